@@ -1,0 +1,6 @@
+"""`python -m alstab`."""
+
+from alstab.cli.main import main
+
+if __name__ == "__main__":
+    main()

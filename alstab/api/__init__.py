@@ -1,0 +1,1 @@
+"""The public `Warehouse`, one file per group of methods."""

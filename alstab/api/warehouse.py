@@ -1,0 +1,11 @@
+"""The public face of a warehouse."""
+
+from alstab.api.base import WarehouseBase
+
+
+class Warehouse(WarehouseBase):
+    """A results warehouse. Whatever the command line does, its methods can.
+
+    `path` defaults to `$ALSTAB_DB`, else `alstab.duckdb`. The file is created by the first method
+    that adds something, and is open only during a call, so there is nothing to close.
+    """

@@ -1,0 +1,64 @@
+"""A labelled table in memory."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNLABELLED = -1
+
+
+class Attribute(NamedTuple):
+    """A column. A nominal one declares its values, in order; a numeric one has None."""
+
+    name: str
+    values: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """All the rows and classes of a table, whatever part of them a study will use.
+
+    `cells` is (rows, attributes): a number, the index of a nominal value, or NaN for unknown.
+    `labels` index `classes`; a row that awaits its label has UNLABELLED.
+    `positive` names the classes that two-class studies set against the rest.
+    `suites` names the collections that the dataset belongs to; a user's own has none.
+    """
+
+    name: str
+    attributes: tuple[Attribute, ...]
+    cells: NDArray[np.float64]
+    target: str
+    classes: tuple[str, ...]
+    labels: NDArray[np.int32]
+    positive: tuple[str, ...] = ()
+    suites: tuple[str, ...] = ()
+    source: str = ""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the content, whatever it is called and wherever it came from."""
+        header = json.dumps([self.attributes, self.target, self.classes])
+        content = hashlib.sha256(header.encode())
+        # Adding zero folds -0.0 into 0.0, and NaN has many bit patterns.
+        cells = np.where(np.isnan(self.cells), np.nan, self.cells + 0.0)
+        content.update(np.ascontiguousarray(cells, dtype="<f8").data)
+        content.update(np.ascontiguousarray(self.labels, dtype="<i4").data)
+        return content.hexdigest()
+
+    def complete_part(self, max_unknown: float = 0.1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows and attributes left by Dwyer & Holte's rule for unknown values.
+
+        Attributes unknown in more than `max_unknown` of the rows go, then rows that still have any.
+        """
+        unknown = np.isnan(self.cells)
+        attributes = np.flatnonzero(unknown.mean(axis=0) <= max_unknown)
+        is_complete = ~unknown[:, attributes].any(axis=1) & (self.labels != UNLABELLED)
+        return np.flatnonzero(is_complete), attributes

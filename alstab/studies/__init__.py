@@ -1,0 +1,1 @@
+"""Pure functions from a dataset, settings and a seed to artifacts."""

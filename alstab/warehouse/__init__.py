@@ -1,0 +1,1 @@
+"""Opens, migrates, loads and queries the DuckDB file."""

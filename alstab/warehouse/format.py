@@ -1,0 +1,54 @@
+"""Which format a warehouse has, and whether this release may open it."""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+from alstab.errors import AlstabError
+from alstab.version import __version__
+from alstab.warehouse import definitions
+from alstab.warehouse.literals import literal
+from alstab.warehouse.rows import Connection, scalar
+
+# Every Alembic revision, oldest first. Listed here so that a query need not import Alembic.
+REVISIONS = ["0001"]
+
+
+def not_a_warehouse(path: Path) -> AlstabError:
+    return AlstabError(
+        f"{path} is not an alstab warehouse, and was left untouched. Name another file with --db."
+    )
+
+
+def revision(connection: Connection) -> str:
+    return str(scalar(connection, "select version_num from alembic_version"))
+
+
+def is_current(connection: Connection, path: Path) -> bool:
+    """False if the file needs an upgrade. Raises if this release must not touch it."""
+    try:
+        facts = dict(connection.execute("select name, value from stored_facts").fetchall())
+        found = revision(connection)
+    except (duckdb.CatalogException, duckdb.BinderException):
+        raise not_a_warehouse(path) from None
+    release = facts.get("release", "0")
+    if found not in REVISIONS or _numbers(release) > _numbers(__version__):
+        raise AlstabError(
+            f"{path} was written by a newer alstab (release {release}, format {found}) than this "
+            f"one ({__version__}), and was left untouched. Upgrade alstab to open it."
+        )
+    return found == REVISIONS[-1] and facts.get("definitions") == definitions.digest()
+
+
+def stamp(connection: Connection) -> None:
+    """Record that this release wrote the file's views."""
+    connection.execute(
+        "delete from stored_facts where name in ('release', 'definitions');"
+        f"insert into stored_facts values ('release', {literal(__version__)}),"
+        f" ('definitions', {literal(definitions.digest())})"
+    )
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", release)[:3]]

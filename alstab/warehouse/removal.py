@@ -1,0 +1,39 @@
+"""Deletes a dataset or a study, with everything that was computed from it."""
+
+from alstab.warehouse.rows import Connection
+
+SERIES_TABLES = (
+    "cached_curves",
+    "cached_fold_errors",
+    "cached_scores",
+    "stored_failures",
+    "stored_folds",
+    "stored_regions",
+    "stored_trees",
+    "stored_trial_folds",
+    "stored_units",
+    "stored_series",
+)
+DATASET_TABLES = ("stored_attributes", "stored_labels", "stored_values", "stored_datasets")
+
+
+def remove_results(connection: Connection, condition: str) -> None:
+    """Delete the series and splits that meet a condition on `study_id` and `dataset_id`."""
+    for table in SERIES_TABLES:
+        connection.execute(
+            f"delete from {table}"
+            f" where series_id in (select series_id from stored_series where {condition})"
+        )
+    connection.execute(f"delete from stored_splits where {condition}")
+
+
+def remove_dataset(connection: Connection, dataset_id: int) -> None:
+    remove_results(connection, f"dataset_id = {dataset_id}")
+    for table in DATASET_TABLES:
+        connection.execute(f"delete from {table} where dataset_id = {dataset_id}")
+
+
+def remove_study(connection: Connection, study_id: int) -> None:
+    remove_results(connection, f"study_id = {study_id}")
+    for table in ("stored_imported_scores", "stored_studies"):
+        connection.execute(f"delete from {table} where study_id = {study_id}")

@@ -1,0 +1,52 @@
+"""What a query returns: rows, and the notes that a reader needs beside them."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from duckdb import DuckDBPyConnection
+
+from alstab.errors import AlstabWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Connection = DuckDBPyConnection
+Record = dict[str, Any]
+
+
+@dataclass
+class Rows:
+    """Records in order, each keyed by `columns`."""
+
+    columns: list[str]
+    records: list[Record]
+    notes: list[str] = field(default_factory=list)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows as a DataFrame. Notes are raised as warnings and kept in `attrs["notes"]`."""
+        import pandas as pd
+
+        for note in self.notes:
+            warnings.warn(note, AlstabWarning, stacklevel=3)
+        frame = pd.DataFrame(self.records, columns=self.columns)
+        frame.attrs["notes"] = list(self.notes)
+        return frame
+
+
+def select(connection: Connection, sql: str) -> Rows:
+    """Run a query and fetch all of it."""
+    cursor = connection.execute(sql)
+    columns = [column[0] for column in cursor.description]
+    return Rows(columns, [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()])
+
+
+def column(connection: Connection, sql: str) -> list[Any]:
+    """The first column of a query."""
+    return [row[0] for row in connection.execute(sql).fetchall()]
+
+
+def scalar(connection: Connection, sql: str) -> Any:
+    """The first value of a query, or None if it has no rows."""
+    row = connection.execute(sql).fetchone()
+    return None if row is None else row[0]

@@ -1,0 +1,76 @@
+"""The register of studies: what each is made of, and its fixed settings."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from alstab.errors import unknown_name
+from alstab.version import __version__
+from alstab.warehouse.literals import literal
+from alstab.warehouse.loading import insert_row, next_id, now
+from alstab.warehouse.rows import Connection, select
+
+
+@dataclass(frozen=True)
+class Study:
+    """A row of `stored_studies`. `study_id` is 0 until it is saved."""
+
+    name: str
+    kind: str
+    methods: tuple[str, ...]
+    criteria: tuple[str, ...] = ()
+    runs: int = 0
+    seed: int | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    study_id: int = 0
+
+
+def all_studies(connection: Connection) -> dict[str, Study]:
+    """Every study by name, oldest first."""
+    return {
+        row["name"]: Study(
+            name=row["name"],
+            kind=row["kind"],
+            methods=tuple(row["methods"]),
+            criteria=tuple(row["criteria"]),
+            runs=row["runs"],
+            seed=row["seed"],
+            settings=json.loads(row["settings"]),
+            study_id=row["study_id"],
+        )
+        for row in select(connection, "from stored_studies order by study_id").records
+    }
+
+
+def get_study(connection: Connection, name: str) -> Study:
+    studies = all_studies(connection)
+    if name not in studies:
+        raise unknown_name("study", name, studies)
+    return studies[name]
+
+
+def save_study(connection: Connection, study: Study) -> int:
+    """Insert a new study, or widen a saved one's methods, criteria and runs. Returns its id."""
+    if study.study_id:
+        connection.execute(
+            f"update stored_studies set methods = {literal(study.methods)},"
+            f" criteria = {literal(study.criteria)}, runs = {study.runs}"
+            f" where study_id = {study.study_id}"
+        )
+        return study.study_id
+    study_id = next_id(connection, "stored_studies", "study_id")
+    insert_row(
+        connection,
+        "stored_studies",
+        study_id=study_id,
+        name=study.name,
+        kind=study.kind,
+        seed=study.seed,
+        settings=json.dumps(study.settings, sort_keys=True),
+        methods=study.methods,
+        criteria=study.criteria,
+        runs=study.runs,
+        package_version=__version__,
+        created_at=now(),
+    )
+    return study_id

@@ -1,0 +1,1 @@
+"""Plans the missing units, computes them, and hands the results to one writer."""

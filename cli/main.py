@@ -1,0 +1,66 @@
+"""The `alstab` command: its list of subcommands, and how a failure is reported."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from alstab.cli.console import say, show_notes
+from alstab.errors import AlstabError, AlstabWarning
+from alstab.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"alstab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def alstab(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the release."),
+    ] = False,
+) -> None:
+    """Can this decision tree be trusted? Stability, active learning and method comparison.
+
+    Start with: alstab demo
+    """
+
+
+def _show_warning(message: Warning | str, *_where: object, **_how: object) -> None:
+    show_notes([str(message)])
+
+
+def main() -> None:
+    """Run the command line. What a user can put right ends in one message, not a traceback."""
+    warnings.simplefilter("always", AlstabWarning)
+    warnings.showwarning = _show_warning
+    try:
+        app(prog_name="alstab")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes stdout again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_PIPE_CLOSED)
+    except (AlstabError, OSError) as error:
+        say(f"Error: {error}", "red")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: Out of memory. Use fewer rows or fewer --jobs, or a larger machine.", "red")
+        sys.exit(1)

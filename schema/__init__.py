@@ -1,0 +1,1 @@
+"""The stored tables, and the views and macros over them."""

@@ -1,0 +1,16 @@
+-- One row per row and attribute of a dataset. An unknown has both values null.
+-- @number: The value of a numeric attribute.
+-- @value: The value of a nominal attribute.
+create or replace view example_values as
+select
+    d.name as dataset,
+    v.example,
+    a.name as attribute,
+    case when a.nominal_values is null then v.value end as number,
+    case
+        when a.nominal_values is not null
+            then a.nominal_values[v.value::integer + 1]
+    end as value
+from stored_values as v
+join stored_attributes as a using (dataset_id, position)
+join stored_datasets as d using (dataset_id);

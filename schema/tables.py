@@ -1,0 +1,249 @@
+"""The stored tables. Users read the views over them, which alone are public.
+
+A study holds series: one method and criterion on one dataset. A series is computed a run at a
+time, and one run is a unit of work. Only the small tables have keys: on the bulk ones they
+triple the file. There are no foreign keys, which DuckDB cannot migrate; `alstab check` stands in.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    Integer,
+    MetaData,
+    String,
+    Table,
+)
+from sqlalchemy.dialects.postgresql import BIT
+
+metadata = MetaData()
+
+
+def _key(name: str) -> Column[int]:
+    return Column(name, Integer, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _score_columns() -> list[Column[Any]]:
+    return [
+        _required("series_id", Integer),
+        _required("statistic", String),
+        Column("measure", String),
+        Column("epsilon", Double),
+        Column("score", Double),
+        Column("standard_error", Double),
+    ]
+
+
+Table(
+    "stored_facts",  # about the file itself, such as which release wrote its views
+    metadata,
+    _required("name", String),
+    _required("value", String),
+)
+
+Table(
+    "stored_datasets",
+    metadata,
+    _key("dataset_id"),
+    _required("name", String),
+    _required("digest", String),
+    _required("target", String),
+    _required("classes", ARRAY(String)),
+    _required("positive", ARRAY(String)),
+    _required("suites", ARRAY(String)),
+    _required("source", String),
+    _required("row_count", Integer),
+    _required("added_at", DateTime),
+)
+
+Table(
+    "stored_attributes",
+    metadata,
+    _required("dataset_id", Integer),
+    _required("position", Integer),  # from 0
+    _required("name", String),
+    Column("nominal_values", ARRAY(String)),  # null for a numeric attribute
+    Column("minimum", Double),  # of the finite values
+    Column("maximum", Double),
+    _required("unknown_count", Integer),
+)
+
+Table(
+    "stored_values",
+    metadata,
+    _required("dataset_id", Integer),
+    _required("position", Integer),
+    _required("example", Integer),
+    Column("value", Double),  # a number or a nominal value's index from 0; null if unknown
+)
+
+Table(
+    "stored_labels",
+    metadata,
+    _required("dataset_id", Integer),
+    _required("example", Integer),
+    Column("class_code", Integer),  # from 0; null if the row awaits its label
+)
+
+Table(
+    "stored_studies",
+    metadata,
+    _key("study_id"),
+    _required("name", String),
+    _required("kind", String),  # active, ensembles, resample, null, suggest, trees or scores
+    Column("seed", BigInteger),
+    _required("settings", String),  # a JSON object, fixed for the life of the study
+    _required("methods", ARRAY(String)),  # in the order of display
+    _required("criteria", ARRAY(String)),
+    _required("runs", Integer),
+    _required("package_version", String),
+    _required("created_at", DateTime),
+)
+
+Table(
+    "stored_splits",  # what the trees of one study are measured on, for one dataset
+    metadata,
+    _required("study_id", Integer),
+    _required("dataset_id", Integer),
+    _required("classes", ARRAY(String)),  # as the study sees them; class codes index this
+    _required("examples", ARRAY(Integer)),  # the evaluation set; bit i of a bitmap is element i
+    _required("actual", ARRAY(BIT)),  # their class codes, one bitmap per binary digit
+    _required("is_labelled", BIT),
+    _required("training_examples", ARRAY(Integer)),  # the other rows that the study uses
+    _required("spans", ARRAY(Double)),  # by attribute: the range that epsilon is a percentage of
+)
+
+Table(
+    "stored_series",
+    metadata,
+    _key("series_id"),
+    _required("study_id", Integer),
+    Column("dataset_id", Integer),  # null in a null study, which draws its own data
+    _required("method", String),
+    _required("criterion", String),
+    _required("scored_runs", Integer),  # statistics cover runs 1 to this; 0 while unfinished
+)
+
+Table(
+    "stored_units",
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    Column("label", String),  # what the run stands for, such as a site or an imported tree's name
+    _required("package_version", String),
+    _required("seconds", Double),
+    _required("stored_at", DateTime),
+)
+
+Table(
+    "stored_failures",
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("cause", String),
+    _required("failed_at", DateTime),
+)
+
+Table(
+    "stored_trees",
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("tree_id", BigInteger),
+    _required("iteration", Integer),
+    _required("labelled", Integer),
+    _required("added_examples", ARRAY(Integer)),  # since the run's previous tree
+    _required("region_ids", ARRAY(BigInteger)),  # the leaves, left to right
+    # The nodes in preorder: a position, -1 for a leaf, -2 for a value that has no branch.
+    _required("node_attributes", ARRAY(Integer)),
+    _required("node_thresholds", ARRAY(Double)),  # null but at numeric tests
+    _required("predicted", ARRAY(BIT)),  # laid out like stored_splits.actual
+    Column("unrouted", BIT),  # examples that meet an unknown value; null if there are none
+)
+
+Table(
+    "stored_regions",  # shared by the trees of one run
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("region_id", BigInteger),
+    _required("class_code", Integer),
+    # One element per test, sorted by attribute and outcome.
+    _required("attributes", ARRAY(Integer)),
+    _required("outcomes", ARRAY(Integer)),  # -2 for >, -1 for <=, else a nominal value's index
+    _required("thresholds", ARRAY(Double)),  # null at nominal tests
+    _required("support", Integer),
+    # The evaluation examples inside, in one of two forms: bitmaps alone grow as leaves x rows.
+    Column("cover", BIT),
+    Column("members", ARRAY(Integer)),  # indexes from 0 into stored_splits.examples
+)
+
+Table(
+    "stored_folds",  # of an ensemble study, where each run is one fold
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("scheme", String),  # 10-fold or 5x2
+    _required("repetition", Integer),
+    _required("fold", Integer),
+    _required("examples", ARRAY(Integer)),  # those held out
+    _required("predicted", ARRAY(Integer)),  # codes into stored_datasets.classes
+)
+
+Table(
+    "stored_trial_folds",  # of a null study, where each run is one trial
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("advantage", Double),  # learner A's; 0 is the true null
+    _required("scheme", String),
+    _required("repetition", Integer),
+    _required("fold", Integer),
+    _required("tested", Integer),
+    _required("errors_a", Integer),
+    _required("errors_b", Integer),
+)
+
+Table(
+    "stored_imported_scores",
+    metadata,
+    _required("study_id", Integer),
+    _required("dataset", String),
+    _required("method", String),
+    Column("repetition", Integer),  # null, like fold, for one score per dataset and method
+    Column("fold", Integer),
+    Column("score", Double),  # null for an empty cell
+    _required("higher_is_better", Boolean),
+)
+
+# The caches. SQL fills them from the tables above, and `alstab check` recomputes them.
+
+Table(
+    "cached_curves",
+    metadata,
+    *_score_columns(),
+    _required("iteration", Integer),
+    _required("labelled", Integer),
+)
+
+Table("cached_scores", metadata, *_score_columns())
+
+Table(
+    "cached_fold_errors",
+    metadata,
+    _required("series_id", Integer),
+    _required("scheme", String),
+    _required("repetition", Integer),
+    _required("fold", Integer),
+    _required("tested", Integer),
+    _required("errors", Integer),
+)

@@ -1,0 +1,23 @@
+import shutil
+
+import pytest
+
+from alstab.warehouse.store import Store
+
+
+@pytest.fixture(scope="session")
+def _empty_file(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("empty") / "empty.duckdb")
+    with store.write(create=True):
+        return store.path
+
+
+@pytest.fixture
+def db(tmp_path, _empty_file):
+    """The path of a new, empty warehouse."""
+    return shutil.copy(_empty_file, tmp_path / "test.duckdb")
+
+
+@pytest.fixture(autouse=True)
+def _no_default_warehouse(monkeypatch):
+    monkeypatch.delenv("ALSTAB_DB", raising=False)
