@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from alstab.cli.console import say, show_notes
+from alstab.cli.sql import sql
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.version import __version__
 
@@ -18,6 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+
+app.command()(sql)
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141

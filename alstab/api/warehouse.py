@@ -1,9 +1,11 @@
 """The public face of a warehouse."""
 
-from alstab.api.base import WarehouseBase
+from alstab.api.querying import Querying
 
 
-class Warehouse(WarehouseBase):
+class Warehouse(
+    Querying,
+):
     """A results warehouse. Whatever the command line does, its methods can.
 
     `path` defaults to `$ALSTAB_DB`, else `alstab.duckdb`. The file is created by the first method

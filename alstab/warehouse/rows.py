@@ -17,11 +17,12 @@ Record = dict[str, Any]
 
 @dataclass
 class Rows:
-    """Records in order, each keyed by `columns`."""
+    """Records in order, each keyed by `columns`. `sql` gives them again from any DuckDB client."""
 
     columns: list[str]
     records: list[Record]
     notes: list[str] = field(default_factory=list)
+    sql: str = ""
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows as a DataFrame. Notes are raised as warnings and kept in `attrs["notes"]`."""
@@ -38,7 +39,8 @@ def select(connection: Connection, sql: str) -> Rows:
     """Run a query and fetch all of it."""
     cursor = connection.execute(sql)
     columns = [column[0] for column in cursor.description]
-    return Rows(columns, [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()])
+    records = [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
+    return Rows(columns, records, sql=sql)
 
 
 def column(connection: Connection, sql: str) -> list[Any]:
