@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
 from alstab.cli.sql import sql
 from alstab.errors import AlstabError, AlstabWarning
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+app.command()(add)
 app.command()(sql)
 
 _INTERRUPTED = 130

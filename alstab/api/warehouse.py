@@ -1,9 +1,11 @@
 """The public face of a warehouse."""
 
+from alstab.api.adding import Adding
 from alstab.api.querying import Querying
 
 
 class Warehouse(
+    Adding,
     Querying,
 ):
     """A results warehouse. Whatever the command line does, its methods can.

@@ -1,0 +1,87 @@
+"""Putting datasets and other people's scores into a warehouse."""
+
+import os
+from collections import Counter
+from typing import TYPE_CHECKING, Unpack
+
+from alstab.api.base import WarehouseBase
+from alstab.data.options import Reading, Source, Texts
+from alstab.errors import AlstabError
+from alstab.warehouse.rows import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from alstab.data.loading import Loaded
+
+_ADDED_COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
+
+
+class Adding(WarehouseBase):
+    def add(
+        self,
+        *sources: Source,
+        name: str | None = None,
+        target: str | None = None,
+        positive: Texts = (),
+        drop: Texts = (),
+        nominal: Texts = (),
+        replace: bool = False,
+        **reading: Unpack[Reading],
+    ) -> "pd.DataFrame":
+        """Store datasets whole: files, built-in names, `openml:ID` or DataFrames.
+
+        Returns a row for each, whose `outcome` is added, unchanged, updated or replaced.
+        `attrs["summary"]` says, by dataset, what was understood. If one fails, none is stored.
+        """
+        from alstab.data.loading import load
+
+        if not sources:
+            raise AlstabError("Name a file or a built-in dataset to add, or pass --suite.")
+        if name is not None and len(sources) > 1:
+            raise AlstabError("--name fits one dataset. Add them one at a time.")
+        loaded = [
+            load(
+                source,
+                name=name,
+                target=target,
+                positive=positive,
+                drop=drop,
+                nominal=nominal,
+                **reading,
+            )
+            for source in sources
+        ]
+        return self._store_loaded(loaded, replace)
+
+    def add_suite(
+        self,
+        suite: str,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        only: Texts = (),
+        replace: bool = False,
+    ) -> "pd.DataFrame":
+        """Store the datasets of `dwyer-holte` or `ensembles`, from a folder or else from OpenML."""
+        from alstab.data.suites import load_suite
+
+        return self._store_loaded(load_suite(suite, folder, only), replace)
+
+    def _store_loaded(self, loaded: "list[Loaded]", replace: bool) -> "pd.DataFrame":
+        from alstab.warehouse.datasets import store_dataset
+
+        name, count = Counter(entry.dataset.name for entry in loaded).most_common(1)[0]
+        if count > 1:
+            raise AlstabError(f"Two sources would be called {name!r}. Add each with its --name.")
+        rows = Rows(_ADDED_COLUMNS, [])
+        with self._store.write(create=True) as connection:
+            for entry in loaded:
+                dataset = entry.dataset
+                outcome = store_dataset(connection, dataset, replace=replace)
+                figures = (dataset.name, outcome, *dataset.cells.shape, len(dataset.classes))
+                rows.records.append(dict(zip(_ADDED_COLUMNS, figures, strict=True)))
+                prefix = f"{dataset.name}: " if len(loaded) > 1 else ""
+                rows.notes += [prefix + note for note in entry.notes]
+        frame = rows.to_frame()
+        frame.attrs["summary"] = {entry.dataset.name: entry.summary for entry in loaded}
+        return frame

@@ -1,0 +1,149 @@
+"""What a user should know about a dataset before trusting a tree grown on it."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alstab.data.columns import Interpreted
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.numbers import is_number
+from alstab.data.table import counted, shortened
+from alstab.errors import listing
+
+_C45_GAP = 1e-5
+_FLOAT32_WHOLE = 2**24
+_ID_NAME = re.compile(r"(?i:(?<![a-z])(?:id|key|index|no|nr|number|row)(?![a-z]))|[a-z]I[Dd]\b|^ID")
+_ROWS_TO_TELL = 10
+_MANY_CLASSES = 20
+_MAY_BE_UNKNOWN = {"None", "none", "missing", "unknown", "na", "-", "--", "."}
+
+
+def attribute_notes(column: Interpreted) -> Iterator[str]:
+    name, values = column.attribute
+    known = column.cells[~np.isnan(column.cells)]
+    distinct = np.unique(known)
+    if column.kind == "date":
+        yield (
+            f"Column {name!r} holds dates, read as days since 1970-01-01. A test on a date "
+            f"seldom holds for later rows: consider --drop {name!r}."
+        )
+    elif _is_identifier(column, known, distinct):
+        yield (
+            f"Column {name!r} looks like an identifier: {len(distinct):,} different values in "
+            f"{len(known):,} rows. A tree can learn nothing from it: consider --drop {name!r}."
+        )
+    if column.kind == "numeric":
+        yield from _scale_notes(name, distinct[np.isfinite(distinct)])
+
+
+def spelling_notes(column: Interpreted, *, is_declared: bool) -> Iterator[str]:
+    """Values that may be one value typed in two ways, or may stand for unknown."""
+    name, values = column.attribute
+    alike = defaultdict(list)
+    for value in values or ():
+        folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        alike[" ".join(folded.split())].append(value)
+    if groups := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
+        yield (
+            f"Column {name!r} has values that differ only by case, spacing or a full stop: "
+            f"{listing(groups)}. They are kept apart; if they mean the same, spell them alike."
+        )
+    if is_declared or values is None or "+" in values:
+        return
+    # In lower case, "none" is nearly always an answer.
+    for value in values:
+        if value != "none" and value.lower() in _MAY_BE_UNKNOWN:
+            yield (
+                f"In column {name!r}, {value!r} is read as a value. If it stands for unknown, "
+                f"pass --unknown={value}."
+            )
+
+
+def target_notes(dataset: Dataset) -> Iterator[str]:
+    labels = dataset.labels[dataset.labels != UNLABELLED]
+    used = [dataset.classes[code] for code in np.unique(labels)]
+    are_many = len(used) > _MANY_CLASSES
+    is_sparse = 2 * len(used) > len(labels) >= _ROWS_TO_TELL
+    if all(map(is_number, used)):
+        has_fractions = len(used) > 5 and any(re.search("[.,]", label) for label in used)
+        if are_many or is_sparse or has_fractions:
+            yield (
+                f"The target {dataset.target!r} looks continuous: {len(used):,} different numbers, "
+                "each taken as a class. Group them into a few classes, or choose another --target."
+            )
+    elif is_sparse:
+        yield (
+            f"The target {dataset.target!r} has {len(used):,} classes in {len(labels):,} rows, "
+            "like an identifier. Check --target."
+        )
+
+
+def describe(dataset: Dataset) -> list[str]:
+    """Rows, column kinds, classes, and what the rule for unknown values will drop."""
+    lines = [f"{counted(len(dataset), 'row')}, {counted(len(dataset.attributes), 'attribute')}"]
+    for kind, is_numeric in (("Numeric", True), ("Nominal", False)):
+        names = [name for name, values in dataset.attributes if (values is None) == is_numeric]
+        if names:
+            lines.append(f"{kind} ({len(names):,}): {listing(map(shortened, names))}")
+    is_labelled = dataset.labels != UNLABELLED
+    sizes = np.bincount(dataset.labels[is_labelled], minlength=len(dataset.classes))
+    classes = (f"{shortened(name)} ({n:,})" for name, n in zip(dataset.classes, sizes, strict=True))
+    lines.append(f"Classes of {dataset.target!r}: {listing(classes)}")
+    if dataset.positive:
+        lines.append(f"Positive, against the rest: {listing(dataset.positive)}")
+    if not is_labelled.all():
+        lines.append(f"Without a label: {counted(int((~is_labelled).sum()), 'row')}")
+    if unknown := int(np.isnan(dataset.cells).sum()):
+        rows, kept = dataset.complete_part()
+        gone = np.delete(np.arange(len(dataset.attributes)), kept)
+        names = [dataset.attributes[position].name for position in gone]
+        lines.append(
+            f"Unknown: {counted(unknown, 'cell')}. The active study's 10% rule will drop "
+            f"{counted(len(names), 'attribute')}{f' ({listing(names)})' if names else ''} and "
+            f"{counted(int(is_labelled.sum()) - len(rows), 'row')}, leaving {len(rows):,}"
+        )
+    return lines
+
+
+def _is_identifier(
+    column: Interpreted, known: NDArray[np.float64], distinct: NDArray[np.float64]
+) -> bool:
+    if len(known) < _ROWS_TO_TELL or len(distinct) < 0.9 * len(known):
+        return False
+    if column.kind == "nominal":
+        return True
+    if not (np.isfinite(distinct) & (distinct == np.round(distinct))).all():
+        return False
+    counts_rows = len(distinct) == len(known) and (np.diff(distinct) == 1).mean() > 0.9
+    return bool(counts_rows or _ID_NAME.search(column.attribute.name))
+
+
+def _scale_notes(name: str, distinct: NDArray[np.float64]) -> Iterator[str]:
+    if len(distinct) < 2:
+        return
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = distinct.astype(np.float32).astype(np.float64)
+        # Values that differ by rounding noise alone are better merged.
+        differ = np.diff(distinct) > 1e-12 * np.abs(distinct[1:])
+        is_merged = differ & ~(np.diff(rounded) > _C45_GAP)
+    is_large = np.abs(distinct) > _FLOAT32_WHOLE
+    is_whole = (distinct == np.round(distinct)).all()
+    # Close neighbours are normal among many values. The harm is a long stretch with no cut in it.
+    cuts = np.flatnonzero(np.concatenate([[True], ~is_merged, [True]]))
+    longest = int(np.diff(cuts).max())
+    is_blurred = longest > max(1, len(distinct) / 10) and is_merged.mean() > 0.1
+    size = float(np.abs(distinct[1:][is_merged]).max(initial=0))
+    if (is_whole and (is_large & (rounded != distinct)).any()) or (is_blurred and size > 100):
+        yield (
+            f"Column {name!r} has more digits than C4.5's float32 keeps (about 7; whole numbers "
+            "up to 2^24), so close values merge. Subtract a constant or use a larger unit."
+        )
+    elif is_blurred:
+        yield (
+            f"Column {name!r} has values less than 1e-5 apart, which C4.5 treats as equal. "
+            "Rescale it: multiply by a power of ten, or use a smaller unit."
+        )

@@ -1,0 +1,224 @@
+"""The one way from a file, a name or a DataFrame to a Dataset."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alstab import limits
+from alstab.data import advice
+from alstab.data.columns import Interpreted, Interpreter, plain_spelling
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.options import Reading, Source, Texts, as_texts, checked
+from alstab.data.sources import Origin, open_source
+from alstab.data.table import Column, Table, counted
+from alstab.errors import AlstabError, listing, unknown_name
+
+# Two classes, each with a third to hold out.
+MIN_ROWS = 6
+
+_TARGET_NAMES = ("target", "class", "label")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A dataset, what to tell the user about it, and its rows as the source has them."""
+
+    dataset: Dataset
+    notes: list[str]
+    summary: list[str]
+    table: Table  # one row for each of the dataset's, with every column, dropped ones too
+
+    @property
+    def row_numbers(self) -> NDArray[np.int64]:
+        """Each row's number as the user sees it: in a spreadsheet, an editor or `iloc`."""
+        return self.table.row_numbers
+
+    @property
+    def columns(self) -> list[str]:
+        return self.table.names
+
+    def texts(self, column: str) -> list[str]:
+        """One of the source's columns, as it is spelled there. An empty cell is ""."""
+        return list(self.table.column(column).texts.fill_null("").to_pylist())
+
+    def row_texts(self, row: int) -> list[str]:
+        """One row's cells, in the order of `columns`."""
+        return [column.texts[int(row)].as_py() or "" for column in self.table.columns]
+
+
+def load(
+    source: Source,
+    *,
+    name: str | None = None,
+    target: str | None = None,
+    positive: Texts = (),
+    drop: Texts = (),
+    nominal: Texts = (),
+    keep_unlabelled: bool = False,
+    **reading: Unpack[Reading],
+) -> Loaded:
+    """Read a file, a built-in dataset, `openml:ID` or a DataFrame.
+
+    Rows with an empty target are left out, or with `keep_unlabelled` are marked UNLABELLED.
+    """
+    reading = checked(reading)
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise AlstabError(f"--name needs some text on one line, not {name!r}.")
+    table, origin = open_source(source, reading)
+    return load_table(
+        table,
+        origin,
+        reading,
+        name=name,
+        target=target,
+        positive=positive,
+        drop=drop,
+        nominal=nominal,
+        keep_unlabelled=keep_unlabelled,
+    )
+
+
+def load_table(
+    table: Table,
+    origin: Origin,
+    reading: Reading,
+    *,
+    name: str | None = None,
+    target: str | None = None,
+    positive: Texts = (),
+    drop: Texts = (),
+    nominal: Texts = (),
+    keep_unlabelled: bool = False,
+) -> Loaded:
+    """The second half of `load`, for a caller that must see the columns before it can choose."""
+    if not len(table):
+        raise AlstabError(f"{table.source} has column names but no rows.")
+    notes = list(table.notes)
+    dropped = {table.column(column).name for column in as_texts(drop)}
+    as_nominal = {table.column(column).name for column in as_texts(nominal)}
+    goal = _target_column(table, target, dropped)
+    summary = [f"Read {table.source} as {table.form}"]
+    if target is None and table.target is None:
+        summary.append(f"Took {goal.name!r} as the target; --target chooses another")
+
+    if not keep_unlabelled:
+        table = _labelled_rows(table, goal, reading, notes)
+    interpreter = Interpreter(table, reading)
+    labels = interpreter.nominal(table.column(goal.name))
+    _check_labels(table, labels, 0 if keep_unlabelled else MIN_ROWS)
+    columns = _attributes(interpreter, dropped | {goal.name}, as_nominal)
+    classes = labels.attribute.values or ()
+    if not as_texts(positive) and goal.name == table.target:
+        positive = origin.positive
+    dataset = Dataset(
+        name=origin.name if name is None else name.strip(),
+        attributes=tuple(column.attribute for column in columns),
+        cells=np.column_stack([column.cells for column in columns]),
+        target=goal.name,
+        classes=classes,
+        labels=np.nan_to_num(labels.cells, nan=UNLABELLED).astype(np.int32),
+        positive=_positive_classes(as_texts(positive), labels),
+        source=origin.description,
+    )
+
+    notes += interpreter.notes
+    declared = {column.name for column in table.columns if column.values is not None}
+    for column in columns:
+        notes += advice.attribute_notes(column)
+        if column.attribute.name not in declared:
+            notes += advice.spelling_notes(column, is_declared=False)
+    notes += advice.spelling_notes(labels, is_declared=goal.name in declared)
+    notes += advice.target_notes(dataset)
+    if interpreter.has_decimal_commas:
+        summary[0] += ", with decimal commas"
+    summary += advice.describe(dataset)
+    if spellings := sorted(interpreter.unknown_spellings):
+        summary.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
+    return Loaded(dataset, notes, summary, table)
+
+
+def _target_column(table: Table, target: str | None, dropped: set[str]) -> Column:
+    if target is not None or table.target is not None:
+        column = table.column(as_texts(table.target if target is None else target)[0])
+        if column.name in dropped:
+            raise AlstabError(f"{column.name!r} is the target, so --drop cannot leave it out.")
+        return column
+    left = [column for column in table.columns if column.name not in dropped and column.is_named]
+    if not left:
+        raise AlstabError(f"--drop leaves no column of {table.source}.")
+    by_name = {column.name.casefold(): column for column in left}
+    return next((by_name[name] for name in _TARGET_NAMES if name in by_name), left[-1])
+
+
+def _labelled_rows(table: Table, goal: Column, reading: Reading, notes: list[str]) -> Table:
+    is_empty = np.isnan(Interpreter(table, reading).nominal(goal).cells)
+    if not is_empty.any():
+        return table
+    rows = table.row_numbers[is_empty]
+    notes.append(
+        f"Left out {counted(len(rows), 'row')} whose {goal.name!r} is empty or unknown: "
+        f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}."
+    )
+    return table.take(np.flatnonzero(~is_empty))
+
+
+def _check_labels(table: Table, labels: Interpreted, fewest_rows: int) -> None:
+    target, classes = labels.attribute.name, labels.attribute.values or ()
+    codes = labels.cells[~np.isnan(labels.cells)]
+    if not len(codes):
+        raise AlstabError(f"The target {target!r} is empty in every row. Check --target.")
+    if len(classes) > limits.MAX_CLASSES:
+        cure = "If it is continuous or an identifier, group its values or choose another --target"
+        raise limits.beyond(f"The target {target!r}", limits.MAX_CLASSES, "classes", cure)
+    if len(codes) < fewest_rows:
+        raise AlstabError(
+            f"{table.source} has too few rows: {len(codes)} with a label, where growing and "
+            f"testing a tree takes at least {fewest_rows}."
+        )
+    if (codes == codes[0]).all():
+        raise AlstabError(
+            f"The target {target!r} has only one class, {classes[int(codes[0])]!r}, and a tree "
+            "needs two. Add rows of another class, or check --target."
+        )
+
+
+def _attributes(
+    interpreter: Interpreter, left_out: set[str], as_nominal: set[str]
+) -> list[Interpreted]:
+    table, columns = interpreter.table, []
+    for column in table.columns:
+        if column.name in left_out:
+            continue
+        if not column.is_named:
+            interpreter.notes.append(f"Left out {column.name}, which has no name in the header.")
+            continue
+        read = (interpreter.nominal if column.name in as_nominal else interpreter.attribute)(column)
+        if not table.has_schema and np.isnan(read.cells).all():
+            interpreter.notes.append(f"Left out column {column.name!r}, which has no values.")
+        else:
+            columns.append(read)
+    if not columns:
+        raise AlstabError(
+            f"{table.source} has no column to learn from besides the target. Check --drop, and "
+            "--separator if the columns ran together."
+        )
+    return columns
+
+
+def _positive_classes(wanted: tuple[str, ...], labels: Interpreted) -> tuple[str, ...]:
+    classes = labels.attribute.values or ()
+    chosen = set()
+    for name in wanted:
+        spelling = name if name in classes else plain_spelling(name.strip())
+        if spelling not in classes:
+            raise unknown_name("class", name, classes)
+        chosen.add(spelling)
+    present = {classes[int(code)] for code in np.unique(labels.cells[~np.isnan(labels.cells)])}
+    if chosen and not (present & chosen and present - chosen):
+        raise AlstabError(
+            f"--positive covers {'every' if present & chosen else 'no'} row, which leaves one "
+            f"class. Name some, but not all, of {listing(sorted(present))}."
+        )
+    return tuple(name for name in classes if name in chosen)

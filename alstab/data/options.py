@@ -1,0 +1,68 @@
+"""The options that settle how a file is read. Nothing heavy is imported here."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
+
+from alstab.errors import AlstabError, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+Texts: TypeAlias = str | float | Iterable[str | float] | None
+
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
+_DATE_ORDERS = ("day-first", "month-first")
+
+
+class Reading(TypedDict, total=False):
+    """Whatever is left out, or None, is worked out from the file."""
+
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    header_row: int | None  # from 1; 0 if there is no header
+    sheet: str | None
+    dates: str | None
+    unknown: Texts
+    known: Texts
+
+
+def as_texts(given: Texts) -> tuple[str, ...]:
+    """One name or several, spelled as the readers spell what they find."""
+    if given is None:
+        return ()
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(dict.fromkeys(unicodedata.normalize("NFC", str(one)) for one in several))
+
+
+def checked(reading: Reading) -> Reading:
+    """The options with their values validated, and with marks in place of the marks' names."""
+    for option in reading:
+        if option not in Reading.__annotations__:
+            raise unknown_name("reading option", option, Reading.__annotations__)
+    settled = reading.copy()
+    if (separator := reading.get("separator")) is not None:
+        settled["separator"] = separator = _SEPARATOR_NAMES.get(separator, separator)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise AlstabError("--separator takes one character, or comma, semicolon, tab or space.")
+    if (decimal := reading.get("decimal")) is not None:
+        if decimal not in _DECIMAL_MARKS:
+            raise AlstabError(f"--decimal takes point or comma, not {decimal!r}.")
+        settled["decimal"] = _DECIMAL_MARKS[decimal]
+    if (encoding := reading.get("encoding")) is not None:
+        try:
+            "a".encode(encoding)
+        except (LookupError, ValueError):
+            raise AlstabError(
+                f"--encoding takes a name such as utf-8, cp1252 or shift-jis, not {encoding!r}."
+            ) from None
+    row = reading.get("header_row")
+    if row is not None and (type(row) is not int or row < 0):
+        raise AlstabError(f"--header-row takes a row's number, or 0 for no header, not {row!r}.")
+    if reading.get("dates") not in (None, *_DATE_ORDERS):
+        raise AlstabError(f"--dates takes day-first or month-first, not {reading['dates']!r}.")
+    return settled

@@ -1,0 +1,222 @@
+"""Weka's ARFF: dense and sparse rows; numeric, nominal, string and date attributes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from alstab import limits
+from alstab.data.readers.grid import NumberedRow, pack
+from alstab.data.readers.text import lines
+from alstab.data.table import PADDING, TEXT, Column, Table, counted, respelled, shortened
+from alstab.errors import AlstabError
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+# A quote opens a value only at its start, so that 5' and O'Brien need none.
+_CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,]*+)\s*+(,|$)""")
+_WORD = re.compile(rf"""{_QUOTED}|[^\s,]++""")
+_SPARSE_CELL = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]++)\s*+(?:,|$)""")
+_COMMENT = re.compile(rf"""(?<![^\s,{{])(?:{_QUOTED}|(%))""")
+_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
+_WEIGHT = re.compile(r",\s*+\{\s*+[\d.eE+-]++\s*+\}$")
+_START = re.compile(r"(?:\s*+(?:%|```)[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_JAVA_DATE_FIELDS = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
+    **{"dd": "%d", "d": "%d", "EEEE": "%A", "EEE": "%a", "HH": "%H", "H": "%H", "hh": "%I"},
+    **{"h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f", "Z": "%z", "XXX": "%z"},
+}
+
+
+class _Declared(NamedTuple):
+    column: Column
+    date_format: str = ""
+
+
+class _LineError(Exception):
+    """What is wrong with a line, by code that does not know which line it has."""
+
+
+def looks_like_arff(text: str) -> bool:
+    return _START.match(text) is not None
+
+
+def read_arff(source: str, text: str, notes: list[str]) -> Table:
+    content = _content(text)
+    declared = _header(source, content)
+    columns = [entry.column for entry in declared]
+    grid = pack(source, _rows(source, content, columns, notes))
+    for position, (column, date_format) in enumerate(declared):
+        texts = grid.column(position)
+        if date_format:
+            texts = _iso_dates(texts, date_format)
+        columns[position] = replace(column, texts=texts)
+    return Table(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
+
+
+def _content(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that hold something, without their comments."""
+    for number, line in enumerate(lines(text), start=1):
+        if "%" in line:
+            comment = next((found for found in _COMMENT.finditer(line) if found[1]), None)
+            line = line[: comment.start()] if comment else line
+        if (line := line.strip().strip(PADDING)) and not line.startswith("```"):
+            yield number, line
+
+
+def _header(source: str, content: Iterator[tuple[int, str]]) -> list[_Declared]:
+    declared: list[_Declared] = []
+    for number, line in content:
+        keyword = line.split(maxsplit=1)[0].lower()
+        if keyword == "@data" and declared:
+            return declared
+        if keyword == "@relation":
+            continue
+        try:
+            found = _ATTRIBUTE.match(line)
+            if not found:
+                raise _LineError(f"expected @attribute or @data, but found {shortened(line)!r}")
+            kind = _whole_list(found[2], content) if found[2].startswith("{") else found[2]
+            declared.append(_attribute(_unquoted(found[1]), kind))
+        except _LineError as error:
+            raise AlstabError(f"{source}, line {number}: {error}.") from None
+        limits.check_shape(source, 0, len(declared))
+    raise AlstabError(f"{source} has no @data line. Check that it is a whole ARFF file.")
+
+
+def _whole_list(start: str, content: Iterator[tuple[int, str]]) -> str:
+    """A list of values, which may run over several lines."""
+    parts = [start]
+    while not parts[-1].endswith("}"):
+        _, line = next(content, (0, "@"))
+        if line.startswith("@"):
+            raise _LineError("the list of values does not end with }")
+        parts.append(line)
+    return " ".join(parts)
+
+
+def _attribute(name: str, kind: str) -> _Declared:
+    column = Column(name, pa.array([], TEXT))
+    if kind.startswith("{"):
+        listed = kind[1:-1].strip()
+        has_commas = "," in listed or len(_WORD.findall(listed)) < 2
+        cells = _cells(listed) if has_commas else _WORD.findall(listed)
+        values = dict.fromkeys(_unquoted(cell) for cell in cells if cell not in ("", "?"))
+        return _Declared(replace(column, kind="nominal", values=tuple(values)))
+    word, rest = re.findall(r"(\w*)\s*(.*)", kind)[0]
+    match word.lower():
+        case "numeric" | "real" | "integer":
+            return _Declared(replace(column, kind="numeric"))
+        case "string":
+            return _Declared(replace(column, kind="nominal"))
+        case "date":
+            return _Declared(replace(column, kind="date"), _strptime_format(_unquoted(rest)))
+    raise _LineError(
+        f"{name!r} has the type {shortened(kind)!r}. alstab reads numeric, real, integer, string, "
+        "date and {a list of values}"
+    )
+
+
+def _rows(
+    source: str, content: Iterator[tuple[int, str]], columns: list[Column], notes: list[str]
+) -> Iterator[NumberedRow]:
+    # What a sparse row leaves out is zero, which for a nominal attribute is its first value.
+    zeros = [
+        "0" if column.kind == "numeric" else next(iter(column.values or ()), None)
+        for column in columns
+    ]
+    weighted = 0
+    for number, line in content:
+        if line.endswith("}") and (weight := _WEIGHT.search(line)):
+            line = line[: weight.start()].rstrip()
+            weighted += 1
+        try:
+            is_sparse = line.startswith("{")
+            yield number, _sparse_row(line, zeros) if is_sparse else _dense_row(line, len(zeros))
+        except _LineError as error:
+            raise AlstabError(f"{source}, line {number}: {error}.") from None
+    if weighted:
+        notes.append(f"The weights of {counted(weighted, 'row')} are ignored: each counts once.")
+
+
+def _dense_row(line: str, width: int) -> list[str | None]:
+    cells = _cells(line) if "," in line else []
+    if len(cells) == width + 1 and not cells[-1]:
+        cells.pop()
+    if not cells:
+        cells = _WORD.findall(line)
+    if len(cells) != width:
+        raise _LineError(
+            f"the row has {counted(len(cells), 'value')}, but the header declares {width:,}. "
+            "Write ? for an unknown value, and quote a value that holds a comma"
+        )
+    return [_value(cell) for cell in cells]
+
+
+def _sparse_row(line: str, zeros: list[str | None]) -> list[str | None]:
+    if not line.endswith("}"):
+        raise _LineError("the sparse row does not end with }")
+    row, listed = zeros.copy(), line[1:-1].strip()
+    seen, start = set(), 0
+    while start < len(listed):
+        found = _SPARSE_CELL.match(listed, start)
+        if not found or (position := int(found[1])) >= len(row) or position in seen:
+            raise _LineError(
+                f"{shortened(listed[start:].strip())!r} should start with a new attribute "
+                f"number from 0 to {len(row) - 1}, and its value"
+            )
+        row[position] = _value(found[2].strip())
+        seen.add(position)
+        start = found.end()
+    return row
+
+
+def _cells(line: str) -> list[str]:
+    """The comma-separated cells of a line, still in their quotes."""
+    if "'" not in line and '"' not in line:
+        return [cell.strip() for cell in line.split(",")]
+    cells, start = [], 0
+    while found := _CELL.match(line, start):
+        cells.append(found[1].strip())
+        if not found[2]:
+            return cells
+        start = found.end()
+    raise _LineError(f"the quotes do not pair up at {shortened(line[start:].strip())!r}")
+
+
+def _value(cell: str) -> str | None:
+    if cell in ("?", ""):
+        return None
+    return _unquoted(cell) if cell[0] in "'\"" else cell
+
+
+def _unquoted(cell: str) -> str:
+    if len(cell) < 2 or cell[0] not in "'\"" or cell[-1] != cell[0]:
+        return cell
+    if "\\" not in cell:
+        return cell[1:-1]
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), cell[1:-1])
+
+
+def _strptime_format(java_format: str) -> str:
+    def translated(found: re.Match[str]) -> str:
+        if found[1] is not None:
+            return found[1]
+        if found[0] not in _JAVA_DATE_FIELDS:
+            raise _LineError(f"alstab does not know {found[0]!r} in a date format. Use ISO dates")
+        return _JAVA_DATE_FIELDS[found[0]]
+
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", translated, java_format.replace("%", "%%"))
+
+
+def _iso_dates(texts: pa.Array, date_format: str) -> pa.Array:
+    def iso(text: str) -> str:
+        try:
+            return datetime.strptime(text, date_format).isoformat()
+        except (ValueError, re.error):
+            return text  # reported, with its row, when the column is interpreted
+
+    return respelled(texts, iso)

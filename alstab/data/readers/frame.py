@@ -1,0 +1,86 @@
+"""Tables that are already in memory: DataFrames, and the built-in datasets."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from alstab import limits
+from alstab.data.dataset import Attribute, Dataset
+from alstab.data.frames import spelled
+from alstab.data.table import TEXT, Column, Table, mask, tidy
+from alstab.errors import AlstabError
+
+
+def frame_table(
+    frame: pd.DataFrame, source: str = "the DataFrame", form: str = "given", first_row: int = 0
+) -> Table:
+    limits.check_shape(source, *frame.shape)
+    if not frame.shape[1]:
+        raise AlstabError(f"There are no columns in {source}.")
+    titles = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame]
+    names = tidy(_as_texts(titles)).to_pylist()
+    columns = []
+    for position, (_, series) in enumerate(frame.items()):
+        name = names[position]
+        # pandas makes up such names for the index of a CSV file, and for its empty columns.
+        is_named = name is not None and not name.startswith("Unnamed: ")
+        column = _column(name if is_named else f"column {position + 1}", series)
+        if is_named or column.texts.null_count < len(frame):
+            columns.append(replace(column, is_named=is_named))
+    table = Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)
+    is_filled = np.zeros(len(frame), dtype=np.bool_)
+    for column in columns:
+        is_filled |= mask(column.texts.is_valid())
+    return table if is_filled.all() else table.take(np.flatnonzero(is_filled))
+
+
+def dataset_table(dataset: Dataset) -> Table:
+    """A dataset spelled out again, so that every option applies to it as to a file."""
+    attributes = (*dataset.attributes, Attribute(dataset.target, dataset.classes))
+    columns = []
+    for (name, values), cells in zip(attributes, (*dataset.cells.T, dataset.labels), strict=True):
+        numbers = pa.array(cells, from_pandas=True)
+        if values is None:
+            columns.append(Column(name, numbers.cast(TEXT), "numeric"))
+        else:
+            texts = pa.array(values, TEXT).take(numbers.cast(pa.int32()))
+            columns.append(Column(name, texts, "nominal", values))
+    rows = np.arange(1, len(dataset) + 1)
+    form = "a built-in dataset"
+    return Table(dataset.name, tuple(columns), rows, form, target=dataset.target, has_schema=True)
+
+
+def _column(name: str, series: "pd.Series[Any]") -> Column:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        values = tidy(_as_texts(list(series.dtype.categories)))
+        codes = series.cat.codes.to_numpy()
+        texts = values.take(pa.array(codes, mask=codes < 0))
+        return Column(name, texts, "nominal", tuple(values.drop_null().unique().to_pylist()))
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = pd.Series(series.to_numpy())
+    if series.dtype.kind in "iuf":
+        # By way of its shortest text, a float32 0.1 becomes the 0.1 of a CSV file.
+        return Column(name, _whole(pa.array(series, from_pandas=True)).cast(TEXT), "numeric")
+    if isinstance(series.dtype, pd.StringDtype):
+        return Column(name, tidy(_whole(pa.array(series, from_pandas=True))))
+    cells = series.astype(object).where(series.notna(), None).tolist()
+    return Column(
+        name, tidy(_as_texts(cells)), "date" if series.dtype.kind == "M" else "undeclared"
+    )
+
+
+def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _as_texts(cells: list[Any]) -> pa.Array:
+    def text(cell: object) -> bytes:
+        raw = cell if isinstance(cell, bytes) else spelled(cell).encode(errors="replace")
+        return raw.decode(errors="replace").encode()
+
+    return pa.array([None if cell is None else text(cell) for cell in cells], TEXT)

@@ -1,0 +1,151 @@
+"""The papers' datasets, from a folder or from OpenML.
+
+recipes.csv gives each one's target, its positive classes in Dwyer & Holte (ECML 2007), the columns
+that name a row and do not describe it, and the counts that a true copy has.
+"""
+
+import csv
+import os
+import re
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from alstab.data.dataset import Dataset
+from alstab.data.loading import Loaded, load, load_table
+from alstab.data.options import Texts, as_texts
+from alstab.data.sources import open_source
+from alstab.errors import AlstabError, listing, unknown_name
+
+SUITES = ("dwyer-holte", "ensembles")
+
+_ALIASES = {"krkp": "kr-vs-kp"}
+_ENDINGS = (".arff", ".arff.gz", ".csv", ".csv.gz", ".parquet", ".names")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    suite: str
+    target: str
+    positive: tuple[str, ...]
+    drop: tuple[str, ...]
+    shape: tuple[int, ...]  # rows and attributes, as stored
+    complete_counts: tuple[int, ...]  # rows, attributes and positives after the 10% rule
+    openml_id: str  # empty for a generated dataset
+    openml_positive: tuple[str, ...]
+    openml_difference: str
+
+
+def recipes(suite: str, only: Texts = ()) -> list[Recipe]:
+    if suite not in SUITES:
+        raise unknown_name("suite", suite, SUITES)
+    text = resources.files("alstab.data").joinpath("recipes.csv").read_text(encoding="utf-8")
+    members = {
+        row["name"]: _recipe(row, suite)
+        for row in csv.DictReader(text.splitlines())
+        if suite in _parts(row["suites"])
+    }
+    wanted = dict.fromkeys(_ALIASES.get(name, name) for name in as_texts(only))
+    for name in wanted:
+        if name not in members:
+            raise unknown_name(f"{suite} dataset", name, members)
+    return [members[name] for name in wanted or members]
+
+
+def load_suite(
+    suite: str, folder: str | os.PathLike[str] | None = None, only: Texts = ()
+) -> list[Loaded]:
+    """The suite's datasets, each whole. Without a folder they come from OpenML."""
+    chosen = recipes(suite, only)
+    files = {} if folder is None else _files(Path(folder).expanduser(), chosen)
+    return [_follow(recipe, files.get(recipe.name)) for recipe in chosen]
+
+
+def _parts(cell: str) -> tuple[str, ...]:
+    return tuple(cell.split("|")) if cell else ()
+
+
+def _recipe(row: dict[str, str], suite: str) -> Recipe:
+    # The ensemble study uses every class and row.
+    active = row if suite == "dwyer-holte" else dict.fromkeys(row, "")
+    counts = (active[f"complete_{what}"] for what in ("rows", "attributes", "positives"))
+    return Recipe(
+        name=row["name"],
+        suite=suite,
+        target=row["target"],
+        positive=_parts(active["positive"]),
+        drop=_parts(row["drop"]),
+        shape=(int(row["rows"]), int(row["attributes"])),
+        complete_counts=tuple(int(count) for count in counts if count),
+        openml_id=row["openml_id"],
+        openml_positive=_parts(active["openml_positive"]),
+        openml_difference=row["openml_difference"],
+    )
+
+
+def _files(folder: Path, chosen: list[Recipe]) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise AlstabError(f"There is no folder {folder}. Check --from.")
+    files, missing = {}, []
+    for name in (recipe.name for recipe in chosen if recipe.openml_id):
+        paths = (folder / (name + ending) for ending in _ENDINGS)
+        if path := next(filter(Path.is_file, paths), None):
+            files[name] = path
+        else:
+            missing.append(f"{name}.arff")
+    if missing:
+        raise AlstabError(
+            f"{folder} lacks {listing(missing)}. Check --from, or choose datasets with --only."
+        )
+    return files
+
+
+def _follow(recipe: Recipe, path: Path | None) -> Loaded:
+    if not recipe.openml_id:
+        loaded = load(recipe.name)
+        return replace(loaded, dataset=replace(loaded.dataset, suites=(recipe.suite,)))
+    try:
+        table, origin = open_source(path or f"openml:{recipe.openml_id}", {})
+        # Copies spell column names in their own ways, and some have lost the identifier already.
+        names = {_letters(name): name for name in table.names}
+        target = names.get(_letters(recipe.target))
+        drop = [names[key] for key in map(_letters, recipe.drop) if key in names]
+        loaded = load_table(table, origin, {}, name=recipe.name, target=target, drop=drop)
+    except AlstabError as error:
+        raise AlstabError(f"{recipe.name}: {error}") from None
+    classes = set(loaded.dataset.classes)
+    is_recoded = recipe.openml_positive and not classes & set(recipe.positive)
+    positive = recipe.openml_positive if is_recoded else recipe.positive
+    if positive and not classes & set(positive):
+        raise AlstabError(
+            f"{table.source} is not the paper's {recipe.name}: it has no class "
+            f"{listing(positive)}. Put a true copy in the folder that --from names."
+        )
+    positive = tuple(name for name in positive if name in classes)
+    dataset = replace(loaded.dataset, positive=positive, suites=(recipe.suite,))
+    differences = _differences(recipe, dataset)
+    if path is None and recipe.openml_difference:
+        differences.append(recipe.openml_difference)
+    # Advice on columns is for one's own data: here the recipe has decided.
+    notes = list(table.notes)
+    if differences:
+        notes.append(f"{table.source} differs from the paper's copy: {'; '.join(differences)}.")
+    return replace(loaded, dataset=dataset, notes=notes)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _differences(recipe: Recipe, dataset: Dataset) -> list[str]:
+    counts = list(zip(("rows", "attributes"), dataset.cells.shape, recipe.shape, strict=True))
+    if recipe.complete_counts and dataset.cells.shape == recipe.shape:
+        rows, attributes = dataset.complete_part()
+        codes = [dataset.classes.index(name) for name in dataset.positive]
+        found = (len(rows), len(attributes), int(np.isin(dataset.labels[rows], codes).sum()))
+        kinds = (f"{what} after the 10% rule" for what in ("rows", "attributes", "positive rows"))
+        counts += zip(kinds, found, recipe.complete_counts, strict=True)
+    return [f"it has {ours:,} {what}, not {due:,}" for what, ours, due in counts if ours != due]

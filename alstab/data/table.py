@@ -1,0 +1,111 @@
+"""A table as its source spells it: what every reader returns."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from alstab.errors import AlstabError, listing, unknown_name
+
+TEXT = pa.large_string()
+# Blanks, and what exports leave unseen: NUL, no-break and zero-width spaces, a byte-order mark.
+PADDING = " \t\r\n\x0b\x0c\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cells as text, null where empty. `kind` and `values` are what the source declares."""
+
+    name: str
+    texts: pa.Array
+    kind: Literal["undeclared", "numeric", "nominal", "date"] = "undeclared"
+    values: tuple[str, ...] | None = None
+    is_named: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns, with each row's number as the user sees it in the source."""
+
+    source: str
+    columns: tuple[Column, ...]
+    row_numbers: NDArray[np.int64]
+    form: str  # the format and its dialect, in words
+    notes: list[str] = field(default_factory=list)
+    target: str | None = None  # if the source names one
+    has_schema: bool = False  # its columns are declared, so that even an empty one is meant
+    may_use_decimal_comma: bool = False
+
+    def __post_init__(self) -> None:
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise AlstabError(
+                f"{self.source} has more than one column named {listing(map(repr, repeated))}. "
+                "Give each column its own name."
+            )
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def column(self, name: str) -> Column:
+        """The column with this name, in another letter case if there is just one such."""
+        for spelled in (str, lambda text: text.strip().casefold()):
+            found = [column for column in self.columns if spelled(column.name) == spelled(name)]
+            if len(found) == 1:
+                return found[0]
+        raise unknown_name("column", name, self.names)
+
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        """The rows at these positions."""
+        columns = tuple(replace(column, texts=column.texts.take(rows)) for column in self.columns)
+        return replace(self, columns=columns, row_numbers=self.row_numbers[rows])
+
+    def cite(self, column: Column, rows: NDArray[np.intp]) -> str:
+        """The first few of some cells, for a message: 'abc' in row 5."""
+        cited = [
+            f"{shortened(column.texts[row].as_py() or '')!r} in row {self.row_numbers[row]}"
+            for row in rows[:3].tolist()
+        ]
+        return ", ".join(cited) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+
+
+def shortened(text: str, length: int = 40) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def mask(flags: pa.Array) -> NDArray[np.bool_]:
+    """Arrow's truth values for numpy, null being false."""
+    return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
+
+
+def blanked(texts: pa.Array, where: pa.Array | NDArray[np.bool_]) -> pa.Array:
+    return pc.if_else(where, pa.scalar(None, TEXT), texts)
+
+
+def respelled(texts: pa.Array, spell: Callable[[str], str | None]) -> pa.Array:
+    """Apply a function to every cell, calling it once for each distinct text."""
+    coded = texts.dictionary_encode()
+    return pa.array(map(spell, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Cells without their padding, accents in one spelling, and null where nothing is left."""
+    texts = pc.utf8_trim(texts.cast(TEXT), PADDING)
+    is_foreign = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    if is_foreign.true_count:
+        composed = respelled(texts.filter(is_foreign), lambda t: unicodedata.normalize("NFC", t))
+        texts = pc.replace_with_mask(texts, is_foreign, composed)
+    return blanked(texts, pc.equal(pc.binary_length(texts), 0))

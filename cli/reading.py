@@ -1,0 +1,73 @@
+"""Options of every command that reads a table."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+Target = Annotated[
+    str | None,
+    _option("--target", "COL", "The class. Default: target, class or label, else the last column."),
+]
+Positive = Annotated[
+    list[str] | None,
+    _option("--positive", "VALUE", "A class to set against the rest. Repeatable."),
+]
+Drop = Annotated[list[str] | None, _option("--drop", "COL", "Leave a column out. Repeatable.")]
+Nominal = Annotated[
+    list[str] | None,
+    _option("--nominal", "COL", "Read a column's numbers as names. Repeatable."),
+]
+
+_READING = {
+    "separator": Annotated[
+        str | None, _option("--separator", "CHAR", "Between cells: a character, tab or space.")
+    ],
+    "decimal": Annotated[str | None, _option("--decimal", "point|comma", "The decimal mark.")],
+    "encoding": Annotated[
+        str | None, _option("--encoding", "NAME", "Of a text file, such as cp1251.")
+    ],
+    "header_row": Annotated[
+        int | None, _option("--header-row", "N", "The row of column names; 0 if there is none.")
+    ],
+    "sheet": Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")],
+    "dates": Annotated[
+        str | None, _option("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
+    ],
+    "unknown": Annotated[
+        list[str] | None, _option("--unknown", "TEXT", "Also stands for unknown. Repeatable.")
+    ],
+    "known": Annotated[
+        list[str] | None, _option("--known", "TEXT", "A real value, such as NA. Repeatable.")
+    ],
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags that settle how a file is read.
+
+    The command declares `*, reading: Reading`, and receives there the flags that were given.
+    """
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name in _READING}
+        given = {name: value for name, value in flags.items() if value not in (None, [])}
+        command(**arguments, reading=given)
+
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [own for own in signature.parameters.values() if own.name != "reading"]
+    parameters += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _READING.items()
+    ]
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
