@@ -9,13 +9,13 @@ from alstab.cli.console import show_notes
 from alstab.cli.options import FormatName
 from alstab.cli.output_markup import latex_lines, markdown_lines
 from alstab.cli.output_terminal import terminal_lines
-from alstab.report.layout import Table, plain_table
+from alstab.report.layout import Record, Table, plain_table
 from alstab.warehouse.csv_files import plain, write_csv
 
 if TYPE_CHECKING:
     from alstab.warehouse.rows import Rows
 
-Layout = Callable[["Rows"], Iterable[Table]]
+Layout = Callable[[list[Record]], Iterable[Table]]
 
 _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": latex_lines}
 
@@ -23,7 +23,7 @@ _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": late
 def print_rows(rows: "Rows", format: FormatName = "table", layout: Layout | None = None) -> None:
     """Print rows, then their notes. `layout` arranges them in the formats that people read."""
     if layout and rows.records and format in _RENDERERS:
-        _print_tables(layout(rows), format)
+        _print_tables(layout(rows.records), format)
     else:
         flat = ([_flat(record[name]) for name in rows.columns] for record in rows.records)
         print_stream(rows.columns, flat, format)

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from alstab.cli.console import printable
 from alstab.report.layout import Cell, Table
 
 _SAMPLED_ROWS = 100
-_LONGEST_UNWRAPPED = 45
+_LONGEST_UNWRAPPED = 40
+_WRAPPED_SHARE = 0.6
 
 # An underscore between letters or digits starts no emphasis.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -37,7 +38,8 @@ def markdown_lines(table: Table) -> Iterator[str]:
     columns, body = _sample(table)
     if table.title:
         yield from (f"**{_markdown(table.title)}**", "")
-    yield "| " + " | ".join(map(_markdown, table.header)) + " |"
+    names = map("".join, zip_longest(table.header_tops, table.header, fillvalue=""))
+    yield "| " + " | ".join(map(_markdown, names)) + " |"
     yield "|" + "|".join("---:" if _is_numeric(column) else "---" for column in columns) + "|"
     for row in body:
         yield "| " + " | ".join(_texts(row, _markdown, "**{}**")) + " |"
@@ -50,8 +52,11 @@ def latex_lines(table: Table) -> Iterator[str]:
     columns, body = _sample(table)
     if table.title:
         yield from (r"\begin{table}", r"\centering\small", rf"\caption{{{_latex(table.title)}}}")
-    yield rf"\begin{{tabular}}{{{''.join(map(_latex_alignment, columns))}}}"
-    yield from (r"\toprule", " & ".join(map(_latex, table.header)) + r" \\", r"\midrule")
+    yield rf"\begin{{tabular}}{{{_latex_alignment(columns)}}}"
+    yield r"\toprule"
+    for names in filter(None, [table.header_tops, table.header]):
+        yield " & ".join(map(_latex, names)) + r" \\"
+    yield r"\midrule"
     for row in body:
         yield " & ".join(_texts(row, _latex, r"\textbf{{{}}}")) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}")
@@ -82,10 +87,13 @@ def _markdown(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text)).replace("\n", "<br>")
 
 
-def _latex_alignment(column: list[Cell]) -> str:
-    if any(len(cell.text) > _LONGEST_UNWRAPPED for cell in column):
-        return r"p{0.25\linewidth}"
-    return "r" if _is_numeric(column) else "l"
+def _latex_alignment(columns: list[list[Cell]]) -> str:
+    wraps = [any(len(cell.text) > _LONGEST_UNWRAPPED for cell in column) for column in columns]
+    paragraph = rf"p{{{_WRAPPED_SHARE / max(1, sum(wraps)):.2f}\linewidth}}"
+    return "".join(
+        paragraph if is_wrapped else "r" if _is_numeric(column) else "l"
+        for column, is_wrapped in zip(columns, wraps, strict=True)
+    )
 
 
 def _latex(text: str) -> str:

@@ -10,17 +10,16 @@ from itertools import chain, islice, zip_longest
 from rich.cells import cell_len
 
 from alstab.cli.console import printable
-from alstab.report.layout import Cell, Table
+from alstab.report.layout import GAP, PAGE_WIDTH, Cell, Table
 
 _MEASURED_ROWS = 2_000
-_WIDEST = 100
-_NARROWEST_WRAP = 24
-_GAP = "  "
+_NARROWEST_WRAP = 16
+_GAP = " " * GAP
 
 
 def terminal_lines(table: Table) -> Iterator[str]:
     """Aligned columns, whose widths come from the first rows. Long sentences are wrapped."""
-    page = shutil.get_terminal_size((_WIDEST, 0)).columns
+    page = shutil.get_terminal_size((PAGE_WIDTH, 0)).columns
     is_styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     body = ([cell._replace(text=_one_line(cell.text)) for cell in row] for row in table.body)
     first = list(islice(body, _MEASURED_ROWS))
@@ -28,7 +27,10 @@ def terminal_lines(table: Table) -> Iterator[str]:
         Cell(_one_line(name), any(row[index].is_number for row in first), True)
         for index, name in enumerate(table.header)
     ]
-    widths = _widths([header, *first], page)
+    headers: list[Sequence[Cell]] = [header]
+    if table.header_tops:
+        headers.insert(0, [Cell(_one_line(top), is_bold=True) for top in table.header_tops])
+    widths = _widths([*headers, *first], page)
 
     def lines(row: Sequence[Cell]) -> Iterator[str]:
         wrapped = [_wrap(cell.text, width) for cell, width in zip(row, widths, strict=True)]
@@ -40,15 +42,19 @@ def terminal_lines(table: Table) -> Iterator[str]:
                 parts.append(padding + shown if head.is_number else shown + padding)
             yield _GAP.join(parts).rstrip()
 
-    for line in textwrap.wrap(_one_line(table.title), min(page, _WIDEST)):
+    for line in textwrap.wrap(_one_line(table.title), min(page, PAGE_WIDTH)):
         yield _bold(line) if is_styled else line
-    yield from lines(header)
+    for row in headers:
+        yield from lines(row)
     yield _GAP.join("-" * width for width in widths)
     for row in chain(first, body):
         yield from lines(row)
     for sentence in table.legend:
         yield from textwrap.wrap(
-            _one_line(sentence), min(page, _WIDEST), subsequent_indent="  ", break_on_hyphens=False
+            _one_line(sentence),
+            min(page, PAGE_WIDTH),
+            subsequent_indent="  ",
+            break_on_hyphens=False,
         )
 
 

@@ -23,7 +23,7 @@ _MAY_BE_UNKNOWN = {"None", "none", "missing", "unknown", "na", "-", "--", "."}
 
 
 def attribute_notes(column: Interpreted) -> Iterator[str]:
-    name, values = column.attribute
+    name, _values = column.attribute
     known = column.cells[~np.isnan(column.cells)]
     distinct = np.unique(known)
     if column.kind == "date":

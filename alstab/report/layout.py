@@ -1,11 +1,17 @@
 """A table as a reader sees it, whichever format then prints it."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from alstab.warehouse.csv_files import as_text
+
+Record = dict[str, Any]
+
+PAGE_WIDTH = 100
+GAP = 2
 
 
 class Cell(NamedTuple):
@@ -18,12 +24,16 @@ class Cell(NamedTuple):
 
 @dataclass
 class Table:
-    """`body` may be a stream, to be read once. `legend` holds sentences to put below it."""
+    """`body` may be a stream, to be read once. `legend` holds sentences to put below it.
+
+    `header_tops` holds the first part of each heading, if they are set on two lines.
+    """
 
     header: Sequence[str]
     body: Iterable[Sequence[Cell]]
     title: str = ""
     legend: Sequence[str] = ()
+    header_tops: Sequence[str] = ()
 
 
 def cell(value: Any) -> Cell:
@@ -36,3 +46,79 @@ def cell(value: Any) -> Cell:
 def plain_table(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> Table:
     """Rows as they are."""
     return Table(columns, ([cell(value) for value in row] for row in rows))
+
+
+def number(value: float | None, decimals: int = 0, is_bold: bool = False) -> Cell:
+    return Cell("" if value is None else f"{value:.{decimals}f}", True, is_bold)
+
+
+def p_text(p_value: float | None) -> str:
+    if p_value is None:
+        return ""
+    return "<0.0001" if p_value < 0.0001 else f"{p_value:.4f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def grouped(records: Iterable[Record], *columns: str) -> list[list[Record]]:
+    """Records that agree in `columns`, in the order in which they first appear."""
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for record in records:
+        groups.setdefault(tuple(record[name] for name in columns), []).append(record)
+    return list(groups.values())
+
+
+def distinct(records: Iterable[Record], column: str) -> list[Any]:
+    return list(dict.fromkeys(record[column] for record in records))
+
+
+def statistic_name(record: Record) -> str:
+    """Such as `runstab, epsilon 5`."""
+    if record["measure"] == "region":
+        return f"{record['statistic']}, epsilon {record['epsilon']:g}"
+    return ", ".join(filter(None, [record["statistic"], record["measure"]]))
+
+
+def place_name(record: Record) -> str:
+    """Such as `study active, dkm`."""
+    return ", ".join(filter(None, [f"study {record['study']}", record.get("criterion")]))
+
+
+def fitted(
+    header: Sequence[str],
+    body: Sequence[Sequence[Cell]],
+    title: str,
+    legend: Sequence[str] = (),
+    labels: int = 1,
+) -> Iterator[Table]:
+    """A grid that fits the page: headings fold at a hyphen, and then columns go on in a new table.
+
+    Each table repeats the first `labels` columns.
+    """
+
+    def widths() -> list[int]:
+        texts = zip(tops, bottoms, *([cell.text for cell in row] for row in body), strict=True)
+        return [max(map(len, column)) + GAP for column in texts]
+
+    tops, bottoms = [""] * len(header), list(header)
+    if sum(widths()) > PAGE_WIDTH + GAP:
+        tops = [found[0] if (found := re.match(".+?-(?=.)", name)) else "" for name in header]
+        bottoms = [name.removeprefix(top) for name, top in zip(header, tops, strict=True)]
+    needed = widths()
+    room = PAGE_WIDTH + GAP - sum(needed[:labels])
+    blocks: list[list[int]] = []
+    for index in range(labels, len(header)):
+        if not blocks or sum(needed[other] for other in [*blocks[-1], index]) > room:
+            blocks.append([])
+        blocks[-1].append(index)
+    for block in blocks:
+        shown = [*range(labels), *block]
+        yield Table(
+            [bottoms[index] for index in shown],
+            [[row[index] for index in shown] for row in body],
+            title if block is blocks[0] else f"{title} (continued)",
+            legend if block is blocks[-1] else (),
+            [tops[index] for index in shown] if any(tops[index] for index in shown) else (),
+        )

@@ -1,0 +1,98 @@
+"""The published claims, each judged on our results."""
+
+from alstab.errors import AlstabError
+from alstab.warehouse.literals import literal
+from alstab.warehouse.published import figures, figures_sql
+from alstab.warehouse.queries import folds
+from alstab.warehouse.queries.choices import among, choose_study, position
+from alstab.warehouse.queries.coverage import series_notes
+from alstab.warehouse.queries.selection import Selection
+from alstab.warehouse.queries.steps import chain
+from alstab.warehouse.rows import Connection, Rows, column, select
+from alstab.warehouse.studies import Study, all_studies
+
+_KINDS = ("active", "ensembles", "null")
+_NO_CHECKS = "select null::varchar as claim, null::boolean as holds, null::varchar as figure"
+
+
+def claims(connection: Connection, *, study: str | None = None) -> Rows:
+    """One row per claim: the published figure, ours, the rule and the verdict.
+
+    `study` takes the place of the usual study of its kind.
+    """
+    named = None if study is None else choose_study(connection, study, _KINDS)
+    steps = {"published_claims": figures_sql("claims")}
+    checks = [_NO_CHECKS]
+    notes: list[str] = []
+    if active := _study_of_kind(connection, "active", named, notes):
+        steps["paper_scores"] = _paper_scores(connection, active, notes)
+        steps["published_errors"] = figures_sql("errors")
+        steps["published_ranks"] = figures_sql("average_ranks")
+        checks += [
+            "from rank_checks('paper_scores', 'published_ranks')",
+            "from pair_checks('paper_scores')",
+            "from score_checks('paper_scores', 'published_errors')",
+        ]
+    ensembles = folds.ensemble_studies(connection)
+    if named and named.kind == "ensembles":
+        ensembles = [named]
+    if ensembles:
+        steps["poster_tests"] = _poster_tests(connection, ensembles, notes)
+        steps["published_verdicts"] = figures_sql("ensemble_verdicts")
+        checks.append("from poster_checks('poster_tests', 'published_verdicts')")
+    if null := _study_of_kind(connection, "null", named, notes):
+        checks.append(f"from null_checks({literal(null.name)})")
+    steps["checks"] = "\nunion all\n".join(checks)
+    order = position("claim", [record["claim"] for record in figures("claims")])
+    final = f"from judged_claims('published_claims', 'checks')\norder by {order}"
+    rows = select(connection, chain(steps, final))
+    rows.notes = notes
+    return rows
+
+
+def _study_of_kind(
+    connection: Connection, kind: str, named: Study | None, notes: list[str]
+) -> Study | None:
+    if named and named.kind == kind:
+        return named
+    try:
+        return choose_study(connection, None, [kind])
+    except AlstabError as error:
+        if any(study.kind == kind for study in all_studies(connection).values()):
+            notes.append(str(error))
+        return None
+
+
+def _paper_scores(connection: Connection, study: Study, notes: list[str]) -> str:
+    """The paper's samplers, on its datasets alone if the study has them all."""
+    table = figures("errors")
+    papers = [record["dataset"] for record in table]
+    selection = Selection(study, methods=list(table[0])[1:], measures=["agreement", "region"])
+    ranked = column(
+        connection,
+        f"select distinct dataset from series where is_ranked and {selection.series_filter()}",
+    )
+    shared = len(set(papers) & set(ranked))
+    if shared == len(papers):
+        selection.datasets = papers
+    else:
+        notes.append(
+            f"This is no full replication: the study {study.name!r} ranks {shared} of the paper's "
+            f"{len(papers)} datasets and {len(ranked) - shared} others, and is judged on those."
+        )
+    notes += series_notes(connection, selection)
+    return f"{selection.scores_sql(connection)}\n    and coalesce(epsilon, 0) in (0, 5, 10)"
+
+
+def _poster_tests(connection: Connection, studies: list[Study], notes: list[str]) -> str:
+    table = figures("ensemble_verdicts")
+    datasets = list(dict.fromkeys(record["dataset"] for record in table))
+    sql, coverage = folds.fold_tests_sql(connection, studies, folds.BASELINE, datasets)
+    [in_studies] = among("study", [study.name for study in studies])
+    ranked = column(connection, f"select dataset from series where is_ranked and {in_studies}")
+    if (shared := len(set(datasets) & set(ranked))) < len(datasets):
+        notes.append(
+            f"The ensembles have finished {shared} of the poster's {len(datasets)} datasets."
+        )
+    notes += coverage
+    return sql

@@ -1,0 +1,119 @@
+"""Notes on what a comparison leaves out."""
+
+from collections import defaultdict
+
+from alstab.errors import listing
+from alstab.warehouse.queries.selection import Selection
+from alstab.warehouse.rows import Connection, Record, column, select
+
+NEEDS_DATASETS = "A test needs more datasets than one."
+
+
+def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
+    """Names every dataset that is missing from a ranking of the table `chosen`, and gives N."""
+    if selection.study.kind == "scores":
+        return [*selection.notes, *_imported_notes(connection, selection)]
+    return [
+        *selection.notes,
+        *series_notes(connection, selection),
+        *_undefined_notes(connection, selection),
+    ]
+
+
+def empty_cells(connection: Connection, condition: str) -> list[str]:
+    """The cells that imported tables lack, in words."""
+    return column(
+        connection,
+        "select concat(method, ' on ', dataset, ' repetition ' || repetition, ' fold ' || fold)"
+        f" from imported_cells() where score is null and {condition}"
+        " order by dataset, method, repetition, fold",
+    )
+
+
+def series_notes(connection: Connection, selection: Selection) -> list[str]:
+    """Datasets that are unfinished, have fewer runs than planned, or lack a criterion."""
+    study = selection.study
+    by_criterion: dict[str, list[Record]] = defaultdict(list)
+    for row in select(
+        connection,
+        "select criterion, dataset, bool_and(is_ranked) as is_ranked, min(runs) as runs"
+        f" from series where {selection.series_filter()} group by all order by all",
+    ).records:
+        by_criterion[row["criterion"]].append(row)
+    everywhere = {row["dataset"] for rows in by_criterion.values() for row in rows}
+    notes = []
+    for criterion, rows in by_criterion.items():
+        under = f" under {criterion}" if len(study.criteria) > 1 else ""
+        ranked = [row for row in rows if row["is_ranked"]]
+        if unranked := [row["dataset"] for row in rows if not row["is_ranked"]]:
+            notes.append(
+                f"Not ranked{under}, until all methods have the same runs: {listing(unranked)}. "
+                f"So N = {len(ranked)}. `alstab run` finishes them."
+            )
+        short = [f"{row['dataset']} ({row['runs']})" for row in ranked if row["runs"] < study.runs]
+        if short and study.kind == "active":
+            notes.append(f"Fewer runs{under} than the {study.runs} planned: {listing(short)}.")
+        if absent := sorted(everywhere - {row["dataset"] for row in rows}):
+            reason = ", which needs two classes" if criterion == "dkm" else ""
+            notes.append(f"Not run{under}{reason}: {listing(absent)}. So N = {len(ranked)}.")
+    return notes
+
+
+def _imported_notes(connection: Connection, selection: Selection) -> list[str]:
+    # A dataset is left out even if its empty cell belongs to a method that was not asked for.
+    whole_rows = Selection(selection.study, datasets=selection.datasets)
+    if not column(connection, "select 1 from chosen where not is_ranked limit 1"):
+        return []
+    cells = empty_cells(connection, whole_rows.series_filter())
+    ranked = column(connection, "select distinct dataset from chosen where is_ranked")
+    return [
+        f"There is no score for {listing(cells)}. A dataset with an empty cell is not ranked, "
+        f"so N = {len(ranked)}."
+    ]
+
+
+def _undefined_notes(connection: Connection, selection: Selection) -> list[str]:
+    """A finished dataset can still lack a statistic, such as runstab after one run."""
+    rows = select(
+        connection,
+        f"""
+        with wanted as (
+            select criterion, dataset, count(*) as methods from series
+            where is_ranked and {selection.series_filter()} group by all
+        ),
+        offered as (select distinct criterion, statistic, measure, epsilon from chosen),
+        found as (
+            select w.dataset, o.*, count(c.score) = any_value(w.methods) as is_whole
+            from wanted as w
+            join offered as o using (criterion)
+            left join chosen as c
+                on c.dataset = w.dataset and c.criterion = o.criterion
+                and c.statistic = o.statistic and c.measure is not distinct from o.measure
+                and c.epsilon is not distinct from o.epsilon and isfinite(c.score)
+            group by all
+        )
+        select distinct
+            concat_ws(' ', statistic, '(' || measure || ')', 'under', criterion) as name,
+            list(dataset order by dataset) filter (not is_whole) as lacking,
+            count(*) filter (is_whole) as datasets
+        from found
+        group by criterion, statistic, measure, epsilon
+        having not bool_and(is_whole)
+        order by name
+        """,
+    )
+    return [
+        f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
+        for row in rows.records
+    ]
+
+
+def nothing_yet(selection: Selection) -> str:
+    """The note for a query that has no rows."""
+    hints = {
+        "runstab": " runstab needs two runs.",
+        "prevstab": " prevstab needs two iterations.",
+        "finalstab": " finalstab needs two iterations.",
+    }
+    hint = hints.get(selection.statistics[0], "") if len(selection.statistics) == 1 else ""
+    return f"The study {selection.study.name!r} has no finished results for this query.{hint}"

@@ -1,0 +1,157 @@
+"""Tests on the folds of one dataset: their verdicts, and how often they reject."""
+
+from collections.abc import Sequence
+
+from alstab.errors import AlstabError, listing
+from alstab.warehouse.literals import literal
+from alstab.warehouse.queries import choices
+from alstab.warehouse.queries.choices import DEFAULT_ALPHA, Names, among, choose_names, position
+from alstab.warehouse.queries.coverage import empty_cells
+from alstab.warehouse.queries.selection import choose_datasets
+from alstab.warehouse.queries.steps import chain
+from alstab.warehouse.rows import Connection, Rows, column, select
+from alstab.warehouse.studies import Study, all_studies
+
+CORRECTIONS = ("none", "bonferroni", "holm")
+BASELINE = "bagging"
+
+# The paired t test is named after its number of folds, so it is first by not being listed.
+_LATER_TESTS = ("5x2cv-t", "5x2cv-f", "nadeau-bengio")
+_TEST_ORDER = f"{position('test', _LATER_TESTS)} nulls first, test"
+
+
+def verdicts(
+    connection: Connection,
+    *,
+    study: str | None = None,
+    baseline: str | None = None,
+    alpha: float = DEFAULT_ALPHA,
+    correction: str = "none",
+    tests: Names = None,
+    datasets: Names = None,
+) -> Rows:
+    """One row per dataset, method and test: a win, a loss or neither against the baseline.
+
+    Without `study`, each dataset comes from the ensemble study that grew the most trees on it.
+    """
+    alpha = choices.check_alpha(alpha)
+    choose_names("correction", correction, CORRECTIONS)
+    studies = _fold_studies(connection, study)
+    methods = list(dict.fromkeys(method for each in studies for method in each.methods))
+    if baseline is None and BASELINE not in methods:
+        raise AlstabError(
+            f"Name the method to compare with, by --baseline. Choose from: {listing(methods)}."
+        )
+    [baseline] = choose_names("method", BASELINE if baseline is None else baseline, methods)
+    wanted = choose_datasets(connection, studies, datasets)
+    chosen, notes = fold_tests_sql(connection, studies, baseline, wanted)
+    if tests:
+        known = column(connection, f"select distinct test from ({chosen}) order by {_TEST_ORDER}")
+        chosen = "\n    and ".join([chosen, *among("test", choose_names("test", tests, known))])
+    rows = select(
+        connection,
+        chain(
+            {"chosen": chosen},
+            "select\n    study, dataset, method, baseline, test, difference, statistic, p_value,\n"
+            "    adjusted_p_value, alpha, correction, verdict\n"
+            f"from verdicts_of('chosen', {literal(alpha)}, {literal(correction)})\n"
+            f"order by dataset, {position('method', methods)},\n    {_TEST_ORDER}",
+        ),
+    )
+    rows.notes = notes
+    if undefined := [row for row in rows.records if row["statistic"] is None]:
+        cases = (f"{row['test']} for {row['method']} on {row['dataset']}" for row in undefined)
+        notes.append(
+            f"The statistic is undefined where the differences do not vary: {listing(cases)}."
+        )
+    if not rows.records:
+        notes.append(f"No dataset has all its folds for {baseline} and another method.")
+    return rows
+
+
+def rejections(
+    connection: Connection, *, study: str | None = None, alpha: float = DEFAULT_ALPHA
+) -> Rows:
+    """One row per advantage and test: its rejection rate, with a 95% interval."""
+    alpha = choices.check_alpha(alpha)
+    chosen = choices.choose_study(connection, study, ["null"])
+    rows = select(
+        connection,
+        f"from rejections_of({literal(chosen.name)}, {literal(alpha)})\n"
+        f"order by advantage, {_TEST_ORDER}",
+    )
+    done = max((row["trials"] for row in rows.records), default=0)
+    if done < chosen.runs:
+        rows.notes.append(f"Only {done:,} of the {chosen.runs:,} planned trials have finished.")
+    return rows
+
+
+def ensemble_studies(connection: Connection) -> list[Study]:
+    """Those with the most trees first."""
+    studies = [study for study in all_studies(connection).values() if study.kind == "ensembles"]
+    return sorted(studies, key=lambda study: -study.settings.get("trees", 0))
+
+
+def fold_tests_sql(
+    connection: Connection, studies: Sequence[Study], baseline: str, datasets: Sequence[str]
+) -> tuple[str, list[str]]:
+    """The tests against `baseline`, each dataset from the first study that has it, and notes."""
+    names = [study.name for study in studies]
+    scope = "\n    and ".join([*among("study", names), *among("dataset", datasets)])
+    sql = f"from fold_tests\nwhere baseline = {literal(baseline)}\n    and {scope}"
+    if studies[0].kind == "scores":
+        return sql, _imported_notes(connection, scope)
+    sources = select(
+        connection,
+        "select distinct on (dataset) dataset, study, is_ranked from series"
+        f" where {scope} order by dataset, is_ranked desc, {position('study', names)}",
+    ).records
+    notes = []
+    if unfinished := [row["dataset"] for row in sources if not row["is_ranked"]]:
+        notes.append(f"Some ensembles have not finished on {listing(unfinished)}.")
+    if len(studies) > 1 and sources:
+        conditions = []
+        for study in studies:
+            if own := [row["dataset"] for row in sources if row["study"] == study.name]:
+                conditions.append(f"study = {literal(study.name)} and {among('dataset', own)[0]}")
+                notes.append(
+                    f"From the study {study.name!r}, with {study.settings['trees']:,} trees: "
+                    f"{listing(own)}."
+                )
+        sql += "\n    and (" + "\n        or ".join(conditions) + ")"
+    return sql, notes
+
+
+def _fold_studies(connection: Connection, name: str | None) -> list[Study]:
+    if name is None and (studies := ensemble_studies(connection)):
+        return studies
+    with_folds = column(
+        connection, "select distinct study from imported_cells() where scheme is not null"
+    )
+    if name is None and len(with_folds) == 1:
+        name = with_folds[0]
+    study = choices.choose_study(connection, name, ["ensembles", "scores"])
+    if study.kind == "scores" and study.name not in with_folds:
+        raise AlstabError(
+            f"The study {study.name!r} holds no cross-validation folds, which these tests need. "
+            "Import a table with the columns repetition and fold, or use `alstab query compare`."
+        )
+    return [study]
+
+
+def _imported_notes(connection: Connection, scope: str) -> list[str]:
+    notes = []
+    if cells := empty_cells(connection, scope):
+        notes.append(
+            f"There is no score for {listing(cells)}. The tests that need it are left out."
+        )
+    if irregular := column(
+        connection,
+        "select distinct dataset from imported_cells()"
+        f" where scheme is null and {scope} order by dataset",
+    ):
+        notes.append(
+            "Left out, as every repetition must have the same two or more folds: "
+            f"{listing(irregular)}."
+        )
+    return notes

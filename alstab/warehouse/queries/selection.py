@@ -1,0 +1,185 @@
+"""Turns the options of a query into the SQL that selects its scores or curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypedDict
+
+from alstab.errors import AlstabError
+from alstab.warehouse.literals import literal
+from alstab.warehouse.queries import choices
+from alstab.warehouse.queries.choices import Names, among, choose_names
+from alstab.warehouse.rows import Connection, column
+from alstab.warehouse.studies import Study
+
+STABILITIES = ("finalstab", "prevstab", "runstab")
+STATISTICS = ("error", "size", *STABILITIES, "score")
+MEASURES = ("agreement", "kappa", "region")
+SCHEMES = ("10-fold", "5x2")
+TREE_KINDS = ("active", "resample", "suggest")
+
+_STORED_EPSILONS = (0, 5, 10)
+_STATISTICS_OF_KIND = {
+    **dict.fromkeys(TREE_KINDS, ("error", "size", *STABILITIES)),
+    "ensembles": ("error",),
+    "scores": ("score",),
+}
+
+
+class Options(TypedDict, total=False):
+    """The arguments of `choose` that a query passes on."""
+
+    study: str | None
+    statistic: str | None
+    measure: str | None
+    epsilon: float | None
+    criterion: str | None
+    datasets: Names
+    methods: Names
+    decimals: int | None
+    scheme: str | None
+
+
+@dataclass
+class Selection:
+    """Checked options. An empty list, like None, leaves that choice open."""
+
+    study: Study
+    statistics: list[str] = field(default_factory=list)
+    measures: list[str] = field(default_factory=list)
+    epsilon: float | None = None
+    criteria: list[str] = field(default_factory=list)
+    datasets: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+    decimals: int | None = None
+    scheme: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def series_filter(self) -> str:
+        """Picks the series, in any view that has their columns."""
+        return "\n    and ".join(
+            [
+                f"study = {literal(self.study.name)}",
+                *among("criterion", self.criteria),
+                *among("dataset", self.datasets),
+                *among("method", self.methods),
+            ]
+        )
+
+    def order(self) -> str:
+        """Sorts comparisons as the paper's Table 2 does."""
+        return (
+            f"{choices.position('criterion', self.study.criteria)}, measure nulls first,\n"
+            f"    {choices.position('statistic', STATISTICS)}, epsilon"
+        )
+
+    def method_order(self) -> str:
+        return choices.position("method", self.study.methods)
+
+    def scores_sql(self, connection: Connection) -> str:
+        """A query with the columns of the view `scores`."""
+        source = "scores"
+        if computed := self._computed(connection, "region_scores"):
+            source = f"(\n    with computed as (from {computed})\n"
+            source += "    from series_scores('computed')\n)"
+        elif self.scheme:
+            source = f"ensemble_scores({literal(self.scheme)})"
+        rounded = f"select * replace (round(score, {self.decimals}) as score)\n"
+        return f"{rounded if self.decimals is not None else ''}from {source}\n{self._where()}"
+
+    def curves_sql(self, connection: Connection) -> str:
+        """A query with the columns of the view `curves`."""
+        computed = self._computed(connection, "region_curves")
+        source = f"{computed}\njoin series using (series_id)" if computed else "curves"
+        return f"from {source}\n{self._where()}"
+
+    def _where(self) -> str:
+        conditions = [self.series_filter(), *among("statistic", self.statistics)]
+        conditions += [f"(measure is null or {test})" for test in among("measure", self.measures)]
+        if self.epsilon is not None:
+            conditions.append(f"epsilon = {literal(self.epsilon)}")
+        return "where " + "\n    and ".join(conditions)
+
+    def _computed(self, connection: Connection, macro: str) -> str | None:
+        """The call that works out an epsilon which the warehouse does not store."""
+        if self.epsilon in (None, *self.study.settings.get("epsilons", _STORED_EPSILONS)):
+            return None
+        series = column(
+            connection,
+            f"select series_id from series where runs > 0 and {self.series_filter()} order by all",
+        )
+        epsilons, statistics = literal([self.epsilon]), literal(self.statistics)
+        return f"{macro}({series}::integer[], {epsilons}, statistics := {statistics})"
+
+
+def choose(
+    connection: Connection,
+    kinds: Sequence[str] = tuple(_STATISTICS_OF_KIND),
+    *,
+    study: str | None = None,
+    statistic: str | None = None,
+    measure: str | None = None,
+    epsilon: float | None = None,
+    criterion: str | None = None,
+    datasets: Names = None,
+    methods: Names = None,
+    decimals: int | None = None,
+    scheme: str | None = None,
+) -> Selection:
+    """Check the options against the warehouse. Without a statistic, select those of Table 2."""
+    choose_names("statistic", statistic, STATISTICS)
+    choose_names("measure", measure, MEASURES)
+    choose_names("scheme", scheme, SCHEMES)
+    epsilon = None if epsilon is None else choices.check_epsilon(epsilon)
+    statistics = [statistic] if statistic else []
+    if not statistic and (measure or epsilon is not None):
+        statistics = list(STABILITIES)
+    able = [kind for kind in kinds if set(statistics) <= set(_STATISTICS_OF_KIND[kind])]
+    chosen = choices.choose_study(connection, study, able if able and study is None else kinds)
+    if chosen.kind not in able:
+        raise AlstabError(
+            f"The study {chosen.name!r} has only the statistic "
+            f"{', '.join(_STATISTICS_OF_KIND[chosen.kind])}. Name that with --statistic, and "
+            "leave out --measure and --epsilon."
+        )
+    if scheme and chosen.kind != "ensembles":
+        raise AlstabError(f"--scheme is for ensemble studies, and {chosen.name!r} is not one.")
+    selection = Selection(
+        chosen,
+        statistics,
+        criteria=choose_names("criterion", criterion, chosen.criteria),
+        datasets=choose_datasets(connection, [chosen], datasets),
+        methods=choose_names("method", methods, chosen.methods),
+        decimals=None if decimals is None else choices.check_decimals(decimals),
+        scheme=scheme,
+    )
+    return _with_measure(selection, measure, epsilon)
+
+
+def choose_datasets(connection: Connection, studies: Sequence[Study], wanted: Names) -> list[str]:
+    """The datasets asked for. One that none of the studies covers is refused."""
+    if not wanted:
+        return []
+    ids = ", ".join(str(study.study_id) for study in studies)
+    known = column(
+        connection,
+        f"select dataset from stored_imported_scores where study_id in ({ids}) union "
+        "select name from stored_series join stored_datasets using (dataset_id) "
+        f"where study_id in ({ids}) order by all",
+    )
+    return choose_names("dataset", wanted, known)
+
+
+def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:
+    if not selection.statistics:
+        return replace(selection, measures=["agreement", "region"])
+    if selection.statistics[0] not in STABILITIES:
+        if measure or epsilon is not None:
+            selection.notes.append("--measure and --epsilon apply only to stability.")
+        return selection
+    measure = measure or "region"
+    if measure != "region" and epsilon is not None:
+        selection.notes.append("--epsilon applies only to the measure region.")
+        epsilon = None
+    if measure == "region" and epsilon is None and len(selection.statistics) == 1:
+        epsilon = 0.0
+    return replace(selection, measures=[measure], epsilon=epsilon)

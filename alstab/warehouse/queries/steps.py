@@ -1,0 +1,25 @@
+"""Joins named steps into one query that a reader can run again."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from alstab.warehouse.rows import Connection, Rows, select
+
+
+def chain(steps: Mapping[str, str], final: str) -> str:
+    """One query from named steps and a last one."""
+    named = [f"{name} as (\n    {_indented(sql)}\n)" for name, sql in steps.items()]
+    return ("with " + ",\n\n".join(named) + "\n\n" if named else "") + final
+
+
+def _indented(sql: str) -> str:
+    """A line break inside a quoted name is part of that name, and is left alone."""
+    return re.sub(r"'[^']*'|\n", lambda found: "\n    " if found[0] == "\n" else found[0], sql)
+
+
+def answer(connection: Connection, chosen: str, steps: Mapping[str, str], final: str) -> Rows:
+    """Run steps that read the table `chosen`, which is worked out once and left for the notes."""
+    connection.execute(f"create or replace temp table chosen as {chosen}")
+    rows = select(connection, chain(steps, final))
+    return replace(rows, sql=chain({"chosen": chosen, **steps}, final))

@@ -1,0 +1,121 @@
+"""The queries on sizes, labels, folds and the published claims."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from alstab.cli import query_options as shared
+from alstab.cli.options import Datasets, Db, Format, StudyName
+from alstab.cli.output import print_rows
+from alstab.cli.query_asking import ask
+from alstab.report import score_tables, verdict_tables
+
+
+def intelligibility(
+    criterion: shared.Criterion = None,
+    baseline: shared.Baseline = "random",
+    study: StudyName = None,
+    datasets: Datasets = None,
+    db: Db = None,
+    format: Format = "table",
+) -> None:
+    """Show how often a sampler's trees outgrow a leaf threshold.
+
+    alstab query intelligibility --criterion dkm
+    """
+    from alstab.warehouse.queries.costs import intelligibility
+
+    rows = ask(
+        db, intelligibility, criterion=criterion, baseline=baseline, study=study, datasets=datasets
+    )
+    print_rows(rows, format, score_tables.intelligibility_tables)
+
+
+def efficiency(
+    criterion: shared.Criterion = None,
+    baseline: shared.Baseline = "random",
+    study: StudyName = None,
+    datasets: Datasets = None,
+    db: Db = None,
+    format: Format = "table",
+) -> None:
+    """Show how many labels each sampler needs to reach Random's final error.
+
+    alstab query efficiency --criterion dkm
+    """
+    from alstab.warehouse.queries.costs import efficiency
+
+    rows = ask(
+        db, efficiency, criterion=criterion, baseline=baseline, study=study, datasets=datasets
+    )
+    print_rows(rows, format, score_tables.efficiency_tables)
+
+
+def verdicts(
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="METHOD", help="The method to compare with. Default: bagging."),
+    ] = None,
+    alpha: shared.Alpha = 0.05,
+    correction: Annotated[
+        Literal["none", "bonferroni", "holm"],
+        typer.Option(help="For the number of results under each test."),
+    ] = "none",
+    tests: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--test",
+            metavar="NAME",
+            help="10-fold-t, 5x2cv-t, 5x2cv-f or nadeau-bengio. Repeatable. Default: all that fit.",
+        ),
+    ] = None,
+    study: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Default: for each dataset, the one with the most trees."
+        ),
+    ] = None,
+    datasets: Datasets = None,
+    db: Db = None,
+    format: Format = "table",
+) -> None:
+    """Test each method against a baseline on each dataset's folds.
+
+    alstab query verdicts --alpha 0.01 --correction holm
+    """
+    from alstab.warehouse.queries.folds import verdicts
+
+    rows = ask(
+        db,
+        verdicts,
+        baseline=baseline,
+        alpha=alpha,
+        correction=correction,
+        tests=tests,
+        study=study,
+        datasets=datasets,
+    )
+    print_rows(rows, format, verdict_tables.verdict_tables)
+
+
+def rejections(
+    alpha: shared.Alpha = 0.05, study: StudyName = None, db: Db = None, format: Format = "table"
+) -> None:
+    """Show each test's Type I error and power, as `alstab run null` measured them.
+
+    alstab query rejections --alpha 0.01
+    """
+    from alstab.warehouse.queries.folds import rejections
+
+    rows = ask(db, rejections, study=study, alpha=alpha)
+    print_rows(rows, format, verdict_tables.rejection_tables)
+
+
+def claims(study: StudyName = None, db: Db = None, format: Format = "table") -> None:
+    """Say which of the published claims these results reproduce.
+
+    alstab query claims --format markdown
+    """
+    from alstab.warehouse.queries.claims import claims
+
+    print_rows(ask(db, claims, study=study), format, verdict_tables.claim_tables)

@@ -1,0 +1,44 @@
+"""The options that the query commands share."""
+
+from typing import Annotated, Literal
+
+import typer
+
+Statistic = Annotated[
+    Literal["error", "size", "prevstab", "finalstab", "runstab", "score"] | None,
+    typer.Option("--statistic", help="What to compare. An imported table has only score."),
+]
+Measure = Annotated[
+    Literal["region", "agreement", "kappa"] | None,
+    typer.Option("--measure", help="What a stability statistic compares. Default: region."),
+]
+Epsilon = Annotated[
+    float | None,
+    typer.Option(
+        "--epsilon",
+        metavar="PERCENT",
+        help="How far thresholds may differ, in percent of the attribute's range. Default: 0.",
+    ),
+]
+Criterion = Annotated[
+    str | None,
+    typer.Option("--criterion", metavar="NAME", help="entropy or dkm. Default: each, apart."),
+]
+Methods = Annotated[
+    list[str] | None,
+    typer.Option("--method", metavar="NAME", help="Only this method. Repeatable."),
+]
+Alpha = Annotated[float, typer.Option("--alpha", metavar="LEVEL", help="The significance level.")]
+Round = Annotated[
+    int | None,
+    typer.Option(
+        "--round", metavar="N", help="Round scores to N decimals first, which makes ties."
+    ),
+]
+Scheme = Annotated[
+    Literal["10-fold", "5x2"] | None,
+    typer.Option("--scheme", help="Which errors of an ensemble study to use. Default: 10-fold."),
+]
+Baseline = Annotated[
+    str, typer.Option("--baseline", metavar="SAMPLER", help="The sampler to compare with.")
+]

@@ -1,0 +1,16 @@
+-- One row per fold of a finished series in an ensemble study.
+-- @error: The share of the held-out rows that were misclassified.
+-- @tested: How many rows were held out.
+create or replace view fold_errors as
+select
+    s.study,
+    s.dataset,
+    s.method,
+    f.scheme,
+    f.repetition,
+    f.fold,
+    f.errors / f.tested as error,
+    f.tested
+from cached_fold_errors as f
+join series as s using (series_id)
+where s.runs > 0;

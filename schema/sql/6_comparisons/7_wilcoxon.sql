@@ -1,0 +1,52 @@
+-- One row per pair of methods in a comparison: Wilcoxon's signed-rank test over
+-- the datasets. wilcoxon_of('t') gives the same for any table t with the
+-- columns of scores.
+-- @wins: On how many datasets method_a is better.
+-- @ties: On how many datasets the two are equal.
+-- @losses: On how many datasets method_b is better.
+-- @rank_sum_a: The ranks of method_a's wins, plus half of those of the ties.
+-- @rank_sum_b: The same for method_b.
+-- @t: The smaller rank sum.
+-- @z: The normal approximation, corrected for ties: positive if method_a is
+--     better.
+-- @is_exact: Whether the p-value counts all sign flips, as it does for up to
+--     50 non-zero differences. If not, it comes from z.
+-- @p_value: Two-sided, for this pair alone. Null with one dataset.
+create or replace macro wilcoxon_of(score_table) as table
+with rank_sums as (
+    select
+        *,
+        least(rank_sum_a, rank_sum_b) as t,
+        (2 * (t - half_of_zeros))::bigint as doubled_t,
+        case
+            when wins + losses = 0 then 0
+            else (rank_sum_a - rank_sum_b) / sqrt(
+                list_dot_product(doubled_ranks, doubled_ranks::double[]) / 4
+                + zeros * pow(zeros + 1, 2) / 4
+            )
+        end as z,
+        wins + losses <= 50 as is_exact
+    from signed_rank_sums(score_table)
+),
+
+-- Pairs with the same ranks share one distribution.
+distributions as (
+    select
+        doubled_ranks,
+        signed_rank_chances(doubled_ranks, max(doubled_t)) as chances
+    from rank_sums
+    where is_exact
+    group by doubled_ranks
+)
+
+select
+    s.* exclude (zeros, half_of_zeros, doubled_ranks, doubled_t),
+    case
+        when s.datasets < 2 then null
+        when s.is_exact then least(1, 2 * list_sum(d.chances[:s.doubled_t + 1]))
+        else 2 * normal_tail(abs(s.z))
+    end as p_value
+from rank_sums as s
+left join distributions as d using (doubled_ranks);
+
+create or replace view wilcoxon as from wilcoxon_of('scores');
