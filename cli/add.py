@@ -1,16 +1,23 @@
 """`alstab add`."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from alstab.cli.console import say, show_notes
+from alstab.cli.console import say
 from alstab.cli.options import Db
-from alstab.cli.reading import Drop, Nominal, Positive, Target, with_reading_options
+from alstab.cli.reading import (
+    Drop,
+    Nominal,
+    Positive,
+    Target,
+    notes_last,
+    say_understood,
+    with_reading_options,
+)
 from alstab.data.options import Reading
-from alstab.errors import AlstabError, AlstabWarning
+from alstab.errors import AlstabError
 
 _OUTCOMES = {
     "added": "Added {}",
@@ -70,27 +77,22 @@ def add(
             "A suite has its own recipes, so --suite takes only --from, --only and --replace. "
             "Add other files with a command of their own."
         )
-    # The notes belong after the summary, not before it.
-    with warnings.catch_warnings(record=True, action="always", category=AlstabWarning) as notes:
+    with notes_last():
         if suite is not None:
             added = Warehouse(db).add_suite(suite, folder, only=only, replace=replace)
-        else:
-            added = Warehouse(db).add(
-                *sources or (),
-                name=name,
-                target=target,
-                positive=positive,
-                drop=drop,
-                nominal=nominal,
-                replace=replace,
-                **reading,
-            )
-    for dataset, outcome, rows, attributes, classes in added.itertuples(index=False):
-        headline = _OUTCOMES[outcome].format(dataset)
-        if suite is not None:
-            say(f"{headline} ({rows:,} rows, {attributes:,} attributes, {classes:,} classes)")
-            continue
-        say(headline, "bold")
-        for line in added.attrs["summary"][dataset]:
-            say(f"  {line}")
-    show_notes(str(note.message) for note in notes)
+            for dataset, outcome, rows, attributes, classes in added.itertuples(index=False):
+                size = f"{rows:,} rows, {attributes:,} attributes, {classes:,} classes"
+                say(f"{_OUTCOMES[outcome].format(dataset)} ({size})")
+            return
+        added = Warehouse(db).add(
+            *sources or (),
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            replace=replace,
+            **reading,
+        )
+        for dataset, outcome in zip(added["dataset"], added["outcome"], strict=True):
+            say_understood(_OUTCOMES[outcome].format(dataset), added.attrs["summary"][dataset])

@@ -9,6 +9,7 @@ import typer
 
 from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
+from alstab.cli.import_scores import importing
 from alstab.cli.query import query
 from alstab.cli.sql import sql
 from alstab.errors import AlstabError, AlstabWarning
@@ -24,6 +25,7 @@ app = typer.Typer(
 
 app.command()(add)
 app.add_typer(query, name="query")
+app.add_typer(importing, name="import")
 app.command()(sql)
 
 _INTERRUPTED = 130

@@ -1,11 +1,16 @@
-"""Options of every command that reads a table."""
+"""What the commands that read a table share: their options, and how they say what they read."""
 
 import functools
 import inspect
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
+
+from alstab.cli.console import say, show_notes
+from alstab.errors import AlstabWarning
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -71,3 +76,17 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+@contextmanager
+def notes_last() -> Iterator[None]:
+    """Hold back notes until the block has said what they are about."""
+    with warnings.catch_warnings(record=True, action="always", category=AlstabWarning) as notes:
+        yield
+    show_notes(str(note.message) for note in notes)
+
+
+def say_understood(headline: str, summary: Iterable[str]) -> None:
+    say(headline, "bold")
+    for line in summary:
+        say(f"  {line}")

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Unpack
 
 from alstab.api.base import WarehouseBase
-from alstab.data.options import Reading, Source, Texts
+from alstab.data.options import Reading, Source, Texts, checked_name
 from alstab.errors import AlstabError
 from alstab.warehouse.rows import Rows
 
@@ -66,6 +66,49 @@ class Adding(WarehouseBase):
         from alstab.data.suites import load_suite
 
         return self._store_loaded(load_suite(suite, folder, only), replace)
+
+    def import_scores(
+        self,
+        source: Source,
+        study: str,
+        *,
+        higher_is_better: bool,
+        replace: bool = False,
+        dataset_column: str | None = None,
+        method_column: str | None = None,
+        score_column: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> "pd.DataFrame":
+        """Store a wide or long table of scores, or per-fold results, as a study.
+
+        Returns one row, whose `outcome` is added, unchanged or replaced.
+        """
+        from alstab.data.scores import load_scores
+        from alstab.warehouse.imported_scores import store_scores
+
+        if higher_is_better not in (True, False):
+            raise AlstabError("higher_is_better must be True or False: it is never guessed.")
+        study = checked_name("--study", study)
+        scores = load_scores(
+            source,
+            dataset_column=dataset_column,
+            method_column=method_column,
+            score_column=score_column,
+            **reading,
+        )
+        with self._store.write(create=True) as connection:
+            outcome = store_scores(
+                connection, study, scores, higher_is_better=bool(higher_is_better), replace=replace
+            )
+        record = {
+            "study": study,
+            "outcome": outcome,
+            "dataset_count": len({score.dataset for score in scores.scores}),
+            "method_count": len(scores.methods),
+        }
+        frame = Rows(list(record), [record], scores.notes).to_frame()
+        frame.attrs["summary"] = {study: scores.summary}
+        return frame
 
     def _store_loaded(self, loaded: "list[Loaded]", replace: bool) -> "pd.DataFrame":
         from alstab.warehouse.datasets import store_dataset

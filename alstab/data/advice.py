@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ _MAY_BE_UNKNOWN = {"None", "none", "missing", "unknown", "na", "-", "--", "."}
 
 
 def attribute_notes(column: Interpreted) -> Iterator[str]:
-    name, _values = column.attribute
+    name = column.attribute.name
     known = column.cells[~np.isnan(column.cells)]
     distinct = np.unique(known)
     if column.kind == "date":
@@ -43,14 +43,10 @@ def attribute_notes(column: Interpreted) -> Iterator[str]:
 def spelling_notes(column: Interpreted, *, is_declared: bool) -> Iterator[str]:
     """Values that may be one value typed in two ways, or may stand for unknown."""
     name, values = column.attribute
-    alike = defaultdict(list)
-    for value in values or ():
-        folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
-        alike[" ".join(folded.split())].append(value)
-    if groups := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
+    if alike := alike_values(values or ()):
         yield (
             f"Column {name!r} has values that differ only by case, spacing or a full stop: "
-            f"{listing(groups)}. They are kept apart; if they mean the same, spell them alike."
+            f"{alike}. They are kept apart; if they mean the same, spell them alike."
         )
     if is_declared or values is None or "+" in values:
         return
@@ -61,6 +57,15 @@ def spelling_notes(column: Interpreted, *, is_declared: bool) -> Iterator[str]:
                 f"In column {name!r}, {value!r} is read as a value. If it stands for unknown, "
                 f"pass --unknown={value}."
             )
+
+
+def alike_values(values: Iterable[str]) -> str:
+    """Lists the values that differ only by case, spacing or a full stop; empty if none do."""
+    groups = defaultdict(list)
+    for value in values:
+        folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        groups[" ".join(folded.split())].append(value)
+    return listing(" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1)
 
 
 def target_notes(dataset: Dataset) -> Iterator[str]:

@@ -131,6 +131,8 @@ class Interpreter:
         if column.kind == "numeric":
             return numbers.parse_numbers(texts, ".")
         mark = self.reading.get("decimal") or self._decimal_mark(column, texts)
+        if mark == "." and (plain := numbers.plain_numbers(texts)) is not None:
+            return plain
         cells = numbers.parse_numbers(texts, mark)
         is_read = ~np.isnan(cells)
         if 2 * is_read.sum() > len(texts) - texts.null_count:
@@ -144,7 +146,12 @@ class Interpreter:
 
     def _decimal_mark(self, column: Column, texts: pa.Array) -> str:
         """By the column's own cells, else by the other columns'."""
-        if mark := numbers.evident_mark(texts.slice(0, 1000)) or numbers.evident_mark(texts):
+        if mark := numbers.evident_mark(texts.slice(0, 1000)):
+            return mark
+        distinct = texts.unique()
+        if not pc.match_substring_regex(distinct, "[0-9][.,]|[.,][0-9]").true_count:
+            return "."
+        if mark := numbers.evident_mark(texts):
             return mark
         two_way = numbers.two_way_cells(texts)
         if not len(two_way) or not self._are_mostly_numbers(texts):

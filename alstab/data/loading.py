@@ -10,7 +10,7 @@ from alstab import limits
 from alstab.data import advice
 from alstab.data.columns import Interpreted, Interpreter, plain_spelling
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.options import Reading, Source, Texts, as_texts, checked
+from alstab.data.options import Reading, Source, Texts, as_texts, checked, checked_name
 from alstab.data.sources import Origin, open_source
 from alstab.data.table import Column, Table, counted
 from alstab.errors import AlstabError, listing, unknown_name
@@ -64,8 +64,6 @@ def load(
     Rows with an empty target are left out, or with `keep_unlabelled` are marked UNLABELLED.
     """
     reading = checked(reading)
-    if name is not None and not (name.strip() and name.isprintable()):
-        raise AlstabError(f"--name needs some text on one line, not {name!r}.")
     table, origin = open_source(source, reading)
     return load_table(
         table,
@@ -93,8 +91,6 @@ def load_table(
     keep_unlabelled: bool = False,
 ) -> Loaded:
     """The second half of `load`, for a caller that must see the columns before it can choose."""
-    if not len(table):
-        raise AlstabError(f"{table.source} has column names but no rows.")
     notes = list(table.notes)
     dropped = {table.column(column).name for column in as_texts(drop)}
     as_nominal = {table.column(column).name for column in as_texts(nominal)}
@@ -102,18 +98,20 @@ def load_table(
     summary = [f"Read {table.source} as {table.form}"]
     if target is None and table.target is None:
         summary.append(f"Took {goal.name!r} as the target; --target chooses another")
+    if ignored := sorted(table.ignored - {goal.name}):
+        summary.append(f"Left out, as the source asks: {listing(ignored)}")
 
     if not keep_unlabelled:
         table = _labelled_rows(table, goal, reading, notes)
     interpreter = Interpreter(table, reading)
     labels = interpreter.nominal(table.column(goal.name))
     _check_labels(table, labels, 0 if keep_unlabelled else MIN_ROWS)
-    columns = _attributes(interpreter, dropped | {goal.name}, as_nominal)
+    columns = _attributes(interpreter, dropped | table.ignored | {goal.name}, as_nominal)
     classes = labels.attribute.values or ()
     if not as_texts(positive) and goal.name == table.target:
         positive = origin.positive
     dataset = Dataset(
-        name=origin.name if name is None else name.strip(),
+        name=origin.name if name is None else checked_name("--name", name),
         attributes=tuple(column.attribute for column in columns),
         cells=np.column_stack([column.cells for column in columns]),
         target=goal.name,
@@ -192,7 +190,9 @@ def _attributes(
         if column.name in left_out:
             continue
         if not column.is_named:
-            interpreter.notes.append(f"Left out {column.name}, which has no name in the header.")
+            interpreter.notes.append(
+                f"Left out {column.name!r}: an index, or a column without a name."
+            )
             continue
         read = (interpreter.nominal if column.name in as_nominal else interpreter.attribute)(column)
         if not table.has_schema and np.isnan(read.cells).all():

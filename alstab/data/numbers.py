@@ -81,7 +81,11 @@ def two_way_cells(texts: pa.Array) -> NDArray[np.intp]:
 def units(texts: pa.Array) -> set[str]:
     """The currency and percent signs that reading the cells as numbers would drop."""
     found = pc.extract_regex(texts, f"(?P<unit>{_CURRENCY}|%)").flatten()[0]
-    return set(found.drop_null().unique().to_pylist())
+    signs = set(found.drop_null().unique().to_pylist())
+    # 0.5 beside 50% is on another scale, but 5 beside $5 is not.
+    if "%" in signs and pc.match_substring_regex(texts, "^[^%]*[1-9][^%]*$").true_count:
+        signs.add("plain numbers")
+    return signs
 
 
 def _undressed(texts: pa.Array) -> pa.Array:

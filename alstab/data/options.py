@@ -39,6 +39,12 @@ def as_texts(given: Texts) -> tuple[str, ...]:
     return tuple(dict.fromkeys(unicodedata.normalize("NFC", str(one)) for one in several))
 
 
+def checked_name(flag: str, name: str) -> str:
+    if not (isinstance(name, str) and name.strip() and name.strip().isprintable()):
+        raise AlstabError(f"{flag} needs some text on one line, not {name!r}.")
+    return name.strip()
+
+
 def checked(reading: Reading) -> Reading:
     """The options with their values validated, and with marks in place of the marks' names."""
     for option in reading:

@@ -39,6 +39,7 @@ class Table:
     form: str  # the format and its dialect, in words
     notes: list[str] = field(default_factory=list)
     target: str | None = None  # if the source names one
+    ignored: frozenset[str] = frozenset()  # columns that the source says are no attributes
     has_schema: bool = False  # its columns are declared, so that even an empty one is meant
     may_use_decimal_comma: bool = False
 

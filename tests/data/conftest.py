@@ -21,3 +21,15 @@ def point_openml_at(monkeypatch, tmp_path):
         closed.bind(("127.0.0.1", 0))
         point(closed.getsockname()[1])
         yield point
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and returns its path."""
+
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save

@@ -10,6 +10,7 @@ import pyarrow as pa
 from alstab import limits
 from alstab.data.dataset import Attribute, Dataset
 from alstab.data.frames import spelled
+from alstab.data.readers.layout import named_column
 from alstab.data.table import TEXT, Column, Table, mask, tidy
 from alstab.errors import AlstabError
 
@@ -22,14 +23,11 @@ def frame_table(
         raise AlstabError(f"There are no columns in {source}.")
     titles = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame]
     names = tidy(_as_texts(titles)).to_pylist()
-    columns = []
+    columns = _index_columns(frame.index, names)
     for position, (_, series) in enumerate(frame.items()):
-        name = names[position]
-        # pandas makes up such names for the index of a CSV file, and for its empty columns.
-        is_named = name is not None and not name.startswith("Unnamed: ")
-        column = _column(name if is_named else f"column {position + 1}", series)
-        if is_named or column.texts.null_count < len(frame):
-            columns.append(replace(column, is_named=is_named))
+        column = named_column(names[position], position, _column(series))
+        if column.is_named or column.texts.null_count < len(frame):
+            columns.append(column)
     table = Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)
     is_filled = np.zeros(len(frame), dtype=np.bool_)
     for column in columns:
@@ -53,25 +51,36 @@ def dataset_table(dataset: Dataset) -> Table:
     return Table(dataset.name, tuple(columns), rows, form, target=dataset.target, has_schema=True)
 
 
-def _column(name: str, series: "pd.Series[Any]") -> Column:
+def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[Column]:
+    """An index that says more than where a row is. It names the rows, and is no attribute."""
+    if index.names == [None] and index.dtype.kind in "iu":
+        return []
+    columns = []
+    for level, title in enumerate(index.names):
+        name = f"index{level + 1}" if title is None else str(title)
+        if name not in taken:
+            column = _column(pd.Series(index.get_level_values(level)))
+            columns.append(replace(column, name=name, is_named=False))
+    return columns
+
+
+def _column(series: "pd.Series[Any]") -> Column:
     if isinstance(series.dtype, pd.CategoricalDtype):
         values = tidy(_as_texts(list(series.dtype.categories)))
         codes = series.cat.codes.to_numpy()
         texts = values.take(pa.array(codes, mask=codes < 0))
-        return Column(name, texts, "nominal", tuple(values.drop_null().unique().to_pylist()))
+        return Column("", texts, "nominal", tuple(values.drop_null().unique().to_pylist()))
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     if isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(series.to_numpy())
     if series.dtype.kind in "iuf":
         # By way of its shortest text, a float32 0.1 becomes the 0.1 of a CSV file.
-        return Column(name, _whole(pa.array(series, from_pandas=True)).cast(TEXT), "numeric")
+        return Column("", _whole(pa.array(series, from_pandas=True)).cast(TEXT), "numeric")
     if isinstance(series.dtype, pd.StringDtype):
-        return Column(name, tidy(_whole(pa.array(series, from_pandas=True))))
+        return Column("", tidy(_whole(pa.array(series, from_pandas=True))))
     cells = series.astype(object).where(series.notna(), None).tolist()
-    return Column(
-        name, tidy(_as_texts(cells)), "date" if series.dtype.kind == "M" else "undeclared"
-    )
+    return Column("", tidy(_as_texts(cells)), "date" if series.dtype.kind == "M" else "undeclared")
 
 
 def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:

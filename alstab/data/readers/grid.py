@@ -28,8 +28,9 @@ class Grid:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def row(self, index: int) -> list[str | None]:
-        return list(self.cells.slice(self.starts[index], self.lengths[index]).to_pylist())
+    def row(self, index: int, most: int = limits.MAX_COLUMNS) -> list[str | None]:
+        length = min(most, self.lengths[index])
+        return list(self.cells.slice(self.starts[index], length).to_pylist())
 
     def column(self, position: int) -> pa.Array:
         """One cell of each row, null where the row is too short."""

@@ -1,0 +1,124 @@
+"""C4.5's pair of files: `.names` declares the classes and attributes, `.data` has the rows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+
+from alstab import limits
+from alstab.data.readers.grid import NumberedRow, pack
+from alstab.data.readers.text import lines
+from alstab.data.table import TEXT, Column, Table, counted, shortened
+from alstab.errors import AlstabError
+
+# A full stop ends an entry only before a blank, so that 0.5 needs no backslash.
+_TOKEN = re.compile(r"((?:\\.|[^,:|.\n]|\.(?![\s|]|$))*+)([,:.]|\|.*|$)")
+_PLAIN_CURE = "To read the .data file as plain CSV, pass --header-row 0"
+
+
+def read_c45(names_source: str, names: str, source: str, data: str, notes: list[str]) -> Table:
+    entries = _entries(names)
+    _, heading, classes = next(entries, (0, None, []))
+    if heading is not None or not classes:
+        raise AlstabError(f"{names_source} should start with a list of classes. {_PLAIN_CURE}.")
+    declared: list[Column] = []
+    ignored = set()
+    for number, name, values in entries:
+        if not name or not values:
+            raise AlstabError(
+                f"{names_source}, line {number}: expected `name: continuous.` or `name: a, b.`, "
+                f"but found {shortened(name or ', '.join(values))!r}. {_PLAIN_CURE}."
+            )
+        declared.append(_attribute(name, values))
+        if values in (["ignore"], ["label"]):
+            ignored.add(name)
+        limits.check_shape(names_source, 0, len(declared))
+    taken = {column.name for column in declared}
+    # C5.0 may name one of the attributes in place of listing classes.
+    if len(classes) == 1 and classes[0] in taken:
+        target = classes[0]
+    else:
+        target = "class"
+        while target in taken:
+            target += "_"
+        declared.append(_nominal(target, classes))
+    grid = pack(source, _rows(source, data, len(declared)))
+    columns = tuple(
+        replace(column, texts=grid.column(position)) for position, column in enumerate(declared)
+    )
+    form = f"C4.5 data, declared in {names_source}"
+    return Table(
+        source, columns, grid.row_numbers, form, notes, target, frozenset(ignored), has_schema=True
+    )
+
+
+def _tokens(line: str) -> Iterator[tuple[str, str]]:
+    """Each name or value, with the mark that ends it; "" at the end of the line."""
+    line, start = line.strip(), 0
+    while found := _TOKEN.match(line, start):
+        mark = found[2] if found[2] in (",", ":", ".") else ""
+        yield re.sub(r"\\(.)", r"\1", " ".join(found[1].split())), mark
+        if not mark:
+            return
+        start = found.end()
+
+
+def _entries(text: str) -> Iterator[tuple[int, str | None, list[str]]]:
+    """Each `name: value, value.` with its line. It runs on to the next line after a comma."""
+    name, values, number = None, [], 0
+    for number, line in enumerate(lines(text), start=1):
+        if line.startswith("```"):
+            continue
+        for token, mark in _tokens(line):
+            if mark == ":" and name is None and not values:
+                name = token
+                continue
+            if token:
+                values.append(token)
+            if mark == "." or (token and not mark):
+                if name is not None or values:
+                    yield number, name, values
+                name, values = None, []
+    if name is not None or values:
+        yield number, name, values
+
+
+def _attribute(name: str, values: list[str]) -> Column:
+    column = Column(name, pa.array([], TEXT))
+    if values == ["continuous"]:
+        return replace(column, kind="numeric")
+    if values in (["date"], ["timestamp"]):
+        return replace(column, kind="date")
+    if len(values) == 1 and re.fullmatch(r"ignore|label|discrete \d+", values[0]):
+        return replace(column, kind="nominal")
+    return _nominal(name, values)
+
+
+def _nominal(name: str, values: list[str]) -> Column:
+    declared = tuple(dict.fromkeys(value for value in values if value != "?"))
+    return Column(name, pa.array([], TEXT), "nominal", declared)
+
+
+def _rows(source: str, text: str, width: int) -> Iterator[NumberedRow]:
+    for number, line in enumerate(lines(text), start=1):
+        cells = _cells(line)
+        if not any(cells) or line.startswith("```"):
+            continue
+        if len(cells) != width:
+            raise AlstabError(
+                f"{source}, line {number}: the row has {counted(len(cells), 'value')}, but "
+                f"{width:,} are declared, the class included. Write ? for an unknown value."
+            )
+        yield number, [None if cell in ("?", "") else cell for cell in cells]
+
+
+def _cells(line: str) -> list[str]:
+    cells = [""]
+    for token, mark in _tokens(line):
+        cells[-1] += token + (mark if mark == ":" else "")  # as in a time of day
+        if mark == ",":
+            cells.append("")
+        elif mark == ".":
+            cells[-1] += ". "
+    return [cell.removesuffix(". ") for cell in cells]

@@ -1,0 +1,112 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+
+from alstab.data.options import Reading
+from alstab.data.readers.grid import NumberedRow, pack
+from alstab.data.readers.layout import grid_table
+from alstab.data.readers.text import lines
+from alstab.data.table import Table, tidy
+from alstab.errors import AlstabError
+
+_SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
+_FOREIGN_START = re.compile(
+    r"\s*+(?:<[?!a-z][^\n,;]*>\s*[\n<]|[\[{]\s*+[\[{]?\s*+\"[^\n\"]*\"\s*:)"
+)
+_SAMPLE_CHARACTERS = 2_000_000
+_SAMPLE_ROWS = 200
+_END = "\x00end"
+
+
+def read_delimited(source: str, text: str, reading: Reading, notes: list[str]) -> Table:
+    separator = reading.get("separator")
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1], text[hint.end() - 1 :]
+    if separator is None and _FOREIGN_START.match(text):
+        raise AlstabError(f"{source} holds HTML, XML or JSON, not a table. Save the table as CSV.")
+    separator = separator or _find_separator(source, text[:_SAMPLE_CHARACTERS])
+    grid = pack(source, _rows(source, text, separator, notes), tidy)
+    form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
+    table = grid_table(source, grid, form, reading.get("header_row"), notes, has_even_rows=True)
+    return replace(table, may_use_decimal_comma=separator == ";")
+
+
+def _records(text: Iterator[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        text = (line.replace("\t", " ").strip(" \n") + "\n" for line in text)
+    return csv.reader(text, delimiter=separator, skipinitialspace=True)
+
+
+def _rows(source: str, text: str, separator: str, notes: list[str]) -> Iterator[NumberedRow]:
+    """Rows numbered as a spreadsheet would: one that runs over several lines counts once."""
+    # A quote that is never closed takes in the rest of the file, and this last line with it.
+    records = _records(chain(lines(text), [_END]), separator)
+    end = next(_records(iter([_END]), separator))
+    has_quotes, is_noted = '"' in text, False
+    number = 0
+    held: list[str] = []
+    try:
+        for row in records:
+            if number:
+                yield number, held
+            number, held = number + 1, row
+            if has_quotes and not is_noted and _holds_rows(row, separator):
+                is_noted = True
+                notes.append(
+                    f"A quoted cell in row {number} runs over several lines that look like rows. "
+                    'Check it for a stray ".'
+                )
+    except csv.Error:
+        number, held = number + 1, []
+    if held != end:
+        raise AlstabError(
+            f'{source}: row {number} opens a quote (") that is not closed, or has a cell of more '
+            f'than {csv.field_size_limit():,} characters. Write a quote inside a cell as "".'
+        )
+
+
+def _holds_rows(row: list[str], separator: str) -> bool:
+    if "\n" not in "".join(row):
+        return False
+    return any("\n" in cell and cell.count(separator) >= max(1, len(row) - 1) for cell in row)
+
+
+def _find_separator(source: str, sample: str) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+    shares = {mark: _even_share(sample, mark) for mark in _SEPARATORS if mark in sample}
+    by_space = shares.pop(" ", 0)
+    best = max(shares.values(), default=0)
+    # Spaces are in titles and values too, so they are the last resort.
+    if best < 0.5 and by_space > max(best, 0.8):
+        return " "
+    tied = [mark for mark, share in shares.items() if share == best > 0]
+    if len(tied) > 1 and "," in tied and not re.search(r"\D,|,\D", sample[-1000:].strip(",")):
+        tied.remove(",")  # they are decimal commas
+    if len(tied) > 1 and "\t" not in tied:
+        raise AlstabError(
+            f"The cells of {source} could be separated by {tied[0]!r} or by {tied[1]!r}. Say "
+            "which with --separator."
+        )
+    return tied[0] if tied else ","
+
+
+def _even_share(sample: str, separator: str) -> float:
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        filled = (line for line in lines(sample) if not line.isspace())
+        for row in islice(_records(filled, separator), _SAMPLE_ROWS):
+            widths[len(row)] += 1
+    # Rows may lack their last cell, the label. A title, with one cell, is no such row.
+    even = [
+        count + (widths[width - 1] / 2 if width > 2 else 0)
+        for width, count in widths.items()
+        if width > 1
+    ]
+    return max(even, default=0) / max(1, widths.total())

@@ -1,0 +1,118 @@
+"""Excel's xlsx."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pyarrow.compute as pc
+
+from alstab import limits
+from alstab.data.frames import spelled
+from alstab.data.numbers import evident_marks
+from alstab.data.options import Reading
+from alstab.data.readers.grid import Grid, NumberedRow, pack
+from alstab.data.readers.layout import grid_table
+from alstab.data.readers.text import damaged
+from alstab.data.table import Table, blanked, tidy
+from alstab.errors import AlstabError, listing, unknown_name
+
+# Stands for the decimal mark of a true number until the numbers typed as text have shown theirs.
+# XML cannot hold this character.
+_MARK = "\x01"
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
+_BLOCK = 1024**2
+
+
+def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Table:
+    try:
+        _inspect(path, notes)
+        # openpyxl warns of styles and extensions that it drops, none of which is data.
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            with closing(book):
+                sheet = _sheet(path, book.worksheets, reading.get("sheet"))
+                grid = pack(path.name, _rows(sheet), tidy)
+    except (AlstabError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
+        raise damaged(path, error) from None
+    grid = _with_decimal_mark(grid, reading.get("decimal"))
+    form = f"a workbook, sheet {sheet.title!r}"
+    return grid_table(path.name, grid, form, reading.get("header_row"), notes, has_even_rows=False)
+
+
+def _inspect(path: Path, notes: list[str]) -> None:
+    with zipfile.ZipFile(path) as archive:
+        parts = archive.infolist()
+        # zipfile never unpacks more than a part declares.
+        limits.check_unpacked(path.name, sum(part.file_size for part in parts))
+        if not any(part.filename.endswith("workbook.xml") for part in parts):
+            raise AlstabError(
+                f"{path.name} is a zip archive, but no xlsx workbook. Unpack it, or save it as "
+                "xlsx or CSV."
+            )
+        for part in (part for part in parts if "worksheets/" in part.filename):
+            with archive.open(part) as file:
+                blocks = iter(lambda: file.read(_BLOCK), b"")
+                if found := next(filter(None, map(_UNCALCULATED.search, blocks)), None):
+                    notes.append(
+                        f"{path.name} has formulas without results, as in {found[1].decode()}; "
+                        "they count as empty. Open it in a spreadsheet and save it again."
+                    )
+                    return
+
+
+def _sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
+    """The sheet that is named, else the only one that holds a table."""
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some writers declare a wrong size
+    if wanted is not None:
+        by_title = {sheet.title: sheet for sheet in sheets}
+        if wanted not in by_title:
+            raise unknown_name("sheet", wanted, by_title)
+        return by_title[wanted]
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    tables = [sheet for sheet in visible if _holds_table(sheet)]
+    if len(tables) > 1:
+        titles = listing(repr(sheet.title) for sheet in tables)
+        raise AlstabError(f"{path.name} has tables on the sheets {titles}. Choose with --sheet.")
+    return (tables or visible)[0]
+
+
+def _holds_table(sheet: Any) -> bool:
+    rows = islice(sheet.iter_rows(values_only=True), 100)
+    return sum(len(row) - row.count(None) > 1 for row in rows) > 1
+
+
+def _rows(sheet: Any) -> Iterator[NumberedRow]:
+    for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
+        cells = [None if cell is None else _text(cell) for cell in row]
+        while cells and cells[-1] is None:
+            cells.pop()
+        yield number, cells
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return spelled(cell).replace(".", _MARK)
+    if isinstance(cell, datetime) and cell.time() == time():
+        return cell.date().isoformat()
+    return str(cell)
+
+
+def _with_decimal_mark(grid: Grid, mark: str | None) -> Grid:
+    is_true_number = pc.match_substring(grid.cells, _MARK)
+    if mark is None:
+        typed = replace(grid, cells=blanked(grid.cells, is_true_number))
+        has_commas = pc.match_substring(typed.cells, ",").true_count
+        columns = map(typed.column, range(grid.lengths.max() if has_commas else 0))
+        mark = "," if evident_marks(columns) == {","} else "."
+    return replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))

@@ -1,0 +1,143 @@
+import pandas as pd
+import pytest
+from support import SHARED, alstab, needs_shared
+
+from alstab import AlstabError, Warehouse
+from alstab.data.scores import load_scores
+from alstab.warehouse.store import Store
+from alstab.warehouse.studies import Study, get_study, save_study
+
+WIDE = "dataset,tree,bayes\niris,0.9,0.8\nwine,0.75,0.5\n"
+LONG = "iris,tree,0.9\niris,bayes,0.8\nwine,tree,0.75\nwine,bayes,0.5\n"
+SCORES = {
+    ("iris", "tree", None, None, 0.9),
+    ("iris", "bayes", None, None, 0.8),
+    ("wine", "tree", None, None, 0.75),
+    ("wine", "bayes", None, None, 0.5),
+}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        WIDE,
+        WIDE.replace("dataset", ""),
+        WIDE.replace("dataset", "corpus"),
+        WIDE.replace(",", ";").replace(".", ","),
+        "Table 2\n\n" + WIDE + "average rank,1,2\n",
+        "tree,Data set,bayes\n0.9,iris,0.8\n0.75,wine,0.5\n",
+        "method,iris,wine\ntree,0.9,0.75\nbayes,0.8,0.5\n",
+        "dataset,method,score\n" + LONG,
+        "dataset_name,classifier_name,accuracy\n" + LONG,
+        "corpus,system,f1\n" + LONG,
+        "dataset,method,score,seconds\n" + LONG.replace("\n", ",3\n"),
+    ],
+)
+def test_wide_and_long_tables(saved, content):
+    loaded = load_scores(saved(content))
+    assert (loaded.methods, set(loaded.scores)) == (("tree", "bayes"), SCORES)
+
+
+def test_frames_with_and_without_dataset_names(saved):
+    frame = pd.read_csv(saved(WIDE), index_col=0)
+    assert set(load_scores(frame).scores) == SCORES
+    assert set(load_scores(frame.rename_axis(None)).scores) == SCORES
+    assert load_scores(frame.reset_index(drop=True)).scores[2][:2] == ("row 1", "tree")
+
+
+def test_a_method_may_be_called_model_or_score(saved):
+    for name in ("model", "score"):
+        assert load_scores(saved(WIDE.replace("tree", name))).methods == (name, "bayes")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        WIDE.replace("0.5", ""),
+        WIDE.replace("0.5", "NaN"),
+        WIDE.replace("0.5", "-"),
+        "dataset,method,score\n" + LONG.replace("wine,bayes,0.5\n", ""),
+    ],
+)
+def test_a_missing_score_is_null_and_named(saved, content):
+    loaded = load_scores(saved(content))
+    assert loaded.scores[-1] == ("wine", "bayes", None, None, None)
+    assert "No score for 'bayes' on 'wine'" in loaded.notes[-1]
+
+
+def test_folds_are_renumbered_from_one(saved):
+    places = [(repetition, fold) for repetition in (10, 9) for fold in (0, 1)]
+    long = "".join(f"d,{m},{r},{f},{r + f / 2}\n" for r, f in places for m in "AB")
+    wide = "".join(f"d,{r},{f},{r + f / 2},{r + f / 2}\n" for r, f in places)
+    due = [("d", m, r, f, 8 + r + (f - 1) / 2) for r in (1, 2) for f in (1, 2) for m in "AB"]
+    assert load_scores(saved("dataset,method,repetition,fold,score\n" + long)).scores == due
+    assert load_scores(saved("dataset,rep,fold,A,B\n" + wide)).scores == due
+
+
+def test_one_run_of_folds_on_one_dataset(saved):
+    loaded = load_scores(saved("method,fold,error\nA,0,.1\nB,0,.2\nA,1,.3\n", "mine.csv"))
+    assert loaded.scores[2:] == [("mine", "A", 1, 2, 0.3), ("mine", "B", 1, 2, None)]
+    assert "'B' on 'mine' fold 1" in loaded.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (WIDE + "iris,0.1,0.2\n", "two scores for 'tree' on 'iris', in rows 2 and 4"),
+        ("dataset,method,score\n" + LONG * 2, "two scores"),
+        (WIDE.replace("0.5", "failed"), "'bayes' has 'failed' in row 3"),
+        (WIDE.replace("0.9,0.8", "failed,failed"), "'failed' in row 2"),
+        (WIDE.replace("0.5", "0.5 ± 0.1"), "in row 3"),
+        (WIDE.replace("0.5", "inf"), "'inf' in row 3"),
+        (WIDE.replace("wine", ""), "'dataset' is empty in row 3"),
+        (WIDE.replace("bayes", "tree"), "more than one column named 'tree'"),
+        ("dataset,tree\niris,0.9\n", "one method"),
+        ("dataset,A,B\niris,,\n", "Every score"),
+        ("dataset,method,f1,auc\n" + LONG.replace("\n", ",1\n"), "--score-column"),
+        ("dataset,method,run,score\nd,A,1,0.5\nd,B,1,0.5\n", "no fold column"),
+        ("openml,A,B\n31,0.5,0.6\n37,0.7,0.8\n", "--dataset-column"),
+    ],
+)
+def test_refusals(saved, content, message):
+    with pytest.raises(AlstabError, match=message):
+        load_scores(saved(content))
+
+
+@needs_shared
+def test_a_published_table():
+    path = SHARED / "paper" / "table1-error-dkm.csv"
+    frame = pd.read_csv(path, index_col=0)
+    scores = {(score.dataset, score.method): score.score for score in load_scores(path).scores}
+    assert scores == frame.stack().to_dict()
+
+
+def test_importing_again_and_replacing(db, saved):
+    def run(content, *flags):
+        return alstab("import", "scores", saved(content), "--study", "mine", *flags, "--db", db)
+
+    def rows():
+        with Store(db).read() as connection:
+            assert get_study(connection, "mine").methods == ("tree", "bayes")
+            return set(
+                connection.execute(
+                    "select * exclude study_id from stored_imported_scores"
+                ).fetchall()
+            )
+
+    assert "never guessed" in run(WIDE).err
+    assert "never guessed" in run(WIDE, "--higher-is-better", "--lower-is-better").err
+    assert run(WIDE, "--higher-is-better").err.startswith("Added the study mine")
+    both = "dataset,method,f1,auc\n" + LONG.replace("\n", ",1\n")
+    assert run(both, "--higher-is-better", "--score-column", "f1").err.startswith("Unchanged")
+    assert "other direction" in run(WIDE, "--lower-is-better").err
+    assert "other scores" in run(WIDE.replace("0.5", ""), "--higher-is-better").err
+    assert rows() == {(*score, True) for score in SCORES}
+    assert run(WIDE, "--lower-is-better", "--replace").err.startswith("Replaced")
+    assert rows() == {(*score, False) for score in SCORES}
+
+
+def test_computed_results_are_never_replaced(db, saved):
+    with Store(db).write() as connection:
+        save_study(connection, Study("active", "active", ("random",)))
+    with pytest.raises(AlstabError, match="holds active results"):
+        Warehouse(db).import_scores(saved(WIDE), "active", higher_is_better=True, replace=True)

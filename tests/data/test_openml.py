@@ -1,0 +1,136 @@
+"""OpenML, played by a server on loopback."""
+
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from support import UCI, alstab, needs_shared
+
+from alstab import AlstabError
+from alstab.data.loading import load
+from alstab.data.readers.arff import read_arff
+from alstab.data.suites import load_suite
+
+PLANTS = (
+    "@relation plants\n@attribute serial numeric\n@attribute kind {tall,short}\n"
+    "@attribute leaf {round,NA,long}\n@data\n" + "1,tall,long\n2,short,NA\n" * 3
+)
+
+
+class StandIn(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.pages, self.requests = {}, 0
+
+    def publish(self, data_id, content, target, **details):
+        table = read_arff("file", content, [])
+        features = [
+            {
+                "index": str(index),
+                "name": column.name,
+                "data_type": column.kind,
+                "is_target": json.dumps(column.name == target),
+                "is_ignore": "false",
+                "is_row_identifier": json.dumps(column.name == details.get("row_id_attribute")),
+                "number_of_missing_values": str(column.texts.null_count),
+            }
+            for index, column in enumerate(table.columns)
+        ]
+        file = f"/data/v1/download/{data_id}/file.arff"
+        description = {
+            **{"name": "plants", "version": "1", "status": "active", "format": "ARFF"},
+            **{"description": "", "url": f"http://127.0.0.1:{self.server_port}{file}"},
+            "md5_checksum": hashlib.md5(content.encode()).hexdigest(),
+            **details,
+        }
+        qualities = [{"name": "NumberOfInstances", "value": str(len(table))}]
+        for page, answer in {
+            "": {"data_set_description": description},
+            "features/": {"data_features": {"feature": features}},
+            "qualities/": {"data_qualities": {"quality": qualities}},
+        }.items():
+            self.pages[f"/api/v1/json/data/{page}{data_id}"] = json.dumps(answer)
+        self.pages[file] = content
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests += 1
+        self.send_response(200 if self.path in self.server.pages else 412)
+        self.end_headers()
+        self.wfile.write(self.server.pages.get(self.path, "").encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def openml(point_openml_at):
+    with StandIn() as server:
+        point_openml_at(server.server_port)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_dataset_by_id_keeps_its_declared_order_and_is_cached(openml):
+    openml.publish(7, PLANTS, "kind", row_id_attribute="serial", status="deactivated")
+    loaded = load("openml:7")
+    assert (loaded.dataset.name, loaded.dataset.classes) == ("plants", ("tall", "short"))
+    assert loaded.dataset.attributes == (("leaf", ("round", "NA", "long")),)
+    assert "inactive" in loaded.notes[0]
+    asked = openml.requests
+    assert load("openml:7").dataset.digest == loaded.dataset.digest
+    assert openml.requests == asked > 0
+
+
+def test_an_unknown_id_and_a_damaged_download(openml):
+    with pytest.raises(AlstabError, match="did not deliver openml:8"):
+        load("openml:8")
+    openml.publish(7, PLANTS, "kind", md5_checksum="0")
+    with pytest.raises(AlstabError, match="checksum"):
+        load("openml:7")
+
+
+def test_no_network_points_to_from_without_retrying(tmp_path, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("waited to retry"))
+    result = alstab("add", "--suite", "dwyer-holte", "--db", tmp_path / "new.duckdb")
+    assert result.status == 1
+    assert re.fullmatch(r"Error: anneal: Could not download .*refused.* --from\.\n", result.err)
+    assert not (tmp_path / "new.duckdb").exists()
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "data_id", "target"),
+    [
+        ("anneal", 2, "class"),
+        ("vehicle", 54, "Class"),
+        ("wdbc", 1510, "Class"),
+        ("yeast", 181, "class_protein_localization"),
+    ],
+)
+def test_openmls_copies_give_the_papers_problem(openml, name, data_id, target):
+    def positives(dataset):
+        return [dataset.classes[label] in dataset.positive for label in dataset.labels]
+
+    openml.publish(data_id, (UCI / "openml" / f"{name}.arff").read_text(), target)
+    (theirs,), (ours,) = (load_suite("dwyer-holte", folder, name) for folder in (None, UCI))
+    assert theirs.dataset.cells == pytest.approx(ours.dataset.cells, abs=1e-6, nan_ok=True)
+    assert positives(theirs.dataset) == positives(ours.dataset)
+    assert ["differs from the paper's" in note for note in theirs.notes] == [True] * (
+        name == "wdbc"
+    )
+
+
+def test_a_copy_with_other_counts_is_reported(openml):
+    openml.publish(182, PLANTS, "kind")
+    (note,) = load_suite("ensembles", only="sat")[0].notes
+    assert "6 rows, not 6,435" in note
+    assert "standardised" in note
+    openml.publish(31, PLANTS, "kind")
+    with pytest.raises(AlstabError, match="not the paper's german: it has no class bad"):
+        load_suite("dwyer-holte", only="german")
