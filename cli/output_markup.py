@@ -51,7 +51,8 @@ def latex_lines(table: Table) -> Iterator[str]:
     """A tabular that needs only the package booktabs, in a float if it has a title."""
     columns, body = _sample(table)
     if table.title:
-        yield from (r"\begin{table}", r"\centering\small", rf"\caption{{{_latex(table.title)}}}")
+        yield from (r"\begin{table}", rf"\caption{{{_latex(table.title)}}}")
+        yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
     yield rf"\begin{{tabular}}{{{_latex_alignment(columns)}}}"
     yield r"\toprule"
     for names in filter(None, [table.header_tops, table.header]):
@@ -61,7 +62,7 @@ def latex_lines(table: Table) -> Iterator[str]:
         yield " & ".join(_texts(row, _latex, r"\textbf{{{}}}")) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}")
     for sentence in table.legend:
-        yield rf"\par\smallskip{{\footnotesize {_latex(sentence)}\par}}"
+        yield rf"\par\smallskip {_latex(sentence)}"
     if table.title:
         yield r"\end{table}"
 

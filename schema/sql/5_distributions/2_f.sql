@@ -5,12 +5,15 @@
 create or replace macro incomplete_beta(a, b, x, y) as
 exp(a * ln(x) + b * ln(y) + lgamma(a + b) - lgamma(a + 1) - lgamma(b))
 / list_reduce(
-    range((20 + 3 * sqrt(a + b))::bigint, -1, -1)::double[],
-    lambda rest_, m_:
-        1 - (a + m_) * (a + b + m_) * x / (a + 2 * m_) / (a + 2 * m_ + 1) / (
-            1 + (m_ + 1) * (b - m_ - 1) * x
-            / (a + 2 * m_ + 1) / (a + 2 * m_ + 2) / rest_
-        )
+    list_transform(
+        range((40 + 6 * sqrt(a + b))::bigint, 0, -1),
+        lambda j_: x / (a + j_ - 1) / (a + j_) * case
+            when j_ % 2 = 0 then j_ // 2 * (b - j_ // 2)
+            else -(a + j_ // 2) * (a + b + j_ // 2)
+        end
+    ),
+    lambda rest_, term_: 1 + term_ / rest_,
+    1::double
 );
 
 create or replace macro beta_below(a, b, odds) as

@@ -3,11 +3,13 @@
 -- a plus sign add up to w, for w from 0 to `largest_sum`.
 create or replace macro signed_rank_chances(doubled_ranks, largest_sum) as
 list_reduce(
-    list_transform(doubled_ranks, lambda rank_: [rank_::double]),
+    -- The limit travels in the list. DuckDB 1.5 can hand a reducing lambda
+    -- another row's columns when the rows' lists differ in length.
+    list_transform(doubled_ranks, lambda rank_: [rank_, largest_sum]::double[]),
     lambda chances_, next_: list_transform(
         list_resize(
             chances_,
-            least(len(chances_) + next_[1], largest_sum + 1)::bigint,
+            least(len(chances_) + next_[1], next_[2] + 1)::bigint,
             0
         ),
         lambda chance_, place_: (

@@ -10,7 +10,7 @@
 -- @z: The normal approximation, corrected for ties: positive if method_a is
 --     better.
 -- @is_exact: Whether the p-value counts all sign flips, as it does for up to
---     50 non-zero differences. If not, it comes from z.
+--     50 ranked differences. If not, it comes from z.
 -- @p_value: Two-sided, for this pair alone. Null with one dataset.
 create or replace macro wilcoxon_of(score_table) as table
 with rank_sums as (
@@ -25,7 +25,7 @@ with rank_sums as (
                 + zeros * pow(zeros + 1, 2) / 4
             )
         end as z,
-        wins + losses <= 50 as is_exact
+        wins + losses + zeros <= 50 as is_exact
     from signed_rank_sums(score_table)
 ),
 

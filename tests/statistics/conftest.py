@@ -1,0 +1,9 @@
+import pytest
+
+from alstab.warehouse.store import Store
+
+
+@pytest.fixture
+def connection(db):
+    with Store(db).write() as connection:
+        yield connection
