@@ -10,12 +10,30 @@ from alstab.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from alstab.api.warehouse import Warehouse as Warehouse
+    from alstab.sampling.sampler import Round as Round
+    from alstab.sampling.sampler import Sampler as Sampler
+    from alstab.trees.estimators.classifier import C45Classifier as C45Classifier
+    from alstab.trees.estimators.ensembles import C45BaggingClassifier as C45BaggingClassifier
+    from alstab.trees.estimators.ensembles import C45BoostingClassifier as C45BoostingClassifier
+    from alstab.trees.estimators.ensembles import C45ForestClassifier as C45ForestClassifier
+    from alstab.trees.estimators.ensembles import (
+        C45RandomTreesClassifier as C45RandomTreesClassifier,
+    )
+    from alstab.trees.estimators.ensembles import C45SubspaceClassifier as C45SubspaceClassifier
 
 # In a checkout this folder can shadow an installed alstab, which also holds cli/ and schema/.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 # Loaded on first use: scikit-learn and numba take seconds to import, and a query needs neither.
 _HOMES = {
+    "C45BaggingClassifier": "alstab.trees.estimators.ensembles",
+    "C45BoostingClassifier": "alstab.trees.estimators.ensembles",
+    "C45Classifier": "alstab.trees.estimators.classifier",
+    "C45ForestClassifier": "alstab.trees.estimators.ensembles",
+    "C45RandomTreesClassifier": "alstab.trees.estimators.ensembles",
+    "C45SubspaceClassifier": "alstab.trees.estimators.ensembles",
+    "Round": "alstab.sampling.sampler",
+    "Sampler": "alstab.sampling.sampler",
     "Warehouse": "alstab.api.warehouse",
 }
 

@@ -1,1 +1,1 @@
-"""Samplers."""
+"""Samplers: which rows to label next."""

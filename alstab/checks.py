@@ -1,0 +1,43 @@
+"""Checks on settings, worded alike for the command line and for Python."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+from alstab.errors import AlstabError, listing, unknown_name
+
+_LARGEST_WHOLE = 2**31 - 1
+
+
+def whole(name: str, value: object, least: int, most: int = _LARGEST_WHOLE) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise AlstabError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def number(
+    name: str,
+    value: object,
+    *,
+    above: float = -math.inf,
+    at_least: float = -math.inf,
+    below: float = math.inf,
+    at_most: float = math.inf,
+) -> None:
+    """A finite number within the bounds that are given."""
+    figure = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (above < figure < below and at_least <= figure <= at_most):
+        bounds = {"above": above, "at least": at_least, "below": below, "at most": at_most}
+        wanted = [f"{word} {bound:g}" for word, bound in bounds.items() if math.isfinite(bound)]
+        raise AlstabError(f"{name} must be a finite number, {' and '.join(wanted)}, not {value!r}.")
+
+
+def choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value in choices:
+        return
+    if isinstance(value, str):
+        raise unknown_name(name, value, map(str, choices))
+    raise AlstabError(f"{name} must be one of {listing(choices)}, not {value!r}.")

@@ -1,0 +1,90 @@
+"""The interface of a sampler. It only scores the pool; `picking` turns scores into a batch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+from numpy.random import Generator
+
+from alstab.trees import committees, predicting
+from alstab.trees.committees import Member
+from alstab.trees.compiling import Array
+from alstab.trees.learner import Learner
+from alstab.trees.tree import Tree
+
+
+class Round:
+    """What a sampler may know when it chooses: everything but the pool's labels.
+
+    `labelled` and `pool` are row numbers into `cells`, which is (rows, attributes) with a nominal
+    value as its index and NaN for unknown. `labels` are the class codes of the labelled rows, and
+    `tree` was grown on them. Draw all random numbers from `rng`.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        cells: Array,
+        labelled: Array,
+        pool: Array,
+        tree: Tree,
+        committee_size: int,
+        rng: Generator,
+    ) -> None:
+        self.cells = cells
+        self.labelled = labelled
+        self.labels: Array = learner.data.labels[labelled]
+        self.class_count = learner.data.class_count
+        self.pool = pool
+        self.tree = tree
+        self.rng = rng
+        self._learner = learner
+        self._committee_size = committee_size
+
+    def bagged(self) -> Iterator[Member]:
+        """A committee grown on bootstraps of the labelled rows. Each has a `tree` and a `vote`."""
+        members = committees.bagged(self._learner, self.labelled, self.rng)
+        return islice(members, self._committee_size)
+
+    def boosted(self) -> Iterator[Member]:
+        """A committee grown by AdaBoost.M1 on the labelled rows."""
+        members = committees.boosted(self._learner, self.labelled, self.rng)
+        return islice(members, self._committee_size)
+
+    def votes(self, committee: Iterable[Member]) -> Array:
+        """(pool, classes): the committee's votes."""
+        return committees.count_votes(committee, self._learner.data, self.pool)
+
+    def probabilities(self, tree: Tree, *, laplace: bool = False) -> Array:
+        """(pool, classes): one tree's class probabilities."""
+        return predicting.probabilities(tree, self._learner.data, self.pool, laplace=laplace)
+
+
+class Sampler(ABC):
+    """Says how much each row of the pool is worth labelling.
+
+    The batch is the rows with the highest scores, with ties broken at random. With
+    `is_proportional`, it is instead drawn in proportion to the scores.
+    """
+
+    name: str
+    is_proportional = False
+    uses_committee = False  # only for estimates of time
+
+    @abstractmethod
+    def score(self, state: Round) -> Array:
+        """One finite number for each row of `state.pool`. Higher is more wanted."""
+
+
+def evenness(support: Array) -> Array:
+    """1 where the top two classes of a row have equal support, down to 0 where one has it all."""
+    if support.shape[1] == 2:
+        first, second = support.T
+        gap, total = np.abs(first - second), first + second
+    else:
+        top = np.partition(support, -2, axis=1)
+        gap, total = top[:, -1] - top[:, -2], support.sum(axis=1)
+    # Rounded so that the order of a sum cannot break a tie.
+    result: Array = np.round(1 - gap / total, 12)
+    return result

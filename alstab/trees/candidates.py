@@ -1,0 +1,197 @@
+"""Scores the one test that an attribute offers at a node, as C4.5 Release 8 does.
+
+Exact ties are common at small nodes and C4.5's single-precision rounding decides them, so every
+float32 here is deliberate.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from alstab.trees.coding import UNKNOWN, Coded
+from alstab.trees.compiling import Array, inline
+from alstab.trees.impurity import (
+    Scale,
+    add_phi,
+    dkm,
+    log2,
+    phi,
+    total_impurity,
+    unrounded_impurity,
+)
+from alstab.trees.workspace import Rules, Workspace
+
+TOLERANCE = 1e-3
+_SMALLEST_GAP = 1e-5
+_LARGEST_MINIMUM_SIDE = 25.0
+# Several times float32's relative error, per class summed.
+_ROUNDING = 2.5e-7
+_ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+@inline
+def set_unknown_aside(
+    work: Workspace, scale: Scale, entries: Array, class_weights: Array
+) -> tuple[Array, np.float32]:
+    """Fill `work.known`. Returns the entries with a known value, and the weight of the others."""
+    unknown, first = _ZERO, 0
+    while first < len(entries) and entries[first].code == UNKNOWN:
+        unknown += entries[first].weight
+        first += 1
+    for label in scale.classes:
+        work.known[label] = class_weights[label] if first == 0 else _ZERO
+    entries = entries[first:]
+    if first:
+        for index in range(len(entries)):
+            work.known[entries[index].label] += entries[index].weight
+    return entries, unknown
+
+
+@inline
+def score_nominal(
+    rules: Rules,
+    work: Workspace,
+    scale: Scale,
+    entries: Array,
+    weight: np.float32,
+    unknown: np.float32,
+    candidate: Any,
+) -> bool:
+    """Score one branch per value. False if that is not a candidate."""
+    if len(entries) == 0 or entries[0].code == entries[len(entries) - 1].code:
+        return False
+    after, parts, part_terms = _ZERO, unknown, add_phi(scale, _ZERO, unknown)
+    large_branches = index = 0
+    while index < len(entries):
+        code = entries[index].code
+        for label in scale.classes:
+            work.left[label] = 0
+        while index < len(entries) and entries[index].code == code:
+            work.left[entries[index].label] += entries[index].weight
+            index += 1
+        branch_weight = _ZERO
+        for label in scale.classes:
+            branch_weight += work.left[label]
+        large_branches += int(branch_weight >= rules.min_cases)
+        after += total_impurity(scale, work.left)
+        parts += branch_weight
+        part_terms = add_phi(scale, part_terms, branch_weight)
+    known = weight - unknown
+    before = np.float32(unrounded_impurity(scale, work.known, known) / known)
+    candidate.gain = (_ONE - unknown / weight) * (before - after / known)
+    candidate.split = np.float32(phi(scale, parts) - part_terms) / weight
+    return bool(large_branches >= 2 and candidate.gain > -TOLERANCE)
+
+
+@inline
+def score_numeric(
+    data: Coded,
+    rules: Rules,
+    work: Workspace,
+    scale: Scale,
+    entries: Array,
+    weight: np.float32,
+    unknown: np.float32,
+    candidate: Any,
+) -> bool:
+    """Score the best cut. False if none gains more than the choice of a threshold costs."""
+    known = weight - unknown
+    if known < 2 * rules.min_cases:
+        return False
+    levels = data.levels[data.first_level[candidate.attribute] :]
+    side = _minimum_side(known, data.class_count, rules.min_cases)
+    cuts, least = _list_cuts(rules, work, scale, entries, levels, known, side)
+    if least == np.inf:
+        return False
+    before = total_impurity(scale, work.known) / known
+    known_share = _ONE - (_ONE - known / weight)
+    cost = np.float32(rules.threshold_cost * log2(float(len(cuts))) / weight)
+    # Only a cut within rounding error of the best can win once it is rounded as C4.5 rounds.
+    slack = _ROUNDING * (len(scale.classes) + 8) * (phi(scale, known) + known)
+    if known_share * (before - (least - slack) / known) <= cost:
+        return False
+
+    for label in scale.classes:
+        work.left[label], work.right[label] = 0, work.known[label]
+    lower, moved = _ZERO, 0
+    candidate.gain = 0
+    for index in range(len(cuts)):
+        if cuts[index].impurity > least + slack:
+            continue
+        passed = entries[moved : cuts[index].entry]
+        for step in range(len(passed)):
+            work.left[passed[step].label] += passed[step].weight
+            work.right[passed[step].label] -= passed[step].weight
+            lower += passed[step].weight
+        moved = cuts[index].entry
+        after = total_impurity(scale, work.left) + total_impurity(scale, work.right)
+        gain = known_share * (before - after / known) - cost
+        if gain > candidate.gain:
+            candidate.gain = gain
+            candidate.split = _binary_split(scale, unknown, lower, known - lower) / weight
+            candidate.below, candidate.above = entries[moved - 1].code, entries[moved].code
+    return bool(candidate.gain > 0)
+
+
+@inline
+def _minimum_side(known: np.float32, class_count: int, min_cases: int) -> np.float32:
+    side = np.float32(0.1 * known / class_count)
+    if side <= min_cases:
+        return np.float32(min_cases)
+    return min(side, np.float32(_LARGEST_MINIMUM_SIDE))
+
+
+@inline
+def _binary_split(
+    scale: Scale, unknown: np.float32, lower: np.float32, upper: np.float32
+) -> np.float32:
+    terms = add_phi(scale, add_phi(scale, add_phi(scale, _ZERO, unknown), lower), upper)
+    return np.float32(phi(scale, unknown + lower + upper) - terms)
+
+
+@inline
+def _list_cuts(
+    rules: Rules,
+    work: Workspace,
+    scale: Scale,
+    entries: Array,
+    levels: Array,
+    known: np.float32,
+    side: np.float32,
+) -> tuple[Array, float]:
+    """The admissible cuts, each with the unrounded impurity that it leaves, and the least of those.
+
+    Moving an entry changes one class's term, so a cut costs the same with 2 classes or 300.
+    """
+    terms = 0.0
+    for label in scale.classes:
+        work.left[label] = 0
+        work.terms[label] = phi(scale, work.known[label])
+        terms += work.terms[label]
+    lower, most = _ZERO, known - side
+    count, least = 0, np.inf
+    for index in range(len(entries) - 1):
+        entry = entries[index]
+        lower += entry.weight
+        if lower > most:
+            break
+        label = entry.label
+        left = work.left[label] + entry.weight
+        work.left[label] = left
+        if not scale.is_dkm:
+            term = phi(scale, left) + phi(scale, work.known[label] - left)
+            terms += term - work.terms[label]
+            work.terms[label] = term
+        if lower >= side and levels[entry.code] < levels[entries[index + 1].code] - _SMALLEST_GAP:
+            if scale.is_dkm:
+                first, second = work.left[0], work.left[1]
+                impurity = dkm(first, second) + dkm(work.known[0] - first, work.known[1] - second)
+            else:
+                impurity = phi(scale, lower) + phi(scale, known - lower) - terms
+            if min(lower, known - lower) < rules.min_cases:
+                impurity = np.inf  # counts towards the cost, but cannot be chosen
+            cut = work.cuts[np.uint32(count)]
+            cut.entry, cut.impurity = index + 1, impurity
+            count += 1
+            least = min(least, impurity)
+    return work.cuts[:count], least

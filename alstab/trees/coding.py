@@ -1,0 +1,79 @@
+"""A dataset with each value replaced by a small integer, made once and shared by all its trees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alstab.data.dataset import Attribute
+from alstab.trees.compiling import Array
+
+UNKNOWN = 0
+
+
+class Coded(NamedTuple):
+    """Code 0 is unknown. From 1, codes follow the declared or the ascending order of the values.
+
+    `levels` and `originals` hold one element per code, attribute after attribute.
+    """
+
+    codes: Array  # (rows, attributes)
+    labels: Array
+    class_count: int
+    is_nominal: Array
+    first_level: Array  # by attribute, and one past the last: where its code 0 lies
+    levels: Array  # float32, the values that C4.5 sees
+    originals: Array  # float64: the largest value that rounds to the level, to show as a threshold
+    has_unknown: bool
+
+
+def single(values: Array) -> Array:
+    """Values as C4.5 holds them. Those beyond float32 become infinite."""
+    with np.errstate(over="ignore"):
+        return np.asarray(values).astype(np.float32)
+
+
+def code(cells: Array, attributes: Sequence[Attribute], labels: Array, class_count: int) -> Coded:
+    """Code `cells`, which are laid out as in `Dataset`."""
+    originals = []
+    for position, attribute in enumerate(attributes):
+        if attribute.values is None:
+            values = np.unique(cells[:, position])
+            values = values[~np.isnan(values)]
+            rounded = single(values)
+            is_last_of_level = np.append(rounded[1:] != rounded[:-1], True)[: len(values)]
+            values = values[is_last_of_level]
+        else:
+            values = np.arange(len(attribute.values), dtype=np.float64)
+        originals.append(np.append(np.nan, values))
+    joined = np.concatenate([np.empty(0), *originals])
+    scheme = Coded(
+        codes=np.empty((0, len(attributes)), dtype=np.uint32),
+        labels=np.empty(0, dtype=np.uint16),
+        class_count=class_count,
+        is_nominal=np.array([attribute.values is not None for attribute in attributes], dtype=bool),
+        first_level=np.cumsum([0, *map(len, originals)], dtype=np.int64),
+        levels=single(joined),
+        originals=joined,
+        has_unknown=False,
+    )
+    return recode(cells, scheme)._replace(labels=np.maximum(labels, 0).astype(np.uint16))
+
+
+def recode(cells: Array, scheme: Coded) -> Coded:
+    """Code other rows so that the trees of `scheme` can classify them.
+
+    A new number takes the code of the next level up, which no threshold separates from it.
+    """
+    codes = np.empty(cells.shape, dtype=np.uint32)
+    for position in range(cells.shape[1]):
+        values = single(cells[:, position])
+        ranks = np.searchsorted(known_levels(scheme, position), values) + 1
+        codes[:, position] = np.where(np.isnan(values), UNKNOWN, ranks)
+    labels = np.zeros(len(cells), dtype=np.uint16)
+    return scheme._replace(codes=codes, labels=labels, has_unknown=not codes.all())
+
+
+def known_levels(data: Coded, attribute: int) -> Array:
+    """The levels of codes 1 and up."""
+    return data.levels[data.first_level[attribute] + 1 : data.first_level[attribute + 1]]

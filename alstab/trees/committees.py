@@ -1,0 +1,84 @@
+"""Committees of trees, grown one member at a time so that none need be kept."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from alstab.trees.coding import Coded
+from alstab.trees.compiling import Array
+from alstab.trees.learner import Learner
+from alstab.trees.predicting import add_votes, predict
+from alstab.trees.tree import Tree
+
+
+class Member(NamedTuple):
+    tree: Tree
+    vote: float = 1.0
+
+
+def _kernel_seed(rng: Generator) -> int:
+    return int(rng.bit_generator.random_raw())
+
+
+def bootstrap(count: int, rng: Generator) -> Array:
+    """How often each of `count` rows is drawn in `count` draws with replacement."""
+    return np.bincount(rng.integers(count, size=count), minlength=count)
+
+
+def bagged(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+    """Trees on bootstraps of `rows`, without end."""
+    while True:
+        yield Member(learner.fit(rows, bootstrap(len(rows), rng), seed=_kernel_seed(rng)))
+
+
+def repeated(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+    """Trees on all of `rows`, which differ only by the learner's own random choices."""
+    while True:
+        yield Member(learner.fit(rows, seed=_kernel_seed(rng)))
+
+
+def subspaces(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+    """Trees on all of `rows`, each with a random half of the attributes, rounded up."""
+    count = len(learner.data.is_nominal)
+    while True:
+        attributes = np.sort(rng.permutation(count)[: (count + 1) // 2])
+        yield Member(learner.fit(rows, attributes=attributes))
+
+
+def boosted(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+    """AdaBoost.M1 by resampling (Freund & Schapire, 1996), without end.
+
+    A member with error 1/2 or more gets no vote. One with error 0 votes as if it had missed half a
+    row. After either, the weights start again from even.
+    """
+    labels = learner.data.labels[rows]
+    even = np.full(len(rows), 1 / len(rows))
+    weights = even
+    while True:
+        tree = learner.fit(rows, rng.multinomial(len(rows), weights))
+        is_wrong = predict(tree, learner.data, rows) != labels
+        error = float(weights[is_wrong].sum())
+        if 0 < error < 0.5:
+            # The misses and the hits each get half of the weight.
+            weights = weights / np.where(is_wrong, error, 1 - error)
+            weights /= weights.sum()
+        else:
+            weights = even
+            error = min(error or 0.5 / len(rows), 0.5)
+        yield Member(tree, math.log(1 - error) - math.log(error))
+
+
+def count_votes(members: Iterable[Member], data: Coded, rows: Array) -> Array:
+    """(rows, classes): the votes for each class. If no member has a vote, the first decides."""
+    votes = np.zeros((len(rows), data.class_count))
+    first = None
+    for member in members:
+        first = first or member
+        if member.vote > 0:
+            add_votes(votes, predict(member.tree, data, rows), member.vote)
+    if first and not votes[:1].any():
+        add_votes(votes, predict(first.tree, data, rows), 1.0)
+    return votes

@@ -1,0 +1,50 @@
+"""The eight ensembles of Banfield, Hall, Bowyer & Kegelmeyer (2007), as recipes for committees."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from alstab.trees.coding import Coded
+from alstab.trees.committees import Member, bagged, boosted, repeated, subspaces
+from alstab.trees.compiling import Array
+from alstab.trees.learner import Learner
+from alstab.trees.options import TreeOptions
+
+LG = -1  # stands for floor(log2 n) + 1 of the n attributes
+
+
+class Recipe(NamedTuple):
+    committee: Callable[[Learner, Array, Generator], Iterator[Member]]
+    tried_per_node: int = 0
+    best_tests: int = 0
+    most_trees: int | None = None
+    # Ensembles with the same stream grow the same trees: boosting-50 is boosting-1000 cut short.
+    stream: str | None = None
+
+    def size(self, trees: int) -> int:
+        return min(trees, self.most_trees or trees)
+
+    def tried(self, attribute_count: int) -> int:
+        """How many attributes are drawn at a node; 0 if all are tried."""
+        return attribute_count.bit_length() if self.tried_per_node == LG else self.tried_per_node
+
+    def grow(
+        self, data: Coded, rows: Array, options: TreeOptions, trees: int, rng: Generator
+    ) -> Iterator[Member]:
+        tried = self.tried(len(data.is_nominal))
+        learner = Learner(data, options, tried_per_node=tried, best_tests=self.best_tests)
+        return islice(self.committee(learner, rows, rng), self.size(trees))
+
+
+ENSEMBLES = {
+    "bagging": Recipe(bagged),
+    "boosting-1000": Recipe(boosted, stream="boosting"),
+    "boosting-50": Recipe(boosted, most_trees=50, stream="boosting"),
+    "random-subspaces": Recipe(subspaces),
+    "random-trees-b": Recipe(repeated, best_tests=20),
+    "random-forest-lg": Recipe(bagged, tried_per_node=LG),
+    "random-forest-1": Recipe(bagged, tried_per_node=1),
+    "random-forest-2": Recipe(bagged, tried_per_node=2),
+}

@@ -1,0 +1,97 @@
+"""A tree's leaves as regions: unordered sets of tests, with implied tests dropped, plus a class."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alstab.trees.compiling import Array, inline, kernel
+from alstab.trees.tree import LEAF, Tree
+
+ABOVE, AT_MOST = -2, -1
+
+# The outcome is ABOVE, AT_MOST or a nominal value's index. There is no padding, so that equal
+# regions are equal bytes. Each region opens with one of these that holds its class as the outcome.
+TEST = np.dtype([("attribute", np.int32), ("outcome", np.int32), ("threshold", np.float64)])
+
+
+class Outline(NamedTuple):
+    """A tree's shape and regions, with leaves in order from left to right."""
+
+    preorder: Array  # node numbers
+    leaves: Array  # node numbers
+    tests: Array  # of TEST, region after region
+    lengths: Array  # by leaf: how much of `tests` is its own
+
+
+def outline(tree: Tree, thresholds: Array) -> Outline:
+    """`thresholds` is by node, with NaN wherever there is no numeric test."""
+    preorder, parents, depths, stack = np.empty((4, len(tree.nodes)), dtype=np.int32)
+    _walk(tree.nodes, preorder, parents, depths, stack)
+    leaves = preorder[tree.nodes["attribute"][preorder] == LEAF]
+    most_tests = 2 * (int(tree.nodes["attribute"].max()) + 1)
+    tests = np.empty(np.minimum(depths[leaves], most_tests).sum() + len(leaves), dtype=TEST)
+    lengths = np.empty(len(leaves), dtype=np.int32)
+    used = _list_tests(tree.nodes, thresholds, parents, leaves, tests, lengths)
+    return Outline(preorder, leaves, tests[:used], lengths)
+
+
+@kernel
+def _walk(nodes: Array, preorder: Array, parents: Array, depths: Array, stack: Array) -> None:
+    stack[0] = depths[0] = 0
+    pending = 1
+    for place in range(len(nodes)):
+        pending -= 1
+        node = preorder[place] = stack[pending]
+        first = nodes[node].first_child
+        for child in range(first + nodes[node].branches - 1, first - 1, -1):
+            parents[child], depths[child] = node, depths[node] + 1
+            stack[pending] = child
+            pending += 1
+
+
+@kernel
+def _list_tests(
+    nodes: Array, thresholds: Array, parents: Array, leaves: Array, tests: Array, lengths: Array
+) -> int:
+    used = 0
+    for index in range(len(leaves)):
+        node = leaves[index]
+        _fill(tests[used], LEAF, nodes[node].predicted, 0.0)
+        count = 0
+        while node != 0:
+            parent = parents[node]
+            outcome, threshold = node - nodes[parent].first_child, thresholds[parent]
+            if np.isnan(threshold):
+                threshold = 0.0
+            else:
+                outcome = ABOVE if outcome else AT_MOST
+            count = _add_test(tests[used + 1 :], count, nodes[parent].attribute, outcome, threshold)
+            node = parent
+        lengths[index] = count + 1
+        used += count + 1
+    return used
+
+
+@inline
+def _fill(test: Any, attribute: int, outcome: int, threshold: float) -> None:
+    test.attribute, test.outcome, test.threshold = attribute, outcome, threshold + 0.0  # no -0.0
+
+
+@inline
+def _add_test(tests: Array, count: int, attribute: int, outcome: int, threshold: float) -> int:
+    """Insert in order, keeping the tighter of two like bounds. Returns the new count."""
+    place = 0
+    while place < count and (
+        tests[place].attribute < attribute
+        or (tests[place].attribute == attribute and tests[place].outcome < outcome)
+    ):
+        place += 1
+    if place < count and tests[place].attribute == attribute and tests[place].outcome == outcome:
+        held = tests[place].threshold
+        tighter = max(held, threshold) if outcome == ABOVE else min(held, threshold)
+        _fill(tests[place], attribute, outcome, tighter)
+        return count
+    for slot in range(count, place, -1):
+        tests[slot] = tests[slot - 1]
+    _fill(tests[place], attribute, outcome, threshold)
+    return count + 1

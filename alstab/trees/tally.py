@@ -1,0 +1,138 @@
+"""Lists a node's weight by value and class, in order of value, for one attribute at a time.
+
+An attribute with few values is counted into a table. Any other has its cases sorted.
+"""
+
+import numpy as np
+
+from alstab.trees.coding import Coded
+from alstab.trees.compiling import Array, inline
+from alstab.trees.workspace import CELLS_PER_CASE, RADIX_BITS, Workspace
+
+_RANK_SORT_UP_TO = 12
+
+
+@inline
+def code_count(data: Coded, attribute: int) -> int:
+    count: int = data.first_level[attribute + 1] - data.first_level[attribute]
+    return count
+
+
+@inline
+def is_tabled(data: Coded, work: Workspace, attribute: int, cases: Array, is_whole: bool) -> bool:
+    # C4.5 adds up fractional weights case by case along a numeric attribute, and the last bit of
+    # those sums can decide a test.
+    return bool(
+        work.table_start[attribute] >= 0
+        and code_count(data, attribute) * data.class_count <= CELLS_PER_CASE * len(cases)
+        and (is_whole or data.is_nominal[attribute])
+    )
+
+
+@inline
+def list_tabled(
+    data: Coded, work: Workspace, attributes: Array, cases: Array, is_whole: bool
+) -> int:
+    """List in `work.tabled` the attributes that are worth a table, with where each table starts."""
+    count = 0
+    for attribute in attributes:
+        if is_tabled(data, work, attribute, cases, is_whole):
+            work.tabled[count, 0] = attribute
+            work.tabled[count, 1] = work.table_start[attribute]
+            count += 1
+    return count
+
+
+@inline
+def clear_tables(data: Coded, work: Workspace, tabled: Array) -> None:
+    for index in range(len(tabled)):
+        size = code_count(data, tabled[index, 0]) * data.class_count
+        work.table[tabled[index, 1] :][:size] = 0
+
+
+@inline
+def count_cases(data: Coded, work: Workspace, tabled: Array, cases: Array, sign: float) -> None:
+    """Add the cases to the tables, or with sign -1 take them out."""
+    class_count = np.uint32(data.class_count)
+    if len(tabled) == 0:
+        return
+    for index in range(len(cases)):
+        case = cases[index]
+        codes, label = data.codes[case.row], data.labels[case.row]
+        weight = case.weight * np.float32(sign)
+        for slot in range(len(tabled)):
+            work.table[tabled[slot, 1] + codes[tabled[slot, 0]] * class_count + label] += weight
+
+
+@inline
+def entries_from_table(data: Coded, work: Workspace, attribute: int, classes: Array) -> int:
+    """Fill `work.entries`, and return how many there are."""
+    count = 0
+    for code in range(code_count(data, attribute)):
+        first = np.uint32(work.table_start[attribute] + code * data.class_count)
+        for index in range(len(classes)):
+            # Written even if empty, then overwritten: a branch here is rarely predicted.
+            entry = work.entries[np.uint32(count)]
+            weight = work.table[first + classes[index]]
+            entry.code, entry.label, entry.weight = code, classes[index], weight
+            count += weight > 0
+    return count
+
+
+@inline
+def entries_from_cases(data: Coded, work: Workspace, attribute: int, cases: Array) -> int:
+    """Fill `work.entries` with one entry per case, and return how many there are."""
+    codes = code_count(data, attribute)
+    bits = _bit_length(max(codes - 1, 1))
+    # Digits are sized to the node, so that a small one does not sweep many buckets.
+    widest = min(_bit_length(len(cases)) + 2, RADIX_BITS)
+    passes = 1 if len(cases) <= _RANK_SORT_UP_TO else (bits + widest - 1) // widest
+    source, target = work.entries[: len(cases)], work.spare_entries[: len(cases)]
+    if passes % 2:
+        source, target = target, source
+    values = data.codes[:, attribute]
+    for index in range(len(cases)):
+        entry, case = source[index], cases[index]
+        entry.code, entry.label, entry.weight = values[case.row], data.labels[case.row], case.weight
+    if len(cases) <= _RANK_SORT_UP_TO:
+        _rank_sort(source, target)
+        return len(cases)
+    width = (bits + passes - 1) // passes
+    for digit in range(passes):
+        _radix_pass(source, target, work.buckets[: min(1 << width, codes)], digit * width, width)
+        source, target = target, source
+    return len(cases)
+
+
+@inline
+def _bit_length(number: int) -> int:
+    length = 0
+    while number >> length:
+        length += 1
+    return length
+
+
+@inline
+def _rank_sort(source: Array, target: Array) -> None:
+    """Quadratic, but with no branch to mispredict."""
+    for index in range(len(source)):
+        code, rank = source[index].code, 0
+        for other in range(len(source)):
+            rank += source[other].code < code + (other < index)
+        target[np.uint32(rank)] = source[index]
+
+
+@inline
+def _radix_pass(source: Array, target: Array, buckets: Array, shift: int, width: int) -> None:
+    """A stable sort on `width` bits of the code."""
+    mask = (1 << width) - 1
+    buckets[:] = 0
+    for index in range(len(source)):
+        buckets[np.uint32((source[index].code >> shift) & mask)] += 1
+    start = 0
+    for digit in range(len(buckets)):
+        start, buckets[digit] = start + buckets[digit], start
+    for index in range(len(source)):
+        bucket = np.uint32((source[index].code >> shift) & mask)
+        target[buckets[bucket]] = source[index]
+        buckets[bucket] += 1
