@@ -1,0 +1,89 @@
+"""The active-learning study of Dwyer & Holte (2007)."""
+
+import math
+
+import numpy as np
+
+from alstab.data.dataset import Dataset
+from alstab.errors import listing
+from alstab.sampling.picking import choose
+from alstab.sampling.sampler import Round, Sampler
+from alstab.sampling.samplers import SAMPLERS
+from alstab.studies.artifacts import Artifacts, Measured, tree_tables
+from alstab.studies.experiment import Method, Size, TreeExperiment
+from alstab.studies.problem import Problem
+from alstab.studies.seeds import stream
+from alstab.studies.settings import ActiveSettings
+from alstab.studies.splitting import share_of
+from alstab.trees.learner import Learner
+
+_MANY_ITERATIONS = 300
+
+
+class Active(TreeExperiment[ActiveSettings]):
+    """A run labels the pool batch by batch, and keeps the tree grown before and after each."""
+
+    settings_type = ActiveSettings
+    methods = tuple(SAMPLERS)
+    method_word = "sampler"
+    suite = "dwyer-holte"
+
+    def prepare(self, dataset: Dataset) -> None:
+        settings = self.settings
+        problem = Problem.of(dataset, *dataset.complete_part(settings.max_unknown))
+        dropped = np.delete([a.name for a in dataset.attributes], problem.attributes)
+        lost = len(dataset) - len(problem.examples)
+        left_out = ""
+        if lost or len(dropped):
+            left_out = " once those with unknown values are dropped (see --max-unknown)"
+            names = f" ({listing(dropped)})" if 0 < len(dropped) <= 5 else ""
+            self.notes.append(
+                f"{dataset.name}: unknown values cost {len(dropped)} of {len(dataset.attributes)} "
+                f"attributes{names} and {lost:,} of {len(dataset):,} rows."
+            )
+        self.divide(problem, problem.labels, left_out)
+        rest = len(self.training)
+        self.initial = min(max(share_of(rest, settings.initial_share), 1), rest - 1)
+        self.budget = max(share_of(rest - self.initial, settings.pool_share), 1)
+        batch = share_of(len(problem.examples), settings.batch_share)
+        self.batch = min(max(batch, settings.min_batch), settings.max_batch)
+        self.iterations = math.ceil(self.budget / self.batch) + 1
+
+    def advice(self) -> str | None:
+        if self.iterations <= _MANY_ITERATIONS:
+            return None
+        return (
+            f"{self.problem.dataset.name} takes {self.iterations:,} iterations of {self.batch} "
+            f"rows. For about 50, start a study with --max-batch {math.ceil(self.budget / 50)}."
+        )
+
+    def size(self, method: Method) -> Size:
+        members = self.settings.committee if _sampler(method).uses_committee else 0
+        trees = self.iterations + members * (self.iterations - 1)
+        cells = (self.initial + self.budget / 2) * len(self.problem.attributes)
+        return Size(trees, trees * cells)
+
+    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
+        sampler = _sampler(method)
+        learner = Learner(self.problem.coded, self.settings.tree_options(criterion))
+        added = stream(self.seed, "initial", run).permutation(self.training)[: self.initial]
+        rng = stream(self.seed, "sampler", sampler.name, run)
+        is_labelled = np.zeros(len(self.problem.examples), dtype=bool)
+        final = self.initial + self.budget
+        trees = []
+        while True:
+            is_labelled[added] = True
+            labelled = np.flatnonzero(is_labelled)
+            tree = learner.fit(labelled)
+            trees.append(Measured(tree, len(labelled), added))
+            if len(labelled) == final:
+                return tree_tables(self.problem, self.evaluation, trees)
+            pool = self.training[~is_labelled[self.training]]
+            state = Round(
+                learner, self.problem.cells, labelled, pool, tree, self.settings.committee, rng
+            )
+            added = pool[choose(sampler, state, min(self.batch, final - len(labelled)))[0]]
+
+
+def _sampler(method: Method) -> Sampler:
+    return SAMPLERS[method] if isinstance(method, str) else method

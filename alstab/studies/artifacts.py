@@ -1,0 +1,164 @@
+"""Turns trees into the tables that the warehouse stores: regions, coverage and predictions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from alstab.studies.problem import Problem
+from alstab.trees.compiling import Array
+from alstab.trees.predicting import predict, route
+from alstab.trees.regions import TEST, Outline, outline
+from alstab.trees.tree import LEAF, Tree, thresholds
+
+# Tables by the name of their stored table, less its prefix. Ids in them count from 0.
+Artifacts = dict[str, pa.Table]
+
+# A region with more than one example in this many is a bitmap, and any other a list.
+_BITMAP_DENSITY = 32
+
+
+class Measured(NamedTuple):
+    """A tree to be stored. One grown elsewhere brings its own thresholds and predictions."""
+
+    tree: Tree
+    labelled: int
+    added: Array  # rows that the run's previous tree did not have
+    thresholds: Array | None = None
+    predicted: Array | None = None
+
+
+def bitmap(is_set: Array) -> bytes:
+    return np.packbits(is_set).tobytes()
+
+
+def bit_planes(codes: Array, class_count: int) -> list[bytes]:
+    """One bitmap per binary digit of the class codes, lowest first."""
+    return [bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
+
+
+def lists(values: Array, lengths: Sequence[int] | Array, is_null: Array | None = None) -> pa.Array:
+    """Cut `values` into consecutive lists."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+    return pa.LargeListArray.from_arrays(offsets, pa.array(values, mask=is_null))
+
+
+def split_table(problem: Problem, evaluation: Array, has_labels: bool = True) -> pa.Table:
+    """The one row of `stored_splits`. `has_labels` is False where error would be meaningless."""
+    labels = problem.labels[evaluation]
+    return pa.table(
+        {
+            "classes": [list(problem.classes)],
+            "examples": [problem.examples[evaluation]],
+            "actual": [bit_planes(np.maximum(labels, 0), len(problem.classes))],
+            "is_labelled": [bitmap((labels >= 0) & has_labels)],
+            "training_examples": [np.delete(problem.examples, evaluation)],
+            "spans": [problem.spans()],
+        }
+    )
+
+
+def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) -> Artifacts:
+    """The trees of one run, in order of iteration, and the regions that they share."""
+    data = problem.coded
+    cuts = [thresholds(m.tree, data) if m.thresholds is None else m.thresholds for m in run]
+    outlines = [outline(measured.tree, cut) for measured, cut in zip(run, cuts, strict=True)]
+    region_of_leaf, regions = _distinct_regions(outlines, problem.attributes)
+    leaf_counts = [len(shape.leaves) for shape in outlines]
+    coverage = _Coverage(len(regions["class_code"]))
+    predictions, unrouted = [], []
+    for measured, shape, ids in zip(
+        run, outlines, np.split(region_of_leaf, np.cumsum(leaf_counts)[:-1]), strict=True
+    ):
+        tree, predicted = measured.tree, measured.predicted
+        stops = route(tree, data, evaluation)
+        coverage.add(len(tree.nodes), shape.leaves, ids, stops)
+        is_unrouted = (tree.nodes["attribute"] != LEAF).take(stops)
+        unrouted.append(bitmap(is_unrouted) if is_unrouted.any() else None)
+        if predicted is None:
+            predicted = predict(tree, data, evaluation, stops)
+        predictions.append(bit_planes(predicted, data.class_count))
+
+    node_counts = [len(shape.preorder) for shape in outlines]
+    tested = np.concatenate(
+        [m.tree.nodes["attribute"][s.preorder] for m, s in zip(run, outlines, strict=True)]
+    )
+    tested[tested >= 0] = problem.attributes[tested[tested >= 0]]
+    node_cuts = np.concatenate([cut[s.preorder] for cut, s in zip(cuts, outlines, strict=True)])
+    added = problem.examples[np.concatenate([measured.added for measured in run])]
+    trees = {
+        "tree_id": np.arange(len(run)),
+        "iteration": np.arange(len(run)) + 1,
+        "labelled": np.array([measured.labelled for measured in run]),
+        "added_examples": lists(added.astype(np.int32), [len(m.added) for m in run]),
+        "region_ids": lists(region_of_leaf, leaf_counts),
+        "node_attributes": lists(tested, node_counts),
+        "node_thresholds": lists(node_cuts, node_counts, np.isnan(node_cuts)),
+        "predicted": pa.array(predictions, pa.list_(pa.large_binary())),
+        "unrouted": pa.array(unrouted, pa.large_binary()),
+    }
+    return {"trees": pa.table(trees), "regions": pa.table(regions | coverage.columns())}
+
+
+def _distinct_regions(
+    outlines: Sequence[Outline], positions: Array
+) -> tuple[Array, dict[str, pa.Array]]:
+    """Each leaf's region, numbered by first appearance, and the columns that describe them."""
+    tests = np.concatenate([shape.tests.view(np.uint8) for shape in outlines])
+    lengths = np.concatenate([[0], *(shape.lengths for shape in outlines)])
+    offsets = np.cumsum(lengths, dtype=np.int64) * TEST.itemsize
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(tests)]
+    encoded = pa.Array.from_buffers(
+        pa.large_binary(), len(lengths) - 1, buffers
+    ).dictionary_encode()
+
+    count = len(encoded.dictionary)
+    _, offset_buffer, test_buffer = encoded.dictionary.buffers()
+    starts = np.frombuffer(offset_buffer, np.int64, count + 1) // TEST.itemsize
+    distinct = np.frombuffer(test_buffer, TEST, starts[-1])
+    is_test = distinct["attribute"] != LEAF
+    outcomes, test_counts = distinct["outcome"][is_test], np.diff(starts) - 1
+    attributes = positions[distinct["attribute"][is_test]].astype(np.int32)
+    return encoded.indices.to_numpy(), {
+        "region_id": pa.array(np.arange(count)),
+        "class_code": pa.array(distinct["outcome"][~is_test]),
+        "attributes": lists(attributes, test_counts),
+        "outcomes": lists(outcomes, test_counts),
+        "thresholds": lists(distinct["threshold"][is_test], test_counts, outcomes >= 0),
+    }
+
+
+class _Coverage:
+    """Which evaluation examples each region holds, taken from the first tree that has it."""
+
+    def __init__(self, region_count: int) -> None:
+        self._support = np.zeros(region_count, dtype=np.int32)
+        self._bitmaps: list[bytes | None] = [None] * region_count
+        self._is_bitmap = np.zeros(region_count, dtype=bool)
+        self._members: list[Array] = []
+        self._seen = 0
+
+    def add(self, node_count: int, leaves: Array, regions: Array, stops: Array) -> None:
+        is_new = regions >= self._seen
+        leaves, regions = leaves[is_new], regions[is_new]
+        self._seen += len(regions)
+        support = np.bincount(stops, minlength=node_count)[leaves]
+        self._support[regions] = support
+        self._is_bitmap[regions] = is_bitmap = support * _BITMAP_DENSITY > len(stops)
+        for leaf, region in zip(leaves[is_bitmap].tolist(), regions[is_bitmap], strict=True):
+            self._bitmaps[region] = bitmap(stops == leaf)
+        listed_as = np.full(node_count, -1, dtype=np.int32)
+        listed_as[leaves[~is_bitmap]] = regions[~is_bitmap]
+        owners = listed_as.take(stops)
+        members = np.flatnonzero(owners >= 0)
+        self._members.append(members[np.argsort(owners[members], kind="stable")].astype(np.int32))
+
+    def columns(self) -> dict[str, pa.Array]:
+        return {
+            "support": pa.array(self._support),
+            "cover": pa.array(self._bitmaps, pa.large_binary()),
+            "members": lists(
+                np.concatenate(self._members), np.where(self._is_bitmap, 0, self._support)
+            ),
+        }

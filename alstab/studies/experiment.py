@@ -1,0 +1,127 @@
+"""What the worker needs to know about a kind of study."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from alstab.data.dataset import Dataset
+from alstab.errors import AlstabError
+from alstab.sampling.sampler import Sampler
+from alstab.studies.artifacts import Artifacts, split_table
+from alstab.studies.problem import Problem
+from alstab.studies.seeds import stream
+from alstab.studies.settings import Settings, StabilitySettings
+from alstab.studies.splitting import hold_out
+from alstab.trees.compiling import Array
+from alstab.trees.options import CRITERIA
+
+FEWEST_ROWS = 10
+
+Method = str | Sampler
+_S = TypeVar("_S", bound=Settings)
+_T = TypeVar("_T", bound=StabilitySettings)
+
+
+def name_of(method: Method) -> str:
+    return method if isinstance(method, str) else method.name
+
+
+class Size(NamedTuple):
+    """Of one run. `cost` is in cells read, and only weighs runs against each other."""
+
+    trees: int
+    cost: float
+
+
+class Experiment(ABC, Generic[_S]):
+    """One kind of study on one dataset. Making one is cheap; `compute` does the work.
+
+    A result follows from the dataset, the settings, the seed and the arguments of `compute` alone.
+    """
+
+    settings_type: ClassVar[type[Any]]
+    methods: ClassVar[tuple[str, ...]]
+    method_word: ClassVar[str] = "method"
+    runs_word: ClassVar[str] = "runs"
+    criteria: ClassVar[tuple[str, ...]] = ("entropy",)  # by default
+    runs: ClassVar[int]  # by default
+    suite: ClassVar[str | None] = None  # whose datasets come to this kind by default
+    uses_datasets: ClassVar[bool] = True
+
+    class_count = 2
+
+    def __init__(self, dataset: Dataset | None, settings: _S, seed: int) -> None:
+        self.settings = settings
+        self.seed = seed
+        self.notes: list[str] = []
+        if dataset is not None:
+            self.prepare(dataset)
+
+    @classmethod
+    def default_methods(cls, settings: _S) -> tuple[str, ...]:
+        return cls.methods
+
+    @classmethod
+    def known_methods(cls, settings: _S) -> tuple[str, ...]:
+        return cls.methods
+
+    def prepare(self, dataset: Dataset) -> None:
+        """Take in the dataset, or raise AlstabError if this kind of study cannot use it."""
+
+    def run_labels(self) -> list[str] | None:
+        """What each run stands for, where the data and not the user decide the runs."""
+        return None
+
+    def split(self) -> pa.Table | None:
+        """The row of `stored_splits`, for studies that store trees."""
+        return None
+
+    def advice(self) -> str | None:
+        """How to shrink a job that will be slow."""
+        return None
+
+    @abstractmethod
+    def size(self, method: Method) -> Size: ...
+
+    @abstractmethod
+    def compute(self, method: Method, criterion: str, run: int) -> Artifacts: ...
+
+
+class TreeExperiment(Experiment[_T]):
+    """A study that stores single trees, measured on one stratified evaluation set."""
+
+    criteria = CRITERIA
+    runs = 25
+
+    def divide(self, problem: Problem, strata: Array, left_out: str = "") -> None:
+        """Set `evaluation` and `training`. `left_out` says why rows are missing, if they are."""
+        rng = stream(self.seed, "evaluation")
+        is_held = hold_out(strata, self.settings.evaluation_share, rng)
+        self.problem, self.class_count = problem, len(problem.classes)
+        self.evaluation, self.training = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+        check_usable(problem.dataset.name, problem.labels, len(problem.attributes), left_out)
+        if len(self.evaluation) == 0 or len(self.training) < 4:
+            raise AlstabError(
+                f"{problem.dataset.name} has {len(self.training)} rows to train on and "
+                f"{len(self.evaluation)} to evaluate on. Add rows, or change --evaluation-share."
+            )
+
+    def split(self) -> pa.Table:
+        return split_table(self.problem, self.evaluation)
+
+
+def check_usable(name: str, labels: Array, attribute_count: int, left_out: str = "") -> None:
+    if attribute_count == 0:
+        lack = "no attribute"
+    elif len(labels) < FEWEST_ROWS:
+        lack = f"only {len(labels)} rows"
+    elif labels.min() == labels.max():
+        lack = "only one class"
+    else:
+        return
+    raise AlstabError(
+        f"{name} has {lack}{left_out}. A study needs {FEWEST_ROWS} labelled rows, two classes and "
+        "an attribute."
+    )

@@ -1,0 +1,68 @@
+"""Cross-validation of two real learners whose true errors are equal, and then less and less so."""
+
+import numpy as np
+import pyarrow as pa
+
+from alstab.data.dataset import Attribute
+from alstab.studies.artifacts import Artifacts
+from alstab.studies.experiment import Experiment, Method, Size
+from alstab.studies.seeds import stream
+from alstab.studies.settings import NullSettings
+from alstab.studies.splitting import FOLDS, in_fold
+from alstab.trees.coding import code
+from alstab.trees.compiling import Array
+from alstab.trees.learner import Learner
+from alstab.trees.predicting import predict
+
+_BLOCK = [Attribute(f"x{number}") for number in range(5)]
+
+
+class Null(Experiment[NullSettings]):
+    """A run is one trial on a fresh sample.
+
+    Learners A and B are both C4.5, each on its own block of attributes. The blocks are independent
+    and, with no advantage, identically distributed, so the true errors are equal by symmetry.
+    """
+
+    settings_type = NullSettings
+    methods = ("c45",)
+    runs_word = "trials"
+    runs = 2000
+    uses_datasets = False
+
+    def size(self, method: Method) -> Size:
+        trees = len(FOLDS) * (len(self.settings.advantages) + 1)
+        return Size(trees, trees * self.settings.rows * len(_BLOCK))
+
+    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
+        settings = self.settings
+        rng = stream(self.seed, "trial", run)
+        labels = rng.integers(2, size=settings.rows)
+        signs = (2 * labels - 1)[:, np.newaxis]
+        noise_a, noise_b = rng.standard_normal((2, settings.rows, len(_BLOCK)))
+        held_out = [in_fold(labels, fold, self.seed, "trial", run) for fold in FOLDS]
+
+        def errors(cells: Array) -> list[int]:
+            data = code(cells, _BLOCK, labels, class_count=2)
+            learner = Learner(data, settings.tree_options(criterion))
+            counts = []
+            for is_held in held_out:
+                tree = learner.fit(np.flatnonzero(~is_held))
+                predicted = predict(tree, data, np.flatnonzero(is_held))
+                counts.append(int((predicted != labels[is_held]).sum()))
+            return counts
+
+        errors_b = errors(noise_b + signs * settings.separation)
+        rows = [
+            fold._asdict()
+            | {"advantage": advantage, "tested": int(is_held.sum()), "errors_a": a, "errors_b": b}
+            for advantage in settings.advantages
+            for fold, is_held, a, b in zip(
+                FOLDS,
+                held_out,
+                errors(noise_a + signs * (settings.separation + advantage)),
+                errors_b,
+                strict=True,
+            )
+        ]
+        return {"trial_folds": pa.Table.from_pylist(rows)}

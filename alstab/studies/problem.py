@@ -1,0 +1,57 @@
+"""A dataset as a study of single trees sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.trees.coding import Coded, code
+from alstab.trees.compiling import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Some rows and attributes of a dataset. Inside a study, a row is an index into `examples`."""
+
+    dataset: Dataset
+    examples: Array
+    attributes: Array  # positions in the dataset
+    classes: tuple[str, ...]
+    labels: Array
+
+    @classmethod
+    def of(cls, dataset: Dataset, examples: Array, attributes: Array) -> "Problem":
+        """Set the positive classes, if any, against the rest. Drop classes that do not occur."""
+        labels = dataset.labels[examples]
+        occurring = np.unique(labels[labels != UNLABELLED])
+        groups = [[code] for code in occurring]
+        if dataset.positive:
+            is_positive = np.isin(np.array(dataset.classes)[occurring], dataset.positive)
+            groups = [list(part) for part in (occurring[~is_positive], occurring[is_positive])]
+        names = ["|".join(dataset.classes[code] for code in group) for group in groups]
+        if dataset.positive and len(groups[0]) > 1:
+            names[0] = "rest" if names[1] == "other" else "other"
+        new_codes = np.full(len(dataset.classes) + 1, UNLABELLED)  # the last serves UNLABELLED
+        for new_code, group in enumerate(filter(None, groups)):
+            new_codes[group] = new_code
+        classes = tuple(name for name, group in zip(names, groups, strict=True) if group)
+        return cls(dataset, examples, attributes, classes, new_codes[labels])
+
+    @cached_property
+    def cells(self) -> Array:
+        return self.dataset.cells[self.examples].take(self.attributes, axis=1)
+
+    @cached_property
+    def coded(self) -> Coded:
+        attributes = [self.dataset.attributes[position] for position in self.attributes]
+        return code(self.cells, attributes, self.labels, len(self.classes))
+
+    def spans(self) -> Array:
+        """By position in the dataset: the range of the finite values in the rows used."""
+        cells = self.dataset.cells[self.examples]
+        is_finite = np.isfinite(cells)
+        highest = cells.max(axis=0, where=is_finite, initial=-np.inf)
+        with np.errstate(over="ignore"):
+            spans: Array = highest - cells.min(axis=0, where=is_finite, initial=np.inf)
+        return np.maximum(spans, 0)

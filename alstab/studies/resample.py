@@ -1,0 +1,104 @@
+"""Trees on perturbed samples of one table, or on each of its batches."""
+
+import numpy as np
+
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.errors import AlstabError, listing, unknown_name
+from alstab.studies.artifacts import Artifacts, Measured, tree_tables
+from alstab.studies.experiment import FEWEST_ROWS, Method, Size, TreeExperiment, name_of
+from alstab.studies.problem import Problem
+from alstab.studies.seeds import stream
+from alstab.studies.settings import ResampleSettings
+from alstab.studies.splitting import share_of
+from alstab.trees.committees import bootstrap
+from alstab.trees.compiling import Array
+from alstab.trees.learner import Learner
+
+BY_GROUP = "by"
+# These grow two trees a run, and PrevStab compares the two. The others grow one, for RunStab.
+PAIRED = ("halves", "one-row")
+
+
+class Resample(TreeExperiment[ResampleSettings]):
+    """Rows with unknown values are kept."""
+
+    settings_type = ResampleSettings
+    methods = ("bootstrap", "subsample", *PAIRED)
+    method_word = "perturbation"
+
+    @classmethod
+    def default_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
+        return cls.known_methods(settings)[:1]
+
+    @classmethod
+    def known_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
+        return cls.methods if settings.by is None else (BY_GROUP,)
+
+    def prepare(self, dataset: Dataset) -> None:
+        examples = np.flatnonzero(dataset.labels != UNLABELLED)
+        attributes = np.arange(len(dataset.attributes))
+        self._group_names: list[str] | None = None
+        self._groups = np.zeros(len(examples), dtype=np.intp)
+        if self.settings.by is not None:
+            names = [attribute.name for attribute in dataset.attributes]
+            if self.settings.by not in names:
+                raise unknown_name(f"column of {dataset.name} called", self.settings.by, names)
+            position = names.index(self.settings.by)
+            examples = self._form_groups(dataset, position, examples)
+            attributes = np.delete(attributes, position)
+        problem = Problem.of(dataset, examples, attributes)
+        self.divide(problem, self._groups * len(problem.classes) + problem.labels)
+
+    def _form_groups(self, dataset: Dataset, position: int, examples: Array) -> Array:
+        """Name the groups that are large enough, and return the examples in them."""
+        column, declared = dataset.attributes[position]
+        cells = dataset.cells[examples, position]
+        values, sizes = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        names = np.array([f"{v:.15g}" if declared is None else declared[int(v)] for v in values])
+        is_large = sizes >= FEWEST_ROWS
+        if is_large.sum() < 2:
+            raise AlstabError(
+                f"Fewer than two values of {column!r} have {FEWEST_ROWS} rows or more. Give --by a "
+                "column that names a batch, such as a site or a month."
+            )
+        is_kept = np.isin(cells, values[is_large])
+        if not is_kept.all():
+            small = f" ({listing(names[~is_large])})" if not is_large.all() else ""
+            self.notes.append(
+                f"{dataset.name}: left out {(~is_kept).sum():,} rows whose {column!r} is unknown "
+                f"or has fewer than {FEWEST_ROWS} rows{small}."
+            )
+        self._group_names = names[is_large].tolist()
+        self._groups = np.searchsorted(values[is_large], cells[is_kept])
+        return examples[is_kept]
+
+    def run_labels(self) -> list[str] | None:
+        return self._group_names
+
+    def size(self, method: Method) -> Size:
+        trees = 2 if method in PAIRED else 1
+        return Size(trees, trees * len(self.training) * len(self.problem.attributes))
+
+    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
+        learner = Learner(self.problem.coded, self.settings.tree_options(criterion))
+        trees, earlier = [], np.empty(0, dtype=np.intp)
+        for sample in self._samples(name_of(method), run):
+            added = sample[~np.isin(sample, earlier)]
+            trees.append(
+                Measured(learner.fit(*np.unique(sample, return_counts=True)), len(sample), added)
+            )
+            earlier = sample
+        return tree_tables(self.problem, self.evaluation, trees)
+
+    def _samples(self, method: str, run: int) -> list[Array]:
+        rows = self.training
+        rng = stream(self.seed, "perturbation", method, run)
+        if method == BY_GROUP:
+            return [rows[self._groups[rows] == run - 1]]
+        if method == "bootstrap":
+            return [np.repeat(rows, bootstrap(len(rows), rng))]
+        shuffled = rng.permutation(rows)
+        if method == "halves":
+            return np.array_split(shuffled, 2)
+        kept = min(max(share_of(len(rows), self.settings.subsample_share), 1), len(rows) - 1)
+        return [shuffled[:kept]] + ([shuffled[: kept + 1]] if method == "one-row" else [])

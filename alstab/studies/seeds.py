@@ -1,0 +1,11 @@
+"""Random streams that depend only on the seed and on what they are for."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    key = hashlib.sha256(json.dumps([seed, *purpose]).encode()).digest()
+    return np.random.Generator(np.random.PCG64(int.from_bytes(key, "big")))
