@@ -130,6 +130,7 @@ Table(
     Column("dataset_id", Integer),  # null in a null study, which draws its own data
     _required("method", String),
     _required("criterion", String),
+    _required("planned_runs", Integer),  # it is scored once it has runs 1 to this
     _required("scored_runs", Integer),  # statistics cover runs 1 to this; 0 while unfinished
 )
 
@@ -184,7 +185,7 @@ Table(
     _required("support", Integer),
     # The evaluation examples inside, in one of two forms: bitmaps alone grow as leaves x rows.
     Column("cover", BIT),
-    Column("members", ARRAY(Integer)),  # indexes from 0 into stored_splits.examples
+    _required("members", ARRAY(Integer)),  # if no cover: indexes from 0 into the evaluation set
 )
 
 Table(

@@ -81,6 +81,7 @@ def upgrade() -> None:
         sa.Column("dataset_id", sa.Integer),
         sa.Column("method", sa.String, nullable=False),
         sa.Column("criterion", sa.String, nullable=False),
+        sa.Column("planned_runs", sa.Integer, nullable=False),
         sa.Column("scored_runs", sa.Integer, nullable=False),
     )
     op.create_table(
@@ -124,7 +125,7 @@ def upgrade() -> None:
         sa.Column("thresholds", sa.ARRAY(sa.Double), nullable=False),
         sa.Column("support", sa.Integer, nullable=False),
         sa.Column("cover", BIT),
-        sa.Column("members", sa.ARRAY(sa.Integer)),
+        sa.Column("members", sa.ARRAY(sa.Integer), nullable=False),
     )
     op.create_table(
         "stored_folds",

@@ -1,0 +1,54 @@
+-- Class codes are stored as bit planes: one bitmap per binary digit, in which
+-- bit i belongs to evaluation example i. Bitmaps are padded with zeros.
+
+-- The examples on which two sets of planes give different classes.
+create or replace macro _differences(a, b) as
+case
+    when len(a) = 1 then xor(a[1], b[1])
+    else list_reduce(
+        list_transform(a, lambda plane, i: xor(plane, b[i])),
+        lambda x, y: x | y
+    )
+end;
+
+create or replace macro _class_code_at(planes, place) as
+list_sum(list_transform(
+    planes, lambda plane, i: get_bit(plane, place::integer) << (i - 1)
+))::integer;
+
+-- How many examples have each class from 1 on. The padding looks like class 0.
+create or replace macro _later_class_counts(planes, class_count) as
+list_transform(
+    range(1, class_count),
+    lambda code: bit_count(list_reduce(
+        list_transform(
+            planes,
+            lambda plane, i:
+                case when (code >> (i - 1)) & 1 = 1 then plane else ~plane end
+        ),
+        lambda x, y: x & y
+    ))::double
+);
+
+create or replace macro _set_bits(bitmap) as
+list_filter(
+    range(bit_length(bitmap))::integer[], lambda i: get_bit(bitmap, i) = 1
+);
+
+-- Null if the evaluation set has no labels.
+create or replace macro _error(predicted, actual, is_labelled) as
+bit_count(_differences(predicted, actual) & is_labelled)
+    / nullif(bit_count(is_labelled), 0);
+
+-- How many examples two regions share. Each has a bitmap or else a list.
+create or replace macro _overlap(cover_a, members_a, cover_b, members_b) as
+case
+    when cover_a is not null and cover_b is not null
+        then bit_count(cover_a & cover_b)
+    when cover_a is null and cover_b is null
+        then len(members_a || members_b) - list_unique(members_a || members_b)
+    else len(list_filter(
+        members_a || members_b,
+        lambda place: get_bit(coalesce(cover_a, cover_b), place) = 1
+    ))
+end::bigint;

@@ -1,0 +1,15 @@
+-- Each series of trees with what it is measured on.
+create or replace macro _series_splits() as table
+select
+    s.series_id,
+    s.study_id,
+    s.dataset_id,
+    s.scored_runs,
+    p.classes,
+    p.examples,
+    len(p.examples) as example_count,
+    p.actual,
+    p.is_labelled,
+    p.spans
+from stored_series as s
+join stored_splits as p using (study_id, dataset_id);

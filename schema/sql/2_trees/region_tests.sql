@@ -1,0 +1,23 @@
+-- One row per test of a region. A test implied by another on the path is gone.
+-- @op: <= or > for a numeric attribute, = for a nominal one.
+-- @threshold: The bound of a numeric test.
+-- @value: The value of a nominal test.
+create or replace view region_tests as
+with tests as (
+    select
+        series_id,
+        region_id,
+        unnest(attributes) as position,
+        unnest(outcomes) as outcome,
+        unnest(thresholds) as threshold
+    from stored_regions
+)
+select
+    t.region_id,
+    a.name as attribute,
+    _op(t.outcome) as op,
+    t.threshold,
+    a.nominal_values[t.outcome + 1] as value
+from tests as t
+join stored_series as s using (series_id)
+join stored_attributes as a using (dataset_id, position);

@@ -1,0 +1,67 @@
+-- The regions of some trees. Identical regions get one key_id, and regions that
+-- differ at most in their thresholds get one shape_id. Both are region ids.
+create or replace macro _keyed_regions(tree_table) as table
+with wanted_runs as (
+    select distinct series_id, run, study_id, dataset_id
+    from query_table(tree_table)
+),
+by_key as (
+    select
+        w.study_id,
+        w.dataset_id,
+        r.class_code,
+        r.attributes,
+        r.outcomes,
+        {
+            'key_id': min(r.region_id),
+            'support': any_value(r.support),
+            'region_ids': list(r.region_id)
+        } as twins
+    from stored_regions as r
+    join wanted_runs as w using (series_id, run)
+    group by
+        w.study_id, w.dataset_id,
+        r.class_code, r.attributes, r.outcomes, r.thresholds
+),
+by_shape as (
+    select min(k.twins.key_id) as shape_id, unnest(list(k.twins)) as twins
+    from by_key as k
+    group by study_id, dataset_id, class_code, attributes, outcomes
+)
+select
+    unnest(twins.region_ids) as region_id,
+    twins.key_id as key_id,
+    shape_id,
+    twins.support as support
+from by_shape;
+
+-- The least epsilon at which two regions of one shape are equivalent. It is
+-- shaved so that 0.1 and 0.4 are 0.3 apart, as they are on paper.
+create or replace macro _distance(attributes, cuts_a, cuts_b, spans) as
+coalesce(list_max(list_transform(
+    attributes,
+    lambda place, i: case
+        when cuts_a[i] is not distinct from cuts_b[i] then 0
+        when spans[place + 1] = 0 then 'inf'::double
+        else abs(cuts_a[i] - cuts_b[i]) / spans[place + 1]
+    end
+)), 0) * 100 * (1 - 1e-9);
+
+-- Those rows (key_a, key_b) of a table that are equivalent at an epsilon, with
+-- their distance and how many evaluation examples lie in both.
+create or replace macro _region_matches(key_pair_table, largest_epsilon) as table
+with close_keys as materialized (
+    select
+        k.key_a,
+        k.key_b,
+        _distance(a.attributes, a.thresholds, b.thresholds, p.spans) as distance
+    from query_table(key_pair_table) as k
+    join stored_regions as a on a.region_id = k.key_a
+    join stored_regions as b on b.region_id = k.key_b
+    join _series_splits() as p on p.series_id = a.series_id
+    where distance <= largest_epsilon
+)
+select c.*, _overlap(a.cover, a.members, b.cover, b.members) as overlap
+from close_keys as c
+join stored_regions as a on a.region_id = c.key_a
+join stored_regions as b on b.region_id = c.key_b;
