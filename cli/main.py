@@ -10,7 +10,9 @@ import typer
 from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
 from alstab.cli.import_scores import importing
+from alstab.cli.demo import demo
 from alstab.cli.query import query
+from alstab.cli.run import run
 from alstab.cli.sql import sql
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.version import __version__
@@ -23,7 +25,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+app.command()(demo)
 app.command()(add)
+app.command()(run)
 app.add_typer(query, name="query")
 app.add_typer(importing, name="import")
 app.command()(sql)

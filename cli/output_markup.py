@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from alstab.cli.console import printable
 from alstab.report.layout import Cell, Table
+from alstab.text import printable
 
 _SAMPLED_ROWS = 100
 _LONGEST_UNWRAPPED = 40

@@ -9,8 +9,8 @@ from itertools import chain, islice, zip_longest
 
 from rich.cells import cell_len
 
-from alstab.cli.console import printable
 from alstab.report.layout import GAP, PAGE_WIDTH, Cell, Table
+from alstab.text import printable
 
 _MEASURED_ROWS = 2_000
 _NARROWEST_WRAP = 16

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from alstab.cli.console import printable
 from alstab.cli.options import Db, Format
 from alstab.cli.output import print_stream
+from alstab.text import printable
 
 
 def sql(

@@ -2,11 +2,13 @@
 
 from alstab.api.adding import Adding
 from alstab.api.querying import Querying
+from alstab.api.running import Running
 
 
 class Warehouse(
     Adding,
     Querying,
+    Running,
 ):
     """A results warehouse. Whatever the command line does, its methods can.
 

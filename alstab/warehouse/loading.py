@@ -1,6 +1,6 @@
 """Inserts, by the row and in bulk."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -27,10 +27,15 @@ def insert_row(connection: Connection, table: str, **values: Value) -> None:
 
 
 def insert_table(
-    connection: Connection, table: str, rows: "pa.Table", derived: Mapping[str, str] | None = None
+    connection: Connection,
+    table: str,
+    rows: "pa.Table",
+    derived: Mapping[str, str] | None = None,
+    skip: Container[str] = (),
 ) -> None:
     """Append `rows`. `derived` adds or replaces columns, as SQL expressions over them."""
-    expressions = {name: name for name in rows.column_names} | dict(derived or {})
+    expressions = {name: name for name in rows.column_names if name not in skip}
+    expressions.update(derived or {})
     connection.register("incoming", rows)
     connection.execute(
         f"insert into {table} ({', '.join(expressions)})"

@@ -33,6 +33,13 @@ _HOLDER = re.compile(r"held in (.+?) \(PID (\d+)\)")
 class BusyError(AlstabError):
     """Someone else holds the file. Trying again later may work."""
 
+    def __init__(self, path: Path, holder: str, comfort: str = "") -> None:
+        super().__init__(
+            f"{path} is held by {holder}. Close that connection, or wait for it to finish, and "
+            f"try again. {comfort}".strip()
+        )
+        self.path, self.holder = path, holder
+
 
 class Store:
     """The way to one warehouse file."""
@@ -40,6 +47,11 @@ class Store:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(path or os.environ.get("ALSTAB_DB") or DEFAULT_PATH).expanduser()
         self._is_checked = False
+
+    @property
+    def spool_folder(self) -> Path:
+        """Where finished results wait to be stored."""
+        return self.path.with_name(self.path.name + ".spool")
 
     @contextmanager
     def read(self, patience: float = PATIENCE_SECONDS) -> Iterator[Connection]:
@@ -139,10 +151,7 @@ class Store:
                 raise format.not_a_warehouse(self.path) from None
             else:
                 raise
-            raise BusyError(
-                f"{self.path} is held by {holder}. Close that connection, or wait for it to "
-                "finish, and try again."
-            ) from None
+            raise BusyError(self.path, holder) from None
 
 
 def _open(path: Path, *, read_only: bool) -> Connection:

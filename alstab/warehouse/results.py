@@ -1,0 +1,169 @@
+"""Stores the results of units of work. Storing one twice changes nothing."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from alstab.version import __version__
+from alstab.warehouse.literals import literal
+from alstab.warehouse.loading import insert_row, insert_table, next_id, now
+from alstab.warehouse.rows import Connection, column, scalar
+
+# How the columns of an incoming table become those of its stored table.
+_CONVERSIONS = {
+    "trees": {
+        "tree_id": "tree_id + first_tree",
+        "region_ids": "list_transform(region_ids, lambda id: id + first_region)",
+        "predicted": "predicted::bit[]",
+        "unrouted": "unrouted::bit",
+    },
+    "regions": {"region_id": "region_id + first_region", "cover": "cover::bit"},
+}
+_OFFSETS = ("first_tree", "first_region")
+
+
+class Result(NamedTuple):
+    """One run of one series: its tables, or else why it failed."""
+
+    series: str  # from `series_keys`
+    run: int
+    tables: Mapping[str, pa.Table]
+    seconds: float = 0.0
+    label: str | None = None
+    failure: str | None = None
+    package_version: str = __version__
+
+
+def series_keys(connection: Connection) -> dict[int, str]:
+    """For each series, a digest of all that decides its results.
+
+    Results travel under this key and not under the id, which may pass to another series while they
+    wait to be stored.
+    """
+    rows = connection.execute(
+        """
+        select
+            s.series_id, y.name, y.kind, y.seed, y.settings, d.name, d.digest,
+            case when p.study_id is not null then list_sort(d.positive) end, s.method, s.criterion
+        from stored_series as s
+        join stored_studies as y using (study_id)
+        left join stored_datasets as d using (dataset_id)
+        left join stored_splits as p using (study_id, dataset_id)
+        """
+    ).fetchall()
+    return {row[0]: hashlib.sha256(json.dumps(row[1:]).encode()).hexdigest()[:32] for row in rows}
+
+
+def plan_series(
+    connection: Connection,
+    study_id: int,
+    dataset_id: int | None,
+    method: str,
+    criterion: str,
+    runs: int,
+) -> int:
+    """Register a series, or change how many runs it is to have. Returns its id."""
+    series_id: int | None = scalar(
+        connection,
+        f"select series_id from stored_series where study_id = {study_id}"
+        f" and dataset_id is not distinct from {literal(dataset_id)}"
+        f" and method = {literal(method)} and criterion = {literal(criterion)}",
+    )
+    if series_id is not None:
+        connection.execute(
+            f"update stored_series set planned_runs = greatest(scored_runs, {runs})"
+            f" where series_id = {series_id}"
+        )
+        return series_id
+    series_id = next_id(connection, "stored_series", "series_id")
+    insert_row(
+        connection,
+        "stored_series",
+        series_id=series_id,
+        study_id=study_id,
+        dataset_id=dataset_id,
+        method=method,
+        criterion=criterion,
+        planned_runs=runs,
+        scored_runs=0,
+    )
+    return series_id
+
+
+def store_split(connection: Connection, study_id: int, dataset_id: int, split: pa.Table) -> None:
+    """Record a study's evaluation set for a dataset, unless it has one."""
+    owner = {"study_id": str(study_id), "dataset_id": str(dataset_id)}
+    same_owner = " and ".join(f"{name} = {value}" for name, value in owner.items())
+    if not column(connection, f"select 1 from stored_splits where {same_owner}"):
+        bits = {"actual": "actual::bit[]", "is_labelled": "is_labelled::bit"}
+        insert_table(connection, "stored_splits", split, owner | bits)
+
+
+def store_results(connection: Connection, results: Iterable[Result]) -> None:
+    """Store those that are new. Any whose series has since been removed is dropped."""
+    ids = {key: series_id for series_id, key in series_keys(connection).items()}
+    stored = set(connection.execute("select series_id, run from stored_units").fetchall())
+    fresh: dict[tuple[int, int], Result] = {}
+    for result in results:
+        unit = (ids.get(result.series, 0), result.run)
+        if unit[0] and unit not in stored and (unit not in fresh or fresh[unit].failure):
+            fresh[unit] = result
+    if not fresh:
+        return
+    units = sorted(fresh)
+    _store_tables(connection, [(*unit, fresh[unit].tables) for unit in units])
+    _log(connection, [(*unit, fresh[unit]) for unit in units])
+
+
+def _store_tables(
+    connection: Connection, units: Sequence[tuple[int, int, Mapping[str, pa.Table]]]
+) -> None:
+    first_tree = next_id(connection, "stored_trees", "tree_id")
+    first_region = next_id(connection, "stored_regions", "region_id")
+    parts = defaultdict(list)
+    for series_id, run, tables in units:
+        constants = {"series_id": series_id, "run": run}
+        constants.update(zip(_OFFSETS, (first_tree, first_region), strict=True))
+        for name, table in tables.items():
+            for key, value in constants.items():
+                table = table.append_column(key, pa.array(np.full(len(table), value)))
+            parts[name].append(table)
+        first_tree += len(tables.get("trees", ()))
+        first_region += len(tables.get("regions", ()))
+    for name, pieces in parts.items():
+        rows = pa.concat_tables(pieces, promote_options="permissive").combine_chunks()
+        insert_table(connection, f"stored_{name}", rows, _CONVERSIONS.get(name), skip=_OFFSETS)
+
+
+def _log(connection: Connection, units: Sequence[tuple[int, int, Result]]) -> None:
+    log = pa.Table.from_pylist(
+        [
+            {
+                "series_id": series_id,
+                "run": run,
+                "label": result.label,
+                "package_version": result.package_version,
+                "seconds": result.seconds,
+                "failure": result.failure,
+            }
+            for series_id, run, result in units
+        ]
+    )
+    connection.register("unit_log", log)
+    connection.execute(
+        f"""
+        delete from stored_failures where (series_id, run) in (select series_id, run from unit_log);
+        insert into stored_failures by name
+            select series_id, run, failure as cause, {literal(now())} as failed_at
+            from unit_log where failure is not null;
+        insert into stored_units by name
+            select * exclude (failure), {literal(now())} as stored_at
+            from unit_log where failure is null
+        """
+    )
+    connection.unregister("unit_log")

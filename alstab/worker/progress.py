@@ -1,0 +1,88 @@
+"""Shows a run's size, progress and time left, on stderr."""
+
+import time
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from alstab.text import counted, printable
+from alstab.worker.planning import Plan
+from alstab.worker.running import Listener
+from alstab.worker.units import Unit
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+class Display(Listener):
+    """A bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, dry_run: bool) -> None:
+        self._dry_run = dry_run
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._bar = Progress(
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task("starting", total=1)
+        self._units = self._done_units = 0
+        self._cost = self._done_cost = 0.0
+        self._started = self._last_line = time.monotonic()
+
+    def __exit__(self, *_error: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def tell(self, message: str) -> None:
+        self._console.print(printable(message), soft_wrap=True)
+
+    def planned(self, plan: Plan) -> None:
+        parts = [part for part in plan.parts if part.units]
+        self._units = sum(part.units for part in parts)
+        self._cost = sum(part.cost for part in parts)
+        if not parts:
+            self.tell(f"The study {plan.study.name!r} has nothing missing.")
+        else:
+            datasets = [part.dataset.name for part in parts if part.dataset]
+            self.tell(
+                f"The study {plan.study.name!r} needs {counted(self._units, 'unit')} of work"
+                + (f" on {counted(len(datasets), 'dataset')}" if datasets else "")
+                + f": {counted(sum(part.trees for part in parts), 'tree')} to grow."
+            )
+        for part in parts if self._dry_run else ():
+            if part.dataset:
+                work = f"{counted(part.units, 'unit')}, {counted(part.trees, 'tree')}"
+                self.tell(
+                    f"  {part.dataset.name}: {work}, {part.cost / self._cost:.0%} of the time"
+                )
+        super().planned(plan)
+        if parts and not self._dry_run and self._console.is_terminal:
+            self._bar.start()
+
+    def advanced(self, unit: Unit) -> None:
+        now = time.monotonic()
+        if self._done_units == 0:  # compiling and starting workers say nothing of the pace
+            self._started = self._last_line = now
+        self._done_units += 1
+        self._done_cost += unit.cost
+        share = min(self._done_cost / self._cost, 1)
+        status = f"{self._done_units:,} of {self._units:,} units"
+        if self._done_units == self._units:
+            status += ", storing"
+        elif now - self._started > 2:
+            status += f", about {_clock((now - self._started) * (1 - share) / share)} left"
+        if unit.job.dataset:
+            status += f" ({printable(unit.job.dataset.name)})"
+        self._bar.update(self._task, completed=share, description=status)
+        if not self._console.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self.tell(f"{share:.0%}: {status}")

@@ -1,0 +1,73 @@
+"""A unit of work, and how any process computes one without the database."""
+
+import threading
+import time
+import uuid
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from alstab.data.dataset import Dataset
+from alstab.studies.experiment import Experiment, Method, name_of
+from alstab.studies.kinds import KINDS
+from alstab.warehouse.results import Result
+from alstab.warehouse.spool import pack
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What the units of one dataset share."""
+
+    kind: str
+    dataset: Dataset | None
+    settings: Any
+    seed: int
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+class Unit(NamedTuple):
+    job: Job
+    series: str
+    method: Method
+    criterion: str
+    run: int
+    label: str | None
+    cost: float
+
+    def __str__(self) -> str:
+        dataset = f"{self.job.dataset.name}, " if self.job.dataset else ""
+        return f"{dataset}{name_of(self.method)}, {self.criterion}, run {self.run}"
+
+
+class Outcome(NamedTuple):
+    packed: bytes
+    failure: str | None
+
+
+Outcomes = Generator[tuple[Unit, Outcome], None, None]
+
+# The latest job's experiment, so that a dataset is coded once and not once a unit.
+_latest = threading.local()
+
+
+def _experiment(job: Job) -> Experiment[Any]:
+    if getattr(_latest, "key", None) != job.key:
+        _latest.experiment = KINDS[job.kind](job.dataset, job.settings, job.seed)
+        _latest.key = job.key
+    experiment: Experiment[Any] = _latest.experiment
+    return experiment
+
+
+def compute(unit: Unit) -> Outcome:
+    """A failure is an outcome too, so that the other units go on."""
+    started = time.process_time()
+    try:
+        tables = _experiment(unit.job).compute(unit.method, unit.criterion, unit.run)
+    except Exception as error:
+        return failed(unit, f"{type(error).__name__}: {error}")
+    seconds = time.process_time() - started
+    return Outcome(pack(Result(unit.series, unit.run, tables, seconds, unit.label)), None)
+
+
+def failed(unit: Unit, cause: str) -> Outcome:
+    return Outcome(pack(Result(unit.series, unit.run, {}, failure=cause)), cause)
