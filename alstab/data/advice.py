@@ -111,6 +111,8 @@ def describe(dataset: Dataset) -> list[str]:
             f"{counted(len(names), 'attribute')}{f' ({listing(names)})' if names else ''} and "
             f"{counted(int(is_labelled.sum()) - len(rows), 'row')}, leaving {len(rows):,}"
         )
+    else:
+        lines.append("Unknown: no cells, so the active study's 10% rule will drop nothing")
     return lines
 
 

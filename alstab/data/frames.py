@@ -39,8 +39,10 @@ def recode_frame(frame: pd.DataFrame, attributes: Sequence[Attribute]) -> NDArra
 
 def spelled(value: object) -> str:
     """A nominal value as text. 1.0 is 1, since one NaN turns a column of integers into floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 2**53:
-        return str(int(value))
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        if number.is_integer() and abs(number) < 2**53:
+            return str(int(number))
     return str(value)
 
 

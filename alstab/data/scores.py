@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Unpack
 
 import numpy as np
+import pyarrow.compute as pc
 
 from alstab import limits
 from alstab.data.advice import alike_values
@@ -115,7 +116,12 @@ def load_scores(
 
 def _holds_words(interpreter: Interpreter, column: Column) -> bool:
     cells, strays = interpreter.scores(column)
-    return len(strays) > np.count_nonzero(~np.isnan(cells))
+    return len(strays) > int(np.count_nonzero(~np.isnan(cells)))
+
+
+def _is_prose(interpreter: Interpreter, column: Column) -> bool:
+    has_digits = pc.match_substring_regex(column.texts, r"(?i)^\W*(?:\d|inf)").true_count
+    return not has_digits and _holds_words(interpreter, column)
 
 
 def _roles(interpreter: Interpreter, chosen: dict[str, str | None]) -> dict[str, Column]:
@@ -143,8 +149,10 @@ def _roles(interpreter: Interpreter, chosen: dict[str, str | None]) -> dict[str,
     is_long = wordy and len(rest) == 2 and len(wordy[0].texts.unique()) < len(table)
     if "method" not in roles and wordy and (is_long or "score" in roles):
         roles["method"] = wordy[0]
-    if "method" not in roles and roles.pop("score", None) and chosen["score"]:
-        raise AlstabError("--score-column is for a long table: also pass --method-column.")
+    if "method" not in roles and "score" in roles:
+        if chosen["score"]:
+            raise AlstabError("--score-column is for a long table: also pass --method-column.")
+        del roles["score"]
     if "repetition" in roles and "fold" not in roles:
         raise AlstabError(
             f"{table.source} has the column {roles['repetition'].name!r} but no fold column. "
@@ -188,6 +196,8 @@ def _score_columns(
                 "Choose with --score-column."
             )
         roles.update(("score", column) for column in numeric)
+    # A column of remarks is no method, but one of cells like 0.9 ± 0.1 is, and will be refused.
+    rest = [column for column in rest if not _is_prose(interpreter, column)]
     scored = [roles["score"]] if "score" in roles else rest
     if not scored:
         raise AlstabError(
@@ -235,13 +245,14 @@ def _completed(
             notes.append(f"The repetitions on {dataset!r} have different numbers of folds.")
         for repetition_number, repetition in enumerate(in_order(repetitions), start=1):
             for fold_number, fold in enumerate(in_order(repetitions[repetition]), start=1):
-                numbers = (repetition_number, fold_number) if fold else (None, None)
+                place = (repetition_number, fold_number) if fold else (None, None)
                 for method in methods:
                     cell = _Cell(dataset, method, repetition, fold)
                     number, score = found.get(cell, (None, np.nan))
                     if is_missing := score != score:
                         missing.append(f"{cell}" + (f" (row {number})" if number else ""))
-                    scores.append(Score(dataset, method, *numbers, None if is_missing else score))
+                    kept = None if is_missing else score
+                    scores.append(Score(dataset, method, place[0], place[1], kept))
     if len(missing) == len(scores):
         raise AlstabError(f"Every score in {source} is empty.")
     if missing:

@@ -52,6 +52,11 @@ def test_declared_values_keep_their_case_order_and_spelling(saved):
     assert loaded.row_numbers.tolist() == list(range(7, 15))
 
 
+def test_a_quoted_comma_among_blank_separated_cells(saved):
+    content = HEADER.replace("a b", "a,b") + "1 'a,b'\n2 c\n" * 3
+    assert decoded(load(saved(content, "t.arff")).dataset)[0] == [1, "a,b"]
+
+
 def test_date_attributes(saved):
     content = (
         '@relation r\n@attribute a date\n@attribute b date "MM/dd/yyyy HH:mm"\n'

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from alstab import limits
-from alstab.data.readers.grid import NumberedRow, pack
+from alstab.data.readers.grid import NumberedRow, measured, pack
 from alstab.data.readers.text import lines
 from alstab.data.table import PADDING, TEXT, Column, Table, counted, respelled, shortened
 from alstab.errors import AlstabError
@@ -18,7 +18,9 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # A quote opens a value only at its start, so that 5' and O'Brien need none.
 _CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,]*+)\s*+(,|$)""")
 _WORD = re.compile(rf"""{_QUOTED}|[^\s,]++""")
+_BLANK_SEPARATED = re.compile(rf"""(?:(?:{_QUOTED}|(?!['"])[^\s,]++)(?:\s++|$))++""")
 _SPARSE_CELL = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]++)\s*+(?:,|$)""")
+_SPARSE_START = re.compile(r"\n[ \t]*+\{")
 _COMMENT = re.compile(rf"""(?<![^\s,{{])(?:{_QUOTED}|(%))""")
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
 _WEIGHT = re.compile(r",\s*+\{\s*+[\d.eE+-]++\s*+\}$")
@@ -48,7 +50,9 @@ def read_arff(source: str, text: str, notes: list[str]) -> Table:
     content = _content(text)
     declared = _header(source, content)
     columns = [entry.column for entry in declared]
-    grid = pack(source, _rows(source, content, columns, notes))
+    # A small file of sparse rows can stand for a huge table.
+    limits.check_shape(source, sum(1 for _ in _SPARSE_START.finditer(text)), len(columns))
+    grid = pack(source, measured(source, _rows(source, content, columns, notes)))
     for position, (column, date_format) in enumerate(declared):
         texts = grid.column(position)
         if date_format:
@@ -101,9 +105,7 @@ def _whole_list(start: str, content: Iterator[tuple[int, str]]) -> str:
 def _attribute(name: str, kind: str) -> _Declared:
     column = Column(name, pa.array([], TEXT))
     if kind.startswith("{"):
-        listed = kind[1:-1].strip()
-        has_commas = "," in listed or len(_WORD.findall(listed)) < 2
-        cells = _cells(listed) if has_commas else _WORD.findall(listed)
+        cells = _cells(kind[1:-1].strip())
         values = dict.fromkeys(_unquoted(cell) for cell in cells if cell not in ("", "?"))
         return _Declared(replace(column, kind="nominal", values=tuple(values)))
     word, rest = re.findall(r"(\w*)\s*(.*)", kind)[0]
@@ -143,11 +145,9 @@ def _rows(
 
 
 def _dense_row(line: str, width: int) -> list[str | None]:
-    cells = _cells(line) if "," in line else []
+    cells = _cells(line)
     if len(cells) == width + 1 and not cells[-1]:
         cells.pop()
-    if not cells:
-        cells = _WORD.findall(line)
     if len(cells) != width:
         raise _LineError(
             f"the row has {counted(len(cells), 'value')}, but the header declares {width:,}. "
@@ -175,9 +175,11 @@ def _sparse_row(line: str, zeros: list[str | None]) -> list[str | None]:
 
 
 def _cells(line: str) -> list[str]:
-    """The comma-separated cells of a line, still in their quotes."""
+    """The cells of a line, still in their quotes. Without commas, blanks separate them."""
     if "'" not in line and '"' not in line:
-        return [cell.strip() for cell in line.split(",")]
+        return [cell.strip() for cell in line.split(",")] if "," in line else line.split()
+    if _BLANK_SEPARATED.fullmatch(line):
+        return _WORD.findall(line)
     cells, start = [], 0
     while found := _CELL.match(line, start):
         cells.append(found[1].strip())

@@ -9,7 +9,7 @@ import pyarrow as pa
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, pack
 from alstab.data.readers.text import lines
-from alstab.data.table import TEXT, Column, Table, counted, shortened
+from alstab.data.table import PADDING, TEXT, Column, Table, counted, shortened
 from alstab.errors import AlstabError
 
 # A full stop ends an entry only before a blank, so that 0.5 needs no backslash.
@@ -55,7 +55,7 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
 
 def _tokens(line: str) -> Iterator[tuple[str, str]]:
     """Each name or value, with the mark that ends it; "" at the end of the line."""
-    line, start = line.strip(), 0
+    line, start = line.strip(PADDING), 0
     while found := _TOKEN.match(line, start):
         mark = found[2] if found[2] in (",", ":", ".") else ""
         yield re.sub(r"\\(.)", r"\1", " ".join(found[1].split())), mark
@@ -66,7 +66,8 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
 
 def _entries(text: str) -> Iterator[tuple[int, str | None, list[str]]]:
     """Each `name: value, value.` with its line. It runs on to the next line after a comma."""
-    name, values, number = None, [], 0
+    name, number = None, 0
+    values: list[str] = []
     for number, line in enumerate(lines(text), start=1):
         if line.startswith("```"):
             continue

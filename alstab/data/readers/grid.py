@@ -1,6 +1,6 @@
 """Rows of cells, packed as they are read, so that a large file is never held as Python objects."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from alstab.data.table import TEXT, mask
 
 NumberedRow = tuple[int, Sequence[str | None]]
 
-_CELLS_PER_BATCH = 50_000
+_CELLS_PER_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,16 @@ class Grid:
         before = np.zeros(len(self.cells) + 1, dtype=np.int32)
         np.cumsum(mask(self.cells.is_valid()), out=before[1:])
         start = self.starts + np.minimum(first, self.lengths)
-        return (before[self.starts + self.lengths] - before[start]).astype(np.int64)
+        return np.asarray(before[self.starts + self.lengths] - before[start], dtype=np.int64)
+
+
+def measured(source: str, rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    """For formats in which a long text is stored once, and can then fill any number of cells."""
+    size = 0
+    for number, row in rows:
+        size += sum(map(len, filter(None, row)))
+        limits.check_unpacked(source, size)
+        yield number, row
 
 
 def pack(

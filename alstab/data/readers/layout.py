@@ -75,6 +75,8 @@ class _Sample:
         return len(numbers) + len(recurring) > len(novel)
 
     def is_units(self, row: Row) -> bool:
+        if not "".join(row.values()).strip("-–—:="):
+            return True  # a rule, or a dash for "no unit"
         could_be_names = (
             cell for at, cell in row.items() if at not in self.numeric | self.few_valued
         )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from alstab import limits
@@ -12,15 +13,16 @@ from alstab.data.readers.text import damaged
 from alstab.data.table import Table
 from alstab.errors import AlstabError
 
-_ROWS_PER_BATCH = 1024
+_ROWS_PER_BATCH = 65_536
 # One null would otherwise turn long integers into floats, and round them.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def read_parquet(path: Path) -> Table:
     try:
+        _check_size(path)
         with pq.ParquetFile(path) as file:
-            frame = _within_limits(path, file).to_pandas(types_mapper=_NULLABLE.get)
+            frame = file.read().to_pandas(types_mapper=_NULLABLE.get)
     except (AlstabError, MemoryError, PermissionError):
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
@@ -28,15 +30,25 @@ def read_parquet(path: Path) -> Table:
     return frame_table(frame, path.name, "Parquet", first_row=1)
 
 
-def _within_limits(path: Path, file: pq.ParquetFile) -> pa.Table:
-    facts = file.metadata
+def _check_size(path: Path) -> None:
+    facts = pq.read_metadata(path)
     limits.check_shape(path.name, facts.num_rows, facts.num_columns)
     groups = map(facts.row_group, range(facts.num_row_groups))
     limits.check_unpacked(path.name, sum(group.total_byte_size for group in groups))
-    # A long text that is stored once can fill every row: measure before keeping anything.
+    # A long text that is stored once can fill every row, so measure before spelling it out.
+    texts = [
+        column.path
+        for column in map(facts.schema.column, range(facts.num_columns))
+        if column.physical_type == "BYTE_ARRAY"
+    ]
     size = 0
-    for batch in file.iter_batches(_ROWS_PER_BATCH):
-        # Every batch carries a categorical column's values anew.
-        size += sum(getattr(column, "indices", column).nbytes for column in batch.columns)
-        limits.check_unpacked(path.name, size)
-    return file.read()
+    with pq.ParquetFile(path, read_dictionary=texts) as file:
+        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=texts):
+            size += sum(map(_spelled_size, batch.columns))
+            limits.check_unpacked(path.name, size)
+
+
+def _spelled_size(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type):
+        return int(column.nbytes)
+    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0

@@ -89,7 +89,7 @@ def _check_size(path: Path) -> None:
     """A first pass that keeps nothing, so that refusing a huge file takes no memory."""
     limits.check_unpacked(path.name, path.stat().st_size)
     size = line_length = 0
-    counts = dict.fromkeys(b"\n\r,;\t", 0)
+    counts = dict.fromkeys(b"\n\r,;\t|", 0)
     for block in _blocks(path):
         size += len(block)
         limits.check_unpacked(path.name, size)

@@ -18,7 +18,7 @@ from alstab import limits
 from alstab.data.frames import spelled
 from alstab.data.numbers import evident_marks
 from alstab.data.options import Reading
-from alstab.data.readers.grid import Grid, NumberedRow, pack
+from alstab.data.readers.grid import Grid, NumberedRow, measured, pack
 from alstab.data.readers.layout import grid_table
 from alstab.data.readers.text import damaged
 from alstab.data.table import Table, blanked, tidy
@@ -39,7 +39,7 @@ def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Table:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             with closing(book):
                 sheet = _sheet(path, book.worksheets, reading.get("sheet"))
-                grid = pack(path.name, _rows(sheet), tidy)
+                grid = pack(path.name, measured(path.name, _rows(sheet)), tidy)
     except (AlstabError, MemoryError, PermissionError):
         raise
     except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
