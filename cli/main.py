@@ -9,8 +9,8 @@ import typer
 
 from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
-from alstab.cli.import_scores import importing
 from alstab.cli.demo import demo
+from alstab.cli.import_scores import importing
 from alstab.cli.query import query
 from alstab.cli.run import run
 from alstab.cli.sql import sql

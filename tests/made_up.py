@@ -59,7 +59,8 @@ def add_series(connection, study, datasets):
         [(first + n, ids[d], c, m) for n, (d, c, m) in enumerate(keys)],
         columns=["series_id", "dataset_id", "criterion", "method"],
     )
-    append(connection, "stored_series", frame.assign(study_id=study_id, scored_runs=study.runs))
+    frame = frame.assign(study_id=study_id, planned_runs=study.runs, scored_runs=study.runs)
+    append(connection, "stored_series", frame)
     return dict(zip(keys, frame["series_id"], strict=True))
 
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from alstab.data.columns import Interpreted
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.numbers import is_number
-from alstab.data.table import counted, shortened
+from alstab.data.table import shortened
 from alstab.errors import listing
+from alstab.text import counted
 
 _C45_GAP = 1e-5
 _FLOAT32_WHOLE = 2**24

@@ -12,8 +12,9 @@ from alstab.data.columns import Interpreted, Interpreter, plain_spelling
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.options import Reading, Source, Texts, as_texts, checked, checked_name
 from alstab.data.sources import Origin, open_source
-from alstab.data.table import Column, Table, counted
+from alstab.data.table import Column, Table
 from alstab.errors import AlstabError, listing, unknown_name
+from alstab.text import counted
 
 # Two classes, each with a third to hold out.
 MIN_ROWS = 6

@@ -14,8 +14,9 @@ from alstab.data.columns import Cells, Interpreter, plain_spelling
 from alstab.data.frames import in_order
 from alstab.data.options import Reading, Source, as_texts, checked
 from alstab.data.sources import open_source
-from alstab.data.table import Column, Table, counted, mask
+from alstab.data.table import Column, Table, mask
 from alstab.errors import AlstabError, listing
+from alstab.text import counted
 
 _ROLE_NAMES = {
     "dataset": ("dataset", "datasets", "data", "problem", "task", "benchmark"),

@@ -83,10 +83,6 @@ def shortened(text: str, length: int = 40) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def mask(flags: pa.Array) -> NDArray[np.bool_]:
     """Arrow's truth values for numpy, null being false."""
     return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)

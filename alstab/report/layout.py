@@ -58,10 +58,6 @@ def p_text(p_value: float | None) -> str:
     return "<0.0001" if p_value < 0.0001 else f"{p_value:.4f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def grouped(records: Iterable[Record], *columns: str) -> list[list[Record]]:
     """Records that agree in `columns`, in the order in which they first appear."""
     groups: dict[tuple[Any, ...], list[Record]] = {}

@@ -7,7 +7,6 @@ from alstab.report.layout import (
     Cell,
     Record,
     Table,
-    counted,
     distinct,
     fitted,
     grouped,
@@ -16,6 +15,7 @@ from alstab.report.layout import (
     place_name,
     statistic_name,
 )
+from alstab.text import counted
 
 _TESTS = {
     "nemenyi": "Friedman, then Nemenyi",

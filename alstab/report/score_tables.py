@@ -7,7 +7,6 @@ from alstab.report.layout import (
     Cell,
     Record,
     Table,
-    counted,
     distinct,
     fitted,
     grouped,
@@ -15,6 +14,7 @@ from alstab.report.layout import (
     place_name,
     statistic_name,
 )
+from alstab.text import counted
 
 _COMPARISON = ("criterion", "statistic", "measure", "epsilon")
 _MOST_DECIMALS = 6

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
-from support import UCI, alstab, needs_shared
 
 from alstab import AlstabWarning, Warehouse
 from alstab.data.loading import load
 from alstab.warehouse.datasets import load_dataset
 from alstab.warehouse.store import Store
+from support import UCI, alstab, needs_shared
 
 TABLE = "id;x;y\n" + "".join(f"p{n};{n % 3},5;{'ab'[n % 2]}\n" for n in range(12))
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from scipy.io import arff
-from support import UCI, needs_shared
 
 from alstab import AlstabError
 from alstab.data.loading import load
+from support import UCI, needs_shared
 
 HEADER = "@relation r\n@attribute x numeric\n@attribute y {'a b', c }\n@data\n"
 

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
-from support import SHARED, alstab, needs_shared
 
 from alstab import AlstabError, Warehouse
 from alstab.data.scores import load_scores
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import Study, get_study, save_study
+from support import SHARED, alstab, needs_shared
 
 WIDE = "dataset,tree,bayes\niris,0.9,0.8\nwine,0.75,0.5\n"
 LONG = "iris,tree,0.9\niris,bayes,0.8\nwine,tree,0.75\nwine,bayes,0.5\n"

@@ -7,12 +7,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from support import UCI, alstab, needs_shared
 
 from alstab import AlstabError
 from alstab.data.loading import load
 from alstab.data.readers.arff import read_arff
 from alstab.data.suites import load_suite
+from support import UCI, alstab, needs_shared
 
 PLANTS = (
     "@relation plants\n@attribute serial numeric\n@attribute kind {tall,short}\n"

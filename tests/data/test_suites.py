@@ -3,12 +3,12 @@ import functools
 
 import numpy as np
 import pytest
-from support import SHARED, UCI, needs_shared
 
 from alstab import AlstabError
 from alstab.data.builtin import BUILTIN_NAMES, load_builtin
 from alstab.data.loading import load
 from alstab.data.suites import load_suite, recipes
+from support import SHARED, UCI, needs_shared
 
 
 def published(path):

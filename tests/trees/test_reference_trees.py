@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from support import SHARED, UCI, needs_shared
 
 from alstab import C45Classifier
 from alstab.data.loading import load
+from support import SHARED, UCI, needs_shared
 
 pytestmark = needs_shared
 

@@ -11,8 +11,9 @@ import pyarrow as pa
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, measured, pack
 from alstab.data.readers.text import lines
-from alstab.data.table import PADDING, TEXT, Column, Table, counted, respelled, shortened
+from alstab.data.table import PADDING, TEXT, Column, Table, respelled, shortened
 from alstab.errors import AlstabError
+from alstab.text import counted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # A quote opens a value only at its start, so that 5' and O'Brien need none.

@@ -9,8 +9,9 @@ import pyarrow as pa
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, pack
 from alstab.data.readers.text import lines
-from alstab.data.table import PADDING, TEXT, Column, Table, counted, shortened
+from alstab.data.table import PADDING, TEXT, Column, Table, shortened
 from alstab.errors import AlstabError
+from alstab.text import counted
 
 # A full stop ends an entry only before a blank, so that 0.5 needs no backslash.
 _TOKEN = re.compile(r"((?:\\.|[^,:|.\n]|\.(?![\s|]|$))*+)([,:.]|\|.*|$)")

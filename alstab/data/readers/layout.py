@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from alstab.data.numbers import is_number
 from alstab.data.readers.grid import Grid
-from alstab.data.table import Column, Table, counted, mask, shortened
+from alstab.data.table import Column, Table, mask, shortened
 from alstab.data.unknowns import AMONG_NUMBERS
 from alstab.errors import AlstabError, listing
+from alstab.text import counted
 
 Row = dict[int, str]  # the filled cells, by position
 
