@@ -11,6 +11,7 @@ from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
 from alstab.cli.demo import demo
 from alstab.cli.import_scores import importing
+from alstab.cli.plot import plot
 from alstab.cli.query import query
 from alstab.cli.run import run
 from alstab.cli.sql import sql
@@ -29,6 +30,7 @@ app.command()(demo)
 app.command()(add)
 app.command()(run)
 app.add_typer(query, name="query")
+app.add_typer(plot, name="plot")
 app.add_typer(importing, name="import")
 app.command()(sql)
 

@@ -1,7 +1,7 @@
 """The queries that compare methods across datasets."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,14 +28,8 @@ def ranks(
     datasets: Datasets = None,
     methods: shared.Methods = None,
     alpha: shared.Alpha = 0.05,
-    posthoc: Annotated[
-        Literal["nemenyi", "wilcoxon-holm"],
-        typer.Option(help="The test of each pair. Wilcoxon's looks at that pair alone."),
-    ] = "nemenyi",
-    control: Annotated[
-        str | None,
-        typer.Option(metavar="METHOD", help="Test only against this method, by Holm's procedure."),
-    ] = None,
+    posthoc: shared.Posthoc = "nemenyi",
+    control: shared.Control = None,
     decimals: shared.Round = None,
     scheme: shared.Scheme = None,
     db: Db = None,

@@ -1,9 +1,5 @@
 """The queries on sizes, labels, folds and the published claims."""
 
-from typing import Annotated, Literal
-
-import typer
-
 from alstab.cli import query_options as shared
 from alstab.cli.options import Datasets, Db, Format, StudyName
 from alstab.cli.output import print_rows
@@ -52,29 +48,11 @@ def efficiency(
 
 
 def verdicts(
-    baseline: Annotated[
-        str | None,
-        typer.Option(metavar="METHOD", help="The method to compare with. Default: bagging."),
-    ] = None,
+    baseline: shared.BaselineMethod = None,
     alpha: shared.Alpha = 0.05,
-    correction: Annotated[
-        Literal["none", "bonferroni", "holm"],
-        typer.Option(help="For the number of results under each test."),
-    ] = "none",
-    tests: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--test",
-            metavar="NAME",
-            help="10-fold-t, 5x2cv-t, 5x2cv-f or nadeau-bengio. Repeatable. Default: all that fit.",
-        ),
-    ] = None,
-    study: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="Default: for each dataset, the one with the most trees."
-        ),
-    ] = None,
+    correction: shared.Correction = "none",
+    tests: shared.Tests = None,
+    study: shared.FoldStudy = None,
     datasets: Datasets = None,
     db: Db = None,
     format: Format = "table",

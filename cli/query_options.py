@@ -42,3 +42,30 @@ Scheme = Annotated[
 Baseline = Annotated[
     str, typer.Option("--baseline", metavar="SAMPLER", help="The sampler to compare with.")
 ]
+Posthoc = Annotated[
+    Literal["nemenyi", "wilcoxon-holm"],
+    typer.Option(help="The test of each pair. Wilcoxon's looks at that pair alone."),
+]
+Control = Annotated[
+    str | None,
+    typer.Option(metavar="METHOD", help="Test only against this method, by Holm's procedure."),
+]
+BaselineMethod = Annotated[
+    str | None, typer.Option(metavar="METHOD", help="The method to compare with. Default: bagging.")
+]
+Correction = Annotated[
+    Literal["none", "bonferroni", "holm"],
+    typer.Option(help="For the number of results under each test."),
+]
+Tests = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--test",
+        metavar="NAME",
+        help="10-fold-t, 5x2cv-t, 5x2cv-f or nadeau-bengio. Repeatable. Default: all that fit.",
+    ),
+]
+FoldStudy = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Default: for each dataset, the one with the most trees."),
+]

@@ -1,12 +1,14 @@
 """The public face of a warehouse."""
 
 from alstab.api.adding import Adding
+from alstab.api.drawing import Drawing
 from alstab.api.querying import Querying
 from alstab.api.running import Running
 
 
 class Warehouse(
     Adding,
+    Drawing,
     Querying,
     Running,
 ):

@@ -1,0 +1,1 @@
+"""Each figure as a function from query rows to a matplotlib Figure."""

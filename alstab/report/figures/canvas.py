@@ -1,0 +1,118 @@
+"""The look that all figures share, and how one is finished and saved."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from matplotlib import style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from alstab.errors import AlstabWarning, listing
+from alstab.report.figures import fonts
+from alstab.report.files import write_whole
+
+INK = "#1f2328"
+MUTED = "#59636e"
+FAINT = "#e3e6ea"
+SMALL, NORMAL, LARGE = 7.5, 8.5, 9.5
+
+_DOTS_PER_INCH = 200
+_MOST_PIXELS = 60_000_000
+_LONGEST_SIDE = 60_000
+_STYLE: dict[str, Any] = {
+    "font.family": fonts.families(""),
+    "font.sans-serif": [fonts.FAMILY, "Verdana"],
+    "font.size": NORMAL,
+    "text.color": INK,
+    "text.parse_math": False,
+    "text.hinting": "no_hinting",
+    "axes.titlesize": NORMAL,
+    "axes.titlelocation": "left",
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "figure.labelsize": NORMAL,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    **{f"{axis}tick.color": MUTED for axis in "xy"},
+    **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    "svg.fonttype": "none",
+    "svg.hashsalt": "alstab",
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+}
+# Without dates, the same rows give the same file.
+_METADATA: dict[str, dict[str, None]] = {
+    "png": {"Software": None},
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+}
+
+
+class Picture(Figure):
+    """A Figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self, "png", dots_per_inch=110)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our settings in place of the user's, for a while. Also a decorator."""
+    with style.context(["default", _STYLE]), fonts.glyph_warnings_off():
+        yield
+
+
+def new_figure(width: float, height: float, *, is_constrained: bool = False) -> Figure:
+    figure = Picture(figsize=(width, height), layout="constrained" if is_constrained else None)
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def lettered(figure: Figure) -> Figure:
+    """Give each text the fonts that it needs."""
+    for text in figure.findobj(Text):
+        content = fonts.legible(text.get_text())
+        text.set(text=content, fontfamily=fonts.families(content), parse_math=False)
+    return figure
+
+
+def warn_of_missing_glyphs(figure: Figure) -> None:
+    texts = "".join(text.get_text() for text in figure.findobj(Text))
+    if missing := fonts.missing_characters(texts):
+        named = listing(f"{character} (U+{ord(character):04X})" for character in missing)
+        warnings.warn(
+            f"No installed font has {named}, so a PNG or PDF shows a box in its place. Install a "
+            "font for that script, such as one of the Noto fonts, or write SVG.",
+            AlstabWarning,
+            stacklevel=4,
+        )
+
+
+@house_style()
+def rendered(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH) -> bytes:
+    width, height = figure.get_size_inches()
+    limits = (_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height)
+    content = io.BytesIO()
+    figure.savefig(
+        content, format=format, dpi=min(dots_per_inch, *limits), metadata=_METADATA[format]
+    )
+    return content.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_whole(path, rendered(figure, path.suffix[1:].lower()))

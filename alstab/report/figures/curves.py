@@ -1,0 +1,99 @@
+"""A statistic against the share of the pool labelled: the paper's Fig. 2."""
+
+import math
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from alstab.report.figures.canvas import house_style, lettered, new_figure
+from alstab.report.figures.charts import add_legend, keep_within, round_ticks, set_title
+from alstab.report.figures.palette import Palette
+from alstab.report.layout import Record, distinct, grouped
+from alstab.report.names import statistic_label
+
+_MOST_COLUMNS = 4
+_MARKERS_PER_LINE = 5
+
+
+@house_style()
+def curve_figure(records: list[Record], palette: Palette) -> Figure:
+    """A panel for each dataset and criterion. Those of one dataset share a scale."""
+    datasets, criteria = sorted(distinct(records, "dataset")), distinct(records, "criterion")
+    count = len(datasets) * len(criteria)
+    columns = min(count, _MOST_COLUMNS)
+    rows = math.ceil(count / columns)
+    width, height = {1: (4.6, 3.1), 2: (3.5, 2.8)}.get(count, (2.4, 1.7))
+    figure = new_figure(width * columns + 0.2, height * rows + 0.2, is_constrained=True)
+    grid = figure.add_gridspec(rows, columns)
+    scales: dict[str, Axes] = {}
+    for group in grouped(records, "dataset", "criterion"):
+        dataset, criterion = group[0]["dataset"], group[0]["criterion"]
+        place = datasets.index(dataset) * len(criteria) + criteria.index(criterion)
+        axes = figure.add_subplot(grid[place], sharey=scales.get(dataset))
+        scales[dataset] = axes
+        _draw_lines(axes, group, palette)
+        set_title(axes, f"{dataset}, {criterion}", width - 0.5)
+    for axes in scales.values():
+        _limit(axes, records[0])
+    has_bands = any(row["standard_error"] is not None for row in records)
+    figure.supxlabel(_x_label(records[0]))
+    figure.supylabel(statistic_label(records[0]) + " ± standard error" * has_bands)
+    add_legend(figure, {method: palette.line(method) for method in distinct(records, "method")})
+    return lettered(figure)
+
+
+@house_style()
+def curve_tile(records: list[Record], palette: Palette) -> Figure:
+    """One small panel with no legend, for a page that arranges many."""
+    figure = new_figure(3.1, 2.15)
+    axes = figure.add_axes((0.14, 0.19, 0.82, 0.68))
+    _draw_lines(axes, records, palette)
+    _limit(axes, records[0])
+    set_title(axes, statistic_label(records[0]), 2.6)
+    axes.set_xlabel(_x_label(records[0]))
+    return lettered(figure)
+
+
+@house_style()
+def legend_figure(methods: list[str], palette: Palette) -> Figure:
+    figure = new_figure(5.4, 0.01)
+    add_legend(figure, {method: palette.line(method) for method in methods})
+    return lettered(figure)
+
+
+def _x_label(record: Record) -> str:
+    return "Rows labelled" if record["pool_share"] is None else "Share of the pool labelled"
+
+
+def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
+    x_column = "labelled" if records[0]["pool_share"] is None else "pool_share"
+    lines = grouped(records, "method")
+    for number, points in enumerate(lines):
+        method = points[0]["method"]
+        step = max(1, round(len(points) / _MARKERS_PER_LINE))
+        axes.plot(
+            [row[x_column] for row in points],
+            [row["score"] for row in points],
+            label=method,
+            # Staggered, so that lines which coincide do not hide each other's markers.
+            markevery=(number * step // len(lines), step),
+            **palette.line(method),
+        )
+        if banded := [row for row in points if row["standard_error"] is not None]:
+            axes.fill_between(
+                [row[x_column] for row in banded],
+                [row["score"] - row["standard_error"] for row in banded],
+                [row["score"] + row["standard_error"] for row in banded],
+                color=palette.colour(method),
+                alpha=0.16,
+                linewidth=0,
+            )
+    round_ticks(axes.yaxis)
+    round_ticks(axes.xaxis, is_share=x_column == "pool_share", is_whole=x_column == "labelled")
+    if x_column == "pool_share":
+        axes.set_xlim(left=-0.02 * axes.get_xlim()[1])
+
+
+def _limit(axes: Axes, record: Record) -> None:
+    lowest = -1 if record["measure"] == "kappa" else 0
+    keep_within(axes, lowest, math.inf if record["statistic"] == "size" else 1)

@@ -1,0 +1,114 @@
+"""Text as it was typed, in whichever installed fonts have its characters."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
+
+from alstab.text import printable
+
+# Comes with matplotlib, so a figure looks the same on every machine.
+FAMILY = "DejaVu Sans"
+POINTS_PER_INCH = 72
+BOLD_SHARE = 0.87  # of the text that fits a line, this much fits in bold
+
+_NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
+_PIECES = re.compile(r"[^\s/_-]*[\s/_-]|[^\s/_-]+")
+_fallbacks: list[str] = []
+
+
+def legible(text: str) -> str:
+    """Text with what no font or file format can hold spelled out."""
+    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text)).replace("\t", " ")
+
+
+def families(text: str) -> list[str]:
+    """The fonts to try in turn. The generic one serves an SVG opened on another machine."""
+    found = (_family_with(character) for character in sorted(set(text)))
+    return [*dict.fromkeys([FAMILY, *filter(None, found)]), "sans-serif"]
+
+
+def missing_characters(text: str) -> list[str]:
+    return sorted(character for character in set(text) if not _family_with(character))
+
+
+def width(text: str, size: float) -> float:
+    """Of the widest line, in inches."""
+    text = legible(text)
+    font = FontProperties(family=families(text), size=size)
+    with glyph_warnings_off():
+        lines = [
+            text_to_path.get_text_width_height_descent(t, font, False) for t in text.split("\n")
+        ]
+    return max(float(line[0]) for line in lines) / POINTS_PER_INCH
+
+
+def wrapped(text: str, size: float, room: float) -> str:
+    """Text in lines of at most `room` inches, broken between words where it has any."""
+    if width(text, size) <= room:
+        return text
+    lines = [""]
+    for piece in _PIECES.findall(text):
+        for part in piece if width(piece, size) > room else [piece]:
+            if lines[-1] and width(lines[-1] + part.rstrip(), size) > room:
+                lines.append("")
+            lines[-1] += part
+    return "\n".join(line.rstrip() for line in lines)
+
+
+@contextmanager
+def glyph_warnings_off() -> Iterator[None]:
+    """matplotlib warns of each missing glyph each time that it draws. We say it once."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    is_invisible = (
+        unicodedata.category(character) in ("Cc", "Cf") or "\ufe00" <= character <= "\ufe0f"
+    )
+    if is_invisible:
+        return FAMILY
+    # A font that is already in use comes first, so that one word is not set in several.
+    for family in [FAMILY, *_fallbacks]:
+        if ord(character) in _code_points(family):
+            return family
+    for family in _installed():
+        if ord(character) in _code_points(family):
+            _fallbacks.append(family)
+            return family
+    return None
+
+
+@cache
+def _installed() -> list[str]:
+    """Upright fonts of ordinary weight, Noto Sans first."""
+    # matplotlib keeps its list of fonts on disk, and so misses those installed since.
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError, ValueError):
+            fontManager.addfont(path)
+    names = {
+        font.name
+        for font in fontManager.ttflist
+        if font.style == "normal" and font.weight in (400, "normal", "regular")
+        # That font has a placeholder for every character.
+        if not font.name.replace(" ", "").lstrip(".").startswith("LastResort")
+    }
+    return sorted(names, key=lambda name: ("Noto Sans" not in name, "Sans" not in name, name))
+
+
+@cache
+def _code_points(family: str) -> frozenset[int]:
+    try:
+        path = fontManager.findfont(FontProperties(family=[family]), fallback_to_default=False)
+        return frozenset(font_manager.get_font(path).get_charmap())
+    except (OSError, RuntimeError, ValueError):
+        return frozenset()

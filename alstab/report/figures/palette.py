@@ -1,0 +1,54 @@
+"""One colour, marker and dash for each method, in every figure."""
+
+from collections.abc import Iterable
+from typing import Any
+
+# Okabe and Ito's colours for colour-blind readers, with indigo for their faint yellow. Markers and
+# dashes tell the methods apart in grey. The counts share no factor, so pairs repeat only after 88.
+_COLOURS = ("#3d3d3d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
+_DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
+_MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
+
+_BUILT_IN = (
+    ("random", "qbag", "qboost", "bootlv", "uncert"),
+    ("bootstrap", "subsample", "halves", "one-row"),
+    (
+        "bagging",
+        "boosting-1000",
+        "boosting-50",
+        "random-subspaces",
+        "random-trees-b",
+        "random-forest-lg",
+        "random-forest-1",
+        "random-forest-2",
+    ),
+)
+
+
+class Palette:
+    """Built from all the methods of a study, so that leaving one out changes no other's look."""
+
+    def __init__(self, methods: Iterable[str]) -> None:
+        names = list(methods)
+        built_in = (name for kin in _BUILT_IN if set(kin) & set(names) for name in kin)
+        self._places = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
+
+    def colour(self, method: str) -> str:
+        return _COLOURS[self._places[method] % len(_COLOURS)]
+
+    def point(self, method: str, scale: float = 1.0) -> dict[str, Any]:
+        """Arguments of a Line2D that has only markers."""
+        marker = _MARKERS[self._places[method] % len(_MARKERS)]
+        return {
+            "color": self.colour(method),
+            "marker": marker,
+            "markersize": _MARKER_SIZES.get(marker, 4.7) * scale,
+            "markeredgecolor": "white",
+            "markeredgewidth": 0.4,
+            "linestyle": "none",
+        }
+
+    def line(self, method: str) -> dict[str, Any]:
+        dashes = _DASHES[self._places[method] % len(_DASHES)]
+        return {**self.point(method, 1.1), "linestyle": dashes}

@@ -1,0 +1,87 @@
+"""The rows that only figures need."""
+
+from typing import Unpack
+
+from alstab.errors import AlstabError
+from alstab.warehouse.literals import literal
+from alstab.warehouse.queries.choices import position
+from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
+from alstab.warehouse.queries.selection import STABILITIES, Options, choose
+from alstab.warehouse.queries.steps import answer, chain
+from alstab.warehouse.rows import Connection, Rows, select
+
+_POOLS = """select
+    study, dataset,
+    min(labelled) as initial,
+    (select count(*) from splits as s
+        where s.study = c.study and s.dataset = c.dataset and part = 'training'
+    ) - initial as pool
+from curves as c
+where {condition} and statistic = 'size'
+group by study, dataset"""
+
+_POINTS = """select
+    s.*, e.score as error, e.standard_error as error_standard_error
+from chosen as s
+join scores as e using (study, dataset, criterion, method)
+where e.statistic = 'error' and s.is_ranked
+qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
+    over (partition by criterion, dataset) = {methods}"""
+
+
+def _error_of_mean(column: str) -> str:
+    """Datasets are fixed and their runs independent, so the variances add."""
+    return f"case when count({column}) = count(*) then sqrt(sum({column} ^ 2)) / count(*) end"
+
+
+def pool_curve(connection: Connection, **options: Unpack[Options]) -> Rows:
+    """`query curve`, with the share of the pool labelled: null if there is no fixed pool."""
+    selection = choose(connection, ("active", "suggest"), **options)
+    steps = {"chosen": selection.curves_sql(connection)}
+    share, source = "null::double", "chosen"
+    if selection.study.kind == "active":
+        steps["pools"] = _POOLS.format(condition=f"study = {literal(selection.study.name)}")
+        share, source = "(labelled - initial) / pool", "chosen\njoin pools using (study, dataset)"
+    rows = select(
+        connection,
+        chain(
+            steps,
+            "select\n    study, statistic, measure, epsilon, dataset, criterion, method,\n"
+            f"    iteration, labelled, {share} as pool_share,\n    score, standard_error\n"
+            f"from {source}\nwhere isfinite(score)\n"
+            f"order by {selection.order()}, dataset,\n    {selection.method_order()}, iteration",
+        ),
+    )
+    rows.notes = [*selection.notes, *series_notes(connection, selection)]
+    if not rows.records:
+        rows.notes.append(nothing_yet(selection))
+    return rows
+
+
+def tradeoff(connection: Connection, **options: Unpack[Options]) -> Rows:
+    """One row per criterion and method: its mean stability and error over the ranked datasets."""
+    if options.get("statistic") not in STABILITIES:
+        raise AlstabError(
+            f"--statistic must be the stability to set against error: {', '.join(STABILITIES)}."
+        )
+    selection = choose(connection, ("active", "resample"), **options)
+    methods = len(selection.methods or selection.study.methods)
+    rows = answer(
+        connection,
+        selection.scores_sql(connection),
+        {"points": _POINTS.format(methods=methods)},
+        "select\n    study, statistic, measure, epsilon, criterion, method,\n"
+        "    count(*) as datasets,\n"
+        "    case when count(*) = 1 then min(dataset) end as dataset,\n"
+        "    favg(error) as error,\n"
+        f"    {_error_of_mean('error_standard_error')}\n        as error_standard_error,\n"
+        "    favg(score) as stability,\n"
+        f"    {_error_of_mean('standard_error')}\n        as stability_standard_error\n"
+        "from points\ngroup by study, statistic, measure, epsilon, criterion, method\n"
+        f"order by {position('criterion', selection.study.criteria)},\n"
+        f"    {selection.method_order()}",
+    )
+    rows.notes = coverage_notes(connection, selection)
+    if not rows.records:
+        rows.notes.append(nothing_yet(selection))
+    return rows
