@@ -178,7 +178,9 @@ class _Diagram:
 
     def _title(self) -> str:
         first = self._first
-        subject = first["study"] if first["statistic"] == "score" else statistic_label(first)
+        subject = (
+            f"Study {first['study']}" if first["statistic"] == "score" else statistic_label(first)
+        )
         return ", ".join(filter(None, [subject, first["criterion"]]))
 
     def _caption(self) -> str:
@@ -199,6 +201,6 @@ class _Diagram:
         if not self._groups:
             return f"{opening} Friedman {p}. At {level}, {test} tells all methods {whom}."
         return (
-            f"{opening} Friedman {p}. A bar joins the methods that {test} cannot tell {whom} "
+            f"{opening} Friedman {p}. The dots of a bar join methods that {test} cannot tell {whom} "
             f"at {level}."
         )

@@ -1,0 +1,42 @@
+"""Reads a matplotlib figure as someone who looks at it would."""
+
+from itertools import combinations
+
+from matplotlib.text import Text
+
+from alstab.report.figures.canvas import house_style
+
+
+def _shown(figure):
+    """Ticks beyond the limits of an axis have labels too, which are never drawn."""
+    hidden = set()
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            low, high = sorted(axis.get_view_interval())
+            hidden |= {
+                tick.label1
+                for tick in [*axis.get_major_ticks(), *axis.majorTicks]
+                if not axes.axison
+                or tick not in axis.get_major_ticks()
+                or not low <= tick.get_loc() <= high
+            }
+    return [t for t in figure.findobj(Text) if t.get_visible() and t.get_text() and t not in hidden]
+
+
+@house_style()
+def texts(figure):
+    """Each text on one line."""
+    figure.draw_without_rendering()
+    return [text.get_text().replace("\n", " ") for text in _shown(figure)]
+
+
+@house_style()
+def assert_readable(figure):
+    """No text runs off the page or into another."""
+    figure.draw_without_rendering()
+    boxes = [(text.get_text(), text.get_window_extent().padded(-0.5)) for text in _shown(figure)]
+    for text, box in boxes:
+        assert figure.bbox.contains(*box.min), text
+        assert figure.bbox.contains(*box.max), text
+    for (one, a), (other, b) in combinations(boxes, 2):
+        assert not a.overlaps(b), (one, other)
