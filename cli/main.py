@@ -15,6 +15,7 @@ from alstab.cli.plot import plot
 from alstab.cli.query import query
 from alstab.cli.run import run
 from alstab.cli.sql import sql
+from alstab.cli.upkeep import check, export, merge, remove, status
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.version import __version__
 
@@ -33,6 +34,11 @@ app.add_typer(query, name="query")
 app.add_typer(plot, name="plot")
 app.add_typer(importing, name="import")
 app.command()(sql)
+app.command()(status)
+app.command()(check)
+app.command()(remove)
+app.command()(export)
+app.command()(merge)
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141

@@ -4,6 +4,7 @@ from alstab.api.adding import Adding
 from alstab.api.drawing import Drawing
 from alstab.api.querying import Querying
 from alstab.api.running import Running
+from alstab.api.upkeep import Upkeep
 
 
 class Warehouse(
@@ -11,6 +12,7 @@ class Warehouse(
     Drawing,
     Querying,
     Running,
+    Upkeep,
 ):
     """A results warehouse. Whatever the command line does, its methods can.
 

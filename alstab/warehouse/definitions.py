@@ -32,6 +32,11 @@ def digest() -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def views() -> list[str]:
+    """The names of the public views."""
+    return sorted(name for script in _scripts() for name in _VIEW.findall(script))
+
+
 def install(connection: Connection) -> None:
     """Create or replace every view and macro. Those that a user added are left alone."""
     with _GLOSSARY.open(encoding="utf-8", newline="") as file:

@@ -8,17 +8,50 @@ import duckdb
 from alstab.errors import AlstabError
 from alstab.version import __version__
 from alstab.warehouse import definitions
-from alstab.warehouse.literals import literal
+from alstab.warehouse.literals import identifier, literal
 from alstab.warehouse.rows import Connection, scalar
 
 # Every Alembic revision, oldest first. Listed here so that a query need not import Alembic.
 REVISIONS = ["0001"]
+
+_HEADER_BYTES = 3 * 4096
 
 
 def not_a_warehouse(path: Path) -> AlstabError:
     return AlstabError(
         f"{path} is not an alstab warehouse, and was left untouched. Name another file with --db."
     )
+
+
+def cut_short(path: Path) -> AlstabError:
+    return AlstabError(
+        f"{path} is cut short, as by a copy that did not finish, and was left untouched. Copy it "
+        "again, or restore it from a backup."
+    )
+
+
+def require_whole(connection: Connection, path: Path, *, thorough: bool) -> None:
+    """DuckDB opens a file that has lost its end, and would write to it.
+
+    A whole file may lack free blocks at its end too, and it takes a tenth of a second to tell the
+    two apart. A query need not be so `thorough`: it fails if it meets a lost block.
+    """
+    [(block_size, blocks, used)] = connection.execute(
+        "select block_size, total_blocks, used_blocks from pragma_database_size()"
+        " where database_name = current_database()"
+    ).fetchall()
+    present, spare_bytes = divmod(path.stat().st_size - _HEADER_BYTES, block_size)
+    if present >= blocks or (present >= used and not spare_bytes and not thorough):
+        return
+    tables = connection.execute("select schema_name, table_name from duckdb_tables()").fetchall()
+    for table in tables:
+        last = scalar(
+            connection,
+            "select max(greatest(block_id, list_max(additional_block_ids)))"
+            f" from pragma_storage_info({literal('.'.join(map(identifier, table)))})",
+        )
+        if (last or 0) >= present:
+            raise cut_short(path)
 
 
 def revision(connection: Connection) -> str:

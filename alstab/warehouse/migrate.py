@@ -11,6 +11,7 @@ from duckdb_sqlalchemy import ConnectionWrapper
 from alstab import migrations
 from alstab.warehouse import definitions, format
 from alstab.warehouse.literals import identifier, literal
+from alstab.warehouse.opening import log_of
 from alstab.warehouse.rows import Connection, scalar
 
 SCRIPTS = Path(migrations.__file__).parent
@@ -50,11 +51,12 @@ def upgrade(connection: Connection, path: Path) -> Path | None:
 def _back_up(connection: Connection, backup: Path) -> None:
     # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
     partial = backup.with_name(backup.name + ".partial")
-    for leftover in (partial, partial.with_name(partial.name + ".wal")):
+    for leftover in (partial, log_of(partial)):
         leftover.unlink(missing_ok=True)
     source = identifier(scalar(connection, "select current_database()"))
     connection.execute(
-        f"attach {literal(str(partial))} as alstab_backup (storage_version 'v1.5.0');"
-        f"copy from database {source} to alstab_backup; detach alstab_backup"
+        f"attach {literal(str(partial.absolute()))} as alstab_backup (storage_version 'v1.5.0');"
+        f"copy from database {source} to alstab_backup;"
+        "checkpoint alstab_backup; detach alstab_backup"
     )
     partial.replace(backup)

@@ -1,19 +1,12 @@
 """Deletes a dataset or a study, with everything that was computed from it."""
 
 from alstab.warehouse.rows import Connection
+from alstab.warehouse.scoring import CACHES
 
-SERIES_TABLES = (
-    "cached_curves",
-    "cached_fold_errors",
-    "cached_scores",
-    "stored_failures",
-    "stored_folds",
-    "stored_regions",
-    "stored_trees",
-    "stored_trial_folds",
-    "stored_units",
-    "stored_series",
-)
+UNIT_TABLES = ("stored_folds", "stored_regions", "stored_trees", "stored_trial_folds")
+# In each of these, the last table owns the rows of the others.
+SERIES_TABLES = (*CACHES, *UNIT_TABLES, "stored_failures", "stored_units", "stored_series")
+STUDY_TABLES = ("stored_imported_scores", "stored_studies")
 DATASET_TABLES = ("stored_attributes", "stored_labels", "stored_values", "stored_datasets")
 
 
@@ -35,5 +28,5 @@ def remove_dataset(connection: Connection, dataset_id: int) -> None:
 
 def remove_study(connection: Connection, study_id: int) -> None:
     remove_results(connection, f"study_id = {study_id}")
-    for table in ("stored_imported_scores", "stored_studies"):
+    for table in STUDY_TABLES:
         connection.execute(f"delete from {table} where study_id = {study_id}")

@@ -68,10 +68,7 @@ class Spool:
             ) from None
 
     def waiting(self) -> list[Path]:
-        try:
-            return sorted(self.folder.glob("*.arrow"))
-        except FileNotFoundError:
-            return []
+        return self._store.spooled()
 
     def drain(self, patience: float) -> bool:
         """Store and score what is waiting, in one transaction. True if some had to be left."""

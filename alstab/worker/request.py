@@ -84,11 +84,11 @@ def resolve(connection: Connection, request: Request) -> Scope:
     )
     study = replace(
         study,
-        methods=_in_order([*study.methods, *map(name_of, methods)], known),
-        criteria=_in_order([*study.criteria, *criteria], CRITERIA),
+        methods=(*study.methods, *map(name_of, methods)),
+        criteria=(*study.criteria, *criteria),
         runs=max(runs, scored or 0),
     )
-    return Scope(study, settings, methods, criteria, runs, notes)
+    return Scope(arranged(study), settings, methods, criteria, runs, notes)
 
 
 def _fixed_part(request: Request, kind: str, stored: Study | None) -> tuple[Any, int]:
@@ -121,6 +121,17 @@ def _check_method(method: object, kind: str, known: Sequence[str]) -> None:
         checks.choice(KINDS[kind].method_word, method, known)
     elif not isinstance(getattr(method, "name", None), str) or method.name in ("", *known):
         raise AlstabError(f"Give {type(method).__name__} a `name` that no built-in sampler has.")
+
+
+def arranged(study: Study) -> Study:
+    """The study with its methods and criteria in the order that `resolve` gives them."""
+    if study.kind not in KINDS:
+        return study
+    kind = KINDS[study.kind]
+    known = kind.known_methods(kind.settings_type(**study.settings))
+    return replace(
+        study, methods=_in_order(study.methods, known), criteria=_in_order(study.criteria, CRITERIA)
+    )
 
 
 def _in_order(names: Sequence[str], built_in: Sequence[str]) -> tuple[str, ...]:

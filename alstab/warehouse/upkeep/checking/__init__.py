@@ -1,0 +1,1 @@
+"""Verifies a warehouse. Each check yields its problems, and reads only."""

@@ -1,0 +1,70 @@
+"""Runs every check, and words what they find."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+import duckdb
+
+from alstab.warehouse import format
+from alstab.warehouse.rows import Connection, Record, Rows, select
+from alstab.warehouse.store import Store
+from alstab.warehouse.upkeep.checking import scores, structure, trees
+from alstab.warehouse.upkeep.checking.problem import Problem
+
+_COLUMNS = ["check", "passed", "problems", "study", "dataset", "detail"]
+_CHECKS: dict[str, tuple[Callable[[Connection], Iterable[Problem]], str]] = {
+    "duplicates": (structure.duplicates, "nothing is stored twice"),
+    "orphans": (structure.orphans, "every row has its study, dataset and unit"),
+    "gaps": (structure.gaps, "every stored unit is whole"),
+    "datasets": (structure.datasets, "each dataset is the data that was added"),
+    "splits": (structure.splits, "each evaluation set agrees with its dataset"),
+    "trees": (
+        trees.regions_and_predictions,
+        "regions partition each evaluation set, and predictions agree with them",
+    ),
+    "scores": (scores.cached_scores, "cached scores equal the SQL recomputed"),
+}
+
+
+def check(store: Store, starting: Callable[[str], None] | None = None) -> Rows:
+    """One row for a check that passes, else one for each study and dataset where it does not."""
+    with store.read() as connection:
+        format.require_whole(connection, store.path, thorough=True)
+        return _verdicts(connection, starting)
+
+
+def _verdicts(connection: Connection, starting: Callable[[str], None] | None) -> Rows:
+    places = {
+        series["series_id"]: series
+        for series in select(
+            connection, "select series_id, study, dataset, method, criterion from series"
+        ).records
+    }
+    rows = Rows(_COLUMNS, [])
+    for name, (run_check, promise) in _CHECKS.items():
+        if starting:
+            starting(name)
+        found: dict[tuple[object, ...], Record] = {}
+        cases: Counter[tuple[object, ...]] = Counter()
+        for problem in _survived(run_check, connection):
+            series = places.get(problem.series_id, {})
+            where: tuple[object, ...] = (
+                (series["study"], series["dataset"]) if series else (problem.text,)
+            )
+            prefix = f"{series['method']}, {series['criterion']}: " if series else ""
+            found.setdefault(where, series | {"detail": prefix + problem.text})
+            cases[where] += problem.cases
+        for where, record in (found or {(): {"detail": promise}}).items():
+            record |= {"check": name, "passed": not found, "problems": cases[where]}
+            rows.records.append({column: record.get(column) for column in _COLUMNS})
+    return rows
+
+
+def _survived(
+    run_check: Callable[[Connection], Iterable[Problem]], connection: Connection
+) -> Iterable[Problem]:
+    """Damage can stop a query, and the other checks should still have their say."""
+    try:
+        yield from run_check(connection)
+    except (duckdb.DataError, duckdb.InvalidInputException, duckdb.IntegrityError) as error:
+        yield Problem(f"the check could not finish: {str(error).splitlines()[0]}")

@@ -1,0 +1,158 @@
+"""Writes the public views to Parquet or CSV files, a piece at a time."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from alstab import checks
+from alstab.errors import AlstabError, listing
+from alstab.warehouse import definitions
+from alstab.warehouse.csv_files import write_csv
+from alstab.warehouse.datasets import dataset_id
+from alstab.warehouse.literals import literal
+from alstab.warehouse.queries.free_sql import stream
+from alstab.warehouse.rows import Connection, Rows, column, scalar
+from alstab.warehouse.studies import get_study
+
+MOST_UNASKED_PREDICTIONS = 20_000_000
+
+_EXAMPLES_PER_PIECE = 4_000_000
+_ROWS_PER_GROUP = 250_000
+
+
+def export(
+    connection: Connection,
+    folder: Path,
+    *,
+    format: str,
+    views: Sequence[str],
+    study: str | None,
+    datasets: Sequence[str],
+    replace: bool,
+) -> Rows:
+    """One file per view. Each appears only once it is whole."""
+    checks.choice("format", format, list(_WRITERS))
+    for view in views:
+        checks.choice("view", view, definitions.views())
+    filters = _filters(connection, study, datasets)
+    _choose_trees(connection, filters)
+    rows = Rows(["view", "row_count", "path"], [])
+    paths = {view: folder / f"{view}.{format}" for view in views or definitions.views()}
+    predictions = scalar(connection, "select coalesce(sum(example_count), 0) from chosen_trees")
+    if not views and predictions > MOST_UNASKED_PREDICTIONS:
+        del paths["predictions"]
+        rows.notes.append(
+            f"Left out the view predictions, which has {predictions:,} rows. Ask for it with "
+            "--view predictions, perhaps for one --dataset."
+        )
+    _prepare(folder, list(paths.values()), replace)
+    for view, path in paths.items():
+        partial = path.with_name(path.name + ".partial")
+        try:
+            count = _WRITERS[format](connection, view, _pieces(connection, view, filters), partial)
+            partial.replace(path)
+        except OSError as error:
+            raise _cannot_write(path, error) from None
+        finally:
+            partial.unlink(missing_ok=True)
+        rows.records.append({"view": view, "row_count": count, "path": str(path)})
+    return rows
+
+
+def _filters(connection: Connection, study: str | None, datasets: Sequence[str]) -> dict[str, str]:
+    """A condition for each column that the export is narrowed by."""
+    filters = {}
+    if study is not None:
+        filters["study"] = f"study = {literal(get_study(connection, study).name)}"
+    if datasets:
+        imported = column(connection, "select distinct dataset from stored_imported_scores")
+        for name in datasets:
+            if name not in imported:
+                dataset_id(connection, name)
+        filters["dataset"] = f"dataset in ({', '.join(map(literal, datasets))})"
+    return filters
+
+
+def _choose_trees(connection: Connection, filters: dict[str, str]) -> None:
+    """Deal the trees into pieces: one query over all their regions would hold them in memory."""
+    connection.execute(
+        f"""
+        create or replace temporary table chosen_trees as
+        select
+            t.tree_id,
+            p.example_count,
+            sum(p.example_count) over (order by t.tree_id) // {_EXAMPLES_PER_PIECE} as piece
+        from stored_trees as t
+        join series as s using (series_id)
+        join _series_splits() as p using (series_id)
+        where {" and ".join(filters.values()) or "true"}
+        """
+    )
+
+
+def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> list[str]:
+    """Queries that together give the view's chosen rows."""
+    columns = column(connection, f"describe {view}")
+    conditions = [condition for name, condition in filters.items() if name in columns]
+    if "region_id" not in columns:
+        return [f"from {view} where {' and '.join(conditions) or 'true'}"]
+    if "tree_id" not in columns:
+        leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"
+        return [f"from {view}" + (f" where region_id in ({leaves})" if filters else "")]
+    ranges = connection.execute(
+        "select min(tree_id), max(tree_id) from chosen_trees group by piece order by piece"
+    ).fetchall()
+    return [
+        f"from {view} where tree_id between {first} and {last}"
+        + (" and tree_id in (select tree_id from chosen_trees)" if filters else "")
+        for first, last in ranges
+    ]
+
+
+def _prepare(folder: Path, paths: Sequence[Path], replace: bool) -> None:
+    if not replace and (taken := [path.name for path in paths if path.exists()]):
+        raise AlstabError(
+            f"{folder} already has {listing(taken)}. Name another folder, or pass --replace."
+        )
+    if folder.is_file():
+        raise AlstabError(f"{folder} is a file. Name a folder, which gets one file for each view.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+
+
+def _cannot_write(path: Path, error: OSError) -> AlstabError:
+    return AlstabError(
+        f"Could not write {path}: {error.strerror or error}. Put that right, or export elsewhere."
+    )
+
+
+def _write_parquet(connection: Connection, view: str, pieces: Sequence[str], path: Path) -> int:
+    schema = connection.execute(f"from {view} limit 0").to_arrow_table().schema
+    count = 0
+    with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for piece in pieces:
+            for batch in connection.execute(piece).to_arrow_reader(_ROWS_PER_GROUP):
+                writer.write_batch(batch)
+                count += len(batch)
+    return count
+
+
+def _write_csv(connection: Connection, view: str, pieces: Sequence[str], path: Path) -> int:
+    count = 0
+
+    def rows() -> Iterator[Sequence[object]]:
+        nonlocal count
+        for piece in pieces:
+            for row in stream(connection.execute(piece)):
+                count += 1
+                yield row
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, column(connection, f"describe {view}"), rows())
+    return count
+
+
+_WRITERS = {"parquet": _write_parquet, "csv": _write_csv}

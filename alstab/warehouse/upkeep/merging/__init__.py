@@ -1,0 +1,1 @@
+"""Joins another warehouse, attached read-only as `other`, to this one."""

@@ -1,0 +1,87 @@
+"""Merges another warehouse into this one, wholly or not at all."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from alstab.errors import AlstabError
+from alstab.warehouse import format
+from alstab.warehouse.literals import literal
+from alstab.warehouse.rows import Record, select
+from alstab.warehouse.scoring import score_finished_series
+from alstab.warehouse.store import Store
+from alstab.warehouse.studies import Study, all_studies, save_study
+from alstab.warehouse.upkeep.merging import conflicts, copying
+
+_MOST_SHOWN = 10
+
+
+def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
+    """`arrange` puts a study's methods and criteria in the order that one run would give them."""
+    if store.path.exists() and other.path.exists() and store.path.samefile(other.path):
+        raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
+    with _in_this_format(other) as (file, theirs), store.write(create=True) as connection:
+        connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
+        ours = all_studies(connection)
+        shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
+        unlike = list(conflicts.dataset_conflicts(connection))
+        for pair in shared:
+            unlike += conflicts.study_conflicts(connection, *pair)
+        _refuse(unlike, other.path)
+        copying.copy_named(connection)
+        copying.pair_series(connection)
+        _refuse(conflicts.result_conflicts(connection), other.path)
+        copying.copy_results(connection)
+        for pair in shared:
+            save_study(connection, arrange(_widened(*pair)))
+        score_finished_series(connection)
+        return select(
+            connection,
+            f"""
+            select
+                {literal(str(other.path))} as source,
+                (select count(*) from dataset_pairs where is_new) as new_datasets,
+                (select count(*) from study_pairs where is_new) as new_studies,
+                count(*) as new_units,
+                (select count(*) from other.stored_units) - count(*) as known_units
+            from new_units
+            """,
+        ).records[0]
+
+
+@contextmanager
+def _in_this_format(other: Store) -> Iterator[tuple[Path, dict[str, Study]]]:
+    """The file and its studies. One of an older format is upgraded in a copy."""
+    with other.inspect() as connection:
+        is_old = format.revision(connection) != format.REVISIONS[-1]
+        studies = {} if is_old else all_studies(connection)
+    if not is_old:
+        yield other.path, studies
+        return
+    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
+        copy = other.upgraded_copy(Path(folder) / "upgraded.duckdb")
+        with _in_this_format(copy) as found:
+            yield found
+
+
+def _widened(ours: Study, theirs: Study) -> Study:
+    return replace(
+        ours,
+        methods=tuple(dict.fromkeys(ours.methods + theirs.methods)),
+        criteria=tuple(dict.fromkeys(ours.criteria + theirs.criteria)),
+        runs=max(ours.runs, theirs.runs),
+    )
+
+
+def _refuse(found: Iterable[str], path: Path) -> None:
+    lines = [f"  {conflict}" for conflict in found]
+    if len(lines) > _MOST_SHOWN:
+        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more"]
+    if lines:
+        raise AlstabError(
+            f"Nothing was merged from {path}, which conflicts with this warehouse:\n"
+            + "\n".join(lines)
+            + "\nDelete one side with `alstab remove`, in a copy if need be, and merge again."
+        )

@@ -1,0 +1,99 @@
+"""What a warehouse holds, and what is unfinished."""
+
+from alstab.errors import listing
+from alstab.text import counted
+from alstab.warehouse.opening import BusyError
+from alstab.warehouse.rows import Connection, Record, Rows, column, select
+from alstab.warehouse.store import Store
+
+# Each row is one item, and fills the columns that apply to it.
+COLUMNS = [
+    "item",
+    "study",
+    "kind",
+    "dataset",
+    "row_count",
+    "attribute_count",
+    "class_count",
+    "datasets",
+    "planned_units",
+    "stored_units",
+    "failed_units",
+    "waiting_units",
+    "is_finished",
+    "criterion",
+    "method",
+    "run",
+    "cause",
+]
+
+_ITEMS = {
+    "dataset": """
+        select dataset, row_count, attribute_count, class_count from datasets order by dataset
+        """,
+    "study": """
+        select
+            y.name as study,
+            y.kind,
+            count(p.dataset) + (
+                select count(distinct i.dataset) from stored_imported_scores as i
+                where i.study_id = y.study_id
+            ) as datasets,
+            sum(p.planned_units) as planned_units,
+            sum(p.stored_units) as stored_units,
+            sum(p.failed_units) as failed_units,
+            coalesce(bool_and(p.is_finished), true) as is_finished
+        from stored_studies as y
+        left join study_progress as p on p.study = y.name
+        group by y.study_id, y.name, y.kind
+        order by y.study_id
+        """,
+    "unfinished": "from study_progress where not is_finished order by study, dataset",
+    "failure": "select * exclude (failed_at) from failures order by all",
+}
+
+
+def status(store: Store) -> Rows:
+    try:
+        with store.read() as connection:
+            records = _records(connection)
+            unused = _unused_datasets(connection)
+    except BusyError as busy:
+        raise BusyError(busy.path, busy.holder, spool_note(store)) from None
+    notes = []
+    if not records:
+        notes.append("The warehouse is empty. Start with `alstab add`.")
+    if unused:
+        notes.append(f"In no study yet: {listing(unused)}. `alstab run` starts one.")
+    if any(record["item"] == "unfinished" for record in records):
+        notes.append("`alstab run --study NAME` finishes a study, and retries its failed units.")
+    if waiting := len(store.spooled()):
+        records.append({"item": "spool", "waiting_units": waiting})
+        notes.append(spool_note(store))
+    return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | record for record in records], notes)
+
+
+def spool_note(store: Store) -> str:
+    """Empty if nothing is waiting."""
+    waiting = len(store.spooled())
+    if not waiting:
+        return ""
+    return (
+        f"{store.spool_folder} holds {counted(waiting, 'result')}, for the current or the next "
+        f"`alstab run` on {store.path} to store."
+    )
+
+
+def _records(connection: Connection) -> list[Record]:
+    return [
+        {"item": item} | record
+        for item, query in _ITEMS.items()
+        for record in select(connection, query).records
+    ]
+
+
+def _unused_datasets(connection: Connection) -> list[str]:
+    return column(
+        connection,
+        "select name from stored_datasets anti join stored_series using (dataset_id) order by name",
+    )
