@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from alstab.cli.console import say
+from alstab.cli.console import say, show_notes
 from alstab.cli.options import Datasets, Db, Format, FormatName
 from alstab.cli.output import print_rows, print_stream
 from alstab.errors import AlstabError
@@ -26,7 +26,10 @@ def status(db: Db = None, format: Format = "table") -> None:
     from alstab.warehouse.upkeep import status
 
     rows = status.status(Store(db))
-    print_rows(rows, format, status_tables)
+    if rows.records or format != "table":
+        print_rows(rows, format, status_tables)
+    else:
+        show_notes(rows.notes)
 
 
 def check(db: Db = None, format: Format = "table") -> None:

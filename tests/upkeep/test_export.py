@@ -1,0 +1,95 @@
+import csv
+
+import duckdb
+import pandas as pd
+import pytest
+
+from alstab import AlstabWarning, Warehouse
+from alstab.warehouse import definitions
+from alstab.warehouse.upkeep import exporting
+from support import alstab
+
+
+def digest(connection, query):
+    return connection.execute(f"select count(*), sum(hash(t)) from ({query}) as t").fetchone()
+
+
+def test_parquet_holds_every_view_exactly_though_written_in_pieces(original, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "_EXAMPLES_PER_PIECE", 3_000)
+    files = Warehouse(original).export(tmp_path / "it's here")
+    assert sorted(path.stem for path in (tmp_path / "it's here").iterdir()) == definitions.views()
+    with duckdb.connect(original, read_only=True) as connection:
+        for view, row_count, path in files.itertuples(index=False):
+            connection.register("exported", connection.read_parquet(path))
+            assert digest(connection, "from exported") == digest(connection, f"from {view}"), view
+            assert row_count == digest(connection, f"from {view}")[0]
+
+
+def test_csv_keeps_numbers_unrounded(original, tmp_path):
+    result = alstab("export", tmp_path, "--format", "csv", "--view", "curves", "--db", original)
+    assert result.status == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["curves.csv"]
+    exported = map(float, pd.read_csv(tmp_path / "curves.csv", dtype=str)["score"])
+    assert sorted(exported) == sorted(Warehouse(original).sql("from curves")["score"])
+
+
+def test_text_stays_text_in_csv(db, tmp_path):
+    values = ["=1+1", 'a,"b"', "two\nlines", "é; drop table x"]
+    frame = pd.DataFrame({"@x": values * 5, "y": ["p", "q"] * 10})
+    Warehouse(db).add(frame, name="=name", target="y")
+    Warehouse(db).export(tmp_path / "out", format="csv", datasets="=name")
+    with (tmp_path / "out" / "example_values.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["value"] for row in rows} == {"'=1+1", *values[1:]}
+    assert {(row["dataset"], row["attribute"]) for row in rows} == {("'=name", "'@x")}
+
+
+def test_a_study_and_a_dataset_narrow_the_views_of_trees_too(original, tmp_path):
+    warehouse = Warehouse(original)
+    warehouse.export(tmp_path, study="active", datasets="iris")
+
+    def exported(view, column):
+        return set(pd.read_parquet(tmp_path / f"{view}.parquet")[column])
+
+    wanted = set(warehouse.sql("from trees where study = 'active' and dataset = 'iris'")["tree_id"])
+    for view in ("trees", "regions", "predictions"):
+        assert exported(view, "tree_id") == wanted
+    assert exported("region_tests", "region_id") == exported("regions", "region_id")
+    assert exported("scores", "study") == {"active"}
+    assert exported("examples", "dataset") == {"iris"}
+
+
+def test_very_many_predictions_must_be_asked_for(original, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "MOST_UNASKED_PREDICTIONS", 100)
+    with pytest.warns(AlstabWarning, match="--view predictions"):
+        assert "predictions" not in set(Warehouse(original).export(tmp_path)["view"])
+    assert Warehouse(original).export(tmp_path, views="predictions")["row_count"][0] > 100
+
+
+def test_an_earlier_file_is_replaced_only_on_request(original, tmp_path):
+    (tmp_path / "ranks.csv").write_text("mine")
+    command = ["export", tmp_path, "--format", "csv", "--view", "ranks", "--db", original]
+    assert "--replace" in alstab(*command).err
+    assert (tmp_path / "ranks.csv").read_text() == "mine"
+    assert alstab(*command, "--replace").status == 0
+    assert "average_rank" in (tmp_path / "ranks.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--view", "rank"], "Did you mean 'ranks'"),
+        (["--view", "stored_trees"], "There is no view"),
+        (["--study", "nope"], "There is no study"),
+        (["--dataset", "nope"], "There is no dataset"),
+    ],
+)
+def test_a_wrong_name_writes_nothing(original, tmp_path, arguments, words):
+    result = alstab("export", tmp_path / "out", "--db", original, *arguments)
+    assert result.status == 1
+    assert words in result.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_file_is_not_taken_for_the_folder(full):
+    assert "is a file" in alstab("export", full, "--db", full).err

@@ -1,0 +1,105 @@
+"""Small real warehouses, and a way to compare two whose ids differ."""
+
+import hashlib
+import warnings
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from alstab import AlstabWarning, Warehouse
+from alstab.data.builtin import load_builtin
+
+_TREE = "study, dataset, sampler, criterion, run, iteration"
+_LEAF = f"(select {_TREE}, r.* from regions as r join trees using (tree_id))"
+_CONTENTS = {
+    "datasets": "select * exclude (source, added_at) from datasets",
+    "studies": "select * exclude (package_version, created_at) from studies",
+    "series": "select * exclude (series_id) from series",
+    "trees": "select * exclude (tree_id) from trees",
+    "regions": f"select * exclude (tree_id, region_id) from {_LEAF}",
+    "predictions": f"""
+        select {_TREE}, example, leaf, predicted, actual
+        from predictions
+        join trees using (tree_id)
+        left join (select tree_id, region_id, leaf from regions) using (tree_id, region_id)
+        """,
+    "failures": "select * exclude (failed_at) from failures",
+    "trial_folds": """
+        select study, f.* exclude (series_id) from stored_trial_folds as f
+        join series using (series_id)
+        """,
+    **{
+        view: f"from {view}"
+        for view in (
+            "attributes",
+            "curves",
+            "example_values",
+            "examples",
+            "fold_errors",
+            "fold_predictions",
+            "scores",
+            "selections",
+            "splits",
+            "study_progress",
+        )
+    },
+}
+
+
+def contents(path):
+    """For each kind of result, how many rows there are and a digest of them all."""
+    with duckdb.connect(path, read_only=True) as connection:
+        return {
+            name: connection.execute(
+                f"select count(*), sum(hash(t)) from ({query}) as t"
+            ).fetchone()
+            for name, query in _CONTENTS.items()
+        }
+
+
+def file_digest(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def change(path, sql):
+    """Write to a warehouse behind alstab's back."""
+    with duckdb.connect(path) as connection:
+        connection.execute(sql)
+
+
+def gappy_iris():
+    """Iris with unknown values, and a nominal column with values that some branches lack."""
+    iris = load_builtin("iris")
+    frame = pd.DataFrame(iris.cells, columns=["a", "b", "c", "d"])
+    frame = frame.mask(np.arange(frame.size).reshape(frame.shape) % 13 == 0)
+    frame["site"] = np.resize(["north", "south", "east"], len(frame))
+    return frame.assign(species=np.array(iris.classes)[iris.labels])
+
+
+def imported_scores():
+    scores = {"dataset": ["a", "b", "c"], "ours": [0.9, 0.8, 0.7], "theirs": [0.8, 0.85, 0.6]}
+    return pd.DataFrame(scores)
+
+
+def fill_with_every_kind(path):
+    """A study of each kind, in about a second."""
+    warehouse = Warehouse(path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AlstabWarning)
+        warehouse.add("iris")
+        warehouse.add("tic-tac-toe")
+        warehouse.add(gappy_iris(), name="gappy", target="species")
+        warehouse.run(
+            datasets=["iris", "tic-tac-toe"],
+            samplers=["random", "qbag"],
+            runs=2,
+            batch_share=0.15,
+            max_batch=150,
+        )
+        warehouse.run("resample", datasets="gappy", perturbations=["bootstrap", "halves"], runs=3)
+        warehouse.run("ensembles", datasets="iris", ensembles=["bagging", "boosting-50"], trees=3)
+        warehouse.run("null", trials=3, rows=40, advantages=[0.3])
+        warehouse.import_scores(imported_scores(), "imported", higher_is_better=True)
+    return path
