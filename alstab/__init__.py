@@ -9,6 +9,8 @@ from alstab.errors import AlstabWarning as AlstabWarning
 from alstab.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from alstab.api.two_trees import agreement as agreement
+    from alstab.api.two_trees import region_stability as region_stability
     from alstab.api.warehouse import Warehouse as Warehouse
     from alstab.sampling.sampler import Round as Round
     from alstab.sampling.sampler import Sampler as Sampler
@@ -35,6 +37,8 @@ _HOMES = {
     "Round": "alstab.sampling.sampler",
     "Sampler": "alstab.sampling.sampler",
     "Warehouse": "alstab.api.warehouse",
+    "agreement": "alstab.api.two_trees",
+    "region_stability": "alstab.api.two_trees",
 }
 
 __all__ = ["AlstabError", "AlstabWarning", "__version__"]

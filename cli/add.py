@@ -9,8 +9,10 @@ from alstab.cli.console import say
 from alstab.cli.options import Db
 from alstab.cli.reading import (
     Drop,
+    Name,
     Nominal,
     Positive,
+    Replace,
     Target,
     notes_last,
     say_understood,
@@ -37,9 +39,7 @@ def add(
             "wine, tic-tac-toe, waveform, led-24, threenorm.",
         ),
     ] = None,
-    name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Default: the file's stem.")
-    ] = None,
+    name: Name = None,
     target: Target = None,
     positive: Positive = None,
     drop: Drop = None,
@@ -56,10 +56,7 @@ def add(
         list[str] | None,
         typer.Option("--only", metavar="NAME", help="Only this one of the suite. Repeatable."),
     ] = None,
-    replace: Annotated[
-        bool,
-        typer.Option("--replace", help="Replace other data of the same name, and its results."),
-    ] = False,
+    replace: Replace = False,
     db: Db = None,
     *,
     reading: Reading,

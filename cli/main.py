@@ -15,6 +15,9 @@ from alstab.cli.plot import plot
 from alstab.cli.query import query
 from alstab.cli.run import run
 from alstab.cli.sql import sql
+from alstab.cli.stability import stability
+from alstab.cli.suggest import suggest
+from alstab.cli.trees import diff, show
 from alstab.cli.upkeep import check, export, merge, remove, status
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.version import __version__
@@ -28,9 +31,13 @@ app = typer.Typer(
 )
 
 app.command()(demo)
+app.command()(stability)
+app.command()(suggest)
 app.command()(add)
 app.command()(run)
 app.add_typer(query, name="query")
+app.command()(show)
+app.command()(diff)
 app.add_typer(plot, name="plot")
 app.add_typer(importing, name="import")
 app.command()(sql)

@@ -1,11 +1,16 @@
 """Options that several commands share, so that they are spelled alike everywhere."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 FormatName = Literal["table", "csv", "json", "markdown", "latex"]
+
+
+def option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
 
 Db = Annotated[
     Path | None,

@@ -13,6 +13,8 @@ from alstab.report.layout import Record, Table, plain_table
 from alstab.warehouse.csv_files import plain, write_csv
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from alstab.warehouse.rows import Rows
 
 Layout = Callable[[list[Record]], Iterable[Table]]
@@ -28,6 +30,14 @@ def print_rows(rows: "Rows", format: FormatName = "table", layout: Layout | None
         flat = ([_flat(record[name]) for name in rows.columns] for record in rows.records)
         print_stream(rows.columns, flat, format)
     show_notes(rows.notes)
+
+
+def frame_rows(frame: "pd.DataFrame") -> "Rows":
+    """The answer of a `Warehouse` method, whose notes have been raised already."""
+    from alstab.warehouse.rows import Rows
+
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return Rows(list(frame.columns), [dict(zip(frame.columns, row, strict=True)) for row in cells])
 
 
 def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: FormatName) -> None:

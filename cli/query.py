@@ -4,6 +4,7 @@ import typer
 
 from alstab.cli.query_comparisons import compare, curve, ranks, scores
 from alstab.cli.query_findings import claims, efficiency, intelligibility, rejections, verdicts
+from alstab.cli.trees import rules, splits
 
 query = typer.Typer(
     no_args_is_help=True,
@@ -20,3 +21,5 @@ query.command()(efficiency)
 query.command()(claims)
 query.command()(verdicts)
 query.command()(rejections)
+query.command()(rules)
+query.command()(splits)

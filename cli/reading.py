@@ -10,47 +10,50 @@ from typing import Annotated, Any
 import typer
 
 from alstab.cli.console import say, show_notes
+from alstab.cli.options import option
 from alstab.errors import AlstabWarning
 
-
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
-
-
+TableFile = Annotated[
+    str, typer.Argument(metavar="FILE", help="Any table that `alstab add` reads.")
+]
+Name = Annotated[str | None, option("--name", "NAME", "Default: the file's stem.")]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Replace other data of the same name, and its results.")
+]
 Target = Annotated[
     str | None,
-    _option("--target", "COL", "The class. Default: target, class or label, else the last column."),
+    option("--target", "COL", "The class. Default: target, class or label, else the last column."),
 ]
 Positive = Annotated[
     list[str] | None,
-    _option("--positive", "VALUE", "A class to set against the rest. Repeatable."),
+    option("--positive", "VALUE", "A class to set against the rest. Repeatable."),
 ]
-Drop = Annotated[list[str] | None, _option("--drop", "COL", "Leave a column out. Repeatable.")]
+Drop = Annotated[list[str] | None, option("--drop", "COL", "Leave a column out. Repeatable.")]
 Nominal = Annotated[
     list[str] | None,
-    _option("--nominal", "COL", "Read a column's numbers as names. Repeatable."),
+    option("--nominal", "COL", "Read a column's numbers as names. Repeatable."),
 ]
 
 _READING = {
     "separator": Annotated[
-        str | None, _option("--separator", "CHAR", "Between cells: a character, tab or space.")
+        str | None, option("--separator", "CHAR", "Between cells: a character, tab or space.")
     ],
-    "decimal": Annotated[str | None, _option("--decimal", "point|comma", "The decimal mark.")],
+    "decimal": Annotated[str | None, option("--decimal", "point|comma", "The decimal mark.")],
     "encoding": Annotated[
-        str | None, _option("--encoding", "NAME", "Of a text file, such as cp1251.")
+        str | None, option("--encoding", "NAME", "Of a text file, such as cp1251.")
     ],
     "header_row": Annotated[
-        int | None, _option("--header-row", "N", "The row of column names; 0 if there is none.")
+        int | None, option("--header-row", "N", "The row of column names; 0 if there is none.")
     ],
-    "sheet": Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")],
+    "sheet": Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")],
     "dates": Annotated[
-        str | None, _option("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
+        str | None, option("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
     ],
     "unknown": Annotated[
-        list[str] | None, _option("--unknown", "TEXT", "Also stands for unknown. Repeatable.")
+        list[str] | None, option("--unknown", "TEXT", "Also stands for unknown. Repeatable.")
     ],
     "known": Annotated[
-        list[str] | None, _option("--known", "TEXT", "A real value, such as NA. Repeatable.")
+        list[str] | None, option("--known", "TEXT", "A real value, such as NA. Repeatable.")
     ],
 }
 
@@ -70,8 +73,8 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command, eval_str=True)
     parameters = [own for own in signature.parameters.values() if own.name != "reading"]
     parameters += [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in _READING.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=declared)
+        for name, declared in _READING.items()
     ]
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

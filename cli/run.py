@@ -5,24 +5,20 @@ from typing import Annotated, Any
 import typer
 
 from alstab.cli.console import say
-from alstab.cli.options import Datasets, Db
+from alstab.cli.options import Datasets, Db, option
 from alstab.text import counted
 
 
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
-
-
 def _count(flag: str, text: str) -> Any:
-    return _option(flag, "N", text)
+    return option(flag, "N", text)
 
 
 def _share(flag: str, text: str) -> Any:
-    return _option(flag, "SHARE", text)
+    return option(flag, "SHARE", text)
 
 
 def _names(flag: str, text: str) -> Any:
-    return _option(flag, "NAME", f"{text} Repeatable.")
+    return option(flag, "NAME", f"{text} Repeatable.")
 
 
 Seed = Annotated[int | None, _count("--seed", "Decides every random choice. Default: 0.")]
@@ -40,19 +36,19 @@ def run(
         str | None, typer.Argument(help="active (the default), ensembles, resample or null.")
     ] = None,
     db: Db = None,
-    study: Annotated[str | None, _option("--study", "NAME", "Default: the kind.")] = None,
+    study: Annotated[str | None, option("--study", "NAME", "Default: the kind.")] = None,
     datasets: Datasets = None,
     seed: Seed = None,
     jobs: Jobs = None,
     scheduler: Annotated[
-        str | None, _option("--scheduler", "ADDRESS", "Compute on this Dask cluster.")
+        str | None, option("--scheduler", "ADDRESS", "Compute on this Dask cluster.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="State the size of the job, and stop.")
     ] = False,
     wait: Annotated[
         float | None,
-        _option("--wait", "SECONDS", "How long to wait for a held warehouse. Default: 60."),
+        option("--wait", "SECONDS", "How long to wait for a held warehouse. Default: 60."),
     ] = None,
     criteria: Criteria = None,
     runs: Annotated[int | None, _count("--runs", "Active, resample. Default: 25.")] = None,
@@ -86,7 +82,7 @@ def run(
     ] = None,
     epsilons: Annotated[
         list[float] | None,
-        _option("--epsilon", "PERCENT", "Active, resample: cache these. Default: 0, 5 and 10."),
+        option("--epsilon", "PERCENT", "Active, resample: cache these. Default: 0, 5 and 10."),
     ] = None,
     perturbations: Annotated[
         list[str] | None,
@@ -96,7 +92,7 @@ def run(
         float | None, _share("--subsample-share", "Resample: rows in a subsample. Default: 0.8.")
     ] = None,
     by: Annotated[
-        str | None, _option("--by", "COL", "Resample: one tree per value of this column.")
+        str | None, option("--by", "COL", "Resample: one tree per value of this column.")
     ] = None,
     ensembles: Annotated[
         list[str] | None,
@@ -110,11 +106,11 @@ def run(
     trials: Annotated[int | None, _count("--trials", "Null. Default: 2000.")] = None,
     rows: Annotated[int | None, _count("--rows", "Null: rows in a trial. Default: 300.")] = None,
     separation: Annotated[
-        float | None, _option("--separation", "X", "Null: class means are ±X. Default: 0.45.")
+        float | None, option("--separation", "X", "Null: class means are ±X. Default: 0.45.")
     ] = None,
     advantages: Annotated[
         list[float] | None,
-        _option("--advantage", "X", "Null: added to one learner's. Default: 0 to 0.3, six steps."),
+        option("--advantage", "X", "Null: added to one learner's. Default: 0 to 0.3, six steps."),
     ] = None,
     min_cases: MinCases = None,
     confidence: Confidence = None,
@@ -130,7 +126,7 @@ def run(
     ] = None,
     dkm_penalty: Annotated[
         float | None,
-        _option("--dkm-penalty", "X", "Scales the cost of a threshold under DKM. Default: 1."),
+        option("--dkm-penalty", "X", "Scales the cost of a threshold under DKM. Default: 1."),
     ] = None,
 ) -> None:
     """Compute what is missing from a study.

@@ -1,15 +1,19 @@
 """The public face of a warehouse."""
 
 from alstab.api.adding import Adding
+from alstab.api.advising import Advising
 from alstab.api.drawing import Drawing
+from alstab.api.inspecting import Inspecting
 from alstab.api.querying import Querying
 from alstab.api.running import Running
 from alstab.api.upkeep import Upkeep
 
 
 class Warehouse(
+    Advising,
     Adding,
     Drawing,
+    Inspecting,
     Querying,
     Running,
     Upkeep,

@@ -52,6 +52,18 @@ def number(value: float | None, decimals: int = 0, is_bold: bool = False) -> Cel
     return Cell("" if value is None else f"{value:.{decimals}f}", True, is_bold)
 
 
+def percent(share: float | None, decimals: int = 0) -> Cell:
+    """Never rounded to 0% or 100% unless it is that."""
+    if share is None:
+        return Cell("", True)
+    step = 10.0 ** (-2 - decimals)
+    if 0 < share < step / 2:
+        return Cell(f"<{step:.{decimals}%}", True)
+    if 1 - step / 2 <= share < 1:
+        return Cell(f">{1 - step:.{decimals}%}", True)
+    return Cell(f"{share:.{decimals}%}", True)
+
+
 def p_text(p_value: float | None) -> str:
     if p_value is None:
         return ""

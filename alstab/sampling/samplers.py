@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from alstab import checks
+from alstab.errors import AlstabError
 from alstab.sampling.sampler import Round, Sampler, evenness
 from alstab.trees.compiling import Array
 
@@ -71,3 +73,13 @@ class Uncertainty(Sampler):
 
 
 SAMPLERS = {kind.name: kind() for kind in (Random, QBag, QBoost, BootLV, Uncertainty)}
+
+
+def find_sampler(sampler: str | Sampler) -> Sampler:
+    """A built-in sampler by its name, or a user's own."""
+    if not isinstance(sampler, Sampler):
+        checks.choice("sampler", sampler, list(SAMPLERS))
+        return SAMPLERS[sampler]
+    if not isinstance(getattr(sampler, "name", None), str) or sampler.name in ("", *SAMPLERS):
+        raise AlstabError(f"Give {type(sampler).__name__} a `name` that no built-in sampler has.")
+    return sampler

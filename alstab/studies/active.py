@@ -7,8 +7,8 @@ import numpy as np
 from alstab.data.dataset import Dataset
 from alstab.errors import listing
 from alstab.sampling.picking import choose
-from alstab.sampling.sampler import Round, Sampler
-from alstab.sampling.samplers import SAMPLERS
+from alstab.sampling.sampler import Round
+from alstab.sampling.samplers import SAMPLERS, find_sampler
 from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.experiment import Method, Size, TreeExperiment
 from alstab.studies.problem import Problem
@@ -58,13 +58,13 @@ class Active(TreeExperiment[ActiveSettings]):
         )
 
     def size(self, method: Method) -> Size:
-        members = self.settings.committee if _sampler(method).uses_committee else 0
+        members = self.settings.committee if find_sampler(method).uses_committee else 0
         trees = self.iterations + members * (self.iterations - 1)
         cells = (self.initial + self.budget / 2) * len(self.problem.attributes)
         return Size(trees, trees * cells)
 
     def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
-        sampler = _sampler(method)
+        sampler = find_sampler(method)
         learner = Learner(self.problem.coded, self.settings.tree_options(criterion))
         added = stream(self.seed, "initial", run).permutation(self.training)[: self.initial]
         rng = stream(self.seed, "sampler", sampler.name, run)
@@ -83,7 +83,3 @@ class Active(TreeExperiment[ActiveSettings]):
                 learner, self.problem.cells, labelled, pool, tree, self.settings.committee, rng
             )
             added = pool[choose(sampler, state, min(self.batch, final - len(labelled)))[0]]
-
-
-def _sampler(method: Method) -> Sampler:
-    return SAMPLERS[method] if isinstance(method, str) else method

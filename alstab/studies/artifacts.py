@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from alstab.studies.problem import Problem
 from alstab.trees.compiling import Array
+from alstab.trees.portable import Portable, class_codes, transplant
 from alstab.trees.predicting import predict, route
 from alstab.trees.regions import TEST, Outline, outline
 from alstab.trees.tree import LEAF, Tree, thresholds
@@ -27,6 +28,14 @@ class Measured(NamedTuple):
     added: Array  # rows that the run's previous tree did not have
     thresholds: Array | None = None
     predicted: Array | None = None
+
+
+def carried_over(source: Portable, predicted: Array, problem: Problem) -> Measured:
+    """A tree grown on other rows, with the classes that it gives all those of the problem."""
+    attributes = [problem.dataset.attributes[position] for position in problem.attributes]
+    tree, cuts = transplant(source, problem.coded, attributes, problem.classes)
+    codes = class_codes(source, problem.classes)[predicted]
+    return Measured(tree, source.labelled, np.empty(0, dtype=np.intp), cuts, codes)
 
 
 def bitmap(is_set: Array) -> bytes:

@@ -1,5 +1,9 @@
 """Trees on perturbed samples of one table, or on each of its batches."""
 
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
 import numpy as np
 
 from alstab.data.dataset import UNLABELLED, Dataset
@@ -17,6 +21,13 @@ from alstab.trees.learner import Learner
 BY_GROUP = "by"
 # These grow two trees a run, and PrevStab compares the two. The others grow one, for RunStab.
 PAIRED = ("halves", "one-row")
+
+
+def study_name(settings: Mapping[str, Any]) -> str:
+    """Where `stability` keeps its trees: other settings are another study, and no conflict."""
+    usual = asdict(ResampleSettings()) | {"seed": 0}
+    unusual = sorted((key, value) for key, value in settings.items() if value != usual[key])
+    return "-".join(["resample", *(f"{key.replace('_', '-')}-{value}" for key, value in unusual)])
 
 
 class Resample(TreeExperiment[ResampleSettings]):

@@ -6,6 +6,8 @@ from alstab import checks
 from alstab.errors import AlstabError
 from alstab.trees.options import TreeOptions
 
+_LARGEST_COMMITTEE = 10_000
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -68,7 +70,7 @@ class ActiveSettings(StabilitySettings):
         checks.whole("min_batch", self.min_batch, 1)
         checks.whole("max_batch (no less than min_batch)", self.max_batch, self.min_batch)
         checks.number("pool_share", self.pool_share, above=0, at_most=1)
-        checks.whole("committee", self.committee, 2, 10_000)
+        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,15 @@ class ResampleSettings(StabilitySettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("subsample_share", self.subsample_share, above=0, below=1)
+
+
+@dataclass(frozen=True)
+class SuggestSettings(Settings):
+    committee: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
 
 
 @dataclass(frozen=True)

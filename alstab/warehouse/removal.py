@@ -10,13 +10,18 @@ STUDY_TABLES = ("stored_imported_scores", "stored_studies")
 DATASET_TABLES = ("stored_attributes", "stored_labels", "stored_values", "stored_datasets")
 
 
-def remove_results(connection: Connection, condition: str) -> None:
-    """Delete the series and splits that meet a condition on `study_id` and `dataset_id`."""
+def remove_series(connection: Connection, condition: str) -> None:
+    """Delete the series that meet a condition on `stored_series`, with their results."""
     for table in SERIES_TABLES:
         connection.execute(
             f"delete from {table}"
             f" where series_id in (select series_id from stored_series where {condition})"
         )
+
+
+def remove_results(connection: Connection, condition: str) -> None:
+    """Delete the series and splits that meet a condition on `study_id` and `dataset_id`."""
+    remove_series(connection, condition)
     connection.execute(f"delete from stored_splits where {condition}")
 
 

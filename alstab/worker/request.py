@@ -7,7 +7,7 @@ from typing import Any
 
 from alstab import checks
 from alstab.errors import AlstabError
-from alstab.sampling.sampler import Sampler
+from alstab.sampling.samplers import find_sampler
 from alstab.studies.experiment import Method, name_of
 from alstab.studies.kinds import KINDS
 from alstab.trees.options import CRITERIA
@@ -56,8 +56,10 @@ def resolve(connection: Connection, request: Request) -> Scope:
             f"The study {name!r} is of the kind {stored.kind}, not {kind}. Use another --study."
         )
     experiment = KINDS[kind]
-    settings, seed = _fixed_part(request, kind, stored)
-    study = stored or Study(name, kind, (), seed=seed, settings=_as_stored(settings))
+    settings, seed = fixed_part(
+        kind, experiment.settings_type, request.settings, request.seed, stored, "--study NAME"
+    )
+    study = stored or Study(name, kind, (), seed=seed, settings=as_stored(settings))
 
     extent = dict(request.extent)
     asked_methods = extent.pop(f"{experiment.method_word}s", [])
@@ -91,36 +93,42 @@ def resolve(connection: Connection, request: Request) -> Scope:
     return Scope(arranged(study), settings, methods, criteria, runs, notes)
 
 
-def _fixed_part(request: Request, kind: str, stored: Study | None) -> tuple[Any, int]:
+def fixed_part(
+    kind: str,
+    settings_type: type[Any],
+    given: Mapping[str, Any],
+    seed: int | None,
+    stored: Study | None,
+    way_out: str,
+) -> tuple[Any, int]:
     """The settings and the seed, which an existing study does not let change."""
-    settings_type = KINDS[kind].settings_type
-    for name in request.settings:
+    for name in given:
         checks.choice(f"{kind} setting", name, [entry.name for entry in fields(settings_type)])
-    if request.seed is not None:
-        checks.whole("seed", request.seed, 0, 2**63 - 1)
+    if seed is not None:
+        checks.whole("seed", seed, 0, 2**63 - 1)
     if stored is None:
-        return settings_type(**request.settings), request.seed or DEFAULT_SEED
-    settings = settings_type(**{**stored.settings, **request.settings})
-    held = _as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
-    asked = _as_stored(settings) | {"seed": stored.seed if request.seed is None else request.seed}
+        return settings_type(**given), seed or DEFAULT_SEED
+    settings = settings_type(**{**stored.settings, **given})
+    held = as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
+    asked = as_stored(settings) | {"seed": stored.seed if seed is None else seed}
     if changes := [f"{k} = {held[k]} (not {asked[k]})" for k in held if held[k] != asked[k]]:
         raise AlstabError(
             f"The study {stored.name!r} has {' and '.join(changes)}, and a study's settings are "
-            "fixed. Start another with --study NAME, or delete this one with `alstab remove`."
+            f"fixed. Start another with {way_out}, or delete this one with `alstab remove`."
         )
     return settings, stored.seed or DEFAULT_SEED
 
 
-def _as_stored(settings: Any) -> dict[str, Any]:
+def as_stored(settings: Any) -> dict[str, Any]:
     stored: dict[str, Any] = json.loads(json.dumps(asdict(settings), default=lambda n: n.item()))
     return stored
 
 
-def _check_method(method: object, kind: str, known: Sequence[str]) -> None:
-    if not isinstance(method, Sampler) or kind != "active":
+def _check_method(method: Method, kind: str, known: Sequence[str]) -> None:
+    if kind == "active":
+        find_sampler(method)
+    else:
         checks.choice(KINDS[kind].method_word, method, known)
-    elif not isinstance(getattr(method, "name", None), str) or method.name in ("", *known):
-        raise AlstabError(f"Give {type(method).__name__} a `name` that no built-in sampler has.")
 
 
 def arranged(study: Study) -> Study:

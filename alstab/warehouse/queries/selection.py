@@ -9,15 +9,15 @@ from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import choices
 from alstab.warehouse.queries.choices import Names, among, choose_names
 from alstab.warehouse.rows import Connection, column
+from alstab.warehouse.scoring import DEFAULT_EPSILONS
 from alstab.warehouse.studies import Study
 
 STABILITIES = ("finalstab", "prevstab", "runstab")
 STATISTICS = ("error", "size", *STABILITIES, "score")
 MEASURES = ("agreement", "kappa", "region")
 SCHEMES = ("10-fold", "5x2")
-TREE_KINDS = ("active", "resample", "suggest")
+TREE_KINDS = ("active", "resample", "suggest", "trees")
 
-_STORED_EPSILONS = (0, 5, 10)
 _STATISTICS_OF_KIND = {
     **dict.fromkeys(TREE_KINDS, ("error", "size", *STABILITIES)),
     "ensembles": ("error",),
@@ -65,6 +65,11 @@ class Selection:
             ]
         )
 
+    def series_ids(self, connection: Connection) -> str:
+        """The finished series, as a constant list: a subquery would not narrow a macro's scans."""
+        query = f"select series_id from series where runs > 0 and {self.series_filter()}"
+        return f"{sorted(column(connection, query))}::integer[]"
+
     def order(self) -> str:
         """Sorts comparisons as the paper's Table 2 does."""
         return (
@@ -101,14 +106,10 @@ class Selection:
 
     def _computed(self, connection: Connection, macro: str) -> str | None:
         """The call that works out an epsilon which the warehouse does not store."""
-        if self.epsilon in (None, *self.study.settings.get("epsilons", _STORED_EPSILONS)):
+        if self.epsilon in (None, *self.study.settings.get("epsilons", DEFAULT_EPSILONS)):
             return None
-        series = column(
-            connection,
-            f"select series_id from series where runs > 0 and {self.series_filter()} order by all",
-        )
         epsilons, statistics = literal([self.epsilon]), literal(self.statistics)
-        return f"{macro}({series}::integer[], {epsilons}, statistics := {statistics})"
+        return f"{macro}({self.series_ids(connection)}, {epsilons}, statistics := {statistics})"
 
 
 def choose(

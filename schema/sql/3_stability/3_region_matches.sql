@@ -35,17 +35,20 @@ select
     twins.support as support
 from by_shape;
 
--- The least epsilon at which two regions of one shape are equivalent. It is
--- shaved so that 0.1 and 0.4 are 0.3 apart, as they are on paper.
+-- The least epsilon at which two thresholds count as the same. It is shaved so
+-- that 0.1 and 0.4 are 0.3 apart, as they are on paper.
+create or replace macro _gap(cut_a, cut_b, span) as
+case
+    when cut_a is not distinct from cut_b then 0
+    when span = 0 then 'inf'::double
+    else abs(cut_a - cut_b) / span * 100 * (1 - 1e-9)
+end;
+
+-- The least epsilon at which two regions of one shape are equivalent.
 create or replace macro _distance(attributes, cuts_a, cuts_b, spans) as
 coalesce(list_max(list_transform(
-    attributes,
-    lambda place, i: case
-        when cuts_a[i] is not distinct from cuts_b[i] then 0
-        when spans[place + 1] = 0 then 'inf'::double
-        else abs(cuts_a[i] - cuts_b[i]) / spans[place + 1]
-    end
-)), 0) * 100 * (1 - 1e-9);
+    attributes, lambda place, i: _gap(cuts_a[i], cuts_b[i], spans[place + 1])
+)), 0);
 
 -- Those rows (key_a, key_b) of a table that are equivalent at an epsilon, with
 -- their distance and how many evaluation examples lie in both.

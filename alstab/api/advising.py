@@ -1,0 +1,188 @@
+"""One-step answers about a table of the user's own."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alstab import checks
+from alstab.api.adding import Adding
+from alstab.api.running import Running, as_list
+from alstab.data.options import Reading, Source, Texts
+from alstab.errors import AlstabError
+from alstab.warehouse.queries import rules
+from alstab.warehouse.queries.choices import check_epsilon
+from alstab.warehouse.rows import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from alstab.data.loading import Loaded
+    from alstab.sampling.sampler import Sampler
+
+DEFAULT_EPSILON = 5.0
+DEFAULT_BATCH = 10
+
+
+def _parted(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
+    """The options of reading a file, and the settings that are given."""
+    reading: Any = {key: options[key] for key in options if key in Reading.__annotations__}
+    settings = {key: value for key, value in options.items() if key not in reading}
+    return reading, {key: value for key, value in settings.items() if value is not None}
+
+
+class Advising(Adding, Running):
+    def stability(
+        self,
+        source: Source,
+        target: str | None = None,
+        *,
+        by: str | None = None,
+        perturbation: str | None = None,
+        runs: int | None = None,
+        epsilon: float = DEFAULT_EPSILON,
+        criteria: str | Sequence[str] | None = None,
+        name: str | None = None,
+        positive: Texts = (),
+        drop: Texts = (),
+        nominal: Texts = (),
+        replace: bool = False,
+        study: str | None = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+        progress: bool = False,
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """Store a table, grow trees on perturbed samples of it, and say how alike they are.
+
+        Returns a row for each criterion. `attrs["findings"]` puts them in words, and
+        `attrs["summary"]` says what was read. `options` are those of reading a file and the
+        settings of a resample study, such as `separator=";"` and `min_cases=20`.
+        """
+        from alstab.data.loading import load
+        from alstab.report.stability_words import stability_findings
+        from alstab.studies.resample import BY_GROUP, Resample, study_name
+        from alstab.studies.settings import ResampleSettings
+        from alstab.trees.options import CRITERIA
+        from alstab.worker.request import fixed_part
+
+        reading, settings = _parted(options)
+        epsilon = check_epsilon(epsilon)
+        loaded = load(
+            source,
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            **reading,
+        )
+        method = perturbation or "bootstrap"
+        if by is not None:
+            if perturbation or runs:
+                raise AlstabError("--by grows one tree per group. Drop --perturbation and --runs.")
+            method, settings["by"] = BY_GROUP, loaded.table.column(by).name
+        # A table that the study would refuse is not stored.
+        fixed = fixed_part("resample", ResampleSettings, settings, seed, None, "--study NAME")
+        Resample(loaded.dataset, *fixed)
+        added = self._store_loaded([loaded], replace)
+        study = study_name({**settings, "seed": fixed[1]}) if study is None else study
+        self.run(
+            "resample",
+            study=study,
+            datasets=loaded.dataset.name,
+            perturbations=method,
+            criteria=criteria or CRITERIA,
+            runs=runs,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+            **settings,
+        )
+        with self._store.read() as connection:
+            rows = rules.stability(
+                connection,
+                epsilon=epsilon,
+                study=study,
+                datasets=loaded.dataset.name,
+                methods=method,
+            )
+        wanted = as_list(criteria) or CRITERIA
+        rows.records = [record for record in rows.records if record["criterion"] in wanted]
+        frame = rows.to_frame()
+        frame.attrs = added.attrs | {"findings": list(stability_findings(rows.records))}
+        return frame
+
+    def suggest(
+        self,
+        source: Source,
+        target: str | None = None,
+        *,
+        batch: int = DEFAULT_BATCH,
+        output: str | os.PathLike[str] | None = None,
+        sampler: "str | Sampler" = "qbag",
+        criterion: str | None = None,
+        name: str | None = None,
+        positive: Texts = (),
+        drop: Texts = (),
+        nominal: Texts = (),
+        seed: int | None = None,
+        progress: bool = False,
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """The rows to label next, of those whose target is empty, most wanted first.
+
+        Each has its `row` number, its `score` and its own columns. The round's tree is stored:
+        `attrs["rounds"]` has each round's PrevStab, and `attrs["findings"]` puts it in words. The
+        criterion defaults to DKM on two classes. `options` are those of reading a file, and the
+        settings of the learner and `committee`.
+        """
+        from alstab.data.loading import load
+        from alstab.report.row_files import check_destination, write_rows
+        from alstab.report.stability_words import round_findings
+        from alstab.sampling.samplers import find_sampler
+        from alstab.trees.warming import warm_up
+        from alstab.worker.progress import Display
+        from alstab.worker.suggesting import suggest
+
+        reading, settings = _parted(options)
+        checks.whole("batch", batch, 1)
+        chosen = find_sampler(sampler)
+        loaded = load(
+            source,
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            keep_unlabelled=True,
+            **reading,
+        )
+        if output is not None:
+            check_destination(Path(output), source, loaded.dataset.target, reading)
+        warm_up(Display(dry_run=False).tell if progress else None)
+        with self._store.write(create=True) as connection:
+            result = suggest(connection, loaded.dataset, chosen, criterion, batch, seed, settings)
+        frame = Rows([], [], [*loaded.notes, *result.notes]).to_frame()
+        picked = _own_rows(source, loaded, result.rows)
+        for column, values in (("score", result.scores), ("row", loaded.row_numbers[result.rows])):
+            while column in picked:
+                column = f"alstab_{column}"
+            picked.insert(0, column, values)
+        if output is not None:
+            write_rows(picked, Path(output))
+        picked.attrs = frame.attrs | {
+            "summary": {loaded.dataset.name: loaded.summary},
+            "rounds": result.rounds,
+            "findings": list(round_findings(result.rounds)),
+        }
+        return picked
+
+
+def _own_rows(source: Source, loaded: "Loaded", rows: Any) -> "pd.DataFrame":
+    """A DataFrame's rows as they are, and a file's as they are spelled there."""
+    import pandas as pd
+
+    if isinstance(source, pd.DataFrame):
+        return source.iloc[list(loaded.row_numbers[rows])].copy()
+    return pd.DataFrame([loaded.row_texts(row) for row in rows], columns=loaded.columns)

@@ -1,0 +1,94 @@
+"""Trees that were grown elsewhere, measured on rows that the user brings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alstab import limits
+from alstab.data.dataset import UNLABELLED, Attribute, Dataset
+from alstab.data.frames import encode_frame, in_order, recode_frame, spelled
+from alstab.errors import AlstabError
+from alstab.studies.artifacts import Artifacts, carried_over, tree_tables
+from alstab.studies.problem import Problem
+from alstab.trees.estimators.base import as_frame
+from alstab.trees.estimators.fitted import Fitted, read_fitted
+from alstab.trees.portable import identity
+
+SUITE = "trees"  # keeps these rows out of the studies that take every dataset
+
+
+def measure(
+    classifiers: Sequence[Any], X: Any, y: Any, name: str
+) -> tuple[Problem, list[Artifacts]]:
+    """The rows as a dataset, and each tree as a run of its own."""
+    frame = _named_frame(X, classifiers)
+    limits.check_shape("X", *frame.shape)
+    fitted = [read_fitted(classifier, frame) for classifier in classifiers]
+    problem = _problem(frame, y, fitted, name)
+    return problem, [
+        tree_tables(problem, problem.examples, [carried_over(*one, problem)]) for one in fitted
+    ]
+
+
+def _named_frame(X: Any, classifiers: Sequence[Any]) -> pd.DataFrame:
+    """Columns without names take those that a tree was fitted on, if any was."""
+    try:
+        frame = as_frame(X)
+    except ValueError as error:
+        raise AlstabError(f"X must be a table of rows and columns: {error}") from None
+    if frame.columns.has_duplicates:
+        raise AlstabError("X has two columns of one name. Give each its own.")
+    if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X):
+        return frame
+    fitted_on = (list(getattr(one, "feature_names_in_", ())) for one in classifiers)
+    numbered = [f"x{number}" for number in range(frame.shape[1])]
+    names = next((names for names in fitted_on if len(names) == len(numbered)), numbered)
+    return frame.set_axis(names, axis=1)
+
+
+def _problem(frame: pd.DataFrame, y: Any, fitted: Sequence[Fitted], name: str) -> Problem:
+    attributes = _attributes(frame, fitted)
+    actual = _spelled_labels(y, len(frame))
+    known = {label for one in fitted for label in one.tree.classes}
+    if any(actual) and known.isdisjoint(actual):
+        raise AlstabError("y has none of the trees' classes. Spell it as in their training data.")
+    classes = in_order(known.union(label for label in actual if label is not None))
+    codes = {label: code for code, label in enumerate(classes)}
+    labels = np.array([UNLABELLED if label is None else codes[label] for label in actual], np.int32)
+    dataset = Dataset(
+        name=name,
+        attributes=attributes,
+        cells=recode_frame(frame[[attribute.name for attribute in attributes]], attributes),
+        target=str(getattr(y, "name", None) or "class"),
+        classes=classes,
+        labels=labels,
+        suites=(SUITE,),
+        source="the rows given with some imported trees",
+    )
+    return Problem(dataset, np.arange(len(frame)), np.arange(len(attributes)), classes, labels)
+
+
+def _attributes(frame: pd.DataFrame, fitted: Sequence[Fitted]) -> tuple[Attribute, ...]:
+    """The frame's own, with every value that a tree knows, and any that a tree reads otherwise."""
+    merged = {identity(attribute): attribute for attribute in encode_frame(frame)[0]}
+    for tree, _ in fitted:
+        used = {place for place, below in zip(tree.tested, tree.children, strict=True) if below}
+        for place, attribute in enumerate(tree.attributes):
+            held = merged.get(identity(attribute), attribute if place in used else None)
+            if held and attribute.values is None:
+                merged[identity(attribute)] = held
+            elif held and attribute.values:
+                values = dict.fromkeys([*(held.values or ()), *attribute.values])
+                merged[identity(attribute)] = held._replace(values=tuple(values))
+    return tuple(merged.values())
+
+
+def _spelled_labels(y: Any, count: int) -> list[str | None]:
+    if y is None:
+        return [None] * count
+    values = np.asarray(y, dtype=object).ravel()
+    if len(values) != count:
+        raise AlstabError(f"X has {count:,} rows and y has {len(values):,}. Give one label a row.")
+    return [None if pd.isna(value) else spelled(value) for value in values]

@@ -1,0 +1,91 @@
+"""Fitted classifiers, ours or scikit-learn's, as portable trees."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from alstab.data.dataset import Attribute
+from alstab.data.frames import spelled
+from alstab.errors import AlstabError, listing
+from alstab.trees.coding import single
+from alstab.trees.compiling import Array
+from alstab.trees.estimators.classifier import C45Classifier
+from alstab.trees.portable import Portable, portable
+
+
+class Fitted(NamedTuple):
+    tree: Portable
+    predicted: Array  # by the classifier itself, as places in `tree.classes`
+
+
+def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
+    """The tree, with its attributes named as the frame's columns, and its classes for the rows."""
+    if not isinstance(classifier, C45Classifier | DecisionTreeClassifier):
+        raise AlstabError(
+            "Expected a C45Classifier or scikit-learn's DecisionTreeClassifier, not a "
+            f"{type(classifier).__name__}. From a pipeline or an ensemble, pass the tree itself."
+        )
+    if not hasattr(classifier, "classes_"):
+        raise AlstabError(f"This {type(classifier).__name__} is not fitted yet. Call its `fit`.")
+    if getattr(classifier, "n_outputs_", 1) > 1:
+        raise AlstabError("This tree predicts several targets. Fit one tree for each.")
+    columns = _own_columns(classifier, frame)
+    tree = _c45(classifier) if isinstance(classifier, C45Classifier) else _cart(classifier)
+    named = [
+        attribute._replace(name=str(name))
+        for attribute, name in zip(tree.attributes, columns, strict=True)
+    ]
+    if hasattr(classifier, "feature_names_in_"):
+        given = columns.set_axis(classifier.feature_names_in_, axis=1)
+    else:
+        given = columns.set_axis(range(columns.shape[1]), axis=1)
+    try:
+        predicted = classifier.predict_proba(given).argmax(axis=1)
+    except ValueError as error:
+        raise AlstabError(f"The tree cannot classify X: {error}") from None
+    return Fitted(tree._replace(attributes=named), predicted)
+
+
+def _own_columns(classifier: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """By name if the tree has names, so that trees may be fitted on different columns."""
+    wanted = list(getattr(classifier, "feature_names_in_", ()))
+    if wanted:
+        if absent := [name for name in wanted if name not in frame]:
+            raise AlstabError(f"X lacks columns that the tree was fitted on: {listing(absent)}.")
+        return frame[wanted]
+    if frame.shape[1] != classifier.n_features_in_:
+        raise AlstabError(
+            f"X has {frame.shape[1]} columns, but the tree was fitted on "
+            f"{classifier.n_features_in_}. Pass the same columns, in the same order."
+        )
+    return frame
+
+
+def _c45(fitted: C45Classifier) -> Portable:
+    classes = [spelled(name) for name in fitted.classes_]
+    return portable(
+        fitted._tree, fitted._scheme, fitted._attributes, classes, fitted._training_rows
+    )
+
+
+def _cart(classifier: Any) -> Portable:
+    tree = classifier.tree_
+    pairs = zip(tree.children_left.tolist(), tree.children_right.tolist(), strict=True)
+    return Portable(
+        attributes=[Attribute("")] * classifier.n_features_in_,
+        classes=[spelled(name) for name in classifier.classes_],
+        labelled=int(tree.n_node_samples[0]),
+        children=[pair if pair[0] >= 0 else () for pair in pairs],
+        tested=tree.feature,
+        thresholds=_in_single_precision(tree.threshold),
+        predicted=tree.value[:, 0].argmax(axis=1),
+    )
+
+
+def _in_single_precision(thresholds: Array) -> Array:
+    """The shortest figures that part single-precision values just as these thresholds do."""
+    nearest = single(thresholds)
+    below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    return below.astype(str).astype(np.float64)

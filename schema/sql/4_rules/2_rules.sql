@@ -1,0 +1,66 @@
+-- One row per rule of some series: a region that stands for its equivalents.
+-- Its share is of the runs that hold one of them. Coverage and accuracy are its
+-- own, on the evaluation set; a region with no example there is left out.
+create or replace macro series_rules(
+    series_ids, at_epsilon := 0, at_iteration := null, min_share := 0
+) as table
+with rule_trees as (from _one_tree_a_run(series_ids, at_iteration)),
+candidates as materialized (
+    from _recurring_regions('rule_trees', at_epsilon)
+    where held / run_count >= min_share
+),
+kept as (
+    select unnest(_representatives(list(
+        list_prepend(key_id, neighbours)
+        order by held desc, held_exactly desc, thresholds
+    ))) as key_id
+    from candidates
+    group by series_id, class_code, attributes, outcomes
+),
+members as (
+    select
+        k.key_id,
+        r.series_id,
+        r.class_code,
+        unnest(coalesce(_set_bits(r.cover), r.members)) as place
+    from kept as k
+    join stored_regions as r on r.region_id = k.key_id
+),
+measured as (
+    select
+        m.key_id,
+        count(*) as support,
+        avg((_class_code_at(p.actual, m.place) = m.class_code)::integer)
+            filter (get_bit(p.is_labelled, m.place) = 1) as accuracy
+    from members as m
+    join _series_splits() as p using (series_id)
+    group by m.key_id
+)
+select
+    s.study,
+    s.dataset,
+    s.criterion,
+    s.method,
+    at_epsilon::double as epsilon,
+    _rule_text(
+        c.attributes, c.outcomes, c.thresholds, a.names, a.nominal_values
+    ) as rule,
+    p.classes[c.class_code + 1] as class,
+    c.held / c.run_count as share,
+    m.support / p.example_count as coverage,
+    m.accuracy,
+    c.held,
+    c.run_count as runs,
+    m.support,
+    c.key_id as region_id
+from measured as m
+join candidates as c using (key_id)
+join series as s using (series_id)
+join _series_splits() as p using (series_id)
+join _series_attributes() as a using (series_id);
+
+-- The rules of each run's last tree.
+create or replace macro rules_at(
+    at_epsilon, in_study := null, in_dataset := null
+) as table
+from series_rules(_series_ids(in_study, in_dataset), at_epsilon := at_epsilon);
