@@ -13,6 +13,7 @@ from alstab.cli.demo import demo
 from alstab.cli.import_scores import importing
 from alstab.cli.plot import plot
 from alstab.cli.query import query
+from alstab.cli.report import report
 from alstab.cli.run import run
 from alstab.cli.sql import sql
 from alstab.cli.stability import stability
@@ -39,6 +40,7 @@ app.add_typer(query, name="query")
 app.command()(show)
 app.command()(diff)
 app.add_typer(plot, name="plot")
+app.command()(report)
 app.add_typer(importing, name="import")
 app.command()(sql)
 app.command()(status)

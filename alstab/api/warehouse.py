@@ -5,6 +5,7 @@ from alstab.api.advising import Advising
 from alstab.api.drawing import Drawing
 from alstab.api.inspecting import Inspecting
 from alstab.api.querying import Querying
+from alstab.api.reporting import Reporting
 from alstab.api.running import Running
 from alstab.api.upkeep import Upkeep
 
@@ -15,6 +16,7 @@ class Warehouse(
     Drawing,
     Inspecting,
     Querying,
+    Reporting,
     Running,
     Upkeep,
 ):

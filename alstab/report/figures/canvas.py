@@ -87,7 +87,8 @@ def lettered(figure: Figure) -> Figure:
     """Give each text the fonts that it needs."""
     for text in figure.findobj(Text):
         content = fonts.legible(text.get_text())
-        text.set(text=content, fontfamily=fonts.families(content), parse_math=False)
+        text.set_text(content)
+        text.set_fontfamily(fonts.families(content))
     return figure
 
 

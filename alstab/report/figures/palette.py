@@ -10,7 +10,7 @@ _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
 _DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
 _MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
 
-_BUILT_IN = (
+BUILT_IN = (
     ("random", "qbag", "qboost", "bootlv", "uncert"),
     ("bootstrap", "subsample", "halves", "one-row"),
     (
@@ -31,7 +31,7 @@ class Palette:
 
     def __init__(self, methods: Iterable[str]) -> None:
         names = list(methods)
-        built_in = (name for kin in _BUILT_IN if set(kin) & set(names) for name in kin)
+        built_in = (name for kin in BUILT_IN if set(kin) & set(names) for name in kin)
         self._places = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
 
     def colour(self, method: str) -> str:

@@ -201,6 +201,6 @@ class _Diagram:
         if not self._groups:
             return f"{opening} Friedman {p}. At {level}, {test} tells all methods {whom}."
         return (
-            f"{opening} Friedman {p}. The dots of a bar join methods that {test} cannot tell {whom} "
-            f"at {level}."
+            f"{opening} Friedman {p}. The dots of a bar join methods that {test} cannot tell "
+            f"{whom} at {level}."
         )

@@ -92,6 +92,13 @@ def ensemble_studies(connection: Connection) -> list[Study]:
     return sorted(studies, key=lambda study: -study.settings.get("trees", 0))
 
 
+def imported_fold_studies(connection: Connection) -> list[str]:
+    """The names of the imported tables that hold cross-validation folds."""
+    return column(
+        connection, "select distinct study from imported_cells() where scheme is not null"
+    )
+
+
 def fold_tests_sql(
     connection: Connection, studies: Sequence[Study], baseline: str, datasets: Sequence[str]
 ) -> tuple[str, list[str]]:
@@ -125,9 +132,7 @@ def fold_tests_sql(
 def _fold_studies(connection: Connection, name: str | None) -> list[Study]:
     if name is None and (studies := ensemble_studies(connection)):
         return studies
-    with_folds = column(
-        connection, "select distinct study from imported_cells() where scheme is not null"
-    )
+    with_folds = imported_fold_studies(connection)
     if name is None and len(with_folds) == 1:
         name = with_folds[0]
     study = choices.choose_study(connection, name, ["ensembles", "scores"])

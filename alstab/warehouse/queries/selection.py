@@ -158,16 +158,17 @@ def choose(
 
 def choose_datasets(connection: Connection, studies: Sequence[Study], wanted: Names) -> list[str]:
     """The datasets asked for. One that none of the studies covers is refused."""
-    if not wanted:
-        return []
+    return choose_names("dataset", wanted, study_datasets(connection, studies)) if wanted else []
+
+
+def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str]:
     ids = ", ".join(str(study.study_id) for study in studies)
-    known = column(
+    return column(
         connection,
         f"select dataset from stored_imported_scores where study_id in ({ids}) union "
         "select name from stored_series join stored_datasets using (dataset_id) "
         f"where study_id in ({ids}) order by all",
     )
-    return choose_names("dataset", wanted, known)
 
 
 def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:

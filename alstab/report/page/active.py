@@ -1,0 +1,130 @@
+"""The chapter on an active-learning study."""
+
+from functools import partial
+
+from alstab.report import rank_tables, score_tables
+from alstab.report.figures.curves import curve_tile, legend_figure
+from alstab.report.figures.tradeoff import tradeoff_figure
+from alstab.report.layout import distinct, grouped, plain_table
+from alstab.report.names import statistic_label
+from alstab.report.page import findings
+from alstab.report.page.comparisons import RANKS_EXPLAINED, diagrams
+from alstab.report.page.parts import Block, Drawing, tabled
+from alstab.report.page.source import Source
+from alstab.warehouse.queries import compare, costs, figures, ranks, scores
+from alstab.warehouse.queries.selection import STABILITIES, Options
+
+_RANKED = ("error", "runstab", "finalstab", "size")
+_CURVES = ("error", "runstab", "finalstab")
+_BASELINE = "random"
+_TERMS = {
+    "entropy, dkm": "The two criteria by which a tree chooses its tests.",
+    "error": "The share of the held-out rows that a tree gets wrong.",
+    "size": "A tree's leaves.",
+    "runstab": "How alike the trees are of runs that began with different labelled rows.",
+    "finalstab": "How like the last tree of its run each tree is.",
+    "prevstab": "How like the tree before it each tree is.",
+    "regions": "Alike in rules: the share of held-out rows that two trees put under the same rule.",
+    "epsilon, ε": "How far two such rules' thresholds may differ, in percent of their range.",
+    "agreement": "Alike in predictions: the share of those rows that get the same class.",
+    "score": "The average of a curve over the batches, in which later ones count for more.",
+}
+
+
+def write_active(source: Source) -> None:
+    _add_ranks(source)
+    _add_tradeoff(source)
+    _add_criteria(source)
+    _add_scores(source)
+    _add_curves(source)
+
+
+def _about(source: Source, statistic: str) -> Options:
+    epsilon = source.epsilon if statistic in STABILITIES else None
+    return {**source.options, "statistic": statistic, "epsilon": epsilon}
+
+
+def _add_ranks(source: Source) -> None:
+    connection, chapter = source.connection, source.chapter
+    every = chapter.noting(ranks.ranks(connection, alpha=source.alpha, **source.options))
+    if not every.records:
+        return
+    terms = Block([plain_table(["term", "meaning"], _TERMS.items())], summary="What the terms mean")
+    chapter.add("Ranks", RANKS_EXPLAINED, terms, tabled(every, rank_tables.rank_tables))
+    blocks = []
+    for statistic in _RANKED:
+        rows = ranks.ranks(connection, alpha=source.alpha, **_about(source, statistic))
+        chapter.findings += findings.on_ranks(rows.records)
+        blocks.append(diagrams(source, rows))
+    chapter.add("Rank diagrams", "", *blocks)
+
+
+def _add_tradeoff(source: Source) -> None:
+    rows = figures.tradeoff(source.connection, **_about(source, "runstab"))
+    if rows.records:
+        draw = partial(tradeoff_figure, rows.records, source.palette)
+        source.chapter.add(
+            "Stability against error",
+            "The bars show how far each mean would move with other runs on these same datasets.",
+            Block(drawings=[Drawing("RunStab against error", draw)], sql=rows.sql),
+        )
+
+
+def _add_criteria(source: Source) -> None:
+    if not {"dkm", "entropy"} <= set(source.study.criteria):
+        return
+    ask = partial(compare.compare, source.connection, "dkm", "entropy", alpha=source.alpha)
+    source.chapter.findings += findings.on_criteria(ask(**_about(source, "runstab")).records)
+    source.chapter.add(
+        "DKM against entropy",
+        "The two split criteria, head to head over the datasets.",
+        tabled(ask(**source.options), rank_tables.compare_tables, "Wins and losses by sampler"),
+    )
+
+
+def _add_scores(source: Source) -> None:
+    blocks = []
+    for statistic in _RANKED:
+        rows = scores.scores(source.connection, **_about(source, statistic))
+        if rows.records:
+            blocks.append(tabled(rows, score_tables.score_tables, statistic_label(rows.records[0])))
+    if _BASELINE in source.study.methods and len(source.study.methods) > 1:
+        rows = costs.efficiency(
+            source.connection, study=source.study.name, datasets=source.datasets
+        )
+        summary = f"Labels needed to match {_BASELINE}"
+        blocks.append(tabled(rows, score_tables.efficiency_tables, summary))
+    source.chapter.add("Scores by dataset", "", *blocks)
+
+
+def _add_curves(source: Source) -> None:
+    asked = [figures.pool_curve(source.connection, **_about(source, name)) for name in _CURVES]
+    records = [record for rows in asked for record in rows.records]
+    if not records:
+        return
+    palette = source.palette
+    legend = Drawing("Legend", partial(legend_figure, distinct(records, "method"), palette))
+    blocks: list[Block] = []
+    for of_dataset in grouped(records, "dataset"):
+        dataset = of_dataset[0]["dataset"]
+        by_criterion = [
+            Block(
+                heading=group[0]["criterion"],
+                drawings=[
+                    Drawing(
+                        f"{statistic_label(curves[0])} on {dataset}",
+                        partial(curve_tile, curves, palette),
+                    )
+                    for curves in grouped(group, "statistic")
+                ],
+            )
+            for group in grouped(of_dataset, "criterion")
+        ]
+        folded = Block(drawings=[legend], blocks=by_criterion, summary=dataset, is_open=not blocks)
+        blocks.append(folded)
+    source.chapter.add(
+        "Curves by dataset",
+        "Each line is a mean over the runs, with a band of one standard error. Each panel has its "
+        "own scale.",
+        Block(blocks=blocks, sql=";\n\n".join(rows.sql for rows in asked)),
+    )

@@ -1,0 +1,122 @@
+"""The findings in plain sentences. Each only puts the rows of a query into words."""
+
+from collections.abc import Iterable, Iterator
+
+from alstab.report.layout import Record, distinct, grouped
+from alstab.report.names import COMPARISON, statistic_label
+from alstab.report.page.parts import Finding
+from alstab.text import counted
+
+_TOPICS = {
+    "error": "Lowest error",
+    "size": "Smallest trees",
+    "score": "Best score",
+    "runstab": "Most alike across runs",
+    "finalstab": "Soonest to settle",
+    "prevstab": "Least changed by a batch",
+}
+
+
+def in_words(names: Iterable[str]) -> str:
+    """a, b and c."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def on_ranks(records: list[Record]) -> Iterator[Finding]:
+    """Who leads on each statistic, and whether the test bears that out."""
+    if len(distinct(records, "method")) < 2:
+        return
+    has_criteria = len(distinct(records, "criterion")) > 1
+    for comparison in grouped(records, *COMPARISON):
+        first = comparison[0]
+        sentences = [
+            (f"Under {group[0]['criterion']}, " if has_criteria else "") + _on_leader(group)
+            for group in grouped(comparison, "criterion")
+        ]
+        basis = statistic_label(first) if first["measure"] else ""
+        yield Finding(_TOPICS[first["statistic"]], "\n".join(sentences), basis)
+
+
+def _on_leader(records: list[Record]) -> str:
+    best = min(row["average_rank"] for row in records)
+    leaders = [row for row in records if row["average_rank"] == best]
+    first, names = leaders[0], in_words(row["method"] for row in leaders)
+    ranks, are = ("ranks", "is") if len(leaders) == 1 else ("rank", "are")
+    if first["p_value"] is None:
+        return f"{names} {ranks} first, on one dataset, which is too few for a test."
+    lead = f"{names} {ranks} first ({best:.2f} on average)"
+    beaten = [
+        row["method"]
+        for row in records
+        if all(row["method"] in leader["better_than"] for leader in leaders)
+    ]
+    if beaten:
+        return f"{lead} and {are} significantly better than {in_words(beaten)}."
+    if winners := [row for row in records if row["better_than"]]:
+        # Wilcoxon's test weighs the gaps, so it can favour the method that wins less often.
+        winner, losers = winners[0]["method"], in_words(winners[0]["better_than"])
+        return f"{lead}, but the test finds {winner} better than {losers}."
+    if first["p_value"] <= first["alpha"]:
+        return f"{lead}; the methods differ, but no single pair can be told apart."
+    return f"{lead}, but no difference is significant."
+
+
+def on_criteria(records: list[Record]) -> Iterator[Finding]:
+    """From `query compare` for two criteria, on one statistic."""
+    if not records or all(row["datasets"] < 2 for row in records):
+        return
+    first = records[0]
+    clauses = [
+        f"{first[side]} is significantly better with {in_words(samplers)}"
+        for side, verdict in (("a", "win"), ("b", "loss"))
+        if (samplers := [row["method"] for row in records if row["verdict"] == verdict])
+    ]
+    if level := [row["method"] for row in records if row["verdict"] == "none"]:
+        clauses.append(f"neither is significantly better with {in_words(level)}")
+    yield Finding("Steadier split criterion", "; ".join(clauses) + ".", statistic_label(first))
+
+
+def on_verdicts(records: list[Record]) -> Iterator[Finding]:
+    if not records:
+        return
+    counts = (
+        f"{sum(row['verdict'] != 'none' for row in rows)} of {len(rows)} by {rows[0]['test']}"
+        for rows in grouped(records, "test")
+    )
+    yield Finding(
+        f"Against {records[0]['baseline']}",
+        f"Of the comparisons on single datasets, these are significant: {in_words(counts)}.",
+    )
+
+
+def on_rejections(records: list[Record]) -> Iterator[Finding]:
+    if not records:
+        return
+    equal = [row for row in records if not row["advantage"]]
+    alpha = equal[0]["alpha"]
+    excessive = [row["test"] for row in equal if row["rate_low"] > alpha]
+    verdict = f"No rate is clearly above the {100 * alpha:g}% that alpha allows."
+    if excessive:
+        verdict = f"For {in_words(excessive)} that is clearly above the {100 * alpha:g}% allowed."
+    yield Finding(
+        "False alarms", f"Two equal learners are called different in {_rates(equal)}. {verdict}"
+    )
+    if largest := max(row["advantage"] for row in records):
+        found = [row for row in records if row["advantage"] == largest]
+        yield Finding("Power", f"An advantage of {largest:g} is found in {_rates(found)}.")
+
+
+def _rates(records: list[Record]) -> str:
+    return in_words(
+        f"{row['rate']:.1%}{' of trials' * (row is records[0])} by {row['test']}" for row in records
+    )
+
+
+def on_claims(records: list[Record]) -> Iterator[Finding]:
+    for group in grouped(records, "verdict"):
+        yield Finding(
+            group[0]["verdict"].capitalize(),
+            f"{len(group)} of {counted(len(records), 'claim')}: "
+            f"{in_words(row['claim'] for row in group)}.",
+        )

@@ -1,0 +1,99 @@
+"""What a colleague needs to repeat a study."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from alstab.report.figures.palette import BUILT_IN
+from alstab.report.layout import Cell, Record, Table, cell
+from alstab.report.page.parts import Block, Chapter, tabled
+from alstab.warehouse.literals import literal
+from alstab.warehouse.rows import Connection, select
+from alstab.warehouse.studies import Study
+
+_METHOD_FLAGS = {"active": "--sampler", "ensembles": "--ensemble", "resample": "--perturbation"}
+_RUN_FLAGS = {"active": "--runs", "resample": "--runs", "null": "--trials"}
+_SWITCHES = {"prune": ("--no-prune", "--prune"), "gain_ratio": ("--plain-gain", "--gain-ratio")}
+_LINE_LENGTH = 84
+
+
+def add_settings(chapter: Chapter, connection: Connection, study: Study) -> None:
+    name = literal(study.name)
+    registered = select(connection, f"from studies\nwhere study = {name}")
+    datasets = select(
+        connection,
+        "select\n    dataset, row_count as rows, attribute_count as attributes,\n"
+        "    class_count as classes, target, positive, source\nfrom datasets\n"
+        f"where dataset in (select dataset from series where study = {name})\norder by dataset",
+    )
+    blocks = [
+        tabled(registered, lambda records: [_settings_table(records[0], study)], "As a table"),
+        tabled(datasets, _dataset_tables, "Datasets"),
+    ]
+    introduction = ""
+    if study.kind in (*_METHOD_FLAGS, "null"):
+        names = [row["dataset"] for row in datasets.records]
+        blocks.insert(0, Block(command=run_command(study, names)))
+        introduction = "This command repeats the study"
+        introduction += ", in a warehouse that holds the same datasets." if names else "."
+        if study.kind == "active" and not set(study.methods) <= set(BUILT_IN[0]):
+            introduction += " A sampler that is not built in must be passed from Python."
+    chapter.add("Settings", introduction, *blocks)
+
+
+def run_command(study: Study, datasets: list[str]) -> str:
+    """`alstab run` with every setting spelled out, since defaults can change."""
+    lines = [f"alstab run {study.kind}"]
+    for flag in _flags(study, datasets):
+        if len(lines[-1]) + len(flag) >= _LINE_LENGTH:
+            lines.append(" ")
+        lines[-1] += f" {flag}"
+    return " \\\n".join(lines)
+
+
+def _flags(study: Study, datasets: list[str]) -> Iterator[str]:
+    values: list[tuple[str | None, Any]] = [("--study", study.name), ("--seed", study.seed)]
+    # The groups of --by are the runs, and the only method.
+    if study.settings.get("by") is None:
+        values += [(_RUN_FLAGS.get(study.kind), study.runs)]
+        values += [(_METHOD_FLAGS.get(study.kind), method) for method in study.methods]
+    values += [("--criterion", criterion) for criterion in study.criteria]
+    values += [("--dataset", dataset) for dataset in datasets]
+    for name, value in study.settings.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, list):
+            values += [(flag.removesuffix("s"), item) for item in value]
+        elif name not in _SWITCHES:
+            values.append((flag, value))
+    for option, value in values:
+        if option and value is not None:
+            yield f"{option} {shlex.quote(str(value))}"
+    for name, switches in _SWITCHES.items():
+        if study.settings.get(name) is not None:
+            yield switches[study.settings[name]]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(cell(item).text for item in value)
+    return cell(value).text
+
+
+def _settings_table(record: Record, study: Study) -> Table:
+    facts = {**record, **study.settings, "created_at": f"{record['created_at']:%Y-%m-%d %H:%M} UTC"}
+    del facts["settings"]
+    return Table(
+        ["setting", "value"],
+        [
+            [Cell(name), Cell(_text(value))]
+            for name, value in facts.items()
+            if value not in (None, [])
+        ],
+    )
+
+
+def _dataset_tables(records: list[Record]) -> list[Table]:
+    body = [
+        [Cell(_text(value), isinstance(value, int)) for value in row.values()] for row in records
+    ]
+    return [Table(list(records[0]), body)]
