@@ -82,7 +82,13 @@ class Advising(Adding, Running):
             if perturbation or runs:
                 raise AlstabError("--by grows one tree per group. Drop --perturbation and --runs.")
             method, settings["by"] = BY_GROUP, loaded.table.column(by).name
-        # A table that the study would refuse is not stored.
+            if settings["by"] not in dict(loaded.dataset.attributes):
+                raise AlstabError("--by needs a column that is not the target, nor left out.")
+        wanted = as_list(criteria) or CRITERIA
+        # What the study would refuse is found before the table is stored.
+        for criterion in wanted:
+            checks.choice("criterion", criterion, CRITERIA)
+        checks.whole("runs", 2 if runs is None else runs, 2)
         fixed = fixed_part("resample", ResampleSettings, settings, seed, None, "--study NAME")
         Resample(loaded.dataset, *fixed)
         added = self._store_loaded([loaded], replace)
@@ -92,7 +98,7 @@ class Advising(Adding, Running):
             study=study,
             datasets=loaded.dataset.name,
             perturbations=method,
-            criteria=criteria or CRITERIA,
+            criteria=wanted,
             runs=runs,
             seed=seed,
             jobs=jobs,
@@ -107,7 +113,6 @@ class Advising(Adding, Running):
                 datasets=loaded.dataset.name,
                 methods=method,
             )
-        wanted = as_list(criteria) or CRITERIA
         rows.records = [record for record in rows.records if record["criterion"] in wanted]
         frame = rows.to_frame()
         frame.attrs = added.attrs | {"findings": list(stability_findings(rows.records))}

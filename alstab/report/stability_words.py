@@ -65,9 +65,6 @@ def steadiest(records: Sequence[Record]) -> Record:
 def stability_findings(records: Sequence[Record]) -> Iterator[str]:
     """Sentences on one dataset and perturbation, from its row for each criterion."""
     best = steadiest(records)
-    if best["agreement"] is None:
-        yield "One tree cannot be compared with another. Pass --runs 2 or more."
-        return
     is_useful = best["error"] < best["majority_error"] * (1 - _LEAST_ERROR_REMOVED)
     yield _on_rules(best)
     yield (

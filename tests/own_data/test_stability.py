@@ -1,0 +1,111 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from alstab import C45Classifier, Warehouse, agreement, region_stability
+from support import alstab
+
+pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+
+
+@pytest.fixture
+def file(parts, tmp_path):
+    parts.to_csv(tmp_path / "parts.csv", index=False)
+    return tmp_path / "parts.csv"
+
+
+def test_the_figures_are_those_of_trees_grown_again_on_each_site(parts, db):
+    warehouse = Warehouse(db)
+    answer = warehouse.stability(parts, "faulty", by="site", criteria="entropy", epsilon=0).iloc[0]
+    held = warehouse.sql("select example from splits where part = 'evaluation'").example
+    X, y, rest = parts[["heat", "width"]], parts.faulty, parts.drop(held)
+    trees = [C45Classifier().fit(X.loc[g.index], g.faulty) for _, g in rest.groupby("site")]
+    pairs, X, y = list(itertools.combinations(trees, 2)), X.loc[held], y[held]
+
+    assert answer.runs == 3
+    assert answer.region_stability == pytest.approx(
+        np.mean([region_stability(*p, X) for p in pairs])
+    )
+    assert answer.agreement == pytest.approx(np.mean([agreement(*p, X) for p in pairs]))
+    assert answer.error == pytest.approx(np.mean([1 - tree.score(X, y) for tree in trees]))
+    assert answer.leaves == pytest.approx(np.mean([tree.get_n_leaves() for tree in trees]))
+    assert answer.majority_error == pytest.approx(1 - y.value_counts(normalize=True).max())
+    assert parts.site[held].value_counts().to_dict() == pytest.approx(
+        (parts.site.value_counts() / 3).to_dict(), abs=1
+    )
+
+
+def test_one_command_needs_no_warehouse_and_speaks_plainly(file, tmp_path):
+    result = alstab("stability", file, "--target", "faulty", "--db", tmp_path / "new.duckdb")
+    assert result.status == 0, result.err
+    for words in ("25 trees", "entropy", "dkm", "What to do:", "Rules that recur", "heat > "):
+        assert words in result.out
+    assert "400 rows, 3 attributes" in result.err
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        (lambda frame, rng: frame.width < 4, "you can present one tree's rules"),
+        (lambda frame, rng: rng.random(len(frame)) < 0.3, "hardly better than a guess"),
+    ],
+)
+def test_the_advice_follows_the_data(parts, db, rule, verdict):
+    parts["faulty"] = rule(parts, np.random.default_rng(1))
+    assert verdict in Warehouse(db).stability(parts, "faulty").attrs["findings"][-1]
+
+
+@pytest.mark.parametrize("perturbation", ["halves", "one-row"])
+def test_a_paired_perturbation_compares_the_two_trees_of_each_run(file, db, perturbation):
+    flags = ["--perturbation", perturbation, "--runs", 4, "--criterion", "dkm", "--db", db]
+    (answer,) = alstab("stability", file, *flags, "--format", "json").rows()
+    warehouse = Warehouse(db)
+    scores = [
+        warehouse.diff(f"parts///{run}/1", f"parts///{run}/2", epsilon=5).region_stability[0]
+        for run in range(1, 5)
+    ]
+    assert answer["region_stability"] == pytest.approx(np.mean(scores))
+
+
+def test_other_settings_are_another_study_and_a_repeat_is_free(file, db):
+    for flags in ([], ["--min-cases", 20], ["--by", "SITE"], []):
+        result = alstab("stability", file, "--db", db, "--format", "csv", *flags)
+        assert result.status == 0, result.err
+    assert "nothing missing" in result.err
+    studies = set(Warehouse(db).sql("from studies").study)
+    assert studies == {"resample", "resample-min-cases-20", "resample-by-site"}
+
+
+def test_rows_with_unknown_values_are_kept_and_counted(parts, db):
+    parts["heat"] = parts.heat.mask(parts.index % 5 == 0)
+    warehouse = Warehouse(db)
+    answer = warehouse.stability(parts, "faulty", runs=3)
+    assert len(warehouse.sql("from splits")) == len(parts)
+    assert (answer.left_out > 0).all()
+    assert any("meet an unknown value" in sentence for sentence in answer.attrs["findings"])
+
+
+def test_more_than_two_classes_run_under_entropy_alone(file, db):
+    result = alstab("stability", file, "--target", "site", "--db", db, "--format", "json")
+    assert [row["criterion"] for row in result.rows()] == ["entropy"]
+    assert "DKM needs two" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cure"),
+    [
+        (["--by", "sight"], "Did you mean 'site'"),
+        (["--by", "heat"], "names a batch"),
+        (["--by", "faulty"], "the target"),
+        (["--by", "site", "--runs", 3], "one tree per group"),
+        (["--epsilon", -1], "--epsilon"),
+        (["--runs", 0], "runs must be"),
+        (["--criterion", "gini"], "entropy, dkm"),
+        (["--min-cases", 0], "min_cases"),
+    ],
+)
+def test_a_refusal_stores_nothing(file, tmp_path, flags, cure):
+    result = alstab("stability", file, "--db", tmp_path / "new.duckdb", *flags)
+    assert (result.status, cure in result.err) == (1, True), result.err
+    assert not (tmp_path / "new.duckdb").exists()
