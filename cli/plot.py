@@ -7,7 +7,8 @@ import typer
 
 from alstab.cli import query_options as shared
 from alstab.cli.console import say
-from alstab.cli.options import Datasets, Db, StudyName
+from alstab.cli.options import Datasets, Db, StudyName, option
+from alstab.cli.trees import TreeName
 
 plot = typer.Typer(
     no_args_is_help=True,
@@ -18,14 +19,15 @@ plot = typer.Typer(
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="Ends in .png, .svg or .pdf.")
 ]
+Depth = Annotated[int | None, option("--depth", "N", "Draw only the first N tests of each path.")]
 
 
 def _draw(context: typer.Context) -> None:
     """Every flag has the name of its argument in Python."""
     from alstab.api.warehouse import Warehouse
 
-    options = dict(context.params)
-    getattr(Warehouse(options.pop("db")), f"plot_{context.command.name}")(**options)
+    options = {name: value for name, value in context.params.items() if value is not None}
+    getattr(Warehouse(options.pop("db", None)), f"plot_{context.command.name}")(**options)
     say(f"Wrote {options['path']}.")
 
 
@@ -135,5 +137,40 @@ def null(
     """Draw each test's Type I error and power.
 
     alstab plot null --alpha 0.01 -o null.pdf
+    """
+    _draw(context)
+
+
+@plot.command()
+def tree(
+    context: typer.Context,
+    tree: TreeName,
+    epsilon: shared.Epsilon = None,
+    depth: Depth = None,
+    study: StudyName = None,
+    db: Db = None,
+    path: Output = Path("tree.png"),
+) -> None:
+    """Draw a tree, with each leaf shaded by how often its region recurs across runs.
+
+    alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
+    """
+    _draw(context)
+
+
+@plot.command()
+def diff(
+    context: typer.Context,
+    a: TreeName,
+    b: TreeName,
+    epsilon: shared.Epsilon = None,
+    depth: Depth = None,
+    study: StudyName = None,
+    db: Db = None,
+    path: Output = Path("diff.png"),
+) -> None:
+    """Draw two trees side by side, with their shared regions shaded.
+
+    alstab plot diff wdbc/qbag/dkm/1 wdbc/qbag/dkm/2 --epsilon 5 -o diff.pdf
     """
     _draw(context)

@@ -27,8 +27,6 @@ from alstab.data.options import Reading
 from alstab.report import stability_words, tree_tables
 from alstab.report.layout import Record
 
-_MOST_RULES = 8
-
 
 @with_reading_options
 def stability(
@@ -55,6 +53,9 @@ def stability(
     replace: Replace = False,
     study: Annotated[
         str | None, option("--study", "NAME", "Default: resample, plus any settings given.")
+    ] = None,
+    report: Annotated[
+        Path | None, option("--report", "FILE", "Also write the results as one HTML page.")
     ] = None,
     seed: Seed = None,
     jobs: Jobs = None,
@@ -86,6 +87,7 @@ def stability(
             name=name,
             replace=replace,
             study=study,
+            report=report,
             seed=seed,
             jobs=jobs,
             progress=True,
@@ -98,6 +100,8 @@ def stability(
     print_rows(rows, format, stability_words.stability_tables)
     if format == "table":
         _print_rules(stability_words.steadiest(rows.records), db)
+    if report is not None:
+        say(f"Wrote {report}.")
 
 
 def _print_rules(series: Record, db: Path | None) -> None:
@@ -112,10 +116,7 @@ def _print_rules(series: Record, db: Path | None) -> None:
         methods=series["method"],
         criterion=series["criterion"],
     )
-    recurring = [rule for rule in found.records if rule["held"] > 1]
-    found.records = sorted(recurring, key=lambda rule: -rule["share"] * rule["coverage"])[
-        :_MOST_RULES
-    ]
+    found.records = tree_tables.main_rules(found.records)
     found.notes = []
     print()
     if found.records:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from alstab import checks
 from alstab.api.adding import Adding
+from alstab.api.reporting import Reporting
 from alstab.api.running import Running, as_list
 from alstab.data.options import Reading, Source, Texts
 from alstab.errors import AlstabError
+from alstab.report.files import REPORT_ENDINGS, Destination, checked_path
 from alstab.warehouse.queries import rules
 from alstab.warehouse.queries.choices import check_epsilon
 from alstab.warehouse.rows import Rows
@@ -31,7 +33,7 @@ def _parted(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
     return reading, {key: value for key, value in settings.items() if value is not None}
 
 
-class Advising(Adding, Running):
+class Advising(Adding, Reporting, Running):
     def stability(
         self,
         source: Source,
@@ -48,6 +50,7 @@ class Advising(Adding, Running):
         nominal: Texts = (),
         replace: bool = False,
         study: str | None = None,
+        report: Destination | None = None,
         seed: int | None = None,
         jobs: int | None = None,
         progress: bool = False,
@@ -57,7 +60,8 @@ class Advising(Adding, Running):
 
         Returns a row for each criterion. `attrs["findings"]` puts them in words, and
         `attrs["summary"]` says what was read. `options` are those of reading a file and the
-        settings of a resample study, such as `separator=";"` and `min_cases=20`.
+        settings of a resample study, such as `separator=";"` and `min_cases=20`. `report` is a
+        file to write the results to, as one HTML page.
         """
         from alstab.data.loading import load
         from alstab.report.stability_words import stability_findings
@@ -68,6 +72,8 @@ class Advising(Adding, Running):
 
         reading, settings = _parted(options)
         epsilon = check_epsilon(epsilon)
+        if report is not None:
+            checked_path(report, REPORT_ENDINGS)
         loaded = load(
             source,
             name=name,
@@ -114,6 +120,10 @@ class Advising(Adding, Running):
                 methods=method,
             )
         rows.records = [record for record in rows.records if record["criterion"] in wanted]
+        if report is not None:
+            name = loaded.dataset.name
+            title = f"How stable are the trees on {name}?"
+            self.report(report, study=study, datasets=name, epsilon=epsilon, title=title)
         frame = rows.to_frame()
         frame.attrs = added.attrs | {"findings": list(stability_findings(rows.records))}
         return frame

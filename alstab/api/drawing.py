@@ -2,15 +2,18 @@
 
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from alstab import checks
 from alstab.api.base import WarehouseBase
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
-from alstab.warehouse.queries import figures, folds, ranks
+from alstab.warehouse.queries import figures, folds, ranks, trees
 from alstab.warehouse.queries.choices import DEFAULT_ALPHA, Names
 from alstab.warehouse.queries.selection import choose
+from alstab.warehouse.queries.tree_names import find_tree
 from alstab.warehouse.rows import Record, Rows
 from alstab.warehouse.studies import get_study
 
@@ -160,6 +163,45 @@ class Drawing(WarehouseBase):
 
         return self._draw(path, null_figure, folds.rejections, alpha=alpha, study=study)
 
+    def plot_tree(
+        self,
+        tree: int | str,
+        *,
+        epsilon: float = 0.0,
+        depth: int | None = None,
+        study: str | None = None,
+        path: Destination | None = None,
+    ) -> "Figure":
+        """A tree, down to `depth` tests, with each leaf shaded by how often its region recurs."""
+        from alstab.report.figures.trees import tree_figure
+
+        target = _checked(path, depth)
+        with self._store.read() as connection:
+            found = find_tree(connection, tree, study)
+            nodes = trees.tree_nodes(connection, found["tree_id"], epsilon).records
+        return _delivered(tree_figure(found, nodes, epsilon, depth), target)
+
+    def plot_diff(
+        self,
+        a: int | str,
+        b: int | str,
+        *,
+        epsilon: float = 0.0,
+        depth: int | None = None,
+        study: str | None = None,
+        path: Destination | None = None,
+    ) -> "Figure":
+        """Two trees side by side, down to `depth` tests, with their shared regions shaded."""
+        from alstab.report.figures.trees import diff_figure
+
+        target = _checked(path, depth)
+        with self._store.read() as connection:
+            found = [find_tree(connection, tree, study) for tree in (a, b)]
+            ids = [tree["tree_id"] for tree in found]
+            regions = trees.diff(connection, ids[0], ids[1], epsilon).records
+            nodes = [trees.tree_nodes(connection, tree_id).records for tree_id in ids]
+        return _delivered(diff_figure(found, nodes, regions, depth), target)
+
     def _coloured(
         self, draw: "Callable[[list[Record], Palette], Figure]"
     ) -> "Callable[[list[Record]], Figure]":
@@ -179,17 +221,26 @@ class Drawing(WarehouseBase):
         question: Callable[..., Rows],
         **options: Any,
     ) -> "Figure":
-        from alstab.report.figures.canvas import save, warn_of_missing_glyphs
-
-        target = None if path is None else checked_path(path, FIGURE_ENDINGS)
+        target = _checked(path)
         with self._store.read() as connection:
             rows = question(connection, **options)
         if not rows.records:
             raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
         for note in rows.notes:
             warnings.warn(note, AlstabWarning, stacklevel=3)
-        figure = draw(rows.records)
-        warn_of_missing_glyphs(figure)
-        if target:
-            save(figure, target)
-        return figure
+        return _delivered(draw(rows.records), target)
+
+
+def _checked(path: Destination | None, depth: int | None = None) -> Path | None:
+    if depth is not None:
+        checks.whole("--depth", depth, 1)
+    return None if path is None else checked_path(path, FIGURE_ENDINGS)
+
+
+def _delivered(figure: "Figure", path: Path | None) -> "Figure":
+    from alstab.report.figures.canvas import save, warn_of_missing_glyphs
+
+    warn_of_missing_glyphs(figure)
+    if path:
+        save(figure, path)
+    return figure

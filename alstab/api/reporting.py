@@ -30,7 +30,7 @@ class Reporting(WarehouseBase):
             chapters = gather(
                 connection, study=study, datasets=datasets, alpha=alpha, epsilon=epsilon
             )
-        subtitle = f"From {self.path.name}. Significance is at alpha {alpha:g}."
+        subtitle = f"From the warehouse {self.path.name}"
         title = title or (chapters[0].title if len(chapters) == 1 else f"Results: {self.path.stem}")
         write_whole(target, html(title, subtitle, chapters).encode())
         return target

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from alstab.report.layout import Cell, Record, Table, grouped, number, percent, place_name
 from alstab.text import counted
 
+MOST_RULES = 8
+
 _SERIES = ("study", "dataset", "criterion", "method")
 _MOST_THRESHOLDS = 4
 
@@ -18,6 +20,12 @@ def tolerance_text(epsilon: float) -> str:
 def _series_name(record: Record) -> str:
     runs = counted(record["runs"], "run")
     return f"{record['dataset']}, {record['method']} ({place_name(record)}, {runs})"
+
+
+def main_rules(records: Sequence[Record]) -> list[Record]:
+    """The few of one series' rules that recur most and cover most."""
+    recurring = [rule for rule in records if rule["held"] > 1]
+    return sorted(recurring, key=lambda rule: -rule["share"] * rule["coverage"])[:MOST_RULES]
 
 
 def rule_tables(records: list[Record]) -> Iterator[Table]:

@@ -45,8 +45,8 @@ def set_title(axes: Axes, title: str, room: float) -> None:
     axes.set_title(fonts.wrapped(title, NORMAL, room * fonts.BOLD_SHARE), fontweight="bold", y=1)
 
 
-def round_ticks(axis: Axis, *, is_share: bool = False, is_whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole))
+def round_ticks(axis: Axis, *, is_share: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if is_share:
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 

@@ -11,6 +11,7 @@ from alstab.report.figures.palette import Palette
 from alstab.report.layout import Record, distinct, grouped
 from alstab.report.names import statistic_label
 
+_X_LABEL = "Share of the pool labelled"
 _MOST_COLUMNS = 4
 _MARKERS_PER_LINE = 5
 
@@ -36,7 +37,7 @@ def curve_figure(records: list[Record], palette: Palette) -> Figure:
     for axes in scales.values():
         _limit(axes, records[0])
     has_bands = any(row["standard_error"] is not None for row in records)
-    figure.supxlabel(_x_label(records[0]))
+    figure.supxlabel(_X_LABEL)
     figure.supylabel(statistic_label(records[0]) + " ± standard error" * has_bands)
     add_legend(figure, {method: palette.line(method) for method in distinct(records, "method")})
     return lettered(figure)
@@ -50,7 +51,7 @@ def curve_tile(records: list[Record], palette: Palette) -> Figure:
     _draw_lines(axes, records, palette)
     _limit(axes, records[0])
     set_title(axes, statistic_label(records[0]), 2.6)
-    axes.set_xlabel(_x_label(records[0]))
+    axes.set_xlabel(_X_LABEL)
     return lettered(figure)
 
 
@@ -61,18 +62,13 @@ def legend_figure(methods: list[str], palette: Palette) -> Figure:
     return lettered(figure)
 
 
-def _x_label(record: Record) -> str:
-    return "Rows labelled" if record["pool_share"] is None else "Share of the pool labelled"
-
-
 def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
-    x_column = "labelled" if records[0]["pool_share"] is None else "pool_share"
     lines = grouped(records, "method")
     for number, points in enumerate(lines):
         method = points[0]["method"]
         step = max(1, round(len(points) / _MARKERS_PER_LINE))
         axes.plot(
-            [row[x_column] for row in points],
+            [row["pool_share"] for row in points],
             [row["score"] for row in points],
             label=method,
             # Staggered, so that lines which coincide do not hide each other's markers.
@@ -81,7 +77,7 @@ def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
         )
         if banded := [row for row in points if row["standard_error"] is not None]:
             axes.fill_between(
-                [row[x_column] for row in banded],
+                [row["pool_share"] for row in banded],
                 [row["score"] - row["standard_error"] for row in banded],
                 [row["score"] + row["standard_error"] for row in banded],
                 color=palette.colour(method),
@@ -89,9 +85,8 @@ def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
                 linewidth=0,
             )
     round_ticks(axes.yaxis)
-    round_ticks(axes.xaxis, is_share=x_column == "pool_share", is_whole=x_column == "labelled")
-    if x_column == "pool_share":
-        axes.set_xlim(left=-0.02 * axes.get_xlim()[1])
+    round_ticks(axes.xaxis, is_share=True)
+    axes.set_xlim(left=-0.02 * axes.get_xlim()[1])
 
 
 def _limit(axes: Axes, record: Record) -> None:

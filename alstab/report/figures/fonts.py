@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 
@@ -19,7 +19,7 @@ POINTS_PER_INCH = 72
 BOLD_SHARE = 0.87  # of the text that fits a line, this much fits in bold
 
 _NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
-_PIECES = re.compile(r"[^\s/_-]*[\s/_-]|[^\s/_-]+")
+_BREAKS = (r"(?<=\s)", r"(?<=[/_|-])", "")  # the best places first
 _fallbacks: list[str] = []
 
 
@@ -49,17 +49,24 @@ def width(text: str, size: float) -> float:
     return max(float(line[0]) for line in lines) / POINTS_PER_INCH
 
 
-def wrapped(text: str, size: float, room: float) -> str:
-    """Text in lines of at most `room` inches, broken between words where it has any."""
+def wrapped(text: str, size: float, room: float, longest_word: float = 0) -> str:
+    """Text in lines of `room` inches. A word is broken if it exceeds `longest_word` as well."""
     if width(text, size) <= room:
         return text
     lines = [""]
-    for piece in _PIECES.findall(text):
-        for part in piece if width(piece, size) > room else [piece]:
-            if lines[-1] and width(lines[-1] + part.rstrip(), size) > room:
-                lines.append("")
-            lines[-1] += part
+    for part in _parts(text, size, max(room, longest_word), _BREAKS):
+        if lines[-1] and width(lines[-1] + part.rstrip(), size) > room:
+            lines.append("")
+        lines[-1] += part
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _parts(text: str, size: float, limit: float, breaks: Sequence[str]) -> Iterator[str]:
+    for part in filter(None, re.split(breaks[0], text)):
+        if len(breaks) > 1 and width(part, size) > limit:
+            yield from _parts(part, size, limit, breaks[1:])
+        else:
+            yield part
 
 
 @contextmanager

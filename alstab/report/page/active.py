@@ -9,6 +9,7 @@ from alstab.report.layout import distinct, grouped, plain_table
 from alstab.report.names import statistic_label
 from alstab.report.page import findings
 from alstab.report.page.comparisons import RANKS_EXPLAINED, diagrams
+from alstab.report.page.own_data import add_rules
 from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
 from alstab.warehouse.queries import compare, costs, figures, ranks, scores
@@ -37,11 +38,21 @@ def write_active(source: Source) -> None:
     _add_criteria(source)
     _add_scores(source)
     _add_curves(source)
+    if steadiest := _steadiest(source):
+        choice = f"From each run's last tree with {steadiest}, which has the best RunStab rank. "
+        add_rules(source, steadiest, choice)
+
+
+def _steadiest(source: Source) -> str | None:
+    rows = ranks.ranks(source.connection, **_about(source, "runstab")).records
+    return min(rows, key=lambda row: row["average_rank"])["method"] if rows else None
 
 
 def _about(source: Source, statistic: str) -> Options:
     epsilon = source.epsilon if statistic in STABILITIES else None
-    return {**source.options, "statistic": statistic, "epsilon": epsilon}
+    return Options(
+        study=source.study.name, datasets=source.datasets, statistic=statistic, epsilon=epsilon
+    )
 
 
 def _add_ranks(source: Source) -> None:
@@ -89,9 +100,7 @@ def _add_scores(source: Source) -> None:
         if rows.records:
             blocks.append(tabled(rows, score_tables.score_tables, statistic_label(rows.records[0])))
     if _BASELINE in source.study.methods and len(source.study.methods) > 1:
-        rows = costs.efficiency(
-            source.connection, study=source.study.name, datasets=source.datasets
-        )
+        rows = costs.efficiency(source.connection, **source.options)
         summary = f"Labels needed to match {_BASELINE}"
         blocks.append(tabled(rows, score_tables.efficiency_tables, summary))
     source.chapter.add("Scores by dataset", "", *blocks)

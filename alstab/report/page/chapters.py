@@ -8,6 +8,7 @@ from alstab.report import verdict_tables
 from alstab.report.page import findings
 from alstab.report.page.active import write_active
 from alstab.report.page.comparisons import write_null, write_table_of_scores
+from alstab.report.page.own_data import write_imported_trees, write_resample, write_suggest
 from alstab.report.page.parts import Chapter, tabled
 from alstab.report.page.settings import add_settings
 from alstab.report.page.source import Source
@@ -29,7 +30,9 @@ class _Kind(NamedTuple):
 _KINDS = {
     "active": _Kind("Active learning", "sampler", "run", write_active),
     "ensembles": _Kind("Ensembles", "ensemble", "", write_table_of_scores),
-    "resample": _Kind("Stability", "", "run", write_table_of_scores),
+    "resample": _Kind("Stability", "", "run", write_resample),
+    "suggest": _Kind("Labelling", "", "", write_suggest),
+    "trees": _Kind("Imported trees", "method", "", write_imported_trees),
     "scores": _Kind("Imported scores", "method", "", write_table_of_scores),
     "null": _Kind("The tests under a true null", "", "trial", write_null),
 }
@@ -59,7 +62,7 @@ def gather(
         own = study_datasets(connection, [each])
         chosen = [name for name in own if name in wanted]
         if chosen or not wanted:
-            chapter = Chapter(_title(each), _scope(each, len(chosen or own)))
+            chapter = Chapter(_title(each), _scope(each, len(chosen or own), alpha))
             _KINDS[each.kind].write(Source(connection, each, chosen, alpha, epsilon, chapter))
             add_settings(chapter, connection, each)
             chapters.append(chapter)
@@ -73,13 +76,14 @@ def _title(study: Study) -> str:
     return title if study.name == study.kind else f"{title}: {study.name}"
 
 
-def _scope(study: Study, datasets: int) -> str:
+def _scope(study: Study, datasets: int, alpha: float) -> str:
     kind = _KINDS[study.kind]
     facts = [
         kind.method_word and counted(len(study.methods), kind.method_word),
-        datasets and counted(datasets, "dataset"),
+        datasets and counted(datasets, "round" if study.kind == "suggest" else "dataset"),
         kind.run_word and counted(study.runs, kind.run_word),
         "trees" in study.settings and f"up to {counted(study.settings['trees'], 'tree')} each",
+        (kind.method_word or study.kind == "null") and f"tests at alpha {alpha:g}",
     ]
     return ", ".join(str(fact) for fact in facts if fact)
 

@@ -56,13 +56,7 @@ def _add_verdicts(source: Source) -> None:
         # Not the best-ranked: a baseline that is picked by its results would bias the tests.
         baseline, choice = source.study.methods[0], ", the study's first method,"
     rows = source.chapter.noting(
-        folds.verdicts(
-            source.connection,
-            study=source.study.name,
-            datasets=source.datasets,
-            baseline=baseline,
-            alpha=source.alpha,
-        )
+        folds.verdicts(source.connection, baseline=baseline, alpha=source.alpha, **source.options)
     )
     if not rows.records:
         return

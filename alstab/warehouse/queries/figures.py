@@ -8,7 +8,7 @@ from alstab.warehouse.queries.choices import position
 from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
 from alstab.warehouse.queries.selection import STABILITIES, Options, choose
 from alstab.warehouse.queries.steps import answer, chain
-from alstab.warehouse.rows import Connection, Rows, select
+from alstab.warehouse.rows import Connection, Record, Rows, select
 
 _POOLS = """select
     study, dataset,
@@ -17,7 +17,7 @@ _POOLS = """select
         where s.study = c.study and s.dataset = c.dataset and part = 'training'
     ) - initial as pool
 from curves as c
-where {condition} and statistic = 'size'
+where study = {study} and statistic = 'size'
 group by study, dataset"""
 
 _POINTS = """select
@@ -35,20 +35,20 @@ def _error_of_mean(column: str) -> str:
 
 
 def pool_curve(connection: Connection, **options: Unpack[Options]) -> Rows:
-    """`query curve`, with the share of the pool labelled: null if there is no fixed pool."""
-    selection = choose(connection, ("active", "suggest"), **options)
-    steps = {"chosen": selection.curves_sql(connection)}
-    share, source = "null::double", "chosen"
-    if selection.study.kind == "active":
-        steps["pools"] = _POOLS.format(condition=f"study = {literal(selection.study.name)}")
-        share, source = "(labelled - initial) / pool", "chosen\njoin pools using (study, dataset)"
+    """`query curve`, with the share of the pool that is labelled."""
+    selection = choose(connection, ["active"], **options)
+    steps = {
+        "chosen": selection.curves_sql(connection),
+        "pools": _POOLS.format(study=literal(selection.study.name)),
+    }
     rows = select(
         connection,
         chain(
             steps,
             "select\n    study, statistic, measure, epsilon, dataset, criterion, method,\n"
-            f"    iteration, labelled, {share} as pool_share,\n    score, standard_error\n"
-            f"from {source}\nwhere isfinite(score)\n"
+            "    iteration, labelled, (labelled - initial) / pool as pool_share,\n"
+            "    score, standard_error\n"
+            "from chosen\njoin pools using (study, dataset)\nwhere isfinite(score)\n"
             f"order by {selection.order()}, dataset,\n    {selection.method_order()}, iteration",
         ),
     )
@@ -64,7 +64,7 @@ def tradeoff(connection: Connection, **options: Unpack[Options]) -> Rows:
         raise AlstabError(
             f"--statistic must be the stability to set against error: {', '.join(STABILITIES)}."
         )
-    selection = choose(connection, ("active", "resample"), **options)
+    selection = choose(connection, ("active", "resample", "trees"), **options)
     methods = len(selection.methods or selection.study.methods)
     rows = answer(
         connection,
@@ -85,3 +85,15 @@ def tradeoff(connection: Connection, **options: Unpack[Options]) -> Rows:
     if not rows.records:
         rows.notes.append(nothing_yet(selection))
     return rows
+
+
+def first_trees(connection: Connection, series: Record, count: int) -> Rows:
+    """The first rows of the view `trees` for a study, dataset, criterion and method."""
+    columns = {
+        "study": "study",
+        "dataset": "dataset",
+        "criterion": "criterion",
+        "sampler": "method",
+    }
+    where = " and ".join(f"{column} = {literal(series[key])}" for column, key in columns.items())
+    return select(connection, f"from trees where {where} order by run, iteration limit {count}")

@@ -1,0 +1,172 @@
+"""One tree with its leaves shaded by recurrence, and two with their shared regions shaded."""
+
+from collections.abc import Callable, Sequence
+
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from alstab.errors import AlstabError
+from alstab.report.figures import fonts
+from alstab.report.figures.canvas import INK, LARGE, MUTED, SMALL, house_style
+from alstab.report.figures.sheet import Sheet
+from alstab.report.figures.tree_layouts import Indented, Leaf, TopDown
+from alstab.report.layout import Record, percent
+from alstab.report.tree_tables import tolerance_text
+from alstab.text import counted
+
+_MOST_NODES = 600
+
+_PAGE_WIDTH = 10.0
+_DEEPEST_TOP_DOWN = 8
+_LEAST_WIDTH = 3.1
+_GUTTER = 0.5
+_SHARED = "#a6cee3"
+_SCALE_STEPS = (0, 0.25, 0.5, 0.75, 1)
+_SWATCH = 0.42
+
+Layout = TopDown | Indented
+
+
+@house_style()
+def tree_figure(
+    tree: Record, nodes: list[Record], epsilon: float, depth: int | None = None
+) -> Figure:
+    """`tree` is a row of the view `trees`, and `nodes` are its rows of `show`."""
+    runs = nodes[-1]["runs"]
+    has_rivals = runs > 1
+
+    def look(node: Record) -> Leaf:
+        rows = counted(node["support"], "row")
+        if not has_rivals:
+            return Leaf(node["class"], [rows])
+        return Leaf(
+            node["class"], [rows, percent(node["recurrence"]).text], *_shade(node["recurrence"])
+        )
+
+    sheet = Sheet()
+    [layout] = _layouts([_cut(nodes, depth, look)])
+    bottom = _draw_titled(sheet, tree, layout, 0) + 0.2
+    caption = "A leaf gives its class and its held-out rows. There is no other run to compare with."
+    if has_rivals:
+        for place, share in enumerate(_SCALE_STEPS):
+            fill, ink = _shade(share)
+            sheet.box(place * _SWATCH, bottom, _SWATCH, 0.17, facecolor=fill)
+            x = (place + 0.5) * _SWATCH
+            sheet.text(x, bottom + 0.085, f"{share:.0%}", SMALL, ha="center", color=ink)
+        bottom += 0.25
+        caption = (
+            f"A leaf gives its class, its held-out rows, and the share of the {runs:,} runs "
+            f"(this one included) whose tree has its region, with {tolerance_text(epsilon)}."
+        )
+    sheet.caption(0, bottom, caption, max(layout.width, 4.0))
+    return sheet.finish()
+
+
+@house_style()
+def diff_figure(
+    trees: Sequence[Record],
+    nodes: Sequence[list[Record]],
+    regions: list[Record],
+    depth: int | None = None,
+) -> Figure:
+    """The paper's Fig. 1. `regions` are the rows of `diff`."""
+    places = {node["region_id"]: node["node"] for node in nodes[0]}
+    pairs = [row for row in regions if row["held_by"] == "both"]
+    pairs.sort(key=lambda pair: places[pair["region_a"]])
+
+    def look_in(side: str) -> Callable[[Record], Leaf]:
+        tags: dict[int, list[str]] = {}
+        for number, pair in enumerate(pairs, 1):
+            tags.setdefault(pair[side], []).append(f"#{number}")
+
+        def look(node: Record) -> Leaf:
+            rows = counted(node["support"], "row")
+            if own := tags.get(node["region_id"]):
+                return Leaf(node["class"], [rows, " ".join(own)], _SHARED)
+            return Leaf(node["class"], [rows])
+
+        return look
+
+    sheet, left, bottom = Sheet(), 0.0, 0.0
+    sides = zip(nodes, ("region_a", "region_b"), strict=True)
+    layouts = _layouts([_cut(own, depth, look_in(side)) for own, side in sides])
+    for tree, layout in zip(trees, layouts, strict=True):
+        bottom = max(bottom, _draw_titled(sheet, tree, layout, left))
+        left += max(layout.width, _LEAST_WIDTH) + _GUTTER
+    sheet.caption(0, bottom + 0.2, _diff_caption(regions[0], len(pairs)), left - _GUTTER)
+    return sheet.finish()
+
+
+def _shade(share: float) -> tuple[str, str]:
+    """A fill that darkens with the share, and an ink that shows on it."""
+    return to_hex(colormaps["Blues"](0.9 * share)), "white" if share > 0.7 else INK
+
+
+def _cut(
+    nodes: list[Record], depth: int | None, look: Callable[[Record], Leaf]
+) -> tuple[list[Record], dict[int, Leaf]]:
+    """The nodes down to `depth`, and each one's look if it is a leaf or stands for a subtree."""
+    kept: list[Record] = []
+    hidden: dict[int, int] = {}
+    for node in nodes:
+        if depth is None or node["depth"] <= depth:
+            kept.append(node)
+        elif node["attribute"] is None:
+            hidden[kept[-1]["node"]] = hidden.get(kept[-1]["node"], 0) + 1
+    if len(kept) > _MOST_NODES:
+        fitting = deepest_fit(nodes, _MOST_NODES)
+        cure = f"Draw its top with --depth {fitting}, or print" if fitting else "Print"
+        raise AlstabError(
+            f"The tree has {len(kept):,} nodes to draw, and a figure holds {_MOST_NODES}. {cure} "
+            "it whole with `alstab show`."
+        )
+    leaves = {node["node"]: look(node) for node in kept if node["attribute"] is None}
+    for key, count in hidden.items():
+        leaves[key] = Leaf("…", [counted(count, "leaf", "leaves")], "#eef0f3", MUTED)
+    return kept, leaves
+
+
+def deepest_fit(nodes: list[Record], most: int) -> int:
+    """The greatest depth down to which a tree has at most so many nodes."""
+    depths = sorted(node["depth"] for node in nodes)
+    return int(depths[most] - 1 if len(depths) > most else depths[-1])
+
+
+def _layouts(trees: list[tuple[list[Record], dict[int, Leaf]]]) -> Sequence[Layout]:
+    """All from the top down if they fit a page so, and otherwise all as outlines."""
+    top_down = [TopDown(*tree) for tree in trees]
+    is_shallow = all(node["depth"] <= _DEEPEST_TOP_DOWN for nodes, _ in trees for node in nodes)
+    if is_shallow and sum(layout.width for layout in top_down) <= _PAGE_WIDTH:
+        return top_down
+    return [Indented(*tree) for tree in trees]
+
+
+def _draw_titled(sheet: Sheet, tree: Record, layout: Layout, left: float) -> float:
+    room = max(layout.width, _LEAST_WIDTH)
+    title = f"{tree['dataset']}, {tree['sampler']}, {tree['criterion']}"
+    title = fonts.wrapped(title, LARGE, room * fonts.BOLD_SHARE)
+    sheet.text(left, -0.04, title, LARGE, fontweight="bold", va="bottom")
+    run = tree["label"] or f"run {tree['run']}"
+    size = counted(tree["leaves"], "leaf", "leaves")
+    facts = f"Tree {tree['tree_id']}: {run}, iteration {tree['iteration']}; {size}"
+    top = sheet.caption(left, 0, f"{facts} from {counted(tree['labelled'], 'row')}", room) + 0.12
+    return layout.draw(sheet, left + (room - layout.width) / 2, top)
+
+
+def _diff_caption(first: Record, shared: int) -> str:
+    tolerance = tolerance_text(first["epsilon"])
+    sentences = [f"The trees share no region, with {tolerance}."]
+    if shared:
+        sentences = [
+            f"Shaded: {counted(shared, 'region')} that the trees share, with {tolerance}. "
+            "Equal numbers mark a pair."
+        ]
+    if first["compared"]:
+        sentences.append(
+            f"Region stability {first['region_stability']:.3f} on "
+            f"{counted(first['compared'], 'held-out row')}."
+        )
+    if first["left_out"]:
+        sentences.append(f"Left out of that, for unknown values: {first['left_out']:,}.")
+    return " ".join([*sentences, f"Agreement {first['agreement']:.3f}."])
