@@ -3,6 +3,7 @@
 import json
 import time
 import uuid
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,26 +15,32 @@ from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
 
 _BYTES_PER_TRANSACTION = 48 << 20
-_ABANDONED_AFTER_SECONDS = 60
+_CHECKSUM_BYTES = 4
 
 
 def pack(result: Result) -> bytes:
-    """A result as an Arrow stream whose rows are its tables, each an Arrow stream too."""
+    """A result as an Arrow stream whose rows are its tables, each a stream too, and a checksum."""
     header = json.dumps(result._replace(tables={})._asdict())
     parts = {"name": list(result.tables), "table": list(map(_to_bytes, result.tables.values()))}
     schema = pa.schema({"name": pa.string(), "table": pa.large_binary()}, {"result": header})
-    return _to_bytes(pa.table(parts, schema))
+    stream = _to_bytes(pa.table(parts, schema))
+    return stream + _checksum(stream)
 
 
-def unpack(packed: bytes) -> Result:
-    parts = pa.ipc.open_stream(packed).read_all()
+def unpack(packed: bytes) -> Result | None:
+    """None unless the bytes are just those that were packed."""
+    stream = memoryview(packed)[:-_CHECKSUM_BYTES]
+    if not stream or packed[-_CHECKSUM_BYTES:] != _checksum(stream):
+        return None
+    parts = pa.ipc.open_stream(stream).read_all()
     tables = {
         part["name"]: pa.ipc.open_stream(part["table"]).read_all() for part in parts.to_pylist()
     }
-    result = Result(**json.loads(parts.schema.metadata[b"result"]))._replace(tables=tables)
-    if not tables and not result.failure:
-        raise pa.ArrowInvalid("cut short after its header")
-    return result
+    return Result(**json.loads(parts.schema.metadata[b"result"]))._replace(tables=tables)
+
+
+def _checksum(stream: bytes | memoryview) -> bytes:
+    return zlib.crc32(stream).to_bytes(_CHECKSUM_BYTES)
 
 
 def _to_bytes(table: pa.Table) -> bytes:
@@ -55,7 +62,7 @@ class Spool:
         try:
             while True:
                 self.folder.mkdir(exist_ok=True)
-                with suppress(FileNotFoundError):  # another run has just tidied the folder away
+                with suppress(FileNotFoundError):  # another run has just tidied up
                     partial.write_bytes(packed)
                     partial.rename(partial.with_suffix(".arrow"))
                     return
@@ -74,11 +81,14 @@ class Spool:
         """Store and score what is waiting, in one transaction. True if some had to be left."""
         taken, results, size = [], [], 0
         for path in self.waiting():
-            # A file cut short by a power failure is dropped, and its unit computed again.
-            with suppress(pa.ArrowInvalid, OSError):
+            try:
                 packed = path.read_bytes()
-                size += len(packed)
-                results.append(unpack(packed))
+            except FileNotFoundError:  # another run has stored it
+                continue
+            size += len(packed)
+            # A file spoilt by a power failure is dropped, and its unit computed again.
+            if result := unpack(packed):
+                results.append(result)
             taken.append(path)
             if size > _BYTES_PER_TRANSACTION:
                 break
@@ -93,6 +103,5 @@ class Spool:
         """Remove what a killed process left half written, and the folder if it is empty."""
         with suppress(OSError):
             for path in self.folder.glob("*.partial"):
-                if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                    path.unlink()
+                path.unlink()  # if its writer is alive, it starts again
             self.folder.rmdir()

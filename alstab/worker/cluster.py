@@ -1,6 +1,7 @@
 """Computes units on a Dask cluster. Its workers need alstab, but no shared disk and no database."""
 
 import itertools
+import pickle
 import queue
 import time
 import warnings
@@ -10,12 +11,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import cloudpickle
-
 from alstab.errors import AlstabError
 from alstab.trees.warming import warm_up
 from alstab.version import __version__
-from alstab.worker.units import Job, Outcome, Outcomes, Unit, compute, failed
+from alstab.worker.units import Job, Outcome, Outcomes, Unit, compute_order, failed, order_of
 
 try:
     import distributed
@@ -53,6 +52,14 @@ class Cluster:
             tell("The scheduler has no workers yet. Waiting for some.")
 
     def compute(self, units: Sequence[Unit]) -> Outcomes:
+        release = __version__
+
+        def task(job: Any, order: bytes) -> Any:
+            # Nested, so that it travels by value and the scheduler needs no alstab.
+            from alstab.worker.cluster import compute_here
+
+            return compute_here(job, order, release)
+
         waiting = iter(units)
         running: dict[Any, Unit] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -62,9 +69,7 @@ class Cluster:
             for unit in itertools.islice(waiting, max(room, 0)):
                 if unit.job is not job:
                     job, shared = unit.job, self._share(unit.job)
-                # Pickled here because Dask would take the tuple apart, looking for tasks.
-                order = cloudpickle.dumps(unit[1:])
-                future = self._client.submit(_compute, shared, order, __version__, pure=False)
+                future = self._client.submit(task, shared, order_of(unit), pure=False)
                 future.add_done_callback(finished.put)
                 running[future] = unit
             if not running:
@@ -86,11 +91,11 @@ class Cluster:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             key = f"dataset-{job.key}"
-            return self._client.submit(cloudpickle.loads, cloudpickle.dumps(job), key=key)
+            return self._client.submit(pickle.loads, pickle.dumps(job), key=key)
 
     def _outcome(self, unit: Unit, future: Any) -> Outcome:
         try:
-            outcome: Outcome = future.result()
+            reply: Outcome | str = future.result()
         except distributed.KilledWorker:
             return failed(unit, "Each worker that tried it died, perhaps for lack of memory.")
         except CancelledError:
@@ -100,7 +105,7 @@ class Cluster:
             return failed(unit, f"{type(error).__name__}: {error}")
         finally:
             future.release()
-        return outcome
+        return failed(unit, reply) if isinstance(reply, str) else reply
 
     def _count_workers(self) -> None:
         """Count the threads, and refuse any new worker whose alstab is not ours."""
@@ -141,8 +146,9 @@ def _lost_scheduler() -> AlstabError:
 _warm_up_once = cache(warm_up)
 
 
-def _compute(job: Job, order: bytes, version: str) -> Outcome:
+def compute_here(job: Job, order: bytes, version: str) -> Outcome | str:
+    """What a Dask worker runs."""
     if version != __version__:
         raise AlstabError(f"This worker has alstab {__version__}, not {version}.")
     _warm_up_once()
-    return compute(Unit(job, *cloudpickle.loads(order)))
+    return compute_order(job, order)

@@ -1,25 +1,33 @@
-"""Computes units on this machine."""
+"""Computes units on this machine.
+
+Each worker has pipes of its own. The usual pools share one, and hang for good if a worker is
+killed halfway through sending a result.
+"""
 
 import os
+import pickle
+import queue
 import signal
+import subprocess
+import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import IO, cast
 
-import loky
-
-from alstab.worker.units import Outcome, Outcomes, Unit, compute, failed
+from alstab.worker.units import Job, Outcome, Outcomes, Unit, compute, failed, order_of
 
 _QUEUED_PER_WORKER = 3
-_DIED = "The worker process died, perhaps for lack of memory. Try fewer --jobs."
+_DIED = "The worker process died, perhaps for lack of memory."
+_START = "import sys; sys.path[:] = sys.argv[1:]; from alstab.worker.serving import serve; serve()"
 
 
 def available_cores() -> int:
     """Those that this process may use, within any limit set by a container or a scheduler."""
-    return int(loky.cpu_count())
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def compute_locally(units: Sequence[Unit], jobs: int) -> Outcomes:
@@ -27,42 +35,90 @@ def compute_locally(units: Sequence[Unit], jobs: int) -> Outcomes:
         for unit in units:
             yield unit, compute(unit)
         return
-    waiting = deque(units)
-    while waiting:
-        lost = yield from _until_a_death(waiting, jobs, jobs * _QUEUED_PER_WORKER)
-        # Any of these may be the killer, so they go again one at a time.
-        suspects = deque(lost)
-        while suspects:
-            for unit in (yield from _until_a_death(suspects, jobs=1, window=1)):
-                yield unit, failed(unit, _DIED)
+    interrupted = yield from _in_workers(units, jobs)
+    # These get a second try, with the machine's memory to themselves.
+    for unit in (yield from _in_workers(interrupted, jobs=1)):
+        yield unit, failed(unit, _DIED)
 
 
-def _until_a_death(
-    waiting: deque[Unit], jobs: int, window: int
+def _in_workers(
+    units: Sequence[Unit], jobs: int
 ) -> Generator[tuple[Unit, Outcome], None, list[Unit]]:
-    """Work through `waiting`. If a worker dies, return the units that were in flight."""
-    # Unlike the standard pool, loky needs no __main__ guard and can send a notebook's own sampler.
-    pool = loky.ProcessPoolExecutor(
-        jobs,
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-        env={"OPENBLAS_NUM_THREADS": "1"},
-    )
-    running: dict[Future[Outcome], Unit] = {}
+    """Work through the units, and return those during which a worker died."""
+    waiting, interrupted = deque(units), []
+    workers: list[_Worker] = []
+    replies: _Replies = queue.SimpleQueue()
     try:
-        while waiting or running:
-            while waiting and len(running) < window:
+        while waiting or any(worker.units for worker in workers):
+            while waiting and len(workers) < jobs:
                 with _interrupts_held():
-                    future = pool.submit(compute, waiting[0])
-                running[future] = waiting.popleft()
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                outcome = future.result()
-                yield running.pop(future), outcome
-    except loky.BrokenProcessPool:
-        pass
+                    workers.append(_Worker(replies))
+            _deal(waiting, workers)
+            worker, reply = replies.get()
+            if reply is not None:
+                unit = worker.units.popleft()
+                yield unit, failed(unit, reply) if isinstance(reply, str) else reply
+                continue
+            worker.stop()
+            workers.remove(worker)
+            if worker.units:
+                interrupted.append(worker.units.popleft())
+                waiting.extendleft(reversed(worker.units))
     finally:
-        pool.shutdown(kill_workers=True)
-    return list(running.values())
+        with _interrupts_held():
+            for worker in workers:
+                worker.stop()
+    return interrupted
+
+
+def _deal(waiting: deque[Unit], workers: Sequence["_Worker"]) -> None:
+    while waiting:
+        idlest = min(workers, key=lambda worker: len(worker.units))
+        # The last few are not queued behind a unit that may be a long one.
+        if len(idlest.units) >= (_QUEUED_PER_WORKER if len(waiting) > 2 * len(workers) else 1):
+            return
+        idlest.give(waiting.popleft())
+
+
+class _Worker:
+    """A process that answers its `units` in order. Its reply is None once it is dead."""
+
+    def __init__(self, replies: "_Replies") -> None:
+        self.units: deque[Unit] = deque()
+        self._job: Job | None = None
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        self._orders = cast(IO[bytes], self._process.stdin)
+        threading.Thread(target=self._listen, args=(replies,), daemon=True).start()
+
+    def give(self, unit: Unit) -> None:
+        job = None if unit.job is self._job else pickle.dumps(unit.job)
+        self._job = unit.job
+        self.units.append(unit)
+        with suppress(OSError):  # if it is dead, `_listen` says so
+            pickle.dump((job, order_of(unit)), self._orders)
+            self._orders.flush()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._orders.close()
+
+    def _listen(self, replies: "_Replies") -> None:
+        try:
+            with cast(IO[bytes], self._process.stdout) as answers:
+                while True:
+                    replies.put((self, pickle.load(answers)))
+        except Exception:  # the pipe has ended, perhaps in the middle of a result
+            replies.put((self, None))
+
+
+_Replies = queue.SimpleQueue[tuple[_Worker, Outcome | str | None]]
 
 
 @contextmanager
@@ -76,14 +132,3 @@ def _interrupts_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _start_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-
-
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)

@@ -74,7 +74,7 @@ def run(
         if scheduler:
             raise AlstabError("--jobs counts local processes. Leave it out with --scheduler.")
     spool = Spool(store)
-    if not dry_run and spool.waiting() and store.path.exists():
+    if not dry_run and spool.folder.exists() and store.path.exists():
         drain_all(spool, wait, listener.tell)
 
     def look(patience: float) -> Plan:
@@ -127,8 +127,8 @@ def _work(outcomes: Outcomes, spool: Spool, listener: Listener) -> list[str]:
     """Spool each outcome as it arrives. Returns the failures."""
     failures = []
     writer = Writer(spool, listener.tell)
-    writer.start()
     try:
+        writer.start()
         with closing(outcomes):
             for unit, outcome in outcomes:
                 spool.add(outcome.packed)
@@ -137,6 +137,9 @@ def _work(outcomes: Outcomes, spool: Spool, listener: Listener) -> list[str]:
                     failures.append(f"{unit}: {outcome.failure}")
                 if writer.error:
                     raise writer.error
+    except KeyboardInterrupt:
+        listener.tell("Interrupted. The finished units are kept: run again to go on.")
+        raise
     finally:
         writer.stop()
     return failures

@@ -7,7 +7,10 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import cloudpickle
+
 from alstab.data.dataset import Dataset
+from alstab.errors import AlstabError
 from alstab.studies.experiment import Experiment, Method, name_of
 from alstab.studies.kinds import KINDS
 from alstab.warehouse.results import Result
@@ -67,6 +70,26 @@ def compute(unit: Unit) -> Outcome:
         return failed(unit, f"{type(error).__name__}: {error}")
     seconds = time.process_time() - started
     return Outcome(pack(Result(unit.series, unit.run, tables, seconds, unit.label)), None)
+
+
+def order_of(unit: Unit) -> bytes:
+    """A unit without its job, for another process. A sampler from a notebook travels whole."""
+    try:
+        return bytes(cloudpickle.dumps(unit[1:]))
+    except Exception as error:
+        raise AlstabError(
+            f"The sampler {name_of(unit.method)!r} cannot be sent to another process ({error}). "
+            "Run it in this one, with jobs=1."
+        ) from None
+
+
+def compute_order(job: Job, order: bytes) -> Outcome | str:
+    """The outcome, or why the order could not even be read."""
+    try:
+        unit = Unit(job, *cloudpickle.loads(order))
+    except Exception as error:
+        return f"The worker could not load the sampler. {type(error).__name__}: {error}"
+    return compute(unit)
 
 
 def failed(unit: Unit, cause: str) -> Outcome:

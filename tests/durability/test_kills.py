@@ -1,0 +1,88 @@
+"""However a run ends, the next one arrives at the results of an undisturbed run."""
+
+import os
+import random
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from alstab import Warehouse
+from alstab.warehouse.store import Store
+from processes import STUDY, needs_posix, wait_until
+from support import alstab
+from warehouses import contents
+
+pytestmark = needs_posix
+
+KILLS = int(os.environ.get("ALSTAB_TEST_KILLS", "4"))
+
+
+def assert_a_run_finishes_it(path, undisturbed):
+    assert alstab("run", *STUDY, "--db", path).status == 0
+    assert contents(path) == undisturbed
+    assert Warehouse(path).check()["passed"].all()
+    assert [file.name for file in path.parent.glob(f"{path.name}*")] == [path.name]
+
+
+def reach_a_random_moment(run, path, rng):
+    """Soon after one of the turns that a run takes, whatever the speed of the machine."""
+    store, results = Store(path), rng.randrange(1, 40)
+    turns = [
+        path.with_name(path.name + ".wal").exists,  # the plan is being committed
+        run.children,
+        lambda: len(store.spooled()) >= results,
+        lambda: store.spooled() and path.with_name(path.name + ".wal").exists(),  # results are
+        lambda: store.spooled() and not run.children(),  # the last results are being scored
+    ]
+    turn = rng.choice(turns)
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: run.has_ended() or turn())
+    time.sleep(rng.choice([0, 0.02, 0.3]) * rng.random())
+
+
+@pytest.mark.parametrize("seed", range(KILLS))
+def test_kill_9_of_the_parent_or_a_worker_at_a_random_moment(unrun, undisturbed, processes, seed):
+    rng = random.Random(seed)
+    run = processes.alstab("run", *STUDY, "--jobs", 2, "--db", unrun)
+    reach_a_random_moment(run, unrun, rng)
+    with suppress(psutil.NoSuchProcess):
+        workers = run.children() if seed % 2 else []
+        rng.choice(workers or [run]).kill()
+    # A run outlives one of its workers.
+    assert run.ending() in (0, -signal.SIGKILL)
+    wait_until(lambda: not run.group())
+    assert_a_run_finishes_it(unrun, undisturbed)
+
+
+@pytest.mark.parametrize("seed", range(100, 100 + KILLS // 2))
+def test_ctrl_c_at_a_random_moment(unrun, undisturbed, processes, seed):
+    run = processes.alstab("run", *STUDY, "--jobs", 2, "--db", unrun)
+    reach_a_random_moment(run, unrun, random.Random(seed))
+    with suppress(ProcessLookupError):
+        os.killpg(run.pid, signal.SIGINT)  # a terminal tells the whole group
+    assert run.ending() in (0, 130, -signal.SIGINT)
+    wait_until(lambda: not run.group())
+    assert_a_run_finishes_it(unrun, undisturbed)
+
+
+def test_what_was_finished_before_a_kill_is_not_computed_again(unrun, processes):
+    run = processes.alstab("run", *STUDY, "--jobs", 1, "--db", unrun)
+    kept = wait_until(Store(unrun).spooled)
+    run.kill()
+    run.ending()
+    assert Warehouse(unrun).run().units <= 48 - len(kept)
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:-20], lambda data: bytes(len(data))])
+def test_a_result_spoilt_in_the_spool_is_computed_again(unrun, undisturbed, monkeypatch, spoil):
+    from alstab.warehouse.spool import Spool
+
+    add = Spool.add
+    with monkeypatch.context() as patched:
+        patched.setattr(Spool, "add", lambda spool, packed: add(spool, spoil(packed)))
+        alstab("run", *STUDY, "--dataset", "threenorm", "--db", unrun)
+    assert Warehouse(unrun).sql("from trees").empty
+    assert_a_run_finishes_it(unrun, undisturbed)

@@ -1,0 +1,100 @@
+"""Runs, queries and notebooks on one file at once."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+
+from alstab import AlstabError, Warehouse
+from alstab.warehouse.store import Store
+from alstab.worker import request, running
+from processes import STUDY, needs_posix
+from support import alstab
+from warehouses import contents
+
+pytestmark = needs_posix
+
+NOTEBOOK = """
+import duckdb, sys
+while True:
+    try:
+        connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "True")
+        break
+    except duckdb.IOException:
+        pass
+print("holding", flush=True)
+sys.stdin.read()
+"""
+
+
+def open_notebook(processes, path, *, read_only):
+    notebook = processes.start(
+        sys.executable, "-c", NOTEBOOK, path, read_only, stdin=subprocess.PIPE
+    )
+    notebook.until(lambda: "holding" in notebook.output())
+    return notebook
+
+
+def test_two_runs_at_once_with_queries_throughout(unrun, undisturbed, processes):
+    runs = [
+        processes.alstab("run", *STUDY, "--jobs", 1, "--wait", 240, "--db", unrun) for _ in "ab"
+    ]
+    torn = """
+        select count(*) from (
+            select series_id, run from stored_units anti join stored_trees using (series_id, run)
+            union all
+            select series_id, runs from series anti join cached_scores using (series_id)
+            where runs > 0
+        )
+    """
+    pause = threading.Event()
+    while not all(run.has_ended() for run in runs):
+        with Store(unrun).read(patience=240) as connection:
+            assert connection.execute(torn).fetchall() == [(0,)]
+        pause.wait(0.3)
+    assert [run.ending() for run in runs] == [0, 0]
+    assert contents(unrun) == undisturbed
+    assert Warehouse(unrun).check()["passed"].all()
+
+
+def test_threads_of_one_process_take_turns_to_write(db):
+    names = ["iris", "wine", "wdbc", "threenorm"]
+    with ThreadPoolExecutor(len(names)) as threads:
+        list(threads.map(Warehouse(db).add, names))
+    assert set(Warehouse(db).sql("from datasets")["dataset"]) == set(names)
+    assert Warehouse(db).check()["passed"].all()
+
+
+def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, undisturbed, processes):
+    notebook = open_notebook(processes, unrun, read_only=True)
+    assert alstab("status", "--db", unrun).status == 0
+    run = processes.alstab("run", *STUDY, "--wait", 240, "--db", unrun)
+    run.until(lambda: f"(process {notebook.pid})" in run.output())
+    notebook.stdin.close()
+    assert run.ending() == 0
+    assert contents(unrun) == undisturbed
+
+
+def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, processes):
+    class Intruder(running.Listener):
+        def planned(self, plan):
+            self.notebook = open_notebook(processes, unrun, read_only=False)
+
+    intruder = Intruder()
+    asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 2})
+    with pytest.raises(AlstabError, match="The results are safe") as refusal:
+        running.run(Store(unrun), asked, intruder, wait=0)
+    assert f"(process {intruder.notebook.pid})" in str(refusal.value)
+    intruder.notebook.kill()
+    intruder.notebook.ending()
+    assert "holds 4 results" in alstab("status", "--db", unrun).err
+    assert Warehouse(unrun).run(datasets="threenorm").units == 0
+    assert Warehouse(unrun).sql("from study_progress")["is_finished"].tolist() == [True]
+
+
+def test_a_connection_in_the_same_process_is_named_as_the_holder(unrun):
+    with duckdb.connect(unrun), pytest.raises(AlstabError, match="connection in this process"):
+        Warehouse(unrun).run(wait=0)
