@@ -39,9 +39,10 @@ def with_holes(table, columns, share):
 
 TABLES = {
     "two": with_holes(noisy_table(160, 2, seed=1), ["z"], 0.04),
-    "five": noisy_table(290, 5, seed=2),
+    "five": noisy_table(290, 5, seed=2).drop(columns="gappy"),
     "rare": noisy_table(100, 4, seed=3),
     "holes": with_holes(noisy_table(200, 3, seed=4), ["x", "colour", "z"], 0.07),
+    "few holes": with_holes(noisy_table(130, 2, seed=5).drop(columns="gappy"), ["site"], 0.1),
 }
 # The active study drops this row, so it must not stretch the range that epsilon refers to.
 TABLES["two"].loc[5, ["x", "z"]] = 1000, np.nan
@@ -54,7 +55,8 @@ STUDIES = {
     "one against the rest": {"datasets": "rare", "samplers": "uncert", "runs": 2},
     "one run": {"datasets": "two", "samplers": "bootlv", "runs": 1, "min_batch": 30, "seed": 1},
     "unknown values": {"datasets": "holes", "perturbations": PERTURBATIONS, "runs": 4},
-    "few unknown values": {"datasets": "two", "runs": 6, "criteria": "dkm", "prune": False},
+    "few unknown values": {"datasets": "few holes", "runs": 6},
+    "small regions": {"datasets": "five", "runs": 8, "prune": False},
     "by site": {"datasets": "holes", "by": "site"},
 }
 

@@ -15,14 +15,15 @@ def leaves(studied):
     return {(row["tree_id"], row["leaf"] - 1): row for row in records(studied, "from regions")}
 
 
-def test_the_trees_have_what_is_hard_to_store(trees):
+def test_the_trees_have_what_is_hard_to_store(trees, regrown):
     regions = [(tree, leaf) for tree in trees.values() for leaf in range(len(tree.tests))]
     assert any(len(tree.tests[leaf]) < tree.depths[leaf] for tree, leaf in regions)
     assert any(tree.tests[leaf].get(("colour", "=")) == "unused" for tree, leaf in regions)
     assert any({("x", "<="), ("x", ">")} <= tree.tests[leaf].keys() for tree, leaf in regions)
     assert any(tree.size == 1 for tree in trees.values())
     assert any(len(set(tree.predicted)) == 5 for tree in trees.values())
-    assert any(None in tree.leaf_of for tree in trees.values())
+    runs = regrown["few unknown values", "bootstrap", "entropy"]
+    assert {None in tree.leaf_of for (tree,) in runs} == {True, False}
 
 
 def test_each_tree_has_its_size_error_and_count_of_unrouted_examples(studied, trees):
