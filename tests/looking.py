@@ -6,6 +6,8 @@ from matplotlib.text import Text
 
 from alstab.report.figures.canvas import house_style
 
+AWKWARD = ("<script>", "[bold]", "50% & $x$", "温度")
+
 
 def _shown(figure):
     """Ticks beyond the limits of an axis have labels too, which are never drawn."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from matplotlib import style
+from matplotlib import rc_context, style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -53,7 +53,6 @@ _STYLE: dict[str, Any] = {
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     "svg.fonttype": "none",
     "svg.hashsalt": "alstab",
-    "pdf.fonttype": 42,  # publishers refuse Type 3
 }
 # Without dates, the same rows give the same file.
 _METADATA: dict[str, dict[str, None]] = {
@@ -93,8 +92,7 @@ def lettered(figure: Figure) -> Figure:
 
 
 def warn_of_missing_glyphs(figure: Figure) -> None:
-    texts = "".join(text.get_text() for text in figure.findobj(Text))
-    if missing := fonts.missing_characters(texts):
+    if missing := fonts.missing_characters(_all_text(figure)):
         named = listing(f"{character} (U+{ord(character):04X})" for character in missing)
         warnings.warn(
             f"No installed font has {named}, so a PNG or PDF shows a box in its place. Install a "
@@ -109,10 +107,20 @@ def rendered(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH)
     width, height = figure.get_size_inches()
     limits = (_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height)
     content = io.BytesIO()
-    figure.savefig(
-        content, format=format, dpi=min(dots_per_inch, *limits), metadata=_METADATA[format]
-    )
+    with rc_context({"pdf.fonttype": _font_type(figure)} if format == "pdf" else {}):
+        figure.savefig(
+            content, format=format, dpi=min(dots_per_inch, *limits), metadata=_METADATA[format]
+        )
     return content.getvalue()
+
+
+def _font_type(figure: Figure) -> int:
+    """Publishers want Type 42, but matplotlib embeds some fonts of other scripts wrongly in it."""
+    return 42 if fonts.families(_all_text(figure)) == fonts.families("") else 3
+
+
+def _all_text(figure: Figure) -> str:
+    return "".join(text.get_text() for text in figure.findobj(Text))
 
 
 def save(figure: Figure, path: Path) -> None:

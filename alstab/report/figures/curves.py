@@ -23,7 +23,7 @@ def curve_figure(records: list[Record], palette: Palette) -> Figure:
     count = len(datasets) * len(criteria)
     columns = min(count, _MOST_COLUMNS)
     rows = math.ceil(count / columns)
-    width, height = {1: (4.6, 3.1), 2: (3.5, 2.8)}.get(count, (2.4, 1.7))
+    width, height = {1: (4.6, 3.1), 2: (3.5, 2.8)}.get(count, (2.4, 1.7 if rows > 1 else 2.1))
     figure = new_figure(width * columns + 0.2, height * rows + 0.2, is_constrained=True)
     grid = figure.add_gridspec(rows, columns)
     scales: dict[str, Axes] = {}
@@ -37,8 +37,8 @@ def curve_figure(records: list[Record], palette: Palette) -> Figure:
     for axes in scales.values():
         _limit(axes, records[0])
     has_bands = any(row["standard_error"] is not None for row in records)
-    figure.supxlabel(_X_LABEL)
-    figure.supylabel(statistic_label(records[0]) + " ± standard error" * has_bands)
+    figure.supxlabel(_X_LABEL + " (bands: ± standard error)" * has_bands)
+    figure.supylabel(statistic_label(records[0]))
     add_legend(figure, {method: palette.line(method) for method in distinct(records, "method")})
     return lettered(figure)
 

@@ -35,7 +35,7 @@ def tradeoff_figure(records: list[Record], palette: Palette) -> Figure:
         round_ticks(axes.xaxis)
     keep_within(panels[0], -1 if records[0]["measure"] == "kappa" else 0, 1)
     has_bars = any(row["error_standard_error"] is not None for row in records)
-    figure.supxlabel(f"Error{' ± standard error' * has_bars}; top left is best")
+    figure.supxlabel(f"Error{' (bars: ± standard error)' * has_bars}; top left is best")
     panels[0].set_ylabel(statistic_label(records[0]))
     add_legend(figure, {name: palette.point(name, 1.5) for name in distinct(records, "method")})
     return lettered(figure)

@@ -144,7 +144,7 @@ def _layouts(trees: list[tuple[list[Record], dict[int, Leaf]]]) -> Sequence[Layo
 
 def _draw_titled(sheet: Sheet, tree: Record, layout: Layout, left: float) -> float:
     room = max(layout.width, _LEAST_WIDTH)
-    title = f"{tree['dataset']}, {tree['sampler']}, {tree['criterion']}"
+    title = ", ".join(dict.fromkeys([tree["dataset"], tree["sampler"], tree["criterion"]]))
     title = fonts.wrapped(title, LARGE, room * fonts.BOLD_SHARE)
     sheet.text(left, -0.04, title, LARGE, fontweight="bold", va="bottom")
     run = tree["label"] or f"run {tree['run']}"

@@ -34,18 +34,21 @@ _TERMS = {
 
 def write_active(source: Source) -> None:
     _add_ranks(source)
+    ranked = {
+        name: ranks.ranks(source.connection, alpha=source.alpha, **_about(source, name))
+        for name in _RANKED
+    }
+    for rows in ranked.values():
+        source.chapter.findings += findings.on_ranks(rows.records)
+    source.chapter.add("Rank diagrams", "", *(diagrams(source, rows) for rows in ranked.values()))
     _add_tradeoff(source)
     _add_criteria(source)
     _add_scores(source)
     _add_curves(source)
-    if steadiest := _steadiest(source):
+    if stable := ranked["runstab"].records:
+        steadiest = min(stable, key=lambda row: row["average_rank"])["method"]
         choice = f"From each run's last tree with {steadiest}, which has the best RunStab rank. "
         add_rules(source, steadiest, choice)
-
-
-def _steadiest(source: Source) -> str | None:
-    rows = ranks.ranks(source.connection, **_about(source, "runstab")).records
-    return min(rows, key=lambda row: row["average_rank"])["method"] if rows else None
 
 
 def _about(source: Source, statistic: str) -> Options:
@@ -62,12 +65,6 @@ def _add_ranks(source: Source) -> None:
         return
     terms = Block([plain_table(["term", "meaning"], _TERMS.items())], summary="What the terms mean")
     chapter.add("Ranks", RANKS_EXPLAINED, terms, tabled(every, rank_tables.rank_tables))
-    blocks = []
-    for statistic in _RANKED:
-        rows = ranks.ranks(connection, alpha=source.alpha, **_about(source, statistic))
-        chapter.findings += findings.on_ranks(rows.records)
-        blocks.append(diagrams(source, rows))
-    chapter.add("Rank diagrams", "", *blocks)
 
 
 def _add_tradeoff(source: Source) -> None:
@@ -135,5 +132,5 @@ def _add_curves(source: Source) -> None:
         "Curves by dataset",
         "Each line is a mean over the runs, with a band of one standard error. Each panel has its "
         "own scale.",
-        Block(blocks=blocks, sql=";\n\n".join(rows.sql for rows in asked)),
+        Block(blocks=blocks, sql="\nunion all\n".join(f"({rows.sql})" for rows in asked)),
     )

@@ -63,8 +63,9 @@ def gather(
         chosen = [name for name in own if name in wanted]
         if chosen or not wanted:
             chapter = Chapter(_title(each), _scope(each, len(chosen or own), alpha))
-            _KINDS[each.kind].write(Source(connection, each, chosen, alpha, epsilon, chapter))
-            add_settings(chapter, connection, each)
+            source = Source(connection, each, chosen, alpha, epsilon, chapter)
+            _KINDS[each.kind].write(source)
+            add_settings(source)
             chapters.append(chapter)
     if study is None and not wanted and _has_published_datasets(connection):
         chapters.append(_claims(connection))

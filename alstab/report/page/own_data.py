@@ -50,7 +50,8 @@ def write_resample(source: Source) -> None:
     groups = grouped(compared, "dataset", "method")
     for group in groups:
         sentences = "\n".join(stability_words.stability_findings(group))
-        chapter.findings.append(Finding(group[0]["dataset"], sentences, group[0]["method"]))
+        basis = " ".join(filter(None, [group[0]["method"], source.study.settings.get("by")]))
+        chapter.findings.append(Finding(group[0]["dataset"], sentences, basis))
     # The legends are the findings, which the report has opened with.
     tables = [replace(table, legend=()) for table in stability_words.stability_tables(compared)]
     chapter.add(

@@ -1,6 +1,7 @@
 """Turns chapters into HTML."""
 
 import re
+from functools import cache
 from itertools import count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -21,7 +22,7 @@ _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+")
 
 
 def html(title: str, subtitle: str, chapters: list[Chapter]) -> str:
-    numbers = count(1)
+    numbers, drawn = count(1), cache(_drawn)  # a legend is shown many times
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -35,20 +36,24 @@ def html(title: str, subtitle: str, chapters: list[Chapter]) -> str:
         subtitle=subtitle,
         chapters=chapters,
         version=__version__,
-        svg=lambda drawing: _inline(drawing, f"f{next(numbers)}-"),
+        svg=lambda drawing: _inline(drawing.description, *drawn(drawing), f"f{next(numbers)}-"),
     )
 
 
-def _inline(drawing: Drawing, prefix: str) -> Markup:
-    """A figure as an element of the page, so that its text can be searched and copied."""
+def _drawn(drawing: Drawing) -> tuple[str, float]:
+    """The SVG, and its width on the page."""
     figure = drawing.draw()
-    svg, width = rendered(figure, "svg").decode(), figure.get_figwidth() * _PIXELS_PER_INCH
+    return rendered(figure, "svg").decode(), figure.get_figwidth() * _PIXELS_PER_INCH
+
+
+def _inline(description: str, svg: str, width: float, prefix: str) -> Markup:
+    """A figure as an element of the page, so that its text can be searched and copied."""
     opening = re.search(r'<svg [^>]*(viewBox="[^"]+")[^>]*>', svg)
     assert opening
     # matplotlib escapes < and > in text, so only its own tags are rewritten.
     body = _TAG.sub(lambda tag: _tidied(tag[0], prefix), svg[opening.end() :])
     return Markup(
-        f'<svg {opening[1]} role="img" aria-label="{escape(legible(drawing.description))}" '
+        f'<svg {opening[1]} role="img" aria-label="{escape(legible(description))}" '
         f'style="width: {width:.0f}px; min-width: {width * _LEAST_SCALE:.0f}px">{body}'
     )
 

@@ -6,9 +6,11 @@ from typing import Any
 
 from alstab.report.figures.palette import BUILT_IN
 from alstab.report.layout import Cell, Record, Table, cell
-from alstab.report.page.parts import Block, Chapter, tabled
+from alstab.report.page.parts import Block, tabled
+from alstab.report.page.source import Source
 from alstab.warehouse.literals import literal
-from alstab.warehouse.rows import Connection, select
+from alstab.warehouse.queries.choices import among
+from alstab.warehouse.rows import select
 from alstab.warehouse.studies import Study
 
 _METHOD_FLAGS = {"active": "--sampler", "ensembles": "--ensemble", "resample": "--perturbation"}
@@ -17,14 +19,16 @@ _SWITCHES = {"prune": ("--no-prune", "--prune"), "gain_ratio": ("--plain-gain", 
 _LINE_LENGTH = 84
 
 
-def add_settings(chapter: Chapter, connection: Connection, study: Study) -> None:
-    name = literal(study.name)
+def add_settings(source: Source) -> None:
+    connection, study, name = source.connection, source.study, literal(source.study.name)
+    own = f"dataset in (select dataset from series where study = {name})"
+    conditions = "\n    and ".join([own, *among("dataset", source.datasets)])
     registered = select(connection, f"from studies\nwhere study = {name}")
     datasets = select(
         connection,
         "select\n    dataset, row_count as rows, attribute_count as attributes,\n"
         "    class_count as classes, target, positive, source\nfrom datasets\n"
-        f"where dataset in (select dataset from series where study = {name})\norder by dataset",
+        f"where {conditions}\norder by dataset",
     )
     blocks = [
         tabled(registered, lambda records: [_settings_table(records[0], study)], "As a table"),
@@ -38,7 +42,7 @@ def add_settings(chapter: Chapter, connection: Connection, study: Study) -> None
         introduction += ", in a warehouse that holds the same datasets." if names else "."
         if study.kind == "active" and not set(study.methods) <= set(BUILT_IN[0]):
             introduction += " A sampler that is not built in must be passed from Python."
-    chapter.add("Settings", introduction, *blocks)
+    source.chapter.add("Settings", introduction, *blocks)
 
 
 def run_command(study: Study, datasets: list[str]) -> str:
