@@ -11,6 +11,8 @@ AWKWARD = ("<script>", "[bold]", "50% & $x$", "温度")
 
 def _shown(figure):
     """Ticks beyond the limits of an axis have labels too, which are never drawn."""
+    if figure.get_layout_engine():
+        figure.draw_without_rendering()
     hidden = set()
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
@@ -28,14 +30,12 @@ def _shown(figure):
 @house_style()
 def texts(figure):
     """Each text on one line."""
-    figure.draw_without_rendering()
     return [text.get_text().replace("\n", " ") for text in _shown(figure)]
 
 
 @house_style()
 def assert_readable(figure):
     """No text runs off the page or into another."""
-    figure.draw_without_rendering()
     boxes = [(text.get_text(), text.get_window_extent().padded(-0.5)) for text in _shown(figure)]
     for text, box in boxes:
         assert figure.bbox.contains(*box.min), text

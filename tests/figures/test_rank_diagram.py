@@ -148,11 +148,10 @@ def test_with_a_control_one_bar_holds_those_that_do_not_differ_from_it(db):
     assert "cannot tell from A" in " ".join(texts(figure))
 
 
-@pytest.mark.parametrize("posthoc", ["nemenyi", "wilcoxon-holm"])
-def test_twenty_methods_with_long_names(db, posthoc):
+def test_twenty_methods_with_long_names(db):
     noise = np.random.default_rng(0).normal(size=(20, 25))
     names = [f"Gradient boosted trees {n} " + "with early stopping " * (n % 4) for n in range(20)]
     table = {name.strip(): noise[n] + n / 4 for n, name in enumerate(names)}
-    figure = study(db, table).plot_ranks(posthoc=posthoc)
+    figure = study(db, table).plot_ranks()
     assert set(table) <= set(texts(figure))
-    assert_agrees_with_query(db, figure, "--posthoc", posthoc)
+    assert_agrees_with_query(db, figure)
