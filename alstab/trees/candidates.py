@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from alstab.trees.cases import add_to_pair
 from alstab.trees.coding import UNKNOWN, Coded
 from alstab.trees.compiling import Array, inline
 from alstab.trees.impurity import (
     Scale,
     add_phi,
-    dkm,
     log2,
+    pair_impurity,
     phi,
     total_impurity,
     unrounded_impurity,
@@ -27,6 +28,7 @@ _LARGEST_MINIMUM_SIDE = 25.0
 # Several times float32's relative error, per class summed.
 _ROUNDING = 2.5e-7
 _ZERO, _ONE = np.float32(0), np.float32(1)
+_PENALTIES = np.array([np.inf, 0.0])  # by whether a cut may be chosen
 
 
 @inline
@@ -168,30 +170,37 @@ def _list_cuts(
         work.left[label] = 0
         work.terms[label] = phi(scale, work.known[label])
         terms += work.terms[label]
-    lower, most = _ZERO, known - side
+    lower = first = second = _ZERO
+    is_binary, all_first, all_second = len(work.known) == 2, work.known[0], work.known[-1]
+    most, min_cases = known - side, np.float32(rules.min_cases)
     count, least = 0, np.inf
     for index in range(len(entries) - 1):
         entry = entries[index]
         lower += entry.weight
         if lower > most:
             break
-        label = entry.label
-        left = work.left[label] + entry.weight
-        work.left[label] = left
-        if not scale.is_dkm:
-            term = phi(scale, left) + phi(scale, work.known[label] - left)
-            terms += term - work.terms[label]
-            work.terms[label] = term
-        if lower >= side and levels[entry.code] < levels[entries[index + 1].code] - _SMALLEST_GAP:
-            if scale.is_dkm:
-                first, second = work.left[0], work.left[1]
-                impurity = dkm(first, second) + dkm(work.known[0] - first, work.known[1] - second)
-            else:
-                impurity = phi(scale, lower) + phi(scale, known - lower) - terms
-            if min(lower, known - lower) < rules.min_cases:
-                impurity = np.inf  # counts towards the cost, but cannot be chosen
-            cut = work.cuts[np.uint32(count)]
-            cut.entry, cut.impurity = index + 1, impurity
-            count += 1
-            least = min(least, impurity)
+        if is_binary:
+            first, second = add_to_pair(first, second, entry.label, entry.weight)
+        else:
+            left = work.left[entry.label] + entry.weight
+            term = phi(scale, left) + phi(scale, work.known[entry.label] - left)
+            terms += term - work.terms[entry.label]
+            work.left[entry.label], work.terms[entry.label] = left, term
+        is_gap = levels[entry.code] < levels[entries[index + 1].code] - _SMALLEST_GAP
+        is_cut = is_gap & (lower >= side)
+        # Unless it takes logarithms, scoring a place that is no cut costs less than a branch.
+        if not scale.is_whole and not is_cut:
+            continue
+        upper = known - lower
+        if is_binary:
+            impurity = pair_impurity(scale, first, second, lower)
+            impurity += pair_impurity(scale, all_first - first, all_second - second, upper)
+        else:
+            impurity = phi(scale, lower) + phi(scale, upper) - terms
+        # A cut with too few cases on a side counts towards the cost, but cannot be chosen.
+        impurity += _PENALTIES[np.uint8(is_cut & (min(lower, upper) >= min_cases))]
+        cut = work.cuts[np.uint32(count)]
+        cut.entry, cut.impurity = index + 1, impurity
+        count += is_cut
+        least = min(least, impurity)
     return work.cuts[:count], least

@@ -4,6 +4,8 @@ A node's cases are a slice of one array, sorted in place into its branches. A br
 inherits cases with an unknown value gets a copy of its own, on top of the part in use.
 """
 
+from typing import Any
+
 import numpy as np
 
 from alstab.trees.coding import UNKNOWN, Coded
@@ -55,9 +57,26 @@ def gather(work: Workspace, node: int) -> bool:
 
 
 @inline
+def add_to_pair(
+    first: np.float32, second: np.float32, label: int, weight: np.float32
+) -> tuple[np.float32, np.float32]:
+    """The weights of two classes with one more case. Adding zero is cheaper than a branch."""
+    to_second = weight * np.float32(label)
+    return first + (weight - to_second), second + to_second
+
+
+@inline
 def add_classes(data: Coded, cases: Array, class_weights: Array) -> np.float32:
     """Add the cases to `class_weights`, and return their weight."""
     total = np.float32(0)
+    if data.class_count == 2:  # sums in registers, where each need not wait for a store
+        first, second = class_weights[0], class_weights[1]
+        for index in range(len(cases)):
+            case = cases[index]
+            first, second = add_to_pair(first, second, data.labels[case.row], case.weight)
+            total += case.weight
+        class_weights[0], class_weights[1] = first, second
+        return total
     for index in range(len(cases)):
         case = cases[index]
         class_weights[data.labels[case.row]] += case.weight
@@ -90,8 +109,34 @@ def scatter(data: Coded, work: Workspace, node: int) -> None:
     record, span = work.nodes[node], work.spans[node]
     cases = work.cases[span.start : span.end]
     ends = work.branch_ends[: record.branches + 1]
-    ends[:] = 0
     values = data.codes[:, record.attribute]
+    if record.branches == 2 and not data.has_unknown:
+        ends[0] = _part_in_two(cases, work.spare_cases, values, record.cut)
+        ends[1] = len(cases)
+    else:
+        _sort_by_branch(work, record, cases, values, ends)
+    _hand_down(work, node)
+
+
+@inline
+def _part_in_two(cases: Array, spare: Array, values: Array, cut: int) -> int:
+    """Move the cases at or below the cut to the front, in order. Returns how many they are."""
+    low = high = 0
+    for index in range(len(cases)):
+        # Written to both sides and kept on one, so that there is no branch to mispredict.
+        spare[np.uint32(high)] = cases[index]
+        is_high = values[cases[index].row] > cut
+        cases[np.uint32(low)] = cases[index]
+        low, high = low + 1 - is_high, high + is_high
+    upper = cases[low:]
+    for index in range(high):
+        upper[index] = spare[index]
+    return low
+
+
+@inline
+def _sort_by_branch(work: Workspace, record: Any, cases: Array, values: Array, ends: Array) -> None:
+    ends[:] = 0
     for index in range(len(cases)):
         code = values[cases[index].row]
         branch = np.uint32(record.branches if code == UNKNOWN else branch_of(record, code))
@@ -105,7 +150,6 @@ def scatter(data: Coded, work: Workspace, node: int) -> None:
         branch = work.branch_of_case[index]
         cases[np.uint32(ends[branch])] = work.spare_cases[index]
         ends[branch] += 1
-    _hand_down(work, node)
 
 
 @inline

@@ -117,7 +117,7 @@ def _search(
     while winner == NO_TEST and tried < len(attributes):
         batch = attributes[tried : _draw(rules, work, attributes, tried)]
         tried += len(batch)
-        _fill_tables(data, work, batch, node, lender, scale.is_whole)
+        _fill_tables(data, work, batch, node, lender, scale)
         for attribute in batch:
             if tally.is_tabled(data, work, attribute, cases, scale.is_whole):
                 count = tally.entries_from_table(data, work, attribute, scale.classes)
@@ -153,13 +153,13 @@ def _draw(rules: Rules, work: Workspace, attributes: Array, tried: int) -> int:
 
 @inline
 def _fill_tables(
-    data: Coded, work: Workspace, attributes: Array, node: int, lender: int, is_whole: bool
+    data: Coded, work: Workspace, attributes: Array, node: int, lender: int, scale: Scale
 ) -> None:
     span = work.spans[node]
     cases = work.cases[span.start : span.end]
-    tabled = work.tabled[: tally.list_tabled(data, work, attributes, cases, is_whole)]
+    tabled = work.tabled[: tally.list_tabled(data, work, attributes, cases, scale.is_whole)]
     if lender == _NOBODY:
-        tally.clear_tables(data, work, tabled)
+        tally.clear_tables(data, work, tabled, scale.classes)
         tally.count_cases(data, work, tabled, cases, 1.0)
     else:
         lent = work.spans[lender]

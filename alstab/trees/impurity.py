@@ -45,6 +45,14 @@ def dkm(first: np.float32, second: np.float32) -> float:
 
 
 @inline
+def pair_impurity(scale: Scale, first: np.float32, second: np.float32, total: np.float32) -> float:
+    """Impurity times weight for two classes, in double precision."""
+    if scale.is_dkm:
+        return dkm(first, second)
+    return phi(scale, total) - phi(scale, first) - phi(scale, second)
+
+
+@inline
 def add_phi(scale: Scale, running: np.float32, weight: np.float32) -> np.float32:
     return np.float32(running + phi(scale, weight))
 

@@ -37,43 +37,44 @@ def list_tabled(
     count = 0
     for attribute in attributes:
         if is_tabled(data, work, attribute, cases, is_whole):
-            work.tabled[count, 0] = attribute
-            work.tabled[count, 1] = work.table_start[attribute]
+            work.tabled[count].attribute = attribute
+            work.tabled[count].start = work.table_start[attribute]
             count += 1
     return count
 
 
 @inline
-def clear_tables(data: Coded, work: Workspace, tabled: Array) -> None:
-    for index in range(len(tabled)):
-        size = code_count(data, tabled[index, 0]) * data.class_count
-        work.table[tabled[index, 1] :][:size] = 0
+def clear_tables(data: Coded, work: Workspace, tabled: Array, classes: Array) -> None:
+    for label in classes:
+        for index in range(len(tabled)):
+            work.table[label][tabled[index].start :][
+                : code_count(data, tabled[index].attribute)
+            ] = 0
 
 
 @inline
 def count_cases(data: Coded, work: Workspace, tabled: Array, cases: Array, sign: float) -> None:
     """Add the cases to the tables, or with sign -1 take them out."""
-    class_count = np.uint32(data.class_count)
     if len(tabled) == 0:
         return
     for index in range(len(cases)):
         case = cases[index]
-        codes, label = data.codes[case.row], data.labels[case.row]
+        codes, of_class = data.codes[case.row], work.table[data.labels[case.row]]
         weight = case.weight * np.float32(sign)
         for slot in range(len(tabled)):
-            work.table[tabled[slot, 1] + codes[tabled[slot, 0]] * class_count + label] += weight
+            of_class[tabled[slot].start + codes[tabled[slot].attribute]] += weight
 
 
 @inline
 def entries_from_table(data: Coded, work: Workspace, attribute: int, classes: Array) -> int:
     """Fill `work.entries`, and return how many there are."""
-    count = 0
+    count, start = 0, work.table_start[attribute]
     for code in range(code_count(data, attribute)):
-        first = np.uint32(work.table_start[attribute] + code * data.class_count)
+        column = np.uint32(start + code)
         for index in range(len(classes)):
             # Written even if empty, then overwritten: a branch here is rarely predicted.
             entry = work.entries[np.uint32(count)]
-            weight = work.table[first + classes[index]]
+            weight = work.table[classes[index], column]
             entry.code, entry.label, entry.weight = code, classes[index], weight
             count += weight > 0
     return count

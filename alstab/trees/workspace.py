@@ -48,6 +48,8 @@ CANDIDATE = np.dtype(
     align=True,
 )
 
+TABLED = np.dtype([("attribute", np.uint32), ("start", np.uint32)], align=True)
+
 CUT = np.dtype([("entry", np.int64), ("impurity", np.float64)], align=True)
 
 
@@ -78,7 +80,7 @@ class Workspace(NamedTuple):
     branch_ends: Array
     attributes: Array  # those that this tree may test
     tabled: Array  # those that `table` holds for the current node
-    table: Array  # weight by attribute, code and class
+    table: Array  # weight by class, and by attribute and code
     table_start: Array  # by attribute; -1 if it has too many values for a table
     entries: Array
     spare_entries: Array
@@ -101,10 +103,9 @@ def allocate(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspa
     attribute_count = len(data.is_nominal)
     code_counts = np.diff(data.first_level)
     widest = int(code_counts[data.is_nominal].max(initial=3))
-    table_sizes = code_counts * data.class_count
-    table_sizes[table_sizes > _LARGEST_TABLE] = 0
+    widths = np.where(code_counts * data.class_count > _LARGEST_TABLE, 0, code_counts)
     node_count = room * (min(case_count, (1 << 22) // data.class_count) + widest)
-    entry_count = max(case_count, int(table_sizes.max(initial=0))) + 1
+    entry_count = max(case_count, int(widths.max(initial=0)) * data.class_count) + 1
     return Workspace(
         nodes=np.zeros(node_count, NODE),
         class_weights=np.zeros((node_count, data.class_count), np.float32),
@@ -115,9 +116,9 @@ def allocate(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspa
         branch_of_case=np.zeros(case_count, np.uint32),
         branch_ends=np.zeros(widest + 1, np.int64),
         attributes=np.zeros(attribute_count, np.uint32),
-        tabled=np.zeros((attribute_count, 2), np.uint32),
-        table=np.zeros(table_sizes.sum(), np.float32),
-        table_start=np.where(table_sizes > 0, np.cumsum(table_sizes) - table_sizes, -1),
+        tabled=np.zeros(attribute_count, TABLED),
+        table=np.zeros((data.class_count, widths.sum()), np.float32),
+        table_start=np.where(widths > 0, np.cumsum(widths) - widths, -1),
         entries=np.zeros(entry_count, ENTRY),
         spare_entries=np.zeros(entry_count, ENTRY),
         buckets=np.zeros(1 << RADIX_BITS, np.uint32),

@@ -1,0 +1,95 @@
+"""A QBag run, stored and scored, against plain loops of the same protocol that store nothing."""
+
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from common import for_scikit_learn, paper_dataset, parser, show, show_mean, side_by_side
+from skactiveml.classifier import SklearnClassifier
+from skactiveml.pool import QueryByCommittee
+from sklearn.ensemble import BaggingClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from alstab import Warehouse
+from alstab.studies.active import Active
+from alstab.studies.settings import ActiveSettings
+from alstab.trees.compiling import Array
+from alstab.trees.warming import warm_up
+
+DATASETS = ("wdbc", "german", "nursery", "pendigits", "letter")
+SETTINGS = ActiveSettings()
+RUNS = 25
+
+# From cells, labels, the labelled rows, the pool and a count, to the rows to label next.
+Picker = Callable[[Array, Array, Array, Array, int], Array]
+rng = np.random.default_rng(0)
+
+
+def new_tree() -> DecisionTreeClassifier:
+    return DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2)
+
+
+def pick_by_hand(X: Array, y: Array, labelled: Array, pool: Array, count: int) -> Array:
+    votes, candidates = np.zeros(len(pool)), X[pool]
+    for _ in range(SETTINGS.committee):
+        sample = rng.choice(labelled, len(labelled))
+        votes += new_tree().fit(X[sample], y[sample]).predict(candidates)
+    margins = np.abs(2 * votes - SETTINGS.committee) + rng.random(len(pool))
+    return pool[np.argsort(margins)[:count]]
+
+
+def pick_by_library(X: Array, y: Array, labelled: Array, pool: Array, count: int) -> Array:
+    known = np.full(len(y), np.nan)
+    known[labelled] = y[labelled]
+    committee = SklearnClassifier(BaggingClassifier(new_tree(), SETTINGS.committee), classes=[0, 1])
+    strategy = QueryByCommittee(method="vote_entropy")
+    picked: Array = strategy.query(X, known, committee, candidates=pool, batch_size=count)
+    return picked
+
+
+def plain_run(study: Active, X: Array, pick: Picker) -> None:
+    y, held = study.problem.labels, X[study.evaluation]
+    labelled = rng.permutation(study.training)[: study.initial]
+    while True:
+        new_tree().fit(X[labelled], y[labelled]).predict(held)
+        if not (left := study.initial + study.budget - len(labelled)):
+            return
+        pool = np.setdiff1d(study.training, labelled)
+        labelled = np.append(labelled, pick(X, y, labelled, pool, min(study.batch, left)))
+
+
+def seconds_per_run(name: str, folder: Path, warehouse: Warehouse) -> list[float]:
+    """CPU time, which for us takes in the writer's threads."""
+    warehouse.add_suite("dwyer-holte", folder, only=name)
+    study = Active(paper_dataset(name, folder), SETTINGS, seed=0)
+    X, rounds = for_scikit_learn(study.problem), 3 if len(study.training) < 1000 else 1
+    studies = (f"{name} {number}" for number in range(rounds))
+    options = {"datasets": name, "samplers": "qbag", "criteria": "entropy", "runs": RUNS, "jobs": 1}
+    rivals = [
+        lambda: warehouse.run(study=next(studies), **options),
+        lambda: plain_run(study, X, pick_by_hand),
+        lambda: plain_run(study, X, pick_by_library),
+    ]
+    ours, by_hand, by_library = side_by_side(rivals, rounds)
+    return [ours / RUNS, by_hand, by_library]
+
+
+def main() -> None:
+    folder = parser(__doc__).parse_args().folder
+    warnings.simplefilter("ignore")
+    warm_up()
+    with tempfile.TemporaryDirectory() as scratch:
+        warehouse = Warehouse(Path(scratch) / "qbag.duckdb")
+        times = {name: seconds_per_run(name, folder, warehouse) for name in DATASETS}
+    show(
+        ["dataset", "alstab, s", "scikit-learn, s", "ratio", "scikit-activeml, s", "ratio"],
+        ([name, a, b, b / a, c, c / a] for name, (a, b, c) in times.items()),
+    )
+    show_mean("scikit-learn", (b / a for a, b, _ in times.values()))
+    show_mean("scikit-activeml", (c / a for a, _, c in times.values()))
+
+
+if __name__ == "__main__":
+    main()
