@@ -198,6 +198,7 @@ class Interpreter:
 
 def plain_spelling(text: str) -> str:
     """One spelling for what formats write in their own ways: 1.0 is 1, and TRUE is True."""
+    text = text.replace("\xa0", " ").replace("\u202f", " ")  # no-break spaces look like any other
     if text.lower() in ("true", "false"):
         return text.capitalize()
     whole = _WHOLE_NUMBER.fullmatch(text)

@@ -13,6 +13,8 @@ import pytest
 
 from alstab import AlstabError, Warehouse, limits
 from alstab.data.loading import load
+from alstab.data.readers import workbook
+from alstab.data.readers.text import read_text
 from alstab.warehouse.datasets import load_dataset
 from alstab.warehouse.store import Store
 
@@ -33,7 +35,8 @@ def assert_refused(source, message):
     ("line", "message"),
     [
         (b"1,a\n", "10,000,000 rows"),
-        (b"," * 1023 + b"\n", "100,000,000 cells"),
+        (b"1," * 19 + b"a\n", "100,000,000 cells"),
+        (b"1 " * 99 + b"a\n", "100,000,000 cells"),
         (b"x", "16,777,216 bytes in one line"),
     ],
 )
@@ -63,6 +66,31 @@ def test_one_long_text_in_every_row(saved, tmp_path):
 def test_sparse_rows_that_stand_for_too_many_cells(saved):
     header = "".join(f"@attribute x{n} real\n" for n in range(2000))
     assert_refused(saved(header + "@data\n" + "{}\n" * 50_001, "t.arff"), "100,000,000 cells")
+
+
+def test_cells_up_to_the_limit_and_no_more(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 24)
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 3)
+    for separator in (",", "     "):
+        text = ("x,z,y\n" + "1,2,a\n3,4,b\n" * 4).replace(",", separator)
+        for encoding in ("utf-8", "utf-16"):
+            assert len(load(saved(text.encode(encoding))).dataset) == 8
+        with pytest.raises(AlstabError, match="more than 24 cells"):
+            read_text(saved(text + text[-30:]), None, [])
+
+
+def test_a_sheet_is_judged_by_its_values_before_any_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 100_000)
+    book = openpyxl.Workbook()
+    for row in ["xy", *["1a", "2b"] * 5]:
+        book.active.append(list(row))
+    book.active["XFD11"].number_format = "0.00"
+    book.save(tmp_path / "t.xlsx")
+    assert len(load(tmp_path / "t.xlsx").dataset) == 10
+    book.active["XFD11"] = "stray"
+    book.save(tmp_path / "t.xlsx")
+    monkeypatch.delattr(workbook, "pack")
+    assert_refused(tmp_path / "t.xlsx", "100,000 cells")
 
 
 def test_too_many_columns(saved, tmp_path, monkeypatch):

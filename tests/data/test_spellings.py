@@ -95,6 +95,7 @@ SHEETS = {
     "index": [[None, *HEADER], *([number, *row] for number, row in enumerate(ROWS))],
     "joined files": [HEADER, *ROWS[:3], HEADER, *ROWS[3:]],
     "padding": respelled((str,), "\xa0 {} ".format),
+    "no-break spaces": respelled((str,), lambda cell: cell.replace(" ", "\xa0")),
     "decomposed accents": respelled((str,), lambda cell: unicodedata.normalize("NFD", cell)),
     "capital booleans": respelled((bool,), lambda cell: str(cell).upper()),
     "exponents": respelled(NUMBERS, "{:E}".format),

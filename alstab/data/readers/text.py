@@ -10,6 +10,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from alstab import limits
 from alstab.errors import AlstabError
 
@@ -88,8 +90,7 @@ def damaged(path: Path, error: Exception) -> AlstabError:
 def _check_size(path: Path) -> None:
     """A first pass that keeps nothing, so that refusing a huge file takes no memory."""
     limits.check_unpacked(path.name, path.stat().st_size)
-    size = line_length = 0
-    counts = dict.fromkeys(b"\n\r,;\t|", 0)
+    size = line_length = rows = cells = 0
     for block in _blocks(path):
         size += len(block)
         limits.check_unpacked(path.name, size)
@@ -98,14 +99,25 @@ def _check_size(path: Path) -> None:
         if line_length > limits.MAX_LINE_BYTES:
             cure = "Check that it is a table"
             raise limits.beyond(path.name, limits.MAX_LINE_BYTES, "bytes in one line", cure)
-        for mark in counts:
-            counts[mark] += block.count(mark) if mark in block else 0
-        feeds, returns, *separators = counts.values()
+        ends, separators = (_commonest(block, marks) for marks in (b"\n\r", b",;\t|"))
+        rows += ends
+        cells += ends + separators if 2 * separators > ends else _word_count(block)
         # An ARFF header takes a line for each column.
-        if max(feeds, returns) > limits.MAX_ROWS + limits.MAX_COLUMNS:
+        if rows > limits.MAX_ROWS + limits.MAX_COLUMNS:
             raise limits.beyond(path.name, limits.MAX_ROWS, "rows")
-        if max(separators) > limits.MAX_CELLS:
+        if cells > limits.MAX_CELLS + limits.MAX_COLUMNS:
             raise limits.beyond(path.name, limits.MAX_CELLS, "cells")
+
+
+def _commonest(block: bytes, marks: bytes) -> int:
+    return max(block.count(mark) if mark in block else 0 for mark in marks)
+
+
+def _word_count(block: bytes) -> int:
+    """The cells of text that only blanks separate."""
+    codes = np.frombuffer(block.replace(b"\0", b""), np.uint8)  # UTF-16 has zeros between blanks
+    is_blank = (codes == ord(" ")) | (codes == ord("\n"))
+    return int(np.count_nonzero(is_blank[1:] > is_blank[:-1]))
 
 
 def _marked_encoding(data: bytes) -> str | None:

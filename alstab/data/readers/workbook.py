@@ -38,7 +38,10 @@ def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Table:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             with closing(book):
+                claimed = {s: (s.max_row or 0) * (s.max_column or 0) for s in book.worksheets}
                 sheet = _sheet(path, book.worksheets, reading.get("sheet"))
+                if claimed[sheet] > limits.MAX_CELLS:
+                    _check_shape(path, sheet)
                 grid = pack(path.name, measured(path.name, _rows(sheet)), tidy)
     except (AlstabError, MemoryError, PermissionError):
         raise
@@ -92,12 +95,24 @@ def _holds_table(sheet: Any) -> bool:
     return sum(len(row) - row.count(None) > 1 for row in rows) > 1
 
 
-def _rows(sheet: Any) -> Iterator[NumberedRow]:
-    for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
-        cells = [None if cell is None else _text(cell) for cell in row]
+def _check_shape(path: Path, sheet: Any) -> None:
+    """A first pass that keeps nothing. Formatting alone can make a sheet claim a huge size."""
+    width = 0
+    for rows_above, row in enumerate(_trimmed_rows(sheet)):
+        width = max(width, len(row))
+        limits.check_shape(path.name, rows_above, width)
+
+
+def _trimmed_rows(sheet: Any) -> Iterator[list[object]]:
+    for cells in map(list, sheet.iter_rows(values_only=True)):
         while cells and cells[-1] is None:
             cells.pop()
-        yield number, cells
+        yield cells
+
+
+def _rows(sheet: Any) -> Iterator[NumberedRow]:
+    for number, row in enumerate(_trimmed_rows(sheet), start=1):
+        yield number, [None if cell is None else _text(cell) for cell in row]
 
 
 def _text(cell: object) -> str:
