@@ -17,7 +17,7 @@ from alstab.warehouse.studies import get_study
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
-_EXAMPLES_PER_PIECE = 4_000_000
+_EXAMPLES_PER_PIECE = 1_000_000
 _ROWS_PER_GROUP = 250_000
 
 
