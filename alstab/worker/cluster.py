@@ -1,20 +1,20 @@
 """Computes units on a Dask cluster. Its workers need alstab, but no shared disk and no database."""
 
-import itertools
+import logging
 import pickle
 import queue
+import threading
 import time
-import warnings
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from alstab.errors import AlstabError
-from alstab.trees.warming import warm_up
 from alstab.version import __version__
-from alstab.worker.units import Job, Outcome, Outcomes, Unit, compute_order, failed, order_of
+from alstab.worker import remote
+from alstab.worker.units import Job, Outcome, Outcomes, Unit, failed, order_of
 
 try:
     import distributed
@@ -30,15 +30,52 @@ _SECONDS_BETWEEN_COUNTS = 1.0
 
 @contextmanager
 def connect(address: str, tell: Callable[[str], None]) -> Iterator["Cluster"]:
+    with _without_dask_tracebacks(), _client_of(address) as client:
+        cluster = Cluster(client, tell)
+        try:
+            yield cluster
+        finally:
+            cluster.release()
+
+
+def _client_of(address: str) -> Any:
+    """In a thread, because Dask waits for ever on a port that is open but says nothing."""
+    answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def dial() -> None:
+        try:
+            answers.put(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            answers.put(error)
+
+    threading.Thread(target=dial, daemon=True).start()
     try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+        answer = answers.get(timeout=2 * _CONNECT_SECONDS)
+    except queue.Empty:
+        answer = TimeoutError("the port is open, but silent")
+    if isinstance(answer, Exception):
         raise AlstabError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address, which looks "
+            f"No Dask scheduler answers at {address} ({answer}). Check the address, which looks "
             "like tcp://HOST:8786, or leave out --scheduler to run here."
-        ) from None
-    with client:
-        yield Cluster(client, tell)
+        )
+    return answer
+
+
+@contextmanager
+def _without_dask_tracebacks() -> Iterator[None]:
+    """Dask logs several when it loses its scheduler, and one message says it better."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    handlers = logging.getLogger("distributed").handlers
+    for handler in handlers:
+        handler.addFilter(is_plain)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(is_plain)
 
 
 class Cluster:
@@ -46,109 +83,129 @@ class Cluster:
 
     def __init__(self, client: Any, tell: Callable[[str], None]) -> None:
         self._client = client
-        self._checked: set[str] = set()
+        self._jobs: dict[str, Job] = {}  # those that the workers should hold
+        self._threads: dict[str, int] = {}
+        self._supplies = 0
         self._count_workers()
         if not self._threads:
             tell("The scheduler has no workers yet. Waiting for some.")
 
     def compute(self, units: Sequence[Unit]) -> Outcomes:
-        release = __version__
-
-        def task(job: Any, order: bytes) -> Any:
-            # Nested, so that it travels by value and the scheduler needs no alstab.
-            from alstab.worker.cluster import compute_here
-
-            return compute_here(job, order, release)
-
-        waiting = iter(units)
-        running: dict[Any, Unit] = {}
+        waiting = deque(units)
+        left = Counter(unit.job.key for unit in units)
+        running: dict[Any, tuple[Unit, int]] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        job = shared = None
-        while True:
-            room = _QUEUED_PER_THREAD * max(self._threads, 1) - len(running)
-            for unit in itertools.islice(waiting, max(room, 0)):
-                if unit.job is not job:
-                    job, shared = unit.job, self._share(unit.job)
-                future = self._client.submit(task, shared, order_of(unit), pure=False)
-                future.add_done_callback(finished.put)
-                running[future] = unit
-            if not running:
-                return
+        while waiting or running:
             if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
                 self._count_workers()
+            window = _QUEUED_PER_THREAD * max(sum(self._threads.values()), 1)
+            while waiting and len(running) < window:
+                future = self._submit(waiting[0])
+                future.add_done_callback(finished.put)
+                running[future] = (waiting.popleft(), self._supplies)
             try:
                 future = finished.get(timeout=_SECONDS_BETWEEN_COUNTS)
             except queue.Empty:
                 continue
-            unit = running.pop(future)
-            yield unit, self._outcome(unit, future)
+            unit, supplies_then = running.pop(future)
+            outcome = _outcome(unit, future)
+            if outcome is None:  # it went to a newcomer
+                if supplies_then == self._supplies:
+                    self._supply()
+                waiting.appendleft(unit)
+                continue
+            yield unit, outcome
+            left[unit.job.key] -= 1
+            if not left[unit.job.key]:
+                self.release([unit.job.key])
 
-    def _share(self, job: Job) -> Any:
-        """The dataset as a task's result, which Dask copies to each worker once.
+    def release(self, keys: Sequence[str] | None = None) -> None:
+        """Let the workers forget these jobs, or all of ours."""
+        keys = list(self._jobs) if keys is None else keys
+        for key in keys:
+            del self._jobs[key]
+        with suppress(AlstabError):
+            if keys:
+                self._on_workers(remote.release, keys)
 
-        Scattered data would be lost with the worker that held it; a task is simply run again.
-        """
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            key = f"dataset-{job.key}"
-            return self._client.submit(pickle.loads, pickle.dumps(job), key=key)
+    def _submit(self, unit: Unit) -> Any:
+        def alstab_unit(key: str, order: bytes) -> Any:
+            # Nested, so that it travels by value and the scheduler needs no alstab.
+            try:
+                from alstab.worker.remote import compute
+            except ImportError:
+                return None
+            return compute(key, order)
 
-    def _outcome(self, unit: Unit, future: Any) -> Outcome:
-        try:
-            reply: Outcome | str = future.result()
-        except distributed.KilledWorker:
-            return failed(unit, "Each worker that tried it died, perhaps for lack of memory.")
-        except CancelledError:
-            raise _lost_scheduler() from None
-        except Exception as error:
-            self._count_workers()  # a newcomer with another alstab is the likeliest cause
-            return failed(unit, f"{type(error).__name__}: {error}")
-        finally:
-            future.release()
-        return failed(unit, reply) if isinstance(reply, str) else reply
+        if unit.job.key not in self._jobs:
+            self._jobs[unit.job.key] = unit.job
+            self._supply()
+        with self._in_touch():
+            return self._client.submit(alstab_unit, unit.job.key, order_of(unit), pure=False)
 
     def _count_workers(self) -> None:
-        """Count the threads, and refuse any new worker whose alstab is not ours."""
+        with self._in_touch():
+            known, self._threads = self._threads, self._client.nthreads()
+        if self._threads.keys() - known.keys():
+            self._supply()
+        self._counted_at = time.monotonic()
 
-        def installed() -> str:  # nested, so that it travels by value to a worker without alstab
+    def _supply(self) -> None:
+        """Refuse any worker whose alstab is not ours, and send the others the jobs they lack."""
+
+        def installed() -> str:  # nested, so that it reaches a worker without alstab
             try:
                 return f"alstab {__import__('alstab').__version__}"
             except ImportError:
                 return "no alstab"
 
-        if self._client.status != "running":
-            raise _lost_scheduler()
-        try:
-            threads = self._client.nthreads()
-            newcomers = list(set(threads) - self._checked)
-            found = (
-                self._client.run(installed, workers=newcomers, on_error="ignore")
-                if newcomers
-                else {}
-            )
-        except OSError:
-            raise _lost_scheduler() from None
-        for address, version in found.items():
+        self._supplies += 1
+        versions = self._on_workers(installed)
+        for address, version in versions.items():
             if version != f"alstab {__version__}":
                 raise AlstabError(
                     f"The Dask worker {address} has {version}, and this is alstab {__version__}. "
                     "Install the same release on every worker."
                 )
-        self._checked.update(found)
-        self._threads: int = sum(threads.values())
-        self._counted_at = time.monotonic()
+        holdings = self._on_workers(remote.held, workers=list(versions))
+        for key, job in self._jobs.items():
+            if lacking := [address for address, keys in holdings.items() if key not in keys]:
+                self._on_workers(remote.hold, key, pickle.dumps(job), workers=lacking)
+
+    def _on_workers(
+        self, function: Callable[..., Any], *arguments: Any, workers: list[str] | None = None
+    ) -> dict[str, Any]:
+        """The answers by address. A worker that dies meanwhile gives none."""
+        with self._in_touch():
+            return dict(self._client.run(function, *arguments, workers=workers, on_error="ignore"))
+
+    @contextmanager
+    def _in_touch(self) -> Iterator[None]:
+        if self._client.status != "running":
+            raise _lost_scheduler()
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, OSError | CancelledError) or self._client.status != "running":
+                raise _lost_scheduler() from None
+            raise
+
+
+def _outcome(unit: Unit, future: Any) -> Outcome | None:
+    try:
+        reply: Outcome | str | None = future.result()
+    except distributed.KilledWorker:
+        reply = "Each worker that tried it died, perhaps for lack of memory."
+    except CancelledError:
+        raise _lost_scheduler() from None
+    except Exception as error:
+        if future.client.status != "running":
+            raise _lost_scheduler() from None
+        reply = f"{type(error).__name__}: {error}"
+    finally:
+        future.release()
+    return failed(unit, reply) if isinstance(reply, str) else reply
 
 
 def _lost_scheduler() -> AlstabError:
     return AlstabError("Lost the Dask scheduler. The results so far are kept: run again to go on.")
-
-
-_warm_up_once = cache(warm_up)
-
-
-def compute_here(job: Job, order: bytes, version: str) -> Outcome | str:
-    """What a Dask worker runs."""
-    if version != __version__:
-        raise AlstabError(f"This worker has alstab {__version__}, not {version}.")
-    _warm_up_once()
-    return compute_order(job, order)

@@ -1,0 +1,134 @@
+"""`run --scheduler`, on a real Dask scheduler and workers. Everything listens on loopback only."""
+
+import json
+import socket
+import sys
+from contextlib import suppress
+
+import pytest
+
+from alstab import Warehouse
+from alstab.warehouse.store import Store
+from processes import STUDY, Processes, needs_posix
+from support import alstab
+from warehouses import contents
+
+distributed = pytest.importorskip("distributed")
+pytestmark = needs_posix
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+WITHOUT_ALSTAB = "import sys; sys.modules['alstab'] = None"
+
+
+class Cluster:
+    def __init__(self, processes, folder):
+        self._processes, self._folder = processes, folder
+        file = folder / "scheduler.json"
+        self.scheduler = self._node(
+            "scheduler", WITHOUT_ALSTAB, "--port", 0, "--scheduler-file", file
+        )
+
+        def address():
+            with suppress(OSError, ValueError):
+                return json.loads(file.read_text())["address"]
+
+        self.address = self.scheduler.until(address)
+
+    def worker(self, setup="pass"):
+        worker = self._node("worker", setup, self.address, "--nthreads", 1, "--no-nanny")
+        worker.until(lambda: "Registered to" in worker.output())
+        return worker
+
+    def _node(self, kind, setup, *arguments):
+        # In a folder of its own, where there is no warehouse.
+        code = f"{setup}; from distributed.cli.dask_{kind} import main; main()"
+        return self._processes.start(
+            sys.executable, "-c", code, *arguments, *LOOPBACK, cwd=self._folder
+        )
+
+
+@pytest.fixture(scope="module")
+def two_workers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    with Processes(folder) as processes:
+        cluster = Cluster(processes, folder)
+        cluster.workers = [cluster.worker(), cluster.worker()]
+        yield cluster
+
+
+def test_results_are_those_of_a_local_run_and_each_dataset_travels_once(
+    two_workers, unrun, undisturbed
+):
+    def watch(dask_worker):
+        from alstab.worker import remote
+
+        hold, dask_worker.arrivals = remote.hold, []
+        remote.hold = lambda key, job: (dask_worker.arrivals.append(key), hold(key, job))
+
+    def history(dask_worker):
+        from alstab.worker import remote
+
+        return dask_worker.arrivals, dask_worker.state.executed_count, remote.held()
+
+    with distributed.Client(two_workers.address, set_as_default=False) as client:
+        client.run(watch)
+        result = alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
+        histories = client.run(history).values()
+    assert result.status == 0, result.err
+    assert contents(unrun) == undisturbed
+    assert len(histories) == 2
+    for arrivals, executed, still_held in histories:
+        assert len(arrivals) == len(set(arrivals)) == 3
+        assert executed > 0
+        assert not still_held
+
+
+def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed, processes):
+    run = processes.alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
+    run.until(Store(unrun).spooled)
+    two_workers.workers.pop().kill()
+    assert run.ending() == 0
+    assert contents(unrun) == undisturbed
+    two_workers.workers.append(two_workers.worker())  # for whichever test comes next
+
+
+def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
+    unrun, undisturbed, processes, tmp_path
+):
+    (folder := tmp_path / "cluster").mkdir()
+    cluster = Cluster(processes, folder)
+    command = ["run", *STUDY, "--scheduler", cluster.address, "--db", unrun]
+    for setup, words in [
+        ("import alstab; alstab.__version__ = '0.1'", "has alstab 0.1"),
+        (WITHOUT_ALSTAB, "has no alstab"),
+    ]:
+        stranger = cluster.worker(setup)
+        result = alstab(*command)
+        assert (result.status, words in result.err) == (1, True), result.err
+        stranger.kill()
+        stranger.wait()
+    assert Warehouse(unrun).sql("from studies").empty
+
+    run = processes.alstab(*command)
+    run.until(lambda: "no workers yet" in run.output())
+    worker = cluster.worker()
+    run.until(Store(unrun).spooled)
+    worker.suspend()
+    cluster.scheduler.kill()
+    assert run.ending() == 1
+    assert "Lost the Dask scheduler" in run.output()
+    assert Warehouse(unrun).run().units < 48
+    assert contents(unrun) == undisturbed
+
+
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_an_unreachable_scheduler_is_a_clear_error(unrun, monkeypatch, is_listening):
+    monkeypatch.setattr("alstab.worker.cluster._CONNECT_SECONDS", 0.5)
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        if is_listening:
+            unserved.listen()
+        address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"
+        result = alstab("run", "--scheduler", address, "--db", unrun)
+    assert result.status == 1
+    assert f"No Dask scheduler answers at {address}" in result.err
