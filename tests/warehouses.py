@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
 
 from alstab import AlstabWarning, Warehouse
 from alstab.data.builtin import load_builtin
@@ -78,6 +79,11 @@ def gappy_iris():
     return frame.assign(species=np.array(iris.classes)[iris.labels])
 
 
+def partly_labelled(step):
+    frame = gappy_iris()
+    return frame.assign(species=frame["species"].where(frame.index % step == 0))
+
+
 def imported_scores():
     scores = {"dataset": ["a", "b", "c"], "ours": [0.9, 0.8, 0.7], "theirs": [0.8, 0.85, 0.6]}
     return pd.DataFrame(scores)
@@ -102,4 +108,11 @@ def fill_with_every_kind(path):
         warehouse.run("ensembles", datasets="iris", ensembles=["bagging", "boosting-50"], trees=3)
         warehouse.run("null", trials=3, rows=40, advantages=[0.3])
         warehouse.import_scores(imported_scores(), "imported", higher_is_better=True)
+        for step, sampler in [(7, "qbag"), (3, "uncert")]:
+            warehouse.suggest(partly_labelled(step), "species", name="field", sampler=sampler)
+        X, y = gappy_iris()[list("abcd")], gappy_iris()["species"]
+        for method, depths in [("shallow", [1, 2]), ("deep", [3, 4, 5])]:
+            fitted = [DecisionTreeClassifier(max_depth=d, random_state=0) for d in depths]
+            fitted = [tree.fit(X[::2], y[::2]) for tree in fitted]
+            warehouse.import_trees(fitted, X[1::2], y[1::2], dataset="held-out", method=method)
     return path

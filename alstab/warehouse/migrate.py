@@ -11,7 +11,7 @@ from duckdb_sqlalchemy import ConnectionWrapper
 from alstab import migrations
 from alstab.warehouse import definitions, format
 from alstab.warehouse.literals import identifier, literal
-from alstab.warehouse.opening import log_of
+from alstab.warehouse.opening import discard
 from alstab.warehouse.rows import Connection, scalar
 
 SCRIPTS = Path(migrations.__file__).parent
@@ -30,11 +30,14 @@ def migrate(connection: Connection) -> None:
     """Run the missing revisions, then replace the views and macros."""
     config = Config()
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
-    with engine_on(connection).begin() as transaction:
-        config.attributes["connection"] = transaction
-        command.upgrade(config, "head")
-        definitions.install(connection)
-        format.stamp(connection)
+    try:
+        with engine_on(connection).begin() as transaction:
+            config.attributes["connection"] = transaction
+            command.upgrade(config, "head")
+            definitions.install(connection)
+            format.stamp(connection)
+    except sqlalchemy.exc.DBAPIError as wrapped:
+        raise wrapped.orig or wrapped from None  # such as a full disk, which the caller explains
 
 
 def upgrade(connection: Connection, path: Path) -> Path | None:
@@ -51,12 +54,15 @@ def upgrade(connection: Connection, path: Path) -> Path | None:
 def _back_up(connection: Connection, backup: Path) -> None:
     # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
     partial = backup.with_name(backup.name + ".partial")
-    for leftover in (partial, log_of(partial)):
-        leftover.unlink(missing_ok=True)
+    discard(partial)
     source = identifier(scalar(connection, "select current_database()"))
-    connection.execute(
-        f"attach {literal(str(partial.absolute()))} as alstab_backup (storage_version 'v1.5.0');"
-        f"copy from database {source} to alstab_backup;"
-        "checkpoint alstab_backup; detach alstab_backup"
-    )
-    partial.replace(backup)
+    target = literal(str(partial.absolute()))
+    try:
+        connection.execute(
+            f"attach {target} as alstab_backup (storage_version 'v1.5.0');"
+            f"copy from database {source} to alstab_backup;"
+            "checkpoint alstab_backup; detach alstab_backup"
+        )
+        partial.replace(backup)
+    finally:
+        discard(partial)

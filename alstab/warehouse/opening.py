@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -47,6 +47,13 @@ class BusyError(AlstabError):
 def log_of(path: Path) -> Path:
     """DuckDB's log of the commits that are not yet in the file. A kill can leave one."""
     return path.with_name(path.name + ".wal")
+
+
+def discard(path: Path) -> None:
+    """Delete a file that was only partly made, with its log."""
+    for leftover in (path, log_of(path)):
+        with suppress(OSError):
+            leftover.unlink()
 
 
 @contextmanager

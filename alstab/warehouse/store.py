@@ -16,7 +16,7 @@ from pathlib import Path
 
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.warehouse import format
-from alstab.warehouse.opening import connected, log_of
+from alstab.warehouse.opening import connected, discard, log_of
 from alstab.warehouse.rows import Connection
 
 DEFAULT_PATH = "alstab.duckdb"
@@ -126,9 +126,7 @@ class Store:
                 if not self.path.exists():  # a file system without hard links
                     partial.rename(self.path)
         finally:
-            for leftover in (partial, log_of(partial)):
-                with suppress(OSError):
-                    leftover.unlink()
+            discard(partial)
 
     def _upgrade(self, connection: Connection) -> None:
         from alstab.warehouse.migrate import upgrade

@@ -3,14 +3,16 @@
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
+from alstab.studies.kinds import KINDS
 from alstab.trees.warming import warm_up
+from alstab.warehouse.rows import Connection
 from alstab.warehouse.spool import Spool
 from alstab.warehouse.store import Store
 from alstab.worker.local import available_cores, compute_locally
@@ -77,12 +79,17 @@ def run(
     if not dry_run and spool.folder.exists() and store.path.exists():
         drain_all(spool, wait, listener.tell)
 
+    kind = KINDS.get(request.kind or "")
+    starts_file = kind is not None and not kind.uses_datasets and not store.path.exists()
+
     def look(patience: float) -> Plan:
-        with store.read(patience) as connection:
+        with _nothing_stored() if starts_file else store.read(patience) as connection:
             return make_plan(connection, request)
 
     def book(patience: float) -> tuple[Plan, list[Unit]]:
-        with store.write(patience=patience) as connection:
+        if starts_file:
+            look(patience)  # so that a request that is refused leaves no file
+        with store.write(create=starts_file, patience=patience) as connection:
             plan = make_plan(connection, request)
             return plan, register(connection, plan)
 
@@ -114,6 +121,12 @@ def run(
         seconds=time.monotonic() - started,
         notes=plan.notes,
     )
+
+
+def _nothing_stored() -> AbstractContextManager[Connection]:
+    from alstab.warehouse.scratch import scratch  # which imports Alembic, slowly
+
+    return scratch()
 
 
 def _here(jobs: int | None, listener: Listener, units: Sequence[Unit]) -> Outcomes:

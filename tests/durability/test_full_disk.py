@@ -32,9 +32,10 @@ def test_a_run_stops_with_a_message_and_the_next_goes_on(
     assert contents(unrun) == undisturbed
 
 
-def test_no_half_made_warehouse_is_left(tmp_path, processes):
+@pytest.mark.parametrize("size", [20_000, 300_000])
+def test_no_half_made_warehouse_is_left(tmp_path, processes, size):
     (folder := tmp_path / "new").mkdir()
-    add = processes.alstab("add", "threenorm", "--db", folder / "new.duckdb", **capped(300_000))
+    add = processes.alstab("add", "threenorm", "--db", folder / "new.duckdb", **capped(size))
     assert add.ending() == 1
     assert "If the disk is full" in add.output()
     assert not list(folder.iterdir())
@@ -47,5 +48,5 @@ def test_a_merge_or_an_export_leaves_nothing_half_done(unrun, finished, tmp_path
     flags = ["--view", "example_values", "--db", other]
     export = processes.alstab("export", tmp_path / "out", *flags, **capped(20_000))
     assert export.ending() == 1
-    assert "Could not write" in export.output()
+    assert "Could not write" in export.output(), export.output()
     assert not list((tmp_path / "out").iterdir())

@@ -7,7 +7,7 @@ from alstab import AlstabError, AlstabWarning, Sampler, Warehouse
 from alstab.warehouse.spool import Spool
 from alstab.warehouse.store import Store
 from support import alstab
-from warehouses import change, contents, file_digest, gappy_iris, imported_scores
+from warehouses import change, contents, file_digest, gappy_iris, imported_scores, partly_labelled
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
@@ -117,6 +117,10 @@ def other_kind(theirs):
     theirs.run("null", study="active", trials=1)
 
 
+def other_round(theirs):
+    theirs.suggest(partly_labelled(7), "species", name="field", sampler="random")
+
+
 def other_scores(theirs):
     theirs.import_scores(imported_scores()[1:], "imported", higher_is_better=True)
 
@@ -129,6 +133,7 @@ def other_scores(theirs):
         (other_seed, "seed = 5 there and 0 here"),
         (other_setting, "rows = 50 there and 40 here"),
         (other_kind, "kind = null there and active here"),
+        (other_round, "other results on field@1 for random"),
         (other_scores, "other imported scores"),
     ],
 )

@@ -30,8 +30,8 @@ def test_removing_everything_leaves_no_row(full):
     warehouse = Warehouse(full)
     for study in warehouse.sql("from studies")["study"]:
         warehouse.remove(study=study)
-    datasets = list(warehouse.sql("from datasets")["dataset"])
-    assert datasets == ["iris", "tic-tac-toe", "gappy"]
+    datasets = list(warehouse.sql("from datasets order by dataset")["dataset"])
+    assert datasets == ["gappy", "held-out", "iris", "tic-tac-toe"]  # suggest's copies are gone
     warehouse.remove(datasets=datasets)
     tables = warehouse.sql("select table_name from duckdb_tables()")["table_name"]
     filled = {table for table in tables if len(warehouse.sql(f"from {table} limit 1"))}

@@ -31,7 +31,7 @@ def items(path, item):
 
 
 def test_it_lists_datasets_and_studies(original):
-    assert items(original, "dataset")[1] == {
+    assert {row["dataset"]: row for row in items(original, "dataset")}["iris"] == {
         "dataset": "iris",
         "row_count": 150,
         "attribute_count": 4,

@@ -6,7 +6,7 @@ from alstab.errors import AlstabError
 from alstab.warehouse.datasets import dataset_id
 from alstab.warehouse.literals import literal
 from alstab.warehouse.removal import remove_dataset, remove_results, remove_study
-from alstab.warehouse.rows import Connection, Rows, select
+from alstab.warehouse.rows import Connection, Rows, column, select
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import get_study
 
@@ -25,6 +25,7 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
         )
         if study_ids and dataset_ids:
             study_ids = dataset_ids = []
+        dataset_ids = sorted({*dataset_ids, *_snapshots(connection, is_result)})
         losses = _losses(connection, study_ids, dataset_ids, is_result)
         if not losses.records:
             raise AlstabError(
@@ -37,6 +38,20 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
             for doomed in dataset_ids:
                 remove_dataset(connection, doomed)
     return losses
+
+
+def _snapshots(connection: Connection, is_result: str) -> list[int]:
+    """The copies of a table that `suggest` made, and that only these results use."""
+    return column(
+        connection,
+        f"""
+        select dataset_id from stored_series
+        join stored_datasets using (dataset_id)
+        where list_contains(suites, 'suggest')
+        group by dataset_id
+        having bool_and({is_result})
+        """,
+    )
 
 
 def _losses(

@@ -23,6 +23,7 @@ by_criterion as (
         study_id,
         dataset_id,
         max(planned_runs) as runs,
+        sum(planned_runs) as planned,
         sum(stored) as stored,
         sum(failed) as failed,
         sum(scored_runs) as scored
@@ -32,7 +33,11 @@ by_criterion as (
 select
     y.name as study,
     d.name as dataset,
-    sum(c.runs * len(y.methods))::bigint as planned_units,
+    sum(case
+        -- These are stored whole, and `alstab run` has nothing to add.
+        when y.kind in ('suggest', 'trees') then c.planned
+        else c.runs * len(y.methods)
+    end)::bigint as planned_units,
     sum(c.stored)::bigint as stored_units,
     sum(c.failed)::bigint as failed_units,
     sum(c.scored) = planned_units as is_finished

@@ -87,6 +87,13 @@ def result_conflicts(connection: Connection) -> list[str]:
             join (select *, hash({_SPLIT}) as digest from other.stored_splits) as b
                 on b.study_id = s.study_id and b.dataset_id = s.dataset_id
             where a.digest <> b.digest
+            union
+            -- A round of `suggest` has one sampler and one criterion.
+            select pairs.series_id
+            from series_pairs as pairs
+            join stored_studies as y using (study_id)
+            semi join stored_series using (study_id, dataset_id)
+            where pairs.is_new and y.kind = 'suggest'
         )
         select concat(
             'the study ''', y.name, ''' has other results', ' on ' || d.name,

@@ -1,0 +1,51 @@
+"""The command line of a later release, which has one more migration. Run as a script.
+
+KILL_AT names a step of the upgrade at which the process kills itself.
+"""
+
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+from alstab.cli.main import main
+from alstab.warehouse import definitions, format, migrate
+
+REVISION = f"""
+from alembic import op
+from __main__ import reached
+
+revision, down_revision = "trial", "{format.REVISIONS[-1]}"
+
+def upgrade():
+    op.execute("alter table stored_units add column machine varchar default 'unknown'")
+    op.execute("create table stored_notes as select name as note from stored_studies")
+    reached("revision")
+"""
+
+
+def reached(step):
+    if os.environ.get("KILL_AT") == step:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def with_step(function, before, after):
+    def stepping(*arguments):
+        reached(before)
+        result = function(*arguments)
+        reached(after)
+        return result
+
+    return stepping
+
+
+if __name__ == "__main__":
+    scripts = Path(sys.argv.pop(1))
+    migrate.SCRIPTS = shutil.copytree(migrate.SCRIPTS, scripts, dirs_exist_ok=True)
+    (scripts / "versions" / "trial.py").write_text(REVISION)
+    format.REVISIONS.append("trial")
+    Path.replace = with_step(Path.replace, "backup", "")
+    definitions.install = with_step(definitions.install, "", "views")
+    migrate.migrate = with_step(migrate.migrate, "", "committed")
+    main()
