@@ -120,11 +120,7 @@ def score_numeric(
     for index in range(len(cuts)):
         if cuts[index].impurity > least + slack:
             continue
-        passed = entries[moved : cuts[index].entry]
-        for step in range(len(passed)):
-            work.left[passed[step].label] += passed[step].weight
-            work.right[passed[step].label] -= passed[step].weight
-            lower += passed[step].weight
+        lower = _move_left(work, entries[moved : cuts[index].entry], lower)
         moved = cuts[index].entry
         after = total_impurity(scale, work.left) + total_impurity(scale, work.right)
         gain = known_share * (before - after / known) - cost
@@ -133,6 +129,26 @@ def score_numeric(
             candidate.split = _binary_split(scale, unknown, lower, known - lower) / weight
             candidate.below, candidate.above = entries[moved - 1].code, entries[moved].code
     return bool(candidate.gain > 0)
+
+
+@inline
+def _move_left(work: Workspace, entries: Array, lower: np.float32) -> np.float32:
+    """Move entries from `work.right` to `work.left`, and add their weight to `lower`."""
+    if len(work.left) == 2:
+        left, right = (work.left[0], work.left[1]), (work.right[0], work.right[1])
+        for index in range(len(entries)):
+            label, weight = entries[index].label, entries[index].weight
+            left = add_to_pair(left[0], left[1], label, weight)
+            right = add_to_pair(right[0], right[1], label, -weight)
+            lower += weight
+        work.left[0], work.left[1] = left
+        work.right[0], work.right[1] = right
+        return lower
+    for index in range(len(entries)):
+        work.left[entries[index].label] += entries[index].weight
+        work.right[entries[index].label] -= entries[index].weight
+        lower += entries[index].weight
+    return lower
 
 
 @inline

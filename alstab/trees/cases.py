@@ -24,11 +24,16 @@ def start_span(work: Workspace, node: int, start: int, end: int) -> None:
 
 
 @inline
-def load_cases(work: Workspace, rows: Array, weights: Array) -> None:
+def load_cases(work: Workspace, rows: Array, repeats: Array) -> int:
+    """Give the root the rows that are repeated once or more. Returns their weight."""
+    count = total = 0
     for index in range(len(rows)):
-        work.cases[index].row = rows[index]
-        work.cases[index].weight = weights[index]
-    start_span(work, 0, 0, len(rows))
+        case = work.cases[np.uint32(count)]
+        case.row, case.weight = rows[index], repeats[index]
+        count += repeats[index] > 0
+        total += repeats[index]
+    start_span(work, 0, 0, count)
+    return total
 
 
 @inline

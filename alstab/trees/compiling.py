@@ -42,6 +42,16 @@ def kernel(function: _Function) -> _Function:
         numba.config.CACHE_DIR = users_folder
 
 
+def for_arguments(function: _Function, *arguments: object) -> _Function:
+    """A kernel's machine code for arguments of just these types, which it then never checks.
+
+    Checking the learner's many arrays takes as long as growing a small tree.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    return cast(_Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
 def inline(function: _Function) -> _Function:
     """Compile a function into the kernels that call it."""
     compile_inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)

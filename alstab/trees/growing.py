@@ -4,7 +4,7 @@ import numpy as np
 
 from alstab.trees import tally
 from alstab.trees.candidates import TOLERANCE, score_nominal, score_numeric, set_unknown_aside
-from alstab.trees.cases import gather, largest_branch, load_cases, scatter, weigh
+from alstab.trees.cases import gather, largest_branch, scatter, weigh
 from alstab.trees.choice import (
     NO_TEST,
     best_test,
@@ -14,7 +14,7 @@ from alstab.trees.choice import (
     random_test,
 )
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array, inline, kernel
+from alstab.trees.compiling import Array, inline
 from alstab.trees.impurity import Scale
 from alstab.trees.tree import make_leaf
 from alstab.trees.workspace import OUT_OF_ROOM, TOO_DEEP, Rules, Workspace
@@ -22,12 +22,10 @@ from alstab.trees.workspace import OUT_OF_ROOM, TOO_DEEP, Rules, Workspace
 _NOBODY = -1
 
 
-@kernel
-def grow(
-    data: Coded, rules: Rules, work: Workspace, rows: Array, weights: Array, allowed: Array
-) -> int:
-    """Grow a tree into `work.nodes`. Returns the number of nodes, OUT_OF_ROOM or TOO_DEEP."""
-    load_cases(work, rows, weights)
+@inline
+def grow(data: Coded, rules: Rules, work: Workspace, allowed: Array) -> int:
+    """Grow a tree on the loaded cases. Returns the number of nodes, OUT_OF_ROOM or TOO_DEEP."""
+    training = work.cases[: work.spans[0].end]
     attributes = work.attributes[: len(allowed)]
     for index in range(len(allowed)):
         attributes[index] = allowed[index]
@@ -63,7 +61,7 @@ def grow(
         if data.is_nominal[test.attribute]:
             record.cut, record.branches = 1, tally.code_count(data, test.attribute) - 1
         else:
-            record.cut, record.branches = place_cut(data, work, test, work.cases[: len(rows)]), 2
+            record.cut, record.branches = place_cut(data, work, test, training), 2
         node_count += record.branches
         if node_count > len(work.nodes):
             return OUT_OF_ROOM

@@ -4,14 +4,14 @@ import numpy as np
 
 from alstab import limits
 from alstab.errors import AlstabError
+from alstab.trees.building import build
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array
-from alstab.trees.growing import grow
+from alstab.trees.compiling import Array, for_arguments
 from alstab.trees.impurity import fill_x_log_x
 from alstab.trees.options import TreeOptions
-from alstab.trees.pruning import list_survivors, prune, z_squared
+from alstab.trees.pruning import z_squared
 from alstab.trees.tree import Tree
-from alstab.trees.workspace import OUT_OF_ROOM, TOO_DEEP, Rules, allocate
+from alstab.trees.workspace import TOO_DEEP, Rules, allocate
 
 
 class Learner:
@@ -31,10 +31,10 @@ class Learner:
                 f"{data.class_count} classes. Use entropy, or set some classes against the rest."
             )
         self.data = data
-        self._prunes = options.prune
         self._rules = Rules(
             is_dkm=is_dkm,
             uses_ratio=not is_dkm if options.gain_ratio is None else bool(options.gain_ratio),
+            prunes=bool(options.prune),
             min_cases=int(options.min_cases),
             threshold_cost=float(options.dkm_penalty) if is_dkm else 1.0,
             confidence=float(options.confidence),
@@ -44,7 +44,11 @@ class Learner:
             max_depth=limits.MAX_TREE_DEPTH,
         )
         self._all_attributes = np.arange(len(data.is_nominal), dtype=np.uint32)
+        if len(data.labels) > limits.MAX_ROWS:
+            raise limits.beyond("The table", limits.MAX_ROWS, "rows")
         self._reserve(len(data.labels), room=4)
+        samples = self._once, self._once, self._all_attributes, np.uint64(0)
+        self._build = for_arguments(build, data, self._rules, self._work, *samples)
 
     def fit(
         self,
@@ -55,38 +59,33 @@ class Learner:
         seed: int = 0,
     ) -> Tree:
         """A tree on `rows`, each counted `repeats` times (default once; 0 leaves it out)."""
-        if repeats is None:
-            weights, total = np.ones(len(rows), dtype=np.float32), len(rows)
-        else:
-            drawn = repeats.nonzero()[0]
-            rows, weights, total = rows[drawn], repeats[drawn].astype(np.float32), repeats.sum()
-        if not 0 < total <= limits.MAX_ROWS:
-            raise AlstabError(f"A tree needs from 1 to {limits.MAX_ROWS:,} rows, not {total:,}.")
-        if total > self._capacity:
-            self._reserve(int(total), self._room)
-        rows = rows.astype(np.uint32)
+        if len(rows) > self._capacity:
+            self._reserve(len(rows), self._room)
+        rows = np.ascontiguousarray(rows, np.int64)
+        repeats = self._once if repeats is None else np.ascontiguousarray(repeats, np.int64)
         allowed = self._all_attributes if attributes is None else attributes.astype(np.uint32)
-        while not self._build(rows, weights, allowed, seed):
-            self._reserve(self._capacity, 2 * self._room)
-        work = self._work
-        order = work.stack[: list_survivors(work.nodes, work.class_weights, work.stack)]
-        return Tree(work.nodes.take(order), work.class_weights.take(order, axis=0))
-
-    def _build(self, rows: Array, weights: Array, allowed: Array, seed: int) -> bool:
-        """False if the workspace proved too small."""
-        self._work.random_state[0] = seed
-        outcome = grow(self.data, self._rules, self._work, rows, weights, allowed)
-        if outcome == TOO_DEEP:
-            raise AlstabError(
-                f"The tree is more than {self._rules.max_depth:,} levels deep. Raise the minimum "
-                "number of cases, or drop the column that it keeps splitting."
-            )
-        if outcome == OUT_OF_ROOM:
-            return False
-        return not self._prunes or prune(self.data, self._rules, self._work, rows, weights)
+        while True:
+            work = self._work
+            outcome = self._build(self.data, self._rules, work, rows, repeats, allowed, seed)
+            if outcome > 0:
+                order = work.stack[:outcome]
+                return Tree(work.nodes.take(order), work.class_weights.take(order, axis=0))
+            if outcome == TOO_DEEP:
+                raise AlstabError(
+                    f"The tree is more than {self._rules.max_depth:,} levels deep. Raise the "
+                    "minimum number of cases, or drop the column that it keeps splitting."
+                )
+            total = int(repeats[: len(rows)].sum())
+            if not 0 < total <= limits.MAX_ROWS:
+                raise AlstabError(f"A tree needs 1 to {limits.MAX_ROWS:,} rows, not {total:,}.")
+            if total > self._capacity:
+                self._reserve(total, self._room)
+            else:
+                self._reserve(self._capacity, 2 * self._room)
 
     def _reserve(self, capacity: int, room: int) -> None:
         x_log_x = np.zeros(capacity + 1)
         fill_x_log_x(x_log_x)
         self._capacity, self._room = capacity, room
+        self._once = np.ones(capacity, dtype=np.int64)
         self._work = allocate(self.data, capacity, room, x_log_x)

@@ -9,9 +9,14 @@ from alstab.trees.tree import Tree, branch_of
 # Few enough rows to stay in the fastest cache from one level to the next.
 _BLOCK = 256
 
+# A row on its way down: where its cells start, its place in the answer, and its node.
+_WALKER = np.dtype([("cells", np.uint64), ("place", np.uint32), ("node", np.uint32)], align=True)
+
 
 @kernel
-def _route(nodes: Array, codes: Array, rows: Array, stops: Array, moving: Array) -> None:
+def _route(
+    nodes: Array, cells: Array, width: int, rows: Array, stops: Array, moving: Array
+) -> None:
     # A level at a time: rows do not wait for each other, and no branch depends on their values.
     stops[:] = 0
     if nodes[0].branches == 0:
@@ -19,26 +24,30 @@ def _route(nodes: Array, codes: Array, rows: Array, stops: Array, moving: Array)
     for first in range(0, len(rows), len(moving)):
         count = min(len(moving), len(rows) - first)
         for slot in range(count):
-            moving[slot] = first + slot
+            walker = moving[slot]
+            walker.cells, walker.place, walker.node = rows[first + slot] * width, first + slot, 0
         while count:
             still = 0
             for slot in range(count):
-                index = moving[slot]
-                node = nodes[stops[index]]
-                code = codes[rows[index], np.uint32(node.attribute)]
+                start, place, node = (
+                    moving[slot].cells,
+                    moving[slot].place,
+                    nodes[moving[slot].node],
+                )
+                code = cells[start + np.uint32(node.attribute)]
                 if code != UNKNOWN:
-                    child = np.uint32(node.first_child + branch_of(node, code))
-                    stops[index] = child
-                    moving[np.uint32(still)] = index
+                    stops[place] = child = np.uint32(node.first_child + branch_of(node, code))
+                    walker = moving[np.uint32(still)]
+                    walker.cells, walker.place, walker.node = start, place, child
                     still += nodes[child].branches > 0
             count = still
 
 
 def route(tree: Tree, data: Coded, rows: Array) -> Array:
     """For each row its leaf, or else the node whose test it has no value for."""
-    stops = np.empty(len(rows), dtype=np.uint32)
-    rows = np.ascontiguousarray(rows, dtype=np.uint32)
-    _route(tree.nodes, data.codes, rows, stops, np.empty(_BLOCK, dtype=np.uint32))
+    stops, moving = np.empty(len(rows), dtype=np.uint32), np.empty(_BLOCK, dtype=_WALKER)
+    rows = np.ascontiguousarray(rows, dtype=np.int64)
+    _route(tree.nodes, data.codes.ravel(), data.codes.shape[1], rows, stops, moving)
     return stops
 
 

@@ -10,13 +10,12 @@ from alstab.trees.cases import (
     gather,
     heaviest,
     largest_branch,
-    load_cases,
     scatter,
     start_span,
     weigh,
 )
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array, inline, kernel
+from alstab.trees.compiling import Array, inline
 from alstab.trees.tree import make_leaf
 from alstab.trees.workspace import Rules, Workspace
 
@@ -59,14 +58,12 @@ def _as_leaf(rules: Rules, weight: np.float32, class_weights: Array) -> float:
     return pessimistic_errors(rules, np.float64(weight), np.float64(errors))
 
 
-@kernel
-def prune(data: Coded, rules: Rules, work: Workspace, rows: Array, weights: Array) -> bool:
+@inline
+def prune(data: Coded, rules: Rules, work: Workspace) -> bool:
     """Prune the tree that `grow` left in `work`. False if there is no room.
 
     On the stack, a node's complement means that its children are done.
     """
-    if data.has_unknown:
-        load_cases(work, rows, weights)
     work.stack[0] = 0
     pending = 1
     while pending:
@@ -163,20 +160,3 @@ def _estimate_if_raised(
             weight = add_classes(data, work.cases[arrived.start : arrived.end], work.left)
             estimate += _as_leaf(rules, weight + record.weight if keeps_own else weight, work.left)
     return estimate
-
-
-@kernel
-def list_survivors(nodes: Array, class_weights: Array, order: Array) -> int:
-    """List the nodes still in the tree, breadth first, and renumber their links to match."""
-    order[0] = 0
-    listed, count = 0, 1
-    while listed < count:
-        record = nodes[order[listed]]
-        weighed = class_weights[order[listed]]
-        record.predicted = heaviest(weighed, 0) if record.weight > 0 else record.label
-        for branch in range(record.branches):
-            order[count + branch] = record.first_child + branch
-        record.first_child = count
-        count += record.branches
-        listed += 1
-    return count

@@ -68,16 +68,27 @@ def count_cases(data: Coded, work: Workspace, tabled: Array, cases: Array, sign:
 @inline
 def entries_from_table(data: Coded, work: Workspace, attribute: int, classes: Array) -> int:
     """Fill `work.entries`, and return how many there are."""
-    count, start = 0, work.table_start[attribute]
-    for code in range(code_count(data, attribute)):
-        column = np.uint32(start + code)
-        for index in range(len(classes)):
-            # Written even if empty, then overwritten: a branch here is rarely predicted.
-            entry = work.entries[np.uint32(count)]
-            weight = work.table[classes[index], column]
-            entry.code, entry.label, entry.weight = code, classes[index], weight
-            count += weight > 0
+    start, count = work.table_start[attribute], 0
+    columns = range(np.uint32(start), np.uint32(start + code_count(data, attribute)))
+    if len(classes) == 2:  # unrolled, since a loop of two costs more than its body
+        first, second = work.table[classes[0]], work.table[classes[1]]
+        labels = classes[0], classes[1]
+        for column in columns:
+            count = _add_entry(work, count, column - start, labels[0], first[column])
+            count = _add_entry(work, count, column - start, labels[1], second[column])
+        return count
+    for column in columns:
+        for label in classes:
+            count = _add_entry(work, count, column - start, label, work.table[label, column])
     return count
+
+
+@inline
+def _add_entry(work: Workspace, count: int, code: int, label: int, weight: np.float32) -> int:
+    # Written even if empty, then overwritten: a branch here is rarely predicted.
+    entry = work.entries[np.uint32(count)]
+    entry.code, entry.label, entry.weight = code, label, weight
+    return count + int(weight > 0)
 
 
 @inline

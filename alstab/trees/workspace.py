@@ -58,6 +58,7 @@ class Rules(NamedTuple):
 
     is_dkm: bool
     uses_ratio: bool
+    prunes: bool
     min_cases: int
     threshold_cost: float
     confidence: float

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,7 +24,7 @@ def regions_of(tree, table):
         tree.decision_path(table).tolil().rows, tree.predict(table), strict=True
     ):
         bounds = {}
-        for node, child in zip(path, path[1:], strict=False):
+        for node, child in pairwise(path):
             side = "<=" if child == nodes.children_left[node] else ">"
             bounds[table.columns[nodes.feature[node]], side] = nodes.threshold[node]
         yield label, bounds
