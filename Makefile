@@ -2,17 +2,29 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint
+.PHONY: demo dev test test-bounds test-install lint freeze-format
 
 demo: $(VENV)/.installed
 	$(BIN)/alstab demo
 
-test: $(VENV)/.installed-dev
+dev: $(VENV)/.installed-dev
+
+test: dev
 	$(BIN)/pytest -n auto
+
+# Numba checks no index unless told to. These kernels are cached apart from the usual ones.
+test-bounds: dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds-checked) $(BIN)/pytest tests/trees
+
+test-install: dev
+	.ci/check-install $(BIN)/python
+
+freeze-format: dev
+	PYTHONPATH=tests $(BIN)/python tests/formats/freeze.py
 
 # mypy and import-linter cannot follow the folder mapping of pyproject.toml,
 # so they read a copy that is laid out like the wheel.
-lint: $(VENV)/.installed-dev
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/layout && mkdir -p build/layout

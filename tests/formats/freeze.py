@@ -1,0 +1,70 @@
+"""Freezes a small warehouse of the current format, with its answers: `make freeze-format`.
+
+Run it once for each new format. A released format's folder must never be made again.
+"""
+
+import json
+import lzma
+import tempfile
+from pathlib import Path
+
+import duckdb
+from answers import answer
+
+from alstab.warehouse import definitions, format
+from alstab.warehouse.literals import identifier
+from alstab.warehouse.rows import column
+from warehouses import change, fill_with_every_kind
+
+_A_FAILURE = """
+    update stored_series set planned_runs = 4 where method = 'halves' and criterion = 'entropy';
+    insert into stored_failures
+    select series_id, 4, 'MemoryError: ', now() from stored_series
+    where method = 'halves' and criterion = 'entropy'
+"""
+
+
+def questions(connection):
+    """Columns are named, so that a later release may add more."""
+    first, second = column(
+        connection,
+        "select tree_id from trees where study = 'active' and dataset = 'iris' and iteration = 3"
+        " order by sampler, run limit 2",
+    )
+    pair = f"{first}, {second}"
+    series = column(connection, "select series_id from series where runs > 1 order by all")
+    for source in [
+        *definitions.views(),
+        f"agreement({pair})",
+        f"region_stability({pair}, at_epsilon := 20)",
+        f"shared_regions({pair}, at_epsilon := 20)",
+        f"region_recurrence({first})",
+        f"series_stability({series})",
+        "curves_at(7.5)",
+        "scores_at(7.5, in_study := 'active')",
+        "rules_at(5)",
+        "suggest_rounds('suggest-field')",
+        "rejections_of('null', 0.05)",
+        "verdicts_of('fold_tests', 0.05, 'holm')",
+        "efficiency_of('curves', 'random')",
+        "intelligibility_of('scores', 'random')",
+    ]:
+        names = map(identifier, column(connection, f"describe from {source}"))
+        yield f"select {', '.join(names)} from {source}"
+    yield "select critical_difference(5, 16, 0.05), chi2_tail(3, 2), f_tail(2, 3, 9)"
+
+
+def freeze(folder):
+    folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = fill_with_every_kind(Path(scratch) / "frozen.duckdb")
+        change(path, _A_FAILURE)
+        with duckdb.connect(path, read_only=True) as connection:
+            answers = {query: answer(connection, query) for query in questions(connection)}
+        (folder / "warehouse.xz").write_bytes(lzma.compress(path.read_bytes(), preset=9))
+    assert all(found["rows"] for found in answers.values()), "an empty answer tests nothing"
+    (folder / "answers.json").write_text(json.dumps(answers, indent=1) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    freeze(Path(__file__).with_name(format.REVISIONS[-1]))

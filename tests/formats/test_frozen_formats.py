@@ -1,0 +1,54 @@
+"""Every release must open a warehouse of each earlier format, and give the same answers."""
+
+import lzma
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from alstab import Warehouse
+from alstab.warehouse import format
+from support import alstab
+from warehouses import change
+
+HERE = Path(__file__).parent
+
+pytestmark = [
+    pytest.mark.parametrize("revision", format.REVISIONS),
+    pytest.mark.filterwarnings("ignore::alstab.AlstabWarning"),
+]
+
+
+@pytest.fixture
+def frozen(revision, tmp_path):
+    path = tmp_path / "frozen.duckdb"
+    path.write_bytes(lzma.decompress((HERE / revision / "warehouse.xz").read_bytes()))
+    # As if an earlier release had written the views, so that this one puts in its own.
+    change(path, "update stored_facts set value = 'earlier' where name = 'definitions'")
+    return path
+
+
+def ask_without_alstab(path, revision):
+    command = [sys.executable, HERE / "answers.py", path, HERE / revision / "answers.json"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, revision):
+    assert Warehouse(frozen).check()["passed"].all()
+    asked = ask_without_alstab(frozen, revision)
+    assert asked.returncode == 0, asked.stdout + asked.stderr
+
+
+def test_its_studies_can_be_queried_and_carried_on(frozen, revision):
+    warehouse = Warehouse(frozen)
+    assert set(warehouse.sql("from studies")["kind"]) == {
+        *("active", "ensembles", "null", "resample", "scores", "suggest", "trees")
+    }
+    assert alstab("query", "ranks", "--db", frozen, "--format", "json").rows()
+    assert warehouse.run(datasets="iris").units == 0
+    assert warehouse.run(datasets="iris", runs=3).units == 2
+    assert warehouse.run("resample", datasets="gappy", runs=4).units == 2
+    assert warehouse.sql("from failures").empty
+    assert warehouse.check()["passed"].all()
+    assert ask_without_alstab(frozen, revision).returncode == 1  # the answers do notice a change
