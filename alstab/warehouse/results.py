@@ -95,6 +95,21 @@ def plan_series(
     return series_id
 
 
+def keep_planned(connection: Connection, runs: Mapping[str, int]) -> None:
+    """Give series, by key, at least so many runs: a rival `run` may have asked for fewer."""
+    planned = dict(
+        connection.execute("select series_id, planned_runs from stored_series").fetchall()
+    )
+    for series_id, key in series_keys(connection).items():
+        if (wanted := runs.get(key, 0)) > planned[series_id]:
+            mine = f"series_id = {series_id}"
+            connection.execute(
+                f"update stored_series set planned_runs = {wanted} where {mine};"
+                f"update stored_studies set runs = greatest(runs, {wanted})"
+                f" where study_id = (select study_id from stored_series where {mine})"
+            )
+
+
 def store_split(connection: Connection, study_id: int, dataset_id: int, split: pa.Table) -> None:
     """Record a study's evaluation set for a dataset, unless it has one."""
     owner = {"study_id": str(study_id), "dataset_id": str(dataset_id)}

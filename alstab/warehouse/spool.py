@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from alstab.errors import AlstabError
-from alstab.warehouse.results import Result, store_results
+from alstab.warehouse.results import Result, keep_planned, store_results
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
 
@@ -55,6 +55,7 @@ class Spool:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.planned_runs: dict[str, int] = {}  # by series, of the run that fills it
         self.folder = store.spool_folder
 
     def add(self, packed: bytes) -> None:
@@ -93,6 +94,7 @@ class Spool:
             if size > _BYTES_PER_TRANSACTION:
                 break
         with self._store.write(patience=patience) as connection:
+            keep_planned(connection, self.planned_runs)
             store_results(connection, results)
             score_finished_series(connection)
         for path in taken:

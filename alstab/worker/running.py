@@ -106,6 +106,7 @@ def run(
             plan, units = patiently(book, wait, listener.tell)
         listener.planned(plan)
         if units:
+            spool.planned_runs = {unit.series: unit.run for unit in units}  # runs come in order
             failures = _work(compute(units), spool, listener)
     if plan.parts and not dry_run:
         drain_all(spool, wait, listener.tell)

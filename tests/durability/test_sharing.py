@@ -60,6 +60,17 @@ def test_two_runs_at_once_with_queries_throughout(unrun, undisturbed, processes)
     assert Warehouse(unrun).check()["passed"].all()
 
 
+def test_a_run_keeps_its_runs_though_another_asks_for_fewer_meanwhile(unrun):
+    class Rival(running.Listener):
+        def planned(self, plan):
+            Warehouse(unrun).run(datasets="threenorm", runs=1)
+
+    asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 3})
+    running.run(Store(unrun), asked, Rival())
+    runs = Warehouse(unrun).sql("select runs from scores union select runs from studies")
+    assert runs["runs"].tolist() == [3]
+
+
 def test_threads_of_one_process_take_turns_to_write(db):
     names = ["iris", "wine", "wdbc", "threenorm"]
     with ThreadPoolExecutor(len(names)) as threads:
