@@ -38,7 +38,8 @@ def open_notebook(processes, path, *, read_only):
     return notebook
 
 
-def test_two_runs_at_once_with_queries_throughout(unrun, undisturbed, processes):
+@pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed, processes):
     runs = [
         processes.alstab("run", *STUDY, "--jobs", 1, "--wait", 240, "--db", unrun) for _ in "ab"
     ]
@@ -50,13 +51,16 @@ def test_two_runs_at_once_with_queries_throughout(unrun, undisturbed, processes)
             where runs > 0
         )
     """
-    pause = threading.Event()
+    pause, backup = threading.Event(), Warehouse(unrun.with_name("backup.duckdb"))
     while not all(run.has_ended() for run in runs):
         with Store(unrun).read(patience=240) as connection:
             assert connection.execute(torn).fetchall() == [(0,)]
+        if Store(unrun).spooled() and not backup.path.exists():
+            backup.merge(unrun)
         pause.wait(0.3)
     assert [run.ending() for run in runs] == [0, 0]
-    assert contents(unrun) == undisturbed
+    backup.merge(unrun)
+    assert contents(unrun) == contents(backup.path) == undisturbed
     assert Warehouse(unrun).check()["passed"].all()
 
 

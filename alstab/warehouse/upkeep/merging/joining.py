@@ -55,11 +55,10 @@ def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Reco
 def _in_this_format(other: Store) -> Iterator[tuple[Path, dict[str, Study]]]:
     """The file and its studies. One of an older format is upgraded in a copy."""
     with other.inspect() as connection:
-        is_old = format.revision(connection) != format.REVISIONS[-1]
-        studies = {} if is_old else all_studies(connection)
-    if not is_old:
-        yield other.path, studies
-        return
+        if format.revision(connection) == format.REVISIONS[-1]:
+            # Held meanwhile, or a run on that file could take it before it is attached.
+            yield other.path, all_studies(connection)
+            return
     with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
         copy = other.upgraded_copy(Path(folder) / "upgraded.duckdb")
         with _in_this_format(copy) as found:
