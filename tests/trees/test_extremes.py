@@ -94,7 +94,7 @@ def test_a_study_stores_and_scores_it(studied, make):
     }
 
 
-@pytest.mark.parametrize("make", [many_classes, many_numbers, deep, infinite])
+@pytest.mark.parametrize("make", LEAVES)
 def test_the_views_put_each_example_in_its_region(studied, make):
     warehouse = studied(make)
     (checked,) = warehouse.sql(

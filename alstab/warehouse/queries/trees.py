@@ -28,11 +28,14 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         f"{literal(check_epsilon(epsilon))}) using (region_id)\n"
         f"where tree_id = {tree_id}\norder by leaf",
     )
-    places, cuts, names, values = connection.execute(
+    places, cuts, dataset_id = connection.execute(
         "select node_attributes, list_transform(node_thresholds, lambda cut: _number_text(cut)),"
-        " names, nominal_values"
-        f" from stored_trees join _series_attributes() using (series_id) where tree_id = {tree_id}"
+        f" dataset_id from stored_trees join stored_series using (series_id) where tree_id = {tree_id}"
     ).fetchall()[0]
+    attributes = connection.execute(
+        "select name, nominal_values from stored_attributes"
+        f" where dataset_id = {dataset_id} order by position"
+    ).fetchall()
     next_leaf = iter(leaves.records)
     records: list[Record] = []
     awaited: list[tuple[int | None, int, str | None]] = [(None, 0, None)]
@@ -45,8 +48,8 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         if place == _LEAF:
             record.update(next(next_leaf))
         else:
-            record["attribute"] = names[place]
-            branches = list(_branches(cut, values[place]))
+            record["attribute"], values = attributes[place]
+            branches = list(_branches(cut, values))
             awaited += [(len(records), depth + 1, text) for text in reversed(branches)]
         records.append(record)
     return Rows(_NODE_COLUMNS, records, sql=leaves.sql)

@@ -6,11 +6,12 @@ select
     d.name as dataset,
     v.example,
     a.name as attribute,
-    case when a.nominal_values is null then v.value end as number,
-    case
-        when a.nominal_values is not null
-            then a.nominal_values[v.value::integer + 1]
-    end as value
+    case when n.value is null then v.value end as number,
+    n.value
 from stored_values as v
 join stored_attributes as a using (dataset_id, position)
-join stored_datasets as d using (dataset_id);
+join stored_datasets as d using (dataset_id)
+left join _nominal_values() as n
+    on n.dataset_id = v.dataset_id
+    and n.position = v.position
+    and n.code = v.value;

@@ -1,16 +1,30 @@
--- Each series with its dataset's attributes, as lists by position.
-create or replace macro _series_attributes() as table
-with by_dataset as (
-    select
-        dataset_id,
-        list(name order by position) as names,
-        list(nominal_values order by position) as nominal_values
-    from stored_attributes
-    group by dataset_id
-)
-select s.series_id, a.names, a.nominal_values
-from stored_series as s
-join by_dataset as a using (dataset_id);
+-- Every attribute's name and values, as one row of flat lists. A join would copy
+-- a dataset's lists to each of its regions, and one can have 70,000 values.
+create or replace macro _vocabulary() as (
+    with placed as (
+        select
+            *,
+            sum(coalesce(len(nominal_values), 0)) over (
+                order by dataset_id, position
+            )::bigint - len(nominal_values) as first_value
+        from stored_attributes
+    )
+    select {
+        'names': list(name order by dataset_id, position),
+        'first_values': list(first_value order by dataset_id, position),
+        'values': flatten(list(nominal_values order by dataset_id, position))
+    }
+    from placed
+);
+
+-- Where each dataset's attributes start in those lists.
+create or replace macro _first_attributes() as table
+select
+    dataset_id,
+    (sum(count(*)) over (order by dataset_id) - count(*) + 1)::bigint
+        as first_attribute
+from stored_attributes
+group by dataset_id;
 
 -- A number as people write it: 3, not 3.0.
 create or replace macro _number_text(number) as
@@ -19,17 +33,21 @@ regexp_replace(number::varchar, '\.0$', '');
 create or replace macro _op(outcome) as
 case outcome when -2 then '>' when -1 then '<=' else '=' end;
 
--- A region's tests as text. The last two lists are _series_attributes()'.
+-- A region's tests as text.
 create or replace macro _rule_text(
-    attributes, outcomes, thresholds, names, nominal_values
+    attributes, outcomes, thresholds, first_attribute, words
 ) as
 coalesce(nullif(array_to_string(
     list_transform(
         attributes,
-        lambda place, i: names[place + 1] || ' ' || _op(outcomes[i]) || ' '
+        lambda place, i: words['names'][first_attribute + place]
+            || ' ' || _op(outcomes[i]) || ' '
             || coalesce(
                 _number_text(thresholds[i]),
-                nominal_values[place + 1][outcomes[i] + 1]
+                words['values'][
+                    words['first_values'][first_attribute + place]
+                    + outcomes[i] + 1
+                ]
             )
     ),
     ' and '

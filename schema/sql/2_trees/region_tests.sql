@@ -17,7 +17,11 @@ select
     a.name as attribute,
     _op(t.outcome) as op,
     t.threshold,
-    a.nominal_values[t.outcome + 1] as value
+    n.value
 from tests as t
 join stored_series as s using (series_id)
-join stored_attributes as a using (dataset_id, position);
+join stored_attributes as a using (dataset_id, position)
+left join _nominal_values() as n
+    on n.dataset_id = a.dataset_id
+    and n.position = a.position
+    and n.code = t.outcome;

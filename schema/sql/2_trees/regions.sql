@@ -10,17 +10,22 @@ with leaves as (
         unnest(region_ids) as region_id,
         generate_subscripts(region_ids, 1) as leaf
     from stored_trees
+),
+described as (
+    select
+        *,
+        p.classes[r.class_code + 1] as class,
+        _vocabulary() as words
+    from leaves as l
+    join stored_regions as r using (region_id)
+    join _series_splits() as p using (series_id)
+    join _first_attributes() as f using (dataset_id)
 )
 select
-    l.tree_id,
-    l.region_id,
-    p.classes[r.class_code + 1] as class,
-    r.support,
-    _rule_text(
-        r.attributes, r.outcomes, r.thresholds, a.names, a.nominal_values
-    ) as rule,
-    l.leaf
-from leaves as l
-join stored_regions as r using (region_id)
-join _series_splits() as p using (series_id)
-join _series_attributes() as a using (series_id);
+    tree_id,
+    region_id,
+    class,
+    support,
+    _rule_text(attributes, outcomes, thresholds, first_attribute, words) as rule,
+    leaf
+from described;

@@ -52,19 +52,26 @@ coalesce(list_max(list_transform(
 
 -- Those rows (key_a, key_b) of a table that are equivalent at an epsilon, with
 -- their distance and how many evaluation examples lie in both.
-create or replace macro _region_matches(key_pair_table, largest_epsilon) as table
-with close_keys as materialized (
+create or replace macro _region_matches(
+    tree_table, key_pair_table, largest_epsilon
+) as table
+with own_regions as not materialized (
+    -- The planner cannot tell how few the pairs are, and would hash every region.
+    from stored_regions
+    where series_id in (select series_id from query_table(tree_table))
+),
+close_keys as materialized (
     select
         k.key_a,
         k.key_b,
         _distance(a.attributes, a.thresholds, b.thresholds, p.spans) as distance
     from query_table(key_pair_table) as k
-    join stored_regions as a on a.region_id = k.key_a
-    join stored_regions as b on b.region_id = k.key_b
+    join own_regions as a on a.region_id = k.key_a
+    join own_regions as b on b.region_id = k.key_b
     join _series_splits() as p on p.series_id = a.series_id
     where distance <= largest_epsilon
 )
 select c.*, _overlap(a.cover, a.members, b.cover, b.members) as overlap
 from close_keys as c
-join stored_regions as a on a.region_id = c.key_a
-join stored_regions as b on b.region_id = c.key_b;
+join own_regions as a on a.region_id = c.key_a
+join own_regions as b on b.region_id = c.key_b;

@@ -48,7 +48,7 @@ near as (
     select
         m.tree_id, m.bag_id, e.epsilon, sum(r.overlap * m.holders)::bigint as hits
     from meetings as m
-    join _region_matches('unlike_keys', list_max(epsilons)) as r
+    join _region_matches(tree_table, 'unlike_keys', list_max(epsilons)) as r
         using (key_a, key_b)
     join levels as e on r.distance <= e.epsilon
     group by m.tree_id, m.bag_id, e.epsilon

@@ -44,4 +44,4 @@ alike as (
     where a.tree_id = tree_a and b.tree_id = tree_b
 )
 select key_a as region_a, key_b as region_b, distance, overlap
-from _region_matches('alike', at_epsilon);
+from _region_matches('two', 'alike', at_epsilon);

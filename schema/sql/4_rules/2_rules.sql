@@ -4,7 +4,9 @@
 create or replace macro series_rules(
     series_ids, at_epsilon := 0, at_iteration := null, min_share := 0
 ) as table
-with rule_trees as (from _one_tree_a_run(series_ids, at_iteration)),
+with rule_trees as materialized (
+    from _one_tree_a_run(series_ids, at_iteration)
+),
 candidates as materialized (
     from _recurring_regions('rule_trees', at_epsilon)
     where held / run_count >= min_share
@@ -42,9 +44,7 @@ select
     s.criterion,
     s.method,
     at_epsilon::double as epsilon,
-    _rule_text(
-        c.attributes, c.outcomes, c.thresholds, a.names, a.nominal_values
-    ) as rule,
+    t.rule,
     p.classes[c.class_code + 1] as class,
     c.held / c.run_count as share,
     m.support / p.example_count as coverage,
@@ -57,7 +57,11 @@ from measured as m
 join candidates as c using (key_id)
 join series as s using (series_id)
 join _series_splits() as p using (series_id)
-join _series_attributes() as a using (series_id);
+join (
+    select region_id as key_id, rule
+    from regions
+    where tree_id in (select tree_id from rule_trees)
+) as t using (key_id);
 
 -- The rules of each run's last tree.
 create or replace macro rules_at(

@@ -70,7 +70,7 @@ select
     s.criterion,
     s.method,
     at_epsilon::double as epsilon,
-    a.names[position + 1] as attribute,
+    a.name as attribute,
     n.threshold,
     n.held / b.run_count as share,
     b.attribute_share,
@@ -81,4 +81,5 @@ from kept
 join near as n using (cut_id)
 join by_attribute as b using (series_id, position)
 join series as s using (series_id)
-join _series_attributes() as a using (series_id);
+join stored_series using (series_id)
+join stored_attributes as a using (dataset_id, position);
