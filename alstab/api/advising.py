@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from alstab import checks
@@ -174,7 +173,7 @@ class Advising(Adding, Reporting, Running):
             **reading,
         )
         if output is not None:
-            check_destination(Path(output), source, loaded.dataset.target, reading)
+            output = check_destination(output, source, loaded.dataset.target, reading)
         warm_up(Display(dry_run=False).tell if progress else None)
         with self._store.write(create=True) as connection:
             result = suggest(connection, loaded.dataset, chosen, criterion, batch, seed, settings)
@@ -185,7 +184,7 @@ class Advising(Adding, Reporting, Running):
                 column = f"alstab_{column}"
             picked.insert(0, column, values)
         if output is not None:
-            write_rows(picked, Path(output))
+            write_rows(picked, output)
         picked.attrs = frame.attrs | {
             "summary": {loaded.dataset.name: loaded.summary},
             "rounds": result.rounds,

@@ -9,36 +9,40 @@ import pandas as pd
 from alstab.data.columns import Interpreter
 from alstab.data.options import Reading, Source
 from alstab.data.sources import open_source
-from alstab.errors import AlstabError, listing
+from alstab.errors import AlstabError
+from alstab.report.files import Destination, checked_path, write_whole
 from alstab.text import printable
 from alstab.warehouse.csv_files import write_csv
 
 
-def check_destination(path: Path, source: Source, target: str, reading: Reading) -> None:
+def check_destination(
+    destination: Destination, source: Source, target: str, reading: Reading
+) -> Path:
     """Refuse a file that cannot be written, or whose labels would be lost."""
-    if path.suffix.lower() not in _WRITERS:
-        raise AlstabError(f"The name of the output must end in one of {listing(_WRITERS)}.")
-    if not path.parent.is_dir():
-        raise AlstabError(f"The folder {path.parent} does not exist. Create it, or change -o.")
+    path = checked_path(destination, list(_WRITERS))
     if not path.exists():
-        return
-    if not isinstance(source, pd.DataFrame) and path.resolve() == Path(source).resolve():
+        return path
+    if (
+        not isinstance(source, pd.DataFrame)
+        and path.resolve() == Path(source).expanduser().resolve()
+    ):
         raise AlstabError(f"{path} is the table itself. Write the rows to another file.")
     try:
         table = open_source(path, {})[0]
         spellings: Reading = {"unknown": reading.get("unknown"), "known": reading.get("known")}
         labels = Interpreter(table, spellings).nominal(table.column(target)).cells
     except AlstabError:
-        return  # not a batch of this table, so it is replaced as any output would be
+        return path  # not a batch of this table, so it is replaced as any output would be
     if not np.isnan(labels).all():
         raise AlstabError(
             f"{path} holds labels, and was left as it is. Once they are in your table, delete it; "
             "or write to another file."
         )
+    return path
 
 
 def write_rows(rows: pd.DataFrame, path: Path) -> None:
-    path.write_bytes(_WRITERS[path.suffix.lower()](rows))
+    write_whole(path, _WRITERS[path.suffix.lower()](rows))
 
 
 def _cells(rows: pd.DataFrame) -> list[list[object]]:

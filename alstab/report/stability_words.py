@@ -105,6 +105,8 @@ def _advice(record: Record, is_useful: bool) -> str:
             "more telling columns or more rows."
         )
     if (record["region_stability"] or 0) >= STABLE:
+        if record["method"] == "one-row":
+            return "one row seldom matters. Before you present the rules, try bootstrap samples."
         return "you can present one tree's rules. Other data like this would give much the same."
     trust = "use the predictions, but " if record["kappa"] >= STABLE else ""
     cure = "" if trust else " For steadier predictions, use an ensemble."

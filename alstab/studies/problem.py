@@ -54,4 +54,4 @@ class Problem:
         highest = cells.max(axis=0, where=is_finite, initial=-np.inf)
         with np.errstate(over="ignore"):
             spans: Array = highest - cells.min(axis=0, where=is_finite, initial=np.inf)
-        return np.maximum(spans, 0)
+        return np.clip(spans, 0, np.finfo(np.float64).max)

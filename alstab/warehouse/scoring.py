@@ -10,7 +10,7 @@ DEFAULT_EPSILONS = (0.0, 5.0, 10.0)
 
 _STABILITIES = ("prevstab", "finalstab", "runstab")
 # Series are scored a few at a time, to bound the memory that the joins take.
-_LEAVES_PER_BATCH = 1_500_000
+_LEAVES_PER_BATCH = 500_000
 
 
 def score_finished_series(connection: Connection) -> None:

@@ -170,7 +170,7 @@ def test_labels_are_never_written_over(file, db, tmp_path):
         (["--sampler", "qbga"], "Did you mean 'qbag'"),
         (["--committee", 1], "committee must be"),
         (["--criterion", "gini"], "entropy, dkm"),
-        (["-o", "next.doc"], ".csv, .xlsx, .parquet"),
+        (["-o", "next.doc"], ".csv, .xlsx or .parquet"),
     ],
 )
 def test_bad_flags_are_refused(file, db, flags, cure):

@@ -46,7 +46,7 @@ def compare(
 
     rows = answer(
         connection,
-        selection.scores_sql(connection),
+        selection,
         {
             "sides": f"from sides_of('chosen', {literal(side)}, {literal(a)})",
             "tested": f"select\n    study, statistic, measure, epsilon, {labels},\n"

@@ -46,9 +46,10 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
         under = f" under {criterion}" if len(study.criteria) > 1 else ""
         ranked = [row for row in rows if row["is_ranked"]]
         if unranked := [row["dataset"] for row in rows if not row["is_ranked"]]:
+            cure = "" if study.kind in ("suggest", "trees") else " `alstab run` finishes them."
             notes.append(
                 f"Not ranked{under}, until all methods have the same runs: {listing(unranked)}. "
-                f"So N = {len(ranked)}. `alstab run` finishes them."
+                f"So N = {len(ranked)}.{cure}"
             )
         short = [f"{row['dataset']} ({row['runs']})" for row in ranked if row["runs"] < study.runs]
         if short and study.kind == "active":

@@ -6,8 +6,8 @@ from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.choices import position
 from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
-from alstab.warehouse.queries.selection import STABILITIES, Options, choose
-from alstab.warehouse.queries.steps import answer, chain
+from alstab.warehouse.queries.selection import STABILITIES, Options, Selection, choose
+from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Record, Rows, select
 
 _POOLS = """select
@@ -37,20 +37,16 @@ def _error_of_mean(column: str) -> str:
 def pool_curve(connection: Connection, **options: Unpack[Options]) -> Rows:
     """`query curve`, with the share of the pool that is labelled."""
     selection = choose(connection, ["active"], **options)
-    steps = {
-        "chosen": selection.curves_sql(connection),
-        "pools": _POOLS.format(study=literal(selection.study.name)),
-    }
-    rows = select(
+    rows = answer(
         connection,
-        chain(
-            steps,
-            "select\n    study, statistic, measure, epsilon, dataset, criterion, method,\n"
-            "    iteration, labelled, (labelled - initial) / pool as pool_share,\n"
-            "    score, standard_error\n"
-            "from chosen\njoin pools using (study, dataset)\nwhere isfinite(score)\n"
-            f"order by {selection.order()}, dataset,\n    {selection.method_order()}, iteration",
-        ),
+        selection,
+        {"pools": _POOLS.format(study=literal(selection.study.name))},
+        "select\n    study, statistic, measure, epsilon, dataset, criterion, method,\n"
+        "    iteration, labelled, (labelled - initial) / pool as pool_share,\n"
+        "    score, standard_error\n"
+        "from chosen\njoin pools using (study, dataset)\nwhere isfinite(score)\n"
+        f"order by {selection.order()}, dataset,\n    {selection.method_order()}, iteration",
+        Selection.curves_sql,
     )
     rows.notes = [*selection.notes, *series_notes(connection, selection)]
     if not rows.records:
@@ -68,7 +64,7 @@ def tradeoff(connection: Connection, **options: Unpack[Options]) -> Rows:
     methods = len(selection.methods or selection.study.methods)
     rows = answer(
         connection,
-        selection.scores_sql(connection),
+        selection,
         {"points": _POINTS.format(methods=methods)},
         "select\n    study, statistic, measure, epsilon, criterion, method,\n"
         "    count(*) as datasets,\n"

@@ -53,7 +53,7 @@ def ranks(
         columns += [f"{literal(control)} as control", _AGAINST_CONTROL]
     rows = answer(
         connection,
-        selection.scores_sql(connection),
+        selection,
         steps,
         "select\n    " + ",\n    ".join(columns) + "\n"
         f"from ranking_of('mean_ranks', 'pairs', {literal(alpha)}) as r\n"

@@ -8,9 +8,9 @@ from alstab.warehouse.queries.coverage import (
     nothing_yet,
     series_notes,
 )
-from alstab.warehouse.queries.selection import TREE_KINDS, Options, choose
-from alstab.warehouse.queries.steps import answer, chain
-from alstab.warehouse.rows import Connection, Rows, select
+from alstab.warehouse.queries.selection import TREE_KINDS, Options, Selection, choose
+from alstab.warehouse.queries.steps import answer
+from alstab.warehouse.rows import Connection, Rows
 
 _LABELS = "study, statistic, measure, epsilon, dataset, criterion, method"
 
@@ -21,7 +21,7 @@ def scores(connection: Connection, **options: Unpack[Options]) -> Rows:
     selection.statistics = selection.statistics or ["error", "score"]
     rows = answer(
         connection,
-        selection.scores_sql(connection),
+        selection,
         {
             "placed": "select comparison_of(r) as comparison, dataset, method, rank\n"
             "from ranked_scores('chosen') as r",
@@ -45,14 +45,14 @@ def curve(connection: Connection, **options: Unpack[Options]) -> Rows:
     """One row per dataset, method and iteration."""
     selection = choose(connection, TREE_KINDS, **options)
     selection.statistics = selection.statistics or ["error"]
-    rows = select(
+    rows = answer(
         connection,
-        chain(
-            {"chosen": selection.curves_sql(connection)},
-            f"select\n    {_LABELS},\n    iteration, labelled, score, standard_error, runs\n"
-            f"from chosen\norder by {selection.order()}, dataset,\n"
-            f"    {selection.method_order()}, iteration",
-        ),
+        selection,
+        {},
+        f"select\n    {_LABELS},\n    iteration, labelled, score, standard_error, runs\n"
+        f"from chosen\norder by {selection.order()}, dataset,\n"
+        f"    {selection.method_order()}, iteration",
+        Selection.curves_sql,
     )
     rows.notes = [*selection.notes, *series_notes(connection, selection)]
     if not rows.records:

@@ -9,7 +9,7 @@ from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import choices
 from alstab.warehouse.queries.choices import Names, among, choose_names
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.scoring import DEFAULT_EPSILONS
+from alstab.warehouse.scoring import DEFAULT_EPSILONS, batches
 from alstab.warehouse.studies import Study
 
 STABILITIES = ("finalstab", "prevstab", "runstab")
@@ -53,6 +53,7 @@ class Selection:
     decimals: int | None = None
     scheme: str | None = None
     notes: list[str] = field(default_factory=list)
+    batch: list[int] = field(default_factory=list)  # the series of one of `parts`
 
     def series_filter(self) -> str:
         """Picks the series, in any view that has their columns."""
@@ -67,8 +68,14 @@ class Selection:
 
     def series_ids(self, connection: Connection) -> str:
         """The finished series, as a constant list: a subquery would not narrow a macro's scans."""
-        query = f"select series_id from series where runs > 0 and {self.series_filter()}"
-        return f"{sorted(column(connection, query))}::integer[]"
+        return f"{self.batch or self._finished(connection)}::integer[]"
+
+    def parts(self, connection: Connection) -> "list[Selection]":
+        """Itself; or, for an epsilon that must be worked out, batches that bound the memory."""
+        if self._is_cached():
+            return [self]
+        found = batches(connection, self._finished(connection))
+        return [replace(self, batch=batch) for batch, _ in found] or [self]
 
     def order(self) -> str:
         """Sorts comparisons as the paper's Table 2 does."""
@@ -104,9 +111,16 @@ class Selection:
             conditions.append(f"epsilon = {literal(self.epsilon)}")
         return "where " + "\n    and ".join(conditions)
 
+    def _finished(self, connection: Connection) -> list[int]:
+        query = f"select series_id from series where runs > 0 and {self.series_filter()}"
+        return sorted(column(connection, query))
+
+    def _is_cached(self) -> bool:
+        return self.epsilon in (None, *self.study.settings.get("epsilons", DEFAULT_EPSILONS))
+
     def _computed(self, connection: Connection, macro: str) -> str | None:
         """The call that works out an epsilon which the warehouse does not store."""
-        if self.epsilon in (None, *self.study.settings.get("epsilons", DEFAULT_EPSILONS)):
+        if self._is_cached():
             return None
         epsilons, statistics = literal([self.epsilon]), literal(self.statistics)
         return f"{macro}({self.series_ids(connection)}, {epsilons}, statistics := {statistics})"

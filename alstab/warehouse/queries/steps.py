@@ -1,9 +1,10 @@
 """Joins named steps into one query that a reader can run again."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, select
 
 
@@ -18,8 +19,17 @@ def _indented(sql: str) -> str:
     return re.sub(r"'[^']*'|\n", lambda found: "\n    " if found[0] == "\n" else found[0], sql)
 
 
-def answer(connection: Connection, chosen: str, steps: Mapping[str, str], final: str) -> Rows:
+def answer(
+    connection: Connection,
+    selection: Selection,
+    steps: Mapping[str, str],
+    final: str,
+    source: Callable[[Selection, Connection], str] = Selection.scores_sql,
+) -> Rows:
     """Run steps that read the table `chosen`, which is worked out once and left for the notes."""
-    connection.execute(f"create or replace temp table chosen as {chosen}")
+    first, *others = selection.parts(connection)
+    connection.execute(f"create or replace temp table chosen as {source(first, connection)}")
+    for part in others:
+        connection.execute(f"insert into chosen {source(part, connection)}")
     rows = select(connection, chain(steps, final))
-    return replace(rows, sql=chain({"chosen": chosen, **steps}, final))
+    return replace(rows, sql=chain({"chosen": source(selection, connection), **steps}, final))

@@ -30,7 +30,8 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
     )
     places, cuts, dataset_id = connection.execute(
         "select node_attributes, list_transform(node_thresholds, lambda cut: _number_text(cut)),"
-        f" dataset_id from stored_trees join stored_series using (series_id) where tree_id = {tree_id}"
+        " dataset_id from stored_trees join stored_series using (series_id)"
+        f" where tree_id = {tree_id}"
     ).fetchall()[0]
     attributes = connection.execute(
         "select name, nominal_values from stored_attributes"

@@ -10,7 +10,7 @@ with tests as (
         unnest(attributes) as position,
         unnest(outcomes) as outcome,
         unnest(thresholds) as threshold
-    from stored_regions
+    from stored_regions, _weight()
 )
 select
     t.region_id,

@@ -4,22 +4,11 @@
 -- @support: How many evaluation examples fall in it.
 -- @rule: Its tests as readable text.
 create or replace view regions as
-with leaves as (
-    select
-        tree_id,
-        unnest(region_ids) as region_id,
-        generate_subscripts(region_ids, 1) as leaf
-    from stored_trees
-),
-described as (
-    select
-        *,
-        p.classes[r.class_code + 1] as class,
-        _vocabulary() as words
-    from leaves as l
-    join stored_regions as r using (region_id)
-    join _series_splits() as p using (series_id)
-    join _first_attributes() as f using (dataset_id)
+with described as (
+    select *, _vocabulary() as words
+    from _leaves()
+    left join _class_names() using (study_id, dataset_id, class_code)
+    left join _first_attributes() using (dataset_id)
 )
 select
     tree_id,

@@ -4,9 +4,7 @@
 create or replace macro series_rules(
     series_ids, at_epsilon := 0, at_iteration := null, min_share := 0
 ) as table
-with rule_trees as materialized (
-    from _one_tree_a_run(series_ids, at_iteration)
-),
+with rule_trees as (from _one_tree_a_run(series_ids, at_iteration)),
 candidates as materialized (
     from _recurring_regions('rule_trees', at_epsilon)
     where held / run_count >= min_share
@@ -37,31 +35,34 @@ measured as (
     from members as m
     join _series_splits() as p using (series_id)
     group by m.key_id
+),
+described as (
+    select *, _vocabulary() as words
+    from measured
+    left join candidates using (key_id)
+    left join series using (series_id)
+    left join (
+        select series_id, study_id, dataset_id, example_count from _series_splits()
+    ) using (series_id)
+    left join _class_names() using (study_id, dataset_id, class_code)
+    left join _first_attributes() using (dataset_id)
 )
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
+    study,
+    dataset,
+    criterion,
+    method,
     at_epsilon::double as epsilon,
-    t.rule,
-    p.classes[c.class_code + 1] as class,
-    c.held / c.run_count as share,
-    m.support / p.example_count as coverage,
-    m.accuracy,
-    c.held,
-    c.run_count as runs,
-    m.support,
-    c.key_id as region_id
-from measured as m
-join candidates as c using (key_id)
-join series as s using (series_id)
-join _series_splits() as p using (series_id)
-join (
-    select region_id as key_id, rule
-    from regions
-    where tree_id in (select tree_id from rule_trees)
-) as t using (key_id);
+    _rule_text(attributes, outcomes, thresholds, first_attribute, words) as rule,
+    class,
+    held / run_count as share,
+    support / example_count as coverage,
+    accuracy,
+    held,
+    run_count as runs,
+    support,
+    key_id as region_id
+from described;
 
 -- The rules of each run's last tree.
 create or replace macro rules_at(
