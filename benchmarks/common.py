@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,20 +73,21 @@ def alstab(*arguments: object, env: dict[str, str] | None = None) -> Usage:
     """Run the command as a whole process."""
     command = [sys.executable, "-m", "alstab", *map(str, arguments)]
     before, started, peak = psutil.Process().cpu_times(), time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env)
-    with process:
-        while True:
-            try:
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children()]))
-                status = process.wait(_SECONDS_BETWEEN_SAMPLES)
-                break
-            except (psutil.TimeoutExpired, psutil.NoSuchProcess):
-                continue
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=env)
+    with ThreadPoolExecutor(1) as waiter:
+        ended = waiter.submit(process.communicate)
+        while not wait([ended], _SECONDS_BETWEEN_SAMPLES).done:
+            with suppress(psutil.NoSuchProcess):
+                family = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(member.memory_info().rss for member in family))
     seconds, after = time.perf_counter() - started, psutil.Process().cpu_times()
-    if status:
-        sys.exit(f"Failed: {' '.join(command)}")
-    cpu = sum(after[2:4]) - sum(before[2:4])
-    return Usage(seconds, cpu, peak / 1e6)
+    if process.returncode:
+        sys.exit(ended.result()[1].decode())
+    return Usage(seconds, sum(after[2:4]) - sum(before[2:4]), peak / 1e6)
+
+
+def median_seconds(*arguments: object, repeats: int = 5) -> float:
+    return statistics.median(alstab(*arguments).seconds for _ in range(repeats))
 
 
 def show(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -19,5 +19,6 @@ def db(tmp_path, _empty_file):
 
 
 @pytest.fixture(autouse=True)
-def _no_default_warehouse(monkeypatch):
+def _plain_environment(monkeypatch):
     monkeypatch.delenv("ALSTAB_DB", raising=False)
+    monkeypatch.setenv("COLUMNS", "100")

@@ -1,0 +1,78 @@
+"""What ten times the rows costs, and what ten times the datasets does."""
+
+import shutil
+import statistics
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from common import alstab, median_seconds, show
+from sklearn.datasets import make_classification
+
+from alstab import Warehouse
+from alstab.trees.warming import warm_up
+
+ITERATIONS = 20
+POOL_SHARE = 2 / 3 * 0.85 * 2 / 3  # of all rows, by the default settings
+
+
+def table(rows: int, seed: int = 0) -> pd.DataFrame:
+    """Ten continuous attributes. Every size is drawn from the same distribution."""
+    X, y = make_classification(max(rows, 200_000), 10, n_informative=6, random_state=seed)
+    return pd.DataFrame(X[:rows]).add_prefix("x").assign(label=y[:rows])
+
+
+def by_rows(folder: Path, rows: int) -> list[float]:
+    """One QBag run as a whole process, then the CPU time of its unit alone."""
+    warehouse = Warehouse(folder / f"{rows}.duckdb")
+    warehouse.add(table(rows))
+    batch = int(rows * POOL_SHARE / (ITERATIONS - 1)) + 1
+    usage = alstab(
+        *("run", "--sampler", "qbag", "--criterion", "entropy", "--runs", 1, "--jobs", 1),
+        *("--min-batch", batch, "--max-batch", batch, "--db", warehouse.path),
+    )
+    assert len(warehouse.sql("from trees")) == ITERATIONS
+    unit = warehouse.sql("select seconds from stored_units").seconds[0]
+    return [usage.seconds, float(unit), usage.megabytes]
+
+
+def by_datasets(folder: Path, count: int) -> list[float]:
+    """`query ranks`, then adding and running one more dataset."""
+    warehouse = Warehouse(folder / f"{count} datasets.duckdb")
+    for seed in range(count):
+        warehouse.add(table(500, seed), name=f"table {seed}")
+    warehouse.run(runs=3)
+    ranks = median_seconds("query", "ranks", "--statistic", "runstab", "--db", warehouse.path)
+    table(500, count).to_csv(file := folder / "more.csv", index=False)
+    adding = []
+    for _ in range(3):
+        copy = shutil.copy(warehouse.path, folder / "copy.duckdb")
+        adding.append(
+            alstab("add", file, "--db", copy).seconds + alstab("run", "--db", copy).seconds
+        )
+    return [ranks, statistics.median(adding)]
+
+
+def compare(names: list[str], sizes: list[str], small: list[float], large: list[float]) -> None:
+    rows = zip(names, small, large, strict=True)
+    show(["", *sizes, "ratio"], ([name, a, b, b / a] for name, a, b in rows))
+
+
+def main() -> None:
+    warm_up()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        compare(
+            ["a QBag run, s", "its unit alone, CPU s", "peak memory, MB"],
+            ["20,000 rows", "200,000 rows"],
+            *(by_rows(folder, rows) for rows in (20_000, 200_000)),
+        )
+        compare(
+            ["query ranks, s", "add and run one more, s"],
+            ["16 datasets", "160 datasets"],
+            *(by_datasets(folder, count) for count in (16, 160)),
+        )
+
+
+if __name__ == "__main__":
+    main()

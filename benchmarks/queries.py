@@ -1,0 +1,43 @@
+"""Commands as whole processes, on the warehouse that study.py leaves."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from common import median_seconds, show
+
+from alstab import Warehouse
+
+_LARGEST = "select max(tree_id) from trees where leaves = (select max(leaves) from trees)"
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--db", type=Path, required=True)
+    db = options.parse_args().db
+    tree = Warehouse(db).sql(_LARGEST).iloc[0, 0]
+    bare = median_seconds("--version")
+    times = {"--version": bare, "--help": median_seconds("--help")}
+    quick = [
+        ["query", "ranks", "--statistic", "runstab"],
+        ["query", "ranks"],
+        ["sql", f"from regions where tree_id = {tree}"],
+        ["sql", f"from predictions where tree_id = {tree}"],
+        ["diff", "letter/qbag/dkm/1", "letter/qbag/dkm/2"],
+    ]
+    slow = [
+        ["query", "ranks", "--statistic", "runstab", "--epsilon", "7"],
+        ["query", "ranks", "--epsilon", "7"],
+        ["check"],
+    ]
+    for command in quick + slow:
+        repeats = 5 if command in quick else 1
+        times[" ".join(command)] = median_seconds(*command, "--db", db, repeats=repeats)
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch) / "report.html"
+        times["report"] = median_seconds("report", "-o", report, "--db", db, repeats=1)
+    show(["command", "s", "times --version"], ([name, s, s / bare] for name, s in times.items()))
+
+
+if __name__ == "__main__":
+    main()
