@@ -28,12 +28,19 @@ def wait_until(condition):
     return value
 
 
+def _heed_ctrl_c():
+    """If the tests run as a shell's background job, they would hand on that it is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Process(psutil.Popen):
     """In a process group of its own, as a shell would start it, with its output in a file."""
 
     def __init__(self, command, log, **options):
         with log.open("w") as file:
             options = {"stdin": subprocess.DEVNULL, "start_new_session": True} | options
+            if os.name == "posix":
+                options.setdefault("preexec_fn", _heed_ctrl_c)
             super().__init__([*map(str, command)], stdout=file, stderr=file, **options)
         self._log = log
 

@@ -38,9 +38,11 @@ class Display(Listener):
         self._cost = self._done_cost = 0.0
         self._started = self._last_line = time.monotonic()
 
-    def __exit__(self, *_error: object) -> None:
+    def __exit__(self, *error: object) -> None:
         if self._bar.live.is_started:
             self._bar.stop()
+        if error[0] is KeyboardInterrupt and self._done_units:
+            self.tell("Interrupted. The finished units are kept: run again to go on.")
 
     def tell(self, message: str) -> None:
         self._console.print(printable(message), soft_wrap=True)

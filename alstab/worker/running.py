@@ -151,9 +151,6 @@ def _work(outcomes: Outcomes, spool: Spool, listener: Listener) -> list[str]:
                     failures.append(f"{unit}: {outcome.failure}")
                 if writer.error:
                     raise writer.error
-    except KeyboardInterrupt:
-        listener.tell("Interrupted. The finished units are kept: run again to go on.")
-        raise
     finally:
         writer.stop()
     return failures

@@ -52,9 +52,18 @@ class Writer(threading.Thread):
         self._spool = spool
         self._tell = tell
         self._stopping = threading.Event()
+        self._stopped = threading.Event()
         self.error: Exception | None = None
 
     def run(self) -> None:
+        try:
+            self._drain_until_stopped()
+        except Exception as error:
+            self.error = error
+        finally:
+            self._stopped.set()
+
+    def _drain_until_stopped(self) -> None:
         started = time.monotonic()
         pause, holder = _FIRST_PAUSE_SECONDS, None
         while not self._stopping.wait(pause):
@@ -67,9 +76,6 @@ class Writer(threading.Thread):
                         f"The warehouse is held by {busy.holder}. Results are kept meanwhile."
                     )
                 holder = busy.holder
-            except Exception as error:
-                self.error = error
-                return
             age = time.monotonic() - started
             pause = (
                 _TURN_SECONDS
@@ -79,5 +85,6 @@ class Writer(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
-        if self.is_alive():
-            self.join()
+        # After a Ctrl-C in `join`, Python 3.11 would exit in the middle of the transaction.
+        if self.ident is not None:
+            self._stopped.wait()

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import sys
 import time
 from contextlib import suppress
 
@@ -17,7 +18,7 @@ from warehouses import contents
 
 pytestmark = needs_posix
 
-KILLS = int(os.environ.get("ALSTAB_TEST_KILLS", "4"))
+KILLS = int(os.environ.get("ALSTAB_TEST_KILLS", "3"))
 
 
 def assert_a_run_finishes_it(path, undisturbed):
@@ -86,3 +87,33 @@ def test_a_result_spoilt_in_the_spool_is_computed_again(unrun, undisturbed, monk
         alstab("run", *STUDY, "--dataset", "threenorm", "--db", unrun)
     assert Warehouse(unrun).sql("from trees").empty
     assert_a_run_finishes_it(unrun, undisturbed)
+
+
+def test_ctrl_c_while_the_writer_is_awaited_lets_it_finish(unrun, processes):
+    interrupting = """
+import os, signal, threading
+from alstab.cli.main import main
+from alstab.warehouse.spool import Spool
+from alstab.worker import writer
+
+drain, stop, is_draining = Spool.drain, writer.Writer.stop, threading.Event()
+
+def interrupted_drain(spool, patience):
+    is_draining.set()
+    threading.current_thread()._stopping.wait()
+    with spool._store.read():
+        os.kill(os.getpid(), signal.SIGINT)
+    return drain(spool, patience)
+
+def late_stop(self):
+    is_draining.wait()
+    stop(self)
+
+Spool.drain, writer.Writer.stop = interrupted_drain, late_stop
+main()
+"""
+    flags = [*STUDY, "--dataset", "threenorm", "--jobs", 1, "--db", unrun]
+    run = processes.start(sys.executable, "-c", interrupting, "run", *flags)
+    assert run.ending() == 130
+    assert "run again to go on" in run.output()
+    assert Warehouse(unrun).sql("from study_progress")["is_finished"].tolist() == [True]

@@ -57,7 +57,7 @@ def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed
             assert connection.execute(torn).fetchall() == [(0,)]
         if Store(unrun).spooled() and not backup.path.exists():
             backup.merge(unrun)
-        pause.wait(0.3)
+        pause.wait(0.5)
     assert [run.ending() for run in runs] == [0, 0]
     backup.merge(unrun)
     assert contents(unrun) == contents(backup.path) == undisturbed
