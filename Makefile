@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo dev test test-bounds test-install lint freeze-format
+.PHONY: demo dev test test-bounds test-install lint freeze-format commands
 
 demo: $(VENV)/.installed
 	$(BIN)/alstab demo
@@ -18,6 +18,9 @@ test-bounds: dev
 
 test-install: dev
 	.ci/check-install $(BIN)/python
+
+commands: dev
+	$(BIN)/python docs/write_commands.py
 
 freeze-format: dev
 	PYTHONPATH=tests $(BIN)/python tests/formats/freeze.py

@@ -28,7 +28,7 @@ def demo(
     jobs: Jobs = None,
     format: Format = "table",
 ) -> None:
-    """Run the active-learning study on six built-in datasets, with no network.
+    """Run the active-learning study on built-in data, offline.
 
     alstab demo
     """

@@ -117,7 +117,7 @@ def verdicts(
     db: Db = None,
     path: Output = Path("verdicts.png"),
 ) -> None:
-    """Draw each method's wins and losses against a baseline as a grid.
+    """Draw wins and losses against a baseline as a grid.
 
     alstab plot verdicts --test 10-fold-t --test 5x2cv-t -o verdicts.pdf
     """
@@ -151,7 +151,7 @@ def tree(
     db: Db = None,
     path: Output = Path("tree.png"),
 ) -> None:
-    """Draw a tree, with each leaf shaded by how often its region recurs across runs.
+    """Draw a tree, shading the leaves that recur across runs.
 
     alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
     """

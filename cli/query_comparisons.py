@@ -35,7 +35,7 @@ def ranks(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Rank the methods, and say who is significantly better than whom.
+    """Rank the methods, and test their differences.
 
     alstab query ranks --statistic runstab --epsilon 5
 
@@ -108,7 +108,7 @@ def curve(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Show a statistic at each iteration, with its standard error.
+    """Show a statistic at each iteration.
 
     alstab query curve --statistic finalstab --dataset wdbc
     """
@@ -147,7 +147,7 @@ def compare(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Count A's wins, ties and losses against B, with Wilcoxon's test.
+    """Count A's wins against B, with Wilcoxon's test.
 
     alstab query compare dkm entropy --sampler qbag
     """

@@ -15,7 +15,7 @@ def intelligibility(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Show how often a sampler's trees outgrow a leaf threshold.
+    """Show how often trees outgrow a leaf threshold.
 
     alstab query intelligibility --criterion dkm
     """
@@ -35,7 +35,7 @@ def efficiency(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Show how many labels each sampler needs to reach Random's final error.
+    """Count the labels needed for Random's final error.
 
     alstab query efficiency --criterion dkm
     """
@@ -57,7 +57,7 @@ def verdicts(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Test each method against a baseline on each dataset's folds.
+    """Test methods against a baseline on their folds.
 
     alstab query verdicts --alpha 0.01 --correction holm
     """
@@ -79,7 +79,7 @@ def verdicts(
 def rejections(
     alpha: shared.Alpha = 0.05, study: StudyName = None, db: Db = None, format: Format = "table"
 ) -> None:
-    """Show each test's Type I error and power, as `alstab run null` measured them.
+    """Show each test's measured Type I error and power.
 
     alstab query rejections --alpha 0.01
     """
@@ -90,7 +90,7 @@ def rejections(
 
 
 def claims(study: StudyName = None, db: Db = None, format: Format = "table") -> None:
-    """Say which of the published claims these results reproduce.
+    """Say which published claims are reproduced.
 
     alstab query claims --format markdown
     """

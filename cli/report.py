@@ -29,7 +29,7 @@ def report(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
     db: Db = None,
 ) -> None:
-    """Write the findings, tables and figures as one HTML file that needs no network.
+    """Write the findings as one self-contained HTML file.
 
     alstab report -o report.html
     """

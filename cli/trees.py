@@ -39,7 +39,7 @@ def show(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Print a tree, with how often each leaf's rule recurs in the other runs.
+    """Print a tree, with how often each of its rules recurs.
 
     alstab show wdbc/qbag/dkm/1 --epsilon 5
     """
@@ -91,7 +91,7 @@ def rules(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """List the rules that recur across runs, with their coverage and accuracy.
+    """List the rules that recur across runs.
 
     alstab query rules --dataset wdbc --sampler qbag --epsilon 5
     """

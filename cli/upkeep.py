@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def status(db: Db = None, format: Format = "table") -> None:
-    """Show the datasets and studies, what is unfinished, and what failed.
+    """Show what is stored, unfinished or failed.
 
     alstab status
     """
@@ -33,7 +33,7 @@ def status(db: Db = None, format: Format = "table") -> None:
 
 
 def check(db: Db = None, format: Format = "table") -> None:
-    """Verify that everything stored is whole, and that the scores follow from it.
+    """Verify the stored results and their scores.
 
     alstab check
 
@@ -70,7 +70,7 @@ def remove(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Delete a study or a dataset, and all that was computed from it.
+    """Delete a study or a dataset, with its results.
 
     alstab remove --study trial
 
@@ -133,7 +133,7 @@ def merge(
     db: Db = None,
     format: Format = "table",
 ) -> None:
-    """Take in the datasets, studies and results of another warehouse.
+    """Take in all that another warehouse holds.
 
     alstab merge colleague.duckdb
 

@@ -1,0 +1,128 @@
+"""The manual's examples run, print what it shows, and link to what exists."""
+
+import re
+import runpy
+import shlex
+import shutil
+
+import pytest
+import typer
+
+from alstab import Warehouse
+from alstab.cli.main import app
+from support import ROOT, alstab
+
+pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def commands(text):
+    lines = (line for line in text.splitlines() if line.startswith("alstab "))
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+def follow(page, skipping=()):
+    """Run a page from top to bottom. A block of text shows lines of the last command's output."""
+    names, printed, steps = {"__name__": "example"}, "", 0
+    for language, text in blocks(page):
+        if language == "python":
+            exec(text, names)
+        elif language == "sql":
+            assert len(Warehouse().sql(text)), text
+        elif language == "text":
+            assert set(text.splitlines()) - {"..."} <= set(printed.splitlines()), printed
+        for words in commands(text) if language == "sh" else ():
+            if not set(words) & set(skipping):
+                result = alstab(*words)
+                assert result.status == 0, (words, result.err)
+                printed = result.out + result.err
+        steps += 1
+    return steps
+
+
+@pytest.fixture(scope="module")
+def _demo(tmp_path_factory):
+    path = tmp_path_factory.mktemp("demo") / "demo.duckdb"
+    result = alstab("demo", "--runs", 2, "--jobs", 1, "--db", path)
+    assert result.status == 0, result.err
+    return path, result
+
+
+@pytest.fixture
+def demo(_demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ALSTAB_DB", str(shutil.copy(_demo[0], tmp_path / "alstab-demo.duckdb")))
+    return _demo[1]
+
+
+@pytest.mark.parametrize("name", ["tutorial", "python"])
+def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert follow(DOCS / f"{name}.md") > 3
+
+
+@pytest.mark.parametrize(
+    ("name", "skipping"), [("sql", []), ("figures", ["kr-vs-kp", "table.csv", "report"])]
+)
+def test_a_page_can_be_followed_after_the_demo(demo, name, skipping):
+    assert follow(DOCS / f"{name}.md", skipping) > 3
+
+
+def test_the_readmes_python_runs_after_the_demo(demo):
+    (example,) = (text for language, text in blocks(ROOT / "README.md") if language == "python")
+    names = {}
+    exec(example, names)
+    assert names["a"].get_n_leaves() > 1
+
+
+def test_the_demo_ranks_the_samplers_and_its_next_queries_run(demo):
+    assert "qbag" in demo.out
+    queries = [shlex.split(line)[1:] for line in demo.err.splitlines() if "alstab query" in line]
+    assert len(queries) == 3
+    for words in queries:
+        assert alstab(*words).out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_shown_has_those_flags(page):
+    shown = [text for language, text in blocks(page) if language != "text"]
+    shown += re.findall(r"`(alstab [^`\n]+)`", page.read_text("utf-8"))
+    for words in commands("\n".join(shown)):
+        command = typer.main.get_command(app)
+        while words and hasattr(command, "commands") and not words[0].startswith("-"):
+            command = command.commands[words.pop(0)]
+        flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+        assert {word for word in words if word.startswith("-")} <= flags | {"--help"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_page_of_commands_is_their_help():
+    generator = runpy.run_path(str(DOCS / "write_commands.py"))
+
+    def words(text):
+        # Each release of Typer lays out types and defaults in its own way.
+        return set(re.findall(r"--[\w-]+|(?<=## ).*|(?<=\n\n  )[A-Z].*", text))
+
+    assert words(generator["PAGE"].read_text("utf-8")) == words(generator["page"]()), (
+        "make commands"
+    )
+
+
+def test_the_page_on_sql_names_every_view(db):
+    views = Warehouse(db).sql("select view_name from duckdb_views() where not internal").view_name
+    assert set(views) <= set(re.findall(r"`(\w+)`", (DOCS / "sql.md").read_text("utf-8")))
