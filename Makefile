@@ -2,22 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo dev test test-bounds test-install lint freeze-format commands
+.PHONY: demo dev kernels test test-bounds test-install lint freeze-format commands
 
 demo: $(VENV)/.installed
 	$(BIN)/alstab demo
 
 dev: $(VENV)/.installed-dev
 
-test: dev
+# Once, and not in each of the tests' processes.
+kernels: dev
+	$(BIN)/python -c 'from alstab.trees.warming import warm_up; warm_up(print)'
+
+test: kernels
 	$(BIN)/pytest -n auto
 
 # Numba checks no index unless told to. These kernels are cached apart from the usual ones.
 test-bounds: dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds-checked) $(BIN)/pytest tests/trees
 
-test-install: dev
-	.ci/check-install $(BIN)/python
+test-install:
+	.ci/check-install $(PYTHON)
 
 commands: dev
 	$(BIN)/python docs/write_commands.py

@@ -128,9 +128,7 @@ def verdicts(
 def null(
     context: typer.Context,
     alpha: shared.Alpha = 0.05,
-    study: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: null, or the only null study.")
-    ] = None,
+    study: shared.NullStudy = None,
     db: Db = None,
     path: Output = Path("null.png"),
 ) -> None:

@@ -77,7 +77,10 @@ def verdicts(
 
 
 def rejections(
-    alpha: shared.Alpha = 0.05, study: StudyName = None, db: Db = None, format: Format = "table"
+    alpha: shared.Alpha = 0.05,
+    study: shared.NullStudy = None,
+    db: Db = None,
+    format: Format = "table",
 ) -> None:
     """Show each test's measured Type I error and power.
 

@@ -26,7 +26,11 @@ Criterion = Annotated[
 ]
 Methods = Annotated[
     list[str] | None,
-    typer.Option("--method", metavar="NAME", help="Only this method. Repeatable."),
+    typer.Option("--method", "--sampler", metavar="NAME", help="Only this method. Repeatable."),
+]
+NullStudy = Annotated[
+    str | None,
+    typer.Option("--study", metavar="NAME", help="Default: null, or the only null study."),
 ]
 Alpha = Annotated[float, typer.Option("--alpha", metavar="LEVEL", help="The significance level.")]
 Round = Annotated[

@@ -20,15 +20,6 @@ TreeName = Annotated[
         "is left off means the first, and for the iteration the last.",
     ),
 ]
-Samplers = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--sampler",
-        "--method",
-        metavar="NAME",
-        help="Only this sampler or perturbation. Repeatable.",
-    ),
-]
 Iteration = Annotated[int | None, option("--iteration", "N", "Default: each run's last tree.")]
 
 
@@ -80,11 +71,12 @@ def diff(
 
 def rules(
     datasets: Datasets = None,
-    methods: Samplers = None,
+    methods: shared.Methods = None,
     criterion: shared.Criterion = None,
     epsilon: shared.Epsilon = None,
     min_share: Annotated[
-        float, option("--min-share", "SHARE", "Of the runs, to be listed. Default: 0.2.")
+        float,
+        option("--min-share", "SHARE", "Of the runs, and two at least. 0 lists all. Default: 0.2."),
     ] = 0.2,
     iteration: Iteration = None,
     study: StudyName = None,
@@ -113,7 +105,7 @@ def rules(
 
 def splits(
     datasets: Datasets = None,
-    methods: Samplers = None,
+    methods: shared.Methods = None,
     criterion: shared.Criterion = None,
     epsilon: shared.Epsilon = None,
     iteration: Iteration = None,

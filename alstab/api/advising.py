@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from alstab import checks
 from alstab.api.adding import Adding
 from alstab.api.reporting import Reporting
 from alstab.api.running import Running, as_list
-from alstab.data.options import Reading, Source, Texts
+from alstab.data.options import Reading, Source, Texts, as_texts
 from alstab.errors import AlstabError
 from alstab.report.files import REPORT_ENDINGS, Destination, checked_path
 from alstab.warehouse.queries import rules
@@ -64,36 +65,35 @@ class Advising(Adding, Reporting, Running):
         """
         from alstab.data.loading import load
         from alstab.report.stability_words import stability_findings
-        from alstab.studies.resample import BY_GROUP, Resample, study_name
+        from alstab.studies.resample import BY_GROUP, Resample, group_names, study_name
         from alstab.studies.settings import ResampleSettings
         from alstab.trees.options import CRITERIA
-        from alstab.worker.request import fixed_part
+        from alstab.worker.request import MOST_RUNS, fixed_part
 
         reading, settings = _parted(options)
         epsilon = check_epsilon(epsilon)
         if report is not None:
             checked_path(report, REPORT_ENDINGS)
-        loaded = load(
-            source,
-            name=name,
-            target=target,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            **reading,
-        )
+        read = partial(load, source, target=target, positive=positive, drop=drop, **reading)
+        loaded = read(name=name, nominal=nominal)
         method = perturbation or "bootstrap"
         if by is not None:
             if perturbation or runs:
                 raise AlstabError("--by grows one tree per group. Drop --perturbation and --runs.")
-            method, settings["by"] = BY_GROUP, loaded.table.column(by).name
-            if settings["by"] not in dict(loaded.dataset.attributes):
+            method, settings["by"] = BY_GROUP, (by := loaded.table.column(by).name)
+            if by not in dict(loaded.dataset.attributes):
                 raise AlstabError("--by needs a column that is not the target, nor left out.")
+            # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
+            named = read(
+                name=name or f"{loaded.dataset.name}-by-{by}", nominal=[*as_texts(nominal), by]
+            )
+            if group_names(named.dataset, by) != group_names(loaded.dataset, by):
+                loaded = named
         wanted = as_list(criteria) or CRITERIA
         # What the study would refuse is found before the table is stored.
         for criterion in wanted:
             checks.choice("criterion", criterion, CRITERIA)
-        checks.whole("runs", 2 if runs is None else runs, 2)
+        checks.whole("runs", 2 if runs is None else runs, 2, MOST_RUNS)
         fixed = fixed_part("resample", ResampleSettings, settings, seed, None, "--study NAME")
         Resample(loaded.dataset, *fixed)
         added = self._store_loaded([loaded], replace)
@@ -119,6 +119,8 @@ class Advising(Adding, Reporting, Running):
                 methods=method,
             )
         rows.records = [record for record in rows.records if record["criterion"] in wanted]
+        if runs and (stored := rows.records[0]["runs"]) > runs:
+            rows.notes.append(f"The study already has {stored} runs, and all of them count.")
         if report is not None:
             name = loaded.dataset.name
             title = f"How stable are the trees on {name}?"
@@ -173,7 +175,7 @@ class Advising(Adding, Reporting, Running):
             **reading,
         )
         if output is not None:
-            output = check_destination(output, source, loaded.dataset.target, reading)
+            output = check_destination(output, loaded, reading)
         warm_up(Display(dry_run=False).tell if progress else None)
         with self._store.write(create=True) as connection:
             result = suggest(connection, loaded.dataset, chosen, criterion, batch, seed, settings)

@@ -20,6 +20,7 @@ _FLOAT32_WHOLE = 2**24
 _ID_NAME = re.compile(r"(?i:(?<![a-z])(?:id|key|index|no|nr|number|row)(?![a-z]))|[a-z]I[Dd]\b|^ID")
 _ROWS_TO_TELL = 10
 _MANY_CLASSES = 20
+_OTHER_SCALE = 20
 _MAY_BE_UNKNOWN = {"None", "none", "missing", "unknown", "na", "-", "--", "."}
 
 
@@ -155,3 +156,19 @@ def _scale_notes(name: str, distinct: NDArray[np.float64]) -> Iterator[str]:
             f"Column {name!r} has values less than 1e-5 apart, which C4.5 treats as equal. "
             "Rescale it: multiply by a power of ten, or use a smaller unit."
         )
+
+
+def scale_notes(scores: Iterable[tuple[str, float | None]]) -> list[str]:
+    """Of (method, score) pairs: a percentage among fractions, or a count, would win every rank."""
+    sizes = defaultdict(list)
+    for method, score in scores:
+        if score:
+            sizes[method].append(abs(score))
+    typical = sorted((float(np.median(own)), method) for method, own in sizes.items())
+    if not typical or typical[-1][0] <= _OTHER_SCALE * typical[0][0]:
+        return []
+    (least, low), (most, high) = typical[0], typical[-1]
+    return [
+        f"Scores are typically {most:.3g} for {high!r} and {least:.3g} for {low!r}. Check that "
+        "all are on one scale, and that no column is a count or a deviation."
+    ]

@@ -167,7 +167,8 @@ def _check_labels(table: Table, labels: Interpreted, fewest_rows: int) -> None:
     target, classes = labels.attribute.name, labels.attribute.values or ()
     codes = labels.cells[~np.isnan(labels.cells)]
     if not len(codes):
-        raise AlstabError(f"The target {target!r} is empty in every row. Check --target.")
+        cure = "Check --target" if fewest_rows else "Label some rows at random to start from"
+        raise AlstabError(f"The target {target!r} is empty in every row. {cure}.")
     if len(classes) > limits.MAX_CLASSES:
         cure = "If it is continuous or an identifier, group its values or choose another --target"
         raise limits.beyond(f"The target {target!r}", limits.MAX_CLASSES, "classes", cure)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from alstab import limits
-from alstab.data.advice import alike_values
+from alstab.data.advice import alike_values, scale_notes
 from alstab.data.columns import Cells, Interpreter, plain_spelling
 from alstab.data.frames import in_order
 from alstab.data.options import Reading, Source, as_texts, checked
@@ -102,6 +102,7 @@ def load_scores(
         if alike := alike_values(names):
             notes.append(f"{kind} that differ only by case or spacing are kept apart: {alike}.")
     complete = _completed(table.source, found, methods, notes)
+    notes += scale_notes((cell.method, cell.score) for cell in complete)
     summary = [
         f"Read {table.source} as {table.form}",
         "; ".join(f"{role}: column {column.name!r}" for role, column in roles.items())

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from alstab.data.columns import Interpreter
-from alstab.data.options import Reading, Source
+from alstab.data.loading import Loaded
+from alstab.data.options import Reading
 from alstab.data.sources import open_source
 from alstab.errors import AlstabError
 from alstab.report.files import Destination, checked_path, write_whole
@@ -15,30 +16,28 @@ from alstab.text import printable
 from alstab.warehouse.csv_files import write_csv
 
 
-def check_destination(
-    destination: Destination, source: Source, target: str, reading: Reading
-) -> Path:
-    """Refuse a file that cannot be written, or whose labels would be lost."""
+def check_destination(destination: Destination, loaded: Loaded, reading: Reading) -> Path:
+    """Refuse to write over anything but an earlier batch in which nothing has been entered."""
     path = checked_path(destination, list(_WRITERS))
-    if not path.exists():
-        return path
-    if (
-        not isinstance(source, pd.DataFrame)
-        and path.resolve() == Path(source).expanduser().resolve()
-    ):
-        raise AlstabError(f"{path} is the table itself. Write the rows to another file.")
+    if path.exists() and path.stat().st_size and not _is_blank_batch(path, loaded, reading):
+        raise AlstabError(
+            f"{path} holds labels or other data, and was left as it is. Write to another file, or "
+            "delete that one once its labels are in your table."
+        )
+    return path
+
+
+def _is_blank_batch(path: Path, loaded: Loaded, reading: Reading) -> bool:
     try:
         table = open_source(path, {})[0]
         spellings: Reading = {"unknown": reading.get("unknown"), "known": reading.get("known")}
-        labels = Interpreter(table, spellings).nominal(table.column(target)).cells
+        labels = Interpreter(table, spellings).nominal(table.column(loaded.dataset.target)).cells
     except AlstabError:
-        return path  # not a batch of this table, so it is replaced as any output would be
-    if not np.isnan(labels).all():
-        raise AlstabError(
-            f"{path} holds labels, and was left as it is. Once they are in your table, delete it; "
-            "or write to another file."
-        )
-    return path
+        return False
+    added = [name for name in table.names if name.removeprefix("'") not in loaded.columns]
+    return [name.split("_")[-1] for name in added] == ["row", "score"] and bool(
+        np.isnan(labels).all()
+    )
 
 
 def write_rows(rows: pd.DataFrame, path: Path) -> None:

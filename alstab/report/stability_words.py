@@ -9,6 +9,7 @@ from alstab.text import counted
 # Rules of thumb for the wording alone: the figures are always given beside it.
 STABLE, PARTLY_STABLE = 0.8, 0.5
 SETTLED = 0.9
+_LABELS_TO_SETTLE = 20
 _CLEAR_GAP = 0.05
 _LEAST_ERROR_REMOVED = 0.05
 
@@ -146,9 +147,15 @@ def _on_settling(rounds: Sequence[Record]) -> str:
         return "There are no more labels than in the last round, so this says little of settling."
     if rounds[-1]["leaves"] == 1:
         return "The tree is a single leaf: it has found no rule yet. Keep labelling."
-    steady = [(entry["prevstab_5"] or 0) >= SETTLED for entry in rounds[-2:]]
-    if all(steady):
-        return "The tree has settled: two rounds in a row have hardly changed its rules."
-    if steady[-1]:
-        return "The tree hardly changed. One more such round would show that it has settled."
+    start = len(rounds) - 1
+    while (rounds[start]["prevstab_5"] or 0) >= SETTLED and start > 0:
+        start -= 1
+    steady, added = len(rounds) - 1 - start, rounds[-1]["labelled"] - rounds[start]["labelled"]
+    if steady >= 2 and added >= _LABELS_TO_SETTLE:
+        return f"The tree has settled: {added:,} labels in {steady} rounds have hardly changed it."
+    if steady:
+        return (
+            f"The tree hardly changed. If that lasts for two rounds and {_LABELS_TO_SETTLE} "
+            "labels, it has settled."
+        )
     return "The tree is still changing. Keep labelling."

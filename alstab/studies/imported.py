@@ -1,6 +1,7 @@
 """Trees that were grown elsewhere, measured on rows that the user brings."""
 
 from collections.abc import Sequence
+from itertools import chain, permutations
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from alstab import limits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.frames import encode_frame, in_order, recode_frame, spelled
-from alstab.errors import AlstabError
+from alstab.errors import AlstabError, listing
 from alstab.studies.artifacts import Artifacts, carried_over, tree_tables
 from alstab.studies.problem import Problem
 from alstab.trees.estimators.base import as_frame
@@ -51,10 +52,10 @@ def _named_frame(X: Any, classifiers: Sequence[Any]) -> pd.DataFrame:
 def _problem(frame: pd.DataFrame, y: Any, fitted: Sequence[Fitted], name: str) -> Problem:
     attributes = _attributes(frame, fitted)
     actual = _spelled_labels(y, len(frame))
-    known = {label for one in fitted for label in one.tree.classes}
-    if any(actual) and known.isdisjoint(actual):
-        raise AlstabError("y has none of the trees' classes. Spell it as in their training data.")
-    classes = in_order(known.union(label for label in actual if label is not None))
+    spellings = {frozenset(one.tree.classes) for one in fitted}
+    spellings |= {frozenset(label for label in actual if label is not None)} - {frozenset()}
+    _check_spellings(spellings)
+    classes = in_order(chain(*spellings))
     codes = {label: code for code, label in enumerate(classes)}
     labels = np.array([UNLABELLED if label is None else codes[label] for label in actual], np.int32)
     dataset = Dataset(
@@ -68,6 +69,18 @@ def _problem(frame: pd.DataFrame, y: Any, fitted: Sequence[Fitted], name: str) -
         source="the rows given with some imported trees",
     )
     return Problem(dataset, np.arange(len(frame)), np.arange(len(attributes)), classes, labels)
+
+
+def _check_spellings(spellings: set[frozenset[str]]) -> None:
+    """A rare class may be missing from some, but all must name the classes alike."""
+    for own, other in permutations(sorted(spellings, key=sorted), 2):
+        are_indexes = own == {str(index) for index in range(len(own))}
+        if own.isdisjoint(other) or (are_indexes and len(other) == len(own)):
+            raise AlstabError(
+                "The trees and y must name the classes alike, but one has "
+                f"{listing(in_order(own))} and another {listing(in_order(other))}. A member of a "
+                "scikit-learn forest numbers them: first set `member.classes_ = forest.classes_`."
+            )
 
 
 def _attributes(frame: pd.DataFrame, fitted: Sequence[Fitted]) -> tuple[Attribute, ...]:

@@ -30,6 +30,17 @@ def study_name(settings: Mapping[str, Any]) -> str:
     return "-".join(["resample", *(f"{key.replace('_', '-')}-{value}" for key, value in unusual)])
 
 
+def group_names(dataset: Dataset, column: str) -> list[str]:
+    """The values that occur in a column, in order."""
+    position = [attribute.name for attribute in dataset.attributes].index(column)
+    cells, declared = dataset.cells[:, position], dataset.attributes[position].values
+    return [_spelled(value, declared) for value in np.unique(cells[~np.isnan(cells)])]
+
+
+def _spelled(value: float, declared: tuple[str, ...] | None) -> str:
+    return f"{value:.15g}" if declared is None else declared[int(value)]
+
+
 class Resample(TreeExperiment[ResampleSettings]):
     """Rows with unknown values are kept."""
 
@@ -65,7 +76,7 @@ class Resample(TreeExperiment[ResampleSettings]):
         column, declared = dataset.attributes[position]
         cells = dataset.cells[examples, position]
         values, sizes = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        names = np.array([f"{v:.15g}" if declared is None else declared[int(v)] for v in values])
+        names = np.array([_spelled(value, declared) for value in values])
         is_large = sizes >= FEWEST_ROWS
         if is_large.sum() < 2:
             raise AlstabError(

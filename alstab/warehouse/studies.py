@@ -1,6 +1,7 @@
 """The register of studies: what each is made of, and its fixed settings."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ from alstab.errors import unknown_name
 from alstab.version import __version__
 from alstab.warehouse.literals import literal
 from alstab.warehouse.loading import insert_row, next_id, now
-from alstab.warehouse.rows import Connection, select
+from alstab.warehouse.rows import Connection, column, select
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,13 @@ def save_study(connection: Connection, study: Study) -> int:
         created_at=now(),
     )
     return study_id
+
+
+def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str]:
+    ids = ", ".join(str(study.study_id) for study in studies)
+    return column(
+        connection,
+        f"select dataset from stored_imported_scores where study_id in ({ids}) union "
+        "select name from stored_series join stored_datasets using (dataset_id) "
+        f"where study_id in ({ids}) order by all",
+    )

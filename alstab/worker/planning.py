@@ -168,7 +168,7 @@ def _plan_dataset(
     criteria = _possible(scope.criteria, experiment.class_count > 2)
     if criteria != scope.criteria:
         problem = f"{name} has {experiment.class_count} classes and DKM needs two"
-        cure = "Add it with --positive CLASS to set that class against the rest."
+        cure = "To set a class against the rest, pass --positive CLASS with a new --name."
         if not criteria:
             raise AlstabError(f"{problem}. {cure}")
         experiment.notes.append(f"{problem}, so it runs under entropy alone. {cure}")

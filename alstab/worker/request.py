@@ -15,7 +15,7 @@ from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.studies import Study, all_studies
 
 DEFAULT_SEED = 0
-_MOST_RUNS = 1_000_000
+MOST_RUNS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def resolve(connection: Connection, request: Request) -> Scope:
     criteria = list(dict.fromkeys(request.criteria or study.criteria or experiment.criteria))
     for criterion in criteria:
         checks.choice("criterion", criterion, experiment.criteria)
-    checks.whole(experiment.runs_word, runs, 1, _MOST_RUNS)
+    checks.whole(experiment.runs_word, runs, 1, MOST_RUNS)
     scored = scalar(
         connection, f"select max(scored_runs) from stored_series where study_id = {study.study_id}"
     )

@@ -93,17 +93,26 @@ def _store_round(
     earlier: list[Record],
     settings: SuggestSettings,
 ) -> list[str]:
-    notes, previous = [], None
+    notes, previous, snapshot = [], None, now.problem.dataset
     if earlier:
         # Growing is deterministic, so the snapshot gives back the tree with all its weights.
         last = earlier[-1]
         previous = Labelling(load_dataset(connection, last["dataset"]), settings, last["criterion"])
+        if not dict(previous.problem.dataset.attributes).keys() & dict(snapshot.attributes):
+            raise AlstabError(
+                f"This table has no attribute in common with the last round, {last['dataset']}. "
+                "Keep its rounds apart with --name."
+            )
+        if previous.criterion != now.criterion:
+            notes.append(
+                f"The last tree was grown under {previous.criterion} and this one under "
+                f"{now.criterion}, which alone may change the rules."
+            )
     try:
         tables = now.tables(previous)
     except AlstabError as change:
         notes.append(f"{change} So this round's tree cannot be compared with the last.")
         tables = now.tables(None)
-    snapshot = now.problem.dataset
     if held := find_dataset(connection, snapshot.name):
         if KIND not in held["suites"]:
             raise AlstabError(f"There is already a dataset {snapshot.name!r}. Use another --name.")

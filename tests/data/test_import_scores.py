@@ -144,3 +144,9 @@ def test_computed_results_are_never_replaced(db, saved):
         save_study(connection, Study("active", "active", ("random",)))
     with pytest.raises(AlstabError, match="holds active results"):
         Warehouse(db).import_scores(saved(WIDE), "active", higher_is_better=True, replace=True)
+
+
+def test_a_method_on_another_scale_is_noted(saved):
+    assert load_scores(saved(WIDE)).notes == []
+    notes = load_scores(saved("dataset,tree,bayes\niris,0.9,80\nwine,0.75,50\n")).notes
+    assert "65 for 'bayes'" in notes[0]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -91,6 +92,18 @@ def test_imported_trees_answer_the_usual_queries(db):
         ranks = warehouse.ranks("size", study="trees")
     assert dict(zip(ranks.method, ranks.average_rank, strict=True)) == {"stump": 1, "cart": 2}
     assert not warehouse.rules(study="trees", methods="stump", epsilon=10).empty
+
+
+@pytest.mark.parametrize("labels", [y + 1, y.map("abc".__getitem__)])
+def test_a_forests_member_is_refused_until_its_classes_have_their_names(db, labels):
+    forest = RandomForestClassifier(1, random_state=0).fit(X, labels)
+    (member,), whole = forest.estimators_, DecisionTreeClassifier().fit(X, labels)
+    with pytest.raises(AlstabError, match="name the classes alike"):
+        Warehouse(db).import_trees(member, X, labels, dataset="wine")
+    with pytest.raises(AlstabError, match="name the classes alike"):
+        agreement(whole, member, X)
+    member.classes_ = forest.classes_
+    assert agreement(whole, member, X) == pytest.approx(forest.score(X, labels))
 
 
 def test_a_method_is_replaced_only_on_request(db):

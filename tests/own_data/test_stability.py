@@ -109,3 +109,24 @@ def test_a_refusal_stores_nothing(file, tmp_path, flags, cure):
     result = alstab("stability", file, "--db", tmp_path / "new.duckdb", *flags)
     assert (result.status, cure in result.err) == (1, True), result.err
     assert not (tmp_path / "new.duckdb").exists()
+
+
+@pytest.mark.parametrize(
+    "groups", [["1.1", "1.10", "1.2"], ["2024-01-01", "2024-02-01"], ["2", "3"]]
+)
+def test_groups_keep_the_names_that_the_file_gives_them(parts, db, tmp_path, groups):
+    parts.assign(site=np.resize(groups, len(parts))).to_csv(tmp_path / "p.csv", index=False)
+    warehouse = Warehouse(db)
+    dataset = warehouse.stability(tmp_path / "p.csv", by="site", criteria="dkm").dataset[0]
+    trees = warehouse.sql("from trees order by run")
+    assert trees.label.tolist() == groups
+    assert warehouse.diff(f"{dataset}///{groups[0]}", dataset).tree_a[0] == trees.tree_id[0]
+
+
+def test_a_query_takes_the_only_study_that_has_the_dataset(parts, db):
+    warehouse = Warehouse(db)
+    warehouse.add("iris")
+    warehouse.run(samplers="random", runs=1, criteria="entropy")
+    warehouse.stability(parts, runs=2)
+    assert set(warehouse.splits(datasets="data").study) == {"resample"}
+    assert set(warehouse.splits().study) == {"active"}

@@ -77,7 +77,7 @@ def test_following_the_suggestions_settles_on_the_true_rule(parts, db):
     for _ in range(8):
         picked = warehouse.suggest(table, "faulty")
         table.loc[picked.index, "faulty"] = parts.faulty
-    assert "has settled" in picked.attrs["findings"][-1]
+    assert "The tree has settled" in picked.attrs["findings"][-1]
     assert warehouse.show("data@8").branch.dropna().tolist() == ["<= 70", "> 70"]
 
 
@@ -153,14 +153,46 @@ def test_the_output_file_keeps_text_as_text(file, db, tmp_path, ending):
         assert openpyxl.load_workbook(output).active["G2"].data_type == "s"
 
 
-def test_labels_are_never_written_over(file, db, tmp_path):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda batch: batch.assign(faulty="yes"),
+        lambda batch: batch.assign(my_label="yes"),
+        lambda batch: batch.drop(columns=["row", "score"]),
+        lambda batch: batch[["heat", "width"]],
+    ],
+)
+def test_only_a_blank_batch_is_written_over(file, db, tmp_path, edit):
     output = tmp_path / "next.csv"
     suggest(file, db, "-o", output)
-    pd.read_csv(output).assign(faulty="yes").to_csv(output, index=False)
-    for path, words in ((output, "holds labels"), (file, "the table itself")):
+    edit(pd.read_csv(output)).to_csv(output, index=False)
+    for path in (output, file):
         before = path.read_bytes()
-        assert words in suggest(file, db, "-o", path).err
+        assert "left as it is" in suggest(file, db, "-o", path).err
         assert path.read_bytes() == before
+
+
+def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
+    parts["faulty"] = np.where(parts.width > 4, "yes", "no")
+    for count in (60, 61, 62):
+        picked = Warehouse(db).suggest(labelled_up_to(parts, count))
+    assert picked.attrs["rounds"][-1]["prevstab"] == 1
+    assert "The tree has settled" not in picked.attrs["findings"][-1]
+
+
+def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted(parts, db):
+    table = labelled_up_to(parts, 60)
+    Warehouse(db).suggest(table)
+    with pytest.raises(AlstabError, match="--name"):
+        Warehouse(db).suggest(table.add_prefix("other "))
+    table.loc[:2, "faulty"] = "unclear"
+    with pytest.warns(AlstabWarning, match="under dkm and this one under entropy"):
+        Warehouse(db).suggest(table)
+
+
+def test_a_table_without_labels_is_told_to_get_some(parts, db):
+    with pytest.raises(AlstabError, match="Label some rows"):
+        Warehouse(db).suggest(labelled_up_to(parts, 0), "faulty")
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,12 @@ def test_a_wrong_name_writes_nothing(original, tmp_path, arguments, words):
 
 def test_a_file_is_not_taken_for_the_folder(full):
     assert "is a file" in alstab("export", full, "--db", full).err
+
+
+def test_a_study_takes_no_other_datasets_rows_with_it(original, tmp_path):
+    warehouse = Warehouse(original)
+    warehouse.export(tmp_path, study="trees", views=["examples", "example_values", "datasets"])
+    own = set(warehouse.sql("from series where study = 'trees'").dataset)
+    assert own < set(warehouse.sql("from datasets").dataset)
+    for view in ("examples", "example_values", "datasets"):
+        assert set(pd.read_parquet(tmp_path / f"{view}.parquet").dataset) == own

@@ -15,9 +15,9 @@ from alstab.report.page.source import Source
 from alstab.text import counted
 from alstab.warehouse.queries import choices, claims
 from alstab.warehouse.queries.choices import Names
-from alstab.warehouse.queries.selection import choose_datasets, study_datasets
+from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.studies import Study, all_studies
+from alstab.warehouse.studies import Study, all_studies, study_datasets
 
 
 class _Kind(NamedTuple):

@@ -7,7 +7,7 @@ from numbers import Real
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.warehouse.literals import literal
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.studies import Study, all_studies, get_study
+from alstab.warehouse.studies import Study, all_studies, get_study, study_datasets
 
 Names = str | Sequence[str] | None
 
@@ -16,7 +16,9 @@ _LEAST_ALPHA = 1e-100
 _ONLY_BY_NAME = ("suggest", "trees")
 
 
-def choose_study(connection: Connection, name: str | None, kinds: Sequence[str]) -> Study:
+def choose_study(
+    connection: Connection, name: str | None, kinds: Sequence[str], datasets: Names = None
+) -> Study:
     """The study called `name`; without one, the usual study or the only one that can answer.
 
     `kinds` are those that can answer. The usual study is the one named after the first of them.
@@ -30,6 +32,10 @@ def choose_study(connection: Connection, name: str | None, kinds: Sequence[str])
             )
         return study
     able = {key: study for key, study in all_studies(connection).items() if study.kind in kinds}
+    if datasets:
+        wanted = {datasets} if isinstance(datasets, str) else set(datasets)
+        having = {k: s for k, s in able.items() if wanted <= set(study_datasets(connection, [s]))}
+        able = having or able
     offered = [study for study in able.values() if study.kind not in _ONLY_BY_NAME]
     if kinds[0] in able:
         return able[kinds[0]]

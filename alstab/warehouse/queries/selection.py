@@ -10,7 +10,7 @@ from alstab.warehouse.queries import choices
 from alstab.warehouse.queries.choices import Names, among, choose_names
 from alstab.warehouse.rows import Connection, column
 from alstab.warehouse.scoring import DEFAULT_EPSILONS, batches
-from alstab.warehouse.studies import Study
+from alstab.warehouse.studies import Study, study_datasets
 
 STABILITIES = ("finalstab", "prevstab", "runstab")
 STATISTICS = ("error", "size", *STABILITIES, "score")
@@ -149,7 +149,9 @@ def choose(
     if not statistic and (measure or epsilon is not None):
         statistics = list(STABILITIES)
     able = [kind for kind in kinds if set(statistics) <= set(_STATISTICS_OF_KIND[kind])]
-    chosen = choices.choose_study(connection, study, able if able and study is None else kinds)
+    chosen = choices.choose_study(
+        connection, study, able if able and study is None else kinds, datasets
+    )
     if chosen.kind not in able:
         raise AlstabError(
             f"The study {chosen.name!r} has only the statistic "
@@ -173,16 +175,6 @@ def choose(
 def choose_datasets(connection: Connection, studies: Sequence[Study], wanted: Names) -> list[str]:
     """The datasets asked for. One that none of the studies covers is refused."""
     return choose_names("dataset", wanted, study_datasets(connection, studies)) if wanted else []
-
-
-def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str]:
-    ids = ", ".join(str(study.study_id) for study in studies)
-    return column(
-        connection,
-        f"select dataset from stored_imported_scores where study_id in ({ids}) union "
-        "select name from stored_series join stored_datasets using (dataset_id) "
-        f"where study_id in ({ids}) order by all",
-    )
 
 
 def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:

@@ -36,8 +36,7 @@ def find_tree(connection: Connection, tree: int | str, study: str | None = None)
         "select tree_id, run, label, iteration from stored_trees join stored_units"
         f" using (series_id, run) where series_id = {series} order by run, iteration desc",
     ).records
-    run_column = "label" if any(row["label"] == run for row in held) else "run"
-    held = _narrowed(held, "run", run, run_column)
+    held = _narrowed(held, "run", run, "run" if held[0]["label"] is None else "label")
     return find_tree(connection, _narrowed(held, "iteration", iteration)[0]["tree_id"])
 
 

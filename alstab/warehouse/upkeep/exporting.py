@@ -95,6 +95,8 @@ def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> list[
     """Queries that together give the view's chosen rows."""
     columns = column(connection, f"describe {view}")
     conditions = [condition for name, condition in filters.items() if name in columns]
+    if "study" in filters and "dataset" in columns and "study" not in columns:
+        conditions.append(f"dataset in (select dataset from series where {filters['study']})")
     if "region_id" not in columns:
         return [f"from {view} where {' and '.join(conditions) or 'true'}"]
     if "tree_id" not in columns:

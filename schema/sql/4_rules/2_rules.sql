@@ -8,6 +8,7 @@ with rule_trees as (from _one_tree_a_run(series_ids, at_iteration)),
 candidates as materialized (
     from _recurring_regions('rule_trees', at_epsilon)
     where held / run_count >= min_share
+        and (held > 1 or run_count = 1 or min_share = 0)
 ),
 kept as (
     select unnest(_representatives(list(
