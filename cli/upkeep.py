@@ -2,18 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from alstab.cli.console import say, show_notes
-from alstab.cli.options import Datasets, Db, Format, FormatName
-from alstab.cli.output import print_rows, print_stream
+from alstab.cli.options import Datasets, Db, Format
+from alstab.cli.output import frame_rows, print_rows
 from alstab.errors import AlstabError
 from alstab.text import counted
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def status(db: Db = None, format: Format = "table") -> None:
@@ -123,7 +120,7 @@ def export(
     files = Warehouse(db).export(
         folder, format=format, views=views, study=study, datasets=datasets, replace=replace
     )
-    _print_frame(files, "table")
+    print_rows(frame_rows(files))
 
 
 def merge(
@@ -141,8 +138,4 @@ def merge(
     """
     from alstab.api.warehouse import Warehouse
 
-    _print_frame(Warehouse(db).merge(*others), format)
-
-
-def _print_frame(frame: "pd.DataFrame", format: FormatName) -> None:
-    print_stream(list(frame.columns), frame.itertuples(index=False), format)
+    print_rows(frame_rows(Warehouse(db).merge(*others)), format)
