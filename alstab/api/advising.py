@@ -83,12 +83,13 @@ class Advising(Adding, Reporting, Running):
             method, settings["by"] = BY_GROUP, (by := loaded.table.column(by).name)
             if by not in dict(loaded.dataset.attributes):
                 raise AlstabError("--by needs a column that is not the target, nor left out.")
-            # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
-            named = read(
-                name=name or f"{loaded.dataset.name}-by-{by}", nominal=[*as_texts(nominal), by]
-            )
-            if group_names(named.dataset, by) != group_names(loaded.dataset, by):
-                loaded = named
+            if dict(loaded.dataset.attributes)[by] is None:
+                # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
+                named = read(
+                    name=name or f"{loaded.dataset.name}-by-{by}", nominal=[*as_texts(nominal), by]
+                )
+                if group_names(named.dataset, by) != group_names(loaded.dataset, by):
+                    loaded = named
         wanted = as_list(criteria) or CRITERIA
         # What the study would refuse is found before the table is stored.
         for criterion in wanted:
