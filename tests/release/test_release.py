@@ -1,0 +1,89 @@
+"""A program written against a release keeps working, and gets the rows that it got."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+
+from release import script, surface
+
+TESTS = Path(__file__).parents[1]
+RELEASES = ["362f450"]
+# A record that is made again would agree with any change, so each is pinned here.
+FROZEN = {
+    "release/362f450/surface.json": "616a676ad336c521",
+    "release/362f450/answers.json": "016cde525ccaf513",
+    "formats/0001/answers.json": "ebd36291390f6115",
+    "formats/0001/warehouse.xz": "c276eeb56a005309",
+}
+pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+
+
+@pytest.fixture(params=RELEASES)
+def recorded(request):
+    folder = TESTS / "release" / request.param
+    return {path.stem: json.loads(path.read_text("utf-8")) for path in folder.glob("*.json")}
+
+
+@pytest.mark.parametrize("name", FROZEN)
+def test_no_record_has_been_made_again(name):
+    assert hashlib.sha256((TESTS / name).read_bytes()).hexdigest()[:16] == FROZEN[name]
+
+
+def accepts_all_of(now, then):
+    return (
+        now["is_switch"] == then["is_switch"]
+        and now["repeats"] >= then["repeats"]
+        and now["is_required"] <= then["is_required"]
+        and (not now["choices"] or set(now["choices"]) >= set(then["choices"] or ["any"]))
+    )
+
+
+def test_every_command_takes_what_it_took(recorded):
+    today = surface.commands()
+    for name, then in recorded["surface"]["commands"].items():
+        now = today[name]
+        for flag, form in then["flags"].items():
+            assert accepts_all_of(now["flags"][flag], form), (name, flag)
+        count = len(then["arguments"])
+        for pair in zip(now["arguments"][:count], then["arguments"], strict=True):
+            assert accepts_all_of(*pair), name
+        added = [form for flag, form in now["flags"].items() if flag not in then["flags"]]
+        assert not any(form["is_required"] for form in added + now["arguments"][count:]), name
+
+
+def test_every_export_takes_what_it_took(recorded):
+    today = surface.exports()
+    for name, then in recorded["surface"]["exports"].items():
+        now = today[name]
+        if then is None:
+            continue
+        by_place = [one["name"] for one in then if one["kind"] == "POSITIONAL_OR_KEYWORD"]
+        assert [one["name"] for one in now][: len(by_place)] == by_place, name
+        named = {one["name"]: one for one in now}
+        for old in then:
+            new = named.pop(old["name"])
+            assert new["kind"] == old["kind"], (name, old)
+            assert old["default"] in (None, new["default"]), (name, old)
+        assert all(one["default"] or "VAR" in one["kind"] for one in named.values()), name
+
+
+def test_views_keep_their_columns_and_macros_their_parameters(recorded, db):
+    for kind, today in surface.definitions(db).items():
+        for name, then in recorded["surface"][kind].items():
+            assert today[name][: len(then)] == then, name
+
+
+def test_a_script_prints_the_rows_that_it_printed(recorded, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    today = script.answers(tmp_path)
+    for line, then in recorded["answers"].items():
+        now = today[line]
+        if line.startswith("stability"):
+            now = now[:-1] if now[-1]["criterion"] == "stable" else now
+        assert len(now) == len(then), line
+        for new, old in zip(now, then, strict=True):
+            kept = dict(list(new.items())[: len(old)])
+            assert list(kept) == list(old), line
+            assert kept == pytest.approx(old, rel=1e-9), line
