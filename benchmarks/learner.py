@@ -15,7 +15,7 @@ from common import (
 from sklearn.tree import DecisionTreeClassifier
 
 from alstab.studies.problem import Problem
-from alstab.trees.learner import Learner
+from alstab.trees.c45 import C45
 from alstab.trees.options import TreeOptions
 
 TRAINING_SETS = {"letter": 5000, "pendigits": 3000, "nursery": 3500, "german": 400, "wdbc": 250}
@@ -25,7 +25,7 @@ def milliseconds(problem: Problem, size: int, samples: int) -> list[float]:
     """Ours, then scikit-learn's on one-hot and on ordinal codes. Each tree has its own sample."""
     rng = np.random.default_rng(0)
     drawn = [np.sort(rng.permutation(len(problem.labels))[:size]) for _ in range(samples)]
-    learner = Learner(problem.coded, TreeOptions())
+    learner = C45(problem.coded, TreeOptions())
     theirs = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0)
     one_hot, ordinal = (
         [(cells[rows], problem.labels[rows]) for rows in drawn]

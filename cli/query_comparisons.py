@@ -9,7 +9,7 @@ from alstab.cli import query_options as shared
 from alstab.cli.options import Datasets, Db, Format, FormatName, StudyName
 from alstab.cli.output import print_rows
 from alstab.cli.query_asking import ask
-from alstab.report import rank_tables, score_tables
+from alstab.report.tables import rank_tables, score_tables
 
 if TYPE_CHECKING:
     from alstab.warehouse.rows import Rows

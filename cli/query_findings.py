@@ -4,7 +4,7 @@ from alstab.cli import query_options as shared
 from alstab.cli.options import Datasets, Db, Format, StudyName
 from alstab.cli.output import print_rows
 from alstab.cli.query_asking import ask
-from alstab.report import score_tables, verdict_tables
+from alstab.report.tables import score_tables, verdict_tables
 
 
 def intelligibility(

@@ -24,8 +24,9 @@ from alstab.cli.reading import (
 )
 from alstab.cli.run import Confidence, Criteria, Jobs, MinCases, Seed
 from alstab.data.options import Reading
-from alstab.report import stability_words, tree_tables
+from alstab.report import stability_words
 from alstab.report.layout import Record
+from alstab.report.tables import tree_tables
 
 
 @with_reading_options

@@ -9,7 +9,7 @@ from alstab.cli.console import say
 from alstab.cli.options import Datasets, Db, Format, StudyName, option
 from alstab.cli.output import print_rows
 from alstab.cli.query_asking import ask
-from alstab.report import tree_tables
+from alstab.report.tables import tree_tables
 from alstab.text import printable
 
 TreeName = Annotated[

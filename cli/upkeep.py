@@ -18,7 +18,7 @@ def status(db: Db = None, format: Format = "table") -> None:
 
     alstab status
     """
-    from alstab.report.status_tables import status_tables
+    from alstab.report.tables.status_tables import status_tables
     from alstab.warehouse.store import Store
     from alstab.warehouse.upkeep import status
 
@@ -74,7 +74,7 @@ def remove(
     With both --study and --dataset, only that study's results on that dataset go.
     """
     from alstab.warehouse.store import Store
-    from alstab.warehouse.upkeep import removing
+    from alstab.warehouse.upkeep import remove as removing
 
     store = Store(db)
     print_rows(removing.remove(store, study, datasets or [], dry_run=True), format)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from alstab.warehouse.loading import insert_row, next_id, now
+from alstab.warehouse.inserts import insert_row, next_id, now
 from alstab.warehouse.published import figures
 from alstab.warehouse.rows import scalar
 from alstab.warehouse.studies import Study, save_study

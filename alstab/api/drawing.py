@@ -11,7 +11,7 @@ from alstab.errors import AlstabError, AlstabWarning
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
 from alstab.warehouse.queries import figures, folds, ranks, trees
-from alstab.warehouse.queries.choices import DEFAULT_ALPHA, Names
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
 from alstab.warehouse.queries.selection import choose
 from alstab.warehouse.queries.tree_names import find_tree
 from alstab.warehouse.rows import Record, Rows

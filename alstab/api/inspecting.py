@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from alstab.api.base import WarehouseBase
 from alstab.data.options import checked_name
 from alstab.warehouse.queries import rules, trees
-from alstab.warehouse.queries.choices import Names
+from alstab.warehouse.queries.arguments import Names
 from alstab.warehouse.queries.tree_names import find_tree
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Inspecting(WarehouseBase):
         self, tree: int | str, *, epsilon: float = 0.0, study: str | None = None
     ) -> "pd.DataFrame":
         """A tree's nodes in preorder. `attrs["text"]` is the tree as `alstab show` prints it."""
-        from alstab.report.tree_tables import tree_lines
+        from alstab.report.tables.tree_tables import tree_lines
 
         with self._store.read() as connection:
             rows = trees.tree_nodes(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from alstab.api.base import WarehouseBase
 from alstab.warehouse.queries import claims, compare, costs, folds, free_sql, ranks, scores
-from alstab.warehouse.queries.choices import DEFAULT_ALPHA, Names
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
 
 if TYPE_CHECKING:
     import pandas as pd

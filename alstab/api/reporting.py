@@ -4,7 +4,7 @@ from pathlib import Path
 
 from alstab.api.base import WarehouseBase
 from alstab.report.files import REPORT_ENDINGS, Destination, checked_path, write_whole
-from alstab.warehouse.queries.choices import DEFAULT_ALPHA, Names
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
 
 
 class Reporting(WarehouseBase):

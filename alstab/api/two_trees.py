@@ -6,7 +6,7 @@ from typing import Any
 
 from alstab.errors import AlstabWarning
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import check_epsilon
+from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.rows import Record, select
 from alstab.warehouse.scratch import scratch
 from alstab.worker.importing import Import

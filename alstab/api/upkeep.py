@@ -39,7 +39,7 @@ class Upkeep(WarehouseBase):
 
         Given both, only that study's results on those datasets go.
         """
-        from alstab.warehouse.upkeep.removing import remove
+        from alstab.warehouse.upkeep.remove import remove
 
         return remove(self._store, study, as_list(datasets), dry_run=dry_run).to_frame()
 

@@ -1,9 +1,9 @@
 """The public face of a warehouse."""
 
 from alstab.api.adding import Adding
-from alstab.api.advising import Advising
 from alstab.api.drawing import Drawing
 from alstab.api.inspecting import Inspecting
+from alstab.api.own_table import OwnTable
 from alstab.api.querying import Querying
 from alstab.api.reporting import Reporting
 from alstab.api.running import Running
@@ -11,7 +11,7 @@ from alstab.api.upkeep import Upkeep
 
 
 class Warehouse(
-    Advising,
+    OwnTable,
     Adding,
     Drawing,
     Inspecting,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from alstab.report.layout import Cell, Record, Table, grouped, number, percent
-from alstab.report.tree_tables import tolerance_text
+from alstab.report.tables.tree_tables import tolerance_text
 from alstab.text import counted
 
 # Rules of thumb for the wording alone: the figures are always given beside it.

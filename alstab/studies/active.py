@@ -15,7 +15,7 @@ from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ActiveSettings
 from alstab.studies.splitting import share_of
-from alstab.trees.learner import Learner
+from alstab.trees.c45 import C45
 
 _MANY_ITERATIONS = 300
 
@@ -65,7 +65,7 @@ class Active(TreeExperiment[ActiveSettings]):
 
     def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
         sampler = find_sampler(method)
-        learner = Learner(self.problem.coded, self.settings.tree_options(criterion))
+        learner = C45(self.problem.coded, self.settings.tree_options(criterion))
         added = stream(self.seed, "initial", run).permutation(self.training)[: self.initial]
         rng = stream(self.seed, "sampler", sampler.name, run)
         is_labelled = np.zeros(len(self.problem.examples), dtype=bool)

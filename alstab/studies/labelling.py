@@ -10,9 +10,9 @@ from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import SuggestSettings
 from alstab.trees import predicting
+from alstab.trees.c45 import C45
 from alstab.trees.coding import recode
 from alstab.trees.compiling import Array
-from alstab.trees.learner import Learner
 from alstab.trees.portable import Portable, identity, portable
 
 
@@ -26,7 +26,7 @@ class Labelling:
         self.labelled = np.flatnonzero(problem.labels != UNLABELLED)
         self.pool = np.flatnonzero(problem.labels == UNLABELLED)
         self._settings = settings
-        self._learner = Learner(problem.coded, settings.tree_options(self.criterion))
+        self._learner = C45(problem.coded, settings.tree_options(self.criterion))
         self._tree = self._learner.fit(self.labelled)
 
     def pick(self, sampler: Sampler, count: int, seed: int) -> tuple[Array, Array]:

@@ -9,9 +9,9 @@ from alstab.studies.experiment import Experiment, Method, Size
 from alstab.studies.seeds import stream
 from alstab.studies.settings import NullSettings
 from alstab.studies.splitting import FOLDS, in_fold
+from alstab.trees.c45 import C45
 from alstab.trees.coding import code
 from alstab.trees.compiling import Array
-from alstab.trees.learner import Learner
 from alstab.trees.predicting import predict
 
 _BLOCK = [Attribute(f"x{number}") for number in range(5)]
@@ -44,7 +44,7 @@ class Null(Experiment[NullSettings]):
 
         def errors(cells: Array) -> list[int]:
             data = code(cells, _BLOCK, labels, class_count=2)
-            learner = Learner(data, settings.tree_options(criterion))
+            learner = C45(data, settings.tree_options(criterion))
             counts = []
             for is_held in held_out:
                 tree = learner.fit(np.flatnonzero(~is_held))

@@ -14,9 +14,9 @@ from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ResampleSettings
 from alstab.studies.splitting import share_of
+from alstab.trees.c45 import C45
 from alstab.trees.committees import bootstrap
 from alstab.trees.compiling import Array
-from alstab.trees.learner import Learner
 
 BY_GROUP = "by"
 # These grow two trees a run, and PrevStab compares the two. The others grow one, for RunStab.
@@ -102,7 +102,7 @@ class Resample(TreeExperiment[ResampleSettings]):
         return Size(trees, trees * len(self.training) * len(self.problem.attributes))
 
     def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
-        learner = Learner(self.problem.coded, self.settings.tree_options(criterion))
+        learner = C45(self.problem.coded, self.settings.tree_options(criterion))
         trees, earlier = [], np.empty(0, dtype=np.intp)
         for sample in self._samples(name_of(method), run):
             added = sample[~np.isin(sample, earlier)]

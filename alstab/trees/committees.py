@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from alstab.trees.c45 import C45
 from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array
-from alstab.trees.learner import Learner
 from alstab.trees.predicting import add_votes, predict
 from alstab.trees.tree import Tree
 
@@ -28,19 +28,19 @@ def bootstrap(count: int, rng: Generator) -> Array:
     return np.bincount(rng.integers(count, size=count), minlength=count)
 
 
-def bagged(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+def bagged(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
     """Trees on bootstraps of `rows`, without end."""
     while True:
         yield Member(learner.fit(rows, bootstrap(len(rows), rng), seed=_kernel_seed(rng)))
 
 
-def repeated(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+def repeated(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
     """Trees on all of `rows`, which differ only by the learner's own random choices."""
     while True:
         yield Member(learner.fit(rows, seed=_kernel_seed(rng)))
 
 
-def subspaces(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+def subspaces(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
     """Trees on all of `rows`, each with a random half of the attributes, rounded up."""
     count = len(learner.data.is_nominal)
     while True:
@@ -48,7 +48,7 @@ def subspaces(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]
         yield Member(learner.fit(rows, attributes=attributes))
 
 
-def boosted(learner: Learner, rows: Array, rng: Generator) -> Iterator[Member]:
+def boosted(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
     """AdaBoost.M1 by resampling (Freund & Schapire, 1996), without end.
 
     A member with error 1/2 or more gets no vote. One with error 0 votes as if it had missed half a

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
+from alstab.trees.c45 import C45
 from alstab.trees.coding import Coded
 from alstab.trees.committees import Member, bagged, boosted, repeated, subspaces
 from alstab.trees.compiling import Array
-from alstab.trees.learner import Learner
 from alstab.trees.options import TreeOptions
 
 LG = -1  # stands for floor(log2 n) + 1 of the n attributes
 
 
 class Recipe(NamedTuple):
-    committee: Callable[[Learner, Array, Generator], Iterator[Member]]
+    committee: Callable[[C45, Array, Generator], Iterator[Member]]
     tried_per_node: int = 0
     best_tests: int = 0
     most_trees: int | None = None
@@ -34,7 +34,7 @@ class Recipe(NamedTuple):
         self, data: Coded, rows: Array, options: TreeOptions, trees: int, rng: Generator
     ) -> Iterator[Member]:
         tried = self.tried(len(data.is_nominal))
-        learner = Learner(data, options, tried_per_node=tried, best_tests=self.best_tests)
+        learner = C45(data, options, tried_per_node=tried, best_tests=self.best_tests)
         return islice(self.committee(learner, rows, rng), self.size(trees))
 
 

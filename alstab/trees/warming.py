@@ -9,10 +9,10 @@ from filelock import FileLock
 from numba.core import event
 
 from alstab.data.dataset import Attribute
+from alstab.trees.c45 import C45
 from alstab.trees.coding import code
 from alstab.trees.committees import Member, count_votes
 from alstab.trees.compiling import CACHE_FOLDER
-from alstab.trees.learner import Learner
 from alstab.trees.options import TreeOptions
 from alstab.trees.regions import outline
 from alstab.trees.tree import thresholds
@@ -42,6 +42,6 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         rows = np.arange(9)
         cells = np.where(rows == 8, np.nan, rows).reshape(-1, 1)
         data = code(cells, [Attribute("x")], rows // 5, class_count=2)
-        tree = Learner(data, TreeOptions()).fit(rows)
+        tree = C45(data, TreeOptions()).fit(rows)
         count_votes([Member(tree)], data, rows)
         outline(tree, thresholds(tree, data))

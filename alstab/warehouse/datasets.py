@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.errors import AlstabError, listing, unknown_name
+from alstab.warehouse.inserts import insert_row, insert_table, next_id, now
 from alstab.warehouse.literals import literal
-from alstab.warehouse.loading import insert_row, insert_table, next_id, now
-from alstab.warehouse.removal import remove_dataset
+from alstab.warehouse.ownership import remove_dataset
 from alstab.warehouse.rows import Connection, Record, column, scalar, select
 
 Outcome = Literal["added", "unchanged", "updated", "replaced"]

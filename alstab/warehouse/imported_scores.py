@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from alstab.data.scores import Score, Scores
 from alstab.errors import AlstabError
+from alstab.warehouse.inserts import insert_table
 from alstab.warehouse.literals import literal
-from alstab.warehouse.loading import insert_table
-from alstab.warehouse.removal import remove_study
+from alstab.warehouse.ownership import remove_study
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.studies import Study, all_studies, save_study
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.version import __version__
+from alstab.warehouse.inserts import insert_row, insert_table, next_id, now
 from alstab.warehouse.literals import literal
-from alstab.warehouse.loading import insert_row, insert_table, next_id, now
 from alstab.warehouse.rows import Connection, column, scalar
 
 # How the columns of an incoming table become those of its stored table.

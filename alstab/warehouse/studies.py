@@ -7,8 +7,8 @@ from typing import Any
 
 from alstab.errors import unknown_name
 from alstab.version import __version__
+from alstab.warehouse.inserts import insert_row, next_id, now
 from alstab.warehouse.literals import literal
-from alstab.warehouse.loading import insert_row, next_id, now
 from alstab.warehouse.rows import Connection, column, select
 
 

@@ -8,7 +8,7 @@ from alstab.errors import AlstabError
 from alstab.studies.imported import measure
 from alstab.warehouse.datasets import dataset_id, store_dataset
 from alstab.warehouse.literals import literal
-from alstab.warehouse.removal import remove_series
+from alstab.warehouse.ownership import remove_series
 from alstab.warehouse.rows import Connection, Rows, scalar, select
 from alstab.warehouse.studies import Study, all_studies, save_study
 from alstab.worker.finished import store_series

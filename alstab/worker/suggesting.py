@@ -13,7 +13,7 @@ from alstab.text import counted
 from alstab.trees.compiling import Array
 from alstab.warehouse.datasets import find_dataset, load_dataset, store_dataset
 from alstab.warehouse.literals import literal
-from alstab.warehouse.removal import remove_dataset
+from alstab.warehouse.ownership import remove_dataset
 from alstab.warehouse.rows import Connection, Record, select
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.studies import Study, all_studies, save_study

@@ -9,8 +9,8 @@ from alstab import AlstabError, Round, Sampler
 from alstab.data.dataset import Attribute
 from alstab.sampling.picking import choose
 from alstab.sampling.samplers import SAMPLERS, local_variance
+from alstab.trees.c45 import C45
 from alstab.trees.coding import code
-from alstab.trees.learner import Learner
 from alstab.trees.options import TreeOptions
 from alstab.trees.predicting import predict, route
 
@@ -30,7 +30,7 @@ def coded(cells, labels):
 
 
 def round_on(cells, labels, seed=0, pool=100, criterion="entropy"):
-    learner = Learner(coded(cells, labels), TreeOptions(criterion))
+    learner = C45(coded(cells, labels), TreeOptions(criterion))
     labelled, rest = np.arange(LABELLED), np.arange(LABELLED, LABELLED + pool)
     rng = np.random.default_rng(seed)
     return Round(learner, cells, labelled, rest, learner.fit(labelled), 10, rng)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from alstab.data.dataset import Attribute
+from alstab.trees.c45 import C45
 from alstab.trees.coding import code
 from alstab.trees.committees import Member, boosted, count_votes
 from alstab.trees.ensembles import ENSEMBLES
-from alstab.trees.learner import Learner
 from alstab.trees.options import TreeOptions
 from alstab.trees.predicting import predict
 
@@ -46,7 +46,7 @@ def roots(name, data, trees):
     return Counter(int(m.tree.nodes["attribute"][0]) for m in members(name, data, trees))
 
 
-class Scripted(Learner):
+class Scripted(C45):
     """Grows real trees, on samples that the test may choose, and keeps what it was asked for."""
 
     def __init__(self, data, samples=()):

@@ -6,9 +6,9 @@ import pytest
 
 from alstab import C45Classifier
 from alstab.data.frames import encode_frame
+from alstab.trees.c45 import C45
 from alstab.trees.coding import code
 from alstab.trees.estimators.export import to_dict
-from alstab.trees.learner import Learner
 from alstab.trees.options import TreeOptions
 
 pytestmark = pytest.mark.parametrize("seed", range(12))
@@ -109,7 +109,7 @@ def test_weighted_rows_of_a_coded_table_give_the_tree_of_the_repeated_rows(seed)
     classes = list(range(y.max() + 1))
     attributes, cells = encode_frame(X)
     data = code(cells, attributes, y, len(classes))
-    learner, rng = Learner(data, TreeOptions(**options)), np.random.default_rng(seed)
+    learner, rng = C45(data, TreeOptions(**options)), np.random.default_rng(seed)
     for mean_repeats in (1, 0.2, 6):
         repeats = rng.poisson(mean_repeats, len(y))
         rows = np.repeat(np.arange(len(y)), repeats)

@@ -12,7 +12,7 @@ from alstab.report.figures.canvas import INK, LARGE, MUTED, SMALL, house_style
 from alstab.report.figures.sheet import Sheet
 from alstab.report.figures.tree_layouts import Indented, Leaf, TopDown
 from alstab.report.layout import Record, percent
-from alstab.report.tree_tables import tolerance_text
+from alstab.report.tables.tree_tables import tolerance_text
 from alstab.text import counted
 
 _MOST_NODES = 600

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from alstab.report import rank_tables, score_tables
 from alstab.report.figures.curves import curve_tile, legend_figure
 from alstab.report.figures.tradeoff import tradeoff_figure
 from alstab.report.layout import distinct, grouped, plain_table
@@ -12,6 +11,7 @@ from alstab.report.page.comparisons import RANKS_EXPLAINED, diagrams
 from alstab.report.page.own_data import add_rules
 from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
+from alstab.report.tables import rank_tables, score_tables
 from alstab.warehouse.queries import compare, costs, figures, ranks, scores
 from alstab.warehouse.queries.selection import STABILITIES, Options
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from alstab.errors import AlstabError
-from alstab.report import verdict_tables
 from alstab.report.page import findings
 from alstab.report.page.active import write_active
 from alstab.report.page.comparisons import write_null, write_table_of_scores
@@ -12,9 +11,10 @@ from alstab.report.page.own_data import write_imported_trees, write_resample, wr
 from alstab.report.page.parts import Chapter, tabled
 from alstab.report.page.settings import add_settings
 from alstab.report.page.source import Source
+from alstab.report.tables import verdict_tables
 from alstab.text import counted
-from alstab.warehouse.queries import choices, claims
-from alstab.warehouse.queries.choices import Names
+from alstab.warehouse.queries import arguments, claims
+from alstab.warehouse.queries.arguments import Names
 from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.studies import Study, all_studies, study_datasets
@@ -47,15 +47,15 @@ def gather(
     epsilon: float | None,
 ) -> list[Chapter]:
     """A chapter for each study that has any of the datasets, or for just the one named."""
-    alpha = choices.check_alpha(alpha)
-    epsilon = None if epsilon is None else choices.check_epsilon(epsilon)
+    alpha = arguments.check_alpha(alpha)
+    epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
     known = all_studies(connection)
     if not known:
         raise AlstabError(
             "This warehouse has no study to report on. Start one with `alstab run`, or bring your "
             "own with `alstab import scores`."
         )
-    studies = [known[name] for name in choices.choose_names("study", study, known) or known]
+    studies = [known[name] for name in arguments.choose_names("study", study, known) or known]
     wanted = choose_datasets(connection, studies, datasets)
     chapters = []
     for each in sorted(studies, key=lambda each: list(_KINDS).index(each.kind)):

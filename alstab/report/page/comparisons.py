@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from alstab.report import rank_tables, score_tables, verdict_tables
 from alstab.report.figures.null import null_figure
 from alstab.report.figures.ranks import rank_figure
 from alstab.report.figures.verdicts import verdict_figure
@@ -11,6 +10,7 @@ from alstab.report.names import COMPARISON, statistic_label
 from alstab.report.page import findings
 from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
+from alstab.report.tables import rank_tables, score_tables, verdict_tables
 from alstab.warehouse.queries import folds, ranks, scores
 from alstab.warehouse.rows import Rows
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from alstab.report import rank_tables, score_tables, stability_words, tree_tables
+from alstab.report import stability_words
 from alstab.report.figures.trees import deepest_fit, diff_figure, tree_figure
 from alstab.report.layout import Record, Table, cell, distinct, grouped, number, percent
 from alstab.report.names import statistic_label
@@ -11,6 +11,7 @@ from alstab.report.page import findings
 from alstab.report.page.comparisons import RANKS_EXPLAINED, diagrams
 from alstab.report.page.parts import Block, Drawing, Finding, tabled
 from alstab.report.page.source import Source
+from alstab.report.tables import rank_tables, score_tables, tree_tables
 from alstab.text import counted
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import figures, ranks, rules, scores, trees

@@ -9,7 +9,7 @@ from alstab.report.layout import Cell, Record, Table, cell
 from alstab.report.page.parts import Block, tabled
 from alstab.report.page.source import Source
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import among
+from alstab.warehouse.queries.arguments import among
 from alstab.warehouse.rows import select
 from alstab.warehouse.studies import Study
 

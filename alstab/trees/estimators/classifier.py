@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from alstab.trees import predicting
+from alstab.trees.c45 import C45
 from alstab.trees.compiling import Array
 from alstab.trees.estimators import export
 from alstab.trees.estimators.base import CodingClassifier
-from alstab.trees.learner import Learner
 from alstab.trees.options import TreeOptions
 
 
@@ -58,7 +58,7 @@ class C45Classifier(CodingClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         options = TreeOptions(**self.get_params())
         data = self._code_training_set(X, y)
-        self._tree = Learner(data, options).fit(np.arange(len(data.labels)))
+        self._tree = C45(data, options).fit(np.arange(len(data.labels)))
         return self
 
     def predict(self, X: Any) -> Array:

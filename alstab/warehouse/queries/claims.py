@@ -4,7 +4,7 @@ from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
 from alstab.warehouse.published import figures, figures_sql
 from alstab.warehouse.queries import folds
-from alstab.warehouse.queries.choices import among, choose_study, position
+from alstab.warehouse.queries.arguments import among, choose_study, position
 from alstab.warehouse.queries.coverage import series_notes
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.queries.steps import chain

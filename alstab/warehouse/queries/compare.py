@@ -4,7 +4,7 @@ from typing import Unpack
 
 from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import DEFAULT_ALPHA, check_alpha, choose_names
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, check_alpha, choose_names
 from alstab.warehouse.queries.coverage import NEEDS_DATASETS, coverage_notes, nothing_yet
 from alstab.warehouse.queries.selection import Options, choose
 from alstab.warehouse.queries.steps import answer

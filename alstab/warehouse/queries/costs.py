@@ -1,7 +1,7 @@
 """What a sampler costs in leaves, and saves in labels, against a baseline."""
 
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import Names, choose_names, position
+from alstab.warehouse.queries.arguments import Names, choose_names, position
 from alstab.warehouse.queries.coverage import nothing_yet, series_notes
 from alstab.warehouse.queries.selection import Selection, choose
 from alstab.warehouse.queries.steps import chain

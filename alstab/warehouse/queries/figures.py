@@ -4,7 +4,7 @@ from typing import Unpack
 
 from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import position
+from alstab.warehouse.queries.arguments import position
 from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
 from alstab.warehouse.queries.selection import STABILITIES, Options, Selection, choose
 from alstab.warehouse.queries.steps import answer

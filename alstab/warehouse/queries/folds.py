@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from alstab.errors import AlstabError, listing
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries import choices
-from alstab.warehouse.queries.choices import DEFAULT_ALPHA, Names, among, choose_names, position
+from alstab.warehouse.queries import arguments
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names, among, choose_names, position
 from alstab.warehouse.queries.coverage import empty_cells
 from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.queries.steps import chain
@@ -34,7 +34,7 @@ def verdicts(
 
     Without `study`, each dataset comes from the ensemble study that grew the most trees on it.
     """
-    alpha = choices.check_alpha(alpha)
+    alpha = arguments.check_alpha(alpha)
     choose_names("correction", correction, CORRECTIONS)
     studies = _fold_studies(connection, study)
     methods = list(dict.fromkeys(method for each in studies for method in each.methods))
@@ -73,8 +73,8 @@ def rejections(
     connection: Connection, *, study: str | None = None, alpha: float = DEFAULT_ALPHA
 ) -> Rows:
     """One row per advantage and test: its rejection rate, with a 95% interval."""
-    alpha = choices.check_alpha(alpha)
-    chosen = choices.choose_study(connection, study, ["null"])
+    alpha = arguments.check_alpha(alpha)
+    chosen = arguments.choose_study(connection, study, ["null"])
     rows = select(
         connection,
         f"from rejections_of({literal(chosen.name)}, {literal(alpha)})\n"
@@ -135,7 +135,7 @@ def _fold_studies(connection: Connection, name: str | None) -> list[Study]:
     with_folds = imported_fold_studies(connection)
     if name is None and len(with_folds) == 1:
         name = with_folds[0]
-    study = choices.choose_study(connection, name, ["ensembles", "scores"])
+    study = arguments.choose_study(connection, name, ["ensembles", "scores"])
     if study.kind == "scores" and study.name not in with_folds:
         raise AlstabError(
             f"The study {study.name!r} holds no cross-validation folds, which these tests need. "

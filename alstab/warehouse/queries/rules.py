@@ -2,7 +2,7 @@
 
 from alstab import checks
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import Names, check_epsilon, position
+from alstab.warehouse.queries.arguments import Names, check_epsilon, position
 from alstab.warehouse.queries.coverage import nothing_yet
 from alstab.warehouse.queries.selection import Selection, choose
 from alstab.warehouse.rows import Connection, Rows, scalar, select

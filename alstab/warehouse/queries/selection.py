@@ -6,8 +6,8 @@ from typing import TypedDict
 
 from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries import choices
-from alstab.warehouse.queries.choices import Names, among, choose_names
+from alstab.warehouse.queries import arguments
+from alstab.warehouse.queries.arguments import Names, among, choose_names
 from alstab.warehouse.rows import Connection, column
 from alstab.warehouse.scoring import DEFAULT_EPSILONS, batches
 from alstab.warehouse.studies import Study, study_datasets
@@ -80,12 +80,12 @@ class Selection:
     def order(self) -> str:
         """Sorts comparisons as the paper's Table 2 does."""
         return (
-            f"{choices.position('criterion', self.study.criteria)}, measure nulls first,\n"
-            f"    {choices.position('statistic', STATISTICS)}, epsilon"
+            f"{arguments.position('criterion', self.study.criteria)}, measure nulls first,\n"
+            f"    {arguments.position('statistic', STATISTICS)}, epsilon"
         )
 
     def method_order(self) -> str:
-        return choices.position("method", self.study.methods)
+        return arguments.position("method", self.study.methods)
 
     def scores_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `scores`."""
@@ -144,12 +144,12 @@ def choose(
     choose_names("statistic", statistic, STATISTICS)
     choose_names("measure", measure, MEASURES)
     choose_names("scheme", scheme, SCHEMES)
-    epsilon = None if epsilon is None else choices.check_epsilon(epsilon)
+    epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
     statistics = [statistic] if statistic else []
     if not statistic and (measure or epsilon is not None):
         statistics = list(STABILITIES)
     able = [kind for kind in kinds if set(statistics) <= set(_STATISTICS_OF_KIND[kind])]
-    chosen = choices.choose_study(
+    chosen = arguments.choose_study(
         connection, study, able if able and study is None else kinds, datasets
     )
     if chosen.kind not in able:
@@ -166,7 +166,7 @@ def choose(
         criteria=choose_names("criterion", criterion, chosen.criteria),
         datasets=choose_datasets(connection, [chosen], datasets),
         methods=choose_names("method", methods, chosen.methods),
-        decimals=None if decimals is None else choices.check_decimals(decimals),
+        decimals=None if decimals is None else arguments.check_decimals(decimals),
         scheme=scheme,
     )
     return _with_measure(selection, measure, epsilon)

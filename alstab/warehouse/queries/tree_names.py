@@ -5,7 +5,7 @@ from numbers import Integral
 
 from alstab.errors import AlstabError, listing
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import choose_names
+from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.queries.selection import TREE_KINDS
 from alstab.warehouse.rows import Connection, Record, select
 from alstab.warehouse.studies import Study, all_studies

@@ -6,7 +6,7 @@ import duckdb
 
 from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.choices import check_epsilon
+from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Record, Rows, select
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from alstab.warehouse.datasets import load_dataset
-from alstab.warehouse.removal import DATASET_TABLES, SERIES_TABLES, UNIT_TABLES
+from alstab.warehouse.ownership import DATASET_TABLES, SERIES_TABLES, UNIT_TABLES
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.upkeep.checking.problem import Problem, problems_of
 

@@ -1,7 +1,7 @@
 """Copies what only `other` has. Things are matched by name, and get new ids here."""
 
-from alstab.warehouse.loading import next_id
-from alstab.warehouse.removal import DATASET_TABLES, STUDY_TABLES, UNIT_TABLES
+from alstab.warehouse.inserts import next_id
+from alstab.warehouse.ownership import DATASET_TABLES, STUDY_TABLES, UNIT_TABLES
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.scoring import CACHES
 

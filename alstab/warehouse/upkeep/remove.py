@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from alstab.errors import AlstabError
 from alstab.warehouse.datasets import dataset_id
 from alstab.warehouse.literals import literal
-from alstab.warehouse.removal import remove_dataset, remove_results, remove_study
+from alstab.warehouse.ownership import remove_dataset, remove_results, remove_study
 from alstab.warehouse.rows import Connection, Rows, column, select
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import get_study

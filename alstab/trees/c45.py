@@ -14,7 +14,7 @@ from alstab.trees.tree import Tree
 from alstab.trees.workspace import TOO_DEEP, Rules, allocate
 
 
-class Learner:
+class C45:
     """Grows any number of trees on rows of one coded dataset. Use one per thread.
 
     `tried_per_node` draws that many attributes at each node, as a random forest does.

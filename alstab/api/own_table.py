@@ -13,7 +13,7 @@ from alstab.data.options import Reading, Source, Texts, as_texts
 from alstab.errors import AlstabError
 from alstab.report.files import REPORT_ENDINGS, Destination, checked_path
 from alstab.warehouse.queries import rules
-from alstab.warehouse.queries.choices import check_epsilon
+from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.rows import Rows
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def _parted(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
     return reading, {key: value for key, value in settings.items() if value is not None}
 
 
-class Advising(Adding, Reporting, Running):
+class OwnTable(Adding, Reporting, Running):
     def stability(
         self,
         source: Source,
