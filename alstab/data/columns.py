@@ -1,6 +1,5 @@
 """Decides what each column of a table holds, and turns its texts into cells."""
 
-import re
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 from alstab import limits
 from alstab.data import dates, numbers
 from alstab.data.dataset import Attribute
-from alstab.data.frames import in_order
 from alstab.data.options import Reading
 from alstab.data.table import TEXT, Column, Table, mask, respelled
 from alstab.data.unknowns import without_unknowns
+from alstab.data.values import in_order, plain_spelling
 from alstab.errors import AlstabError, listing
 
 Cells = NDArray[np.float64]
@@ -23,7 +22,6 @@ Cells = NDArray[np.float64]
 # Words among numbers are slips, not values, if they are this rare or the numbers this varied.
 _STRAY_SHARE = 0.05
 _NUMBERS_PER_STRAY_WORD = 15
-_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)[.,]0{1,2}")
 
 
 class Interpreted(NamedTuple):
@@ -194,12 +192,3 @@ class Interpreter:
                 f"month-first, or --drop {column.name!r}."
             )
         return one
-
-
-def plain_spelling(text: str) -> str:
-    """One spelling for what formats write in their own ways: 1.0 is 1, and TRUE is True."""
-    text = text.replace("\xa0", " ").replace("\u202f", " ")  # no-break spaces look like any other
-    if text.lower() in ("true", "false"):
-        return text.capitalize()
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return whole[1] if whole else text

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from alstab import limits
 from alstab.data import advice
-from alstab.data.columns import Interpreted, Interpreter, plain_spelling
+from alstab.data.columns import Interpreted, Interpreter
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.options import Reading, Source, Texts, as_texts, checked, checked_name
 from alstab.data.sources import Origin, open_source
 from alstab.data.table import Column, Table
+from alstab.data.values import plain_spelling
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
 

@@ -3,14 +3,22 @@
 import os
 import unicodedata
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict
 
 from alstab.errors import AlstabError, unknown_name
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import NDArray
 
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+class ArrowStream(Protocol):
+    """An Arrow table, a polars frame or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowStream | NDArray[Any]"
 Texts: TypeAlias = str | float | Iterable[str | float] | None
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from alstab import limits
 from alstab.data.advice import alike_values, scale_notes
 from alstab.data.columns import Cells, Interpreter, plain_spelling
-from alstab.data.frames import in_order
 from alstab.data.options import Reading, Source, as_texts, checked
 from alstab.data.sources import open_source
 from alstab.data.table import Column, Table, mask
+from alstab.data.values import in_order
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from alstab.data.builtin import BUILTIN_NAMES, load_builtin
+from alstab.data.frames import as_frame, named_frame
 from alstab.data.options import Reading, Source
 from alstab.data.readers.arff import looks_like_arff, read_arff
 from alstab.data.readers.c45 import read_c45
@@ -40,10 +41,8 @@ def open_source(source: Source, reading: Reading) -> tuple[Table, Origin]:
 
 
 def _open(source: Source, reading: Reading) -> tuple[Table, Origin]:
-    if isinstance(source, pd.DataFrame):
-        return frame_table(source), Origin("data", "a DataFrame")
     if not isinstance(source, str | os.PathLike):
-        raise AlstabError(f"Expected a path, a name or a DataFrame, not a {type(source).__name__}.")
+        return frame_table(_in_memory(source)), Origin("data", "a DataFrame")
     if isinstance(source, str) and source.lower().startswith("openml:"):
         if not (found := re.fullmatch(r"openml:([1-9][0-9]{0,8})", source.lower())):
             raise AlstabError(f"Name an OpenML dataset by its id, like openml:31, not {source!r}.")
@@ -57,6 +56,19 @@ def _open(source: Source, reading: Reading) -> tuple[Table, Origin]:
         raise _not_a_file(path)
     plain = path.with_suffix("") if path.suffix.lower() in PACKED_ENDINGS else path
     return _read_file(path, plain, reading), Origin(_storable(plain.stem), _storable(path.name))
+
+
+def _in_memory(source: object) -> pd.DataFrame:
+    try:
+        frame = named_frame(source)
+        return as_frame(source) if frame is None else frame
+    except AlstabError:
+        raise
+    except (TypeError, ValueError):
+        raise AlstabError(
+            f"Expected a path, a name or a DataFrame, not a {type(source).__name__} like this "
+            "one. A table in memory needs rows and columns: pandas, polars, Arrow or a 2D array."
+        ) from None
 
 
 def _read_file(path: Path, plain: Path, reading: Reading) -> Table:

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from alstab import limits
 from alstab.data.dataset import Attribute, Dataset
-from alstab.data.frames import spelled
+from alstab.data.dtypes import categories, typed
 from alstab.data.readers.layout import named_column
 from alstab.data.table import TEXT, Column, Table, mask, tidy
+from alstab.data.values import spelled
 from alstab.errors import AlstabError
 
 
@@ -65,22 +66,20 @@ def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[Colu
 
 
 def _column(series: "pd.Series[Any]") -> Column:
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        values = tidy(_as_texts(list(series.dtype.categories)))
+    kind, series = typed(series)
+    if kind == "categories":
+        values = tidy(_as_texts(categories(series)))
         codes = series.cat.codes.to_numpy()
         texts = values.take(pa.array(codes, mask=codes < 0))
         return Column("", texts, "nominal", tuple(values.drop_null().unique().to_pylist()))
-    if series.dtype.kind == "m":
-        series = series.dt.total_seconds()
-    if isinstance(series.dtype, pd.SparseDtype):
-        series = pd.Series(series.to_numpy())
-    if series.dtype.kind in "iuf":
-        # By way of its shortest text, a float32 0.1 becomes the 0.1 of a CSV file.
+    if kind == "numbers" and series.dtype != object:
         return Column("", _whole(pa.array(series, from_pandas=True)).cast(TEXT), "numeric")
     if isinstance(series.dtype, pd.StringDtype):
         return Column("", tidy(_whole(pa.array(series, from_pandas=True))))
-    cells = series.astype(object).where(series.notna(), None).tolist()
-    return Column("", tidy(_as_texts(cells)), "date" if series.dtype.kind == "M" else "undeclared")
+    texts = tidy(_as_texts(series.astype(object).where(series.notna(), None).tolist()))
+    if kind == "numbers":
+        return Column("", texts, "numeric")
+    return Column("", texts, "date" if kind == "dates" else "undeclared")
 
 
 def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:

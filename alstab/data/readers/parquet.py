@@ -2,27 +2,25 @@
 
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from alstab import limits
+from alstab.data.dtypes import from_arrow
 from alstab.data.readers.frame import frame_table
 from alstab.data.readers.text import damaged
 from alstab.data.table import Table
 from alstab.errors import AlstabError
 
 _ROWS_PER_BATCH = 65_536
-# One null would otherwise turn long integers into floats, and round them.
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def read_parquet(path: Path) -> Table:
     try:
         _check_size(path)
         with pq.ParquetFile(path) as file:
-            frame = file.read().to_pandas(types_mapper=_NULLABLE.get)
+            frame = from_arrow(file.read())
     except (AlstabError, MemoryError, PermissionError):
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:

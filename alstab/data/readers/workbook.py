@@ -15,13 +15,13 @@ import openpyxl
 import pyarrow.compute as pc
 
 from alstab import limits
-from alstab.data.frames import spelled
 from alstab.data.numbers import evident_marks
 from alstab.data.options import Reading
 from alstab.data.readers.grid import Grid, NumberedRow, measured, pack
 from alstab.data.readers.layout import grid_table
 from alstab.data.readers.text import damaged
 from alstab.data.table import Table, blanked, tidy
+from alstab.data.values import spelled
 from alstab.errors import AlstabError, listing, unknown_name
 
 # Stands for the decimal mark of a true number until the numbers typed as text have shown theirs.
