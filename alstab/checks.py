@@ -1,8 +1,9 @@
 """Checks on settings, worded alike for the command line and for Python."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Integral, Real
+from typing import Any
 
 from alstab.errors import AlstabError, listing, unknown_name
 
@@ -41,3 +42,18 @@ def choice(name: str, value: object, choices: Sequence[object]) -> None:
     if isinstance(value, str):
         raise unknown_name(name, value, map(str, choices))
     raise AlstabError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+
+
+def as_list(value: Any) -> list[Any]:
+    """One thing or several, however they are held. A set has no order, so it is sorted."""
+    if value is None:
+        return []
+    # A pipeline or an ensemble can be iterated over, but is one thing.
+    if isinstance(value, str | Mapping) or hasattr(value, "fit") or not isinstance(value, Iterable):
+        return [value]
+    return [plain(item) for item in (sorted(value, key=str) if isinstance(value, Set) else value)]
+
+
+def plain(value: Any) -> Any:
+    """One of NumPy's numbers or texts as Python's own."""
+    return value.item() if getattr(value, "shape", None) == () else value

@@ -32,6 +32,10 @@ def _required(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, nullable=False)
 
 
+def _from_one(name: str) -> Column[int]:
+    return Column(name, Integer, server_default="1")
+
+
 def _score_columns() -> list[Column[Any]]:
     return [
         _required("series_id", Integer),
@@ -107,6 +111,7 @@ Table(
     _required("runs", Integer),
     _required("package_version", String),
     _required("created_at", DateTime),
+    _from_one("splits"),  # how many evaluation splits it is repeated on
 )
 
 Table(
@@ -120,6 +125,7 @@ Table(
     _required("is_labelled", BIT),
     _required("training_examples", ARRAY(Integer)),  # the other rows that the study uses
     _required("spans", ARRAY(Double)),  # by attribute: the range that epsilon is a percentage of
+    _from_one("split"),
 )
 
 Table(
@@ -132,6 +138,8 @@ Table(
     _required("criterion", String),
     _required("planned_runs", Integer),  # it is scored once it has runs 1 to this
     _required("scored_runs", Integer),  # statistics cover runs 1 to this; 0 while unfinished
+    _from_one("split"),
+    Column("fingerprint", String),  # of a user's learner or classifier, to notice that it changes
 )
 
 Table(
@@ -166,7 +174,7 @@ Table(
     _required("region_ids", ARRAY(BigInteger)),  # the leaves, left to right
     # The nodes in preorder: a position, -1 for a leaf, -2 for a value that has no branch.
     _required("node_attributes", ARRAY(Integer)),
-    _required("node_thresholds", ARRAY(Double)),  # null but at numeric tests
+    _required("node_thresholds", ARRAY(Double)),  # or the value's index at an =/!= test
     _required("predicted", ARRAY(BIT)),  # laid out like stored_splits.actual
     Column("unrouted", BIT),  # examples that meet an unknown value; null if there are none
 )
@@ -180,7 +188,8 @@ Table(
     _required("class_code", Integer),
     # One element per test, sorted by attribute and outcome.
     _required("attributes", ARRAY(Integer)),
-    _required("outcomes", ARRAY(Integer)),  # -2 for >, -1 for <=, else a nominal value's index
+    # -2 for >, -1 for <=, a nominal value's index for =, and -3 less that index for !=.
+    _required("outcomes", ARRAY(Integer)),
     _required("thresholds", ARRAY(Double)),  # null at nominal tests
     _required("support", Integer),
     # The evaluation examples inside, in one of two forms: bitmaps alone grow as leaves x rows.
@@ -198,6 +207,16 @@ Table(
     _required("fold", Integer),
     _required("examples", ARRAY(Integer)),  # those held out
     _required("predicted", ARRAY(Integer)),  # codes into stored_datasets.classes
+    # Example after example, one for each of those classes. Null if the method gives none.
+    Column("probabilities", ARRAY(Double)),
+)
+
+Table(
+    "stored_documents",  # the tree of a round of `suggest`, as JSON, with all that it predicts by
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("document", String),
 )
 
 Table(
@@ -226,6 +245,12 @@ Table(
     _required("higher_is_better", Boolean),
 )
 
+Table(
+    "stored_outputs",  # the files that alstab wrote for people to edit, which it may write again
+    metadata,
+    _required("digest", String),
+)
+
 # The caches. SQL fills them from the tables above, and `alstab check` recomputes them.
 
 Table(
@@ -247,4 +272,15 @@ Table(
     _required("fold", Integer),
     _required("tested", Integer),
     _required("errors", Integer),
+)
+
+Table(
+    "cached_fold_scores",  # the statistics other than error
+    metadata,
+    _required("series_id", Integer),
+    _required("scheme", String),
+    _required("repetition", Integer),
+    _required("fold", Integer),
+    _required("statistic", String),
+    Column("score", Double),
 )

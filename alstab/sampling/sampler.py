@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from alstab.trees import committees, predicting
-from alstab.trees.c45 import C45
 from alstab.trees.committees import Member
 from alstab.trees.compiling import Array
+from alstab.trees.grower import Grower
 from alstab.trees.tree import Tree
 
 
@@ -24,7 +24,7 @@ class Round:
 
     def __init__(
         self,
-        learner: C45,
+        learner: Grower,
         cells: Array,
         labelled: Array,
         pool: Array,

@@ -10,8 +10,8 @@ from alstab.studies.problem import Problem
 from alstab.trees.compiling import Array
 from alstab.trees.portable import Portable, class_codes, transplant
 from alstab.trees.predicting import predict, route
-from alstab.trees.regions import TEST, Outline, outline
-from alstab.trees.tree import LEAF, Tree, thresholds
+from alstab.trees.regions import ABOVE, AT_MOST, TEST, Outline, outline
+from alstab.trees.tree import LEAF, Tree, is_equality
 
 # Tables by the name of their stored table, less its prefix. Ids in them count from 0.
 Artifacts = dict[str, pa.Table]
@@ -21,21 +21,19 @@ _BITMAP_DENSITY = 32
 
 
 class Measured(NamedTuple):
-    """A tree to be stored. One grown elsewhere brings its own thresholds and predictions."""
+    """A tree to be stored. One grown elsewhere brings its own predictions."""
 
     tree: Tree
     labelled: int
     added: Array  # rows that the run's previous tree did not have
-    thresholds: Array | None = None
     predicted: Array | None = None
 
 
 def carried_over(source: Portable, predicted: Array, problem: Problem) -> Measured:
     """A tree grown on other rows, with the classes that it gives all those of the problem."""
-    attributes = [problem.dataset.attributes[position] for position in problem.attributes]
-    tree, cuts = transplant(source, problem.coded, attributes, problem.classes)
+    tree = transplant(source, problem.coded, problem.table.attributes, problem.classes)
     codes = class_codes(source, problem.classes)[predicted]
-    return Measured(tree, source.labelled, np.empty(0, dtype=np.intp), cuts, codes)
+    return Measured(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
 
 
 def bitmap(is_set: Array) -> bytes:
@@ -71,8 +69,7 @@ def split_table(problem: Problem, evaluation: Array, has_labels: bool = True) ->
 def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) -> Artifacts:
     """The trees of one run, in order of iteration, and the regions that they share."""
     data = problem.coded
-    cuts = [thresholds(m.tree, data) if m.thresholds is None else m.thresholds for m in run]
-    outlines = [outline(measured.tree, cut) for measured, cut in zip(run, cuts, strict=True)]
+    outlines = [outline(measured.tree, data) for measured in run]
     region_of_leaf, regions = _distinct_regions(outlines, problem.attributes)
     leaf_counts = [len(shape.leaves) for shape in outlines]
     coverage = _Coverage(len(regions["class_code"]))
@@ -94,7 +91,7 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         [m.tree.nodes["attribute"][s.preorder] for m, s in zip(run, outlines, strict=True)]
     )
     tested[tested >= 0] = problem.attributes[tested[tested >= 0]]
-    node_cuts = np.concatenate([cut[s.preorder] for cut, s in zip(cuts, outlines, strict=True)])
+    node_cuts = np.concatenate([_node_cuts(m.tree, s) for m, s in zip(run, outlines, strict=True)])
     added = problem.examples[np.concatenate([measured.added for measured in run])]
     trees = {
         "tree_id": np.arange(len(run)),
@@ -108,6 +105,13 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         "unrouted": pa.array(unrouted, pa.large_binary()),
     }
     return {"trees": pa.table(trees), "regions": pa.table(regions | coverage.columns())}
+
+
+def _node_cuts(tree: Tree, shape: Outline) -> Array:
+    """In preorder: a numeric test's threshold, or the index of the value that `=` asks for."""
+    return np.where(is_equality(tree.nodes), -tree.nodes["cut"] - 1, shape.thresholds)[
+        shape.preorder
+    ]
 
 
 def _distinct_regions(
@@ -129,12 +133,13 @@ def _distinct_regions(
     is_test = distinct["attribute"] != LEAF
     outcomes, test_counts = distinct["outcome"][is_test], np.diff(starts) - 1
     attributes = positions[distinct["attribute"][is_test]].astype(np.int32)
+    is_nominal = (outcomes != ABOVE) & (outcomes != AT_MOST)
     return encoded.indices.to_numpy(), {
         "region_id": pa.array(np.arange(count)),
         "class_code": pa.array(distinct["outcome"][~is_test]),
         "attributes": lists(attributes, test_counts),
         "outcomes": lists(outcomes, test_counts),
-        "thresholds": lists(distinct["threshold"][is_test], test_counts, outcomes >= 0),
+        "thresholds": lists(distinct["threshold"][is_test], test_counts, is_nominal),
     }
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.trees.coding import Coded, code
+from alstab.trees.coding import Coded, CodedTable, code
 from alstab.trees.compiling import Array
 
 
@@ -42,10 +42,15 @@ class Problem:
     def cells(self) -> Array:
         return self.dataset.cells[self.examples].take(self.attributes, axis=1)
 
-    @cached_property
+    @property
     def coded(self) -> Coded:
+        return self.table.coded
+
+    @cached_property
+    def table(self) -> CodedTable:
         attributes = [self.dataset.attributes[position] for position in self.attributes]
-        return code(self.cells, attributes, self.labels, len(self.classes))
+        coded = code(self.cells, attributes, self.labels, len(self.classes))
+        return CodedTable(coded, self.cells, attributes, self.classes)
 
     def spans(self) -> Array:
         """By position in the dataset: the range of the finite values in the rows used."""

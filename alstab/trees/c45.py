@@ -55,6 +55,8 @@ class C45:
         rows: Array,
         repeats: Array | None = None,
         *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
         attributes: Array | None = None,
         seed: int = 0,
     ) -> Tree:

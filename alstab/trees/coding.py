@@ -27,6 +27,15 @@ class Coded(NamedTuple):
     has_unknown: bool
 
 
+class CodedTable(NamedTuple):
+    """Rows with their coding and their names. `cells` are laid out as in `Dataset`."""
+
+    coded: Coded
+    cells: Array
+    attributes: Sequence[Attribute]
+    classes: Sequence[str]
+
+
 def single(values: Array) -> Array:
     """Values as C4.5 holds them. Those beyond float32 become infinite."""
     with np.errstate(over="ignore"):
@@ -67,7 +76,8 @@ def recode(cells: Array, scheme: Coded) -> Coded:
     """
     codes = np.empty(cells.shape, dtype=np.uint32)
     for position in range(cells.shape[1]):
-        values = single(cells[:, position])
+        with np.errstate(over="ignore"):
+            values = cells[:, position].astype(scheme.levels.dtype)
         ranks = np.searchsorted(known_levels(scheme, position), values) + 1
         codes[:, position] = np.where(np.isnan(values), UNKNOWN, ranks)
     labels = np.zeros(len(cells), dtype=np.uint16)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from alstab.trees.c45 import C45
 from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array
+from alstab.trees.grower import Grower
 from alstab.trees.predicting import add_votes, predict
 from alstab.trees.tree import Tree
 
@@ -19,7 +20,7 @@ class Member(NamedTuple):
     vote: float = 1.0
 
 
-def _kernel_seed(rng: Generator) -> int:
+def kernel_seed(rng: Generator) -> int:
     return int(rng.bit_generator.random_raw())
 
 
@@ -28,16 +29,16 @@ def bootstrap(count: int, rng: Generator) -> Array:
     return np.bincount(rng.integers(count, size=count), minlength=count)
 
 
-def bagged(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
+def bagged(learner: Grower, rows: Array, rng: Generator) -> Iterator[Member]:
     """Trees on bootstraps of `rows`, without end."""
     while True:
-        yield Member(learner.fit(rows, bootstrap(len(rows), rng), seed=_kernel_seed(rng)))
+        yield Member(learner.fit(rows, bootstrap(len(rows), rng), seed=kernel_seed(rng)))
 
 
-def repeated(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
+def repeated(learner: Grower, rows: Array, rng: Generator) -> Iterator[Member]:
     """Trees on all of `rows`, which differ only by the learner's own random choices."""
     while True:
-        yield Member(learner.fit(rows, seed=_kernel_seed(rng)))
+        yield Member(learner.fit(rows, seed=kernel_seed(rng)))
 
 
 def subspaces(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
@@ -48,7 +49,7 @@ def subspaces(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
         yield Member(learner.fit(rows, attributes=attributes))
 
 
-def boosted(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
+def boosted(learner: Grower, rows: Array, rng: Generator) -> Iterator[Member]:
     """AdaBoost.M1 by resampling (Freund & Schapire, 1996), without end.
 
     A member with error 1/2 or more gets no vote. One with error 0 votes as if it had missed half a
@@ -56,9 +57,9 @@ def boosted(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
     """
     labels = learner.data.labels[rows]
     even = np.full(len(rows), 1 / len(rows))
-    weights = even
+    weights, seeds = even, rng.spawn(1)[0]  # apart, so that they do not move the draws
     while True:
-        tree = learner.fit(rows, rng.multinomial(len(rows), weights))
+        tree = learner.fit(rows, rng.multinomial(len(rows), weights), seed=kernel_seed(seeds))
         is_wrong = predict(tree, learner.data, rows) != labels
         error = float(weights[is_wrong].sum())
         if 0 < error < 0.5:

@@ -7,13 +7,13 @@ import numpy as np
 
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
-from alstab.trees.coding import Coded, known_levels, single
+from alstab.trees.coding import Coded, known_levels
 from alstab.trees.compiling import Array
-from alstab.trees.tree import LEAF, NO_BRANCH, NODE, Tree, thresholds
+from alstab.trees.tree import LEAF, NO_BRANCH, NODE, Tree, is_equality, thresholds
 
 
 class Portable(NamedTuple):
-    """The last four are by node, with the root at 0. Thresholds compare in single precision."""
+    """From `children` on, all are by node, with the root at 0."""
 
     attributes: Sequence[Attribute]
     classes: Sequence[str]
@@ -22,6 +22,9 @@ class Portable(NamedTuple):
     tested: Array  # places in `attributes`
     thresholds: Array
     predicted: Array  # places in `classes`
+    equals: Array | None = None  # the value that a node tests by `=` and `!=`, else -1
+    class_weights: Array | None = None
+    fallbacks: Array | None = None  # as in `Tree`
 
 
 def portable(
@@ -32,9 +35,17 @@ def portable(
         range(first, first + count)
         for first, count in zip(nodes["first_child"], nodes["branches"], strict=True)
     ]
-    cuts = thresholds(tree, data)
     return Portable(
-        attributes, classes, labelled, children, nodes["attribute"], cuts, nodes["predicted"]
+        attributes,
+        classes,
+        labelled,
+        children,
+        nodes["attribute"],
+        thresholds(tree, data),
+        nodes["predicted"],
+        np.where(is_equality(nodes), -nodes["cut"] - 1, -1),
+        tree.class_weights,
+        tree.fallbacks,
     )
 
 
@@ -52,32 +63,46 @@ def class_codes(source: Portable, classes: Sequence[str]) -> Array:
 
 def transplant(
     source: Portable, data: Coded, attributes: Sequence[Attribute], classes: Sequence[str]
-) -> tuple[Tree, Array]:
-    """The tree and its thresholds for `data`. It can route rows, but has no weights to predict."""
+) -> Tree:
+    """The tree for `data`. It can route rows, and predict them if the source has its weights."""
     places = {identity(attribute): place for place, attribute in enumerate(attributes)}
     codes = class_codes(source, classes)
-    order: list[int | None] = [0]
+    order = [(0, 0)]  # each node's source, or -1, and the branch that leads to it
     records, cuts = [], []
-    for old in order:  # grows as it is read: breadth first
-        if old is None or not source.children[old]:
-            kind, label = (NO_BRANCH, 0) if old is None else (LEAF, codes[source.predicted[old]])
-            records.append((kind, 0, 0, 0, label, label, 0, 0))
-            cuts.append(np.nan)
-            continue
-        tested = source.attributes[source.tested[old]]
-        place = places.get(identity(tested))
-        if place is None:
-            raise AlstabError(f"The column {tested.name!r} is gone, or is now of another kind.")
-        children: Sequence[int | None] = source.children[old]
-        if tested.values is None:
-            cut = int(
-                known_levels(data, place).searchsorted(single(source.thresholds[old]), "right")
-            )
-        else:
-            by_value = dict(zip(tested.values, children, strict=True))
-            cut, children = 1, [by_value.get(value) for value in attributes[place].values or ()]
-        records.append((place, cut, len(order), len(children), 0, 0, 0, 0))
-        cuts.append(source.thresholds[old])
-        order += children
-    nodes = np.array(records, dtype=NODE)
-    return Tree(nodes, np.zeros((len(nodes), 0), dtype=np.float32)), np.array(cuts)
+    for index, (old, branch) in enumerate(order):  # grows as it is read: breadth first
+        cut, children = 0, list[int]()
+        while old >= 0 and source.children[old]:
+            tested = source.attributes[source.tested[old]]
+            if (place := places.get(identity(tested))) is None:
+                raise AlstabError(f"The column {tested.name!r} is gone, or is now of another kind.")
+            cut, children = _test(source, old, known_levels(data, place), attributes[place])
+            if children:
+                break
+            old = source.children[old][1]  # no row can have the value that it asks for
+        order[index] = old, branch
+        label = codes[source.predicted[old]] if old >= 0 else 0
+        kind = place if children else LEAF if old >= 0 else NO_BRANCH
+        records.append((kind, cut, len(order), len(children), label, label, 0, 0))
+        cuts.append(source.thresholds[old] if children else np.nan)
+        order += zip(children, children, strict=True)
+    nodes, (olds, branches) = np.array(records, dtype=NODE), np.array(order).T
+    weights = np.zeros((len(nodes), len(classes)), dtype=np.float32)
+    if source.class_weights is not None:
+        weights[:, codes] = source.class_weights[olds] * (olds >= 0)[:, None]
+    nodes["weight"] = weights.sum(axis=1)
+    fallbacks = None if source.fallbacks is None else source.fallbacks[branches] & (branches >= 0)
+    return Tree(nodes, weights, np.array(cuts, dtype=np.float64), fallbacks)
+
+
+def _test(source: Portable, node: int, levels: Array, now: Attribute) -> tuple[int, list[int]]:
+    """A node's cut and children under another coding. None if its one value is gone."""
+    then, children = source.attributes[source.tested[node]], list(source.children[node])
+    if then.values is None or now.values is None:
+        with np.errstate(over="ignore"):
+            threshold = levels.dtype.type(source.thresholds[node])
+        return int(levels.searchsorted(threshold, "right")), children
+    if source.equals is not None and source.equals[node] >= 0:
+        value = then.values[source.equals[node]]
+        return (-now.values.index(value) - 1, children) if value in now.values else (0, [])
+    by_value = dict(zip(then.values, children, strict=True))
+    return 1, [by_value.get(value, -1) for value in now.values] or [-1]

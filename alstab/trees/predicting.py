@@ -4,7 +4,7 @@ import numpy as np
 
 from alstab.trees.coding import UNKNOWN, Coded
 from alstab.trees.compiling import Array, kernel
-from alstab.trees.tree import Tree, branch_of
+from alstab.trees.tree import Tree, branch_taken
 
 # Few enough rows to stay in the fastest cache from one level to the next.
 _BLOCK = 256
@@ -36,7 +36,7 @@ def _route(
                 )
                 code = cells[start + np.uint32(node.attribute)]
                 if code != UNKNOWN:
-                    stops[place] = child = np.uint32(node.first_child + branch_of(node, code))
+                    stops[place] = child = np.uint32(node.first_child + branch_taken(node, code))
                     walker = moving[np.uint32(still)]
                     walker.cells, walker.place, walker.node = start, place, child
                     still += nodes[child].branches > 0
@@ -53,7 +53,13 @@ def route(tree: Tree, data: Coded, rows: Array) -> Array:
 
 @kernel
 def _mix(
-    nodes: Array, codes: Array, by_leaf: Array, stack: Array, shares: Array, result: Array
+    nodes: Array,
+    fallbacks: Array,
+    codes: Array,
+    by_leaf: Array,
+    stack: Array,
+    shares: Array,
+    result: Array,
 ) -> None:
     for row in range(len(codes)):
         stack[0], shares[0] = 0, 1.0
@@ -66,12 +72,15 @@ def _mix(
                 for label in range(by_leaf.shape[1]):
                     result[row, label] += share * by_leaf[index, label]
             elif codes[row, node.attribute] != UNKNOWN:
-                stack[pending] = node.first_child + branch_of(node, codes[row, node.attribute])
+                stack[pending] = node.first_child + branch_taken(node, codes[row, node.attribute])
                 pending += 1
             else:
                 for child in range(node.first_child, node.first_child + node.branches):
                     stack[pending] = child
-                    shares[pending] = share * nodes[child].weight / node.weight
+                    if len(fallbacks):
+                        shares[pending] = share * fallbacks[child]
+                    else:
+                        shares[pending] = share * nodes[child].weight / node.weight
                     pending += 1
 
 
@@ -90,7 +99,8 @@ def _mixed(tree: Tree, data: Coded, rows: Array, by_leaf: Array) -> Array:
     """Probabilities for rows that go down every branch of some test."""
     result = np.zeros((len(rows), by_leaf.shape[1]))
     stack, shares = np.empty(len(tree.nodes), dtype=np.int64), np.empty(len(tree.nodes))
-    _mix(tree.nodes, data.codes[rows], by_leaf, stack, shares, result)
+    fallbacks = np.array(() if tree.fallbacks is None else tree.fallbacks, dtype=bool)
+    _mix(tree.nodes, fallbacks, data.codes[rows], by_leaf, stack, shares, result)
     # Stored weights are float32, so the shares of a test sum to 1 only roughly.
     result /= result.sum(axis=1, keepdims=True)
     return result

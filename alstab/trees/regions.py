@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array, inline, kernel
-from alstab.trees.tree import LEAF, Tree
+from alstab.trees.tree import LEAF, Tree, is_equality, thresholds
 
 ABOVE, AT_MOST = -2, -1
+OTHER_THAN = -3  # less a value's index, it stands for `!=` that value
 
-# The outcome is ABOVE, AT_MOST or a nominal value's index. There is no padding, so that equal
+# The outcome is one of those, or a nominal value's index. There is no padding, so that equal
 # regions are equal bytes. Each region opens with one of these that holds its class as the outcome.
 TEST = np.dtype([("attribute", np.int32), ("outcome", np.int32), ("threshold", np.float64)])
 
@@ -21,18 +23,21 @@ class Outline(NamedTuple):
     leaves: Array  # node numbers
     tests: Array  # of TEST, region after region
     lengths: Array  # by leaf: how much of `tests` is its own
+    thresholds: Array  # by node
 
 
-def outline(tree: Tree, thresholds: Array) -> Outline:
-    """`thresholds` is by node, with NaN wherever there is no numeric test."""
+def outline(tree: Tree, data: Coded) -> Outline:
     preorder, parents, depths, stack = np.empty((4, len(tree.nodes)), dtype=np.int32)
     _walk(tree.nodes, preorder, parents, depths, stack)
     leaves = preorder[tree.nodes["attribute"][preorder] == LEAF]
-    most_tests = 2 * (int(tree.nodes["attribute"].max()) + 1)
-    tests = np.empty(np.minimum(depths[leaves], most_tests).sum() + len(leaves), dtype=TEST)
+    most_tests = depths[leaves]
+    if not is_equality(tree.nodes).any():
+        most_tests = np.minimum(most_tests, 2 * (int(tree.nodes["attribute"].max()) + 1))
+    tests = np.empty(most_tests.sum() + len(leaves), dtype=TEST)
     lengths = np.empty(len(leaves), dtype=np.int32)
-    used = _list_tests(tree.nodes, thresholds, parents, leaves, tests, lengths)
-    return Outline(preorder, leaves, tests[:used], lengths)
+    cuts = thresholds(tree, data)
+    used = _list_tests(tree.nodes, cuts, data.first_level, parents, leaves, tests, lengths)
+    return Outline(preorder, leaves, tests[:used], lengths, cuts)
 
 
 @kernel
@@ -51,22 +56,33 @@ def _walk(nodes: Array, preorder: Array, parents: Array, depths: Array, stack: A
 
 @kernel
 def _list_tests(
-    nodes: Array, thresholds: Array, parents: Array, leaves: Array, tests: Array, lengths: Array
+    nodes: Array,
+    cuts: Array,
+    first_level: Array,
+    parents: Array,
+    leaves: Array,
+    tests: Array,
+    lengths: Array,
 ) -> int:
     used = 0
     for index in range(len(leaves)):
         node = leaves[index]
         _fill(tests[used], LEAF, nodes[node].predicted, 0.0)
-        count = 0
+        count, has_exclusions = 0, False
         while node != 0:
             parent = parents[node]
-            outcome, threshold = node - nodes[parent].first_child, thresholds[parent]
-            if np.isnan(threshold):
+            outcome, threshold = node - nodes[parent].first_child, cuts[parent]
+            if nodes[parent].cut < 0:
+                value, has_exclusions = -nodes[parent].cut - 1, True
+                outcome, threshold = OTHER_THAN - value if outcome else value, 0.0
+            elif np.isnan(threshold):
                 threshold = 0.0
             else:
                 outcome = ABOVE if outcome else AT_MOST
             count = _add_test(tests[used + 1 :], count, nodes[parent].attribute, outcome, threshold)
             node = parent
+        if has_exclusions:
+            count = _settle_exclusions(tests[used + 1 : used + 1 + count], first_level)
         lengths[index] = count + 1
         used += count + 1
     return used
@@ -95,3 +111,30 @@ def _add_test(tests: Array, count: int, attribute: int, outcome: int, threshold:
         tests[slot] = tests[slot - 1]
     _fill(tests[place], attribute, outcome, threshold)
     return count + 1
+
+
+@inline
+def _settle_exclusions(tests: Array, first_level: Array) -> int:
+    """Drop each `!=` that an `=` implies, and turn those that leave one value into an `=`.
+
+    So a region has one spelling, whichever tests led to it. Returns how many tests remain.
+    """
+    kept = start = 0
+    while start < len(tests):
+        attribute, end = tests[start].attribute, start + 1
+        while end < len(tests) and tests[end].attribute == attribute:
+            end += 1
+        values = first_level[attribute + 1] - first_level[attribute] - 1
+        if tests[end - 1].outcome >= 0:
+            start = end - 1
+        elif tests[start].outcome <= OTHER_THAN and end - start == values - 1:
+            left = values * (values - 1) // 2
+            for place in range(start, end):
+                left -= OTHER_THAN - tests[place].outcome
+            start = end - 1
+            tests[start].outcome = left
+        for place in range(start, end):
+            tests[kept] = tests[place]
+            kept += 1
+        start = end
+    return kept

@@ -14,7 +14,7 @@ NO_BRANCH = -2
 NODE = np.dtype(
     [
         ("attribute", np.int32),  # or LEAF
-        ("cut", np.int32),  # the highest code that takes the first branch
+        ("cut", np.int32),  # the highest code that takes the first branch; see `is_equality`
         ("first_child", np.int32),  # the children are consecutive
         ("branches", np.int32),  # 0 at a leaf
         ("label", np.int32),  # the class that C4.5 prints
@@ -31,6 +31,16 @@ class Tree(NamedTuple):
 
     nodes: Array  # of NODE
     class_weights: Array  # (nodes, classes)
+    # By node, for a learner whose thresholds are not values of the data. NaN but at numeric tests.
+    thresholds: Array | None = None
+    # By node: whether it alone gets the rows with no value for its parent's test, as in CART.
+    fallbacks: Array | None = None
+
+
+def is_equality(nodes: Array) -> Array:
+    """Which nodes send the code `-cut` to their first child, and any other to the second."""
+    result: Array = (nodes["cut"] < 0) & (nodes["branches"] > 0)
+    return result
 
 
 @inline
@@ -41,6 +51,12 @@ def branch_of(node: Any, code: int) -> int:
 
 
 @inline
+def branch_taken(node: Any, code: int) -> int:
+    """`branch_of`, in a tree that may also test `=` against `!=`."""
+    return int(code != -node.cut) if node.cut < 0 else branch_of(node, code)
+
+
+@inline
 def make_leaf(node: Any) -> None:
     node.attribute = LEAF
     node.branches = 0
@@ -48,6 +64,8 @@ def make_leaf(node: Any) -> None:
 
 def thresholds(tree: Tree, data: Coded) -> Array:
     """Each node's threshold in the data's own figures; NaN where there is no numeric test."""
+    if tree.thresholds is not None:
+        return tree.thresholds
     attributes = tree.nodes["attribute"]
     is_numeric = attributes >= 0
     is_numeric[is_numeric] = ~data.is_nominal[attributes[is_numeric]]

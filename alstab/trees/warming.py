@@ -15,7 +15,6 @@ from alstab.trees.committees import Member, count_votes
 from alstab.trees.compiling import CACHE_FOLDER
 from alstab.trees.options import TreeOptions
 from alstab.trees.regions import outline
-from alstab.trees.tree import thresholds
 
 COMPILING = "Compiling the learner. This happens once, and takes about half a minute."
 
@@ -44,4 +43,4 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         data = code(cells, [Attribute("x")], rows // 5, class_count=2)
         tree = C45(data, TreeOptions()).fit(rows)
         count_votes([Member(tree)], data, rows)
-        outline(tree, thresholds(tree, data))
+        outline(tree, data)

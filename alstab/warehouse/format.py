@@ -12,7 +12,7 @@ from alstab.warehouse.literals import identifier, literal
 from alstab.warehouse.rows import Connection, scalar
 
 # Every Alembic revision, oldest first. Listed here so that a query need not import Alembic.
-REVISIONS = ["0001"]
+REVISIONS = ["0001", "0002"]
 
 _HEADER_BYTES = 3 * 4096
 

@@ -75,6 +75,10 @@ def test_views_keep_their_columns_and_macros_their_parameters(recorded, db):
             assert today[name][: len(then)] == then, name
 
 
+def roughly(value):
+    return pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
+
+
 def test_a_script_prints_the_rows_that_it_printed(recorded, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     today = script.answers(tmp_path)
@@ -86,4 +90,4 @@ def test_a_script_prints_the_rows_that_it_printed(recorded, tmp_path, monkeypatc
         for new, old in zip(now, then, strict=True):
             kept = dict(list(new.items())[: len(old)])
             assert list(kept) == list(old), line
-            assert kept == pytest.approx(old, rel=1e-9), line
+            assert kept == {name: roughly(value) for name, value in old.items()}, line

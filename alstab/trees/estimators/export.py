@@ -13,7 +13,7 @@ def to_dict(
 ) -> dict[str, Any]:
     """See `C45Classifier.to_dict`."""
     built: list[dict[str, Any]] = [{} for _ in tree.nodes]
-    for node, entry in zip(tree.nodes, built, strict=True):
+    for index, (node, entry) in enumerate(zip(tree.nodes, built, strict=True)):
         if node["branches"] == 0:
             entry["class"] = classes[node["label"]]
             entry.update(weight=float(node["weight"]), errors=float(node["errors"]))
@@ -22,8 +22,13 @@ def to_dict(
         children = built[node["first_child"] : node["first_child"] + node["branches"]]
         entry["attribute"] = attribute.name
         if attribute.values is None:
-            level = data.levels[data.first_level[node["attribute"]] + node["cut"]]
+            if tree.thresholds is None:
+                level = data.levels[data.first_level[node["attribute"]] + node["cut"]]
+            else:
+                level = tree.thresholds[index]
             entry.update(threshold=float(level), children=children)
+        elif node["cut"] < 0:
+            entry.update(value=attribute.values[-node["cut"] - 1], children=children)
         else:
             entry["children"] = dict(zip(attribute.values, children, strict=True))
     return built[0]

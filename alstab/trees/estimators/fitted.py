@@ -32,7 +32,7 @@ def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
     if getattr(classifier, "n_outputs_", 1) > 1:
         raise AlstabError("This tree predicts several targets. Fit one tree for each.")
     columns = _own_columns(classifier, frame)
-    tree = _c45(classifier) if isinstance(classifier, C45Classifier) else _cart(classifier)
+    tree = _c45(classifier) if isinstance(classifier, C45Classifier) else read_cart(classifier)
     named = [
         attribute._replace(name=str(name))
         for attribute, name in zip(tree.attributes, columns, strict=True)
@@ -70,8 +70,12 @@ def _c45(fitted: C45Classifier) -> Portable:
     )
 
 
-def _cart(classifier: Any) -> Portable:
+def read_cart(classifier: Any) -> Portable:
+    """A fitted scikit-learn tree, on numeric attributes that have no names yet."""
     tree = classifier.tree_
+    fallbacks = np.zeros(tree.node_count, dtype=bool)
+    for_unknown = np.where(tree.missing_go_to_left, tree.children_left, tree.children_right)
+    fallbacks[for_unknown[for_unknown >= 0]] = True
     pairs = zip(tree.children_left.tolist(), tree.children_right.tolist(), strict=True)
     return Portable(
         attributes=[Attribute("")] * classifier.n_features_in_,
@@ -81,6 +85,8 @@ def _cart(classifier: Any) -> Portable:
         tested=tree.feature,
         thresholds=_in_single_precision(tree.threshold),
         predicted=tree.value[:, 0].argmax(axis=1),
+        class_weights=tree.value[:, 0] * tree.weighted_n_node_samples[:, None],
+        fallbacks=fallbacks,
     )
 
 

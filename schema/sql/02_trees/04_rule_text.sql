@@ -31,7 +31,16 @@ create or replace macro _number_text(number) as
 regexp_replace(number::varchar, '\.0$', '');
 
 create or replace macro _op(outcome) as
-case outcome when -2 then '>' when -1 then '<=' else '=' end;
+case
+    when outcome >= 0 then '='
+    when outcome = -1 then '<='
+    when outcome = -2 then '>'
+    else '!='
+end;
+
+-- The index of the value that a nominal test names.
+create or replace macro _value_code(outcome) as
+case when outcome >= 0 then outcome when outcome < -2 then -3 - outcome end;
 
 -- A region's tests as text.
 create or replace macro _rule_text(
@@ -46,7 +55,7 @@ coalesce(nullif(array_to_string(
                 _number_text(thresholds[i]),
                 words['values'][
                     words['first_values'][first_attribute + place]
-                    + outcomes[i] + 1
+                    + _value_code(outcomes[i]) + 1
                 ]
             )
     ),

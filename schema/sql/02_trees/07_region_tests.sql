@@ -1,5 +1,5 @@
 -- One row per test of a region. A test implied by another on the path is gone.
--- @op: <= or > for a numeric attribute, = for a nominal one.
+-- @op: <= or > for a numeric attribute, = or != for a nominal one.
 -- @threshold: The bound of a numeric test.
 -- @value: The value of a nominal test.
 create or replace view region_tests as
@@ -24,4 +24,4 @@ join stored_attributes as a using (dataset_id, position)
 left join _nominal_values() as n
     on n.dataset_id = a.dataset_id
     and n.position = a.position
-    and n.code = t.outcome;
+    and n.code = _value_code(t.outcome);

@@ -1,0 +1,74 @@
+"""The kinds of study, in the order of the report's chapters."""
+
+from typing import NamedTuple
+
+from alstab import metrics, registry
+
+_OF_TREES = metrics.of_families("predictions", "shape", "stability")
+
+
+class Kind(NamedTuple):
+    """Code is named as `module:object`, so that a query need not import it."""
+
+    title: str
+    chapter: str  # writes its part of the report
+    statistics: tuple[str, ...] = ()
+    experiment: str | None = None  # for the kinds that `alstab run` computes
+    methods: tuple[str, ...] = ()  # those built in
+    method_word: str = "method"  # with an s, the argument of `run` that chooses them
+    run_word: str = "run"
+    suite: str | None = None  # whose datasets come to it by default
+    is_offered: bool = True  # a query may choose it without being told to
+
+    @property
+    def stores_trees(self) -> bool:
+        return "size" in self.statistics
+
+
+_PAGE = "alstab.report.page"
+
+KINDS = {
+    "active": Kind(
+        "Active learning",
+        f"{_PAGE}.active:write_active",
+        _OF_TREES,
+        "alstab.studies.active:Active",
+        tuple(registry.SAMPLERS),
+        "sampler",
+        suite="dwyer-holte",
+    ),
+    "ensembles": Kind(
+        "Ensembles",
+        f"{_PAGE}.comparisons:write_table_of_scores",
+        metrics.of_families("predictions"),
+        "alstab.studies.ensembles:Ensembles",
+        registry.ENSEMBLES,
+        "ensemble",
+        "fold",
+        suite="ensembles",
+    ),
+    "resample": Kind(
+        "Stability",
+        f"{_PAGE}.own_data:write_resample",
+        _OF_TREES,
+        "alstab.studies.resample:Resample",
+        registry.PERTURBATIONS,
+        "perturbation",
+    ),
+    "suggest": Kind("Labelling", f"{_PAGE}.own_data:write_suggest", _OF_TREES, is_offered=False),
+    "trees": Kind(
+        "Imported trees", f"{_PAGE}.own_data:write_imported_trees", _OF_TREES, is_offered=False
+    ),
+    "scores": Kind("Imported scores", f"{_PAGE}.comparisons:write_table_of_scores", ("score",)),
+    "null": Kind(
+        "The tests under a true null",
+        f"{_PAGE}.comparisons:write_null",
+        experiment="alstab.studies.null:Null",
+        methods=("c45",),
+        run_word="trial",
+    ),
+}
+
+RUNNABLE = tuple(name for name, kind in KINDS.items() if kind.experiment)
+TREE_KINDS = tuple(name for name, kind in KINDS.items() if kind.stores_trees)
+SCORED_KINDS = tuple(name for name, kind in KINDS.items() if kind.statistics)

@@ -1,0 +1,126 @@
+"""scikit-learn's trees. They see nominal columns one-hot, and are stored with `=` and `!=`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+
+from alstab.learners.learner import Learner
+from alstab.learners.settings import Settings
+from alstab.trees.coding import CodedTable
+from alstab.trees.compiling import Array
+from alstab.trees.estimators.fitted import read_cart
+from alstab.trees.grower import Grower
+from alstab.trees.portable import transplant
+from alstab.trees.tree import Tree
+
+_LARGEST = float(np.finfo(np.float32).max)
+# A sparse matrix is slower, and is used only where a dense one would be this many times the data.
+_SPARSE_FROM = 20
+
+# What a tree's column stands for: an attribute, and the index of one of its values or else -1.
+Meaning = tuple[int, int]
+
+
+class ScikitLearnTree(Learner):
+    """A user's unfitted tree. Unless it has a `random_state`, it gets one from the study's seed."""
+
+    def __init__(self, name: str, estimator: Any) -> None:
+        self.name = name
+        self.estimator = clone(estimator)
+
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
+        return _OneHotGrower(self.estimator, table)
+
+
+class Cart(Learner):
+    """scikit-learn's tree as it comes: Gini's impurity, and no pruning."""
+
+    name = "cart"
+
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
+        fewest = settings.min_cases if settings.min_cases > Settings.min_cases else 1
+        return _OneHotGrower(DecisionTreeClassifier(min_samples_leaf=fewest), table)
+
+
+class _OneHotGrower:
+    def __init__(self, estimator: Any, table: CodedTable) -> None:
+        self.data = table.coded
+        self._estimator = estimator
+        self._table = table
+
+    def fit(
+        self,
+        rows: Array,
+        repeats: Array | None = None,
+        *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
+        seed: int = 0,
+    ) -> Tree:
+        if repeats is not None and (repeats == np.round(repeats)).all():
+            # Its least leaf is counted in rows, whatever they weigh.
+            rows, repeats = np.repeat(rows, repeats.astype(np.intp)), None
+        estimator = clone(self._estimator)
+        if estimator.random_state is None:
+            estimator.random_state = seed % 2**32
+        if isinstance(estimator.class_weight, dict):
+            by_name = {str(name): weight for name, weight in estimator.class_weight.items()}
+            named = enumerate(self._table.classes)
+            estimator.class_weight = {code: by_name.get(name, 1) for code, name in named}
+        columns, meanings = self._one_hot(self._table.cells[rows])
+        estimator.fit(columns, self.data.labels[rows], sample_weight=repeats)
+        classes = [self._table.classes[code] for code in estimator.classes_]
+        return from_one_hot(estimator, meanings, classes, self._table)
+
+    def _one_hot(self, cells: Array) -> tuple[Any, list[Meaning]]:
+        """Only the values that occur get a column. An unknown value has none of them."""
+        meanings: list[Meaning] = []
+        places = np.zeros(cells.shape, dtype=np.int32)
+        for position, is_nominal in enumerate(self.data.is_nominal):
+            places[:, position] = len(meanings)
+            present = [-1]
+            if is_nominal:
+                known = np.nan_to_num(
+                    cells[:, position], nan=np.nanmin(cells[:, position], initial=0)
+                )
+                values, ranks = np.unique(known, return_inverse=True)
+                places[:, position] += ranks
+                present = values.astype(int).tolist()
+            meanings += [(position, value) for value in present]
+        entries = np.where(self.data.is_nominal, ~np.isnan(cells), cells.clip(-_LARGEST, _LARGEST))
+        starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
+        columns = sparse.csr_matrix(
+            (entries.ravel().astype(np.float32), places.ravel(), starts),
+            (len(cells), len(meanings)),
+        )
+        is_wide = len(meanings) > _SPARSE_FROM * cells.shape[1] and not np.isnan(entries).any()
+        return (columns.tocsc() if is_wide else columns.toarray()), meanings
+
+
+def from_one_hot(
+    fitted: Any, meanings: Sequence[Meaning], classes: Sequence[str], table: CodedTable
+) -> Tree:
+    """A fitted scikit-learn tree, as one on the attributes that its columns stand for."""
+    tree = read_cart(fitted)
+    is_test = tree.tested >= 0
+    tested, equals = np.array(meanings)[np.where(is_test, tree.tested, 0)].T
+    equals[~is_test] = -1
+    children, fallbacks = list(tree.children), np.array(tree.fallbacks)
+    for node in np.flatnonzero(equals >= 0):
+        other, equal = children[node]
+        children[node] = equal, other
+        fallbacks[[equal, other]] = False, True
+    renamed = tree._replace(
+        attributes=table.attributes,
+        classes=classes,
+        children=children,
+        tested=tested,
+        thresholds=np.where(equals >= 0, np.nan, tree.thresholds.clip(-_LARGEST, _LARGEST)),
+        equals=equals,
+        fallbacks=fallbacks,
+    )
+    return transplant(renamed, table.coded, table.attributes, table.classes)

@@ -1,0 +1,51 @@
+"""The settings that every learner is given. A learner ignores those that it has no use for."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from alstab import checks
+from alstab.trees.options import TreeOptions
+
+
+def setting(default: Any, help: str, metavar: str = "", flag: str = "", **facts: Any) -> Any:
+    """A setting with its flag's help. One that `is_later` than the first release is stored only
+    when it is set, so that a study's stored settings stay as they were.
+    """
+    return field(default=default, metadata={"help": help, "metavar": metavar, "flag": flag} | facts)
+
+
+@dataclass(frozen=True)
+class Settings:
+    min_cases: int = setting(2, "Rows that two branches of a test must have.", "N")
+    confidence: float = setting(0.25, "C4.5 prunes more as this gets lower.", "SHARE")
+    prune: bool = setting(True, "Trees are pruned, except in ensembles.", flag="--prune/--no-prune")
+    gain_ratio: bool | None = setting(
+        None, "Entropy takes a ratio, and DKM does not.", flag="--gain-ratio/--plain-gain"
+    )
+    dkm_penalty: float = setting(1.0, "Scales the cost of a threshold under DKM.", "X")
+    balance: bool = setting(
+        False, "Weigh the rows so that every class counts alike.", is_later=True
+    )
+    max_leaves: int | None = setting(
+        None, "Cut each tree back to this many leaves.", "N", is_later=True
+    )
+    prefer: tuple[str, ...] = setting(
+        (), "A column for the stable learner to use where others do as well.", "COL", is_later=True
+    )
+
+    def __post_init__(self) -> None:
+        self.tree_options("entropy")
+        checks.choice("balance", self.balance, (True, False))
+        if self.max_leaves is not None:
+            checks.whole("max_leaves", self.max_leaves, 2)
+        object.__setattr__(self, "prefer", tuple(map(str, checks.as_list(self.prefer))))
+
+    def tree_options(self, criterion: str) -> TreeOptions:
+        return TreeOptions(
+            criterion=criterion,
+            gain_ratio=self.gain_ratio,
+            min_cases=self.min_cases,
+            confidence=self.confidence,
+            prune=self.prune,
+            dkm_penalty=self.dkm_penalty,
+        )

@@ -1,0 +1,36 @@
+"""Every built-in method, by name, in the order in which tables and figures show them.
+
+Each is given as `module:object` and imported when it is first used, since help and queries need
+the names alone.
+"""
+
+LEARNERS = {
+    "entropy": "alstab.learners.c45:Entropy",
+    "dkm": "alstab.learners.c45:DKM",
+    "cart": "alstab.learners.cart:Cart",
+    "stable": "alstab.learners.stable:Stable",
+    "anchored": "alstab.learners.stable:Anchored",
+}
+PAPER_LEARNERS = ("entropy", "dkm")
+
+SAMPLERS = {
+    "random": "alstab.sampling.samplers:Random",
+    "qbag": "alstab.sampling.samplers:QBag",
+    "qboost": "alstab.sampling.samplers:QBoost",
+    "bootlv": "alstab.sampling.samplers:BootLV",
+    "uncert": "alstab.sampling.samplers:Uncertainty",
+}
+PAPER_SAMPLERS = ("random", "qbag", "qboost", "bootlv", "uncert")
+
+PERTURBATIONS = ("bootstrap", "subsample", "halves", "one-row", "growing")
+
+ENSEMBLES = (
+    "bagging",
+    "boosting-1000",
+    "boosting-50",
+    "random-subspaces",
+    "random-trees-b",
+    "random-forest-lg",
+    "random-forest-1",
+    "random-forest-2",
+)
