@@ -67,6 +67,14 @@ class Adding(WarehouseBase):
 
         return self._store_loaded(load_suite(suite, folder, only), replace)
 
+    def dataset(self, name: str) -> "pd.DataFrame":
+        """A stored dataset, with its target last. Nominal columns are categoricals."""
+        from alstab.data.frames import dataset_frame
+        from alstab.warehouse.datasets import load_dataset
+
+        with self._store.read() as connection:
+            return dataset_frame(load_dataset(connection, name))
+
     def import_scores(
         self,
         source: Source,

@@ -90,7 +90,7 @@ def target_notes(dataset: Dataset) -> Iterator[str]:
 
 
 def describe(dataset: Dataset) -> list[str]:
-    """Rows, column kinds, classes, and what the rule for unknown values will drop."""
+    """Rows, column kinds, classes, and unknown cells."""
     lines = [f"{counted(len(dataset), 'row')}, {counted(len(dataset.attributes), 'attribute')}"]
     for kind, is_numeric in (("Numeric", True), ("Nominal", False)):
         names = [name for name, values in dataset.attributes if (values is None) == is_numeric]
@@ -99,22 +99,19 @@ def describe(dataset: Dataset) -> list[str]:
     is_labelled = dataset.labels != UNLABELLED
     sizes = np.bincount(dataset.labels[is_labelled], minlength=len(dataset.classes))
     classes = (f"{shortened(name)} ({n:,})" for name, n in zip(dataset.classes, sizes, strict=True))
-    lines.append(f"Classes of {dataset.target!r}: {listing(classes)}")
+    lines.append(f"Classes of {dataset.target!r}: {listing(classes) or 'none yet'}")
     if dataset.positive:
         lines.append(f"Positive, against the rest: {listing(dataset.positive)}")
     if not is_labelled.all():
         lines.append(f"Without a label: {counted(int((~is_labelled).sum()), 'row')}")
-    if unknown := int(np.isnan(dataset.cells).sum()):
-        rows, kept = dataset.complete_part()
-        gone = np.delete(np.arange(len(dataset.attributes)), kept)
-        names = [dataset.attributes[position].name for position in gone]
-        lines.append(
-            f"Unknown: {counted(unknown, 'cell')}. The active study's 10% rule will drop "
-            f"{counted(len(names), 'attribute')}{f' ({listing(names)})' if names else ''} and "
-            f"{counted(int(is_labelled.sum()) - len(rows), 'row')}, leaving {len(rows):,}"
-        )
-    else:
-        lines.append("Unknown: no cells, so the active study's 10% rule will drop nothing")
+    counts = np.isnan(dataset.cells).sum(axis=0)
+    places = [
+        f"{shortened(attribute.name)} ({count:,})"
+        for attribute, count in zip(dataset.attributes, counts, strict=True)
+        if count
+    ]
+    unknown = f"{counted(int(counts.sum()), 'cell')}, in {listing(places)}"
+    lines.append(f"Unknown: {unknown if places else 'no cells'}")
     return lines
 
 

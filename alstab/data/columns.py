@@ -1,5 +1,6 @@
 """Decides what each column of a table holds, and turns its texts into cells."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from alstab import limits
 from alstab.data import dates, numbers
 from alstab.data.dataset import Attribute
+from alstab.data.habits import ColumnHabit
 from alstab.data.options import Reading
 from alstab.data.table import TEXT, Column, Table, mask, respelled
 from alstab.data.unknowns import without_unknowns
@@ -33,12 +35,27 @@ class Interpreted(NamedTuple):
 class Interpreter:
     """Reads the columns of one table, and keeps what the user should be told about them."""
 
+    may_drop = True  # whether --drop and --nominal are cures
+
     def __init__(self, table: Table, reading: Reading) -> None:
         self.table = table
         self.reading = reading
         self.notes: list[str] = []
         self.unknown_spellings: set[str] = set()
-        self.has_decimal_commas = False
+        self.habits: defaultdict[str, ColumnHabit] = defaultdict(ColumnHabit)
+
+    @property
+    def shown_marks(self) -> set[str]:
+        return {habit["decimal"] for habit in self.habits.values() if "decimal" in habit}
+
+    def table_mark(self) -> str:
+        """The decimal mark of the columns that have been read."""
+        usual = self.reading.get("decimal") or self.table.written_mark or "."
+        return "," if "," in self.shown_marks else usual
+
+    def habit(self, read: Interpreted) -> ColumnHabit:
+        shown = ColumnHabit() if read.kind == "nominal" else self.habits[read.attribute.name]
+        return shown | {"kind": read.kind}
 
     def attribute(self, column: Column) -> Interpreted:
         """The column as numbers or dates if it holds them, else as nominal values."""
@@ -57,6 +74,7 @@ class Interpreter:
                 f"{self.table.cite(column, strays)}. Correct that, or write ? for unknown."
             )
         if column.kind == "undeclared" and not self._are_slips(column, texts, cells, strays, holds):
+            self.habits.pop(column.name, None)
             return self.nominal(column)
         self._record_unknowns(column, texts)
         return Interpreted(Attribute(column.name), cells, "date" if is_date else "numeric")
@@ -129,35 +147,43 @@ class Interpreter:
         if column.kind == "numeric":
             return numbers.parse_numbers(texts, ".")
         mark = self.reading.get("decimal") or self._decimal_mark(column, texts)
-        if mark == "." and (plain := numbers.plain_numbers(texts)) is not None:
-            return plain
-        cells = numbers.parse_numbers(texts, mark)
-        is_read = ~np.isnan(cells)
-        if 2 * is_read.sum() > len(texts) - texts.null_count:
-            self.has_decimal_commas |= mark == ","
-            if len(units := numbers.units(texts.filter(is_read))) > 1:
+        habit = self.habits[column.name]
+        cells = numbers.plain_numbers(texts) if mark == "." else None
+        if cells is None:
+            cells = numbers.parse_numbers(texts, mark)
+            is_read, known = ~np.isnan(cells), len(texts) - texts.null_count
+            if 2 * is_read.sum() < known:
+                return cells
+            texts = texts.filter(is_read)
+            if len(units := numbers.units(texts)) > 1 and 2 * len(texts) > known:
                 raise AlstabError(
                     f"Column {column.name!r} mixes {' and '.join(sorted(units))}. Put it in one "
-                    "unit, or pass --nominal or --drop."
+                    f"unit{', or pass --nominal or --drop' * self.may_drop}."
                 )
+            if units:
+                habit["unit"] = min(units)
+        if self.reading.get("decimal") or _has_mark(texts):
+            habit["decimal"] = mark
         return cells
 
     def _decimal_mark(self, column: Column, texts: pa.Array) -> str:
         """By the column's own cells, else by the other columns'."""
         if mark := numbers.evident_mark(texts.slice(0, 1000)):
             return mark
-        distinct = texts.unique()
-        if not pc.match_substring_regex(distinct, "[0-9][.,]|[.,][0-9]").true_count:
+        if not _has_mark(texts):
             return "."
         if mark := numbers.evident_mark(texts):
             return mark
-        two_way = numbers.two_way_cells(texts)
-        if not len(two_way) or not self._are_mostly_numbers(texts):
+        if not len(numbers.two_way_cells(texts)) or not self._are_mostly_numbers(texts):
             return "."
+        return self._unclear_mark(column, texts)
+
+    def _unclear_mark(self, column: Column, texts: pa.Array) -> str:
+        two_way = numbers.two_way_cells(texts)
         if len(self._evident_marks) == 1:
             return next(iter(self._evident_marks))
         has_comma = pc.match_substring(texts.take(two_way), ",").true_count
-        if not (has_comma or self._evident_marks or self.table.may_use_decimal_comma):
+        if not (has_comma or self._evident_marks or self.table.separator == ";"):
             return "."
         raise AlstabError(
             f"Column {column.name!r} has {self.table.cite(column, two_way[:1])}, whose mark could "
@@ -179,16 +205,29 @@ class Interpreter:
         )
 
     def _dates(self, column: Column, texts: pa.Array) -> Cells:
-        order = self.reading.get("dates")
-        if order or not dates.has_order(texts):
-            return dates.parse_dates(texts, order or dates.ORDERS[0])
-        one, other = (dates.parse_dates(texts, order) for order in dates.ORDERS)
-        if (lead := int(np.isnan(other).sum() - np.isnan(one).sum())) != 0:
-            return one if lead > 0 else other
-        if len(two_way := np.flatnonzero((one != other) & ~(np.isnan(one) & np.isnan(other)))):
-            raise AlstabError(
-                f"Column {column.name!r} has {self.table.cite(column, two_way[:1])}, and its dates "
-                "could start with the day or the month. Pass --dates day-first or --dates "
-                f"month-first, or --drop {column.name!r}."
-            )
-        return one
+        order = self.reading.get("dates") or dates.evident_order(texts)
+        if order is None and dates.has_order(texts):
+            order = self._unclear_order(column)
+        cells = dates.parse_dates(texts, order or dates.ORDERS[0])
+        if order:
+            self.habits[column.name]["dates"] = order
+        elif dates.has_order(texts):
+            other = dates.parse_dates(texts, dates.ORDERS[1])
+            two_way = np.flatnonzero((cells != other) & ~(np.isnan(cells) & np.isnan(other)))
+            if len(two_way):
+                raise AlstabError(
+                    f"Column {column.name!r} has {self.table.cite(column, two_way[:1])}, and its "
+                    "dates could start with the day or the month. Pass --dates day-first or "
+                    f"--dates month-first{f', or --drop {column.name!r}' * self.may_drop}."
+                )
+        return cells
+
+    def _unclear_order(self, column: Column) -> str | None:
+        return None
+
+
+def _has_mark(texts: pa.Array) -> bool:
+    return any(
+        pc.match_substring_regex(part, "[0-9][.,]|[.,][0-9]").true_count
+        for part in (texts[:1000], texts[1000:])
+    )

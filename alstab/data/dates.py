@@ -1,6 +1,7 @@
 """Columns of dates, as days since 1970."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -31,6 +32,7 @@ _FORMS = {
     for order, form in _BY_ORDER.items()
 }
 _ROUGHLY = rf"(?i)^(?:\d{{1,4}}[-/.]\d\d?[-/.]\d|\d\d?\.?[ -]{_MONTH}[ -]\d|{_MONTH} \d\d?,? \d)"
+_ISO = r"^(?:19|20)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_SHORT_YEAR = 1969  # as POSIX has it
 
@@ -42,8 +44,25 @@ def may_be_dates(texts: pa.Array) -> bool:
     return bool(2 * pc.match_substring_regex(texts, _ROUGHLY).true_count > known)
 
 
+def looks_like_date(text: str) -> bool:
+    return any(_days(text, order) is not None for order in ORDERS)
+
+
+def evident_order(texts: pa.Array) -> str | None:
+    """The order under which more of the cells are dates."""
+    if not has_order(texts):
+        return None
+    days = pc.replace_substring_regex(texts, r"(?:T|,? )\d\d?:\d\d.*", "")  # few are distinct
+    unread = [np.isnan(parse_dates(days, order)).sum() for order in ORDERS]
+    return None if unread[0] == unread[1] else ORDERS[int(np.argmin(unread))]
+
+
 def parse_dates(texts: pa.Array, order: str) -> NDArray[np.float64]:
     """Each cell's days since 1970, or NaN. A time without a zone is taken as UTC."""
+    if pc.match_substring_regex(texts, _ISO).false_count == 0:
+        with suppress(pa.ArrowInvalid):  # such as 30 February
+            elapsed = texts.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+            return np.asarray((elapsed - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
     coded = texts.dictionary_encode()
     days = pa.array([_days(text, order) for text in coded.dictionary.to_pylist()], pa.float64())
     return np.array(days.take(coded.indices).to_numpy(zero_copy_only=False))

@@ -1,6 +1,6 @@
 """The one way from a file, a name or a DataFrame to a Dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +10,10 @@ from alstab import limits
 from alstab.data import advice
 from alstab.data.columns import Interpreted, Interpreter
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.habits import Habits
+from alstab.data.numbers import is_number
 from alstab.data.options import Reading, Source, Texts, as_texts, checked, checked_name
+from alstab.data.readers.layout import made_up_name
 from alstab.data.sources import Origin, open_source
 from alstab.data.table import Column, Table
 from alstab.data.values import plain_spelling
@@ -31,6 +34,7 @@ class Loaded:
     notes: list[str]
     summary: list[str]
     table: Table  # one row for each of the dataset's, with every column, dropped ones too
+    habits: Habits  # for reading a later table in the same way
 
     @property
     def row_numbers(self) -> NDArray[np.int64]:
@@ -63,21 +67,27 @@ def load(
 ) -> Loaded:
     """Read a file, a built-in dataset, `openml:ID` or a DataFrame.
 
-    Rows with an empty target are left out, or with `keep_unlabelled` are marked UNLABELLED.
+    Rows with an empty target are left out, or with `keep_unlabelled` are marked UNLABELLED. The
+    labelled rows may then be of one class, or there may be none.
     """
     reading = checked(reading)
     table, origin = open_source(source, reading)
-    return load_table(
-        table,
-        origin,
-        reading,
-        name=name,
-        target=target,
-        positive=positive,
-        drop=drop,
-        nominal=nominal,
-        keep_unlabelled=keep_unlabelled,
-    )
+    try:
+        return load_table(
+            table,
+            origin,
+            reading,
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            keep_unlabelled=keep_unlabelled,
+        )
+    except AlstabError as error:
+        # A doubtful header is the likeliest cause of whatever went wrong after it.
+        doubts = [note for note in table.notes if "header" in note]
+        raise AlstabError(" ".join([str(error), *doubts])) from None
 
 
 def load_table(
@@ -107,7 +117,7 @@ def load_table(
         table = _labelled_rows(table, goal, reading, notes)
     interpreter = Interpreter(table, reading)
     labels = interpreter.nominal(table.column(goal.name))
-    _check_labels(table, labels, 0 if keep_unlabelled else MIN_ROWS)
+    _check_labels(table, labels, keep_unlabelled)
     columns = _attributes(interpreter, dropped | table.ignored | {goal.name}, as_nominal)
     classes = labels.attribute.values or ()
     if not as_texts(positive) and goal.name == table.target:
@@ -119,7 +129,7 @@ def load_table(
         target=goal.name,
         classes=classes,
         labels=np.nan_to_num(labels.cells, nan=UNLABELLED).astype(np.int32),
-        positive=_positive_classes(as_texts(positive), labels),
+        positive=_positive_classes(as_texts(positive), labels, keep_unlabelled),
         source=origin.description,
     )
 
@@ -131,12 +141,24 @@ def load_table(
             notes += advice.spelling_notes(column, is_declared=False)
     notes += advice.spelling_notes(labels, is_declared=goal.name in declared)
     notes += advice.target_notes(dataset)
-    if interpreter.has_decimal_commas:
+    if as_texts(positive) and not dataset.positive:
+        notes.append(f"No row has the positive class {listing(map(repr, as_texts(positive)))} yet.")
+    table = replace(table, decimal=interpreter.table_mark())
+    if "," in interpreter.shown_marks:
         summary[0] += ", with decimal commas"
     summary += advice.describe(dataset)
     if spellings := sorted(interpreter.unknown_spellings):
         summary.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
-    return Loaded(dataset, notes, summary, table)
+    habits = Habits(
+        columns={column.attribute.name: interpreter.habit(column) for column in columns},
+        order=table.names,
+        target=goal.name,
+        has_header=reading.get("header_row") != 0,
+        separator=table.separator,
+        unknown=list(as_texts(reading.get("unknown"))),
+        known=list(as_texts(reading.get("known"))),
+    )
+    return Loaded(dataset, notes, summary, table, habits)
 
 
 def _target_column(table: Table, target: str | None, dropped: set[str]) -> Column:
@@ -149,7 +171,16 @@ def _target_column(table: Table, target: str | None, dropped: set[str]) -> Colum
     if not left:
         raise AlstabError(f"--drop leaves no column of {table.source}.")
     by_name = {column.name.casefold(): column for column in left}
-    return next((by_name[name] for name in _TARGET_NAMES if name in by_name), left[-1])
+    named = next((by_name[name] for name in _TARGET_NAMES if name in by_name), None)
+    return named or _nameless_classes(left) or left[-1]
+
+
+def _nameless_classes(columns: list[Column]) -> Column | None:
+    """A first column of words that the header leaves out, if the last is plainly no class."""
+    is_nameless = columns[0].name == made_up_name(0) and columns[-1].name[:6] != "column"
+    last = columns[-1].texts.drop_null()[:100].to_pylist()
+    is_measure = all(map(is_number, last)) and any("." in text for text in last)
+    return columns[0] if is_nameless and is_measure else None
 
 
 def _labelled_rows(table: Table, goal: Column, reading: Reading, notes: list[str]) -> Table:
@@ -164,19 +195,20 @@ def _labelled_rows(table: Table, goal: Column, reading: Reading, notes: list[str
     return table.take(np.flatnonzero(~is_empty))
 
 
-def _check_labels(table: Table, labels: Interpreted, fewest_rows: int) -> None:
+def _check_labels(table: Table, labels: Interpreted, may_lack_classes: bool) -> None:
     target, classes = labels.attribute.name, labels.attribute.values or ()
     codes = labels.cells[~np.isnan(labels.cells)]
-    if not len(codes):
-        cure = "Check --target" if fewest_rows else "Label some rows at random to start from"
-        raise AlstabError(f"The target {target!r} is empty in every row. {cure}.")
     if len(classes) > limits.MAX_CLASSES:
         cure = "If it is continuous or an identifier, group its values or choose another --target"
         raise limits.beyond(f"The target {target!r}", limits.MAX_CLASSES, "classes", cure)
-    if len(codes) < fewest_rows:
+    if may_lack_classes:
+        return
+    if not len(codes):
+        raise AlstabError(f"The target {target!r} is empty in every row. Check --target.")
+    if len(codes) < MIN_ROWS:
         raise AlstabError(
             f"{table.source} has too few rows: {len(codes)} with a label, where growing and "
-            f"testing a tree takes at least {fewest_rows}."
+            f"testing a tree takes at least {MIN_ROWS}."
         )
     if (codes == codes[0]).all():
         raise AlstabError(
@@ -210,15 +242,17 @@ def _attributes(
     return columns
 
 
-def _positive_classes(wanted: tuple[str, ...], labels: Interpreted) -> tuple[str, ...]:
+def _positive_classes(
+    wanted: tuple[str, ...], labels: Interpreted, may_lack_classes: bool
+) -> tuple[str, ...]:
+    """Until two classes have occurred, one that has not is no mistake. It is not recorded."""
     classes = labels.attribute.values or ()
-    chosen = set()
-    for name in wanted:
-        spelling = name if name in classes else plain_spelling(name.strip())
-        if spelling not in classes:
-            raise unknown_name("class", name, classes)
-        chosen.add(spelling)
     present = {classes[int(code)] for code in np.unique(labels.cells[~np.isnan(labels.cells)])}
+    chosen = {name if name in classes else plain_spelling(name.strip()) for name in wanted}
+    if may_lack_classes and len(present) < 2:
+        return tuple(name for name in classes if name in chosen)
+    if strangers := sorted(chosen - set(classes)):
+        raise unknown_name("class", strangers[0], classes)
     if chosen and not (present & chosen and present - chosen):
         raise AlstabError(
             f"--positive covers {'every' if present & chosen else 'no'} row, which leaves one "

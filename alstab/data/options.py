@@ -3,8 +3,10 @@
 import os
 import unicodedata
 from collections.abc import Iterable
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict
 
+from alstab import checks
 from alstab.errors import AlstabError, unknown_name
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ Texts: TypeAlias = str | float | Iterable[str | float] | None
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
+_LONGEST_TIMEOUT = 86_400
 _DATE_ORDERS = ("day-first", "month-first")
 
 
@@ -37,6 +40,7 @@ class Reading(TypedDict, total=False):
     dates: str | None
     unknown: Texts
     known: Texts
+    timeout: float | None  # seconds to wait for OpenML to answer
 
 
 def as_texts(given: Texts) -> tuple[str, ...]:
@@ -75,8 +79,14 @@ def checked(reading: Reading) -> Reading:
                 f"--encoding takes a name such as utf-8, cp1252 or shift-jis, not {encoding!r}."
             ) from None
     row = reading.get("header_row")
-    if row is not None and (type(row) is not int or row < 0):
-        raise AlstabError(f"--header-row takes a row's number, or 0 for no header, not {row!r}.")
+    if row is not None:
+        if isinstance(row, bool) or not isinstance(row, Integral) or row < 0:
+            raise AlstabError(
+                f"--header-row takes a row's number, or 0 for no header, not {row!r}."
+            )
+        settled["header_row"] = int(row)
+    if (timeout := reading.get("timeout")) is not None:
+        checks.number("--timeout", timeout, above=0, at_most=_LONGEST_TIMEOUT)
     if reading.get("dates") not in (None, *_DATE_ORDERS):
         raise AlstabError(f"--dates takes day-first or month-first, not {reading['dates']!r}.")
     return settled

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from alstab.data.builtin import BUILTIN_NAMES, load_builtin
+from alstab.data.expected import Expected
 from alstab.data.frames import as_frame, named_frame
 from alstab.data.options import Reading, Source
 from alstab.data.readers.arff import looks_like_arff, read_arff
 from alstab.data.readers.c45 import read_c45
 from alstab.data.readers.delimited import read_delimited
-from alstab.data.readers.frame import dataset_table, frame_table
+from alstab.data.readers.frame import dataset_table, frame_table, without_empty_rows
 from alstab.data.readers.openml import read_openml
 from alstab.data.readers.text import PACKED_ENDINGS, first_bytes, read_text
 from alstab.data.table import Table
@@ -33,20 +34,25 @@ class Origin(NamedTuple):
     positive: tuple[str, ...] = ()
 
 
-def open_source(source: Source, reading: Reading) -> tuple[Table, Origin]:
-    table, origin = _open(source, reading)
+def open_source(
+    source: Source, reading: Reading, expected: Expected | None = None
+) -> tuple[Table, Origin]:
+    """With `expected`, the columns are known, and even a row of unknowns is a row."""
+    table, origin = _open(source, reading, expected)
+    if expected is None and not table.has_schema:
+        table = without_empty_rows(table)
     if not len(table):
         raise AlstabError(f"{table.source} has column names but no rows.")
     return table, origin
 
 
-def _open(source: Source, reading: Reading) -> tuple[Table, Origin]:
+def _open(source: Source, reading: Reading, expected: Expected | None) -> tuple[Table, Origin]:
     if not isinstance(source, str | os.PathLike):
         return frame_table(_in_memory(source)), Origin("data", "a DataFrame")
     if isinstance(source, str) and source.lower().startswith("openml:"):
         if not (found := re.fullmatch(r"openml:([1-9][0-9]{0,8})", source.lower())):
             raise AlstabError(f"Name an OpenML dataset by its id, like openml:31, not {source!r}.")
-        table, name = read_openml(int(found[1]))
+        table, name = read_openml(int(found[1]), reading.get("timeout"))
         return table, Origin(name, f"OpenML dataset {found[1]}")
     path = Path(source).expanduser()
     if isinstance(source, str) and source in BUILTIN_NAMES and not path.is_file():
@@ -55,7 +61,8 @@ def _open(source: Source, reading: Reading) -> tuple[Table, Origin]:
     if not path.is_file():
         raise _not_a_file(path)
     plain = path.with_suffix("") if path.suffix.lower() in PACKED_ENDINGS else path
-    return _read_file(path, plain, reading), Origin(_storable(plain.stem), _storable(path.name))
+    table = _read_file(path, plain, reading, expected)
+    return table, Origin(_storable(plain.stem), _storable(path.name))
 
 
 def _in_memory(source: object) -> pd.DataFrame:
@@ -71,14 +78,14 @@ def _in_memory(source: object) -> pd.DataFrame:
         ) from None
 
 
-def _read_file(path: Path, plain: Path, reading: Reading) -> Table:
+def _read_file(path: Path, plain: Path, reading: Reading, expected: Expected | None) -> Table:
     """By what the file holds, where that can be told: endings are often wrong."""
     notes: list[str] = []
     start, ending = first_bytes(path), plain.suffix.lower()
     if start.startswith(b"PK\x03\x04"):
         from alstab.data.readers.workbook import read_workbook  # openpyxl is slow to import
 
-        return read_workbook(path, reading, notes)
+        return read_workbook(path, reading, notes, expected)
     if start.startswith(b"PAR1") and (ending == ".parquet" or start[4:5] == b"\x15"):
         from alstab.data.readers.parquet import read_parquet
 
@@ -99,7 +106,7 @@ def _read_file(path: Path, plain: Path, reading: Reading) -> Table:
     text = read_text(path, encoding, notes)
     if ending == ".arff" or looks_like_arff(text):
         return read_arff(path.name, text, notes)
-    return read_delimited(path.name, text, reading, notes)
+    return read_delimited(path.name, text, reading, notes, expected)
 
 
 def _partner(plain: Path, ending: str) -> Path | None:

@@ -146,6 +146,6 @@ def _differences(recipe: Recipe, dataset: Dataset) -> list[str]:
         rows, attributes = dataset.complete_part()
         codes = [dataset.classes.index(name) for name in dataset.positive]
         found = (len(rows), len(attributes), int(np.isin(dataset.labels[rows], codes).sum()))
-        kinds = (f"{what} after the 10% rule" for what in ("rows", "attributes", "positive rows"))
+        kinds = (f"complete {what}" for what in ("rows", "attributes", "positive rows"))
         counts += zip(kinds, found, recipe.complete_counts, strict=True)
     return [f"it has {ours:,} {what}, not {due:,}" for what, ours, due in counts if ours != due]

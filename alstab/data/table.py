@@ -41,7 +41,9 @@ class Table:
     target: str | None = None  # if the source names one
     ignored: frozenset[str] = frozenset()  # columns that the source says are no attributes
     has_schema: bool = False  # its columns are declared, so that even an empty one is meant
-    may_use_decimal_comma: bool = False
+    separator: str | None = None  # between the cells of delimited text
+    written_mark: str | None = None  # the decimal mark that a reader gave to true numbers
+    decimal: str = "."  # the source's decimal mark, once its columns have been read
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:

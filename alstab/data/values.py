@@ -9,6 +9,7 @@ import numpy as np
 
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)[.,]0{1,2}")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[+-][0-9]{1,3})?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3}|\.000)")
 _TRUTHS = {"false": Decimal(0), "true": Decimal(1)}
 
 
@@ -65,6 +66,6 @@ class Vocabulary:
 
 
 def _number(text: str) -> Decimal | None:
-    if _NUMBER.fullmatch(text):
+    if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text):
         return Decimal(text.replace(",", "."))
     return _TRUTHS.get(text.lower())

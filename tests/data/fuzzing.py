@@ -135,7 +135,7 @@ def check_dataset(loaded):
     assert all(names)
     assert dataset.cells.shape == (len(loaded.row_numbers), len(dataset.attributes))
     assert (np.diff(loaded.row_numbers) > 0).all()
-    assert -1 <= dataset.labels.min() < dataset.labels.max() < len(dataset.classes)
+    assert -1 <= dataset.labels.min() <= dataset.labels.max() < len(dataset.classes)
     for cells, (_, values) in zip(dataset.cells.T, dataset.attributes, strict=True):
         if values is not None:
             assert len(set(values)) == len(values)

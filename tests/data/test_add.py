@@ -1,7 +1,8 @@
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from alstab import AlstabWarning, Warehouse
+from alstab import AlstabError, AlstabWarning, Warehouse
 from alstab.data.loading import load
 from alstab.warehouse.datasets import load_dataset
 from alstab.warehouse.store import Store
@@ -82,3 +83,13 @@ def test_the_suites_share_a_warehouse(db):
         assert result.err.startswith(outcome)
     dataset = stored(db, "kr-vs-kp")
     assert (dataset.suites, dataset.positive) == (("dwyer-holte", "ensembles"), ("nowin",))
+
+
+def test_a_stored_dataset_comes_back_as_a_frame(db):
+    given = {"ok": list("ynynyn"), "size": [1.5, None, 3, 4, 5, 6], "kind": list("aabbcc")}
+    warehouse = Warehouse(db)
+    warehouse.add(pa.table(given), name="parts", target="ok")
+    due = pd.DataFrame(given)[["size", "kind", "ok"]].astype({"kind": "category", "ok": "category"})
+    pd.testing.assert_frame_equal(warehouse.dataset("parts"), due)
+    with pytest.raises(AlstabError, match="Did you mean 'parts'"):
+        warehouse.dataset("part")

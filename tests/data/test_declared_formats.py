@@ -139,3 +139,41 @@ def test_a_names_file_of_prose_points_to_plain_csv(saved):
     with pytest.raises(AlstabError, match="--header-row 0"):
         load(data)
     assert decoded(load(data, header_row=0).dataset) == [[1, "a"], [2, "b"]] * 3
+
+
+@pytest.mark.parametrize(
+    "declarations",
+    [
+        "s\td\tc\td\thigh low\nm\tc\t\t\t\n",
+        "string\tdiscrete\tcontinuous\tdiscrete\thigh low\nmeta\tclass\n",
+        "string\td\t\td\thigh low\nignore\tclass\tunit=cm\t\t\n",
+    ],
+)
+def test_oranges_rows_of_types_and_roles(saved, declarations):
+    rows = "p\tyes\t1.5\t2\tlow\nq\tno\t?\t~\thigh\n" * 3
+    dataset = load(saved("who\tok\tsize\tdoors\tprice\n" + declarations + rows, "t.tab")).dataset
+    assert (dataset.target, dataset.classes, len(dataset)) == ("ok", ("no", "yes"), 6)
+    assert dataset.attributes == (("size", None), ("doors", ("2",)), ("price", ("high", "low")))
+    np.testing.assert_array_equal(dataset.cells[:2], [[1.5, 0, 1], [np.nan, np.nan, 0]])
+
+
+def test_letters_that_orange_also_uses_are_data(saved):
+    assert len(load(saved("cap\tstem\ty\n" + "d\tc\ts\nc\tm\ti\n" * 3, "t.tab")).dataset) == 6
+
+
+def test_keel_names_its_inputs_and_output(saved):
+    header = (
+        "@relation r\n@attribute ok{yes, no}\n@attribute serial integer[1,9]\n"
+        "@attribute size real [0.0, 9.0]\n@inputs size\n@outputs ok\n@data\n"
+    )
+    dataset = load(saved(header + "yes, 1, 2.5\nno, 2, <null>\n" * 3, "t.dat")).dataset
+    assert (dataset.target, dataset.attributes) == ("ok", (("size", None),))
+    np.testing.assert_array_equal(dataset.cells[:2, 0], [2.5, np.nan])
+
+
+def test_a_data_file_with_a_header_is_pointed_to_the_flag(saved):
+    saved("a, b.\nsize: continuous.\ncolour: red, blue.\n", "t.names")
+    path = saved("Size,Hue,kind\n" + "1,red,a\n2,blue,b\n" * 3, "t.data")
+    with pytest.raises(AlstabError, match="--header-row 1"):
+        load(path)
+    assert len(load(path, header_row=1).dataset) == 6

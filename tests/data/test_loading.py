@@ -158,8 +158,7 @@ def test_the_summary_says_what_was_understood(saved):
         "Nominal (1): kind",
         "Classes of 'ok': no (15), yes (5)",
         "Positive, against the rest: yes",
-        "Unknown: 6 cells. The active study's 10% rule will drop 1 attribute (kind) and 1 row, "
-        "leaving 19",
+        "Unknown: 6 cells, in size (1), kind (5)",
         "Read as unknown: NA (--known keeps one as a value)",
     ]
 
@@ -218,3 +217,42 @@ def test_categories_keep_their_order_and_unused_values(tmp_path):
     for source in (frame, tmp_path / "t.parquet"):
         assert load(source).dataset.attributes[0].values == ("low", "NA", "high")
     assert load(frame).dataset.classes == ("4", "3", "2")
+
+
+@pytest.mark.parametrize(("labels", "classes"), [(["ok", ""], ("ok",)), ([""], ())])
+def test_labelling_may_start_with_one_class_or_none(saved, labels, classes):
+    loaded = load(saved(table(SIX, labels=labels)), keep_unlabelled=True, positive="failed")
+    assert (loaded.dataset.classes, loaded.dataset.positive, len(loaded.dataset)) == (
+        classes,
+        (),
+        6,
+    )
+    assert "No row has the positive class 'failed' yet." in loaded.notes
+
+
+def test_a_numpy_integer_is_a_row_number(saved):
+    assert first_column(load(saved("title\n" + table(SIX)), header_row=np.int64(2))) == SIX
+
+
+def test_a_header_with_one_name_too_few(saved):
+    rows = "".join(f"{['brick', 'sky'][n % 2]},{n},{n}.25\n" for n in range(8))
+    loaded = load(saved("row,hue\n" + rows))
+    assert (loaded.dataset.target, loaded.dataset.classes) == ("column1", ("brick", "sky"))
+    assert loaded.dataset.cells[1].tolist() == [1, 1.25]
+    assert "has no name" in loaded.notes[0]
+    with pytest.raises(AlstabError, match=r"has no name.*1,5"):
+        load(saved("x,y\n" + "1,5,a\n1,7,b\n" * 3))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("1 3:0.5 10:1\n0 1:2e-3\n0\n" * 3, "LIBSVM"),
+        ("# made by hand\n2 qid:1 1:1 2:0 # first\n1 qid:1 1:0 2:1\n", "LIBSVM"),
+        ("".join(f"{n % 2},2024-05-{n // 2 + 1:02} 08:00\n" for n in range(20)), "--header-row 0"),
+        ("".join(f"2024-05-{n + 1:02},{'ab'[n % 2]}\n" for n in range(20)), "--header-row 0"),
+    ],
+)
+def test_the_message_names_the_cause(saved, content, message):
+    with pytest.raises(AlstabError, match=message):
+        load(saved(content))

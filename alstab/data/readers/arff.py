@@ -1,4 +1,7 @@
-"""Weka's ARFF: dense and sparse rows; numeric, nominal, string and date attributes."""
+"""Weka's ARFF: dense and sparse rows; numeric, nominal, string and date attributes.
+
+KEEL's .dat files are ARFF that also names its inputs and outputs.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +10,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, measured, pack
 from alstab.data.readers.text import lines
-from alstab.data.table import PADDING, TEXT, Column, Table, respelled, shortened
+from alstab.data.table import PADDING, TEXT, Column, Table, blanked, respelled, shortened
 from alstab.errors import AlstabError
 from alstab.text import counted
 
@@ -49,7 +53,7 @@ def looks_like_arff(text: str) -> bool:
 
 def read_arff(source: str, text: str, notes: list[str]) -> Table:
     content = _content(text)
-    declared = _header(source, content)
+    declared, roles = _header(source, content)
     columns = [entry.column for entry in declared]
     # A small file of sparse rows can stand for a huge table.
     limits.check_shape(source, sum(1 for _ in _SPARSE_START.finditer(text)), len(columns))
@@ -58,8 +62,20 @@ def read_arff(source: str, text: str, notes: list[str]) -> Table:
         texts = grid.column(position)
         if date_format:
             texts = _iso_dates(texts, date_format)
+        if roles:
+            texts = blanked(texts, pc.equal(texts, "<null>"))
         columns[position] = replace(column, texts=texts)
-    return Table(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
+    table = Table(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
+    return _with_roles(table, roles) if roles else table
+
+
+def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
+    named = {role: [table.column(name).name for name in names] for role, names in roles.items()}
+    outputs = named.get("@output", [])
+    inputs = named.get("@input") or set(table.names) - set(outputs)
+    others = [name for name in table.names if name not in inputs]
+    target = next(iter(outputs or others[-1:]), None)
+    return replace(table, form="KEEL data", target=target, ignored=frozenset(others) - {target})
 
 
 def _content(text: str) -> Iterator[tuple[int, str]]:
@@ -72,15 +88,21 @@ def _content(text: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _header(source: str, content: Iterator[tuple[int, str]]) -> list[_Declared]:
+def _header(
+    source: str, content: Iterator[tuple[int, str]]
+) -> tuple[list[_Declared], dict[str, list[str]]]:
     declared: list[_Declared] = []
+    roles: dict[str, list[str]] = {}
     for number, line in content:
         keyword = line.split(maxsplit=1)[0].lower()
         if keyword == "@data" and declared:
-            return declared
+            return declared, roles
         if keyword == "@relation":
             continue
         try:
+            if (role := keyword.removesuffix("s")) in ("@input", "@output"):
+                roles[role] = [_unquoted(cell) for cell in _cells(line[len(keyword) :]) if cell]
+                continue
             found = _ATTRIBUTE.match(line)
             if not found:
                 raise _LineError(f"expected @attribute or @data, but found {shortened(line)!r}")

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from alstab import limits
+from alstab.data.numbers import is_number
 from alstab.data.readers.grid import NumberedRow, pack
 from alstab.data.readers.text import lines
 from alstab.data.table import PADDING, TEXT, Column, Table, shortened
@@ -15,7 +16,10 @@ from alstab.text import counted
 
 # A full stop ends an entry only before a blank, so that 0.5 needs no backslash.
 _TOKEN = re.compile(r"((?:\\.|[^,:|.\n]|\.(?![\s|]|$))*+)([,:.]|\|.*|$)")
-_PLAIN_CURE = "To read the .data file as plain CSV, pass --header-row 0"
+_PLAIN_CURE = (
+    "To read the .data file as plain CSV, pass --header-row 0, "
+    "or --header-row 1 if its first row has the column names"
+)
 
 
 def read_c45(names_source: str, names: str, source: str, data: str, notes: list[str]) -> Table:
@@ -44,6 +48,7 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
         while target in taken:
             target += "_"
         declared.append(_nominal(target, classes))
+    _refuse_header(source, data, declared)
     grid = pack(source, _rows(source, data, len(declared)))
     columns = tuple(
         replace(column, texts=grid.column(position)) for position, column in enumerate(declared)
@@ -52,6 +57,20 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
     return Table(
         source, columns, grid.row_numbers, form, notes, target, frozenset(ignored), has_schema=True
     )
+
+
+def _refuse_header(source: str, data: str, declared: list[Column]) -> None:
+    first = next((cells for cells in map(_cells, lines(data)) if any(cells)), [])
+    strangers = [
+        cell.casefold() == column.name.casefold() or column.kind == "numeric" or bool(column.values)
+        for cell, column in zip(first, declared, strict=False)
+        if cell not in ("?", "", *(column.values or ())) and not is_number(cell)
+    ]
+    if sum(strangers) > max(1, 0.6 * len(declared)):
+        raise AlstabError(
+            f"{source} starts with column names ({shortened(', '.join(first))!r}), which C4.5's "
+            "format does not have. Pass --header-row 1 to read it as plain CSV, or remove that row."
+        )
 
 
 def _tokens(line: str) -> Iterator[tuple[str, str]]:

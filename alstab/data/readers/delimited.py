@@ -8,9 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
+from alstab.data.expected import Expected
 from alstab.data.options import Reading
-from alstab.data.readers.grid import NumberedRow, pack
+from alstab.data.readers.grid import Grid, NumberedRow, pack
+from alstab.data.readers.known_layout import known_table
 from alstab.data.readers.layout import grid_table
+from alstab.data.readers.orange import is_orange, orange_table
+from alstab.data.readers.regular import regular_grid
 from alstab.data.readers.text import lines
 from alstab.data.table import Table, tidy
 from alstab.errors import AlstabError
@@ -20,22 +24,69 @@ _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
 _FOREIGN_START = re.compile(
     r"\s*+(?:<[?!a-z][^\n,;]*>\s*[\n<]|[\[{]\s*+[\[{]?\s*+\"[^\n\"]*\"\s*:)"
 )
+_LIBSVM_ROW = re.compile(r"\s*+[-+\d.,]++(?:\s++(?:qid|\d++):[-+.\deE]++)*+\s*+(?:#.*\s*+)?")
+_LABEL_AND_TIME = re.compile(r"\s*+\S++(?:\s++[0-2]?\d:[0-5]\d)*+\s*+")
 _SAMPLE_CHARACTERS = 2_000_000
 _SAMPLE_ROWS = 200
 _END = "\x00end"
 
 
-def read_delimited(source: str, text: str, reading: Reading, notes: list[str]) -> Table:
-    separator = reading.get("separator")
+def read_delimited(
+    source: str, text: str, reading: Reading, notes: list[str], expected: Expected | None = None
+) -> Table:
+    separator, header_row = reading.get("separator"), reading.get("header_row")
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() - 1 :]
-    if separator is None and _FOREIGN_START.match(text):
-        raise AlstabError(f"{source} holds HTML, XML or JSON, not a table. Save the table as CSV.")
-    separator = separator or _find_separator(source, text[:_SAMPLE_CHARACTERS])
-    grid = pack(source, _rows(source, text, separator, notes), tidy)
+    if separator is None:
+        _refuse_other_formats(source, text)
+        sample = text[:_SAMPLE_CHARACTERS]
+        separator = _known_separator(sample, expected) or _find_separator(source, sample)
+    grid = regular_grid(source, text, separator)
+    if grid is None:
+        grid = pack(source, _rows(source, text, separator, notes), tidy)
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
-    table = grid_table(source, grid, form, reading.get("header_row"), notes, has_even_rows=True)
-    return replace(table, may_use_decimal_comma=separator == ";")
+
+    def read(grid: Grid, row: int | None) -> Table:
+        if expected:
+            return known_table(source, grid, form, row, notes, expected, has_even_rows=True)
+        return grid_table(source, grid, form, row, notes, has_even_rows=True)
+
+    if header_row in (None, 1) and is_orange(grid, source):
+        table = orange_table(grid, lambda rest: read(rest, 1))
+    else:
+        table = read(grid, header_row)
+    return replace(table, separator=separator)
+
+
+def _refuse_other_formats(source: str, text: str) -> None:
+    if _FOREIGN_START.match(text):
+        raise AlstabError(f"{source} holds HTML, XML or JSON, not a table. Save the table as CSV.")
+    start = list(islice((line for line in lines(text) if line.strip() and line[0] != "#"), 20))
+    # One pair in a line could be a time of day.
+    if all(map(_LIBSVM_ROW.fullmatch, start)) and not all(map(_LABEL_AND_TIME.fullmatch, start)):
+        raise AlstabError(
+            f"{source} is in the LIBSVM (svmlight) format, which alstab does not read. Load it "
+            "with scikit-learn's load_svmlight_file, and save it as CSV."
+        )
+
+
+def _known_separator(sample: str, expected: Expected | None) -> str | None:
+    """The one that sets the most of the expected column names apart in one line."""
+    if expected is None:
+        return None
+    best, most = None, 0
+    for line in islice(lines(sample), _SAMPLE_ROWS):
+        # A single name shows no separator. A comma would then cut 1,5 in two.
+        if not most and expected.count_among([line.strip().strip('"')]):
+            best, most = ";" if "," in sample else ",", 1
+        for mark in (mark for mark in _SEPARATORS if mark in line.strip()):
+            with suppress(csv.Error):
+                count = expected.count_among(next(_records(iter([line]), mark), []))
+                if count > max(most, mark == " "):
+                    best, most = mark, count
+        if 2 * most > len(expected.columns):
+            break
+    return best
 
 
 def _records(text: Iterator[str], separator: str) -> Iterator[list[str]]:

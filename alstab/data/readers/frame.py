@@ -29,9 +29,12 @@ def frame_table(
         column = named_column(names[position], position, _column(series))
         if column.is_named or column.texts.null_count < len(frame):
             columns.append(column)
-    table = Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)
-    is_filled = np.zeros(len(frame), dtype=np.bool_)
-    for column in columns:
+    return Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)
+
+
+def without_empty_rows(table: Table) -> Table:
+    is_filled = np.zeros(len(table), dtype=np.bool_)
+    for column in table.columns:
         is_filled |= mask(column.texts.is_valid())
     return table if is_filled.all() else table.take(np.flatnonzero(is_filled))
 

@@ -17,7 +17,7 @@ _TIMEOUT_SECONDS = 10
 _WAY_OUT = "download the file by other means and add it; for a suite, name its folder with --from"
 
 
-def read_openml(data_id: int) -> tuple[Table, str]:
+def read_openml(data_id: int, timeout: float | None = None) -> tuple[Table, str]:
     """The table, and OpenML's name for it."""
     source = f"openml:{data_id}"
     bunch, notes = _fetch(source, data_id)

@@ -15,9 +15,12 @@ import openpyxl
 import pyarrow.compute as pc
 
 from alstab import limits
+from alstab.data.expected import Expected
+from alstab.data.habits import decimal_marks
 from alstab.data.numbers import evident_marks
 from alstab.data.options import Reading
 from alstab.data.readers.grid import Grid, NumberedRow, measured, pack
+from alstab.data.readers.known_layout import known_table
 from alstab.data.readers.layout import grid_table
 from alstab.data.readers.text import damaged
 from alstab.data.table import Table, blanked, tidy
@@ -31,7 +34,9 @@ _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f[^<]*</f>(?:<v ?/>|<v>
 _BLOCK = 1024**2
 
 
-def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Table:
+def read_workbook(
+    path: Path, reading: Reading, notes: list[str], expected: Expected | None = None
+) -> Table:
     try:
         _inspect(path, notes)
         # openpyxl warns of styles and extensions that it drops, none of which is data.
@@ -47,9 +52,15 @@ def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Table:
         raise
     except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
         raise damaged(path, error) from None
-    grid = _with_decimal_mark(grid, reading.get("decimal"))
-    form = f"a workbook, sheet {sheet.title!r}"
-    return grid_table(path.name, grid, form, reading.get("header_row"), notes, has_even_rows=False)
+    mark = reading.get("decimal") or _decimal_mark(grid, expected)
+    has_fractions = pc.match_substring(grid.cells, _MARK).true_count
+    grid = replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))
+    form, row = f"a workbook, sheet {sheet.title!r}", reading.get("header_row")
+    if expected:
+        table = known_table(path.name, grid, form, row, notes, expected, has_even_rows=False)
+    else:
+        table = grid_table(path.name, grid, form, row, notes, has_even_rows=False)
+    return replace(table, written_mark=mark if has_fractions else None)
 
 
 def _inspect(path: Path, notes: list[str]) -> None:
@@ -123,11 +134,12 @@ def _text(cell: object) -> str:
     return str(cell)
 
 
-def _with_decimal_mark(grid: Grid, mark: str | None) -> Grid:
-    is_true_number = pc.match_substring(grid.cells, _MARK)
-    if mark is None:
-        typed = replace(grid, cells=blanked(grid.cells, is_true_number))
-        has_commas = pc.match_substring(typed.cells, ",").true_count
-        columns = map(typed.column, range(grid.lengths.max() if has_commas else 0))
-        mark = "," if evident_marks(columns) == {","} else "."
-    return replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))
+def _decimal_mark(grid: Grid, expected: Expected | None) -> str:
+    """That of the numbers which are typed as text."""
+    typed = replace(grid, cells=blanked(grid.cells, pc.match_substring(grid.cells, _MARK)))
+    if not pc.match_substring(typed.cells, ",").true_count:
+        return "."
+    marks = evident_marks(map(typed.column, range(grid.lengths.max())))
+    if expected and not marks:
+        marks = decimal_marks(expected.habits)
+    return "," if marks == {","} else "."
