@@ -1,0 +1,35 @@
+"""Our own learners, whose trees change little when their rows do."""
+
+from alstab.learners.c45 import steadier_c45
+from alstab.learners.learner import Learner
+from alstab.learners.settings import Settings
+from alstab.trees.coding import CodedTable
+from alstab.trees.grower import Grower
+from alstab.trees.stable.grower import StableGrower, preference
+
+
+class Stable(Learner):
+    """A tree that fresh rows would give again. A forest labels the pool for it, if there is one."""
+
+    name = "stable"
+    is_anchored = False
+
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
+        return StableGrower(
+            table.coded,
+            preference(table.attributes, settings.prefer),
+            min_cases=settings.min_cases,
+            prune=settings.prune,
+            is_balanced=settings.balance,
+            is_anchored=self.is_anchored,
+        )
+
+    def committee(self, table: CodedTable, settings: Settings) -> Grower:
+        return steadier_c45(len(table.classes)).on(table, settings)
+
+
+class Anchored(Stable):
+    """The previous tree, changed only where the rows demand it. The first is a stable tree."""
+
+    name = "anchored"
+    is_anchored = True

@@ -1,0 +1,204 @@
+"""Chooses the test of each node of a level, and says how likely other rows are to choose it too."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from alstab.trees.compiling import Array, inline, kernel
+
+_NO_TEST = -1e300
+# Scores this close are equal but for rounding, and the earlier test wins.
+_TIE = 1e-7
+
+
+class Prices(NamedTuple):
+    """What comes off a test's score. The last three are paid in full at the root alone."""
+
+    cuts: float = 1.0  # off G, times ln(the cuts tried)
+    values: float = 2.5  # off G, times ln(the nominal values tried)
+    noise: float = 0.6  # a lead of this much makes a test e times as likely to win again
+    fading: float = 0.45  # the power of a node's share of the rows
+    last_attribute: float = 1.6
+    last_value: float = 0.4
+    fineness: float = 0.43
+
+
+class Menu(NamedTuple):
+    """The tests on offer, and what they are judged by."""
+
+    bins: Array  # (attributes, rows)
+    first: Array  # these two are the grid's
+    fineness: Array
+    value_counts: Array  # by attribute; 0 for a number
+    places: Array  # by attribute: from 0 for the one most preferred, to 1
+    worth: Array  # by class: what a row of it counts for
+    total: float
+    min_cases: float
+    prices: Prices
+
+
+class Tally(NamedTuple):
+    """Room to count one attribute at one node. The first two are all zero between uses."""
+
+    by_class: Array  # (bins, classes)
+    by_bin: Array  # as `min_cases` counts, with every class worth the same
+    filled: Array  # the bins that are not empty
+    classes: Array  # those at the node
+    known: Array  # these three are by class
+    left: Array
+    terms: Array
+    scores: Array  # by attribute
+
+
+def empty_tally(menu: Menu) -> Tally:
+    bins = max(menu.value_counts.max(initial=0), np.diff(menu.first).max(initial=0)) + 2
+    classes = len(menu.worth)
+    return Tally(
+        np.zeros((bins, classes)),
+        np.zeros(bins),
+        np.zeros(bins, dtype=np.int64),
+        np.zeros(classes, dtype=np.int64),
+        *(np.zeros(size) for size in (classes, classes, classes, len(menu.bins))),
+    )
+
+
+@kernel
+def choose_tests(
+    menu: Menu, tally: Tally, cases: Array, starts: Array, counts: Array, nodes: Array, odds: Array
+) -> None:
+    """Give `nodes`, which are leaves, their tests, and `odds` each test's chance to win again."""
+    for index in range(len(nodes)):
+        class_count, weight, rows = 0, 0.0, 0.0
+        for label in range(counts.shape[1]):
+            if counts[index, label] > 0:
+                tally.classes[class_count] = label
+                class_count += 1
+                rows += counts[index, label]
+                weight += counts[index, label] * menu.worth[label]
+        if class_count < 2 or rows < 2 * menu.min_cases - _TIE:
+            continue
+        classes, node = tally.classes[:class_count], nodes[index]
+        scale = (weight / menu.total) ** menu.prices.fading
+        own, best = cases[starts[index] : starts[index + 1]], _NO_TEST
+        for attribute in range(len(menu.bins)):
+            score, cut = _best_test(menu, tally, own, counts[index], classes, attribute, scale)
+            score -= scale * menu.prices.last_attribute * menu.places[attribute]
+            tally.scores[attribute] = score
+            if score > best + _TIE:
+                best, node.attribute, node.cut, node.branches = score, attribute, cut, 2
+        rivals = 0.0
+        for score in tally.scores:
+            rivals += math.exp((score - best) / menu.prices.noise)
+        odds[index] = 1 / rivals
+
+
+@inline
+def _x_log_x(x: float) -> float:
+    return x * math.log(x) if x > 1e-12 else 0.0
+
+
+@inline
+def _best_test(
+    menu: Menu,
+    tally: Tally,
+    cases: Array,
+    counts: Array,
+    classes: Array,
+    attribute: int,
+    scale: float,
+) -> tuple[float, int]:
+    """One attribute's best score, and the cut that has it."""
+    column, filled = menu.bins[attribute], 0
+    for case in cases:
+        place = column[case.row]
+        if tally.by_bin[place] == 0 and place != 0:
+            tally.filled[filled] = place
+            filled += 1
+        tally.by_bin[place] += case.weight
+        tally.by_class[place, case.label] += case.weight
+    weight = rows = 0.0
+    for label in classes:
+        known = counts[label] - tally.by_class[0, label]
+        rows += known
+        tally.known[label], tally.left[label] = known * menu.worth[label], 0
+        tally.terms[label] = _x_log_x(tally.known[label])
+        weight += tally.known[label]
+    impurity = _x_log_x(weight)
+    for label in classes:
+        impurity -= tally.terms[label]
+    node = weight, rows, impurity, scale
+    if filled < 2:
+        best = _NO_TEST, 0
+    elif menu.value_counts[attribute]:
+        best = _best_value(menu, tally, classes, attribute, filled, node)
+    else:
+        best = _best_threshold(menu, tally, classes, attribute, filled, node)
+    tally.filled[filled] = 0
+    for place in tally.filled[: filled + 1]:
+        tally.by_bin[place] = 0
+        for label in classes:
+            tally.by_class[place, label] = 0
+    return best
+
+
+_Node = tuple[float, float, float, float]
+
+
+@inline
+def _best_threshold(
+    menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
+) -> tuple[float, int]:
+    weight, rows, impurity, scale = node
+    fineness = menu.fineness[menu.first[attribute] :]
+    luck = menu.prices.cuts * math.log(filled - 1)
+    best, best_cut, left, left_rows, place = _NO_TEST, 0, 0.0, 0.0, 1
+    while tally.by_bin[place] == 0:
+        place += 1
+    for _ in range(filled - 1):
+        left_rows += tally.by_bin[place]
+        terms = 0.0
+        for label in classes:
+            if tally.by_class[place, label] > 0:
+                moved = tally.by_class[place, label] * menu.worth[label]
+                left += moved
+                tally.left[label] = held = tally.left[label] + moved
+                tally.terms[label] = _x_log_x(held) + _x_log_x(tally.known[label] - held)
+            terms += tally.terms[label]
+        cut = place
+        place += 1
+        while tally.by_bin[place] == 0:  # every threshold up to the next case parts them alike
+            cut = place if fineness[place - 1] < fineness[cut - 1] else cut
+            place += 1
+        evidence = 2 * (impurity + terms - _x_log_x(left) - _x_log_x(weight - left)) - luck
+        if evidence > _TIE and min(left_rows, rows - left_rows) > menu.min_cases - _TIE:
+            score = math.sqrt(evidence) - scale * menu.prices.fineness * fineness[cut - 1]
+            if score > best + _TIE:
+                best, best_cut = score, cut
+    return best, best_cut
+
+
+@inline
+def _best_value(
+    menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
+) -> tuple[float, int]:
+    weight, rows, impurity, scale = node
+    luck = menu.prices.values * math.log(filled) if filled > 2 else 0.0
+    value_count = menu.value_counts[attribute]
+    price = scale * menu.prices.last_value / value_count if value_count > 2 else 0.0
+    best, best_code = _NO_TEST, 0
+    for code in tally.filled[:filled]:
+        if min(tally.by_bin[code], rows - tally.by_bin[code]) < menu.min_cases - _TIE:
+            continue
+        equal = terms = 0.0
+        for label in classes:
+            held = tally.by_class[code, label] * menu.worth[label]
+            equal += held
+            terms += _x_log_x(held) + _x_log_x(tally.known[label] - held)
+        evidence = 2 * (impurity + terms - _x_log_x(equal) - _x_log_x(weight - equal)) - luck
+        if evidence > _TIE:
+            score = math.sqrt(evidence) - price * (code - 1)
+            if score > best + _TIE or (score > best - _TIE and code < best_code):
+                best, best_code = score, code
+    # Of two values, "not the first" is better said as "the second".
+    return best, -best_code if value_count > 2 else 1
