@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import numpy as np
+
+from alstab.trees import building, compiling, predicting
+from alstab.trees.warming import COMPILING, warm_up
+
+
+def test_a_kernels_cache_follows_what_it_calls_and_nothing_else():
+    def sources(module):
+        return {file.stem for file in compiling.sources_of(Path(module.__file__))}
+
+    assert {"building", "growing", "tally", "impurity", "coding"} <= sources(building)
+    assert not {"predicting", "c45", "committees"} & sources(building)
+    assert "growing" not in sources(predicting)
+
+
+def test_a_trial_is_announced_once_and_only_if_it_compiles():
+    first, second = (compiling.numba.njit(lambda values: values[0]) for _ in range(2))
+    heard = []
+    for _ in range(2):
+        warm_up(heard.append, lambda: (first(np.ones(1)), second(np.ones(1))))
+    assert heard == [COMPILING]
