@@ -23,7 +23,7 @@ def build(
     Returns how many they are, OUT_OF_ROOM or TOO_DEEP.
     """
     total = load_cases(work, rows, repeats)
-    if not 0 < total < len(work.x_log_x):
+    if not 0 < total <= len(work.x_log_x) - 1:
         return OUT_OF_ROOM
     work.random_state[0] = seed
     outcome = grow(data, rules, work, allowed)

@@ -1,5 +1,7 @@
 """The one C4.5 learner, which serves every study and the public estimators."""
 
+import math
+
 import numpy as np
 
 from alstab import limits
@@ -12,6 +14,8 @@ from alstab.trees.options import TreeOptions
 from alstab.trees.pruning import z_squared
 from alstab.trees.tree import Tree
 from alstab.trees.workspace import TOO_DEEP, Rules, allocate
+
+_SINGLE_BITS = 24
 
 
 class C45:
@@ -35,6 +39,7 @@ class C45:
             is_dkm=is_dkm,
             uses_ratio=not is_dkm if options.gain_ratio is None else bool(options.gain_ratio),
             prunes=bool(options.prune),
+            has_fractions=False,
             min_cases=int(options.min_cases),
             threshold_cost=float(options.dkm_penalty) if is_dkm else 1.0,
             confidence=float(options.confidence),
@@ -46,8 +51,9 @@ class C45:
         self._all_attributes = np.arange(len(data.is_nominal), dtype=np.uint32)
         if len(data.labels) > limits.MAX_ROWS:
             raise limits.beyond("The table", limits.MAX_ROWS, "rows")
+        self._x_log_x = _x_log_x(len(data.labels))
         self._reserve(len(data.labels), room=4)
-        samples = self._once, self._once, self._all_attributes, np.uint64(0)
+        samples = np.zeros(1, np.int64), self._once, self._all_attributes, np.uint64(0)
         self._build = for_arguments(build, data, self._rules, self._work, *samples)
 
     def fit(
@@ -60,15 +66,22 @@ class C45:
         attributes: Array | None = None,
         seed: int = 0,
     ) -> Tree:
-        """A tree on `rows`, each counted `repeats` times (default once; 0 leaves it out)."""
+        """A tree on `rows`, each with the weight `repeats` (default 1; 0 leaves it out)."""
         if len(rows) > self._capacity:
             self._reserve(len(rows), self._room)
         rows = np.ascontiguousarray(rows, np.int64)
-        repeats = self._once if repeats is None else np.ascontiguousarray(repeats, np.int64)
+        rules, weights = self._rules, self._once
+        if repeats is not None:
+            repeats = np.asarray(repeats)
+            if len(repeats) != len(rows):
+                raise AlstabError(f"There are {len(repeats):,} weights for {len(rows):,} rows.")
+            if repeats.dtype.kind == "f" and not are_whole(repeats):
+                rules, repeats = rules._replace(has_fractions=True), _summable(repeats)
+            weights = repeats.astype(np.float32)
         allowed = self._all_attributes if attributes is None else attributes.astype(np.uint32)
         while True:
             work = self._work
-            outcome = self._build(self.data, self._rules, work, rows, repeats, allowed, seed)
+            outcome = self._build(self.data, rules, work, rows, weights, allowed, seed)
             if outcome > 0:
                 order = work.stack[:outcome]
                 return Tree(work.nodes.take(order), work.class_weights.take(order, axis=0))
@@ -77,17 +90,41 @@ class C45:
                     f"The tree is more than {self._rules.max_depth:,} levels deep. Raise the "
                     "minimum number of cases, or drop the column that it keeps splitting."
                 )
-            total = int(repeats[: len(rows)].sum())
+            total = weights[: len(rows)].sum(dtype=np.float64)
             if not 0 < total <= limits.MAX_ROWS:
-                raise AlstabError(f"A tree needs 1 to {limits.MAX_ROWS:,} rows, not {total:,}.")
-            if total > self._capacity:
-                self._reserve(total, self._room)
+                raise AlstabError(f"A tree needs 1 to {limits.MAX_ROWS:,} rows, not {total:,.0f}.")
+            if total > len(self._x_log_x) - 1:
+                self._x_log_x = _x_log_x(math.ceil(total))
+                self._work = work._replace(x_log_x=self._x_log_x)
             else:
                 self._reserve(self._capacity, 2 * self._room)
 
     def _reserve(self, capacity: int, room: int) -> None:
-        x_log_x = np.zeros(capacity + 1)
-        fill_x_log_x(x_log_x)
         self._capacity, self._room = capacity, room
-        self._once = np.ones(capacity, dtype=np.int64)
-        self._work = allocate(self.data, capacity, room, x_log_x)
+        self._once = np.ones(capacity, dtype=np.float32)
+        self._work = allocate(self.data, capacity, room, self._x_log_x)
+
+
+def _x_log_x(largest: int) -> Array:
+    table = np.zeros(largest + 1)
+    fill_x_log_x(table)
+    return table
+
+
+def are_whole(weights: Array) -> bool:
+    return bool((weights == np.floor(weights)).all())
+
+
+def _summable(weights: Array) -> Array:
+    """Weights rounded to the finest step at which single precision adds them all without error.
+
+    A long sum of other fractions drifts, by more than the gain of a weak test.
+    """
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise AlstabError("Each weight must be a finite number, and none may be negative.")
+    _, exponent = math.frexp(weights.sum(dtype=np.float64))
+    step = math.ldexp(1, exponent - _SINGLE_BITS)
+    if np.rint(weights / step).sum() > 1 << _SINGLE_BITS:
+        step *= 2
+    rounded: Array = np.rint(weights / step) * step
+    return rounded

@@ -24,9 +24,9 @@ def start_span(work: Workspace, node: int, start: int, end: int) -> None:
 
 
 @inline
-def load_cases(work: Workspace, rows: Array, repeats: Array) -> int:
-    """Give the root the rows that are repeated once or more. Returns their weight."""
-    count = total = 0
+def load_cases(work: Workspace, rows: Array, repeats: Array) -> float:
+    """Give the root the rows that have some weight. Returns their weight."""
+    count, total = 0, 0.0
     for index in range(len(rows)):
         case = work.cases[np.uint32(count)]
         case.row, case.weight = rows[index], repeats[index]

@@ -86,7 +86,7 @@ def _scale(data: Coded, rules: Rules, work: Workspace, node: int) -> Scale:
             work.classes[present] = label
             present += 1
     is_whole = True
-    if data.has_unknown:
+    if data.has_unknown or rules.has_fractions:
         for index in range(work.spans[node].start, work.spans[node].end):
             is_whole &= work.cases[index].weight == np.floor(work.cases[index].weight)
     return Scale(rules.is_dkm, is_whole, work.x_log_x, work.classes[:present])

@@ -59,6 +59,7 @@ class Rules(NamedTuple):
     is_dkm: bool
     uses_ratio: bool
     prunes: bool
+    has_fractions: bool  # some row's own weight is no whole number
     min_cases: int
     threshold_cost: float
     confidence: float
