@@ -1,8 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+# Each is a version, which uv finds or fetches, or the path of an interpreter.
+NEWEST_PYTHON ?= 3.15
+LOWEST_PYTHON ?= 3.11
+ENVIRONMENTS ?= build
+TESTS ?= -n auto
+COMPILE := from alstab.trees.warming import warm_up; warm_up(print)
 
-.PHONY: demo dev kernels test test-bounds test-install lint freeze-format commands
+.PHONY: demo dev kernels test test-bounds test-install test-newest test-lowest lint freeze-format commands
 
 demo: $(VENV)/.installed
 	$(BIN)/alstab demo
@@ -11,7 +17,7 @@ dev: $(VENV)/.installed-dev
 
 # Once, and not in each of the tests' processes.
 kernels: dev
-	$(BIN)/python -c 'from alstab.trees.warming import warm_up; warm_up(print)'
+	$(BIN)/python -c '$(COMPILE)'
 
 test: kernels
 	$(BIN)/pytest -n auto
@@ -22,6 +28,20 @@ test-bounds: dev
 
 test-install:
 	.ci/check-install $(PYTHON)
+
+test-newest: WITH_PYTHON = $(NEWEST_PYTHON)
+test-newest: RESOLUTION = highest
+test-lowest: WITH_PYTHON = $(LOWEST_PYTHON)
+test-lowest: RESOLUTION = lowest-direct
+
+# The test tools come second, since they have no lower bounds.
+test-newest test-lowest: test-%: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(WITH_PYTHON) $(ENVIRONMENTS)/$*
+	$(BIN)/uv pip install --quiet --python $(ENVIRONMENTS)/$* --only-binary :all: \
+		--resolution $(RESOLUTION) --editable '.[cluster]'
+	$(BIN)/uv pip install --quiet --python $(ENVIRONMENTS)/$* --editable '.[test]'
+	NUMBA_CACHE_DIR=$(abspath $(ENVIRONMENTS)/$*-kernels) sh -c \
+		"$(ENVIRONMENTS)/$*/bin/python -c '$(COMPILE)' && $(ENVIRONMENTS)/$*/bin/pytest $(TESTS)"
 
 commands: dev
 	$(BIN)/python docs/write_commands.py
@@ -41,6 +61,9 @@ lint: dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
