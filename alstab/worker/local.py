@@ -1,7 +1,8 @@
 """Computes units on this machine.
 
-Each worker has pipes of its own. The usual pools share one, and hang for good if a worker is
-killed halfway through sending a result.
+Each worker has pipes of its own. The pools of loky, Pebble and the standard library share one, and
+hang for good if a worker is killed halfway through sending a result. Those of loky and the standard
+library also leave their workers running when the parent is killed.
 """
 
 import os

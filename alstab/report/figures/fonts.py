@@ -20,7 +20,6 @@ BOLD_SHARE = 0.87  # of the text that fits a line, this much fits in bold
 
 _NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 _BREAKS = (r"(?<=\s)", r"(?<=[/_|-])", "")  # the best places first
-_fallbacks: list[str] = []
 
 
 def legible(text: str) -> str:
@@ -29,13 +28,12 @@ def legible(text: str) -> str:
 
 
 def families(text: str) -> list[str]:
-    """The fonts to try in turn. The generic one serves an SVG opened on another machine."""
-    found = (_family_with(character) for character in sorted(set(text)))
-    return [*dict.fromkeys([FAMILY, *filter(None, found)]), "sans-serif"]
+    """The fonts for matplotlib to try in turn. The generic one serves an SVG opened elsewhere."""
+    return [FAMILY, *_fallbacks(text)[0], "sans-serif"]
 
 
 def missing_characters(text: str) -> list[str]:
-    return sorted(character for character in set(text) if not _family_with(character))
+    return sorted(_fallbacks(text)[1])
 
 
 def width(text: str, size: float) -> float:
@@ -77,22 +75,23 @@ def glyph_warnings_off() -> Iterator[None]:
         yield
 
 
-@cache
-def _family_with(character: str) -> str | None:
-    is_invisible = (
-        unicodedata.category(character) in ("Cc", "Cf") or "\ufe00" <= character <= "\ufe0f"
-    )
-    if is_invisible:
-        return FAMILY
-    # A font that is already in use comes first, so that one word is not set in several.
-    for family in [FAMILY, *_fallbacks]:
-        if ord(character) in _code_points(family):
-            return family
-    for family in _installed():
-        if ord(character) in _code_points(family):
-            _fallbacks.append(family)
-            return family
-    return None
+def _fallbacks(text: str) -> tuple[list[str], set[str]]:
+    """The other fonts that a text needs, and the characters that none has.
+
+    matplotlib falls back only on fonts that are named, and has no search by character.
+    """
+    lacking = {
+        character
+        for character in set(text) - _characters(FAMILY)
+        if unicodedata.category(character) not in ("Cc", "Cf")
+        and not "\ufe00" <= character <= "\ufe0f"
+    }
+    needed = []
+    for family in _installed() if lacking else ():
+        if lacking and (found := lacking & _characters(family)):
+            needed.append(family)
+            lacking -= found
+    return needed, lacking
 
 
 @cache
@@ -113,9 +112,9 @@ def _installed() -> list[str]:
 
 
 @cache
-def _code_points(family: str) -> frozenset[int]:
+def _characters(family: str) -> frozenset[str]:
     try:
         path = fontManager.findfont(FontProperties(family=[family]), fallback_to_default=False)
-        return frozenset(font_manager.get_font(path).get_charmap())
+        return frozenset(map(chr, font_manager.get_font(path).get_charmap()))
     except (OSError, RuntimeError, ValueError):
         return frozenset()
