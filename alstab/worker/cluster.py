@@ -2,9 +2,11 @@
 
 import logging
 import pickle
+import platform
 import queue
 import threading
 import time
+import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -26,6 +28,9 @@ except ImportError:
 _CONNECT_SECONDS = 5
 _QUEUED_PER_THREAD = 3
 _SECONDS_BETWEEN_COUNTS = 1.0
+# A task is text, since it may reach a worker that has not been checked yet, or a scheduler, whose
+# Python would crash on our bytecode. It gives None on a worker that has been sent no job.
+_TASK = "(r := __import__('sys').modules.get('alstab.worker.remote')) and r.compute(key, order)"
 
 
 @contextmanager
@@ -83,6 +88,7 @@ class Cluster:
 
     def __init__(self, client: Any, tell: Callable[[str], None]) -> None:
         self._client = client
+        self._tell = tell
         self._jobs: dict[str, Job] = {}  # those that the workers should hold
         self._threads: dict[str, int] = {}
         self._supplies = 0
@@ -129,29 +135,27 @@ class Cluster:
                 self._on_workers(remote.release, keys)
 
     def _submit(self, unit: Unit) -> Any:
-        def alstab_unit(key: str, order: bytes) -> Any:
-            # Nested, so that it travels by value and the scheduler needs no alstab.
-            try:
-                from alstab.worker.remote import compute
-            except ImportError:
-                return None
-            return compute(key, order)
-
         if unit.job.key not in self._jobs:
             self._jobs[unit.job.key] = unit.job
             self._supply()
         with self._in_touch():
-            return self._client.submit(alstab_unit, unit.job.key, order_of(unit), pure=False)
+            names = {"key": unit.job.key, "order": order_of(unit)}
+            return self._client.submit(eval, _TASK, names, key=f"alstab-{uuid.uuid4().hex}")
 
     def _count_workers(self) -> None:
         with self._in_touch():
             known, self._threads = self._threads, self._client.nthreads()
         if self._threads.keys() - known.keys():
             self._supply()
+        if known and not self._threads:
+            self._tell(
+                "The last Dask worker has gone. Waiting for another; after Ctrl-C, the next run "
+                "goes on from here."
+            )
         self._counted_at = time.monotonic()
 
     def _supply(self) -> None:
-        """Refuse any worker whose alstab is not ours, and send the others the jobs they lack."""
+        """Refuse any worker whose Python or alstab is not ours. Send others the jobs they lack."""
 
         def installed() -> str:  # nested, so that it reaches a worker without alstab
             try:
@@ -160,7 +164,15 @@ class Cluster:
                 return "no alstab"
 
         self._supplies += 1
-        versions = self._on_workers(installed)
+        ours = platform.python_version()
+        pythons = self._on_workers(platform.python_version)
+        for address, python in pythons.items():
+            if python.split(".")[:2] != ours.split(".")[:2]:
+                raise AlstabError(
+                    f"The Dask worker {address} runs Python {python}, and this is Python {ours}. "
+                    "Use the same version on every worker."
+                )
+        versions = self._on_workers(installed, workers=list(pythons))
         for address, version in versions.items():
             if version != f"alstab {__version__}":
                 raise AlstabError(

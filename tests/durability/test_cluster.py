@@ -101,6 +101,7 @@ def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     for setup, words in [
         ("import alstab; alstab.__version__ = '0.1'", "has alstab 0.1"),
         (WITHOUT_ALSTAB, "has no alstab"),
+        ("import platform; platform.python_version = lambda: '3.9.1'", "runs Python 3.9.1"),
     ]:
         stranger = cluster.worker(setup)
         result = alstab(*command)
@@ -113,7 +114,8 @@ def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     run.until(lambda: "no workers yet" in run.output())
     worker = cluster.worker()
     run.until(Store(unrun).spooled)
-    worker.suspend()
+    worker.kill()
+    run.until(lambda: "The last Dask worker has gone" in run.output())
     cluster.scheduler.kill()
     assert run.ending() == 1
     assert "Lost the Dask scheduler" in run.output()
