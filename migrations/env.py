@@ -1,13 +1,12 @@
-"""Runs revisions on the connection that `alstab.warehouse.migrate` hands over."""
+"""Writes revisions out as SQL, which `alstab.warehouse.migrate` runs in a transaction of its own.
+
+DuckDB speaks PostgreSQL's dialect, so no driver is needed. A revision therefore has no connection,
+and changes rows with `op.execute`.
+"""
 
 from alembic import context
 
-from alstab.schema.tables import metadata
-
 context.configure(
-    connection=context.config.attributes["connection"],
-    target_metadata=metadata,
-    transactional_ddl=True,
+    dialect_name="postgresql", dialect_opts={"paramstyle": "named"}, transactional_ddl=False
 )
-with context.begin_transaction():
-    context.run_migrations()
+context.run_migrations()

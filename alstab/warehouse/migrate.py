@@ -1,12 +1,12 @@
 """Creates the tables, or brings them up to this release, in one transaction."""
 
+import io
+import threading
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-import sqlalchemy
 from alembic import command
 from alembic.config import Config
-from duckdb_sqlalchemy import ConnectionWrapper
 
 from alstab import migrations
 from alstab.warehouse import definitions, format
@@ -16,28 +16,28 @@ from alstab.warehouse.rows import Connection, scalar
 
 SCRIPTS = Path(migrations.__file__).parent
 
-
-def engine_on(connection: Connection) -> sqlalchemy.Engine:
-    """An engine over a connection that is already open, so that its lock is never let go."""
-
-    def wrap() -> Any:
-        return ConnectionWrapper(connection)
-
-    return sqlalchemy.create_engine("duckdb://", creator=wrap, poolclass=sqlalchemy.StaticPool)
+_ALEMBIC = threading.Lock()  # its context is global
 
 
 def migrate(connection: Connection) -> None:
     """Run the missing revisions, then replace the views and macros."""
-    config = Config()
+    is_new = not scalar(connection, "from duckdb_tables() where table_name = 'alembic_version'")
+    script = _revisions_after("base" if is_new else format.revision(connection))
+    connection.begin()
+    connection.execute(script)
+    definitions.install(connection)
+    format.stamp(connection)
+    connection.commit()
+
+
+@cache
+def _revisions_after(revision: str) -> str:
+    script = io.StringIO()
+    config = Config(output_buffer=script)
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
-    try:
-        with engine_on(connection).begin() as transaction:
-            config.attributes["connection"] = transaction
-            command.upgrade(config, "head")
-            definitions.install(connection)
-            format.stamp(connection)
-    except sqlalchemy.exc.DBAPIError as wrapped:
-        raise wrapped.orig or wrapped from None  # such as a full disk, which the caller explains
+    with _ALEMBIC:
+        command.upgrade(config, f"{revision}:head", sql=True)
+    return script.getvalue()
 
 
 def upgrade(connection: Connection, path: Path) -> Path | None:

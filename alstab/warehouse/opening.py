@@ -8,20 +8,30 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from alstab.errors import AlstabError
-from alstab.warehouse import format
-from alstab.warehouse.rows import Connection
+from alstab.warehouse import format, memory
+from alstab.warehouse.rows import Connection, scalar
+from alstab.warehouse.watching import watched
 
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+_SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "custom_user_agent": "alstab",
     "storage_compatibility_version": "v1.5.0",
 }
-_HOLDER = re.compile(r"held in (.+?) \(PID (\d+)\)")
+# Linux and macOS say "held in", and Windows "already open in" if it can find the process.
+_HOLDER = re.compile(r"(?:held|already open) in\s+(.+?) \(PID (\d+)\)")
+_HELD = re.compile(
+    "Conflicting lock|already open in|used by another process|temporarily unavailable"
+    "|Could not set lock.*(Permission denied|Success|Undefined error)"
+)
 _THIS_PROCESS = "another connection in this process"
+_THE_USER = "a DuckDB connection in this process, such as one left open in a notebook"
+_MOMENT_SECONDS = 0.5
 _DISK_TROUBLE = (
     duckdb.FatalException,
     duckdb.IOException,
@@ -31,22 +41,26 @@ _DISK_TROUBLE = (
 
 # DuckDB's lock keeps out other processes only, and two threads would hand out the same ids.
 _WRITERS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+_OPEN: defaultdict[Path, list[Connection]] = defaultdict(list)
 
 
 class BusyError(AlstabError):
     """Someone else holds the file. Trying again later may work."""
 
-    def __init__(self, path: Path, holder: str, comfort: str = "") -> None:
+    def __init__(
+        self, path: Path, holder: str, comfort: str = "", *, can_wait: bool = True
+    ) -> None:
         super().__init__(
             f"{path} is held by {holder}. Close that connection, or wait for it to finish, and "
             f"try again. {comfort}".strip()
         )
-        self.path, self.holder = path, holder
+        self.path, self.holder, self.can_wait = path, holder, can_wait
 
 
 def log_of(path: Path) -> Path:
     """DuckDB's log of the commits that are not yet in the file. A kill can leave one."""
-    return path.with_name(path.name + ".wal")
+    name, mark, rest = path.name.partition("?")  # which DuckDB takes for the start of a query
+    return path.with_name(f"{name}.wal{mark}{rest}")
 
 
 def discard(path: Path) -> None:
@@ -60,46 +74,90 @@ def discard(path: Path) -> None:
 def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[Connection]:
     """Waits up to `patience` seconds for the file, and creates it if it is opened for writing."""
     deadline = time.monotonic() + patience
-    turn = threading.Lock() if read_only else _WRITERS[path.resolve()]
+    file = path.resolve()
+    if not read_only and "?" in str(file.parent):
+        raise AlstabError(
+            f"DuckDB cannot write in {file.parent}, whose name has a question mark. Rename that "
+            "folder, or keep the warehouse in another with --db."
+        )
+    turn = threading.Lock() if read_only else _WRITERS[file]
     if not turn.acquire(timeout=min(patience, threading.TIMEOUT_MAX)):
         raise BusyError(path, _THIS_PROCESS)
     try:
         with _explained(path), _when_free(path, read_only, deadline) as connection:
-            connection.execute("set enable_progress_bar = false")
-            yield connection
+            if not read_only:
+                memory.clear_spills(file)
+            if is_ours := not is_shared(connection):
+                memory.limit(connection, file)
+            # A writer's statement cannot be tried again: it has spoilt its transaction.
+            yield watched(connection, may_grow=is_ours and read_only)
     finally:
         turn.release()
 
 
-def _when_free(path: Path, read_only: bool, deadline: float) -> Connection:
+def is_shared(connection: Connection) -> bool:
+    """Whether the user has the file open too, in this process. Its settings are then theirs."""
+    return bool(scalar(connection, "select current_setting('custom_user_agent') <> 'alstab'"))
+
+
+@contextmanager
+def _when_free(path: Path, read_only: bool, deadline: float) -> Iterator[Connection]:
+    file, ours_seen = path.resolve(), time.monotonic()
+    settings = _SETTINGS | {"temp_directory": str(memory.spill_folder(file))}
     while True:
         try:
-            # An absolute path cannot be taken for :memory: or for the address of a service.
-            return duckdb.connect(path.absolute(), read_only=read_only, config=_SETTINGS)
+            connection = _connect(path, read_only, settings)
+            break
         except duckdb.Error as error:
-            if holder := _holder(error):
-                if time.monotonic() >= deadline:
-                    raise BusyError(path, holder) from None
-            elif re.search("not a valid DuckDB|in-memory data|Is a directory|xtension", str(error)):
-                raise format.not_a_warehouse(path) from None
-            elif re.search("version number|newer version", str(error)):
-                raise AlstabError(
-                    f"{path} was written by a newer DuckDB than this one ({duckdb.__version__}), "
-                    "and was left untouched. Upgrade alstab to open it."
-                ) from None
-            else:
-                raise
+            holder = _holder(path, error)
+        if holder != _THIS_PROCESS or _OPEN[file]:
+            ours_seen = time.monotonic()
+        elif time.monotonic() - ours_seen > _MOMENT_SECONDS:
+            raise BusyError(path, _THE_USER, can_wait=False)
+        if time.monotonic() >= deadline:
+            raise BusyError(path, holder)
         time.sleep(random.uniform(0.01, 0.1))
+    _OPEN[file].append(connection)
+    try:
+        with connection:
+            yield connection
+    finally:
+        _OPEN[file].remove(connection)
 
 
-def _holder(error: duckdb.Error) -> str | None:
+def _connect(path: Path, read_only: bool, settings: dict[str, Any]) -> Connection:
+    # An absolute path cannot be taken for :memory: or for the address of a service.
+    try:
+        return duckdb.connect(path.absolute(), read_only=read_only, config=settings)
+    except duckdb.ConnectionException:
+        if not read_only or _OPEN[path.resolve()]:
+            raise
+    # A process opens a file with one set of settings, and a notebook may have chosen DuckDB's own.
+    return duckdb.connect(path.absolute(), read_only=True)
+
+
+def _holder(path: Path, error: duckdb.Error) -> str:
+    """Who has the file. Raises if the error has another cause, which waiting would not cure."""
     text = str(error)
     if isinstance(error, duckdb.ConnectionException) or "handle conflict" in text:
         return _THIS_PROCESS
-    if "Could not set lock" in text or "already open in" in text:
-        found = _HOLDER.search(text)
-        return f"{found[1]} (process {found[2]})" if found else "another process"
-    return None
+    if found := _HOLDER.search(text):
+        return f"{found[1]} (process {found[2]})"
+    if _HELD.search(text):
+        return "another process"
+    if "Could not set lock" in text:
+        raise AlstabError(
+            f"The disk of {path} does not allow the file locks that DuckDB needs ({text}). Keep "
+            "the warehouse on a local disk, with --db."
+        ) from None
+    if re.search("not a valid DuckDB|in-memory data|Is a directory|xtension", text):
+        raise format.not_a_warehouse(path) from None
+    if re.search("version number|newer version", text):
+        raise AlstabError(
+            f"{path} was written by a newer DuckDB than this one ({duckdb.__version__}), and was "
+            "left untouched. Upgrade alstab to open it."
+        ) from None
+    raise error
 
 
 @contextmanager
@@ -114,8 +172,8 @@ def _explained(path: Path) -> Iterator[None]:
             f"Could not use {path}: {str(error).splitlines()[0]}\nIf the disk is full or "
             "read-only, put that right and try again. If the file is damaged, restore a copy."
         ) from None
-    except duckdb.OutOfMemoryException:
-        raise MemoryError from None
+    except duckdb.OutOfMemoryException as error:
+        raise memory.exhausted(path.resolve(), error) from None
     except RuntimeError as error:
         if "interrupted" not in str(error):  # as DuckDB reports a Ctrl-C
             raise

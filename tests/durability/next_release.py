@@ -14,14 +14,12 @@ from alstab.warehouse import definitions, format, migrate
 
 REVISION = f"""
 from alembic import op
-from __main__ import reached
 
 revision, down_revision = "trial", "{format.REVISIONS[-1]}"
 
 def upgrade():
     op.execute("alter table stored_units add column machine varchar default 'unknown'")
     op.execute("create table stored_notes as select name as note from stored_studies")
-    reached("revision")
 """
 
 
@@ -46,6 +44,6 @@ if __name__ == "__main__":
     (scripts / "versions" / "trial.py").write_text(REVISION)
     format.REVISIONS.append("trial")
     Path.replace = with_step(Path.replace, "backup", "")
-    definitions.install = with_step(definitions.install, "", "views")
+    definitions.install = with_step(definitions.install, "revision", "views")
     migrate.migrate = with_step(migrate.migrate, "", "committed")
     main()

@@ -9,6 +9,8 @@ from pathlib import Path
 import duckdb
 import pytest
 from alembic.script import ScriptDirectory
+from sqlalchemy.dialects import postgresql
+from sqlalchemy.schema import CreateTable
 
 from alstab import Warehouse
 from alstab.schema.tables import metadata
@@ -94,7 +96,8 @@ def test_the_migrations_create_the_tables_that_are_declared(db):
         order by all
     """
     with duckdb.connect() as declared, duckdb.connect(db) as migrated:
-        metadata.create_all(migrate.engine_on(declared))
+        for table in metadata.tables.values():
+            declared.execute(str(CreateTable(table).compile(dialect=postgresql.dialect())))
         expected = declared.execute(shape).fetchall()
         assert {row[0] for row in expected} == set(metadata.tables)
         assert migrated.execute(shape).fetchall() == expected

@@ -127,3 +127,11 @@ def test_a_new_warehouse_ignores_the_log_of_a_deleted_one(db):
     with Store(db).write(create=True):
         pass
     assert "ghost" not in set(Warehouse(db).sql("show tables")["name"])
+
+
+def test_a_question_mark_in_a_folder_is_named_as_the_cause(db, tmp_path):
+    (folder := tmp_path / "why?").mkdir()
+    assert "question mark" in alstab("add", "iris", "--db", folder / "a.duckdb").err
+    assert not list(folder.iterdir())
+    assert alstab("status", "--db", shutil.copy(db, folder)).status == 0
+    assert alstab("add", "iris", "--db", shutil.copy(db, tmp_path / "why?.duckdb")).status == 0

@@ -4,11 +4,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import duckdb
 import pytest
 
 from alstab import AlstabError, Warehouse
+from alstab.warehouse import migrate
 from alstab.warehouse.store import Store
 from alstab.worker import request, running
 from processes import STUDY, needs_posix
@@ -112,4 +114,46 @@ def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, proc
 
 def test_a_connection_in_the_same_process_is_named_as_the_holder(unrun):
     with duckdb.connect(unrun), pytest.raises(AlstabError, match="connection in this process"):
-        Warehouse(unrun).run(wait=0)
+        Warehouse(unrun).run()
+
+
+def test_sql_works_beside_a_read_only_connection_and_leaves_its_settings(unrun):
+    settings = "from duckdb_settings() where name in ('memory_limit', 'threads')"
+    with duckdb.connect(unrun, read_only=True) as notebook:
+        before = notebook.execute(settings).fetchall()
+        assert len(Warehouse(unrun).sql("from datasets")) == 3
+        assert notebook.execute(settings).fetchall() == before
+
+
+def test_threads_each_create_a_warehouse(tmp_path):
+    migrate._revisions_after.cache_clear()
+    warehouses = [Warehouse(tmp_path / f"w{number}.duckdb") for number in range(3)]
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda warehouse: warehouse.add("iris"), warehouses))
+    assert [len(warehouse.sql("from examples")) for warehouse in warehouses] == [150] * 3
+
+
+LOCK = 'IO Error: Could not set lock on file "a.duckdb": '
+WINDOWS = 'IO Error: Cannot open file "a.duckdb": The process cannot access the file because it '
+WINDOWS += "is being used by another process.\r\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            LOCK + "Conflicting lock is held in /bin/R (PID 7) by user x.",
+            "held by /bin/R (process 7)",
+        ),
+        (LOCK + "Resource temporarily unavailable", "held by another process"),
+        (LOCK + "No locks available", "does not allow the file locks"),
+        (LOCK + "Function not implemented", "does not allow the file locks"),
+        (WINDOWS + "\nFile is already open in \nC:/R.exe (PID 7)", "held by C:/R.exe (process 7)"),
+        (WINDOWS, "held by another process"),
+    ],
+)
+def test_a_refused_lock_is_given_its_true_cause(db, monkeypatch, text, words):
+    monkeypatch.setattr(duckdb, "connect", mock.Mock(side_effect=duckdb.IOException(text)))
+    with pytest.raises(AlstabError) as refusal, Store(db).read(patience=0):
+        pass
+    assert words in str(refusal.value)
