@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from alstab.api.two_trees import agreement as agreement
     from alstab.api.two_trees import region_stability as region_stability
     from alstab.api.warehouse import Warehouse as Warehouse
+    from alstab.learners.learner import Learner as Learner
+    from alstab.learners.learner import Sample as Sample
     from alstab.sampling.sampler import Round as Round
     from alstab.sampling.sampler import Sampler as Sampler
     from alstab.trees.estimators.classifier import C45Classifier as C45Classifier
@@ -34,6 +36,8 @@ _HOMES = {
     "C45ForestClassifier": "alstab.trees.estimators.ensembles",
     "C45RandomTreesClassifier": "alstab.trees.estimators.ensembles",
     "C45SubspaceClassifier": "alstab.trees.estimators.ensembles",
+    "Learner": "alstab.learners.learner",
+    "Sample": "alstab.learners.learner",
     "Round": "alstab.sampling.sampler",
     "Sampler": "alstab.sampling.sampler",
     "Warehouse": "alstab.api.warehouse",

@@ -1,6 +1,7 @@
 """The kinds of study, in the order of the report's chapters."""
 
-from typing import NamedTuple
+import pkgutil
+from typing import Any, NamedTuple
 
 from alstab import metrics, registry
 
@@ -14,6 +15,7 @@ class Kind(NamedTuple):
     chapter: str  # writes its part of the report
     statistics: tuple[str, ...] = ()
     experiment: str | None = None  # for the kinds that `alstab run` computes
+    settings: str | None = None
     methods: tuple[str, ...] = ()  # those built in
     method_word: str = "method"  # with an s, the argument of `run` that chooses them
     run_word: str = "run"
@@ -24,8 +26,17 @@ class Kind(NamedTuple):
     def stores_trees(self) -> bool:
         return "size" in self.statistics
 
+    @property
+    def experiment_type(self) -> Any:
+        return pkgutil.resolve_name(str(self.experiment))
+
+    @property
+    def settings_type(self) -> Any:
+        return pkgutil.resolve_name(str(self.settings))
+
 
 _PAGE = "alstab.report.page"
+_SETTINGS = "alstab.studies.settings"
 
 KINDS = {
     "active": Kind(
@@ -33,6 +44,7 @@ KINDS = {
         f"{_PAGE}.active:write_active",
         _OF_TREES,
         "alstab.studies.active:Active",
+        f"{_SETTINGS}:ActiveSettings",
         tuple(registry.SAMPLERS),
         "sampler",
         suite="dwyer-holte",
@@ -42,6 +54,7 @@ KINDS = {
         f"{_PAGE}.comparisons:write_table_of_scores",
         metrics.of_families("predictions"),
         "alstab.studies.ensembles:Ensembles",
+        f"{_SETTINGS}:EnsembleSettings",
         registry.ENSEMBLES,
         "ensemble",
         "fold",
@@ -52,10 +65,17 @@ KINDS = {
         f"{_PAGE}.own_data:write_resample",
         _OF_TREES,
         "alstab.studies.resample:Resample",
+        f"{_SETTINGS}:ResampleSettings",
         registry.PERTURBATIONS,
         "perturbation",
     ),
-    "suggest": Kind("Labelling", f"{_PAGE}.own_data:write_suggest", _OF_TREES, is_offered=False),
+    "suggest": Kind(
+        "Labelling",
+        f"{_PAGE}.own_data:write_suggest",
+        _OF_TREES,
+        settings=f"{_SETTINGS}:SuggestSettings",
+        is_offered=False,
+    ),
     "trees": Kind(
         "Imported trees", f"{_PAGE}.own_data:write_imported_trees", _OF_TREES, is_offered=False
     ),
@@ -64,6 +84,7 @@ KINDS = {
         "The tests under a true null",
         f"{_PAGE}.comparisons:write_null",
         experiment="alstab.studies.null:Null",
+        settings=f"{_SETTINGS}:NullSettings",
         methods=("c45",),
         run_word="trial",
     ),

@@ -1,25 +1,14 @@
 """`alstab add`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-
+from alstab.api import options as opt
+from alstab.cli.building import Plain, calls, declared
 from alstab.cli.console import say
-from alstab.cli.options import Db
-from alstab.cli.reading import (
-    Drop,
-    Name,
-    Nominal,
-    Positive,
-    Replace,
-    Target,
-    notes_last,
-    say_understood,
-    with_reading_options,
-)
-from alstab.data.options import Reading
+from alstab.cli.reading import READING, notes_last, say_understood
 from alstab.errors import AlstabError
+from alstab.flags import Flag
 
 _OUTCOMES = {
     "added": "Added {}",
@@ -27,69 +16,51 @@ _OUTCOMES = {
     "updated": "Updated the suites or positive classes of {}",
     "replaced": "Replaced {}, and removed the old one's results",
 }
+_SOURCES = (
+    "CSV, TSV, xlsx, Parquet, ARFF or C4.5 files; openml:ID; or wdbc, digits, iris, wine, "
+    "tic-tac-toe, waveform, led-24, threenorm."
+)
+_OWN = {
+    "name": opt.Name,
+    "target": opt.Target,
+    "positive": opt.Positive,
+    "drop": opt.Drop,
+    "nominal": opt.Nominal,
+}
 
 
-@with_reading_options
+@calls([declared(*entry) for entry in _OWN.items()], READING)
 def add(
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[FILE|NAME]...",
-            help="CSV, TSV, xlsx, Parquet, ARFF or C4.5 files; openml:ID; or wdbc, digits, iris, "
-            "wine, tic-tac-toe, waveform, led-24, threenorm.",
-        ),
-    ] = None,
-    name: Name = None,
-    target: Target = None,
-    positive: Positive = None,
-    drop: Drop = None,
-    nominal: Nominal = None,
+    warehouse: Plain,
+    sources: Annotated[Any, Flag("", "[FILE|NAME]...", _SOURCES, opt.SEVERAL)] = (),
     suite: Annotated[
-        str | None,
-        typer.Option("--suite", metavar="dwyer-holte|ensembles", help="A paper's datasets."),
+        str | None, Flag("--suite", "dwyer-holte|ensembles", "A paper's datasets.")
     ] = None,
     folder: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="DIR", help="The suite's files. Default: OpenML."),
+        Path | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.")
     ] = None,
-    only: Annotated[
-        list[str] | None,
-        typer.Option("--only", metavar="NAME", help="Only this one of the suite. Repeatable."),
-    ] = None,
-    replace: Replace = False,
-    db: Db = None,
-    *,
-    reading: Reading,
+    only: Annotated[Any, Flag("--only", "NAME", "Only this one of the suite.", opt.SEVERAL)] = (),
+    replace: opt.Replace = False,
+    **options: Any,
 ) -> None:
     """Store datasets in the warehouse.
 
     alstab add wdbc tic-tac-toe
     """
-    from alstab.api.warehouse import Warehouse
-
     if suite is None and (folder or only):
         raise AlstabError("--from and --only go with --suite dwyer-holte or --suite ensembles.")
-    if suite is not None and any((sources, name, target, positive, drop, nominal, reading)):
+    if suite is not None and (sources or options):
         raise AlstabError(
             "A suite has its own recipes, so --suite takes only --from, --only and --replace. "
             "Add other files with a command of their own."
         )
     with notes_last():
         if suite is not None:
-            added = Warehouse(db).add_suite(suite, folder, only=only, replace=replace)
+            added = warehouse.add_suite(suite, folder, only=only, replace=replace)
             for dataset, outcome, rows, attributes, classes in added.itertuples(index=False):
                 size = f"{rows:,} rows, {attributes:,} attributes, {classes:,} classes"
                 say(f"{_OUTCOMES[outcome].format(dataset)} ({size})")
             return
-        added = Warehouse(db).add(
-            *sources or (),
-            name=name,
-            target=target,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            replace=replace,
-            **reading,
-        )
+        added = warehouse.add(*sources, replace=replace, **options)
         for dataset, outcome in zip(added["dataset"], added["outcome"], strict=True):
             say_understood(_OUTCOMES[outcome].format(dataset), added.attrs["summary"][dataset])

@@ -2,16 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-
+from alstab.api.warehouse import Warehouse
+from alstab.cli.building import Format, Plain, calls, declared
 from alstab.cli.console import say
-from alstab.cli.options import Format
-from alstab.cli.query_asking import ask
-from alstab.cli.query_comparisons import print_ranks
-from alstab.cli.run import Jobs
+from alstab.cli.query import print_query
+from alstab.flags import Flag
 
+_DemoDb = Annotated[Path, Flag("--db", "PATH", "The warehouse.")]
 _NEXT_STEPS = (
     "query scores --statistic error",
     "query compare qbag random",
@@ -20,24 +19,15 @@ _NEXT_STEPS = (
 )
 
 
-def demo(
-    db: Annotated[Path, typer.Option("--db", metavar="PATH", help="The warehouse.")] = Path(
-        "alstab-demo.duckdb"
-    ),
-    runs: Annotated[int, typer.Option(metavar="N", help="The paper has 25.")] = 5,
-    jobs: Jobs = None,
-    format: Format = "table",
-) -> None:
+@calls(Warehouse.demo, [declared("db", _DemoDb, Path("alstab-demo.duckdb"))])
+def demo(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Run the active-learning study on built-in data, offline.
 
     alstab demo
     """
-    from alstab.api.warehouse import Warehouse
-    from alstab.warehouse.queries.ranks import ranks
-
-    Warehouse(db).demo(runs=runs, jobs=jobs, progress=True)
-    print_ranks(ask(db, ranks), format)
+    warehouse.demo(progress=True, **options)
+    print_query(warehouse, "ranks", format)
     say("\nTry next:")
     for step in _NEXT_STEPS:
-        say(f"  alstab {step} --db {shlex.quote(str(db))}")
+        say(f"  alstab {step} --db {shlex.quote(str(warehouse.path))}")
     say("On a table of your own:\n  alstab stability FILE.csv --target COLUMN")

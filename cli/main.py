@@ -1,5 +1,6 @@
 """The `alstab` command: its list of subcommands, and how a failure is reported."""
 
+import io
 import os
 import sys
 import warnings
@@ -11,8 +12,7 @@ from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
 from alstab.cli.demo import demo
 from alstab.cli.import_scores import importing
-from alstab.cli.plot import plot
-from alstab.cli.query import query
+from alstab.cli.query import plot, query
 from alstab.cli.report import report
 from alstab.cli.run import run
 from alstab.cli.sql import sql
@@ -78,6 +78,9 @@ def _show_warning(message: Warning | str, *_where: object, **_how: object) -> No
 
 def main() -> None:
     """Run the command line. What a user can put right ends in one message, not a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows gives a redirected one its ANSI page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.simplefilter("always", AlstabWarning)
     warnings.showwarning = _show_warning
     try:

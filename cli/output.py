@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from alstab.cli.console import show_notes
-from alstab.cli.options import FormatName
 from alstab.cli.output_markup import latex_lines, markdown_lines
 from alstab.cli.output_terminal import terminal_lines
 from alstab.report.layout import Record, Table, plain_table
@@ -22,7 +21,7 @@ Layout = Callable[[list[Record]], Iterable[Table]]
 _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": latex_lines}
 
 
-def print_rows(rows: "Rows", format: FormatName = "table", layout: Layout | None = None) -> None:
+def print_rows(rows: "Rows", format: str = "table", layout: Layout | None = None) -> None:
     """Print rows, then their notes. `layout` arranges them in the formats that people read."""
     if layout and rows.records and format in _RENDERERS:
         _print_tables(layout(rows.records), format)
@@ -40,7 +39,7 @@ def frame_rows(frame: "pd.DataFrame") -> "Rows":
     return Rows(list(frame.columns), [dict(zip(frame.columns, row, strict=True)) for row in cells])
 
 
-def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: FormatName) -> None:
+def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
     """Print rows as they arrive, however many they are."""
     if format == "csv":
         write_csv(sys.stdout, columns, rows)
@@ -55,7 +54,7 @@ def _flat(value: Any) -> Any:
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-def _print_tables(tables: Iterable[Table], format: FormatName) -> None:
+def _print_tables(tables: Iterable[Table], format: str) -> None:
     for position, table in enumerate(tables):
         if position:
             print()

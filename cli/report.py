@@ -1,41 +1,18 @@
 """`alstab report`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-
+from alstab.api.warehouse import Warehouse
+from alstab.cli.building import Plain, calls
 from alstab.cli.console import say
-from alstab.cli.options import Datasets, Db
-from alstab.cli.query_options import Alpha
 
 
-def report(
-    path: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="Ends in .html.")
-    ] = Path("report.html"),
-    study: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this study. Default: all.")
-    ] = None,
-    datasets: Datasets = None,
-    alpha: Alpha = 0.05,
-    epsilon: Annotated[
-        float | None,
-        typer.Option(
-            metavar="PERCENT",
-            help="How far thresholds may differ. Default: 0 for ranks and curves, 5 for rules.",
-        ),
-    ] = None,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
-    db: Db = None,
-) -> None:
+@calls(Warehouse.report)
+def report(warehouse: Plain, **options: Any) -> None:
     """Write the findings as one self-contained HTML file.
 
     alstab report -o report.html
-    """
-    from alstab.api.warehouse import Warehouse
 
-    written = Warehouse(db).report(
-        path, study=study, datasets=datasets, alpha=alpha, epsilon=epsilon, title=title
-    )
-    say(f"Wrote {written}.")
+    Without --epsilon, ranks and curves use 0, and rules use 5.
+    """
+    say(f"Wrote {warehouse.report(**options)}.")

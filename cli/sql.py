@@ -3,16 +3,16 @@
 import sys
 from typing import Annotated
 
-import typer
-
-from alstab.cli.options import Db, Format
+from alstab.cli.building import Format, Plain, calls
 from alstab.cli.output import print_stream
+from alstab.flags import Flag
 from alstab.text import printable
 
 
+@calls()
 def sql(
-    query: Annotated[str, typer.Argument(metavar="SQL", help="The query, or - to read stdin.")],
-    db: Db = None,
+    warehouse: Plain,
+    query: Annotated[str, Flag("", "SQL", "The query, or - to read stdin.")],
     format: Format = "table",
 ) -> None:
     """Run read-only SQL on the warehouse.
@@ -23,7 +23,7 @@ def sql(
     from alstab.warehouse.store import Store
 
     text = sys.stdin.read() if query == "-" else query
-    with Store(db).read() as connection, free_sql.executed(connection, text) as result:
+    with Store(warehouse.path).read() as connection, free_sql.executed(connection, text) as result:
         columns = [column[0] for column in result.description]
         if format == "table" and columns == ["explain_key", "explain_value"]:
             for _, plan in result.fetchall():

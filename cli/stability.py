@@ -1,116 +1,46 @@
 """`alstab stability`."""
 
 import shlex
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
-
+from alstab.api.warehouse import Warehouse
+from alstab.cli.building import Format, Plain, calls, settings_of
 from alstab.cli.console import say
-from alstab.cli.options import Db, Format, option
 from alstab.cli.output import frame_rows, print_rows
-from alstab.cli.query_asking import ask
-from alstab.cli.reading import (
-    Drop,
-    Name,
-    Nominal,
-    Positive,
-    Replace,
-    TableFile,
-    Target,
-    notes_last,
-    say_understood,
-    with_reading_options,
-)
-from alstab.cli.run import Confidence, Criteria, Jobs, MinCases, Seed
-from alstab.data.options import Reading
+from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.learners.settings import Settings
 from alstab.report import stability_words
 from alstab.report.layout import Record
 from alstab.report.tables import tree_tables
+from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE
+
+TREE_SETTINGS = list(
+    settings_of({"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"])
+)
 
 
-@with_reading_options
-def stability(
-    file: TableFile,
-    target: Target = None,
-    by: Annotated[
-        str | None, option("--by", "COL", "Grow one tree per batch, site or month instead.")
-    ] = None,
-    perturbation: Annotated[
-        Literal["bootstrap", "subsample", "halves", "one-row"] | None,
-        typer.Option(help="How the samples differ. Default: bootstrap."),
-    ] = None,
-    runs: Annotated[int | None, option("--runs", "N", "Trees, or pairs. Default: 25.")] = None,
-    epsilon: Annotated[
-        float, option("--epsilon", "PERCENT", "How far thresholds may differ. Default: 5.")
-    ] = 5.0,
-    criteria: Criteria = None,
-    min_cases: MinCases = None,
-    confidence: Confidence = None,
-    positive: Positive = None,
-    drop: Drop = None,
-    nominal: Nominal = None,
-    name: Name = None,
-    replace: Replace = False,
-    study: Annotated[
-        str | None, option("--study", "NAME", "Default: resample, plus any settings given.")
-    ] = None,
-    report: Annotated[
-        Path | None, option("--report", "FILE", "Also write the results as one HTML page.")
-    ] = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    db: Db = None,
-    format: Format = "table",
-    *,
-    reading: Reading,
-) -> None:
+@calls(Warehouse.stability, TREE_SETTINGS, READING)
+def stability(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Say whether slightly different data would give the same tree.
 
     alstab stability wdbc --target class
     """
-    from alstab.api.warehouse import Warehouse
-
     with notes_last():
-        answer = Warehouse(db).stability(
-            file,
-            target,
-            by=by,
-            perturbation=perturbation,
-            runs=runs,
-            epsilon=epsilon,
-            criteria=criteria,
-            min_cases=min_cases,
-            confidence=confidence,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            name=name,
-            replace=replace,
-            study=study,
-            report=report,
-            seed=seed,
-            jobs=jobs,
-            progress=True,
-            **reading,
-        )
+        answer = warehouse.stability(progress=True, **options)
         ((dataset, summary),) = answer.attrs["summary"].items()
         say_understood(f"Dataset {dataset}", summary)
     say("")
     rows = frame_rows(answer)
     print_rows(rows, format, stability_words.stability_tables)
     if format == "table":
-        _print_rules(stability_words.steadiest(rows.records), db)
-    if report is not None:
+        _print_rules(stability_words.steadiest(rows.records), warehouse)
+    if report := options.get("report"):
         say(f"Wrote {report}.")
 
 
-def _print_rules(series: Record, db: Path | None) -> None:
-    from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE, rules
-
-    found = ask(
-        db,
-        rules,
+def _print_rules(series: Record, warehouse: Plain) -> None:
+    db = None if warehouse.path == Warehouse().path else warehouse.path
+    found = warehouse.rules(
         epsilon=series["epsilon"],
         study=series["study"],
         datasets=series["dataset"],

@@ -1,20 +1,25 @@
-"""Figures from Python. matplotlib is imported only when one is drawn."""
+"""Figures. matplotlib is imported only when one is drawn.
 
+Each method is also the `alstab plot` of its name, with its docstring as the help.
+"""
+
+import inspect
+import pkgutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from alstab import checks
-from alstab.api.base import WarehouseBase
+from alstab.api import options as opt
+from alstab.api.base import WarehouseBase, passed
 from alstab.errors import AlstabError, AlstabWarning
+from alstab.kinds import KINDS
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
-from alstab.warehouse.queries import figures, folds, ranks, trees
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
+from alstab.warehouse.queries import figures, folds, ranks
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA
 from alstab.warehouse.queries.selection import choose
-from alstab.warehouse.queries.tree_names import find_tree
-from alstab.warehouse.rows import Record, Rows
+from alstab.warehouse.rows import Rows
 from alstab.warehouse.studies import get_study
 
 if TYPE_CHECKING:
@@ -22,222 +27,135 @@ if TYPE_CHECKING:
 
 
 class Drawing(WarehouseBase):
-    """Each method is the `alstab plot` of its name, and returns a matplotlib Figure.
-
-    With `path` it also writes the figure, as PNG, SVG or PDF by the ending.
-    """
+    """Each method returns a matplotlib Figure, and with `path` also writes it."""
 
     def plot_curve(
         self,
-        statistic: str = "error",
+        statistic: opt.Statistic = "error",
         *,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        path: Destination | None = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+        path: opt.FigureFile = None,
     ) -> "Figure":
-        """A statistic against the share of the pool labelled, for each dataset and criterion."""
-        from alstab.report.figures.curves import curve_figure
+        """Draw a statistic against the share of the pool labelled.
 
-        return self._draw(
-            path,
-            self._coloured(curve_figure),
-            figures.pool_curve,
-            statistic=statistic or "error",
-            measure=measure,
-            epsilon=epsilon,
-            criterion=criterion,
-            study=study,
-            datasets=datasets,
-            methods=methods,
-        )
+        alstab plot curve --statistic finalstab --dataset wdbc -o curve.pdf
+
+        Without a dataset it draws a grid of all.
+        """
+        statistic = statistic or "error"
+        return self._draw(figures.pool_curve, "curves:curve_figure", locals())
 
     def plot_ranks(
         self,
-        statistic: str | None = None,
+        statistic: opt.Statistic = None,
         *,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        alpha: float = DEFAULT_ALPHA,
-        posthoc: str = "nemenyi",
-        control: str | None = None,
-        decimals: int | None = None,
-        scheme: str | None = None,
-        path: Destination | None = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+        across: opt.Across = "methods",
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        posthoc: opt.Posthoc = "nemenyi",
+        control: opt.Control = None,
+        decimals: opt.Decimals = None,
+        scheme: opt.Scheme = None,
+        path: opt.FigureFile = None,
     ) -> "Figure":
-        """A critical-difference diagram for each criterion. Default: error, or the score."""
-        from alstab.report.figures.ranks import rank_figure
+        """Draw a critical-difference diagram of the average ranks.
 
-        if statistic is None:
-            with self._store.read() as connection:
-                chosen = choose(connection, study=study).study
-            statistic = "score" if chosen.kind == "scores" else "error"
-        return self._draw(
-            path,
-            self._coloured(rank_figure),
-            ranks.ranks,
-            statistic=statistic,
-            measure=measure,
-            epsilon=epsilon,
-            criterion=criterion,
-            study=study,
-            datasets=datasets,
-            methods=methods,
-            alpha=alpha,
-            posthoc=posthoc,
-            control=control,
-            decimals=decimals,
-            scheme=scheme,
-        )
+        alstab plot ranks --statistic runstab --epsilon 5 -o ranks.pdf
+
+        Without a statistic it ranks by error, or by an imported table's score.
+        """
+        statistic = statistic or self._first_statistic(study)
+        return self._draw(ranks.ranks, "ranks:rank_figure", locals())
 
     def plot_tradeoff(
         self,
-        statistic: str = "runstab",
+        statistic: opt.Statistic = "runstab",
         *,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        path: Destination | None = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+        across: opt.Across = "methods",
+        path: opt.FigureFile = None,
     ) -> "Figure":
-        """Each method's stability against its error, as means over the datasets."""
-        from alstab.report.figures.tradeoff import tradeoff_figure
+        """Draw each method's stability against its error.
 
-        return self._draw(
-            path,
-            self._coloured(tradeoff_figure),
-            figures.tradeoff,
-            statistic=statistic,
-            measure=measure,
-            epsilon=epsilon,
-            criterion=criterion,
-            study=study,
-            datasets=datasets,
-            methods=methods,
-        )
+        alstab plot tradeoff --epsilon 5 -o tradeoff.pdf
+        """
+        return self._draw(figures.tradeoff, "tradeoff:tradeoff_figure", locals())
 
     def plot_verdicts(
         self,
         *,
-        baseline: str | None = None,
-        alpha: float = DEFAULT_ALPHA,
-        correction: str = "none",
-        tests: Names = None,
-        study: str | None = None,
-        datasets: Names = None,
-        path: Destination | None = None,
+        baseline: opt.Baseline = None,
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        correction: opt.Correction = "none",
+        tests: opt.Tests = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        path: opt.FigureFile = None,
     ) -> "Figure":
-        """Each method's wins and losses against a baseline (default: bagging), under each test."""
-        from alstab.report.figures.verdicts import verdict_figure
+        """Draw wins and losses against a baseline as a grid.
 
-        return self._draw(
-            path,
-            verdict_figure,
-            folds.verdicts,
-            baseline=baseline,
-            alpha=alpha,
-            correction=correction,
-            tests=tests,
-            study=study,
-            datasets=datasets,
-        )
+        alstab plot verdicts --test 10-fold-t --test 5x2cv-t -o verdicts.pdf
+        """
+        return self._draw(folds.verdicts, "verdicts:verdict_figure", locals())
 
     def plot_null(
         self,
         *,
-        alpha: float = DEFAULT_ALPHA,
-        study: str | None = None,
-        path: Destination | None = None,
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        study: opt.Study = None,
+        path: opt.FigureFile = None,
     ) -> "Figure":
-        """Each test's Type I error and power in a null study."""
-        from alstab.report.figures.null import null_figure
+        """Draw each test's Type I error and power.
 
-        return self._draw(path, null_figure, folds.rejections, alpha=alpha, study=study)
+        alstab plot null --alpha 0.01 -o null.pdf
+        """
+        return self._draw(folds.rejections, "null:null_figure", locals())
 
-    def plot_tree(
-        self,
-        tree: int | str,
-        *,
-        epsilon: float = 0.0,
-        depth: int | None = None,
-        study: str | None = None,
-        path: Destination | None = None,
-    ) -> "Figure":
-        """A tree, down to `depth` tests, with each leaf shaded by how often its region recurs."""
-        from alstab.report.figures.trees import tree_figure
-
-        target = _checked(path, depth)
+    def _first_statistic(self, study: str | None) -> str:
         with self._store.read() as connection:
-            found = find_tree(connection, tree, study)
-            nodes = trees.tree_nodes(connection, found["tree_id"], epsilon).records
-        return _delivered(tree_figure(found, nodes, epsilon, depth), target)
-
-    def plot_diff(
-        self,
-        a: int | str,
-        b: int | str,
-        *,
-        epsilon: float = 0.0,
-        depth: int | None = None,
-        study: str | None = None,
-        path: Destination | None = None,
-    ) -> "Figure":
-        """Two trees side by side, down to `depth` tests, with their shared regions shaded."""
-        from alstab.report.figures.trees import diff_figure
-
-        target = _checked(path, depth)
-        with self._store.read() as connection:
-            found = [find_tree(connection, tree, study) for tree in (a, b)]
-            ids = [tree["tree_id"] for tree in found]
-            regions = trees.diff(connection, ids[0], ids[1], epsilon).records
-            nodes = [trees.tree_nodes(connection, tree_id).records for tree_id in ids]
-        return _delivered(diff_figure(found, nodes, regions, depth), target)
-
-    def _coloured(
-        self, draw: "Callable[[list[Record], Palette], Figure]"
-    ) -> "Callable[[list[Record]], Figure]":
-        """`draw`, given the palette of the study that the rows come from."""
-
-        def with_palette(records: list[Record]) -> "Figure":
-            with self._store.read() as connection:
-                study = get_study(connection, records[0]["study"])
-            return draw(records, Palette(study.methods))
-
-        return with_palette
+            return KINDS[choose(connection, study=study).study.kind].statistics[0]
 
     def _draw(
-        self,
-        path: Destination | None,
-        draw: "Callable[[list[Record]], Figure]",
-        question: Callable[..., Rows],
-        **options: Any,
+        self, question: Callable[..., Rows], figure: str, arguments: Mapping[str, Any]
     ) -> "Figure":
-        target = _checked(path)
+        """`figure` is a `module:function` of `report.figures`, which may take a `palette`."""
+        target = figure_path(arguments["path"])
         with self._store.read() as connection:
-            rows = question(connection, **options)
-        if not rows.records:
-            raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
+            rows = question(connection, **passed(arguments, "path"))
+            if not rows.records:
+                raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
+            study = get_study(connection, rows.records[0]["study"])
         for note in rows.notes:
             warnings.warn(note, AlstabWarning, stacklevel=3)
-        return _delivered(draw(rows.records), target)
+        draw = pkgutil.resolve_name(f"alstab.report.figures.{figure}")
+        rivals = study.criteria if arguments.get("across") == "learners" else study.methods
+        palette = [Palette(rivals)] * ("palette" in inspect.signature(draw).parameters)
+        return finished(draw(rows.records, *palette), target)
 
 
-def _checked(path: Destination | None, depth: int | None = None) -> Path | None:
-    if depth is not None:
-        checks.whole("--depth", depth, 1)
+def figure_path(path: Destination | None) -> Path | None:
     return None if path is None else checked_path(path, FIGURE_ENDINGS)
 
 
-def _delivered(figure: "Figure", path: Path | None) -> "Figure":
+def finished(figure: "Figure", path: Path | None) -> "Figure":
     from alstab.report.figures.canvas import save, warn_of_missing_glyphs
 
     warn_of_missing_glyphs(figure)

@@ -1,91 +1,96 @@
 """Looking at stored trees and their rules."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from alstab import checks
+from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
+from alstab.api.drawing import figure_path, finished
 from alstab.data.options import checked_name
-from alstab.warehouse.queries import rules, trees
-from alstab.warehouse.queries.arguments import Names
-from alstab.warehouse.queries.tree_names import find_tree
+from alstab.report.tables import tree_tables
+from alstab.warehouse.queries import trees
+from alstab.warehouse.queries.tree_names import find_tree, tree_name
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 class Inspecting(WarehouseBase):
-    """A tree is named by its id, or as `DATASET/METHOD/CRITERION/RUN/ITERATION`."""
-
-    def rules(
-        self,
-        *,
-        epsilon: float = 0.0,
-        min_share: float = rules.DEFAULT_MIN_SHARE,
-        iteration: int | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        criterion: str | None = None,
-    ) -> "pd.DataFrame":
-        """The regions that recur in the runs' last trees, or in those of one iteration."""
-        with self._store.read() as connection:
-            rows = rules.rules(
-                connection,
-                epsilon=epsilon,
-                min_share=min_share,
-                iteration=iteration,
-                study=study,
-                datasets=datasets,
-                methods=methods,
-                criterion=criterion,
-            )
-        return rows.to_frame()
-
-    def splits(
-        self,
-        *,
-        epsilon: float = 0.0,
-        iteration: int | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        criterion: str | None = None,
-    ) -> "pd.DataFrame":
-        """How often the same trees use each attribute and threshold."""
-        with self._store.read() as connection:
-            rows = rules.splits(
-                connection,
-                epsilon=epsilon,
-                iteration=iteration,
-                study=study,
-                datasets=datasets,
-                methods=methods,
-                criterion=criterion,
-            )
-        return rows.to_frame()
+    """A tree is named by its id, or as `DATASET/METHOD/LEARNER/RUN/ITERATION`."""
 
     def show(
-        self, tree: int | str, *, epsilon: float = 0.0, study: str | None = None
+        self, tree: opt.TreeName, *, epsilon: opt.Epsilon = 0.0, study: opt.Study = None
     ) -> "pd.DataFrame":
         """A tree's nodes in preorder. `attrs["text"]` is the tree as `alstab show` prints it."""
-        from alstab.report.tables.tree_tables import tree_lines
-
         with self._store.read() as connection:
-            rows = trees.tree_nodes(
-                connection, find_tree(connection, tree, study)["tree_id"], epsilon
-            )
-        frame = rows.to_frame()
-        frame.attrs["text"] = "\n".join(tree_lines(rows.records))
-        return frame
+            found = find_tree(connection, tree, study)
+            rows = trees.tree_nodes(connection, found["tree_id"], epsilon)
+        rows.attrs["text"] = "\n".join(tree_tables.tree_lines(rows.records))
+        rows.attrs["headings"] = [tree_tables.tree_heading(tree_name(found), found)]
+        return self._deliver(rows)
 
     def diff(
-        self, a: int | str, b: int | str, *, epsilon: float = 0.0, study: str | None = None
+        self,
+        a: opt.TreeName,
+        b: opt.TreeName,
+        *,
+        epsilon: opt.Epsilon = 0.0,
+        study: opt.Study = None,
     ) -> "pd.DataFrame":
         """Two trees' shared and differing regions, each row with their stability and agreement."""
         with self._store.read() as connection:
-            first, second = (find_tree(connection, tree, study)["tree_id"] for tree in (a, b))
-            rows = trees.diff(connection, first, second, epsilon)
-        return rows.to_frame()
+            found = [find_tree(connection, tree, study) for tree in (a, b)]
+            rows = trees.diff(connection, found[0]["tree_id"], found[1]["tree_id"], epsilon)
+        rows.attrs["headings"] = [tree_tables.tree_heading(tree_name(one), one) for one in found]
+        return self._deliver(rows)
+
+    def plot_tree(
+        self,
+        tree: opt.TreeName,
+        *,
+        epsilon: opt.Epsilon = 0.0,
+        depth: opt.Depth = None,
+        study: opt.Study = None,
+        path: opt.FigureFile = None,
+    ) -> "Figure":
+        """Draw a tree, shading the leaves that recur across runs.
+
+        alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
+        """
+        from alstab.report.figures.trees import tree_figure
+
+        target = _checked(path, depth)
+        with self._store.read() as connection:
+            found = find_tree(connection, tree, study)
+            nodes = trees.tree_nodes(connection, found["tree_id"], epsilon).records
+        return finished(tree_figure(found, nodes, epsilon, depth), target)
+
+    def plot_diff(
+        self,
+        a: opt.TreeName,
+        b: opt.TreeName,
+        *,
+        epsilon: opt.Epsilon = 0.0,
+        depth: opt.Depth = None,
+        study: opt.Study = None,
+        path: opt.FigureFile = None,
+    ) -> "Figure":
+        """Draw two trees side by side, with their shared regions shaded.
+
+        alstab plot diff wdbc/qbag/dkm/1 wdbc/qbag/dkm/2 --epsilon 5 -o diff.pdf
+        """
+        from alstab.report.figures.trees import diff_figure
+
+        target = _checked(path, depth)
+        with self._store.read() as connection:
+            found = [find_tree(connection, tree, study) for tree in (a, b)]
+            ids = [tree["tree_id"] for tree in found]
+            regions = trees.diff(connection, ids[0], ids[1], epsilon).records
+            nodes = [trees.tree_nodes(connection, tree_id).records for tree_id in ids]
+        return finished(diff_figure(found, nodes, regions, depth), target)
 
     def import_trees(
         self,
@@ -114,3 +119,9 @@ class Inspecting(WarehouseBase):
             rows = incoming.store(connection, study, method, replacing=replace)
             score_finished_series(connection)
         return rows.to_frame()
+
+
+def _checked(path: opt.Place | None, depth: int | None) -> Path | None:
+    if depth is not None:
+        checks.whole("--depth", depth, 1)
+    return figure_path(path)

@@ -1,17 +1,19 @@
 """One-step answers about a table of the user's own."""
 
-import os
-from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from alstab import checks
+from alstab import checks, registry
+from alstab.api import options as opt
 from alstab.api.adding import Adding
 from alstab.api.reporting import Reporting
-from alstab.api.running import Running, as_list
-from alstab.data.options import Reading, Source, Texts, as_texts
+from alstab.api.running import Running
+from alstab.checks import as_list
+from alstab.data.options import Reading, Source, as_texts
 from alstab.errors import AlstabError
-from alstab.report.files import REPORT_ENDINGS, Destination, checked_path
+from alstab.flags import Flag
+from alstab.report.files import REPORT_ENDINGS, checked_path
 from alstab.warehouse.queries import rules
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.rows import Rows
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from alstab.data.loading import Loaded
-    from alstab.sampling.sampler import Sampler
-
 DEFAULT_EPSILON = 5.0
 DEFAULT_BATCH = 10
 
@@ -36,23 +36,40 @@ def _parted(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
 class OwnTable(Adding, Reporting, Running):
     def stability(
         self,
-        source: Source,
-        target: str | None = None,
+        source: opt.TableFile,
+        target: opt.Target = None,
         *,
-        by: str | None = None,
-        perturbation: str | None = None,
-        runs: int | None = None,
-        epsilon: float = DEFAULT_EPSILON,
-        criteria: str | Sequence[str] | None = None,
-        name: str | None = None,
-        positive: Texts = (),
-        drop: Texts = (),
-        nominal: Texts = (),
-        replace: bool = False,
-        study: str | None = None,
-        report: Destination | None = None,
-        seed: int | None = None,
-        jobs: int | None = None,
+        by: Annotated[
+            str | None, Flag("--by", "COL", "Grow one tree per batch, site or month instead.")
+        ] = None,
+        perturbation: Annotated[
+            str | None,
+            Flag(
+                "--perturbation",
+                "",
+                "How the samples differ, if not as bootstraps.",
+                choices=registry.PERTURBATIONS,
+            ),
+        ] = None,
+        runs: Annotated[int | None, Flag("--runs", "N", "Trees or pairs, if not 25.")] = None,
+        epsilon: opt.Epsilon = DEFAULT_EPSILON,
+        learners: opt.Learners = None,
+        criteria: opt.Criteria = None,
+        name: opt.Name = None,
+        positive: opt.Positive = (),
+        drop: opt.Drop = (),
+        nominal: opt.Nominal = (),
+        replace: opt.Replace = False,
+        study: Annotated[
+            str | None,
+            Flag("--study", "NAME", "Where to keep the trees, if not by their settings."),
+        ] = None,
+        report: Annotated[
+            opt.Place | None,
+            Flag("--report", "FILE", "Also write the results as one HTML page.", Path),
+        ] = None,
+        seed: opt.Seed = None,
+        jobs: opt.Jobs = None,
         progress: bool = False,
         **options: Any,
     ) -> "pd.DataFrame":
@@ -64,10 +81,9 @@ class OwnTable(Adding, Reporting, Running):
         file to write the results to, as one HTML page.
         """
         from alstab.data.loading import load
+        from alstab.learners.finding import find_learners
         from alstab.report.stability_words import stability_findings
         from alstab.studies.resample import BY_GROUP, Resample, group_names, study_name
-        from alstab.studies.settings import ResampleSettings
-        from alstab.trees.options import CRITERIA
         from alstab.worker.request import MOST_RUNS, fixed_part
 
         reading, settings = _parted(options)
@@ -90,12 +106,11 @@ class OwnTable(Adding, Reporting, Running):
                 )
                 if group_names(named.dataset, by) != group_names(loaded.dataset, by):
                     loaded = named
-        wanted = as_list(criteria) or CRITERIA
+        chosen = find_learners([*as_list(criteria), *as_list(learners)] or registry.PAPER_LEARNERS)
+        wanted = [learner.name for learner in chosen]
         # What the study would refuse is found before the table is stored.
-        for criterion in wanted:
-            checks.choice("criterion", criterion, CRITERIA)
         checks.whole("runs", 2 if runs is None else runs, 2, MOST_RUNS)
-        fixed = fixed_part("resample", ResampleSettings, settings, seed, None, "--study NAME")
+        fixed = fixed_part("resample", settings, seed, None, "--study NAME")
         Resample(loaded.dataset, *fixed)
         added = self._store_loaded([loaded], replace)
         study = study_name({**settings, "seed": fixed[1]}) if study is None else study
@@ -104,7 +119,7 @@ class OwnTable(Adding, Reporting, Running):
             study=study,
             datasets=loaded.dataset.name,
             perturbations=method,
-            criteria=wanted,
+            learners=chosen,
             runs=runs,
             seed=seed,
             jobs=jobs,
@@ -132,18 +147,23 @@ class OwnTable(Adding, Reporting, Running):
 
     def suggest(
         self,
-        source: Source,
-        target: str | None = None,
+        source: opt.TableFile,
+        target: opt.Target = None,
         *,
-        batch: int = DEFAULT_BATCH,
-        output: str | os.PathLike[str] | None = None,
-        sampler: "str | Sampler" = "qbag",
-        criterion: str | None = None,
-        name: str | None = None,
-        positive: Texts = (),
-        drop: Texts = (),
-        nominal: Texts = (),
-        seed: int | None = None,
+        batch: Annotated[int, Flag("--batch", "N", "How many rows.")] = DEFAULT_BATCH,
+        output: Annotated[
+            opt.Place | None,
+            Flag("--output -o", "FILE", "Write them as csv, xlsx or parquet.", Path),
+        ] = None,
+        sampler: Annotated[
+            Any, Flag("--sampler", "NAME", opt.one_of(registry.SAMPLERS), str)
+        ] = "qbag",
+        criterion: opt.Criterion = None,
+        name: opt.Name = None,
+        positive: opt.Positive = (),
+        drop: opt.Drop = (),
+        nominal: opt.Nominal = (),
+        seed: opt.Seed = None,
         progress: bool = False,
         **options: Any,
     ) -> "pd.DataFrame":

@@ -1,210 +1,226 @@
-"""Questions to a warehouse. None of them changes it."""
+"""Questions to a warehouse. None of them changes it.
 
-from typing import TYPE_CHECKING
+A method marked `@query` is also the `alstab query` of its name, with its docstring as the help.
+"""
 
-from alstab.api.base import WarehouseBase
-from alstab.warehouse.queries import claims, compare, costs, folds, free_sql, ranks, scores
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
+from typing import TYPE_CHECKING, Annotated
+
+from alstab.api import options as opt
+from alstab.api.base import WarehouseBase, query
+from alstab.flags import Flag
+from alstab.warehouse.queries import claims, compare, costs, folds, ranks, rules, scores
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Querying(WarehouseBase):
-    """Each method is the `alstab query` of its name. `decimals` stands for `--round`."""
-
     def sql(self, query: str) -> "pd.DataFrame":
         """Run read-only SQL, such as `from ranks`. It can see no file but the warehouse."""
-        with self._store.read() as connection, free_sql.executed(connection, query) as result:
+        from alstab.warehouse.queries.free_sql import executed
+
+        with self._store.read() as connection, executed(connection, query) as result:
             return result.df()
 
+    @query("rank_tables:rank_tables")
     def ranks(
         self,
-        statistic: str | None = None,
+        statistic: opt.Statistic = None,
         *,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        alpha: float = DEFAULT_ALPHA,
-        posthoc: str = "nemenyi",
-        control: str | None = None,
-        decimals: int | None = None,
-        scheme: str | None = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+        across: opt.Across = "methods",
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        posthoc: opt.Posthoc = "nemenyi",
+        control: opt.Control = None,
+        decimals: opt.Decimals = None,
+        scheme: opt.Scheme = None,
     ) -> "pd.DataFrame":
-        """Average ranks, and whom each method beats significantly. Default: every statistic."""
-        with self._store.read() as connection:
-            rows = ranks.ranks(
-                connection,
-                statistic=statistic,
-                measure=measure,
-                epsilon=epsilon,
-                criterion=criterion,
-                study=study,
-                datasets=datasets,
-                methods=methods,
-                alpha=alpha,
-                posthoc=posthoc,
-                control=control,
-                decimals=decimals,
-                scheme=scheme,
-            )
-        return rows.to_frame()
+        """Rank the methods, and test their differences.
 
+        alstab query ranks --statistic runstab --epsilon 5
+
+        Without a statistic it gives them all, as the paper's Table 2 does.
+        """
+        return self._ask(ranks.ranks, locals())
+
+    @query("score_tables:score_tables")
     def scores(
         self,
-        statistic: str | None = None,
+        statistic: opt.Statistic = None,
         *,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
-        decimals: int | None = None,
-        scheme: str | None = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+        across: opt.Across = "methods",
+        decimals: opt.Decimals = None,
+        scheme: opt.Scheme = None,
     ) -> "pd.DataFrame":
-        """Each method's score, standard error and rank on each dataset. Default: error."""
-        with self._store.read() as connection:
-            rows = scores.scores(
-                connection,
-                statistic=statistic,
-                measure=measure,
-                epsilon=epsilon,
-                criterion=criterion,
-                study=study,
-                datasets=datasets,
-                methods=methods,
-                decimals=decimals,
-                scheme=scheme,
-            )
-        return rows.to_frame()
+        """Show each method's score and rank on each dataset.
 
+        alstab query scores --statistic error --learner dkm --round 3
+        """
+        return self._ask(scores.scores, locals())
+
+    @query("score_tables:curve_tables")
     def curve(
         self,
-        statistic: str | None = None,
+        statistic: opt.Statistic = None,
         *,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        methods: Names = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
     ) -> "pd.DataFrame":
-        """A statistic at each iteration, with its standard error. Default: error."""
-        with self._store.read() as connection:
-            rows = scores.curve(
-                connection,
-                statistic=statistic,
-                measure=measure,
-                epsilon=epsilon,
-                criterion=criterion,
-                study=study,
-                datasets=datasets,
-                methods=methods,
-            )
-        return rows.to_frame()
+        """Show a statistic at each iteration.
 
+        alstab query curve --statistic finalstab --dataset wdbc
+        """
+        return self._ask(scores.curve, locals())
+
+    @query("rank_tables:compare_tables")
     def compare(
         self,
-        a: str,
-        b: str,
+        a: Annotated[str, Flag("", "A", "A method, or a learner.")],
+        b: Annotated[str, Flag("", "B", "Its rival.")],
         *,
-        statistic: str | None = None,
-        measure: str | None = None,
-        epsilon: float | None = None,
-        criterion: str | None = None,
-        study: str | None = None,
-        datasets: Names = None,
-        sampler: str | None = None,
-        alpha: float = DEFAULT_ALPHA,
-        decimals: int | None = None,
-        scheme: str | None = None,
+        statistic: opt.Statistic = None,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        sampler: Annotated[
+            str | None, Flag("--sampler", "NAME", "Compare two learners under only this one.")
+        ] = None,
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        decimals: opt.Decimals = None,
+        scheme: opt.Scheme = None,
     ) -> "pd.DataFrame":
-        """Wins, ties, losses and Wilcoxon's test for `a` against `b`: two methods or criteria."""
-        with self._store.read() as connection:
-            rows = compare.compare(
-                connection,
-                a,
-                b,
-                statistic=statistic,
-                measure=measure,
-                epsilon=epsilon,
-                criterion=criterion,
-                study=study,
-                datasets=datasets,
-                sampler=sampler,
-                alpha=alpha,
-                decimals=decimals,
-                scheme=scheme,
-            )
-        return rows.to_frame()
+        """Count A's wins against B, with Wilcoxon's test.
 
+        alstab query compare dkm entropy --sampler qbag
+        """
+        return self._ask(compare.compare, locals())
+
+    @query("score_tables:intelligibility_tables")
     def intelligibility(
         self,
         *,
-        criterion: str | None = None,
-        baseline: str = "random",
-        study: str | None = None,
-        datasets: Names = None,
+        baseline: opt.BaselineSampler = costs.BASELINE,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
     ) -> "pd.DataFrame":
-        """How often a sampler's trees outgrow each leaf threshold, and the size ratio."""
-        with self._store.read() as connection:
-            rows = costs.intelligibility(
-                connection, criterion=criterion, baseline=baseline, study=study, datasets=datasets
-            )
-        return rows.to_frame()
+        """Show how often a sampler's trees outgrow a number of leaves.
 
+        alstab query intelligibility --learner dkm
+        """
+        return self._ask(costs.intelligibility, locals())
+
+    @query("score_tables:efficiency_tables")
     def efficiency(
         self,
         *,
-        criterion: str | None = None,
-        baseline: str = "random",
-        study: str | None = None,
-        datasets: Names = None,
+        baseline: opt.BaselineSampler = costs.BASELINE,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
     ) -> "pd.DataFrame":
-        """The labels that each sampler needs to reach the baseline's final error."""
-        with self._store.read() as connection:
-            rows = costs.efficiency(
-                connection, criterion=criterion, baseline=baseline, study=study, datasets=datasets
-            )
-        return rows.to_frame()
+        """Count the labels needed to reach the baseline's final error.
 
+        alstab query efficiency --learner dkm
+        """
+        return self._ask(costs.efficiency, locals())
+
+    @query("verdict_tables:claim_tables")
+    def claims(self, *, study: opt.Study = None) -> "pd.DataFrame":
+        """Say which published claims are reproduced.
+
+        alstab query claims --format markdown
+        """
+        return self._ask(claims.claims, locals())
+
+    @query("verdict_tables:verdict_tables")
     def verdicts(
         self,
         *,
-        baseline: str | None = None,
-        alpha: float = DEFAULT_ALPHA,
-        correction: str = "none",
-        tests: Names = None,
-        study: str | None = None,
-        datasets: Names = None,
+        baseline: opt.Baseline = None,
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        correction: opt.Correction = "none",
+        tests: opt.Tests = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
     ) -> "pd.DataFrame":
-        """Each method against a baseline (default: bagging), by tests on each dataset's folds."""
-        with self._store.read() as connection:
-            rows = folds.verdicts(
-                connection,
-                baseline=baseline,
-                alpha=alpha,
-                correction=correction,
-                tests=tests,
-                study=study,
-                datasets=datasets,
-            )
-        return rows.to_frame()
+        """Test methods against a baseline on each dataset's folds.
 
+        alstab query verdicts --alpha 0.01 --correction holm
+
+        Without a study, each dataset comes from the ensemble study with the most trees.
+        """
+        return self._ask(folds.verdicts, locals())
+
+    @query("verdict_tables:rejection_tables")
     def rejections(
-        self, *, alpha: float = DEFAULT_ALPHA, study: str | None = None
+        self, *, alpha: opt.Alpha = DEFAULT_ALPHA, study: opt.Study = None
     ) -> "pd.DataFrame":
-        """Each test's Type I error and power in a null study, with 95% intervals."""
-        with self._store.read() as connection:
-            rows = folds.rejections(connection, alpha=alpha, study=study)
-        return rows.to_frame()
+        """Show each test's measured Type I error and power.
 
-    def claims(self, *, study: str | None = None) -> "pd.DataFrame":
-        """The published claims, each with our figure, its rule and a verdict."""
-        with self._store.read() as connection:
-            rows = claims.claims(connection, study=study)
-        return rows.to_frame()
+        alstab query rejections --alpha 0.01
+        """
+        return self._ask(folds.rejections, locals())
+
+    @query("tree_tables:rule_tables")
+    def rules(
+        self,
+        *,
+        epsilon: opt.Epsilon = 0.0,
+        min_share: Annotated[
+            float, Flag("--min-share", "SHARE", "Of the runs, and two at least. 0 lists all.")
+        ] = rules.DEFAULT_MIN_SHARE,
+        iteration: opt.Iteration = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+    ) -> "pd.DataFrame":
+        """List the rules that recur across runs.
+
+        alstab query rules --dataset wdbc --sampler qbag --epsilon 5
+        """
+        return self._ask(rules.rules, locals())
+
+    @query("tree_tables:split_tables")
+    def splits(
+        self,
+        *,
+        epsilon: opt.Epsilon = 0.0,
+        iteration: opt.Iteration = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+    ) -> "pd.DataFrame":
+        """Show how often each column and threshold is used.
+
+        alstab query splits --dataset wdbc --sampler qbag --epsilon 5
+        """
+        return self._ask(rules.splits, locals())

@@ -1,22 +1,27 @@
 """The HTML report from Python."""
 
 from pathlib import Path
+from typing import Annotated
 
+from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.report.files import REPORT_ENDINGS, Destination, checked_path, write_whole
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
+from alstab.flags import Flag
+from alstab.report.files import REPORT_ENDINGS, checked_path, write_whole
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA
 
 
 class Reporting(WarehouseBase):
     def report(
         self,
-        path: Destination = "report.html",
+        path: Annotated[
+            opt.Place, Flag("--output -o", "FILE", "Ends in .html.", Path)
+        ] = "report.html",
         *,
-        study: str | None = None,
-        datasets: Names = None,
-        alpha: float = DEFAULT_ALPHA,
-        epsilon: float | None = None,
-        title: str | None = None,
+        study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None,
+        datasets: opt.Datasets = None,
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        epsilon: opt.AnyEpsilon = None,
+        title: Annotated[str | None, Flag("--title", "TEXT", "The page's heading.")] = None,
     ) -> Path:
         """Write one self-contained HTML page on every study, or on the one named. Returns `path`.
 

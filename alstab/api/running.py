@@ -1,13 +1,17 @@
 """Running studies from Python."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from alstab import registry
+from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
+from alstab.checks import as_list
+from alstab.flags import Flag
+from alstab.kinds import RUNNABLE
+from alstab.warehouse.queries.arguments import Names
 
 if TYPE_CHECKING:
-    from alstab.sampling.sampler import Sampler
     from alstab.worker.running import RunSummary
 
 # With the classes to set against the rest, so that DKM can run on each.
@@ -21,16 +25,13 @@ _DEMO_DATASETS = {
 }
 
 
-def as_list(value: Any) -> list[Any]:
-    """One name or several."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-
-
 class Running(WarehouseBase):
     def demo(
-        self, *, runs: int = 5, jobs: int | None = None, progress: bool = False
+        self,
+        *,
+        runs: Annotated[int, Flag("--runs", "N", "The paper has 25.")] = 5,
+        jobs: opt.Jobs = None,
+        progress: bool = False,
     ) -> "RunSummary":
         """Add six built-in datasets and run the active study on them, with no network."""
         from alstab.data.builtin import load_builtin
@@ -43,28 +44,51 @@ class Running(WarehouseBase):
 
     def run(
         self,
-        kind: str | None = None,
+        kind: Annotated[
+            str | None,
+            Flag("", "KIND", f"{', '.join(RUNNABLE)}. A new study is active unless told."),
+        ] = None,
         *,
-        study: str | None = None,
-        datasets: str | Sequence[str] | None = None,
-        samplers: "str | Sampler | Sequence[str | Sampler] | None" = None,
-        ensembles: str | Sequence[str] | None = None,
-        perturbations: str | Sequence[str] | None = None,
-        criteria: str | Sequence[str] | None = None,
-        runs: int | None = None,
-        trials: int | None = None,
-        seed: int | None = None,
-        jobs: int | None = None,
-        scheduler: str | None = None,
-        wait: float = 60.0,
-        dry_run: bool = False,
+        study: Annotated[str | None, Flag("--study", "NAME", "Its name, if not its kind.")] = None,
+        datasets: opt.Datasets = None,
+        samplers: Annotated[
+            Any, Flag("--sampler", "NAME", f"Active: {opt.one_of(registry.SAMPLERS)}", opt.SEVERAL)
+        ] = None,
+        ensembles: Annotated[
+            Names,
+            Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", opt.SEVERAL),
+        ] = None,
+        perturbations: Annotated[
+            Names,
+            Flag(
+                "--perturbation",
+                "NAME",
+                f"Resample: {', '.join(registry.PERTURBATIONS)}.",
+                opt.SEVERAL,
+            ),
+        ] = None,
+        learners: opt.Learners = None,
+        criteria: opt.Criteria = None,
+        runs: Annotated[int | None, Flag("--runs", "N", "Active, resample: 25 at first.")] = None,
+        trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None,
+        seed: opt.Seed = None,
+        jobs: opt.Jobs = None,
+        scheduler: Annotated[
+            str | None, Flag("--scheduler", "ADDRESS", "Compute on this Dask cluster.")
+        ] = None,
+        wait: Annotated[
+            float, Flag("--wait", "SECONDS", "How long to wait for a warehouse that is in use.")
+        ] = 60.0,
+        dry_run: Annotated[
+            bool, Flag("--dry-run", "", "State the size of the job, and stop.")
+        ] = False,
         progress: bool = False,
         **settings: Any,
     ) -> "RunSummary":
         """Compute what is missing from a study, as `alstab run` does.
 
-        `kind` is active, ensembles, resample or null. `settings` are the command's other flags,
-        such as `max_batch=200`. If any unit fails, AlstabError is raised once the rest are stored.
+        A learner is a name, an object or {name: object}. `settings` are the command's other flags,
+        such as `max_batch=200`. If any run fails, AlstabError is raised once the rest are stored.
         """
         from alstab.worker.progress import Display
         from alstab.worker.request import Request
@@ -81,10 +105,12 @@ class Running(WarehouseBase):
             kind=kind,
             study=study,
             datasets=as_list(datasets),
-            criteria=as_list(criteria),
+            learners=[*as_list(criteria), *as_list(learners)],
             seed=seed,
             settings=settings,
-            extent={name: value for name, value in given.items() if value not in (None, [])},
+            extent={
+                name: value for name, value in given.items() if value is not None and value != []
+            },
         )
         with Display(dry_run) if progress else Listener() as listener:
             return run(

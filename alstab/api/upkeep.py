@@ -1,15 +1,16 @@
 """Looking after a warehouse."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.api.running import as_list
+from alstab.checks import as_list
 from alstab.errors import AlstabError
+from alstab.flags import Flag
+from alstab.warehouse.queries.arguments import Names
 from alstab.warehouse.rows import Rows
-from alstab.warehouse.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,20 +21,27 @@ class Upkeep(WarehouseBase):
         """One row per `item`: a dataset, a study, something unfinished, a failure, the spool."""
         from alstab.warehouse.upkeep.status import status
 
-        return status(self._store).to_frame()
+        return self._deliver(status(self._store))
 
-    def check(self) -> "pd.DataFrame":
-        """Verify the warehouse. It is sound if `check()["passed"].all()`."""
+    def check(self, *, starting: Callable[[str], None] | None = None) -> "pd.DataFrame":
+        """Verify the warehouse. It is sound if `check()["passed"].all()`.
+
+        `starting` hears the name of each check as it begins.
+        """
         from alstab.warehouse.upkeep.checking.verdicts import check
 
-        return check(self._store).to_frame()
+        return self._deliver(check(self._store, starting))
 
     def remove(
         self,
         *,
-        study: str | None = None,
-        datasets: str | Sequence[str] | None = None,
-        dry_run: bool = False,
+        study: Annotated[
+            str | None, Flag("--study", "NAME", "The study, with its results.")
+        ] = None,
+        datasets: Annotated[
+            Names, Flag("--dataset", "NAME", "The dataset, with its results.", opt.SEVERAL)
+        ] = None,
+        dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False,
     ) -> "pd.DataFrame":
         """Delete a study, or datasets with their results, at once. Returns what went.
 
@@ -41,17 +49,19 @@ class Upkeep(WarehouseBase):
         """
         from alstab.warehouse.upkeep.remove import remove
 
-        return remove(self._store, study, as_list(datasets), dry_run=dry_run).to_frame()
+        return self._deliver(remove(self._store, study, as_list(datasets), dry_run=dry_run))
 
     def export(
         self,
-        folder: str | os.PathLike[str],
+        folder: Annotated[opt.Place, Flag("", "FOLDER", "It gets a file for each view.", Path)],
         *,
-        format: str = "parquet",
-        views: str | Sequence[str] | None = None,
-        study: str | None = None,
-        datasets: str | Sequence[str] | None = None,
-        replace: bool = False,
+        format: Annotated[
+            str, Flag("--format", "", "The kind of file.", choices=("parquet", "csv"))
+        ] = "parquet",
+        views: Annotated[Names, Flag("--view", "NAME", "Only this view.", opt.SEVERAL)] = None,
+        study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None,
+        datasets: opt.Datasets = None,
+        replace: Annotated[bool, Flag("--replace", "", "Write over an earlier export.")] = False,
     ) -> "pd.DataFrame":
         """Write the public views as `parquet` or `csv` files. Returns a row for each file."""
         from alstab.warehouse.upkeep.exporting import export
@@ -66,13 +76,19 @@ class Upkeep(WarehouseBase):
                 datasets=as_list(datasets),
                 replace=replace,
             )
-        return rows.to_frame()
+        return self._deliver(rows)
 
-    def merge(self, *others: str | os.PathLike[str]) -> "pd.DataFrame":
+    def merge(
+        self,
+        *others: Annotated[
+            opt.Place, Flag("", "OTHER...", "Warehouses, which are only read.", list[Path])
+        ],
+    ) -> "pd.DataFrame":
         """Take in other warehouses, which are only read. Returns a row for each.
 
         Each is merged wholly, or, if it conflicts with this one, not at all.
         """
+        from alstab.warehouse.store import Store
         from alstab.warehouse.upkeep.merging.joining import merge
         from alstab.warehouse.upkeep.status import spool_note
         from alstab.worker.request import arranged
@@ -84,4 +100,4 @@ class Upkeep(WarehouseBase):
             raise AlstabError(f"There is no warehouse at {absent[0]}, and nothing was merged.")
         records = [merge(self._store, source, arranged) for source in sources]
         notes = [f"Not merged yet: {note}" for note in map(spool_note, sources) if note]
-        return Rows(list(records[0]), records, notes).to_frame()
+        return self._deliver(Rows(list(records[0]), records, notes))

@@ -1,17 +1,10 @@
 """The settings that every learner is given. A learner ignores those that it has no use for."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from alstab import checks
+from alstab.flags import setting
 from alstab.trees.options import TreeOptions
-
-
-def setting(default: Any, help: str, metavar: str = "", flag: str = "", **facts: Any) -> Any:
-    """A setting with its flag's help. One that `is_later` than the first release is stored only
-    when it is set, so that a study's stored settings stay as they were.
-    """
-    return field(default=default, metadata={"help": help, "metavar": metavar, "flag": flag} | facts)
 
 
 @dataclass(frozen=True)

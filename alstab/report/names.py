@@ -1,22 +1,14 @@
 """What figures and the report call each statistic."""
 
+from alstab.metrics import STATISTICS
 from alstab.report.layout import Record, p_text
 
 COMPARISON = ("statistic", "measure", "epsilon")
 
-_STATISTICS = {
-    "error": "Error",
-    "size": "Leaves",
-    "score": "Score",
-    "prevstab": "PrevStab",
-    "finalstab": "FinalStab",
-    "runstab": "RunStab",
-}
-
 
 def statistic_label(record: Record) -> str:
     """Such as `RunStab (regions, ε = 5)`."""
-    name = _STATISTICS[record["statistic"]]
+    name = STATISTICS[record["statistic"]].label
     if record["measure"] == "region":
         return f"{name} (regions, ε = {record['epsilon']:g})"
     return f"{name} ({record['measure']})" if record["measure"] else name

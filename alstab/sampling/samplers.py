@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from alstab import checks
+from alstab import plugins
 from alstab.errors import AlstabError
+from alstab.registry import SAMPLERS
 from alstab.sampling.sampler import Round, Sampler, evenness
 from alstab.trees.compiling import Array
 
@@ -72,14 +73,13 @@ class Uncertainty(Sampler):
         return evenness(state.probabilities(state.tree))
 
 
-SAMPLERS = {kind.name: kind() for kind in (Random, QBag, QBoost, BootLV, Uncertainty)}
-
-
-def find_sampler(sampler: str | Sampler) -> Sampler:
-    """A built-in sampler by its name, or a user's own."""
+def find_sampler(given: str | Sampler) -> Sampler:
+    """A built-in sampler by its name, or a user's own: the object, or `module:object`."""
+    sampler = plugins.find("sampler", given, SAMPLERS) if isinstance(given, str) else given
     if not isinstance(sampler, Sampler):
-        checks.choice("sampler", sampler, list(SAMPLERS))
-        return SAMPLERS[sampler]
-    if not isinstance(getattr(sampler, "name", None), str) or sampler.name in ("", *SAMPLERS):
+        raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(sampler).__name__}.")
+    name = getattr(sampler, "name", None)
+    home = f"{type(sampler).__module__}:{type(sampler).__name__}"
+    if not isinstance(name, str) or not name or SAMPLERS.get(name, home) != home:
         raise AlstabError(f"Give {type(sampler).__name__} a `name` that no built-in sampler has.")
     return sampler

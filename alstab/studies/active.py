@@ -4,18 +4,22 @@ import math
 
 import numpy as np
 
+from alstab import registry
 from alstab.data.dataset import Dataset
 from alstab.errors import listing
+from alstab.kinds import KINDS
+from alstab.learners.growing import committee_of, grower_of
+from alstab.learners.learner import Learner
 from alstab.sampling.picking import choose
 from alstab.sampling.sampler import Round
-from alstab.sampling.samplers import SAMPLERS, find_sampler
+from alstab.sampling.samplers import find_sampler
 from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.experiment import Method, Size, TreeExperiment
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ActiveSettings
 from alstab.studies.splitting import share_of
-from alstab.trees.c45 import C45
+from alstab.trees.committees import kernel_seed
 
 _MANY_ITERATIONS = 300
 
@@ -23,10 +27,11 @@ _MANY_ITERATIONS = 300
 class Active(TreeExperiment[ActiveSettings]):
     """A run labels the pool batch by batch, and keeps the tree grown before and after each."""
 
-    settings_type = ActiveSettings
-    methods = tuple(SAMPLERS)
-    method_word = "sampler"
-    suite = "dwyer-holte"
+    kind = KINDS["active"]
+
+    @classmethod
+    def default_methods(cls, settings: ActiveSettings) -> tuple[str, ...]:
+        return registry.PAPER_SAMPLERS
 
     def prepare(self, dataset: Dataset) -> None:
         settings = self.settings
@@ -63,23 +68,33 @@ class Active(TreeExperiment[ActiveSettings]):
         cells = (self.initial + self.budget / 2) * len(self.problem.attributes)
         return Size(trees, trees * cells)
 
-    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
+    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
         sampler = find_sampler(method)
-        learner = C45(self.problem.coded, self.settings.tree_options(criterion))
+        grower = grower_of(learner, self.problem.table, self.settings)
+        committee = committee_of(learner, self.problem.table, self.settings)
+        seeds = stream(self.seed, "learner", sampler.name, run)
         added = stream(self.seed, "initial", run).permutation(self.training)[: self.initial]
         rng = stream(self.seed, "sampler", sampler.name, run)
         is_labelled = np.zeros(len(self.problem.examples), dtype=bool)
         final = self.initial + self.budget
-        trees = []
+        trees, tree = [], None
         while True:
             is_labelled[added] = True
             labelled = np.flatnonzero(is_labelled)
-            tree = learner.fit(labelled)
+            pool = self.training[~is_labelled[self.training]]
+            seed = kernel_seed(seeds)
+            tree = grower.fit(labelled, pool=pool, previous=tree, seed=seed)
             trees.append(Measured(tree, len(labelled), added))
             if len(labelled) == final:
                 return tree_tables(self.problem, self.evaluation, trees)
-            pool = self.training[~is_labelled[self.training]]
+            guide = tree if committee is None else committee.fit(labelled, seed=seed)
             state = Round(
-                learner, self.problem.cells, labelled, pool, tree, self.settings.committee, rng
+                committee or grower,
+                self.problem.cells,
+                labelled,
+                pool,
+                guide,
+                self.settings.committee,
+                rng,
             )
             added = pool[choose(sampler, state, min(self.batch, final - len(labelled)))[0]]

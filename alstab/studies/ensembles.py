@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.kinds import KINDS
+from alstab.learners.learner import Learner
 from alstab.studies.artifacts import Artifacts
 from alstab.studies.experiment import Experiment, Method, Size, check_usable, name_of
 from alstab.studies.seeds import stream
@@ -22,12 +24,8 @@ _MANY_CELLS = 50_000_000
 class Ensembles(Experiment[EnsembleSettings]):
     """A run is one fold. All classes and unknown values are kept; member trees are not."""
 
-    settings_type = EnsembleSettings
-    methods = tuple(ENSEMBLES)
-    method_word = "ensemble"
-    runs_word = "folds"
+    kind = KINDS["ensembles"]
     runs = len(FOLDS)
-    suite = "ensembles"
 
     def prepare(self, dataset: Dataset) -> None:
         self._dataset = dataset
@@ -56,12 +54,12 @@ class Ensembles(Experiment[EnsembleSettings]):
         effort = (recipe.tried(attributes) or attributes) + 3
         return Size(trees, trees * _MEAN_TRAINING_SHARE * len(self._examples) * effort)
 
-    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
+    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
         recipe, fold = ENSEMBLES[name_of(method)], FOLDS[run - 1]
         is_held = in_fold(self._labels, fold, self.seed)
         training, held = self._examples[~is_held], self._examples[is_held]
         rng = stream(self.seed, "ensemble", recipe.stream or name_of(method), run)
-        options = self.settings.tree_options(criterion)
+        options = self.settings.tree_options(learner.name)
         members = recipe.grow(self._coded, training, options, self.settings.trees, rng)
         predicted = count_votes(members, self._coded, held).argmax(axis=1)
         row = fold._asdict() | {"examples": held, "predicted": predicted}

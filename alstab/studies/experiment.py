@@ -1,21 +1,24 @@
 """What the worker needs to know about a kind of study."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from alstab import registry
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
+from alstab.kinds import Kind
+from alstab.learners.learner import Learner
+from alstab.learners.settings import Settings
 from alstab.sampling.sampler import Sampler
 from alstab.studies.artifacts import Artifacts, split_table
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
-from alstab.studies.settings import Settings, StabilitySettings
+from alstab.studies.settings import StabilitySettings
 from alstab.studies.splitting import hold_out
 from alstab.trees.compiling import Array
-from alstab.trees.options import CRITERIA
 
 FEWEST_ROWS = 10
 
@@ -41,13 +44,10 @@ class Experiment(ABC, Generic[_S]):
     A result follows from the dataset, the settings, the seed and the arguments of `compute` alone.
     """
 
-    settings_type: ClassVar[type[Any]]
-    methods: ClassVar[tuple[str, ...]]
-    method_word: ClassVar[str] = "method"
-    runs_word: ClassVar[str] = "runs"
-    criteria: ClassVar[tuple[str, ...]] = ("entropy",)  # by default
+    kind: ClassVar[Kind]
+    learners: ClassVar[tuple[str, ...]] = ("entropy",)  # by default
+    takes_any_learner: ClassVar[bool] = False
     runs: ClassVar[int]  # by default
-    suite: ClassVar[str | None] = None  # whose datasets come to this kind by default
     uses_datasets: ClassVar[bool] = True
 
     class_count = 2
@@ -61,11 +61,11 @@ class Experiment(ABC, Generic[_S]):
 
     @classmethod
     def default_methods(cls, settings: _S) -> tuple[str, ...]:
-        return cls.methods
+        return cls.known_methods(settings)
 
     @classmethod
     def known_methods(cls, settings: _S) -> tuple[str, ...]:
-        return cls.methods
+        return cls.kind.methods
 
     def prepare(self, dataset: Dataset) -> None:
         """Take in the dataset, or raise AlstabError if this kind of study cannot use it."""
@@ -86,13 +86,14 @@ class Experiment(ABC, Generic[_S]):
     def size(self, method: Method) -> Size: ...
 
     @abstractmethod
-    def compute(self, method: Method, criterion: str, run: int) -> Artifacts: ...
+    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts: ...
 
 
 class TreeExperiment(Experiment[_T]):
     """A study that stores single trees, measured on one stratified evaluation set."""
 
-    criteria = CRITERIA
+    learners = registry.PAPER_LEARNERS
+    takes_any_learner = True
     runs = 25
 
     def divide(self, problem: Problem, strata: Array, left_out: str = "") -> None:

@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.data.dataset import Attribute
+from alstab.kinds import KINDS
+from alstab.learners.learner import Learner
 from alstab.studies.artifacts import Artifacts
 from alstab.studies.experiment import Experiment, Method, Size
 from alstab.studies.seeds import stream
@@ -24,9 +26,7 @@ class Null(Experiment[NullSettings]):
     and, with no advantage, identically distributed, so the true errors are equal by symmetry.
     """
 
-    settings_type = NullSettings
-    methods = ("c45",)
-    runs_word = "trials"
+    kind = KINDS["null"]
     runs = 2000
     uses_datasets = False
 
@@ -34,7 +34,7 @@ class Null(Experiment[NullSettings]):
         trees = len(FOLDS) * (len(self.settings.advantages) + 1)
         return Size(trees, trees * self.settings.rows * len(_BLOCK))
 
-    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
+    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
         settings = self.settings
         rng = stream(self.seed, "trial", run)
         labels = rng.integers(2, size=settings.rows)
@@ -44,10 +44,10 @@ class Null(Experiment[NullSettings]):
 
         def errors(cells: Array) -> list[int]:
             data = code(cells, _BLOCK, labels, class_count=2)
-            learner = C45(data, settings.tree_options(criterion))
+            grower = C45(data, settings.tree_options(learner.name))
             counts = []
             for is_held in held_out:
-                tree = learner.fit(np.flatnonzero(~is_held))
+                tree = grower.fit(np.flatnonzero(~is_held))
                 predicted = predict(tree, data, np.flatnonzero(is_held))
                 counts.append(int((predicted != labels[is_held]).sum()))
             return counts

@@ -1,33 +1,40 @@
 """Trees on perturbed samples of one table, or on each of its batches."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.errors import AlstabError, listing, unknown_name
+from alstab.kinds import KINDS
+from alstab.learners.growing import grower_of
+from alstab.learners.learner import Learner
 from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.experiment import FEWEST_ROWS, Method, Size, TreeExperiment, name_of
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
-from alstab.studies.settings import ResampleSettings
+from alstab.studies.settings import ResampleSettings, as_stored
 from alstab.studies.splitting import share_of
-from alstab.trees.c45 import C45
-from alstab.trees.committees import bootstrap
+from alstab.trees.committees import bootstrap, kernel_seed
 from alstab.trees.compiling import Array
 
 BY_GROUP = "by"
-# These grow two trees a run, and PrevStab compares the two. The others grow one, for RunStab.
-PAIRED = ("halves", "one-row")
+_GROWING_BATCHES = 6
+# These grow several trees a run, for PrevStab to compare. The others grow one, for RunStab.
+_TREES_IN_A_RUN = {"halves": 2, "one-row": 2, "growing": 1 + _GROWING_BATCHES}
 
 
 def study_name(settings: Mapping[str, Any]) -> str:
     """Where `stability` keeps its trees: other settings are another study, and no conflict."""
-    usual = asdict(ResampleSettings()) | {"seed": 0}
-    unusual = sorted((key, value) for key, value in settings.items() if value != usual[key])
-    return "-".join(["resample", *(f"{key.replace('_', '-')}-{value}" for key, value in unusual)])
+    usual = as_stored(ResampleSettings(), in_full=True) | {"seed": 0}
+    given = as_stored(ResampleSettings(**{k: v for k, v in settings.items() if k != "seed"}))
+    words = ["resample"]
+    for key, value in sorted((given | {"seed": settings["seed"]}).items()):
+        if value != usual[key]:
+            shown = {"balance": "", "prefer": "-" + "-".join(given.get("prefer", ()))}
+            words.append(key.replace("_", "-") + shown.get(key, f"-{settings[key]}"))
+    return "-".join(words)
 
 
 def group_names(dataset: Dataset, column: str) -> list[str]:
@@ -44,9 +51,7 @@ def _spelled(value: float, declared: tuple[str, ...] | None) -> str:
 class Resample(TreeExperiment[ResampleSettings]):
     """Rows with unknown values are kept."""
 
-    settings_type = ResampleSettings
-    methods = ("bootstrap", "subsample", *PAIRED)
-    method_word = "perturbation"
+    kind = KINDS["resample"]
 
     @classmethod
     def default_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
@@ -54,7 +59,7 @@ class Resample(TreeExperiment[ResampleSettings]):
 
     @classmethod
     def known_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
-        return cls.methods if settings.by is None else (BY_GROUP,)
+        return cls.kind.methods if settings.by is None else (BY_GROUP,)
 
     def prepare(self, dataset: Dataset) -> None:
         examples = np.flatnonzero(dataset.labels != UNLABELLED)
@@ -98,17 +103,20 @@ class Resample(TreeExperiment[ResampleSettings]):
         return self._group_names
 
     def size(self, method: Method) -> Size:
-        trees = 2 if method in PAIRED else 1
+        trees = _TREES_IN_A_RUN.get(name_of(method), 1)
         return Size(trees, trees * len(self.training) * len(self.problem.attributes))
 
-    def compute(self, method: Method, criterion: str, run: int) -> Artifacts:
-        learner = C45(self.problem.coded, self.settings.tree_options(criterion))
-        trees, earlier = [], np.empty(0, dtype=np.intp)
+    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
+        grower = grower_of(learner, self.problem.table, self.settings)
+        seeds = stream(self.seed, "learner", name_of(method), run)
+        trees, earlier, tree = [], np.empty(0, dtype=np.intp), None
         for sample in self._samples(name_of(method), run):
             added = sample[~np.isin(sample, earlier)]
-            trees.append(
-                Measured(learner.fit(*np.unique(sample, return_counts=True)), len(sample), added)
-            )
+            # A tree on other rows altogether is a fresh start, and not an update.
+            previous = tree if len(added) < len(sample) else None
+            rows, repeats = np.unique(sample, return_counts=True)
+            tree = grower.fit(rows, repeats, previous=previous, seed=kernel_seed(seeds))
+            trees.append(Measured(tree, len(sample), added))
             earlier = sample
         return tree_tables(self.problem, self.evaluation, trees)
 
@@ -122,5 +130,8 @@ class Resample(TreeExperiment[ResampleSettings]):
         shuffled = rng.permutation(rows)
         if method == "halves":
             return np.array_split(shuffled, 2)
+        if method == "growing":
+            ends = np.linspace(max(len(rows) / 4, 1), len(rows), 1 + _GROWING_BATCHES)
+            return [shuffled[: round(end)] for end in ends]
         kept = min(max(share_of(len(rows), self.settings.subsample_share), 1), len(rows) - 1)
         return [shuffled[:kept]] + ([shuffled[: kept + 1]] if method == "one-row" else [])

@@ -1,66 +1,63 @@
 """The settings of each kind of study. They are stored with it, and fixed for its life."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
-from alstab import checks
+from alstab import checks, metrics
 from alstab.errors import AlstabError
-from alstab.trees.options import TreeOptions
+from alstab.flags import setting
+from alstab.learners.settings import Settings
 
 _LARGEST_COMMITTEE = 10_000
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Those of the learner, which every study has."""
-
-    min_cases: int = 2
-    confidence: float = 0.25
-    prune: bool = True
-    gain_ratio: bool | None = None
-    dkm_penalty: float = 1.0
-
-    def __post_init__(self) -> None:
-        self.tree_options("entropy")
-
-    def tree_options(self, criterion: str) -> TreeOptions:
-        return TreeOptions(
-            criterion=criterion,
-            gain_ratio=self.gain_ratio,
-            min_cases=self.min_cases,
-            confidence=self.confidence,
-            prune=self.prune,
-            dkm_penalty=self.dkm_penalty,
-        )
 
 
 @dataclass(frozen=True)
 class StabilitySettings(Settings):
     """Those of the studies that compare single trees on a held-out set."""
 
-    evaluation_share: float = 1 / 3
-    epsilons: tuple[float, ...] = (0.0, 5.0, 10.0)
+    evaluation_share: float = setting(1 / 3, "The rows that are held out.", "SHARE")
+    epsilons: tuple[float, ...] = setting(
+        metrics.DEFAULT_EPSILONS, "Store scores at this epsilon.", "PERCENT", "--epsilon"
+    )
+    statistics: tuple[str, ...] = setting(
+        (), "Store this statistic too.", "NAME", "--statistic", is_later=True
+    )
+    measures: tuple[str, ...] = setting(
+        (), "Store this measure too.", "NAME", "--measure", is_later=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("evaluation_share", self.evaluation_share, above=0, below=1)
+        object.__setattr__(self, "epsilons", checks.as_list(self.epsilons))
         if not self.epsilons:
             raise AlstabError("epsilons must hold at least one value, such as 0.")
         for epsilon in self.epsilons:
             checks.number("epsilon", epsilon, at_least=0)
         object.__setattr__(self, "epsilons", tuple(sorted(set(map(float, self.epsilons)))))
+        computable = metrics.of_families("predictions", "shape", "stability")
+        self._keep_unusual("statistics", computable, metrics.USUAL_STATISTICS)
+        self._keep_unusual("measures", metrics.MEASURES, metrics.USUAL_MEASURES)
+
+    def _keep_unusual(self, name: str, known: tuple[str, ...], usual: tuple[str, ...]) -> None:
+        asked = checks.as_list(getattr(self, name))
+        for one in asked:
+            checks.choice(name.removesuffix("s"), one, known)
+        object.__setattr__(self, name, tuple(n for n in known if n in asked and n not in usual))
 
 
 @dataclass(frozen=True)
 class ActiveSettings(StabilitySettings):
     """The protocol of Dwyer & Holte (2007)."""
 
-    max_unknown: float = 0.1
-    initial_share: float = 0.15
-    batch_share: float = 0.02
-    min_batch: int = 10
-    max_batch: int = 50
-    pool_share: float = 2 / 3
-    committee: int = 10
+    max_unknown: float = setting(0.1, "Drop a column with more unknown values.", "SHARE")
+    initial_share: float = setting(0.15, "The training rows that are labelled at first.", "SHARE")
+    batch_share: float = setting(0.02, "A batch, as a share of all rows.", "SHARE")
+    min_batch: int = setting(10, "The fewest rows in a batch.", "N")
+    max_batch: int = setting(50, "The most rows in a batch. Raise it for a large table.", "N")
+    pool_share: float = setting(2 / 3, "How much of the pool is labelled in all.", "SHARE")
+    committee: int = setting(10, "Trees in a sampler's committee.", "N")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,8 +72,8 @@ class ActiveSettings(StabilitySettings):
 
 @dataclass(frozen=True)
 class ResampleSettings(StabilitySettings):
-    subsample_share: float = 0.8
-    by: str | None = None
+    subsample_share: float = setting(0.8, "The rows in a subsample.", "SHARE")
+    by: str | None = setting(None, "Grow one tree for each value of this column.", "COL")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -85,7 +82,7 @@ class ResampleSettings(StabilitySettings):
 
 @dataclass(frozen=True)
 class SuggestSettings(Settings):
-    committee: int = 10
+    committee: int = setting(10, "Trees in a sampler's committee.", "N")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,9 +90,19 @@ class SuggestSettings(Settings):
 
 
 @dataclass(frozen=True)
-class EnsembleSettings(Settings):
+class _PlainC45Settings(Settings):
+    """For the studies whose trees are C4.5's, just as it grows them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.balance or self.max_leaves or self.prefer:
+            raise AlstabError("This kind of study takes no --balance, --max-leaves or --prefer.")
+
+
+@dataclass(frozen=True)
+class EnsembleSettings(_PlainC45Settings):
     prune: bool = False
-    trees: int = 1000
+    trees: int = setting(1000, "Trees in an ensemble.", "N")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,12 +110,14 @@ class EnsembleSettings(Settings):
 
 
 @dataclass(frozen=True)
-class NullSettings(Settings):
+class NullSettings(_PlainC45Settings):
     """Learner B's class means are +-separation, and A's +-(separation + advantage)."""
 
-    rows: int = 300
-    separation: float = 0.45
-    advantages: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
+    rows: int = setting(300, "Rows in a trial.", "N")
+    separation: float = setting(0.45, "The class means are X and -X.", "X")
+    advantages: tuple[float, ...] = setting(
+        (0.0, 0.05, 0.1, 0.15, 0.2, 0.3), "Added to one learner's class means.", "X", "--advantage"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -117,3 +126,15 @@ class NullSettings(Settings):
         for advantage in self.advantages:
             checks.number("advantage", advantage, at_least=0, at_most=100)
         object.__setattr__(self, "advantages", tuple(sorted({0.0, *map(float, self.advantages)})))
+
+
+def as_stored(settings: Settings, *, in_full: bool = False) -> dict[str, Any]:
+    """As JSON holds them. A setting that a stored study lacks has its default."""
+    unset = [
+        entry.name
+        for entry in fields(settings)
+        if entry.metadata.get("is_later") and getattr(settings, entry.name) == entry.default
+    ]
+    kept = {name: value for name, value in asdict(settings).items() if in_full or name not in unset}
+    stored: dict[str, Any] = json.loads(json.dumps(kept, default=checks.plain))
+    return stored

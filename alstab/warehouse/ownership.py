@@ -1,22 +1,44 @@
-"""Deletes a dataset or a study, with everything that was computed from it."""
+"""Which tables belong to a series, a study or a dataset, and deleting one with all that it owns.
 
-from alstab.warehouse.rows import Connection
-from alstab.warehouse.scoring import CACHES
+The columns say so: a table belongs to the first of those that it has the key of.
+"""
 
-UNIT_TABLES = ("stored_folds", "stored_regions", "stored_trees", "stored_trial_folds")
-# In each of these, the last table owns the rows of the others.
-SERIES_TABLES = (*CACHES, *UNIT_TABLES, "stored_failures", "stored_units", "stored_series")
-STUDY_TABLES = ("stored_imported_scores", "stored_studies")
-DATASET_TABLES = ("stored_attributes", "stored_labels", "stored_values", "stored_datasets")
+from alstab.warehouse.rows import Connection, column
+
+_REGISTERS = {
+    "series_id": "stored_series",
+    "study_id": "stored_studies",
+    "dataset_id": "stored_datasets",
+}
+
+
+def _tables_with(connection: Connection, name: str) -> list[str]:
+    return column(
+        connection,
+        f"select table_name from duckdb_columns() where column_name = '{name}'"
+        " and database_name = current_database() and schema_name = 'main'"
+        " and table_name similar to '(stored|cached)_[a-z_]+' order by all",
+    )
+
+
+def owned_tables(connection: Connection, key: str) -> list[str]:
+    """Those with this key and none of the others, and last the table that lists the owners."""
+    others = {
+        table for other in _REGISTERS if other != key for table in _tables_with(connection, other)
+    }
+    taken = {*others, *_REGISTERS.values()}
+    return [*(name for name in _tables_with(connection, key) if name not in taken), _REGISTERS[key]]
+
+
+def unit_tables(connection: Connection) -> list[str]:
+    """Those that hold what a run computed."""
+    logs = ("stored_failures", "stored_units")
+    return [name for name in _tables_with(connection, "run") if name not in logs]
 
 
 def remove_series(connection: Connection, condition: str) -> None:
     """Delete the series that meet a condition on `stored_series`, with their results."""
-    for table in SERIES_TABLES:
-        connection.execute(
-            f"delete from {table}"
-            f" where series_id in (select series_id from stored_series where {condition})"
-        )
+    _delete(connection, "series_id", f"in (select series_id from stored_series where {condition})")
 
 
 def remove_results(connection: Connection, condition: str) -> None:
@@ -27,11 +49,14 @@ def remove_results(connection: Connection, condition: str) -> None:
 
 def remove_dataset(connection: Connection, dataset_id: int) -> None:
     remove_results(connection, f"dataset_id = {dataset_id}")
-    for table in DATASET_TABLES:
-        connection.execute(f"delete from {table} where dataset_id = {dataset_id}")
+    _delete(connection, "dataset_id", f"= {dataset_id}")
 
 
 def remove_study(connection: Connection, study_id: int) -> None:
     remove_results(connection, f"study_id = {study_id}")
-    for table in STUDY_TABLES:
-        connection.execute(f"delete from {table} where study_id = {study_id}")
+    _delete(connection, "study_id", f"= {study_id}")
+
+
+def _delete(connection: Connection, key: str, test: str) -> None:
+    for table in owned_tables(connection, key):
+        connection.execute(f"delete from {table} where {key} {test}")

@@ -49,7 +49,8 @@ def series_keys(connection: Connection) -> dict[int, str]:
         """
         select
             s.series_id, y.name, y.kind, y.seed, y.settings, d.name, d.digest,
-            case when p.study_id is not null then list_sort(d.positive) end, s.method, s.criterion
+            case when p.study_id is not null then list_sort(d.positive) end, s.method,
+            concat(s.criterion, s.fingerprint)
         from stored_series as s
         join stored_studies as y using (study_id)
         left join stored_datasets as d using (dataset_id)
@@ -66,6 +67,7 @@ def plan_series(
     method: str,
     criterion: str,
     runs: int,
+    fingerprint: str | None = None,
 ) -> int:
     """Register a series, or change how many runs it is to have. Returns its id."""
     series_id: int | None = scalar(
@@ -76,8 +78,8 @@ def plan_series(
     )
     if series_id is not None:
         connection.execute(
-            f"update stored_series set planned_runs = greatest(scored_runs, {runs})"
-            f" where series_id = {series_id}"
+            f"update stored_series set planned_runs = greatest(scored_runs, {runs}),"
+            f" fingerprint = {literal(fingerprint)} where series_id = {series_id}"
         )
         return series_id
     series_id = next_id(connection, "stored_series", "series_id")
@@ -91,6 +93,7 @@ def plan_series(
         criterion=criterion,
         planned_runs=runs,
         scored_runs=0,
+        fingerprint=fingerprint,
     )
     return series_id
 

@@ -4,14 +4,16 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from duckdb import DuckDBPyConnection
-
 from alstab.errors import AlstabWarning
 
 if TYPE_CHECKING:
     import pandas as pd
+    from duckdb import DuckDBPyConnection as Connection
+else:
+    Connection = Any  # so that `--help` need not load DuckDB
 
-Connection = DuckDBPyConnection
+__all__ = ["Connection", "Record", "Rows", "column", "scalar", "select"]
+
 Record = dict[str, Any]
 
 
@@ -23,15 +25,16 @@ class Rows:
     records: list[Record]
     notes: list[str] = field(default_factory=list)
     sql: str = ""
+    attrs: dict[str, Any] = field(default_factory=dict)  # what else the answer holds
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows as a DataFrame. Notes are raised as warnings and kept in `attrs["notes"]`."""
         import pandas as pd
 
         for note in self.notes:
-            warnings.warn(note, AlstabWarning, stacklevel=3)
+            warnings.warn(note, AlstabWarning, stacklevel=4)
         frame = pd.DataFrame(self.records, columns=self.columns)
-        frame.attrs["notes"] = list(self.notes)
+        frame.attrs = {"notes": list(self.notes), **self.attrs}
         return frame
 
 

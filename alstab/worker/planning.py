@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
+from alstab.kinds import KINDS
+from alstab.learners.finding import fingerprint
+from alstab.learners.growing import class_refusal
+from alstab.learners.learner import Learner
 from alstab.studies.experiment import Experiment, Method, Size, name_of
-from alstab.studies.kinds import KINDS
 from alstab.warehouse.datasets import dataset_id, load_dataset
 from alstab.warehouse.literals import literal
 from alstab.warehouse.results import plan_series, series_keys, store_split
@@ -19,7 +22,7 @@ from alstab.worker.units import Job, Unit
 
 class SeriesPlan(NamedTuple):
     method: Method
-    criterion: str
+    learner: Learner
     runs: int
     missing: list[int]
     size: Size
@@ -56,7 +59,7 @@ class Plan:
 def make_plan(connection: Connection, request: Request) -> Plan:
     """Reads only. Datasets with nothing missing are not even loaded."""
     scope = resolve(connection, request)
-    kind = KINDS[scope.study.kind]
+    kind = KINDS[scope.study.kind].experiment_type
     if request.datasets and not kind.uses_datasets:
         raise AlstabError(f"A {scope.study.kind} study draws its own data. Leave out --dataset.")
     plan = Plan(scope.study, notes=list(scope.notes))
@@ -101,7 +104,13 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
         job = Job(study.kind, part.dataset, part.experiment.settings, part.experiment.seed)
         for series in part.series:
             series_id = plan_series(
-                connection, study_id, owner, name_of(series.method), series.criterion, series.runs
+                connection,
+                study_id,
+                owner,
+                name_of(series.method),
+                series.learner.name,
+                series.runs,
+                fingerprint(series.learner),
             )
             planned.append((job, part.experiment.run_labels(), series, series_id))
     keys = series_keys(connection)
@@ -110,7 +119,7 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
             job,
             keys[series_id],
             series.method,
-            series.criterion,
+            series.learner,
             run,
             label=labels[run - 1] if labels else None,
             cost=series.size.cost,
@@ -127,12 +136,12 @@ class _Progress:
         self._scope = scope
         self.stored: dict[tuple[str | None, str, str], set[int]] = defaultdict(set)
         self._settled: set[tuple[str | None, str, str]] = set()
-        self._many_classes: set[str | None] = set()
+        self._class_counts: dict[str | None, int] = defaultdict(int)
         for row in select(
             connection,
             f"""
             select
-                d.name, s.method, s.criterion, len(p.classes) > 2 as has_many_classes,
+                d.name, s.method, s.criterion, len(p.classes) as class_count,
                 s.scored_runs = s.planned_runs and s.scored_runs >= {scope.runs} as is_settled,
                 (select list(run) from stored_units as u where u.series_id = s.series_id) as runs
             from stored_series as s
@@ -145,33 +154,27 @@ class _Progress:
             self.stored[key].update(row["runs"] or ())
             if row["is_settled"]:
                 self._settled.add(key)
-            if row["has_many_classes"]:
-                self._many_classes.add(row["name"])
+            self._class_counts[row["name"]] = row["class_count"] or 0
 
     def is_complete(self, dataset: str | None) -> bool:
-        criteria = _possible(self._scope.criteria, dataset in self._many_classes)
-        return bool(criteria) and all(
-            (dataset, name_of(method), criterion) in self._settled
+        able = [one for one in self._scope.learners if one.takes(self._class_counts[dataset])]
+        return bool(able) and all(
+            (dataset, name_of(method), learner.name) in self._settled
             for method in self._scope.methods
-            for criterion in criteria
+            for learner in able
         )
-
-
-def _possible(criteria: list[str], has_many_classes: bool) -> list[str]:
-    return [criterion for criterion in criteria if not (has_many_classes and criterion == "dkm")]
 
 
 def _plan_dataset(
     scope: Scope, dataset: Dataset | None, experiment: Experiment[Any], progress: _Progress
 ) -> DatasetPlan:
     name = None if dataset is None else dataset.name
-    criteria = _possible(scope.criteria, experiment.class_count > 2)
-    if criteria != scope.criteria:
-        problem = f"{name} has {experiment.class_count} classes and DKM needs two"
-        cure = "To set a class against the rest, pass --positive CLASS with a new --name."
-        if not criteria:
-            raise AlstabError(f"{problem}. {cure}")
-        experiment.notes.append(f"{problem}, so it runs under entropy alone. {cure}")
+    able = [learner for learner in scope.learners if learner.takes(experiment.class_count)]
+    for learner in scope.learners:
+        if refusal := class_refusal(learner, str(name), experiment.class_count):
+            if not able:
+                raise AlstabError(refusal)
+            experiment.notes.append(f"Left out {learner.name}: {refusal}")
     runs = len(experiment.run_labels() or ()) or scope.runs
     return DatasetPlan(
         dataset,
@@ -179,12 +182,14 @@ def _plan_dataset(
         [
             SeriesPlan(
                 method,
-                criterion,
+                learner,
                 runs,
-                sorted(set(range(1, runs + 1)) - progress.stored[name, name_of(method), criterion]),
+                sorted(
+                    set(range(1, runs + 1)) - progress.stored[name, name_of(method), learner.name]
+                ),
                 experiment.size(method),
             )
-            for criterion in criteria
+            for learner in able
             for method in scope.methods
         ],
     )

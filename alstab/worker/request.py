@@ -1,16 +1,18 @@
 """What a user asks `run` for, reconciled with the study as it is stored."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from alstab import checks
-from alstab.errors import AlstabError
+from alstab import checks, registry
+from alstab.errors import AlstabError, listing
+from alstab.kinds import KINDS, RUNNABLE
+from alstab.learners.finding import find_learners, fingerprint
+from alstab.learners.learner import Learner
 from alstab.sampling.samplers import find_sampler
 from alstab.studies.experiment import Method, name_of
-from alstab.studies.kinds import KINDS
-from alstab.trees.options import CRITERIA
+from alstab.studies.settings import as_stored
+from alstab.warehouse.literals import literal
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.studies import Study, all_studies
 
@@ -25,7 +27,7 @@ class Request:
     kind: str | None = None
     study: str | None = None
     datasets: Sequence[str] = ()
-    criteria: Sequence[str] = ()
+    learners: Sequence[Any] = ()
     # The methods and the number of runs, under the kind's own words: samplers, trials and so on.
     extent: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
@@ -39,7 +41,7 @@ class Scope:
     study: Study
     settings: Any
     methods: list[Method]
-    criteria: list[str]
+    learners: list[Learner]
     runs: int
     notes: list[str]
 
@@ -49,68 +51,72 @@ def resolve(connection: Connection, request: Request) -> Scope:
     if not name.strip():
         raise AlstabError("A study's name cannot be blank.")
     stored = all_studies(connection).get(name)
-    kind = request.kind or (stored.kind if stored and stored.kind in KINDS else "active")
-    checks.choice("kind of study", kind, list(KINDS))
+    kind = request.kind or (stored.kind if stored and stored.kind in RUNNABLE else "active")
+    checks.choice("kind of study", kind, RUNNABLE)
     if stored and stored.kind != kind:
         raise AlstabError(
             f"The study {name!r} is of the kind {stored.kind}, not {kind}. Use another --study."
         )
-    experiment = KINDS[kind]
-    settings, seed = fixed_part(
-        kind, experiment.settings_type, request.settings, request.seed, stored, "--study NAME"
-    )
+    facts = KINDS[kind]
+    experiment = facts.experiment_type
+    settings, seed = fixed_part(kind, request.settings, request.seed, stored, "--study NAME")
     study = stored or Study(name, kind, (), seed=seed, settings=as_stored(settings))
 
     extent = dict(request.extent)
-    asked_methods = extent.pop(f"{experiment.method_word}s", [])
-    runs = extent.pop(experiment.runs_word, study.runs or experiment.runs)
+    asked_methods = extent.pop(f"{facts.method_word}s", [])
+    runs = extent.pop(f"{facts.run_word}s", study.runs or experiment.runs)
     if extent:
         raise AlstabError(f"A study of the kind {kind} has no {' or '.join(extent)} to choose.")
 
     known = experiment.known_methods(settings)
-    notes = []
-    for method in asked_methods:
-        _check_method(method, kind, known)
-    methods = list(asked_methods or study.methods or experiment.default_methods(settings))
-    if not asked_methods and (own := [method for method in methods if method not in known]):
-        notes.append(f"Only Python can run {', '.join(map(name_of, own))}: pass it as a sampler.")
-        methods = [method for method in methods if method in known]
+    notes: list[str] = []
+    given = [_checked_method(method, kind, known) for method in asked_methods]
+    held = _built_in(study.methods, known, facts.method_word, notes, is_wanted=not given)
+    methods = given or held or ([] if study.methods else experiment.default_methods(settings))
     methods = list({name_of(method): method for method in methods}.values())
-
-    criteria = list(dict.fromkeys(request.criteria or study.criteria or experiment.criteria))
-    for criterion in criteria:
-        checks.choice("criterion", criterion, experiment.criteria)
-    checks.whole(experiment.runs_word, runs, 1, MOST_RUNS)
+    held = _built_in(
+        study.criteria, registry.LEARNERS, "learner", notes, is_wanted=not request.learners
+    )
+    learners = find_learners(request.learners or (held if study.criteria else experiment.learners))
+    for learner in learners:
+        if not experiment.takes_any_learner:
+            checks.choice(
+                f"learner for a study of the kind {kind} called", learner.name, experiment.learners
+            )
+        check_unchanged(connection, study, learner)
+    if not (methods and learners):
+        raise AlstabError(" ".join(notes))
+    checks.whole(f"{facts.run_word}s", runs, 1, MOST_RUNS)
     scored = scalar(
         connection, f"select max(scored_runs) from stored_series where study_id = {study.study_id}"
     )
     study = replace(
         study,
         methods=(*study.methods, *map(name_of, methods)),
-        criteria=(*study.criteria, *criteria),
-        runs=max(runs, scored or 0),
+        criteria=(*study.criteria, *(learner.name for learner in learners)),
+        runs=max(int(runs), scored or 0),
     )
-    return Scope(arranged(study), settings, methods, criteria, runs, notes)
+    return Scope(arranged(study), settings, methods, learners, int(runs), notes)
 
 
 def fixed_part(
     kind: str,
-    settings_type: type[Any],
     given: Mapping[str, Any],
     seed: int | None,
     stored: Study | None,
     way_out: str,
 ) -> tuple[Any, int]:
     """The settings and the seed, which an existing study does not let change."""
+    settings_type = KINDS[kind].settings_type
     for name in given:
         checks.choice(f"{kind} setting", name, [entry.name for entry in fields(settings_type)])
     if seed is not None:
         checks.whole("seed", seed, 0, 2**63 - 1)
     if stored is None:
-        return settings_type(**given), seed or DEFAULT_SEED
+        return settings_type(**given), int(seed or DEFAULT_SEED)
     settings = settings_type(**{**stored.settings, **given})
-    held = as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
-    asked = as_stored(settings) | {"seed": stored.seed if seed is None else seed}
+    held = as_stored(settings_type(**stored.settings), in_full=True) | {"seed": stored.seed}
+    asked = as_stored(settings, in_full=True) | {"seed": stored.seed if seed is None else seed}
     if changes := [f"{k} = {held[k]} (not {asked[k]})" for k in held if held[k] != asked[k]]:
         raise AlstabError(
             f"The study {stored.name!r} has {' and '.join(changes)}, and a study's settings are "
@@ -119,26 +125,46 @@ def fixed_part(
     return settings, stored.seed or DEFAULT_SEED
 
 
-def as_stored(settings: Any) -> dict[str, Any]:
-    stored: dict[str, Any] = json.loads(json.dumps(asdict(settings), default=lambda n: n.item()))
-    return stored
+def _checked_method(method: Method, kind: str, known: Sequence[str]) -> Method:
+    if KINDS[kind].method_word == "sampler":
+        return find_sampler(method)
+    checks.choice(KINDS[kind].method_word, method, known)
+    return method
 
 
-def _check_method(method: Method, kind: str, known: Sequence[str]) -> None:
-    if kind == "active":
-        find_sampler(method)
-    else:
-        checks.choice(KINDS[kind].method_word, method, known)
+def _built_in(
+    stored: Sequence[str], known: Container[str], word: str, notes: list[str], *, is_wanted: bool
+) -> list[str]:
+    """A warehouse may come from anyone, so code that it names is never imported."""
+    if is_wanted and (own := [name for name in stored if name not in known]):
+        notes.append(
+            f"Left out {listing(own)}. A {word} of your own runs only when you pass it again, "
+            f"with --{word} or from Python."
+        )
+    return [name for name in stored if name in known]
+
+
+def check_unchanged(connection: Connection, study: Study, learner: Learner) -> None:
+    if scalar(
+        connection,
+        "select count(*) from stored_series semi join stored_units using (series_id)"
+        f" where study_id = {study.study_id} and criterion = {literal(learner.name)}"
+        f" and fingerprint is distinct from {literal(fingerprint(learner))}",
+    ):
+        raise AlstabError(
+            f"The learner {learner.name!r} has changed since the study {study.name!r} stored its "
+            "trees. Give it a new name, use another --study, or `alstab remove` this one."
+        )
 
 
 def arranged(study: Study) -> Study:
-    """The study with its methods and criteria in the order that `resolve` gives them."""
-    if study.kind not in KINDS:
+    """The study with its methods and learners in the order that `resolve` gives them."""
+    if study.kind not in RUNNABLE:
         return study
-    kind = KINDS[study.kind]
-    known = kind.known_methods(kind.settings_type(**study.settings))
     return replace(
-        study, methods=_in_order(study.methods, known), criteria=_in_order(study.criteria, CRITERIA)
+        study,
+        methods=_in_order(study.methods, KINDS[study.kind].methods),
+        criteria=_in_order(study.criteria, list(registry.LEARNERS)),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Self
 
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
-from alstab.studies.kinds import KINDS
+from alstab.kinds import KINDS, RUNNABLE
 from alstab.trees.warming import warm_up
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.spool import Spool
@@ -79,7 +79,7 @@ def run(
     if not dry_run and spool.folder.exists() and store.path.exists():
         drain_all(spool, wait, listener.tell)
 
-    kind = KINDS.get(request.kind or "")
+    kind = KINDS[request.kind].experiment_type if request.kind in RUNNABLE else None
     starts_file = kind is not None and not kind.uses_datasets and not store.path.exists()
 
     def look(patience: float) -> Plan:

@@ -8,7 +8,7 @@ from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.sampling.sampler import Sampler
 from alstab.studies.labelling import Labelling
-from alstab.studies.settings import SuggestSettings
+from alstab.studies.settings import SuggestSettings, as_stored
 from alstab.text import counted
 from alstab.trees.compiling import Array
 from alstab.warehouse.datasets import find_dataset, load_dataset, store_dataset
@@ -18,7 +18,7 @@ from alstab.warehouse.rows import Connection, Record, select
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.studies import Study, all_studies, save_study
 from alstab.worker.finished import store_series
-from alstab.worker.request import as_stored, fixed_part
+from alstab.worker.request import fixed_part
 
 KIND = "suggest"
 
@@ -44,7 +44,7 @@ def suggest(
     stored = all_studies(connection).get(name)
     if stored and stored.kind != KIND:
         raise AlstabError(f"The study {name!r} is of the kind {stored.kind}. Use another --name.")
-    settings, seed = fixed_part(KIND, SuggestSettings, asked, seed, stored, "--name NAME")
+    settings, seed = fixed_part(KIND, asked, seed, stored, "--name NAME")
     rounds = _rounds(connection, name)
     again = rounds.pop() if rounds and _is_snapshot_of(connection, rounds[-1], table) else None
     number = again["round"] if again else rounds[-1]["round"] + 1 if rounds else 1

@@ -11,8 +11,9 @@ import cloudpickle
 
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
+from alstab.kinds import KINDS
+from alstab.learners.learner import Learner
 from alstab.studies.experiment import Experiment, Method, name_of
-from alstab.studies.kinds import KINDS
 from alstab.warehouse.results import Result
 from alstab.warehouse.spool import pack
 
@@ -32,14 +33,14 @@ class Unit(NamedTuple):
     job: Job
     series: str
     method: Method
-    criterion: str
+    learner: Learner
     run: int
     label: str | None
     cost: float
 
     def __str__(self) -> str:
         dataset = f"{self.job.dataset.name}, " if self.job.dataset else ""
-        return f"{dataset}{name_of(self.method)}, {self.criterion}, run {self.run}"
+        return f"{dataset}{name_of(self.method)}, {self.learner.name}, run {self.run}"
 
 
 class Outcome(NamedTuple):
@@ -55,7 +56,7 @@ _latest = threading.local()
 
 def _experiment(job: Job) -> Experiment[Any]:
     if getattr(_latest, "key", None) != job.key:
-        _latest.experiment = KINDS[job.kind](job.dataset, job.settings, job.seed)
+        _latest.experiment = KINDS[job.kind].experiment_type(job.dataset, job.settings, job.seed)
         _latest.key = job.key
     experiment: Experiment[Any] = _latest.experiment
     return experiment
@@ -65,7 +66,7 @@ def compute(unit: Unit) -> Outcome:
     """A failure is an outcome too, so that the other units go on."""
     started = time.process_time()
     try:
-        tables = _experiment(unit.job).compute(unit.method, unit.criterion, unit.run)
+        tables = _experiment(unit.job).compute(unit.method, unit.learner, unit.run)
     except Exception as error:
         return failed(unit, f"{type(error).__name__}: {error}")
     seconds = time.process_time() - started
@@ -78,8 +79,8 @@ def order_of(unit: Unit) -> bytes:
         return bytes(cloudpickle.dumps(unit[1:]))
     except Exception as error:
         raise AlstabError(
-            f"The sampler {name_of(unit.method)!r} cannot be sent to another process ({error}). "
-            "Run it in this one, with jobs=1."
+            f"{name_of(unit.method)!r} or {unit.learner.name!r} cannot be sent to another process "
+            f"({error}). Run it in this one, with jobs=1."
         ) from None
 
 
@@ -88,7 +89,9 @@ def compute_order(job: Job, order: bytes) -> Outcome | str:
     try:
         unit = Unit(job, *cloudpickle.loads(order))
     except Exception as error:
-        return f"The worker could not load the sampler. {type(error).__name__}: {error}"
+        return (
+            f"The worker could not load the sampler or the learner. {type(error).__name__}: {error}"
+        )
     return compute(unit)
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from alstab.kinds import KINDS
+from alstab.registry import LEARNERS
+
 # Okabe and Ito's colours for colour-blind readers, with indigo for their faint yellow. Markers and
 # dashes tell the methods apart in grey. The counts share no factor, so pairs repeat only after 88.
 _COLOURS = ("#3d3d3d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
@@ -10,20 +13,7 @@ _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
 _DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
 _MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
 
-BUILT_IN = (
-    ("random", "qbag", "qboost", "bootlv", "uncert"),
-    ("bootstrap", "subsample", "halves", "one-row"),
-    (
-        "bagging",
-        "boosting-1000",
-        "boosting-50",
-        "random-subspaces",
-        "random-trees-b",
-        "random-forest-lg",
-        "random-forest-1",
-        "random-forest-2",
-    ),
-)
+_FAMILIES = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
 
 
 class Palette:
@@ -31,7 +21,7 @@ class Palette:
 
     def __init__(self, methods: Iterable[str]) -> None:
         names = list(methods)
-        built_in = (name for kin in BUILT_IN if set(kin) & set(names) for name in kin)
+        built_in = max(_FAMILIES, key=lambda family: (len({*family} & {*names}), -len(family)))
         self._places = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
 
     def colour(self, method: str) -> str:

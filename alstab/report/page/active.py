@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from alstab.metrics import STABILITIES, STATISTICS, USUAL_STATISTICS
 from alstab.report.figures.curves import curve_tile, legend_figure
 from alstab.report.figures.tradeoff import tradeoff_figure
 from alstab.report.layout import distinct, grouped, plain_table
@@ -13,18 +14,14 @@ from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
 from alstab.report.tables import rank_tables, score_tables
 from alstab.warehouse.queries import compare, costs, figures, ranks, scores
-from alstab.warehouse.queries.selection import STABILITIES, Options
+from alstab.warehouse.queries.selection import Options
 
 _RANKED = ("error", "runstab", "finalstab", "size")
 _CURVES = ("error", "runstab", "finalstab")
 _BASELINE = "random"
 _TERMS = {
-    "entropy, dkm": "The two criteria by which a tree chooses its tests.",
-    "error": "The share of the held-out rows that a tree gets wrong.",
-    "size": "A tree's leaves.",
-    "runstab": "How alike the trees are of runs that began with different labelled rows.",
-    "finalstab": "How like the last tree of its run each tree is.",
-    "prevstab": "How like the tree before it each tree is.",
+    "learner": "A way to grow one tree. entropy and dkm are C4.5 under its two split criteria.",
+    **{name: STATISTICS[name].meaning for name in USUAL_STATISTICS},
     "regions": "Alike in rules: the share of held-out rows that two trees put under the same rule.",
     "epsilon, ε": "How far two such rules' thresholds may differ, in percent of their range.",
     "agreement": "Alike in predictions: the share of those rows that get the same class.",
@@ -79,15 +76,17 @@ def _add_tradeoff(source: Source) -> None:
 
 
 def _add_criteria(source: Source) -> None:
-    if not {"dkm", "entropy"} <= set(source.study.criteria):
+    if len(source.study.criteria) < 2:
         return
-    ask = partial(compare.compare, source.connection, "dkm", "entropy", alpha=source.alpha)
-    source.chapter.findings += findings.on_criteria(ask(**_about(source, "runstab")).records)
-    source.chapter.add(
-        "DKM against entropy",
-        "The two split criteria, head to head over the datasets.",
-        tabled(ask(**source.options), rank_tables.compare_tables, "Wins and losses by sampler"),
-    )
+    usual, *rivals = source.study.criteria
+    for rival in rivals:
+        ask = partial(compare.compare, source.connection, rival, usual, alpha=source.alpha)
+        source.chapter.findings += findings.on_criteria(ask(**_about(source, "runstab")).records)
+        source.chapter.add(
+            f"{rival} against {usual}",
+            "The two learners, head to head over the datasets.",
+            tabled(ask(**source.options), rank_tables.compare_tables, "Wins and losses by sampler"),
+        )
 
 
 def _add_scores(source: Source) -> None:

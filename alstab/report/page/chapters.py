@@ -1,13 +1,10 @@
 """Chooses the studies of a report, and gathers a chapter on each."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import pkgutil
 
 from alstab.errors import AlstabError
+from alstab.kinds import KINDS
 from alstab.report.page import findings
-from alstab.report.page.active import write_active
-from alstab.report.page.comparisons import write_null, write_table_of_scores
-from alstab.report.page.own_data import write_imported_trees, write_resample, write_suggest
 from alstab.report.page.parts import Chapter, tabled
 from alstab.report.page.settings import add_settings
 from alstab.report.page.source import Source
@@ -18,24 +15,6 @@ from alstab.warehouse.queries.arguments import Names
 from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.studies import Study, all_studies, study_datasets
-
-
-class _Kind(NamedTuple):
-    title: str
-    method_word: str
-    run_word: str
-    write: Callable[[Source], None]
-
-
-_KINDS = {
-    "active": _Kind("Active learning", "sampler", "run", write_active),
-    "ensembles": _Kind("Ensembles", "ensemble", "", write_table_of_scores),
-    "resample": _Kind("Stability", "", "run", write_resample),
-    "suggest": _Kind("Labelling", "", "", write_suggest),
-    "trees": _Kind("Imported trees", "method", "", write_imported_trees),
-    "scores": _Kind("Imported scores", "method", "", write_table_of_scores),
-    "null": _Kind("The tests under a true null", "", "trial", write_null),
-}
 
 
 def gather(
@@ -58,13 +37,13 @@ def gather(
     studies = [known[name] for name in arguments.choose_names("study", study, known) or known]
     wanted = choose_datasets(connection, studies, datasets)
     chapters = []
-    for each in sorted(studies, key=lambda each: list(_KINDS).index(each.kind)):
+    for each in sorted(studies, key=lambda each: list(KINDS).index(each.kind)):
         own = study_datasets(connection, [each])
         chosen = [name for name in own if name in wanted]
         if chosen or not wanted:
             chapter = Chapter(_title(each), _scope(each, len(chosen or own), alpha))
             source = Source(connection, each, chosen, alpha, epsilon, chapter)
-            _KINDS[each.kind].write(source)
+            pkgutil.resolve_name(KINDS[each.kind].chapter)(source)
             add_settings(source)
             chapters.append(chapter)
     if study is None and not wanted and _has_published_datasets(connection):
@@ -73,18 +52,19 @@ def gather(
 
 
 def _title(study: Study) -> str:
-    title = _KINDS[study.kind].title
+    title = KINDS[study.kind].title
     return title if study.name == study.kind else f"{title}: {study.name}"
 
 
 def _scope(study: Study, datasets: int, alpha: float) -> str:
-    kind = _KINDS[study.kind]
+    kind = KINDS[study.kind]
+    compares = kind.statistics and study.kind not in ("resample", "suggest")
     facts = [
-        kind.method_word and counted(len(study.methods), kind.method_word),
+        compares and counted(len(study.methods), kind.method_word),
         datasets and counted(datasets, "round" if study.kind == "suggest" else "dataset"),
-        kind.run_word and counted(study.runs, kind.run_word),
+        kind.experiment and counted(study.runs, kind.run_word),
         "trees" in study.settings and f"up to {counted(study.settings['trees'], 'tree')} each",
-        (kind.method_word or study.kind == "null") and f"tests at alpha {alpha:g}",
+        (compares or study.kind == "null") and f"tests at alpha {alpha:g}",
     ]
     return ", ".join(str(fact) for fact in facts if fact)
 

@@ -2,19 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from alstab.metrics import STATISTICS
 from alstab.report.layout import Record, distinct, grouped
 from alstab.report.names import COMPARISON, statistic_label
 from alstab.report.page.parts import Finding
 from alstab.text import counted
-
-_TOPICS = {
-    "error": "Lowest error",
-    "size": "Smallest trees",
-    "score": "Best score",
-    "runstab": "Most alike across runs",
-    "finalstab": "Soonest to settle",
-    "prevstab": "Least changed by a batch",
-}
 
 
 def in_words(names: Iterable[str]) -> str:
@@ -35,7 +27,7 @@ def on_ranks(records: list[Record]) -> Iterator[Finding]:
             for group in grouped(comparison, "criterion")
         ]
         basis = statistic_label(first) if first["measure"] else ""
-        yield Finding(_TOPICS[first["statistic"]], "\n".join(sentences), basis)
+        yield Finding(STATISTICS[first["statistic"]].best, "\n".join(sentences), basis)
 
 
 def _on_leader(records: list[Record]) -> str:
@@ -74,7 +66,7 @@ def on_criteria(records: list[Record]) -> Iterator[Finding]:
     ]
     if level := [row["method"] for row in records if row["verdict"] == "none"]:
         clauses.append(f"neither is significantly better with {in_words(level)}")
-    yield Finding("Steadier split criterion", "; ".join(clauses) + ".", statistic_label(first))
+    yield Finding("Steadier learner", "; ".join(clauses) + ".", statistic_label(first))
 
 
 def on_verdicts(records: list[Record]) -> Iterator[Finding]:

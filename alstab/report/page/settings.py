@@ -4,7 +4,10 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from alstab.report.figures.palette import BUILT_IN
+from alstab.checks import as_list
+from alstab.flags import flag_names
+from alstab.kinds import KINDS
+from alstab.registry import LEARNERS
 from alstab.report.layout import Cell, Record, Table, cell
 from alstab.report.page.parts import Block, tabled
 from alstab.report.page.source import Source
@@ -13,9 +16,6 @@ from alstab.warehouse.queries.arguments import among
 from alstab.warehouse.rows import select
 from alstab.warehouse.studies import Study
 
-_METHOD_FLAGS = {"active": "--sampler", "ensembles": "--ensemble", "resample": "--perturbation"}
-_RUN_FLAGS = {"active": "--runs", "resample": "--runs", "null": "--trials"}
-_SWITCHES = {"prune": ("--no-prune", "--prune"), "gain_ratio": ("--plain-gain", "--gain-ratio")}
 _LINE_LENGTH = 84
 
 
@@ -35,13 +35,13 @@ def add_settings(source: Source) -> None:
         tabled(datasets, _dataset_tables, "Datasets"),
     ]
     introduction = ""
-    if study.kind in (*_METHOD_FLAGS, "null"):
+    if KINDS[study.kind].experiment:
         names = [row["dataset"] for row in datasets.records]
         blocks.insert(0, Block(command=run_command(study, names)))
         introduction = "This command repeats the study"
         introduction += ", in a warehouse that holds the same datasets." if names else "."
-        if study.kind == "active" and not set(study.methods) <= set(BUILT_IN[0]):
-            introduction += " A sampler that is not built in must be passed from Python."
+        if {*study.methods, *study.criteria} - {*KINDS[study.kind].methods, *LEARNERS, "by"}:
+            introduction += " A sampler or learner that is not built in needs its own code."
     source.chapter.add("Settings", introduction, *blocks)
 
 
@@ -56,25 +56,21 @@ def run_command(study: Study, datasets: list[str]) -> str:
 
 
 def _flags(study: Study, datasets: list[str]) -> Iterator[str]:
-    values: list[tuple[str | None, Any]] = [("--study", study.name), ("--seed", study.seed)]
+    kind = KINDS[study.kind]
+    values: list[tuple[str, Any]] = [("--study", study.name), ("--seed", study.seed)]
     # The groups of --by are the runs, and the only method.
     if study.settings.get("by") is None:
-        values += [(_RUN_FLAGS.get(study.kind), study.runs)]
-        values += [(_METHOD_FLAGS.get(study.kind), method) for method in study.methods]
-    values += [("--criterion", criterion) for criterion in study.criteria]
+        values += [(f"--{kind.run_word}s", study.runs)] * (kind.run_word != "fold")
+        values += [(f"--{kind.method_word}", name) for name in study.methods if datasets]
+    values += [("--learner", name) for name in study.criteria if kind.stores_trees]
     values += [("--dataset", dataset) for dataset in datasets]
-    for name, value in study.settings.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, list):
-            values += [(flag.removesuffix("s"), item) for item in value]
-        elif name not in _SWITCHES:
-            values.append((flag, value))
-    for option, value in values:
-        if option and value is not None:
-            yield f"{option} {shlex.quote(str(value))}"
-    for name, switches in _SWITCHES.items():
-        if study.settings.get(name) is not None:
-            yield switches[study.settings[name]]
+    for name, flag in flag_names(kind.settings_type).items():
+        values += [(flag, value) for value in as_list(study.settings.get(name))]
+    for flag, value in values:
+        if isinstance(value, bool):
+            yield flag.split("/")[0 if value else -1]
+        else:
+            yield f"{flag} {shlex.quote(str(value))}"
 
 
 def _text(value: Any) -> str:

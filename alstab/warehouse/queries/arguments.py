@@ -1,10 +1,10 @@
 """Checks what a query was asked for, and chooses the study that answers it."""
 
-import math
 from collections.abc import Iterable, Sequence
-from numbers import Real
 
+from alstab import checks
 from alstab.errors import AlstabError, listing, unknown_name
+from alstab.kinds import KINDS
 from alstab.warehouse.literals import literal
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.studies import Study, all_studies, get_study, study_datasets
@@ -13,7 +13,6 @@ Names = str | Sequence[str] | None
 
 DEFAULT_ALPHA = 0.05
 _LEAST_ALPHA = 1e-100
-_ONLY_BY_NAME = ("suggest", "trees")
 
 
 def choose_study(
@@ -32,11 +31,10 @@ def choose_study(
             )
         return study
     able = {key: study for key, study in all_studies(connection).items() if study.kind in kinds}
-    if datasets:
-        wanted = {datasets} if isinstance(datasets, str) else set(datasets)
+    if wanted := set(checks.as_list(datasets)):
         having = {k: s for k, s in able.items() if wanted <= set(study_datasets(connection, [s]))}
         able = having or able
-    offered = [study for study in able.values() if study.kind not in _ONLY_BY_NAME]
+    offered = [study for study in able.values() if KINDS[study.kind].is_offered]
     if kinds[0] in able:
         return able[kinds[0]]
     if len(offered) == 1:
@@ -51,7 +49,7 @@ def choose_study(
 
 def choose_names(kind: str, wanted: Names, known: Iterable[str]) -> list[str]:
     """The names asked for, once each. An unknown one is refused."""
-    names = list(dict.fromkeys([wanted] if isinstance(wanted, str) else wanted or ()))
+    names = list(dict.fromkeys(checks.as_list(wanted)))
     choices = list(known)
     for name in names:
         if name not in choices:
@@ -60,22 +58,17 @@ def choose_names(kind: str, wanted: Names, known: Iterable[str]) -> list[str]:
 
 
 def check_alpha(alpha: float) -> float:
-    if not _is_number(alpha) or not _LEAST_ALPHA <= alpha < 1:
-        raise AlstabError(f"--alpha must lie between 0 and 1, such as 0.05, but is {alpha!r}.")
+    checks.number("--alpha", alpha, at_least=_LEAST_ALPHA, below=1)
     return float(alpha)
 
 
 def check_epsilon(epsilon: float) -> float:
-    if not _is_number(epsilon) or not 0 <= epsilon < math.inf:
-        raise AlstabError(
-            f"--epsilon must be a percentage of 0 or more, such as 5, but is {epsilon!r}."
-        )
+    checks.number("--epsilon, a percentage,", epsilon, at_least=0)
     return abs(float(epsilon))
 
 
 def check_decimals(decimals: int) -> int:
-    if not _is_number(decimals) or decimals not in range(16):
-        raise AlstabError(f"--round must be a whole number from 0 to 15, but is {decimals!r}.")
+    checks.whole("--round", decimals, 0, 15)
     return int(decimals)
 
 
@@ -87,7 +80,3 @@ def among(column: str, names: Sequence[str]) -> list[str]:
 def position(column: str, order: Sequence[str]) -> str:
     """A sort key that puts `column` in the given order."""
     return f"list_position({literal(order)}::varchar[], {column})"
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)

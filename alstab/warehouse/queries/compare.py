@@ -37,7 +37,7 @@ def compare(
         side, labels = "method", "criterion, null::varchar as method"
     elif {a, b} <= set(study.criteria):
         if selection.criteria:
-            raise AlstabError(f"--criterion is for comparing two methods, not {a} and {b}.")
+            raise AlstabError(f"--learner is for comparing two methods, not {a} and {b}.")
         selection.criteria = [a, b]
         selection.methods = choose_names("sampler", sampler, study.methods)
         side, labels = "criterion", "null::varchar as criterion, criterion as method"

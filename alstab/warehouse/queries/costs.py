@@ -1,45 +1,33 @@
 """What a sampler costs in leaves, and saves in labels, against a baseline."""
 
+from typing import Unpack
+
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.arguments import Names, choose_names, position
+from alstab.warehouse.queries.arguments import choose_names, position
 from alstab.warehouse.queries.coverage import nothing_yet, series_notes
-from alstab.warehouse.queries.selection import Selection, choose
+from alstab.warehouse.queries.selection import Options, Selection, choose
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, select
 
+BASELINE = "random"
+
 
 def intelligibility(
-    connection: Connection,
-    *,
-    study: str | None = None,
-    criterion: str | None = None,
-    datasets: Names = None,
-    baseline: str = "random",
+    connection: Connection, *, baseline: str = BASELINE, **options: Unpack[Options]
 ) -> Rows:
     """One row per sampler and leaf threshold: on how many datasets only the baseline is within."""
-    selection = choose(
-        connection,
-        ["active"],
-        study=study,
-        statistic="size",
-        criterion=criterion,
-        datasets=datasets,
-    )
+    selection = choose(connection, ["active"], **options)
+    selection.statistics = ["size"]
     chosen = selection.scores_sql(connection)
     order = f"{selection.method_order()}, threshold"
     return _against(connection, selection, baseline, "intelligibility_of", chosen, order)
 
 
 def efficiency(
-    connection: Connection,
-    *,
-    study: str | None = None,
-    criterion: str | None = None,
-    datasets: Names = None,
-    baseline: str = "random",
+    connection: Connection, *, baseline: str = BASELINE, **options: Unpack[Options]
 ) -> Rows:
     """One row per dataset and sampler: the labels needed to reach the baseline's final error."""
-    selection = choose(connection, ["active"], study=study, criterion=criterion, datasets=datasets)
+    selection = choose(connection, ["active"], **options)
     selection.statistics = ["error"]
     chosen = (
         f"{selection.curves_sql(connection)}\n    and (dataset, criterion) in (\n"

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from alstab.errors import listing
+from alstab.kinds import KINDS
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Record, column, select
 
@@ -13,11 +14,28 @@ def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
     """Names every dataset that is missing from a ranking of the table `chosen`, and gives N."""
     if selection.study.kind == "scores":
         return [*selection.notes, *_imported_notes(connection, selection)]
+    if selection.is_across_learners:
+        return [*selection.notes, *_learner_notes(connection)]
     return [
         *selection.notes,
         *series_notes(connection, selection),
         *_undefined_notes(connection, selection),
     ]
+
+
+def _learner_notes(connection: Connection) -> list[str]:
+    return column(
+        connection,
+        """
+        with left_out as (
+            select distinct criterion, dataset from chosen
+            except select criterion, dataset from complete_scores('chosen')
+        )
+        select 'Not ranked with ' || criterion || ', until all learners have the same runs: '
+            || string_agg(dataset, ', ' order by dataset) || '.'
+        from left_out group by criterion order by criterion
+        """,
+    )
 
 
 def empty_cells(connection: Connection, condition: str) -> list[str]:
@@ -46,7 +64,7 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
         under = f" under {criterion}" if len(study.criteria) > 1 else ""
         ranked = [row for row in rows if row["is_ranked"]]
         if unranked := [row["dataset"] for row in rows if not row["is_ranked"]]:
-            cure = "" if study.kind in ("suggest", "trees") else " `alstab run` finishes them."
+            cure = " `alstab run` finishes them." if KINDS[study.kind].experiment else ""
             notes.append(
                 f"Not ranked{under}, until all methods have the same runs: {listing(unranked)}. "
                 f"So N = {len(ranked)}.{cure}"
@@ -55,8 +73,7 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
         if short and study.kind == "active":
             notes.append(f"Fewer runs{under} than the {study.runs} planned: {listing(short)}.")
         if absent := sorted(everywhere - {row["dataset"] for row in rows}):
-            reason = ", which needs two classes" if criterion == "dkm" else ""
-            notes.append(f"Not run{under}{reason}: {listing(absent)}. So N = {len(ranked)}.")
+            notes.append(f"Not run{under}: {listing(absent)}. So N = {len(ranked)}.")
     return notes
 
 

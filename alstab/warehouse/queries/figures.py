@@ -1,12 +1,14 @@
 """The rows that only figures need."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from alstab.errors import AlstabError
+from alstab.metrics import STABILITIES
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import position
 from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
-from alstab.warehouse.queries.selection import STABILITIES, Options, Selection, choose
+from alstab.warehouse.queries.selection import Options, Selection, choose
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Record, Rows, select
 
@@ -23,8 +25,8 @@ group by study, dataset"""
 _POINTS = """select
     s.*, e.score as error, e.standard_error as error_standard_error
 from chosen as s
-join scores as e using (study, dataset, criterion, method)
-where e.statistic = 'error' and s.is_ranked
+join errors as e using (study, dataset, criterion, method)
+where s.is_ranked
 qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
     over (partition by criterion, dataset) = {methods}"""
 
@@ -61,11 +63,12 @@ def tradeoff(connection: Connection, **options: Unpack[Options]) -> Rows:
             f"--statistic must be the stability to set against error: {', '.join(STABILITIES)}."
         )
     selection = choose(connection, ("active", "resample", "trees"), **options)
-    methods = len(selection.methods or selection.study.methods)
+    methods = len(selection.rivals)
+    errors = replace(selection, statistics=["error"], measures=[], epsilon=None)
     rows = answer(
         connection,
         selection,
-        {"points": _POINTS.format(methods=methods)},
+        {"errors": errors.scores_sql(connection), "points": _POINTS.format(methods=methods)},
         "select\n    study, statistic, measure, epsilon, criterion, method,\n"
         "    count(*) as datasets,\n"
         "    case when count(*) = 1 then min(dataset) end as dataset,\n"
@@ -74,7 +77,7 @@ def tradeoff(connection: Connection, **options: Unpack[Options]) -> Rows:
         "    favg(score) as stability,\n"
         f"    {_error_of_mean('standard_error')}\n        as stability_standard_error\n"
         "from points\ngroup by study, statistic, measure, epsilon, criterion, method\n"
-        f"order by {position('criterion', selection.study.criteria)},\n"
+        f"order by {position('criterion', selection.held_fixed)},\n"
         f"    {selection.method_order()}",
     )
     rows.notes = coverage_notes(connection, selection)

@@ -34,7 +34,7 @@ def ranks(
     alpha = check_alpha(alpha)
     choose_names("post-hoc test", posthoc, POSTHOCS)
     selection = choose(connection, **options)
-    methods = selection.methods or selection.study.methods
+    methods = selection.rivals
     choose_names("method", control, methods)
     if len(methods) == 2:
         posthoc = "wilcoxon"

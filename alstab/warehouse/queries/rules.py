@@ -1,8 +1,10 @@
 """What the trees of a series have in common: rules, tests, and how alike they are in all."""
 
+from typing import Any
+
 from alstab import checks
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.arguments import Names, check_epsilon, position
+from alstab.warehouse.queries.arguments import check_epsilon, position
 from alstab.warehouse.queries.coverage import nothing_yet
 from alstab.warehouse.queries.selection import Selection, choose
 from alstab.warehouse.rows import Connection, Rows, scalar, select
@@ -17,14 +19,11 @@ def rules(
     epsilon: float = 0.0,
     min_share: float = DEFAULT_MIN_SHARE,
     iteration: int | None = None,
-    study: str | None = None,
-    datasets: Names = None,
-    methods: Names = None,
-    criterion: str | None = None,
+    **place: Any,
 ) -> Rows:
     """One row per rule that at least `min_share` of a series' runs hold."""
     checks.number("--min-share", min_share, at_least=0, at_most=1)
-    selection = _choose(connection, study, datasets, methods, criterion)
+    selection = choose(connection, _KINDS, **place)
     call = f"series_rules({_arguments(connection, selection, epsilon, iteration)}"
     call += f", min_share := {literal(float(min_share))})"
     rows = _in_order(connection, selection, call, "share desc, coverage desc, rule")
@@ -42,13 +41,10 @@ def splits(
     *,
     epsilon: float = 0.0,
     iteration: int | None = None,
-    study: str | None = None,
-    datasets: Names = None,
-    methods: Names = None,
-    criterion: str | None = None,
+    **place: Any,
 ) -> Rows:
     """One row per attribute and threshold that a series' trees test."""
-    selection = _choose(connection, study, datasets, methods, criterion)
+    selection = choose(connection, _KINDS, **place)
     call = f"series_split_usage({_arguments(connection, selection, epsilon, iteration)})"
     order = "attribute_share desc, root_share desc, attribute, share desc, threshold"
     rows = _in_order(connection, selection, call, order)
@@ -63,29 +59,13 @@ def stability(
     connection: Connection,
     *,
     epsilon: float,
-    study: str | None = None,
-    datasets: Names = None,
-    methods: Names = None,
-    criterion: str | None = None,
+    **place: Any,
 ) -> Rows:
     """One row per series of a resample study."""
-    selection = _choose(connection, study, datasets, methods, criterion, kinds=("resample",))
+    selection = choose(connection, ["resample"], **place)
     series, tolerance = selection.series_ids(connection), literal(check_epsilon(epsilon))
     call = f"series_stability({series}, at_epsilon := {tolerance})"
     return _in_order(connection, selection, call, "runs")
-
-
-def _choose(
-    connection: Connection,
-    study: str | None,
-    datasets: Names,
-    methods: Names,
-    criterion: str | None,
-    kinds: tuple[str, ...] = _KINDS,
-) -> Selection:
-    return choose(
-        connection, kinds, study=study, datasets=datasets, methods=methods, criterion=criterion
-    )
 
 
 def _arguments(

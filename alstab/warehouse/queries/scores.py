@@ -2,13 +2,14 @@
 
 from typing import Unpack
 
+from alstab.kinds import TREE_KINDS
 from alstab.warehouse.queries.coverage import (
     NEEDS_DATASETS,
     coverage_notes,
     nothing_yet,
     series_notes,
 )
-from alstab.warehouse.queries.selection import TREE_KINDS, Options, Selection, choose
+from alstab.warehouse.queries.selection import Options, Selection, choose
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Rows
 

@@ -2,37 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypedDict
+from typing import TypedDict, Unpack
 
+from alstab.checks import as_list
 from alstab.errors import AlstabError
+from alstab.kinds import KINDS, SCORED_KINDS
+from alstab.metrics import DEFAULT_EPSILONS, MEASURES, STABILITIES, STATISTICS
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import arguments
 from alstab.warehouse.queries.arguments import Names, among, choose_names
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.scoring import DEFAULT_EPSILONS, batches
+from alstab.warehouse.scoring import batches
 from alstab.warehouse.studies import Study, study_datasets
 
-STABILITIES = ("finalstab", "prevstab", "runstab")
-STATISTICS = ("error", "size", *STABILITIES, "score")
-MEASURES = ("agreement", "kappa", "region")
 SCHEMES = ("10-fold", "5x2")
-TREE_KINDS = ("active", "resample", "suggest", "trees")
+ACROSS = ("methods", "learners")
 
-_STATISTICS_OF_KIND = {
-    **dict.fromkeys(TREE_KINDS, ("error", "size", *STABILITIES)),
-    "ensembles": ("error",),
-    "scores": ("score",),
-}
+
+_ACROSS_LEARNERS = """select * replace (
+    method as criterion,
+    criterion as method,
+    min(runs) over rivals = max(runs) over rivals as is_ranked
+)
+from (
+{}
+)
+window rivals as (partition by dataset, method)"""
 
 
 class Options(TypedDict, total=False):
-    """The arguments of `choose` that a query passes on."""
+    """What chooses the scores that a query is about. `alstab.api.options` explains each."""
 
     study: str | None
     statistic: str | None
     measure: str | None
     epsilon: float | None
     criterion: str | None
+    learner: Names
+    across: str
     datasets: Names
     methods: Names
     decimals: int | None
@@ -52,6 +59,7 @@ class Selection:
     methods: list[str] = field(default_factory=list)
     decimals: int | None = None
     scheme: str | None = None
+    is_across_learners: bool = False  # then `method` and `criterion` change places in the scores
     notes: list[str] = field(default_factory=list)
     batch: list[int] = field(default_factory=list)  # the series of one of `parts`
 
@@ -80,12 +88,24 @@ class Selection:
     def order(self) -> str:
         """Sorts comparisons as the paper's Table 2 does."""
         return (
-            f"{arguments.position('criterion', self.study.criteria)}, measure nulls first,\n"
-            f"    {arguments.position('statistic', STATISTICS)}, epsilon"
+            f"{arguments.position('criterion', self.held_fixed)}, measure nulls first,\n"
+            f"    {arguments.position('statistic', list(STATISTICS))}, epsilon"
         )
 
+    @property
+    def rivals(self) -> Sequence[str]:
+        """What the scores' column `method` holds."""
+        if self.is_across_learners:
+            return [name for name in self.study.criteria if name in (self.criteria or [name])]
+        return [name for name in self.study.methods if name in (self.methods or [name])]
+
+    @property
+    def held_fixed(self) -> Sequence[str]:
+        """What their column `criterion` may hold."""
+        return self.study.methods if self.is_across_learners else self.study.criteria
+
     def method_order(self) -> str:
-        return arguments.position("method", self.study.methods)
+        return arguments.position("method", self.rivals)
 
     def scores_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `scores`."""
@@ -96,7 +116,8 @@ class Selection:
         elif self.scheme:
             source = f"ensemble_scores({literal(self.scheme)})"
         rounded = f"select * replace (round(score, {self.decimals}) as score)\n"
-        return f"{rounded if self.decimals is not None else ''}from {source}\n{self._where()}"
+        sql = f"{rounded if self.decimals is not None else ''}from {source}\n{self._where()}"
+        return _ACROSS_LEARNERS.format(sql) if self.is_across_learners else sql
 
     def curves_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `curves`."""
@@ -127,20 +148,21 @@ class Selection:
 
 
 def choose(
-    connection: Connection,
-    kinds: Sequence[str] = tuple(_STATISTICS_OF_KIND),
-    *,
-    study: str | None = None,
-    statistic: str | None = None,
-    measure: str | None = None,
-    epsilon: float | None = None,
-    criterion: str | None = None,
-    datasets: Names = None,
-    methods: Names = None,
-    decimals: int | None = None,
-    scheme: str | None = None,
+    connection: Connection, kinds: Sequence[str] = SCORED_KINDS, **options: Unpack[Options]
 ) -> Selection:
     """Check the options against the warehouse. Without a statistic, select those of Table 2."""
+    study, statistic, measure = (
+        options.get("study"),
+        options.get("statistic"),
+        options.get("measure"),
+    )
+    epsilon, decimals, scheme = (
+        options.get("epsilon"),
+        options.get("decimals"),
+        options.get("scheme"),
+    )
+    datasets, across = options.get("datasets"), options.get("across", ACROSS[0])
+    choose_names("choice for --across", across, ACROSS)
     choose_names("statistic", statistic, STATISTICS)
     choose_names("measure", measure, MEASURES)
     choose_names("scheme", scheme, SCHEMES)
@@ -148,33 +170,38 @@ def choose(
     statistics = [statistic] if statistic else []
     if not statistic and (measure or epsilon is not None):
         statistics = list(STABILITIES)
-    able = [kind for kind in kinds if set(statistics) <= set(_STATISTICS_OF_KIND[kind])]
+    able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
     chosen = arguments.choose_study(
         connection, study, able if able and study is None else kinds, datasets
     )
     if chosen.kind not in able:
         raise AlstabError(
             f"The study {chosen.name!r} has only the statistic "
-            f"{', '.join(_STATISTICS_OF_KIND[chosen.kind])}. Name that with --statistic, and "
+            f"{', '.join(KINDS[chosen.kind].statistics)}. Name that with --statistic, and "
             "leave out --measure and --epsilon."
         )
     if scheme and chosen.kind != "ensembles":
         raise AlstabError(f"--scheme is for ensemble studies, and {chosen.name!r} is not one.")
+    if across == "learners" and not KINDS[chosen.kind].stores_trees:
+        raise AlstabError(f"The study {chosen.name!r} has no learners to rank. Leave out --across.")
+    learners = [*as_list(options.get("criterion")), *as_list(options.get("learner"))]
     selection = Selection(
         chosen,
         statistics,
-        criteria=choose_names("criterion", criterion, chosen.criteria),
+        criteria=choose_names("learner", learners, chosen.criteria),
         datasets=choose_datasets(connection, [chosen], datasets),
-        methods=choose_names("method", methods, chosen.methods),
+        methods=choose_names("method", options.get("methods"), chosen.methods),
         decimals=None if decimals is None else arguments.check_decimals(decimals),
         scheme=scheme,
+        is_across_learners=across == "learners",
     )
     return _with_measure(selection, measure, epsilon)
 
 
 def choose_datasets(connection: Connection, studies: Sequence[Study], wanted: Names) -> list[str]:
     """The datasets asked for. One that none of the studies covers is refused."""
-    return choose_names("dataset", wanted, study_datasets(connection, studies)) if wanted else []
+    names = as_list(wanted)
+    return choose_names("dataset", names, study_datasets(connection, studies)) if names else []
 
 
 def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:

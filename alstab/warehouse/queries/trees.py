@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import duckdb
-
 from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import check_epsilon
@@ -59,6 +57,8 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
 def _branches(threshold: str | None, values: list[str] | None) -> Iterator[str]:
     if values is None:
         yield from (f"<= {threshold}", f"> {threshold}")
+    elif threshold is not None:
+        yield from (f"= {values[int(threshold)]}", f"!= {values[int(threshold)]}")
     else:
         yield from (f"= {value}" for value in values)
 
@@ -95,6 +95,8 @@ cross join region_stability({both}, {tolerance}) as r
 cross join agreement({both}) as g
 order by held_by <> 'both', held_by, coalesce(a.support, b.support) desc, a.leaf, b.leaf""",
     )
+    import duckdb
+
     try:
         return select(connection, sql)
     except duckdb.InvalidInputException as error:

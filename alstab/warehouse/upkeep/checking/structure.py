@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from alstab.warehouse.datasets import load_dataset
-from alstab.warehouse.ownership import DATASET_TABLES, SERIES_TABLES, UNIT_TABLES
+from alstab.warehouse.ownership import owned_tables, unit_tables
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.upkeep.checking.problem import Problem, problems_of
 
@@ -27,17 +27,6 @@ _KEYS = [
     ("stored_trial_folds", "series_id, run, advantage, scheme, repetition, fold"),
     ("stored_units", "series_id, run"),
 ]
-# (table, key, the table that must have that key)
-_OWNERS = [
-    *((table, "series_id", "stored_series") for table in SERIES_TABLES[:-1]),
-    *((table, "series_id, run", "stored_units") for table in UNIT_TABLES),
-    *((table, "dataset_id", "stored_datasets") for table in DATASET_TABLES[:-1]),
-    ("stored_imported_scores", "study_id", "stored_studies"),
-    ("stored_series", "study_id", "stored_studies"),
-    ("stored_series", "dataset_id", "stored_datasets"),
-    ("stored_splits", "study_id, dataset_id", "stored_series"),
-]
-
 _GAPS = """
     select series_id, 'run ' || run || ' is scored but not stored' as text
     from (select series_id, unnest(range(1, scored_runs + 1)) as run from stored_series)
@@ -101,8 +90,19 @@ def duplicates(connection: Connection) -> Iterator[Problem]:
         )
 
 
+def _owners(connection: Connection) -> Iterator[tuple[str, str, str]]:
+    """(table, key, the table that must have that key)"""
+    for key in ("series_id", "study_id", "dataset_id"):
+        *tables, register = owned_tables(connection, key)
+        yield from ((table, key, register) for table in tables)
+    yield from ((table, "series_id, run", "stored_units") for table in unit_tables(connection))
+    yield "stored_series", "study_id", "stored_studies"
+    yield "stored_series", "dataset_id", "stored_datasets"
+    yield "stored_splits", "study_id, dataset_id", "stored_series"
+
+
 def orphans(connection: Connection) -> Iterator[Problem]:
-    for table, key, owner in _OWNERS:
+    for table, key, owner in _owners(connection):
         yield from problems_of(
             connection,
             f"select {_series_in(key)} as series_id,"

@@ -1,8 +1,12 @@
 """Finds what two warehouses hold under one name and cannot agree on."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
 from alstab.errors import listing
+from alstab.kinds import KINDS
 from alstab.warehouse.rows import Connection, column, select
 from alstab.warehouse.studies import Study
 
@@ -41,8 +45,15 @@ def dataset_conflicts(connection: Connection) -> Iterator[str]:
             yield f"the dataset {pair['name']!r} has --positive {theirs} there and {ours} here"
 
 
+def _with_defaults(study: Study) -> dict[str, Any]:
+    """A setting that an older file lacks has its default."""
+    kind = KINDS[study.kind]
+    usual = json.loads(json.dumps(asdict(kind.settings_type()))) if kind.settings else {}
+    return usual | study.settings
+
+
 def study_conflicts(connection: Connection, ours: Study, theirs: Study) -> Iterator[str]:
-    here, there = ({"seed": study.seed} | study.settings for study in (ours, theirs))
+    here, there = ({"seed": study.seed} | _with_defaults(study) for study in (ours, theirs))
     if ours.kind != theirs.kind:
         here, there = {"kind": ours.kind}, {"kind": theirs.kind}
     for name in here | there:
@@ -87,6 +98,12 @@ def result_conflicts(connection: Connection) -> list[str]:
             join (select *, hash({_SPLIT}) as digest from other.stored_splits) as b
                 on b.study_id = s.study_id and b.dataset_id = s.dataset_id
             where a.digest <> b.digest
+            union
+            select series_id
+            from series_pairs as pairs
+            semi join (from stored_series semi join stored_units using (series_id)) as s
+                on s.study_id = pairs.study_id and s.criterion = pairs.criterion
+                and s.method = pairs.method and s.fingerprint <> pairs.fingerprint
             union
             -- A round of `suggest` has one sampler and one criterion.
             select pairs.series_id

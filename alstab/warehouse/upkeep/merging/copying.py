@@ -1,17 +1,15 @@
 """Copies what only `other` has. Things are matched by name, and get new ids here."""
 
 from alstab.warehouse.inserts import next_id
-from alstab.warehouse.ownership import DATASET_TABLES, STUDY_TABLES, UNIT_TABLES
+from alstab.warehouse.ownership import owned_tables, unit_tables
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.scoring import CACHES
 
 
 def copy_named(connection: Connection) -> None:
     """The datasets and the studies, noted in the tables `dataset_pairs` and `study_pairs`."""
-    for pairs, key, tables in [
-        ("dataset_pairs", "dataset_id", DATASET_TABLES),
-        ("study_pairs", "study_id", STUDY_TABLES),
-    ]:
+    for pairs, key in [("dataset_pairs", "dataset_id"), ("study_pairs", "study_id")]:
+        tables = owned_tables(connection, key)
         register = tables[-1]
         _pair(connection, pairs, register, key, f"from other.{register}", "a.name = b.name")
         for table in tables:
@@ -80,7 +78,7 @@ def copy_results(connection: Connection) -> None:
         f" list_transform(region_ids, lambda id: id + {region_shift}) as region_ids",
         "stored_regions": f", region_id + {region_shift} as region_id",
     }
-    for table in (*UNIT_TABLES, "stored_units"):
+    for table in (*unit_tables(connection), "stored_units"):
         connection.execute(
             f"""
             insert into {table} by name

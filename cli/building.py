@@ -1,0 +1,125 @@
+"""Builds a command from the signature of the `Warehouse` method that it calls."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields
+from inspect import Parameter
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
+
+import typer
+
+from alstab.api.warehouse import Warehouse
+from alstab.cli.console import show_notes
+from alstab.flags import Flag, flag_names
+from alstab.warehouse.rows import Rows
+
+Command = Callable[..., None]
+
+FORMATS = ("table", "csv", "json", "markdown", "latex")
+Format = Annotated[str, Flag("--format", "", "How to print the rows.", choices=FORMATS)]
+Db = Annotated[
+    Path | None, Flag("--db", "PATH", "The warehouse, if not $ALSTAB_DB or alstab.duckdb.")
+]
+
+
+class _OfRows(Warehouse):
+    def _deliver(self, rows: Rows) -> Any:
+        return rows
+
+
+# A warehouse that answers with `Rows` where Python gets a DataFrame, whatever its methods declare.
+Plain: TypeAlias = Any
+
+
+def declared(name: str, annotation: Any, default: Any = None) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def calls(
+    *sources: Callable[..., Any] | Iterable[Parameter], help: str | None = None, **defaults: Any
+) -> Callable[[Command], Command]:
+    """Give a command the flags of some methods, those that it declares itself, and `--db`.
+
+    It is called with the warehouse, and then by name with each option that has a value.
+    """
+
+    def build(command: Command) -> Command:
+        found = {
+            parameter.name: parameter.replace(
+                default=defaults.get(parameter.name, parameter.default)
+            )
+            for source in (*sources, command)
+            for parameter in (
+                inspect.signature(source).parameters.values() if callable(source) else source
+            )
+            if get_origin(parameter.annotation) is Annotated
+        }
+
+        found.setdefault("db", declared("db", Db))
+
+        def run(**options: Any) -> None:
+            show_notes(_repeats(found.values()))
+            given = {name: value for name, value in options.items() if value not in (None, [], ())}
+            command(_OfRows(given.pop("db", None)), **given)
+
+        parameters = [_for_typer(parameter) for parameter in found.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        run.__name__, run.__doc__ = command.__name__, help or command.__doc__
+        return run
+
+    return build
+
+
+def settings_of(types: Mapping[str, Any], only: Iterable[str] = ()) -> Iterator[Parameter]:
+    """Flags for the settings of some kinds of study. One that is not given has its stored value."""
+    users: dict[str, list[str]] = {}
+    for kind, settings in types.items():
+        for entry in fields(settings):
+            users.setdefault(entry.name, []).append(kind)
+    for name in only or users:
+        settings = types[users[name][0]]
+        [entry] = (entry for entry in fields(settings) if entry.name == name)
+        text, kind = entry.metadata["help"], entry.type
+        if len(users[name]) < len(types):
+            text = f"{', '.join(users[name]).capitalize()}: {text[0].lower()}{text[1:]}"
+        if entry.default and not isinstance(entry.default, bool):
+            values = entry.default if isinstance(entry.default, tuple) else [entry.default]
+            text += f"  [default: {', '.join(f'{value:.4g}' for value in values)}]"
+        if get_origin(kind) is tuple:
+            kind = list[get_args(kind)[0]]  # type: ignore[misc]
+        flag = Flag(flag_names(settings)[name], entry.metadata["metavar"], text, kind)
+        yield declared(name, Annotated[kind, flag])
+
+
+def _for_typer(parameter: Parameter) -> Parameter:
+    kind, flag = get_args(parameter.annotation)
+    kind = Literal[flag.choices] if flag.choices else flag.kind or kind
+    repeats = get_origin(kind) is list
+    default = None if parameter.default == () else parameter.default
+    if default is None:
+        kind = kind | None
+    looks = {
+        "metavar": flag.metavar or None,
+        "show_default": default not in (None, Parameter.empty),
+    }
+    if flag.names:
+        shown = typer.Option(*flag.names, help=flag.help + " Repeatable." * repeats, **looks)
+    else:
+        shown = typer.Argument(help=flag.help, **looks)
+    return declared(parameter.name, Annotated[kind, shown], default)
+
+
+def _repeats(parameters: Iterable[Parameter]) -> Iterator[str]:
+    words = [word.partition("=")[0] for word in sys.argv[1:]]
+    for parameter in parameters:
+        _, flag = get_args(parameter.annotation)
+        takes_one = flag.metavar or flag.choices
+        if (
+            takes_one
+            and get_origin(flag.kind) is not list
+            and sum(map(words.count, flag.names)) > 1
+        ):
+            yield f"{flag.names[0]} takes one value here, so only the last was used."
