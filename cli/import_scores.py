@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from alstab.cli.options import Db
-from alstab.cli.reading import notes_last, say_understood, with_reading_options
+from alstab.cli.reading import Drop, notes_last, say_understood, with_reading_options
 from alstab.data.options import Reading
 from alstab.errors import AlstabError
 
@@ -23,8 +23,8 @@ _OUTCOMES = {
 }
 
 
-def _column_option(role: str) -> Any:
-    text = f"The column of {role}s, if its name does not say so."
+def _column_option(role: str, more: str = "") -> Any:
+    text = f"The column of {role}s, if its name does not say so.{more}"
     return typer.Option(f"--{role}-column", metavar="COL", help=text)
 
 
@@ -38,9 +38,16 @@ def scores(
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace other scores under that name.")
     ] = False,
-    dataset_column: Annotated[str | None, _column_option("dataset")] = None,
-    method_column: Annotated[str | None, _column_option("method")] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option("--metric", metavar="NAME", help="What the scores measure, such as accuracy."),
+    ] = None,
+    dataset_column: Annotated[list[str] | None, _column_option("dataset", " Repeatable.")] = None,
+    method_column: Annotated[list[str] | None, _column_option("method", " Repeatable.")] = None,
     score_column: Annotated[str | None, _column_option("score")] = None,
+    fold_column: Annotated[str | None, _column_option("fold")] = None,
+    repetition_column: Annotated[str | None, _column_option("repetition")] = None,
+    drop: Drop = None,
     db: Db = None,
     *,
     reading: Reading,
@@ -64,6 +71,10 @@ def scores(
             dataset_column=dataset_column,
             method_column=method_column,
             score_column=score_column,
+            fold_column=fold_column,
+            repetition_column=repetition_column,
+            drop=drop,
+            metric=metric,
             **reading,
         )
         name, outcome = imported.iloc[0][["study", "outcome"]]

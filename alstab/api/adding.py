@@ -29,7 +29,7 @@ class Adding(WarehouseBase):
         replace: bool = False,
         **reading: Unpack[Reading],
     ) -> "pd.DataFrame":
-        """Store datasets whole: files, built-in names, `openml:ID` or DataFrames.
+        """Store datasets whole: files, built-in names, `openml:ID`, or tables in memory.
 
         Returns a row for each, whose `outcome` is added, unchanged, updated or replaced.
         `attrs["summary"]` says, by dataset, what was understood. If one fails, none is stored.
@@ -61,11 +61,12 @@ class Adding(WarehouseBase):
         *,
         only: Texts = (),
         replace: bool = False,
+        timeout: float | None = None,
     ) -> "pd.DataFrame":
         """Store the datasets of `dwyer-holte` or `ensembles`, from a folder or else from OpenML."""
         from alstab.data.suites import load_suite
 
-        return self._store_loaded(load_suite(suite, folder, only), replace)
+        return self._store_loaded(load_suite(suite, folder, only, timeout), replace)
 
     def dataset(self, name: str) -> "pd.DataFrame":
         """A stored dataset, with its target last. Nominal columns are categoricals."""
@@ -82,13 +83,19 @@ class Adding(WarehouseBase):
         *,
         higher_is_better: bool,
         replace: bool = False,
-        dataset_column: str | None = None,
-        method_column: str | None = None,
+        dataset_column: Texts = None,
+        method_column: Texts = None,
         score_column: str | None = None,
+        fold_column: str | None = None,
+        repetition_column: str | None = None,
+        drop: Texts = (),
+        metric: str | None = None,
         **reading: Unpack[Reading],
     ) -> "pd.DataFrame":
         """Store a wide or long table of scores, or per-fold results, as a study.
 
+        A column's role is guessed unless a `*_column` names it; datasets and methods may take
+        several columns. `metric` is what tables will call the scores, such as "accuracy".
         Returns one row, whose `outcome` is added, unchanged or replaced.
         """
         from alstab.data.scores import load_scores
@@ -97,16 +104,25 @@ class Adding(WarehouseBase):
         if higher_is_better not in (True, False):
             raise AlstabError("higher_is_better must be True or False: it is never guessed.")
         study = checked_name("--study", study)
+        metric = None if metric is None else checked_name("--metric", metric)
         scores = load_scores(
             source,
             dataset_column=dataset_column,
             method_column=method_column,
             score_column=score_column,
+            fold_column=fold_column,
+            repetition_column=repetition_column,
+            drop=drop,
             **reading,
         )
         with self._store.write(create=True) as connection:
             outcome = store_scores(
-                connection, study, scores, higher_is_better=bool(higher_is_better), replace=replace
+                connection,
+                study,
+                scores,
+                higher_is_better=bool(higher_is_better),
+                metric=metric,
+                replace=replace,
             )
         record = {
             "study": study,

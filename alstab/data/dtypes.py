@@ -33,7 +33,7 @@ def typed(column: "pd.Series[Any]") -> Typed:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column), name=column.name)
     elif isinstance(column.dtype, pd.ArrowDtype):
-        column = from_arrow(pa.table({"only": pa.array(column)}))["only"].rename(column.name)
+        column = pd.Series(from_arrow(pa.table({"": pa.array(column)}))[""], name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Typed("categories", column)
     if column.dtype == object:

@@ -134,7 +134,7 @@ def _as_array(table: Any) -> NDArray[Any]:
         limits.check_shape("X, with its zeros filled in,", *table.shape)
         table = table.toarray()
     elif isinstance(table, np.ma.MaskedArray):
-        table = np.where(np.ma.getmaskarray(table), None, table.data)
+        table = table.astype(np.result_type(table.dtype, float)).filled(np.nan)
     elif isinstance(table, list | tuple) and np.ndim(table) == 2:
         is_of_arrays = all(isinstance(row, np.ndarray) for row in table)
         # Each value keeps its own type, or else one word would turn every number into text.
@@ -188,14 +188,14 @@ def _cells(held: Typed, attribute: Attribute) -> NDArray[np.float64]:
         )
 
     codes, distinct = _factorized(held)
-    return np.array([*map(code, distinct), None], dtype=np.float64)[codes]
+    return np.array([*map(code, distinct), None], dtype=np.float64).take(codes)
 
 
 def _numbers(name: str, held: Typed) -> NDArray[np.float64]:
     kind, column = held
     if kind == "categories":
         codes, declared = _factorized(Typed(kind, column.cat.remove_unused_categories()))
-        return np.append(_numbers(name, typed(pd.Series(declared))), np.nan)[codes]
+        return np.append(_numbers(name, typed(pd.Series(declared))), np.nan).take(codes)
     if kind == "dates":
         return days_since_1970(column)
     if column.dtype.kind == "c":

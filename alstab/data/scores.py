@@ -1,30 +1,23 @@
 """Anyone's table of scores: wide or long, one score per dataset and method or one per fold."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple, Unpack
 
 import numpy as np
-import pyarrow.compute as pc
 
 from alstab import limits
 from alstab.data.advice import alike_values, scale_notes
-from alstab.data.columns import Cells, Interpreter, plain_spelling
-from alstab.data.options import Reading, Source, as_texts, checked
+from alstab.data.columns import Cells, Interpreter
+from alstab.data.numbers import is_number
+from alstab.data.options import Reading, Source, Texts, checked
+from alstab.data.score_cells import Cell, Found, averaged, summaries_among, without_summary_methods
+from alstab.data.score_roles import KEYS, Roles
 from alstab.data.sources import open_source
 from alstab.data.table import Column, Table, mask
-from alstab.data.values import in_order
+from alstab.data.values import in_order, plain_spelling
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
-
-_ROLE_NAMES = {
-    "dataset": ("dataset", "datasets", "data", "problem", "task", "benchmark"),
-    "method": ("method", "algorithm", "classifier", "model", "learner", "estimator", "approach"),
-    "repetition": ("repetition", "repeat", "rep", "run", "iteration", "seed"),
-    "fold": ("fold", "split"),
-    "score": ("score",),
-}
 
 
 class Score(NamedTuple):
@@ -45,179 +38,153 @@ class Scores:
     summary: list[str]
 
 
-class _Cell(NamedTuple):
-    """Where a score belongs, as the file spells it. Without folds, the last two are empty."""
-
-    dataset: str
-    method: str
-    repetition: str
-    fold: str
-
-    def __str__(self) -> str:
-        parts = [f"{self.method!r} on {self.dataset!r}"]
-        parts += [f"repetition {self.repetition}"] if self.repetition else []
-        return " ".join(parts + ([f"fold {self.fold}"] if self.fold else []))
-
-
 def load_scores(
     source: Source,
     *,
-    dataset_column: str | None = None,
-    method_column: str | None = None,
+    dataset_column: Texts = None,
+    method_column: Texts = None,
     score_column: str | None = None,
+    fold_column: str | None = None,
+    repetition_column: str | None = None,
+    drop: Texts = (),
     **reading: Unpack[Reading],
 ) -> Scores:
     reading = checked(reading)
     table, origin = open_source(source, reading)
     interpreter, notes = Interpreter(table, reading), list(table.notes)
-    chosen = {"dataset": dataset_column, "method": method_column, "score": score_column}
-    roles = _roles(interpreter, chosen)
-    scored = _score_columns(interpreter, roles, notes)
-    keys = {role: _keys(table, column) for role, column in roles.items() if role != "score"}
-    is_long = "score" in roles
-    # The role that no column has is the headers'. Failing that, a dataset is a row or the file.
-    across = None if is_long else "dataset" if "method" in roles else "method"
-    if "dataset" not in keys and across != "dataset":
-        is_one = is_long or "fold" in roles
-        keys["dataset"] = [origin.name if is_one else f"row {n}" for n in table.row_numbers]
-
-    found: dict[_Cell, tuple[int, float]] = {}
-    for column in scored:
-        headers = {across: [column.name] * len(table)} if across else {}
-        parts = ((keys | headers).get(role, [""] * len(table)) for role in _Cell._fields)
-        scores = _numbers(interpreter, column).tolist()
-        for number, score, *place in zip(table.row_numbers.tolist(), scores, *parts, strict=True):
-            if (cell := _Cell(*place)) in found:
-                raise AlstabError(
-                    f"{table.source} has two scores for {cell}, in rows {found[cell][0]} and "
-                    f"{number}. Remove one; or, for per-fold results, add the columns fold and "
-                    "repetition."
-                )
-            found[cell] = number, score
+    flags = {
+        **{"dataset": dataset_column, "method": method_column, "score": score_column},
+        **{"fold": fold_column, "repetition": repetition_column},
+    }
+    roles = Roles(interpreter, {role: flag for role, flag in flags.items() if flag != ""}, drop)
+    found = _found(interpreter, roles, origin.name, notes)
+    found, summaries = without_summary_methods(found, notes, are_columns=roles.across == "method")
+    has_folds = any(cell.fold for cell in found)
+    if not has_folds:
+        found = averaged(found, notes)
     methods = tuple(dict.fromkeys(cell.method for cell in found))
-    if len(methods) < 2:
-        raise AlstabError(f"{table.source} has one method, {methods[0]!r}. Comparing takes two.")
     datasets = tuple(dict.fromkeys(cell.dataset for cell in found))
+    _check_comparable(table.source, found, methods, roles)
     for kind, names in (("Methods", methods), ("Datasets", datasets)):
         if alike := alike_values(names):
             notes.append(f"{kind} that differ only by case or spacing are kept apart: {alike}.")
     complete = _completed(table.source, found, methods, notes)
+    if set(datasets) == {score.dataset for score in complete if score.score is None}:
+        problem = "No dataset has a score for every method, so nothing can be ranked."
+        if roles.guessed or 2 * len(found) <= len(complete):
+            raise AlstabError(f"{problem} {roles.cure()}")
+        notes.append(problem)
     notes += scale_notes((cell.method, cell.score) for cell in complete)
-    summary = [
-        f"Read {table.source} as {table.form}",
-        "; ".join(f"{role}: column {column.name!r}" for role, column in roles.items())
-        or "No column names the datasets, so each row is one",
-        f"{counted(len(methods), 'method')}: {listing(methods)}",
-        f"{counted(len(datasets), 'dataset')}: {listing(datasets)}",
-    ]
-    if "fold" in roles:
+    notes += _setting_notes(roles, methods, complete)
+    summary = [f"Read {table.source} as {table.form}", f"Roles: {roles}"]
+    if "dataset" not in (*roles.columns, roles.across):
+        whole = "all rows are one" if len(datasets) == 1 else "each row is one"
+        summary.append(f"No column names the datasets, so {whole}")
+    if left_out := [*roles.left_out(), *summaries]:
+        summary.append(f"Left out: {listing(map(repr, left_out))}")
+    summary.append(f"{counted(len(methods), 'method')}: {listing(methods)}")
+    summary.append(f"{counted(len(datasets), 'dataset')}: {listing(datasets)}")
+    if has_folds:
         shapes = {score.dataset: f"{score.repetition} x {score.fold}" for score in complete}
         summary.append(f"Repetitions x folds: {listing(dict.fromkeys(shapes.values()))}")
     return Scores(methods, complete, notes, summary)
 
 
-def _holds_words(interpreter: Interpreter, column: Column) -> bool:
-    cells, strays = interpreter.scores(column)
-    return len(strays) > int(np.count_nonzero(~np.isnan(cells)))
-
-
-def _is_prose(interpreter: Interpreter, column: Column) -> bool:
-    has_digits = pc.match_substring_regex(column.texts, r"(?i)^\W*(?:\d|inf)").true_count
-    return not has_digits and _holds_words(interpreter, column)
-
-
-def _roles(interpreter: Interpreter, chosen: dict[str, str | None]) -> dict[str, Column]:
-    """Which column names the dataset, the method and so on: by flag, by name, then by content."""
+def _found(interpreter: Interpreter, roles: Roles, file_name: str, notes: list[str]) -> Found:
     table = interpreter.table
-    roles = {role: table.column(as_texts(name)[0]) for role, name in chosen.items() if name}
-    if len({column.name for column in roles.values()}) < len(roles):
-        raise AlstabError("The dataset, the method and the score each need a column of their own.")
-    by_name = {
-        re.sub(r"[\W_]|(?<=.)(?:name|id)$", "", column.name.casefold()): column
-        for column in reversed(_others(table, roles))
-    }
-    for role, names in _ROLE_NAMES.items():
-        named = next((by_name[name] for name in names if name in by_name), None)
-        # Among methods across the top, one may well be called "model".
-        if role == "method" and named and not _holds_words(interpreter, named):
-            named = named if "score" in by_name or "score" in roles else None
-        if named and role not in roles:
-            roles[role] = named
-    wordy = [column for column in _others(table, roles) if _holds_words(interpreter, column)]
-    if "dataset" not in roles and wordy:
-        roles["dataset"] = wordy.pop(0)
-    rest = [column for column in _others(table, roles) if column.is_named]
-    # The methods of a long table repeat, unlike a wide table's column of stray words.
-    is_long = wordy and len(rest) == 2 and len(wordy[0].texts.unique()) < len(table)
-    if "method" not in roles and wordy and (is_long or "score" in roles):
-        roles["method"] = wordy[0]
-    if "method" not in roles and "score" in roles:
-        if chosen["score"]:
-            raise AlstabError("--score-column is for a long table: also pass --method-column.")
-        del roles["score"]
-    if "repetition" in roles and "fold" not in roles:
+    keys = {role: _keys(table, roles.columns[role]) for role in KEYS if role in roles.columns}
+    if "dataset" not in (*keys, roles.across):
+        is_one = roles.across != "method" or "fold" in keys
+        keys["dataset"] = [file_name if is_one else f"row {n}" for n in table.row_numbers]
+    blocking = [
+        role for role in KEYS if role != "method" and role in (*roles.columns, roles.across)
+    ]
+    found: Found = {}
+    skipped: dict[str, None] = {}
+    for column in roles.scored:
+        header = roles.headers.get(column.name, column.name)
+        headers = {roles.across: [header] * len(table)} if roles.across else {}
+        parts = {role: (keys | headers).get(role, [""] * len(table)) for role in KEYS}
+        totals = {name for role in blocking for name in summaries_among(parts[role])}
+        skipped |= dict.fromkeys(sorted(totals))
+        scores = _numbers(interpreter, column).tolist()
+        for number, score, *place in zip(
+            table.row_numbers.tolist(), scores, *parts.values(), strict=True
+        ):
+            cell = Cell(*place)
+            if totals and totals & {cell.dataset, cell.repetition, cell.fold}:
+                continue
+            if cell in found:
+                raise _two_scores(table, roles, cell, found[cell][0], number)
+            found[cell] = number, score
+    if skipped:
+        notes.append(f"Left out {listing(map(repr, skipped))}: a summary, not a dataset or a fold.")
+    return found
+
+
+def _two_scores(table: Table, roles: Roles, cell: Cell, first: int, second: int) -> AlstabError:
+    one, other = np.searchsorted(table.row_numbers, [first, second]).tolist()
+    telling = [
+        repr(column.name)
+        for column in roles.free()
+        if column.texts[one] != column.texts[other]
+        and (roles.holds_words(column) or roles.is_whole(column))
+    ]
+    cure = f"They differ in {listing(telling)}, which may need a role" if telling else "Remove one"
+    return AlstabError(
+        f"{table.source} has two scores for {cell}, in rows {first} and {second}. {cure}. "
+        f"{roles.cure()}"
+    )
+
+
+def _check_comparable(source: str, found: Found, methods: tuple[str, ...], roles: Roles) -> None:
+    places = Counter(cell._replace(method="") for cell, (_, s) in found.items() if s == s)
+    if not places:
+        raise AlstabError(f"Every score in {source} is empty.")
+    if len(methods) < 2:
         raise AlstabError(
-            f"{table.source} has the column {roles['repetition'].name!r} but no fold column. "
-            "Average the repetitions, or name the column fold if they are folds."
+            f"{source} has one method, {methods[0]!r}. Comparing takes two. {roles.cure()}"
         )
-    if not roles.keys() & {"dataset", "method", "fold"}:
-        roles |= _numbered_datasets(interpreter)
-    return roles
-
-
-def _others(table: Table, roles: dict[str, Column]) -> list[Column]:
-    taken = {column.name for column in roles.values()}
-    return [column for column in table.columns if column.name not in taken]
-
-
-def _numbered_datasets(interpreter: Interpreter) -> dict[str, Column]:
-    """Where every column holds numbers, the first may still be the datasets' ids."""
-    first = interpreter.table.columns[0]
-    if not first.is_named or first.name.casefold() in ("id", "name", "#", "no"):
-        return {"dataset": first}
-    cells, _ = interpreter.scores(first)
-    if (cells == np.round(cells)).all() and len(np.unique(cells)) == len(cells):
+    if max(places.values()) < 2:
         raise AlstabError(
-            f"Column {first.name!r} could number the datasets or hold a method's scores. Pass "
-            f"--dataset-column {first.name!r}, or add a column of dataset names."
+            f"No two methods in {source} have a score on the same dataset and fold, so nothing can "
+            f"be ranked. {roles.cure()}"
         )
-    return {}
 
 
-def _score_columns(
-    interpreter: Interpreter, roles: dict[str, Column], notes: list[str]
-) -> list[Column]:
-    """The columns that hold scores. If that is one for all methods, it gains the role `score`."""
-    table = interpreter.table
-    rest = [column for column in _others(table, roles) if column.is_named]
-    if "method" in roles and "score" not in roles and ("dataset" in roles or len(rest) == 1):
-        numeric = [column for column in rest if not _holds_words(interpreter, column)] or rest
-        if len(numeric) > 1:
-            raise AlstabError(
-                f"The scores could be in {listing(repr(column.name) for column in numeric)}. "
-                "Choose with --score-column."
-            )
-        roles.update(("score", column) for column in numeric)
-    # A column of remarks is no method, but one of cells like 0.9 ± 0.1 is, and will be refused.
-    rest = [column for column in rest if not _is_prose(interpreter, column)]
-    scored = [roles["score"]] if "score" in roles else rest
-    if not scored:
-        raise AlstabError(
-            f"{table.source} has no column of scores. It needs one column for each method, or the "
-            "columns dataset, method and score; check --separator if they ran together."
-        )
-    used = {column.name for column in scored}
-    if unused := [repr(column.name) for column in _others(table, roles) if column.name not in used]:
-        notes.append(f"Left out {counted(len(unused), 'column')}: {listing(unused)}.")
-    return scored
+def _setting_notes(roles: Roles, methods: tuple[str, ...], scores: list[Score]) -> list[str]:
+    """In a wide table, a column that describes the datasets passes for a method."""
+    if roles.across != "method":
+        return []
+    values: dict[str, list[float]] = {method: [] for method in methods}
+    for score in scores:
+        values[score.method] += [] if score.score is None else [score.score]
+    whole = [name for name, own in values.items() if own and all(map(float.is_integer, own))]
+    few_valued = [name for name, own in values.items() if 2 * len(set(own)) <= len(own)]
+    odd = {*whole} if len(whole) < len(methods) else set()
+    if "dataset" not in roles.columns and len(few_valued) < len(methods):
+        odd |= set(few_valued)
+    if not odd:
+        return []
+    return [
+        f"Ranked as methods, although they look more like counts or settings: "
+        f"{listing(repr(name) for name in methods if name in odd)}. Name each column that tells "
+        "the datasets apart with --dataset-column, and leave others out with --drop."
+    ]
 
 
-def _keys(table: Table, column: Column) -> list[str]:
-    if column.texts.null_count:
-        rows = table.row_numbers[mask(column.texts.is_null())]
-        raise AlstabError(f"{table.source}: {column.name!r} is empty in row {listing(rows)}.")
-    texts: list[str] = column.texts.to_pylist()
-    return list(map(plain_spelling, texts))
+def _keys(table: Table, columns: list[Column]) -> list[str]:
+    """What each row is called. Several columns give a name such as `iris, noise=0.1`."""
+    parts = []
+    for column in columns:
+        if column.texts.null_count:
+            rows = table.row_numbers[mask(column.texts.is_null())]
+            raise AlstabError(f"{table.source}: {column.name!r} is empty in row {listing(rows)}.")
+        texts = list(map(plain_spelling, column.texts.to_pylist()))
+        if len(columns) > 1 and all(map(is_number, set(texts))):
+            texts = [f"{column.name}={text}" for text in texts]
+        parts.append(texts)
+    return list(map(", ".join, zip(*parts, strict=True)))
 
 
 def _numbers(interpreter: Interpreter, column: Column) -> Cells:
@@ -232,7 +199,7 @@ def _numbers(interpreter: Interpreter, column: Column) -> Cells:
 
 
 def _completed(
-    source: str, found: dict[_Cell, tuple[int, float]], methods: tuple[str, ...], notes: list[str]
+    source: str, found: Found, methods: tuple[str, ...], notes: list[str]
 ) -> list[Score]:
     """Every method on every fold that any method has, renumbered from 1."""
     folds: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
@@ -249,14 +216,12 @@ def _completed(
             for fold_number, fold in enumerate(in_order(repetitions[repetition]), start=1):
                 place = (repetition_number, fold_number) if fold else (None, None)
                 for method in methods:
-                    cell = _Cell(dataset, method, repetition, fold)
+                    cell = Cell(dataset, method, repetition, fold)
                     number, score = found.get(cell, (None, np.nan))
                     if is_missing := score != score:
                         missing.append(f"{cell}" + (f" (row {number})" if number else ""))
                     kept = None if is_missing else score
                     scores.append(Score(dataset, method, place[0], place[1], kept))
-    if len(missing) == len(scores):
-        raise AlstabError(f"Every score in {source} is empty.")
     if missing:
         notes.append(
             f"No score for {listing(missing)}. A dataset is ranked only if it has all its scores."

@@ -15,7 +15,7 @@ import numpy as np
 
 from alstab.data.dataset import Dataset
 from alstab.data.loading import Loaded, load, load_table
-from alstab.data.options import Texts, as_texts
+from alstab.data.options import Reading, Texts, as_texts, checked
 from alstab.data.sources import open_source
 from alstab.errors import AlstabError, listing, unknown_name
 
@@ -56,12 +56,16 @@ def recipes(suite: str, only: Texts = ()) -> list[Recipe]:
 
 
 def load_suite(
-    suite: str, folder: str | os.PathLike[str] | None = None, only: Texts = ()
+    suite: str,
+    folder: str | os.PathLike[str] | None = None,
+    only: Texts = (),
+    timeout: float | None = None,
 ) -> list[Loaded]:
     """The suite's datasets, each whole. Without a folder they come from OpenML."""
     chosen = recipes(suite, only)
     files = {} if folder is None else _files(Path(folder).expanduser(), chosen)
-    return [_follow(recipe, files.get(recipe.name)) for recipe in chosen]
+    reading = checked({"timeout": timeout})
+    return [_follow(recipe, files.get(recipe.name), reading) for recipe in chosen]
 
 
 def _parts(cell: str) -> tuple[str, ...]:
@@ -103,12 +107,12 @@ def _files(folder: Path, chosen: list[Recipe]) -> dict[str, Path]:
     return files
 
 
-def _follow(recipe: Recipe, path: Path | None) -> Loaded:
+def _follow(recipe: Recipe, path: Path | None, reading: Reading) -> Loaded:
     if not recipe.openml_id:
         loaded = load(recipe.name)
         return replace(loaded, dataset=replace(loaded.dataset, suites=(recipe.suite,)))
     try:
-        table, origin = open_source(path or f"openml:{recipe.openml_id}", {})
+        table, origin = open_source(path or f"openml:{recipe.openml_id}", reading)
         # Copies spell column names in their own ways, and some have lost the identifier already.
         names = {_letters(name): name for name in table.names}
         target = names.get(_letters(recipe.target))

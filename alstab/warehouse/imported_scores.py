@@ -14,9 +14,16 @@ from alstab.warehouse.studies import Study, all_studies, save_study
 
 
 def store_scores(
-    connection: Connection, name: str, scores: Scores, *, higher_is_better: bool, replace: bool
+    connection: Connection,
+    name: str,
+    scores: Scores,
+    *,
+    higher_is_better: bool,
+    metric: str | None = None,
+    replace: bool,
 ) -> Literal["added", "unchanged", "replaced"]:
-    study = Study(name, "scores", scores.methods, settings={"higher_is_better": higher_is_better})
+    settings = {"higher_is_better": higher_is_better, **({"metric": metric} if metric else {})}
+    study = Study(name, "scores", scores.methods, settings=settings)
     if stored := all_studies(connection).get(name):
         if stored.kind != study.kind:
             raise AlstabError(
@@ -24,13 +31,15 @@ def store_scores(
                 "another --study."
             )
         is_same = _stored_scores(connection, stored) == set(scores.scores)
-        if is_same and stored.settings == study.settings:
+        if is_same and settings.items() <= stored.settings.items():
             return "unchanged"
         if not replace:
+            is_turned = stored.settings["higher_is_better"] != higher_is_better
+            how = "in the other direction" if is_turned else f"but not as the metric {metric!r}"
             raise AlstabError(
                 f"The study {name!r} already has "
-                f"{'these scores, in the other direction' if is_same else 'other scores'}. Choose "
-                "another --study, or pass --replace."
+                f"{f'these scores, {how}' if is_same else 'other scores'}. Choose another --study, "
+                "or pass --replace."
             )
         remove_study(connection, stored.study_id)
     rows = pa.table(list(zip(*scores.scores, strict=True)), names=Score._fields)

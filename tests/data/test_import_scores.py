@@ -31,6 +31,11 @@ SCORES = {
         "tree,Data set,bayes\n0.9,iris,0.8\n0.75,wine,0.5\n",
         "method,iris,wine\ntree,0.9,0.75\nbayes,0.8,0.5\n",
         "dataset,method,score\n" + LONG,
+        "dataset,tree,bayes,Mean,Std\niris,0.9,0.8,0.85,0.07\nwine,0.75,0.5,0.62,0.18\n",
+        "dataset,Best,tree,bayes,avg_rank\niris,0.9,0.9,0.8,1\nwine,0.75,0.75,0.5,2\n",
+        "method,iris,wine,average\ntree,0.9,0.75,0.82\nbayes,0.8,0.5,0.65\n",
+        "dataset,method,score\nmean,tree,0.8\nmean,bayes,0.7\n" + LONG,
+        "dataset,seed,tree,bayes\niris,42,0.9,0.8\nwine,7,0.75,0.5\n",
         "dataset_name,classifier_name,accuracy\n" + LONG,
         "corpus,system,f1\n" + LONG,
         "dataset,method,score,seconds\n" + LONG.replace("\n", ",3\n"),
@@ -97,7 +102,13 @@ def test_one_run_of_folds_on_one_dataset(saved):
         ("dataset,tree\niris,0.9\n", "one method"),
         ("dataset,A,B\niris,,\n", "Every score"),
         ("dataset,method,f1,auc\n" + LONG.replace("\n", ",1\n"), "--score-column"),
-        ("dataset,method,run,score\nd,A,1,0.5\nd,B,1,0.5\n", "no fold column"),
+        ("db,fold,A,B\n1,1,.5,.6\n2,1,.7,.8\n", "differ in 'db'.*--dataset-column"),
+        ("Resamples:,0,1,2\niris,.5,.6,.7\nwine,.7,.8,.9\n", "folds of one method"),
+        ("dataset,fold_1,fold_2\niris,.5,.6\nwine,.7,.8\n", "folds of one method"),
+        (",Model,F1,Recall\nlr,Logistic,.5,.6\ndt,Tree,.7,.8\n", "measures.*--score-column"),
+        ("dataset,accuracy,roc_auc\niris,.5,.6\nwine,.7,.8\n", "different measures"),
+        ("dataset,method,score\niris,A,.5\nwine,B,.6\n", "nothing can be ranked.*--method-col"),
+        ("method,split,score\nA,train,1\nA,test,.5\nB,train,1\nB,test,.6\n", "no folds"),
         ("openml,A,B\n31,0.5,0.6\n37,0.7,0.8\n", "--dataset-column"),
     ],
 )
@@ -150,3 +161,86 @@ def test_a_method_on_another_scale_is_noted(saved):
     assert load_scores(saved(WIDE)).notes == []
     notes = load_scores(saved("dataset,tree,bayes\niris,0.9,80\nwine,0.75,50\n")).notes
     assert "65 for 'bayes'" in notes[0]
+
+
+def test_a_frames_closing_mean_is_no_dataset(saved):
+    frame = pd.read_csv(saved(WIDE), index_col=0)
+    frame.loc["mean"] = frame.mean()
+    frame["Mean"] = frame.mean(axis=1)
+    loaded = load_scores(frame)
+    assert set(loaded.scores) == SCORES
+    assert [note[:15] for note in loaded.notes] == ["Left out 'mean'", "Left out 'Mean'"]
+
+
+def test_a_method_called_mean_stays_if_it_is_no_mean(saved):
+    loaded = load_scores(saved("dataset,knn,mice,mean\niris,.91,.82,.61\nwine,.75,.52,.43\n"))
+    assert loaded.methods == ("knn", "mice", "mean")
+    assert "--drop" in loaded.notes[0]
+
+
+def test_several_columns_can_name_a_dataset(saved):
+    rows = [
+        f"{n},{noise},{n / 99 + noise},{n / 77 - noise}\n" for n in (10, 20) for noise in (0, 0.1)
+    ]
+    path = saved("n,noise,A,B\n" + "".join(rows))
+    assert "'n', 'noise'. Name each" in load_scores(path).notes[-1]
+    loaded = load_scores(path, dataset_column=["n", "noise"])
+    assert (loaded.methods, loaded.scores[2].dataset) == (("A", "B"), "n=10, noise=0.1")
+    dropped = load_scores(path, drop=["n", "noise"])
+    assert dropped.methods == ("A", "B")
+    assert "Left out: 'n', 'noise'" in dropped.summary
+
+
+@pytest.mark.parametrize(
+    ("seed", "shape"),
+    [
+        (lambda method, fold: fold, "1 x 4"),
+        (lambda method, fold: ord(method), "1 x 4"),
+        (lambda method, fold: ord(method) * 9 + fold, "1 x 4"),
+        (lambda method, fold: fold // 2, "2 x 2"),
+    ],
+)
+def test_a_seed_is_a_repetition_only_if_it_groups_folds(saved, seed, shape):
+    rows = [f"x{f},d,{m},{f},.{f}5,{seed(m, f)}\n" for m in "AB" for f in range(4)]
+    loaded = load_scores(saved("job,task,tool,fold,result,seed\n" + "".join(rows)))
+    assert (loaded.methods, loaded.summary[-1]) == (("A", "B"), f"Repetitions x folds: {shape}")
+
+
+def test_repetitions_without_folds_are_averaged(saved):
+    rows = "d,A,1,0.5\nd,A,2,1\nd,B,1,0.25\nd,B,2,0.5\n"
+    for content in (
+        "dataset,method,run,score\n" + rows,
+        "data,model,run1,run2\nd,A,.5,1\nd,B,.25,.5",
+    ):
+        loaded = load_scores(saved(content))
+        assert loaded.scores == [("d", "A", None, None, 0.75), ("d", "B", None, None, 0.375)]
+        assert "mean of its 2 repetitions" in loaded.notes[0]
+
+
+def test_folds_across_the_top_as_in_a_grid_search():
+    from sklearn.datasets import load_iris
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.neighbors import KNeighborsClassifier
+
+    grid = {"n_neighbors": [1, 40], "weights": ["uniform", "distance"]}
+    search = GridSearchCV(KNeighborsClassifier(), grid, cv=3, return_train_score=True)
+    results = search.fit(*load_iris(return_X_y=True)).cv_results_
+    loaded = load_scores(pd.DataFrame(results))
+    assert loaded.methods == tuple(map(str, results["params"]))
+    due = [score for fold in range(3) for score in results[f"split{fold}_test_score"]]
+    assert [score.score for score in loaded.scores] == due
+
+
+def test_every_role_has_a_flag_and_the_metric_is_stored(db, saved):
+    rows = [f"{d},{m},{r},{f},.{d}{m},3\n" for d in "12" for m in "34" for r in "12" for f in "12"]
+    path = saved("a,b,c,d,e,f\n" + "".join(rows))
+    roles = zip(("dataset", "method", "repetition", "fold", "score"), "abcde", strict=True)
+    flags = [word for role, name in roles for word in (f"--{role}-column", name)]
+    command = ["import", "scores", path, "--study", "s", "--higher-is-better", "--db", db, *flags]
+    said = " ".join(alstab(*command, "--drop", "f", "--metric", "F1").err.split())
+    for part in ("repetition: column 'c'; fold: column 'd'", "Left out: 'f'", "2 x 2"):
+        assert part in said
+    assert alstab(*command).err.startswith("Unchanged")
+    assert "not as the metric 'AUC'" in alstab(*command, "--metric", "AUC").err
+    with Store(db).read() as connection:
+        assert get_study(connection, "s").settings == {"higher_is_better": True, "metric": "F1"}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -24,6 +25,7 @@ class StandIn(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.pages, self.requests = {}, 0
+        self.outages, self.is_slow = Counter(), False
 
     def publish(self, data_id, content, target, **details):
         table = read_arff("file", content, [])
@@ -59,6 +61,13 @@ class StandIn(HTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
+        if self.server.is_slow:
+            threading.Event().wait(0.2)
+            return
+        if self.server.outages[self.path] > 0:
+            self.server.outages[self.path] -= 1
+            self.send_error(503)
+            return
         self.send_response(200 if self.path in self.server.pages else 412)
         self.end_headers()
         self.wfile.write(self.server.pages.get(self.path, "").encode())
@@ -92,6 +101,39 @@ def test_an_unknown_id_and_a_damaged_download(openml):
         load("openml:8")
     openml.publish(7, PLANTS, "kind", md5_checksum="0")
     with pytest.raises(AlstabError, match="checksum"):
+        load("openml:7")
+
+
+def test_passing_outages_are_waited_out_and_a_long_one_can_be_resumed(openml, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("time.sleep", pauses.append)
+    openml.publish(7, PLANTS, "kind")
+    openml.outages.update(dict.fromkeys(openml.pages, 2))
+    openml.outages["/data/v1/download/7/file.arff"] = 5
+    with pytest.raises(AlstabError, match=r"503.*again resumes"):
+        load("openml:7")
+    asked = openml.requests
+    assert len(load("openml:7").dataset) == 6
+    assert (openml.requests - asked, len(pauses)) == (2, 10)
+
+
+def test_the_time_limit_is_an_option(openml, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    openml.is_slow = True
+    with pytest.raises(AlstabError, match=r"--timeout of more than 0\.02 seconds"):
+        load("openml:7", timeout=0.02)
+
+
+def test_a_row_without_a_label_is_left_out(openml):
+    openml.publish(7, PLANTS + "3,?,long\n", "kind")
+    dataset = load("openml:7").dataset
+    assert (dataset.target, len(dataset)) == ("kind", 6)
+
+
+def test_missing_qualities_are_not_a_missing_dataset(openml):
+    openml.publish(7, PLANTS, "kind")
+    del openml.pages["/api/v1/json/data/qualities/7"]
+    with pytest.raises(AlstabError, match="has openml:7, but not its page of qualities"):
         load("openml:7")
 
 

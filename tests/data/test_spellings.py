@@ -219,3 +219,10 @@ def test_rows_keep_their_numbers_and_texts(saved, tmp_path):
         assert labelled.row_numbers.tolist() == [4, *range(7, 13)]
         assert "Left out 1 row whose 'label' is empty or unknown: row 6." in labelled.notes
         assert_expected(labelled)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("cells", [["€5", "€7"], ["±", "½"], ["–", "°C"], ["+", "-"], ["Öl", "É"]])
+def test_a_table_full_of_symbols_keeps_them(saved, cells, encoding):
+    content = "x;kind\n" + "".join(f"{n};{cells[n % 2]}\n" for n in range(8))
+    assert set(load(saved(content.encode(encoding))).dataset.classes) == set(cells)

@@ -42,7 +42,10 @@ def orange_table(grid: Grid, read: Callable[[Grid], Table]) -> Table:
         name = named_column(title, position, table.columns[0]).name
         if name not in columns:
             continue
-        kind, roles = _TYPES.get(kind, kind), {_ROLES.get(word, word) for word in _words(flags)}
+        kind, roles = (
+            _TYPES.get(kind or "", kind),
+            {_ROLES.get(word, word) for word in _words(flags)},
+        )
         columns[name] = _declared(columns[name], kind)
         if "c" in roles:
             targets.append(name)

@@ -1,16 +1,18 @@
 """From a file, packed or not, to its bytes and its lines."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
+import math
+import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from charset_normalizer import from_bytes
 
 from alstab import limits
 from alstab.errors import AlstabError
@@ -22,16 +24,10 @@ _UNPACKERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"BZh91AY": bz2.BZ2File,
     b"\xfd7zXZ": lzma.LZMAFile,
 }
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _BLOCK = 1024**2
-_NEVER_IN_TEXT = bytes([*range(1, 8), *range(14, 26), 28, 29])
+_NEVER_IN_TEXT = re.compile(r"[\x01-\x07\x0e-\x19\x1c\x1d]")
+_NOT_READ = "not a kind of file that alstab reads. Save it as CSV, xlsx, Parquet or ARFF"
 
 
 def first_bytes(path: Path) -> bytes:
@@ -43,22 +39,9 @@ def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     """The file's text, with one kind of line end and one spelling of accents."""
     _check_size(path)
     data = b"".join(_blocks(path))
-    chosen = encoding or _marked_encoding(data)
-    if chosen is None and _is_binary(data):
-        raise AlstabError(
-            f"{path.name} is not a kind of file that alstab reads. Save it as CSV, xlsx, Parquet "
-            "or ARFF."
-        )
-    try:
-        text = data.decode(chosen or "utf-8")
-        text.encode()  # some codecs let half a character through
-    except UnicodeError as error:
-        if chosen:
-            raise AlstabError(
-                f"{path.name} is not valid {chosen} ({getattr(error, 'reason', error)}). Name "
-                "its encoding with --encoding, or save it again as UTF-8."
-            ) from None
-        text = _as_windows_text(path, data, notes)
+    text = _named_text(path, data, encoding) if encoding else _detected_text(path, data, notes)
+    if len(_NEVER_IN_TEXT.findall(start := text[:4096])) > len(start) / 50:
+        raise AlstabError(f"{path.name} is {_NOT_READ}.")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
 
@@ -120,34 +103,37 @@ def _word_count(block: bytes) -> int:
     return int(np.count_nonzero(is_blank[1:] > is_blank[:-1]))
 
 
-def _marked_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero that goes with each digit and separator.
-    start = data[:4096]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > max(len(start) / 8, 8 * min(even, odd)):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _is_binary(data: bytes) -> bool:
-    start = data[:4096]
-    return len(start) - len(start.translate(None, _NEVER_IN_TEXT)) > len(start) / 50
-
-
-def _as_windows_text(path: Path, data: bytes, notes: list[str]) -> str:
+def _named_text(path: Path, data: bytes, encoding: str) -> str:
     try:
-        text = data.decode("cp1252")
-    except UnicodeDecodeError:
+        text = data.decode(encoding)
+        text.encode()  # some codecs let half a character through
+    except UnicodeError as error:
         raise AlstabError(
-            f"{path.name} is neither UTF-8 nor Western Windows text. Name its encoding with "
-            "--encoding, such as cp1250, cp1251, shift-jis or gbk."
+            f"{path.name} is not valid {encoding} ({getattr(error, 'reason', error)}). Name its "
+            "encoding with --encoding, or save it again as UTF-8."
         ) from None
-    example = next(word for line in lines(text) for word in line.split(",") if not word.isascii())
-    notes.append(
-        f"{path.name} is not UTF-8, and was read as Western Windows text. If "
-        f"{example.strip()[:40]!r} looks wrong, name the encoding with --encoding."
-    )
+    return text
+
+
+def _detected_text(path: Path, data: bytes, notes: list[str]) -> str:
+    # The library judges text as prose. Tables are so full of symbols that its usual threshold
+    # rejects sound ones, and that it can rank a garbled reading above valid UTF-8.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    as_utf8 = (one for one in matches if one.encoding == "utf_8" and "\0" not in str(one))
+    best = next(as_utf8, matches.best())
+    # Nearly any bytes pass for UTF-16, but then they make one line.
+    if best is None or (best.encoding.startswith("utf_16_") and not re.search("[\r\n]", str(best))):
+        raise AlstabError(
+            f"{path.name} is not UTF-8, UTF-16 or Western Windows text. Name its encoding with "
+            f"--encoding, such as cp1250, cp1251, shift-jis or gbk. If it is no text, it is "
+            f"{_NOT_READ}."
+        )
+    text = str(best)
+    if best.encoding == "cp1252" and not text.isascii():
+        words = (word for line in lines(text) for word in line.split(","))
+        example = next(word for word in words if not word.isascii())
+        notes.append(
+            f"{path.name} is not UTF-8, and was read as Western Windows text. If "
+            f"{example.strip()[:40]!r} looks wrong, name the encoding with --encoding."
+        )
     return text
