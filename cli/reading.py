@@ -1,13 +1,11 @@
 """What the commands that read a table share: their options, and how they say what they read."""
 
-import functools
-import inspect
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from alstab.cli.building import _for_typer, declared
+from alstab.cli.building import declared
 from alstab.cli.console import say, show_notes
 from alstab.errors import AlstabWarning
 from alstab.flags import Flag
@@ -23,30 +21,6 @@ _FLAGS = {
     "known": Flag("--known", "TEXT", "A real value, such as NA.", list[str]),
 }
 READING = [declared(name, Annotated[Any, flag]) for name, flag in _FLAGS.items()]
-_READING = {one.name: _for_typer(one).annotation for one in READING}
-
-
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the flags that settle how a file is read.
-
-    The command declares `*, reading: Reading`, and receives there the flags that were given.
-    """
-
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in _READING}
-        given = {name: value for name, value in flags.items() if value not in (None, [])}
-        command(**arguments, reading=given)
-
-    signature = inspect.signature(command, eval_str=True)
-    parameters = [own for own in signature.parameters.values() if own.name != "reading"]
-    parameters += [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=shown)
-        for name, shown in _READING.items()
-    ]
-    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Putting datasets and other people's scores into a warehouse."""
 
-import os
 from collections import Counter
-from typing import TYPE_CHECKING, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Unpack
 
+from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.data.options import Reading, Source, Texts, checked_name
 from alstab.errors import AlstabError
+from alstab.flags import Flag
 from alstab.warehouse.rows import Rows
 
 if TYPE_CHECKING:
@@ -17,16 +19,21 @@ if TYPE_CHECKING:
 _ADDED_COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
 
 
+def _column_flag(role: str, kind: object = None) -> Flag:
+    text = f"The column of {role}s, if its name does not say so."
+    return Flag(f"--{role}-column", "COL", text, kind)
+
+
 class Adding(WarehouseBase):
     def add(
         self,
         *sources: Source,
-        name: str | None = None,
-        target: str | None = None,
-        positive: Texts = (),
-        drop: Texts = (),
-        nominal: Texts = (),
-        replace: bool = False,
+        name: opt.Name = None,
+        target: opt.Target = None,
+        positive: opt.Positive = (),
+        drop: opt.Drop = (),
+        nominal: opt.Nominal = (),
+        replace: opt.Replace = False,
         **reading: Unpack[Reading],
     ) -> "pd.DataFrame":
         """Store datasets whole: files, built-in names, `openml:ID`, or tables in memory.
@@ -57,11 +64,17 @@ class Adding(WarehouseBase):
     def add_suite(
         self,
         suite: str,
-        folder: str | os.PathLike[str] | None = None,
+        folder: Annotated[
+            opt.Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
+        ] = None,
         *,
-        only: Texts = (),
-        replace: bool = False,
-        timeout: float | None = None,
+        only: Annotated[
+            Texts, Flag("--only", "NAME", "Only this one of the suite.", opt.SEVERAL)
+        ] = (),
+        replace: opt.Replace = False,
+        timeout: Annotated[
+            float | None, Flag("--timeout", "SECONDS", "How long to wait for OpenML, if not 30.")
+        ] = None,
     ) -> "pd.DataFrame":
         """Store the datasets of `dwyer-holte` or `ensembles`, from a folder or else from OpenML."""
         from alstab.data.suites import load_suite
@@ -78,18 +91,22 @@ class Adding(WarehouseBase):
 
     def import_scores(
         self,
-        source: Source,
-        study: str,
+        source: Annotated[Source, Flag("", "FILE", "A wide or a long table.", Path)],
+        study: Annotated[str, Flag("--study", "NAME", "What to call it.")],
         *,
         higher_is_better: bool,
-        replace: bool = False,
-        dataset_column: Texts = None,
-        method_column: Texts = None,
-        score_column: str | None = None,
-        fold_column: str | None = None,
-        repetition_column: str | None = None,
-        drop: Texts = (),
-        metric: str | None = None,
+        replace: Annotated[
+            bool, Flag("--replace", "", "Replace other scores under that name.")
+        ] = False,
+        dataset_column: Annotated[Texts, _column_flag("dataset", opt.SEVERAL)] = None,
+        method_column: Annotated[Texts, _column_flag("method", opt.SEVERAL)] = None,
+        score_column: Annotated[str | None, _column_flag("score")] = None,
+        fold_column: Annotated[str | None, _column_flag("fold")] = None,
+        repetition_column: Annotated[str | None, _column_flag("repetition")] = None,
+        drop: opt.Drop = (),
+        metric: Annotated[
+            str | None, Flag("--metric", "NAME", "What the scores measure, such as accuracy.")
+        ] = None,
         **reading: Unpack[Reading],
     ) -> "pd.DataFrame":
         """Store a wide or long table of scores, or per-fold results, as a study.

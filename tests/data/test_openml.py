@@ -5,7 +5,7 @@ import json
 import re
 import threading
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -21,7 +21,7 @@ PLANTS = (
 )
 
 
-class StandIn(HTTPServer):
+class StandIn(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.pages, self.requests = {}, 0
@@ -117,11 +117,12 @@ def test_passing_outages_are_waited_out_and_a_long_one_can_be_resumed(openml, mo
     assert (openml.requests - asked, len(pauses)) == (2, 10)
 
 
-def test_the_time_limit_is_an_option(openml, monkeypatch):
+def test_the_time_limit_is_an_option(openml, db, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda _: None)
     openml.is_slow = True
-    with pytest.raises(AlstabError, match=r"--timeout of more than 0\.02 seconds"):
-        load("openml:7", timeout=0.02)
+    for source in (["openml:7"], ["--suite", "ensembles"]):
+        result = alstab("add", *source, "--timeout", "0.02", "--db", db)
+        assert "--timeout of more than 0.02 seconds" in " ".join(result.err.split())
 
 
 def test_a_row_without_a_label_is_left_out(openml):
