@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from alstab import metrics
 from alstab.warehouse.literals import literal
-from alstab.warehouse.rows import Connection, select
+from alstab.warehouse.rows import Connection, column, select
+from alstab.warehouse.studies import Study, all_studies
 
-CACHES = ("cached_curves", "cached_scores", "cached_fold_errors")
-DEFAULT_EPSILONS = (0.0, 5.0, 10.0)
+CACHES = ("cached_curves", "cached_scores", "cached_fold_errors", "cached_fold_scores")
+FOLD_KINDS = ("ensembles", "cv")
+DEFAULT_EPSILONS = metrics.DEFAULT_EPSILONS
 
-_STABILITIES = ("prevstab", "finalstab", "runstab")
+_OF_CLASSES = [
+    name for name in metrics.of_families("predictions", "probabilities") if name != "error"
+]
 # Series are scored a few at a time, to bound the memory that the joins take.
 _LEAVES_PER_BATCH = 500_000
 
@@ -39,52 +44,78 @@ def score_finished_series(connection: Connection) -> None:
         connection.execute(f"insert into {cache} by name {query} order by all")
 
 
+def stored_statistics(study: Study) -> tuple[str, ...]:
+    """Those that the caches hold for a study. Any other is worked out when it is asked for."""
+    if study.kind == "cv":
+        return metrics.of_families("predictions", "probabilities")
+    return (*metrics.USUAL_STATISTICS, "score", *(study.settings.get("statistics") or ()))
+
+
+def stored_measures(study: Study) -> tuple[str, ...]:
+    return (*metrics.USUAL_MEASURES, *(study.settings.get("measures") or ()))
+
+
+def stored_epsilons(study: Study) -> list[float]:
+    return [float(epsilon) for epsilon in study.settings.get("epsilons", metrics.DEFAULT_EPSILONS)]
+
+
 def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterator[tuple[str, str]]:
     """(cache, a query for some of its rows), which together cover these series.
 
     Each query must be run before the next is asked for.
     """
-    for batch, epsilons in batches(connection, series_ids):
-        ids = literal(batch)
-        connection.execute(
-            f"""
-            create or replace temporary table batch_scores as
-            from _tree_region_scores({ids}, {literal(epsilons)}, {literal(_STABILITIES)});
-            insert into batch_scores by name from _tree_prediction_scores({ids})
-            """
+    for study in all_studies(connection).values():
+        own = column(
+            connection,
+            f"select series_id from stored_series where study_id = {study.study_id}"
+            f" and series_id in (select unnest({literal(series_ids)}))",
         )
-        yield "cached_curves", "from _curves_of('batch_scores')"
-        yield "cached_scores", "from _scores_of('batch_scores')"
-    yield "cached_fold_errors", f"from _fold_errors_of({literal(series_ids)})"
+        if not own:
+            continue
+        extra = [name for name in _OF_CLASSES if name in stored_statistics(study)]
+        for batch, _ in batches(connection, own):
+            _score_trees(connection, study, literal(batch), extra)
+            yield "cached_curves", "from _curves_of('batch_scores')"
+            yield "cached_scores", "from _scores_of('batch_scores')"
+        if study.kind in FOLD_KINDS:
+            yield "cached_fold_errors", f"from _fold_errors_of({literal(own)})"
+            if extra:
+                yield (
+                    "cached_fold_scores",
+                    f"from _fold_scores_of({literal(own)}, {literal(extra)})",
+                )
 
 
-def batches(
-    connection: Connection, series_ids: Sequence[int]
-) -> Iterator[tuple[list[int], list[float]]]:
-    """Those of the series that have trees, in groups, each with its study's stored epsilons."""
-    sizes = connection.execute(
+def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence[str]) -> None:
+    """Fill the table batch_scores with one row per tree and statistic."""
+    wanted = (stored_epsilons(study), metrics.STABILITIES, stored_measures(study))
+    connection.execute(
         f"""
-        select
-            t.series_id,
-            coalesce((y.settings -> 'epsilons')::double[], {literal(DEFAULT_EPSILONS)}),
-            sum(len(t.region_ids))
-        from stored_trees as t
-        join stored_series as s using (series_id)
-        join stored_studies as y using (study_id)
-        where t.series_id in (select unnest({literal(series_ids)}))
-        group by t.series_id, y.settings
-        order by t.series_id
+        create or replace temporary table batch_scores as
+        from _tree_region_scores({ids}, {", ".join(map(literal, wanted))});
+        insert into batch_scores by name from _tree_prediction_scores({ids})
         """
+    )
+    if extra:
+        connection.execute(
+            f"insert into batch_scores by name from _tree_class_scores({ids}, {literal(extra)})"
+        )
+
+
+def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+    """Those of the series that have trees, in groups, each with its count of leaves."""
+    sizes = connection.execute(
+        "select series_id, sum(len(region_ids)) from stored_trees"
+        f" where series_id in (select unnest({literal(series_ids)}::integer[]))"
+        " group by series_id order by series_id"
     ).fetchall()
     batch: list[int] = []
-    batch_epsilons: list[float] = []
     held = 0
-    for series_id, epsilons, leaves in sizes:
-        if batch and (epsilons != batch_epsilons or held + leaves > _LEAVES_PER_BATCH):
-            yield batch, batch_epsilons
+    for series_id, leaves in sizes:
+        if batch and held + leaves > _LEAVES_PER_BATCH:
+            yield batch, held
             batch, held = [], 0
         batch.append(series_id)
-        batch_epsilons = epsilons
         held += leaves
     if batch:
-        yield batch, batch_epsilons
+        yield batch, held

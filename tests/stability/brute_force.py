@@ -13,10 +13,12 @@ from statistics import mean, stdev
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import f1_score, precision_score, recall_score
 
 from alstab import C45Classifier
 
 STABILITIES = ("prevstab", "finalstab", "runstab")
+OF_CLASSES = ("balanced-error", "recall", "precision", "f1")
 
 
 def on_paper(number):
@@ -75,6 +77,7 @@ class Tree:
         predicted = learner.predict(pd.DataFrame(rows + witnesses, columns=X.columns)).tolist()
         self.predicted, self.classes = predicted[: len(rows)], predicted[len(rows) :]
         self.actual = y.loc[evaluation].tolist()
+        self.seen = sorted(set(self.actual))
         self.leaf_of = [self._leaf_of(row, paths) for row in rows]
         numeric = X.select_dtypes("number")
         self.spans = {n: on_paper(X[n].max()) - on_paper(X[n].min()) for n in numeric}
@@ -89,6 +92,19 @@ class Tree:
     @property
     def error(self):
         return mean(Fraction(p != a) for p, a in zip(self.predicted, self.actual, strict=True))
+
+    @property
+    def is_one_class(self):
+        return len(set(self.predicted)) == 1
+
+    @cache  # noqa: B019
+    def judged(self, statistic, classes=None):
+        """By scikit-learn: of some classes, or else of those that the statistic is about."""
+        if statistic == "balanced-error":
+            return 1 - recall_score(self.actual, self.predicted, average="macro", labels=self.seen)
+        scorer = {"recall": recall_score, "precision": precision_score, "f1": f1_score}[statistic]
+        labels = list(classes or ()) or ([self.rare] if len(self.seen) == 2 else self.seen)
+        return scorer(self.actual, self.predicted, average="macro", labels=labels, zero_division=0)
 
     @property
     def size(self):
@@ -118,8 +134,26 @@ def region_hits(a, b, epsilon):
     return sum(least_epsilon(a, i, b, j) <= epsilon for i, j in routed_in_both(a, b))
 
 
+def within_class(a, b, epsilon, label):
+    """Region stability on the examples of one class; None if none is routed in both trees."""
+    pairs = [
+        (i, j)
+        for i, j, actual in zip(a.leaf_of, b.leaf_of, a.actual, strict=True)
+        if actual == label and None not in (i, j)
+    ]
+    if not pairs:
+        return None
+    hits = sum(least_epsilon(a, i, b, j) <= Fraction(str(epsilon)) for i, j in pairs)
+    return Fraction(0 if a.is_one_class or b.is_one_class else hits, len(pairs))
+
+
 @cache
 def likeness(a, b, measure, epsilon=None):
+    if measure == "rare-region":
+        return within_class(a, b, epsilon, a.rare)
+    if measure == "balanced-region":
+        shares = [within_class(a, b, epsilon, label) for label in a.seen]
+        return mean(share for share in shares if share is not None)
     if measure == "region":
         return Fraction(region_hits(a, b, epsilon), len(routed_in_both(a, b)))
     count = len(a.predicted)
@@ -138,6 +172,8 @@ def curve(runs, statistic, *measure):
     for i in range(last + 1):
         if statistic in ("error", "size"):
             values = [getattr(run[i], statistic) for run in runs]
+        elif statistic in OF_CLASSES:
+            values = [Fraction(run[i].judged(statistic)) for run in runs]
         elif statistic == "prevstab":
             values = [likeness(run[i], run[i - 1], *measure) for run in runs if i > 0]
         elif statistic == "finalstab":

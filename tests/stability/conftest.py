@@ -42,6 +42,7 @@ TABLES = {
     "five": noisy_table(290, 5, seed=2).drop(columns="gappy"),
     "rare": noisy_table(100, 4, seed=3),
     "holes": with_holes(noisy_table(200, 3, seed=4), ["x", "colour", "z"], 0.07),
+    "faint": noisy_table(90, 2, seed=6)[["z", "site", "y"]].assign(w=np.arange(90) % 7),
     "few holes": with_holes(noisy_table(130, 2, seed=5).drop(columns="gappy"), ["site"], 0.1),
 }
 # The active study drops this row, so it must not stretch the range that epsilon refers to.
@@ -57,6 +58,7 @@ STUDIES = {
     "unknown values": {"datasets": "holes", "perturbations": PERTURBATIONS, "runs": 4},
     "few unknown values": {"datasets": "few holes", "runs": 6},
     "small regions": {"datasets": "five", "runs": 8, "prune": False},
+    "trees that say nothing": {"datasets": "faint", "perturbations": PERTURBATIONS[1:3], "runs": 6},
     "by site": {"datasets": "holes", "by": "site"},
 }
 
@@ -71,6 +73,10 @@ def studied(tmp_path_factory):
             kind = "active" if "samplers" in options else "resample"
             warehouse.run(kind, study=study, jobs=1, **options)
     return warehouse
+
+
+def rare_class(dataset):
+    return POSITIVE.get(dataset) or TABLES[dataset]["y"].value_counts(sort=False)[::-1].idxmin()
 
 
 def as_the_study_sees_it(options):
@@ -103,6 +109,7 @@ def regrown(studied):
             prune = STUDIES[study].get("prune", True)
             run.append(Tree(X, y, training, evaluation, criterion=criterion, prune=prune))
             run[-1].tree_id, run[-1].examples = tree_id, evaluation
+            run[-1].rare = rare_class(STUDIES[study]["datasets"])
         series.setdefault(key[:3], []).append(run)
     return series
 

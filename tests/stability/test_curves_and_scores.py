@@ -1,12 +1,16 @@
 """Every curve point, weighted average and standard error, against the brute force."""
 
 import math
+import shutil
 from fractions import Fraction
 from itertools import combinations
 
 import duckdb
 import pytest
-from stability.brute_force import STABILITIES, likeness, with_errors
+from stability.brute_force import OF_CLASSES, STABILITIES, likeness, with_errors
+
+from alstab import Warehouse
+from alstab.warehouse.scoring import score_finished_series
 
 KEY = "study, method, criterion, statistic, measure, epsilon"
 
@@ -87,3 +91,44 @@ def test_queries_compute_an_epsilon_that_is_not_stored(studied, regrown):
     found = dict(zip(points.iteration, points.score, strict=True))
     found[None] = studied.scores("runstab", **asked).score.item()
     assert found == pytest.approx({key: float(score) for key, (score, _) in expected.items()})
+
+
+@pytest.mark.parametrize("epsilon", [0, 3])
+def test_balanced_region_stability(studied, regrown, epsilon):
+    arguments = f"({epsilon}, of_measure := 'balanced-region')"
+    found = stored(studied, "curves_at" + arguments, "scores_at" + arguments)
+    assert_same(found, regrown, STABILITIES, "balanced-region", epsilon)
+
+
+def test_some_runs_have_trees_that_say_nothing_and_others_not(regrown):
+    runs = regrown["trees that say nothing", "subsample", "entropy"]
+    assert {tree.is_one_class for (tree,) in runs} == {True, False}
+
+
+def test_the_statistics_of_classes(studied, regrown):
+    found = stored(studied, "class_curves_in(null)", "class_scores_in(null)")
+    assert_same(found, regrown, OF_CLASSES)
+
+
+def test_only_a_study_that_lists_a_statistic_or_measure_stores_it(
+    studied, regrown, cached, tmp_path
+):
+    assert not {*OF_CLASSES, "balanced-region"} & {name for key in cached for name in key[3:5]}
+    warehouse = Warehouse(shutil.copy(studied.path, tmp_path / "listed.duckdb"))
+    with duckdb.connect(warehouse.path) as connection:
+        connection.execute(
+            """
+            update stored_studies set settings = json_merge_patch(
+                settings, '{"statistics": ["f1"], "measures": ["balanced-region"]}'
+            ) where name = 'unknown values';
+            update stored_series set scored_runs = 0
+            where series_id in (select series_id from series where study = 'unknown values')
+            """
+        )
+        score_finished_series(connection)
+    found = stored(warehouse, "curves", "scores")
+    listed = {key: runs for key, runs in regrown.items() if key[0] == "unknown values"}
+    assert_same(found, listed, ["f1"])
+    assert_same(found, listed, STABILITIES, "balanced-region", 5)
+    assert {key: found[key] for key in cached} == cached
+    assert "recall" not in {key[3] for key in found}

@@ -10,7 +10,8 @@ select
     s.method,
     f.run,
     f.cause,
-    f.failed_at
+    f.failed_at,
+    s.split
 from stored_failures as f
 join stored_series as s using (series_id)
 join stored_studies as y using (study_id)

@@ -1,5 +1,5 @@
 -- One row per study and dataset. A unit of work is one run of one method under
--- one criterion.
+-- one criterion, on one split.
 -- @planned_units: How many units give every method of the study the same runs.
 -- @stored_units: How many of those are stored.
 -- @failed_units: How many of those failed when they were last tried.
@@ -28,7 +28,7 @@ by_criterion as (
         sum(failed) as failed,
         sum(scored_runs) as scored
     from counted
-    group by study_id, dataset_id, criterion
+    group by study_id, dataset_id, criterion, split
 )
 select
     y.name as study,

@@ -16,18 +16,22 @@ list_sum(list_transform(
     planes, lambda plane, i: get_bit(plane, place::integer) << (i - 1)
 ))::integer;
 
--- How many examples have each class from 1 on. The padding looks like class 0.
+-- The examples of one class. The padding looks like class 0.
+create or replace macro _having_class(planes, code) as
+list_reduce(
+    list_transform(
+        planes,
+        lambda plane, i:
+            case when (code >> (i - 1)) & 1 = 1 then plane else ~plane end
+    ),
+    lambda x, y: x & y
+);
+
+-- How many examples have each class from 1 on.
 create or replace macro _later_class_counts(planes, class_count) as
 list_transform(
     range(1, class_count),
-    lambda code: bit_count(list_reduce(
-        list_transform(
-            planes,
-            lambda plane, i:
-                case when (code >> (i - 1)) & 1 = 1 then plane else ~plane end
-        ),
-        lambda x, y: x & y
-    ))::double
+    lambda code: bit_count(_having_class(planes, code))::double
 );
 
 create or replace macro _set_bits(bitmap) as
@@ -52,3 +56,21 @@ case
         lambda place: get_bit(coalesce(cover_a, cover_b), place) = 1
     ))
 end::bigint;
+
+-- Whether a tree gives every evaluation example the same class.
+create or replace macro _is_one_class(predicted, example_count) as
+list_bool_and(list_transform(
+    predicted, lambda plane: bit_count(plane) in (0, example_count)
+));
+
+-- How many of a region's examples a bitmap holds.
+create or replace macro _count_in(cover, members, mask) as
+coalesce(
+    bit_count(cover & mask),
+    len(list_filter(members, lambda place: get_bit(mask, place) = 1))
+);
+
+-- The share of a region's labelled examples that have its class.
+create or replace macro _accuracy(cover, members, code, actual, is_labelled) as
+_count_in(cover, members, _having_class(actual, code) & is_labelled)
+    / nullif(_count_in(cover, members, is_labelled), 0);

@@ -16,7 +16,7 @@ with leaves as (
         generate_subscripts(region_ids, 1) as leaf
     from stored_trees, _weight()
 )
-select l.*, s.study_id, s.dataset_id, r.* exclude (series_id, region_id)
+select l.*, s.study_id, s.dataset_id, s.split, r.* exclude (series_id, region_id)
 from leaves as l
 left join stored_regions as r using (region_id)
 left join stored_series as s on s.series_id = l.series_id;
@@ -28,4 +28,4 @@ select
     dataset_id,
     unnest(classes) as class,
     generate_subscripts(classes, 1) - 1 as class_code
-from stored_splits;
+from (select distinct study_id, dataset_id, classes from stored_splits);

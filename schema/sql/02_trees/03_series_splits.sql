@@ -4,6 +4,7 @@ select
     s.series_id,
     s.study_id,
     s.dataset_id,
+    s.split,
     s.scored_runs,
     p.classes,
     p.examples,
@@ -12,4 +13,4 @@ select
     p.is_labelled,
     p.spans
 from stored_series as s
-join stored_splits as p using (study_id, dataset_id);
+join stored_splits as p using (study_id, dataset_id, split);

@@ -1,5 +1,5 @@
--- One row per ensemble, fold and example that the fold holds out.
--- @predicted: The class that the ensemble gives it.
+-- One row per method, fold and example that the fold holds out.
+-- @predicted: The class that the method gives it.
 -- @actual: Its class.
 create or replace view fold_predictions as
 with held_out as (
@@ -21,7 +21,9 @@ select
     h.fold,
     h.example,
     d.classes[h.predicted_code + 1] as predicted,
-    d.classes[l.class_code + 1] as actual
+    d.classes[l.class_code + 1] as actual,
+    s.criterion,
+    s.split
 from held_out as h
 join stored_series as s using (series_id)
 join stored_studies as y using (study_id)

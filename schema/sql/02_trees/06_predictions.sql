@@ -9,6 +9,7 @@ with unrouted as (
         tree_id,
         study_id,
         dataset_id,
+        split,
         predicted,
         unnest(_set_bits(unrouted)) as place
     from stored_trees
@@ -21,13 +22,15 @@ placed as (
         tree_id,
         study_id,
         dataset_id,
+        split,
         region_id,
         class_code,
         unnest(coalesce(_set_bits(cover), members)) as place
     from _leaves()
     union all
     select
-        tree_id, study_id, dataset_id, null, _class_code_at(predicted, place), place
+        tree_id, study_id, dataset_id, split,
+        null, _class_code_at(predicted, place), place
     from unrouted
 ),
 -- A row for each example, since a join would copy a split's lists to every row.
@@ -35,6 +38,7 @@ evaluated as (
     select
         study_id,
         dataset_id,
+        split,
         place,
         example,
         case
@@ -51,5 +55,5 @@ evaluated as (
 )
 select e.tree_id, x.example, e.region_id, c.class as predicted, x.actual
 from placed as e
-left join evaluated as x using (study_id, dataset_id, place)
+left join evaluated as x using (study_id, dataset_id, split, place)
 left join _class_names() as c using (study_id, dataset_id, class_code);

@@ -8,6 +8,7 @@ select
     s.criterion,
     t.run,
     t.iteration,
-    unnest(t.added_examples) as example
+    unnest(t.added_examples) as example,
+    s.split
 from stored_trees as t
 join series as s using (series_id);

@@ -17,7 +17,8 @@ select
     len(t.region_ids) as leaves,
     _error(t.predicted, p.actual, p.is_labelled) as error,
     coalesce(bit_count(t.unrouted), 0) as unrouted,
-    u.label
+    u.label,
+    s.split
 from stored_trees as t
 join series as s using (series_id)
 join _series_splits() as p using (series_id)

@@ -4,6 +4,7 @@ select
     t.*,
     p.dataset_id,
     p.study_id,
+    p.split,
     p.example_count,
     len(p.classes) as class_count,
     p.actual,
@@ -31,7 +32,7 @@ from neighbours
 unpivot (other_id for statistic in (prevstab, finalstab));
 
 -- Two trees by id, for a comparison. They must be measured on the same rows,
--- and then count as of one study.
+-- and then count as of one study and split.
 create or replace macro _two_trees(tree_a, tree_b) as table
 with found as materialized (
     select t.*, p.dataset_id, p.examples, p.example_count, p.classes
@@ -52,6 +53,8 @@ verdict as (
 select
     f.* exclude (examples, classes),
     0 as study_id,
+    0 as split,
+    _is_one_class(f.predicted, f.example_count) as is_one_class,
     len(f.classes) as class_count
 from verdict as v
 left join found as f on true

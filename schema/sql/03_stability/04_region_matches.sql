@@ -2,13 +2,14 @@
 -- differ at most in their thresholds get one shape_id. Both are region ids.
 create or replace macro _keyed_regions(tree_table) as table
 with wanted_runs as (
-    select distinct series_id, run, study_id, dataset_id
+    select distinct series_id, run, study_id, dataset_id, split
     from query_table(tree_table)
 ),
 by_key as (
     select
         w.study_id,
         w.dataset_id,
+        w.split,
         r.class_code,
         r.attributes,
         r.outcomes,
@@ -20,13 +21,13 @@ by_key as (
     from stored_regions as r
     join wanted_runs as w using (series_id, run)
     group by
-        w.study_id, w.dataset_id,
+        w.study_id, w.dataset_id, w.split,
         r.class_code, r.attributes, r.outcomes, r.thresholds
 ),
 by_shape as (
     select min(k.twins.key_id) as shape_id, unnest(list(k.twins)) as twins
     from by_key as k
-    group by study_id, dataset_id, class_code, attributes, outcomes
+    group by study_id, dataset_id, split, class_code, attributes, outcomes
 )
 select
     unnest(twins.region_ids) as region_id,

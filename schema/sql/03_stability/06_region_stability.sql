@@ -1,13 +1,15 @@
--- Each tree's region stability under some statistics and epsilons.
+-- The share of examples on which a tree and a bag have equivalent regions, under
+-- some statistics and epsilons: of all examples, and within each given class.
 --
 -- A bag with a positive id is that one tree. One with a negative id is all the
 -- runs' trees at an iteration, which serves for runstab unless unknown values
 -- give each pair its own set of examples to be compared on.
-create or replace macro _tree_region_stability(
-    tree_table, epsilons, wanted
+create or replace macro _region_shares(
+    tree_table, class_table, epsilons, wanted
 ) as table
 with peers as materialized (
     select
+        series_id,
         tree_id,
         example_count,
         unrouted,
@@ -41,27 +43,53 @@ bags as (
     from peers
     where peer_bag in (select bag_id from questions)
 ),
-shares as (
-    select
-        c.tree_id,
-        c.statistic,
-        h.epsilon,
-        case
-            -- The bag holds the tree itself, which matches on every example.
-            when c.bag_id < 0
-                then (h.hits - a.example_count) / (a.peer_count * a.example_count)
-            else h.hits / nullif(
-                _routed_in_both(a.example_count, a.unrouted, b.unrouted), 0
-            )
-        end as share
-    from comparisons as c
-    join _region_hits(tree_table, 'questions', 'bags', epsilons) as h
-        using (tree_id, bag_id)
-    join peers as a on a.tree_id = c.tree_id
-    left join peers as b on b.tree_id = c.bag_id
+strata as (
+    select distinct series_id, -1 as class_code, null::bit as mask, example_count as size
+    from peers
+    union all
+    select series_id, class_code, mask, size
+    from query_table(class_table)
+    where size > 0
 )
 select
-    tree_id, statistic, 'region' as measure, epsilon, _exact_mean(share) as score
-from shares
-where share is not null
-group by tree_id, statistic, epsilon;
+    c.tree_id,
+    c.statistic,
+    c.bag_id,
+    s.class_code,
+    case when s.class_code < 0 then 'region' else 'balanced-region' end as measure,
+    e.epsilon,
+    case
+        -- The bag holds the tree itself, which matches on every example.
+        when c.bag_id < 0
+            then greatest(h.hits - s.size, 0) / (a.peer_count * s.size)
+        else coalesce(h.hits, 0)
+            / nullif(s.size - _lost_in_either(a.unrouted, b.unrouted, s.mask), 0)
+    end as share
+from comparisons as c
+join peers as a on a.tree_id = c.tree_id
+join strata as s on s.series_id = a.series_id
+cross join (select unnest(epsilons)::double as epsilon) as e
+left join peers as b on b.tree_id = c.bag_id
+left join _region_hits(tree_table, 'questions', 'bags', class_table, epsilons) as h
+    on h.tree_id = c.tree_id
+    and h.bag_id = c.bag_id
+    and h.class_code = s.class_code
+    and h.epsilon = e.epsilon;
+
+-- Each tree's scores, from such shares: the mean over the classes, if there are
+-- several, and then over the trees that it is compared with.
+create or replace macro _mean_shares(tree_table, share_table) as table
+with by_bag as (
+    select tree_id, statistic, measure, epsilon, _exact_mean(share) as bag_share
+    from query_table(share_table)
+    where share is not null
+    group by tree_id, statistic, measure, epsilon, bag_id
+),
+by_tree as (
+    select tree_id, statistic, measure, epsilon, _exact_mean(bag_share) as score
+    from by_bag
+    group by tree_id, statistic, measure, epsilon
+)
+select t.series_id, t.run, t.iteration, t.labelled, s.* exclude (tree_id)
+from by_tree as s
+join query_table(tree_table) as t using (tree_id);

@@ -60,7 +60,8 @@ list_reduce(
 );
 
 -- One row per leaf of a tree: the share of its series' runs that hold an
--- equivalent region at the same iteration.
+-- equivalent region at the same iteration, and its accuracy on the labelled
+-- evaluation examples.
 create or replace macro region_recurrence(tree, at_epsilon := 0) as table
 with own as materialized (from stored_trees where tree_id = tree),
 fellows as (
@@ -72,6 +73,13 @@ counted as (
     select unnest(region_ids) as region_id, held, run_count
     from _recurring_regions('fellows', at_epsilon)
 )
-select region_id, held / run_count as share, held, run_count as runs
+select
+    region_id,
+    held / run_count as share,
+    held,
+    run_count as runs,
+    _accuracy(r.cover, r.members, r.class_code, p.actual, p.is_labelled) as accuracy
 from counted
+join stored_regions as r using (region_id)
+join _series_splits() as p using (series_id)
 where region_id in (select unnest(region_ids) from own);

@@ -18,24 +18,16 @@ kept as (
     from candidates
     group by series_id, class_code, attributes, outcomes
 ),
-members as (
-    select
-        k.key_id,
-        r.series_id,
-        r.class_code,
-        unnest(coalesce(_set_bits(r.cover), r.members)) as place
-    from kept as k
-    join stored_regions as r on r.region_id = k.key_id
-),
 measured as (
     select
-        m.key_id,
-        count(*) as support,
-        avg((_class_code_at(p.actual, m.place) = m.class_code)::integer)
-            filter (get_bit(p.is_labelled, m.place) = 1) as accuracy
-    from members as m
+        k.key_id,
+        r.support::bigint as support,
+        _accuracy(r.cover, r.members, r.class_code, p.actual, p.is_labelled)
+            as accuracy
+    from kept as k
+    join stored_regions as r on r.region_id = k.key_id
     join _series_splits() as p using (series_id)
-    group by m.key_id
+    where r.support > 0
 ),
 described as (
     select *, _vocabulary() as words
@@ -62,7 +54,8 @@ select
     held,
     run_count as runs,
     support,
-    key_id as region_id
+    key_id as region_id,
+    split
 from described;
 
 -- The rules of each run's last tree.

@@ -1,5 +1,6 @@
 -- One row per attribute and threshold that the trees of some series test, with
 -- the share of runs that do. Thresholds within epsilon are merged as rules are.
+-- A test of one nominal value against the others has that `value` instead.
 create or replace macro series_split_usage(
     series_ids, at_epsilon := 0, at_iteration := null
 ) as table
@@ -49,11 +50,13 @@ near as materialized (
     from cuts as a
     join cuts as b using (series_id, position)
     join (
-        select series_id, unnest(spans) as span,
+        select series_id, dataset_id, unnest(spans) as span,
             generate_subscripts(spans, 1) - 1 as position
         from _series_splits()
     ) as p using (series_id, position)
-    where _gap(a.threshold, b.threshold, p.span) <= at_epsilon
+    join stored_attributes as t using (dataset_id, position)
+    where a.cut_id = b.cut_id
+        or t.nominal_values is null and _gap(a.threshold, b.threshold, p.span) <= at_epsilon
     group by series_id, position, a.threshold, a.cut_id, len(a.runs)
 ),
 kept as (
@@ -71,12 +74,16 @@ select
     s.method,
     at_epsilon::double as epsilon,
     a.name as attribute,
-    n.threshold,
+    case when a.nominal_values is null then n.threshold end as threshold,
     n.held / b.run_count as share,
     b.attribute_share,
     b.root_share,
     n.uses,
-    b.run_count as runs
+    b.run_count as runs,
+    case
+        when a.nominal_values is not null then a.nominal_values[n.threshold::integer + 1]
+    end as value,
+    s.split
 from kept
 join near as n using (cut_id)
 join by_attribute as b using (series_id, position)

@@ -21,7 +21,7 @@ changes as (
         any_value(score) filter (epsilon = 5) as prevstab_5,
         any_value(score) filter (measure = 'agreement') as agreement
     from cached_scores
-    where statistic = 'prevstab'
+    where statistic = 'prevstab' and measure <> 'balanced-region'
     group by series_id
 )
 select

@@ -1,4 +1,4 @@
--- One row per fold of a finished series in an ensemble study.
+-- One row per fold of a finished series in an ensemble or cv study.
 -- @error: The share of the held-out rows that were misclassified.
 -- @tested: How many rows were held out.
 create or replace view fold_errors as
@@ -10,7 +10,9 @@ select
     f.repetition,
     f.fold,
     f.errors / f.tested as error,
-    f.tested
+    f.tested,
+    s.criterion,
+    s.split
 from cached_fold_errors as f
 join series as s using (series_id)
 where s.runs > 0;

@@ -1,42 +1,48 @@
--- The three sources of the view `scores`, each with its columns.
+-- Two sources of the view `scores`, each with its columns.
 
--- Weighted averages, from a table with the columns of cached_scores.
-create or replace macro series_scores(cache_table) as table
+-- One row per fold and cached statistic, with the columns of cached_fold_scores.
+create or replace macro _cached_folds() as table
+select
+    series_id, scheme, repetition, fold, 'error' as statistic, errors / tested as score
+from cached_fold_errors
+union all by name
+from cached_fold_scores;
+
+-- Each method's means over the folds of '10-fold' or '5x2', from such a table.
+create or replace macro fold_means(fold_table, wanted_scheme) as table
+with by_split as (
+    select
+        series_id,
+        statistic,
+        favg(f.score) as score,
+        stddev_samp(f.score) / sqrt(count(f.score)) as standard_error,
+        count(f.score) as folds
+    from query_table(fold_table) as f
+    where scheme = wanted_scheme
+    group by series_id, statistic
+)
 select
     s.study,
     s.dataset,
     s.criterion,
     s.method,
     c.statistic,
-    c.measure,
-    c.epsilon,
-    c.score,
-    c.standard_error,
-    s.runs,
-    c.statistic not in ('error', 'size') as higher_is_better,
-    s.is_ranked
-from query_table(cache_table) as c
-join series as s using (series_id);
-
--- Each ensemble's mean error over the folds of '10-fold' or '5x2'.
-create or replace macro ensemble_scores(wanted_scheme) as table
-select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    'error' as statistic,
     null::varchar as measure,
     null::double as epsilon,
-    favg(f.error) as score,
-    stddev_samp(f.error) / sqrt(count(*)) as standard_error,
-    count(*)::integer as runs,
-    false as higher_is_better,
-    s.is_ranked
-from fold_errors as f
-join series as s using (study, dataset, method)
-where f.scheme = wanted_scheme
-group by s.study, s.dataset, s.criterion, s.method, s.is_ranked;
+    _pooled_mean(c.score) as score,
+    _pooled_error(c.score, c.standard_error) as standard_error,
+    sum(c.folds)::integer as runs,
+    _is_higher_better(c.statistic) as higher_is_better,
+    s.is_ranked,
+    count(*)::integer as splits
+from by_split as c
+join series as s using (series_id)
+where s.runs > 0
+group by s.study, s.dataset, s.criterion, s.method, s.is_ranked, c.statistic;
+
+create or replace macro ensemble_scores(wanted_scheme) as table
+with cached_folds as (from _cached_folds())
+from fold_means('cached_folds', wanted_scheme);
 
 -- Imported scores, averaged over their folds if they have any.
 create or replace macro imported_scores() as table
@@ -59,5 +65,6 @@ with means as (
 
 select
     *,
-    bool_and(score is not null) over (partition by study, dataset) as is_ranked
+    bool_and(score is not null) over (partition by study, dataset) as is_ranked,
+    1 as splits
 from means;

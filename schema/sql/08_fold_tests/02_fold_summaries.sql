@@ -3,7 +3,8 @@
 create or replace macro fold_summaries(difference_table) as table
 with by_repetition as (
     select
-        study, dataset, method, baseline, scheme, repetition,
+        study, dataset, criterion, split, metric, method, baseline,
+        scheme, repetition,
         count(*) as folds,
         count(*) - count(difference) as missing,
         avg(difference) as mean,
@@ -16,7 +17,7 @@ with by_repetition as (
 )
 
 select
-    study, dataset, method, baseline, scheme,
+    study, dataset, criterion, split, metric, method, baseline, scheme,
     count(*) as repetitions,
     max(r.folds) as folds,
     case when abs(avg(r.mean)) > max(r.noise) then avg(r.mean) else 0 end
@@ -30,5 +31,5 @@ select
     arg_min(r.first_difference, repetition) as first_difference,
     max(r.noise) as noise
 from by_repetition as r
-group by study, dataset, method, baseline, scheme
+group by study, dataset, criterion, split, metric, method, baseline, scheme
 having sum(r.missing) = 0;

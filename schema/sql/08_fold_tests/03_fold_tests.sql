@@ -5,6 +5,8 @@
 -- @difference: The mean over the folds: positive if the method is better.
 -- @statistic: F, or t with the sign of a better method positive. 0 if no fold
 --     differs. Null, being undefined, if the differences do not vary.
+-- @metric: What the folds are scored by: error, another statistic, or score if
+--     imported.
 -- @p_value: Two-sided and uncorrected. Null if the statistic is undefined.
 create or replace macro fold_tests_of(difference_table) as table
 with fitting_tests as (
@@ -46,7 +48,8 @@ f_statistics as (
 
 select
     study, dataset, method, baseline, scheme, test, difference, statistic,
-    f_tail(f, df1, df2) as p_value
+    f_tail(f, df1, df2) as p_value,
+    criterion, split, metric
 from f_statistics;
 
 create or replace view fold_tests as

@@ -13,7 +13,10 @@ with trial_differences as (
         f.repetition,
         f.fold,
         (f.errors_b - f.errors_a) / f.tested as difference,
-        float_noise(1, 1) as noise
+        float_noise(1, 1) as noise,
+        s.criterion,
+        1 as split,
+        'error' as metric
     from stored_trial_folds as f
     join series as s using (series_id)
     where s.study = null_study

@@ -7,14 +7,18 @@ create or replace macro region_stability(
 with two as materialized (from _two_trees(tree_a, tree_b)),
 question as (select tree_a as tree_id, tree_b as bag_id),
 bag as (select tree_b as bag_id, tree_b as tree_id),
+no_classes as (from _actual_classes([]::integer[]) limit 0),
 totals as (
     select
-        h.hits,
+        coalesce(h.hits, 0) as hits,
         a.example_count,
-        _routed_in_both(a.example_count, a.unrouted, b.unrouted) as compared
-    from _region_hits('two', 'question', 'bag', [at_epsilon]) as h
-    join two as a on a.tree_id = h.tree_id
-    join two as b on b.tree_id = h.bag_id
+        a.example_count - _lost_in_either(a.unrouted, b.unrouted, null::bit)
+            as compared
+    from two as a
+    cross join two as b
+    left join _region_hits('two', 'question', 'bag', 'no_classes', [at_epsilon])
+        as h on true
+    where a.tree_id = tree_a and b.tree_id = tree_b
 )
 select
     hits / nullif(compared, 0) as score,

@@ -1,0 +1,149 @@
+-- Rows of cached_fold_errors.
+create or replace macro _fold_errors_of(series_ids) as table
+with held_out as (
+    select
+        f.series_id,
+        s.dataset_id,
+        f.scheme,
+        f.repetition,
+        f.fold,
+        unnest(f.examples) as example,
+        unnest(f.predicted) as predicted_code
+    from stored_folds as f
+    join stored_series as s using (series_id)
+    where f.series_id in (select unnest(series_ids)) and f.run <= s.scored_runs
+)
+select
+    h.series_id,
+    h.scheme,
+    h.repetition,
+    h.fold,
+    count(*)::integer as tested,
+    (count(*) filter (h.predicted_code <> l.class_code))::integer as errors
+from held_out as h
+join stored_labels as l using (dataset_id, example)
+group by h.series_id, h.scheme, h.repetition, h.fold;
+
+-- Rows of cached_fold_scores. A statistic that a fold does not define, as when
+-- it holds no positive row, is null. A method that gives no probabilities has no
+-- rows for auc and log-loss.
+create or replace macro _fold_scores_of(series_ids, wanted) as table
+with own_folds as not materialized (
+    select
+        {
+            'series_id': series_id,
+            'scheme': f.scheme,
+            'repetition': f.repetition,
+            'fold': f.fold
+        } as unit,
+        s.dataset_id,
+        f.examples,
+        f.predicted,
+        f.probabilities,
+        len(f.probabilities) // len(f.examples) as width
+    from stored_folds as f
+    join stored_series as s using (series_id)
+    where series_id in (select unnest(series_ids)) and f.run <= s.scored_runs
+),
+occurring as materialized (from _dataset_classes(series_ids)),
+-- Each class is a group of its own. The rare classes together are the group -1.
+memberships as materialized (
+    select dataset_id, class_code, class_code as group_id, not has_focus as is_focus
+    from occurring
+    union all
+    select dataset_id, class_code, -1, true
+    from occurring
+    where has_focus and is_rare
+),
+confusions as materialized (
+    select unit, dataset_id, l.class_code, h.predicted_code, count(*) as examples
+    from (
+        select
+            unit,
+            dataset_id,
+            unnest(examples) as example,
+            unnest(predicted) as predicted_code
+        from own_folds
+    ) as h
+    join stored_labels as l using (dataset_id, example)
+    group by all
+),
+groups as materialized (
+    select dataset_id, group_id, is_focus, list(class_code order by class_code) as codes
+    from memberships
+    group by all
+),
+class_counts as (
+    select
+        c.unit,
+        g.group_id >= 0 as is_class,
+        g.is_focus,
+        sum(c.examples * (c.class_code in g.codes)::integer) as size,
+        sum(c.examples * (c.predicted_code in g.codes)::integer) as called,
+        sum(
+            c.examples
+            * (c.class_code in g.codes and c.predicted_code in g.codes)::integer
+        ) as found
+    from confusions as c
+    join groups as g using (dataset_id)
+    group by c.unit, g.group_id, g.is_focus
+),
+guesses as materialized (
+    select h.unit, dataset_id, l.class_code, h.chances
+    from (
+        select
+            unit,
+            dataset_id,
+            unnest(examples) as example,
+            unnest(list_transform(
+                range(len(examples)),
+                lambda i: probabilities[i * width + 1:(i + 1) * width]
+            )) as chances
+        from own_folds
+        where width > 0 and list_has_any(wanted, ['auc', 'log-loss'])
+    ) as h
+    join stored_labels as l using (dataset_id, example)
+),
+levels as (
+    select
+        u.unit,
+        g.group_id,
+        list_sum(list_transform(g.codes, lambda code: u.chances[code + 1])) as chance,
+        count(*) filter (u.class_code in g.codes) as inside,
+        count(*) - inside as outside
+    from guesses as u
+    join groups as g using (dataset_id)
+    where g.is_focus
+    group by u.unit, g.group_id, chance
+),
+-- An example of the group beats the others below it, and half of those level with it.
+areas as (
+    select
+        unit,
+        sum(inside * (2 * reached - outside)) / (2 * sum(inside) * sum(outside)) as area
+    from (
+        select
+            *,
+            sum(outside) over (partition by unit, group_id order by chance) as reached
+        from levels
+    )
+    group by unit, group_id
+    having sum(inside) > 0 and sum(outside) > 0
+),
+statistics as (
+    from _class_statistics('class_counts')
+    union all
+    select unit, 'auc', _exact_mean(area) from areas group by unit
+    union all
+    -- As in scikit-learn, no probability counts as less than 2^-52.
+    select
+        unit,
+        'log-loss',
+        _exact_mean(-ln(least(greatest(chances[class_code + 1], pow(2, -52)), 1)))
+    from guesses
+    group by unit
+)
+select unnest(unit), statistic, score
+from (select unit, width, unnest(wanted) as statistic from own_folds)
+left join statistics using (unit, statistic)
+where width > 0 or statistic not in ('auc', 'log-loss');
