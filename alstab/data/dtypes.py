@@ -21,6 +21,7 @@ _OBJECT_KINDS: dict[Kind, tuple[type, ...]] = {
 }
 _DTYPE_KINDS: dict[str, Kind] = {"b": "truths", "M": "dates", **dict.fromkeys("iuf", "numbers")}
 _FLOAT32_WHOLE = 2**24
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(19)])
 
 
 class Typed(NamedTuple):
@@ -96,7 +97,27 @@ def _doubles(column: "pd.Series[Any]") -> NDArray[np.float64]:
     doubles: NDArray[np.float64] = column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype not in (np.float32, pd.Float32Dtype()):
         return doubles
-    if ((doubles == np.round(doubles)) & (np.abs(doubles) <= _FLOAT32_WHOLE)).all():
-        return doubles
-    texts = pa.array(doubles.astype(np.float32)).cast(pa.large_string())
-    return np.asarray(texts.cast(pa.float64()))
+    is_done = (doubles == np.round(doubles)) & (np.abs(doubles) <= _FLOAT32_WHOLE)
+    rest = np.flatnonzero(~is_done & np.isfinite(doubles))
+    shortest = _rounded_shortest(doubles[rest])
+    is_hard = np.isnan(shortest)
+    texts = pa.array(doubles[rest[is_hard]].astype(np.float32)).cast(pa.large_string())
+    shortest[is_hard] = np.asarray(texts.cast(pa.float64()))
+    doubles[rest] = shortest
+    return doubles
+
+
+def _rounded_shortest(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Far quicker than printing and reading. NaN for sizes and ties at which the two may differ."""
+    shortest = np.full(len(values), np.nan)
+    sizes = np.abs(values)
+    rest = np.flatnonzero((sizes > 1e-12) & (sizes < 1e6) & (np.frexp(sizes)[0] != 0.5))
+    scales = _POWERS_OF_TEN[5 - np.floor(np.log10(sizes[rest])).astype(np.intp)]
+    for _ in range(6, 10):  # digits
+        scaled = values[rest] * scales
+        whole = np.round(scaled)
+        fits = (whole / scales).astype(np.float32) == values[rest]
+        is_sure = fits & (np.abs(scaled - whole) < 0.4999)
+        shortest[rest[is_sure]] = (whole / scales)[is_sure]
+        rest, scales = rest[~fits], scales[~fits] * 10
+    return shortest

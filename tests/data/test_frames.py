@@ -188,3 +188,17 @@ def test_a_dataset_becomes_a_frame_that_gives_the_dataset_again():
     assert list(again) == ["size", "kind", "y"]
     assert again["y"].cat.codes.tolist() == [1, -1, 0]
     assert load(again, keep_unlabelled=True).dataset.digest == dataset.digest
+
+
+def test_a_float32_is_its_shortest_text():
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2**32, size=20_000, dtype=np.uint32).view(np.float32)
+    usual = rng.normal(size=20_000) * 10.0 ** rng.integers(-12, 8, 20_000)
+    edges = [
+        *2.0 ** np.arange(-40, 30),
+        *10.0 ** np.arange(-13, 9),
+        *np.arange(4e5, 4e5 + 9, 1 / 32),
+    ]
+    values = np.concatenate([bits[np.isfinite(bits)], usual, usual.round(2), edges], dtype="f4")
+    frame = pd.DataFrame({"x": values})
+    assert encode_frame(frame)[1].ravel().tolist() == [float(str(value)) for value in values]

@@ -62,6 +62,7 @@ def assert_cells(matched, expected):
         "Site\tGRADE\t heat \nS\t7.0\t2.5",
         "Batch 2\n\nheat,grade,site,ok\n2.5,7,S,\n",
         "heat,grade,site\n(K),,\n2.5,007,S\n",
+        "heat,grade,site\n-,,\n2.5,007,S\n",
         "| heat | grade | site |\n|---|---|---|\n| 2.5 | 007 | S |\n",
         "heat,grade,site\n2.5,007,S\n\nExported on Monday\n",
         pd.DataFrame({"site": ["S"], "grade": [7], "heat": np.float32([2.5])}),

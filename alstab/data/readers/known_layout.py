@@ -96,6 +96,9 @@ def _body(grid: Grid, width: int, notes: list[str]) -> Grid:
 def _is_units(row: layout.Row, fitted: Fitted) -> bool:
     if row and all("--" in cell and not cell.strip("-:") for cell in row.values()):
         return True  # Markdown's rule
+    numeric = {at for at, attribute in fitted.items() if attribute.values is None}
+    if row.keys() <= numeric < fitted.keys() and set(row.values()) == {"-"}:
+        return True  # a dash for "no unit"
     measures = set()
     for at, cell in row.items():
         if at not in fitted or not layout.is_known(cell):

@@ -119,7 +119,9 @@ def _detected_text(path: Path, data: bytes, notes: list[str]) -> str:
     # The library judges text as prose. Tables are so full of symbols that its usual threshold
     # rejects sound ones, and that it can rank a garbled reading above valid UTF-8.
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    as_utf8 = (one for one in matches if one.encoding == "utf_8" and "\0" not in str(one))
+    as_utf8 = (
+        one for one in matches if one.encoding in ("ascii", "utf_8") and "\0" not in str(one)
+    )
     best = next(as_utf8, matches.best())
     # Nearly any bytes pass for UTF-16, but then they make one line.
     if best is None or (best.encoding.startswith("utf_16_") and not re.search("[\r\n]", str(best))):
