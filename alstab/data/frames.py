@@ -134,7 +134,7 @@ def _as_array(table: Any) -> NDArray[Any]:
         limits.check_shape("X, with its zeros filled in,", *table.shape)
         table = table.toarray()
     elif isinstance(table, np.ma.MaskedArray):
-        table = table.astype(np.result_type(table.dtype, float)).filled(np.nan)
+        table = np.ma.filled(table.astype(np.result_type(table.dtype, float)), np.nan)
     elif isinstance(table, list | tuple) and np.ndim(table) == 2:
         is_of_arrays = all(isinstance(row, np.ndarray) for row in table)
         # Each value keeps its own type, or else one word would turn every number into text.

@@ -11,6 +11,7 @@ from alstab.data.dataset import Attribute
 from alstab.data.expected import Expected
 from alstab.data.readers import layout
 from alstab.data.readers.grid import Grid
+from alstab.data.readers.sample import SAMPLE_ROWS, Row, filled_cells, is_figure, is_known, shown
 from alstab.data.table import Column, Table
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
@@ -45,11 +46,11 @@ def known_table(
     grid = _body(grid.take(grid.row_numbers > above), len(names), notes)
     grid = layout.without_repeats(grid, names, notes)
     fitted = {at: expected.columns[name] for name, at in expected.places(names).items()}
-    if len(grid) > 1 and _is_units(layout.filled_cells(grid, 0), fitted):
-        notes.append(f"Skipped {layout.shown(grid, 0)}, which looks like units, not data.")
+    if len(grid) > 1 and _is_units(filled_cells(grid, 0), fitted):
+        notes.append(f"Skipped {shown(grid, 0)}, which looks like units, not data.")
         grid = grid.take(slice(1, None))
     while len(grid) > 1 and (kind := _footer(grid, fitted, len(names) * has_even_rows)):
-        notes.append(f"Skipped {layout.shown(grid, -1)}, which looks like {kind}, not data.")
+        notes.append(f"Skipped {shown(grid, -1)}, which looks like {kind}, not data.")
         grid = grid.take(slice(-1))
     if has_even_rows:
         had_index = expected.habits.get("order", [""])[0] == layout.made_up_name(0)
@@ -68,7 +69,7 @@ def _header(source: str, grid: Grid, header_row: int | None, expected: Expected)
     if header_row is not None:
         return layout.row_index(source, grid, header_row)
     counts: list[int] = []
-    for index in range(min(len(grid), layout.SAMPLE_ROWS)):
+    for index in range(min(len(grid), SAMPLE_ROWS)):
         counts.append(expected.count_among(grid.row(index)))
         if 2 * counts[-1] > len(expected.columns):
             break
@@ -77,7 +78,7 @@ def _header(source: str, grid: Grid, header_row: int | None, expected: Expected)
     if expected.habits.get("has_header", True):
         raise AlstabError(
             f"{source} has none of the model's columns: {listing(map(repr, expected.columns))}. "
-            f"It starts with {layout.shown(grid, 0)}. If it has those columns in order, without "
+            f"It starts with {shown(grid, 0)}. If it has those columns in order, without "
             "their names, pass --header-row 0."
         )
     return None
@@ -93,7 +94,7 @@ def _body(grid: Grid, width: int, notes: list[str]) -> Grid:
     return grid.take((is_filled | has_cells) & (np.arange(len(grid)) < end))
 
 
-def _is_units(row: layout.Row, fitted: Fitted) -> bool:
+def _is_units(row: Row, fitted: Fitted) -> bool:
     if row and all("--" in cell and not cell.strip("-:") for cell in row.values()):
         return True  # Markdown's rule
     numeric = {at for at, attribute in fitted.items() if attribute.values is None}
@@ -101,7 +102,7 @@ def _is_units(row: layout.Row, fitted: Fitted) -> bool:
         return True  # a dash for "no unit"
     measures = set()
     for at, cell in row.items():
-        if at not in fitted or not layout.is_known(cell):
+        if at not in fitted or not is_known(cell):
             continue
         if fitted[at].values is None and not _could_be_measured(cell):
             measures.add(cell)
@@ -112,21 +113,21 @@ def _is_units(row: layout.Row, fitted: Fitted) -> bool:
 
 def _could_be_measured(cell: str) -> bool:
     starts_with_digit = cell.lstrip("<>=~+-([$€£ .")[:1].isdigit() and not cell.startswith("1/m")
-    return starts_with_digit or layout.is_figure(cell) or cell.lower() in ("true", "false")
+    return starts_with_digit or is_figure(cell) or cell.lower() in ("true", "false")
 
 
 def _footer(grid: Grid, fitted: Fitted, even_width: int) -> str | None:
     """What the last row is, if it cannot be data."""
-    row = layout.filled_cells(grid, -1)
+    row = filled_cells(grid, -1)
     if not row:
         return "a gap"
     (at, word), *others = row.items()
     values = fitted[at].values if at in fitted else None
-    if word in (values or ()) or layout.is_figure(word) or not layout.is_known(word):
+    if word in (values or ()) or is_figure(word) or not is_known(word):
         return None
     if layout.TOTAL.fullmatch(word) and len(grid) > 2:
         has_gaps = not fitted.keys() <= row.keys()
-        are_figures = all(layout.is_figure(cell) or not layout.is_known(cell) for _, cell in others)
+        are_figures = all(is_figure(cell) or not is_known(cell) for _, cell in others)
         if are_figures and (values is None or has_gaps):
             return "a summary"
     is_apart = grid.row_numbers[-1] > grid.row_numbers[-2] + 1
