@@ -1,6 +1,6 @@
 """A dataset with each value replaced by a small integer, made once and shared by all its trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,9 @@ from alstab.data.dataset import Attribute
 from alstab.trees.compiling import Array
 
 UNKNOWN = 0
+
+# Among this many, it pays to sort the values before they are looked up.
+_MANY_LEVELS = 1000
 
 
 class Coded(NamedTuple):
@@ -44,19 +47,28 @@ def single(values: Array) -> Array:
 
 def code(cells: Array, attributes: Sequence[Attribute], labels: Array, class_count: int) -> Coded:
     """Code `cells`, which are laid out as in `Dataset`."""
-    originals = []
-    for position, attribute in enumerate(attributes):
-        if attribute.values is None:
-            values = np.unique(cells[:, position])
-            values = values[~np.isnan(values)]
-            rounded = single(values)
-            is_last_of_level = np.append(rounded[1:] != rounded[:-1], True)[: len(values)]
-            values = values[is_last_of_level]
-        else:
-            values = np.arange(len(attribute.values), dtype=np.float64)
-        originals.append(np.append(np.nan, values))
+    numbers = (_distinct(cells[:, position]) for position in range(len(attributes)))
+    scheme = scheme_of(attributes, numbers, class_count)
+    return recode(cells, scheme)._replace(labels=np.maximum(labels, 0).astype(np.uint16))
+
+
+def _distinct(column: Array) -> Array:
+    """The largest of each run of known values that are one in single precision."""
+    values = np.unique(column)
+    values = values[~np.isnan(values)]
+    rounded = single(values)
+    largest: Array = values[np.append(rounded[1:] != rounded[:-1], True)[: len(values)]]
+    return largest
+
+
+def scheme_of(attributes: Sequence[Attribute], numbers: Iterable[Array], class_count: int) -> Coded:
+    """A coding with no rows. Each numeric attribute has its ascending `numbers` as levels."""
+    originals = [
+        np.append(np.nan, own if values is None else np.arange(len(values)))
+        for (_, values), own in zip(attributes, numbers, strict=True)
+    ]
     joined = np.concatenate([np.empty(0), *originals])
-    scheme = Coded(
+    return Coded(
         codes=np.empty((0, len(attributes)), dtype=np.uint32),
         labels=np.empty(0, dtype=np.uint16),
         class_count=class_count,
@@ -66,7 +78,6 @@ def code(cells: Array, attributes: Sequence[Attribute], labels: Array, class_cou
         originals=joined,
         has_unknown=False,
     )
-    return recode(cells, scheme)._replace(labels=np.maximum(labels, 0).astype(np.uint16))
 
 
 def recode(cells: Array, scheme: Coded) -> Coded:
@@ -78,10 +89,18 @@ def recode(cells: Array, scheme: Coded) -> Coded:
     for position in range(cells.shape[1]):
         with np.errstate(over="ignore"):
             values = cells[:, position].astype(scheme.levels.dtype)
-        ranks = np.searchsorted(known_levels(scheme, position), values) + 1
+        ranks = _ranks(known_levels(scheme, position), values) + 1
         codes[:, position] = np.where(np.isnan(values), UNKNOWN, ranks)
     labels = np.zeros(len(cells), dtype=np.uint16)
     return scheme._replace(codes=codes, labels=labels, has_unknown=not codes.all())
+
+
+def _ranks(levels: Array, values: Array) -> Array:
+    if len(levels) < _MANY_LEVELS:
+        return levels.searchsorted(values)
+    order, ranks = values.argsort(), np.empty(len(values), dtype=np.intp)
+    ranks[order] = levels.searchsorted(values[order])
+    return ranks
 
 
 def known_levels(data: Coded, attribute: int) -> Array:

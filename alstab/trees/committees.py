@@ -1,4 +1,7 @@
-"""Committees of trees, grown one member at a time so that none need be kept."""
+"""Committees of trees, grown one member at a time so that none need be kept.
+
+Where rows have `weights`, each counts as that many rows.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -29,46 +32,59 @@ def bootstrap(count: int, rng: Generator) -> Array:
     return np.bincount(rng.integers(count, size=count), minlength=count)
 
 
-def bagged(learner: Grower, rows: Array, rng: Generator) -> Iterator[Member]:
+def bagged(
+    learner: Grower, rows: Array, rng: Generator, weights: Array | None = None
+) -> Iterator[Member]:
     """Trees on bootstraps of `rows`, without end."""
     while True:
-        yield Member(learner.fit(rows, bootstrap(len(rows), rng), seed=kernel_seed(rng)))
+        if weights is None:
+            repeats = bootstrap(len(rows), rng)
+        else:
+            repeats = rng.multinomial(round(weights.sum()), weights / weights.sum())
+        yield Member(learner.fit(rows, repeats, seed=kernel_seed(rng)))
 
 
-def repeated(learner: Grower, rows: Array, rng: Generator) -> Iterator[Member]:
+def repeated(
+    learner: Grower, rows: Array, rng: Generator, weights: Array | None = None
+) -> Iterator[Member]:
     """Trees on all of `rows`, which differ only by the learner's own random choices."""
     while True:
-        yield Member(learner.fit(rows, seed=kernel_seed(rng)))
+        yield Member(learner.fit(rows, weights, seed=kernel_seed(rng)))
 
 
-def subspaces(learner: C45, rows: Array, rng: Generator) -> Iterator[Member]:
+def subspaces(
+    learner: C45, rows: Array, rng: Generator, weights: Array | None = None
+) -> Iterator[Member]:
     """Trees on all of `rows`, each with a random half of the attributes, rounded up."""
     count = len(learner.data.is_nominal)
     while True:
         attributes = np.sort(rng.permutation(count)[: (count + 1) // 2])
-        yield Member(learner.fit(rows, attributes=attributes))
+        yield Member(learner.fit(rows, weights, attributes=attributes))
 
 
-def boosted(learner: Grower, rows: Array, rng: Generator) -> Iterator[Member]:
+def boosted(
+    learner: Grower, rows: Array, rng: Generator, weights: Array | None = None
+) -> Iterator[Member]:
     """AdaBoost.M1 by resampling (Freund & Schapire, 1996), without end.
 
     A member with error 1/2 or more gets no vote. One with error 0 votes as if it had missed half a
     row. After either, the weights start again from even.
     """
     labels = learner.data.labels[rows]
-    even = np.full(len(rows), 1 / len(rows))
-    weights, seeds = even, rng.spawn(1)[0]  # apart, so that they do not move the draws
+    count = len(rows) if weights is None else round(weights.sum())
+    even = np.full(count, 1 / count) if weights is None else weights / weights.sum()
+    shares, seeds = even, rng.spawn(1)[0]  # apart, so that they do not move the draws
     while True:
-        tree = learner.fit(rows, rng.multinomial(len(rows), weights), seed=kernel_seed(seeds))
+        tree = learner.fit(rows, rng.multinomial(count, shares), seed=kernel_seed(seeds))
         is_wrong = predict(tree, learner.data, rows) != labels
-        error = float(weights[is_wrong].sum())
+        error = float(shares[is_wrong].sum())
         if 0 < error < 0.5:
             # The misses and the hits each get half of the weight.
-            weights = weights / np.where(is_wrong, error, 1 - error)
-            weights /= weights.sum()
+            shares = shares / np.where(is_wrong, error, 1 - error)
+            shares /= shares.sum()
         else:
-            weights = even
-            error = min(error or 0.5 / len(rows), 0.5)
+            shares = even
+            error = min(error or 0.5 / count, 0.5)
         yield Member(tree, math.log(1 - error) - math.log(error))
 
 

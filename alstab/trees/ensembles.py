@@ -16,7 +16,7 @@ LG = -1  # stands for floor(log2 n) + 1 of the n attributes
 
 
 class Recipe(NamedTuple):
-    committee: Callable[[C45, Array, Generator], Iterator[Member]]
+    committee: Callable[[C45, Array, Generator, Array | None], Iterator[Member]]
     tried_per_node: int = 0
     best_tests: int = 0
     most_trees: int | None = None
@@ -31,11 +31,17 @@ class Recipe(NamedTuple):
         return attribute_count.bit_length() if self.tried_per_node == LG else self.tried_per_node
 
     def grow(
-        self, data: Coded, rows: Array, options: TreeOptions, trees: int, rng: Generator
+        self,
+        data: Coded,
+        rows: Array,
+        options: TreeOptions,
+        trees: int,
+        rng: Generator,
+        weights: Array | None = None,
     ) -> Iterator[Member]:
         tried = self.tried(len(data.is_nominal))
         learner = C45(data, options, tried_per_node=tried, best_tests=self.best_tests)
-        return islice(self.committee(learner, rows, rng), self.size(trees))
+        return islice(self.committee(learner, rows, rng, weights), self.size(trees))
 
 
 ENSEMBLES = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
-from alstab.trees.coding import Coded, known_levels
+from alstab.trees.coding import Coded, known_levels, scheme_of
 from alstab.trees.compiling import Array
 from alstab.trees.tree import LEAF, NO_BRANCH, NODE, Tree, is_equality, thresholds
 
@@ -18,7 +18,7 @@ class Portable(NamedTuple):
     attributes: Sequence[Attribute]
     classes: Sequence[str]
     labelled: int
-    children: Sequence[Sequence[int]]
+    children: Sequence[Sequence[int]]  # -1 for a value that has no branch
     tested: Array  # places in `attributes`
     thresholds: Array
     predicted: Array  # places in `classes`
@@ -31,8 +31,9 @@ def portable(
     tree: Tree, data: Coded, attributes: Sequence[Attribute], classes: Sequence[str], labelled: int
 ) -> Portable:
     nodes = tree.nodes
+    numbers = np.where(nodes["attribute"] == NO_BRANCH, -1, np.arange(len(nodes))).tolist()
     children = [
-        range(first, first + count)
+        numbers[first : first + count]
         for first, count in zip(nodes["first_child"], nodes["branches"], strict=True)
     ]
     return Portable(
@@ -47,6 +48,15 @@ def portable(
         tree.class_weights,
         tree.fallbacks,
     )
+
+
+def own_scheme(source: Portable) -> Coded:
+    """A coding that needs no data. Its levels are the tree's thresholds, in double precision."""
+    is_test = np.array([len(below) > 0 for below in source.children])
+    tested, cuts = np.asarray(source.tested)[is_test], np.asarray(source.thresholds)[is_test]
+    numbers = (np.unique(cuts[tested == place]) for place in range(len(source.attributes)))
+    scheme = scheme_of(source.attributes, numbers, len(source.classes))
+    return scheme._replace(levels=scheme.originals)
 
 
 def identity(attribute: Attribute) -> tuple[str, bool]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from alstab.trees.coding import UNKNOWN, Coded
 from alstab.trees.compiling import Array, kernel
-from alstab.trees.tree import Tree, branch_taken
+from alstab.trees.tree import LEAF, NO_BRANCH, Tree, branch_taken
 
 # Few enough rows to stay in the fastest cache from one level to the next.
 _BLOCK = 256
@@ -71,17 +71,22 @@ def _mix(
             if node.branches == 0:
                 for label in range(by_leaf.shape[1]):
                     result[row, label] += share * by_leaf[index, label]
-            elif codes[row, node.attribute] != UNKNOWN:
-                stack[pending] = node.first_child + branch_taken(node, codes[row, node.attribute])
+                continue
+            code = codes[row, node.attribute]
+            child = node.first_child + branch_taken(node, code)
+            if code != UNKNOWN and nodes[child].attribute != NO_BRANCH:
+                stack[pending] = child
                 pending += 1
-            else:
-                for child in range(node.first_child, node.first_child + node.branches):
-                    stack[pending] = child
-                    if len(fallbacks):
-                        shares[pending] = share * fallbacks[child]
-                    else:
-                        shares[pending] = share * nodes[child].weight / node.weight
-                    pending += 1
+                continue
+            for child in range(node.first_child, node.first_child + node.branches):
+                stack[pending] = child
+                if len(fallbacks):
+                    shares[pending] = share * fallbacks[child]
+                elif node.weight > 0:
+                    shares[pending] = share * nodes[child].weight / node.weight
+                else:  # a tree that came without its weights
+                    shares[pending] = share / node.branches
+                pending += nodes[child].attribute != NO_BRANCH
 
 
 def _leaf_probabilities(tree: Tree, laplace: bool) -> Array:
@@ -107,9 +112,11 @@ def _mixed(tree: Tree, data: Coded, rows: Array, by_leaf: Array) -> Array:
 
 
 def _stuck(tree: Tree, data: Coded, stops: Array) -> Array:
-    if not data.has_unknown:
+    """The rows that lack a tested value, or have one with no branch."""
+    kinds = tree.nodes["attribute"]
+    if not data.has_unknown and kinds.min() != NO_BRANCH:
         return np.empty(0, dtype=np.intp)
-    return np.flatnonzero(tree.nodes["branches"].take(stops))
+    return np.flatnonzero((kinds != LEAF).take(stops))
 
 
 def probabilities(tree: Tree, data: Coded, rows: Array, *, laplace: bool = False) -> Array:

@@ -63,6 +63,7 @@ class Weights:
 
     def __init__(self):
         self.rounds, self.rng = [], np.random.default_rng(0)
+        self.spawn = self.rng.spawn
 
     def multinomial(self, count, weights):
         self.rounds.append(weights)

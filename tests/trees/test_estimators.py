@@ -3,11 +3,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectFromModel
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -21,6 +26,7 @@ ENSEMBLES = [
     alstab.C45RandomTreesClassifier,
     alstab.C45ForestClassifier,
 ]
+RESAMPLING = {alstab.C45BaggingClassifier, alstab.C45BoostingClassifier, alstab.C45ForestClassifier}
 
 
 @pytest.mark.parametrize(
@@ -31,7 +37,12 @@ ENSEMBLES = [
 def test_passes_scikit_learns_checks(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     assert len(results) > 40
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    if type(estimator) in RESAMPLING:
+        # These checks also shuffle the rows, which moves a seeded draw, as in scikit-learn's own
+        # forests. test_estimator_weights.py holds the same without the shuffle.
+        failed = {name: why for name, why in failed.items() if "weight_equivalence" not in name}
+    assert failed == {}
 
 
 def test_works_in_a_pipeline_and_a_grid_search():
@@ -54,8 +65,51 @@ def test_a_categorical_target_keeps_its_order_which_decides_a_tie():
     X = np.zeros((4, 1))
     for order in (["b", "a", "unused"], ["a", "b"]):
         tree = C45Classifier().fit(X, pd.Series(pd.Categorical(list("abab"), order)))
-        assert list(tree.classes_) == order
+        assert list(tree.classes_) == ["a", "b"]
         assert tree.predict(X[:1])[0] == order[0]
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [C45Classifier(), C45Classifier("dkm"), alstab.C45ForestClassifier(5, random_state=0)],
+    ids=repr,
+)
+@pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss"])
+def test_a_categorical_target_scores_as_the_same_text(estimator, scoring):
+    X = np.random.default_rng(0).normal(size=(150, 2))
+    y = pd.Series(pd.cut(X[:, 0], [-9, 0, 9, 99], labels=["low", "high", "absent"]))
+    declared, text = (cross_val_score(estimator, X, v, scoring=scoring) for v in (y, y.astype(str)))
+    assert declared == pytest.approx(text)
+    assert cross_val_score(estimator, X, y, scoring="roc_auc").mean() > 0.95
+
+
+@pytest.mark.parametrize("estimator", [C45Classifier(), alstab.C45BaggingClassifier(5)], ids=repr)
+def test_works_in_calibration_selection_and_after_one_hot_encoding(estimator):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(8, size=(300, 4)), columns=list("abcd"))
+    y = pd.Series(pd.Categorical(np.where(X.c < 3, "low", "high"), ["low", "high"]))
+    assert CalibratedClassifierCV(estimator, cv=2).fit(X, y).score(X, y) == 1
+    assert list(SelectFromModel(estimator).fit(X, y).get_feature_names_out()) == ["c"]
+    encoded = make_pipeline(OneHotEncoder(), estimator).fit(X, y)
+    assert sparse.issparse(encoded[0].transform(X))
+    assert encoded.score(X, y) == 1
+
+
+def test_true_is_one_whichever_was_fitted():
+    X = pd.get_dummies(pd.Series(list("abc") * 10))
+    for fitted_on, given in [(X, X.astype(int)), (X.astype(int), X), (X.values, X.values * 1.0)]:
+        assert C45Classifier().fit(fitted_on, X.b).score(given, X.b) == 1
+
+
+def test_an_estimator_pickled_with_its_classes_in_declared_order_still_predicts():
+    X, y = np.arange(8.0)[:, None], pd.Categorical(list("bbbbaaaa"), ["b", "a"])
+    state = vars(C45Classifier().fit(X, y))
+    state["classes_"] = state.pop("_classes")
+    del state["class_weight"]
+    old = C45Classifier.__new__(C45Classifier)
+    old.__setstate__(state | {"_sklearn_version": sklearn.__version__})
+    assert list(old.predict(X)) == list(y) == list(old.classes_[old.predict_proba(X).argmax(1)])
+    assert old.get_params() == C45Classifier().get_params()
 
 
 def test_columns_in_another_order_are_refused():

@@ -1,23 +1,18 @@
 """C4.5 as a scikit-learn estimator."""
 
+from dataclasses import fields
 from typing import Any, Self
 
-import numpy as np
-from sklearn.utils.validation import check_is_fitted
-
-from alstab.trees import predicting
 from alstab.trees.c45 import C45
-from alstab.trees.compiling import Array
-from alstab.trees.estimators import export
-from alstab.trees.estimators.base import CodingClassifier
+from alstab.trees.estimators.tree_classifier import TreeClassifier
 from alstab.trees.options import TreeOptions
 
 
-class C45Classifier(CodingClassifier):
+class C45Classifier(TreeClassifier):
     """Quinlan's C4.5 Release 8, with the DKM criterion as an option.
 
-    `X` is a DataFrame or an array. Categorical and text columns are nominal and NaN is unknown. A
-    categorical column or `y` keeps its declared values and their order, which decides ties.
+    `X` is any table, array or sparse matrix. Categorical and text columns are nominal and NaN is
+    unknown. The declared order of a categorical column or `y` decides ties.
 
     Parameters
     ----------
@@ -32,6 +27,8 @@ class C45Classifier(CodingClassifier):
     prune : bool, default True
     dkm_penalty : float, default 1.0
         Under DKM, multiplies what C4.5 charges for the choice of a threshold.
+    class_weight : "balanced", dict or None, default None
+        Multiplies each row's weight. "balanced" gives every class the same total.
     """
 
     def __init__(
@@ -42,6 +39,7 @@ class C45Classifier(CodingClassifier):
         confidence: float = 0.25,
         prune: bool = True,
         dkm_penalty: float = 1.0,
+        class_weight: Any = None,
     ) -> None:
         self.criterion = criterion
         self.gain_ratio = gain_ratio
@@ -49,40 +47,16 @@ class C45Classifier(CodingClassifier):
         self.confidence = confidence
         self.prune = prune
         self.dkm_penalty = dkm_penalty
+        self.class_weight = class_weight
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.criterion != "dkm"
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
-        options = TreeOptions(**self.get_params())
-        data = self._code_training_set(X, y)
-        self._tree = C45(data, options).fit(np.arange(len(data.labels)))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A weight counts as that many rows. Weights that average less than 1 are scaled up."""
+        options = TreeOptions(**{one.name: getattr(self, one.name) for one in fields(TreeOptions)})
+        table, rows, weights, _ = self._training(X, y, sample_weight)
+        self._tree = C45(table.coded, options).fit(rows, weights)
         return self
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class of each row; the earliest in `classes_` wins a tie."""
-        data, rows = self._code(X)
-        predicted: Array = self.classes_[predicting.predict(self._tree, data, rows)]
-        return predicted
-
-    def predict_proba(self, X: Any) -> Array:
-        """(rows, classes). An unknown or undeclared value takes every branch of a test."""
-        data, rows = self._code(X)
-        return predicting.probabilities(self._tree, data, rows)
-
-    def get_n_leaves(self) -> int:
-        """Empty leaves count."""
-        check_is_fitted(self)
-        return int((self._tree.nodes["branches"] == 0).sum())
-
-    def to_dict(self) -> dict[str, Any]:
-        """The tree as nested dictionaries, each of one of three forms.
-
-        A leaf is `{"class", "weight", "errors"}`, where `errors` is the pessimistic estimate if the
-        tree is pruned. A numeric test is `{"attribute", "threshold", "children": [<=, >]}`. A
-        nominal test is `{"attribute", "children": {value: tree}}`, with every declared value.
-        """
-        check_is_fitted(self)
-        return export.to_dict(self._tree, self._scheme, self._attributes, self.classes_.tolist())

@@ -11,8 +11,9 @@ from alstab.data.frames import spelled
 from alstab.errors import AlstabError, listing
 from alstab.trees.coding import single
 from alstab.trees.compiling import Array
-from alstab.trees.estimators.classifier import C45Classifier
-from alstab.trees.portable import Portable, portable
+from alstab.trees.estimators.tree_classifier import TreeClassifier
+from alstab.trees.portable import Portable
+from alstab.trees.predicting import predict
 
 
 class Fitted(NamedTuple):
@@ -22,17 +23,19 @@ class Fitted(NamedTuple):
 
 def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
     """The tree, with its attributes named as the frame's columns, and its classes for the rows."""
-    if not isinstance(classifier, C45Classifier | DecisionTreeClassifier):
+    if not isinstance(classifier, TreeClassifier | DecisionTreeClassifier):
         raise AlstabError(
-            "Expected a C45Classifier or scikit-learn's DecisionTreeClassifier, not a "
-            f"{type(classifier).__name__}. From a pipeline or an ensemble, pass the tree itself."
+            "Expected one of alstab's trees, such as a C45Classifier, or scikit-learn's "
+            f"DecisionTreeClassifier, not a {type(classifier).__name__}. From a pipeline or an "
+            "ensemble, pass the tree itself."
         )
     if not hasattr(classifier, "classes_"):
         raise AlstabError(f"This {type(classifier).__name__} is not fitted yet. Call its `fit`.")
     if getattr(classifier, "n_outputs_", 1) > 1:
         raise AlstabError("This tree predicts several targets. Fit one tree for each.")
     columns = _own_columns(classifier, frame)
-    tree = _c45(classifier) if isinstance(classifier, C45Classifier) else read_cart(classifier)
+    is_ours = isinstance(classifier, TreeClassifier)
+    tree = classifier._portable() if is_ours else read_cart(classifier)
     named = [
         attribute._replace(name=str(name))
         for attribute, name in zip(tree.attributes, columns, strict=True)
@@ -42,7 +45,10 @@ def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
     else:
         given = columns.set_axis(range(columns.shape[1]), axis=1)
     try:
-        predicted = classifier.predict_proba(given).argmax(axis=1)
+        if is_ours:
+            predicted = predict(classifier._tree, *classifier._code(given))
+        else:
+            predicted = classifier.predict_proba(given).argmax(axis=1)
     except ValueError as error:
         raise AlstabError(f"The tree cannot classify X: {error}") from None
     return Fitted(tree._replace(attributes=named), predicted)
@@ -63,16 +69,15 @@ def _own_columns(classifier: Any, frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _c45(fitted: C45Classifier) -> Portable:
-    classes = [spelled(name) for name in fitted.classes_]
-    return portable(
-        fitted._tree, fitted._scheme, fitted._attributes, classes, fitted._training_rows
-    )
-
-
 def read_cart(classifier: Any) -> Portable:
     """A fitted scikit-learn tree, on numeric attributes that have no names yet."""
     tree = classifier.tree_
+    is_categorical = getattr(classifier, "is_categorical_", None)
+    if is_categorical is not None and is_categorical[tree.feature[tree.feature >= 0]].any():
+        raise AlstabError(
+            "This tree splits a categorical column into sets of values, which alstab cannot store. "
+            "Fit it without `categorical_features`, on `pandas.get_dummies(X)`."
+        )
     fallbacks = np.zeros(tree.node_count, dtype=bool)
     for_unknown = np.where(tree.missing_go_to_left, tree.children_left, tree.children_right)
     fallbacks[for_unknown[for_unknown >= 0]] = True
