@@ -15,8 +15,10 @@ def choose(sampler: Sampler, state: Round, count: int) -> tuple[Array, Array]:
         raise AlstabError(f"The sampler {sampler.name!r} must give one finite score per pool row.")
     if sampler.is_proportional and scores.min() < 0:
         raise AlstabError(f"The sampler {sampler.name!r} draws by score, so none may be negative.")
-    pick = draw_in_proportion if sampler.is_proportional else take_highest
-    places = pick(scores, count, state.rng)
+    places = sampler.make_batch(state, scores, count)
+    if places is None:
+        pick = draw_in_proportion if sampler.is_proportional else take_highest
+        places = pick(scores, count, state.rng)
     return places, scores[places]
 
 

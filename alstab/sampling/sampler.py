@@ -36,6 +36,7 @@ class Round:
         self.labelled = labelled
         self.labels: Array = learner.data.labels[labelled]
         self.class_count = learner.data.class_count
+        self.is_nominal: Array = learner.data.is_nominal
         self.pool = pool
         self.tree = tree
         self.rng = rng
@@ -75,6 +76,10 @@ class Sampler(ABC):
     @abstractmethod
     def score(self, state: Round) -> Array:
         """One finite number for each row of `state.pool`. Higher is more wanted."""
+
+    def make_batch(self, state: Round, scores: Array, count: int) -> Array | None:
+        """Up to `count` places in the pool, for a sampler that makes its own batch."""
+        return None
 
 
 def evenness(support: Array) -> Array:
