@@ -19,7 +19,7 @@ class Kind(NamedTuple):
     methods: tuple[str, ...] = ()  # those built in
     method_word: str = "method"  # with an s, the argument of `run` that chooses them
     run_word: str = "run"
-    suite: str | None = None  # whose datasets come to it by default
+    suites: tuple[str, ...] = ()  # whose datasets come to it by default
     is_offered: bool = True  # a query may choose it without being told to
 
     @property
@@ -47,18 +47,29 @@ KINDS = {
         f"{_SETTINGS}:ActiveSettings",
         tuple(registry.SAMPLERS),
         "sampler",
-        suite="dwyer-holte",
+        suites=("dwyer-holte",),
     ),
     "ensembles": Kind(
         "Ensembles",
         f"{_PAGE}.comparisons:write_table_of_scores",
         metrics.of_families("predictions"),
-        "alstab.studies.ensembles:Ensembles",
+        "alstab.studies.folds:Ensembles",
         f"{_SETTINGS}:EnsembleSettings",
         registry.ENSEMBLES,
         "ensemble",
         "fold",
-        suite="ensembles",
+        suites=("ensembles",),
+    ),
+    "cv": Kind(
+        "Classifiers",
+        f"{_PAGE}.comparisons:write_table_of_scores",
+        metrics.of_families("predictions", "probabilities"),
+        "alstab.studies.folds:CrossValidation",
+        f"{_SETTINGS}:CrossValidationSettings",
+        registry.CLASSIFIERS,
+        "classifier",
+        "fold",
+        suites=("dwyer-holte", "ensembles"),
     ),
     "resample": Kind(
         "Stability",

@@ -34,3 +34,12 @@ ENSEMBLES = (
     "random-forest-1",
     "random-forest-2",
 )
+
+# For `run cv`, which also takes any learner and any ensemble.
+BASELINES = {
+    "logistic": "alstab.studies.classifiers.baselines:Logistic",
+    "gradient-boosting": "alstab.studies.classifiers.baselines:GradientBoosting",
+}
+CLASSIFIERS = (*LEARNERS, *ENSEMBLES, *BASELINES)
+# What `run cv` stores as the learner, since its methods are whole classifiers.
+NO_LEARNER = "none"

@@ -15,9 +15,13 @@ def run(warehouse: Plain, **options: Any) -> None:
 
     alstab run --runs 5 --sampler random --sampler qbag
 
+    alstab run cv --classifier logistic --classifier mine:model
+
     A new study has the paper's five samplers and two learners, unless you name others. It can gain
-    datasets, methods, learners and runs. Its other settings are fixed, and a later run uses them.
+    datasets, methods, learners, runs and splits. Its other settings are fixed, and a later run uses
+    them.
     """
     summary = warehouse.run(progress=True, **options)
-    if summary.units and not options["dry_run"]:
-        say(f"Stored {counted(summary.units, 'unit')} in {summary.seconds:,.0f} s.")
+    if (summary.units or summary.discarded) and not options["dry_run"]:
+        stored = counted(summary.units, KINDS[summary.kind].run_word)
+        say(f"Stored {stored} in {summary.seconds:,.0f} s.")

@@ -58,6 +58,16 @@ class Running(WarehouseBase):
             Names,
             Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", opt.SEVERAL),
         ] = None,
+        classifiers: Annotated[
+            Any,
+            Flag(
+                "--classifier",
+                "NAME",
+                f"Cv: a learner, an ensemble, {opt.one_of(registry.BASELINES)} To choose its "
+                "name, write NAME=module:object.",
+                opt.SEVERAL,
+            ),
+        ] = None,
         perturbations: Annotated[
             Names,
             Flag(
@@ -70,6 +80,10 @@ class Running(WarehouseBase):
         learners: opt.Learners = None,
         criteria: opt.Criteria = None,
         runs: Annotated[int | None, Flag("--runs", "N", "Active, resample: 25 at first.")] = None,
+        splits: Annotated[
+            int | None,
+            Flag("--splits", "N", "Active, resample: repeat all the runs on N evaluation sets."),
+        ] = None,
         trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None,
         seed: opt.Seed = None,
         jobs: opt.Jobs = None,
@@ -87,17 +101,19 @@ class Running(WarehouseBase):
     ) -> "RunSummary":
         """Compute what is missing from a study, as `alstab run` does.
 
-        A learner is a name, an object or {name: object}. `settings` are the command's other flags,
-        such as `max_batch=200`. If any run fails, AlstabError is raised once the rest are stored.
+        A learner or a classifier is a name, an object or {name: object}. `settings` are the
+        command's other flags, such as `max_batch=200`. If any run fails, AlstabError is raised
+        once the rest are stored.
         """
         from alstab.worker.progress import Display
         from alstab.worker.request import Request
         from alstab.worker.running import Listener, run
 
         given = {
-            "samplers": as_list(samplers),
-            "ensembles": as_list(ensembles),
-            "perturbations": as_list(perturbations),
+            "samplers": as_list(samplers) or None,
+            "ensembles": as_list(ensembles) or None,
+            "classifiers": as_list(classifiers) or None,
+            "perturbations": as_list(perturbations) or None,
             "runs": runs,
             "trials": trials,
         }
@@ -107,10 +123,9 @@ class Running(WarehouseBase):
             datasets=as_list(datasets),
             learners=[*as_list(criteria), *as_list(learners)],
             seed=seed,
+            splits=splits,
             settings=settings,
-            extent={
-                name: value for name, value in given.items() if value is not None and value != []
-            },
+            extent={name: value for name, value in given.items() if value is not None},
         )
         with Display(dry_run) if progress else Listener() as listener:
             return run(

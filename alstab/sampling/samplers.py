@@ -73,7 +73,7 @@ class Uncertainty(Sampler):
         return evenness(state.probabilities(state.tree))
 
 
-def find_sampler(given: str | Sampler) -> Sampler:
+def find_sampler(given: object) -> Sampler:
     """A built-in sampler by its name, or a user's own: the object, or `module:object`."""
     sampler = plugins.find("sampler", given, SAMPLERS) if isinstance(given, str) else given
     if not isinstance(sampler, Sampler):

@@ -1,6 +1,8 @@
 """The active-learning study of Dwyer & Holte (2007)."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +34,10 @@ class Active(TreeExperiment[ActiveSettings]):
     @classmethod
     def default_methods(cls, settings: ActiveSettings) -> tuple[str, ...]:
         return registry.PAPER_SAMPLERS
+
+    @classmethod
+    def find_methods(cls, given: Sequence[Any], settings: ActiveSettings) -> list[Method]:
+        return [find_sampler(sampler) for sampler in given]
 
     def prepare(self, dataset: Dataset) -> None:
         settings = self.settings

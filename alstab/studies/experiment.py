@@ -1,19 +1,22 @@
 """What the worker needs to know about a kind of study."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from alstab import registry
+from alstab import checks, registry
 from alstab.data.dataset import Dataset
-from alstab.errors import AlstabError
+from alstab.errors import AlstabError, listing
 from alstab.kinds import Kind
+from alstab.learners.finding import find_learners
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.sampling.sampler import Sampler
 from alstab.studies.artifacts import Artifacts, split_table
+from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import StabilitySettings
@@ -22,7 +25,7 @@ from alstab.trees.compiling import Array
 
 FEWEST_ROWS = 10
 
-Method = str | Sampler
+Method = str | Sampler | Classifier
 _S = TypeVar("_S", bound=Settings)
 _T = TypeVar("_T", bound=StabilitySettings)
 
@@ -46,7 +49,6 @@ class Experiment(ABC, Generic[_S]):
 
     kind: ClassVar[Kind]
     learners: ClassVar[tuple[str, ...]] = ("entropy",)  # by default
-    takes_any_learner: ClassVar[bool] = False
     runs: ClassVar[int]  # by default
     uses_datasets: ClassVar[bool] = True
 
@@ -67,6 +69,23 @@ class Experiment(ABC, Generic[_S]):
     def known_methods(cls, settings: _S) -> tuple[str, ...]:
         return cls.kind.methods
 
+    @classmethod
+    def find_methods(cls, given: Sequence[Any], settings: _S) -> list[Method]:
+        for name in given:
+            checks.choice(cls.kind.method_word, name, cls.known_methods(settings))
+        return list(given)
+
+    @classmethod
+    def find_learners(cls, given: Sequence[Any]) -> list[Learner]:
+        learners = find_learners(given)
+        for learner in learners:
+            if learner.name not in cls.learners:
+                raise AlstabError(
+                    f"This kind of study grows its trees by {listing(cls.learners)}, not by "
+                    f"{learner.name}. To compare learners, use `alstab run cv` or `run resample`."
+                )
+        return learners
+
     def prepare(self, dataset: Dataset) -> None:
         """Take in the dataset, or raise AlstabError if this kind of study cannot use it."""
 
@@ -82,6 +101,9 @@ class Experiment(ABC, Generic[_S]):
         """How to shrink a job that will be slow."""
         return None
 
+    def admit(self, method: Method) -> None:
+        """Raise AlstabError if the method cannot be run on this dataset."""
+
     @abstractmethod
     def size(self, method: Method) -> Size: ...
 
@@ -93,8 +115,11 @@ class TreeExperiment(Experiment[_T]):
     """A study that stores single trees, measured on one stratified evaluation set."""
 
     learners = registry.PAPER_LEARNERS
-    takes_any_learner = True
     runs = 25
+
+    @classmethod
+    def find_learners(cls, given: Sequence[Any]) -> list[Learner]:
+        return find_learners(given)
 
     def divide(self, problem: Problem, strata: Array, left_out: str = "") -> None:
         """Set `evaluation` and `training`. `left_out` says why rows are missing, if they are."""

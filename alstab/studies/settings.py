@@ -100,13 +100,17 @@ class _PlainC45Settings(Settings):
 
 
 @dataclass(frozen=True)
-class EnsembleSettings(_PlainC45Settings):
-    prune: bool = False
+class CrossValidationSettings(Settings):
     trees: int = setting(1000, "Trees in an ensemble.", "N")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.whole("trees", self.trees, 1, 1_000_000)
+
+
+@dataclass(frozen=True)
+class EnsembleSettings(CrossValidationSettings, _PlainC45Settings):
+    prune: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Stores the results of units of work. Storing one twice changes nothing."""
 
 import hashlib
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.version import __version__
-from alstab.warehouse.inserts import insert_row, insert_table, next_id, now
+from alstab.warehouse.inserts import insert_table, next_id, now
 from alstab.warehouse.literals import literal
-from alstab.warehouse.rows import Connection, column, scalar
+from alstab.warehouse.rows import Connection, column
 
 # How the columns of an incoming table become those of its stored table.
 _CONVERSIONS = {
@@ -25,6 +26,17 @@ _CONVERSIONS = {
     "regions": {"region_id": "region_id + first_region", "cover": "cover::bit"},
 }
 _OFFSETS = ("first_tree", "first_region")
+
+
+class Series(NamedTuple):
+    """A series of some study, and the runs that it is to have."""
+
+    dataset_id: int | None
+    method: str
+    criterion: str
+    runs: int
+    split: int = 1
+    fingerprint: str | None = None
 
 
 class Result(NamedTuple):
@@ -50,14 +62,42 @@ def series_keys(connection: Connection) -> dict[int, str]:
         select
             s.series_id, y.name, y.kind, y.seed, y.settings, d.name, d.digest,
             case when p.study_id is not null then list_sort(d.positive) end, s.method,
-            concat(s.criterion, s.fingerprint)
+            concat(s.criterion, s.fingerprint, ' split ' || nullif(s.split, 1))
         from stored_series as s
         join stored_studies as y using (study_id)
         left join stored_datasets as d using (dataset_id)
-        left join stored_splits as p using (study_id, dataset_id)
+        left join stored_splits as p using (study_id, dataset_id, split)
         """
     ).fetchall()
     return {row[0]: hashlib.sha256(json.dumps(row[1:]).encode()).hexdigest()[:32] for row in rows}
+
+
+def plan_all(connection: Connection, study_id: int, series: Sequence[Series]) -> list[int]:
+    """Register series, or change how many runs they are to have. Returns their ids."""
+    held = {
+        tuple(row[1:]): row[0]
+        for row in connection.execute(
+            "select series_id, dataset_id, method, criterion, split from stored_series"
+            f" where study_id = {study_id}"
+        ).fetchall()
+    }
+    new_ids = itertools.count(next_id(connection, "stored_series", "series_id"))
+    ids = [held.get((*one[:3], one.split)) or next(new_ids) for one in series]
+    if series:
+        names = ["series_id", *Series._fields]
+        connection.register("planned", pa.table([ids, *zip(*series, strict=True)], names))
+        connection.execute(
+            f"""
+            update stored_series as s
+            set planned_runs = greatest(s.scored_runs, p.runs), fingerprint = p.fingerprint
+            from planned as p where s.series_id = p.series_id;
+            insert into stored_series by name
+            select * rename (runs as planned_runs), {study_id} as study_id, 0 as scored_runs
+            from planned anti join stored_series using (series_id) order by series_id
+            """
+        )
+        connection.unregister("planned")
+    return ids
 
 
 def plan_series(
@@ -69,41 +109,16 @@ def plan_series(
     runs: int,
     fingerprint: str | None = None,
 ) -> int:
-    """Register a series, or change how many runs it is to have. Returns its id."""
-    series_id: int | None = scalar(
-        connection,
-        f"select series_id from stored_series where study_id = {study_id}"
-        f" and dataset_id is not distinct from {literal(dataset_id)}"
-        f" and method = {literal(method)} and criterion = {literal(criterion)}",
-    )
-    if series_id is not None:
-        connection.execute(
-            f"update stored_series set planned_runs = greatest(scored_runs, {runs}),"
-            f" fingerprint = {literal(fingerprint)} where series_id = {series_id}"
-        )
-        return series_id
-    series_id = next_id(connection, "stored_series", "series_id")
-    insert_row(
-        connection,
-        "stored_series",
-        series_id=series_id,
-        study_id=study_id,
-        dataset_id=dataset_id,
-        method=method,
-        criterion=criterion,
-        planned_runs=runs,
-        scored_runs=0,
-        fingerprint=fingerprint,
-    )
-    return series_id
+    series = Series(dataset_id, method, criterion, runs, fingerprint=fingerprint)
+    return plan_all(connection, study_id, [series])[0]
 
 
-def keep_planned(connection: Connection, runs: Mapping[str, int]) -> None:
+def keep_planned(connection: Connection, keys: Mapping[int, str], runs: Mapping[str, int]) -> None:
     """Give series, by key, at least so many runs: a rival `run` may have asked for fewer."""
     planned = dict(
         connection.execute("select series_id, planned_runs from stored_series").fetchall()
     )
-    for series_id, key in series_keys(connection).items():
+    for series_id, key in keys.items():
         if (wanted := runs.get(key, 0)) > planned[series_id]:
             mine = f"series_id = {series_id}"
             connection.execute(
@@ -113,9 +128,11 @@ def keep_planned(connection: Connection, runs: Mapping[str, int]) -> None:
             )
 
 
-def store_split(connection: Connection, study_id: int, dataset_id: int, split: pa.Table) -> None:
-    """Record a study's evaluation set for a dataset, unless it has one."""
-    owner = {"study_id": str(study_id), "dataset_id": str(dataset_id)}
+def store_split(
+    connection: Connection, study_id: int, dataset_id: int, split: pa.Table, number: int = 1
+) -> None:
+    """Record one of a study's evaluation sets for a dataset, unless it has it."""
+    owner = {"study_id": str(study_id), "dataset_id": str(dataset_id), "split": str(number)}
     same_owner = " and ".join(f"{name} = {value}" for name, value in owner.items())
     if not column(connection, f"select 1 from stored_splits where {same_owner}"):
         bits = {"actual": "actual::bit[]", "is_labelled": "is_labelled::bit"}
@@ -136,6 +153,12 @@ def store_results(connection: Connection, results: Iterable[Result]) -> None:
     units = sorted(fresh)
     _store_tables(connection, [(*unit, fresh[unit].tables) for unit in units])
     _log(connection, [(*unit, fresh[unit]) for unit in units])
+
+
+def unit_seconds(connection: Connection, keys: Mapping[int, str]) -> dict[tuple[str, int], float]:
+    """By series key and run: how long a stored unit took, which tells it from a rival's."""
+    rows = connection.execute("select series_id, run, seconds from stored_units").fetchall()
+    return {(keys.get(series_id, ""), run): seconds for series_id, run, seconds in rows}
 
 
 def _store_tables(

@@ -10,7 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from alstab.errors import AlstabError
-from alstab.warehouse.results import Result, keep_planned, store_results
+from alstab.warehouse.memory import with_enough
+from alstab.warehouse.results import Result, keep_planned, series_keys, store_results
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
 
@@ -56,6 +57,7 @@ class Spool:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.planned_runs: dict[str, int] = {}  # by series, of the run that fills it
+        self.removed: set[str] = set()  # those of them that were removed meanwhile
         self.folder = store.spool_folder
 
     def add(self, packed: bytes) -> None:
@@ -93,13 +95,18 @@ class Spool:
             taken.append(path)
             if size > _BYTES_PER_TRANSACTION:
                 break
-        with self._store.write(patience=patience) as connection:
-            keep_planned(connection, self.planned_runs)
-            store_results(connection, results)
-            score_finished_series(connection)
+        with_enough(lambda: self._store_all(results, patience))
         for path in taken:
             path.unlink(missing_ok=True)
         return size > _BYTES_PER_TRANSACTION
+
+    def _store_all(self, results: list[Result], patience: float) -> None:
+        with self._store.write(patience=patience) as connection:
+            keys = series_keys(connection)
+            self.removed = self.planned_runs.keys() - keys.values()
+            keep_planned(connection, keys, self.planned_runs)
+            store_results(connection, results)
+            score_finished_series(connection)
 
     def tidy(self) -> None:
         """Remove what a killed process left half written, and the folder if it is empty."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from alstab.errors import unknown_name
+from alstab.registry import NO_LEARNER
 from alstab.version import __version__
 from alstab.warehouse.inserts import insert_row, next_id, now
 from alstab.warehouse.literals import literal
@@ -24,6 +25,13 @@ class Study:
     seed: int | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     study_id: int = 0
+    splits: int = 1
+
+
+def series_name(method: Any, criterion: Any, split: Any) -> str:
+    """For a message. It leaves out what goes without saying."""
+    learner = "" if criterion == NO_LEARNER else f", {criterion}"
+    return f"{method}{learner}" + (f", split {split}" if split > 1 else "")
 
 
 def all_studies(connection: Connection) -> dict[str, Study]:
@@ -38,6 +46,7 @@ def all_studies(connection: Connection) -> dict[str, Study]:
             seed=row["seed"],
             settings=json.loads(row["settings"]),
             study_id=row["study_id"],
+            splits=row["splits"],
         )
         for row in select(connection, "from stored_studies order by study_id").records
     }
@@ -51,11 +60,11 @@ def get_study(connection: Connection, name: str) -> Study:
 
 
 def save_study(connection: Connection, study: Study) -> int:
-    """Insert a new study, or widen a saved one's methods, criteria and runs. Returns its id."""
+    """Insert a new study, or widen a saved one. Returns its id."""
     if study.study_id:
         connection.execute(
             f"update stored_studies set methods = {literal(study.methods)},"
-            f" criteria = {literal(study.criteria)}, runs = {study.runs}"
+            f" criteria = {literal(study.criteria)}, runs = {study.runs}, splits = {study.splits}"
             f" where study_id = {study.study_id}"
         )
         return study.study_id
@@ -71,6 +80,7 @@ def save_study(connection: Connection, study: Study) -> int:
         methods=study.methods,
         criteria=study.criteria,
         runs=study.runs,
+        splits=study.splits,
         package_version=__version__,
         created_at=now(),
     )

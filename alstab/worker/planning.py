@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
-from alstab.learners.finding import fingerprint
 from alstab.learners.growing import class_refusal
 from alstab.learners.learner import Learner
+from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.experiment import Experiment, Method, Size, name_of
+from alstab.studies.seeds import seed_of_split
 from alstab.warehouse.datasets import dataset_id, load_dataset
 from alstab.warehouse.literals import literal
-from alstab.warehouse.results import plan_series, series_keys, store_split
+from alstab.warehouse.ownership import remove_results
+from alstab.warehouse.results import Series, plan_all, series_keys, store_split
 from alstab.warehouse.rows import Connection, column, select
 from alstab.warehouse.studies import Study, save_study
-from alstab.worker.request import Request, Scope, resolve
+from alstab.worker.request import Request, Scope, fingerprint_of, resolve
 from alstab.worker.units import Job, Unit
 
 
@@ -26,11 +29,15 @@ class SeriesPlan(NamedTuple):
     runs: int
     missing: list[int]
     size: Size
+    fingerprint: str | None
 
 
 @dataclass
 class DatasetPlan:
+    """The work on one split of one dataset."""
+
     dataset: Dataset | None
+    split: int
     experiment: Experiment[Any]
     series: list[SeriesPlan]
 
@@ -49,7 +56,7 @@ class DatasetPlan:
 
 @dataclass
 class Plan:
-    """Datasets come cheapest first, so that a ranking can start early."""
+    """Split after split, datasets come cheapest first, so that a ranking can start early."""
 
     study: Study
     parts: list[DatasetPlan] = field(default_factory=list)
@@ -69,23 +76,23 @@ def make_plan(connection: Connection, request: Request) -> Plan:
         names = [*dict.fromkeys(request.datasets or _default_datasets(connection, scope.study))]
     refusals = []
     for name in names:
-        if progress.is_complete(name):
-            continue
-        dataset = None if name is None else load_dataset(connection, name)
+        splits = [n for n in range(1, scope.splits + 1) if not progress.is_complete(name, n)]
+        dataset = load_dataset(connection, name) if name is not None and splits else None
         try:
-            experiment = kind(dataset, scope.settings, scope.study.seed or 0)
-            plan.parts.append(_plan_dataset(scope, dataset, experiment, progress))
+            parts = [_plan_dataset(scope, dataset, split, progress) for split in splits]
         except AlstabError as refusal:
             if request.datasets:
                 raise
             refusals.append(str(refusal))
         else:
-            plan.notes += experiment.notes if plan.parts[-1].units else []
+            plan.parts += parts
+            plan.notes += [note for part in parts if part.units for note in part.experiment.notes]
     if refusals and len(refusals) == len(names):
         raise AlstabError("\n".join(refusals))
     plan.notes += [f"Skipped: {refusal}" for refusal in refusals]
-    plan.notes += dict.fromkeys(filter(None, (part.experiment.advice() for part in plan.parts)))
-    plan.parts.sort(key=lambda part: part.cost)
+    plan.notes += filter(None, (part.experiment.advice() for part in plan.parts))
+    plan.notes = list(dict.fromkeys(plan.notes))
+    plan.parts.sort(key=lambda part: (part.split, part.cost))
     if own_runs := [len(runs) for part in plan.parts if (runs := part.experiment.run_labels())]:
         plan.study = replace(plan.study, runs=max(own_runs))
     return plan
@@ -95,24 +102,24 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
     """Record the study, its series and its splits, and list the units to compute."""
     study = plan.study
     study_id = save_study(connection, study)
-    planned = []
+    # Splits that were asked for once, and given up before they had any result.
+    if study.study_id and KINDS[study.kind].stores_trees:
+        beyond = f"study_id = {study_id} and split > {study.splits}"
+        if column(connection, f"from stored_series where {beyond} limit 1"):
+            remove_results(connection, beyond)
+    planned, rows = [], []
     for part in plan.parts:
         owner = None if part.dataset is None else dataset_id(connection, part.dataset.name)
         split = part.experiment.split()
         if owner is not None and split is not None:
-            store_split(connection, study_id, owner, split)
-        job = Job(study.kind, part.dataset, part.experiment.settings, part.experiment.seed)
+            store_split(connection, study_id, owner, split, part.split)
+        experiment = part.experiment
+        job = Job(study.kind, part.dataset, experiment.settings, experiment.seed, part.split)
         for series in part.series:
-            series_id = plan_series(
-                connection,
-                study_id,
-                owner,
-                name_of(series.method),
-                series.learner.name,
-                series.runs,
-                fingerprint(series.learner),
-            )
-            planned.append((job, part.experiment.run_labels(), series, series_id))
+            names = name_of(series.method), series.learner.name
+            rows.append(Series(owner, *names, series.runs, part.split, series.fingerprint))
+            planned.append((job, experiment.run_labels(), series))
+    ids = plan_all(connection, study_id, rows)
     keys = series_keys(connection)
     return [
         Unit(
@@ -123,10 +130,14 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
             run,
             label=labels[run - 1] if labels else None,
             cost=series.size.cost,
+            trees=series.size.trees,
         )
-        for job, labels, series, series_id in planned
+        for (job, labels, series), series_id in zip(planned, ids, strict=True)
         for run in series.missing
     ]
+
+
+_Place = tuple[str | None, int, str, str]  # a series' dataset, split, method and learner
 
 
 class _Progress:
@@ -134,74 +145,70 @@ class _Progress:
 
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self._scope = scope
-        self.stored: dict[tuple[str | None, str, str], set[int]] = defaultdict(set)
-        self._settled: set[tuple[str | None, str, str]] = set()
+        self.stored: dict[_Place, set[int]] = defaultdict(set)
+        self._settled: set[_Place] = set()
         self._class_counts: dict[str | None, int] = defaultdict(int)
         for row in select(
             connection,
             f"""
             select
-                d.name, s.method, s.criterion, len(p.classes) as class_count,
+                d.name, s.split, s.method, s.criterion, len(p.classes) as class_count,
                 s.scored_runs = s.planned_runs and s.scored_runs >= {scope.runs} as is_settled,
                 (select list(run) from stored_units as u where u.series_id = s.series_id) as runs
             from stored_series as s
             left join stored_datasets as d using (dataset_id)
-            left join stored_splits as p using (study_id, dataset_id)
+            left join stored_splits as p using (study_id, dataset_id, split)
             where s.study_id = {scope.study.study_id}
             """,
         ).records:
-            key = (row["name"], row["method"], row["criterion"])
+            key = (row["name"], row["split"], row["method"], row["criterion"])
             self.stored[key].update(row["runs"] or ())
             if row["is_settled"]:
                 self._settled.add(key)
             self._class_counts[row["name"]] = row["class_count"] or 0
 
-    def is_complete(self, dataset: str | None) -> bool:
+    def is_complete(self, dataset: str | None, split: int) -> bool:
         able = [one for one in self._scope.learners if one.takes(self._class_counts[dataset])]
         return bool(able) and all(
-            (dataset, name_of(method), learner.name) in self._settled
+            (dataset, split, name_of(method), learner.name) in self._settled
             for method in self._scope.methods
             for learner in able
         )
 
 
 def _plan_dataset(
-    scope: Scope, dataset: Dataset | None, experiment: Experiment[Any], progress: _Progress
+    scope: Scope, dataset: Dataset | None, split: int, progress: _Progress
 ) -> DatasetPlan:
     name = None if dataset is None else dataset.name
+    seed = seed_of_split(scope.study.seed or 0, split)
+    experiment = KINDS[scope.study.kind].experiment_type(dataset, scope.settings, seed)
     able = [learner for learner in scope.learners if learner.takes(experiment.class_count)]
     for learner in scope.learners:
         if refusal := class_refusal(learner, str(name), experiment.class_count):
             if not able:
                 raise AlstabError(refusal)
             experiment.notes.append(f"Left out {learner.name}: {refusal}")
+    for method in scope.methods:
+        experiment.admit(method)
     runs = len(experiment.run_labels() or ()) or scope.runs
-    return DatasetPlan(
-        dataset,
-        experiment,
-        [
-            SeriesPlan(
-                method,
-                learner,
-                runs,
-                sorted(
-                    set(range(1, runs + 1)) - progress.stored[name, name_of(method), learner.name]
-                ),
-                experiment.size(method),
-            )
-            for learner in able
-            for method in scope.methods
-        ],
-    )
+    part = DatasetPlan(dataset, split, experiment, [])
+    for learner, method in product(able, scope.methods):
+        stored = progress.stored[name, split, name_of(method), learner.name]
+        missing = sorted(set(range(1, runs + 1)) - stored)
+        digest = fingerprint_of(method if isinstance(method, Classifier) else learner)
+        part.series.append(
+            SeriesPlan(method, learner, runs, missing, experiment.size(method), digest)
+        )
+    return part
 
 
 def _default_datasets(connection: Connection, study: Study) -> list[str]:
-    """The user's own, those of the kind's suite, and any that the study already has."""
+    """The user's own, those of the kind's suites, and any that the study already has."""
     names = column(
         connection,
         f"""
         select name from stored_datasets
-        where len(suites) = 0 or list_contains(suites, {literal(KINDS[study.kind].suite)})
+        where len(suites) = 0 or list_has_any(suites, {literal(KINDS[study.kind].suites)})
             or dataset_id in (
                 select dataset_id from stored_series where study_id = {study.study_id}
             )

@@ -1,13 +1,16 @@
 """Shows a run's size, progress and time left, on stderr."""
 
 import time
+from collections import defaultdict
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from alstab.kinds import KINDS
 from alstab.text import counted, printable
-from alstab.worker.planning import Plan
+from alstab.warehouse.watching import BAR
+from alstab.worker.planning import DatasetPlan, Plan
 from alstab.worker.running import Listener
 from alstab.worker.units import Unit
 
@@ -34,6 +37,7 @@ class Display(Listener):
             redirect_stdout=False,
         )
         self._task = self._bar.add_task("starting", total=1)
+        self._word = "run"
         self._units = self._done_units = 0
         self._cost = self._done_cost = 0.0
         self._started = self._last_line = time.monotonic()
@@ -41,8 +45,9 @@ class Display(Listener):
     def __exit__(self, *error: object) -> None:
         if self._bar.live.is_started:
             self._bar.stop()
+            BAR.release()
         if error[0] is KeyboardInterrupt and self._done_units:
-            self.tell("Interrupted. The finished units are kept: run again to go on.")
+            self.tell("Interrupted. What has finished is kept: run again to go on.")
 
     def tell(self, message: str) -> None:
         self._console.print(printable(message), soft_wrap=True)
@@ -51,24 +56,32 @@ class Display(Listener):
         parts = [part for part in plan.parts if part.units]
         self._units = sum(part.units for part in parts)
         self._cost = sum(part.cost for part in parts)
+        self._word = KINDS[plan.study.kind].run_word
+        by_dataset = defaultdict(list)
+        for part in parts:
+            if part.dataset:
+                by_dataset[part.dataset.name].append(part)
         if not parts:
             self.tell(f"The study {plan.study.name!r} has nothing missing.")
         else:
-            datasets = [part.dataset.name for part in parts if part.dataset]
-            self.tell(
-                f"The study {plan.study.name!r} needs {counted(self._units, 'unit')} of work"
-                + (f" on {counted(len(datasets), 'dataset')}" if datasets else "")
-                + f": {counted(sum(part.trees for part in parts), 'tree')} to grow."
-            )
-        for part in parts if self._dry_run else ():
-            if part.dataset:
-                work = f"{counted(part.units, 'unit')}, {counted(part.trees, 'tree')}"
-                self.tell(
-                    f"  {part.dataset.name}: {work}, {part.cost / self._cost:.0%} of the time"
-                )
+            where = f" on {counted(len(by_dataset), 'dataset')}" if by_dataset else ""
+            self.tell(f"The study {plan.study.name!r} needs {self._size(parts, where)}.")
+        for name, own in by_dataset.items() if self._dry_run else ():
+            share = sum(part.cost for part in own) / self._cost
+            self.tell(f"  {name}: {self._size(own)}, {share:.0%} of the time")
         super().planned(plan)
-        if parts and not self._dry_run and self._console.is_terminal:
+        if (
+            parts
+            and not self._dry_run
+            and self._console.is_terminal
+            and BAR.acquire(blocking=False)
+        ):
             self._bar.start()
+
+    def _size(self, parts: list[DatasetPlan], where: str = "") -> str:
+        trees = sum(part.trees for part in parts)
+        runs = counted(sum(part.units for part in parts), self._word)
+        return runs + where + (f", with {counted(trees, 'tree')} to grow" if trees else "")
 
     def advanced(self, unit: Unit) -> None:
         now = time.monotonic()
@@ -77,7 +90,7 @@ class Display(Listener):
         self._done_units += 1
         self._done_cost += unit.cost
         share = min(self._done_cost / self._cost, 1)
-        status = f"{self._done_units:,} of {self._units:,} units"
+        status = f"{self._done_units:,} of {counted(self._units, self._word)}"
         if self._done_units == self._units:
             status += ", storing"
         elif now - self._started > 2:

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -30,20 +30,13 @@ def compute(key: str, order: bytes) -> "Outcome | str | None":
     """None if this worker has not been given the job yet."""
     if key not in _held:
         return None
+    from alstab.worker.kernels import load_kernels
     from alstab.worker.units import compute_order
 
-    _warm_up()
-    return compute_order(_job(key), order)
+    return compute_order(_job(key), order, lambda unit: load_kernels([unit]))
 
 
 @lru_cache(maxsize=1)
 def _job(key: str) -> "Job":
     job: Job = pickle.loads(_held[key])
     return job
-
-
-@cache
-def _warm_up() -> None:
-    from alstab.trees.warming import warm_up
-
-    warm_up()

@@ -7,9 +7,9 @@ from typing import Any
 from alstab import checks, registry
 from alstab.errors import AlstabError, listing
 from alstab.kinds import KINDS, RUNNABLE
-from alstab.learners.finding import find_learners, fingerprint
+from alstab.learners.finding import fingerprint
 from alstab.learners.learner import Learner
-from alstab.sampling.samplers import find_sampler
+from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.experiment import Method, name_of
 from alstab.studies.settings import as_stored
 from alstab.warehouse.literals import literal
@@ -18,6 +18,7 @@ from alstab.warehouse.studies import Study, all_studies
 
 DEFAULT_SEED = 0
 MOST_RUNS = 1_000_000
+MOST_SPLITS = 1_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Request:
     extent: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    splits: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Scope:
     methods: list[Method]
     learners: list[Learner]
     runs: int
+    splits: int
     notes: list[str]
 
 
@@ -68,35 +71,51 @@ def resolve(connection: Connection, request: Request) -> Scope:
     if extent:
         raise AlstabError(f"A study of the kind {kind} has no {' or '.join(extent)} to choose.")
 
-    known = experiment.known_methods(settings)
+    checks.whole(f"{facts.run_word}s", runs, 1, MOST_RUNS)
+    splits = _splits(request, study)
+
     notes: list[str] = []
-    given = [_checked_method(method, kind, known) for method in asked_methods]
-    held = _built_in(study.methods, known, facts.method_word, notes, is_wanted=not given)
-    methods = given or held or ([] if study.methods else experiment.default_methods(settings))
-    methods = list({name_of(method): method for method in methods}.values())
-    held = _built_in(
-        study.criteria, registry.LEARNERS, "learner", notes, is_wanted=not request.learners
+    if not asked_methods:
+        known = experiment.known_methods(settings)
+        held = _built_in(study.methods, known, facts.method_word, notes)
+        asked_methods = held if study.methods else experiment.default_methods(settings)
+    found = experiment.find_methods(asked_methods, settings)
+    methods = list({name_of(method): method for method in found}.values())
+    known = [*registry.LEARNERS, *experiment.learners]
+    learners = experiment.find_learners(
+        request.learners
+        or _built_in(study.criteria or experiment.learners, known, "learner", notes)
     )
-    learners = find_learners(request.learners or (held if study.criteria else experiment.learners))
-    for learner in learners:
-        if not experiment.takes_any_learner:
-            checks.choice(
-                f"learner for a study of the kind {kind} called", learner.name, experiment.learners
-            )
-        check_unchanged(connection, study, learner)
     if not (methods and learners):
         raise AlstabError(" ".join(notes))
-    checks.whole(f"{facts.run_word}s", runs, 1, MOST_RUNS)
-    scored = scalar(
-        connection, f"select max(scored_runs) from stored_series where study_id = {study.study_id}"
-    )
+    for plugin in (*learners, *methods):
+        if isinstance(plugin, Learner | Classifier):
+            check_unchanged(connection, study, plugin)
+    [(scored_runs, begun_splits)] = connection.execute(
+        "select max(scored_runs), max(split) from stored_series"
+        f" semi join stored_units using (series_id) where study_id = {study.study_id}"
+    ).fetchall()
     study = replace(
         study,
         methods=(*study.methods, *map(name_of, methods)),
         criteria=(*study.criteria, *(learner.name for learner in learners)),
-        runs=max(int(runs), scored or 0),
+        runs=max(int(runs), scored_runs or 0),
+        splits=max(splits, begun_splits or 0),
     )
-    return Scope(arranged(study), settings, methods, learners, int(runs), notes)
+    return Scope(arranged(study), settings, methods, learners, int(runs), splits, notes)
+
+
+def _splits(request: Request, study: Study) -> int:
+    if request.splits is None:
+        return study.splits
+    checks.whole("splits", request.splits, 1, MOST_SPLITS)
+    if request.splits > 1 and not KINDS[study.kind].stores_trees:
+        raise AlstabError(
+            f"A study of the kind {study.kind} holds out no evaluation set, so it takes no "
+            "--splits. That is for active and resample studies. For other folds or trials, start "
+            "another study with another --seed."
+        )
+    return int(request.splits)
 
 
 def fixed_part(
@@ -125,18 +144,11 @@ def fixed_part(
     return settings, stored.seed or DEFAULT_SEED
 
 
-def _checked_method(method: Method, kind: str, known: Sequence[str]) -> Method:
-    if KINDS[kind].method_word == "sampler":
-        return find_sampler(method)
-    checks.choice(KINDS[kind].method_word, method, known)
-    return method
-
-
 def _built_in(
-    stored: Sequence[str], known: Container[str], word: str, notes: list[str], *, is_wanted: bool
+    stored: Sequence[str], known: Container[str], word: str, notes: list[str]
 ) -> list[str]:
     """A warehouse may come from anyone, so code that it names is never imported."""
-    if is_wanted and (own := [name for name in stored if name not in known]):
+    if own := [name for name in stored if name not in known]:
         notes.append(
             f"Left out {listing(own)}. A {word} of your own runs only when you pass it again, "
             f"with --{word} or from Python."
@@ -144,16 +156,26 @@ def _built_in(
     return [name for name in stored if name in known]
 
 
-def check_unchanged(connection: Connection, study: Study, learner: Learner) -> None:
-    if scalar(
+def fingerprint_of(plugin: Learner | Classifier) -> str | None:
+    """None for one that is built in."""
+    if isinstance(plugin, Classifier):
+        return plugin.fingerprint
+    return None if plugin.name == registry.NO_LEARNER else fingerprint(plugin)
+
+
+def check_unchanged(connection: Connection, study: Study, plugin: Learner | Classifier) -> None:
+    word, key = (
+        ("learner", "criterion") if isinstance(plugin, Learner) else ("classifier", "method")
+    )
+    if (digest := fingerprint_of(plugin)) and scalar(
         connection,
         "select count(*) from stored_series semi join stored_units using (series_id)"
-        f" where study_id = {study.study_id} and criterion = {literal(learner.name)}"
-        f" and fingerprint is distinct from {literal(fingerprint(learner))}",
+        f" where study_id = {study.study_id} and {key} = {literal(plugin.name)}"
+        f" and fingerprint is distinct from {literal(digest)}",
     ):
         raise AlstabError(
-            f"The learner {learner.name!r} has changed since the study {study.name!r} stored its "
-            "trees. Give it a new name, use another --study, or `alstab remove` this one."
+            f"The {word} {plugin.name!r} has changed since the study {study.name!r} stored its "
+            "results. Give it a new name, use another --study, or `alstab remove` this one."
         )
 
 

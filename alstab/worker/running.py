@@ -11,10 +11,12 @@ from typing import Self
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.kinds import KINDS, RUNNABLE
-from alstab.trees.warming import warm_up
+from alstab.text import counted
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.spool import Spool
 from alstab.warehouse.store import Store
+from alstab.worker.kernels import load_kernels
+from alstab.worker.ledger import Ledger
 from alstab.worker.local import available_cores, compute_locally
 from alstab.worker.planning import Plan, make_plan, register
 from alstab.worker.request import Request
@@ -49,13 +51,19 @@ class Listener:
 
 @dataclass
 class RunSummary:
-    """What a run did, or under `dry_run` would do."""
+    """What a run did, or under `dry_run` would do.
+
+    `units` counts the runs, folds or trials that it computed and that are now stored, and
+    `discarded` those that it computed in vain.
+    """
 
     study: str
     units: int
     trees: int
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
+    discarded: int = 0
+    kind: str = "active"
 
 
 def run(
@@ -93,7 +101,7 @@ def run(
             plan = make_plan(connection, request)
             return plan, register(connection, plan)
 
-    failures = []
+    ledger = Ledger()
     with ExitStack() as stack:
         compute: Callable[[Sequence[Unit]], Outcomes] = partial(_here, jobs, listener)
         if scheduler and not dry_run:
@@ -107,21 +115,29 @@ def run(
         listener.planned(plan)
         if units:
             spool.planned_runs = {unit.series: unit.run for unit in units}  # runs come in order
-            failures = _work(compute(units), spool, listener)
+            _work(compute(units), spool, ledger, listener)
     if plan.parts and not dry_run:
         drain_all(spool, wait, listener.tell)
-    if failures:
+    summary = RunSummary(plan.study.name, 0, 0, notes=list(plan.notes), kind=plan.study.kind)
+    word = KINDS[summary.kind].run_word
+    if dry_run:
+        summary.units = sum(part.units for part in plan.parts)
+        summary.trees = sum(part.trees for part in plan.parts)
+    elif units:
+        tally = patiently(partial(ledger.settle, store, word), wait, listener.tell)
+        summary.units, summary.discarded = len(tally.stored), tally.discarded
+        summary.trees = sum(unit.trees for unit in tally.stored)
+        summary.notes += tally.notes
+        for note in tally.notes:
+            warnings.warn(note, AlstabWarning, stacklevel=3)
+    if ledger.failures:
         raise AlstabError(
-            f"{len(failures):,} of {len(units):,} units failed, and the others are stored. The "
-            f"first: {failures[0]}\n`alstab status` lists them, and the next run tries them again."
+            f"{len(ledger.failures):,} of {counted(len(units), word)} failed, and "
+            f"{summary.units:,} were stored. The first to fail: {ledger.failures[0]}\n"
+            "`alstab status` lists them, and the next `alstab run` tries them again."
         )
-    return RunSummary(
-        plan.study.name,
-        units=sum(part.units for part in plan.parts),
-        trees=sum(part.trees for part in plan.parts),
-        seconds=time.monotonic() - started,
-        notes=plan.notes,
-    )
+    summary.seconds = time.monotonic() - started
+    return summary
 
 
 def _nothing_stored() -> AbstractContextManager[Connection]:
@@ -131,15 +147,14 @@ def _nothing_stored() -> AbstractContextManager[Connection]:
 
 
 def _here(jobs: int | None, listener: Listener, units: Sequence[Unit]) -> Outcomes:
-    warm_up(listener.tell)  # before the workers start, so that they find the kernels cached
+    load_kernels(units, listener.tell)  # before the workers start, so that they find them cached
     if jobs is None:
         jobs = 1 if sum(unit.cost for unit in units) < _SMALL_JOB else available_cores()
     return compute_locally(units, min(jobs, len(units)))
 
 
-def _work(outcomes: Outcomes, spool: Spool, listener: Listener) -> list[str]:
-    """Spool each outcome as it arrives. Returns the failures."""
-    failures = []
+def _work(outcomes: Outcomes, spool: Spool, ledger: Ledger, listener: Listener) -> None:
+    """Spool each outcome as it arrives."""
     writer = Writer(spool, listener.tell)
     try:
         writer.start()
@@ -147,10 +162,10 @@ def _work(outcomes: Outcomes, spool: Spool, listener: Listener) -> list[str]:
             for unit, outcome in outcomes:
                 spool.add(outcome.packed)
                 listener.advanced(unit)
-                if outcome.failure:
-                    failures.append(f"{unit}: {outcome.failure}")
+                ledger.note(unit, outcome)
                 if writer.error:
                     raise writer.error
+                if len(spool.removed) == len(spool.planned_runs):
+                    return  # there is nowhere left to store the rest
     finally:
         writer.stop()
-    return failures

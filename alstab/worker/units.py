@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,16 +16,18 @@ from alstab.learners.learner import Learner
 from alstab.studies.experiment import Experiment, Method, name_of
 from alstab.warehouse.results import Result
 from alstab.warehouse.spool import pack
+from alstab.warehouse.studies import series_name
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What the units of one dataset share."""
+    """What the units of one split of a dataset share."""
 
     kind: str
     dataset: Dataset | None
     settings: Any
-    seed: int
+    seed: int  # of the split
+    split: int = 1
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -37,15 +39,18 @@ class Unit(NamedTuple):
     run: int
     label: str | None
     cost: float
+    trees: int = 0
 
     def __str__(self) -> str:
         dataset = f"{self.job.dataset.name}, " if self.job.dataset else ""
-        return f"{dataset}{name_of(self.method)}, {self.learner.name}, run {self.run}"
+        series = series_name(name_of(self.method), self.learner.name, self.job.split)
+        return f"{dataset}{series}, {KINDS[self.job.kind].run_word} {self.run}"
 
 
 class Outcome(NamedTuple):
     packed: bytes
     failure: str | None
+    seconds: float = 0.0
 
 
 Outcomes = Generator[tuple[Unit, Outcome], None, None]
@@ -67,10 +72,10 @@ def compute(unit: Unit) -> Outcome:
     started = time.process_time()
     try:
         tables = _experiment(unit.job).compute(unit.method, unit.learner, unit.run)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return failed(unit, f"{type(error).__name__}: {error}")
     seconds = time.process_time() - started
-    return Outcome(pack(Result(unit.series, unit.run, tables, seconds, unit.label)), None)
+    return Outcome(pack(Result(unit.series, unit.run, tables, seconds, unit.label)), None, seconds)
 
 
 def order_of(unit: Unit) -> bytes:
@@ -79,19 +84,21 @@ def order_of(unit: Unit) -> bytes:
         return bytes(cloudpickle.dumps(unit[1:]))
     except Exception as error:
         raise AlstabError(
-            f"{name_of(unit.method)!r} or {unit.learner.name!r} cannot be sent to another process "
-            f"({error}). Run it in this one, with jobs=1."
+            f"The code for {unit} cannot be sent to another process ({error}). Run it in this one, "
+            "with jobs=1."
         ) from None
 
 
-def compute_order(job: Job, order: bytes) -> Outcome | str:
+def compute_order(
+    job: Job, order: bytes, prepare: Callable[[Unit], None] | None = None
+) -> Outcome | str:
     """The outcome, or why the order could not even be read."""
     try:
         unit = Unit(job, *cloudpickle.loads(order))
     except Exception as error:
-        return (
-            f"The worker could not load the sampler or the learner. {type(error).__name__}: {error}"
-        )
+        return f"The worker could not load your code. {type(error).__name__}: {error}"
+    if prepare:
+        prepare(unit)
     return compute(unit)
 
 

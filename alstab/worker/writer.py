@@ -22,7 +22,7 @@ def patiently(attempt: Callable[[float], _T], wait: float, tell: Callable[[str],
     try:
         return attempt(min(wait, _BRIEF_SECONDS))
     except BusyError as busy:
-        if wait <= _BRIEF_SECONDS:
+        if wait <= _BRIEF_SECONDS or not busy.can_wait:
             raise
         tell(f"Waiting up to {wait:g} s for the warehouse, which is held by {busy.holder}.")
     return attempt(wait)

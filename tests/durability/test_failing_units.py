@@ -22,14 +22,14 @@ def failures(path):
 def test_the_exit_status_tells_of_failures_and_the_next_run_retries_them(unrun, processes):
     breaking = """
 from alstab.cli.main import main
-from alstab.sampling.samplers import SAMPLERS
-SAMPLERS["uncert"].score = lambda state: 1 / 0
+from alstab.sampling.samplers import Uncertainty
+Uncertainty.score = lambda self, state: 1 / 0
 main()
 """
     flags = ["--sampler", "random", "--sampler", "uncert", "--dataset", "threenorm", "--runs", 1]
     run = processes.start(sys.executable, "-c", breaking, "run", *flags, "--db", unrun)
     assert run.ending() == 1
-    assert "2 of 4 units failed" in run.output()
+    assert "2 of 4 runs failed" in run.output()
     assert set(failures(unrun)["cause"]) == {"ZeroDivisionError: division by zero"}
     assert Warehouse(unrun).run(datasets="threenorm").units == 2
     assert failures(unrun).empty
@@ -45,7 +45,7 @@ def test_a_unit_that_kills_its_worker_each_time_is_the_only_one_to_fail(unrun):
                 os._exit(9)
             return np.zeros(len(state.pool))
 
-    with pytest.raises(AlstabError, match="1 of 3 units failed"):
+    with pytest.raises(AlstabError, match="1 of 3 runs failed"):
         Warehouse(unrun).run(samplers=Fatal(), jobs=2, **TINY | {"runs": 1})
     [(dataset, _, cause)] = failures(unrun).to_numpy()
     assert (dataset, cause[:23]) == ("threenorm", "The worker process died")

@@ -5,16 +5,17 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from alstab import AlstabError, Round, Sampler
+from alstab import AlstabError, Round, Sampler, registry
 from alstab.data.dataset import Attribute
 from alstab.sampling.picking import choose
-from alstab.sampling.samplers import SAMPLERS, local_variance
+from alstab.sampling.samplers import find_sampler, local_variance
 from alstab.trees.c45 import C45
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
 from alstab.trees.predicting import predict, route
 
 LABELLED = 60
+SAMPLERS = {name: find_sampler(name) for name in registry.SAMPLERS}
 every_sampler = pytest.mark.parametrize("sampler", SAMPLERS.values(), ids=SAMPLERS)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from alstab.checks import as_list
 from alstab.flags import flag_names
 from alstab.kinds import KINDS
-from alstab.registry import LEARNERS
+from alstab.registry import LEARNERS, NO_LEARNER
 from alstab.report.layout import Cell, Record, Table, cell
 from alstab.report.page.parts import Block, tabled
 from alstab.report.page.source import Source
@@ -40,8 +40,9 @@ def add_settings(source: Source) -> None:
         blocks.insert(0, Block(command=run_command(study, names)))
         introduction = "This command repeats the study"
         introduction += ", in a warehouse that holds the same datasets." if names else "."
-        if {*study.methods, *study.criteria} - {*KINDS[study.kind].methods, *LEARNERS, "by"}:
-            introduction += " A sampler or learner that is not built in needs its own code."
+        built_in = {*KINDS[study.kind].methods, *LEARNERS, NO_LEARNER, "by"}
+        if {*study.methods, *study.criteria} - built_in:
+            introduction += " A method or learner that is not built in needs its own code."
     source.chapter.add("Settings", introduction, *blocks)
 
 
@@ -62,6 +63,7 @@ def _flags(study: Study, datasets: list[str]) -> Iterator[str]:
     if study.settings.get("by") is None:
         values += [(f"--{kind.run_word}s", study.runs)] * (kind.run_word != "fold")
         values += [(f"--{kind.method_word}", name) for name in study.methods if datasets]
+    values += [("--splits", study.splits)] * (study.splits > 1)
     values += [("--learner", name) for name in study.criteria if kind.stores_trees]
     values += [("--dataset", dataset) for dataset in datasets]
     for name, flag in flag_names(kind.settings_type).items():

@@ -25,6 +25,7 @@ COLUMNS = [
     "method",
     "run",
     "cause",
+    "split",
 ]
 
 _ITEMS = {
@@ -66,7 +67,7 @@ def status(store: Store) -> Rows:
     if unused:
         notes.append(f"In no study yet: {listing(unused)}. `alstab run` starts one.")
     if any(record["item"] == "unfinished" for record in records):
-        notes.append("`alstab run --study NAME` finishes a study, and retries its failed units.")
+        notes.append("`alstab run --study NAME` finishes a study, and tries again what failed.")
     if waiting := len(store.spooled()):
         records.append({"item": "spool", "waiting_units": waiting})
         notes.append(spool_note(store))

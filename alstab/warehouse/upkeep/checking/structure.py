@@ -11,16 +11,18 @@ _STATISTIC = "series_id, statistic, measure, epsilon"
 _KEYS = [
     ("cached_curves", f"{_STATISTIC}, iteration"),
     ("cached_fold_errors", "series_id, scheme, repetition, fold"),
+    ("cached_fold_scores", "series_id, scheme, repetition, fold, statistic"),
     ("cached_scores", _STATISTIC),
     ("stored_attributes", "dataset_id, position"),
     ("stored_datasets", "name"),
+    ("stored_documents", "series_id, run"),
     ("stored_failures", "series_id, run"),
     ("stored_folds", "series_id, run"),
     ("stored_imported_scores", "study_id, dataset, method, repetition, fold"),
     ("stored_labels", "dataset_id, example"),
     ("stored_regions", "region_id"),
-    ("stored_series", "study_id, dataset_id, method, criterion"),
-    ("stored_splits", "study_id, dataset_id"),
+    ("stored_series", "study_id, dataset_id, split, method, criterion"),
+    ("stored_splits", "study_id, dataset_id, split"),
     ("stored_studies", "name"),
     ("stored_trees", "tree_id"),
     ("stored_trees", "series_id, run, iteration"),
@@ -48,6 +50,12 @@ _GAPS = """
     group by series_id, run
     qualify count(*) < max(count(*)) over (partition by series_id)
     union all
+    select series_id, 'fold ' || run || ' lacks a prediction or a probability'
+    from stored_folds
+    join stored_series using (series_id)
+    join stored_datasets using (dataset_id)
+    where len(predicted) <> len(examples) or len(probabilities) <> len(examples) * len(classes)
+    union all
     select distinct series_id, 'its trees have no evaluation set'
     from stored_trees anti join _series_splits() using (series_id)
 """
@@ -56,25 +64,28 @@ _GAPS = """
 _SPLITS = """
     with placed as (
         select
-            study_id, dataset_id, actual, is_labelled,
+            study_id, dataset_id, split, actual, is_labelled,
             unnest(examples) as example, generate_subscripts(examples, 1) - 1 as place
         from stored_splits
     ),
     faults as (
-        select study_id, dataset_id, 'has other classes than the dataset' as fault
+        select study_id, dataset_id, split, 'has other classes than the dataset' as fault
         from placed as p
         left join stored_labels as l using (dataset_id, example)
         where get_bit(p.is_labelled, p.place::integer) = 1
-        group by study_id, dataset_id, l.class_code
+        group by study_id, dataset_id, split, l.class_code
         having count(distinct _class_code_at(p.actual, p.place)) > 1 or l.class_code is null
         union
-        select study_id, dataset_id, 'holds an example twice'
+        select study_id, dataset_id, split, 'holds an example twice'
         from stored_splits
         where list_unique(examples || training_examples) < len(examples || training_examples)
     )
     select
         null::integer as series_id,
-        concat('the split of ', d.name, ' in the study ', y.name, ' ', fault) as text
+        concat(
+            'the split', ' ' || nullif(split, 1), ' of ', d.name, ' in the study ', y.name,
+            ' ', fault
+        ) as text
     from faults
     join stored_studies as y using (study_id)
     join stored_datasets as d using (dataset_id)
@@ -98,7 +109,7 @@ def _owners(connection: Connection) -> Iterator[tuple[str, str, str]]:
     yield from ((table, "series_id, run", "stored_units") for table in unit_tables(connection))
     yield "stored_series", "study_id", "stored_studies"
     yield "stored_series", "dataset_id", "stored_datasets"
-    yield "stored_splits", "study_id, dataset_id", "stored_series"
+    yield "stored_splits", "study_id, dataset_id, split", "stored_series"
 
 
 def orphans(connection: Connection) -> Iterator[Problem]:

@@ -8,10 +8,12 @@ import duckdb
 from alstab.warehouse import format
 from alstab.warehouse.rows import Connection, Record, Rows, select
 from alstab.warehouse.store import Store
+from alstab.warehouse.studies import series_name
 from alstab.warehouse.upkeep.checking import scores, structure, trees
 from alstab.warehouse.upkeep.checking.problem import Problem
 
 _COLUMNS = ["check", "passed", "problems", "study", "dataset", "detail"]
+_NAMING = ("method", "criterion", "split")
 _CHECKS: dict[str, tuple[Callable[[Connection], Iterable[Problem]], str]] = {
     "duplicates": (structure.duplicates, "nothing is stored twice"),
     "orphans": (structure.orphans, "every row has its study, dataset and unit"),
@@ -37,7 +39,7 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
     places = {
         series["series_id"]: series
         for series in select(
-            connection, "select series_id, study, dataset, method, criterion from series"
+            connection, "select series_id, study, dataset, method, criterion, split from series"
         ).records
     }
     rows = Rows(_COLUMNS, [])
@@ -51,7 +53,7 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
             where: tuple[object, ...] = (
                 (series["study"], series["dataset"]) if series else (problem.text,)
             )
-            prefix = f"{series['method']}, {series['criterion']}: " if series else ""
+            prefix = f"{series_name(*map(series.get, _NAMING))}: " if series else ""
             found.setdefault(where, series | {"detail": prefix + problem.text})
             cases[where] += problem.cases
         for where, record in (found or {(): {"detail": promise}}).items():

@@ -7,6 +7,7 @@ from typing import Any
 
 from alstab.errors import listing
 from alstab.kinds import KINDS
+from alstab.registry import NO_LEARNER
 from alstab.warehouse.rows import Connection, column, select
 from alstab.warehouse.studies import Study
 
@@ -93,17 +94,20 @@ def result_conflicts(connection: Connection) -> list[str]:
             select pairs.series_id
             from series_pairs as pairs
             join (select *, hash({_SPLIT}) as digest from stored_splits) as a
-                using (study_id, dataset_id)
+                using (study_id, dataset_id, split)
             join other.stored_series as s on s.series_id = pairs.other_id
             join (select *, hash({_SPLIT}) as digest from other.stored_splits) as b
-                on b.study_id = s.study_id and b.dataset_id = s.dataset_id
+                on b.study_id = s.study_id and b.dataset_id = s.dataset_id and b.split = s.split
             where a.digest <> b.digest
             union
+            -- A user's learner, or a classifier, has changed under its name.
             select series_id
             from series_pairs as pairs
+            semi join other.stored_units as u on u.series_id = pairs.other_id
             semi join (from stored_series semi join stored_units using (series_id)) as s
                 on s.study_id = pairs.study_id and s.criterion = pairs.criterion
-                and s.method = pairs.method and s.fingerprint <> pairs.fingerprint
+                and (s.method = pairs.method or s.criterion <> '{NO_LEARNER}')
+                and s.fingerprint <> pairs.fingerprint
             union
             -- A round of `suggest` has one sampler and one criterion.
             select pairs.series_id

@@ -40,7 +40,7 @@ def pair_series(connection: Connection) -> None:
     """
     is_same = " and ".join(
         f"a.{name} is not distinct from b.{name}"
-        for name in ("study_id", "dataset_id", "method", "criterion")
+        for name in ("study_id", "dataset_id", "split", "method", "criterion")
     )
     _pair(connection, "series_pairs", "stored_series", "series_id", theirs, is_same)
 
@@ -54,7 +54,8 @@ def copy_results(connection: Connection) -> None:
         from other.stored_splits as p
         join study_pairs as y on y.other_id = p.study_id
         join dataset_pairs as d on d.other_id = p.dataset_id
-        where (y.study_id, d.dataset_id) not in (select study_id, dataset_id from stored_splits);
+        where (y.study_id, d.dataset_id, p.split)
+            not in (select study_id, dataset_id, split from stored_splits);
 
         insert into stored_series by name
         select * exclude (other_id, is_new) replace (0 as scored_runs)
@@ -68,7 +69,12 @@ def copy_results(connection: Connection) -> None:
         select pairs.series_id, pairs.other_id, u.run
         from other.stored_units as u
         join series_pairs as pairs on pairs.other_id = u.series_id
-        where (pairs.series_id, u.run) not in (select series_id, run from stored_units)
+        where (pairs.series_id, u.run) not in (select series_id, run from stored_units);
+
+        update stored_series as s set fingerprint = pairs.fingerprint
+        from series_pairs as pairs
+        where s.series_id = pairs.series_id and s.fingerprint <> pairs.fingerprint
+            and s.series_id in (select series_id from new_units)
         """
     )
     tree_shift = _shift(connection, "stored_trees", "tree_id")

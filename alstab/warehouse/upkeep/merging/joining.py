@@ -9,6 +9,7 @@ from pathlib import Path
 from alstab.errors import AlstabError
 from alstab.warehouse import format
 from alstab.warehouse.literals import literal
+from alstab.warehouse.memory import with_enough
 from alstab.warehouse.rows import Record, select
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
@@ -22,6 +23,10 @@ def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Reco
     """`arrange` puts a study's methods and criteria in the order that one run would give them."""
     if store.path.exists() and other.path.exists() and store.path.samefile(other.path):
         raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
+    return with_enough(lambda: _merge(store, other, arrange))
+
+
+def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
     with _in_this_format(other) as (file, theirs), store.write(create=True) as connection:
         connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
         ours = all_studies(connection)
@@ -71,6 +76,7 @@ def _widened(ours: Study, theirs: Study) -> Study:
         methods=tuple(dict.fromkeys(ours.methods + theirs.methods)),
         criteria=tuple(dict.fromkeys(ours.criteria + theirs.criteria)),
         runs=max(ours.runs, theirs.runs),
+        splits=max(ours.splits, theirs.splits),
     )
 
 

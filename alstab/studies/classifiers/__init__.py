@@ -1,0 +1,1 @@
+"""What predicts a fold: a tree, an ensemble, or any scikit-learn classifier."""

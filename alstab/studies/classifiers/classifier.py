@@ -1,0 +1,54 @@
+"""The interface of a classifier, and what it is given."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from alstab.data.dataset import Dataset
+from alstab.studies.settings import CrossValidationSettings
+from alstab.trees.coding import CodedTable, code
+from alstab.trees.compiling import Array
+
+
+@dataclass(eq=False)
+class Task:
+    """A dataset with all its declared classes, and the study's settings."""
+
+    dataset: Dataset
+    settings: CrossValidationSettings
+
+    @cached_property
+    def table(self) -> CodedTable:
+        dataset = self.dataset
+        coded = code(dataset.cells, dataset.attributes, dataset.labels, len(dataset.classes))
+        return CodedTable(coded, dataset.cells, dataset.attributes, dataset.classes)
+
+
+class Predictions(NamedTuple):
+    classes: Array  # as codes
+    probabilities: Array | None  # (rows, classes)
+
+
+class Classifier(ABC):
+    name: str
+    fingerprint: str | None = None  # of a user's own
+    learner_name = ""  # whose kernels it needs
+    max_classes: int | None = None
+    # Of the settings balance, max_leaves and prefer, which are not for every classifier.
+    heeds: tuple[str, ...] = ()
+
+    @property
+    def stream(self) -> tuple[str, ...]:
+        """What its random numbers are drawn for."""
+        return "classifier", self.name
+
+    @abstractmethod
+    def effort(self, task: Task) -> tuple[int, float]:
+        """The trees of ours that it grows for one fold, and the cells that it reads for one row."""
+
+    @abstractmethod
+    def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
+        """Learn from the `training` rows, and predict those `held` out."""

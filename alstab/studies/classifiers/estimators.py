@@ -1,0 +1,128 @@
+"""Any scikit-learn classifier or pipeline, seeded and kept to one thread."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from alstab import plugins
+from alstab.data.frames import cells_frame
+from alstab.learners.cart import ScikitLearnTree
+from alstab.studies.classifiers.classifier import Classifier, Predictions, Task
+from alstab.studies.classifiers.trees import OneTree
+from alstab.trees.compiling import Array
+
+# Guesses, in cells read, at a classifier of which nothing is known.
+_COST_OF_A_CELL = 30
+_COST_OF_A_FIT = 2e6
+_NOT_A_NUMBER = re.compile("could not convert|Cannot cast (object|str)|contains NaN")
+
+
+class ScikitLearn(Classifier):
+    @abstractmethod
+    def fresh(self, task: Task, training: Array) -> Any:
+        """An unfitted estimator."""
+
+    def inputs(self, task: Task, rows: Array) -> Any:
+        return cells_frame(task.dataset.cells[rows], task.dataset.attributes)
+
+    def effort(self, task: Task) -> tuple[int, float]:
+        dataset = task.dataset
+        return 0, _COST_OF_A_CELL * len(dataset.attributes) + _COST_OF_A_FIT / len(dataset)
+
+    def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
+        estimator, labels = _tamed(self.fresh(task, training), rng), _labels(task.dataset.classes)
+        with threadpool_limits(1), _numpy_seeded(rng):
+            estimator.fit(self.inputs(task, training), labels[task.dataset.labels[training]])
+            X = self.inputs(task, held)
+            predicted = _codes(estimator.predict(X), labels)
+            given = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
+        if len(predicted) != len(held):
+            raise ValueError(f"it gave {len(predicted)} predictions for {len(held)} rows")
+        if given is None:
+            return Predictions(predicted, None)
+        seen = np.unique(labels[task.dataset.labels[training]])
+        columns, given = _codes(getattr(estimator, "classes_", seen), labels), np.asarray(given)
+        if given.shape != (len(held), len(columns)) or not (
+            given.min() >= 0 and np.allclose(given.sum(axis=1), 1, atol=1e-3)
+        ):
+            raise ValueError("predict_proba must give each row a share for each class, in all 1")
+        probabilities = np.zeros((len(held), len(labels)))
+        probabilities[:, columns] = given
+        return Predictions(predicted, probabilities)
+
+
+class Own(ScikitLearn):
+    """A user's. It gets a DataFrame, whose nominal columns are categoricals."""
+
+    def __init__(self, name: str, estimator: Any) -> None:
+        self.name, self._estimator = name, clone(estimator, safe=False)
+        # How many threads it was told to use changes no result.
+        self.fingerprint = plugins.fingerprint(_tamed(clone(estimator, safe=False), None))
+
+    def fresh(self, task: Task, training: Array) -> Any:
+        return clone(self._estimator, safe=False)
+
+    def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
+        has_nominal = any(attribute.values is not None for attribute in task.dataset.attributes)
+        if has_nominal and isinstance(self._estimator, DecisionTreeClassifier):
+            tree = OneTree(ScikitLearnTree(self.name, self._estimator))
+            return tree.predict(task, training, held, rng)
+        try:
+            return super().predict(task, training, held, rng)
+        except ValueError as error:
+            if not _NOT_A_NUMBER.search(str(error)):
+                raise
+            raise ValueError(
+                f"{str(error).splitlines()[0].rstrip('.')}. A classifier gets nominal columns as "
+                "categoricals and unknown values as NaN: put a OneHotEncoder and a SimpleImputer "
+                "before it, in a pipeline."
+            ) from None
+
+
+def _tamed(estimator: Any, rng: Generator | None) -> Any:
+    """With one job, since the folds already fill the cores, and a seed wherever it lacks one."""
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    changes: dict[str, int | None] = {}
+    for path, value in sorted(settings.items()):
+        name = path.rpartition("__")[2]
+        if name == "n_jobs" and value is not None:
+            changes[path] = 1 if rng else None
+        elif name == "random_state" and value is None and rng:
+            changes[path] = int(rng.integers(2**31))
+    if changes:
+        estimator.set_params(**changes)
+    return estimator
+
+
+@contextmanager
+def _numpy_seeded(rng: Generator) -> Iterator[None]:
+    """For what `get_params` does not reach, such as a search's shuffled folds."""
+    state = np.random.get_state()
+    np.random.seed(rng.integers(2**31))
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
+
+
+def _labels(classes: tuple[str, ...]) -> Array:
+    """The classes as the user knows them, for `class_weight` and such: 0 and 1 are numbers."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes):
+        return np.array([int(name) for name in classes])
+    return np.array(classes, dtype=object)
+
+
+def _codes(found: Any, labels: Array) -> Array:
+    codes = {label: code for code, label in enumerate(labels.tolist())}
+    try:
+        return np.array([codes[label] for label in np.ravel(found).tolist()], dtype=np.int64)
+    except KeyError as stray:
+        raise ValueError(f"it predicted {stray}, which is not a class") from None

@@ -1,0 +1,62 @@
+"""Any learner's single tree, and the ensembles, as classifiers."""
+
+from dataclasses import replace
+
+from numpy.random import Generator
+
+from alstab.learners.finding import fingerprint
+from alstab.learners.growing import grower_of
+from alstab.learners.learner import Learner
+from alstab.studies.classifiers.classifier import Classifier, Predictions, Task
+from alstab.trees import predicting
+from alstab.trees.committees import count_votes, kernel_seed
+from alstab.trees.compiling import Array
+from alstab.trees.ensembles import ENSEMBLES
+
+_ROUTING = 3  # sending rows down a tree costs about as much as trying so many attributes
+
+
+class OneTree(Classifier):
+    heeds = ("balance", "max_leaves", "prefer")
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+        self.name = self.learner_name = learner.name
+        self.max_classes = learner.max_classes
+        self.fingerprint = fingerprint(learner)
+
+    def effort(self, task: Task) -> tuple[int, float]:
+        return 1, len(task.dataset.attributes) + _ROUTING
+
+    def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
+        grower = grower_of(self.learner, task.table, task.settings)
+        tree = grower.fit(training, seed=kernel_seed(rng))
+        return Predictions(
+            predicting.predict(tree, grower.data, held),
+            predicting.probabilities(tree, grower.data, held),
+        )
+
+
+class Ensemble(Classifier):
+    """Its probabilities are the shares of the vote."""
+
+    learner_name = "entropy"
+
+    def __init__(self, name: str, *, prune: bool = False) -> None:
+        self.name, self._prune = name, prune
+
+    @property
+    def stream(self) -> tuple[str, ...]:
+        return "ensemble", ENSEMBLES[self.name].stream or self.name
+
+    def effort(self, task: Task) -> tuple[int, float]:
+        recipe, attributes = ENSEMBLES[self.name], len(task.dataset.attributes)
+        trees = recipe.size(task.settings.trees)
+        return trees, trees * ((recipe.tried(attributes) or attributes) + _ROUTING)
+
+    def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
+        options = replace(task.settings, prune=self._prune).tree_options(self.learner_name)
+        data = task.table.coded
+        members = ENSEMBLES[self.name].grow(data, training, options, task.settings.trees, rng)
+        votes = count_votes(members, data, held)
+        return Predictions(votes.argmax(axis=1), votes / votes.sum(axis=1, keepdims=True))

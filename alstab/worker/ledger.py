@@ -1,0 +1,48 @@
+"""What one run computed, set against what the warehouse holds in the end."""
+
+from typing import NamedTuple
+
+from alstab.text import counted
+from alstab.warehouse.results import series_keys, unit_seconds
+from alstab.warehouse.store import Store
+from alstab.worker.units import Outcome, Unit
+
+
+class Tally(NamedTuple):
+    stored: list[Unit]
+    discarded: int
+    notes: list[str]
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+        self._computed: list[tuple[Unit, float]] = []
+
+    def note(self, unit: Unit, outcome: Outcome) -> None:
+        if outcome.failure:
+            self.failures.append(f"{unit}: {outcome.failure}")
+        else:
+            self._computed.append((unit, outcome.seconds))
+
+    def settle(self, store: Store, word: str, patience: float) -> Tally:
+        """Any process may have stored a result, or removed it, so only the file can tell."""
+        with store.read(patience) as connection:
+            keys = series_keys(connection)
+            held = unit_seconds(connection, keys)
+        existing = set(keys.values())
+        stored, causes = [], dict.fromkeys([_REMOVED, _BEATEN, _SPOILT], 0)
+        for unit, seconds in self._computed:
+            if (found := held.get((unit.series, unit.run))) == seconds:
+                stored.append(unit)
+            elif found is not None:
+                causes[_BEATEN] += 1
+            else:
+                causes[_SPOILT if unit.series in existing else _REMOVED] += 1
+        notes = [f"Discarded {counted(n, word)}: {cause}" for cause, n in causes.items() if n]
+        return Tally(stored, sum(causes.values()), notes)
+
+
+_REMOVED = "the study or the dataset was removed or replaced meanwhile."
+_BEATEN = "another `alstab run` stored the same first."
+_SPOILT = "the results were removed or damaged meanwhile. Run again to compute them."
