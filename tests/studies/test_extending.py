@@ -127,7 +127,7 @@ def test_a_dry_run_states_the_work_and_changes_nothing(started, computed):
     before = started.path.read_bytes()
     said = alstab("run", "--dry-run", "--runs", 3, "--db", started.path).err
     # A run has four trees, and QBag grows a committee of four before each of three batches.
-    assert "4 units of work on 2 datasets: 40 trees" in said
+    assert "4 runs on 2 datasets, with 40 trees" in said
     assert "first: 2 units, 20 trees" in said
     assert (computed, started.path.read_bytes()) == ([], before)
 
@@ -136,9 +136,9 @@ def test_many_classes_run_under_entropy_with_a_note_unless_some_are_positive(db)
     warehouse, frame = Warehouse(db), table(class_sizes=(30, 20, 20))
     warehouse.add(frame, name="three")
     warehouse.add(frame, name="two", positive=["c1", "c2"])
-    with pytest.raises(AlstabError, match="three has 3 classes and DKM needs two"):
+    with pytest.raises(AlstabError, match="three has 3 classes and dkm takes 2"):
         warehouse.run(datasets="three", criteria="dkm")
-    with pytest.warns(AlstabWarning, match="three has 3 classes and DKM needs two.*--positive"):
+    with pytest.warns(AlstabWarning, match="three has 3 classes and dkm takes 2.*--positive"):
         warehouse.run(samplers=PAIR, runs=1, jobs=1)
     assert rows_of(
         warehouse,
@@ -174,5 +174,5 @@ def test_a_users_sampler_picks_by_its_scores_and_is_ranked_with_the_others(start
     x = table().x[picked.example].groupby(picked.iteration.to_numpy())
     assert x.min()[2] >= x.max()[3] >= x.min()[3] >= x.max()[4]
     assert set(started.ranks("error").method) == {*PAIR, "largest-x"}
-    with pytest.warns(AlstabWarning, match="Only Python can run largest-x"):
+    with pytest.warns(AlstabWarning, match="Left out largest-x"):
         started.run()

@@ -75,7 +75,7 @@ def test_a_method_that_a_dataset_lacks_leaves_it_unfinished(full):
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full):
     warehouse, datasets = Warehouse(full), ["iris", "tic-tac-toe"]
-    with pytest.raises(AlstabError, match="2 of 6 units failed"):
+    with pytest.raises(AlstabError, match="2 of 6 runs failed"):
         warehouse.run(datasets=datasets, samplers=Fragile(is_broken=True))
     cause = "ZeroDivisionError: [bold]no[/bold] luck"
     failures = [(row["dataset"], row["run"], row["cause"]) for row in items(full, "failure")]
