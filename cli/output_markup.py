@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 
 from alstab.report.layout import Cell, Table
 from alstab.text import printable
@@ -29,7 +29,22 @@ _LATEX_SPECIAL = {
     "\n": " ",
     "\t": " ",
 }
-_LATEX_LETTERS = "ßæÆøØłŁœŒ–—±×°"
+_LATEX_LETTERS = "ßæÆøØłŁœŒ–—°"
+_ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
+_LATEX_SYMBOLS = {
+    _ALPHA: r"\alpha",
+    "ε": r"\varepsilon",
+    "χ": r"\chi",
+    "²": "{}^2",
+    "±": r"\pm",
+    "×": r"\times",
+    "−": "-",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≠": r"\neq",
+}
+_COMPARISONS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
+_MINUS = re.compile(r"(?<!\S)-(?=[\d.])")
 _LATEX_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 
 
@@ -52,6 +67,7 @@ def latex_lines(table: Table) -> Iterator[str]:
     columns, body = _sample(table)
     if table.title:
         yield from (r"\begin{table}", rf"\caption{{{_latex(table.title)}}}")
+        yield rf"\label{{tab:{_latex_label(table.label or table.title)}}}"
         yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
     yield rf"\begin{{tabular}}{{{_latex_alignment(columns)}}}"
     yield r"\toprule"
@@ -59,7 +75,11 @@ def latex_lines(table: Table) -> Iterator[str]:
         yield " & ".join(map(_latex, names)) + r" \\"
     yield r"\midrule"
     for row in body:
-        yield " & ".join(_texts(row, _latex, r"\textbf{{{}}}")) + r" \\"
+        signed = [
+            cell._replace(text=_MINUS.sub("−", cell.text)) if cell.is_number else cell
+            for cell in row
+        ]
+        yield " & ".join(_texts(signed, _latex, r"\textbf{{{}}}")) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}")
     for sentence in table.legend:
         yield rf"\par\smallskip {_latex(sentence)}"
@@ -97,8 +117,20 @@ def _latex_alignment(columns: list[list[Cell]]) -> str:
     )
 
 
+def _latex_label(text: str) -> str:
+    """Letters of other scripts go in by their code points, so that they still tell labels apart."""
+    words = re.findall(r"[^\W_]+", text.replace("ε", "epsilon").replace(_ALPHA, "alpha").lower())
+    return "-".join("".join(c if c.isascii() else f"{ord(c):x}" for c in word) for word in words)
+
+
 def _latex(text: str) -> str:
-    escaped = "".join(map(_latex_character, printable(text)))
+    text = re.sub("|".join(_COMPARISONS), lambda found: _COMPARISONS[found[0]], printable(text))
+    escaped = "".join(
+        f"${''.join(map(_LATEX_SYMBOLS.__getitem__, run))}$"
+        if is_symbol
+        else "".join(map(_latex_character, run))
+        for is_symbol, run in groupby(text, _LATEX_SYMBOLS.__contains__)
+    )
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # doubled, these would join into one sign
 
 

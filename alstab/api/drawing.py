@@ -17,8 +17,8 @@ from alstab.kinds import KINDS
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
 from alstab.warehouse.queries import figures, folds, ranks
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA
-from alstab.warehouse.queries.selection import choose
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
+from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.rows import Rows
 from alstab.warehouse.studies import get_study
 
@@ -76,8 +76,34 @@ class Drawing(WarehouseBase):
 
         Without a statistic it ranks by error, or by an imported table's score.
         """
-        statistic = statistic or self._first_statistic(study)
+        statistic = statistic or self._first_statistic(study, datasets)
         return self._draw(ranks.ranks, "ranks:rank_figure", locals())
+
+    def plot_matrix(
+        self,
+        statistic: opt.Statistic = None,
+        *,
+        measure: opt.Measure = None,
+        epsilon: opt.AnyEpsilon = None,
+        learner: opt.OnlyLearners = None,
+        criterion: opt.Criterion = None,
+        study: opt.Study = None,
+        datasets: opt.Datasets = None,
+        methods: opt.Methods = None,
+        across: opt.Across = "methods",
+        alpha: opt.Alpha = DEFAULT_ALPHA,
+        decimals: opt.Decimals = None,
+        scheme: opt.Scheme = None,
+        path: opt.FigureFile = None,
+    ) -> "Figure":
+        """Draw every pair's mean difference, wins, ties, losses and p-value.
+
+        alstab plot matrix --statistic runstab --epsilon 5 -o matrix.pdf
+
+        Unlike a rank, a cell does not depend on which other methods took part.
+        """
+        statistic = statistic or self._first_statistic(study, datasets)
+        return self._draw(figures.matrix, "matrix:matrix_figure", locals())
 
     def plot_tradeoff(
         self,
@@ -91,6 +117,7 @@ class Drawing(WarehouseBase):
         datasets: opt.Datasets = None,
         methods: opt.Methods = None,
         across: opt.Across = "methods",
+        against: opt.Against = "error",
         path: opt.FigureFile = None,
     ) -> "Figure":
         """Draw each method's stability against its error.
@@ -102,6 +129,7 @@ class Drawing(WarehouseBase):
     def plot_verdicts(
         self,
         *,
+        statistic: opt.Statistic = None,
         baseline: opt.Baseline = None,
         alpha: opt.Alpha = DEFAULT_ALPHA,
         correction: opt.Correction = "none",
@@ -129,9 +157,11 @@ class Drawing(WarehouseBase):
         """
         return self._draw(folds.rejections, "null:null_figure", locals())
 
-    def _first_statistic(self, study: str | None) -> str:
+    def _first_statistic(self, study: str | None, datasets: Names) -> str:
         with self._store.read() as connection:
-            return KINDS[choose(connection, study=study).study.kind].statistics[0]
+            return KINDS[choose(connection, study=study, datasets=datasets).study.kind].statistics[
+                0
+            ]
 
     def _draw(
         self, question: Callable[..., Rows], figure: str, arguments: Mapping[str, Any]

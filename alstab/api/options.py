@@ -11,6 +11,7 @@ from alstab import metrics, registry
 from alstab.data.options import Source, Texts
 from alstab.flags import Flag
 from alstab.warehouse.queries.arguments import Names
+from alstab.warehouse.queries.figures import AGAINST
 from alstab.warehouse.queries.folds import BASELINE, CORRECTIONS
 from alstab.warehouse.queries.ranks import POSTHOCS
 from alstab.warehouse.queries.selection import ACROSS, SCHEMES
@@ -71,6 +72,15 @@ Scheme = Annotated[
     str | None, Flag("--scheme", "", "Which folds to use, if not 10-fold.", choices=SCHEMES)
 ]
 Alpha = Annotated[float, Flag("--alpha", "LEVEL", "The significance level.")]
+Rope = Annotated[
+    float | None,
+    Flag(
+        "--rope",
+        "R",
+        "Count differences within R as none, and add the chances of better, equal and worse.",
+    ),
+]
+Against = Annotated[str, Flag("--against", "", "What to set stability against.", choices=AGAINST)]
 Posthoc = Annotated[
     str,
     Flag(
@@ -85,7 +95,12 @@ Control = Annotated[
 ]
 BaselineSampler = Annotated[str, Flag("--baseline", "SAMPLER", "The sampler to compare with.")]
 Baseline = Annotated[
-    str | None, Flag("--baseline", "METHOD", f"The method to compare with, if not {BASELINE}.")
+    str | None,
+    Flag(
+        "--baseline",
+        "METHOD",
+        f"The method to compare with, if not {BASELINE} or a cv study's first.",
+    ),
 ]
 Correction = Annotated[
     str, Flag("--correction", "", "For the number of results under each test.", choices=CORRECTIONS)

@@ -110,6 +110,7 @@ class Querying(WarehouseBase):
         alpha: opt.Alpha = DEFAULT_ALPHA,
         decimals: opt.Decimals = None,
         scheme: opt.Scheme = None,
+        rope: opt.Rope = None,
     ) -> "pd.DataFrame":
         """Count A's wins against B, with Wilcoxon's test.
 
@@ -161,18 +162,21 @@ class Querying(WarehouseBase):
     def verdicts(
         self,
         *,
+        statistic: opt.Statistic = None,
         baseline: opt.Baseline = None,
         alpha: opt.Alpha = DEFAULT_ALPHA,
         correction: opt.Correction = "none",
         tests: opt.Tests = None,
         study: opt.Study = None,
         datasets: opt.Datasets = None,
+        rope: opt.Rope = None,
     ) -> "pd.DataFrame":
         """Test methods against a baseline on each dataset's folds.
 
         alstab query verdicts --alpha 0.01 --correction holm
 
-        Without a study, each dataset comes from the ensemble study with the most trees.
+        Without a statistic it tests error. Without a study, each dataset comes from the ensemble
+        study with the most trees, or else from the cv study.
         """
         return self._ask(folds.verdicts, locals())
 

@@ -26,7 +26,8 @@ class Cell(NamedTuple):
 class Table:
     """`body` may be a stream, to be read once. `legend` holds sentences to put below it.
 
-    `header_tops` holds the first part of each heading, if they are set on two lines.
+    `header_tops` holds the first part of each heading, if they are set on two lines. `label`
+    is what a paper refers to it by, if not its title.
     """
 
     header: Sequence[str]
@@ -34,6 +35,7 @@ class Table:
     title: str = ""
     legend: Sequence[str] = ()
     header_tops: Sequence[str] = ()
+    label: str = ""
 
 
 def cell(value: Any) -> Cell:
@@ -64,6 +66,22 @@ def percent(share: float | None, decimals: int = 0) -> Cell:
     return Cell(f"{share:.{decimals}%}", True)
 
 
+def gain_text(difference: float) -> str:
+    """With its sign, and about three digits."""
+    size = abs(difference)
+    if size and not 1e-4 <= size < 1e6:
+        return f"{difference:+.1e}"
+    return f"{difference:+.{4 if size < 1 else 2 if size < 100 else 0}f}" if size else "0"
+
+
+def gain(difference: float) -> Cell:
+    return Cell(gain_text(difference), True)
+
+
+def chances(record: Record) -> list[Cell]:
+    return [number(record[name], 3) for name in ("p_better", "p_equal", "p_worse")]
+
+
 def p_text(p_value: float | None) -> str:
     if p_value is None:
         return ""
@@ -82,16 +100,41 @@ def distinct(records: Iterable[Record], column: str) -> list[Any]:
     return list(dict.fromkeys(record[column] for record in records))
 
 
+def metric_name(name: str) -> str:
+    """A statistic as a sentence spells it. The name of an imported metric stays as it is."""
+    return name.upper() if name in ("auc", "f1") else name
+
+
 def statistic_name(record: Record) -> str:
-    """Such as `runstab, epsilon 5`."""
-    if record["measure"] == "region":
-        return f"{record['statistic']}, epsilon {record['epsilon']:g}"
-    return ", ".join(filter(None, [record["statistic"], record["measure"]]))
+    """Such as `runstab, ε = 5`."""
+    measure = None if record["measure"] == "region" else record["measure"]
+    epsilon = record["epsilon"] is not None and f"ε = {record['epsilon']:g}"
+    name = record.get("metric") or metric_name(record["statistic"])
+    return ", ".join(filter(None, [name, measure, epsilon]))
+
+
+def statistic_title(record: Record) -> str:
+    name = statistic_name(record)
+    return name if "metric" in record else name[0].upper() + name[1:]
+
+
+def level_name(alpha: float) -> str:
+    return f"\N{GREEK SMALL LETTER ALPHA} = {alpha:g}"
+
+
+def held_fixed(record: Record) -> str | None:
+    """The learner, or across learners the sampler. A cv study has neither."""
+    return None if record.get("criterion") == "none" else record.get("criterion")
 
 
 def place_name(record: Record) -> str:
     """Such as `study active, dkm`."""
-    return ", ".join(filter(None, [f"study {record['study']}", record.get("criterion")]))
+    return ", ".join(filter(None, [f"study {record['study']}", held_fixed(record)]))
+
+
+def label_of(kind: str, record: Record, *more: str | None) -> str:
+    """Tells a table from the others, and stays the same when its study grows."""
+    return " ".join(filter(None, [kind, record["study"], held_fixed(record), *more]))
 
 
 def fitted(
@@ -100,6 +143,7 @@ def fitted(
     title: str,
     legend: Sequence[str] = (),
     labels: int = 1,
+    label: str = "",
 ) -> Iterator[Table]:
     """A grid that fits the page: headings fold at a hyphen, and then columns go on in a new table.
 
@@ -121,7 +165,7 @@ def fitted(
         if not blocks or sum(needed[other] for other in [*blocks[-1], index]) > room:
             blocks.append([])
         blocks[-1].append(index)
-    for block in blocks:
+    for part, block in enumerate(blocks, 1):
         shown = [*range(labels), *block]
         yield Table(
             [bottoms[index] for index in shown],
@@ -129,4 +173,5 @@ def fitted(
             title if block is blocks[0] else f"{title} (continued)",
             legend if block is blocks[-1] else (),
             [tops[index] for index in shown] if any(tops[index] for index in shown) else (),
+            (label or title) + f" {part}" * (part > 1),
         )

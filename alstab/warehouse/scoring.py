@@ -9,7 +9,6 @@ from alstab.warehouse.studies import Study, all_studies
 
 CACHES = ("cached_curves", "cached_scores", "cached_fold_errors", "cached_fold_scores")
 FOLD_KINDS = ("ensembles", "cv")
-DEFAULT_EPSILONS = metrics.DEFAULT_EPSILONS
 
 _OF_CLASSES = [
     name for name in metrics.of_families("predictions", "probabilities") if name != "error"
@@ -73,7 +72,7 @@ def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterat
         if not own:
             continue
         extra = [name for name in _OF_CLASSES if name in stored_statistics(study)]
-        for batch, _ in batches(connection, own):
+        for batch in batches(connection, own):
             _score_trees(connection, study, literal(batch), extra)
             yield "cached_curves", "from _curves_of('batch_scores')"
             yield "cached_scores", "from _scores_of('batch_scores')"
@@ -102,8 +101,8 @@ def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence
         )
 
 
-def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[tuple[list[int], int]]:
-    """Those of the series that have trees, in groups, each with its count of leaves."""
+def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[list[int]]:
+    """Those of the series that have trees, in groups."""
     sizes = connection.execute(
         "select series_id, sum(len(region_ids)) from stored_trees"
         f" where series_id in (select unnest({literal(series_ids)}::integer[]))"
@@ -113,9 +112,9 @@ def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[tuple
     held = 0
     for series_id, leaves in sizes:
         if batch and held + leaves > _LEAVES_PER_BATCH:
-            yield batch, held
+            yield batch
             batch, held = [], 0
         batch.append(series_id)
         held += leaves
     if batch:
-        yield batch, held
+        yield batch

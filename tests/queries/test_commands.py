@@ -207,7 +207,7 @@ def test_the_study_is_active_or_the_only_one_that_can_answer(db):
         ("ranks --criterion gini", "entropy, dkm"),
         ("ranks --study activ", "Did you mean 'active'"),
         ("ranks --study null", "kind null"),
-        ("ranks --study ensembles --statistic size", "only the statistic error"),
+        ("ranks --study ensembles --statistic size", "only the statistics error"),
         ("ranks --study active --scheme 5x2", "--scheme"),
         ("curve --study ensembles", "kind ensembles"),
         ("compare qbag qbag", "different"),

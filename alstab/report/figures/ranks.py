@@ -9,8 +9,8 @@ from alstab.report.figures import fonts
 from alstab.report.figures.canvas import LARGE, MUTED, NORMAL, SMALL, house_style
 from alstab.report.figures.palette import Palette
 from alstab.report.figures.sheet import Sheet, height_of
-from alstab.report.layout import Record, grouped
-from alstab.report.names import COMPARISON, p_phrase, statistic_label
+from alstab.report.layout import Record, grouped, level_name
+from alstab.report.names import COMPARISON, comparison_title, p_phrase
 from alstab.text import counted
 
 _LONGEST_NAME = 2.0
@@ -97,7 +97,7 @@ class _Diagram:
         margin = _NAME_INDENT + max(fonts.width(name, NORMAL) for name in self._names.values())
         left, right = min(0, self._stems[0]) - 0.1, max(self._length, self._stems[-1]) + 0.1
         room = right - left + 2 * margin
-        title = fonts.wrapped(self._title(), LARGE, room * fonts.BOLD_SHARE)
+        title = fonts.wrapped(comparison_title(self._first), LARGE, room * fonts.BOLD_SHARE)
         self._sheet.text(left - margin, top, title, LARGE, fontweight="bold", va="top")
         axis = top + height_of(title, LARGE) + (0.58 if self._difference else 0.32)
         self._draw_axis(axis)
@@ -176,19 +176,12 @@ class _Diagram:
             top += height
         return top
 
-    def _title(self) -> str:
-        first = self._first
-        subject = (
-            f"Study {first['study']}" if first["statistic"] == "score" else statistic_label(first)
-        )
-        return ", ".join(filter(None, [subject, first["criterion"]]))
-
     def _caption(self) -> str:
         first = self._first
         opening = f"Average rank over {counted(first['datasets'], 'dataset')}; 1 is best."
         if first["p_value"] is None:
             return f"{opening} No test was made: that needs two datasets and two methods."
-        level, p = f"alpha {first['alpha']:g}", p_phrase(first["p_value"])
+        level, p = level_name(first["alpha"]), p_phrase(first["p_value"])
         if first["p_value"] > first["alpha"]:
             test = "Wilcoxon" if first["posthoc"] == "wilcoxon" else "Friedman"
             return f"{opening} {test}'s test finds no difference at {level} ({p})."

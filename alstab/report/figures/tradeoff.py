@@ -2,6 +2,7 @@
 
 from matplotlib.figure import Figure
 
+from alstab.metrics import STATISTICS
 from alstab.report.figures.canvas import house_style, lettered, new_figure
 from alstab.report.figures.charts import add_legend, keep_within, round_ticks, set_title
 from alstab.report.figures.palette import Palette
@@ -35,7 +36,10 @@ def tradeoff_figure(records: list[Record], palette: Palette) -> Figure:
         round_ticks(axes.xaxis)
     keep_within(panels[0], -1 if records[0]["measure"] == "kappa" else 0, 1)
     has_bars = any(row["error_standard_error"] is not None for row in records)
-    figure.supxlabel(f"Error{' (bars: ± standard error)' * has_bars}; top left is best")
+    against = STATISTICS[records[0]["against"]].label + " (bars: ± standard error)" * has_bars
+    figure.supxlabel(
+        f"{against}; top {'right' if records[0]['higher_is_better'] else 'left'} is best"
+    )
     panels[0].set_ylabel(statistic_label(records[0]))
     add_legend(figure, {name: palette.point(name, 1.5) for name in distinct(records, "method")})
     return lettered(figure)

@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 from alstab.report.figures import fonts
 from alstab.report.figures.canvas import INK, MUTED, NORMAL, SMALL, house_style
 from alstab.report.figures.sheet import Sheet, height_of
-from alstab.report.layout import Record, distinct, grouped
+from alstab.report.layout import Record, distinct, grouped, level_name, metric_name
+from alstab.report.names import significant_of
 
 _CELL = 0.21
 _GRID_GAP = 0.25
@@ -38,7 +39,8 @@ def verdict_figure(records: list[Record]) -> Figure:
         sheet.block(-0.06, (line + 0.5) * height, label, SMALL, ha="right")
     bottom = len(datasets) * height
     left, shown = 0.0, {"win", "loss", "none"}
-    for group in grouped(records, "test"):
+    has_parts = len(grouped(records, "criterion", "split")) > 1
+    for group in grouped(records, "criterion", "split", "test"):
         outcomes = {
             (row["dataset"], row["method"]): "undefined"
             if row["statistic"] is None
@@ -61,8 +63,10 @@ def verdict_figure(records: list[Record]) -> Figure:
                 outcome = outcomes.get((dataset, method), "untested")
                 _draw_cell(sheet, x, line * height, width, height, outcome)
                 shown.add(outcome)
-        count = f"{sum(row['verdict'] != 'none' for row in group)} of {len(group)} significant"
+        count = f"{significant_of(group[0])} significant"
         sheet.text(left, -0.27, group[0]["test"], fontweight="bold")
+        if has_parts:
+            sheet.text(left, -0.43, f"{group[0]['criterion']}, split {group[0]['split']}", SMALL)
         sheet.text(left, -0.11, count, SMALL, color=MUTED)
         left += max(len(methods) * width, fonts.width(count, SMALL)) + _GRID_GAP
     below = bottom + max(fonts.width(label, SMALL) for label in methods.values()) + 0.22
@@ -97,7 +101,7 @@ def _draw_key(sheet: Sheet, y: float, shown: set[str], record: Record, room: flo
     sheet.caption(
         0,
         y + _CELL + 0.08,
-        f"Each method against {record['baseline']} at alpha {record['alpha']:g}, with {corrected} "
-        "for the number of tests.",
+        f"Each method against {record['baseline']} on {metric_name(record['metric'])} at "
+        f"{level_name(record['alpha'])}, with {corrected} for the number of tests.",
         max(room, x),
     )

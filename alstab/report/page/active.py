@@ -35,6 +35,7 @@ def write_active(source: Source) -> None:
         name: ranks.ranks(source.connection, alpha=source.alpha, **_about(source, name))
         for name in _RANKED
     }
+    source.chapter.findings += findings.on_order(ranked[_RANKED[0]].records)
     for rows in ranked.values():
         source.chapter.findings += findings.on_ranks(rows.records)
     source.chapter.add("Rank diagrams", "", *(diagrams(source, rows) for rows in ranked.values()))

@@ -1,19 +1,24 @@
 """The sections that compare methods: ranks, diagrams, scores, verdicts and rejection rates."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from alstab.report.figures.matrix import matrix_figure
 from alstab.report.figures.null import null_figure
 from alstab.report.figures.ranks import rank_figure
 from alstab.report.figures.verdicts import verdict_figure
-from alstab.report.layout import grouped
+from alstab.report.layout import distinct, grouped
 from alstab.report.names import COMPARISON, statistic_label
 from alstab.report.page import findings
 from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
 from alstab.report.tables import rank_tables, score_tables, verdict_tables
-from alstab.warehouse.queries import folds, ranks, scores
+from alstab.warehouse.queries import figures, folds, ranks, scores
 from alstab.warehouse.rows import Rows
+from alstab.warehouse.scoring import FOLD_KINDS
 
+_MOST_IN_MATRIX = 12
 RANKS_EXPLAINED = (
     "The methods are ranked on each dataset, 1 being best, and the ranks are averaged. "
     "A significant difference is one that chance would seldom give."
@@ -35,25 +40,58 @@ def diagrams(source: Source, rows: Rows) -> Block:
     )
 
 
-def write_table_of_scores(source: Source) -> None:
-    """An ensemble study or an imported table: each has one score per method and dataset."""
+def add_ranking(source: Source, *, across: str = "methods", **about: Any) -> None:
+    """Open a chapter with the ranking: in words, as a table and a diagram, and pair by pair.
+
+    `about` may name a statistic, a measure and an epsilon. The first statistic is the one drawn.
+    """
     connection, chapter = source.connection, source.chapter
-    ranked = chapter.noting(ranks.ranks(connection, alpha=source.alpha, **source.options))
-    chapter.findings += findings.on_ranks(ranked.records)
+    asked = {"alpha": source.alpha, "across": across, **source.options, **about}
+    ranked = chapter.noting(ranks.ranks(connection, **asked))
+    if not ranked.records:
+        return
+    chapter.findings += [*findings.on_order(ranked.records), *findings.on_ranks(ranked.records)]
+    if across == "learners":
+        source = replace(source, study=replace(source.study, methods=source.study.criteria))
+    first, *others = (
+        replace(ranked, records=group) for group in grouped(ranked.records, *COMPARISON)
+    )
     block = tabled(ranked, rank_tables.rank_tables)
-    block.drawings = diagrams(source, ranked).drawings
-    chapter.add("Ranks", RANKS_EXPLAINED, block)
+    block.drawings = diagrams(source, first).drawings
+    rest = [drawing for rows in others for drawing in diagrams(source, rows).drawings]
+    folded = Block(drawings=rest, summary="Diagrams of the other statistics")
+    chapter.add("Ranks", RANKS_EXPLAINED, block, folded)
+    pairs = figures.matrix(connection, **asked | {"statistic": first.records[0]["statistic"]})
+    if pairs.records and len(distinct(pairs.records, "method")) <= _MOST_IN_MATRIX:
+        drawing = Drawing("Every pair of methods", partial(matrix_figure, pairs.records))
+        chapter.add(
+            "Pair by pair",
+            "Unlike a rank, a cell does not depend on which other methods took part.",
+            Block(drawings=[drawing], sql=pairs.sql),
+        )
+
+
+def write_table_of_scores(source: Source) -> None:
+    """An ensemble or cv study, or an imported table: scores by method and dataset, or by fold."""
+    connection = source.connection
+    add_ranking(source)
     scored = scores.scores(connection, **source.options)
-    chapter.add("Scores", "", tabled(scored, score_tables.score_tables))
+    first, *others = grouped(scored.records, "statistic") or [[]]
+    layout = score_tables.score_tables
+    source.chapter.add(
+        "Scores",
+        "",
+        tabled(replace(scored, records=first), layout),
+        *(Block(list(layout(rows)), summary=statistic_label(rows[0])) for rows in others),
+    )
     has_folds = source.study.name in folds.imported_fold_studies(connection)
-    if len(source.study.methods) > 1 and (has_folds or source.study.kind == "ensembles"):
+    if len(source.study.methods) > 1 and (has_folds or source.study.kind in FOLD_KINDS):
         _add_verdicts(source)
 
 
 def _add_verdicts(source: Source) -> None:
     baseline, choice = folds.BASELINE, ""
     if baseline not in source.study.methods:
-        # Not the best-ranked: a baseline that is picked by its results would bias the tests.
         baseline, choice = source.study.methods[0], ", the study's first method,"
     rows = source.chapter.noting(
         folds.verdicts(source.connection, baseline=baseline, alpha=source.alpha, **source.options)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from alstab.metrics import STATISTICS
-from alstab.report.layout import Record, distinct, grouped
-from alstab.report.names import COMPARISON, statistic_label
+from alstab.report.layout import Record, distinct, grouped, metric_name
+from alstab.report.names import COMPARISON, significant_of, statistic_label
 from alstab.report.page.parts import Finding
 from alstab.text import counted
 
@@ -26,8 +26,24 @@ def on_ranks(records: list[Record]) -> Iterator[Finding]:
             (f"Under {group[0]['criterion']}, " if has_criteria else "") + _on_leader(group)
             for group in grouped(comparison, "criterion")
         ]
-        basis = statistic_label(first) if first["measure"] else ""
+        basis = statistic_label(first) if first["measure"] or "metric" in first else ""
         yield Finding(STATISTICS[first["statistic"]].best, "\n".join(sentences), basis)
+
+
+def on_order(records: list[Record]) -> Iterator[Finding]:
+    """The whole ranking on the first statistic."""
+    if len(distinct(records, "method")) < 2:
+        return
+    comparison = grouped(records, *COMPARISON)[0]
+    groups = grouped(comparison, "criterion")
+    lines = []
+    for group in groups:
+        ordered = sorted(group, key=lambda row: row["average_rank"])
+        places = ", ".join(f"{row['method']} {row['average_rank']:.2f}" for row in ordered)
+        under = f" under {group[0]['criterion']}" * (len(groups) > 1)
+        over = counted(group[0]["datasets"], "dataset")
+        lines.append(f"By average rank over {over}{under}, the best first: {places}.")
+    yield Finding("Ranking", "\n".join(lines), statistic_label(comparison[0]))
 
 
 def _on_leader(records: list[Record]) -> str:
@@ -70,16 +86,13 @@ def on_criteria(records: list[Record]) -> Iterator[Finding]:
 
 
 def on_verdicts(records: list[Record]) -> Iterator[Finding]:
-    if not records:
-        return
-    counts = (
-        f"{sum(row['verdict'] != 'none' for row in rows)} of {len(rows)} by {rows[0]['test']}"
-        for rows in grouped(records, "test")
-    )
-    yield Finding(
-        f"Against {records[0]['baseline']}",
-        f"Of the comparisons on single datasets, these are significant: {in_words(counts)}.",
-    )
+    for group in grouped(records, "criterion", "split"):
+        counts = (f"{significant_of(row)} by {row['test']}" for row, *_ in grouped(group, "test"))
+        yield Finding(
+            f"Against {group[0]['baseline']}",
+            f"Of the comparisons on single datasets, these are significant: {in_words(counts)}.",
+            metric_name(group[0]["metric"]),
+        )
 
 
 def on_rejections(records: list[Record]) -> Iterator[Finding]:

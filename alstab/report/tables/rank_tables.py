@@ -7,9 +7,13 @@ from alstab.report.layout import (
     Cell,
     Record,
     Table,
+    chances,
     distinct,
     fitted,
+    gain,
     grouped,
+    label_of,
+    level_name,
     number,
     p_text,
     place_name,
@@ -45,6 +49,7 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
         body = [
             [
                 Cell(statistic_name(row)),
+                gain(row["difference"]),
                 *(number(row[name]) for name in ("wins", "ties", "losses")),
                 Cell(f"{row['t']:.10g}", True),
                 Cell(p_text(row["p_value"]), True),
@@ -54,19 +59,31 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
         ]
         place = ", ".join(filter(None, [place_name(first), first["method"]]))
         yield Table(
-            ["statistic", "wins", "ties", "losses", "T", "p", "significantly better"],
+            ["statistic", "gain", "wins", "ties", "losses", "T", "p", "significantly better"],
             body,
             f"{a} against {b} ({place})",
             [
-                f"Wins and losses are {a}'s, over the datasets. Wilcoxon's signed-rank test, "
-                f"two-sided, at alpha {first['alpha']:g}."
+                f"The mean gain, wins and losses are {a}'s, over the datasets. Wilcoxon's "
+                f"signed-rank test, two-sided, at {level_name(first['alpha'])}."
             ],
+            label=label_of("compare", first, first["method"], a, b),
         )
+        if "rope" in first:
+            yield Table(
+                ["statistic", f"{a} better", "practically equal", f"{b} better"],
+                [[Cell(statistic_name(row)), *chances(row)] for row in group],
+                f"Probabilities for {a} against {b} ({place})",
+                [
+                    f"Differences within {first['rope']:g} count as none. The Bayesian signed-rank "
+                    "test: how probable it is that each is the commonest outcome on such datasets."
+                ],
+                label=label_of("rope", first, first["method"], a, b),
+            )
 
 
 def _test_name(record: Record) -> str:
     control = f" against {record['control']}" if "control" in record else ""
-    return f"{_TESTS[record['posthoc']]}{control}, at alpha {record['alpha']:g}"
+    return f"{_TESTS[record['posthoc']]}{control}, at {level_name(record['alpha'])}"
 
 
 def _ranking(records: list[Record]) -> Table:
@@ -91,6 +108,7 @@ def _ranking(records: list[Record]) -> Table:
         f"Ranks on {statistic_name(first)} over {counted(first['datasets'], 'dataset')} "
         f"({place_name(first)}); 1 is best",
         list(_findings(first, any(row["better_than"] for row in records))),
+        label=label_of("ranks", first, statistic_name(first)),
     )
 
 
@@ -106,7 +124,7 @@ def _findings(record: Record, has_pairs: bool) -> Iterator[str]:
         return
     f = "infinite, as all datasets agree" if record["f"] is None else f"= {record['f']:.2f}"
     yield f"{_test_name(record)}: {outcome}."
-    figures = f"chi2 = {record['chi2']:.2f}; F {f}; {p}"
+    figures = f"χ² = {record['chi2']:.2f}; F {f}; {p}"
     if record["posthoc"] == "nemenyi":
         figures += f"; critical difference {record['critical_difference']:.3f}"
     yield figures
@@ -145,4 +163,5 @@ def _overview(records: list[Record]) -> Iterator[Table]:
             for row, *_ in grouped(tested, "datasets")
         ]
     header = ["statistic", *(f"{letter}: {name}" for name, letter in letters.items()), "N", "p"]
-    return fitted(header, body, f"Average ranks ({place_name(first)}); 1 is best", legend)
+    title = f"Average ranks ({place_name(first)}); 1 is best"
+    return fitted(header, body, title, legend, label=label_of("ranks", first))

@@ -10,15 +10,17 @@ from alstab.report.layout import (
     distinct,
     fitted,
     grouped,
+    label_of,
     number,
     place_name,
     statistic_name,
+    statistic_title,
 )
 from alstab.text import counted
 
 _COMPARISON = ("criterion", "statistic", "measure", "epsilon")
 _MOST_DECIMALS = 6
-_ERROR_LEGEND = "± is the standard error over runs or folds."
+_ERROR_LEGEND = "± is the standard error over runs or folds, and any splits."
 
 
 def score_tables(records: list[Record], decimals: int | None = None) -> Iterator[Table]:
@@ -51,8 +53,9 @@ def score_tables(records: list[Record], decimals: int | None = None) -> Iterator
         first = group[0]
         direction = "Higher" if first["higher_is_better"] else "Lower"
         legend = f"{direction} is better. Ranks are in brackets. {_ERROR_LEGEND * has_errors}"
-        title = f"{statistic_name(first).capitalize()} by dataset ({place_name(first)})"
-        yield from fitted(["dataset", *methods], body, title, [legend.strip()])
+        label = label_of("scores", first, statistic_name(first))
+        title = f"{statistic_title(first)} by dataset ({place_name(first)})"
+        yield from fitted(["dataset", *methods], body, title, [legend.strip()], label=label)
 
 
 def curve_tables(records: list[Record]) -> Iterator[Table]:
@@ -68,7 +71,7 @@ def curve_tables(records: list[Record]) -> Iterator[Table]:
             ]
             for rows in grouped(group, "iteration", "labelled")
         ]
-        title = f"{statistic_name(first).capitalize()} on {first['dataset']} ({place_name(first)})"
+        title = f"{statistic_title(first)} on {first['dataset']} ({place_name(first)})"
         legend = [_ERROR_LEGEND] * any(row["standard_error"] is not None for row in group)
         yield from fitted(["iteration", "labelled", *methods], body, title, legend, labels=2)
 

@@ -1,66 +1,94 @@
 """Verdicts like the poster's table, rejection rates, and the published claims."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from alstab.report.layout import (
     Cell,
     Record,
     Table,
+    chances,
     distinct,
     fitted,
+    gain,
     grouped,
+    label_of,
+    level_name,
+    metric_name,
     number,
     p_text,
     place_name,
 )
+from alstab.report.names import significant_of
 
 _POSTER_TESTS = ["10-fold-t", "5x2cv-t"]
 _ALL_TESTS = [*_POSTER_TESTS, "5x2cv-f", "nadeau-bengio"]
 _SIGNS = {"win": "+", "loss": "-", "none": ""}
+_PLACE = ("dataset", "method", "test")
 _MOST_IN_DETAIL = 30
 
 
 def verdict_tables(records: list[Record]) -> Iterator[Table]:
-    """The grid of signs, the figures behind it if they are few, and each test's counts."""
+    """The grid of signs, the sizes of the differences, and each test's counts."""
+    groups = grouped(records, "criterion", "split")
+    for group in groups:
+        first = group[0]
+        subject = f"{first['baseline']} on {metric_name(first['metric'])}"
+        if len(groups) > 1:
+            subject += f" ({first['criterion']}, split {first['split']})"
+        yield from _signs(group, subject)
+        if len(group) <= _MOST_IN_DETAIL:
+            yield _details(group, subject)
+        else:
+            yield from _gains(group, subject)
+        if "rope" in first:
+            yield _chances(group, subject)
+        yield _counts(group, subject)
+
+
+def _grid(
+    records: list[Record], cell: Callable[[list[Record]], Cell], title: str, legend: str
+) -> Iterator[Table]:
+    """A cell for the tests of each dataset and method."""
+    methods = distinct(records, "method")
+    body = []
+    for rows in grouped(records, "dataset"):
+        cells = {tests[0]["method"]: cell(tests) for tests in grouped(rows, "method")}
+        body.append([Cell(rows[0]["dataset"]), *(cells.get(m, Cell("n/a")) for m in methods)])
+    return fitted(["dataset", *methods], body, title, [legend])
+
+
+def _signs(records: list[Record], subject: str) -> Iterator[Table]:
     first, tests = records[0], distinct(records, "test")
-    level = f"alpha {first['alpha']:g}"
+    level = level_name(first["alpha"])
     if first["correction"] != "none":
         level += f", with {first['correction'].capitalize()}'s correction over each test's results"
     shown = _POSTER_TESTS if tests == _ALL_TESTS else tests
-    methods = distinct(records, "method")
-    signs = {
-        (row["dataset"], row["method"], row["test"]): (
-            "?" if row["statistic"] is None else _SIGNS[row["verdict"]]
-        )
-        for row in records
-    }
-    tested = {key[:2] for key in signs}
 
-    def cell(dataset: str, method: str) -> Cell:
-        if (dataset, method) not in tested:
-            return Cell("n/a")
-        return Cell("/".join(signs.get((dataset, method, test)) or " " for test in shown))
+    def cell(rows: list[Record]) -> Cell:
+        signs = {r["test"]: "?" if r["statistic"] is None else _SIGNS[r["verdict"]] for r in rows}
+        return Cell("/".join(signs.get(test) or " " for test in shown))
 
-    yield from fitted(
-        ["dataset", *methods],
-        [[Cell(name), *(cell(name, m) for m in methods)] for name in distinct(records, "dataset")],
-        f"Against {first['baseline']}, by {' / '.join(shown)}",
-        [
-            f"Significantly better (+) or worse (-) than {first['baseline']} at {level}."
-            + " An undefined statistic is marked ?." * ("?" in signs.values())
-        ],
+    legend = f"Significantly better (+) or worse (-) than {first['baseline']} at {level}."
+    if any(row["statistic"] is None for row in records):
+        legend += " An undefined statistic is marked ?."
+    return _grid(records, cell, f"Against {subject}, by {' / '.join(shown)}", legend)
+
+
+def _gains(records: list[Record], subject: str) -> Iterator[Table]:
+    test = records[0]["test"]
+    return _grid(
+        [row for row in records if row["test"] == test],
+        lambda rows: gain(rows[0]["difference"])._replace(is_bold=rows[0]["verdict"] != "none"),
+        f"Mean gain over {subject}",
+        f"Over the folds of {test}. Positive is better, and bold is significant.",
     )
-    if len(records) <= _MOST_IN_DETAIL:
-        yield _details(records)
-    yield _counts(records, methods, tests)
 
 
-def _details(records: list[Record]) -> Table:
+def _details(records: list[Record], subject: str) -> Table:
     body = [
         [
-            *(Cell(row[name]) for name in ("dataset", "method", "test")),
-            Cell(f"{row['difference']:+.4f}", True),
+            *(Cell(row[name]) for name in _PLACE),
+            gain(row["difference"]),
             Cell("undefined", True) if row["statistic"] is None else number(row["statistic"], 3),
             Cell(p_text(row["adjusted_p_value"]), True),
             Cell(row["verdict"]),
@@ -68,28 +96,31 @@ def _details(records: list[Record]) -> Table:
         for row in records
     ]
     p = "p" if records[0]["correction"] == "none" else "adjusted p"
-    header = ["dataset", "method", "test", "lead", "statistic", p, "verdict"]
-    return Table(header, body, "The tests", ["The lead is the mean gain over the baseline."])
+    header = [*_PLACE, "gain", "statistic", p, "verdict"]
+    legend = ["The gain is the mean over the folds. Positive is better."]
+    return Table(header, body, f"The tests against {subject}", legend)
 
 
-def _counts(records: list[Record], methods: list[str], tests: list[str]) -> Table:
-    by_method = Counter((row["method"], row["test"], row["verdict"]) for row in records)
-    body = [
-        [
-            Cell(method),
-            *(
-                Cell(f"+{by_method[method, test, 'win']} -{by_method[method, test, 'loss']}", True)
-                for test in tests
-            ),
-        ]
-        for method in methods
-    ]
-    totals = [
-        Cell(f"{sum(row['verdict'] != 'none' for row in rows)} of {len(rows)}", True, True)
-        for rows in grouped(records, "test")
-    ]
+def _chances(records: list[Record], subject: str) -> Table:
+    """From each pair's first test, since tests on the same folds share their probabilities."""
+    firsts = [rows[0] for rows in grouped(records, "dataset", "method")]
+    return Table(
+        [*_PLACE[:2], "folds of", "gain", "better", "practically equal", "worse"],
+        [[*(Cell(r[name]) for name in _PLACE), gain(r["difference"]), *chances(r)] for r in firsts],
+        f"Probabilities against {subject}",
+        [f"Differences within {records[0]['rope']:g} count as none (Bayesian correlated t)."],
+    )
+
+
+def _counts(records: list[Record], subject: str) -> Table:
+    tests = distinct(records, "test")
+    body = []
+    for rows in grouped(records, "method"):
+        counts = {row["test"]: f"+{row['method_wins']} -{row['method_losses']}" for row in rows}
+        body.append([Cell(rows[0]["method"]), *(Cell(counts.get(t, "n/a"), True) for t in tests)])
+    totals = [Cell(significant_of(rows[0]), True, True) for rows in grouped(records, "test")]
     body.append([Cell("significant", is_bold=True), *totals])
-    return Table(["method", *tests], body, "Significant wins and losses under each test")
+    return Table(["method", *tests], body, f"Significant wins and losses against {subject}")
 
 
 def rejection_tables(records: list[Record]) -> Iterator[Table]:
@@ -108,28 +139,34 @@ def rejection_tables(records: list[Record]) -> Iterator[Table]:
     return fitted(
         ["advantage", *distinct(records, "test")],
         body,
-        f"Rejection rates at alpha {first['alpha']:g} in {first['trials']:,} trials "
+        f"Rejection rates at {level_name(first['alpha'])} in {first['trials']:,} trials "
         f"({place_name(first)})",
         [
             "With no advantage the two learners are equally good, so the rate is the Type I error. "
             "With one it is the power. In brackets: Wilson's 95% interval."
         ],
+        label=label_of("rejections", first),
     )
 
 
 def claim_tables(records: list[Record]) -> Iterator[Table]:
     """The claims, with their rules below."""
+    has_splits = any(row["splits"] > 1 for row in records)
     body = [
         [
             *(Cell(row[name] or "") for name in ("claim", "statement", "published", "ours")),
             Cell(row["verdict"], is_bold=row["verdict"] == "not reproduced"),
+            *[Cell(f"{row['held_in']} of {row['splits']}" * (row["splits"] > 1))] * has_splits,
         ]
         for row in records
     ]
     yield Table(
-        ["claim", "statement", "published", "ours", "verdict"],
+        ["claim", "statement", "published", "ours", "verdict", *["splits"] * has_splits],
         body,
         "The claims of Dwyer & Holte (ECML 2007), and of Banfield et al.'s poster on ensembles",
+        ["The verdict pools all splits. The last column counts those in which it holds alone."]
+        * has_splits,
+        label="claims",
     )
     rules = [[Cell(row["claim"]), Cell(row["rule"])] for row in records]
     yield Table(["claim", "rule"], rules, "When a claim counts as reproduced")

@@ -67,6 +67,11 @@ def check_epsilon(epsilon: float) -> float:
     return abs(float(epsilon))
 
 
+def check_rope(rope: float) -> float:
+    checks.number("--rope, a difference of scores,", rope, at_least=0)
+    return abs(float(rope))
+
+
 def check_decimals(decimals: int) -> int:
     checks.whole("--round", decimals, 0, 15)
     return int(decimals)

@@ -11,7 +11,9 @@ from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, column, select
 from alstab.warehouse.studies import Study, all_studies
 
+_PAPER_CRITERIA = ("entropy", "dkm")
 _KINDS = ("active", "ensembles", "null")
+_EPSILONS = "\n    and coalesce(epsilon, 0) in (0, 5, 10)"
 _NO_CHECKS = "select null::varchar as claim, null::boolean as holds, null::varchar as figure"
 
 
@@ -23,16 +25,19 @@ def claims(connection: Connection, *, study: str | None = None) -> Rows:
     named = None if study is None else choose_study(connection, study, _KINDS)
     steps = {"published_claims": figures_sql("claims")}
     checks = [_NO_CHECKS]
+    by_split: list[str] = []
     notes: list[str] = []
     if active := _study_of_kind(connection, "active", named, notes):
-        steps["paper_scores"] = _paper_scores(connection, active, notes)
+        selection = _as_in_paper(connection, active, notes)
+        steps["paper_scores"] = selection.scores_sql(connection) + _EPSILONS
         steps["published_errors"] = figures_sql("errors")
         steps["published_ranks"] = figures_sql("average_ranks")
-        checks += [
-            "from rank_checks('paper_scores', 'published_ranks')",
-            "from pair_checks('paper_scores')",
-            "from score_checks('paper_scores', 'published_errors')",
-        ]
+        checks += _paper_checks("paper_scores")
+        splits = _whole_splits(connection, selection)
+        for split in splits if len(splits) > 1 else ():
+            name = f"split_{split}"
+            steps[name] = f"from split_scores\n{selection.where()}{_EPSILONS} and split = {split}"
+            by_split += [f"select *, {split} {check}" for check in _paper_checks(name)]
     ensembles = folds.ensemble_studies(connection)
     if named and named.kind == "ensembles":
         ensembles = [named]
@@ -42,7 +47,9 @@ def claims(connection: Connection, *, study: str | None = None) -> Rows:
         checks.append("from poster_checks('poster_tests', 'published_verdicts')")
     if null := _study_of_kind(connection, "null", named, notes):
         checks.append(f"from null_checks({literal(null.name)})")
-    steps["checks"] = "\nunion all\n".join(checks)
+    steps["pooled"] = "\nunion all\n".join(checks)
+    pooled = "select *, null::integer as split from pooled"
+    steps["checks"] = "\nunion all\n".join([pooled, *by_split])
     order = position("claim", [record["claim"] for record in figures("claims")])
     final = f"from judged_claims('published_claims', 'checks')\norder by {order}"
     rows = select(connection, chain(steps, final))
@@ -63,11 +70,29 @@ def _study_of_kind(
         return None
 
 
-def _paper_scores(connection: Connection, study: Study, notes: list[str]) -> str:
+def _paper_checks(scores: str) -> list[str]:
+    return [
+        f"from rank_checks('{scores}', 'published_ranks')",
+        f"from pair_checks('{scores}')",
+        f"from score_checks('{scores}', 'published_errors')",
+    ]
+
+
+def _whole_splits(connection: Connection, selection: Selection) -> list[int]:
+    """Those that have finished on every ranked dataset."""
+    return column(
+        connection,
+        f"select split from series where is_ranked and runs > 0 and {selection.series_filter()}"
+        " group by split qualify count(*) = max(count(*)) over () order by split",
+    )
+
+
+def _as_in_paper(connection: Connection, study: Study, notes: list[str]) -> Selection:
     """The paper's samplers, on its datasets alone if the study has them all."""
     table = figures("errors")
     papers = [record["dataset"] for record in table]
     selection = Selection(study, methods=list(table[0])[1:], measures=["agreement", "region"])
+    selection.criteria = list(_PAPER_CRITERIA)
     ranked = column(
         connection,
         f"select distinct dataset from series where is_ranked and {selection.series_filter()}",
@@ -81,13 +106,15 @@ def _paper_scores(connection: Connection, study: Study, notes: list[str]) -> str
             f"{len(papers)} datasets and {len(ranked) - shared} others, and is judged on those."
         )
     notes += series_notes(connection, selection)
-    return f"{selection.scores_sql(connection)}\n    and coalesce(epsilon, 0) in (0, 5, 10)"
+    return selection
 
 
 def _poster_tests(connection: Connection, studies: list[Study], notes: list[str]) -> str:
     table = figures("ensemble_verdicts")
     datasets = list(dict.fromkeys(record["dataset"] for record in table))
     sql, coverage = folds.fold_tests_sql(connection, studies, folds.BASELINE, datasets)
+    first = ", ".join(f"({literal(one.name)}, {literal(one.criteria[0])})" for one in studies)
+    sql += f"\n    and split = 1 and (study, criterion) in ({first})"
     [in_studies] = among("study", [study.name for study in studies])
     ranked = column(connection, f"select dataset from series where is_ranked and {in_studies}")
     if (shared := len(set(datasets) & set(ranked))) < len(datasets):

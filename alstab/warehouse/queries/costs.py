@@ -4,8 +4,9 @@ from typing import Unpack
 
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import choose_names, position
+from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import nothing_yet, series_notes
-from alstab.warehouse.queries.selection import Options, Selection, choose
+from alstab.warehouse.queries.selection import Options, Selection
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, select
 

@@ -4,8 +4,10 @@ from collections import defaultdict
 
 from alstab.errors import listing
 from alstab.kinds import KINDS
+from alstab.metrics import of_families
+from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.selection import Selection
-from alstab.warehouse.rows import Connection, Record, column, select
+from alstab.warehouse.rows import Connection, Record, column, scalar, select
 
 NEEDS_DATASETS = "A test needs more datasets than one."
 
@@ -20,6 +22,7 @@ def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
         *selection.notes,
         *series_notes(connection, selection),
         *_undefined_notes(connection, selection),
+        *without_probabilities(connection, selection),
     ]
 
 
@@ -31,7 +34,8 @@ def _learner_notes(connection: Connection) -> list[str]:
             select distinct criterion, dataset from chosen
             except select criterion, dataset from complete_scores('chosen')
         )
-        select 'Not ranked with ' || criterion || ', until all learners have the same runs: '
+        select 'Not ranked with ' || criterion
+            || ', until all learners have the same splits and runs: '
             || string_agg(dataset, ', ' order by dataset) || '.'
         from left_out group by criterion order by criterion
         """,
@@ -54,11 +58,14 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
     by_criterion: dict[str, list[Record]] = defaultdict(list)
     for row in select(
         connection,
-        "select criterion, dataset, bool_and(is_ranked) as is_ranked, min(runs) as runs"
+        "select criterion, dataset, bool_and(is_ranked) as is_ranked,"
+        " min(runs) filter (runs > 0) as runs, count(distinct split) filter (runs > 0) as splits"
         f" from series where {selection.series_filter()} group by all order by all",
     ).records:
         by_criterion[row["criterion"]].append(row)
     everywhere = {row["dataset"] for rows in by_criterion.values() for row in rows}
+    planned = scalar(connection, f"select splits from studies where study = {literal(study.name)}")
+    same = "runs" if planned == 1 else "splits and runs"
     notes = []
     for criterion, rows in by_criterion.items():
         under = f" under {criterion}" if len(study.criteria) > 1 else ""
@@ -66,12 +73,16 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
         if unranked := [row["dataset"] for row in rows if not row["is_ranked"]]:
             cure = " `alstab run` finishes them." if KINDS[study.kind].experiment else ""
             notes.append(
-                f"Not ranked{under}, until all methods have the same runs: {listing(unranked)}. "
+                f"Not ranked{under}, until all methods have the same {same}: {listing(unranked)}. "
                 f"So N = {len(ranked)}.{cure}"
             )
         short = [f"{row['dataset']} ({row['runs']})" for row in ranked if row["runs"] < study.runs]
         if short and study.kind == "active":
             notes.append(f"Fewer runs{under} than the {study.runs} planned: {listing(short)}.")
+        if few := [
+            f"{row['dataset']} ({row['splits']})" for row in ranked if row["splits"] < planned
+        ]:
+            notes.append(f"Fewer splits{under} than the {planned} planned: {listing(few)}.")
         if absent := sorted(everywhere - {row["dataset"] for row in rows}):
             notes.append(f"Not run{under}: {listing(absent)}. So N = {len(ranked)}.")
     return notes
@@ -96,22 +107,26 @@ def _undefined_notes(connection: Connection, selection: Selection) -> list[str]:
         connection,
         f"""
         with wanted as (
-            select criterion, dataset, count(*) as methods from series
-            where is_ranked and {selection.series_filter()} group by all
+            select distinct criterion, dataset from series
+            where is_ranked and {selection.series_filter()}
         ),
-        offered as (select distinct criterion, statistic, measure, epsilon from chosen),
+        offered as (
+            select criterion, statistic, measure, epsilon, count(distinct method) as methods
+            from chosen group by all
+        ),
         found as (
-            select w.dataset, o.*, count(c.score) = any_value(w.methods) as is_whole
+            select w.dataset, o.*, count(c.score) = o.methods as is_whole
             from wanted as w
             join offered as o using (criterion)
             left join chosen as c
                 on c.dataset = w.dataset and c.criterion = o.criterion
                 and c.statistic = o.statistic and c.measure is not distinct from o.measure
                 and c.epsilon is not distinct from o.epsilon and isfinite(c.score)
-            group by all
+            group by w.dataset, o.criterion, o.statistic, o.measure, o.epsilon, o.methods
         )
         select distinct
-            concat_ws(' ', statistic, '(' || measure || ')', 'under', criterion) as name,
+            concat_ws(' ', statistic, '(' || measure || ')', 'under ' || nullif(criterion, 'none'))
+                as name,
             list(dataset order by dataset) filter (not is_whole) as lacking,
             count(*) filter (is_whole) as datasets
         from found
@@ -124,6 +139,20 @@ def _undefined_notes(connection: Connection, selection: Selection) -> list[str]:
         f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
         for row in rows.records
     ]
+
+
+def without_probabilities(connection: Connection, selection: Selection) -> list[str]:
+    wanted = selection.statistics or KINDS[selection.study.kind].statistics
+    needing = [name for name in of_families("probabilities") if name in wanted]
+    silent = needing and column(
+        connection,
+        "select method from series left join cached_fold_scores using (series_id)"
+        f" where runs > 0 and {selection.series_filter()}"
+        " group by method having count(*) filter (statistic = 'auc') = 0 order by method",
+    )
+    if not silent:
+        return []
+    return [f"No {' or '.join(needing)} without probabilities, so left out: {listing(silent)}."]
 
 
 def nothing_yet(selection: Selection) -> str:

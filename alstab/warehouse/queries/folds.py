@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 
+from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
+from alstab.kinds import KINDS
+from alstab.metrics import STATISTICS
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import arguments
 from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names, among, choose_names, position
-from alstab.warehouse.queries.coverage import empty_cells
-from alstab.warehouse.queries.selection import choose_datasets
+from alstab.warehouse.queries.choosing import check_statistics
+from alstab.warehouse.queries.coverage import empty_cells, without_probabilities
+from alstab.warehouse.queries.selection import Selection, choose_datasets
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, column, select
-from alstab.warehouse.studies import Study, all_studies
+from alstab.warehouse.scoring import FOLD_KINDS, stored_statistics
+from alstab.warehouse.studies import Study, all_studies, study_datasets
 
 CORRECTIONS = ("none", "bonferroni", "holm")
 BASELINE = "bagging"
@@ -24,11 +29,13 @@ def verdicts(
     connection: Connection,
     *,
     study: str | None = None,
+    statistic: str | None = None,
     baseline: str | None = None,
     alpha: float = DEFAULT_ALPHA,
     correction: str = "none",
     tests: Names = None,
     datasets: Names = None,
+    rope: float | None = None,
 ) -> Rows:
     """One row per dataset, method and test: a win, a loss or neither against the baseline.
 
@@ -36,28 +43,32 @@ def verdicts(
     """
     alpha = arguments.check_alpha(alpha)
     choose_names("correction", correction, CORRECTIONS)
-    studies = _fold_studies(connection, study)
+    choose_names("statistic", statistic, STATISTICS)
+    studies = _fold_studies(connection, study, statistic, datasets)
+    statistic = statistic or KINDS[studies[0].kind].statistics[0]
+    check_statistics(studies[0], [statistic])
     methods = list(dict.fromkeys(method for each in studies for method in each.methods))
-    if baseline is None and BASELINE not in methods:
-        raise AlstabError(
-            f"Name the method to compare with, by --baseline. Choose from: {listing(methods)}."
-        )
-    [baseline] = choose_names("method", BASELINE if baseline is None else baseline, methods)
+    baseline = _baseline(studies[0], methods, baseline)
     wanted = choose_datasets(connection, studies, datasets)
-    chosen, notes = fold_tests_sql(connection, studies, baseline, wanted)
-    if tests:
+    chosen, notes = fold_tests_sql(connection, studies, baseline, wanted, statistic)
+    if tests := as_list(tests):
         known = column(connection, f"select distinct test from ({chosen}) order by {_TEST_ORDER}")
         chosen = "\n    and ".join([chosen, *among("test", choose_names("test", tests, known))])
-    rows = select(
-        connection,
-        chain(
-            {"chosen": chosen},
-            "select\n    study, dataset, method, baseline, test, difference, statistic, p_value,\n"
-            "    adjusted_p_value, alpha, correction, verdict\n"
-            f"from verdicts_of('chosen', {literal(alpha)}, {literal(correction)})\n"
-            f"order by dataset, {position('method', methods)},\n    {_TEST_ORDER}",
-        ),
+    steps, chances = {"chosen": chosen}, ""
+    if rope is not None:
+        within = literal(arguments.check_rope(rope))
+        steps = {"tested": chosen, "chosen": f"from fold_rope_of('tested', {within})"}
+        chances = ",\n    p_better, p_equal, p_worse, rope"
+    steps["judged"] = f"from verdicts_of('chosen', {literal(alpha)}, {literal(correction)})"
+    metric = literal(studies[0].settings.get("metric", statistic))
+    final = (
+        "select\n    study, dataset, method, baseline, test, difference, statistic, p_value,\n"
+        f"    adjusted_p_value, alpha, correction, verdict, {metric} as metric, criterion, split,\n"
+        f"    method_wins, method_losses, test_significant, test_results{chances}\n"
+        "from counted_verdicts('judged')\n"
+        f"order by dataset, criterion, split, {position('method', methods)},\n    {_TEST_ORDER}"
     )
+    rows = select(connection, chain(steps, final))
     rows.notes = notes
     if undefined := [row for row in rows.records if row["statistic"] is None]:
         cases = (f"{row['test']} for {row['method']} on {row['dataset']}" for row in undefined)
@@ -65,8 +76,21 @@ def verdicts(
             f"The statistic is undefined where the differences do not vary: {listing(cases)}."
         )
     if not rows.records:
-        notes.append(f"No dataset has all its folds for {baseline} and another method.")
+        notes.append(f"No dataset has {statistic} in all folds for {baseline} and another method.")
     return rows
+
+
+def _baseline(study: Study, methods: Sequence[str], named: str | None) -> str:
+    if named is not None:
+        return choose_names("method", named, methods)[0]
+    if BASELINE in methods:
+        return BASELINE
+    if study.kind == "cv":
+        # Not the best-ranked: a baseline that is picked by its results would bias the tests.
+        return methods[0]
+    raise AlstabError(
+        f"Name the method to compare with, by --baseline. Choose from: {listing(methods)}."
+    )
 
 
 def rejections(
@@ -100,22 +124,46 @@ def imported_fold_studies(connection: Connection) -> list[str]:
 
 
 def fold_tests_sql(
-    connection: Connection, studies: Sequence[Study], baseline: str, datasets: Sequence[str]
+    connection: Connection,
+    studies: Sequence[Study],
+    baseline: str,
+    datasets: Sequence[str],
+    statistic: str = "error",
 ) -> tuple[str, list[str]]:
     """The tests against `baseline`, each dataset from the first study that has it, and notes."""
     names = [study.name for study in studies]
     scope = "\n    and ".join([*among("study", names), *among("dataset", datasets)])
-    sql = f"from fold_tests\nwhere baseline = {literal(baseline)}\n    and {scope}"
+    pairs = f"where baseline = {literal(baseline)}\n    and {scope}"
     if studies[0].kind == "scores":
-        return sql, _imported_notes(connection, scope)
+        return f"from fold_tests\n{pairs}", _imported_notes(connection, scope)
+    folds = "_cached_folds()"
+    if not all(statistic in stored_statistics(study) for study in studies):
+        ids = column(connection, f"select series_id from series where {scope} order by all")
+        folds = f"_fold_scores_of({ids}::integer[], {literal([statistic])})"
+    steps = {
+        "folds": f"from {folds} where statistic = {literal(statistic)}",
+        "named": "select *, statistic as metric from _named_folds('folds')",
+        "differences": f"from differences_of('named')\n{pairs}",
+    }
+    sql = chain(steps, f"from fold_tests_of('differences')\nwhere metric = {literal(statistic)}")
     sources = select(
         connection,
         "select distinct on (dataset) dataset, study, is_ranked from series"
         f" where {scope} order by dataset, is_ranked desc, {position('study', names)}",
     ).records
-    notes = []
+    notes = without_probabilities(connection, Selection(studies[0], [statistic]))
+    if statistic != "error" and (
+        lacking := column(
+            connection,
+            chain(steps, "select distinct dataset from differences where difference is null"),
+        )
+    ):
+        notes.append(
+            f"Some folds lack the rows that {statistic} needs, so the tests on them are left out "
+            f"for {listing(sorted(lacking))}."
+        )
     if unfinished := [row["dataset"] for row in sources if not row["is_ranked"]]:
-        notes.append(f"Some ensembles have not finished on {listing(unfinished)}.")
+        notes.append(f"Some methods have not finished on {listing(unfinished)}.")
     if len(studies) > 1 and sources:
         conditions = []
         for study in studies:
@@ -129,13 +177,23 @@ def fold_tests_sql(
     return sql, notes
 
 
-def _fold_studies(connection: Connection, name: str | None) -> list[Study]:
-    if name is None and (studies := ensemble_studies(connection)):
-        return studies
+def _fold_studies(
+    connection: Connection, name: str | None, statistic: str | None, datasets: Names
+) -> list[Study]:
+    kinds = [kind for kind in (*FOLD_KINDS, "scores") if kind in KINDS]
+    if name is None:
+        kinds = [kind for kind in kinds if statistic in (None, *KINDS[kind].statistics)] or kinds
+    stored = {study.kind for study in all_studies(connection).values()}
+    if name is None and "ensembles" in stored.intersection(kinds):
+        studies = ensemble_studies(connection)
+        if "cv" not in stored or {*as_list(datasets)} <= {*study_datasets(connection, studies)}:
+            return studies
     with_folds = imported_fold_studies(connection)
-    if name is None and len(with_folds) == 1:
+    if name is None and "cv" in stored.intersection(kinds):
+        kinds = ["cv"]
+    elif name is None and len(with_folds) == 1:
         name = with_folds[0]
-    study = arguments.choose_study(connection, name, ["ensembles", "scores"])
+    study = arguments.choose_study(connection, name, kinds, datasets)
     if study.kind == "scores" and study.name not in with_folds:
         raise AlstabError(
             f"The study {study.name!r} holds no cross-validation folds, which these tests need. "

@@ -4,8 +4,9 @@ from typing import Unpack
 
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, check_alpha, choose_names
+from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import NEEDS_DATASETS, coverage_notes, nothing_yet
-from alstab.warehouse.queries.selection import Options, choose
+from alstab.warehouse.queries.selection import Options
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Rows
 

@@ -5,8 +5,9 @@ from typing import Any
 from alstab import checks
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import check_epsilon, position
+from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import nothing_yet
-from alstab.warehouse.queries.selection import Selection, choose
+from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, scalar, select
 
 DEFAULT_MIN_SHARE = 0.2

@@ -3,13 +3,14 @@
 from typing import Unpack
 
 from alstab.kinds import TREE_KINDS
+from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import (
     NEEDS_DATASETS,
     coverage_notes,
     nothing_yet,
     series_notes,
 )
-from alstab.warehouse.queries.selection import Options, Selection, choose
+from alstab.warehouse.queries.selection import Options, Selection
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Rows
 
@@ -19,7 +20,8 @@ _LABELS = "study, statistic, measure, epsilon, dataset, criterion, method"
 def scores(connection: Connection, **options: Unpack[Options]) -> Rows:
     """One row per dataset and method. `rank` is null on a dataset that is not ranked."""
     selection = choose(connection, **options)
-    selection.statistics = selection.statistics or ["error", "score"]
+    if not selection.statistics and selection.study.kind != "cv":
+        selection.statistics = ["error", "score"]
     rows = answer(
         connection,
         selection,

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypedDict, Unpack
+from typing import TypedDict
 
 from alstab.checks import as_list
-from alstab.errors import AlstabError
-from alstab.kinds import KINDS, SCORED_KINDS
-from alstab.metrics import DEFAULT_EPSILONS, MEASURES, STABILITIES, STATISTICS
+from alstab.metrics import STATISTICS
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import arguments
 from alstab.warehouse.queries.arguments import Names, among, choose_names
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.scoring import batches
+from alstab.warehouse.scoring import (
+    FOLD_KINDS,
+    batches,
+    stored_epsilons,
+    stored_measures,
+    stored_statistics,
+)
 from alstab.warehouse.studies import Study, study_datasets
 
 SCHEMES = ("10-fold", "5x2")
@@ -22,12 +26,13 @@ ACROSS = ("methods", "learners")
 _ACROSS_LEARNERS = """select * replace (
     method as criterion,
     criterion as method,
-    min(runs) over rivals = max(runs) over rivals as is_ranked
+    min(runs) over rivals = max(runs) over rivals
+        and min(splits) over rivals = max(splits) over rivals as is_ranked
 )
 from (
 {}
 )
-window rivals as (partition by dataset, method)"""
+window rivals as (partition by dataset, method, statistic, measure, epsilon)"""
 
 
 class Options(TypedDict, total=False):
@@ -79,11 +84,11 @@ class Selection:
         return f"{self.batch or self._finished(connection)}::integer[]"
 
     def parts(self, connection: Connection) -> "list[Selection]":
-        """Itself; or, for an epsilon that must be worked out, batches that bound the memory."""
-        if self._is_cached():
+        """Itself; or, for scores that must be worked out, batches that bound the memory."""
+        if self.is_cached():
             return [self]
         found = batches(connection, self._finished(connection))
-        return [replace(self, batch=batch) for batch, _ in found] or [self]
+        return [replace(self, batch=batch) for batch in found] or [self]
 
     def order(self) -> str:
         """Sorts comparisons as the paper's Table 2 does."""
@@ -109,23 +114,38 @@ class Selection:
 
     def scores_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `scores`."""
-        source = "scores"
-        if computed := self._computed(connection, "region_scores"):
-            source = f"(\n    with computed as (from {computed})\n"
-            source += "    from series_scores('computed')\n)"
-        elif self.scheme:
-            source = f"ensemble_scores({literal(self.scheme)})"
+        if self.study.kind in FOLD_KINDS and (self.scheme or not self.is_cached()):
+            scheme = literal(self.scheme or SCHEMES[0])
+            source = _through(f"fold_means('computed', {scheme})", self.folds_call(connection))
+        elif self.is_cached():
+            source = "scores"
+        else:
+            source = _through("series_scores('computed')", self._trees_call(connection, "scores"))
         rounded = f"select * replace (round(score, {self.decimals}) as score)\n"
-        sql = f"{rounded if self.decimals is not None else ''}from {source}\n{self._where()}"
+        sql = f"{rounded if self.decimals is not None else ''}from {source}\n{self.where()}"
         return _ACROSS_LEARNERS.format(sql) if self.is_across_learners else sql
 
     def curves_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `curves`."""
-        computed = self._computed(connection, "region_curves")
-        source = f"{computed}\njoin series using (series_id)" if computed else "curves"
-        return f"from {source}\n{self._where()}"
+        source = "curves"
+        if not self.is_cached():
+            source = _through("series_curves('computed')", self._trees_call(connection, "curves"))
+        return f"from {source}\n{self.where()}"
 
-    def _where(self) -> str:
+    def folds_call(self, connection: Connection) -> str:
+        """A call that gives each fold's scores, with the columns of cached_fold_scores."""
+        if self.is_cached():
+            return "_cached_folds()"
+        return f"_fold_scores_of({self.series_ids(connection)}, {literal(self.statistics)})"
+
+    def is_cached(self) -> bool:
+        return (
+            self.epsilon in (None, *stored_epsilons(self.study))
+            and set(self.statistics) <= set(stored_statistics(self.study))
+            and set(self.measures) <= set(stored_measures(self.study))
+        )
+
+    def where(self) -> str:
         conditions = [self.series_filter(), *among("statistic", self.statistics)]
         conditions += [f"(measure is null or {test})" for test in among("measure", self.measures)]
         if self.epsilon is not None:
@@ -136,85 +156,23 @@ class Selection:
         query = f"select series_id from series where runs > 0 and {self.series_filter()}"
         return sorted(column(connection, query))
 
-    def _is_cached(self) -> bool:
-        return self.epsilon in (None, *self.study.settings.get("epsilons", DEFAULT_EPSILONS))
-
-    def _computed(self, connection: Connection, macro: str) -> str | None:
-        """The call that works out an epsilon which the warehouse does not store."""
-        if self._is_cached():
-            return None
-        epsilons, statistics = literal([self.epsilon]), literal(self.statistics)
-        return f"{macro}({self.series_ids(connection)}, {epsilons}, statistics := {statistics})"
-
-
-def choose(
-    connection: Connection, kinds: Sequence[str] = SCORED_KINDS, **options: Unpack[Options]
-) -> Selection:
-    """Check the options against the warehouse. Without a statistic, select those of Table 2."""
-    study, statistic, measure = (
-        options.get("study"),
-        options.get("statistic"),
-        options.get("measure"),
-    )
-    epsilon, decimals, scheme = (
-        options.get("epsilon"),
-        options.get("decimals"),
-        options.get("scheme"),
-    )
-    datasets, across = options.get("datasets"), options.get("across", ACROSS[0])
-    choose_names("choice for --across", across, ACROSS)
-    choose_names("statistic", statistic, STATISTICS)
-    choose_names("measure", measure, MEASURES)
-    choose_names("scheme", scheme, SCHEMES)
-    epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
-    statistics = [statistic] if statistic else []
-    if not statistic and (measure or epsilon is not None):
-        statistics = list(STABILITIES)
-    able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
-    chosen = arguments.choose_study(
-        connection, study, able if able and study is None else kinds, datasets
-    )
-    if chosen.kind not in able:
-        raise AlstabError(
-            f"The study {chosen.name!r} has only the statistic "
-            f"{', '.join(KINDS[chosen.kind].statistics)}. Name that with --statistic, and "
-            "leave out --measure and --epsilon."
+    def _trees_call(self, connection: Connection, wanted: str) -> str:
+        """The call that works out the scores, or curves, which the warehouse does not store."""
+        series, statistics = self.series_ids(connection), literal(self.statistics)
+        if not self.measures:
+            return f"class_{wanted}({series}, statistics := {statistics})"
+        epsilons = stored_epsilons(self.study) if self.epsilon is None else [self.epsilon]
+        return (
+            f"region_{wanted}({series}, {literal(epsilons)}, statistics := {statistics}, "
+            f"measures := {literal(self.measures)})"
         )
-    if scheme and chosen.kind != "ensembles":
-        raise AlstabError(f"--scheme is for ensemble studies, and {chosen.name!r} is not one.")
-    if across == "learners" and not KINDS[chosen.kind].stores_trees:
-        raise AlstabError(f"The study {chosen.name!r} has no learners to rank. Leave out --across.")
-    learners = [*as_list(options.get("criterion")), *as_list(options.get("learner"))]
-    selection = Selection(
-        chosen,
-        statistics,
-        criteria=choose_names("learner", learners, chosen.criteria),
-        datasets=choose_datasets(connection, [chosen], datasets),
-        methods=choose_names("method", options.get("methods"), chosen.methods),
-        decimals=None if decimals is None else arguments.check_decimals(decimals),
-        scheme=scheme,
-        is_across_learners=across == "learners",
-    )
-    return _with_measure(selection, measure, epsilon)
+
+
+def _through(macro: str, computed: str) -> str:
+    return f"(\n    with computed as (from {computed})\n    from {macro}\n)"
 
 
 def choose_datasets(connection: Connection, studies: Sequence[Study], wanted: Names) -> list[str]:
     """The datasets asked for. One that none of the studies covers is refused."""
     names = as_list(wanted)
     return choose_names("dataset", names, study_datasets(connection, studies)) if names else []
-
-
-def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:
-    if not selection.statistics:
-        return replace(selection, measures=["agreement", "region"])
-    if selection.statistics[0] not in STABILITIES:
-        if measure or epsilon is not None:
-            selection.notes.append("--measure and --epsilon apply only to stability.")
-        return selection
-    measure = measure or "region"
-    if measure != "region" and epsilon is not None:
-        selection.notes.append("--epsilon applies only to the measure region.")
-        epsilon = None
-    if measure == "region" and epsilon is None and len(selection.statistics) == 1:
-        epsilon = 0.0
-    return replace(selection, measures=[measure], epsilon=epsilon)

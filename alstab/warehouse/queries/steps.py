@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, select
 
@@ -31,5 +32,7 @@ def answer(
     connection.execute(f"create or replace temp table chosen as {source(first, connection)}")
     for part in others:
         connection.execute(f"insert into chosen {source(part, connection)}")
+    if metric := selection.study.settings.get("metric"):
+        final = f"select *, {literal(metric)} as metric\nfrom (\n    {_indented(final)}\n)"
     rows = select(connection, chain(steps, final))
     return replace(rows, sql=chain({"chosen": source(selection, connection), **steps}, final))

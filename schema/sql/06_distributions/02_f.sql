@@ -27,3 +27,7 @@ end;
 
 create or replace macro f_tail(f, df1, df2) as
 beta_below(df2 / 2, df1 / 2, f::double * df1 / df2);
+
+-- The upper tail of Student's t.
+create or replace macro t_tail(t, df) as
+(t < 0)::integer + (1 - 2 * (t < 0)::integer) * f_tail(t * t, 1, df) / 2;

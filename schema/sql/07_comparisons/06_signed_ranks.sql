@@ -42,6 +42,7 @@ sides as (
             + half_of_zeros as rank_sum_a,
         sum(case when side < 0 then rank else 0 end) - losses * dropped
             + half_of_zeros as rank_sum_b,
+        _pooled_mean(side * amount) as difference,
         coalesce(list(rank) filter (side <> 0), []) as undropped_ranks
     from mid_ranks('magnitudes')
     group by block

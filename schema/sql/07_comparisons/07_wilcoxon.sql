@@ -12,6 +12,7 @@
 -- @is_exact: Whether the p-value counts all sign flips, as it does for up to
 --     50 ranked differences. If not, it comes from z.
 -- @p_value: Two-sided, for this pair alone. Null with one dataset.
+-- @difference: The mean over the datasets: positive if method_a is better.
 create or replace macro wilcoxon_of(score_table) as table
 with rank_sums as (
     select
@@ -40,13 +41,36 @@ distributions as (
 )
 
 select
-    s.* exclude (zeros, half_of_zeros, doubled_ranks, doubled_t),
+    s.* exclude (zeros, half_of_zeros, doubled_ranks, doubled_t, difference),
     case
         when s.datasets < 2 then null
         when s.is_exact then least(1, 2 * list_sum(d.chances[:s.doubled_t + 1]))
         else 2 * normal_tail(abs(s.z))
-    end as p_value
+    end as p_value,
+    s.difference
 from rank_sums as s
 left join distributions as d using (doubled_ranks);
 
 create or replace view wilcoxon as from wilcoxon_of('scores');
+
+-- The same tests for each pair both ways round, with the method's mean score.
+create or replace macro pair_matrix_of(score_table) as table
+with tested as materialized (from wilcoxon_of(score_table)),
+both_ways as (
+    select comparison_of(t) as comparison, method_a as method, method_b as rival,
+        difference, wins, ties, losses, p_value, datasets
+    from tested as t
+    union all
+    select comparison_of(t), method_b, method_a,
+        0 - difference, losses, ties, wins, p_value, datasets
+    from tested as t
+),
+means as (
+    select
+        comparison, study, criterion, statistic, measure, epsilon, higher_is_better,
+        method,
+        _pooled_mean(score) as mean
+    from complete_scores(score_table)
+    group by all
+)
+select * exclude (comparison) from means join both_ways using (comparison, method);

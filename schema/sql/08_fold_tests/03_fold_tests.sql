@@ -7,6 +7,9 @@
 --     differs. Null, being undefined, if the differences do not vary.
 -- @metric: What the folds are scored by: error, another statistic, or score if
 --     imported.
+-- @standard_error: Of the difference, with Nadeau and Bengio's correction for
+--     training sets that overlap.
+-- @folds: How many folds there are in all the repetitions.
 -- @p_value: Two-sided and uncorrected. Null if the statistic is undefined.
 create or replace macro fold_tests_of(difference_table) as table
 with fitting_tests as (
@@ -26,12 +29,15 @@ test_statistics as (
         case when scheme = '5x2' then variance_within else variance end
             as spread,
         case
+            when sqrt(variance) <= noise then 0
+            else sqrt(variance * (1 / (repetitions * folds) + 1 / (folds - 1)))
+        end as standard_error,
+        case
             when mean_square = 0 then 0
             when sqrt(spread) <= noise then null
             when test = '5x2cv-t' then first_difference / sqrt(spread)
             when test = '5x2cv-f' then mean_square / spread
-            when test = 'nadeau-bengio' then difference
-                / sqrt(spread * (1 / (repetitions * folds) + 1 / (folds - 1)))
+            when test = 'nadeau-bengio' then difference / standard_error
             else difference / sqrt(spread / folds)
         end as statistic,
         case when test = '5x2cv-f' then 10 else 1 end as df1,
@@ -49,7 +55,7 @@ f_statistics as (
 select
     study, dataset, method, baseline, scheme, test, difference, statistic,
     f_tail(f, df1, df2) as p_value,
-    criterion, split, metric
+    criterion, split, metric, standard_error, repetitions * folds as folds
 from f_statistics;
 
 create or replace view fold_tests as

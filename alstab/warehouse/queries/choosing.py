@@ -1,0 +1,91 @@
+"""Checks the options of a query against the warehouse, and makes its Selection."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+from alstab.checks import as_list
+from alstab.errors import AlstabError, listing
+from alstab.kinds import KINDS, SCORED_KINDS
+from alstab.metrics import MEASURES, REGION_MEASURES, STABILITIES, STATISTICS
+from alstab.warehouse.queries import arguments
+from alstab.warehouse.queries.arguments import choose_names
+from alstab.warehouse.queries.selection import ACROSS, SCHEMES, Options, Selection, choose_datasets
+from alstab.warehouse.rows import Connection
+from alstab.warehouse.scoring import FOLD_KINDS
+from alstab.warehouse.studies import Study
+
+
+def choose(
+    connection: Connection, kinds: Sequence[str] = SCORED_KINDS, **options: Unpack[Options]
+) -> Selection:
+    """Without a statistic, select those of Table 2 and any that the study was started with."""
+    measure, epsilon = options.get("measure"), options.get("epsilon")
+    decimals, scheme = options.get("decimals"), options.get("scheme")
+    [across] = choose_names("choice for --across", options.get("across") or ACROSS[0], ACROSS)
+    statistics = choose_names("statistic", options.get("statistic"), STATISTICS)
+    choose_names("measure", measure, MEASURES)
+    choose_names("scheme", scheme, SCHEMES)
+    epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
+    if not statistics and (measure or epsilon is not None):
+        statistics = list(STABILITIES)
+    name, datasets = options.get("study"), options.get("datasets")
+    able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
+    study = arguments.choose_study(
+        connection, name, able if able and name is None else kinds, datasets
+    )
+    check_statistics(study, statistics)
+    if scheme and study.kind not in FOLD_KINDS:
+        raise AlstabError(
+            f"--scheme is for ensemble and cv studies, and {study.name!r} is neither."
+        )
+    if across == "learners" and len(study.criteria) < 2:
+        raise AlstabError(
+            f"The study {study.name!r} has no two learners to rank. Leave out --across."
+        )
+    learners = [*as_list(options.get("criterion")), *as_list(options.get("learner"))]
+    selection = Selection(
+        study,
+        statistics,
+        criteria=choose_names("learner", learners, study.criteria),
+        datasets=choose_datasets(connection, [study], datasets),
+        methods=choose_names("method", options.get("methods"), study.methods),
+        decimals=None if decimals is None else arguments.check_decimals(decimals),
+        scheme=scheme,
+        is_across_learners=across == "learners",
+    )
+    return _with_measure(selection, measure, epsilon)
+
+
+def check_statistics(study: Study, statistics: Sequence[str]) -> None:
+    offered = KINDS[study.kind].statistics
+    if set(statistics) <= set(offered):
+        return
+    cure = "Name one with --statistic."
+    if statistics[0] in STABILITIES:
+        cure = "Name one with --statistic, and leave out --measure and --epsilon."
+    elif study.kind == "scores":
+        cure = "Leave out --statistic."
+    elif STATISTICS[statistics[0]].family == "probabilities":
+        cure = f"For {statistics[0]}, which needs probabilities, use `alstab run cv`."
+    plural = "s" * (len(offered) > 1)
+    raise AlstabError(
+        f"The study {study.name!r} has only the statistic{plural} {listing(offered)}. {cure}"
+    )
+
+
+def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:
+    if not selection.statistics:
+        listed = selection.study.settings.get("measures") or ()
+        return replace(selection, measures=["agreement", "region", *listed])
+    if selection.statistics[0] not in STABILITIES:
+        if measure or epsilon is not None:
+            selection.notes.append("--measure and --epsilon apply only to stability.")
+        return selection
+    measure = measure or "region"
+    if measure not in REGION_MEASURES and epsilon is not None:
+        selection.notes.append("--epsilon applies only to the measures of regions.")
+        epsilon = None
+    if measure in REGION_MEASURES and epsilon is None and len(selection.statistics) == 1:
+        epsilon = 0.0
+    return replace(selection, measures=[measure], epsilon=epsilon)

@@ -1,0 +1,123 @@
+"""The statistics of cross-validation folds, against scikit-learn."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from alstab import Warehouse
+from alstab.warehouse.scoring import score_finished_series
+from alstab.warehouse.store import Store
+from alstab.warehouse.studies import Study
+from made_up import add_series, append
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+# How many rows each class has, and the positive ones. A class of under ten misses some folds.
+DATASETS = {
+    "first is rare": ([25, 60], ""),
+    "commoner is positive": ([25, 60], "b"),
+    "few positives": ([70, 6], ""),
+    "many": ([30, 22, 7, 0, 41], ""),
+    "two of many": ([30, 22, 7, 41], "ac"),
+}
+METHODS = ("fair", "blind", "no probabilities")
+
+
+def labels_of(dataset):
+    sizes, _ = DATASETS[dataset]
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def fold_of(dataset, method, criterion, fold):
+    """Probabilities are in eighths, so that many tie and some are 0."""
+    width = len(DATASETS[dataset][0])
+    rng = np.random.default_rng([*f"{dataset}{method}{criterion}".encode(), fold])
+    held = np.arange(len(labels_of(dataset)))[fold - 1 :: 10]
+    leaning = 1 + np.eye(width)[labels_of(dataset)[held]] * (method != "blind")
+    chances = np.array([rng.multinomial(8, row / row.sum()) for row in leaning]) / 8
+    return held, chances.argmax(axis=1) * (method != "blind"), chances
+
+
+def fill(db, kind, criteria):
+    warehouse = Warehouse(db)
+    for name, (sizes, positive) in DATASETS.items():
+        y = pd.Categorical.from_codes(labels_of(name), list("abcde")[: len(sizes)])
+        table = pd.DataFrame({"x": np.arange(len(y)) % 7, "y": y})
+        warehouse.add(table, name=name, target="y", positive=list(positive))
+    with Store(db).write() as connection:
+        series = add_series(connection, Study(kind, kind, METHODS, criteria, 10), DATASETS)
+        folds = []
+        for ((dataset, criterion, method), series_id), fold in product(
+            series.items(), range(1, 11)
+        ):
+            held, predicted, chances = fold_of(dataset, method, criterion, fold)
+            folds.append(
+                {"series_id": series_id, "run": fold, "scheme": "10-fold", "repetition": 1}
+                | {"fold": fold, "examples": held, "predicted": predicted}
+                | {"probabilities": None if method == METHODS[2] else chances.ravel()}
+            )
+        append(connection, "stored_folds", folds)
+        connection.execute(
+            "update stored_series set scored_runs = 0; insert into stored_units"
+            " select series_id, run, null, '', 0, now() from stored_folds"
+        )
+        score_finished_series(connection)
+    return warehouse
+
+
+def by_scikit_learn(dataset, method, criterion, fold):
+    held, predicted, chances = fold_of(dataset, method, criterion, fold)
+    (sizes, positive), actual = DATASETS[dataset], labels_of(dataset)[held]
+    groups = [[code] for code in np.unique(actual)]
+    if positive or len(sizes) == 2:
+        groups = [["abcde".index(name) for name in positive] or [np.argmin(sizes)]]
+    groups = [group for group in groups if np.isin(actual, group).any()]
+
+    def averaged(scorer, guess):
+        values = [scorer(np.isin(actual, group), guess(group)) for group in groups]
+        return np.mean(values) if values else np.nan
+
+    found = {
+        "error": metrics.zero_one_loss(actual, predicted),
+        "balanced-error": 1 - metrics.balanced_accuracy_score(actual, predicted),
+    }
+    for name in ("recall", "precision", "f1"):
+        scorer = getattr(metrics, f"{name}_score")
+        found[name] = averaged(scorer, lambda group: np.isin(predicted, group))
+    if method != METHODS[2]:
+        found["auc"] = averaged(metrics.roc_auc_score, lambda group: chances[:, group].sum(axis=1))
+        found["log-loss"] = metrics.log_loss(actual, chances, labels=range(len(sizes)))
+    return found
+
+
+def test_every_statistic_of_every_fold(db):
+    rows = fill(db, "cv", ("none",)).sql("from fold_statistics")
+    assert rows.score.isna().any()
+    groups = rows.groupby(["dataset", "method", "criterion", "fold"])
+    assert len(groups) == len(DATASETS) * len(METHODS) * 10
+    for key, group in groups:
+        found = dict(zip(group.statistic, group.score, strict=True))
+        assert found == pytest.approx(by_scikit_learn(*key), nan_ok=True), key
+
+
+def test_an_ensemble_study_shows_error_and_works_out_the_rest_for_each_learner_apart(db):
+    warehouse = fill(db, "ensembles", ("entropy", "dkm"))
+    assert set(warehouse.sql("from scores").statistic) == {"error"}
+    expected = {
+        key: np.array([by_scikit_learn("many", *key, fold)["f1"] for fold in range(1, 11)])
+        for key in product(METHODS[:2], ("entropy", "dkm"))
+    }
+    scores = warehouse.scores("f1", datasets="many", methods=METHODS[:2])
+    assert {(row.method, row.criterion): row.score for row in scores.itertuples()} == pytest.approx(
+        {key: folds.mean() for key, folds in expected.items()}
+    )
+    assert set(scores.runs) == {10}
+    asked = {"baseline": "blind", "datasets": "many", "tests": "10-fold-t"}
+    verdicts = warehouse.verdicts(statistic="f1", **asked).query("method == 'fair'")
+    assert dict(zip(verdicts.criterion, verdicts.difference, strict=True)) == pytest.approx(
+        {c: (expected["fair", c] - expected["blind", c]).mean() for c in ("entropy", "dkm")}
+    )
+    assert set(warehouse.sql("from fold_tests").folds) == {10}
