@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from alstab.api.warehouse import Warehouse as Warehouse
     from alstab.learners.learner import Learner as Learner
     from alstab.learners.learner import Sample as Sample
+    from alstab.models.estimator import Model as Model
+    from alstab.models.estimator import load_model as load_model
     from alstab.sampling.sampler import Round as Round
     from alstab.sampling.sampler import Sampler as Sampler
     from alstab.trees.estimators.classifier import C45Classifier as C45Classifier
@@ -38,6 +40,8 @@ _HOMES = {
     "C45SubspaceClassifier": "alstab.trees.estimators.ensembles",
     "Learner": "alstab.learners.learner",
     "Sample": "alstab.learners.learner",
+    "Model": "alstab.models.estimator",
+    "load_model": "alstab.models.estimator",
     "Round": "alstab.sampling.sampler",
     "Sampler": "alstab.sampling.sampler",
     "Warehouse": "alstab.api.warehouse",

@@ -13,6 +13,7 @@ import typer
 from alstab.api.warehouse import Warehouse
 from alstab.cli.console import show_notes
 from alstab.flags import Flag, flag_names
+from alstab.learners.settings import Settings
 from alstab.warehouse.rows import Rows
 
 Command = Callable[..., None]
@@ -123,3 +124,9 @@ def _repeats(parameters: Iterable[Parameter]) -> Iterator[str]:
             and sum(map(words.count, flag.names)) > 1
         ):
             yield f"{flag.names[0]} takes one value here, so only the last was used."
+
+
+# Those of the learner that the commands on a user's own table offer.
+TREE_SETTINGS = list(
+    settings_of({"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"])
+)

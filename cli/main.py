@@ -12,6 +12,7 @@ from alstab.cli.add import add
 from alstab.cli.console import say, show_notes
 from alstab.cli.demo import demo
 from alstab.cli.import_scores import importing
+from alstab.cli.models import evaluate, fit, predict, update
 from alstab.cli.query import plot, query
 from alstab.cli.report import report
 from alstab.cli.run import run
@@ -33,6 +34,10 @@ app = typer.Typer(
 
 app.command()(demo)
 app.command()(stability)
+app.command()(fit)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(update)
 app.command()(suggest)
 app.command()(add)
 app.command()(run)

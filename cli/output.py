@@ -2,12 +2,12 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from alstab.cli.console import show_notes
 from alstab.cli.output_markup import latex_lines, markdown_lines
-from alstab.cli.output_terminal import terminal_lines
+from alstab.cli.output_terminal import terminal_lines, wrapped
 from alstab.report.layout import Record, Table, plain_table
 from alstab.warehouse.csv_files import plain, write_csv
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Layout = Callable[[list[Record]], Iterable[Table]]
 
+_ROWS_AT_A_TIME = 10_000
 _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": latex_lines}
 
 
@@ -35,8 +36,22 @@ def frame_rows(frame: "pd.DataFrame") -> "Rows":
     """The answer of a `Warehouse` method, whose notes have been raised already."""
     from alstab.warehouse.rows import Rows
 
-    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return Rows(list(frame.columns), [dict(zip(frame.columns, row, strict=True)) for row in cells])
+    columns = list(frame.columns)
+    return Rows(columns, [dict(zip(columns, row, strict=True)) for row in frame_cells(frame)])
+
+
+def frame_cells(frame: "pd.DataFrame") -> Iterator[list[Any]]:
+    for start in range(0, len(frame), _ROWS_AT_A_TIME):
+        part = frame.iloc[start : start + _ROWS_AT_A_TIME]
+        yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()
+
+
+def print_sentences(sentences: Iterable[str]) -> None:
+    """Findings, below the table that they are about."""
+    print()
+    for sentence in sentences:
+        print(*wrapped(sentence), sep="\n")
+    sys.stdout.flush()
 
 
 def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:

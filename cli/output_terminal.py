@@ -50,12 +50,12 @@ def terminal_lines(table: Table) -> Iterator[str]:
     for row in chain(first, body):
         yield from lines(row)
     for sentence in table.legend:
-        yield from textwrap.wrap(
-            _one_line(sentence),
-            min(page, PAGE_WIDTH),
-            subsequent_indent="  ",
-            break_on_hyphens=False,
-        )
+        yield from wrapped(sentence)
+
+
+def wrapped(sentence: str) -> list[str]:
+    width = min(shutil.get_terminal_size((PAGE_WIDTH, 0)).columns, PAGE_WIDTH)
+    return textwrap.wrap(_one_line(sentence), width, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def _widths(rows: list[Sequence[Cell]], page: int) -> list[int]:

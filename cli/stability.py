@@ -1,62 +1,80 @@
 """`alstab stability`."""
 
-import shlex
 from typing import Any
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Format, Plain, calls, settings_of
+from alstab.checks import as_list
+from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
 from alstab.cli.console import say
-from alstab.cli.output import frame_rows, print_rows
+from alstab.cli.next_steps import command, fit_command, say_next
+from alstab.cli.output import print_rows, print_sentences
 from alstab.cli.reading import READING, notes_last, say_understood
-from alstab.learners.settings import Settings
 from alstab.report import stability_words
 from alstab.report.layout import Record
 from alstab.report.tables import tree_tables
 from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE
 
-TREE_SETTINGS = list(
-    settings_of({"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"])
-)
-
 
 @calls(Warehouse.stability, TREE_SETTINGS, READING)
 def stability(warehouse: Plain, format: Format = "table", **options: Any) -> None:
-    """Say whether slightly different data would give the same tree.
+    """Say whether slightly different data would give the same tree, and which learner does best.
 
     alstab stability wdbc --target class
+
+    It tries the learners entropy, dkm and stable, unless you name others.
     """
     with notes_last():
-        answer = warehouse.stability(progress=True, **options)
-        ((dataset, summary),) = answer.attrs["summary"].items()
+        rows = warehouse.stability(progress=True, **options)
+        ((dataset, summary),) = rows.attrs["summary"].items()
         say_understood(f"Dataset {dataset}", summary)
     say("")
-    rows = frame_rows(answer)
     print_rows(rows, format, stability_words.stability_tables)
-    if format == "table":
-        _print_rules(stability_words.steadiest(rows.records), warehouse)
+    if format in ("table", "markdown"):
+        print_sentences(rows.attrs["findings"])
     if report := options.get("report"):
         say(f"Wrote {report}.")
+    if format == "table":
+        best = stability_words.best_learner(rows.records)
+        _print_rules(warehouse, best)
+        say_next("To see more:", _closer_looks(warehouse, best))
+        say_next("To keep a tree:", [_fit(warehouse, best, rows.attrs["target"], options)])
 
 
-def _print_rules(series: Record, warehouse: Plain) -> None:
-    db = None if warehouse.path == Warehouse().path else warehouse.path
+def _print_rules(warehouse: Plain, series: Record) -> None:
     found = warehouse.rules(
         epsilon=series["epsilon"],
         study=series["study"],
         datasets=series["dataset"],
         methods=series["method"],
-        criterion=series["criterion"],
+        learner=series["criterion"],
     )
-    found.records = tree_tables.main_rules(found.records)
-    found.notes = []
+    rare = series["rare_class"] if stability_words.has_rare_class(series) else None
+    found.records, found.notes = tree_tables.main_rules(found.records, rare), []
     print()
+    if not found.records or rare not in (None, found.records[0]["class"]):
+        of_class = f" for the class {rare}" if found.records else ""
+        print(f"No rule{of_class} recurs in {DEFAULT_MIN_SHARE:.0%} of the runs.")
     if found.records:
         print_rows(found, "table", tree_tables.rule_tables)
-    else:
-        print(f"No rule recurs in {DEFAULT_MIN_SHARE:.0%} of the runs.")
-    place = ["--study", series["study"], *(["--db", str(db)] if db else [])]
-    which = ["--dataset", series["dataset"], "--epsilon", f"{series['epsilon']:g}", *place]
+
+
+def _closer_looks(warehouse: Plain, series: Record) -> list[str]:
+    place = {"study": series["study"], "epsilon": f"{series['epsilon']:g}"}
+    which = {"dataset": series["dataset"], "learner": series["criterion"], **place}
     tree = f"{series['dataset']}/{series['method']}/{series['criterion']}"
-    say("\nTo see more:")
-    for words in (["query", "rules", *which], ["query", "splits", *which], ["show", tree, *place]):
-        say(f"  alstab {shlex.join(words)}")
+    queries = [command(warehouse, f"query {name}", **which) for name in ("rules", "splits")]
+    return [*queries, command(warehouse, "show", tree, **place)]
+
+
+def _fit(warehouse: Plain, series: Record, target: str, options: dict[str, Any]) -> str:
+    from alstab.learners.finding import find_learner
+
+    # A learner of the user's own is found by what was typed, and not by its name.
+    typed = dict.fromkeys([*options.get("criteria", ()), *options.get("learners", ())])
+    by_name = {find_learner(given).name: given for given in typed}
+    learner = by_name.get(series["criterion"], series["criterion"])
+    flags = {"target": target, "learner": learner}
+    flags["drop"] = [*options.get("drop", ()), *as_list(options.get("by"))]
+    if stability_words.wants_balance(series, options):
+        flags["balance"] = True
+    return fit_command(warehouse, options, **flags)

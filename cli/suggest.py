@@ -3,11 +3,11 @@
 from typing import Any
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Format, Plain, calls, settings_of
+from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls, settings_of
 from alstab.cli.console import say
+from alstab.cli.next_steps import fit_command, say_next
 from alstab.cli.output import frame_rows, print_rows
 from alstab.cli.reading import READING, notes_last, say_understood
-from alstab.cli.stability import TREE_SETTINGS
 from alstab.studies.settings import SuggestSettings
 from alstab.text import counted
 
@@ -18,7 +18,9 @@ def suggest(warehouse: Plain, format: Format = "table", **options: Any) -> None:
 
     alstab suggest parts.csv --target faulty --batch 20 -o next.csv
 
-    Fill in their labels in FILE and run it again: each round says how far the tree has settled.
+    Type their labels into next.csv, and run it again with --labels next.csv and another -o. Or
+    type them into FILE itself. Each round says how far the tree has settled. The learner is dkm on
+    two classes, and otherwise entropy.
     """
     output = options.get("output")
     with notes_last():
@@ -32,3 +34,7 @@ def suggest(warehouse: Plain, format: Format = "table", **options: Any) -> None:
         say(f"Wrote {counted(len(picked), 'row')} to {output}.")
     for sentence in picked.attrs["findings"]:
         say(sentence)
+    if picked.attrs["rounds"]:
+        rounds = table if picked.attrs["typed_labels"] else None
+        fit = fit_command(warehouse, options, target=picked.attrs["target"], rounds=rounds)
+        say_next("To keep a tree, which the unlabelled rows help to steady:", [fit])

@@ -36,6 +36,19 @@ def _from_one(name: str) -> Column[int]:
     return Column(name, Integer, server_default="1")
 
 
+def _version_columns() -> list[Column[Any]]:
+    return [_required("model", String), _required("version", Integer)]
+
+
+def _count_columns() -> list[Column[Any]]:
+    return [
+        Column("rule", Integer),  # null for rows that meet an unknown value
+        _required("predicted", String),
+        _required("actual", String),
+        _required("row_count", Integer),
+    ]
+
+
 def _score_columns() -> list[Column[Any]]:
     return [
         _required("series_id", Integer),
@@ -243,6 +256,62 @@ Table(
     Column("fold", Integer),
     Column("score", Double),  # null for an empty cell
     _required("higher_is_better", Boolean),
+)
+
+Table(
+    "stored_typed_labels",  # those that `suggest --labels` took, which the user's table lacks
+    metadata,
+    _required("study_id", Integer),
+    _required("row_number", BigInteger),
+    _required("cells", String),  # a JSON object by column, to know the row if it has moved
+    _required("label", String),
+)
+
+Table(
+    "stored_models",
+    metadata,
+    *_version_columns(),
+    _required("learner", String),
+    _required("settings", String),  # a JSON object, with the seed
+    _required("batches", ARRAY(String)),  # the datasets that it learnt from; the last is new in it
+    _required("classes", ARRAY(String)),
+    Column("positive", String),  # the class that recall and precision are of
+    _required("spans", ARRAY(Double)),  # as in stored_splits
+    _required("document", String),  # what `show --as json` prints
+    _required("fold_trees", ARRAY(String)),  # its twins that each lack a fold, for the next update
+    _required("package_version", String),
+    _required("created_at", DateTime),
+)
+
+Table(
+    "stored_model_regions",
+    metadata,
+    *_version_columns(),
+    _required("resample", Integer),  # 0 for the model's own tree, then trees on bootstraps
+    Column("rule", Integer),  # null but in its own tree
+    _required("class_code", Integer),
+    _required("attributes", ARRAY(Integer)),  # as in stored_regions
+    _required("outcomes", ARRAY(Integer)),
+    _required("thresholds", ARRAY(Double)),
+)
+
+Table(
+    "stored_model_trials",  # the training rows, each predicted by the twin that never saw it
+    metadata,
+    *_version_columns(),
+    _required("fold", Integer),
+    Column("fold_leaf", Integer),  # of that twin
+    *_count_columns(),
+)
+
+Table(
+    "stored_model_evaluations",  # later rows, predicted by the model itself
+    metadata,
+    *_version_columns(),
+    _required("digest", String),  # of those rows
+    _required("source", String),
+    _required("evaluated_at", DateTime),
+    *_count_columns(),
 )
 
 Table(

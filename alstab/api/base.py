@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from alstab.data.options import Reading
 from alstab.warehouse.rows import Rows
 
 if TYPE_CHECKING:
@@ -29,6 +30,13 @@ def query(layout: str | None = None) -> Callable[[_Method], _Method]:
 def passed(arguments: Mapping[str, Any], *kept_back: str) -> dict[str, Any]:
     """A method's own arguments, from its `locals()`, to hand on under the same names."""
     return {name: value for name, value in arguments.items() if name not in ("self", *kept_back)}
+
+
+def parted(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:
+    """The options of reading a file, and the settings that are given."""
+    reading: Any = {key: options[key] for key in options if key in Reading.__annotations__}
+    settings = {key: value for key, value in options.items() if key not in reading}
+    return reading, {key: value for key, value in settings.items() if value is not None}
 
 
 class WarehouseBase:

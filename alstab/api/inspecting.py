@@ -1,62 +1,108 @@
 """Looking at stored trees and their rules."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from alstab import checks
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.api.drawing import figure_path, finished
+from alstab.checks import as_list
 from alstab.data.options import checked_name
+from alstab.errors import AlstabError, AlstabWarning
+from alstab.flags import Flag
 from alstab.report.tables import tree_tables
-from alstab.warehouse.queries import trees
-from alstab.warehouse.queries.tree_names import find_tree, tree_name
+from alstab.warehouse import models as stored
+from alstab.warehouse.queries import models, trees
+from alstab.warehouse.queries.arguments import Names
+from alstab.warehouse.queries.tree_names import find_tree, has_trees
+from alstab.warehouse.rows import Connection, Record, Rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 
+TreeName = Annotated[
+    int | str | None,
+    Flag(
+        "",
+        "TREE",
+        "A model, an id from the view trees, or DATASET/METHOD/LEARNER/RUN/ITERATION. A part that "
+        "is left off means the first, and for the iteration the last.",
+        str,
+    ),
+]
+OneModel = Annotated[str | None, Flag("--model", "NAME", "A model, in place of TREE.")]
+TwoModels = Annotated[
+    Names,
+    Flag("--model", "NAME", "A model. One alone is set against its version before.", opt.SEVERAL),
+]
+
+
 class Inspecting(WarehouseBase):
-    """A tree is named by its id, or as `DATASET/METHOD/LEARNER/RUN/ITERATION`."""
+    """A tree is named by its id, as `DATASET/METHOD/LEARNER/RUN/ITERATION`, or as a model."""
 
     def show(
-        self, tree: opt.TreeName, *, epsilon: opt.Epsilon = 0.0, study: opt.Study = None
+        self,
+        tree: TreeName = None,
+        *,
+        model: OneModel = None,
+        as_: Annotated[
+            str, Flag("--as", "", "How to write a model.", choices=("tree", "rules", "sql", "json"))
+        ] = "tree",
+        epsilon: opt.Epsilon = 0.0,
+        study: opt.Study = None,
     ) -> "pd.DataFrame":
-        """A tree's nodes in preorder. `attrs["text"]` is the tree as `alstab show` prints it."""
+        """A tree's nodes in preorder, or a model's rules. `attrs["text"]` is what `show` prints."""
+        checks.choice("form", as_, ("tree", "rules", "sql", "json"))
         with self._store.read() as connection:
-            found = find_tree(connection, tree, study)
-            rows = trees.tree_nodes(connection, found["tree_id"], epsilon)
-        rows.attrs["text"] = "\n".join(tree_tables.tree_lines(rows.records))
-        rows.attrs["headings"] = [tree_tables.tree_heading(tree_name(found), found)]
+            [found] = _find(connection, [tree], as_list(model), study, 1)
+            rows, about = _nodes(connection, found, epsilon)
+            text = "\n".join(tree_tables.tree_lines(rows.records))
+            if as_ != "tree" and "model" not in found:
+                raise AlstabError(f"--as {as_} is for a model. Make one with `alstab fit`.")
+            if as_ == "rules":
+                rows = models.rules(connection, found)
+        if as_ == "json":
+            text = found["document"]
+        elif as_ == "sql":
+            from alstab.models.expression import case_expression
+            from alstab.models.kept import from_json
+
+            text = case_expression(from_json(found["document"], "The model"))
+        rows.attrs = {"text": text, "trees": [about]}
         return self._deliver(rows)
 
     def diff(
         self,
-        a: opt.TreeName,
-        b: opt.TreeName,
+        a: TreeName = None,
+        b: TreeName = None,
         *,
+        model: TwoModels = None,
         epsilon: opt.Epsilon = 0.0,
         study: opt.Study = None,
     ) -> "pd.DataFrame":
         """Two trees' shared and differing regions, each row with their stability and agreement."""
         with self._store.read() as connection:
-            found = [find_tree(connection, tree, study) for tree in (a, b)]
-            rows = trees.diff(connection, found[0]["tree_id"], found[1]["tree_id"], epsilon)
-        rows.attrs["headings"] = [tree_tables.tree_heading(tree_name(one), one) for one in found]
+            pair = _find(connection, [a, b], as_list(model), study, 2)
+            rows, _ = _compared(connection, pair, epsilon, with_nodes=False)
+            rows.attrs["trees"] = [_about(connection, one) for one in pair]
         return self._deliver(rows)
 
     def plot_tree(
         self,
-        tree: opt.TreeName,
+        tree: TreeName = None,
         *,
+        model: OneModel = None,
         epsilon: opt.Epsilon = 0.0,
         depth: opt.Depth = None,
         study: opt.Study = None,
         path: opt.FigureFile = None,
     ) -> "Figure":
-        """Draw a tree, shading the leaves that recur across runs.
+        """Draw a tree or a model, shading the leaves that recur.
 
         alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
         """
@@ -64,15 +110,17 @@ class Inspecting(WarehouseBase):
 
         target = _checked(path, depth)
         with self._store.read() as connection:
-            found = find_tree(connection, tree, study)
-            nodes = trees.tree_nodes(connection, found["tree_id"], epsilon).records
-        return finished(tree_figure(found, nodes, epsilon, depth), target)
+            [found] = _find(connection, [tree], as_list(model), study, 1)
+            nodes, about = _nodes(connection, found, epsilon)
+        tolerance = models.EPSILON if "model" in found else epsilon
+        return finished(tree_figure(about, nodes.records, tolerance, depth), target)
 
     def plot_diff(
         self,
-        a: opt.TreeName,
-        b: opt.TreeName,
+        a: TreeName = None,
+        b: TreeName = None,
         *,
+        model: TwoModels = None,
         epsilon: opt.Epsilon = 0.0,
         depth: opt.Depth = None,
         study: opt.Study = None,
@@ -86,11 +134,10 @@ class Inspecting(WarehouseBase):
 
         target = _checked(path, depth)
         with self._store.read() as connection:
-            found = [find_tree(connection, tree, study) for tree in (a, b)]
-            ids = [tree["tree_id"] for tree in found]
-            regions = trees.diff(connection, ids[0], ids[1], epsilon).records
-            nodes = [trees.tree_nodes(connection, tree_id).records for tree_id in ids]
-        return finished(diff_figure(found, nodes, regions, depth), target)
+            pair = _find(connection, [a, b], as_list(model), study, 2)
+            regions, nodes = _compared(connection, pair, epsilon, with_nodes=True)
+            about = [_about(connection, one) for one in pair]
+        return finished(diff_figure(about, nodes, regions.records, depth), target)
 
     def import_trees(
         self,
@@ -125,3 +172,52 @@ def _checked(path: opt.Place | None, depth: int | None) -> Path | None:
     if depth is not None:
         checks.whole("--depth", depth, 1)
     return figure_path(path)
+
+
+def _find(
+    connection: Connection, names: list[Any], model_names: list[str], study: str | None, count: int
+) -> list[Record]:
+    """Rows of the view `trees`, or of `stored_models`."""
+    found = [_tree_or_model(connection, name, study) for name in names if name is not None]
+    found += [stored.find_model(connection, name) for name in model_names]
+    if count == 2 and len(found) == 1 and found[0].get("version", 0) > 1:
+        before = f"{found[0]['model']}@{found[0]['version'] - 1}"
+        found.insert(0, stored.find_model(connection, before))
+    if len(found) != count or len({"model" in one for one in found}) > 1:
+        wanted = "two trees, or two models" if count == 2 else "one tree, or one --model"
+        raise AlstabError(f"Name {wanted}.")
+    return found
+
+
+def _tree_or_model(connection: Connection, name: int | str, study: str | None) -> Record:
+    """A study's tree comes first, if a name could be either."""
+    is_dataset = isinstance(name, str) and has_trees(connection, name)
+    if isinstance(name, str) and name.isdecimal():
+        if is_dataset:
+            note = f"{name} was taken as a tree's id. For the dataset of that name, write {name}/."
+            warnings.warn(note, AlstabWarning, stacklevel=4)
+    elif not is_dataset and stored.bare_name(str(name)) in stored.model_names(connection):
+        return stored.find_model(connection, str(name))
+    return find_tree(connection, name, study)
+
+
+def _about(connection: Connection, found: Record) -> Record:
+    return models.figures(connection, found) if "model" in found else found
+
+
+def _nodes(connection: Connection, found: Record, epsilon: float) -> tuple[Rows, Record]:
+    if "model" in found:
+        return models.nodes(connection, found), _about(connection, found)
+    return trees.tree_nodes(connection, found["tree_id"], epsilon), found
+
+
+def _compared(
+    connection: Connection, pair: list[Record], epsilon: float, *, with_nodes: bool
+) -> tuple[Rows, list[list[Record]]]:
+    if "model" in pair[0]:
+        from alstab.worker.model_pairs import compare_models
+
+        return compare_models(connection, pair, epsilon)
+    ids = [tree["tree_id"] for tree in pair]
+    rows = trees.diff(connection, ids[0], ids[1], epsilon)
+    return rows, [trees.tree_nodes(connection, one).records for one in ids if with_nodes]

@@ -7,7 +7,8 @@ from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.flags import Flag
 from alstab.report.files import REPORT_ENDINGS, checked_path, write_whole
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA
+from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
+from alstab.worker.busy import busy
 
 
 class Reporting(WarehouseBase):
@@ -18,12 +19,13 @@ class Reporting(WarehouseBase):
         ] = "report.html",
         *,
         study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None,
+        models: Annotated[Names, Flag("--model", "NAME", "Only this model.", opt.SEVERAL)] = None,
         datasets: opt.Datasets = None,
         alpha: opt.Alpha = DEFAULT_ALPHA,
         epsilon: opt.AnyEpsilon = None,
         title: Annotated[str | None, Flag("--title", "TEXT", "The page's heading.")] = None,
     ) -> Path:
-        """Write one self-contained HTML page on every study, or on the one named. Returns `path`.
+        """Write one self-contained HTML page on every model and study, or on those named.
 
         Without `epsilon`, ranks and curves use the study's least (usually 0) and rules use 5.
         """
@@ -31,11 +33,17 @@ class Reporting(WarehouseBase):
         from alstab.report.page.render import html
 
         target = checked_path(path, REPORT_ENDINGS)
-        with self._store.read() as connection:
+        with busy("Gathering the results"), self._store.read() as connection:
             chapters = gather(
-                connection, study=study, datasets=datasets, alpha=alpha, epsilon=epsilon
+                connection,
+                study=study,
+                models=models,
+                datasets=datasets,
+                alpha=alpha,
+                epsilon=epsilon,
             )
         subtitle = f"From the warehouse {self.path.name}"
         title = title or (chapters[0].title if len(chapters) == 1 else f"Results: {self.path.stem}")
-        write_whole(target, html(title, subtitle, chapters).encode())
+        with busy("Drawing the figures"):
+            write_whole(target, html(title, subtitle, chapters).encode())
         return target

@@ -1,4 +1,4 @@
-"""Writes the rows that await a label to a file that people can fill in."""
+"""Rows as a file that people open in a spreadsheet: a batch to label, or a scored table."""
 
 import io
 from pathlib import Path
@@ -6,42 +6,56 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alstab.data.columns import Interpreter
-from alstab.data.loading import Loaded
-from alstab.data.options import Reading
-from alstab.data.sources import open_source
 from alstab.errors import AlstabError
-from alstab.report.files import Destination, checked_path, write_whole
 from alstab.text import printable
 from alstab.warehouse.csv_files import write_csv
 
+ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+_ROWS_IN_A_SHEET = 1_048_575
+# A phone number or a dash starts as a formula does, but can call nothing.
+_CALLS_SOMETHING = r"\s*(?:=.|[-+@].*[(|!])"
 
-def check_destination(destination: Destination, loaded: Loaded, reading: Reading) -> Path:
-    """Refuse to write over anything but an earlier batch in which nothing has been entered."""
-    path = checked_path(destination, list(_WRITERS))
-    if path.exists() and path.stat().st_size and not _is_blank_batch(path, loaded, reading):
-        raise AlstabError(
-            f"{path} holds labels or other data, and was left as it is. Write to another file, or "
-            "delete that one once its labels are in your table."
+
+def file_content(rows: pd.DataFrame, path: Path) -> bytes:
+    """In the format that the path's ending names."""
+    ending = path.suffix.lower()
+    if ending == ".xlsx":
+        return _workbook(rows)
+    if ending == ".parquet":
+        return rows.rename(columns=str).to_parquet(index=False)
+    text = io.StringIO(newline="")
+    write_csv(text, list(map(str, rows.columns)), _cells(rows), "\t" if ending == ".tsv" else ",")
+    return _encoded(text.getvalue())
+
+
+def as_typed(rows: pd.DataFrame, separator: str, decimal: str) -> tuple[bytes, int]:
+    """Delimited text in which only a formula is changed, and how many of those there were."""
+    formulas = 0
+
+    def disarmed(cells: "pd.Series[str]") -> "pd.Series[str]":
+        nonlocal formulas
+        if not pd.api.types.is_string_dtype(cells.dropna()):
+            return cells
+        is_formula = cells.str.match(_CALLS_SOMETHING, na=False)
+        formulas += int(is_formula.sum())
+        return (
+            cells.mask(is_formula, "'" + cells[is_formula].astype(str))
+            if is_formula.any()
+            else cells
         )
-    return path
 
-
-def _is_blank_batch(path: Path, loaded: Loaded, reading: Reading) -> bool:
-    try:
-        table = open_source(path, {})[0]
-        spellings: Reading = {"unknown": reading.get("unknown"), "known": reading.get("known")}
-        labels = Interpreter(table, spellings).nominal(table.column(loaded.dataset.target)).cells
-    except AlstabError:
-        return False
-    added = [name for name in table.names if name.removeprefix("'") not in loaded.columns]
-    return [name.split("_")[-1] for name in added] == ["row", "score"] and bool(
-        np.isnan(labels).all()
+    header = disarmed(pd.Series(list(map(str, rows.columns)))).tolist()
+    safe = pd.concat([disarmed(cells) for _, cells in rows.items()], axis=1)
+    # With these line ends, a lone CR or LF in a cell is quoted too.
+    text = safe.to_csv(
+        sep=separator, decimal=decimal, header=header, index=False, lineterminator="\r\n"
     )
+    return _encoded(text), formulas
 
 
-def write_rows(rows: pd.DataFrame, path: Path) -> None:
-    write_whole(path, _WRITERS[path.suffix.lower()](rows))
+def _encoded(text: str) -> bytes:
+    # Without the mark, Excel would misread accents.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def _cells(rows: pd.DataFrame) -> list[list[object]]:
@@ -49,26 +63,25 @@ def _cells(rows: pd.DataFrame) -> list[list[object]]:
     return cells
 
 
-def _csv(rows: pd.DataFrame) -> bytes:
-    text = io.StringIO(newline="")
-    write_csv(text, list(map(str, rows.columns)), _cells(rows))
-    content = text.getvalue()
-    # Without the mark, Excel would misread accents.
-    return content.encode("utf-8" if content.isascii() else "utf-8-sig")
-
-
 def _workbook(rows: pd.DataFrame) -> bytes:
     from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
 
-    book = Workbook()
-    sheet = book.worksheets[0]
-    header: list[object] = list(rows.columns)
-    for row_number, row in enumerate([header, *_cells(rows)], 1):
-        for column_number, value in enumerate(row, 1):
-            if value is not None and value != "":
-                cell = sheet.cell(row_number, column_number, _number_or_text(value))
-                if isinstance(cell.value, str):
-                    cell.data_type = "s"  # never a formula
+    if len(rows) > _ROWS_IN_A_SHEET:
+        raise AlstabError(f"A sheet holds {_ROWS_IN_A_SHEET:,} rows. Write a .csv file instead.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet")
+
+    def stored(value: object) -> object:
+        if value is None or value == "":
+            return None
+        cell = WriteOnlyCell(sheet, _number_or_text(value))
+        if isinstance(cell.value, str):
+            cell.data_type = "s"  # never a formula
+        return cell
+
+    for row in [list(rows.columns), *_cells(rows)]:
+        sheet.append(list(map(stored, row)))
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
@@ -83,10 +96,3 @@ def _number_or_text(value: object) -> float | str:
         is_same = False
     is_number = is_same or (isinstance(value, float) and np.isfinite(value))
     return float(text) if is_number else printable(text)
-
-
-def _parquet(rows: pd.DataFrame) -> bytes:
-    return rows.rename(columns=str).to_parquet(index=False)
-
-
-_WRITERS = {".csv": _csv, ".xlsx": _workbook, ".parquet": _parquet}

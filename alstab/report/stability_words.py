@@ -1,161 +1,200 @@
-"""What the figures of `stability` and `suggest` mean, in words that anyone can act on."""
+"""What the figures of `stability` mean, in words that anyone can act on.
 
-from collections.abc import Iterator, Sequence
+A record is a row of the macro `series_stability`: one learner on one table.
+"""
 
-from alstab.report.layout import Cell, Record, Table, grouped, number, percent
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from alstab.report.layout import Cell, Record, Table, grouped, number
+from alstab.report.shares import is_rare, share, told_apart
 from alstab.report.tables.tree_tables import tolerance_text
 from alstab.text import counted
 
 # Rules of thumb for the wording alone: the figures are always given beside it.
 STABLE, PARTLY_STABLE = 0.8, 0.5
-SETTLED = 0.9
-_LABELS_TO_SETTLE = 20
-_CLEAR_GAP = 0.05
+_NEAR_IN_ERROR, _NEAR_IN_BALANCED_ERROR = 0.02, 0.05
 _LEAST_ERROR_REMOVED = 0.05
+_LIFT = 1.5
+_OFTEN_SILENT = 0.2
+_MOST_ARE_FOUND = 0.8
 
 _COMPARED = {
     "bootstrap": "{runs} trees, each grown on a bootstrap sample",
     "subsample": "{runs} trees, each grown on a random part of the rows",
     "halves": "{runs} pairs of trees, grown on disjoint halves of the rows",
     "one-row": "{runs} pairs of trees, grown before and after one more row",
+    "growing": "{runs} runs of trees, grown before and after each of six batches",
     "by": "{runs} trees, one for each group",
 }
-_CRITERION_NAMES = {"entropy": "entropy", "dkm": "DKM"}
 
 
-def _share(value: float | None) -> str:
-    return percent(value).text
+def has_rare_class(record: Record) -> bool:
+    return is_rare(record["rare_share"], 1 - record["majority_error"])
 
 
 def stability_tables(records: list[Record]) -> Iterator[Table]:
-    for group in grouped(records, "study", "dataset", "method"):
+    for group in grouped(records, "study", "dataset", "method", "split"):
         first = group[0]
-        figures = {"Same rule, exactly": "exact_stability"} if first["epsilon"] else {}
-        near = f"within {first['epsilon']:g}%" if first["epsilon"] else "exactly"
-        figures |= {
-            f"Same rule, {near}": "region_stability",
-            "Same class": "agreement",
-            "Error": "error",
-        }
+        figures = {"Same rule": "region_stability", "Same class": "agreement", "Error": "error"}
+        legend = (
+            "Same rule: the share of the rows that two trees put under the same rule, with "
+            f"{tolerance_text(first['epsilon'])}. Same class: the share that they give one class."
+        )
+        if has_rare_class(first):
+            rare = {"Recall": "recall", "Precision": "precision", "Its rules": "rare_stability"}
+            figures = rare | figures
+            legend += (
+                f" The first three are for the class {first['rare_class']} alone: how many of its "
+                "rows are found, how often a tree that names it is right, and Same rule on its "
+                "rows."
+            )
+        columns = [
+            told_apart(*(row[name] for row in group), decimals=1) for name in figures.values()
+        ]
         yield Table(
-            ["Criterion", *figures, "Leaves"],
+            ["Learner", *figures, "Leaves"],
             [
                 [
-                    Cell(record["criterion"]),
-                    *(percent(record[name], 1) for name in figures.values()),
-                    number(record["leaves"], 1),
+                    Cell(row["criterion"]),
+                    *(Cell(text, True) for text in texts),
+                    number(row["leaves"], 1),
                 ]
-                for record in group
+                for row, *texts in zip(group, *columns, strict=True)
             ],
             f"{first['dataset']}: {_COMPARED[first['method']].format(runs=first['runs'])}, "
             f"compared on {counted(first['evaluated'], 'held-out row')}",
-            list(stability_findings(group)),
+            [legend],
         )
 
 
-def steadiest(records: Sequence[Record]) -> Record:
-    """The criterion to describe: entropy, unless another is clearly more stable and as accurate."""
-    usual = records[0]
-    for rival in records[1:]:
-        gain = (rival["region_stability"] or 0) - (usual["region_stability"] or 0)
-        if gain >= _CLEAR_GAP and rival["error"] <= usual["error"] + _CLEAR_GAP / 5:
-            return rival
-    return usual
+def best_learner(records: Sequence[Record]) -> Record:
+    """The most stable, class by class, of those that are nearly as accurate as any."""
+
+    def near(rivals: Sequence[Record], figure: str, gap: float) -> list[Record]:
+        least = min(rival[figure] for rival in rivals)
+        return [rival for rival in rivals if rival[figure] <= least + gap]
+
+    speaking = [record for record in records if not _is_silent(record)] or records
+    able = near(near(speaking, "balanced_error", _NEAR_IN_BALANCED_ERROR), "error", _NEAR_IN_ERROR)
+    return max(able, key=lambda record: record["balanced_stability"] or 0)
 
 
-def stability_findings(records: Sequence[Record]) -> Iterator[str]:
-    """Sentences on one dataset and perturbation, from its row for each criterion."""
-    best = steadiest(records)
-    is_useful = best["error"] < best["majority_error"] * (1 - _LEAST_ERROR_REMOVED)
+def wants_balance(record: Record, settings: Mapping[str, Any]) -> bool:
+    is_missed = has_rare_class(record) and record["recall"] < _MOST_ARE_FOUND
+    return not settings.get("balance") and (is_missed or _is_silent(record))
+
+
+def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -> Iterator[str]:
+    """Sentences on one dataset and perturbation, from its row for each learner."""
+    best = best_learner(records)
+    if has_rare_class(best):
+        yield from _on_rare_class(best)
     yield _on_rules(best)
+    error, guess = told_apart(best["error"], best["majority_error"])
     yield (
-        f"Two trees give the same class to {_share(best['agreement'])} of the rows (kappa "
-        f"{best['kappa']:.2f}, where 0 is chance and 1 is perfect). A tree gets "
-        f"{_share(best['error'])} wrong; always answering with the commonest class would get "
-        f"{_share(best['majority_error'])} wrong."
+        f"Two trees give the same class to {share(best['agreement'])} of the rows. A tree gets "
+        f"{error} wrong; always answering with the commonest class would get {guess} wrong."
     )
-    if len(records) > 1:
-        name = _CRITERION_NAMES[best["criterion"]]
-        if best is records[0]:
-            yield f"These figures are for {name}. DKM is no clear gain here."
-        else:
-            yield f"These figures are for {name}, which is more stable here and about as accurate."
+    if best.get("shuffles"):
+        yield _on_chance(best)
     if best["left_out"]:
         yield (
             f"In a typical tree {best['left_out']:,.0f} of the {best['evaluated']:,} rows meet an "
             "unknown value, and so are left out of the figures on rules."
         )
-    yield f"What to do: {_advice(best, is_useful)}"
+    if len(records) > 1:
+        yield (
+            f"These figures are for the learner {best['criterion']}, which did best: of those "
+            "that are nearly as accurate as any, its rules change least, class by class."
+        )
+    yield f"What to do: {_advice(best, settings)}"
+
+
+def _is_silent(record: Record) -> bool:
+    return bool(record["one_class_share"] >= _OFTEN_SILENT)
+
+
+def _on_rare_class(record: Record) -> Iterator[str]:
+    opening = (
+        f"The class {record['rare_class']} is rare: {share(record['rare_share'])} of the rows."
+    )
+    if not record["recall"]:
+        yield f"{opening} The trees find none of them."
+        return
+    recall, precision = told_apart(record["recall"], record["precision"])
+    yield (
+        f"{opening} A tree finds {recall} of them (recall). When it says {record['rare_class']}, "
+        f"it is right {precision} of the time (precision)."
+    )
+
+
+def _level(record: Record) -> float:
+    """The commonest class's rules must not speak for all."""
+    others = record["rare_stability" if has_rare_class(record) else "balanced_stability"]
+    return float(min(record["region_stability"] or 0, others or 0))
 
 
 def _on_rules(record: Record) -> str:
-    share = record["region_stability"]
-    if share is None:
+    if _is_silent(record):
+        return (
+            f"{share(record['one_class_share'])} of the trees give every row the same class. Such "
+            "trees are alike only because they say nothing."
+        )
+    if record["region_stability"] is None:
         return "The rules cannot be compared: every held-out row meets an unknown value."
-    verdict = "stable" if share >= STABLE else "partly stable" if share >= PARTLY_STABLE else None
+    level = _level(record)
+    verdict = "stable" if level >= STABLE else "partly stable" if level >= PARTLY_STABLE else None
+    opening = f"The rules are {verdict or 'unstable'}: two trees put"
+    if has_rare_class(record) and record["rare_stability"] is not None:
+        rare, whole = told_apart(record["rare_stability"], record["region_stability"])
+        return f"{opening} {rare} of that class's rows under the same rule, and {whole} of all."
+    whole, by_class = told_apart(record["region_stability"], record["balanced_stability"])
+    is_close = abs(record["region_stability"] - (record["balanced_stability"] or 0)) < 0.05
+    if is_close:
+        return f"{opening} {share(record['region_stability'])} of the rows under the same rule."
     return (
-        f"The rules are {verdict or 'unstable'}: two trees put {_share(share)} of the rows under "
-        f"the same rule, with {tolerance_text(record['epsilon'])}."
+        f"{opening} {whole} of the rows under the same rule, and {by_class} of an average class's."
     )
 
 
-def _advice(record: Record, is_useful: bool) -> str:
-    if not is_useful:
+def _on_chance(record: Record) -> str:
+    rules, chance_rules = told_apart(record["region_stability"], record["chance_stability"])
+    alike, chance_alike = told_apart(record["agreement"], record["chance_agreement"])
+    opening = (
+        f"Groups of these sizes drawn at random would put {chance_rules} of the rows under the "
+        f"same rule (here {rules}), and give {chance_alike} the same class (here {alike})."
+    )
+    if record["agreement"] >= record["chance_low"]:
+        return f"{opening} So mere sampling can explain how the groups' trees differ."
+    explained = (1 - record["chance_agreement"]) / (1 - record["agreement"])
+    return (
+        f"{opening} Sampling explains about {share(explained)} of the disagreement, and none of "
+        f"{record['shuffles']} shuffles gave as much. So the groups themselves seem to differ."
+    )
+
+
+def _advice(record: Record, settings: Mapping[str, Any]) -> str:
+    if wants_balance(record, settings):
         return (
-            "do not rely on this tree, stable or not: it is hardly better than a guess. It needs "
-            "more telling columns or more rows."
+            f"run this again with --balance, which makes the class {record['rare_class']} count as "
+            "much as the others. It finds more of those rows, at the price of more false alarms."
         )
-    if (record["region_stability"] or 0) >= STABLE:
+    # With a rare class, a useful tree may well make more errors than one that ignores it.
+    finds_rare = (
+        has_rare_class(record) and (record["precision"] or 0) > _LIFT * record["rare_share"]
+    )
+    is_useful = record["error"] < record["majority_error"] * (1 - _LEAST_ERROR_REMOVED)
+    if _is_silent(record) or not (is_useful or finds_rare):
+        return (
+            "do not rely on these trees: they are hardly better than a guess. More telling columns "
+            "or more rows may help."
+        )
+    if _level(record) >= STABLE:
         if record["method"] == "one-row":
             return "one row seldom matters. Before you present the rules, try bootstrap samples."
         return "you can present one tree's rules. Other data like this would give much the same."
-    trust = "use the predictions, but " if record["kappa"] >= STABLE else ""
-    cure = "" if trust else " For steadier predictions, use an ensemble."
     return (
-        f"{trust}present only the rules that recur, not one whole tree. More rows or a smaller "
-        f"tree (a higher --min-cases) may steady the rest.{cure}"
+        "keep one tree with `alstab fit`, and present only those of its rules that recur. More "
+        "rows, or a smaller tree by --max-leaves, may steady the rest."
     )
-
-
-def round_findings(rounds: Sequence[Record]) -> Iterator[str]:
-    """Sentences on the latest round of `suggest`, from a row for each round so far."""
-    last = rounds[-1]
-    leaves, rows = counted(last["leaves"], "leaf", "leaves"), counted(last["labelled"], "label")
-    yield f"Round {last['round']}: tree {last['tree_id']} has {leaves}, from {rows}."
-    if last["agreement"] is None:
-        yield "Label the rows and run this again, to see whether the tree has settled."
-        return
-    left_out = f", leaving out {last['left_out']:,} that meet an unknown value" * bool(
-        last["left_out"]
-    )
-    if last["prevstab"] is not None:
-        yield (
-            f"PrevStab {last['prevstab']:.3f}: that share of the rows is under the same rule as in "
-            f"the last round ({last['prevstab_5']:.3f} with {tolerance_text(5)})"
-            f"{left_out}."
-        )
-    yield f"Agreement {last['agreement']:.3f}: that share has the same predicted class."
-    compared = [entry for entry in rounds if entry["prevstab"] is not None]
-    if len(compared) > 1:
-        history = ", ".join(f"{entry['prevstab']:.2f}" for entry in compared[-10:])
-        yield f"PrevStab by round: {history}."
-    yield _on_settling(rounds)
-
-
-def _on_settling(rounds: Sequence[Record]) -> str:
-    if rounds[-1]["labelled"] <= rounds[-2]["labelled"]:
-        return "There are no more labels than in the last round, so this says little of settling."
-    if rounds[-1]["leaves"] == 1:
-        return "The tree is a single leaf: it has found no rule yet. Keep labelling."
-    start = len(rounds) - 1
-    while (rounds[start]["prevstab_5"] or 0) >= SETTLED and start > 0:
-        start -= 1
-    steady, added = len(rounds) - 1 - start, rounds[-1]["labelled"] - rounds[start]["labelled"]
-    if steady >= 2 and added >= _LABELS_TO_SETTLE:
-        return f"The tree has settled: {added:,} labels in {steady} rounds have hardly changed it."
-    if steady:
-        return (
-            f"The tree hardly changed. If that lasts for two rounds and {_LABELS_TO_SETTLE} "
-            "labels, it has settled."
-        )
-    return "The tree is still changing. Keep labelling."

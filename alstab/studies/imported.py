@@ -9,11 +9,10 @@ import pandas as pd
 
 from alstab import limits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
-from alstab.data.frames import encode_frame, in_order, recode_frame, spelled
+from alstab.data.frames import as_frame, encode_frame, in_order, named_frame, recode_frame, spelled
 from alstab.errors import AlstabError, listing
 from alstab.studies.artifacts import Artifacts, carried_over, tree_tables
 from alstab.studies.problem import Problem
-from alstab.trees.estimators.base import as_frame
 from alstab.trees.estimators.fitted import Fitted, read_fitted
 from alstab.trees.portable import identity
 
@@ -41,7 +40,7 @@ def _named_frame(X: Any, classifiers: Sequence[Any]) -> pd.DataFrame:
         raise AlstabError(f"X must be a table of rows and columns: {error}") from None
     if frame.columns.has_duplicates:
         raise AlstabError("X has two columns of one name. Give each its own.")
-    if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X):
+    if named_frame(X) is not None and all(isinstance(name, str) for name in frame):
         return frame
     fitted_on = (list(getattr(one, "feature_names_in_", ())) for one in classifiers)
     numbered = [f"x{number}" for number in range(frame.shape[1])]

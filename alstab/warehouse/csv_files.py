@@ -12,12 +12,14 @@ from typing import Any, TextIO
 _FORMULA = re.compile(r"(?!-\d+([.,]\d+)?([eE][-+]?\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
-def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+def write_csv(
+    file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[Any]], separator: str = ","
+) -> None:
     """Write a header and rows. Text that would be run as a formula gets a leading `'`.
 
     Open `file` with `newline=""`. None and NaN become empty cells, and numbers are not rounded.
     """
-    writer = csv.writer(_UnixLines(file))
+    writer = csv.writer(_UnixLines(file), delimiter=separator)
     writer.writerow(map(_cell, columns))
     writer.writerows(map(_cell, row) for row in rows)
 

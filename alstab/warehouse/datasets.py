@@ -86,8 +86,13 @@ def _conflict(connection: Connection, stored: Record, dataset: Dataset) -> str |
         return "with other data"
     if not dataset.positive or set(dataset.positive) == set(stored["positive"]):
         return None
-    # Splits belong to the studies of single trees, which are those that apply --positive.
-    if scalar(connection, f"select 1 from stored_splits where dataset_id = {stored['dataset_id']}"):
+    # These are the results that depend on --positive.
+    if scalar(
+        connection,
+        "select 1 from (select dataset_id from stored_splits union all select dataset_id"
+        " from cached_fold_scores join stored_series using (series_id))"
+        f" where dataset_id = {stored['dataset_id']}",
+    ):
         chosen = listing(stored["positive"])
         return "with results for " + (f"{chosen} against the rest" if chosen else "all its classes")
     return None

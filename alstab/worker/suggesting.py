@@ -1,26 +1,41 @@
 """Keeps the rounds of `suggest`: a study for each name, and a snapshot for each round."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from alstab.data.dataset import Dataset
-from alstab.errors import AlstabError
+import pyarrow as pa
+
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.errors import AlstabError, unknown_name
+from alstab.learners.documents import from_document, to_document
+from alstab.learners.finding import find_learner
+from alstab.learners.learner import Learner
+from alstab.registry import LEARNERS
 from alstab.sampling.sampler import Sampler
-from alstab.studies.labelling import Labelling
+from alstab.studies.labelling import Labelling, spread_out, whole_problem
 from alstab.studies.settings import SuggestSettings, as_stored
 from alstab.text import counted
 from alstab.trees.compiling import Array
+from alstab.trees.portable import Portable
 from alstab.warehouse.datasets import find_dataset, load_dataset, store_dataset
+from alstab.warehouse.inserts import insert_table
 from alstab.warehouse.literals import literal
 from alstab.warehouse.ownership import remove_dataset
-from alstab.warehouse.rows import Connection, Record, select
+from alstab.warehouse.rows import Connection, Record, scalar, select
 from alstab.warehouse.scoring import score_finished_series
+from alstab.warehouse.store import Store
 from alstab.warehouse.studies import Study, all_studies, save_study
 from alstab.worker.finished import store_series
 from alstab.worker.request import fixed_part
+from alstab.worker.typed_labels import Typed
 
 KIND = "suggest"
+_NO_TREE_YET = (
+    "A tree needs labels of two classes, so this batch is spread over the whole table instead. "
+    "That is the quickest way to meet a rare class."
+)
 
 
 class Suggestion(NamedTuple):
@@ -30,40 +45,102 @@ class Suggestion(NamedTuple):
     notes: list[str]
 
 
+def study_name(table: str) -> str:
+    return f"{KIND}-{table}"
+
+
+def remembered(store: Store, table: str, must_exist: bool = False) -> list[Typed]:
+    """The labels that earlier rounds took from batches."""
+    if not store.path.exists() and not must_exist:
+        return []
+    with store.read() as connection:
+        studies = all_studies(connection)
+        if study_name(table) not in studies and must_exist:
+            names = (
+                name.removeprefix(study_name("")) for name, s in studies.items() if s.kind == KIND
+            )
+            raise unknown_name("table with rounds of `suggest` called", table, names)
+        rows = connection.execute(
+            "select row_number, cells, label from stored_typed_labels join stored_studies"
+            f" using (study_id) where name = {literal(study_name(table))} order by all"
+        ).fetchall()
+    return [Typed(number, json.loads(cells), label) for number, cells, label in rows]
+
+
 def suggest(
     connection: Connection,
     table: Dataset,
+    typed: Sequence[Typed],
     sampler: Sampler,
-    criterion: str | None,
+    learner: Learner | None,
     batch: int,
     seed: int | None,
     asked: Mapping[str, Any],
 ) -> Suggestion:
     """Store the table as the next round under its name, unless it is the last one again."""
-    name = f"{KIND}-{table.name}"
+    name = study_name(table.name)
     stored = all_studies(connection).get(name)
     if stored and stored.kind != KIND:
         raise AlstabError(f"The study {name!r} is of the kind {stored.kind}. Use another --name.")
     settings, seed = fixed_part(KIND, asked, seed, stored, "--name NAME")
+    study = stored or Study(name, KIND, (), runs=1, seed=seed, settings=as_stored(settings))
     rounds = _rounds(connection, name)
-    again = rounds.pop() if rounds and _is_snapshot_of(connection, rounds[-1], table) else None
-    number = again["round"] if again else rounds[-1]["round"] + 1 if rounds else 1
-    snapshot = replace(table, name=f"{table.name}@{number}", suites=(KIND,))
-    now = Labelling(snapshot, settings, criterion)
-    if not len(now.pool) and not (rounds or again):
+    if (table.labels != UNLABELLED).all() and not (rounds or typed):
         raise AlstabError(
             f"Every row has a {table.target!r}, so there is none to suggest. Add the rows that "
             "you could label, with that column left empty."
         )
-    rows, scores = now.pick(sampler, batch, seed)
+    if typed:
+        study = replace(study, study_id=save_study(connection, study))
+        _remember(connection, study, typed)
+    if len(whole_problem(table).classes) < 2:
+        return Suggestion(*spread_out(table, batch, seed), [], [_NO_TREE_YET])
+    again = rounds.pop() if rounds and _is_snapshot_of(connection, rounds[-1], table) else None
+    number = again["round"] if again else rounds[-1]["round"] + 1 if rounds else 1
+    snapshot = replace(table, name=f"{table.name}@{number}", suites=(KIND,))
+    earlier = _tree_of(connection, rounds[-1], settings, seed) if rounds else None
+    if earlier and not dict(earlier.attributes).keys() & dict(table.attributes):
+        raise AlstabError(
+            f"This table has no column in common with the last round, {rounds[-1]['dataset']}. "
+            "Keep its rounds apart with --name."
+        )
+    now = Labelling(snapshot, settings, learner, seed, earlier)
+    rows, scores = now.pick(sampler, batch)
     notes = [f"The table is as it was in round {number}, so this is that round again."] * bool(
         again
     )
     notes += _pool_notes(len(now.pool), batch, scores, sampler)
-    if not again or (again["method"], again["criterion"]) != (sampler.name, now.criterion):
-        study = stored or Study(name, KIND, (), runs=1, seed=seed, settings=as_stored(settings))
-        notes += _store_round(connection, study, now, sampler.name, rounds, settings)
+    if not again or (again["method"], again["criterion"]) != (sampler.name, now.learner.name):
+        if rounds and rounds[-1]["criterion"] != now.learner.name:
+            notes.append(
+                f"The last tree was grown under {rounds[-1]['criterion']} and this one under "
+                f"{now.learner.name}, which alone may change the rules."
+            )
+        notes += now.notes
+        _store_round(connection, study, now, sampler.name)
     return Suggestion(rows, scores, _rounds(connection, name), notes)
+
+
+def _remember(connection: Connection, study: Study, typed: Sequence[Typed]) -> None:
+    connection.execute(f"delete from stored_typed_labels where study_id = {study.study_id}")
+    rows = [one._asdict() | {"cells": json.dumps(one.cells)} for one in typed]
+    owner = {"study_id": str(study.study_id)}
+    insert_table(connection, "stored_typed_labels", pa.Table.from_pylist(rows), owner)
+
+
+def _tree_of(
+    connection: Connection, entry: Record, settings: SuggestSettings, seed: int
+) -> Portable:
+    document = scalar(
+        connection,
+        "select document from stored_documents join stored_trees using (series_id, run)"
+        f" where tree_id = {entry['tree_id']}",
+    )
+    if document:
+        return from_document(json.loads(document))
+    # Format 0001 kept no weights, but had only C4.5, which grows the same tree again.
+    learner = find_learner(entry["criterion"] if entry["criterion"] in LEARNERS else "entropy")
+    return Labelling(load_dataset(connection, entry["dataset"]), settings, learner, seed).portable()
 
 
 def _pool_notes(pool: int, batch: int, scores: Array, sampler: Sampler) -> list[str]:
@@ -85,34 +162,10 @@ def _is_snapshot_of(connection: Connection, entry: Record, table: Dataset) -> bo
     return (held["digest"], tuple(held["positive"])) == (table.digest, table.positive)
 
 
-def _store_round(
-    connection: Connection,
-    study: Study,
-    now: Labelling,
-    method: str,
-    earlier: list[Record],
-    settings: SuggestSettings,
-) -> list[str]:
-    notes, previous, snapshot = [], None, now.problem.dataset
-    if earlier:
-        # Growing is deterministic, so the snapshot gives back the tree with all its weights.
-        last = earlier[-1]
-        previous = Labelling(load_dataset(connection, last["dataset"]), settings, last["criterion"])
-        if not dict(previous.problem.dataset.attributes).keys() & dict(snapshot.attributes):
-            raise AlstabError(
-                f"This table has no attribute in common with the last round, {last['dataset']}. "
-                "Keep its rounds apart with --name."
-            )
-        if previous.criterion != now.criterion:
-            notes.append(
-                f"The last tree was grown under {previous.criterion} and this one under "
-                f"{now.criterion}, which alone may change the rules."
-            )
-    try:
-        tables = now.tables(previous)
-    except AlstabError as change:
-        notes.append(f"{change} So this round's tree cannot be compared with the last.")
-        tables = now.tables(None)
+def _store_round(connection: Connection, study: Study, now: Labelling, method: str) -> None:
+    snapshot, learner = now.problem.dataset, now.learner.name
+    document = pa.table({"document": [json.dumps(to_document(now.portable()))]})
+    tables = now.tables() | {"documents": document}
     if held := find_dataset(connection, snapshot.name):
         if KIND not in held["suites"]:
             raise AlstabError(f"There is already a dataset {snapshot.name!r}. Use another --name.")
@@ -121,12 +174,11 @@ def _store_round(
     widened = replace(
         study,
         methods=tuple(dict.fromkeys([*study.methods, method])),
-        criteria=tuple(dict.fromkeys([*study.criteria, now.criterion])),
+        criteria=tuple(dict.fromkeys([*study.criteria, learner])),
     )
     study_id = save_study(connection, widened)
     # The only labels are those that the tree was grown on, so its error would flatter it.
     store_series(
-        connection, study_id, now.problem, method, now.criterion, [(None, tables)], has_labels=False
+        connection, study_id, now.problem, method, learner, [(None, tables)], has_labels=False
     )
     score_finished_series(connection)
-    return notes

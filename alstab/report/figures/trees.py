@@ -12,7 +12,7 @@ from alstab.report.figures.canvas import INK, LARGE, MUTED, SMALL, house_style
 from alstab.report.figures.sheet import Sheet
 from alstab.report.figures.tree_layouts import Indented, Leaf, TopDown
 from alstab.report.layout import Record, percent
-from alstab.report.tables.tree_tables import tolerance_text
+from alstab.report.tables.tree_tables import leaf_remarks, tolerance_text, tree_facts, tree_title
 from alstab.text import counted
 
 _MOST_NODES = 600
@@ -37,27 +37,28 @@ def tree_figure(
     has_rivals = runs > 1
 
     def look(node: Record) -> Leaf:
-        rows = counted(node["support"], "row")
         if not has_rivals:
-            return Leaf(node["class"], [rows])
-        return Leaf(
-            node["class"], [rows, percent(node["recurrence"]).text], *_shade(node["recurrence"])
-        )
+            return Leaf(node["class"], leaf_remarks(node))
+        recurs = f"recurs {percent(node['recurrence']).text}"
+        return Leaf(node["class"], [*leaf_remarks(node), recurs], *_shade(node["recurrence"]))
 
     sheet = Sheet()
     [layout] = _layouts([_cut(nodes, depth, look)])
     bottom = _draw_titled(sheet, tree, layout, 0) + 0.2
-    caption = "A leaf gives its class and its held-out rows. There is no other run to compare with."
+    rows = "the rows that it learnt from" if "model" in tree else "its held-out rows"
+    caption = f"A leaf gives its class, {rows}, and how often it is right on held-out rows."
     if has_rivals:
         for place, share in enumerate(_SCALE_STEPS):
             fill, ink = _shade(share)
             sheet.box(place * _SWATCH, bottom, _SWATCH, 0.17, facecolor=fill)
             x = (place + 0.5) * _SWATCH
             sheet.text(x, bottom + 0.085, f"{share:.0%}", SMALL, ha="center", color=ink)
+        sheet.text(len(_SCALE_STEPS) * _SWATCH + 0.06, bottom + 0.085, "how often it recurs", SMALL)
         bottom += 0.25
-        caption = (
-            f"A leaf gives its class, its held-out rows, and the share of the {runs:,} runs "
-            f"(this one included) whose tree has its region, with {tolerance_text(epsilon)}."
+        others = "trees on other samples" if "model" in tree else "runs, this one included,"
+        caption += (
+            f" It recurs in that share of the {runs:,} {others} which have the same rule, with "
+            f"{tolerance_text(epsilon)}."
         )
     sheet.caption(0, bottom, caption, max(layout.width, 4.0))
     return sheet.finish()
@@ -81,10 +82,9 @@ def diff_figure(
             tags.setdefault(pair[side], []).append(f"#{number}")
 
         def look(node: Record) -> Leaf:
-            rows = counted(node["support"], "row")
             if own := tags.get(node["region_id"]):
-                return Leaf(node["class"], [rows, " ".join(own)], _SHARED)
-            return Leaf(node["class"], [rows])
+                return Leaf(node["class"], [*leaf_remarks(node), " ".join(own)], _SHARED)
+            return Leaf(node["class"], leaf_remarks(node))
 
         return look
 
@@ -144,13 +144,13 @@ def _layouts(trees: list[tuple[list[Record], dict[int, Leaf]]]) -> Sequence[Layo
 
 def _draw_titled(sheet: Sheet, tree: Record, layout: Layout, left: float) -> float:
     room = max(layout.width, _LEAST_WIDTH)
-    title = ", ".join(dict.fromkeys([tree["dataset"], tree["sampler"], tree["criterion"]]))
-    title = fonts.wrapped(title, LARGE, room * fonts.BOLD_SHARE)
+    title = fonts.wrapped(tree_title(tree), LARGE, room * fonts.BOLD_SHARE)
     sheet.text(left, -0.04, title, LARGE, fontweight="bold", va="bottom")
-    run = tree["label"] or f"run {tree['run']}"
-    size = counted(tree["leaves"], "leaf", "leaves")
-    facts = f"Tree {tree['tree_id']}: {run}, iteration {tree['iteration']}; {size}"
-    top = sheet.caption(left, 0, f"{facts} from {counted(tree['labelled'], 'row')}", room) + 0.12
+    facts = tree_facts(tree)
+    if "model" not in tree:
+        run = tree["label"] or f"run {tree['run']}"
+        facts = f"Tree {tree['tree_id']}: {run}, iteration {tree['iteration']}; {facts}"
+    top = sheet.caption(left, 0, facts, room) + 0.12
     return layout.draw(sheet, left + (room - layout.width) / 2, top)
 
 
@@ -165,7 +165,7 @@ def _diff_caption(first: Record, shared: int) -> str:
     if first["compared"]:
         sentences.append(
             f"Region stability {first['region_stability']:.3f} on "
-            f"{counted(first['compared'], 'held-out row')}."
+            f"{counted(first['compared'], 'row')}."
         )
     if first["left_out"]:
         sentences.append(f"Left out of that, for unknown values: {first['left_out']:,}.")

@@ -2,14 +2,17 @@
 
 import pkgutil
 
+from alstab.checks import as_list
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.report.page import findings
+from alstab.report.page.models import model_chapter
 from alstab.report.page.parts import Chapter, tabled
 from alstab.report.page.settings import add_settings
 from alstab.report.page.source import Source
 from alstab.report.tables import verdict_tables
 from alstab.text import counted
+from alstab.warehouse.models import model_names
 from alstab.warehouse.queries import arguments, claims
 from alstab.warehouse.queries.arguments import Names
 from alstab.warehouse.queries.selection import choose_datasets
@@ -21,22 +24,30 @@ def gather(
     connection: Connection,
     *,
     study: str | None,
+    models: Names,
     datasets: Names,
     alpha: float,
     epsilon: float | None,
 ) -> list[Chapter]:
-    """A chapter for each study that has any of the datasets, or for just the one named."""
+    """A chapter for each model and each study, or for just those that are named."""
     alpha = arguments.check_alpha(alpha)
     epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
     known = all_studies(connection)
+    named = as_list(models)
+    is_narrowed = study is not None or bool(as_list(datasets))
+    chapters = [
+        model_chapter(connection, name, alpha)
+        for name in named or ([] if is_narrowed else model_names(connection))
+    ]
+    if (named and not is_narrowed) or (chapters and not known):
+        return chapters
     if not known:
         raise AlstabError(
-            "This warehouse has no study to report on. Start one with `alstab run`, or bring your "
-            "own with `alstab import scores`."
+            "This warehouse has no model or study to report on. Start with `alstab fit` or `alstab "
+            "run`, or bring your own with `alstab import scores`."
         )
     studies = [known[name] for name in arguments.choose_names("study", study, known) or known]
     wanted = choose_datasets(connection, studies, datasets)
-    chapters = []
     for each in sorted(studies, key=lambda each: list(KINDS).index(each.kind)):
         own = study_datasets(connection, [each])
         chosen = [name for name in own if name in wanted]

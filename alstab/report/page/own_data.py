@@ -1,11 +1,12 @@
-"""The chapters on a user's own table or trees, and the stable rules of any study."""
+"""The chapters on a user's own table or trees, and the recurring rules of any study."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from alstab.report import stability_words
+from alstab.report import round_words, stability_words
 from alstab.report.figures.trees import deepest_fit, diff_figure, tree_figure
-from alstab.report.layout import Record, Table, cell, distinct, grouped, number, percent
+from alstab.report.layout import Record, Table, cell, distinct, grouped, percent
 from alstab.report.names import statistic_label
 from alstab.report.page import findings
 from alstab.report.page.comparisons import RANKS_EXPLAINED, diagrams
@@ -19,24 +20,33 @@ from alstab.warehouse.queries.tree_names import find_tree
 from alstab.warehouse.rows import select
 
 _MOST_NODES = 60
-_FIGURES_OF_ROUND = ("prevstab", "prevstab_5", "agreement")
+_FIGURES_OF_ROUND = ("prevstab_5", "agreement")
 
 
-def add_rules(source: Source, method: str | None = None, introduction: str = "") -> None:
+def add_rules(
+    source: Source,
+    method: str | None = None,
+    introduction: str = "",
+    *,
+    rare_classes: Mapping[str, str] | None = None,
+    first: Sequence[str] = (),
+) -> None:
     """The rules that recur among the last trees of the runs, of one method or of each."""
     rows = rules.rules(
         source.connection, epsilon=source.rule_epsilon, methods=method, **source.options
     )
     blocks = []
-    for of_dataset in grouped(rows.records, "dataset"):
+    for of_dataset in grouped((row for row in rows.records if row["split"] == 1), "dataset"):
         series = grouped(of_dataset, "criterion", "method")
-        if main := [rule for group in series for rule in tree_tables.main_rules(group)]:
+        series.sort(key=lambda group: group[0]["criterion"] not in first)
+        rare = (rare_classes or {}).get(of_dataset[0]["dataset"])
+        if main := [rule for group in series for rule in tree_tables.main_rules(group, rare)]:
             blocks.append(Block(list(tree_tables.rule_tables(main)), summary=main[0]["dataset"]))
     text = (
         f"{introduction}Of the rules that at least {rules.DEFAULT_MIN_SHARE:.0%} of the runs hold, "
         f"each table has up to {tree_tables.MOST_RULES}: those that recur most and cover most rows."
     )
-    source.chapter.add("Stable rules", text, _first_open(blocks, rows.sql))
+    source.chapter.add("Rules, and how often they recur", text, _first_open(blocks, rows.sql))
 
 
 def write_resample(source: Source) -> None:
@@ -44,26 +54,23 @@ def write_resample(source: Source) -> None:
     rows = chapter.noting(
         rules.stability(source.connection, epsilon=source.rule_epsilon, **source.options)
     )
-    compared = [row for row in rows.records if row["agreement"] is not None]
+    compared = [row for row in rows.records if row["agreement"] is not None and row["split"] == 1]
     if not compared:
         chapter.notes.append("No finished dataset has two trees to compare yet.")
         return
     groups = grouped(compared, "dataset", "method")
     for group in groups:
-        sentences = "\n".join(stability_words.stability_findings(group))
+        sentences = "\n".join(stability_words.stability_findings(group, source.study.settings))
         basis = " ".join(filter(None, [group[0]["method"], source.study.settings.get("by")]))
         chapter.findings.append(Finding(group[0]["dataset"], sentences, basis))
-    # The legends are the findings, which the report has opened with.
-    tables = [replace(table, legend=()) for table in stability_words.stability_tables(compared)]
-    chapter.add(
-        "How alike the trees are",
-        "Same rule: the share of the held-out rows that two trees put under the same rule, exactly "
-        "or with thresholds that near, in percent of their column's range. Same class: the share "
-        "that they give the same class.",
-        Block(tables, sql=rows.sql),
-    )
-    add_rules(source)
-    _add_trees(source, [stability_words.steadiest(group) for group in groups])
+    best = [stability_words.best_learner(group) for group in groups]
+    rare = {
+        row["dataset"]: row["rare_class"] for row in best if stability_words.has_rare_class(row)
+    }
+    add_rules(source, rare_classes=rare, first=[row["criterion"] for row in best])
+    tables = list(stability_words.stability_tables(compared))
+    chapter.add("How alike the trees are", "", Block(tables, sql=rows.sql))
+    _add_trees(source, best)
     _add_splits(source)
 
 
@@ -113,12 +120,12 @@ def write_suggest(source: Source) -> None:
     )
     if not rows.records:
         return
-    sentences = "\n".join(stability_words.round_findings(rows.records))
+    sentences = "\n".join(round_words.round_findings(rows.records))
     source.chapter.findings.append(Finding("Has the tree settled?", sentences))
     source.chapter.add(
         "Rounds",
         "Each round's tree is compared with the one before: the share of the rows under the same "
-        "rule, exactly and with thresholds within 5% of their range, and with the same class.",
+        "rule, with thresholds within 5% of their range, and with the same class.",
         tabled(rows, _round_tables),
     )
     last = find_tree(source.connection, rows.records[-1]["tree_id"])
@@ -126,11 +133,11 @@ def write_suggest(source: Source) -> None:
 
 
 def _round_tables(records: list[Record]) -> list[Table]:
-    header = ["round", "labelled", "leaves", "same rule", "within 5%", "same class"]
+    header = ["round", "labelled", "leaves", "same rule", "same class"]
     body = [
         [
             *(cell(row[name]) for name in ("round", "labelled", "leaves")),
-            *(number(row[name], 3) for name in _FIGURES_OF_ROUND),
+            *(percent(row[name], 1) for name in _FIGURES_OF_ROUND),
         ]
         for row in records
     ]

@@ -20,7 +20,7 @@ def status_tables(records: list[Record]) -> Iterator[Table]:
         )
     if studies := items.get("study"):
         yield Table(
-            ["study", "kind", "datasets", "units stored", "state"],
+            ["study", "kind", "datasets", "runs stored", "state"],
             [
                 [cell(row["study"]), cell(row["kind"]), _count(row["datasets"]), *_progress(row)]
                 for row in studies
@@ -29,7 +29,7 @@ def status_tables(records: list[Record]) -> Iterator[Table]:
         )
     if unfinished := items.get("unfinished"):
         yield Table(
-            ["study", "dataset", "units stored", "state"],
+            ["study", "dataset", "runs stored", "state"],
             [[cell(row["study"]), cell(row["dataset"]), *_progress(row)] for row in unfinished],
             "Unfinished",
         )
@@ -64,4 +64,4 @@ def _failure_table(failures: list[Record]) -> Table:
         )
     rest = sum(map(len, groups[_MOST_CAUSES:]))
     legend = [f'And {counted(rest, "other")}: alstab sql "from failures"'] if rest else []
-    return Table([*place, "runs", "cause"], body, "Failed units", legend)
+    return Table([*place, "runs", "cause"], body, "Failed runs", legend)

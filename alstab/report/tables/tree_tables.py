@@ -7,7 +7,7 @@ from alstab.text import counted
 
 MOST_RULES = 8
 
-_SERIES = ("study", "dataset", "criterion", "method")
+_SERIES = ("study", "dataset", "criterion", "method", "split")
 _MOST_THRESHOLDS = 4
 
 
@@ -18,14 +18,16 @@ def tolerance_text(epsilon: float) -> str:
 
 
 def _series_name(record: Record) -> str:
-    runs = counted(record["runs"], "run")
+    runs = counted(record["runs"], "run") + f", split {record['split']}" * (record["split"] > 1)
     return f"{record['dataset']}, {record['method']} ({place_name(record)}, {runs})"
 
 
-def main_rules(records: Sequence[Record]) -> list[Record]:
-    """The few of one series' rules that recur most and cover most."""
+def main_rules(records: Sequence[Record], rare_class: str | None = None) -> list[Record]:
+    """The few of one series' rules that recur most and cover most, a rare class's first."""
     recurring = [rule for rule in records if rule["held"] > 1]
-    return sorted(recurring, key=lambda rule: -rule["share"] * rule["coverage"])[:MOST_RULES]
+    recurring.sort(key=lambda rule: -rule["share"] * rule["coverage"])
+    first = [rule for rule in recurring if rule["class"] == rare_class][: MOST_RULES - 3]
+    return [*first, *(rule for rule in recurring if rule["class"] != rare_class)][:MOST_RULES]
 
 
 def rule_tables(records: list[Record]) -> Iterator[Table]:
@@ -75,11 +77,17 @@ def split_tables(records: list[Record]) -> Iterator[Table]:
 
 
 def _thresholds(cuts: Sequence[Record]) -> str:
-    if cuts[0]["threshold"] is None:
-        return "one branch per value"
-    shown = [f"{cut['threshold']:.15g} ({percent(cut['share']).text})" for cut in cuts]
+    shown = [f"{_asked(cut)} ({percent(cut['share']).text})" for cut in cuts]
+    if len(cuts) == 1 and cuts[0]["threshold"] is None and cuts[0]["value"] is None:
+        return _asked(cuts[0])
     rest = len(shown) - _MOST_THRESHOLDS
     return ", ".join(shown[:_MOST_THRESHOLDS]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _asked(cut: Record) -> str:
+    if cut["threshold"] is not None:
+        return f"{cut['threshold']:.15g}"
+    return "one branch per value" if cut["value"] is None else f"= {cut['value']}"
 
 
 def diff_tables(records: list[Record]) -> Iterator[Table]:
@@ -120,15 +128,39 @@ def _diff_findings(pair: Record) -> Iterator[str]:
     yield f"Agreement {pair['agreement']:.3f}: the share that get the same class."
 
 
-def tree_heading(name: str, tree: Record) -> str:
-    """From a row of the view `trees`."""
-    leaves, rows = counted(tree["leaves"], "leaf", "leaves"), counted(tree["labelled"], "row")
+def tree_title(tree: Record) -> str:
+    """`tree` is a row of the view `trees`, or of `models`."""
+    if "model" in tree:
+        return f"{tree['model']}@{tree['version']}: {tree['target']}"
+    return ", ".join(dict.fromkeys([tree["dataset"], tree["sampler"], tree["criterion"]]))
+
+
+def tree_facts(tree: Record) -> str:
+    if "model" in tree:
+        return f"{counted(tree['rules'], 'rule')} from {counted(tree['row_count'], 'row')}"
+    return f"{counted(tree['leaves'], 'leaf', 'leaves')} from {counted(tree['labelled'], 'row')}"
+
+
+def tree_heading(tree: Record) -> str:
     error = "" if tree["error"] is None else f", error {tree['error']:.3f}"
-    return f"{name[0].upper()}{name[1:]}: {leaves} from {rows}{error}"
+    if "model" in tree:
+        return f"Model {tree['model']}@{tree['version']}: {tree_facts(tree)}{error}"
+    path = [tree["dataset"], tree["sampler"], tree["criterion"], tree["label"] or tree["run"]]
+    place = f"study {tree['study']}, {'/'.join(map(str, path))}/{tree['iteration']}"
+    return f"Tree {tree['tree_id']} ({place}): {tree_facts(tree)}{error}"
+
+
+def leaf_remarks(node: Record) -> list[str]:
+    """Each figure says what it is, so that none can be taken for another."""
+    remarks = [f"rule {node['rule']}"] if "rule" in node else []
+    remarks.append(counted(node["support"], "row"))
+    if node["accuracy"] is not None:
+        remarks.append(f"{percent(node['accuracy']).text} right")
+    return remarks
 
 
 def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
-    """A tree as indented text. A leaf has its evaluation rows and the runs that hold its rule."""
+    """A tree as indented text."""
     is_alone = all(node["runs"] in (None, 1) for node in nodes)
     for node in nodes:
         test = "always"
@@ -136,7 +168,7 @@ def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
             test = "|   " * (node["depth"] - 1)
             test += f"{nodes[node['parent']]['attribute']} {node['branch']}"
         if node["attribute"] is None:
-            recurs = "" if is_alone else f", in {percent(node['recurrence']).text} of runs"
-            yield f"{test}: {node['class']} ({counted(node['support'], 'row')}{recurs})"
+            recurs = [] if is_alone else [f"in {percent(node['recurrence']).text} of runs"]
+            yield f"{test}: {node['class']} ({', '.join([*leaf_remarks(node), *recurs])})"
         elif node["parent"] is not None:
             yield test

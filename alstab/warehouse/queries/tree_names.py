@@ -1,13 +1,14 @@
 """Finds a stored tree by its id, or by a path such as `wdbc/qbag/dkm/3`."""
 
 import re
+from collections.abc import Iterable
 from numbers import Integral
 
 from alstab.errors import AlstabError, listing
 from alstab.kinds import TREE_KINDS
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import choose_names
-from alstab.warehouse.rows import Connection, Record, select
+from alstab.warehouse.rows import Connection, Record, scalar, select
 from alstab.warehouse.studies import Study, all_studies
 
 PATH = "DATASET/METHOD/LEARNER/RUN/ITERATION"
@@ -26,41 +27,54 @@ def find_tree(connection: Connection, tree: int | str, study: str | None = None)
                 f"There is no tree {tree}. Take an id from the view trees, or name one as {PATH}."
             )
         return found[0]
-    parts = str(tree).split("/")
-    if len(parts) > len(PATH.split("/")):
-        raise AlstabError(f"{tree!r} has too many parts. Name a tree by its id, or as {PATH}.")
-    dataset, method, criterion, run, iteration = (*parts, "", "", "", "")[:5]
-    series = _find_series(connection, study, dataset, method, criterion)
+    path = _Path(str(tree))
+    series = _find_series(connection, study, path)
     held = select(
         connection,
         "select tree_id, run, label, iteration from stored_trees join stored_units"
         f" using (series_id, run) where series_id = {series} order by run, iteration desc",
     ).records
-    held = _narrowed(held, "run", run, "run" if held[0]["label"] is None else "label")
-    return find_tree(connection, _narrowed(held, "iteration", iteration)[0]["tree_id"])
+    held = path.narrow(held, "run", "run" if held[0]["label"] is None else "label")
+    held = path.narrow(held, "iteration")
+    if path.rest:
+        raise AlstabError(f"{tree!r} has too many parts. Name a tree by its id, or as {PATH}.")
+    return find_tree(connection, held[0]["tree_id"])
 
 
-def tree_name(tree: Record) -> str:
-    """Such as `tree 7 (study active, wdbc/qbag/dkm/3/12)`."""
-    path = [tree["dataset"], tree["sampler"], tree["criterion"], tree["label"] or tree["run"]]
-    return (
-        f"tree {tree['tree_id']} (study {tree['study']}, "
-        f"{'/'.join(map(str, path))}/{tree['iteration']})"
+def has_trees(connection: Connection, dataset: str) -> bool:
+    return bool(
+        scalar(connection, f"select 1 from trees where dataset = {literal(dataset)} limit 1")
     )
 
 
-def _find_series(
-    connection: Connection, study: str | None, dataset: str, method: str, criterion: str
-) -> int:
+class _Path:
+    """Is read part by part against the names that exist, since those may hold a slash too."""
+
+    def __init__(self, text: str) -> None:
+        self.rest = text
+
+    def take(self, known: Iterable[str]) -> str:
+        fitting = [name for name in known if f"{self.rest}/".startswith(f"{name}/")]
+        part = max(fitting, key=len, default=self.rest.partition("/")[0])
+        self.rest = self.rest[len(part) + 1 :]
+        return part
+
+    def narrow(self, records: list[Record], part: str, column: str | None = None) -> list[Record]:
+        wanted = self.take(str(record[column or part]) for record in records)
+        return _narrowed(records, part, wanted, column)
+
+
+def _find_series(connection: Connection, study: str | None, path: _Path) -> int:
     studies = all_studies(connection)
     held = select(
         connection,
-        f"from series where list_contains({literal(TREE_KINDS)}, kind)"
+        f"from series where list_contains({literal(TREE_KINDS)}, kind) and split = 1"
         " and series_id in (select series_id from stored_units)",
     ).records
     if not held:
         raise AlstabError("This warehouse holds no trees. Grow some with `alstab run`.")
     held.sort(key=lambda row: _usual_order(row, studies[row["study"]]))
+    dataset, method = (path.take(row[column] for row in held) for column in ("dataset", "method"))
     for column, wanted in (("study", study), ("dataset", dataset), ("method", method)):
         held = _narrowed(held, column, wanted) if wanted else held
     names = list(dict.fromkeys(row["study"] for row in held))
@@ -68,7 +82,7 @@ def _find_series(
         raise AlstabError(f"Say which study to use with --study. Choose from: {listing(names)}.")
     held = _narrowed(held, "study", "active" if "active" in names else names[0])
     held = _narrowed(_narrowed(held, "dataset", dataset), "method", method)
-    return int(_narrowed(held, "criterion", criterion)[0]["series_id"])
+    return int(path.narrow(held, "learner", "criterion")[0]["series_id"])
 
 
 def _usual_order(series: Record, study: Study) -> tuple[str, int, int]:

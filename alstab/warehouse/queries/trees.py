@@ -1,7 +1,5 @@
 """One stored tree node by node, and two trees region by region."""
 
-from collections.abc import Iterator
-
 from alstab.errors import AlstabError
 from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import check_epsilon
@@ -9,8 +7,8 @@ from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Record, Rows, select
 
 _LEAF, _NO_BRANCH = -1, -2
-_LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs")
-_NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
+_LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs", "accuracy")
+NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
 
 
 def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Rows:
@@ -21,7 +19,7 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
     """
     leaves = select(
         connection,
-        "select region_id, class, support, share as recurrence, runs\n"
+        "select region_id, class, support, share as recurrence, runs, accuracy\n"
         f"from regions\njoin region_recurrence({tree_id}, at_epsilon := "
         f"{literal(check_epsilon(epsilon))}) using (region_id)\n"
         f"where tree_id = {tree_id}\norder by leaf",
@@ -42,25 +40,23 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         parent, depth, branch = awaited.pop()
         if place == _NO_BRANCH:
             continue
-        record: Record = dict.fromkeys(_NODE_COLUMNS)
+        record: Record = dict.fromkeys(NODE_COLUMNS)
         record.update(node=len(records), parent=parent, depth=depth, branch=branch)
         if place == _LEAF:
             record.update(next(next_leaf))
         else:
             record["attribute"], values = attributes[place]
-            branches = list(_branches(cut, values))
+            branches = branch_texts(values[int(cut)] if values and cut else cut, values)
             awaited += [(len(records), depth + 1, text) for text in reversed(branches)]
         records.append(record)
-    return Rows(_NODE_COLUMNS, records, sql=leaves.sql)
+    return Rows(NODE_COLUMNS, records, sql=leaves.sql)
 
 
-def _branches(threshold: str | None, values: list[str] | None) -> Iterator[str]:
+def branch_texts(asked: str | None, values: list[str] | None) -> list[str]:
+    """`asked` is a threshold, the one value that a test asks for, or None for a branch each."""
     if values is None:
-        yield from (f"<= {threshold}", f"> {threshold}")
-    elif threshold is not None:
-        yield from (f"= {values[int(threshold)]}", f"!= {values[int(threshold)]}")
-    else:
-        yield from (f"= {value}" for value in values)
+        return [f"<= {asked}", f"> {asked}"]
+    return [f"= {value}" for value in values] if asked is None else [f"= {asked}", f"!= {asked}"]
 
 
 def diff(connection: Connection, a: int, b: int, epsilon: float = 0.0) -> Rows:

@@ -1,0 +1,1 @@
+"""Models: trees that a user keeps, applies and updates. Nothing here knows the warehouse."""

@@ -1,0 +1,180 @@
+"""Grows a version of a model, with the trees by which the SQL judges it.
+
+Its *twins* each lack one fold of the rows, and are updated whenever it is. So a held-out row has
+had no say in the twin that predicts it, not even through an earlier version. Trees on bootstraps
+show how often its rules recur.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.learners.growing import grower_of
+from alstab.learners.learner import Learner
+from alstab.learners.reshaping import weighed
+from alstab.learners.settings import Settings
+from alstab.models.batches import joined
+from alstab.models.kept import NO_RULE
+from alstab.models.regions import Region, region_table, regions_of
+from alstab.studies.problem import Problem
+from alstab.studies.seeds import stream
+from alstab.trees.committees import bootstrap, kernel_seed
+from alstab.trees.compiling import Array
+from alstab.trees.portable import Portable, portable, transplant
+from alstab.trees.predicting import predict, route
+from alstab.trees.tree import LEAF, Tree
+
+RESAMPLES = 20
+_MANY_ROWS = 50_000
+
+
+class Earlier(NamedTuple):
+    """The last version."""
+
+    tree: Portable
+    twins: Sequence[Portable]
+    rules: dict[Region, int]
+    next_rule: int
+
+
+class Grown(NamedTuple):
+    tree: Portable
+    counts: Array  # by node: the labelled rows of each class
+    rules: Array  # by node
+    twins: list[Portable]
+    spans: list[float]
+    tables: dict[str, pa.Table]  # by their stored names, less the prefix
+
+
+@dataclass
+class Growing:
+    """`class_codes` gives each label its place in `classes`. `fresh` grows on the bootstraps."""
+
+    batches: Sequence[Dataset]
+    classes: tuple[str, ...]
+    class_codes: Sequence[int]
+    positive: str | None
+    learner: Learner
+    fresh: Learner
+    settings: Settings
+    seed: int
+    earlier: Earlier | None = None
+
+    def __post_init__(self) -> None:
+        table = joined(self.batches)
+        labels = np.array([*self.class_codes, UNLABELLED])[table.labels]
+        everything = (np.arange(size) for size in table.cells.shape)
+        self._problem = Problem(table, next(everything), next(everything), self.classes, labels)
+        self._rows = np.flatnonzero(labels != UNLABELLED)
+        self._pool = np.flatnonzero(labels == UNLABELLED)
+        usual = 10 if len(self._rows) <= _MANY_ROWS else 5
+        self._fold_count = len(self.earlier.twins) if self.earlier else usual
+        # Dealt batch by batch, so that a row stays in its fold from one version to the next.
+        self._folds = np.concatenate([self._dealt(batch) for batch in self.batches])
+
+    def grow(self, threads: int) -> Grown:
+        tree = self._fit(self.learner, self._rows, self.earlier and self.earlier.tree, "model")
+        with ThreadPoolExecutor(threads) as workers:
+            twins = list(workers.map(self._twin, range(self._fold_count)))
+            resampled = list(workers.map(self._resampled, range(1, RESAMPLES + 1)))
+        data, rows = self._problem.coded, self._rows
+        counts = np.round(weighed(tree, data, rows, np.ones(len(rows))).class_weights)
+        if not counts[0].any():  # every row meets an unknown value
+            counts[0] = np.bincount(data.labels[rows], minlength=len(self.classes))
+        by_leaf = regions_of(tree, data)
+        leaves, regions = list(by_leaf), list(by_leaf.values())
+        rules = np.full(len(tree.nodes), NO_RULE)
+        rules[leaves] = self._numbers(regions, counts[leaves], counts[0])
+        return Grown(
+            self._portable(tree),
+            counts.astype(np.int64),
+            rules,
+            [self._portable(twin) for twin in twins],
+            self._problem.spans().tolist(),
+            {
+                "regions": region_table([regions, *resampled], rules[leaves].tolist()),
+                "trials": self._trials(rules[route(tree, data, rows)], twins),
+            },
+        )
+
+    def _dealt(self, batch: Dataset) -> Array:
+        labels = batch.labels[batch.labels != UNLABELLED]
+        order = stream(self.seed, "model folds", len(labels)).permutation(len(labels))
+        folds = np.empty(len(labels), dtype=np.int64)
+        folds[order[labels[order].argsort(kind="stable")]] = (
+            np.arange(len(labels)) % self._fold_count
+        )
+        return folds
+
+    def _fit(
+        self,
+        learner: Learner,
+        rows: Array,
+        previous: Portable | None,
+        *purpose: str | int,
+        repeats: Array | None = None,
+    ) -> Tree:
+        table = self._problem.table
+        anchor = previous and transplant(previous, table.coded, table.attributes, table.classes)
+        seed = kernel_seed(stream(self.seed, *purpose))
+        grower = grower_of(learner, table, self.settings)
+        tree = grower.fit(rows, repeats, pool=self._pool, previous=anchor, seed=seed)
+        # By way of its portable form, which puts the nodes in breadth-first order.
+        return transplant(self._portable(tree), table.coded, table.attributes, table.classes)
+
+    def _twin(self, fold: int) -> Tree:
+        rows = self._rows[self._folds != fold]
+        previous = self.earlier and self.earlier.twins[fold]
+        return self._fit(self.learner, rows if len(rows) else self._rows, previous, "twin", fold)
+
+    def _resampled(self, number: int) -> list[Region]:
+        repeats = bootstrap(len(self._rows), stream(self.seed, "model bootstrap", number))
+        rows, repeats = self._rows[repeats > 0], repeats[repeats > 0]
+        tree = self._fit(self.fresh, rows, None, "resample", number, repeats=repeats)
+        return list(regions_of(tree, self._problem.coded).values())
+
+    def _portable(self, tree: Tree) -> Portable:
+        table = self._problem.table
+        return portable(tree, table.coded, table.attributes, table.classes, len(self._rows))
+
+    def _numbers(self, regions: list[Region], counts: Array, totals: Array) -> list[int]:
+        """A kept rule keeps its number. New ones follow, the positive or rarest class first."""
+        numbers = dict(self.earlier.rules) if self.earlier else {}
+
+        def place(leaf: int) -> tuple[bool, float, int, float]:
+            code = regions[leaf].class_code
+            return self.classes[code] != self.positive, totals[code], code, -counts[leaf].sum()
+
+        new = sorted((n for n, region in enumerate(regions) if region not in numbers), key=place)
+        first = self.earlier.next_rule if self.earlier else 1
+        added = {leaf: number for number, leaf in enumerate(new, first)}
+        return [added.get(leaf) or numbers[region] for leaf, region in enumerate(regions)]
+
+    def _trials(self, rules: Array, twins: Sequence[Tree]) -> pa.Table:
+        data = self._problem.coded
+        leaves, predicted = np.empty((2, len(rules)), dtype=np.int64)
+        for fold, twin in enumerate(twins):
+            held = self._folds == fold
+            stops = route(twin, data, self._rows[held])
+            predicted[held] = predict(twin, data, self._rows[held], stops)
+            leaves[held] = np.where(twin.nodes["attribute"][stops] == LEAF, stops.astype(int), -1)
+        places = {"fold": self._folds + 1, "fold_leaf": pa.array(leaves, mask=leaves < 0)}
+        return count_table(self.classes, rules, predicted, data.labels[self._rows], **places)
+
+
+def count_table(
+    classes: Sequence[str], rules: Array, predicted: Array, actual: Array, **more: object
+) -> pa.Table:
+    """How many rows there are of each rule, predicted class and actual class."""
+    names = pa.array(classes, pa.string())
+    columns = {"rule": pa.array(rules, mask=rules == NO_RULE), **more}
+    columns |= {"predicted": names.take(predicted), "actual": names.take(actual)}
+    counted = (
+        pa.table(columns).group_by(list(columns), use_threads=False).aggregate([([], "count_all")])
+    )
+    return counted.rename_columns({"count_all": "row_count"})

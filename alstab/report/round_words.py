@@ -1,0 +1,52 @@
+"""What the rounds of `suggest` mean, in words that anyone can act on."""
+
+from collections.abc import Iterator, Sequence
+
+from alstab.report.layout import Record
+from alstab.report.shares import share, told_apart
+from alstab.report.tables.tree_tables import tolerance_text
+from alstab.text import counted
+
+# Rules of thumb for the wording alone: the figures are always given beside it.
+SETTLED = 0.9
+_LABELS_TO_SETTLE = 20
+
+
+def round_findings(rounds: Sequence[Record]) -> Iterator[str]:
+    """Sentences on the latest round, from a row for each round so far."""
+    last = rounds[-1]
+    leaves, rows = counted(last["leaves"], "leaf", "leaves"), counted(last["labelled"], "label")
+    yield f"Round {last['round']}: tree {last['tree_id']} has {leaves}, from {rows}."
+    if last["agreement"] is None:
+        yield "Label the rows and run this again, to see whether the tree has settled."
+        return
+    if last["prevstab_5"] is not None:
+        left_out = f", leaving out {last['left_out']:,} that meet an unknown value"
+        yield (
+            f"{share(last['prevstab_5'])} of the rows are under the same rule as in the last "
+            f"round, with {tolerance_text(5)}{left_out * bool(last['left_out'])}."
+        )
+    yield f"{share(last['agreement'])} get the same class."
+    history = [entry["prevstab_5"] for entry in rounds if entry["prevstab_5"] is not None][-10:]
+    if len(history) > 1:
+        yield f"Same rule, round by round: {', '.join(told_apart(SETTLED, *history)[1:])}."
+    yield _on_settling(rounds)
+
+
+def _on_settling(rounds: Sequence[Record]) -> str:
+    if rounds[-1]["labelled"] <= rounds[-2]["labelled"]:
+        return "There are no more labels than in the last round, so this says little of settling."
+    if rounds[-1]["leaves"] == 1:
+        return "The tree is a single leaf: it has found no rule yet. Keep labelling."
+    start = len(rounds) - 1
+    while (rounds[start]["prevstab_5"] or 0) >= SETTLED and start > 0:
+        start -= 1
+    steady, added = len(rounds) - 1 - start, rounds[-1]["labelled"] - rounds[start]["labelled"]
+    if steady >= 2 and added >= _LABELS_TO_SETTLE:
+        return f"The tree has settled: {added:,} labels in {steady} rounds have hardly changed it."
+    if steady:
+        return (
+            f"The tree hardly changed. If that lasts for two rounds and {_LABELS_TO_SETTLE} "
+            "labels, it has settled."
+        )
+    return "The tree is still changing. Keep labelling."

@@ -1,0 +1,26 @@
+"""Shares in sentences."""
+
+from alstab.report.layout import percent
+
+_MOST_DECIMALS = 4
+
+
+def share(value: float | None) -> str:
+    return told_apart(value)[0]
+
+
+def told_apart(*values: float | None, decimals: int = 0) -> list[str]:
+    """Percentages with just enough decimals that no two which differ read alike."""
+    known = {value for value in values if value is not None}
+    if any(0 < value < 0.095 for value in known):
+        decimals = max(decimals, 1)
+    while len({percent(value, decimals).text for value in known}) < len(known) and (
+        decimals < _MOST_DECIMALS
+    ):
+        decimals += 1
+    return [percent(value, decimals).text for value in values]
+
+
+def is_rare(class_share: float, commonest_share: float) -> bool:
+    """Of two classes, one with less than a fifth of the rows."""
+    return class_share < commonest_share / 4

@@ -1,0 +1,44 @@
+"""Commands to paste, which work as they are printed."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from alstab.api.warehouse import Warehouse
+from alstab.checks import as_list
+from alstab.cli.building import TREE_SETTINGS, Plain
+from alstab.cli.console import say
+from alstab.cli.reading import READING
+
+_ALSO_OF_FIT = (
+    *("target", "name", "positive", "drop", "nominal", "seed"),
+    *(parameter.name for parameter in (*TREE_SETTINGS, *READING)),
+)
+
+
+def command(warehouse: Plain, verb: str, *arguments: object, **flags: Any) -> str:
+    """A flag that is True stands alone, and one that is a list is repeated."""
+    if warehouse.path != Warehouse().path:
+        flags["db"] = warehouse.path
+    words = []
+    for name, given in flags.items():
+        flag = "--" + name.replace("_", "-")
+        for value in as_list(given):
+            words += [flag] * value if isinstance(value, bool) else [flag, str(value)]
+    named = list(map(str, arguments))
+    is_like_a_flag = any(word.startswith("-") for word in named)
+    return f"alstab {verb} " + shlex.join(
+        [*words, "--", *named] if is_like_a_flag else named + words
+    )
+
+
+def fit_command(warehouse: Plain, options: Mapping[str, Any], **flags: Any) -> str:
+    """`alstab fit` on the table that another command has just read, in the same way."""
+    passed_on = {name: options[name] for name in _ALSO_OF_FIT if name in options}
+    return command(warehouse, "fit", options["source"], **passed_on | flags)
+
+
+def say_next(heading: str, commands: Iterable[str]) -> None:
+    say(f"\n{heading}")
+    for line in commands:
+        say(f"  {line}")

@@ -1,0 +1,39 @@
+-- One row per version of a model. Its figures come from cross-validation: each
+-- row is predicted by a tree that was grown and updated without it.
+-- @learner: The learner that grew this version.
+-- @target: The name of the class column.
+-- @positive: The class that recall, precision and F1 are of. If it is null they
+--     are means over the classes.
+-- @rules: How many rules it has.
+-- @row_count: How many labelled rows it learnt from.
+-- @error: The share of the rows that get the wrong class.
+-- @majority_error: The error of always answering with the commonest class.
+-- @balanced_error: The mean over the classes of each one's error.
+-- @recall: The share of the positive rows that are found.
+-- @precision: The share of the rows called positive that are. Null if none is.
+-- @f1: The harmonic mean of recall and precision.
+-- @batches: The datasets that it learnt from.
+-- @source: Where the last of them was read from.
+-- @settings: Its settings and seed, as a JSON object.
+-- @created_at: When it was made, in UTC.
+create or replace view models as
+with held_out as (select *, '' as digest from stored_model_trials)
+
+select
+    m.model,
+    m.version,
+    m.learner,
+    d.target,
+    m.positive,
+    (
+        select count(rule) from stored_model_regions as r
+        where r.model = m.model and r.version = m.version
+    ) as rules,
+    f.* exclude (model, version, digest),
+    m.batches,
+    d.source,
+    m.settings,
+    m.created_at
+from stored_models as m
+join _model_metrics('held_out') as f using (model, version)
+join stored_datasets as d on d.name = m.batches[-1];
