@@ -19,6 +19,8 @@ SAMPLERS = {
     "qboost": "alstab.sampling.samplers:QBoost",
     "bootlv": "alstab.sampling.samplers:BootLV",
     "uncert": "alstab.sampling.samplers:Uncertainty",
+    "margin": "alstab.sampling.margins:Margin",
+    "cluster-margin": "alstab.sampling.margins:ClusterMargin",
 }
 PAPER_SAMPLERS = ("random", "qbag", "qboost", "bootlv", "uncert")
 

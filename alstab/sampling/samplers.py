@@ -4,7 +4,7 @@ import numpy as np
 
 from alstab import plugins
 from alstab.errors import AlstabError
-from alstab.registry import SAMPLERS
+from alstab.registry import PAPER_SAMPLERS, SAMPLERS
 from alstab.sampling.sampler import Round, Sampler, evenness
 from alstab.trees.compiling import Array
 
@@ -79,7 +79,12 @@ def find_sampler(given: object) -> Sampler:
     if not isinstance(sampler, Sampler):
         raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(sampler).__name__}.")
     name = getattr(sampler, "name", None)
-    home = f"{type(sampler).__module__}:{type(sampler).__name__}"
-    if not isinstance(name, str) or not name or SAMPLERS.get(name, home) != home:
+    # The later names are not reserved: a user's sampler may have had one first.
+    is_taken = name in PAPER_SAMPLERS and not is_built_in(sampler)
+    if not isinstance(name, str) or not name or is_taken:
         raise AlstabError(f"Give {type(sampler).__name__} a `name` that no built-in sampler has.")
     return sampler
+
+
+def is_built_in(sampler: Sampler) -> bool:
+    return SAMPLERS.get(sampler.name) == f"{type(sampler).__module__}:{type(sampler).__name__}"

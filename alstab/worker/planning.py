@@ -10,7 +10,6 @@ from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.learners.growing import class_refusal
 from alstab.learners.learner import Learner
-from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.experiment import Experiment, Method, Size, name_of
 from alstab.studies.seeds import seed_of_split
 from alstab.warehouse.datasets import dataset_id, load_dataset
@@ -19,7 +18,8 @@ from alstab.warehouse.ownership import remove_results
 from alstab.warehouse.results import Series, plan_all, series_keys, store_split
 from alstab.warehouse.rows import Connection, column, select
 from alstab.warehouse.studies import Study, save_study
-from alstab.worker.request import Request, Scope, fingerprint_of, resolve
+from alstab.worker.fingerprints import series_fingerprint
+from alstab.worker.request import Request, Scope, resolve
 from alstab.worker.units import Job, Unit
 
 
@@ -195,7 +195,7 @@ def _plan_dataset(
     for learner, method in product(able, scope.methods):
         stored = progress.stored[name, split, name_of(method), learner.name]
         missing = sorted(set(range(1, runs + 1)) - stored)
-        digest = fingerprint_of(method if isinstance(method, Classifier) else learner)
+        digest = series_fingerprint(method, learner)
         part.series.append(
             SeriesPlan(method, learner, runs, missing, experiment.size(method), digest)
         )

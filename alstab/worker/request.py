@@ -7,14 +7,12 @@ from typing import Any
 from alstab import checks, registry
 from alstab.errors import AlstabError, listing
 from alstab.kinds import KINDS, RUNNABLE
-from alstab.learners.finding import fingerprint
 from alstab.learners.learner import Learner
-from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.experiment import Method, name_of
 from alstab.studies.settings import as_stored
-from alstab.warehouse.literals import literal
-from alstab.warehouse.rows import Connection, scalar
+from alstab.warehouse.rows import Connection
 from alstab.warehouse.studies import Study, all_studies
+from alstab.worker.fingerprints import check_unchanged, namesakes
 
 DEFAULT_SEED = 0
 MOST_RUNS = 1_000_000
@@ -76,7 +74,7 @@ def resolve(connection: Connection, request: Request) -> Scope:
 
     notes: list[str] = []
     if not asked_methods:
-        known = experiment.known_methods(settings)
+        known = {*experiment.known_methods(settings)} - namesakes(connection, study)
         held = _built_in(study.methods, known, facts.method_word, notes)
         asked_methods = held if study.methods else experiment.default_methods(settings)
     found = experiment.find_methods(asked_methods, settings)
@@ -89,8 +87,7 @@ def resolve(connection: Connection, request: Request) -> Scope:
     if not (methods and learners):
         raise AlstabError(" ".join(notes))
     for plugin in (*learners, *methods):
-        if isinstance(plugin, Learner | Classifier):
-            check_unchanged(connection, study, plugin)
+        check_unchanged(connection, study, plugin)
     [(scored_runs, begun_splits)] = connection.execute(
         "select max(scored_runs), max(split) from stored_series"
         f" semi join stored_units using (series_id) where study_id = {study.study_id}"
@@ -154,29 +151,6 @@ def _built_in(
             f"with --{word} or from Python."
         )
     return [name for name in stored if name in known]
-
-
-def fingerprint_of(plugin: Learner | Classifier) -> str | None:
-    """None for one that is built in."""
-    if isinstance(plugin, Classifier):
-        return plugin.fingerprint
-    return None if plugin.name == registry.NO_LEARNER else fingerprint(plugin)
-
-
-def check_unchanged(connection: Connection, study: Study, plugin: Learner | Classifier) -> None:
-    word, key = (
-        ("learner", "criterion") if isinstance(plugin, Learner) else ("classifier", "method")
-    )
-    if (digest := fingerprint_of(plugin)) and scalar(
-        connection,
-        "select count(*) from stored_series semi join stored_units using (series_id)"
-        f" where study_id = {study.study_id} and {key} = {literal(plugin.name)}"
-        f" and fingerprint is distinct from {literal(digest)}",
-    ):
-        raise AlstabError(
-            f"The {word} {plugin.name!r} has changed since the study {study.name!r} stored its "
-            "results. Give it a new name, use another --study, or `alstab remove` this one."
-        )
 
 
 def arranged(study: Study) -> Study:

@@ -128,7 +128,7 @@ def test_a_dry_run_states_the_work_and_changes_nothing(started, computed):
     said = alstab("run", "--dry-run", "--runs", 3, "--db", started.path).err
     # A run has four trees, and QBag grows a committee of four before each of three batches.
     assert "4 runs on 2 datasets, with 40 trees" in said
-    assert "first: 2 units, 20 trees" in said
+    assert "first: 2 runs, with 20 trees" in said
     assert (computed, started.path.read_bytes()) == ([], before)
 
 
@@ -176,3 +176,21 @@ def test_a_users_sampler_picks_by_its_scores_and_is_ranked_with_the_others(start
     assert set(started.ranks("error").method) == {*PAIR, "largest-x"}
     with pytest.warns(AlstabWarning, match="Left out largest-x"):
         started.run()
+
+
+def test_a_users_sampler_may_share_a_later_built_in_name_but_never_its_results(db):
+    class Mine(Sampler):
+        name = "margin"
+
+        def score(self, state):
+            return state.cells[state.pool, 0]
+
+    warehouse, small = Warehouse(db), {"learners": "dkm", "runs": 1, "min_batch": 50}
+    warehouse.add(table(), name="t")
+    for study, first, second in [("own", Mine(), "margin"), ("ours", "margin", Mine())]:
+        assert warehouse.run(study=study, samplers=first, **small).units == 1
+        with pytest.raises(AlstabError, match="another sampler called 'margin'"):
+            warehouse.run(study=study, samplers=second, runs=2)
+    assert warehouse.run(study="ours", runs=2).units == 1
+    with pytest.raises(AlstabError, match="Left out margin"):
+        warehouse.run(study="own", runs=2)

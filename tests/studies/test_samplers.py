@@ -4,9 +4,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.stats import rankdata
+from sklearn.cluster import AgglomerativeClustering
+from sklearn.metrics import rand_score
 
 from alstab import AlstabError, Round, Sampler, registry
 from alstab.data.dataset import Attribute
+from alstab.sampling import clustering
+from alstab.sampling.margins import in_turns
 from alstab.sampling.picking import choose
 from alstab.sampling.samplers import find_sampler, local_variance
 from alstab.trees.c45 import C45
@@ -80,7 +85,7 @@ def test_tied_rows_are_drawn_evenly_and_not_in_their_order(sampler):
     assert np.mean(np.array(drawn) < 50) == pytest.approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize("name", ["qbag", "qboost", "uncert"])
+@pytest.mark.parametrize("name", ["qbag", "qboost", "uncert", "margin"])
 def test_no_row_left_in_the_pool_scores_higher_than_one_in_the_batch(name):
     scores = SAMPLERS[name].score(round_on(*table()))
     assert len(set(scores)) > 1
@@ -127,6 +132,46 @@ def test_bootlv_scores_the_variance_of_laplace_estimates_over_the_rarest_class(c
     rarest = Counter(state.labels).most_common()[-1][0]
     expected = 10 * estimates.var(axis=0).sum(axis=1) / estimates[:, :, rarest].mean(axis=0)
     assert SAMPLERS["bootlv"].score(round_on(*table(classes))) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_margin_wants_the_smallest_gap_between_the_top_two_mean_probabilities(classes):
+    state, data = round_on(*table(classes)), coded(*table(classes))
+    counts = np.array(
+        [m.tree.class_weights[route(m.tree, data, state.pool)] for m in state.bagged()], dtype=float
+    )
+    means = (counts / counts.sum(axis=2, keepdims=True)).mean(axis=0)
+    expected = [evenness(row) for row in means]
+    assert SAMPLERS["margin"].score(round_on(*table(classes))) == pytest.approx(expected)
+
+
+def test_cluster_margin_takes_one_from_each_group_of_its_shortlist_the_smallest_first():
+    assert in_turns(np.array([7, 7, 3, 7, 5, 3])).tolist() == [4, 2, 0, 5, 1, 3]
+    state = round_on(*table())
+    scores = np.arange(100.0)
+    batch = SAMPLERS["cluster-margin"].make_batch(state, scores, 4)
+    groups = clustering.groups_of(state.cells, state.is_nominal, np.arange(160))[LABELLED:]
+    sizes = Counter(groups[60:])
+    assert batch.min() >= 60
+    assert len(set(groups[batch])) == 4
+    assert [sizes[group] for group in groups[batch]] == sorted(sizes.values())[:4]
+
+
+def test_the_groups_are_those_of_average_linkage_on_ranks():
+    cells = np.exp(table()[0] * [1, 5, 50])
+    expected = AgglomerativeClustering(16, linkage="average").fit_predict(rankdata(cells, axis=0))
+    assert rand_score(expected, clustering.groups_of(cells, [False] * 3, np.arange(160))) == 1
+
+
+def test_a_large_table_is_grouped_block_by_block_and_twins_stay_together(monkeypatch):
+    monkeypatch.setattr(clustering, "_LARGEST_BLOCK", 50)
+    rng = np.random.default_rng(0)
+    cells = np.column_stack([rng.normal(size=600), rng.integers(3, size=600)])
+    cells[:2, 0], cells[500:] = (np.nan, np.inf), cells[:100]
+    groups = clustering.groups_of(cells, [False, True], np.arange(600))
+    assert 50 <= len(set(groups)) <= 65
+    assert groups[500:].tolist() == groups[:100].tolist()
+    assert len(set(zip(groups, cells[:, 1], strict=True))) == len(set(groups))
 
 
 class Fixed(Sampler):

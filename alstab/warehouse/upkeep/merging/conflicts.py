@@ -106,8 +106,13 @@ def result_conflicts(connection: Connection) -> list[str]:
             semi join other.stored_units as u on u.series_id = pairs.other_id
             semi join (from stored_series semi join stored_units using (series_id)) as s
                 on s.study_id = pairs.study_id and s.criterion = pairs.criterion
-                and (s.method = pairs.method or s.criterion <> '{NO_LEARNER}')
-                and s.fingerprint <> pairs.fingerprint
+                and case
+                    when s.method = pairs.method
+                        then s.fingerprint is distinct from pairs.fingerprint
+                    when s.criterion <> '{NO_LEARNER}'
+                        then split_part(s.fingerprint, ' ', 1)
+                            <> split_part(pairs.fingerprint, ' ', 1)
+                end
             union
             -- A round of `suggest` has one sampler and one criterion.
             select pairs.series_id

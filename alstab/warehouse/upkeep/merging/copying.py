@@ -73,7 +73,7 @@ def copy_results(connection: Connection) -> None:
 
         update stored_series as s set fingerprint = pairs.fingerprint
         from series_pairs as pairs
-        where s.series_id = pairs.series_id and s.fingerprint <> pairs.fingerprint
+        where s.series_id = pairs.series_id and s.fingerprint is distinct from pairs.fingerprint
             and s.series_id in (select series_id from new_units)
         """
     )

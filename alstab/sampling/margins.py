@@ -1,0 +1,47 @@
+"""Two later samplers, which look at a committee's probabilities and not at its votes."""
+
+import numpy as np
+
+from alstab.sampling.clustering import groups_of
+from alstab.sampling.picking import take_highest
+from alstab.sampling.sampler import Round, Sampler, evenness
+from alstab.trees.compiling import Array
+
+_SHORTLISTED_PER_PICK = 10
+
+
+class Margin(Sampler):
+    """Margin sampling (Scheffer et al., 2001), on the mean probabilities of a bagged committee."""
+
+    name = "margin"
+    uses_committee = True
+
+    def score(self, state: Round) -> Array:
+        total = np.zeros((len(state.pool), state.class_count))
+        for member in state.bagged():
+            total += state.probabilities(member.tree)
+        return evenness(total)
+
+
+class ClusterMargin(Margin):
+    """Cluster-Margin (Citovsky et al., 2021): narrow margins, spread over groups of like rows."""
+
+    name = "cluster-margin"
+
+    def make_batch(self, state: Round, scores: Array, count: int) -> Array:
+        shortlist = take_highest(scores, _SHORTLISTED_PER_PICK * count, state.rng)
+        shortlist = state.rng.permutation(shortlist)
+        rows = np.sort(np.concatenate([state.labelled, state.pool]))
+        groups = groups_of(state.cells, state.is_nominal, rows)
+        return shortlist[in_turns(groups[rows.searchsorted(state.pool[shortlist])])[:count]]
+
+
+def in_turns(groups: Array) -> Array:
+    """An order that takes one from each group in turn, starting with the smallest groups."""
+    _, firsts, group, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    together = np.argsort(group, kind="stable")
+    turn = np.empty(len(groups), dtype=np.int64)
+    turn[together] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.lexsort((firsts[group], sizes[group], turn))
