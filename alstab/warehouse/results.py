@@ -139,9 +139,11 @@ def store_split(
         insert_table(connection, "stored_splits", split, owner | bits)
 
 
-def store_results(connection: Connection, results: Iterable[Result]) -> None:
+def store_results(
+    connection: Connection, results: Iterable[Result], keys: Mapping[int, str] | None = None
+) -> None:
     """Store those that are new. Any whose series has since been removed is dropped."""
-    ids = {key: series_id for series_id, key in series_keys(connection).items()}
+    ids = {key: series_id for series_id, key in (keys or series_keys(connection)).items()}
     stored = set(connection.execute("select series_id, run from stored_units").fetchall())
     fresh: dict[tuple[int, int], Result] = {}
     for result in results:
@@ -158,7 +160,7 @@ def store_results(connection: Connection, results: Iterable[Result]) -> None:
 def unit_seconds(connection: Connection, keys: Mapping[int, str]) -> dict[tuple[str, int], float]:
     """By series key and run: how long a stored unit took, which tells it from a rival's."""
     rows = connection.execute("select series_id, run, seconds from stored_units").fetchall()
-    return {(keys.get(series_id, ""), run): seconds for series_id, run, seconds in rows}
+    return {(keys[series], run): seconds for series, run, seconds in rows if series in keys}
 
 
 def _store_tables(

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from alstab.errors import AlstabError
 from alstab.warehouse.memory import with_enough
-from alstab.warehouse.results import Result, keep_planned, series_keys, store_results
+from alstab.warehouse.results import Result, keep_planned, series_keys, store_results, unit_seconds
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
 
@@ -57,7 +57,9 @@ class Spool:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.planned_runs: dict[str, int] = {}  # by series, of the run that fills it
-        self.removed: set[str] = set()  # those of them that were removed meanwhile
+        # As the last drain left the file: which of those it has, and how long their units took.
+        self.keys: set[str] | None = None
+        self.seconds: dict[tuple[str, int], float] = {}
         self.folder = store.spool_folder
 
     def add(self, packed: bytes) -> None:
@@ -103,10 +105,12 @@ class Spool:
     def _store_all(self, results: list[Result], patience: float) -> None:
         with self._store.write(patience=patience) as connection:
             keys = series_keys(connection)
-            self.removed = self.planned_runs.keys() - keys.values()
             keep_planned(connection, keys, self.planned_runs)
-            store_results(connection, results)
+            store_results(connection, results, keys)
             score_finished_series(connection)
+            ours = {number: key for number, key in keys.items() if key in self.planned_runs}
+            seconds = unit_seconds(connection, ours)
+        self.keys, self.seconds = set(ours.values()), seconds
 
     def tidy(self) -> None:
         """Remove what a killed process left half written, and the folder if it is empty."""

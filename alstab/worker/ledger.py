@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from alstab.text import counted
-from alstab.warehouse.results import series_keys, unit_seconds
-from alstab.warehouse.store import Store
+from alstab.warehouse.spool import Spool
 from alstab.worker.units import Outcome, Unit
 
 
@@ -25,12 +24,9 @@ class Ledger:
         else:
             self._computed.append((unit, outcome.seconds))
 
-    def settle(self, store: Store, word: str, patience: float) -> Tally:
+    def settle(self, spool: Spool, word: str) -> Tally:
         """Any process may have stored a result, or removed it, so only the file can tell."""
-        with store.read(patience) as connection:
-            keys = series_keys(connection)
-            held = unit_seconds(connection, keys)
-        existing = set(keys.values())
+        held, existing = spool.seconds, spool.keys or set()
         stored, causes = [], dict.fromkeys([_REMOVED, _BEATEN, _SPOILT], 0)
         for unit, seconds in self._computed:
             if (found := held.get((unit.series, unit.run))) == seconds:

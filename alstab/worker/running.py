@@ -85,7 +85,7 @@ def run(
             raise AlstabError("--jobs counts local processes. Leave it out with --scheduler.")
     spool = Spool(store)
     if not dry_run and spool.folder.exists() and store.path.exists():
-        drain_all(spool, wait, listener.tell)
+        drain_all(Spool(store), wait, listener.tell)
 
     kind = KINDS[request.kind].experiment_type if request.kind in RUNNABLE else None
     starts_file = kind is not None and not kind.uses_datasets and not store.path.exists()
@@ -99,6 +99,8 @@ def run(
             look(patience)  # so that a request that is refused leaves no file
         with store.write(create=starts_file, patience=patience) as connection:
             plan = make_plan(connection, request)
+            if plan.parts:  # the next transaction writes the log into the file for both
+                connection.execute("pragma disable_checkpoint_on_shutdown")
             return plan, register(connection, plan)
 
     ledger = Ledger()
@@ -124,7 +126,7 @@ def run(
         summary.units = sum(part.units for part in plan.parts)
         summary.trees = sum(part.trees for part in plan.parts)
     elif units:
-        tally = patiently(partial(ledger.settle, store, word), wait, listener.tell)
+        tally = ledger.settle(spool, word)
         summary.units, summary.discarded = len(tally.stored), tally.discarded
         summary.trees = sum(unit.trees for unit in tally.stored)
         summary.notes += tally.notes
@@ -165,7 +167,7 @@ def _work(outcomes: Outcomes, spool: Spool, ledger: Ledger, listener: Listener) 
                 ledger.note(unit, outcome)
                 if writer.error:
                     raise writer.error
-                if len(spool.removed) == len(spool.planned_runs):
+                if spool.keys == set():
                     return  # there is nowhere left to store the rest
     finally:
         writer.stop()
