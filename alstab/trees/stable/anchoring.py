@@ -18,7 +18,7 @@ def anchored(menu: Menu, root: Level, old: Array) -> Grown:
     """Set each subtree of the nodes `old` against one grown afresh on its rows, bottom up."""
     kept, fresh = [], []
     for level, nodes in _levels(menu, root, old):
-        kept.append(Grown(nodes, level.counts, np.ones(len(nodes))))
+        kept.append(Grown(nodes, level.counts))
         fresh.append(grow(menu, level))
     noise = standard_error(menu, fresh[0])
     whole = joined(kept)

@@ -100,7 +100,7 @@ def _weight_up_to(values: Array, up_to: Array, limit: float) -> float:
 
 @inline
 def _roundest(low: float, high: float) -> tuple[float, float]:
-    """A multiple, from `low` to below `high`, of the largest step: 1, 2 or 5 times a power of 10."""
+    """From `low` to below `high`: a multiple of the largest step (1, 2, 5, 10, 20...)."""
     if math.isinf(low):
         low = min(high, 0.0) - 2 * abs(high) - 1 if math.isfinite(high) else -1.0
     if math.isinf(high):

@@ -22,19 +22,18 @@ PRICES = Prices()
 RARITY = -0.25
 # However large a pool is, it weighs at most this many times the labelled rows.
 HEAVIEST_POOL = 6
+# Pruning would undo a test that has fewer errors to save.
+FEWEST_ERRORS = 1.2
 
 
 def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
-    """Each attribute's place, from 0 to 1: the preferred ones as given, and then the others."""
+    """Each attribute's place, from 1: the preferred ones as given, and then the others."""
     names = [attribute.name for attribute in attributes]
     for name in prefer:
         if name not in names:
             raise unknown_name("column to prefer called", name, names)
     first = [names.index(name) for name in dict.fromkeys(prefer)]
-    places = np.argsort([*first, *np.delete(np.arange(len(names)), first)]).astype(np.float64)
-    if first:  # or else a neighbour's handicap would be next to nothing in a wide table
-        places[places >= len(first)] += len(names)
-    return places / max(places.max(initial=0), 1)
+    return np.argsort([*first, *np.delete(np.arange(len(names)), first)]) + 1.0
 
 
 class StableGrower:
@@ -109,6 +108,7 @@ class StableGrower:
             worth=worth * by_class.sum() / (worth @ by_class),
             total=float(by_class.sum()),
             min_cases=float(self._min_cases / unit),
+            fewest_errors=FEWEST_ERRORS if self._prune else 0.0,
             prices=PRICES,
         )
 

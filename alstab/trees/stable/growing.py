@@ -15,29 +15,29 @@ class Grown(NamedTuple):
 
     nodes: Array
     counts: Array  # (nodes, classes)
-    odds: Array  # by node: the chance that other rows would choose its test
 
 
 def grow(menu: Menu, level: Level) -> Grown:
     """A tree from each node of `level`."""
     tally, root_count = empty_tally(menu), len(level.counts)
-    levels = []
+    levels, promises = [], np.zeros((root_count, len(menu.bins)))
     while len(level.counts):
-        nodes, odds = np.zeros(len(level.counts), dtype=NODE), np.ones(len(level.counts))
+        nodes = np.zeros(len(level.counts), dtype=NODE)
         nodes["attribute"] = LEAF
-        choose_tests(menu, tally, *level, nodes, odds)
-        levels.append(Grown(nodes, level.counts, odds))
+        choose_tests(menu, tally, *level, nodes, promises)
+        levels.append(Grown(nodes, level.counts))
         level = descend(level, nodes, menu.bins)
+        promises = promises.repeat(nodes["branches"], axis=0)
     grown = joined(levels)
     link(grown.nodes, root_count)
     return grown
 
 
 def joined(parts: list[Grown]) -> Grown:
-    nodes, counts, odds = zip(*parts, strict=True)
+    nodes, counts = zip(*parts, strict=True)
     # As bytes, or else NumPy compares the fields of every part, which takes longer than growing it.
     records = np.concatenate([part.view(np.uint8) for part in nodes]).view(NODE)
-    return Grown(records, np.concatenate(counts), np.concatenate(odds))
+    return Grown(records, np.concatenate(counts))
 
 
 def link(nodes: Array, root_count: int = 1) -> None:

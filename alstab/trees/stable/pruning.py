@@ -9,15 +9,15 @@ from alstab.trees.stable.growing import Grown, link
 from alstab.trees.stable.search import Menu
 from alstab.trees.tree import LEAF
 
-# In errors. All but the first are multiplied by the standard error of the tree's errors.
-LEAF_COST = 0.27
-LEAF_PRICE = 0.1
-TEST_PRICE = 1.06
-RISK_PRICE = 6.8
-# Even a test with no rival may get another threshold.
-BEST_ODDS = 0.9
-# The price of stability is halved this often, and then waived, before a tree is left as one leaf.
-_DISCOUNTS = (1, 1 / 2, 1 / 4, 1 / 8, 0)
+# In errors. The prices are multiplied by the standard error of the tree's errors.
+LEAF_COST = 0.8
+LEAF_PRICE = 0.08
+# Times its share of the rows, for a test just below the root. Each level down multiplies it by
+# FADING, since the regions that a deep test changes are seldom found again in any case.
+TEST_PRICE = 3.4
+FADING = 0.4
+# The price of tests is lowered step by step, before a tree is left as one leaf.
+_DISCOUNTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 
 
 def leaf_errors(menu: Menu, counts: Array) -> Array:
@@ -40,18 +40,12 @@ def leaf_costs(menu: Menu, counts: Array, noise: float) -> Array:
     return costs
 
 
-def shares(menu: Menu, counts: Array) -> Array:
-    """Of the rows, with a rare class counting for more still than in the errors."""
-    worth = menu.worth**2
-    result: Array = counts @ worth / (counts[0] @ worth)
-    return result
-
-
 def pruned(menu: Menu, grown: Grown) -> Grown:
     noise = standard_error(menu, grown)
-    odds, reached = BEST_ODDS * grown.odds, np.ones(len(grown.odds))
-    _multiply_down(grown.nodes, odds, reached)
-    as_test = noise * shares(menu, grown.counts) * (TEST_PRICE + RISK_PRICE * reached * (1 - odds))
+    depths = np.zeros(len(grown.nodes))
+    _count_depths(grown.nodes, depths)
+    as_test = TEST_PRICE * noise * (grown.counts @ menu.worth / menu.total) * FADING ** (depths - 1)
+    as_test[0] = 0  # one leaf has no stability to lose
     as_leaf = leaf_costs(menu, grown.counts, noise)
     for discount in _DISCOUNTS:
         _, is_test = cheapest(grown.nodes, as_leaf, discount * as_test)
@@ -75,15 +69,15 @@ def cut(grown: Grown, is_test: Array, stand_ins: Array) -> Grown:
     is_leaf = ~is_test[order]
     nodes["attribute"][is_leaf], nodes["cut"][is_leaf], nodes["branches"][is_leaf] = LEAF, 0, 0
     link(nodes)
-    return Grown(nodes, grown.counts[order], grown.odds[order])
+    return Grown(nodes, grown.counts[order])
 
 
 @kernel
-def _multiply_down(nodes: Array, odds: Array, reached: Array) -> None:
+def _count_depths(nodes: Array, depths: Array) -> None:
     for index in range(len(nodes)):
         first = nodes[index].first_child
         for child in range(first, first + nodes[index].branches):
-            reached[child] = reached[index] * odds[index]
+            depths[child] = depths[index] + 1
 
 
 @kernel

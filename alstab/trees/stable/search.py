@@ -1,4 +1,4 @@
-"""Chooses the test of each node of a level, and says how likely other rows are to choose it too."""
+"""Chooses the test of each node of a level."""
 
 import math
 from typing import NamedTuple
@@ -13,15 +13,12 @@ _TIE = 1e-7
 
 
 class Prices(NamedTuple):
-    """What comes off a test's score. The last three are paid in full at the root alone."""
+    """In units of sqrt(G). The first two are multiplied by the node's share of the rows."""
 
-    cuts: float = 1.0  # off G, times ln(the cuts tried)
-    values: float = 2.5  # off G, times ln(the nominal values tried)
-    noise: float = 0.6  # a lead of this much makes a test e times as likely to win again
-    fading: float = 0.45  # the power of a node's share of the rows
-    last_attribute: float = 1.6
-    last_value: float = 0.4
-    fineness: float = 0.43
+    order: float = 2.0  # times ln(the attribute's place in the order)
+    fineness: float = 1.3
+    promise: float = 3.0  # a bonus, times how near the attribute came to the best at a node above
+    contention: float = 0.5  # an attribute with less than this share of the best score is out
 
 
 class Menu(NamedTuple):
@@ -31,10 +28,11 @@ class Menu(NamedTuple):
     first: Array  # these two are the grid's
     fineness: Array
     value_counts: Array  # by attribute; 0 for a number
-    places: Array  # by attribute: from 0 for the one most preferred, to 1
+    places: Array  # by attribute: from 1, for the one most preferred
     worth: Array  # by class: what a row of it counts for
     total: float
     min_cases: float
+    fewest_errors: float  # a node with fewer is not worth a test
     prices: Prices
 
 
@@ -48,7 +46,8 @@ class Tally(NamedTuple):
     known: Array  # these three are by class
     left: Array
     terms: Array
-    scores: Array  # by attribute
+    scores: Array  # these two are by attribute
+    cuts: Array
 
 
 def empty_tally(menu: Menu) -> Tally:
@@ -60,37 +59,58 @@ def empty_tally(menu: Menu) -> Tally:
         np.zeros(bins, dtype=np.int64),
         np.zeros(classes, dtype=np.int64),
         *(np.zeros(size) for size in (classes, classes, classes, len(menu.bins))),
+        np.zeros(len(menu.bins), dtype=np.int64),
     )
 
 
 @kernel
 def choose_tests(
-    menu: Menu, tally: Tally, cases: Array, starts: Array, counts: Array, nodes: Array, odds: Array
+    menu: Menu,
+    tally: Tally,
+    cases: Array,
+    starts: Array,
+    counts: Array,
+    nodes: Array,
+    promises: Array,
 ) -> None:
-    """Give `nodes`, which are leaves, their tests, and `odds` each test's chance to win again."""
+    """Give `nodes`, which are leaves, their tests. Update `promises`, by node and attribute."""
     for index in range(len(nodes)):
-        class_count, weight, rows = 0, 0.0, 0.0
+        class_count, weight, largest = 0, 0.0, 0.0
         for label in range(counts.shape[1]):
             if counts[index, label] > 0:
                 tally.classes[class_count] = label
                 class_count += 1
-                rows += counts[index, label]
                 weight += counts[index, label] * menu.worth[label]
-        if class_count < 2 or rows < 2 * menu.min_cases - _TIE:
+                largest = max(largest, counts[index, label] * menu.worth[label])
+        if class_count < 2 or weight - largest < menu.fewest_errors:
             continue
-        classes, node = tally.classes[:class_count], nodes[index]
-        scale = (weight / menu.total) ** menu.prices.fading
-        own, best = cases[starts[index] : starts[index + 1]], _NO_TEST
+        classes, own = tally.classes[:class_count], cases[starts[index] : starts[index + 1]]
+        share, top = weight / menu.total, _NO_TEST
         for attribute in range(len(menu.bins)):
-            score, cut = _best_test(menu, tally, own, counts[index], classes, attribute, scale)
-            score -= scale * menu.prices.last_attribute * menu.places[attribute]
-            tally.scores[attribute] = score
-            if score > best + _TIE:
-                best, node.attribute, node.cut, node.branches = score, attribute, cut, 2
-        rivals = 0.0
-        for score in tally.scores:
-            rivals += math.exp((score - best) / menu.prices.noise)
-        odds[index] = 1 / rivals
+            score, cut = _best_test(menu, tally, own, counts[index], classes, attribute, share)
+            tally.scores[attribute], tally.cuts[attribute] = score, cut
+            top = max(top, score)
+        if top > _NO_TEST:
+            node = nodes[index]
+            node.attribute = chosen = _choose(menu, tally.scores, top, share, promises[index])
+            node.cut, node.branches = tally.cuts[chosen], 2
+
+
+@inline
+def _choose(menu: Menu, scores: Array, top: float, share: float, promises: Array) -> int:
+    prices, best, chosen = menu.prices, _NO_TEST, 0
+    for attribute in range(len(scores)):
+        score = scores[attribute]
+        if score >= min(top, prices.contention * top):
+            score += prices.promise * promises[attribute]
+            score -= prices.order * share * math.log(menu.places[attribute])
+            if score > best + _TIE or (
+                score > best - _TIE and menu.places[attribute] < menu.places[chosen]
+            ):
+                best, chosen = score, attribute
+        # The 2 keeps the winner at a node with little evidence from counting for much.
+        promises[attribute] = max(promises[attribute], scores[attribute] / (max(top, 0.0) + 2))
+    return chosen
 
 
 @inline
@@ -106,7 +126,7 @@ def _best_test(
     counts: Array,
     classes: Array,
     attribute: int,
-    scale: float,
+    share: float,
 ) -> tuple[float, int]:
     """One attribute's best score, and the cut that has it."""
     column, filled = menu.bins[attribute], 0
@@ -127,7 +147,7 @@ def _best_test(
     impurity = _x_log_x(weight)
     for label in classes:
         impurity -= tally.terms[label]
-    node = weight, rows, impurity, scale
+    node = weight, rows, impurity, share
     if filled < 2:
         best = _NO_TEST, 0
     elif menu.value_counts[attribute]:
@@ -149,9 +169,9 @@ _Node = tuple[float, float, float, float]
 def _best_threshold(
     menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
 ) -> tuple[float, int]:
-    weight, rows, impurity, scale = node
+    weight, rows, impurity, share = node
     fineness = menu.fineness[menu.first[attribute] :]
-    luck = menu.prices.cuts * math.log(filled - 1)
+    luck = math.log(filled - 1)
     best, best_cut, left, left_rows, place = _NO_TEST, 0, 0.0, 0.0, 1
     while tally.by_bin[place] == 0:
         place += 1
@@ -172,7 +192,7 @@ def _best_threshold(
             place += 1
         evidence = 2 * (impurity + terms - _x_log_x(left) - _x_log_x(weight - left)) - luck
         if evidence > _TIE and min(left_rows, rows - left_rows) > menu.min_cases - _TIE:
-            score = math.sqrt(evidence) - scale * menu.prices.fineness * fineness[cut - 1]
+            score = math.sqrt(evidence) - share * menu.prices.fineness * fineness[cut - 1]
             if score > best + _TIE:
                 best, best_cut = score, cut
     return best, best_cut
@@ -182,10 +202,8 @@ def _best_threshold(
 def _best_value(
     menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
 ) -> tuple[float, int]:
-    weight, rows, impurity, scale = node
-    luck = menu.prices.values * math.log(filled) if filled > 2 else 0.0
-    value_count = menu.value_counts[attribute]
-    price = scale * menu.prices.last_value / value_count if value_count > 2 else 0.0
+    weight, rows, impurity, _ = node
+    luck = math.log(filled) if filled > 2 else 0.0
     best, best_code = _NO_TEST, 0
     for code in tally.filled[:filled]:
         if min(tally.by_bin[code], rows - tally.by_bin[code]) < menu.min_cases - _TIE:
@@ -197,8 +215,8 @@ def _best_value(
             terms += _x_log_x(held) + _x_log_x(tally.known[label] - held)
         evidence = 2 * (impurity + terms - _x_log_x(equal) - _x_log_x(weight - equal)) - luck
         if evidence > _TIE:
-            score = math.sqrt(evidence) - price * (code - 1)
+            score = math.sqrt(evidence)
             if score > best + _TIE or (score > best - _TIE and code < best_code):
                 best, best_code = score, code
     # Of two values, "not the first" is better said as "the second".
-    return best, -best_code if value_count > 2 else 1
+    return best, -best_code if menu.value_counts[attribute] > 2 else 1
