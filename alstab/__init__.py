@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         C45RandomTreesClassifier as C45RandomTreesClassifier,
     )
     from alstab.trees.estimators.ensembles import C45SubspaceClassifier as C45SubspaceClassifier
+    from alstab.trees.estimators.stable import StableTreeClassifier as StableTreeClassifier
 
 # In a checkout this folder can shadow an installed alstab, which also holds cli/ and schema/.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -44,6 +45,7 @@ _HOMES = {
     "load_model": "alstab.models.estimator",
     "Round": "alstab.sampling.sampler",
     "Sampler": "alstab.sampling.sampler",
+    "StableTreeClassifier": "alstab.trees.estimators.stable",
     "Warehouse": "alstab.api.warehouse",
     "agreement": "alstab.api.two_trees",
     "region_stability": "alstab.api.two_trees",
