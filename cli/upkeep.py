@@ -45,7 +45,7 @@ def check(warehouse: Plain, format: Format = "table") -> None:
     if problems := sum(record["problems"] for record in rows.records):
         raise AlstabError(
             f"Found {counted(problems, 'problem')}. Restore a copy of the warehouse, or `alstab "
-            "remove` the study or dataset that is damaged and compute it again."
+            "remove` what is damaged and compute it again."
         )
 
 
@@ -57,7 +57,7 @@ def remove(
     format: Format = "table",
     **options: Any,
 ) -> None:
-    """Delete a study or a dataset, with its results.
+    """Delete a model, or a study or a dataset with its results.
 
     alstab remove --study trial
 

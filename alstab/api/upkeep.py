@@ -41,14 +41,21 @@ class Upkeep(WarehouseBase):
         datasets: Annotated[
             Names, Flag("--dataset", "NAME", "The dataset, with its results.", opt.SEVERAL)
         ] = None,
+        models: Annotated[
+            Names, Flag("--model", "NAME", "The model, with all its versions.", opt.SEVERAL)
+        ] = None,
         dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False,
     ) -> "pd.DataFrame":
-        """Delete a study, or datasets with their results, at once. Returns what went.
+        """Delete models, a study, or datasets with their results, at once. Returns what went.
 
-        Given both, only that study's results on those datasets go.
+        Given a study and datasets, only that study's results on those datasets go.
         """
-        from alstab.warehouse.upkeep.remove import remove
+        from alstab.warehouse.upkeep.remove import remove, remove_models
 
+        if named := as_list(models):
+            if study is not None or as_list(datasets):
+                raise AlstabError("Remove models with a command of their own.")
+            return self._deliver(remove_models(self._store, named, dry_run=dry_run))
         return self._deliver(remove(self._store, study, as_list(datasets), dry_run=dry_run))
 
     def export(

@@ -1,12 +1,12 @@
 """One round of active learning on a user's table, whose unlabelled rows are the pool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.errors import AlstabError
 from alstab.learners.c45 import steadier_c45
 from alstab.learners.growing import committee_of, grower_of
@@ -17,9 +17,11 @@ from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import SuggestSettings
+from alstab.trees.coding import CodedTable, recode, single
 from alstab.trees.committees import kernel_seed
 from alstab.trees.compiling import Array
-from alstab.trees.portable import Portable, portable, transplant
+from alstab.trees.portable import Portable, identity, own_scheme, portable, transplant
+from alstab.trees.predicting import predict
 from alstab.trees.tree import Tree
 
 _MOST_LANDMARKS = 200
@@ -88,7 +90,29 @@ class Labelling:
         except AlstabError as change:
             self.notes.append(f"{change} So this round's tree cannot be compared with the last.")
             return None
-        return Measured(tree, earlier.labelled, np.empty(0, dtype=np.intp))
+        # It predicts in its own coding, where a value that this table has lost keeps its branch.
+        scheme = own_scheme(earlier)
+        scheme = scheme._replace(levels=single(scheme.levels))
+        own = transplant(earlier, scheme, earlier.attributes, table.classes)
+        data = recode(_cells_as(earlier.attributes, table), scheme)
+        predicted = predict(own, data, np.arange(len(table.cells)))
+        return Measured(tree, earlier.labelled, np.empty(0, dtype=np.intp), predicted)
+
+
+def _cells_as(attributes: Sequence[Attribute], table: CodedTable) -> Array:
+    """A later table's cells under earlier attributes. What those lack is unknown."""
+    places = {identity(attribute): place for place, attribute in enumerate(table.attributes)}
+    cells = np.full((len(table.cells), len(attributes)), np.nan)
+    for position, attribute in enumerate(attributes):
+        if (place := places.get(identity(attribute))) is None:
+            continue
+        column = table.cells[:, place]
+        if attribute.values is not None:
+            codes = {value: code for code, value in enumerate(attribute.values)}
+            theirs = [codes.get(value, np.nan) for value in table.attributes[place].values or ()]
+            column = np.array([*theirs, np.nan])[np.nan_to_num(column, nan=-1).astype(np.intp)]
+        cells[:, position] = column
+    return cells
 
 
 def _distinct_first(

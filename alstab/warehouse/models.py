@@ -8,6 +8,7 @@ from alstab.errors import AlstabError, unknown_name
 from alstab.version import __version__
 from alstab.warehouse.inserts import insert_row, insert_table, now
 from alstab.warehouse.literals import Value, literal
+from alstab.warehouse.ownership import remove_dataset
 from alstab.warehouse.rows import Connection, Record, column, select
 
 if TYPE_CHECKING:
@@ -83,8 +84,6 @@ def model_tables(connection: Connection) -> list[str]:
 
 def remove_model(connection: Connection, model: str) -> None:
     """With all its versions, and the batches that they learnt from."""
-    from alstab.warehouse.ownership import remove_dataset
-
     batches = column(
         connection,
         "select dataset_id from stored_datasets where name in"

@@ -3,6 +3,7 @@
 The columns say so: a table belongs to the first of those that it has the key of.
 """
 
+from alstab.errors import AlstabError
 from alstab.warehouse.rows import Connection, column
 
 _REGISTERS = {
@@ -47,7 +48,19 @@ def remove_results(connection: Connection, condition: str) -> None:
     connection.execute(f"delete from stored_splits where {condition}")
 
 
+def require_no_model(connection: Connection, dataset_id: int) -> None:
+    for name, model in connection.execute(
+        "select name, model from stored_datasets join stored_models on list_contains(batches, name)"
+        f" where dataset_id = {dataset_id} limit 1"
+    ).fetchall():
+        raise AlstabError(
+            f"The model {model!r} has learnt from {name!r}, and needs it for its next update. They "
+            f"go together, by `alstab remove --model`."
+        )
+
+
 def remove_dataset(connection: Connection, dataset_id: int) -> None:
+    require_no_model(connection, dataset_id)
     remove_results(connection, f"dataset_id = {dataset_id}")
     _delete(connection, "dataset_id", f"= {dataset_id}")
 

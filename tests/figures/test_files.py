@@ -41,7 +41,7 @@ def test_the_ending_decides_the_format(studied, tmp_path, words, name, signature
         (["plot", "curve", "--study", "resample"], "needs one of kind active"),
         (["plot", "tradeoff", "--study", "resample", "--statistic", "prevstab"], "nothing to draw"),
         (["plot", "tree", TREE, "--depth", "0"], "--depth must be"),
-        (["plot", "diff", TREE, "plain", "--epsilon", "-1"], "--epsilon must be"),
+        (["plot", "diff", TREE, "plain", "--epsilon", "-1"], "--epsilon, a percentage, must be"),
         (["report", "-o", "a.pdf"], "End the name in .html or .htm"),
         (["report", "--study", "activ"], "Did you mean 'active'"),
         (["report", "--alpha", "5"], "--alpha must"),
@@ -59,7 +59,7 @@ def test_bad_input_gets_a_message_and_no_file(studied, tmp_path, monkeypatch, wo
 def test_an_empty_warehouse_has_nothing_to_report(db, tmp_path):
     result = alstab("report", "--db", db, "-o", tmp_path / "a.html")
     assert result.status == 1
-    assert "no study to report on" in result.err
+    assert "no model or study to report on" in result.err
 
 
 @pytest.mark.parametrize(

@@ -190,11 +190,6 @@ def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted
         Warehouse(db).suggest(table)
 
 
-def test_a_table_without_labels_is_told_to_get_some(parts, db):
-    with pytest.raises(AlstabError, match="Label some rows"):
-        Warehouse(db).suggest(labelled_up_to(parts, 0), "faulty")
-
-
 @pytest.mark.parametrize(
     ("flags", "cure"),
     [
@@ -202,7 +197,7 @@ def test_a_table_without_labels_is_told_to_get_some(parts, db):
         (["--sampler", "qbga"], "Did you mean 'qbag'"),
         (["--committee", 1], "committee must be"),
         (["--criterion", "gini"], "entropy, dkm"),
-        (["-o", "next.doc"], ".csv, .xlsx or .parquet"),
+        (["-o", "next.doc"], ".csv, .tsv, .xlsx or .parquet"),
     ],
 )
 def test_bad_flags_are_refused(file, db, flags, cure):

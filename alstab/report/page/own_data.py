@@ -8,18 +8,18 @@ from alstab.report import round_words, stability_words
 from alstab.report.figures.trees import deepest_fit, diff_figure, tree_figure
 from alstab.report.layout import Record, Table, cell, distinct, grouped, percent
 from alstab.report.names import statistic_label
-from alstab.report.page import findings
-from alstab.report.page.comparisons import RANKS_EXPLAINED, diagrams
+from alstab.report.page.comparisons import add_ranking
 from alstab.report.page.parts import Block, Drawing, Finding, tabled
 from alstab.report.page.source import Source
-from alstab.report.tables import rank_tables, score_tables, tree_tables
+from alstab.report.tables import score_tables, tree_tables
 from alstab.text import counted
 from alstab.warehouse.literals import literal
-from alstab.warehouse.queries import figures, ranks, rules, scores, trees
+from alstab.warehouse.queries import figures, rules, scores, trees
 from alstab.warehouse.queries.tree_names import find_tree
 from alstab.warehouse.rows import select
 
 _MOST_NODES = 60
+_PAIRED = ("halves", "one-row", "growing")
 _FIGURES_OF_ROUND = ("prevstab_5", "agreement")
 
 
@@ -59,16 +59,22 @@ def write_resample(source: Source) -> None:
         chapter.notes.append("No finished dataset has two trees to compare yet.")
         return
     groups = grouped(compared, "dataset", "method")
-    for group in groups:
-        sentences = "\n".join(stability_words.stability_findings(group, source.study.settings))
-        basis = " ".join(filter(None, [group[0]["method"], source.study.settings.get("by")]))
-        chapter.findings.append(Finding(group[0]["dataset"], sentences, basis))
+    said = [list(stability_words.stability_findings(g, source.study.settings)) for g in groups]
+    tables = list(stability_words.stability_tables(compared))
+    if min(len(distinct(compared, name)) for name in ("dataset", "criterion")) > 1:
+        statistic = "prevstab" if compared[0]["method"] in _PAIRED else "runstab"
+        add_ranking(source, across="learners", statistic=statistic, epsilon=source.rule_epsilon)
+        for table, sentences in zip(tables, said, strict=True):
+            table.legend = sentences
+    else:
+        for group, sentences in zip(groups, said, strict=True):
+            basis = " ".join(filter(None, [group[0]["method"], source.study.settings.get("by")]))
+            chapter.findings.append(Finding(group[0]["dataset"], "\n".join(sentences), basis))
     best = [stability_words.best_learner(group) for group in groups]
     rare = {
         row["dataset"]: row["rare_class"] for row in best if stability_words.has_rare_class(row)
     }
     add_rules(source, rare_classes=rare, first=[row["criterion"] for row in best])
-    tables = list(stability_words.stability_tables(compared))
     chapter.add("How alike the trees are", "", Block(tables, sql=rows.sql))
     _add_trees(source, best)
     _add_splits(source)
@@ -79,26 +85,16 @@ def write_imported_trees(source: Source) -> None:
     stable = scores.scores(
         connection, statistic="runstab", epsilon=source.rule_epsilon, **source.options
     )
-    for row in chapter.noting(stable).records:
-        if row["score"] is not None:
-            text = (
-                f"Two of its {row['runs']:,} trees put {percent(row['score']).text} of the rows "
-                f"under the same rule, with {tree_tables.tolerance_text(row['epsilon'])}."
-            )
-            chapter.findings.append(Finding(row["method"], text, row["dataset"]))
     if len(source.study.methods) > 1 and len(distinct(stable.records, "dataset")) > 1:
-        ranked = ranks.ranks(
-            connection,
-            statistic="runstab",
-            epsilon=source.rule_epsilon,
-            alpha=source.alpha,
-            **source.options,
-        )
-        chapter.findings += findings.on_ranks(ranked.records)
-        table = tabled(ranked, rank_tables.rank_tables)
-        chapter.add(
-            "Ranks", RANKS_EXPLAINED, replace(diagrams(source, ranked), tables=table.tables)
-        )
+        add_ranking(source, statistic="runstab", epsilon=source.rule_epsilon)
+    else:
+        for row in chapter.noting(stable).records:
+            if row["score"] is not None:
+                text = (
+                    f"Two of its {row['runs']:,} trees put {percent(row['score']).text} of the "
+                    f"rows under the same rule, with {tree_tables.tolerance_text(row['epsilon'])}."
+                )
+                chapter.findings.append(Finding(row["method"], text, row["dataset"]))
     others = [scores.scores(connection, statistic=s, **source.options) for s in ("error", "size")]
     chapter.add(
         "Scores",

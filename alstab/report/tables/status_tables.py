@@ -18,6 +18,13 @@ def status_tables(records: list[Record]) -> Iterator[Table]:
             [[cell(row["dataset"]), *(_count(row[name]) for name in counts)] for row in datasets],
             "Datasets",
         )
+    if models := items.get("model"):
+        counts = ("versions", "rules", "row_count")
+        yield Table(
+            ["model", "versions", "rules", "rows"],
+            [[cell(row["model"]), *(_count(row[name]) for name in counts)] for row in models],
+            "Models",
+        )
     if studies := items.get("study"):
         yield Table(
             ["study", "kind", "datasets", "runs stored", "state"],

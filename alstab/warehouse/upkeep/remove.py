@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from alstab.errors import AlstabError
 from alstab.warehouse.datasets import dataset_id
 from alstab.warehouse.literals import literal
-from alstab.warehouse.ownership import remove_dataset, remove_results, remove_study
+from alstab.warehouse.models import bare_name, find_model, remove_model
+from alstab.warehouse.ownership import (
+    remove_dataset,
+    remove_results,
+    remove_study,
+    require_no_model,
+)
 from alstab.warehouse.rows import Connection, Rows, column, select
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import get_study
@@ -14,7 +20,7 @@ from alstab.warehouse.studies import get_study
 def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool) -> Rows:
     """A study, some datasets, or, given both, only that study's results on those datasets."""
     if study is None and not datasets:
-        raise AlstabError("Name what to remove, with --study or --dataset.")
+        raise AlstabError("Name what to remove, with --study, --dataset or --model.")
     with store.read() if dry_run else store.write() as connection:
         study_ids = [] if study is None else [get_study(connection, study).study_id]
         dataset_ids = [dataset_id(connection, name) for name in dict.fromkeys(datasets)]
@@ -26,6 +32,8 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
         if study_ids and dataset_ids:
             study_ids = dataset_ids = []
         dataset_ids = sorted({*dataset_ids, *_snapshots(connection, is_result)})
+        for doomed in dataset_ids:
+            require_no_model(connection, doomed)
         losses = _losses(connection, study_ids, dataset_ids, is_result)
         if not losses.records:
             raise AlstabError(
@@ -37,6 +45,25 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
                 remove_study(connection, doomed)
             for doomed in dataset_ids:
                 remove_dataset(connection, doomed)
+    return losses
+
+
+def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
+    """One row for each model."""
+    with store.read() if dry_run else store.write() as connection:
+        for name in names:
+            if find_model(connection, name)["model"] != name:
+                raise AlstabError(
+                    f"A model goes with all its versions, since each rests on the one before. To "
+                    f"remove it, name it as {bare_name(name)}."
+                )
+        losses = select(
+            connection,
+            "select 'model' as item, model, count(*) as versions from stored_models"
+            f" where list_contains({literal(names)}, model) group by model order by model",
+        )
+        for name in () if dry_run else names:
+            remove_model(connection, name)
     return losses
 
 

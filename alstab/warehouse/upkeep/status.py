@@ -26,6 +26,9 @@ COLUMNS = [
     "run",
     "cause",
     "split",
+    "model",
+    "versions",
+    "rules",
 ]
 
 _ITEMS = {
@@ -48,6 +51,11 @@ _ITEMS = {
         left join study_progress as p on p.study = y.name
         group by y.study_id, y.name, y.kind
         order by y.study_id
+        """,
+    "model": """
+        select model, max(version) as versions, arg_max(rules, version) as rules,
+            arg_max(row_count, version) as row_count
+        from models group by model order by model
         """,
     "unfinished": "from study_progress where not is_finished order by study, dataset",
     "failure": "select * exclude (failed_at) from failures order by all",
@@ -96,5 +104,6 @@ def _records(connection: Connection) -> list[Record]:
 def _unused_datasets(connection: Connection) -> list[str]:
     return column(
         connection,
-        "select name from stored_datasets anti join stored_series using (dataset_id) order by name",
+        "select name from stored_datasets anti join stored_series using (dataset_id)"
+        " where not list_contains(suites, 'model') order by name",
     )

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 import duckdb
 
 from alstab.warehouse import format
-from alstab.warehouse.rows import Connection, Record, Rows, select
+from alstab.warehouse.models import model_tables
+from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import series_name
-from alstab.warehouse.upkeep.checking import scores, structure, trees
+from alstab.warehouse.upkeep.checking import models, scores, structure, trees
 from alstab.warehouse.upkeep.checking.problem import Problem
 
 _COLUMNS = ["check", "passed", "problems", "study", "dataset", "detail"]
@@ -25,6 +26,7 @@ _CHECKS: dict[str, tuple[Callable[[Connection], Iterable[Problem]], str]] = {
         "regions partition each evaluation set, and predictions agree with them",
     ),
     "scores": (scores.cached_scores, "cached scores equal the SQL recomputed"),
+    "models": (models.models, "each model's rules and figures agree with its tree and its rows"),
 }
 
 
@@ -44,6 +46,8 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
     }
     rows = Rows(_COLUMNS, [])
     for name, (run_check, promise) in _CHECKS.items():
+        if name == "models" and not _has_models(connection):
+            continue
         if starting:
             starting(name)
         found: dict[tuple[object, ...], Record] = {}
@@ -60,6 +64,10 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
             record |= {"check": name, "passed": not found, "problems": cases[where]}
             rows.records.append({column: record.get(column) for column in _COLUMNS})
     return rows
+
+
+def _has_models(connection: Connection) -> bool:
+    return any(scalar(connection, f"select 1 from {table}") for table in model_tables(connection))
 
 
 def _survived(

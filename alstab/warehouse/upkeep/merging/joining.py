@@ -14,7 +14,7 @@ from alstab.warehouse.rows import Record, select
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import Study, all_studies, save_study
-from alstab.warehouse.upkeep.merging import conflicts, copying
+from alstab.warehouse.upkeep.merging import conflicts, copying, models
 
 _MOST_SHOWN = 10
 
@@ -31,7 +31,7 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
         ours = all_studies(connection)
         shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
-        unlike = list(conflicts.dataset_conflicts(connection))
+        unlike = [*models.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
         for pair in shared:
             unlike += conflicts.study_conflicts(connection, *pair)
         _refuse(unlike, other.path)
@@ -39,6 +39,8 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         copying.pair_series(connection)
         _refuse(conflicts.result_conflicts(connection), other.path)
         copying.copy_results(connection)
+        models.copy_typed_labels(connection)
+        new_versions = models.copy_models(connection)
         for pair in shared:
             save_study(connection, arrange(_widened(*pair)))
         score_finished_series(connection)
@@ -50,7 +52,8 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
                 (select count(*) from dataset_pairs where is_new) as new_datasets,
                 (select count(*) from study_pairs where is_new) as new_studies,
                 count(*) as new_units,
-                (select count(*) from other.stored_units) - count(*) as known_units
+                (select count(*) from other.stored_units) - count(*) as known_units,
+                {new_versions} as new_versions
             from new_units
             """,
         ).records[0]
