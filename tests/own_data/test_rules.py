@@ -107,8 +107,8 @@ def test_a_tree_prints_with_the_users_text_as_typed(db):
     table = pd.DataFrame({"[bold]x": [1, 2, 3, 4] * 9, "class": ["<a>", "<a>", "50%", "50%"] * 9})
     Warehouse(db).stability(table, runs=2)
     assert alstab("show", "data", "--db", db).out.splitlines() == [
-        "[bold]x <= 2: <a> (6 rows, in 100% of runs)",
-        "[bold]x > 2: 50% (6 rows, in 100% of runs)",
+        "[bold]x <= 2: <a> (6 rows, 100% right, in 100% of runs)",
+        "[bold]x > 2: 50% (6 rows, 100% right, in 100% of runs)",
     ]
 
 
@@ -118,7 +118,7 @@ def test_a_tree_prints_with_the_users_text_as_typed(db):
         (["show", "999999"], "view trees"),
         (["show", "prats"], "Did you mean 'parts'"),
         (["show", "parts///7"], "Choose from: 1, 2, 3"),
-        (["show", "parts/a/b/c/d/e"], "too many parts"),
+        (["show", "parts/bootstrap/dkm/1/1/e"], "too many parts"),
         (["diff", "parts", "wine"], "one study and dataset"),
         (["query", "rules", "--min-share", 2], "--min-share"),
         (["query", "splits", "--iteration", 0], "--iteration"),

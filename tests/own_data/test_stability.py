@@ -86,10 +86,10 @@ def test_rows_with_unknown_values_are_kept_and_counted(parts, db):
     assert any("meet an unknown value" in sentence for sentence in answer.attrs["findings"])
 
 
-def test_more_than_two_classes_run_under_entropy_alone(file, db):
+def test_more_than_two_classes_run_without_dkm(file, db):
     result = alstab("stability", file, "--target", "site", "--db", db, "--format", "json")
-    assert [row["criterion"] for row in result.rows()] == ["entropy"]
-    assert "DKM needs two" in result.err
+    assert [row["criterion"] for row in result.rows()] == ["entropy", "stable"]
+    assert "dkm takes 2" in result.err
 
 
 @pytest.mark.parametrize(
