@@ -6,7 +6,7 @@ NEWEST_PYTHON ?= 3.15
 LOWEST_PYTHON ?= 3.11
 ENVIRONMENTS ?= build
 TESTS ?= -n auto
-COMPILE := from alstab.trees.warming import warm_up; warm_up(print)
+COMPILE := import alstab.registry as r, alstab.worker.kernels as k; k.load(r.LEARNERS, print)
 
 .PHONY: demo dev kernels test test-bounds test-install test-newest test-lowest lint freeze-format commands
 

@@ -68,10 +68,10 @@ def _client_of(address: str) -> Any:
 
 @contextmanager
 def _without_dask_tracebacks() -> Iterator[None]:
-    """Dask logs several when it loses its scheduler, and one message says it better."""
+    """Dask logs several when it loses its scheduler or a worker, and one message says it better."""
 
     def is_plain(record: logging.LogRecord) -> bool:
-        return not record.exc_info
+        return not record.exc_info and "Couldn't gather" not in record.getMessage()
 
     handlers = logging.getLogger("distributed").handlers
     for handler in handlers:
@@ -100,27 +100,34 @@ class Cluster:
         waiting = deque(units)
         left = Counter(unit.job.key for unit in units)
         running: dict[Any, tuple[Unit, int]] = {}
-        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        finished: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
+
+        def fetch(future: Any) -> None:
+            # In a thread: a result that is lost with its worker is awaited until another has it.
+            threading.Thread(target=lambda: finished.put(_reply(future)), daemon=True).start()
+
         while waiting or running:
             if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
                 self._count_workers()
             window = _QUEUED_PER_THREAD * max(sum(self._threads.values()), 1)
             while waiting and len(running) < window:
                 future = self._submit(waiting[0])
-                future.add_done_callback(finished.put)
+                future.add_done_callback(fetch)
                 running[future] = (waiting.popleft(), self._supplies)
             try:
-                future = finished.get(timeout=_SECONDS_BETWEEN_COUNTS)
+                future, reply = finished.get(timeout=_SECONDS_BETWEEN_COUNTS)
             except queue.Empty:
                 continue
             unit, supplies_then = running.pop(future)
-            outcome = _outcome(unit, future)
-            if outcome is None:  # it went to a newcomer
+            future.release()
+            if isinstance(reply, AlstabError):
+                raise reply
+            if reply is None:  # it went to a newcomer
                 if supplies_then == self._supplies:
                     self._supply()
                 waiting.appendleft(unit)
                 continue
-            yield unit, outcome
+            yield unit, failed(unit, reply) if isinstance(reply, str) else reply
             left[unit.job.key] -= 1
             if not left[unit.job.key]:
                 self.release([unit.job.key])
@@ -203,20 +210,15 @@ class Cluster:
             raise
 
 
-def _outcome(unit: Unit, future: Any) -> Outcome | None:
+def _reply(future: Any) -> tuple[Any, Outcome | str | AlstabError | None]:
     try:
-        reply: Outcome | str | None = future.result()
+        return future, future.result()
     except distributed.KilledWorker:
-        reply = "Each worker that tried it died, perhaps for lack of memory."
-    except CancelledError:
-        raise _lost_scheduler() from None
+        return future, "Each worker that tried it died, perhaps for lack of memory."
     except Exception as error:
-        if future.client.status != "running":
-            raise _lost_scheduler() from None
-        reply = f"{type(error).__name__}: {error}"
-    finally:
-        future.release()
-    return failed(unit, reply) if isinstance(reply, str) else reply
+        if isinstance(error, CancelledError) or future.client.status != "running":
+            return future, _lost_scheduler()
+        return future, f"{type(error).__name__}: {error}"
 
 
 def _lost_scheduler() -> AlstabError:

@@ -83,6 +83,20 @@ def test_results_are_those_of_a_local_run_and_each_dataset_travels_once(
         assert not still_held
 
 
+def test_a_classifier_in_the_current_folder_reaches_workers_that_lack_it(
+    two_workers, unrun, processes, tmp_path
+):
+    (tmp_path / "guess.py").write_text(
+        "class Commonest:\n"
+        "    def fit(self, X, y): self.label = max(y, key=list(y).count)\n"
+        "    def predict(self, X): return [self.label] * len(X)\n"
+    )
+    flags = ["--classifier", "guess:Commonest", "--dataset", "threenorm", "--db", unrun]
+    run = processes.alstab("run", "cv", *flags, "--scheduler", two_workers.address, cwd=tmp_path)
+    assert run.ending() == 0, run.output()
+    assert Warehouse(unrun).scores("error")["score"].tolist() == [pytest.approx(0.5, abs=0.02)]
+
+
 def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed, processes):
     run = processes.alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
     run.until(Store(unrun).spooled)
