@@ -299,8 +299,9 @@ Table(
     "stored_model_trials",  # the training rows, each predicted by the twin that never saw it
     metadata,
     *_version_columns(),
-    _required("fold", Integer),
-    Column("fold_leaf", Integer),  # of that twin
+    # The twin's own training rows in the leaf that they reach, and how many have its class.
+    _required("leaf_rows", Integer),
+    _required("leaf_hits", Integer),
     *_count_columns(),
 )
 

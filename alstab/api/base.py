@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from alstab.checks import as_list
 from alstab.data.options import Reading
-from alstab.warehouse.rows import Rows
+from alstab.warehouse.queries.arguments import among
+from alstab.warehouse.rows import Rows, select
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +60,13 @@ class WarehouseBase:
         with self._store.read() as connection:
             rows = question(connection, **passed(arguments))
         return self._deliver(rows)
+
+    def _ask_sql(self, sql: str, arguments: Mapping[str, Any]) -> "pd.DataFrame":
+        """The rows of a query that has a column for each argument: `dataset` for `datasets`."""
+        given = {name: as_list(value) for name, value in passed(arguments).items()}
+        tests = [test for name in given for test in among(name.removesuffix("s"), given[name])]
+        narrowed = f"from ({sql})\nwhere {' and '.join(tests) or 'true'}\norder by all"
+        return self._ask(lambda connection: select(connection, narrowed), {})
 
     def _deliver(self, rows: Rows) -> "pd.DataFrame":
         """The command line keeps the rows as they are, since pandas is slow to import."""

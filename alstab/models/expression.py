@@ -45,6 +45,8 @@ def _tests(attribute: Attribute, outcomes: list[tuple[int, float]], is_date: boo
     wanted = [value for value in values if value not in excluded] if excluded else [values[first]]
     if set(values) <= set(_TRUTHS):
         wanted = [spelling for value in wanted for spelling in _TRUTHS[value]]
+    if not wanted:  # CART sets unknown values apart in this way
+        return ["1 = 0"]
     if len(wanted) == 1:
         return [f"{column} = {_text(wanted[0])}"]
     return [f"{column} IN ({', '.join(map(_text, wanted))})"]

@@ -156,15 +156,17 @@ class Growing:
         return [added.get(leaf) or numbers[region] for leaf, region in enumerate(regions)]
 
     def _trials(self, rules: Array, twins: Sequence[Tree]) -> pa.Table:
-        data = self._problem.coded
-        leaves, predicted = np.empty((2, len(rules)), dtype=np.int64)
+        data, labels = self._problem.coded, self._problem.labels[self._rows]
+        predicted, sizes, hits = np.empty((3, len(rules)), dtype=np.int64)
         for fold, twin in enumerate(twins):
-            held = self._folds == fold
-            stops = route(twin, data, self._rows[held])
-            predicted[held] = predict(twin, data, self._rows[held], stops)
-            leaves[held] = np.where(twin.nodes["attribute"][stops] == LEAF, stops.astype(int), -1)
-        places = {"fold": self._folds + 1, "fold_leaf": pa.array(leaves, mask=leaves < 0)}
-        return count_table(self.classes, rules, predicted, data.labels[self._rows], **places)
+            is_held, stops = self._folds == fold, route(twin, data, self._rows)
+            predicted[is_held] = predict(twin, data, self._rows[is_held], stops[is_held])
+            is_own = ~is_held & (twin.nodes["attribute"][stops] == LEAF)
+            is_hit = is_own & (twin.nodes["predicted"][stops] == labels)
+            for counts, is_counted in ((sizes, is_own), (hits, is_hit)):
+                by_node = np.bincount(stops[is_counted], minlength=len(twin.nodes))
+                counts[is_held] = by_node[stops[is_held]]
+        return count_table(self.classes, rules, predicted, labels, leaf_rows=sizes, leaf_hits=hits)
 
 
 def count_table(

@@ -36,7 +36,9 @@ _TABLES = {
         {_VERSION}, resample integer not null, rule integer, class_code integer not null,
         attributes integer[] not null, outcomes integer[] not null, thresholds double[] not null
     """,
-    "stored_model_trials": f"{_VERSION}, fold integer not null, fold_leaf integer, {_COUNTS}",
+    "stored_model_trials": f"""
+        {_VERSION}, leaf_rows integer not null, leaf_hits integer not null, {_COUNTS}
+    """,
     "stored_model_evaluations": f"""
         {_VERSION}, digest varchar not null, source varchar not null,
         evaluated_at timestamp not null, {_COUNTS}

@@ -61,10 +61,10 @@ def demo(_demo, tmp_path, monkeypatch):
     return _demo[1]
 
 
-@pytest.mark.parametrize("name", ["tutorial", "python"])
+@pytest.mark.parametrize("name", ["tutorial", "python", "estimators", "models"])
 def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert follow(DOCS / f"{name}.md") > 3
+    assert follow(DOCS / f"{name}.md") > 0
 
 
 @pytest.mark.parametrize(

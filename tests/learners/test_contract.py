@@ -100,7 +100,7 @@ def test_each_region_holds_just_the_rows_that_reach_its_leaf(learner, seed):
         equal = {position for position, outcome, _ in region.tests if outcome >= 0}
         excluded = [position for position, outcome, _ in region.tests if outcome <= OTHER_THAN]
         assert not equal & set(excluded)
-        assert all(excluded.count(at) < len(ATTRIBUTES[at].values) - 1 for at in excluded)
+        assert all(excluded.count(at) != len(ATTRIBUTES[at].values) - 1 for at in excluded)
 
 
 def test_its_document_gives_the_same_tree_back(learner):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
@@ -25,10 +26,10 @@ def test_each_rule_is_tested_as_scipy_would_with_holms_correction(warehouse):
     for rule in tested.itertuples():
         is_right = (scored.predicted == later.state)[scored.rule.eq(rule.rule).fillna(False)]
         assert (rule.rows_now, rule.right_now) == (len(is_right), pytest.approx(is_right.mean()))
-        then = round(rule.right_then * rule.rows_then)
+        then = int(rule.right_then * rule.rows_then + 1e-6)
         counts = [[is_right.sum(), (~is_right).sum()], [then, rule.rows_then - then]]
         assert rule.p_value == pytest.approx(stats.fisher_exact(counts, "less").pvalue, rel=1e-6)
-    holm = (tested.p_value * range(len(tested), 0, -1)).cummax().clip(upper=1)
+    holm = (tested.p_value * np.arange(len(tested), 0, -1)).cummax().clip(upper=1)
     assert tested.adjusted_p_value.tolist() == pytest.approx(holm.tolist())
     assert rules[rules.verdict == "weaker"].text.tolist() == ["heat > 90"]
 
@@ -44,9 +45,9 @@ def test_unchanged_rows_hold_and_a_few_are_too_few(warehouse):
 def test_an_update_replaces_the_rule_that_broke_and_keeps_the_old_version(warehouse):
     before = warehouse.predict("line", machines(seed=5))
     assert set(warehouse.update("line", machines(seed=1)).change) == {"kept"}
-    changes = warehouse.update("line", machines(seed=2, cured=True), window=1)
-    assert changes.set_index("text").change["heat > 90"] == "dropped"
-    assert "kept" in set(changes.change)
+    later = machines(seed=2).assign(state=lambda t: np.where(t.heat > 90, "failed", "ok"))
+    changes = warehouse.update("line", later, window=1)
+    assert changes[changes["class"] == "failed"].change.tolist() == ["kept", "dropped"]
     old = warehouse.sql("from model_rules where version = 1").set_index("rule").text
     kept = changes[changes.change == "kept"].set_index("rule").text
     assert kept.to_dict() == old[kept.index].to_dict()

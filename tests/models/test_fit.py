@@ -20,9 +20,11 @@ def test_the_rare_class_comes_first_and_its_rules_are_the_true_ones(warehouse):
     assert rules.recurrence[0] > 0.5
     assert "unchanged" in rules.attrs["notes"][-1]
     for rule in rules[rules.tested > 0].itertuples():
-        test = stats.binomtest(round(rule.accuracy * rule.tested), rule.tested)
-        interval = test.proportion_ci(method="wilson")
-        assert (rule.accuracy_low, rule.accuracy_high) == pytest.approx(tuple(interval))
+        # Wilson's ends are the shares that the score test just fails to reject.
+        for end in (rule.accuracy_low, rule.accuracy_high):
+            spread = stats.norm.isf(0.025) * np.sqrt(end * (1 - end) / rule.tested)
+            assert abs(end - rule.accuracy) == pytest.approx(spread)
+        assert rule.accuracy_low < rule.accuracy <= rule.accuracy_high
 
 
 def test_training_flatters_no_figure_on_pure_noise(warehouse):
@@ -31,6 +33,7 @@ def test_training_flatters_no_figure_on_pure_noise(warehouse):
     assert (warehouse.predict("noise", noise).predicted == noise.state).mean() > 0.99
     assert 0.43 < rules.attrs["metrics"]["error"] < 0.57
     assert 0.43 < (rules.accuracy * rules.tested).sum() / rules.tested.sum() < 0.57
+    assert rules.nlargest(10, "row_count").accuracy.mean() < 0.65
     more = machines(50, seed=1).assign(state=noise.state)
     assert warehouse.update("noise", more).attrs["metrics"]["error"] > 0.4
 

@@ -51,7 +51,7 @@ def test_a_merge_brings_later_versions_and_refuses_rival_ones(warehouse):
     [
         ("delete from stored_model_regions where rule = 2", "other rules"),
         ("update stored_model_regions set thresholds = [7] where rule = 1", "another rule 1"),
-        ("delete from stored_model_trials where fold = 3", "other rows"),
+        ("delete from stored_model_trials where rule = 3", "other rows"),
         ("update stored_models set document = document[:99]", "cannot be read"),
         ("update stored_models set version = 2", "version"),
         ("update stored_datasets set name = 'x'", "lacks its batch"),

@@ -44,8 +44,8 @@ def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
         f"{title(model)}: {counted(len(rules), 'rule')} for {model['target']}, from "
         f"{counted(model['row_count'], 'row')}",
         [
-            "Right: how often the rule gives the true class on rows that it never saw, with a 95% "
-            "range. Recurs: how often other samples of the rows give the same rule.",
+            "Right: how often the rule should be right on new rows, by cross-validation, with a "
+            "95% range. Recurs: how often other samples of the rows give the same rule.",
             *rest,
         ],
     )

@@ -2,8 +2,10 @@
 -- @class: The class that the rule gives.
 -- @text: Its tests.
 -- @row_count: How many of the labelled training rows meet it.
--- @tested: How many held-out rows its accuracy rests on.
--- @accuracy: The share of those that have its class. Null if there are none.
+-- @tested: How many rows its accuracy rests on: its own, or the held-out rows
+--     of leaves like it if those are fewer.
+-- @accuracy: How often it is right on unseen rows: its share of right training
+--     rows, less what leaves like it lose in cross-validation. Null if untested.
 -- @accuracy_low: The lower end of Wilson's 95% interval.
 -- @accuracy_high: The upper end.
 -- @recurrence: The share of trees on bootstraps that have the rule, with
@@ -17,43 +19,62 @@ with own as materialized (
     where r.resample = 0
 ),
 
--- A rule's own training rows would flatter it. So it is judged by the leaves
--- that stand for it in the trees of the cross-validation: a held-out row counts
--- for its own rule if that has the class predicted, and otherwise for the rule
--- of that class with which its leaf shares most rows.
-agreeing as (
-    select t.*, o.class = t.predicted as is_agreed
-    from stored_model_trials as t
-    join own as o using (model, version, rule)
-),
-
-nearest as (
-    select model, version, fold, fold_leaf, first(rule order by shared desc, rule) as rule
-    from (
-        select model, version, fold, fold_leaf, rule, sum(row_count) as shared
-        from agreeing
-        where is_agreed
-        group by all
-    )
-    group by all
-),
-
-credited as (
+trained as (
     select
         model,
         version,
-        case when a.is_agreed then a.rule else n.rule end as rule,
-        sum(a.row_count)::bigint as tested,
-        sum(a.row_count * (a.predicted = a.actual)::integer)::bigint as hits
-    from agreeing as a
-    left join nearest as n using (model, version, fold, fold_leaf)
-    group by all
+        rule,
+        o.class,
+        sum(t.row_count)::bigint as row_count,
+        sum(t.row_count * (t.actual = o.class)::integer) / sum(t.row_count) as share
+    from stored_model_trials as t
+    join own as o using (model, version, rule)
+    group by model, version, rule, o.class
 ),
 
-trained as (
-    select model, version, rule, sum(row_count)::bigint as row_count
+-- A rule is in the tree because its rows agree with it, so even trees that lack
+-- some of those rows would flatter it. What they do show fairly is how much
+-- worse leaves of one class and size fare on unseen rows than on their own,
+-- since the leaves that the unseen rows refute count too.
+shortfalls as (
+    select
+        model,
+        version,
+        predicted as class,
+        leaf_rows,
+        sum(row_count) as held_out,
+        _exact_sum(
+            row_count * (leaf_hits / leaf_rows - (predicted = actual)::integer)
+        ) as shortfall
     from stored_model_trials
-    group by all
+    where leaf_rows > 0
+    group by model, version, predicted, leaf_rows
+),
+
+by_size as (
+    select
+        model,
+        version,
+        class,
+        t.row_count,
+        least(t.row_count, sum(s.held_out))::bigint as tested,
+        greatest(_exact_sum(s.shortfall) / sum(s.held_out), 0) as optimism
+    from (select distinct model, version, class, row_count from trained) as t
+    join shortfalls as s using (model, version, class)
+    where s.leaf_rows between t.row_count / 2 and t.row_count * 2
+    group by model, version, class, t.row_count
+),
+
+judged as (
+    select
+        model,
+        version,
+        rule,
+        row_count,
+        tested,
+        case when tested > 0 then greatest(share - optimism, 0) end as accuracy
+    from trained
+    left join by_size using (model, version, class, row_count)
 ),
 
 recurring as (
@@ -86,15 +107,14 @@ select
     rule,
     class,
     _rule_text(attributes, outcomes, thresholds, first_attribute, words) as text,
-    coalesce(t.row_count, 0) as row_count,
-    coalesce(c.tested, 0) as tested,
-    c.hits / c.tested as accuracy,
-    _wilson(c.hits, c.tested, -1) as accuracy_low,
-    _wilson(c.hits, c.tested, 1) as accuracy_high,
+    coalesce(j.row_count, 0) as row_count,
+    coalesce(j.tested, 0) as tested,
+    j.accuracy,
+    _wilson(j.accuracy * j.tested, j.tested, -1) as accuracy_low,
+    _wilson(j.accuracy * j.tested, j.tested, 1) as accuracy_high,
     coalesce(r.held, 0) / s.resamples as recurrence,
     min(version) over (partition by model, rule) as since
 from described
-left join trained as t using (model, version, rule)
-left join credited as c using (model, version, rule)
+left join judged as j using (model, version, rule)
 left join recurring as r using (model, version, rule)
 left join resampled as s using (model, version);

@@ -44,7 +44,7 @@ side_by_side as (
         coalesce(later.rows_now, 0) as rows_now,
         hits_now / later.rows_now as right_now,
         case when tested > 0 and later.rows_now > 0 then _chance_of_so_few(
-            hits_now, later.rows_now, round(accuracy * tested), tested
+            hits_now, later.rows_now, floor(accuracy * tested + 1e-6), tested
         ) end as p_value,
         p_value is null as family
     from model_rules
