@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from studies.tables import table
 
 from alstab import AlstabError, Learner, Warehouse
-from studies.tables import table
 from support import alstab
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
