@@ -88,7 +88,7 @@ def _essence(thing: Any, within: tuple[int, ...]) -> object:
         return _essence([type(thing), given], within)
     if hasattr(thing, "tolist"):
         return thing.tolist()
-    if type(thing).__repr__ is object.__repr__ and hasattr(thing, "__dict__"):
+    if _ADDRESS.search(repr(thing)) and hasattr(thing, "__dict__"):
         return _essence([type(thing), vars(thing)], within)
     return _ADDRESS.sub("", repr(thing))
 

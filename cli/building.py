@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from inspect import Parameter
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 import typer
@@ -83,16 +84,17 @@ def settings_of(types: Mapping[str, Any], only: Iterable[str] = ()) -> Iterator[
     for name in only or users:
         settings = types[users[name][0]]
         [entry] = (entry for entry in fields(settings) if entry.name == name)
-        text, kind = entry.metadata["help"], entry.type
+        text: str = entry.metadata["help"]
+        held: Any = entry.type
         if len(users[name]) < len(types):
             text = f"{', '.join(users[name]).capitalize()}: {text[0].lower()}{text[1:]}"
         if entry.default and not isinstance(entry.default, bool):
             values = entry.default if isinstance(entry.default, tuple) else [entry.default]
             text += f"  [default: {', '.join(f'{value:.4g}' for value in values)}]"
-        if get_origin(kind) is tuple:
-            kind = list[get_args(kind)[0]]  # type: ignore[misc]
-        flag = Flag(flag_names(settings)[name], entry.metadata["metavar"], text, kind)
-        yield declared(name, Annotated[kind, flag])
+        if get_origin(held) is tuple:
+            held = GenericAlias(list, get_args(held)[0])
+        flag = Flag(flag_names(settings)[name], entry.metadata["metavar"], text, held)
+        yield declared(name, Annotated[Any, flag])
 
 
 def _for_typer(parameter: Parameter) -> Parameter:
@@ -102,7 +104,7 @@ def _for_typer(parameter: Parameter) -> Parameter:
     default = None if parameter.default == () else parameter.default
     if default is None:
         kind = kind | None
-    looks = {
+    looks: dict[str, Any] = {
         "metavar": flag.metavar or None,
         "show_default": default not in (None, Parameter.empty),
     }

@@ -1,5 +1,6 @@
 """The `alstab` command: its list of subcommands, and how a failure is reported."""
 
+import copy
 import io
 import os
 import sys
@@ -77,6 +78,25 @@ def alstab(
     """
 
 
+def _narrowed(group: typer.Typer, words: list[str]) -> typer.Typer:
+    """With flags only for the command that is named: building all takes longer than a query."""
+    narrow, wanted = copy.copy(group), words[0] if words else None
+    narrow.registered_commands, narrow.registered_groups = [], []
+    for info in group.registered_commands:
+        assert info.callback
+        name = info.name or info.callback.__name__
+        narrow.command(name, help=info.callback.__doc__)(info.callback if name == wanted else _idle)
+    for below in group.registered_groups:
+        assert below.typer_instance
+        rest = words[1:] if below.name == wanted else []
+        narrow.add_typer(_narrowed(below.typer_instance, rest), name=below.name)
+    return narrow
+
+
+def _idle() -> None:
+    """Stands in for a command that is only listed."""
+
+
 def _show_warning(message: Warning | str, *_where: object, **_how: object) -> None:
     show_notes([str(message)])
 
@@ -89,7 +109,7 @@ def main() -> None:
     warnings.simplefilter("always", AlstabWarning)
     warnings.showwarning = _show_warning
     try:
-        app(prog_name="alstab")
+        _narrowed(app, [word for word in sys.argv[1:] if word != "--"])(prog_name="alstab")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:

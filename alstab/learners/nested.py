@@ -30,7 +30,7 @@ def from_dict(
         if not isinstance(entry, Mapping) or not entry.keys() & {"class", "children"}:
             raise AlstabError(f"A tree has the node {entry!r:.80}. {_FORMS}")
         if "children" not in entry:
-            below, fact = [], (0, math.nan, _index("class", entry["class"], classes), -1)
+            below, fact = list[Any](), (0, math.nan, _index("class", entry["class"], classes), -1)
         else:
             place = _index("column", entry.get("attribute"), names)
             below, threshold, value = _branches(entry, attributes[place])

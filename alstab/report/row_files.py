@@ -80,7 +80,8 @@ def _workbook(rows: pd.DataFrame) -> bytes:
             cell.data_type = "s"  # never a formula
         return cell
 
-    for row in [list(rows.columns), *_cells(rows)]:
+    header: list[object] = list(rows.columns)
+    for row in [header, *_cells(rows)]:
         sheet.append(list(map(stored, row)))
     content = io.BytesIO()
     book.save(content)

@@ -34,7 +34,7 @@ class Rows:
         for note in self.notes:
             warnings.warn(note, AlstabWarning, stacklevel=4)
         frame = pd.DataFrame(self.records, columns=self.columns)
-        frame.attrs = {"notes": list(self.notes), **self.attrs}
+        frame.attrs.update(self.attrs, notes=list(self.notes))
         return frame
 
 
