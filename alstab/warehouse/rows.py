@@ -53,5 +53,4 @@ def column(connection: Connection, sql: str) -> list[Any]:
 
 def scalar(connection: Connection, sql: str) -> Any:
     """The first value of a query, or None if it has no rows."""
-    row = connection.execute(sql).fetchone()
-    return None if row is None else row[0]
+    return next(iter(column(connection, sql)), None)  # DuckDB 2 wants every result read to its end

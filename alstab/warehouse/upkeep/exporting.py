@@ -132,11 +132,11 @@ def _cannot_write(path: Path, error: OSError) -> AlstabError:
 
 
 def _write_parquet(connection: Connection, view: str, pieces: Sequence[str], path: Path) -> int:
-    schema = connection.execute(f"from {view} limit 0").to_arrow_table().schema
+    schema = connection.sql(f"from {view} limit 0").to_arrow_table().schema
     count = 0
     with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for piece in pieces:
-            for batch in connection.execute(piece).to_arrow_reader(_ROWS_PER_GROUP):
+            for batch in connection.sql(piece).to_arrow_reader(_ROWS_PER_GROUP):
                 writer.write_batch(batch)
                 count += len(batch)
     return count

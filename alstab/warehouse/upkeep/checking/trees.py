@@ -27,7 +27,7 @@ class _Regions:
     """Those of some runs, and the evaluation examples in each."""
 
     def __init__(self, connection: Connection, runs: str) -> None:
-        table = connection.execute(
+        table = connection.sql(
             "select region_id, class_code, support, cover::blob as cover, members"
             f" from stored_regions where {runs} order by region_id"
         ).to_arrow_table()
