@@ -44,33 +44,8 @@ create or replace macro _error(predicted, actual, is_labelled) as
 bit_count(_differences(predicted, actual) & is_labelled)
     / nullif(bit_count(is_labelled), 0);
 
--- How many examples two regions share. Each has a bitmap or else a list.
-create or replace macro _overlap(cover_a, members_a, cover_b, members_b) as
-case
-    when cover_a is not null and cover_b is not null
-        then bit_count(cover_a & cover_b)
-    when cover_a is null and cover_b is null
-        then len(members_a || members_b) - list_unique(members_a || members_b)
-    else len(list_filter(
-        members_a || members_b,
-        lambda place: get_bit(coalesce(cover_a, cover_b), place) = 1
-    ))
-end::bigint;
-
 -- Whether a tree gives every evaluation example the same class.
 create or replace macro _is_one_class(predicted, example_count) as
 list_bool_and(list_transform(
     predicted, lambda plane: bit_count(plane) in (0, example_count)
 ));
-
--- How many of a region's examples a bitmap holds.
-create or replace macro _count_in(cover, members, mask) as
-coalesce(
-    bit_count(cover & mask),
-    len(list_filter(members, lambda place: get_bit(mask, place) = 1))
-);
-
--- The share of a region's labelled examples that have its class.
-create or replace macro _accuracy(cover, members, code, actual, is_labelled) as
-_count_in(cover, members, _having_class(actual, code) & is_labelled)
-    / nullif(_count_in(cover, members, is_labelled), 0);

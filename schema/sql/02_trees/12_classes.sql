@@ -59,3 +59,24 @@ join stored_series as s using (series_id)
 join (
     select distinct on (dataset_id) * from _dataset_classes(series_ids) where is_rare
 ) as d using (dataset_id);
+
+-- One row per labelled evaluation example, from a table like _actual_classes.
+create or replace macro _labelled_places(class_table) as table
+select series_id, class_code, unnest(_set_bits(mask)) as place
+from query_table(class_table);
+
+-- For rows of stored_regions: the share of each one's labelled examples that have
+-- its class. A region with none has no row.
+create or replace macro _accuracies(region_table, series_ids) as table
+with own_classes as (from _actual_classes(series_ids))
+select m.region_id, avg((l.class_code = m.class_code)::integer) as accuracy
+from (
+    select
+        series_id,
+        region_id,
+        class_code,
+        unnest(coalesce(_set_bits(cover), members)) as place
+    from query_table(region_table)
+) as m
+join _labelled_places('own_classes') as l using (series_id, place)
+group by m.region_id;

@@ -31,8 +31,7 @@ select statistic, tree_id, other_id
 from neighbours
 unpivot (other_id for statistic in (prevstab, finalstab));
 
--- Two trees by id, for a comparison. They must be measured on the same rows,
--- and then count as of one study and split.
+-- Two trees by id, for a comparison. They must be measured on the same rows.
 create or replace macro _two_trees(tree_a, tree_b) as table
 with found as materialized (
     select t.*, p.dataset_id, p.examples, p.example_count, p.classes
@@ -52,8 +51,7 @@ verdict as (
 )
 select
     f.* exclude (examples, classes),
-    0 as study_id,
-    0 as split,
+    0 as scope,
     _is_one_class(f.predicted, f.example_count) as is_one_class,
     len(f.classes) as class_count
 from verdict as v

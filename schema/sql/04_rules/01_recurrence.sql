@@ -7,79 +7,58 @@ with chosen_trees as (
         at_iteration, max(iteration) over (partition by series_id, run)
     )
 )
-select *, count(*) over (partition by series_id) as run_count
+select *, series_id as scope, count(*) over (partition by series_id) as run_count
 from chosen_trees;
 
--- One row per distinct region of such trees, with how many runs hold it
--- exactly, and how many hold an equivalent. Its neighbours are its equivalents.
-create or replace macro _recurring_regions(tree_table, at_epsilon) as table
-with distinct_regions as materialized (
-    select
-        l.series_id,
-        l.run_count,
-        r.class_code,
-        r.attributes,
-        r.outcomes,
-        r.thresholds,
-        min(region_id) as key_id,
-        list(region_id) as region_ids,
-        list(l.run) as runs
-    from (
-        select series_id, run, run_count, unnest(region_ids) as region_id
-        from query_table(tree_table)
-    ) as l
-    join stored_regions as r using (region_id)
-    group by all
+-- One row per distinct region of such trees and leaf that is equivalent to it,
+-- its own included: that leaf's tree, its region and, as `other_key`, its key.
+-- If `only_tree` is not null, there are rows for that tree's regions alone.
+create or replace macro _equivalent_leaves(tree_table, at_epsilon, only_tree) as table
+with rule_keys as materialized (from _keyed_regions(tree_table)),
+holdings as materialized (
+    select 0 as bag_id, shape_id, key_id, region_id, tree_id
+    from _keyed_leaves(tree_table, 'rule_keys')
 ),
-near as (
-    select
-        a.key_id,
-        list_unique(flatten(list(b.runs))) as held,
-        list(b.key_id) as neighbours
-    from distinct_regions as a
-    join distinct_regions as b using (series_id, class_code, attributes, outcomes)
-    join _series_splits() as p using (series_id)
-    where _distance(attributes, a.thresholds, b.thresholds, p.spans) <= at_epsilon
-    group by a.key_id
-)
-select d.* exclude (runs), len(d.runs) as held_exactly, n.held, n.neighbours
-from distinct_regions as d
-join near as n using (key_id);
-
--- Nearness is not transitive, so merging is greedy: of candidates that come
--- best first, each as [its id, its neighbours' ids...], keep those that are
--- not near one already kept.
-create or replace macro _representatives(candidates) as
-list_reduce(
-    candidates,
-    lambda kept, candidate: case
-        when list_has_any(kept, candidate) then kept
-        else list_append(kept, candidate[1])
-    end,
-    []::bigint[]
-);
+wanted_keys as materialized (
+    select distinct bag_id, shape_id, key_id
+    from holdings
+    where coalesce(tree_id = only_tree, true)
+),
+rule_boxes as materialized (from _boxes(tree_table, 'rule_keys', at_epsilon, false))
+select key_id, other.tree_id, other.region_id, other.key_id as other_key
+from _near_pairs('wanted_keys', 'holdings', 'rule_boxes', at_epsilon)
+union all
+select key_id, tree_id, region_id, key_id
+from holdings
+semi join wanted_keys using (key_id);
 
 -- One row per leaf of a tree: the share of its series' runs that hold an
 -- equivalent region at the same iteration, and its accuracy on the labelled
 -- evaluation examples.
 create or replace macro region_recurrence(tree, at_epsilon := 0) as table
-with own as materialized (from stored_trees where tree_id = tree),
-fellows as (
-    select series_id, t.run, t.region_ids, count(*) over () as run_count
+with fellows as materialized (
+    select series_id, t.run, t.tree_id, t.region_ids, 0 as scope
     from stored_trees as t
-    join own as o using (series_id, iteration)
+    join (from stored_trees where tree_id = tree) using (series_id, iteration)
 ),
 counted as (
-    select unnest(region_ids) as region_id, held, run_count
-    from _recurring_regions('fellows', at_epsilon)
+    select
+        any_value(region_id) filter (tree_id = tree and other_key = key_id)
+            as region_id,
+        count(distinct tree_id) as held
+    from _equivalent_leaves('fellows', at_epsilon, tree)
+    group by key_id
+),
+own_regions as (
+    from _regions_of('fellows')
+    where region_id in (select unnest(region_ids) from fellows where tree_id = tree)
 )
 select
     region_id,
-    held / run_count as share,
+    held / (select count(*) from fellows) as share,
     held,
-    run_count as runs,
-    _accuracy(r.cover, r.members, r.class_code, p.actual, p.is_labelled) as accuracy
+    (select count(*) from fellows) as runs,
+    accuracy
 from counted
-join stored_regions as r using (region_id)
-join _series_splits() as p using (series_id)
-where region_id in (select unnest(region_ids) from own);
+left join _accuracies('own_regions', (select [any_value(series_id)] from fellows))
+    using (region_id);

@@ -1,38 +1,73 @@
+-- Nearness is not transitive, so merging is greedy: going from best to worst, a
+-- candidate is dropped if it is near one that was kept. This gives those dropped,
+-- from rows (better, worse) of near candidates. Each round keeps all that have
+-- no better neighbour left, which comes to the same.
+create or replace macro _outranked(rival_table) as table
+with recursive contest (better, worse) as (
+    select better, worse from query_table(rival_table)
+    union all
+    (
+        with undecided as materialized (from contest where better is not null),
+        beaten as materialized (
+            select distinct worse from undecided
+            where better not in (select worse from undecided)
+        )
+        select null, worse from beaten
+        union all
+        from undecided
+        where better not in (from beaten) and worse not in (from beaten)
+    )
+)
+select worse from contest where better is null;
+
 -- One row per rule of some series: a region that stands for its equivalents.
 -- Its share is of the runs that hold one of them. Coverage and accuracy are its
 -- own, on the evaluation set; a region with no example there is left out.
 create or replace macro series_rules(
     series_ids, at_epsilon := 0, at_iteration := null, min_share := 0
 ) as table
-with rule_trees as (from _one_tree_a_run(series_ids, at_iteration)),
+with rule_trees as materialized (from _one_tree_a_run(series_ids, at_iteration)),
+equivalents as materialized (from _equivalent_leaves('rule_trees', at_epsilon, null)),
+counted as (
+    select
+        key_id,
+        min(region_id) filter (other_key = key_id) as region_id,
+        count(*) filter (other_key = key_id) as held_exactly,
+        count(distinct tree_id) as held
+    from equivalents
+    group by key_id
+),
 candidates as materialized (
-    from _recurring_regions('rule_trees', at_epsilon)
+    select
+        c.*,
+        t.run_count,
+        row_number() over (order by held desc, held_exactly desc, r.thresholds)
+            as standing
+    from counted as c
+    join _regions_of('rule_trees') as r using (region_id)
+    join (select distinct series_id, run_count from rule_trees) as t using (series_id)
     where held / run_count >= min_share
         and (held > 1 or run_count = 1 or min_share = 0)
 ),
-kept as (
-    select unnest(_representatives(list(
-        list_prepend(key_id, neighbours)
-        order by held desc, held_exactly desc, thresholds
-    ))) as key_id
-    from candidates
-    group by series_id, class_code, attributes, outcomes
-),
-measured as (
+rivals as (
     select
-        k.key_id,
-        r.support::bigint as support,
-        _accuracy(r.cover, r.members, r.class_code, p.actual, p.is_labelled)
-            as accuracy
-    from kept as k
-    join stored_regions as r on r.region_id = k.key_id
-    join _series_splits() as p using (series_id)
-    where r.support > 0
+        least(a.standing, b.standing) as better,
+        greatest(a.standing, b.standing) as worse
+    from equivalents as e
+    join candidates as a on a.key_id = e.key_id
+    join candidates as b on b.key_id = e.other_key
+    where e.key_id < e.other_key
+),
+kept as materialized (
+    select r.*, c.held, c.run_count
+    from candidates as c
+    join _regions_of('rule_trees') as r using (region_id)
+    where r.support > 0 and c.standing not in (from _outranked('rivals'))
 ),
 described as (
     select *, _vocabulary() as words
-    from measured
-    left join candidates using (key_id)
+    from kept
+    left join _accuracies('kept', series_ids) using (region_id)
     left join series using (series_id)
     left join (
         select series_id, study_id, dataset_id, example_count from _series_splits()
@@ -53,8 +88,8 @@ select
     accuracy,
     held,
     run_count as runs,
-    support,
-    key_id as region_id,
+    support::bigint as support,
+    region_id,
     split
 from described;
 

@@ -1,3 +1,17 @@
+-- The greedy merging of rules, for thresholds. The candidates come best first, each
+-- as [threshold, lowest, highest], and are near all that lie between those two.
+create or replace macro _spaced_thresholds(candidates) as
+list_reduce(
+    candidates,
+    lambda kept, candidate: case
+        when len(list_filter(
+            kept, lambda cut: cut >= candidate[2] and cut <= candidate[3]
+        )) > 0 then kept
+        else list_append(kept, candidate[1])
+    end,
+    []::double[]
+);
+
 -- One row per attribute and threshold that the trees of some series test, with
 -- the share of runs that do. Thresholds within epsilon are merged as rules are.
 -- A test of one nominal value against the others has that `value` instead.
@@ -27,45 +41,54 @@ by_attribute as (
     from tests
     group by series_id, position, run_count
 ),
-cuts as materialized (
+reaches as (
+    select
+        p.series_id,
+        position,
+        case when a.nominal_values is null then _reach(p.span, at_epsilon) else 0 end
+            as reach
+    from (
+        select series_id, dataset_id, unnest(spans) as span,
+            generate_subscripts(spans, 1) - 1 as position
+        from _series_splits()
+        where series_id in (select unnest(series_ids))
+    ) as p
+    join stored_attributes as a using (dataset_id, position)
+),
+-- The equivalents of a threshold are a range of its attribute's sorted tests.
+ranged as (
     select
         series_id,
         position,
         threshold,
-        list(run) as runs,
-        row_number() over () as cut_id
+        count(*) over nearby as uses,
+        count(distinct run) over nearby as held,
+        min(threshold) over nearby as lowest,
+        max(threshold) over nearby as highest
     from tests
-    group by series_id, position, threshold
+    join reaches using (series_id, position)
+    window nearby as (
+        partition by series_id, position order by threshold
+        range between reach preceding and reach following
+    )
 ),
-near as materialized (
-    select
-        series_id,
-        position,
-        a.threshold,
-        a.cut_id,
-        len(a.runs) as exact_uses,
-        sum(len(b.runs))::bigint as uses,
-        list_unique(flatten(list(b.runs))) as held,
-        list(b.cut_id) as neighbours
-    from cuts as a
-    join cuts as b using (series_id, position)
-    join (
-        select series_id, dataset_id, unnest(spans) as span,
-            generate_subscripts(spans, 1) - 1 as position
-        from _series_splits()
-    ) as p using (series_id, position)
-    join stored_attributes as t using (dataset_id, position)
-    where a.cut_id = b.cut_id
-        or t.nominal_values is null and _gap(a.threshold, b.threshold, p.span) <= at_epsilon
-    group by series_id, position, a.threshold, a.cut_id, len(a.runs)
-),
+near as materialized (select *, count(*) as exact_uses from ranged group by all),
 kept as (
-    select unnest(_representatives(list(
-        list_prepend(cut_id, neighbours)
-        order by held desc, exact_uses desc, threshold
-    ))) as cut_id
+    from near where lowest is not distinct from highest
+    union all
     from near
-    group by series_id, position
+    semi join (
+        select
+            series_id,
+            position,
+            unnest(_spaced_thresholds(list(
+                [threshold, lowest, highest]
+                order by held desc, exact_uses desc, threshold
+            ))) as threshold
+        from near
+        where lowest < highest
+        group by series_id, position
+    ) using (series_id, position, threshold)
 )
 select
     s.study,
@@ -74,19 +97,18 @@ select
     s.method,
     at_epsilon::double as epsilon,
     a.name as attribute,
-    case when a.nominal_values is null then n.threshold end as threshold,
+    case when v.value is null then n.threshold end as threshold,
     n.held / b.run_count as share,
     b.attribute_share,
     b.root_share,
     n.uses,
     b.run_count as runs,
-    case
-        when a.nominal_values is not null then a.nominal_values[n.threshold::integer + 1]
-    end as value,
+    v.value,
     s.split
-from kept
-join near as n using (cut_id)
+from kept as n
 join by_attribute as b using (series_id, position)
 join series as s using (series_id)
 join stored_series using (series_id)
-join stored_attributes as a using (dataset_id, position);
+join stored_attributes as a using (dataset_id, position)
+left join _nominal_values() as v
+    on v.dataset_id = a.dataset_id and v.position = a.position and v.code = n.threshold;

@@ -55,15 +55,19 @@ create or replace view wilcoxon as from wilcoxon_of('scores');
 
 -- The same tests for each pair both ways round, with the method's mean score.
 create or replace macro pair_matrix_of(score_table) as table
-with tested as materialized (from wilcoxon_of(score_table)),
+with tested as materialized (
+    select *, comparison_of(w) as comparison from wilcoxon_of(score_table) as w
+),
 both_ways as (
-    select comparison_of(t) as comparison, method_a as method, method_b as rival,
+    select
+        comparison, method_a as method, method_b as rival,
         difference, wins, ties, losses, p_value, datasets
-    from tested as t
+    from tested
     union all
-    select comparison_of(t), method_b, method_a,
+    select
+        comparison, method_b, method_a,
         0 - difference, losses, ties, wins, p_value, datasets
-    from tested as t
+    from tested
 ),
 means as (
     select

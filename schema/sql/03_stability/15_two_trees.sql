@@ -36,16 +36,27 @@ select p.agreement as score, p.kappa from _pair_agreement('two', 'pair') as p;
 -- One row per pair of equivalent regions, with the examples that lie in both.
 create or replace macro shared_regions(tree_a, tree_b, at_epsilon := 0) as table
 with two as materialized (from _two_trees(tree_a, tree_b)),
-shaped as materialized (
-    select t.tree_id, region_id, k.shape_id
-    from (select tree_id, unnest(region_ids) as region_id from two) as t
-    join _keyed_regions('two') as k using (region_id)
+two_keys as materialized (from _keyed_regions('two')),
+two_leaves as materialized (
+    select *, 0 as bag_id from _keyed_leaves('two', 'two_keys')
 ),
-alike as (
-    select a.region_id as key_a, b.region_id as key_b
-    from shaped as a
-    join shaped as b using (shape_id)
-    where a.tree_id = tree_a and b.tree_id = tree_b
-)
-select key_a as region_a, key_b as region_b, distance, overlap
-from _region_matches('two', 'alike', at_epsilon);
+leaves_a as (from two_leaves where tree_id = tree_a),
+leaves_b as (from two_leaves where tree_id = tree_b),
+two_boxes as materialized (from _boxes('two', 'two_keys', at_epsilon, false)),
+alike as materialized (
+    select a.region_id as key_a, n.other['region_id'] as key_b, n.distance
+    from _near_pairs('leaves_a', 'leaves_b', 'two_boxes', at_epsilon) as n
+    join leaves_a as a using (key_id)
+    union all
+    select a.region_id, b.region_id, 0
+    from leaves_a as a
+    join leaves_b as b using (key_id)
+),
+no_classes as (from _actual_classes([]::integer[]) limit 0)
+select
+    key_a as region_a,
+    key_b as region_b,
+    distance,
+    coalesce(o.overlap, 0) as overlap
+from alike
+left join _overlaps('two', 'alike', 'no_classes') as o using (key_a, key_b);
