@@ -6,6 +6,7 @@ from alstab.learners.settings import Settings
 from alstab.trees.coding import CodedTable
 from alstab.trees.grower import Grower
 from alstab.trees.stable.grower import StableGrower, preference
+from alstab.trees.stable.menu import Prices
 
 
 class Stable(Learner):
@@ -13,6 +14,7 @@ class Stable(Learner):
 
     name = "stable"
     is_anchored = False
+    prices = Prices()
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
         return StableGrower(
@@ -22,6 +24,7 @@ class Stable(Learner):
             prune=settings.prune,
             is_balanced=settings.balance,
             is_anchored=self.is_anchored,
+            prices=self.prices,
         )
 
     def committee(self, table: CodedTable, settings: Settings) -> Grower:

@@ -45,11 +45,11 @@ def lay_grid(data: Coded, rows: Array, weights: Array) -> Grid:
 
 
 def with_thresholds(grid: Grid, attributes: Array, thresholds: Array) -> Grid:
-    """Add some thresholds, which count as perfectly round."""
+    """Add some thresholds. Those that are new count as perfectly round."""
     count = len(grid.first) - 1
-    owners = np.append(attributes, np.repeat(np.arange(count), np.diff(grid.first)))
-    joined = np.append(thresholds, grid.thresholds)
-    fineness = np.append(np.zeros(len(thresholds)), grid.fineness)
+    owners = np.append(np.repeat(np.arange(count), np.diff(grid.first)), attributes)
+    joined = np.append(grid.thresholds, thresholds)
+    fineness = np.append(grid.fineness, np.zeros(len(thresholds)))
     _, kept = np.unique(np.rec.fromarrays([owners, joined]), return_index=True)
     return Grid(owners[kept].searchsorted(np.arange(count + 1)), joined[kept], fineness[kept])
 
@@ -66,6 +66,21 @@ def binned(grid: Grid, data: Coded, rows: Array) -> Array:
             codes = by_code[codes]
         bins[attribute] = codes
     return bins
+
+
+def as_coded(bins: Array, labels: Array, grid: Grid, data: Coded) -> Coded:
+    """The bins as a table of their own, which has nothing of any other row."""
+    widths = np.where(data.is_nominal, np.diff(data.first_level), np.diff(grid.first) + 2)
+    first_level = np.append(0, widths.cumsum())
+    levels = np.arange(first_level[-1]) - np.repeat(first_level[:-1], widths)
+    return data._replace(
+        codes=np.ascontiguousarray(bins.T),
+        labels=np.pad(labels, (0, bins.shape[1] - len(labels))),
+        first_level=first_level,
+        levels=levels.astype(np.float32),
+        originals=levels.astype(np.float64),
+        has_unknown=not bins.all(),
+    )
 
 
 @kernel
@@ -105,10 +120,9 @@ def _roundest(low: float, high: float) -> tuple[float, float]:
         low = min(high, 0.0) - 2 * abs(high) - 1 if math.isfinite(high) else -1.0
     if math.isinf(high):
         high = max(low, 0.0) + 2 * abs(low) + 1
-    largest = max(abs(low), abs(high))
     if low <= 0 < high:
-        return 0.0, 10 * largest
-    top = int(math.log10(largest)) + 1
+        return 0.0, math.inf
+    top = int(math.log10(max(abs(low), abs(high)))) + 1
     for power in range(top, top - _MOST_FIGURES - 1, -1):
         # Dividing by a power of ten gives the decimal's own double. Multiplying by 0.1 would not.
         above, below = math.pow(10.0, max(power, 0)), math.pow(10.0, max(-power, 0))

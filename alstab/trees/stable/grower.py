@@ -1,6 +1,7 @@
 """From rows of a coded table to a stable tree, fresh or anchored on an old one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,20 +11,16 @@ from alstab.trees.coding import Coded, known_levels
 from alstab.trees.compiling import Array
 from alstab.trees.stable.anchoring import anchored
 from alstab.trees.stable.cases import root_level
-from alstab.trees.stable.grid import Grid, binned, lay_grid, with_thresholds
+from alstab.trees.stable.grid import Grid, as_coded, binned, lay_grid, with_thresholds
 from alstab.trees.stable.growing import Grown, grow
+from alstab.trees.stable.menu import Menu, Prices
 from alstab.trees.stable.pruning import pruned
-from alstab.trees.stable.search import Menu, Prices
 from alstab.trees.stable.teaching import forest_labels
-from alstab.trees.tree import Tree, thresholds
+from alstab.trees.tree import LEAF, NO_BRANCH, Tree, thresholds
 
-PRICES = Prices()
-# A row counts for its class's weight to this power, so that a rare class keeps its rules.
-RARITY = -0.25
 # However large a pool is, it weighs at most this many times the labelled rows.
-HEAVIEST_POOL = 6
-# Pruning would undo a test that has fewer errors to save.
-FEWEST_ERRORS = 1.2
+_HEAVIEST_POOL = 6
+_FEW_ROWS = 30
 
 
 def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
@@ -36,28 +33,21 @@ def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
     return np.argsort([*first, *np.delete(np.arange(len(names)), first)]) + 1.0
 
 
+@dataclass
 class StableGrower:
-    """Only if it `is_anchored` does it heed `previous`.
+    """`places` is from `preference`. Only if it `is_anchored` does it heed a previous tree.
 
-    With `is_balanced`, the weights say how much rows matter, and not how often they were seen.
+    If it `is_balanced`, the weights say how much rows matter, and not how often they were seen. It
+    then ignores a pool, since a forest's vote would undo the balance.
     """
 
-    def __init__(
-        self,
-        data: Coded,
-        places: Array,
-        *,
-        min_cases: int = 2,
-        prune: bool = True,
-        is_balanced: bool = False,
-        is_anchored: bool = False,
-    ) -> None:
-        self.data = data
-        self._places = places
-        self._min_cases = min_cases
-        self._prune = prune
-        self._is_balanced = is_balanced
-        self._is_anchored = is_anchored
+    data: Coded
+    places: Array
+    min_cases: int = 2
+    prune: bool = True
+    is_balanced: bool = False
+    is_anchored: bool = False
+    prices: Prices = field(default_factory=Prices)
 
     def fit(
         self,
@@ -69,48 +59,68 @@ class StableGrower:
         seed: int = 0,
     ) -> Tree:
         data = self.data
-        weights = np.ones(len(rows)) if repeats is None else repeats[: len(rows)].astype(np.float64)
+        weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
         if not len(rows):
             raise AlstabError("A tree needs a row whose weight is above 0.")
-        unit = weights @ weights / weights.sum() if self._is_balanced else 1.0
-        weights /= unit
-        pool = rows[:0] if pool is None else pool
-        pooled = np.full(
-            len(pool), min(HEAVIEST_POOL * weights.sum() / max(len(pool), 1), 1 / unit)
-        )
-        grid = lay_grid(data, np.append(rows, pool), np.append(weights, pooled))
-        old = None
-        if self._is_anchored and previous is not None:
+        labels, unit, usual = data.labels[rows], 1.0, None
+        if self.is_balanced:
+            unit, usual = _real_rows(labels, weights, data.class_count)
+            weights /= unit
+        pool = rows[:0] if pool is None or self.is_balanced else pool
+        pooled = np.full(len(pool), min(_HEAVIEST_POOL * weights.sum() / max(len(pool), 1), 1.0))
+
+        grid, old = lay_grid(data, np.append(rows, pool), np.append(weights, pooled)), None
+        if self.is_anchored and previous is not None and len(previous.nodes) > 1:
             grid, old = _on_grid(previous, grid, data)
-        bins, labels, weights = _merged(binned(grid, data, rows), data.labels[rows], weights)
+        bins, labels, weights = _merged(binned(grid, data, rows), labels, weights)
         if len(pool):
             unlabelled, _, pooled = _merged(binned(grid, data, pool), 0 * pool, pooled)
             bins = np.append(bins, unlabelled, axis=1)
-            voted = forest_labels(_as_coded(bins, labels, grid, data), weights, seed)
+            voted = forest_labels(as_coded(bins, labels, grid, data), weights, seed)
             labels, weights = np.append(labels, voted), np.append(weights, pooled)
+
         root = root_level(labels, weights, data.class_count)
-        menu = self._menu(grid, bins, root.counts[0], unit)
+        menu = self._menu(grid, bins, root.counts[0], unit, usual)
         if old is not None:
             grown = anchored(menu, root, old)
         else:
-            grown = pruned(menu, grow(menu, root)) if self._prune else grow(menu, root)
+            grown = pruned(menu, grow(menu, root)) if self.prune else grow(menu, root)
         return _finished(grown, grid, data, unit)
 
-    def _menu(self, grid: Grid, bins: Array, by_class: Array, unit: float) -> Menu:
-        worth = np.maximum(by_class, 1) ** RARITY
+    def _menu(
+        self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array | None
+    ) -> Menu:
+        worth = np.maximum(by_class, 1) ** self.prices.rarity
+        worth *= by_class.sum() / (worth @ by_class)
         return Menu(
             bins=bins,
             first=grid.first,
             fineness=grid.fineness,
             value_counts=(np.diff(self.data.first_level) - 1) * self.data.is_nominal,
-            places=self._places,
-            worth=worth * by_class.sum() / (worth @ by_class),
+            places=self.places,
+            worth=worth,
+            row_weights=worth if usual is None else np.maximum(usual, 1),
             total=float(by_class.sum()),
-            min_cases=float(self._min_cases / unit),
-            fewest_errors=FEWEST_ERRORS if self._prune else 0.0,
-            prices=PRICES,
+            min_cases=float(self.min_cases / unit),
+            prunes=bool(self.prune),
+            prices=self.prices,
         )
+
+
+def _real_rows(labels: Array, weights: Array, class_count: int) -> tuple[float, Array]:
+    """The weight that is one row's evidence, and in that unit the weight of a row of each class.
+
+    The weights then sum to Kish's effective sample size, but that a class of very few rows does not
+    make all the others look few.
+    """
+    rows, by_class = (
+        np.bincount(labels, None, class_count),
+        np.bincount(labels, weights, class_count),
+    )
+    usual = by_class / np.maximum(rows, min(_FEW_ROWS, rows.max()))
+    unit = float(usual @ by_class / by_class.sum())
+    return unit, usual / unit
 
 
 def _merged(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -120,21 +130,6 @@ def _merged(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, A
         keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + column
     _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
     return bins.take(kept, axis=1), labels[kept], np.bincount(places, weights)
-
-
-def _as_coded(bins: Array, labels: Array, grid: Grid, data: Coded) -> Coded:
-    """The bins as a table of their own, which has nothing of any other row."""
-    widths = np.where(data.is_nominal, np.diff(data.first_level), np.diff(grid.first) + 2)
-    first_level = np.append(0, widths.cumsum())
-    levels = np.arange(first_level[-1]) - np.repeat(first_level[:-1], widths)
-    return data._replace(
-        codes=np.ascontiguousarray(bins.T),
-        labels=np.pad(labels, (0, bins.shape[1] - len(labels))),
-        first_level=first_level,
-        levels=levels.astype(np.float32),
-        originals=levels.astype(np.float64),
-        has_unknown=not bins.all(),
-    )
 
 
 def _numeric_tests(nodes: Array, data: Coded) -> Array:
@@ -166,6 +161,7 @@ def _finished(grown: Grown, grid: Grid, data: Coded, unit: float) -> Tree:
             rounded = limits[own].astype(data.levels.dtype)
         nodes["cut"][own] = known_levels(data, attribute).searchsorted(rounded, "right")
     nodes["weight"] = counts.sum(axis=1)
+    nodes["attribute"][(nodes["attribute"] == NO_BRANCH) & (nodes["weight"] > 0)] = LEAF
     nodes["errors"] = nodes["weight"] - counts.max(axis=1)
     nodes["label"] = nodes["predicted"] = np.where(
         nodes["weight"] > 0, counts.argmax(axis=1), nodes["predicted"]

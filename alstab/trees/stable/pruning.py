@@ -5,26 +5,13 @@ import math
 import numpy as np
 
 from alstab.trees.compiling import Array, kernel
+from alstab.trees.stable.costs import leaf_costs, leaf_errors, split_costs
 from alstab.trees.stable.growing import Grown, link
-from alstab.trees.stable.search import Menu
+from alstab.trees.stable.menu import Menu
 from alstab.trees.tree import LEAF
 
-# In errors. The prices are multiplied by the standard error of the tree's errors.
-LEAF_COST = 0.8
-LEAF_PRICE = 0.08
-# Times its share of the rows, for a test just below the root. Each level down multiplies it by
-# FADING, since the regions that a deep test changes are seldom found again in any case.
-TEST_PRICE = 3.4
-FADING = 0.4
 # The price of tests is lowered step by step, before a tree is left as one leaf.
 _DISCOUNTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
-
-
-def leaf_errors(menu: Menu, counts: Array) -> Array:
-    """Of each node as a leaf of its commonest class, with each class at its worth."""
-    weighed = counts * menu.worth
-    errors: Array = weighed.sum(axis=1) - weighed[np.arange(len(counts)), counts.argmax(axis=1)]
-    return errors
 
 
 def standard_error(menu: Menu, grown: Grown) -> float:
@@ -35,17 +22,9 @@ def standard_error(menu: Menu, grown: Grown) -> float:
     return math.sqrt(costs[0])
 
 
-def leaf_costs(menu: Menu, counts: Array, noise: float) -> Array:
-    costs: Array = leaf_errors(menu, counts) + LEAF_COST + LEAF_PRICE * noise
-    return costs
-
-
 def pruned(menu: Menu, grown: Grown) -> Grown:
     noise = standard_error(menu, grown)
-    depths = np.zeros(len(grown.nodes))
-    _count_depths(grown.nodes, depths)
-    as_test = TEST_PRICE * noise * (grown.counts @ menu.worth / menu.total) * FADING ** (depths - 1)
-    as_test[0] = 0  # one leaf has no stability to lose
+    as_test = split_costs(menu, grown.counts, grown.depths, noise)
     as_leaf = leaf_costs(menu, grown.counts, noise)
     for discount in _DISCOUNTS:
         _, is_test = cheapest(grown.nodes, as_leaf, discount * as_test)
@@ -66,18 +45,10 @@ def cut(grown: Grown, is_test: Array, stand_ins: Array) -> Grown:
     order = np.empty(len(is_test), dtype=np.int64)
     order = order[: _list_reached(grown.nodes, is_test, stand_ins, order)]
     nodes = grown.nodes.take(order)
-    is_leaf = ~is_test[order]
+    is_leaf = ~is_test[order] & (nodes["attribute"] >= 0)
     nodes["attribute"][is_leaf], nodes["cut"][is_leaf], nodes["branches"][is_leaf] = LEAF, 0, 0
     link(nodes)
-    return Grown(nodes, grown.counts[order])
-
-
-@kernel
-def _count_depths(nodes: Array, depths: Array) -> None:
-    for index in range(len(nodes)):
-        first = nodes[index].first_child
-        for child in range(first, first + nodes[index].branches):
-            depths[child] = depths[index] + 1
+    return Grown(nodes, grown.counts[order], grown.depths[order])
 
 
 @kernel

@@ -6,34 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from alstab.trees.compiling import Array, inline, kernel
+from alstab.trees.stable.menu import Menu
 
 _NO_TEST = -1e300
 # Scores this close are equal but for rounding, and the earlier test wins.
 _TIE = 1e-7
 
-
-class Prices(NamedTuple):
-    """In units of sqrt(G). The first two are multiplied by the node's share of the rows."""
-
-    order: float = 2.0  # times ln(the attribute's place in the order)
-    fineness: float = 1.3
-    promise: float = 3.0  # a bonus, times how near the attribute came to the best at a node above
-    contention: float = 0.5  # an attribute with less than this share of the best score is out
-
-
-class Menu(NamedTuple):
-    """The tests on offer, and what they are judged by."""
-
-    bins: Array  # (attributes, rows)
-    first: Array  # these two are the grid's
-    fineness: Array
-    value_counts: Array  # by attribute; 0 for a number
-    places: Array  # by attribute: from 1, for the one most preferred
-    worth: Array  # by class: what a row of it counts for
-    total: float
-    min_cases: float
-    fewest_errors: float  # a node with fewer is not worth a test
-    prices: Prices
+# Of the cases with a known value: weight, rows and impurity. Then the node's share of all rows.
+_Node = tuple[float, float, float, float]
 
 
 class Tally(NamedTuple):
@@ -70,20 +50,18 @@ def choose_tests(
     cases: Array,
     starts: Array,
     counts: Array,
+    wanted: Array,
     nodes: Array,
     promises: Array,
 ) -> None:
-    """Give `nodes`, which are leaves, their tests. Update `promises`, by node and attribute."""
-    for index in range(len(nodes)):
-        class_count, weight, largest = 0, 0.0, 0.0
+    """Give tests to the `wanted` nodes, and update `promises`, which is (nodes, attributes)."""
+    for index in wanted:
+        class_count, weight = 0, 0.0
         for label in range(counts.shape[1]):
             if counts[index, label] > 0:
                 tally.classes[class_count] = label
                 class_count += 1
                 weight += counts[index, label] * menu.worth[label]
-                largest = max(largest, counts[index, label] * menu.worth[label])
-        if class_count < 2 or weight - largest < menu.fewest_errors:
-            continue
         classes, own = tally.classes[:class_count], cases[starts[index] : starts[index + 1]]
         share, top = weight / menu.total, _NO_TEST
         for attribute in range(len(menu.bins)):
@@ -128,7 +106,11 @@ def _best_test(
     attribute: int,
     share: float,
 ) -> tuple[float, int]:
-    """One attribute's best score, and the cut that has it."""
+    """One attribute's best score, and the cut that has it.
+
+    A score is sqrt(G), whose noise is about 1 at a node of any size. G is the likelihood-ratio
+    statistic, less the logarithm of the number of tests tried.
+    """
     column, filled = menu.bins[attribute], 0
     for case in cases:
         place = column[case.row]
@@ -160,9 +142,6 @@ def _best_test(
         for label in classes:
             tally.by_class[place, label] = 0
     return best
-
-
-_Node = tuple[float, float, float, float]
 
 
 @inline
