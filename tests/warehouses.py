@@ -116,3 +116,30 @@ def fill_with_every_kind(path):
             fitted = [tree.fit(X[::2], y[::2]) for tree in fitted]
             warehouse.import_trees(fitted, X[1::2], y[1::2], dataset="held-out", method=method)
     return path
+
+
+def fill_with_the_later_kinds(path):
+    """What format 0002 added: other learners, splits, classifiers, typed labels and a model."""
+    warehouse, table = Warehouse(path), gappy_iris()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AlstabWarning)
+        learners = ["cart", "stable", {"shallow": DecisionTreeClassifier(max_depth=2)}]
+        warehouse.run(
+            "resample",
+            study="learners",
+            datasets="tic-tac-toe",
+            learners=learners,
+            runs=2,
+            splits=2,
+            max_leaves=6,
+            statistics="recall",
+            measures="balanced-region",
+        )
+        warehouse.run("cv", datasets="iris", classifiers=["logistic", "stable"])
+        batch = warehouse.suggest(partly_labelled(7), "species", name="typed")
+        batch["species"] = table["species"]
+        warehouse.suggest(partly_labelled(7), "species", name="typed", labels=batch)
+        warehouse.fit(table[::2], "species", name="flowers", learner="cart")
+        warehouse.evaluate("flowers", table[1::2])
+        warehouse.update("flowers", table[1::2])
+    return path

@@ -148,7 +148,7 @@ class Growing:
 
         def place(leaf: int) -> tuple[bool, float, int, float]:
             code = regions[leaf].class_code
-            return self.classes[code] != self.positive, totals[code], code, -counts[leaf].sum()
+            return self.classes[code] != self.positive, totals[code], code, -counts[leaf, code]
 
         new = sorted((n for n, region in enumerate(regions) if region not in numbers), key=place)
         first = self.earlier.next_rule if self.earlier else 1

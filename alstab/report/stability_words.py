@@ -195,6 +195,6 @@ def _advice(record: Record, settings: Mapping[str, Any]) -> str:
             return "one row seldom matters. Before you present the rules, try bootstrap samples."
         return "you can present one tree's rules. Other data like this would give much the same."
     return (
-        "keep one tree with `alstab fit`, and present only those of its rules that recur. More "
+        "keep one tree with the command fit, and present only those of its rules that recur. More "
         "rows, or a smaller tree by --max-leaves, may steady the rest."
     )

@@ -6,15 +6,17 @@ Run it once for each new format. A released format's folder must never be made a
 import json
 import lzma
 import tempfile
+import warnings
 from pathlib import Path
 
 import duckdb
 from answers import answer
 
+from alstab import Warehouse
 from alstab.warehouse import definitions, format
 from alstab.warehouse.literals import identifier
 from alstab.warehouse.rows import column
-from warehouses import change, fill_with_every_kind
+from warehouses import change, fill_with_every_kind, fill_with_the_later_kinds, gappy_iris
 
 _A_FAILURE = """
     update stored_series set planned_runs = 4 where method = 'halves' and criterion = 'entropy';
@@ -33,6 +35,7 @@ def questions(connection):
     )
     pair = f"{first}, {second}"
     series = column(connection, "select series_id from series where runs > 1 order by all")
+    [digest] = column(connection, "select digest from model_evaluations")
     for source in [
         *definitions.views(),
         f"agreement({pair})",
@@ -48,17 +51,30 @@ def questions(connection):
         "verdicts_of('fold_tests', 0.05, 'holm')",
         "efficiency_of('curves', 'random')",
         "intelligibility_of('scores', 'random')",
+        "changed_rules('flowers', 1, 2)",
+        f"evaluated_rules('flowers', 1, '{digest}')",
     ]:
         names = map(identifier, column(connection, f"describe from {source}"))
         yield f"select {', '.join(names)} from {source}"
     yield "select critical_difference(5, 16, 0.05), chi2_tail(3, 2), f_tail(2, 3, 9)"
 
 
+def _freeze_model(warehouse, folder):
+    """A model's file, with what it predicts for `gappy_iris`."""
+    model = warehouse.model("flowers@1")
+    (folder / "model.json").write_text(model.to_json() + "\n", "utf-8")
+    with warnings.catch_warnings(action="ignore"):
+        predicted = {"classes": model.predict(gappy_iris()), "rules": model.rules(gappy_iris())}
+    lists = {name: values.tolist() for name, values in predicted.items()}
+    (folder / "predicted.json").write_text(json.dumps(lists) + "\n", "utf-8")
+
+
 def freeze(folder):
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         path = fill_with_every_kind(Path(scratch) / "frozen.duckdb")
-        change(path, _A_FAILURE)
+        change(fill_with_the_later_kinds(path), _A_FAILURE)
+        _freeze_model(Warehouse(path), folder)
         with duckdb.connect(path, read_only=True) as connection:
             answers = {query: answer(connection, query) for query in questions(connection)}
         (folder / "warehouse.xz").write_bytes(lzma.compress(path.read_bytes(), preset=9))

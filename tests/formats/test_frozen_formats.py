@@ -1,5 +1,6 @@
 """Every release must open a warehouse of each earlier format, and give the same answers."""
 
+import json
 import lzma
 import subprocess
 import sys
@@ -7,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from alstab import Warehouse
+from alstab import Warehouse, load_model
 from alstab.warehouse import format
 from support import alstab
-from warehouses import change
+from warehouses import change, gappy_iris, partly_labelled
 
 HERE = Path(__file__).parent
 
@@ -42,7 +43,7 @@ def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, 
 
 def test_its_studies_can_be_queried_and_carried_on(frozen, revision):
     warehouse = Warehouse(frozen)
-    assert set(warehouse.sql("from studies")["kind"]) == {
+    assert set(warehouse.sql("from studies")["kind"]) >= {
         *("active", "ensembles", "null", "resample", "scores", "suggest", "trees")
     }
     assert alstab("query", "ranks", "--db", frozen, "--format", "json").rows()
@@ -52,3 +53,20 @@ def test_its_studies_can_be_queried_and_carried_on(frozen, revision):
     assert warehouse.sql("from failures").empty
     assert warehouse.check()["passed"].all()
     assert ask_without_alstab(frozen, revision).returncode == 1  # the answers do notice a change
+
+
+def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
+    warehouse, table = Warehouse(frozen), gappy_iris()
+    if revision == "0001":  # which had none, but can be given one
+        warehouse.fit(table[::2], "species", name="flowers")
+    else:
+        recorded = json.loads((HERE / revision / "predicted.json").read_text("utf-8"))
+        for model in (load_model(HERE / revision / "model.json"), warehouse.model("flowers@1")):
+            assert model.predict(table).tolist() == recorded["classes"]
+            assert model.rules(table).tolist() == recorded["rules"]
+    assert "kept" in set(warehouse.update("flowers", table[::3].assign(a=5.55)).change)
+
+
+def test_its_rounds_of_suggest_go_on(frozen, revision):
+    rounds = Warehouse(frozen).suggest(partly_labelled(2), "species", name="field").attrs["rounds"]
+    assert (rounds[-1]["round"], rounds[-1]["agreement"] > 0.8) == (3, True)

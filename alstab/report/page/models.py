@@ -6,6 +6,7 @@ from alstab.report import model_words
 from alstab.report.figures.trees import deepest_fit, tree_figure
 from alstab.report.layout import Cell, Record, Table, cell, percent
 from alstab.report.page.parts import Block, Chapter, Drawing, Finding, tabled
+from alstab.report.shares import share
 from alstab.report.tables import model_tables
 from alstab.text import counted
 from alstab.warehouse.literals import literal
@@ -25,7 +26,11 @@ def model_chapter(connection: Connection, name: str, alpha: float) -> Chapter:
     )
     chapter = Chapter(f"Model: {model['model']}", scope)
     leading = [rule for rule in rules.records if rule["class"] == rules.records[0]["class"]]
-    lines = (_in_words(rule, figures["target"]) for rule in leading[:_LEADING_RULES])
+    leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
+    lines = [_in_words(rule, figures["target"]) for rule in leading[:_LEADING_RULES]]
+    if len(model["classes"]) == 2 and figures["positive"] and len(leading) < len(rules.records):
+        rarer = share(figures["majority_error"])
+        lines.append(f"For comparison, the rarer class makes up {rarer} of all rows.")
     chapter.findings.append(Finding("Main rules", "\n".join(lines)))
     chapter.add("Rules", "", tabled(rules, partial(model_tables.rule_tables, model=figures)))
     if model["version"] > 1:

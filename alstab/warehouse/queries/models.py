@@ -29,7 +29,7 @@ def figures(connection: Connection, model: Record) -> Record:
 
 def rules(connection: Connection, model: Record) -> Rows:
     sql = f"select * exclude (model, version) from model_rules\nwhere {_mine(model)}\n"
-    return select(connection, f"{sql}order by {_order(model)}, row_count desc, rule")
+    return select(connection, f"{sql}order by {_order(model)}, rule")
 
 
 def changes(connection: Connection, model: Record, *, is_repeat: bool = False) -> Rows:
