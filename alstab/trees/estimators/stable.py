@@ -69,12 +69,14 @@ class StableTreeClassifier(TreeClassifier):
         checks.whole("min_cases", self.min_cases, 1)
         checks.choice("prune", self.prune, (True, False))
         table, rows, weights, pool = self._training(X, y, sample_weight, unlabelled)
+        is_balanced = isinstance(self.class_weight, str)
         grower = StableGrower(
             table.coded,
             preference(table.attributes, [str(name) for name in checks.as_list(self.prefer)]),
             min_cases=self.min_cases,
             prune=self.prune,
-            is_balanced=isinstance(self.class_weight, str),
+            are_counts=not is_balanced,
+            is_balanced=is_balanced,
             is_anchored=True,
         )
         previous = old and transplant(old, table.coded, table.attributes, table.classes)

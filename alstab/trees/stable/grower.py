@@ -37,14 +37,16 @@ def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
 class StableGrower:
     """`places` is from `preference`. Only if it `is_anchored` does it heed a previous tree.
 
-    If it `is_balanced`, the weights say how much rows matter, and not how often they were seen. It
-    then ignores a pool, since a forest's vote would undo the balance.
+    A row that a bootstrap drew twice is no more evidence than one row, so weights are scaled to an
+    effective sample size, unless they `are_counts` of rows that were really seen. If they are
+    balanced, a pool is ignored, since a forest's vote would undo the balance.
     """
 
     data: Coded
     places: Array
     min_cases: int = 2
     prune: bool = True
+    are_counts: bool = False
     is_balanced: bool = False
     is_anchored: bool = False
     prices: Prices = field(default_factory=Prices)
@@ -63,9 +65,9 @@ class StableGrower:
         rows, weights = rows[weights > 0], weights[weights > 0]
         if not len(rows):
             raise AlstabError("A tree needs a row whose weight is above 0.")
-        labels, unit, usual = data.labels[rows], 1.0, None
-        if self.is_balanced:
-            unit, usual = _real_rows(labels, weights, data.class_count)
+        labels, unit, usual = data.labels[rows], 1.0, np.ones(data.class_count)
+        if not self.are_counts:
+            unit, usual = _real_rows(labels, weights, data.class_count, self.is_balanced)
             weights /= unit
         pool = rows[:0] if pool is None or self.is_balanced else pool
         pooled = np.full(len(pool), min(_HEAVIEST_POOL * weights.sum() / max(len(pool), 1), 1.0))
@@ -88,9 +90,7 @@ class StableGrower:
             grown = pruned(menu, grow(menu, root)) if self.prune else grow(menu, root)
         return _finished(grown, grid, data, unit)
 
-    def _menu(
-        self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array | None
-    ) -> Menu:
+    def _menu(self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array) -> Menu:
         worth = np.maximum(by_class, 1) ** self.prices.rarity
         worth *= by_class.sum() / (worth @ by_class)
         return Menu(
@@ -100,7 +100,7 @@ class StableGrower:
             value_counts=(np.diff(self.data.first_level) - 1) * self.data.is_nominal,
             places=self.places,
             worth=worth,
-            row_weights=worth if usual is None else np.maximum(usual, 1),
+            row_weights=np.maximum(usual, 1) if self.is_balanced else worth,
             total=float(by_class.sum()),
             min_cases=float(self.min_cases / unit),
             prunes=bool(self.prune),
@@ -108,19 +108,18 @@ class StableGrower:
         )
 
 
-def _real_rows(labels: Array, weights: Array, class_count: int) -> tuple[float, Array]:
+def _real_rows(
+    labels: Array, weights: Array, class_count: int, is_balanced: bool
+) -> tuple[float, Array]:
     """The weight that is one row's evidence, and in that unit the weight of a row of each class.
 
-    The weights then sum to Kish's effective sample size, but that a class of very few rows does not
-    make all the others look few.
+    The weights then sum to Kish's effective sample size.
     """
-    rows, by_class = (
-        np.bincount(labels, None, class_count),
-        np.bincount(labels, weights, class_count),
-    )
-    usual = by_class / np.maximum(rows, min(_FEW_ROWS, rows.max()))
-    unit = float(usual @ by_class / by_class.sum())
-    return unit, usual / unit
+    rows, sums, squares = (np.bincount(labels, weights**power, class_count) for power in range(3))
+    if is_balanced:  # or else a class of very few rows would make all the others look few
+        squares *= np.minimum(rows / min(_FEW_ROWS, rows.max()), 1)
+    unit = float(squares.sum() / sums.sum())
+    return unit, squares / np.where(rows, sums, 1) / unit
 
 
 def _merged(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, Array]:

@@ -23,7 +23,7 @@ class Prices(NamedTuple):
     fading: float = 0.4  # multiplies `test` at each level further down
 
     # What a fresh subtree must save, in standard errors of the errors of the one that it replaces.
-    margin: float = 0.3
+    margin: float = 0.4
 
 
 class Menu(NamedTuple):
