@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
 
 from alstab.trees import committees, predicting
+from alstab.trees.coding import Coded
 from alstab.trees.committees import Member
 from alstab.trees.compiling import Array
 from alstab.trees.grower import Grower
@@ -55,11 +57,15 @@ class Round:
 
     def votes(self, committee: Iterable[Member]) -> Array:
         """(pool, classes): the committee's votes."""
-        return committees.count_votes(committee, self._learner.data, self.pool)
+        return committees.count_votes(committee, *self._coded_pool)
 
     def probabilities(self, tree: Tree, *, laplace: bool = False) -> Array:
         """(pool, classes): one tree's class probabilities."""
-        return predicting.probabilities(tree, self._learner.data, self.pool, laplace=laplace)
+        return predicting.probabilities(tree, *self._coded_pool, laplace=laplace)
+
+    @cached_property
+    def _coded_pool(self) -> tuple[Coded, Array]:
+        return predicting.gathered(self._learner.data, self.pool)
 
 
 class Sampler(ABC):

@@ -4,8 +4,10 @@ from alstab.trees.cases import heaviest, load_cases
 from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array, inline, kernel
 from alstab.trees.growing import grow
+from alstab.trees.pair_memory import Pairs
+from alstab.trees.pair_tally import load_lists
 from alstab.trees.pruning import prune
-from alstab.trees.workspace import OUT_OF_ROOM, Rules, Workspace
+from alstab.trees.workspace import OUT_OF_ROOM, Counts, Rules, Workspace
 
 
 @kernel
@@ -13,6 +15,8 @@ def build(
     data: Coded,
     rules: Rules,
     work: Workspace,
+    counts: Counts,
+    pairs: Pairs,
     rows: Array,
     repeats: Array,
     allowed: Array,
@@ -26,7 +30,9 @@ def build(
     if not 0 < total <= len(work.x_log_x) - 1:
         return OUT_OF_ROOM
     work.random_state[0] = seed
-    outcome = grow(data, rules, work, allowed)
+    work.is_marked[:] = False
+    is_quick = len(work.homes) > 0 and load_lists(data, work, pairs, allowed, repeats)
+    outcome = grow(data, rules, work, counts, pairs, is_quick, allowed)
     if outcome < 0:
         return outcome
     if rules.prunes:

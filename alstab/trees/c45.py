@@ -11,11 +11,14 @@ from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array, for_arguments
 from alstab.trees.impurity import fill_x_log_x
 from alstab.trees.options import TreeOptions
+from alstab.trees.pair_layout import NO_PAIRS, Layout
+from alstab.trees.pair_memory import Pairs
 from alstab.trees.pruning import z_squared
 from alstab.trees.tree import Tree
-from alstab.trees.workspace import TOO_DEEP, Rules, allocate
+from alstab.trees.workspace import TOO_DEEP, Rules, Workspace, allocate, allocate_counts
 
 _SINGLE_BITS = 24
+_MOST_PER_TRIED = 8
 
 
 class C45:
@@ -51,10 +54,15 @@ class C45:
         self._all_attributes = np.arange(len(data.is_nominal), dtype=np.uint32)
         if len(data.labels) > limits.MAX_ROWS:
             raise limits.beyond("The table", limits.MAX_ROWS, "rows")
+        # The quick search keeps every attribute ready, which a forest of wide rows cannot repay.
+        is_sparing = 0 < tried_per_node * _MOST_PER_TRIED < len(data.is_nominal)
+        self._layout = None if is_sparing else Layout(data)
+        self._latest: tuple[bytes, tuple[Coded, Workspace, Pairs, Array]] | None = None
         self._x_log_x = _x_log_x(len(data.labels))
         self._reserve(len(data.labels), room=4)
-        samples = np.zeros(1, np.int64), self._once, self._all_attributes, np.uint64(0)
-        self._build = for_arguments(build, data, self._rules, self._work, *samples)
+        memory = self._work, self._counts, NO_PAIRS
+        samples = self._places, self._once, self._all_attributes, np.uint64(0)
+        self._build = for_arguments(build, data, self._rules, *memory, *samples)
 
     def fit(
         self,
@@ -80,8 +88,10 @@ class C45:
             weights = repeats.astype(np.float32)
         allowed = self._all_attributes if attributes is None else attributes.astype(np.uint32)
         while True:
-            work = self._work
-            outcome = self._build(self.data, rules, work, rows, weights, allowed, seed)
+            data, work, pairs, places = self._laid_out(rows, rules)
+            outcome = self._build(
+                data, rules, work, self._counts, pairs, places, weights, allowed, seed
+            )
             if outcome > 0:
                 order = work.stack[:outcome]
                 return Tree(work.nodes.take(order), work.class_weights.take(order, axis=0))
@@ -95,14 +105,29 @@ class C45:
                 raise AlstabError(f"A tree needs 1 to {limits.MAX_ROWS:,} rows, not {total:,.0f}.")
             if total > len(self._x_log_x) - 1:
                 self._x_log_x = _x_log_x(math.ceil(total))
-                self._work = work._replace(x_log_x=self._x_log_x)
+                self._reserve(self._capacity, self._room)
             else:
                 self._reserve(self._capacity, 2 * self._room)
 
+    def _laid_out(self, rows: Array, rules: Rules) -> tuple[Coded, Workspace, Pairs, Array]:
+        """The rows for the quick search, if it takes them. A committee's trees share this work."""
+        if rules.has_fractions or not (self._layout and self._layout.takes(len(rows))):
+            return self.data, self._work, NO_PAIRS, rows
+        key = rows.tobytes()
+        if self._latest is None or self._latest[0] != key:
+            self._latest = None  # so that its memory is free for the next
+            self._latest = key, (*self._layout.of_rows(rows, self._work), self._places[: len(rows)])
+        return self._latest[1]
+
     def _reserve(self, capacity: int, room: int) -> None:
         self._capacity, self._room = capacity, room
-        self._once = np.ones(capacity, dtype=np.float32)
+        self._once, self._places = (
+            np.ones(capacity, np.float32),
+            np.arange(capacity, dtype=np.int64),
+        )
         self._work = allocate(self.data, capacity, room, self._x_log_x)
+        self._counts = allocate_counts(self.data, capacity)
+        self._latest = None
 
 
 def _x_log_x(largest: int) -> Array:

@@ -4,6 +4,7 @@ Exact ties are common at small nodes and C4.5's single-precision rounding decide
 float32 here is deliberate.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,39 +21,40 @@ from alstab.trees.impurity import (
     total_impurity,
     unrounded_impurity,
 )
-from alstab.trees.workspace import Rules, Workspace
+from alstab.trees.workspace import Counts, Rules
 
 TOLERANCE = 1e-3
-_SMALLEST_GAP = 1e-5
+SMALLEST_GAP = 1e-5
 _LARGEST_MINIMUM_SIDE = 25.0
 # Several times float32's relative error, per class summed.
 _ROUNDING = 2.5e-7
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _PENALTIES = np.array([np.inf, 0.0])  # by whether a cut may be chosen
+_LOGARITHMS = np.array([-math.inf, *(math.log(count) / math.log(2) for count in range(1, 128))])
 
 
 @inline
 def set_unknown_aside(
-    work: Workspace, scale: Scale, entries: Array, class_weights: Array
+    counts: Counts, scale: Scale, entries: Array, class_weights: Array
 ) -> tuple[Array, np.float32]:
-    """Fill `work.known`. Returns the entries with a known value, and the weight of the others."""
+    """Fill `counts.known`. Returns the entries with a known value, and the weight of the others."""
     unknown, first = _ZERO, 0
     while first < len(entries) and entries[first].code == UNKNOWN:
         unknown += entries[first].weight
         first += 1
     for label in scale.classes:
-        work.known[label] = class_weights[label] if first == 0 else _ZERO
+        counts.known[label] = class_weights[label] if first == 0 else _ZERO
     entries = entries[first:]
     if first:
         for index in range(len(entries)):
-            work.known[entries[index].label] += entries[index].weight
+            counts.known[entries[index].label] += entries[index].weight
     return entries, unknown
 
 
 @inline
 def score_nominal(
     rules: Rules,
-    work: Workspace,
+    counts: Counts,
     scale: Scale,
     entries: Array,
     weight: np.float32,
@@ -67,19 +69,19 @@ def score_nominal(
     while index < len(entries):
         code = entries[index].code
         for label in scale.classes:
-            work.left[label] = 0
+            counts.left[label] = 0
         while index < len(entries) and entries[index].code == code:
-            work.left[entries[index].label] += entries[index].weight
+            counts.left[entries[index].label] += entries[index].weight
             index += 1
         branch_weight = _ZERO
         for label in scale.classes:
-            branch_weight += work.left[label]
+            branch_weight += counts.left[label]
         large_branches += int(branch_weight >= rules.min_cases)
-        after += total_impurity(scale, work.left)
+        after += total_impurity(scale, counts.left)
         parts += branch_weight
         part_terms = add_phi(scale, part_terms, branch_weight)
     known = weight - unknown
-    before = np.float32(unrounded_impurity(scale, work.known, known) / known)
+    before = np.float32(unrounded_impurity(scale, counts.known, known) / known)
     candidate.gain = (_ONE - unknown / weight) * (before - after / known)
     candidate.split = np.float32(phi(scale, parts) - part_terms) / weight
     return bool(large_branches >= 2 and candidate.gain > -TOLERANCE)
@@ -89,7 +91,7 @@ def score_nominal(
 def score_numeric(
     data: Coded,
     rules: Rules,
-    work: Workspace,
+    counts: Counts,
     scale: Scale,
     entries: Array,
     weight: np.float32,
@@ -101,58 +103,70 @@ def score_numeric(
     if known < 2 * rules.min_cases:
         return False
     levels = data.levels[data.first_level[candidate.attribute] :]
-    side = _minimum_side(known, data.class_count, rules.min_cases)
-    cuts, least = _list_cuts(rules, work, scale, entries, levels, known, side)
+    side = minimum_side(known, data.class_count, rules.min_cases)
+    cuts, least = _list_cuts(rules, counts, scale, entries, levels, known, side)
     if least == np.inf:
         return False
-    before = total_impurity(scale, work.known) / known
+    before = total_impurity(scale, counts.known) / known
     known_share = _ONE - (_ONE - known / weight)
-    cost = np.float32(rules.threshold_cost * log2(float(len(cuts))) / weight)
-    # Only a cut within rounding error of the best can win once it is rounded as C4.5 rounds.
-    slack = _ROUNDING * (len(scale.classes) + 8) * (phi(scale, known) + known)
+    cost = threshold_cost(rules, len(cuts), weight)
+    slack = rounding_slack(scale, known)
     if known_share * (before - (least - slack) / known) <= cost:
         return False
 
     for label in scale.classes:
-        work.left[label], work.right[label] = 0, work.known[label]
+        counts.left[label], counts.right[label] = 0, counts.known[label]
     lower, moved = _ZERO, 0
     candidate.gain = 0
     for index in range(len(cuts)):
         if cuts[index].impurity > least + slack:
             continue
-        lower = _move_left(work, entries[moved : cuts[index].entry], lower)
+        lower = _move_left(counts, entries[moved : cuts[index].entry], lower)
         moved = cuts[index].entry
-        after = total_impurity(scale, work.left) + total_impurity(scale, work.right)
+        after = total_impurity(scale, counts.left) + total_impurity(scale, counts.right)
         gain = known_share * (before - after / known) - cost
         if gain > candidate.gain:
             candidate.gain = gain
-            candidate.split = _binary_split(scale, unknown, lower, known - lower) / weight
+            candidate.split = binary_split(scale, unknown, lower, known - lower) / weight
             candidate.below, candidate.above = entries[moved - 1].code, entries[moved].code
     return bool(candidate.gain > 0)
 
 
 @inline
-def _move_left(work: Workspace, entries: Array, lower: np.float32) -> np.float32:
-    """Move entries from `work.right` to `work.left`, and add their weight to `lower`."""
-    if len(work.left) == 2:
-        left, right = (work.left[0], work.left[1]), (work.right[0], work.right[1])
+def threshold_cost(rules: Rules, cut_count: int, weight: np.float32) -> np.float32:
+    is_listed = cut_count < len(_LOGARITHMS)
+    bits = _LOGARITHMS[np.uint64(cut_count)] if is_listed else log2(float(cut_count))
+    return np.float32(rules.threshold_cost * bits / weight)
+
+
+@inline
+def rounding_slack(scale: Scale, known: np.float32) -> float:
+    """Only a cut within this of the least impurity can win once it is rounded as C4.5 rounds."""
+    return float(_ROUNDING * (len(scale.classes) + 8) * (phi(scale, known) + known))
+
+
+@inline
+def _move_left(counts: Counts, entries: Array, lower: np.float32) -> np.float32:
+    """Move entries from `counts.right` to `counts.left`, and add their weight to `lower`."""
+    if len(counts.left) == 2:
+        left, right = (counts.left[0], counts.left[1]), (counts.right[0], counts.right[1])
         for index in range(len(entries)):
             label, weight = entries[index].label, entries[index].weight
             left = add_to_pair(left[0], left[1], label, weight)
             right = add_to_pair(right[0], right[1], label, -weight)
             lower += weight
-        work.left[0], work.left[1] = left
-        work.right[0], work.right[1] = right
+        counts.left[0], counts.left[1] = left
+        counts.right[0], counts.right[1] = right
         return lower
     for index in range(len(entries)):
-        work.left[entries[index].label] += entries[index].weight
-        work.right[entries[index].label] -= entries[index].weight
+        counts.left[entries[index].label] += entries[index].weight
+        counts.right[entries[index].label] -= entries[index].weight
         lower += entries[index].weight
     return lower
 
 
 @inline
-def _minimum_side(known: np.float32, class_count: int, min_cases: int) -> np.float32:
+def minimum_side(known: np.float32, class_count: int, min_cases: int) -> np.float32:
     side = np.float32(0.1 * known / class_count)
     if side <= min_cases:
         return np.float32(min_cases)
@@ -160,7 +174,7 @@ def _minimum_side(known: np.float32, class_count: int, min_cases: int) -> np.flo
 
 
 @inline
-def _binary_split(
+def binary_split(
     scale: Scale, unknown: np.float32, lower: np.float32, upper: np.float32
 ) -> np.float32:
     terms = add_phi(scale, add_phi(scale, add_phi(scale, _ZERO, unknown), lower), upper)
@@ -170,7 +184,7 @@ def _binary_split(
 @inline
 def _list_cuts(
     rules: Rules,
-    work: Workspace,
+    counts: Counts,
     scale: Scale,
     entries: Array,
     levels: Array,
@@ -183,11 +197,11 @@ def _list_cuts(
     """
     terms = 0.0
     for label in scale.classes:
-        work.left[label] = 0
-        work.terms[label] = phi(scale, work.known[label])
-        terms += work.terms[label]
+        counts.left[label] = 0
+        counts.terms[label] = phi(scale, counts.known[label])
+        terms += counts.terms[label]
     lower = first = second = _ZERO
-    is_binary, all_first, all_second = len(work.known) == 2, work.known[0], work.known[-1]
+    is_binary, all_first, all_second = len(counts.known) == 2, counts.known[0], counts.known[-1]
     most, min_cases = known - side, np.float32(rules.min_cases)
     count, least = 0, np.inf
     for index in range(len(entries) - 1):
@@ -198,11 +212,11 @@ def _list_cuts(
         if is_binary:
             first, second = add_to_pair(first, second, entry.label, entry.weight)
         else:
-            left = work.left[entry.label] + entry.weight
-            term = phi(scale, left) + phi(scale, work.known[entry.label] - left)
-            terms += term - work.terms[entry.label]
-            work.left[entry.label], work.terms[entry.label] = left, term
-        is_gap = levels[entry.code] < levels[entries[index + 1].code] - _SMALLEST_GAP
+            left = counts.left[entry.label] + entry.weight
+            term = phi(scale, left) + phi(scale, counts.known[entry.label] - left)
+            terms += term - counts.terms[entry.label]
+            counts.left[entry.label], counts.terms[entry.label] = left, term
+        is_gap = levels[entry.code] < levels[entries[index + 1].code] - SMALLEST_GAP
         is_cut = is_gap & (lower >= side)
         # Unless it takes logarithms, scoring a place that is no cut costs less than a branch.
         if not scale.is_whole and not is_cut:
@@ -215,8 +229,8 @@ def _list_cuts(
             impurity = phi(scale, lower) + phi(scale, upper) - terms
         # A cut with too few cases on a side counts towards the cost, but cannot be chosen.
         impurity += _PENALTIES[np.uint8(is_cut & (min(lower, upper) >= min_cases))]
-        cut = work.cuts[np.uint32(count)]
+        cut = counts.cuts[np.uint32(count)]
         cut.entry, cut.impurity = index + 1, impurity
         count += is_cut
         least = min(least, impurity)
-    return work.cuts[:count], least
+    return counts.cuts[:count], least

@@ -20,7 +20,7 @@ def start_span(work: Workspace, node: int, start: int, end: int) -> None:
     span = work.spans[node]
     span.start, span.end, span.top = start, end, end
     span.unknown_start = span.unknown_end = 0
-    span.is_weighed = False
+    span.is_weighed = span.has_tables = False
 
 
 @inline
@@ -116,7 +116,12 @@ def scatter(data: Coded, work: Workspace, node: int) -> None:
     ends = work.branch_ends[: record.branches + 1]
     values = data.codes[:, record.attribute]
     if record.branches == 2 and not data.has_unknown:
-        ends[0] = _part_in_two(cases, work.spare_cases, values, record.cut)
+        if len(work.homes) and work.homes[record.attribute].table >= 0:  # more likely in the cache
+            home = work.homes[record.attribute]
+            cells = work.cells[:, home.place]
+            ends[0] = _part_in_two(cases, work.spare_cases, cells, home.table + record.cut)
+        else:
+            ends[0] = _part_in_two(cases, work.spare_cases, values, record.cut + 0)
         ends[1] = len(cases)
     else:
         _sort_by_branch(work, record, cases, values, ends)
@@ -129,9 +134,9 @@ def _part_in_two(cases: Array, spare: Array, values: Array, cut: int) -> int:
     low = high = 0
     for index in range(len(cases)):
         # Written to both sides and kept on one, so that there is no branch to mispredict.
-        spare[np.uint32(high)] = cases[index]
         is_high = values[cases[index].row] > cut
-        cases[np.uint32(low)] = cases[index]
+        spare[np.uint64(high)] = cases[index]
+        cases[np.uint64(low)] = cases[index]
         low, high = low + 1 - is_high, high + is_high
     upper = cases[low:]
     for index in range(high):

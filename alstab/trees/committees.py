@@ -14,7 +14,7 @@ from alstab.trees.c45 import C45
 from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array
 from alstab.trees.grower import Grower
-from alstab.trees.predicting import add_votes, predict
+from alstab.trees.predicting import add_votes, gathered, predict
 from alstab.trees.tree import Tree
 
 
@@ -70,17 +70,17 @@ def boosted(
     A member with error 1/2 or more gets no vote. One with error 0 votes as if it had missed half a
     row. After either, the weights start again from even.
     """
-    labels = learner.data.labels[rows]
+    own, places = gathered(learner.data, rows)
     count = len(rows) if weights is None else round(weights.sum())
     even = np.full(count, 1 / count) if weights is None else weights / weights.sum()
     shares, seeds = even, rng.spawn(1)[0]  # apart, so that they do not move the draws
     while True:
         tree = learner.fit(rows, rng.multinomial(count, shares), seed=kernel_seed(seeds))
-        is_wrong = predict(tree, learner.data, rows) != labels
-        error = float(shares[is_wrong].sum())
+        is_wrong = predict(tree, own, places) != own.labels
+        error = float(shares.compress(is_wrong).sum())
         if 0 < error < 0.5:
             # The misses and the hits each get half of the weight.
-            shares = shares / np.where(is_wrong, error, 1 - error)
+            shares = shares / np.array([1 - error, error]).take(is_wrong)
             shares /= shares.sum()
         else:
             shares = even
@@ -95,7 +95,7 @@ def count_votes(members: Iterable[Member], data: Coded, rows: Array) -> Array:
     for member in members:
         first = first or member
         if member.vote > 0:
-            add_votes(votes, predict(member.tree, data, rows), member.vote)
+            add_votes(votes, member.tree, data, rows, member.vote)
     if first and not votes[:1].any():
-        add_votes(votes, predict(first.tree, data, rows), 1.0)
+        add_votes(votes, first.tree, data, rows, 1.0)
     return votes

@@ -1,15 +1,18 @@
 """How kernels are compiled, and where the machine code is kept."""
 
 import ast
+import gc
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 
 # Kernels index record arrays and mix widths freely, which NumPy's stubs cannot follow.
@@ -58,6 +61,19 @@ def _cache_folder(source: Path) -> str:
 # more than the work at a small node. No fastmath: rounding decides between tied splits.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+# The compiler makes millions of objects, which the collector would otherwise visit over and over.
+_OBJECTS_PER_COLLECTION = 1_000_000
+
+
+@contextmanager
+def _configured(**settings: object) -> Iterator[None]:
+    users = {name: getattr(numba.config, name) for name in settings}
+    vars(numba.config).update(settings)
+    try:
+        yield
+    finally:
+        vars(numba.config).update(users)
+
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, and cache it on disk.
@@ -65,13 +81,11 @@ def kernel(function: _Function) -> _Function:
     The functions and constants that it uses must come from this package, by its file's imports.
     """
     folder = _cache_folder(Path(function.__code__.co_filename))
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        with _configured(CACHE_DIR=folder):
+            return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # there is nowhere to write
         return cast(_Function, numba.njit(nogil=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
 
 
 def for_arguments(function: _Function, *arguments: object) -> _Function:
@@ -81,10 +95,39 @@ def for_arguments(function: _Function, *arguments: object) -> _Function:
     """
     if numba.config.DISABLE_JIT:
         return function
-    return cast(_Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+    users = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        return cast(_Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+    finally:
+        gc.set_threshold(*users)
+
+
+class _LightCompiler(Compiler):  # type: ignore[misc]
+    """Leaves most of the optimising to the kernel, which would repeat it anyway."""
+
+    def compile_extra(self, function: Any) -> Any:
+        with _configured(OPT=type(numba.config.OPT)(1), LOOP_VECTORIZE=0):
+            return super().compile_extra(function)
+
+
+def _helper(function: _Function, **options: object) -> _Function:
+    compile_it = numba.njit(
+        pipeline_class=_LightCompiler, no_cpython_wrapper=True, **_OPTIONS, **options
+    )
+    return cast(_Function, compile_it(function))
 
 
 def inline(function: _Function) -> _Function:
     """Compile a function into the kernels that call it."""
-    compile_inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(_Function, compile_inline(function))
+    return _helper(function, forceinline=True)
+
+
+def called(function: _Function) -> _Function:
+    """For a large function, whose work dwarfs a call. Its callers then compile faster."""
+    return _helper(function)
+
+
+def spliced(function: _Function) -> _Function:
+    """For a function with one caller and many callees, which then is not compiled by itself too."""
+    return _helper(function, inline="always")

@@ -14,22 +14,32 @@ from alstab.trees.choice import (
     random_test,
 )
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array, inline
+from alstab.trees.compiling import Array, called, inline, spliced
 from alstab.trees.impurity import Scale
+from alstab.trees.pair_candidates import score_pairs
+from alstab.trees.pair_memory import Pairs
+from alstab.trees.pair_tally import part_lists, part_tables, take_tables
 from alstab.trees.tree import make_leaf
-from alstab.trees.workspace import OUT_OF_ROOM, TOO_DEEP, Rules, Workspace
+from alstab.trees.workspace import OUT_OF_ROOM, TOO_DEEP, Counts, Rules, Workspace
 
 _NOBODY = -1
 
 
-@inline
-def grow(data: Coded, rules: Rules, work: Workspace, allowed: Array) -> int:
+@spliced
+def grow(
+    data: Coded,
+    rules: Rules,
+    work: Workspace,
+    counts: Counts,
+    pairs: Pairs,
+    is_quick: bool,
+    allowed: Array,
+) -> int:
     """Grow a tree on the loaded cases. Returns the number of nodes, OUT_OF_ROOM or TOO_DEEP."""
     training = work.cases[: work.spans[0].end]
     attributes = work.attributes[: len(allowed)]
     for index in range(len(allowed)):
         attributes[index] = allowed[index]
-    work.is_marked[:] = False
     work.stack[0] = work.spans[0].depth = 0
     pending = node_count = 1
     many_values = np.inf
@@ -52,7 +62,11 @@ def grow(data: Coded, rules: Rules, work: Workspace, allowed: Array) -> int:
             continue
         scale = _scale(data, rules, work, node)
         lender = donor if node == heir else _NOBODY
-        winner = _search(data, rules, work, scale, node, lender, attributes, many_values)
+        if is_quick and node != heir:
+            take_tables(data, work, pairs.tables, node, pending)
+        winner = _search(
+            data, rules, work, counts, pairs, is_quick, scale, node, lender, attributes, many_values
+        )
         if winner == NO_TEST:
             continue
 
@@ -69,11 +83,12 @@ def grow(data: Coded, rules: Rules, work: Workspace, allowed: Array) -> int:
             return TOO_DEEP
         scatter(data, work, node)
         largest = largest_branch(work, node)
-        pending = _push_children(work, node, largest, pending)
-        heir, donor = (
-            (largest if _may_inherit(rules, work, scale, node, largest) else _NOBODY),
-            node,
-        )
+        bottom, pending = pending, _push_children(work, node, largest, pending)
+        heir, donor = largest, node
+        if not is_quick:
+            heir = largest if _may_inherit(rules, work, scale, node, largest) else _NOBODY
+        elif part_tables(data.labels, work, pairs.tables, bottom, pending):
+            part_lists(work, pairs.lists, pairs.branch_of_row, attributes, node)
     _collapse(work, node_count)
     return node_count
 
@@ -92,11 +107,14 @@ def _scale(data: Coded, rules: Rules, work: Workspace, node: int) -> Scale:
     return Scale(rules.is_dkm, is_whole, work.x_log_x, work.classes[:present])
 
 
-@inline
+@spliced
 def _search(
     data: Coded,
     rules: Rules,
     work: Workspace,
+    counts: Counts,
+    pairs: Pairs,
+    is_quick: bool,
     scale: Scale,
     node: int,
     lender: int,
@@ -107,34 +125,51 @@ def _search(
 
     If the attributes drawn for a forest cannot split, more are drawn, one at a time.
     """
-    span = work.spans[node]
-    cases = work.cases[span.start : span.end]
-    weight = work.nodes[node].weight
     tried = found = 0
     winner = NO_TEST
     while winner == NO_TEST and tried < len(attributes):
         batch = attributes[tried : _draw(rules, work, attributes, tried)]
         tried += len(batch)
-        _fill_tables(data, work, batch, node, lender, scale)
-        for attribute in batch:
-            if tally.is_tabled(data, work, attribute, cases, scale.is_whole):
-                count = tally.entries_from_table(data, work, attribute, scale.classes)
-            else:
-                count = tally.entries_from_cases(data, work, attribute, cases)
-            entries, unknown = set_unknown_aside(
-                work, scale, work.entries[:count], work.class_weights[node]
-            )
-            test = work.candidates[found]
-            test.attribute = attribute
-            if data.is_nominal[attribute]:
-                found += score_nominal(rules, work, scale, entries, weight, unknown, test)
-            else:
-                found += score_numeric(data, rules, work, scale, entries, weight, unknown, test)
+        tests = work.candidates[found:]
+        if is_quick:
+            found += score_pairs(data, rules, work, pairs, scale, node, batch, tests)
+        else:
+            _fill_tables(data, work, counts, batch, node, lender, scale)
+            found += _score(data, rules, work, counts, scale, node, batch, tests)
         if rules.best_tests:
             winner = random_test(rules, work, work.candidates[:found])
         else:
             winner = best_test(data, rules, work.candidates[:found], many_values)
     return winner
+
+
+@called
+def _score(
+    data: Coded,
+    rules: Rules,
+    work: Workspace,
+    counts: Counts,
+    scale: Scale,
+    node: int,
+    attributes: Array,
+    tests: Array,
+) -> int:
+    """Fill `tests` with the candidates that these attributes offer, and return how many."""
+    cases = work.cases[work.spans[node].start : work.spans[node].end]
+    weight, class_weights, found = work.nodes[node].weight, work.class_weights[node], 0
+    for attribute in attributes:
+        if tally.is_tabled(data, counts, attribute, cases, scale.is_whole):
+            count = tally.entries_from_table(data, counts, attribute, scale.classes)
+        else:
+            count = tally.entries_from_cases(data, counts, attribute, cases)
+        entries, unknown = set_unknown_aside(counts, scale, counts.entries[:count], class_weights)
+        test = tests[found]
+        test.attribute = attribute
+        if data.is_nominal[attribute]:
+            found += score_nominal(rules, counts, scale, entries, weight, unknown, test)
+        else:
+            found += score_numeric(data, rules, counts, scale, entries, weight, unknown, test)
+    return found
 
 
 @inline
@@ -149,20 +184,26 @@ def _draw(rules: Rules, work: Workspace, attributes: Array, tried: int) -> int:
     return end
 
 
-@inline
+@called
 def _fill_tables(
-    data: Coded, work: Workspace, attributes: Array, node: int, lender: int, scale: Scale
+    data: Coded,
+    work: Workspace,
+    counts: Counts,
+    attributes: Array,
+    node: int,
+    lender: int,
+    scale: Scale,
 ) -> None:
     span = work.spans[node]
     cases = work.cases[span.start : span.end]
-    tabled = work.tabled[: tally.list_tabled(data, work, attributes, cases, scale.is_whole)]
+    tabled = counts.tabled[: tally.list_tabled(data, counts, attributes, cases, scale.is_whole)]
     if lender == _NOBODY:
-        tally.clear_tables(data, work, tabled, scale.classes)
-        tally.count_cases(data, work, tabled, cases, 1.0)
+        tally.clear_tables(data, counts, tabled, scale.classes)
+        tally.count_cases(data, counts, tabled, cases, 1.0)
     else:
         lent = work.spans[lender]
-        tally.count_cases(data, work, tabled, work.cases[lent.start : span.start], -1.0)
-        tally.count_cases(data, work, tabled, work.cases[span.end : lent.end], -1.0)
+        tally.count_cases(data, counts, tabled, work.cases[lent.start : span.start], -1.0)
+        tally.count_cases(data, counts, tabled, work.cases[span.end : lent.end], -1.0)
 
 
 @inline

@@ -15,7 +15,7 @@ from alstab.trees.cases import (
     weigh,
 )
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array, inline
+from alstab.trees.compiling import Array, inline, spliced
 from alstab.trees.tree import make_leaf
 from alstab.trees.workspace import Rules, Workspace
 
@@ -58,7 +58,7 @@ def _as_leaf(rules: Rules, weight: np.float32, class_weights: Array) -> float:
     return pessimistic_errors(rules, np.float64(weight), np.float64(errors))
 
 
-@inline
+@spliced
 def prune(data: Coded, rules: Rules, work: Workspace) -> bool:
     """Prune the tree that `grow` left in `work`. False if there is no room.
 
@@ -100,7 +100,7 @@ def prune(data: Coded, rules: Rules, work: Workspace) -> bool:
     return True
 
 
-@inline
+@spliced
 def _descend(data: Coded, rules: Rules, work: Workspace, node: int, pending: int) -> int:
     """Weigh a node and queue its children. Returns the new height of the stack, or -1."""
     record = work.nodes[node]
@@ -122,7 +122,7 @@ def _descend(data: Coded, rules: Rules, work: Workspace, node: int, pending: int
     return pending
 
 
-@inline
+@spliced
 def _estimate_if_raised(
     data: Coded, rules: Rules, work: Workspace, node: int, branch: int, floor: int
 ) -> float:
@@ -156,7 +156,9 @@ def _estimate_if_raised(
                 pending += 1
         else:
             for label in range(data.class_count):
-                work.left[label] = work.class_weights[reached, label] if keeps_own else 0
-            weight = add_classes(data, work.cases[arrived.start : arrived.end], work.left)
-            estimate += _as_leaf(rules, weight + record.weight if keeps_own else weight, work.left)
+                work.arrived[label] = work.class_weights[reached, label] if keeps_own else 0
+            weight = add_classes(data, work.cases[arrived.start : arrived.end], work.arrived)
+            estimate += _as_leaf(
+                rules, weight + record.weight if keeps_own else weight, work.arrived
+            )
     return estimate

@@ -7,7 +7,7 @@ import numpy as np
 
 from alstab.trees.coding import Coded
 from alstab.trees.compiling import Array, inline
-from alstab.trees.workspace import CELLS_PER_CASE, RADIX_BITS, Workspace
+from alstab.trees.workspace import CELLS_PER_CASE, RADIX_BITS, Counts
 
 _RANK_SORT_UP_TO = 12
 
@@ -19,11 +19,11 @@ def code_count(data: Coded, attribute: int) -> int:
 
 
 @inline
-def is_tabled(data: Coded, work: Workspace, attribute: int, cases: Array, is_whole: bool) -> bool:
+def is_tabled(data: Coded, counts: Counts, attribute: int, cases: Array, is_whole: bool) -> bool:
     # C4.5 adds up fractional weights case by case along a numeric attribute, and the last bit of
     # those sums can decide a test.
     return bool(
-        work.table_start[attribute] >= 0
+        counts.table_start[attribute] >= 0
         and code_count(data, attribute) * data.class_count <= CELLS_PER_CASE * len(cases)
         and (is_whole or data.is_nominal[attribute])
     )
@@ -31,75 +31,75 @@ def is_tabled(data: Coded, work: Workspace, attribute: int, cases: Array, is_who
 
 @inline
 def list_tabled(
-    data: Coded, work: Workspace, attributes: Array, cases: Array, is_whole: bool
+    data: Coded, counts: Counts, attributes: Array, cases: Array, is_whole: bool
 ) -> int:
-    """List in `work.tabled` the attributes that are worth a table, with where each table starts."""
+    """List in `counts.tabled` the attributes that are worth a table, and where each starts."""
     count = 0
     for attribute in attributes:
-        if is_tabled(data, work, attribute, cases, is_whole):
-            work.tabled[count].attribute = attribute
-            work.tabled[count].start = work.table_start[attribute]
+        if is_tabled(data, counts, attribute, cases, is_whole):
+            counts.tabled[count].attribute = attribute
+            counts.tabled[count].start = counts.table_start[attribute]
             count += 1
     return count
 
 
 @inline
-def clear_tables(data: Coded, work: Workspace, tabled: Array, classes: Array) -> None:
+def clear_tables(data: Coded, counts: Counts, tabled: Array, classes: Array) -> None:
     for label in classes:
         for index in range(len(tabled)):
-            work.table[label][tabled[index].start :][
+            counts.table[label][tabled[index].start :][
                 : code_count(data, tabled[index].attribute)
             ] = 0
 
 
 @inline
-def count_cases(data: Coded, work: Workspace, tabled: Array, cases: Array, sign: float) -> None:
+def count_cases(data: Coded, counts: Counts, tabled: Array, cases: Array, sign: float) -> None:
     """Add the cases to the tables, or with sign -1 take them out."""
     if len(tabled) == 0:
         return
     for index in range(len(cases)):
         case = cases[index]
-        codes, of_class = data.codes[case.row], work.table[data.labels[case.row]]
+        codes, of_class = data.codes[case.row], counts.table[data.labels[case.row]]
         weight = case.weight * np.float32(sign)
         for slot in range(len(tabled)):
             of_class[tabled[slot].start + codes[tabled[slot].attribute]] += weight
 
 
 @inline
-def entries_from_table(data: Coded, work: Workspace, attribute: int, classes: Array) -> int:
-    """Fill `work.entries`, and return how many there are."""
-    start, count = work.table_start[attribute], 0
+def entries_from_table(data: Coded, counts: Counts, attribute: int, classes: Array) -> int:
+    """Fill `counts.entries`, and return how many there are."""
+    start, count = counts.table_start[attribute], 0
     columns = range(np.uint32(start), np.uint32(start + code_count(data, attribute)))
     if len(classes) == 2:  # unrolled, since a loop of two costs more than its body
-        first, second = work.table[classes[0]], work.table[classes[1]]
+        first, second = counts.table[classes[0]], counts.table[classes[1]]
         labels = classes[0], classes[1]
         for column in columns:
-            count = _add_entry(work, count, column - start, labels[0], first[column])
-            count = _add_entry(work, count, column - start, labels[1], second[column])
+            count = _add_entry(counts, count, column - start, labels[0], first[column])
+            count = _add_entry(counts, count, column - start, labels[1], second[column])
         return count
     for column in columns:
         for label in classes:
-            count = _add_entry(work, count, column - start, label, work.table[label, column])
+            count = _add_entry(counts, count, column - start, label, counts.table[label, column])
     return count
 
 
 @inline
-def _add_entry(work: Workspace, count: int, code: int, label: int, weight: np.float32) -> int:
+def _add_entry(counts: Counts, count: int, code: int, label: int, weight: np.float32) -> int:
     # Written even if empty, then overwritten: a branch here is rarely predicted.
-    entry = work.entries[np.uint32(count)]
+    entry = counts.entries[np.uint32(count)]
     entry.code, entry.label, entry.weight = code, label, weight
     return count + int(weight > 0)
 
 
 @inline
-def entries_from_cases(data: Coded, work: Workspace, attribute: int, cases: Array) -> int:
-    """Fill `work.entries` with one entry per case, and return how many there are."""
+def entries_from_cases(data: Coded, counts: Counts, attribute: int, cases: Array) -> int:
+    """Fill `counts.entries` with one entry per case, and return how many there are."""
     codes = code_count(data, attribute)
     bits = _bit_length(max(codes - 1, 1))
     # Digits are sized to the node, so that a small one does not sweep many buckets.
     widest = min(_bit_length(len(cases)) + 2, RADIX_BITS)
     passes = 1 if len(cases) <= _RANK_SORT_UP_TO else (bits + widest - 1) // widest
-    source, target = work.entries[: len(cases)], work.spare_entries[: len(cases)]
+    source, target = counts.entries[: len(cases)], counts.spare_entries[: len(cases)]
     if passes % 2:
         source, target = target, source
     values = data.codes[:, attribute]
@@ -111,7 +111,7 @@ def entries_from_cases(data: Coded, work: Workspace, attribute: int, cases: Arra
         return len(cases)
     width = (bits + passes - 1) // passes
     for digit in range(passes):
-        _radix_pass(source, target, work.buckets[: min(1 << width, codes)], digit * width, width)
+        _radix_pass(source, target, counts.buckets[: min(1 << width, codes)], digit * width, width)
         source, target = target, source
     return len(cases)
 

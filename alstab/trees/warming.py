@@ -50,6 +50,7 @@ def try_c45() -> None:
     rows = np.arange(len(data.labels))
     tree = C45(data, TreeOptions()).fit(rows)
     count_votes([Member(tree)], data, rows)
+    count_votes([Member(tree)], data._replace(codes=data.codes.astype(np.uint8)), rows)
     outline(tree, data)
 
 

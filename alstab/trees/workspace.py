@@ -33,6 +33,7 @@ SPAN = np.dtype(
         ("share", np.float32),  # of each of those unknown cases
         ("depth", np.int32),
         ("is_weighed", np.bool_),  # the node's figures, and its children's spans, fit these cases
+        ("has_tables", np.bool_),  # the quick search has saved them for this node
     ],
     align=True,
 )
@@ -49,6 +50,14 @@ CANDIDATE = np.dtype(
 )
 
 TABLED = np.dtype([("attribute", np.uint32), ("start", np.uint32)], align=True)
+
+# Where the quick search keeps an attribute.
+HOME = np.dtype(
+    [
+        ("table", np.int32),  # where its table starts, or -1 if it has a list
+        ("place", np.int32),  # among the columns of `Workspace.cells`, or else among the lists
+    ]
+)
 
 CUT = np.dtype([("entry", np.int64), ("impurity", np.float64)], align=True)
 
@@ -81,33 +90,38 @@ class Workspace(NamedTuple):
     branch_of_case: Array
     branch_ends: Array
     attributes: Array  # those that this tree may test
-    tabled: Array  # those that `table` holds for the current node
+    candidates: Array
+    classes: Array  # those present at the current node
+    arrived: Array  # by class
+    is_marked: Array  # by attribute: `is_in_training` has been filled
+    is_in_training: Array  # by level
+    x_log_x: Array  # for whole numbers up to the training set's weight
+    random_state: Array
+    homes: Array  # these two are the quick search's, and are empty without it
+    cells: Array  # (rows, tabled attributes): each value's place in its tables
+
+
+class Counts(NamedTuple):
+    """The general search's memory. It is apart because a kernel compiles slowly on many arrays."""
+
+    tabled: Array  # the attributes that `table` holds for the current node
     table: Array  # weight by class, and by attribute and code
     table_start: Array  # by attribute; -1 if it has too many values for a table
     entries: Array
     spare_entries: Array
     buckets: Array
     cuts: Array
-    candidates: Array
-    classes: Array  # those present at the current node
     known: Array  # these four are by class
     left: Array
     right: Array
     terms: Array
-    is_marked: Array  # by attribute: `is_in_training` has been filled
-    is_in_training: Array  # by level
-    x_log_x: Array  # for whole numbers up to the training set's weight
-    random_state: Array
 
 
 def allocate(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspace:
     """Memory for up to `case_count` training cases. `room` scales the parts of unknown size."""
     attribute_count = len(data.is_nominal)
-    code_counts = np.diff(data.first_level)
-    widest = int(code_counts[data.is_nominal].max(initial=3))
-    widths = np.where(code_counts * data.class_count > _LARGEST_TABLE, 0, code_counts)
+    widest = int(np.diff(data.first_level)[data.is_nominal].max(initial=3))
     node_count = room * (min(case_count, (1 << 22) // data.class_count) + widest)
-    entry_count = max(case_count, int(widths.max(initial=0)) * data.class_count) + 1
     return Workspace(
         nodes=np.zeros(node_count, NODE),
         class_weights=np.zeros((node_count, data.class_count), np.float32),
@@ -118,21 +132,32 @@ def allocate(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspa
         branch_of_case=np.zeros(case_count, np.uint32),
         branch_ends=np.zeros(widest + 1, np.int64),
         attributes=np.zeros(attribute_count, np.uint32),
-        tabled=np.zeros(attribute_count, TABLED),
+        candidates=np.zeros(attribute_count, CANDIDATE),
+        classes=np.zeros(data.class_count, np.uint16),
+        arrived=np.zeros(data.class_count, np.float32),
+        is_marked=np.zeros(attribute_count, np.bool_),
+        is_in_training=np.zeros(len(data.levels), np.bool_),
+        x_log_x=x_log_x,
+        random_state=np.zeros(1, np.uint64),
+        homes=np.zeros(0, HOME),
+        cells=np.zeros((0, 0), np.uint16),
+    )
+
+
+def allocate_counts(data: Coded, case_count: int) -> Counts:
+    code_counts = np.diff(data.first_level)
+    widths = np.where(code_counts * data.class_count > _LARGEST_TABLE, 0, code_counts)
+    entry_count = max(case_count, int(widths.max(initial=0)) * data.class_count) + 1
+    return Counts(
+        tabled=np.zeros(len(widths), TABLED),
         table=np.zeros((data.class_count, widths.sum()), np.float32),
         table_start=np.where(widths > 0, np.cumsum(widths) - widths, -1),
         entries=np.zeros(entry_count, ENTRY),
         spare_entries=np.zeros(entry_count, ENTRY),
         buckets=np.zeros(1 << RADIX_BITS, np.uint32),
         cuts=np.zeros(entry_count, CUT),
-        candidates=np.zeros(attribute_count, CANDIDATE),
-        classes=np.zeros(data.class_count, np.uint16),
         known=np.zeros(data.class_count, np.float32),
         left=np.zeros(data.class_count, np.float32),
         right=np.zeros(data.class_count, np.float32),
         terms=np.zeros(data.class_count, np.float64),
-        is_marked=np.zeros(attribute_count, np.bool_),
-        is_in_training=np.zeros(len(data.levels), np.bool_),
-        x_log_x=x_log_x,
-        random_state=np.zeros(1, np.uint64),
     )

@@ -92,7 +92,7 @@ class _Ensemble(CodingClassifier):
         shared = {name: value for name, value in vars(self).items() if name not in not_shared}
         trees = [TreeClassifier() for _ in self._members]
         for one, member in zip(trees, self._members, strict=True):
-            vars(one).update(shared, _tree=member.tree)
+            one.__dict__.update(shared, _tree=member.tree)
         return trees
 
     def to_text(self) -> str:

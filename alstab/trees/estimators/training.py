@@ -80,7 +80,8 @@ def class_factors(class_weight: Any, classes: Array, labels: Array, weights: Arr
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        share = float(totals.sum() / np.count_nonzero(totals))
+        return share / np.where(totals > 0, totals, np.inf)
     if not isinstance(class_weight, Mapping):
         raise AlstabError(
             'class_weight must be None, "balanced" or a dictionary of weights by class, not '
