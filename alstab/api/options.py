@@ -37,16 +37,6 @@ Criterion = Annotated[str | None, Flag("--criterion", "NAME", "Another name for 
 Iteration = Annotated[
     int | None, Flag("--iteration", "N", "Take this tree of each run, and not the last.")
 ]
-TreeName = Annotated[
-    int | str,
-    Flag(
-        "",
-        "TREE",
-        "An id from the view trees, a model, or DATASET/METHOD/LEARNER/RUN/ITERATION. A part that "
-        "is left off means the first, and for the iteration the last.",
-        str,
-    ),
-]
 
 # What is compared, and how
 

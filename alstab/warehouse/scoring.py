@@ -15,6 +15,7 @@ _OF_CLASSES = [
 ]
 # Series are scored a few at a time, to bound the memory that the joins take.
 _LEAVES_PER_BATCH = 500_000
+_LISTED_PER_LEAF = 20  # so many examples in a region's list take about the memory of a leaf
 
 
 def score_finished_series(connection: Connection) -> None:
@@ -104,9 +105,16 @@ def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence
 def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[list[int]]:
     """Those of the series that have trees, in groups."""
     sizes = connection.execute(
-        "select series_id, sum(len(region_ids)) from stored_trees"
-        f" where series_id in (select unnest({literal(series_ids)}::integer[]))"
-        " group by series_id order by series_id"
+        f"""
+        select series_id, sum(weight)
+        from (
+            select series_id, len(region_ids) as weight from stored_trees
+            union all
+            select series_id, support / {_LISTED_PER_LEAF} from stored_regions where cover is null
+        )
+        where series_id in (select unnest({literal(series_ids)}::integer[]))
+        group by series_id order by series_id
+        """
     ).fetchall()
     batch: list[int] = []
     held = 0

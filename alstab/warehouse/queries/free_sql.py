@@ -9,6 +9,7 @@ import duckdb
 from duckdb import Statement, StatementType
 
 from alstab.errors import AlstabError
+from alstab.warehouse.opening import is_shared
 from alstab.warehouse.rows import Connection
 
 _BATCH = 2_048
@@ -20,7 +21,8 @@ _TEMPORARY = re.compile(r"(\s|--.*\n)*create\s+(or\s+replace\s+)?temp(orary)?\s"
 def executed(connection: Connection, sql: str) -> Iterator[Connection]:
     """A read-only `connection` with the last statement's result waiting to be fetched."""
     try:
-        connection.execute("set enable_external_access = false")
+        if not is_shared(connection):  # the setting would lock the user's own connection for good
+            connection.execute("set enable_external_access = false")
         statements = connection.extract_statements(sql.encode(errors="replace").decode())
         if not statements:
             raise AlstabError('The SQL is empty. Try: alstab sql "from ranks"')
@@ -34,6 +36,8 @@ def executed(connection: Connection, sql: str) -> Iterator[Connection]:
             f"{error}\nThis SQL can see only the warehouse. To join it with other files, open it "
             "in DuckDB itself."
         ) from None
+    except duckdb.OutOfMemoryException:
+        raise
     except duckdb.Error as error:
         raise AlstabError(str(error)) from None
 

@@ -1,5 +1,6 @@
 """What the trees of a series have in common: rules, tests, and how alike they are in all."""
 
+from dataclasses import replace
 from typing import Any
 
 from alstab import checks
@@ -27,7 +28,7 @@ def rules(
     selection = choose(connection, _KINDS, **place)
     call = f"series_rules({_arguments(connection, selection, epsilon, iteration)}"
     call += f", min_share := {literal(float(min_share))})"
-    rows = _in_order(connection, selection, call, "share desc, coverage desc, rule")
+    rows = select(connection, _in_order(selection, call, "share desc, coverage desc, rule"))
     if not rows.records:
         rows.notes.append(
             _no_trees(connection, selection, iteration)
@@ -47,8 +48,8 @@ def splits(
     """One row per attribute and threshold that a series' trees test."""
     selection = choose(connection, _KINDS, **place)
     call = f"series_split_usage({_arguments(connection, selection, epsilon, iteration)})"
-    order = "attribute_share desc, root_share desc, attribute, share desc, threshold"
-    rows = _in_order(connection, selection, call, order)
+    order = "attribute_share desc, root_share desc, attribute, share desc, threshold, value"
+    rows = select(connection, _in_order(selection, call, order))
     if not rows.records:
         rows.notes.append(
             _no_trees(connection, selection, iteration) or "Every tree is a single leaf."
@@ -64,9 +65,17 @@ def stability(
 ) -> Rows:
     """One row per series of a resample study."""
     selection = choose(connection, ["resample"], **place)
-    series, tolerance = selection.series_ids(connection), literal(check_epsilon(epsilon))
-    call = f"series_stability({series}, at_epsilon := {tolerance})"
-    return _in_order(connection, selection, call, "runs")
+    tolerance = literal(check_epsilon(epsilon))
+    first, *others = (
+        f"series_stability({part.series_ids(connection)}, at_epsilon := {tolerance})"
+        for part in selection.in_batches(connection)
+    )
+    connection.execute(f"create or replace temp table summaries as from {first}")
+    for call in others:
+        connection.execute(f"insert into summaries from {call}")
+    whole = f"series_stability({selection.series_ids(connection)}, at_epsilon := {tolerance})"
+    rows = select(connection, _in_order(selection, "summaries", "runs"))
+    return replace(rows, sql=_in_order(selection, whole, "runs"))
 
 
 def _arguments(
@@ -81,11 +90,10 @@ def _arguments(
     return f"{arguments}, at_iteration := {int(iteration)}"
 
 
-def _in_order(connection: Connection, selection: Selection, call: str, order: str) -> Rows:
-    return select(
-        connection,
+def _in_order(selection: Selection, call: str, order: str) -> str:
+    return (
         f"from {call}\norder by dataset, {position('criterion', selection.study.criteria)},\n"
-        f"    {selection.method_order()}, {order}",
+        f"    {selection.method_order()}, split, {order}"
     )
 
 

@@ -85,8 +85,9 @@ class Selection:
 
     def parts(self, connection: Connection) -> "list[Selection]":
         """Itself; or, for scores that must be worked out, batches that bound the memory."""
-        if self.is_cached():
-            return [self]
+        return [self] if self.is_cached() else self.in_batches(connection)
+
+    def in_batches(self, connection: Connection) -> "list[Selection]":
         found = batches(connection, self._finished(connection))
         return [replace(self, batch=batch) for batch in found] or [self]
 

@@ -1,17 +1,22 @@
--- The trees that the statistics of some series cover.
+-- The trees that the statistics of some series cover. Those of one `scope` are
+-- measured on the same examples.
 create or replace macro _scored_trees(series_ids) as table
-select
-    t.*,
-    p.dataset_id,
-    p.study_id,
-    p.split,
-    p.example_count,
-    len(p.classes) as class_count,
-    p.actual,
-    p.is_labelled
+with wanted_series as materialized (
+    select
+        series_id,
+        scored_runs,
+        min(series_id) over (partition by study_id, dataset_id, split) as scope,
+        example_count,
+        len(classes) as class_count,
+        actual,
+        is_labelled
+    from _series_splits()
+    where series_id in (select unnest(series_ids))
+)
+select t.*, p.* exclude (series_id, scored_runs)
 from stored_trees as t
-join _series_splits() as p using (series_id)
-where t.series_id in (select unnest(series_ids)) and t.run <= p.scored_runs;
+join wanted_series as p using (series_id)
+where t.run <= p.scored_runs;
 
 -- Whom each tree is compared with within its run: for prevstab the tree before
 -- it, and for finalstab the last.

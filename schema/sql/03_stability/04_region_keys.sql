@@ -33,7 +33,7 @@ select unnest(twins), shape_id, shape_size from by_shape;
 
 -- One row per leaf of the trees, from a table of their _keyed_regions.
 create or replace macro _keyed_leaves(tree_table, key_table) as table
-select t.tree_id, region_id, k.key_id, k.shape_id, k.support
+select t.tree_id, region_id, k.key_id, k.shape_id, k.shape_size, k.support
 from (
     select tree_id, unnest(region_ids) as region_id from query_table(tree_table)
 ) as t

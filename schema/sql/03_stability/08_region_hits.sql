@@ -1,6 +1,7 @@
 -- For each row (tree_id, bag_id) of a table of questions, and each epsilon: how
 -- many evaluation examples have equivalent regions in the tree and in a member
--- of the bag, summed over the members. The bags are rows (bag_id, tree_id).
+-- of the bag, summed over the members. The bags are rows (bag_id, tree_id), and
+-- one with a positive id has a single member.
 --
 -- The class_code -1 counts all examples. Each row of a table like
 -- _actual_classes adds a count within that class, to which a tree that gives
@@ -15,26 +16,37 @@ with region_keys as materialized (
     from _keyed_regions(tree_table) where support > 0
 ),
 keyed_leaves as materialized (from _keyed_leaves(tree_table, 'region_keys')),
-bag_contents as materialized (
-    select
-        b.bag_id,
-        l.shape_id,
-        l.key_id,
-        any_value(l.support) as support,
-        count(*) as holders,
-        count(*) filter (not t.is_one_class) as telling_holders
+members as (
+    select b.bag_id, tree_id, not t.is_one_class as is_telling
     from query_table(bag_table) as b
     join query_table(tree_table) as t using (tree_id)
-    join keyed_leaves as l using (tree_id)
-    group by b.bag_id, l.shape_id, l.key_id
+),
+bag_contents as materialized (
+    select bag_id, shape_id, key_id, 1 as holders, is_telling::integer as telling_holders
+    from members
+    join keyed_leaves using (tree_id)
+    where bag_id > 0
+    union all
+    select bag_id, shape_id, key_id, count(*), sum(is_telling::integer)::bigint
+    from members
+    join keyed_leaves using (tree_id)
+    where bag_id < 0
+    group by all
 ),
 asked as materialized (
-    select tree_id, q.bag_id, t.is_one_class, l.shape_id, l.key_id
-    from query_table(question_table) as q
-    join query_table(tree_table) as t using (tree_id)
+    select tree_id, bag_id, key_id, l.shape_id, l.shape_size, l.support, c.holders, c.telling_holders
+    from query_table(question_table)
     join keyed_leaves as l using (tree_id)
+    left join bag_contents as c using (bag_id, key_id)
 ),
-asked_keys as (select distinct bag_id, shape_id, key_id from asked),
+-- A tree that holds the very same region has no other that overlaps it.
+unsettled as materialized (
+    select tree_id, bag_id, shape_id, key_id
+    from asked
+    where shape_size > 1 and (bag_id < 0 or holders is null)
+),
+unsettled_keys as materialized (select distinct bag_id, shape_id, key_id from unsettled),
+candidates as (from bag_contents semi join unsettled_keys using (bag_id, shape_id)),
 key_boxes as materialized (
     from _boxes(tree_table, 'region_keys', list_max(epsilons), true)
 ),
@@ -42,21 +54,22 @@ meetings as materialized (
     select
         bag_id,
         key_id,
-        least(key_id, other['key_id']) as key_a,
-        greatest(key_id, other['key_id']) as key_b,
-        other['holders'] as holders,
-        other['telling_holders'] as telling_holders,
+        least(key_id, other.key_id) as key_a,
+        greatest(key_id, other.key_id) as key_b,
+        other.holders,
+        other.telling_holders,
         distance
-    from _near_pairs('asked_keys', 'bag_contents', 'key_boxes', list_max(epsilons))
+    from _near_pairs('unsettled_keys', 'candidates', 'key_boxes', list_max(epsilons))
+),
+met_keys as materialized (
+    select distinct key_a, key_b from meetings
     union all
     -- A region's overlap with itself is its support, except within a class.
-    select bag_id, key_id, key_id, key_id, 0, telling_holders, 0
-    from bag_contents
-    where exists (from query_table(class_table))
+    select key_id, key_id from region_keys where exists (from query_table(class_table))
 ),
-met_keys as materialized (select distinct key_a, key_b from meetings),
+shared as materialized (from _overlaps(tree_table, 'met_keys', class_table)),
 levels as (select unnest(epsilons)::double as epsilon),
-by_key as (
+near as (
     select
         m.bag_id,
         m.key_id,
@@ -67,23 +80,31 @@ by_key as (
             * case when o.class_code < 0 then m.holders else m.telling_holders end
         )::bigint as hits
     from meetings as m
-    join _overlaps(tree_table, 'met_keys', class_table) as o using (key_a, key_b)
+    join shared as o using (key_a, key_b)
     join levels as e on m.distance <= e.epsilon
     group by all
-    union all
-    select bag_id, key_id, -1, null, support * holders from bag_contents
 ),
-by_tree as (
-    select a.tree_id, bag_id, k.class_code, k.epsilon, sum(k.hits) as hits
+identical as (
+    select tree_id, bag_id, -1 as class_code, sum(support * holders)::bigint as hits
+    from asked
+    group by all
+    union all
+    select a.tree_id, a.bag_id, o.class_code, sum(o.overlap * a.telling_holders)::bigint
     from asked as a
-    join by_key as k using (bag_id, key_id)
-    where k.class_code < 0 or not a.is_one_class
+    join (from shared where key_a = key_b and class_code >= 0) as o
+        on o.key_a = a.key_id
     group by all
 )
-select t.tree_id, t.bag_id, t.class_code, e.epsilon, sum(t.hits)::bigint as hits
-from by_tree as t
-cross join levels as e
-where coalesce(t.epsilon = e.epsilon, true)
+select tree_id, h.bag_id, h.class_code, h.epsilon, sum(h.hits)::bigint as hits
+from (
+    from identical cross join levels
+    union all by name
+    select u.tree_id, bag_id, n.class_code, n.hits, n.epsilon
+    from unsettled as u
+    join near as n using (bag_id, key_id)
+) as h
+join query_table(tree_table) as t using (tree_id)
+where h.class_code < 0 or not t.is_one_class
 group by all;
 
 -- How many examples meet an unknown value in either of two trees: of those in

@@ -7,7 +7,7 @@ select
     iteration,
     labelled,
     tree_id,
-    dense_rank() over (order by study_id, dataset_id, split) as scope,
+    scope,
     example_count,
     region_ids,
     unrouted,
