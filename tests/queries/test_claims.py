@@ -110,3 +110,24 @@ def test_an_excess_of_type_1_errors_must_be_beyond_chance(db, rejected, verdict)
     with Store(db).write() as connection:
         add_trials(connection, {(0, "10-fold"): noisy, (0, "5x2"): quiet})
     assert judged(db)[0]["poster-3"] == (verdict, f"{rejected / 100:.3f} and 0.000 in 100 trials")
+
+
+def test_a_claim_says_in_how_many_splits_it_holds(db):
+    with Store(db).write() as connection:
+        add_active(connection, as_claimed)
+        connection.execute(
+            """
+            create temp table later as from (values (2), (3)) as t (n);
+            insert into stored_series
+            select s.* replace (series_id + 1000 * n as series_id, n as split)
+            from stored_series as s, later;
+            insert into cached_scores select c.* replace (
+                series_id + 1000 * n as series_id,
+                case when statistic = 'size' and n = 3 then 1 / score else score end as score
+            ) from cached_scores as c, later
+            """
+        )
+    rows = Warehouse(db).claims().set_index("claim")[["verdict", "splits", "held_in"]]
+    assert list(rows.loc["1"]) == ["reproduced", 3, 3]
+    assert list(rows.loc["2a"]) == ["reproduced", 3, 2]
+    assert list(rows.loc["poster-1"]) == ["not run", 0, 0]

@@ -79,3 +79,16 @@ def test_latex_compiles(odd, filled, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "t.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, re.findall("^!.*", done.stdout, re.MULTILINE)
+
+
+def test_latex_has_symbols_and_a_label_for_each_table(odd, filled):
+    text = "".join(
+        printed(filled, "latex", *words.split()) for words in ("ranks", "scores", "verdicts")
+    )
+    assert all(
+        symbol in text for symbol in (r"$\varepsilon$ = 5", r"$\alpha$ = 0.05", r"$\pm$", "$-$0.04")
+    )
+    labels = re.findall(r"\\label\{tab:(.*)\}", text)
+    assert len(set(labels)) == len(labels) == text.count(r"\caption")
+    assert "ranks-active-dkm" in labels
+    assert r"\label{tab:scores-it-s-score}" in printed(odd, "latex", "scores")

@@ -51,8 +51,8 @@ def without_implied(path):
 
 
 def passes(value, op, bound):
-    if op == "=":
-        return value == bound
+    if op in ("=", "!="):
+        return not pd.isna(value) and (value == bound) == (op == "=")
     return not math.isnan(value) and (value <= float(bound)) == (op == "<=")
 
 

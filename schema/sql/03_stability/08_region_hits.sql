@@ -106,12 +106,3 @@ from (
 join query_table(tree_table) as t using (tree_id)
 where h.class_code < 0 or not t.is_one_class
 group by all;
-
--- How many examples meet an unknown value in either of two trees: of those in
--- a mask, or if that is null, of all.
-create or replace macro _lost_in_either(lost_a, lost_b, mask) as
-coalesce(
-    bit_count(coalesce(lost_a | lost_b, lost_a, lost_b) & mask),
-    bit_count(coalesce(lost_a | lost_b, lost_a, lost_b)),
-    0
-);

@@ -1,3 +1,12 @@
+-- How many examples meet an unknown value in either of two trees: of those in
+-- a mask, or if that is null, of all.
+create or replace macro _lost_in_either(lost_a, lost_b, mask) as
+coalesce(
+    bit_count(coalesce(lost_a | lost_b, lost_a, lost_b) & mask),
+    bit_count(coalesce(lost_a | lost_b, lost_a, lost_b)),
+    0
+);
+
 -- The share of examples on which a tree and a bag have equivalent regions, under
 -- some statistics and epsilons: of all examples, and within each given class.
 --

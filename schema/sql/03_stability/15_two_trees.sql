@@ -10,15 +10,13 @@ bag as (select tree_b as bag_id, tree_b as tree_id),
 no_classes as (from _actual_classes([]::integer[]) limit 0),
 totals as (
     select
-        coalesce(h.hits, 0) as hits,
-        a.example_count,
-        a.example_count - _lost_in_either(a.unrouted, b.unrouted, null::bit)
-            as compared
-    from two as a
-    cross join two as b
-    left join _region_hits('two', 'question', 'bag', 'no_classes', [at_epsilon])
-        as h on true
-    where a.tree_id = tree_a and b.tree_id = tree_b
+        (
+            select coalesce(max(hits), 0)
+            from _region_hits('two', 'question', 'bag', 'no_classes', [at_epsilon])
+        ) as hits,
+        max(example_count) as example_count,
+        max(example_count) - coalesce(bit_count(bit_or(unrouted)), 0) as compared
+    from two
 )
 select
     hits / nullif(compared, 0) as score,
