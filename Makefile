@@ -17,6 +17,7 @@ dev: $(VENV)/.installed-dev
 
 # Once, and not in each of the tests' processes.
 kernels: dev
+	$(BIN)/python -m compileall -q alstab cli tests
 	$(BIN)/python -c '$(COMPILE)'
 
 test: kernels

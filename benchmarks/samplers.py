@@ -20,23 +20,24 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--db", type=Path, required=True, help="where to keep the results")
     options.add_argument("--runs", type=int, default=25)
-    options.add_argument("--max-batch", type=int, default=50, help="raise it to save time")
+    options.add_argument("--learner", action="append", choices=LEARNERS, help="if not both")
     options.add_argument("--jobs", type=int)
     asked = options.parse_args()
     warehouse = Warehouse(asked.db)
     if not asked.db.exists():
         warehouse.add_suite("dwyer-holte", asked.folder)
-    sizes = {"runs": asked.runs, "max_batch": asked.max_batch, "jobs": asked.jobs}
-    warehouse.run(study=STUDY, samplers=SAMPLERS, learners=LEARNERS, progress=True, **sizes)
+    learners = asked.learner or LEARNERS
+    sizes = {"runs": asked.runs, "jobs": asked.jobs}
+    warehouse.run(study=STUDY, samplers=SAMPLERS, learners=learners, progress=True, **sizes)
 
     rows, losses = [], []
-    for learner, (statistic, more) in product(LEARNERS, STATISTICS.items()):
+    for learner, (statistic, more) in product(learners, STATISTICS.items()):
         chosen = {"study": STUDY, "criterion": learner, "statistic": statistic, **more}
         scores = warehouse.scores(**chosen).pivot(index="dataset", columns="method", values="score")
         for sampler in SAMPLERS:
             row = [learner, statistic, sampler, scores[sampler].mean(), None, None, None]
             if sampler != "qbag":
-                [test] = warehouse.compare(sampler, "qbag", **chosen).head(1).to_dict("records")
+                [test] = warehouse.compare(sampler, "qbag", **chosen).to_dict("records")
                 row[4:] = test["wins"], test["losses"], test["p_value"]
             rows.append(row)
             if statistic == "error" and "margin" in sampler:

@@ -11,7 +11,7 @@ from support import alstab
 
 
 def digest(connection, query):
-    return connection.execute(f"select count(*), sum(hash(t)) from ({query}) as t").fetchone()
+    return connection.execute(f"select count(*), sum(hash(t)) from ({query}) as t").fetchall()[0]
 
 
 def test_parquet_holds_every_view_exactly_though_written_in_pieces(original, tmp_path, monkeypatch):
