@@ -21,13 +21,14 @@ def main() -> None:
     options.add_argument("--db", type=Path, required=True, help="where to keep the results")
     options.add_argument("--runs", type=int, default=25)
     options.add_argument("--learner", action="append", choices=LEARNERS, help="if not both")
+    options.add_argument("--max-batch", type=int, default=400, help="the paper's 50 is slower")
     options.add_argument("--jobs", type=int)
     asked = options.parse_args()
     warehouse = Warehouse(asked.db)
     if not asked.db.exists():
         warehouse.add_suite("dwyer-holte", asked.folder)
     learners = asked.learner or LEARNERS
-    sizes = {"runs": asked.runs, "jobs": asked.jobs}
+    sizes = {"runs": asked.runs, "max_batch": asked.max_batch, "jobs": asked.jobs}
     warehouse.run(study=STUDY, samplers=SAMPLERS, learners=learners, progress=True, **sizes)
 
     rows, losses = [], []

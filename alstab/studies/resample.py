@@ -18,6 +18,7 @@ from alstab.studies.settings import ResampleSettings, as_stored
 from alstab.studies.splitting import share_of
 from alstab.trees.committees import bootstrap, kernel_seed
 from alstab.trees.compiling import Array
+from alstab.trees.tree import Tree
 
 BY_GROUP = "by"
 _GROWING_BATCHES = 6
@@ -109,7 +110,8 @@ class Resample(TreeExperiment[ResampleSettings]):
     def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
         grower = grower_of(learner, self.problem.table, self.settings)
         seeds = stream(self.seed, "learner", name_of(method), run)
-        trees, earlier, tree = [], np.empty(0, dtype=np.intp), None
+        trees, earlier = [], np.empty(0, dtype=np.intp)
+        tree: Tree | None = None
         for sample in self._samples(name_of(method), run):
             added = sample[~np.isin(sample, earlier)]
             # A tree on other rows altogether is a fresh start, and not an update.

@@ -79,7 +79,7 @@ def resolve(connection: Connection, request: Request) -> Scope:
         asked_methods = held if study.methods else experiment.default_methods(settings)
     found = experiment.find_methods(asked_methods, settings)
     methods = list({name_of(method): method for method in found}.values())
-    known = [*registry.LEARNERS, *experiment.learners]
+    known = {*registry.LEARNERS, *experiment.learners}
     learners = experiment.find_learners(
         request.learners
         or _built_in(study.criteria or experiment.learners, known, "learner", notes)

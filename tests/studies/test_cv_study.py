@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression, RidgeClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from studies.tables import rows_of, table
 from threadpoolctl import threadpool_info
 
-from alstab import AlstabError, C45Classifier, Warehouse
+from alstab import AlstabError, AlstabWarning, C45Classifier, Warehouse
 from alstab.data.loading import load
 from alstab.studies.classifiers.classifier import Task
 from alstab.studies.classifiers.finding import find_classifiers
@@ -128,6 +128,13 @@ def test_a_classifier_gets_categoricals_one_thread_and_seeds():
     assert all(a != b for a, b in zip(seeds, runs[2][4:], strict=True))
     predicted(Spy(random_state=7), TABLE.assign(**{"class": np.arange(66) % 2}))
     assert (Spy.seen[4], set(Spy.seen[1])) == (7, {0, 1})
+
+
+def test_a_warning_is_passed_on_once_with_the_classifier_s_name():
+    hasty = {"hasty": clone(BAYES).set_params(gaussiannb=LogisticRegression(max_iter=1))}
+    with pytest.warns(AlstabWarning, match="hasty warns: .*converge") as warned:
+        predicted(hasty), predicted(hasty)
+    assert len(warned) == 1
 
 
 def test_a_bare_scikit_learn_tree_takes_nominal_columns():

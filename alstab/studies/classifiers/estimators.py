@@ -1,6 +1,7 @@
 """Any scikit-learn classifier or pipeline, seeded and kept to one thread."""
 
 import re
+import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from alstab import plugins
 from alstab.data.frames import cells_frame
+from alstab.errors import AlstabWarning
 from alstab.learners.cart import ScikitLearnTree
 from alstab.studies.classifiers.classifier import Classifier, Predictions, Task
 from alstab.studies.classifiers.trees import OneTree
@@ -23,6 +25,8 @@ from alstab.trees.compiling import Array
 _COST_OF_A_CELL = 30
 _COST_OF_A_FIT = 2e6
 _NOT_A_NUMBER = re.compile("could not convert|Cannot cast (object|str)|contains NaN")
+
+_warned: set[str] = set()
 
 
 class ScikitLearn(Classifier):
@@ -39,7 +43,7 @@ class ScikitLearn(Classifier):
 
     def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
         estimator, labels = _tamed(self.fresh(task, training), rng), _labels(task.dataset.classes)
-        with threadpool_limits(1), _numpy_seeded(rng):
+        with threadpool_limits(1), _numpy_seeded(rng), _warning_once(self.name):
             estimator.fit(self.inputs(task, training), labels[task.dataset.labels[training]])
             X = self.inputs(task, held)
             predicted = _codes(estimator.predict(X), labels)
@@ -111,6 +115,18 @@ def _numpy_seeded(rng: Generator) -> Iterator[None]:
         yield
     finally:
         np.random.set_state(state)
+
+
+@contextmanager
+def _warning_once(name: str) -> Iterator[None]:
+    """A classifier that warns does so on every fold, and does not say who it is."""
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            yield
+    finally:
+        for text in {f"{name} warns: {warning.message}" for warning in caught} - _warned:
+            _warned.add(text)
+            warnings.warn(text, AlstabWarning, stacklevel=1)
 
 
 def _labels(classes: tuple[str, ...]) -> Array:
