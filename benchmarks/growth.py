@@ -1,5 +1,6 @@
 """What ten times the rows costs, and what ten times the datasets does."""
 
+import argparse
 import shutil
 import statistics
 import tempfile
@@ -59,6 +60,9 @@ def compare(names: list[str], sizes: list[str], small: list[float], large: list[
 
 
 def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--rows-only", action="store_true", help="leave the datasets out")
+    asked = options.parse_args()
     warm_up()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -67,6 +71,8 @@ def main() -> None:
             ["20,000 rows", "200,000 rows"],
             *(by_rows(folder, rows) for rows in (20_000, 200_000)),
         )
+        if asked.rows_only:
+            return
         compare(
             ["query ranks, s", "add and run one more, s"],
             ["16 datasets", "160 datasets"],

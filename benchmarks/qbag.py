@@ -3,12 +3,11 @@
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from common import for_scikit_learn, paper_dataset, parser, show, show_mean, side_by_side
-from skactiveml.classifier import SklearnClassifier
-from skactiveml.pool import QueryByCommittee
 from sklearn.ensemble import BaggingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -41,6 +40,9 @@ def pick_by_hand(X: Array, y: Array, labelled: Array, pool: Array, count: int) -
 
 
 def pick_by_library(X: Array, y: Array, labelled: Array, pool: Array, count: int) -> Array:
+    from skactiveml.classifier import SklearnClassifier
+    from skactiveml.pool import QueryByCommittee
+
     known = np.full(len(y), np.nan)
     known[labelled] = y[labelled]
     committee = SklearnClassifier(BaggingClassifier(new_tree(), SETTINGS.committee), classes=[0, 1])
@@ -60,35 +62,41 @@ def plain_run(study: Active, X: Array, pick: Picker) -> None:
         labelled = np.append(labelled, pick(X, y, labelled, pool, min(study.batch, left)))
 
 
-def seconds_per_run(name: str, folder: Path, warehouse: Warehouse) -> list[float]:
+def seconds_per_run(
+    name: str, folder: Path, warehouse: Warehouse, pickers: list[Picker]
+) -> list[float]:
     """CPU time, which for us takes in the writer's threads."""
     warehouse.add_suite("dwyer-holte", folder, only=name)
     study = Active(paper_dataset(name, folder), SETTINGS, seed=0)
     X, rounds = for_scikit_learn(study.problem), 3 if len(study.training) < 1000 else 1
     studies = (f"{name} {number}" for number in range(rounds))
     options = {"datasets": name, "samplers": "qbag", "criteria": "entropy", "runs": RUNS, "jobs": 1}
-    rivals = [
-        lambda: warehouse.run(study=next(studies), **options),
-        lambda: plain_run(study, X, pick_by_hand),
-        lambda: plain_run(study, X, pick_by_library),
-    ]
-    ours, by_hand, by_library = side_by_side(rivals, rounds)
-    return [ours / RUNS, by_hand, by_library]
+    ours, *theirs = side_by_side(
+        [
+            lambda: warehouse.run(study=next(studies), **options),
+            *(partial(plain_run, study, X, pick) for pick in pickers),
+        ],
+        rounds,
+    )
+    return [ours / RUNS, *theirs]
 
 
 def main() -> None:
-    folder = parser(__doc__).parse_args().folder
+    options = parser(__doc__)
+    options.add_argument("--loop-only", action="store_true", help="leave scikit-activeml out")
+    asked = options.parse_args()
+    rivals: dict[str, Picker] = {"scikit-learn": pick_by_hand}
+    if not asked.loop_only:
+        rivals["scikit-activeml"] = pick_by_library
     warnings.simplefilter("ignore")
     warm_up()
     with tempfile.TemporaryDirectory() as scratch:
-        warehouse = Warehouse(Path(scratch) / "qbag.duckdb")
-        times = {name: seconds_per_run(name, folder, warehouse) for name in DATASETS}
-    show(
-        ["dataset", "alstab, s", "scikit-learn, s", "ratio", "scikit-activeml, s", "ratio"],
-        ([name, a, b, b / a, c, c / a] for name, (a, b, c) in times.items()),
-    )
-    show_mean("scikit-learn", (b / a for a, b, _ in times.values()))
-    show_mean("scikit-activeml", (c / a for a, _, c in times.values()))
+        warehouse, pickers = Warehouse(Path(scratch) / "qbag.duckdb"), list(rivals.values())
+        times = {name: seconds_per_run(name, asked.folder, warehouse, pickers) for name in DATASETS}
+    for place, rival in enumerate(rivals, 1):
+        rows = [[name, own[0], own[place], own[place] / own[0]] for name, own in times.items()]
+        show(["dataset", "alstab, s", f"{rival}, s", "ratio"], rows)
+        show_mean(rival, (own[place] / own[0] for own in times.values()))
 
 
 if __name__ == "__main__":

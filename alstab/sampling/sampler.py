@@ -61,10 +61,12 @@ class Round:
 
     def probabilities(self, tree: Tree, *, laplace: bool = False) -> Array:
         """(pool, classes): one tree's class probabilities."""
-        return predicting.probabilities(tree, *self._coded_pool, laplace=laplace)
+        pool = (self._learner.data, self.pool) if tree is self.tree else self._coded_pool
+        return predicting.probabilities(tree, *pool, laplace=laplace)
 
     @cached_property
     def _coded_pool(self) -> tuple[Coded, Array]:
+        """Packing the pool pays for a committee, but not for one tree."""
         return predicting.gathered(self._learner.data, self.pool)
 
 
