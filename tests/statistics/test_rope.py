@@ -1,4 +1,4 @@
-"""The Bayesian tests of practical equivalence, against published values and direct computation."""
+"""The Bayesian tests of practical equivalence, against reference values and direct computation."""
 
 import numpy as np
 import pytest
@@ -40,7 +40,7 @@ def signed_rank(differences, rope, draws=20_000):
     return np.bincount(np.argmax([below, 1 - below - above, above], axis=0), minlength=3) / draws
 
 
-def test_the_correlated_t_gives_the_values_of_baycomp(db):
+def test_the_correlated_t_gives_the_reference_values(db):
     differences = [0.02, 0.01, -0.01, 0.03, 0, 0.015, 0.025, -0.005, 0.02, 0.012]
     rows = on_folds(db, differences, 10).verdicts(baseline="old", rope=0.01)
     assert list(rows.columns[-4:]) == ["p_better", "p_equal", "p_worse", "rope"]
@@ -64,7 +64,7 @@ def test_differences_that_do_not_vary_are_certain(db):
         assert list(warehouse.verdicts(baseline="old", rope=rope)[CHANCES].iloc[0]) == expected
 
 
-def test_the_signed_rank_gives_the_values_of_baycomp_every_time_and_both_ways(db):
+def test_the_signed_rank_gives_the_reference_values_every_time_and_both_ways(db):
     warehouse = on_datasets(db, np.array([21, 13, -9, 34, 2, 16, 27, -5, 18, 12]) / 1000)
     found = list(warehouse.compare("a", "b", rope=0.0102)[CHANCES].iloc[0])
     assert found == pytest.approx([0, 0.298, 0.702], abs=0.01)

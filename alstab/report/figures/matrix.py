@@ -33,7 +33,7 @@ def _draw_matrix(sheet: Sheet, records: list[Record], top: float) -> float:
     places = {pairs[0]["method"]: place for place, pairs in enumerate(rows)}
     sides = [fonts.wrapped(name, NORMAL, _LONGEST_NAME) for name in places]
     heads = [fonts.wrapped(name, SMALL, _WIDTH - 0.06) for name in places]
-    means = [f"mean {pairs[0]['mean']:.4g}" for pairs in rows]
+    means = [f"mean {pairs[0]['mean']:#.4g}".removesuffix(".") for pairs in rows]
     height = max(_HEIGHT, *(height_of(side) + 0.22 for side in sides))
     left = -0.1 - max(fonts.width(text, NORMAL) for text in sides + means)
     room = max(len(places) * _WIDTH - left, _NARROWEST_CAPTION)

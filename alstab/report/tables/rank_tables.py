@@ -157,10 +157,14 @@ def _overview(records: list[Record]) -> Iterator[Table]:
     legend = [f"Letters name the methods that it beats significantly: {_test_name(first)}."]
     tested = [row for row in records if row["critical_difference"] is not None]
     if first["posthoc"] == "nemenyi":
+        sizes = {
+            (len(group), group[0]["datasets"]): group[0]["critical_difference"]
+            for group in grouped(tested, *_STATISTIC)
+        }
         legend += [
-            f"The critical difference is {row['critical_difference']:.3f} for N = "
-            f"{row['datasets']} datasets."
-            for row, *_ in grouped(tested, "datasets")
+            f"The critical difference is {difference:.3f} for "
+            f"{f'{methods} methods and ' * (methods < len(letters))}N = {datasets} datasets."
+            for (methods, datasets), difference in sizes.items()
         ]
     header = ["statistic", *(f"{letter}: {name}" for name, letter in letters.items()), "N", "p"]
     title = f"Average ranks ({place_name(first)}); 1 is best"

@@ -66,11 +66,13 @@ def _signs(records: list[Record], subject: str) -> Iterator[Table]:
 
     def cell(rows: list[Record]) -> Cell:
         signs = {r["test"]: "?" if r["statistic"] is None else _SIGNS[r["verdict"]] for r in rows}
-        return Cell("/".join(signs.get(test) or " " for test in shown))
+        return Cell("/".join(signs.get(test, ".") or " " for test in shown))
 
     legend = f"Significantly better (+) or worse (-) than {first['baseline']} at {level}."
     if any(row["statistic"] is None for row in records):
         legend += " An undefined statistic is marked ?."
+    if any({*shown} - {*distinct(rows, "test")} for rows in grouped(records, "dataset", "method")):
+        legend += " A dot marks a test that could not be made."
     return _grid(records, cell, f"Against {subject}, by {' / '.join(shown)}", legend)
 
 

@@ -16,6 +16,7 @@ with region_keys as materialized (
     from _keyed_regions(tree_table) where support > 0
 ),
 keyed_leaves as materialized (from _keyed_leaves(tree_table, 'region_keys')),
+-- A tree is telling unless it gives every example one class.
 members as (
     select b.bag_id, tree_id, not t.is_one_class as is_telling
     from query_table(bag_table) as b
@@ -34,7 +35,9 @@ bag_contents as materialized (
     group by all
 ),
 asked as materialized (
-    select tree_id, bag_id, key_id, l.shape_id, l.shape_size, l.support, c.holders, c.telling_holders
+    select
+        tree_id, bag_id, key_id,
+        l.shape_id, l.shape_size, l.support, c.holders, c.telling_holders
     from query_table(question_table)
     join keyed_leaves as l using (tree_id)
     left join bag_contents as c using (bag_id, key_id)

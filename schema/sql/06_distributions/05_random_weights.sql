@@ -34,5 +34,8 @@ summed as (
         [0::double] || list_sort(u[3:]) || [1::double] as totals
     from drawn
 )
-select *, list_transform(range(1, n + 1), lambda i_: totals[i_ + 1] - totals[i_]) as weights
+select
+    *,
+    list_transform(range(1, n + 1), lambda i_: totals[i_ + 1] - totals[i_])
+        as weights
 from summed;

@@ -1,6 +1,6 @@
 -- One row per pair of methods: the Bayesian signed-rank test of Benavoli et al.
--- (JMLR 18, 2017), from a table with the columns of scores. It gives the chances
--- that method_a is most likely better by over `rope`, within that, or worse.
+-- (2017), from a table with the columns of scores. It gives the
+-- chances that method_a is mostly better by over `rope`, within that, or worse.
 --
 -- A draw weighs the datasets, and a lead of 0 as the prior. Each pair of leads
 -- then counts for the side on which its mean falls. The leads are sorted, so the
@@ -24,7 +24,8 @@ pairs as (
     group by all
     having n > 1
 ),
--- The leader goes first, so that naming the two the other way round only mirrors the answer.
+-- The leader goes first, so that naming the two the other way round only
+-- mirrors the answer.
 turned as materialized (
     select
         *,
