@@ -108,7 +108,7 @@ def metric_name(name: str) -> str:
 def statistic_name(record: Record) -> str:
     """Such as `runstab, ε = 5`."""
     measure = None if record["measure"] == "region" else record["measure"]
-    epsilon = record["epsilon"] is not None and f"ε = {record['epsilon']:g}"
+    epsilon = None if record["epsilon"] is None else f"ε = {record['epsilon']:g}"
     name = record.get("metric") or metric_name(record["statistic"])
     return ", ".join(filter(None, [name, measure, epsilon]))
 

@@ -88,11 +88,11 @@ def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterat
 
 def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence[str]) -> None:
     """Fill the table batch_scores with one row per tree and statistic."""
-    wanted = (stored_epsilons(study), metrics.STABILITIES, stored_measures(study))
+    epsilons, measures = literal(stored_epsilons(study)), literal(stored_measures(study))
     connection.execute(
         f"""
         create or replace temporary table batch_scores as
-        from _tree_region_scores({ids}, {", ".join(map(literal, wanted))});
+        from _tree_region_scores({ids}, {epsilons}, {literal(metrics.STABILITIES)}, {measures});
         insert into batch_scores by name from _tree_prediction_scores({ids})
         """
     )
