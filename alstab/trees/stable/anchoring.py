@@ -6,13 +6,14 @@ import numpy as np
 
 from alstab.trees.compiling import Array
 from alstab.trees.stable.cases import Level, descend
-from alstab.trees.stable.costs import leaf_costs, split_costs
+from alstab.trees.stable.costs import leaf_costs, leaf_errors, split_costs
 from alstab.trees.stable.growing import Grown, grow_below, joined, link
 from alstab.trees.stable.menu import Menu
 from alstab.trees.stable.pruning import cheapest, cut, standard_error
 
 # Below this depth, tests are challenged at ever fewer levels, or a long chain would take for ever.
 _SHALLOW = 16
+_ROUNDING = 1e-6
 
 
 def anchored(menu: Menu, root: Level, old: Array) -> Grown:
@@ -32,15 +33,23 @@ def anchored(menu: Menu, root: Level, old: Array) -> Grown:
     parts, is_test = [whole], [whole.nodes["branches"] > 0]
     stand_ins = np.arange(len(whole.nodes) + sum(len(rivals.nodes) for rivals in fresh))
     end = count = len(whole.nodes)
-    costs = np.empty(0)
+    costs = old_errors = intact = np.empty(0)
+    prices, rule_share = menu.prices, 1 / np.count_nonzero(~is_test[0])
     for old_level, rivals in zip(kept[::-1], fresh[::-1], strict=True):
-        as_kept = _kept_costs(menu, old_level, costs, noise)
-        as_leaf = leaf_costs(menu, rivals.counts, noise)
-        as_test = split_costs(menu, rivals.counts, rivals.depths, noise)
-        as_fresh, is_rival_test = cheapest(rivals.nodes, as_leaf, as_test)
-        as_fresh, end = as_fresh[: len(as_kept)], end - len(as_kept)
-        is_replaced = as_fresh + menu.prices.margin * np.sqrt(as_kept) < as_kept
-        costs = np.where(is_replaced, as_fresh, as_kept)
+        # An old test is free, since keeping it costs no stability. So is a leaf with no rows.
+        as_leaf = leaf_costs(menu, old_level.counts, noise) * old_level.counts.any(axis=1)
+        as_kept = _summed_up(old_level, as_leaf, costs)
+        old_errors = _summed_up(old_level, leaf_errors(menu, old_level.counts), old_errors)
+        intact = _summed_up(old_level, np.full(len(as_kept), rule_share), intact)
+        as_fresh, fresh_errors, is_rival_test = _pruned_rivals(menu, rivals, len(as_kept), noise)
+        is_cut = ~is_rival_test[: len(as_kept)]
+        is_rebuilt = (old_level.nodes["branches"] > 0) & ~is_cut
+        is_replaced = as_fresh + is_rebuilt * prices.loss * noise * np.sqrt(intact) < as_kept
+        # To be smaller is not enough, unless the old tests have come to save next to nothing.
+        leeway = is_cut * prices.novelty * np.sqrt(as_kept) - _ROUNDING
+        is_replaced &= fresh_errors < old_errors + leeway
+        intact[is_replaced] = 0
+        costs, end = np.where(is_replaced, as_fresh, as_kept), end - len(as_kept)
         stand_ins[end + np.flatnonzero(is_replaced)] = count + np.flatnonzero(is_replaced)
         rivals.nodes["first_child"] += count
         parts.append(rivals)
@@ -49,12 +58,24 @@ def anchored(menu: Menu, root: Level, old: Array) -> Grown:
     return cut(joined(parts), np.concatenate(is_test), stand_ins)
 
 
-def _kept_costs(menu: Menu, level: Grown, below: Array, noise: float) -> Array:
-    """An old test is free, since keeping it costs no stability. So is a leaf with no rows."""
+def _summed_up(level: Grown, as_leaf: Array, below: Array) -> Array:
+    """By node: its own figure if it is a leaf, or else the sum of its children's."""
     branches = level.nodes["branches"]
     as_test = np.bincount(np.arange(len(branches)).repeat(branches), below, len(branches))
-    as_leaf = leaf_costs(menu, level.counts, noise) * level.counts.any(axis=1)
     return np.where(branches, as_test, as_leaf)
+
+
+def _pruned_rivals(
+    menu: Menu, rivals: Grown, root_count: int, noise: float
+) -> tuple[Array, Array, Array]:
+    """Each tree's cost and errors, and which nodes stay tests."""
+    as_leaf = leaf_errors(menu, rivals.counts)
+    as_test = split_costs(menu, rivals.counts, rivals.depths, noise)
+    as_test += menu.prices.novelty * np.sqrt(as_leaf)
+    costs, is_test = cheapest(rivals.nodes, leaf_costs(menu, rivals.counts, noise), as_test)
+    as_leaf[is_test] = np.inf
+    errors, _ = cheapest(rivals.nodes, as_leaf, np.where(is_test, 0, np.inf))
+    return costs[:root_count], errors[:root_count], is_test
 
 
 def _levels(menu: Menu, level: Level, old: Array) -> Iterator[tuple[Level, Array]]:

@@ -21,16 +21,20 @@ from alstab.trees.tree import LEAF, NO_BRANCH, Tree, thresholds
 # However large a pool is, it weighs at most this many times the labelled rows.
 _HEAVIEST_POOL = 6
 _FEW_ROWS = 30
+# A preferred attribute counts as this many times earlier still.
+_PREFERRED = 4
 
 
 def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
-    """Each attribute's place, from 1: the preferred ones as given, and then the others."""
+    """Each attribute's place in the order: the preferred ones as given, and then the others."""
     names = [attribute.name for attribute in attributes]
     for name in prefer:
         if name not in names:
             raise unknown_name("column to prefer called", name, names)
     first = [names.index(name) for name in dict.fromkeys(prefer)]
-    return np.argsort([*first, *np.delete(np.arange(len(names)), first)]) + 1.0
+    places = np.argsort([*first, *np.delete(np.arange(len(names)), first)]) + 1.0
+    places[first] /= _PREFERRED
+    return places
 
 
 @dataclass

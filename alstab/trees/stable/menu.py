@@ -22,8 +22,9 @@ class Prices(NamedTuple):
     test: float = 3.0  # just below the root, times the node's share of the rows
     fading: float = 0.4  # multiplies `test` at each level further down
 
-    # What a fresh subtree must save, in standard errors of the errors of the one that it replaces.
-    margin: float = 0.4
+    # When an old tree is updated.
+    novelty: float = 0.15  # on each new test, in standard errors of its node's errors
+    loss: float = 1.0  # on rebuilding a subtree, times sqrt(the share of old rules that it ends)
 
 
 class Menu(NamedTuple):
@@ -31,7 +32,7 @@ class Menu(NamedTuple):
     first: Array  # these two are the grid's
     fineness: Array
     value_counts: Array  # by attribute; 0 for a number
-    places: Array  # by attribute: from 1, for the one most preferred
+    places: Array  # by attribute: the lower, the more it is preferred
     worth: Array  # by class: what its weights are multiplied by
     row_weights: Array  # by class: what one real row of it then weighs
     total: float

@@ -1,0 +1,144 @@
+"""Trees on disjoint halves of 40 tables: the stable learner, its rivals, and its parts."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+from stable_common import (
+    PARTS,
+    RESAMPLE_FIGURES,
+    TARGET,
+    Table,
+    options,
+    resample_scores,
+    show_means,
+    show_pair,
+    show_tests,
+    tables,
+    warehouse,
+)
+from stable_rivals import ConditionalInference, Optimal
+
+from alstab import Warehouse
+from alstab.learners.c45 import Entropy
+from alstab.learners.settings import Settings
+from alstab.learners.stable import Stable
+from alstab.report.figures import canvas
+from alstab.report.figures.palette import Palette
+from alstab.trees.coding import CodedTable
+from alstab.trees.grower import Grower
+from alstab.trees.stable.menu import Prices
+
+PAIR = "stable", "entropy"
+
+
+class Pruned(Entropy):
+    def __init__(self, **changes: Any) -> None:
+        self.changes = changes
+
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
+        return super().on(table, replace(settings, **self.changes))
+
+
+class Altered(Stable):
+    def __init__(self, **changes: float) -> None:
+        self.prices = Prices(**changes)
+
+
+RIVALS: dict[str, dict[str, Any]] = {
+    "C4.5": {
+        "C4.5, confidence .05": Pruned(confidence=0.05),
+        "C4.5, confidence .005": Pruned(confidence=0.005),
+        "C4.5, min_cases 25": Pruned(min_cases=25),
+    },
+    "CART": {
+        f"CART, ccp_alpha {alpha}": DecisionTreeClassifier(ccp_alpha=alpha)
+        for alpha in (0.001, 0.003, 0.01, 0.03)
+    },
+    "ctree": {"ctree": ConditionalInference()},
+    "STreeD": {Optimal.name: Optimal()},
+}
+ABLATIONS = {
+    "no order of columns": Altered(order=0.0),
+    "no price on fine thresholds": Altered(fineness=0.0),
+    "no bonus from the nodes above": Altered(promise=0.0),
+    "no price on tests": Altered(test=0.0),
+    "no weight for rare classes": Altered(rarity=0.0),
+}
+
+
+def shuffled(table: Table, number: int) -> Table:
+    columns = table.frame.columns.drop(TARGET)
+    order = np.random.default_rng([number, *table.frame.shape]).permutation(columns)
+    return Table(f"{table.name}-{number}", table.frame[[*order, TARGET]], table.part)
+
+
+@canvas.house_style()
+def draw(scores: pd.DataFrame, path: Path) -> None:
+    means = scores.groupby("learner")[["error", "balanced error", "stability"]].mean()
+    families = {"stable": ["stable"]} | {family: list(own) for family, own in RIVALS.items()}
+    families["C4.5"].insert(0, "entropy")
+    figure, palette = canvas.new_figure(7, 3, is_constrained=True), Palette(families)
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, error in zip(panels, ("error", "balanced error"), strict=True):
+        for family, names in families.items():
+            own = means.loc[means.index.intersection(names)].sort_values(error)
+            look = palette.point(family, 1.4) | {"linestyle": "-", "linewidth": 0.7}
+            axes.plot(own[error], own["stability"], label=family, **look)
+        axes.set(xlabel=f"mean {error}", ylim=(0, 1.1 * means["stability"].max()))
+    panels[0].set_ylabel("balanced-region stability, epsilon 5")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
+    canvas.save(figure, path)
+
+
+def measured(
+    store: Warehouse,
+    study: str,
+    given: list[Table],
+    learners: Any,
+    arguments: argparse.Namespace,
+    splits: int,
+) -> pd.DataFrame:
+    store.run(
+        "resample",
+        study=study,
+        datasets=[table.name for table in given],
+        perturbations="halves",
+        learners=[*PAIR, learners],
+        runs=arguments.runs,
+        splits=splits,
+        jobs=arguments.jobs,
+    )
+    return resample_scores(store, study)
+
+
+def main() -> None:
+    parser = options(__doc__, runs=4)
+    parser.add_argument("--splits", type=int, default=3, help="how many evaluation sets")
+    parser.add_argument("--shuffles", type=int, default=4, help="how many orders of the columns")
+    parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
+    parser.add_argument("--ablate", action="store_true", help="also leave out each part in turn")
+    parser.add_argument("--figure", type=Path, help="draw stability against error here")
+    arguments = parser.parse_args()
+    given = tables(arguments)
+    mixed = [shuffled(table, number) for table in given for number in range(arguments.shuffles)]
+    others = {name: one for family in arguments.rivals for name, one in RIVALS[family].items()}
+    others |= ABLATIONS if arguments.ablate else {}
+    with warehouse(arguments, given + mixed) as store:
+        scores = measured(store, "fresh", given, others, arguments, arguments.splits)
+        show_pair(scores, *PAIR)
+        show_means(scores, given, [*PAIR, *others], PARTS)
+        show_tests(store, "fresh", PAIR, RESAMPLE_FIGURES)
+        if mixed:
+            print("With the columns shuffled:\n")
+            show_means(measured(store, "shuffled", mixed, {}, arguments, 1), mixed, PAIR, PARTS)
+    if arguments.figure:
+        draw(scores, arguments.figure)
+
+
+if __name__ == "__main__":
+    main()
