@@ -118,7 +118,7 @@ def test_a_connection_in_the_same_process_is_named_as_the_holder(unrun):
 
 
 def test_sql_works_beside_a_read_only_connection_and_leaves_its_settings(unrun):
-    settings = "from duckdb_settings() where name in ('memory_limit', 'threads')"
+    settings = "from duckdb_settings() where name in ('memory_limit', 'enable_external_access')"
     with duckdb.connect(unrun, read_only=True) as notebook:
         before = notebook.execute(settings).fetchall()
         assert len(Warehouse(unrun).sql("from datasets")) == 3
