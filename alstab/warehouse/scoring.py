@@ -15,7 +15,8 @@ _OF_CLASSES = [
 ]
 # Series are scored a few at a time, to bound the memory that the joins take.
 _LEAVES_PER_BATCH = 500_000
-_LISTED_PER_LEAF = 20  # so many examples in a region's list take about the memory of a leaf
+# A small region's examples are looked up in the other runs' regions. So many weigh as one leaf.
+_LOOKUPS_PER_LEAF = 500
 
 
 def score_finished_series(connection: Connection) -> None:
@@ -110,7 +111,8 @@ def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[list[
         from (
             select series_id, len(region_ids) as weight from stored_trees
             union all
-            select series_id, support / {_LISTED_PER_LEAF} from stored_regions where cover is null
+            select series_id, support * scored_runs::bigint / {_LOOKUPS_PER_LEAF}
+            from stored_regions join stored_series using (series_id) where cover is null
         )
         where series_id in (select unnest({literal(series_ids)}::integer[]))
         group by series_id order by series_id
