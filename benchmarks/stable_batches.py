@@ -39,7 +39,7 @@ def after_a_flip(store: Warehouse, table: Table) -> dict[str, object]:
     rule = ahead["rule"].mode()[0]
     is_flipped, was_in_rule = (ahead["rule"] == rule).to_numpy(), before["rule"] == rule
     classes = list(first[TARGET].unique())
-    old = ahead["predicted"][is_flipped].iloc[0]
+    old = str(ahead["predicted"][is_flipped].iloc[0])
     new = classes[(classes.index(old) + 1) % len(classes)]
     actual = later[TARGET].astype(str)
     flipped = later.assign(
@@ -53,7 +53,7 @@ def after_a_flip(store: Warehouse, table: Table) -> dict[str, object]:
         "learner": "anchored",
         "dataset": table.name,
         "in the rule": was_in_rule.mean(),
-        "get the new class": (after["predicted"] == new)[was_in_rule].mean(),
+        "get the new class": (after["predicted"].astype(str) == new)[was_in_rule].mean(),
         "others keep their rule": (after["rule"] == before["rule"])[~was_in_rule].mean(),
         "with no flip": (unflipped["rule"] == before["rule"])[~was_in_rule].mean(),
     }

@@ -38,7 +38,10 @@ def empty_tally(menu: Menu) -> Tally:
         np.zeros(bins),
         np.zeros(bins, dtype=np.int64),
         np.zeros(classes, dtype=np.int64),
-        *(np.zeros(size) for size in (classes, classes, classes, len(menu.bins))),
+        np.zeros(classes),
+        np.zeros(classes),
+        np.zeros(classes),
+        np.zeros(len(menu.bins)),
         np.zeros(len(menu.bins), dtype=np.int64),
     )
 
