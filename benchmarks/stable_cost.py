@@ -1,5 +1,7 @@
 """One stable tree against scikit-learn's forest of 100 on one core, and on ten times the rows."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from common import for_scikit_learn, paper_dataset, parser, show, side_by_side, whole_problem
@@ -40,8 +42,11 @@ def made_up() -> list[object]:
 
 
 def main() -> None:
-    folder = parser(__doc__).parse_args().folder
-    adult = load(folder.parent / "more" / "adult.csv", target="class").dataset
+    options = parser(__doc__)
+    options.add_argument("--more", type=Path, help="the folder of adult.csv")
+    arguments = options.parse_args()
+    folder = arguments.folder
+    adult = load((arguments.more or folder.parent / "more") / "adult.csv", target="class").dataset
     show(
         ["table", "rows", "stable, s", "against a tenth of the rows", "forest, s", "ratio"],
         [compare(paper_dataset("letter", folder, "ensembles")), compare(adult), made_up()],

@@ -86,7 +86,7 @@ def draw(scores: pd.DataFrame, path: Path) -> None:
     panels = figure.subplots(1, 2, sharey=True)
     for axes, error in zip(panels, ("error", "balanced error"), strict=True):
         for family, names in families.items():
-            own = means.loc[means.index.intersection(names)].sort_values(error)
+            own = means.reindex(names).dropna()
             look = palette.point(family, 1.4) | {"linestyle": "-", "linewidth": 0.7}
             axes.plot(own[error], own["stability"], label=family, **look)
         axes.set(xlabel=f"mean {error}", ylim=(0, 1.1 * means["stability"].max()))
