@@ -81,6 +81,14 @@ def test_the_readmes_python_runs_after_the_demo(demo):
     assert names["a"].get_n_leaves() > 1
 
 
+def test_the_readme_shows_only_output_that_the_tutorial_checks():
+    def shown(page):
+        texts = (text for language, text in blocks(page) if language == "text")
+        return {line for text in texts for line in text.splitlines()}
+
+    assert set() < shown(ROOT / "README.md") <= shown(DOCS / "tutorial.md")
+
+
 def test_the_demo_ranks_the_samplers_and_its_next_queries_run(demo):
     assert "qbag" in demo.out
     queries = [shlex.split(line)[1:] for line in demo.err.splitlines() if "alstab query" in line]

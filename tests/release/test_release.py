@@ -16,6 +16,10 @@ FROZEN = {
     "release/362f450/answers.json": "016cde525ccaf513",
     "formats/0001/answers.json": "ebd36291390f6115",
     "formats/0001/warehouse.xz": "c276eeb56a005309",
+    "formats/0002/answers.json": "72db849a8a2657af",
+    "formats/0002/model.json": "c40f87534796a4ad",
+    "formats/0002/predicted.json": "37f818bbd7cda431",
+    "formats/0002/warehouse.xz": "1518fa0811610017",
 }
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 

@@ -74,7 +74,7 @@ def _scope(study: Study, datasets: int, alpha: float) -> str:
         compares and counted(len(study.methods), kind.method_word),
         datasets and counted(datasets, "round" if study.kind == "suggest" else "dataset"),
         kind.experiment and counted(study.runs, kind.run_word),
-        "trees" in study.settings and f"up to {counted(study.settings['trees'], 'tree')} each",
+        study.kind == "ensembles" and f"up to {counted(study.settings['trees'], 'tree')} each",
         (compares or study.kind == "null") and f"tests at alpha {alpha:g}",
     ]
     return ", ".join(str(fact) for fact in facts if fact)
