@@ -38,9 +38,9 @@ test-lowest: RESOLUTION = lowest-direct
 # The test tools come second, since they have no lower bounds.
 test-newest test-lowest: test-%: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(WITH_PYTHON) $(ENVIRONMENTS)/$*
-	$(BIN)/uv pip install --quiet --python $(ENVIRONMENTS)/$* \
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(ENVIRONMENTS)/$* \
 		--only-binary :all: --no-binary alstab --resolution $(RESOLUTION) --editable '.[cluster]'
-	$(BIN)/uv pip install --quiet --python $(ENVIRONMENTS)/$* --editable '.[test]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(ENVIRONMENTS)/$* --editable '.[test]'
 	NUMBA_CACHE_DIR=$(abspath $(ENVIRONMENTS)/$*-kernels) sh -c \
 		"$(ENVIRONMENTS)/$*/bin/python -c '$(COMPILE)' && $(ENVIRONMENTS)/$*/bin/pytest $(TESTS)"
 
