@@ -18,6 +18,8 @@ NONSENSE = {int: ["-1", "1" + "0" * 30], float: ["-1", "nan", "inf"]}
 ARGUMENTS = {
     "add": "t.csv",
     "diff": "1 2",
+    "evaluate": "m t.csv",
+    "fit": "t.csv --name new",
     "import scores": "t.csv --study new --lower-is-better",
     "plot curve": "--dataset iris -o out.svg",
     "plot diff": "1 2 -o out.svg",
@@ -26,6 +28,7 @@ ARGUMENTS = {
     "plot tradeoff": "-o out.svg",
     "plot tree": "1 -o out.svg",
     "plot verdicts": "-o out.svg",
+    "predict": "m t.csv",
     "query compare": "qbag random",
     "query rules": "--study resample",
     "query splits": "--study resample",
@@ -40,6 +43,7 @@ ARGUMENTS = {
     "show": "1",
     "stability": "t.csv",
     "suggest": "pool.csv",
+    "update": "m t.csv",
 }
 
 
@@ -62,9 +66,8 @@ def _folder(tmp_path_factory):
     fill_with_every_kind(folder / "w.duckdb")
     table(60).to_csv(folder / "t.csv", index=False)
     table(60).assign(**{"class": table(60)["class"][:30]}).to_csv(folder / "pool.csv", index=False)
+    assert alstab("fit", folder / "t.csv", "--name", "m", "--db", folder / "w.duckdb").status == 0
     return folder
-
-
 @pytest.fixture
 def call(_folder, monkeypatch):
     monkeypatch.chdir(_folder)
