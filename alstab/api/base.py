@@ -57,7 +57,10 @@ class WarehouseBase:
         return f"Warehouse({str(self.path)!r})"
 
     def _ask(self, question: Callable[..., Rows], arguments: Mapping[str, Any]) -> "pd.DataFrame":
-        return self._deliver(self._store.answer(lambda c: question(c, **passed(arguments))))
+        with self._store.read() as connection:
+            rows = question(connection, **passed(arguments))
+        return self._deliver(rows)
+
     def _ask_sql(self, sql: str, arguments: Mapping[str, Any]) -> "pd.DataFrame":
         """The rows of a query that has a column for each argument: `dataset` for `datasets`."""
         given = {name: as_list(value) for name, value in passed(arguments).items()}

@@ -10,7 +10,7 @@ from alstab.api.base import WarehouseBase, query
 from alstab.flags import Flag
 from alstab.warehouse.queries import claims, compare, costs, folds, ranks, rules, scores
 from alstab.warehouse.queries.arguments import DEFAULT_ALPHA
-from alstab.warehouse.rows import Connection
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -20,11 +20,9 @@ class Querying(WarehouseBase):
         """Run read-only SQL, such as `from ranks`. It can see no file but the warehouse."""
         from alstab.warehouse.queries.free_sql import executed
 
-        def fetched(connection: Connection) -> "pd.DataFrame":
-            with executed(connection, query) as result:
-                return result.df()
+        with self._store.read() as connection, executed(connection, query) as result:
+            return result.df()
 
-        return self._store.answer(fetched)
     @query("rank_tables:rank_tables")
     def ranks(
         self,

@@ -10,13 +10,12 @@ import shutil
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.warehouse import format
-from alstab.warehouse.memory import with_enough
 from alstab.warehouse.opening import connected, discard, log_of
 from alstab.warehouse.rows import Connection
 
@@ -24,7 +23,8 @@ DEFAULT_PATH = "alstab.duckdb"
 PATIENCE_SECONDS = 20.0
 
 _ABANDONED_AFTER_SECONDS = 600
-_T = TypeVar("_T")
+
+
 class Store:
     """The way to one warehouse file."""
 
@@ -69,15 +69,6 @@ class Store:
             pass
         with self._connect(read_only=True, patience=patience) as connection:
             yield connection
-
-    def answer(self, question: Callable[[Connection], _T]) -> _T:
-        """Ask on a read-only connection, and again with more memory if it needs that."""
-
-        def ask() -> _T:
-            with self.read() as connection:
-                return question(connection)
-
-        return with_enough(ask)
 
     @contextmanager
     def write(
