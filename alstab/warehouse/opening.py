@@ -89,6 +89,9 @@ def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[Conne
                 memory.clear_spills(file)
             if is_ours := not is_shared(connection):
                 memory.limit(connection, file)
+                # DuckDB 2 would copy all nominal values into every row that has a rule.
+                with suppress(duckdb.ParserException):
+                    connection.execute("set disabled_optimizers = 'projection_pullup'")
             # A writer's statement cannot be tried again: it has spoilt its transaction.
             yield watched(connection, may_grow=is_ours and read_only)
     finally:
@@ -165,15 +168,18 @@ def _explained(path: Path) -> Iterator[None]:
     """Turns trouble with the disk, the file or memory into a message."""
     try:
         yield
-    except _DISK_TROUBLE as error:
+    except duckdb.OutOfMemoryException as error:
+        raise memory.exhausted(path.resolve(), error) from None
+    except duckdb.Error as error:
+        # DuckDB 2 gives a wrong checksum no class of its own.
+        if not isinstance(error, _DISK_TROUBLE) and "Corrupt database file" not in str(error):
+            raise
         if "read enough bytes" in str(error) and f'"{path.absolute()}"' in str(error):
             raise format.cut_short(path) from None
         raise AlstabError(
             f"Could not use {path}: {str(error).splitlines()[0]}\nIf the disk is full or "
             "read-only, put that right and try again. If the file is damaged, restore a copy."
         ) from None
-    except duckdb.OutOfMemoryException as error:
-        raise memory.exhausted(path.resolve(), error) from None
     except RuntimeError as error:
         if "interrupted" not in str(error):  # as DuckDB reports a Ctrl-C
             raise
