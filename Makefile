@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 NEWEST_PYTHON ?= 3.15
 LOWEST_PYTHON ?= 3.11
 ENVIRONMENTS ?= build
-TESTS ?= -n auto
+TESTS ?= -n auto --dist worksteal
 COMPILE := import alstab.registry as r, alstab.worker.kernels as k; k.load(r.LEARNERS, print)
 
 .PHONY: demo dev kernels test test-bounds test-install test-newest test-lowest lint freeze-format commands
@@ -21,11 +21,10 @@ kernels: dev
 	$(BIN)/python -c '$(COMPILE)'
 
 test: kernels
-	$(BIN)/pytest -n auto
-
+	$(BIN)/pytest $(TESTS)
 # Numba checks no index unless told to. These kernels are cached apart from the usual ones.
 test-bounds: dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds-checked) $(BIN)/pytest tests/trees
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds-checked) $(BIN)/pytest tests/trees tests/stable
 
 test-install:
 	.ci/check-install $(PYTHON)

@@ -68,6 +68,8 @@ def _folder(tmp_path_factory):
     table(60).assign(**{"class": table(60)["class"][:30]}).to_csv(folder / "pool.csv", index=False)
     assert alstab("fit", folder / "t.csv", "--name", "m", "--db", folder / "w.duckdb").status == 0
     return folder
+
+
 @pytest.fixture
 def call(_folder, monkeypatch):
     monkeypatch.chdir(_folder)
