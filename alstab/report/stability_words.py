@@ -176,10 +176,13 @@ def _on_chance(record: Record) -> str:
 
 def _advice(record: Record, settings: Mapping[str, Any]) -> str:
     if wants_balance(record, settings):
-        return (
+        balance = (
             f"run this again with --balance, which makes the class {record['rare_class']} count as "
-            "much as the others. It finds more of those rows, at the price of more false alarms."
+            "much as the others."
         )
+        if has_rare_class(record):
+            return f"{balance} It finds more of those rows, at the price of more false alarms."
+        return f"these trees are hardly better than a guess. Before you blame the data, {balance}"
     # With a rare class, a useful tree may well make more errors than one that ignores it.
     finds_rare = (
         has_rare_class(record) and (record["precision"] or 0) > _LIFT * record["rare_share"]
