@@ -24,6 +24,7 @@ def here(db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ALSTAB_DB", str(db))
     monkeypatch.setattr(sys, "path", list(sys.path))
+    sys.modules.pop("mine", None)  # another test's file of that name
     for seed in (0, 1):
         Warehouse().add(table(seed=seed), name=f"t{seed}")
     yield Warehouse()

@@ -17,6 +17,9 @@ from support import COMMAND, alstab
         "copy (select 1) to '{db}'",
         "explain analyze copy (select 1) to '{db}'",
         "explain (analyze) copy (select 1) to '{db}'",
+        "copy (pivot (select 'x' as k) on k) to '{db}'",
+        "explain analyze copy (pivot (select 'x' as k) on k) to '{db}'",
+        "with written as (copy (select 1) to '{db}') from written",
         "export database '{folder}/out'",
         "attach '{folder}/other.duckdb'",
         "install '{folder}/local.duckdb_extension'",
@@ -50,6 +53,8 @@ def test_sql_never_fetches_an_extension(db):
     ("sql", "rows"),
     [
         ("pivot (select 'x' as k, 2 as v) on k using max(v)", [{"x": 2}]),
+        ("-- wide\nwith t as (select 'x' as k) from (pivot t on k)", [{"x": 1}]),
+        ("create temp table t as pivot (select 'x' as k) on k; from t", [{"x": 1}]),
         ("create temp macro twice(x) as 2 * x; select twice(2) as y;", [{"y": 4}]),
         ("select column_name from (describe select 1 as a)", [{"column_name": "a"}]),
         ("select 1 as a, 2 as a, 3 as a_1", [{"a": 1, "a_2": 2, "a_1": 3}]),

@@ -14,6 +14,10 @@ from alstab.warehouse.rows import Connection
 
 _BATCH = 2_048
 _EXPLAIN = re.compile(r"\s*explain\s+(analy[sz]e\s+|\([\w\s,]*\))?", re.IGNORECASE)
+_QUERY = re.compile(
+    r"(\s|\(|--.*\n|/\*(?s:.*?)\*/)*+(select|from|with|pivot\w*|describe|summarize)\b",
+    re.IGNORECASE,
+)
 _TEMPORARY = re.compile(r"(\s|--.*\n)*create\s+(or\s+replace\s+)?temp(orary)?\s", re.IGNORECASE)
 
 
@@ -52,12 +56,16 @@ def _check(connection: Connection, statement: Statement) -> None:
     # A read-only connection is not enough: COPY may still write over the warehouse's own file.
     if statement.type == StatementType.SELECT:
         return
-    # PIVOT begins with a statement of no text, which makes a temporary type.
-    if statement.type == StatementType.CREATE and (
+    # PIVOT first makes a temporary type: DuckDB 1.5 in a statement of no text, and DuckDB 2
+    # within a MULTI, which hides the type of the statement round it.
+    is_multi = statement.type == StatementType.MULTI
+    if is_multi and _QUERY.match(statement.query):
+        return
+    if (is_multi or statement.type == StatementType.CREATE) and (
         not statement.query or _TEMPORARY.match(statement.query)
     ):
         return
-    if statement.type == StatementType.EXPLAIN and (found := _EXPLAIN.match(statement.query)):
+    if found := _EXPLAIN.match(statement.query):
         for explained in connection.extract_statements(statement.query[found.end() :]):
             _check(connection, explained)
         return
