@@ -18,6 +18,7 @@ sized as materialized (
         k.key_a,
         k.key_b,
         a.cover is not null and b.cover is not null as are_bitmaps,
+        a.cover is null and b.cover is null as are_lists,
         case when a.support <= b.support then k.key_a else k.key_b end as small_id,
         k.key_a + k.key_b - small_id as large_id
     from query_table(key_pair_table) as k
@@ -34,22 +35,28 @@ listed as materialized (
     from (select series_id, region_id, unnest(members) as place from involved) as m
     left join _labelled_places(class_table) as c using (series_id, place)
 ),
-looked_up as (
-    select s.key_a, s.key_b, m.class_code, count(*) as overlap
+-- Two branches, or a join that spills would write a bitmap for every example.
+found as (
+    select s.key_a, s.key_b, m.class_code
     from (
         select s.*, large.cover
         from sized as s
         join involved as large on large.region_id = s.large_id
-        where not s.are_bitmaps
+        where not s.are_bitmaps and not s.are_lists
     ) as s
     join listed as m on m.region_id = s.small_id
-    where coalesce(
-        get_bit(s.cover, m.place) = 1,
-        (s.large_id << 31) + m.place
-            in (select (region_id << 31) + place from listed)
+    where get_bit(s.cover, m.place) = 1
+    union all
+    select s.key_a, s.key_b, m.class_code
+    from sized as s
+    join listed as m on m.region_id = s.small_id
+    -- Without coalesce, the planner hashes all the look-ups in place of the lists.
+    where s.are_lists and coalesce(
+        (s.large_id << 31) + m.place in (select (region_id << 31) + place from listed),
+        false
     )
-    group by all
-)
+),
+looked_up as (select *, count(*) as overlap from found group by all)
 select
     key_a,
     key_b,
