@@ -89,7 +89,7 @@ Baseline = Annotated[
     Flag(
         "--baseline",
         "METHOD",
-        f"The method to compare with, if not {BASELINE} or a cv study's first.",
+        f"The method to compare with, if not {BASELINE} or the first in a cv study's tables.",
     ),
 ]
 Correction = Annotated[

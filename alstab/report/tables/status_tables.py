@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from alstab.report.layout import Cell, Record, Table, cell, grouped
+from alstab.report.layout import Cell, Record, Table, cell, grouped, held_fixed
 from alstab.text import counted
 
 _MOST_CAUSES = 20
@@ -60,6 +60,7 @@ def _progress(row: Record) -> list[Cell]:
 
 def _failure_table(failures: list[Record]) -> Table:
     place = ["study", "dataset", "criterion", "method"]
+    failures = [{**row, "criterion": held_fixed(row)} for row in failures]
     groups = grouped(failures, *place, "cause")
     body = []
     for group in groups[:_MOST_CAUSES]:
