@@ -1,20 +1,18 @@
 """Commands as whole processes, on the warehouse that study.py leaves."""
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
-from common import median_seconds, show
+from common import alstab, median_seconds, show
 
 from alstab import Warehouse
 
 _LARGEST = "select max(tree_id) from trees where leaves = (select max(leaves) from trees)"
 
 
-def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--db", type=Path, required=True)
-    db = options.parse_args().db
+def queries(db: Path) -> None:
     tree = Warehouse(db).sql(_LARGEST).iloc[0, 0]
     bare = median_seconds("--version")
     times = {"--version": bare, "--help": median_seconds("--help")}
@@ -28,7 +26,6 @@ def main() -> None:
     slow = [
         ["query", "ranks", "--statistic", "runstab", "--epsilon", "7"],
         ["query", "ranks", "--epsilon", "7"],
-        ["check"],
     ]
     for command in quick + slow:
         repeats = 5 if command in quick else 1
@@ -37,6 +34,28 @@ def main() -> None:
         report = Path(scratch) / "report.html"
         times["report"] = median_seconds("report", "-o", report, "--db", db, repeats=1)
     show(["command", "s", "times --version"], ([name, s, s / bare] for name, s in times.items()))
+
+
+def upkeep(db: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        copy = shutil.copy(db, folder / "copy.duckdb")
+        commands = [
+            ["status", "--db", db],
+            ["check", "--db", db],
+            ["remove", "--dataset", "letter", "--yes", "--db", copy],
+            ["export", folder / "results", "--db", db],
+            ["merge", db, "--db", folder / "merged.duckdb"],
+        ]
+        show(["command", "s", "CPU s", "MB"], ([one[0], *alstab(*one)] for one in commands))
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--db", type=Path, required=True)
+    db = options.parse_args().db
+    queries(db)
+    upkeep(db)
 
 
 if __name__ == "__main__":
