@@ -1,5 +1,6 @@
 """Every numeric flag of every command, found from their signatures, refuses nonsense by name."""
 
+import inspect
 import re
 import typing
 
@@ -50,7 +51,7 @@ ARGUMENTS = {
 def numeric_flags(command, words=()):
     for name, below in getattr(command, "commands", {}).items():
         yield from numeric_flags(below, (*words, name))
-    hints = typing.get_type_hints(command.callback) if command.callback else {}
+    hints = typing.get_type_hints(inspect.unwrap(command.callback)) if command.callback else {}
     for parameter in command.params:
         if found := re.search(r"\b(int|float)\b", str(hints.get(parameter.name))):
             yield " ".join(words), parameter.opts[0], {"int": int, "float": float}[found[1]]
