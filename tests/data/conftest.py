@@ -9,6 +9,9 @@ def point_openml_at(monkeypatch, tmp_path):
     """Keeps every test off the real OpenML: it is a closed port here, or a test's stand-in."""
 
     def point(port):
+        if hasattr(_openml, "_OPENML_PREFIX"):  # scikit-learn 1.6 puts it before every path
+            monkeypatch.setattr(_openml, "_OPENML_PREFIX", f"http://127.0.0.1:{port}/")
+            return
         for name, address in vars(_openml).copy().items():
             if name.isupper() and isinstance(address, str) and "/api/" in address:
                 path = address[address.index("/api/") :]

@@ -45,6 +45,7 @@ class StandIn(ThreadingHTTPServer):
         description = {
             **{"name": "plants", "version": "1", "status": "active", "format": "ARFF"},
             **{"description": "", "url": f"http://127.0.0.1:{self.server_port}{file}"},
+            "file_id": str(data_id),
             "md5_checksum": hashlib.md5(content.encode()).hexdigest(),
             **details,
         }
@@ -55,7 +56,7 @@ class StandIn(ThreadingHTTPServer):
             "qualities/": {"data_qualities": {"quality": qualities}},
         }.items():
             self.pages[f"/api/v1/json/data/{page}{data_id}"] = json.dumps(answer)
-        self.pages[file] = content
+        self.pages[file] = self.pages[f"/data/v1/download/{data_id}"] = content
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -87,9 +87,9 @@ def test_wilcoxon(connection, tables):
             flips = np.array(list(itertools.product([-1, 1], repeat=len(lead))))
             p = np.mean(abs(flips @ (places * np.sign(lead))) >= abs(places @ np.sign(lead)))
         else:
-            method = "exact" if len(lead) <= 50 else "asymptotic"
+            method = "exact" if len(lead) <= 50 else "approx"
             p = stats.wilcoxon(lead, zero_method="zsplit", method=method).pvalue
-        t = stats.wilcoxon(lead, zero_method="zsplit", method="asymptotic").statistic
+        t = stats.wilcoxon(lead, zero_method="zsplit", method="approx").statistic
         assert (row["t"], row["p_value"]) == (t, close(p))
 
 

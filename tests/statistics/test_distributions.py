@@ -34,7 +34,9 @@ def test_f_tail(connection):
         df1=[1, 2, 10, 49, 499],
         df2=[1, 5, 9, 60, 24451],
     )
-    np.testing.assert_allclose(found, stats.f.sf(x, df1, df2), rtol=1e-9, atol=1e-250)
+    # Near 0, the tail of scipy 1.13 is rounded to 1.
+    expected = np.where(x < 1, 1 - stats.f.cdf(x, df1, df2), stats.f.sf(x, df1, df2))
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-250)
 
 
 def test_range_tail(connection):

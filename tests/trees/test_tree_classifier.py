@@ -37,13 +37,15 @@ def test_an_adopted_tree_answers_as_the_tree_that_it_came_from(seed):
     cart = DecisionTreeClassifier(criterion="entropy", max_depth=5, random_state=0).fit(X, y)
     source = read_cart(cart)._replace(attributes=[Attribute(name) for name in X])
     ours = TreeClassifier()._adopt(source, cart.classes_)
-    X = X.mask(rng.random(X.shape) < 0.1)
+    known, X = X, X.mask(rng.random(X.shape) < 0.1)
     assert list(ours.predict(X)) == list(cart.predict(X))
     np.testing.assert_allclose(ours.predict_proba(X), cart.predict_proba(X), atol=1e-6)
     np.testing.assert_allclose(ours.feature_importances_, cart.feature_importances_, atol=1e-6)
     assert (ours.get_n_leaves(), ours.get_depth()) == (cart.get_n_leaves(), cart.get_depth())
     # The two number their nodes differently, so compare which rows share how many.
-    paths = [tree.decision_path(X).toarray() for tree in (ours, cart)]
+    # Older scikit-learn sends a NaN astray in decision_path, so find each leaf's path without one.
+    path_of = dict(zip(cart.apply(known), cart.decision_path(known).toarray(), strict=True))
+    paths = ours.decision_path(X).toarray(), np.array([path_of[leaf] for leaf in cart.apply(X)])
     np.testing.assert_array_equal(paths[0] @ paths[0].T, paths[1] @ paths[1].T)
     assert list(ours.apply(X)) == [row.nonzero()[0][-1] for row in paths[0]]
 
