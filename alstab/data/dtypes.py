@@ -47,6 +47,12 @@ def typed(column: "pd.Series[Any]") -> Typed:
 
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
+    # polars numbers its categories without a sign, which pyarrow cannot convert before 23.
+    for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        kind = field.type
+        if pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type):
+            signed = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+            table = table.set_column(place, field.with_type(signed), column.cast(signed))
     # One null would otherwise turn long integers into floats, and round them.
     nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)

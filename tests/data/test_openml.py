@@ -110,7 +110,7 @@ def test_passing_outages_are_waited_out_and_a_long_one_can_be_resumed(openml, mo
     monkeypatch.setattr("time.sleep", pauses.append)
     openml.publish(7, PLANTS, "kind")
     openml.outages.update(dict.fromkeys(openml.pages, 2))
-    openml.outages["/data/v1/download/7/file.arff"] = 5
+    openml.outages.update({page: 3 for page in openml.pages if "download" in page})
     with pytest.raises(AlstabError, match=r"503.*again resumes"):
         load("openml:7")
     asked = openml.requests
