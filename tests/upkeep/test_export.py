@@ -15,7 +15,8 @@ def digest(connection, query):
 
 
 def test_parquet_holds_every_view_exactly_though_written_in_pieces(original, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "_EXAMPLES_PER_PIECE", 3_000)
+    leaves = int(Warehouse(original).sql("select count(*) from regions").iloc[0, 0])
+    monkeypatch.setattr(exporting, "_ROWS_PER_PIECE", leaves // 2)
     files = Warehouse(original).export(tmp_path / "it's here")
     assert sorted(path.stem for path in (tmp_path / "it's here").iterdir()) == definitions.views()
     with duckdb.connect(original, read_only=True) as connection:

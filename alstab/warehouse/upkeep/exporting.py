@@ -17,7 +17,7 @@ from alstab.warehouse.studies import get_study
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
-_EXAMPLES_PER_PIECE = 1_000_000
+_ROWS_PER_PIECE = 1_000_000
 _ROWS_PER_GROUP = 250_000
 
 
@@ -82,11 +82,13 @@ def _choose_trees(connection: Connection, filters: dict[str, str]) -> None:
         select
             t.tree_id,
             p.example_count,
-            sum(p.example_count) over (order by t.tree_id) // {_EXAMPLES_PER_PIECE} as piece
+            sum(p.example_count) over so_far // {_ROWS_PER_PIECE} as piece_of_examples,
+            sum(len(t.region_ids)) over so_far // {_ROWS_PER_PIECE} as piece_of_leaves
         from stored_trees as t
         join series as s using (series_id)
         join _series_splits() as p using (series_id)
         where {" and ".join(filters.values()) or "true"}
+        window so_far as (order by t.tree_id)
         """
     )
 
@@ -102,8 +104,10 @@ def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> list[
     if "tree_id" not in columns:
         leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"
         return [f"from {view}" + (f" where region_id in ({leaves})" if filters else "")]
+    # Each piece reads all the stored regions, so they should be few.
+    piece = "piece_of_examples" if "example" in columns else "piece_of_leaves"
     ranges = connection.execute(
-        "select min(tree_id), max(tree_id) from chosen_trees group by piece order by piece"
+        f"select min(tree_id), max(tree_id) from chosen_trees group by {piece} order by {piece}"
     ).fetchall()
     return [
         f"from {view} where tree_id between {first} and {last}"
