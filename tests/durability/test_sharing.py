@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from unittest import mock
 
 import duckdb
@@ -12,6 +13,7 @@ import pytest
 from alstab import AlstabError, Warehouse
 from alstab.warehouse import migrate
 from alstab.warehouse.store import Store
+from alstab.warehouse.upkeep.merging import joining
 from alstab.worker import request, running
 from processes import STUDY, needs_posix
 from support import alstab
@@ -157,3 +159,27 @@ def test_a_refused_lock_is_given_its_true_cause(db, monkeypatch, text, words):
     with pytest.raises(AlstabError) as refusal, Store(db).read(patience=0):
         pass
     assert words in str(refusal.value)
+
+
+def test_a_merge_waits_if_a_writer_takes_the_file_as_it_is_attached(unrun, monkeypatch):
+    held, writers = joining._in_this_format, []
+    hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
+
+    @contextmanager
+    def taken_once(other):
+        with held(other) as found:
+            if writers:
+                yield found
+                return
+            unrun.read_bytes()  # closing the file drops this process's lock
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            with subprocess.Popen([sys.executable, "-c", hold, unrun], **pipes) as writer:
+                writers.append(writer.stdout.readline())
+                yield found
+
+    monkeypatch.setattr(joining, "_in_this_format", taken_once)
+    backup = Warehouse(unrun.with_name("backup.duckdb"))
+    backup.merge(unrun)
+    assert writers == [b"\n"]
+    names = "select dataset from datasets order by all"
+    assert list(backup.sql(names).dataset) == list(Warehouse(unrun).sql(names).dataset) != []

@@ -2,15 +2,17 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+
+import duckdb
 
 from alstab.errors import AlstabError
 from alstab.warehouse import format
 from alstab.warehouse.literals import literal
 from alstab.warehouse.memory import with_enough
-from alstab.warehouse.rows import Record, select
+from alstab.warehouse.rows import Connection, Record, select
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
 from alstab.warehouse.studies import Study, all_studies, save_study
@@ -19,16 +21,22 @@ from alstab.warehouse.upkeep.merging import conflicts, copying, models
 _MOST_SHOWN = 10
 
 
+class _TakenError(Exception):
+    """A writer took the other file just as it was being attached."""
+
+
 def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
     """`arrange` puts a study's methods and criteria in the order that one run would give them."""
     if store.path.exists() and other.path.exists() and store.path.samefile(other.path):
         raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
-    return with_enough(lambda: _merge(store, other, arrange))
+    while True:  # each try first waits for the other file, and gives up if it stays held
+        with suppress(_TakenError):
+            return with_enough(lambda: _merge(store, other, arrange))
 
 
 def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
     with _in_this_format(other) as (file, theirs), store.write(create=True) as connection:
-        connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
+        _attach(connection, file)
         ours = all_studies(connection)
         shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
         unlike = [*models.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
@@ -57,6 +65,16 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
             from new_units
             """,
         ).records[0]
+
+
+def _attach(connection: Connection, file: Path) -> None:
+    # A process loses its lock on a file whenever it closes it, so holding it leaves a small gap.
+    try:
+        connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
+    except duckdb.IOException as error:
+        if "Conflicting lock" in str(error):
+            raise _TakenError from None
+        raise
 
 
 @contextmanager
