@@ -139,6 +139,11 @@ def _connect(path: Path, read_only: bool, settings: dict[str, Any]) -> Connectio
     return duckdb.connect(path.absolute(), read_only=True)
 
 
+def is_held_elsewhere(error: duckdb.Error) -> bool:
+    """Whether another process has the file, in the words of any system."""
+    return bool(_HOLDER.search(str(error)) or _HELD.search(str(error)))
+
+
 def _holder(path: Path, error: duckdb.Error) -> str:
     """Who has the file. Raises if the error has another cause, which waiting would not cure."""
     text = str(error)
@@ -146,7 +151,7 @@ def _holder(path: Path, error: duckdb.Error) -> str:
         return _THIS_PROCESS
     if found := _HOLDER.search(text):
         return f"{found[1]} (process {found[2]})"
-    if _HELD.search(text):
+    if is_held_elsewhere(error):
         return "another process"
     if "Could not set lock" in text:
         raise AlstabError(

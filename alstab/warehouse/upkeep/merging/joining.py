@@ -12,6 +12,7 @@ from alstab.errors import AlstabError
 from alstab.warehouse import format
 from alstab.warehouse.literals import literal
 from alstab.warehouse.memory import with_enough
+from alstab.warehouse.opening import is_held_elsewhere
 from alstab.warehouse.rows import Connection, Record, select
 from alstab.warehouse.scoring import score_finished_series
 from alstab.warehouse.store import Store
@@ -72,7 +73,7 @@ def _attach(connection: Connection, file: Path) -> None:
     try:
         connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
     except duckdb.IOException as error:
-        if "Conflicting lock" in str(error):
+        if is_held_elsewhere(error):
             raise _TakenError from None
         raise
 
