@@ -2,18 +2,23 @@
 
 import hashlib
 import json
+import lzma
+import pickle
 from pathlib import Path
 
 import pytest
 
-from release import script, surface
+from release import estimators, script, surface
 
 TESTS = Path(__file__).parents[1]
-RELEASES = ["362f450"]
 # A record that is made again would agree with any change, so each is pinned here.
 FROZEN = {
     "release/362f450/surface.json": "616a676ad336c521",
     "release/362f450/answers.json": "016cde525ccaf513",
+    "release/3ecf09d/surface.json": "0a2f777fd4215465",
+    "release/3ecf09d/answers.json": "066a71fa57253146",
+    "release/3ecf09d/estimators.json": "23408ff08df9b697",
+    "release/3ecf09d/estimators.pickle.xz": "1974ee24370e8230",
     "formats/0001/answers.json": "ebd36291390f6115",
     "formats/0001/warehouse.xz": "c276eeb56a005309",
     "formats/0002/answers.json": "72db849a8a2657af",
@@ -24,9 +29,14 @@ FROZEN = {
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
 
-@pytest.fixture(params=RELEASES)
-def recorded(request):
-    folder = TESTS / "release" / request.param
+@pytest.fixture(params=script.SCRIPTS)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def recorded(release):
+    folder = TESTS / "release" / release
     return {path.stem: json.loads(path.read_text("utf-8")) for path in folder.glob("*.json")}
 
 
@@ -83,15 +93,26 @@ def roughly(value):
     return pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
 
 
-def test_a_script_prints_the_rows_that_it_printed(recorded, tmp_path, monkeypatch):
+def test_a_script_prints_the_rows_that_it_printed(release, recorded, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    today = script.answers(tmp_path)
+    today = script.answers(release)
     for line, then in recorded["answers"].items():
         now = today[line]
-        if line.startswith("stability"):
+        if release == "362f450" and line.startswith("stability"):
             now = now[:-1] if now[-1]["criterion"] == "stable" else now
         assert len(now) == len(then), line
         for new, old in zip(now, then, strict=True):
             kept = dict(list(new.items())[: len(old)])
             assert list(kept) == list(old), line
             assert kept == {name: roughly(value) for name, value in old.items()}, line
+
+
+@pytest.mark.parametrize("release", list(script.SCRIPTS)[1:])  # the first has no such record
+def test_a_pickled_estimator_says_what_it_said(release, recorded):
+    content = lzma.decompress((TESTS / "release" / release / "estimators.pickle.xz").read_bytes())
+    loaded = pickle.loads(content)
+    for name, then in recorded["estimators"].items():
+        for estimator in (loaded[name], pickle.loads(pickle.dumps(loaded[name]))):
+            now = estimators.answers(estimator)
+            for method, values in then.items():
+                assert now[method] == list(map(roughly, values)), (name, method)
