@@ -58,6 +58,7 @@ lint: dev
 	cp -Rp alstab pyproject.toml build/layout/ && cp -Rp cli schema migrations build/layout/alstab/
 	cd build/layout && $(BIN)/mypy --cache-dir ../../.mypy_cache alstab
 	cd build/layout && $(BIN)/lint-imports --no-cache
+	$(BIN)/pytest --quiet tests/models/test_light_imports.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,11 +1,13 @@
 """Finds the object that `module:object` names, and tells whether a user's object has changed."""
 
+import ast
 import hashlib
 import importlib
 import inspect
 import pkgutil
 import re
 import sys
+import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -95,8 +97,6 @@ def _essence(thing: Any, within: tuple[int, ...]) -> object:
 
 def _own_code(thing: Any) -> list[str]:
     """Comments and layout do not count. Nor does an installed package, which may be upgraded."""
-    import ast
-    import textwrap
 
     sources = []
     for owner in getattr(thing, "__mro__", [thing]):

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from alstab.arrays import Array
 from alstab.cli.output import print_stream
 from alstab.data.dataset import Dataset
 from alstab.data.suites import load_suite
 from alstab.studies.problem import Problem
-from alstab.trees.compiling import Array
 
 _REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "uci"
 _SECONDS_BETWEEN_SAMPLES = 0.2

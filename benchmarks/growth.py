@@ -11,7 +11,7 @@ from common import alstab, median_seconds, show
 from sklearn.datasets import make_classification
 
 from alstab import Warehouse
-from alstab.trees.warming import warm_up
+from alstab.kernels.warming import warm_up
 
 ITERATIONS = 20
 POOL_SHARE = 2 / 3 * 0.85 * 2 / 3  # of all rows, by the default settings

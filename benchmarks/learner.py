@@ -14,8 +14,8 @@ from common import (
 )
 from sklearn.tree import DecisionTreeClassifier
 
+from alstab.kernels.c45.grower import C45
 from alstab.studies.problem import Problem
-from alstab.trees.c45 import C45
 from alstab.trees.options import TreeOptions
 
 TRAINING_SETS = {"letter": 5000, "pendigits": 3000, "nursery": 3500, "german": 400, "wdbc": 250}

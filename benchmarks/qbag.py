@@ -12,10 +12,10 @@ from sklearn.ensemble import BaggingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from alstab import Warehouse
+from alstab.arrays import Array
+from alstab.kernels.warming import warm_up
 from alstab.studies.active import Active
 from alstab.studies.settings import ActiveSettings
-from alstab.trees.compiling import Array
-from alstab.trees.warming import warm_up
 
 DATASETS = ("wdbc", "german", "nursery", "pendigits", "letter")
 SETTINGS = ActiveSettings()

@@ -7,13 +7,13 @@ import numpy as np
 from stable_common import PARTS, options, show_means, show_pair, show_tests, tables, warehouse
 
 from alstab import Learner
+from alstab.arrays import Array
+from alstab.kernels.committees import bagged, count_votes
 from alstab.learners.c45 import DKM
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Stable
 from alstab.studies.settings import ActiveSettings
 from alstab.trees.coding import CodedTable
-from alstab.trees.committees import bagged, count_votes
-from alstab.trees.compiling import Array
 from alstab.trees.grower import Grower
 from alstab.trees.tree import Tree
 

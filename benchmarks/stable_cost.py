@@ -8,10 +8,10 @@ from common import for_scikit_learn, paper_dataset, parser, show, side_by_side, 
 from sklearn.ensemble import RandomForestClassifier
 
 from alstab import StableTreeClassifier
+from alstab.arrays import Array
 from alstab.data.dataset import Dataset
 from alstab.data.frames import cells_frame
 from alstab.data.loading import load
-from alstab.trees.compiling import Array
 
 MADE_UP_ROWS = 200_000
 

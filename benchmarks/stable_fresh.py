@@ -24,6 +24,7 @@ from stable_common import (
 from stable_rivals import ConditionalInference, Optimal
 
 from alstab import Warehouse
+from alstab.kernels.stable.menu import Prices
 from alstab.learners.c45 import Entropy
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Stable
@@ -31,7 +32,6 @@ from alstab.report.figures import canvas
 from alstab.report.figures.palette import Palette
 from alstab.trees.coding import CodedTable
 from alstab.trees.grower import Grower
-from alstab.trees.stable.menu import Prices
 
 PAIR = "stable", "entropy"
 

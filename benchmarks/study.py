@@ -13,7 +13,7 @@ import psutil
 from common import alstab, parser, show
 
 from alstab import Warehouse
-from alstab.trees.warming import warm_up
+from alstab.kernels.warming import warm_up
 
 # What two installs must agree on. Ids are left out, since they follow the order of storing.
 _TREE = "dataset, sampler, criterion, run, iteration"
@@ -43,7 +43,7 @@ def measure(python: str, asked: argparse.Namespace) -> tuple[list[float], list[A
     with tempfile.TemporaryDirectory() as scratch:
         folder, path = Path(scratch), Path(scratch) / "study.duckdb"
         suite = ["--suite", "dwyer-holte", "--from", asked.folder.resolve()]
-        cpu_seconds(python, folder, "-c", "from alstab.trees.warming import warm_up; warm_up()")
+        cpu_seconds(python, folder, "-m", "alstab", "demo", "--runs", 1)  # so that it is compiled
         cpu_seconds(python, folder, "-m", "alstab", "add", *suite, "--db", path)
         options = ["--runs", asked.runs, "--jobs", asked.jobs, "--db", path]
         whole = cpu_seconds(python, folder, "-m", "alstab", "run", *options)

@@ -2,13 +2,12 @@
 
 from typing import Annotated, Any
 
-from alstab.api import options as opt
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Plain, calls
-from alstab.cli.console import say
 from alstab.cli.reading import READING, notes_last, say_understood
 from alstab.errors import AlstabError
-from alstab.flags import Flag
+from alstab.flags import SEVERAL, Flag
+from alstab.terminal import say
 
 _OUTCOMES = {
     "added": "Added {}",
@@ -26,7 +25,7 @@ _FOR_SUITES = {"folder", "only", "replace", "timeout"}
 @calls(Warehouse.add, Warehouse.add_suite, READING)
 def add(
     warehouse: Plain,
-    sources: Annotated[Any, Flag("", "[FILE|NAME]...", _SOURCES, opt.SEVERAL)] = (),
+    sources: Annotated[Any, Flag("", "[FILE|NAME]...", _SOURCES, SEVERAL)] = (),
     suite: Annotated[
         str | None, Flag("--suite", "dwyer-holte|ensembles", "A paper's datasets.")
     ] = None,

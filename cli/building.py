@@ -12,12 +12,14 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 import typer
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.console import show_notes
 from alstab.flags import Flag, flag_names
 from alstab.learners.settings import Settings
+from alstab.terminal import show_notes
 from alstab.warehouse.rows import Rows
 
 Command = Callable[..., None]
+# By name: a command, or a group's help and its commands.
+Commands: TypeAlias = "Mapping[str, Command | tuple[str, Commands]]"
 
 FORMATS = ("table", "csv", "json", "markdown", "latex")
 Format = Annotated[str, Flag("--format", "", "How to print the rows.", choices=FORMATS)]
@@ -109,7 +111,9 @@ def _for_typer(parameter: Parameter) -> Parameter:
         "show_default": default not in (None, Parameter.empty),
     }
     if flag.names:
-        shown = typer.Option(*flag.names, help=flag.help + " Repeatable." * repeats, **looks)
+        shown = typer.Option(
+            *flag.names, help=f"{flag.help} Repeatable." if repeats else flag.help, **looks
+        )
     else:
         shown = typer.Argument(help=flag.help, **looks)
     return declared(parameter.name, Annotated[kind, shown], default)

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Format, Plain, calls, declared
-from alstab.cli.console import say
 from alstab.cli.query import print_query
 from alstab.flags import Flag
+from alstab.terminal import say
 
 _DemoDb = Annotated[Path, Flag("--db", "PATH", "The warehouse.")]
 _NEXT_STEPS = (

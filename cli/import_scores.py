@@ -2,19 +2,11 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Plain, calls
 from alstab.cli.reading import READING, notes_last, say_understood
 from alstab.errors import AlstabError
 from alstab.flags import Flag
-
-importing = typer.Typer(
-    no_args_is_help=True,
-    help="Bring in results from elsewhere.\n\n"
-    "alstab import scores results.csv --study mine --higher-is-better",
-)
 
 _OUTCOMES = {
     "added": "Added the study {}",
@@ -23,7 +15,6 @@ _OUTCOMES = {
 }
 
 
-@importing.command()
 @calls(Warehouse.import_scores, READING)
 def scores(
     warehouse: Plain,
@@ -43,3 +34,10 @@ def scores(
         imported = warehouse.import_scores(higher_is_better=higher, **options)
         name, outcome = imported.iloc[0][["study", "outcome"]]
         say_understood(_OUTCOMES[outcome].format(name), imported.attrs["summary"][name])
+
+
+IMPORT = (
+    "Bring in results from elsewhere.\n\n"
+    "alstab import scores results.csv --study mine --higher-is-better",
+    {"scores": scores},
+)

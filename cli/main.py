@@ -1,20 +1,19 @@
 """The `alstab` command: its list of subcommands, and how a failure is reported."""
 
-import copy
 import io
 import os
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from alstab.cli.add import add
-from alstab.cli.console import say, show_notes
+from alstab.cli.building import Commands
 from alstab.cli.demo import demo
-from alstab.cli.import_scores import importing
-from alstab.cli.models import evaluate, fit, predict, update
-from alstab.cli.query import plot, query
+from alstab.cli.fit import evaluate, fit, predict, update
+from alstab.cli.import_scores import IMPORT
+from alstab.cli.query import PLOT, QUERY
 from alstab.cli.report import report
 from alstab.cli.run import run
 from alstab.cli.sql import sql
@@ -23,38 +22,22 @@ from alstab.cli.suggest import suggest
 from alstab.cli.trees import diff, show
 from alstab.cli.upkeep import check, export, merge, remove, status
 from alstab.errors import AlstabError, AlstabWarning
+from alstab.terminal import say, show_notes
 from alstab.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-app.command()(demo)
-app.command()(stability)
-app.command()(fit)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(update)
-app.command()(suggest)
-app.command()(add)
-app.command()(run)
-app.add_typer(query, name="query")
-app.command()(show)
-app.command()(diff)
-app.add_typer(plot, name="plot")
-app.command()(report)
-app.add_typer(importing, name="import")
-app.command()(sql)
-app.command()(status)
-app.command()(check)
-app.command()(remove)
-app.command()(export)
-app.command()(merge)
-
+_COMMANDS: Commands = {
+    **{
+        one.__name__: one
+        for one in (demo, stability, fit, predict, evaluate, update, suggest, add, run)
+    },
+    "query": QUERY,
+    "show": show,
+    "diff": diff,
+    "plot": PLOT,
+    "report": report,
+    "import": IMPORT,
+    **{one.__name__: one for one in (sql, status, check, remove, export, merge)},
+}
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -65,7 +48,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def alstab(
     version: Annotated[
         bool,
@@ -78,19 +60,24 @@ def alstab(
     """
 
 
-def _narrowed(group: typer.Typer, words: list[str]) -> typer.Typer:
-    """With flags only for the command that is named: building all takes longer than a query."""
-    narrow, wanted = copy.copy(group), words[0] if words else None
-    narrow.registered_commands, narrow.registered_groups = [], []
-    for info in group.registered_commands:
-        assert info.callback
-        name = info.name or info.callback.__name__
-        narrow.command(name, help=info.callback.__doc__)(info.callback if name == wanted else _idle)
-    for below in group.registered_groups:
-        assert below.typer_instance
-        rest = words[1:] if below.name == wanted else []
-        narrow.add_typer(_narrowed(below.typer_instance, rest), name=below.name)
-    return narrow
+def application(words: list[str] | None = None) -> typer.Typer:
+    """Given `words`, only their command has its flags: all take longer to build than a query."""
+    app = _group(_COMMANDS, words, add_completion=False, pretty_exceptions_enable=False)
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    app.callback(context_settings=settings)(alstab)
+    return app
+
+
+def _group(commands: Commands, words: list[str] | None, **looks: Any) -> typer.Typer:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, **looks)
+    for name, entry in commands.items():
+        is_named = words is None or words[:1] == [name]
+        if isinstance(entry, tuple):
+            rest = words and words[1:] if is_named else []
+            group.add_typer(_group(entry[1], rest, help=entry[0]), name=name)
+        else:
+            group.command(name, help=entry.__doc__)(entry if is_named else _idle)
+    return group
 
 
 def _idle() -> None:
@@ -109,7 +96,7 @@ def main() -> None:
     warnings.simplefilter("always", AlstabWarning)
     warnings.showwarning = _show_warning
     try:
-        _narrowed(app, [word for word in sys.argv[1:] if word != "--"])(prog_name="alstab")
+        application([word for word in sys.argv[1:] if word != "--"])(prog_name="alstab")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:

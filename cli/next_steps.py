@@ -7,8 +7,8 @@ from typing import Any
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
 from alstab.cli.building import TREE_SETTINGS, Plain
-from alstab.cli.console import say
 from alstab.cli.reading import READING
+from alstab.terminal import say
 
 _ALSO_OF_FIT = (
     *("target", "name", "positive", "drop", "nominal", "seed"),
@@ -24,7 +24,7 @@ def command(warehouse: Plain, verb: str, *arguments: object, **flags: Any) -> st
     for name, given in flags.items():
         flag = "--" + name.replace("_", "-")
         for value in as_list(given):
-            words += [flag] * value if isinstance(value, bool) else [flag, str(value)]
+            words += [flag] if value is True else [] if value is False else [flag, str(value)]
     named = list(map(str, arguments))
     is_like_a_flag = any(word.startswith("-") for word in named)
     return f"alstab {verb} " + shlex.join(

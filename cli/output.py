@@ -2,27 +2,20 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from alstab.cli.console import show_notes
 from alstab.cli.output_markup import latex_lines, markdown_lines
 from alstab.cli.output_terminal import terminal_lines, wrapped
-from alstab.report.layout import Record, Table, plain_table
+from alstab.report.layout import Layout, Table, plain_table
+from alstab.terminal import show_notes
 from alstab.warehouse.csv_files import plain, write_csv
+from alstab.warehouse.rows import Rows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from alstab.warehouse.rows import Rows
-
-Layout = Callable[[list[Record]], Iterable[Table]]
-
-_ROWS_AT_A_TIME = 10_000
 _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": latex_lines}
 
 
-def print_rows(rows: "Rows", format: str = "table", layout: Layout | None = None) -> None:
+def print_rows(rows: Rows, format: str = "table", layout: Layout | None = None) -> None:
     """Print rows, then their notes. `layout` arranges them in the formats that people read."""
     if layout and rows.records and format in _RENDERERS:
         _print_tables(layout(rows.records), format)
@@ -30,20 +23,6 @@ def print_rows(rows: "Rows", format: str = "table", layout: Layout | None = None
         flat = ([_flat(record[name]) for name in rows.columns] for record in rows.records)
         print_stream(rows.columns, flat, format)
     show_notes(rows.notes)
-
-
-def frame_rows(frame: "pd.DataFrame") -> "Rows":
-    """The answer of a `Warehouse` method, whose notes have been raised already."""
-    from alstab.warehouse.rows import Rows
-
-    columns = list(frame.columns)
-    return Rows(columns, [dict(zip(columns, row, strict=True)) for row in frame_cells(frame)])
-
-
-def frame_cells(frame: "pd.DataFrame") -> Iterator[list[Any]]:
-    for start in range(0, len(frame), _ROWS_AT_A_TIME):
-        part = frame.iloc[start : start + _ROWS_AT_A_TIME]
-        yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()
 
 
 def print_sentences(sentences: Iterable[str]) -> None:

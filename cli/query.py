@@ -1,35 +1,19 @@
 """`alstab query` and `alstab plot`: a subcommand for each such method of `Warehouse`."""
 
 import inspect
-import pkgutil
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import typer
-
-from alstab.api.base import QUERIES
+from alstab.api.querying import QUERIES
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Command, Format, Plain, calls
-from alstab.cli.console import say
 from alstab.cli.output import print_rows
-
-query = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    help="Print ranks, scores and tests.\n\nalstab query ranks --statistic runstab",
-)
-plot = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    help="Draw a figure as PNG, SVG or PDF.\n\nalstab plot ranks --statistic runstab -o ranks.pdf",
-)
+from alstab.terminal import say
 
 
 def print_query(warehouse: Plain, name: str, format: str, **options: Any) -> None:
-    layout = None
-    if reference := QUERIES[name]:
-        layout = pkgutil.resolve_name(reference)
+    if layout := QUERIES[name]:
         # A layout may take some of the query's options, such as the decimals to show.
         wanted = inspect.signature(layout).parameters.keys() & options
         layout = partial(layout, **{option: options[option] for option in wanted})
@@ -57,7 +41,12 @@ def _plot_command(name: str) -> Command:
     return command
 
 
-for _name in QUERIES:
-    query.command(_name)(_query_command(_name))
-for _name in (name.removeprefix("plot_") for name in dir(Warehouse) if name.startswith("plot_")):
-    plot.command(_name)(_plot_command(_name))
+_PLOTS = [name.removeprefix("plot_") for name in dir(Warehouse) if name.startswith("plot_")]
+QUERY = (
+    "Print ranks, scores and tests.\n\nalstab query ranks --statistic runstab",
+    {name: _query_command(name) for name in QUERIES},
+)
+PLOT = (
+    "Draw a figure as PNG, SVG or PDF.\n\nalstab plot ranks --statistic runstab -o ranks.pdf",
+    {name: _plot_command(name) for name in _PLOTS},
+)

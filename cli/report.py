@@ -4,7 +4,7 @@ from typing import Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Plain, calls
-from alstab.cli.console import say
+from alstab.terminal import say
 
 
 @calls(Warehouse.report)

@@ -4,8 +4,8 @@ from typing import Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Plain, calls, settings_of
-from alstab.cli.console import say
 from alstab.kinds import KINDS, RUNNABLE
+from alstab.terminal import say
 from alstab.text import counted
 
 

@@ -7,6 +7,8 @@ from alstab.cli.building import Format, Plain, calls
 from alstab.cli.output import print_stream
 from alstab.flags import Flag
 from alstab.text import printable
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.queries import free_sql
 
 
 @calls()
@@ -19,8 +21,6 @@ def sql(
 
     alstab sql "select * from ranks where statistic = 'error'"
     """
-    from alstab.warehouse.queries import free_sql
-    from alstab.warehouse.store import Store
 
     text = sys.stdin.read() if query == "-" else query
     with Store(warehouse.path).read() as connection, free_sql.executed(connection, text) as result:

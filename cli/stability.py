@@ -5,13 +5,13 @@ from typing import Any
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
 from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
-from alstab.cli.console import say
 from alstab.cli.next_steps import command, fit_command, say_next
 from alstab.cli.output import print_rows, print_sentences
 from alstab.cli.reading import READING, notes_last, say_understood
 from alstab.report import stability_words
 from alstab.report.layout import Record
 from alstab.report.tables import tree_tables
+from alstab.terminal import say
 from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE
 
 

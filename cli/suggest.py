@@ -4,12 +4,13 @@ from typing import Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls, settings_of
-from alstab.cli.console import say
 from alstab.cli.next_steps import fit_command, say_next
-from alstab.cli.output import frame_rows, print_rows
+from alstab.cli.output import print_stream
 from alstab.cli.reading import READING, notes_last, say_understood
 from alstab.studies.settings import SuggestSettings
+from alstab.terminal import say
 from alstab.text import counted
+from alstab.warehouse.rows import frame_cells
 
 
 @calls(Warehouse.suggest, settings_of({"": SuggestSettings}, ["committee"]), TREE_SETTINGS, READING)
@@ -29,7 +30,7 @@ def suggest(warehouse: Plain, format: Format = "table", **options: Any) -> None:
         say_understood(f"Table {table}", summary)
     say("")
     if output is None:
-        print_rows(frame_rows(picked), format)
+        print_stream(list(picked.columns), frame_cells(picked), format)
     else:
         say(f"Wrote {counted(len(picked), 'row')} to {output}.")
     for sentence in picked.attrs["findings"]:

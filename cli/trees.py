@@ -5,9 +5,9 @@ from typing import Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Format, Plain, calls
-from alstab.cli.console import say
 from alstab.cli.output import print_rows
 from alstab.report.tables import model_tables, tree_tables
+from alstab.terminal import say
 from alstab.text import printable
 
 

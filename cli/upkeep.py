@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Format, Plain, calls
-from alstab.cli.console import say, show_notes
 from alstab.cli.output import print_rows
 from alstab.errors import AlstabError
 from alstab.flags import Flag
 from alstab.report.tables.status_tables import status_tables
+from alstab.terminal import say, show_notes
 from alstab.text import counted
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from alstab.cli.main import app
+from alstab.cli.main import application
 
 PAGE = Path(__file__).with_name("commands.md")
 
@@ -30,7 +30,7 @@ def _sections(command: Any, name: str, parent: Any = None) -> Iterator[str]:
 
 
 def page() -> str:
-    return "\n".join([_INTRODUCTION, *_sections(typer.main.get_command(app), "alstab")])
+    return "\n".join([_INTRODUCTION, *_sections(typer.main.get_command(application()), "alstab")])
 
 
 if __name__ == "__main__":

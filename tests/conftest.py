@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 
 
 @pytest.fixture(scope="session")

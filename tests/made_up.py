@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from alstab.warehouse.inserts import insert_row, next_id, now
 from alstab.warehouse.published import figures
 from alstab.warehouse.rows import scalar
-from alstab.warehouse.studies import Study, save_study
+from alstab.warehouse.storing.inserts import insert_row, next_id, now
+from alstab.warehouse.storing.studies import Study, save_study
 
 SAMPLERS = ("random", "qbag", "qboost", "bootlv", "uncert")
 PAPER_DATASETS = [record["dataset"] for record in figures("errors")]

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.data.options import Reading, Source, Texts, checked_name
+from alstab.data.options import Reading, Roles, Source, Texts, checked, checked_name
 from alstab.errors import AlstabError
-from alstab.flags import Flag
-from alstab.warehouse.rows import Rows
+from alstab.flags import SEVERAL, Flag
+from alstab.warehouse.rows import Frame, Rows
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from alstab.data.loading import Loaded
 
 _ADDED_COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
@@ -35,7 +33,7 @@ class Adding(WarehouseBase):
         nominal: opt.Nominal = (),
         replace: opt.Replace = False,
         **reading: Unpack[Reading],
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Store datasets whole: files, built-in names, `openml:ID`, or tables in memory.
 
         Returns a row for each, whose `outcome` is added, unchanged, updated or replaced.
@@ -47,18 +45,8 @@ class Adding(WarehouseBase):
             raise AlstabError("Name a file or a built-in dataset to add, or pass --suite.")
         if name is not None and len(sources) > 1:
             raise AlstabError("--name fits one dataset. Add them one at a time.")
-        loaded = [
-            load(
-                source,
-                name=name,
-                target=target,
-                positive=positive,
-                drop=drop,
-                nominal=nominal,
-                **reading,
-            )
-            for source in sources
-        ]
+        roles = Roles(name=name, target=target, positive=positive, drop=drop, nominal=nominal)
+        loaded = [load(source, **roles, **checked(reading)) for source in sources]
         return self._store_loaded(loaded, replace)
 
     def add_suite(
@@ -68,23 +56,21 @@ class Adding(WarehouseBase):
             opt.Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
         ] = None,
         *,
-        only: Annotated[
-            Texts, Flag("--only", "NAME", "Only this one of the suite.", opt.SEVERAL)
-        ] = (),
+        only: Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", SEVERAL)] = (),
         replace: opt.Replace = False,
         timeout: Annotated[
             float | None, Flag("--timeout", "SECONDS", "How long to wait for OpenML, if not 30.")
         ] = None,
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Store the datasets of `dwyer-holte` or `ensembles`, from a folder or else from OpenML."""
         from alstab.data.suites import load_suite
 
         return self._store_loaded(load_suite(suite, folder, only, timeout), replace)
 
-    def dataset(self, name: str) -> "pd.DataFrame":
+    def dataset(self, name: str) -> Frame:
         """A stored dataset, with its target last. Nominal columns are categoricals."""
         from alstab.data.frames import dataset_frame
-        from alstab.warehouse.datasets import load_dataset
+        from alstab.warehouse.storing.datasets import load_dataset
 
         with self._store.read() as connection:
             return dataset_frame(load_dataset(connection, name))
@@ -98,8 +84,8 @@ class Adding(WarehouseBase):
         replace: Annotated[
             bool, Flag("--replace", "", "Replace other scores under that name.")
         ] = False,
-        dataset_column: Annotated[Texts, _column_flag("dataset", opt.SEVERAL)] = None,
-        method_column: Annotated[Texts, _column_flag("method", opt.SEVERAL)] = None,
+        dataset_column: Annotated[Texts, _column_flag("dataset", SEVERAL)] = None,
+        method_column: Annotated[Texts, _column_flag("method", SEVERAL)] = None,
         score_column: Annotated[str | None, _column_flag("score")] = None,
         fold_column: Annotated[str | None, _column_flag("fold")] = None,
         repetition_column: Annotated[str | None, _column_flag("repetition")] = None,
@@ -108,15 +94,15 @@ class Adding(WarehouseBase):
             str | None, Flag("--metric", "NAME", "What the scores measure, such as accuracy.")
         ] = None,
         **reading: Unpack[Reading],
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Store a wide or long table of scores, or per-fold results, as a study.
 
         A column's role is guessed unless a `*_column` names it; datasets and methods may take
         several columns. `metric` is what tables will call the scores, such as "accuracy".
         Returns one row, whose `outcome` is added, unchanged or replaced.
         """
-        from alstab.data.scores import load_scores
-        from alstab.warehouse.imported_scores import store_scores
+        from alstab.data.scores.loading import load_scores
+        from alstab.warehouse.storing.imported_scores import store_scores
 
         if higher_is_better not in (True, False):
             raise AlstabError("higher_is_better must be True or False: it is never guessed.")
@@ -130,7 +116,7 @@ class Adding(WarehouseBase):
             fold_column=fold_column,
             repetition_column=repetition_column,
             drop=drop,
-            **reading,
+            **checked(reading),
         )
         with self._store.write(create=True) as connection:
             outcome = store_scores(
@@ -147,12 +133,11 @@ class Adding(WarehouseBase):
             "dataset_count": len({score.dataset for score in scores.scores}),
             "method_count": len(scores.methods),
         }
-        frame = Rows(list(record), [record], scores.notes).to_frame()
-        frame.attrs["summary"] = {study: scores.summary}
-        return frame
+        summary = {"summary": {study: scores.summary}}
+        return Rows(list(record), [record], scores.notes, attrs=summary).to_frame()
 
-    def _store_loaded(self, loaded: "list[Loaded]", replace: bool) -> "pd.DataFrame":
-        from alstab.warehouse.datasets import store_dataset
+    def _store_loaded(self, loaded: "list[Loaded]", replace: bool) -> Frame:
+        from alstab.warehouse.storing.datasets import store_dataset
 
         name, count = Counter(entry.dataset.name for entry in loaded).most_common(1)[0]
         if count > 1:
@@ -166,6 +151,5 @@ class Adding(WarehouseBase):
                 rows.records.append(dict(zip(_ADDED_COLUMNS, figures, strict=True)))
                 prefix = f"{dataset.name}: " if len(loaded) > 1 else ""
                 rows.notes += [prefix + note for note in entry.notes]
-        frame = rows.to_frame()
-        frame.attrs["summary"] = {entry.dataset.name: entry.summary for entry in loaded}
-        return frame
+        rows.attrs["summary"] = {entry.dataset.name: entry.summary for entry in loaded}
+        return rows.to_frame()

@@ -8,39 +8,39 @@ import pkgutil
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from alstab.api import options as opt
-from alstab.api.base import WarehouseBase, passed
+from alstab.api.base import WarehouseBase
+from alstab.api.options import FigureFile
 from alstab.errors import AlstabError, AlstabWarning
+from alstab.flags import Flag, spelled_out
 from alstab.kinds import KINDS
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
 from alstab.warehouse.queries import figures, folds, ranks
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
+from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.rows import Rows
-from alstab.warehouse.studies import get_study
+from alstab.warehouse.storing.studies import get_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_Against = Annotated[
+    str, Flag("--against", "", "What to set stability against.", choices=figures.AGAINST)
+]
 
 
 class Drawing(WarehouseBase):
     """Each method returns a matplotlib Figure, and with `path` also writes it."""
 
+    @spelled_out
     def plot_curve(
         self,
         statistic: opt.Statistic = "error",
         *,
-        measure: opt.Measure = None,
-        epsilon: opt.AnyEpsilon = None,
-        learner: opt.OnlyLearners = None,
-        criterion: opt.Criterion = None,
-        study: opt.Study = None,
-        datasets: opt.Datasets = None,
-        methods: opt.Methods = None,
-        path: opt.FigureFile = None,
+        path: FigureFile = None,
+        **options: Unpack[opt.Curves],
     ) -> "Figure":
         """Draw a statistic against the share of the pool labelled.
 
@@ -49,26 +49,15 @@ class Drawing(WarehouseBase):
         Without a dataset it draws a grid of all.
         """
         statistic = statistic or "error"
-        return self._draw(figures.pool_curve, "curves:curve_figure", locals())
+        return self._draw(figures.pool_curve, "curves:curve_figure", path, options, statistic)
 
+    @spelled_out
     def plot_ranks(
         self,
         statistic: opt.Statistic = None,
         *,
-        measure: opt.Measure = None,
-        epsilon: opt.AnyEpsilon = None,
-        learner: opt.OnlyLearners = None,
-        criterion: opt.Criterion = None,
-        study: opt.Study = None,
-        datasets: opt.Datasets = None,
-        methods: opt.Methods = None,
-        across: opt.Across = "methods",
-        alpha: opt.Alpha = DEFAULT_ALPHA,
-        posthoc: opt.Posthoc = "nemenyi",
-        control: opt.Control = None,
-        decimals: opt.Decimals = None,
-        scheme: opt.Scheme = None,
-        path: opt.FigureFile = None,
+        path: FigureFile = None,
+        **options: Unpack[opt.Ranking],
     ) -> "Figure":
         """Draw a critical-difference diagram of the average ranks.
 
@@ -76,25 +65,16 @@ class Drawing(WarehouseBase):
 
         Without a statistic it ranks by error, or by an imported table's score.
         """
-        statistic = statistic or self._first_statistic(study, datasets)
-        return self._draw(ranks.ranks, "ranks:rank_figure", locals())
+        statistic = statistic or self._first_statistic(options)
+        return self._draw(ranks.ranks, "ranks:rank_figure", path, options, statistic)
 
+    @spelled_out
     def plot_matrix(
         self,
         statistic: opt.Statistic = None,
         *,
-        measure: opt.Measure = None,
-        epsilon: opt.AnyEpsilon = None,
-        learner: opt.OnlyLearners = None,
-        criterion: opt.Criterion = None,
-        study: opt.Study = None,
-        datasets: opt.Datasets = None,
-        methods: opt.Methods = None,
-        across: opt.Across = "methods",
-        alpha: opt.Alpha = DEFAULT_ALPHA,
-        decimals: opt.Decimals = None,
-        scheme: opt.Scheme = None,
-        path: opt.FigureFile = None,
+        path: FigureFile = None,
+        **options: Unpack[opt.Pairs],
     ) -> "Figure":
         """Draw every pair's mean difference, wins, ties, losses and p-value.
 
@@ -102,82 +82,67 @@ class Drawing(WarehouseBase):
 
         Unlike a rank, a cell does not depend on which other methods took part.
         """
-        statistic = statistic or self._first_statistic(study, datasets)
-        return self._draw(figures.matrix, "matrix:matrix_figure", locals())
+        statistic = statistic or self._first_statistic(options)
+        return self._draw(figures.matrix, "matrix:matrix_figure", path, options, statistic)
 
+    @spelled_out
     def plot_tradeoff(
         self,
         statistic: opt.Statistic = "runstab",
         *,
-        measure: opt.Measure = None,
-        epsilon: opt.AnyEpsilon = None,
-        learner: opt.OnlyLearners = None,
-        criterion: opt.Criterion = None,
-        study: opt.Study = None,
-        datasets: opt.Datasets = None,
-        methods: opt.Methods = None,
-        across: opt.Across = "methods",
-        against: opt.Against = "error",
-        path: opt.FigureFile = None,
+        against: _Against = "error",
+        path: FigureFile = None,
+        **options: Unpack[opt.Rivals],
     ) -> "Figure":
         """Draw each method's stability against its error.
 
         alstab plot tradeoff --epsilon 5 -o tradeoff.pdf
         """
-        return self._draw(figures.tradeoff, "tradeoff:tradeoff_figure", locals())
+        return self._draw(
+            figures.tradeoff, "tradeoff:tradeoff_figure", path, options, statistic, against
+        )
 
-    def plot_verdicts(
-        self,
-        *,
-        statistic: opt.Statistic = None,
-        baseline: opt.Baseline = None,
-        alpha: opt.Alpha = DEFAULT_ALPHA,
-        correction: opt.Correction = "none",
-        tests: opt.Tests = None,
-        study: opt.Study = None,
-        datasets: opt.Datasets = None,
-        path: opt.FigureFile = None,
-    ) -> "Figure":
+    @spelled_out
+    def plot_verdicts(self, *, path: FigureFile = None, **options: Unpack[opt.Folds]) -> "Figure":
         """Draw wins and losses against a baseline as a grid.
 
         alstab plot verdicts --test 10-fold-t --test 5x2cv-t -o verdicts.pdf
         """
-        return self._draw(folds.verdicts, "verdicts:verdict_figure", locals())
+        return self._draw(folds.verdicts, "verdicts:verdict_figure", path, options)
 
-    def plot_null(
-        self,
-        *,
-        alpha: opt.Alpha = DEFAULT_ALPHA,
-        study: opt.Study = None,
-        path: opt.FigureFile = None,
-    ) -> "Figure":
+    @spelled_out
+    def plot_null(self, *, path: FigureFile = None, **options: Unpack[opt.Trials]) -> "Figure":
         """Draw each test's Type I error and power.
 
         alstab plot null --alpha 0.01 -o null.pdf
         """
-        return self._draw(folds.rejections, "null:null_figure", locals())
+        return self._draw(folds.rejections, "null:null_figure", path, options)
 
-    def _first_statistic(self, study: str | None, datasets: Names) -> str:
+    def _first_statistic(self, options: Mapping[str, Any]) -> str:
         with self._store.read() as connection:
-            return KINDS[choose(connection, study=study, datasets=datasets).study.kind].statistics[
-                0
-            ]
+            study = choose(connection, {key: options[key] for key in ("study", "datasets")}).study
+        return KINDS[study.kind].statistics[0]
 
     def _draw(
-        self, question: Callable[..., Rows], figure: str, arguments: Mapping[str, Any]
+        self,
+        question: Callable[..., Rows],
+        figure: str,
+        path: Destination | None,
+        options: Mapping[str, Any],
+        *named: Any,
     ) -> "Figure":
         """`figure` is a `module:function` of `report.figures`, which may take a `palette`."""
-        target = figure_path(arguments["path"])
+        target = figure_path(path)
         with self._store.read() as connection:
-            rows = question(connection, **passed(arguments, "path"))
+            rows = question(connection, *named, **options)
             if not rows.records:
                 raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
             study = get_study(connection, rows.records[0]["study"])
         for note in rows.notes:
             warnings.warn(note, AlstabWarning, stacklevel=3)
         draw = pkgutil.resolve_name(f"alstab.report.figures.{figure}")
-        rivals = study.criteria if arguments.get("across") == "learners" else study.methods
-        palette = [Palette(rivals)] * ("palette" in inspect.signature(draw).parameters)
+        rivals = study.criteria if options.get("across") == "learners" else study.methods
+        palette = [Palette(rivals)] if "palette" in inspect.signature(draw).parameters else []
         return finished(draw(rows.records, *palette), target)
 
 

@@ -12,16 +12,16 @@ from alstab.api.drawing import figure_path, finished
 from alstab.checks import as_list
 from alstab.data.options import checked_name
 from alstab.errors import AlstabError, AlstabWarning
-from alstab.flags import Flag
+from alstab.flags import SEVERAL, Flag
 from alstab.report.tables import tree_tables
-from alstab.warehouse import models as stored
 from alstab.warehouse.queries import models, trees
-from alstab.warehouse.queries.arguments import Names
+from alstab.warehouse.queries.options import Epsilon, Names, Study
 from alstab.warehouse.queries.tree_names import find_tree, has_trees
-from alstab.warehouse.rows import Connection, Record, Rows
+from alstab.warehouse.rows import Connection, Frame, Record, Rows
+from alstab.warehouse.storing import versions as stored
+from alstab.warehouse.storing.scoring import score_finished_series
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -38,7 +38,7 @@ TreeName = Annotated[
 OneModel = Annotated[str | None, Flag("--model", "NAME", "A model, in place of TREE.")]
 TwoModels = Annotated[
     Names,
-    Flag("--model", "NAME", "A model. One alone is set against its version before.", opt.SEVERAL),
+    Flag("--model", "NAME", "A model. One alone is set against its version before.", SEVERAL),
 ]
 
 
@@ -53,9 +53,9 @@ class Inspecting(WarehouseBase):
         as_: Annotated[
             str, Flag("--as", "", "How to write a model.", choices=("tree", "rules", "sql", "json"))
         ] = "tree",
-        epsilon: opt.Epsilon = 0.0,
-        study: opt.Study = None,
-    ) -> "pd.DataFrame":
+        epsilon: Epsilon = 0.0,
+        study: Study = None,
+    ) -> Frame:
         """A tree's nodes in preorder, or a model's rules. `attrs["text"]` is what `show` prints."""
         checks.choice("form", as_, ("tree", "rules", "sql", "json"))
         with self._store.read() as connection:
@@ -66,13 +66,13 @@ class Inspecting(WarehouseBase):
                 raise AlstabError(f"--as {as_} is for a model. Make one with `alstab fit`.")
             if as_ == "rules":
                 rows = models.rules(connection, found)
-        if as_ == "json":
-            text = found["document"]
-        elif as_ == "sql":
-            from alstab.models.expression import case_expression
-            from alstab.models.kept import from_json
+            elif as_ == "json":
+                text = found["document"]
+            elif as_ == "sql":
+                from alstab.models.expression import case_expression
+                from alstab.models.kept import kept_of
 
-            text = case_expression(from_json(found["document"], "The model"))
+                text = case_expression(kept_of(found), models.regions(connection, found))
         rows.attrs = {"text": text, "trees": [about]}
         return self._deliver(rows)
 
@@ -82,9 +82,9 @@ class Inspecting(WarehouseBase):
         b: TreeName = None,
         *,
         model: TwoModels = None,
-        epsilon: opt.Epsilon = 0.0,
-        study: opt.Study = None,
-    ) -> "pd.DataFrame":
+        epsilon: Epsilon = 0.0,
+        study: Study = None,
+    ) -> Frame:
         """Two trees' shared and differing regions, each row with their stability and agreement."""
         with self._store.read() as connection:
             pair = _find(connection, [a, b], as_list(model), study, 2)
@@ -97,9 +97,9 @@ class Inspecting(WarehouseBase):
         tree: TreeName = None,
         *,
         model: OneModel = None,
-        epsilon: opt.Epsilon = 0.0,
+        epsilon: Epsilon = 0.0,
         depth: opt.Depth = None,
-        study: opt.Study = None,
+        study: Study = None,
         path: opt.FigureFile = None,
     ) -> "Figure":
         """Draw a tree or a model, shading the leaves that recur.
@@ -121,9 +121,9 @@ class Inspecting(WarehouseBase):
         b: TreeName = None,
         *,
         model: TwoModels = None,
-        epsilon: opt.Epsilon = 0.0,
+        epsilon: Epsilon = 0.0,
         depth: opt.Depth = None,
-        study: opt.Study = None,
+        study: Study = None,
         path: opt.FigureFile = None,
     ) -> "Figure":
         """Draw two trees side by side, with their shared regions shaded.
@@ -149,14 +149,13 @@ class Inspecting(WarehouseBase):
         method: str = "imported",
         study: str = "trees",
         replace: bool = False,
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Store fitted trees, scikit-learn's or ours, as the runs of one method.
 
         They are measured on `X` and `y`, which should be held-out rows, and are stored as
         `dataset`. A mapping's keys label its trees. Returns their rows of the view `trees`.
         """
-        from alstab.warehouse.scoring import score_finished_series
-        from alstab.worker.importing import Import
+        from alstab.workflows.importing import Import
 
         study, method = checked_name("study", study), checked_name("method", method)
         if not isinstance(trees, Sequence | Mapping):
@@ -215,7 +214,7 @@ def _compared(
     connection: Connection, pair: list[Record], epsilon: float, *, with_nodes: bool
 ) -> tuple[Rows, list[list[Record]]]:
     if "model" in pair[0]:
-        from alstab.worker.model_pairs import compare_models
+        from alstab.workflows.model_pairs import compare_models
 
         return compare_models(connection, pair, epsilon)
     ids = [tree["tree_id"] for tree in pair]

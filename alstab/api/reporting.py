@@ -5,10 +5,10 @@ from typing import Annotated
 
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.flags import Flag
+from alstab.flags import SEVERAL, Flag
 from alstab.report.files import REPORT_ENDINGS, checked_path, write_whole
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names
-from alstab.worker.busy import busy
+from alstab.terminal import busy
+from alstab.warehouse.queries.options import DEFAULT_ALPHA, Alpha, AnyEpsilon, Datasets, Names
 
 
 class Reporting(WarehouseBase):
@@ -19,10 +19,10 @@ class Reporting(WarehouseBase):
         ] = "report.html",
         *,
         study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None,
-        models: Annotated[Names, Flag("--model", "NAME", "Only this model.", opt.SEVERAL)] = None,
-        datasets: opt.Datasets = None,
-        alpha: opt.Alpha = DEFAULT_ALPHA,
-        epsilon: opt.AnyEpsilon = None,
+        models: Annotated[Names, Flag("--model", "NAME", "Only this model.", SEVERAL)] = None,
+        datasets: Datasets = None,
+        alpha: Alpha = DEFAULT_ALPHA,
+        epsilon: AnyEpsilon = None,
         title: Annotated[str | None, Flag("--title", "TEXT", "The page's heading.")] = None,
     ) -> Path:
         """Write one self-contained HTML page on every model and study, or on those named.

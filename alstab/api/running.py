@@ -7,9 +7,9 @@ from alstab import registry
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.checks import as_list
-from alstab.flags import Flag
+from alstab.flags import SEVERAL, Flag
 from alstab.kinds import RUNNABLE
-from alstab.warehouse.queries.arguments import Names
+from alstab.warehouse.queries.options import Datasets, Names
 
 if TYPE_CHECKING:
     from alstab.worker.running import RunSummary
@@ -35,7 +35,7 @@ class Running(WarehouseBase):
     ) -> "RunSummary":
         """Add six built-in datasets and run the active study on them, with no network."""
         from alstab.data.builtin import load_builtin
-        from alstab.warehouse.datasets import store_dataset
+        from alstab.warehouse.storing.datasets import store_dataset
 
         with self._store.write(create=True) as connection:
             for name, positive in _DEMO_DATASETS.items():
@@ -50,13 +50,13 @@ class Running(WarehouseBase):
         ] = None,
         *,
         study: Annotated[str | None, Flag("--study", "NAME", "Its name, if not its kind.")] = None,
-        datasets: opt.Datasets = None,
+        datasets: Datasets = None,
         samplers: Annotated[
-            Any, Flag("--sampler", "NAME", f"Active: {opt.one_of(registry.SAMPLERS)}", opt.SEVERAL)
+            Any, Flag("--sampler", "NAME", f"Active: {opt.one_of(registry.SAMPLERS)}", SEVERAL)
         ] = None,
         ensembles: Annotated[
             Names,
-            Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", opt.SEVERAL),
+            Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", SEVERAL),
         ] = None,
         classifiers: Annotated[
             Any,
@@ -65,7 +65,7 @@ class Running(WarehouseBase):
                 "NAME",
                 f"Cv: a learner, an ensemble, {opt.one_of(registry.BASELINES)} To choose its "
                 "name, write NAME=module:object.",
-                opt.SEVERAL,
+                SEVERAL,
             ),
         ] = None,
         perturbations: Annotated[
@@ -74,7 +74,7 @@ class Running(WarehouseBase):
                 "--perturbation",
                 "NAME",
                 f"Resample: {', '.join(registry.PERTURBATIONS)}.",
-                opt.SEVERAL,
+                SEVERAL,
             ),
         ] = None,
         learners: opt.Learners = None,
@@ -105,9 +105,9 @@ class Running(WarehouseBase):
         command's other flags, such as `max_batch=200`. If any run fails, AlstabError is raised
         once the rest are stored.
         """
-        from alstab.worker.progress import Display
+        from alstab.worker.progress import listener
         from alstab.worker.request import Request
-        from alstab.worker.running import Listener, run
+        from alstab.worker.running import run
 
         given = {
             "samplers": as_list(samplers) or None,
@@ -127,11 +127,11 @@ class Running(WarehouseBase):
             settings=settings,
             extent={name: value for name, value in given.items() if value is not None},
         )
-        with Display(dry_run) if progress else Listener() as listener:
+        with listener(progress, dry_run) as hearing:
             return run(
                 self._store,
                 request,
-                listener,
+                hearing,
                 jobs=jobs,
                 scheduler=scheduler,
                 wait=wait,

@@ -5,11 +5,11 @@ import warnings
 from typing import Any
 
 from alstab.errors import AlstabWarning
-from alstab.warehouse.literals import literal
+from alstab.warehouse.file.scratch import scratch
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.rows import Record, select
-from alstab.warehouse.scratch import scratch
-from alstab.worker.importing import Import
+from alstab.warehouse.sql import literal
+from alstab.workflows.importing import Import
 
 
 def region_stability(tree: Any, other: Any, X: Any, epsilon: float = 0.0) -> float:

@@ -2,28 +2,26 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.checks import as_list
 from alstab.errors import AlstabError
-from alstab.flags import Flag
-from alstab.warehouse.queries.arguments import Names
-from alstab.warehouse.rows import Rows
-
-if TYPE_CHECKING:
-    import pandas as pd
+from alstab.flags import SEVERAL, Flag
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.queries.options import Datasets, Names
+from alstab.warehouse.rows import Frame, Rows
+from alstab.warehouse.upkeep.merging.joining import merge
+from alstab.warehouse.upkeep.status import spool_note, status
 
 
 class Upkeep(WarehouseBase):
-    def status(self) -> "pd.DataFrame":
+    def status(self) -> Frame:
         """One row per `item`: a dataset, a study, something unfinished, a failure, the spool."""
-        from alstab.warehouse.upkeep.status import status
-
         return self._deliver(status(self._store))
 
-    def check(self, *, starting: Callable[[str], None] | None = None) -> "pd.DataFrame":
+    def check(self, *, starting: Callable[[str], None] | None = None) -> Frame:
         """Verify the warehouse. It is sound if `check()["passed"].all()`.
 
         `starting` hears the name of each check as it begins.
@@ -39,13 +37,13 @@ class Upkeep(WarehouseBase):
             str | None, Flag("--study", "NAME", "The study, with its results.")
         ] = None,
         datasets: Annotated[
-            Names, Flag("--dataset", "NAME", "The dataset, with its results.", opt.SEVERAL)
+            Names, Flag("--dataset", "NAME", "The dataset, with its results.", SEVERAL)
         ] = None,
         models: Annotated[
-            Names, Flag("--model", "NAME", "The model, with all its versions.", opt.SEVERAL)
+            Names, Flag("--model", "NAME", "The model, with all its versions.", SEVERAL)
         ] = None,
         dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False,
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Delete models, a study, or datasets with their results, at once. Returns what went.
 
         Given a study and datasets, only that study's results on those datasets go.
@@ -65,11 +63,11 @@ class Upkeep(WarehouseBase):
         format: Annotated[
             str, Flag("--format", "", "The kind of file.", choices=("parquet", "csv"))
         ] = "parquet",
-        views: Annotated[Names, Flag("--view", "NAME", "Only this view.", opt.SEVERAL)] = None,
+        views: Annotated[Names, Flag("--view", "NAME", "Only this view.", SEVERAL)] = None,
         study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None,
-        datasets: opt.Datasets = None,
+        datasets: Datasets = None,
         replace: Annotated[bool, Flag("--replace", "", "Write over an earlier export.")] = False,
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Write the public views as `parquet` or `csv` files. Returns a row for each file."""
         from alstab.warehouse.upkeep.exporting import export
 
@@ -90,14 +88,11 @@ class Upkeep(WarehouseBase):
         *others: Annotated[
             opt.Place, Flag("", "OTHER...", "Warehouses, which are only read.", list[Path])
         ],
-    ) -> "pd.DataFrame":
+    ) -> Frame:
         """Take in other warehouses, which are only read. Returns a row for each.
 
         Each is merged wholly, or, if it conflicts with this one, not at all.
         """
-        from alstab.warehouse.store import Store
-        from alstab.warehouse.upkeep.merging.joining import merge
-        from alstab.warehouse.upkeep.status import spool_note
         from alstab.worker.request import arranged
 
         if not others:

@@ -1,16 +1,16 @@
 """What a user should know about a dataset before trusting a tree grown on it."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alstab.data.columns import Interpreted
+from alstab.data.columns.inferring import Interpreted
+from alstab.data.columns.numbers import is_number
+from alstab.data.columns.values import alike_values
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.numbers import is_number
 from alstab.data.table import shortened
 from alstab.errors import listing
 from alstab.text import counted
@@ -59,15 +59,6 @@ def spelling_notes(column: Interpreted, *, is_declared: bool) -> Iterator[str]:
                 f"In column {name!r}, {value!r} is read as a value. If it stands for unknown, "
                 f"pass --unknown={value}."
             )
-
-
-def alike_values(values: Iterable[str]) -> str:
-    """Lists the values that differ only by case, spacing or a full stop; empty if none do."""
-    groups = defaultdict(list)
-    for value in values:
-        folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
-        groups[" ".join(folded.split())].append(value)
-    return listing(" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1)
 
 
 def target_notes(dataset: Dataset) -> Iterator[str]:

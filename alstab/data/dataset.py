@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alstab.data.splitter import INDEPENDENT, Splitter
+
 UNLABELLED = -1
 
 
@@ -41,6 +43,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return INDEPENDENT
 
     @cached_property
     def digest(self) -> str:

@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from alstab import limits
+from alstab.data.columns.values import Vocabulary, in_order, spelled
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.dtypes import Typed, categories, days_since_1970, from_arrow, typed
 from alstab.data.table import shortened
-from alstab.data.values import Vocabulary, in_order, spelled
 from alstab.errors import AlstabError, AlstabWarning, listing
 
 __all__ = [

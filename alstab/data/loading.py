@@ -4,19 +4,27 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
 from alstab import limits
 from alstab.data import advice
-from alstab.data.columns import Interpreted, Interpreter
+from alstab.data.columns.inferring import Interpreted, Interpreter
+from alstab.data.columns.numbers import is_number
+from alstab.data.columns.plan import Habits, Plan
+from alstab.data.columns.values import plain_spelling
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.habits import Habits
-from alstab.data.numbers import is_number
-from alstab.data.options import Reading, Source, Texts, as_texts, checked, checked_name
+from alstab.data.options import (
+    Loading,
+    Reading,
+    Roles,
+    Source,
+    as_texts,
+    checked,
+    checked_name,
+    parted,
+)
 from alstab.data.readers.layout import made_up_name
 from alstab.data.sources import Origin, open_source
 from alstab.data.table import Column, Table
-from alstab.data.values import plain_spelling
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
 
@@ -34,78 +42,28 @@ class Loaded:
     notes: list[str]
     summary: list[str]
     table: Table  # one row for each of the dataset's, with every column, dropped ones too
-    habits: Habits  # for reading a later table in the same way
-
-    @property
-    def row_numbers(self) -> NDArray[np.int64]:
-        """Each row's number as the user sees it: in a spreadsheet, an editor or `iloc`."""
-        return self.table.row_numbers
-
-    @property
-    def columns(self) -> list[str]:
-        return self.table.names
-
-    def texts(self, column: str) -> list[str]:
-        """One of the source's columns, as it is spelled there. An empty cell is ""."""
-        return list(self.table.column(column).texts.fill_null("").to_pylist())
-
-    def row_texts(self, row: int) -> list[str]:
-        """One row's cells, in the order of `columns`."""
-        return [column.texts[int(row)].as_py() or "" for column in self.table.columns]
+    plan: Plan  # for reading a later table in the same way
 
 
-def load(
-    source: Source,
-    *,
-    name: str | None = None,
-    target: str | None = None,
-    positive: Texts = (),
-    drop: Texts = (),
-    nominal: Texts = (),
-    keep_unlabelled: bool = False,
-    **reading: Unpack[Reading],
-) -> Loaded:
-    """Read a file, a built-in dataset, `openml:ID` or a DataFrame.
-
-    Rows with an empty target are left out, or with `keep_unlabelled` are marked UNLABELLED. The
-    labelled rows may then be of one class, or there may be none.
-    """
-    reading = checked(reading)
-    table, origin = open_source(source, reading)
+def load(source: Source, **options: Unpack[Loading]) -> Loaded:
+    """Read a file, a built-in dataset, `openml:ID` or a DataFrame."""
+    roles, reading = parted(options, Roles)
+    table, origin = open_source(source, reading := checked(reading))
     try:
-        return load_table(
-            table,
-            origin,
-            reading,
-            name=name,
-            target=target,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            keep_unlabelled=keep_unlabelled,
-        )
+        return load_table(table, origin, reading, **roles)
     except AlstabError as error:
         # A doubtful header is the likeliest cause of whatever went wrong after it.
         doubts = [note for note in table.notes if "header" in note]
         raise AlstabError(" ".join([str(error), *doubts])) from None
 
 
-def load_table(
-    table: Table,
-    origin: Origin,
-    reading: Reading,
-    *,
-    name: str | None = None,
-    target: str | None = None,
-    positive: Texts = (),
-    drop: Texts = (),
-    nominal: Texts = (),
-    keep_unlabelled: bool = False,
-) -> Loaded:
+def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[Roles]) -> Loaded:
     """The second half of `load`, for a caller that must see the columns before it can choose."""
+    name, target, positive = roles.get("name"), roles.get("target"), roles.get("positive")
+    keep_unlabelled = roles.get("keep_unlabelled", False)
     notes = list(table.notes)
-    dropped = {table.column(column).name for column in as_texts(drop)}
-    as_nominal = {table.column(column).name for column in as_texts(nominal)}
+    dropped = {table.column(column).name for column in as_texts(roles.get("drop"))}
+    as_nominal = {table.column(column).name for column in as_texts(roles.get("nominal"))}
     goal = _target_column(table, target, dropped)
     summary = [f"Read {table.source} as {table.form}"]
     if target is None and table.target is None:
@@ -158,7 +116,9 @@ def load_table(
         unknown=list(as_texts(reading.get("unknown"))),
         known=list(as_texts(reading.get("known"))),
     )
-    return Loaded(dataset, notes, summary, table, habits)
+    return Loaded(
+        dataset, notes, summary, table, Plan(dataset.attributes, labels.attribute, habits)
+    )
 
 
 def _target_column(table: Table, target: str | None, dropped: set[str]) -> Column:

@@ -1,78 +1,53 @@
 """Reads a new table against a fitted model: its columns by name, each as it was read in fitting."""
 
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alstab.data.dataset import UNLABELLED, Attribute
-from alstab.data.expected import Expected
-from alstab.data.habits import Habits
+from alstab.data.columns.applying import PlanReader
+from alstab.data.columns.plan import Habits, Plan
+from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.loading import Loaded
 from alstab.data.options import Reading, Source, as_texts, checked
-from alstab.data.rereading import Rereader
 from alstab.data.sources import open_source
 from alstab.data.table import Column, Table
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 
-@dataclass(frozen=True)
-class Matched:
-    """`cells` and `labels` are laid out as in `Dataset`, with one row for each of `table`'s.
+def match(source: Source, plan: Plan, **reading: Unpack[Reading]) -> Loaded:
+    """The source's rows as a dataset without a name, by a stored plan.
 
-    `attributes` and `classes` start with the fitted values, and go on with those that are new.
+    Its attributes and classes start with the plan's values, and go on with those that are new. An
+    attribute that is absent is unknown throughout. Without a target, every row is UNLABELLED.
     """
-
-    table: Table  # every column, as the source spells it
-    cells: NDArray[np.float64]
-    labels: NDArray[np.int32]
-    attributes: tuple[Attribute, ...]
-    classes: tuple[str, ...]
-    notes: list[str]
-    summary: list[str]
-
-
-def match(
-    source: Source,
-    attributes: Sequence[Attribute],
-    habits: Habits,
-    *,
-    needed: Collection[str],
-    target: Attribute | None = None,
-    **reading: Unpack[Reading],
-) -> Matched:
-    """The source's rows as cells of those attributes, and with `target` their labels.
-
-    A `needed` attribute, and the target, must be there and be readable. Any other that is not is
-    unknown throughout. Without `target` there are no classes, and every row is UNLABELLED.
-    """
-    reading = _with_spellings(checked(reading), habits)
-    expected = Expected(tuple(attributes), target, habits)
-    table, _ = open_source(source, reading, expected)
+    reading = _with_spellings(checked(reading), plan.habits)
+    attributes, target = plan.attributes, plan.target
+    table, _ = open_source(source, reading, plan)
     if not isinstance(source, str | os.PathLike):
-        table = _named_by_place(table, expected)
-    found = {name: table.columns[at] for name, at in expected.places(table.names).items()}
-    _check_columns(table, expected, found, needed)
+        table = _named_by_place(table, plan)
+    found = {name: table.columns[at] for name, at in plan.places(table.names).items()}
+    _check_columns(table, plan, found)
 
-    reader = Rereader(table, reading, expected, found)
+    reader = PlanReader(table, reading, plan, found)
     cells = np.full((len(table), len(attributes)), np.nan)
     widened = list(attributes)
     for position, attribute in enumerate(attributes):
         if attribute.name in found:
-            widened[position], cells[:, position] = reader.read(attribute, attribute.name in needed)
+            widened[position], cells[:, position] = reader.read(attribute)
     labels = np.full(len(table), UNLABELLED, np.int32)
     if target is not None:
         target, codes = reader.labels(target)
         labels = np.nan_to_num(codes, nan=UNLABELLED).astype(np.int32)
 
-    notes = [*table.notes, *reader.notes, *_unknown_notes(cells, attributes, needed)]
+    notes = [*table.notes, *reader.notes, *_unknown_notes(cells, plan)]
     table = replace(table, decimal=reader.table_mark())
-    summary = _summary(table, expected, found)
-    classes = (target.values or ()) if target else ()
-    return Matched(table, cells, labels, tuple(widened), classes, notes, summary)
+    name, classes = target or ("", ())
+    dataset = Dataset("", tuple(widened), cells, name, classes or (), labels, source=table.source)
+    return Loaded(dataset, notes, _summary(table, plan, found), table, plan)
 
 
 def _with_spellings(reading: Reading, habits: Habits) -> Reading:
@@ -84,53 +59,49 @@ def _with_spellings(reading: Reading, habits: Habits) -> Reading:
     }
 
 
-def _named_by_place(table: Table, expected: Expected) -> Table:
+def _named_by_place(table: Table, plan: Plan) -> Table:
     """An array's columns are only numbered, and so are those of a frame that was made from one."""
     numbers = [name.removeprefix("x") for name in table.names]
-    if expected.places(table.names) or numbers != [str(at) for at in range(len(numbers))]:
+    if plan.places(table.names) or numbers != [str(at) for at in range(len(numbers))]:
         return table
-    names = expected.names_by_place(table.source, len(numbers))
+    names = plan.names_by_place(table.source, len(numbers))
     columns = (replace(one, name=name) for one, name in zip(table.columns, names, strict=True))
     return replace(table, columns=tuple(columns))
 
 
-def _check_columns(
-    table: Table, expected: Expected, found: dict[str, Column], needed: Collection[str]
-) -> None:
+def _check_columns(table: Table, plan: Plan, found: dict[str, Column]) -> None:
     spare = [name for name in table.names if name not in {one.name for one in found.values()}]
-    own = [attribute.name for attribute in expected.attributes]
+    own = [attribute.name for attribute in plan.attributes]
     missing = [name for name in own if name not in found]
-    if wanted := [name for name in missing if name in needed] or missing * (missing == own):
+    if wanted := [name for name in missing if name in plan.needed] or (missing == own and own):
         raise AlstabError(
             f"{table.source} lacks {counted(len(wanted), 'column')} that the model needs: "
             f"{listing(map(repr, wanted))}. Add or rename "
             f"{'it' if len(wanted) == 1 else 'them'}; a cell may be left empty if it is unknown."
             + (f" Its other columns are {listing(map(repr, spare))}." if spare else "")
         )
-    if expected.target and expected.target.name not in found:
+    if plan.target and plan.target.name not in found:
         raise AlstabError(
-            f"{table.source} has no labels: the column {expected.target.name!r} is missing. Add or "
+            f"{table.source} has no labels: the column {plan.target.name!r} is missing. Add or "
             "rename it." + (f" Its other columns are {listing(map(repr, spare))}." if spare else "")
         )
 
 
-def _unknown_notes(
-    cells: NDArray[np.float64], attributes: Sequence[Attribute], needed: Collection[str]
-) -> list[str]:
+def _unknown_notes(cells: NDArray[np.float64], plan: Plan) -> list[str]:
     counts = [
         f"{attribute.name!r} ({counted(int(count), 'row')})"
-        for attribute, count in zip(attributes, np.isnan(cells).sum(axis=0), strict=True)
-        if count and attribute.name in needed
+        for attribute, count in zip(plan.attributes, np.isnan(cells).sum(axis=0), strict=True)
+        if count and attribute.name in plan.needed
     ]
     return [f"Some values that the model needs are unknown: {listing(counts)}."] if counts else []
 
 
-def _summary(table: Table, expected: Expected, found: dict[str, Column]) -> list[str]:
+def _summary(table: Table, plan: Plan, found: dict[str, Column]) -> list[str]:
     commas = ", with decimal commas" if table.decimal == "," else ""
     lines = [f"Read {table.source} as {table.form}{commas}", counted(len(table), "row")]
     if renamed := [f"{one.name!r} for {name!r}" for name, one in found.items() if one.name != name]:
         lines.append(f"Took {listing(renamed)}")
-    if missing := [name for name in expected.columns if name not in found]:
+    if missing := [name for name in plan.columns if name not in found]:
         lines.append(f"Not there, so unknown in every row: {listing(missing)}")
     used = {column.name for column in found.values()}
     if extra := [name for name in table.names if name not in used]:

@@ -2,12 +2,13 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias, TypedDict
 
 from alstab import checks
 from alstab.errors import AlstabError, unknown_name
+from alstab.flags import SEVERAL, Flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,15 +33,45 @@ _DATE_ORDERS = ("day-first", "month-first")
 class Reading(TypedDict, total=False):
     """Whatever is left out, or None, is worked out from the file."""
 
-    separator: str | None
-    decimal: str | None
-    encoding: str | None
-    header_row: int | None  # from 1; 0 if there is no header
-    sheet: str | None
-    dates: str | None
-    unknown: Texts
-    known: Texts
+    separator: Annotated[
+        str | None, Flag("--separator", "CHAR", "Between cells: a character, tab or space.")
+    ]
+    decimal: Annotated[str | None, Flag("--decimal", "point|comma", "The decimal mark.")]
+    encoding: Annotated[str | None, Flag("--encoding", "NAME", "Of a text file, such as cp1251.")]
+    header_row: Annotated[
+        int | None, Flag("--header-row", "N", "The row of column names; 0 if there is none.")
+    ]
+    sheet: Annotated[str | None, Flag("--sheet", "NAME", "The sheet of a workbook.")]
+    dates: Annotated[
+        str | None, Flag("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
+    ]
+    unknown: Annotated[Texts, Flag("--unknown", "TEXT", "Also stands for unknown.", SEVERAL)]
+    known: Annotated[Texts, Flag("--known", "TEXT", "A real value, such as NA.", SEVERAL)]
     timeout: float | None  # seconds to wait for OpenML to answer
+
+
+class Roles(TypedDict, total=False):
+    """What a user says of a table and its columns."""
+
+    name: str | None
+    target: str | None
+    positive: Texts
+    drop: Texts
+    nominal: Texts
+    # Rows with an empty target are then UNLABELLED, and the others may be of one class, or none.
+    keep_unlabelled: bool
+
+
+class Loading(Reading, Roles, total=False):
+    pass
+
+
+def parted(options: Mapping[str, Any], kind: type = Reading) -> tuple[Any, Any]:
+    """The options of that kind, and the others that are given."""
+    own = {key: options[key] for key in options if key in kind.__annotations__}
+    return own, {
+        key: value for key, value in options.items() if key not in own and value is not None
+    }
 
 
 def as_texts(given: Texts) -> tuple[str, ...]:

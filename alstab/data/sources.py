@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from alstab.data.builtin import BUILTIN_NAMES, load_builtin
-from alstab.data.expected import Expected
+from alstab.data.columns.plan import Plan
 from alstab.data.frames import as_frame, named_frame
 from alstab.data.options import Reading, Source
 from alstab.data.readers.arff import looks_like_arff, read_arff
@@ -34,19 +34,17 @@ class Origin(NamedTuple):
     positive: tuple[str, ...] = ()
 
 
-def open_source(
-    source: Source, reading: Reading, expected: Expected | None = None
-) -> tuple[Table, Origin]:
-    """With `expected`, the columns are known, and even a row of unknowns is a row."""
-    table, origin = _open(source, reading, expected)
-    if expected is None and not table.has_schema:
+def open_source(source: Source, reading: Reading, plan: Plan | None = None) -> tuple[Table, Origin]:
+    """With `plan`, the columns are known, and even a row of unknowns is a row."""
+    table, origin = _open(source, reading, plan)
+    if plan is None and not table.has_schema:
         table = without_empty_rows(table)
     if not len(table):
         raise AlstabError(f"{table.source} has column names but no rows.")
     return table, origin
 
 
-def _open(source: Source, reading: Reading, expected: Expected | None) -> tuple[Table, Origin]:
+def _open(source: Source, reading: Reading, plan: Plan | None) -> tuple[Table, Origin]:
     if not isinstance(source, str | os.PathLike):
         return frame_table(_in_memory(source)), Origin("data", "a DataFrame")
     if isinstance(source, str) and source.lower().startswith("openml:"):
@@ -61,7 +59,7 @@ def _open(source: Source, reading: Reading, expected: Expected | None) -> tuple[
     if not path.is_file():
         raise _not_a_file(path)
     plain = path.with_suffix("") if path.suffix.lower() in PACKED_ENDINGS else path
-    table = _read_file(path, plain, reading, expected)
+    table = _read_file(path, plain, reading, plan)
     return table, Origin(_storable(plain.stem), _storable(path.name))
 
 
@@ -78,14 +76,14 @@ def _in_memory(source: object) -> pd.DataFrame:
         ) from None
 
 
-def _read_file(path: Path, plain: Path, reading: Reading, expected: Expected | None) -> Table:
+def _read_file(path: Path, plain: Path, reading: Reading, plan: Plan | None) -> Table:
     """By what the file holds, where that can be told: endings are often wrong."""
     notes: list[str] = []
     start, ending = first_bytes(path), plain.suffix.lower()
     if start.startswith(b"PK\x03\x04"):
         from alstab.data.readers.workbook import read_workbook  # openpyxl is slow to import
 
-        return read_workbook(path, reading, notes, expected)
+        return read_workbook(path, reading, notes, plan)
     if start.startswith(b"PAR1") and (ending == ".parquet" or start[4:5] == b"\x15"):
         from alstab.data.readers.parquet import read_parquet
 
@@ -106,7 +104,7 @@ def _read_file(path: Path, plain: Path, reading: Reading, expected: Expected | N
     text = read_text(path, encoding, notes)
     if ending == ".arff" or looks_like_arff(text):
         return read_arff(path.name, text, notes)
-    return read_delimited(path.name, text, reading, notes, expected)
+    return read_delimited(path.name, text, reading, notes, plan)
 
 
 def _partner(plain: Path, ending: str) -> Path | None:

@@ -1,8 +1,8 @@
 """C4.5 under each of its split criteria."""
 
+from alstab.kernels.c45.grower import C45
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
-from alstab.trees.c45 import C45
 from alstab.trees.coding import CodedTable
 from alstab.trees.grower import Grower
 

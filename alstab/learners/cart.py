@@ -1,28 +1,23 @@
-"""scikit-learn's trees. They see nominal columns one-hot, and are stored with `=` and `!=`."""
+"""Estimators as learners. scikit-learn's trees see nominal columns one-hot."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
+from alstab.arrays import Array
 from alstab.learners.learner import Learner
+from alstab.learners.samples import Sample
 from alstab.learners.settings import Settings
-from alstab.trees.coding import CodedTable
-from alstab.trees.compiling import Array
-from alstab.trees.estimators.fitted import read_cart
-from alstab.trees.grower import Grower
-from alstab.trees.portable import transplant
+from alstab.trees.coding import LARGEST, CodedTable
+from alstab.trees.grower import Given, Grower
+from alstab.trees.scikit import Meaning, from_one_hot
 from alstab.trees.tree import Tree
 
-_LARGEST = float(np.finfo(np.float32).max)
 # A sparse matrix is slower, and is used only where a dense one would be this many times the data.
 _SPARSE_FROM = 20
-
-# What a tree's column stands for: an attribute, and the index of one of its values or else -1.
-Meaning = tuple[int, int]
 
 
 class ScikitLearnTree(Learner):
@@ -34,6 +29,20 @@ class ScikitLearnTree(Learner):
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
         return _OneHotGrower(self.estimator, table)
+
+
+class Estimator(Learner):
+    """Any unfitted estimator that has `to_dict`, such as a `C45Classifier` with its own options."""
+
+    def __init__(self, name: str, estimator: Any) -> None:
+        self.name = name
+        self.estimator = clone(estimator)
+
+    def grow(self, sample: Sample) -> Any:
+        estimator = clone(self.estimator)
+        if estimator.get_params().get("random_state", 0) is None:
+            estimator.set_params(random_state=sample.seed)
+        return estimator.fit(sample.X, sample.y, sample_weight=sample.weights)
 
 
 class Cart(Learner):
@@ -52,21 +61,13 @@ class _OneHotGrower:
         self._estimator = estimator
         self._table = table
 
-    def fit(
-        self,
-        rows: Array,
-        repeats: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
-    ) -> Tree:
+    def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
         if repeats is not None and (repeats == np.round(repeats)).all():
             # Its least leaf is counted in rows, whatever they weigh.
             rows, repeats = np.repeat(rows, repeats.astype(np.intp)), None
         estimator = clone(self._estimator)
         if estimator.random_state is None:
-            estimator.random_state = seed % 2**32
+            estimator.random_state = given.get("seed", 0) % 2**32
         if isinstance(estimator.class_weight, dict):
             by_name = {str(name): weight for name, weight in estimator.class_weight.items()}
             named = enumerate(self._table.classes)
@@ -91,7 +92,7 @@ class _OneHotGrower:
                 places[:, position] += ranks
                 present = values.astype(int).tolist()
             meanings += [(position, value) for value in present]
-        entries = np.where(self.data.is_nominal, ~np.isnan(cells), cells.clip(-_LARGEST, _LARGEST))
+        entries = np.where(self.data.is_nominal, ~np.isnan(cells), cells.clip(-LARGEST, LARGEST))
         starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
         columns = sparse.csr_matrix(
             (entries.ravel().astype(np.float32), places.ravel(), starts),
@@ -99,28 +100,3 @@ class _OneHotGrower:
         )
         is_wide = len(meanings) > _SPARSE_FROM * cells.shape[1] and not np.isnan(entries).any()
         return (columns.tocsc() if is_wide else columns.toarray()), meanings
-
-
-def from_one_hot(
-    fitted: Any, meanings: Sequence[Meaning], classes: Sequence[str], table: CodedTable
-) -> Tree:
-    """A fitted scikit-learn tree, as one on the attributes that its columns stand for."""
-    tree = read_cart(fitted)
-    is_test = tree.tested >= 0
-    tested, equals = np.array(meanings)[np.where(is_test, tree.tested, 0)].T
-    equals[~is_test] = -1
-    children, fallbacks = list(tree.children), np.array(tree.fallbacks)
-    for node in np.flatnonzero(equals >= 0):
-        other, equal = children[node]
-        children[node] = equal, other
-        fallbacks[[equal, other]] = False, True
-    renamed = tree._replace(
-        attributes=table.attributes,
-        classes=classes,
-        children=children,
-        tested=tested,
-        thresholds=np.where(equals >= 0, np.nan, tree.thresholds.clip(-_LARGEST, _LARGEST)),
-        equals=equals,
-        fallbacks=fallbacks,
-    )
-    return transplant(renamed, table.coded, table.attributes, table.classes)

@@ -53,8 +53,7 @@ def _learner(thing: Any, name: str | None) -> Learner:
 def _of_estimator(thing: Any, name: str) -> Learner:
     from sklearn.tree import DecisionTreeClassifier
 
-    from alstab.learners.cart import ScikitLearnTree
-    from alstab.learners.samples import Estimator
+    from alstab.learners.cart import Estimator, ScikitLearnTree
 
     if isinstance(thing, DecisionTreeClassifier):
         return ScikitLearnTree(name, thing)

@@ -1,27 +1,11 @@
 """The interface of a learner."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
+from alstab.learners.samples import Sample, SampleGrower
 from alstab.learners.settings import Settings
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from alstab.trees.coding import CodedTable
-    from alstab.trees.compiling import Array
-    from alstab.trees.grower import Grower
-
-
-class Sample(NamedTuple):
-    """All that a learner may know. Nominal columns are categoricals, and NaN is unknown."""
-
-    X: "pd.DataFrame"
-    y: "Array"  # the name of each row's class
-    weights: "Array"  # a row that a bootstrap drew twice has the weight 2
-    pool: "pd.DataFrame"  # rows that have no label yet; often there are none
-    previous: dict[str, Any] | None  # the run's last tree, in the form of `to_dict`
-    seed: int  # for every random choice
-    settings: Settings
+from alstab.trees.coding import CodedTable
+from alstab.trees.grower import Grower
 
 
 class Learner:
@@ -39,13 +23,11 @@ class Learner:
         """
         raise NotImplementedError(f"The learner {self.name!r} needs a method `grow(sample)`.")
 
-    def on(self, table: "CodedTable", settings: Settings) -> "Grower":
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
         """Get ready to grow trees on rows of one table."""
-        from alstab.learners.samples import SampleGrower
+        return SampleGrower(self.name, self.grow, table, settings)
 
-        return SampleGrower(self, table, settings)
-
-    def committee(self, table: "CodedTable", settings: Settings) -> "Grower | None":
+    def committee(self, table: CodedTable, settings: Settings) -> Grower | None:
         """What grows the trees by which a sampler chooses rows, if not this learner itself."""
         return None
 

@@ -4,9 +4,9 @@ import heapq
 
 import numpy as np
 
+from alstab.arrays import Array
+from alstab.kernels.predicting import route
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array
-from alstab.trees.predicting import route
 from alstab.trees.tree import LEAF, Tree
 
 # What an empty leaf is given, so that it can take its share of a row with an unknown value.

@@ -1,79 +1,70 @@
 """Lets a user's learner work on DataFrames, and takes back the tree in whichever form it gives."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.tree import DecisionTreeClassifier
+import pandas as pd
 
+from alstab.arrays import Array
 from alstab.data.frames import cells_frame, spelled
 from alstab.errors import AlstabError, listing
-from alstab.learners.cart import from_one_hot
-from alstab.learners.learner import Learner, Sample
-from alstab.learners.nested import from_dict
 from alstab.learners.reshaping import weighed
 from alstab.learners.settings import Settings
 from alstab.trees.coding import CodedTable
-from alstab.trees.compiling import Array
-from alstab.trees.estimators.export import to_dict
+from alstab.trees.grower import Given
+from alstab.trees.nested import from_dict, to_dict
 from alstab.trees.portable import transplant
+from alstab.trees.scikit import from_one_hot
 from alstab.trees.tree import Tree
 
 
-class Estimator(Learner):
-    """Any unfitted estimator that has `to_dict`, such as a `C45Classifier` with its own options."""
+class Sample(NamedTuple):
+    """All that a learner may know. Nominal columns are categoricals, and NaN is unknown."""
 
-    def __init__(self, name: str, estimator: Any) -> None:
-        self.name = name
-        self.estimator = clone(estimator)
-
-    def grow(self, sample: Sample) -> Any:
-        estimator = clone(self.estimator)
-        if estimator.get_params().get("random_state", 0) is None:
-            estimator.set_params(random_state=sample.seed)
-        return estimator.fit(sample.X, sample.y, sample_weight=sample.weights)
+    X: pd.DataFrame
+    y: Array  # the name of each row's class
+    weights: Array  # a row that a bootstrap drew twice has the weight 2
+    pool: pd.DataFrame  # rows that have no label yet; often there are none
+    previous: dict[str, Any] | None  # the run's last tree, in the form of `to_dict`
+    seed: int  # for every random choice
+    settings: Settings
 
 
 class SampleGrower:
-    def __init__(self, learner: Learner, table: CodedTable, settings: Settings) -> None:
+    def __init__(
+        self, name: str, grow: Callable[[Sample], Any], table: CodedTable, settings: Settings
+    ) -> None:
         self.data = table.coded
-        self._learner = learner
+        self._name, self._grow = name, grow
         self._table = table
         self._settings = settings
 
-    def fit(
-        self,
-        rows: Array,
-        repeats: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
-    ) -> Tree:
-        data, cells, attributes, classes = self._table
+    def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
+        data, cells, attributes, classes, _ = self._table
         weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
-        grown = self._learner.grow(
+        previous = given.get("previous")
+        grown = self._grow(
             Sample(
                 X=cells_frame(cells[rows], attributes),
                 y=np.array(classes, dtype=object)[data.labels[rows]],
                 weights=weights.copy(),
-                pool=cells_frame(cells[:0] if pool is None else cells[pool], attributes),
-                previous=None if previous is None else to_dict(previous, data, attributes, classes),
-                seed=seed % 2**32,
+                pool=cells_frame(cells[given.get("pool", rows[:0])], attributes),
+                previous=None if previous is None else to_dict(previous, self._table),
+                seed=given.get("seed", 0) % 2**32,
                 settings=self._settings,
             )
         )
-        if isinstance(grown, DecisionTreeClassifier):
+        if hasattr(grown, "tree_") and hasattr(grown, "classes_"):
             return self._from_scikit_learn(grown)
         nested = grown.to_dict() if hasattr(grown, "to_dict") else grown
         if not isinstance(nested, Mapping):
             raise AlstabError(
-                f"The learner {self._learner.name!r} gave a {type(grown).__name__}. Its `grow` "
+                f"The learner {self._name!r} gave a {type(grown).__name__}. Its `grow` "
                 "must return a fitted tree, or nested dictionaries as `to_dict()` gives them."
             )
-        tree = transplant(from_dict(nested, attributes, classes), data, attributes, classes)
+        tree = transplant(from_dict(nested, attributes, classes), self._table)
         return weighed(tree, data, rows, weights)
 
     def _from_scikit_learn(self, fitted: Any) -> Tree:
@@ -88,7 +79,7 @@ class SampleGrower:
         names = list(getattr(fitted, "feature_names_in_", ["its columns, which have no names"]))
         if strange := [name for name in names if name not in meanings]:
             raise AlstabError(
-                f"The tree of the learner {self._learner.name!r} uses {listing(strange)}. Fit it "
+                f"The tree of the learner {self._name!r} uses {listing(strange)}. Fit it "
                 "on `sample.X`, or on `pandas.get_dummies(sample.X)` if a column is nominal."
             )
         classes = [spelled(name) for name in fitted.classes_]

@@ -1,6 +1,6 @@
 """The settings that every learner is given. A learner ignores those that it has no use for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from alstab import checks
 from alstab.flags import setting
@@ -31,14 +31,11 @@ class Settings:
         checks.choice("balance", self.balance, (True, False))
         if self.max_leaves is not None:
             checks.whole("max_leaves", self.max_leaves, 2)
+        for entry in fields(self):
+            if check := entry.metadata.get("check"):
+                check(entry.name, getattr(self, entry.name))
         object.__setattr__(self, "prefer", tuple(map(str, checks.as_list(self.prefer))))
 
     def tree_options(self, criterion: str) -> TreeOptions:
-        return TreeOptions(
-            criterion=criterion,
-            gain_ratio=self.gain_ratio,
-            min_cases=self.min_cases,
-            confidence=self.confidence,
-            prune=self.prune,
-            dkm_penalty=self.dkm_penalty,
-        )
+        shared = (entry.name for entry in fields(TreeOptions) if entry.name != "criterion")
+        return TreeOptions(criterion, **{name: getattr(self, name) for name in shared})

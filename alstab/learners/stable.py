@@ -1,12 +1,12 @@
 """Our own learners, whose trees change little when their rows do."""
 
+from alstab.kernels.stable.grower import StableGrower, preference
+from alstab.kernels.stable.menu import Prices
 from alstab.learners.c45 import steadier_c45
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.trees.coding import CodedTable
 from alstab.trees.grower import Grower
-from alstab.trees.stable.grower import StableGrower, preference
-from alstab.trees.stable.menu import Prices
 
 
 class Stable(Learner):

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.trees.compiling import Array
 
 SUITE = "model"  # keeps them out of the studies that take every dataset
 _MOSTLY_DISTINCT = 0.9

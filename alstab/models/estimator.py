@@ -1,21 +1,20 @@
 """A kept model as a fitted scikit-learn classifier."""
 
 import os
-import re
 import warnings
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
+from alstab.arrays import Array
+from alstab.data.columns.values import typed_classes
 from alstab.data.matching import match
 from alstab.data.readers.text import read_text
 from alstab.errors import AlstabError, AlstabWarning
+from alstab.estimators.tree_classifier import TreeClassifier
+from alstab.kernels.regions import regions_of
 from alstab.models.expression import case_expression
 from alstab.models.kept import Kept, from_json
-from alstab.trees.compiling import Array
-from alstab.trees.estimators.tree_classifier import TreeClassifier
 
 
 class Model(TreeClassifier):
@@ -33,6 +32,11 @@ class Model(TreeClassifier):
         model._adopt(kept.tree, typed_classes(kept.tree.classes))
         return model
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if not vars(self._kept.tree):  # pickled when that was a tuple, which comes back empty
+            self._kept = replace(self._kept, tree=self._portable())
+
     def fit(self, X: Any, y: Any) -> Self:
         raise AlstabError(
             "A kept model is already fitted. `Warehouse.update` makes its next version."
@@ -48,18 +52,18 @@ class Model(TreeClassifier):
 
     def to_sql(self) -> str:
         """The model as one CASE expression."""
-        return case_expression(self._kept)
+        regions = regions_of(self._tree, self._scheme).items()
+        return case_expression(self._kept, {self._kept.rules[leaf]: one for leaf, one in regions})
 
     def to_json(self) -> str:
         """The text that `load_model` reads."""
         return self._kept.to_json()
 
     def _cells(self, X: Any) -> Array:
-        kept = self._kept
-        matched = match(X, kept.tree.attributes, kept.habits, needed=kept.tested_columns)
+        matched = match(X, self._kept.plan(labelled=False))
         for note in matched.notes:
             warnings.warn(note, AlstabWarning, stacklevel=4)
-        return kept.without_unseen(matched.cells)
+        return self._kept.without_unseen(matched.dataset.cells)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -68,12 +72,3 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     if not file.is_file():
         raise AlstabError(f"There is no file {file}.")
     return Model.of(from_json(read_text(file, None, []), str(file)))
-
-
-def typed_classes(classes: Sequence[str]) -> Array:
-    """Whole numbers and truth values as pandas would read them, so that they equal the labels."""
-    if set(classes) == {"True", "False"}:
-        return np.array([name == "True" for name in classes])
-    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in classes):
-        return np.array(list(map(int, classes)))
-    return np.array(classes, dtype=object)

@@ -1,22 +1,20 @@
 """One version of a model, and the JSON file that holds it."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from alstab.arrays import Array
+from alstab.data.columns.plan import Habits, Plan
 from alstab.data.dataset import Attribute
-from alstab.data.habits import Habits
 from alstab.errors import AlstabError
-from alstab.learners.documents import from_document, to_document
-from alstab.models.regions import Region, regions_of
-from alstab.trees import predicting
-from alstab.trees.coding import Coded, recode
-from alstab.trees.compiling import Array
-from alstab.trees.portable import Portable, own_scheme, transplant
-from alstab.trees.tree import Tree
+from alstab.trees.documents import from_document, to_document
+from alstab.trees.portable import Portable
 from alstab.version import __version__
 
 # Every later release reads every earlier format.
@@ -38,8 +36,8 @@ class Scored(NamedTuple):
 class Kept:
     """`counts` and `rules` are by node of `tree`, whose nodes are in breadth-first order.
 
-    The tree's own weights decide the class. Under --balance they are not the numbers of rows, so
-    probabilities come from `counts`.
+    A leaf's value is its `counts`, of the rows of each class. What is predicted there is a decision
+    of its own, taken by the tree's weights, which under --balance are not those numbers.
     """
 
     name: str
@@ -57,17 +55,11 @@ class Kept:
     def title(self) -> str:
         return f"{self.name}@{self.version}"
 
-    @property
-    def tested_columns(self) -> set[str]:
-        tree = self.tree
-        tests = (place for place, below in zip(tree.tested, tree.children, strict=True) if below)
-        return {tree.attributes[place].name for place in tests}
-
-    @cached_property
-    def regions(self) -> dict[int, Region]:
-        """By rule."""
-        scheme, tree, _ = self._ready
-        return {int(self.rules[leaf]): region for leaf, region in regions_of(tree, scheme).items()}
+    def plan(self, *, labelled: bool) -> Plan:
+        """How to read a new table."""
+        attributes = tuple(self.tree.attributes)
+        needed = {attributes[place].name for place in self.tree.tested}
+        return Plan(attributes, self.target if labelled else None, self.habits, needed)
 
     def without_unseen(self, cells: Array) -> Array:
         """The cells, with unknown for each nominal value beyond those that the tree knows."""
@@ -77,26 +69,23 @@ class Kept:
         return np.where(cells > known, np.nan, cells) if (cells > known).any() else cells
 
     def score(self, cells: Array) -> Scored:
-        scheme, tree, counted = self._ready
-        data, rows = recode(self.without_unseen(cells), scheme), np.arange(len(cells))
-        stops = predicting.route(tree, data, rows)
-        return Scored(
-            predicting.predict(tree, data, rows, stops),
-            predicting.probabilities(counted, data, rows),
-            self.rules[stops],
-        )
+        cells = self.without_unseen(cells)
+        stops = self.tree.stops(cells)
+        decided = self.tree.predict(cells, stops)
+        return Scored(decided, self._valued.shares(cells, stops), self.rules[stops])
 
     @cached_property
-    def _ready(self) -> tuple[Coded, Tree, Tree]:
-        scheme = own_scheme(self.tree)
+    def _valued(self) -> Portable:
         counts = self.counts.astype(np.float64)
         for node, below in enumerate(self.tree.children):
             for child in below:
-                if not counts[child].any():
+                if child >= 0 and not counts[child].any():
                     counts[child] = counts[node] / counts[node].sum() * _TRACE
-        trees = (self.tree, self.tree._replace(class_weights=counts))
-        tree, counted = (transplant(one, scheme, one.attributes, one.classes) for one in trees)
-        return scheme, tree, counted
+        return replace(self.tree, class_weights=counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As its JSON, which every later release reads."""
+        return from_json, (self.to_json(), self.title)
 
     def to_json(self) -> str:
         document = to_document(self.tree)
@@ -122,6 +111,11 @@ class Kept:
         return "\n".join(["{", *lines, '"nodes": [', listed, "]}"])
 
 
+def kept_of(model: Mapping[str, Any]) -> Kept:
+    """From its row of `stored_models`."""
+    return from_json(model["document"], f"The model {model['model']!r}")
+
+
 def from_json(text: str, source: str) -> Kept:
     try:
         document = json.loads(text)
@@ -131,7 +125,8 @@ def from_json(text: str, source: str) -> Kept:
                 "alstab to load it."
             )
         tree, nodes = from_document(document), document["nodes"]
-        if [child for below in tree.children for child in below] != list(range(1, len(nodes))):
+        listed = (child for below in tree.children for child in below)
+        if any(child not in (-1, place) for place, child in enumerate(listed, 1)):
             raise ValueError("its nodes are out of order")
         counts = np.array([node["rows"] for node in nodes], np.int64)
         return Kept(
@@ -158,3 +153,16 @@ def from_json(text: str, source: str) -> Kept:
 def _dumped(value: Any) -> str:
     # In ASCII, so that it survives whichever encoding a shell saves it in.
     return json.dumps(value, allow_nan=False)
+
+
+def count_table(
+    classes: Sequence[str], rules: Array, predicted: Array, actual: Array, **more: object
+) -> pa.Table:
+    """How many rows there are of each rule, predicted class and actual class."""
+    names = pa.array(classes, pa.string())
+    columns = {"rule": pa.array(rules, mask=rules == NO_RULE), **more}
+    columns |= {"predicted": names.take(predicted), "actual": names.take(actual)}
+    counted = (
+        pa.table(columns).group_by(list(columns), use_threads=False).aggregate([([], "count_all")])
+    )
+    return counted.rename_columns({"count_all": "row_count"})

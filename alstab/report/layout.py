@@ -1,14 +1,13 @@
 """A table as a reader sees it, whichever format then prints it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from alstab.warehouse.csv_files import as_text
-
-Record = dict[str, Any]
+from alstab.warehouse.rows import Record as Record
 
 PAGE_WIDTH = 100
 GAP = 2
@@ -36,6 +35,9 @@ class Table:
     legend: Sequence[str] = ()
     header_tops: Sequence[str] = ()
     label: str = ""
+
+
+Layout = Callable[[list[Record]], Iterable[Table]]
 
 
 def cell(value: Any) -> Cell:
@@ -173,5 +175,5 @@ def fitted(
             title if block is blocks[0] else f"{title} (continued)",
             legend if block is blocks[-1] else (),
             [tops[index] for index in shown] if any(tops[index] for index in shown) else (),
-            (label or title) + f" {part}" * (part > 1),
+            (label or title) + (f" {part}" if part > 1 else ""),
         )

@@ -65,7 +65,9 @@ def on_evaluation(then: Record, now: Record, rules: Sequence[Record]) -> Iterato
         yield "There are too few rows to tell whether any rule still holds."
     elif not weaker:
         yield "No rule is weaker by more than chance would explain." + (
-            f" For {unsure:,} of the {len(rules):,} there are too few rows to tell." * bool(unsure)
+            f" For {unsure:,} of the {len(rules):,} there are too few rows to tell."
+            if unsure
+            else ""
         )
     if then["positive"] is not None and now["recall"] is not None:
         before, after = told_apart(then["recall"], now["recall"])

@@ -24,7 +24,7 @@ def round_findings(rounds: Sequence[Record]) -> Iterator[str]:
         left_out = f", leaving out {last['left_out']:,} that meet an unknown value"
         yield (
             f"{share(last['prevstab_5'])} of the rows are under the same rule as in the last "
-            f"round, with {tolerance_text(5)}{left_out * bool(last['left_out'])}."
+            f"round, with {tolerance_text(5)}{left_out if last['left_out'] else ''}."
         )
     yield f"{share(last['agreement'])} get the same class."
     history = [entry["prevstab_5"] for entry in rounds if entry["prevstab_5"] is not None][-10:]

@@ -1,66 +1,53 @@
 """Rows as a file that people open in a spreadsheet: a batch to label, or a scored table."""
 
 import io
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from alstab.data.table import Table
 from alstab.errors import AlstabError
 from alstab.text import printable
-from alstab.warehouse.csv_files import write_csv
+from alstab.warehouse.csv_files import Dialect, write_csv
+from alstab.warehouse.rows import frame_cells
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 _ROWS_IN_A_SHEET = 1_048_575
 # A phone number or a dash starts as a formula does, but can call nothing.
-_CALLS_SOMETHING = r"\s*(?:=.|[-+@].*[(|!])"
+_CALLS_SOMETHING = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
 
 
-def file_content(rows: pd.DataFrame, path: Path) -> bytes:
-    """In the format that the path's ending names."""
+def file_content(rows: pd.DataFrame, path: Path, like: Table | None = None) -> tuple[bytes, int]:
+    """In the format that the path's ending names, and how many formulas were disarmed.
+
+    Text that is `like` a user's table has its marks, and no cell changed but a true formula.
+    """
     ending = path.suffix.lower()
     if ending == ".xlsx":
-        return _workbook(rows)
+        return _workbook(rows), 0
     if ending == ".parquet":
-        return rows.rename(columns=str).to_parquet(index=False)
-    text = io.StringIO(newline="")
-    write_csv(text, list(map(str, rows.columns)), _cells(rows), "\t" if ending == ".tsv" else ",")
-    return _encoded(text.getvalue())
-
-
-def as_typed(rows: pd.DataFrame, separator: str, decimal: str) -> tuple[bytes, int]:
-    """Delimited text in which only a formula is changed, and how many of those there were."""
-    formulas = 0
-
-    def disarmed(cells: "pd.Series[str]") -> "pd.Series[str]":
-        nonlocal formulas
-        if not pd.api.types.is_string_dtype(cells.dropna()):
-            return cells
-        is_formula = cells.str.match(_CALLS_SOMETHING, na=False)
-        formulas += int(is_formula.sum())
-        return (
-            cells.mask(is_formula, "'" + cells[is_formula].astype(str))
-            if is_formula.any()
-            else cells
-        )
-
-    header = disarmed(pd.Series(list(map(str, rows.columns)))).tolist()
-    safe = pd.concat([disarmed(cells) for _, cells in rows.items()], axis=1)
-    # With these line ends, a lone CR or LF in a cell is quoted too.
-    text = safe.to_csv(
-        sep=separator, decimal=decimal, header=header, index=False, lineterminator="\r\n"
-    )
-    return _encoded(text), formulas
-
-
-def _encoded(text: str) -> bytes:
+        return rows.rename(columns=str).to_parquet(index=False), 0
+    dialect, text = Dialect(), io.StringIO(newline="")
+    if like:
+        dialect = Dialect(like.separator or ",", "\r\n", _CALLS_SOMETHING)
+        rows = pd.concat([_spelled(cells, like.decimal) for _, cells in rows.items()], axis=1)
+    if ending == ".tsv":
+        dialect = dialect._replace(separator="\t")
+    formulas = write_csv(text, list(map(str, rows.columns)), frame_cells(rows), dialect)
     # Without the mark, Excel would misread accents.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"), formulas
 
 
-def _cells(rows: pd.DataFrame) -> list[list[object]]:
-    cells: list[list[object]] = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
-    return cells
+def _spelled(cells: "pd.Series[Any]", decimal: str) -> "pd.Series[str]":
+    texts = cells.astype(str).where(cells.notna())
+    return (
+        texts.map(lambda text: text.replace(".", decimal), "ignore")
+        if cells.dtype.kind == "f"
+        else texts
+    )
 
 
 def _workbook(rows: pd.DataFrame) -> bytes:
@@ -81,7 +68,7 @@ def _workbook(rows: pd.DataFrame) -> bytes:
         return cell
 
     header: list[object] = list(rows.columns)
-    for row in [header, *_cells(rows)]:
+    for row in [header, *frame_cells(rows)]:
         sheet.append(list(map(stored, row)))
     content = io.BytesIO()
     book.save(content)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from alstab.trees.compiling import Array
+from alstab.arrays import Array
 
 _ROWS_PER_GROUP = 10
 # Linkage takes time and memory as the square of the rows, so a larger table is cut up first.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from alstab.arrays import Array
 from alstab.sampling.clustering import groups_of
 from alstab.sampling.picking import take_highest
 from alstab.sampling.sampler import Round, Sampler, evenness
-from alstab.trees.compiling import Array
 
 _SHORTLISTED_PER_PICK = 10
 

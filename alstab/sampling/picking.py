@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from alstab.arrays import Array
 from alstab.errors import AlstabError
 from alstab.sampling.sampler import Round, Sampler
-from alstab.trees.compiling import Array
 
 
 def choose(sampler: Sampler, state: Round, count: int) -> tuple[Array, Array]:

@@ -8,10 +8,11 @@ from itertools import islice
 import numpy as np
 from numpy.random import Generator
 
-from alstab.trees import committees, predicting
+from alstab.arrays import Array
+from alstab.data.splitter import INDEPENDENT, Splitter
+from alstab.kernels import committees, predicting
+from alstab.kernels.committees import Member
 from alstab.trees.coding import Coded
-from alstab.trees.committees import Member
-from alstab.trees.compiling import Array
 from alstab.trees.grower import Grower
 from alstab.trees.tree import Tree
 
@@ -33,6 +34,7 @@ class Round:
         tree: Tree,
         committee_size: int,
         rng: Generator,
+        splitter: Splitter = INDEPENDENT,
     ) -> None:
         self.cells = cells
         self.labelled = labelled
@@ -44,10 +46,12 @@ class Round:
         self.rng = rng
         self._learner = learner
         self._committee_size = committee_size
+        self._splitter = splitter
 
     def bagged(self) -> Iterator[Member]:
         """A committee grown on bootstraps of the labelled rows. Each has a `tree` and a `vote`."""
-        members = committees.bagged(self._learner, self.labelled, self.rng)
+        splitter = self._splitter.of(self.labelled)
+        members = committees.bagged(self._learner, self.labelled, self.rng, None, splitter)
         return islice(members, self._committee_size)
 
     def boosted(self) -> Iterator[Member]:

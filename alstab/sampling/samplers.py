@@ -3,10 +3,10 @@
 import numpy as np
 
 from alstab import plugins
+from alstab.arrays import Array
 from alstab.errors import AlstabError
 from alstab.registry import PAPER_SAMPLERS, SAMPLERS
 from alstab.sampling.sampler import Round, Sampler, evenness
-from alstab.trees.compiling import Array
 
 
 class Random(Sampler):

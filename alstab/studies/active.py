@@ -8,9 +8,11 @@ import numpy as np
 
 from alstab import registry
 from alstab.data.dataset import Dataset
+from alstab.data.splitter import share_of
 from alstab.errors import listing
+from alstab.kernels.committees import kernel_seed
 from alstab.kinds import KINDS
-from alstab.learners.growing import committee_of, grower_of
+from alstab.learners.growers import committee_of, grower_of
 from alstab.learners.learner import Learner
 from alstab.sampling.picking import choose
 from alstab.sampling.sampler import Round
@@ -20,8 +22,6 @@ from alstab.studies.experiment import Method, Size, TreeExperiment
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ActiveSettings
-from alstab.studies.splitting import share_of
-from alstab.trees.committees import kernel_seed
 
 _MANY_ITERATIONS = 300
 
@@ -79,7 +79,10 @@ class Active(TreeExperiment[ActiveSettings]):
         grower = grower_of(learner, self.problem.table, self.settings)
         committee = committee_of(learner, self.problem.table, self.settings)
         seeds = stream(self.seed, "learner", sampler.name, run)
-        added = stream(self.seed, "initial", run).permutation(self.training)[: self.initial]
+        [first] = self.problem.splitter.of(self.training).nested_samples(
+            len(self.training), [self.initial], stream(self.seed, "initial", run)
+        )
+        added = self.training[first]
         rng = stream(self.seed, "sampler", sampler.name, run)
         is_labelled = np.zeros(len(self.problem.examples), dtype=bool)
         final = self.initial + self.budget
@@ -94,13 +97,6 @@ class Active(TreeExperiment[ActiveSettings]):
             if len(labelled) == final:
                 return tree_tables(self.problem, self.evaluation, trees)
             guide = tree if committee is None else committee.fit(labelled, seed=seed)
-            state = Round(
-                committee or grower,
-                self.problem.cells,
-                labelled,
-                pool,
-                guide,
-                self.settings.committee,
-                rng,
-            )
+            known = self.problem.cells, labelled, pool, guide, self.settings.committee
+            state = Round(committee or grower, *known, rng, self.problem.splitter)
             added = pool[choose(sampler, state, min(self.batch, final - len(labelled)))[0]]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from alstab.arrays import Array
+from alstab.kernels.predicting import predict, route
+from alstab.kernels.regions import distinct_regions, lists, outline
 from alstab.studies.problem import Problem
-from alstab.trees.compiling import Array
 from alstab.trees.portable import Portable, class_codes, transplant
-from alstab.trees.predicting import predict, route
-from alstab.trees.regions import ABOVE, AT_MOST, TEST, Outline, outline
-from alstab.trees.tree import LEAF, Tree, is_equality
+from alstab.trees.tree import LEAF, Tree, numbers
 
 # Tables by the name of their stored table, less its prefix. Ids in them count from 0.
 Artifacts = dict[str, pa.Table]
@@ -31,7 +31,7 @@ class Measured(NamedTuple):
 
 def carried_over(source: Portable, predicted: Array, problem: Problem) -> Measured:
     """A tree grown on other rows, with the classes that it gives all those of the problem."""
-    tree = transplant(source, problem.coded, problem.table.attributes, problem.classes)
+    tree = transplant(source, problem.table)
     codes = class_codes(source, problem.classes)[predicted]
     return Measured(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
 
@@ -43,12 +43,6 @@ def bitmap(is_set: Array) -> bytes:
 def bit_planes(codes: Array, class_count: int) -> list[bytes]:
     """One bitmap per binary digit of the class codes, lowest first."""
     return [bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
-
-
-def lists(values: Array, lengths: Sequence[int] | Array, is_null: Array | None = None) -> pa.Array:
-    """Cut `values` into consecutive lists."""
-    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-    return pa.LargeListArray.from_arrays(offsets, pa.array(values, mask=is_null))
 
 
 def split_table(problem: Problem, evaluation: Array, has_labels: bool = True) -> pa.Table:
@@ -70,7 +64,7 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
     """The trees of one run, in order of iteration, and the regions that they share."""
     data = problem.coded
     outlines = [outline(measured.tree, data) for measured in run]
-    region_of_leaf, regions = _distinct_regions(outlines, problem.attributes)
+    region_of_leaf, regions = distinct_regions(outlines, problem.attributes)
     leaf_counts = [len(shape.leaves) for shape in outlines]
     coverage = _Coverage(len(regions["class_code"]))
     predictions, unrouted = [], []
@@ -91,7 +85,9 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         [m.tree.nodes["attribute"][s.preorder] for m, s in zip(run, outlines, strict=True)]
     )
     tested[tested >= 0] = problem.attributes[tested[tested >= 0]]
-    node_cuts = np.concatenate([_node_cuts(m.tree, s) for m, s in zip(run, outlines, strict=True)])
+    node_cuts = np.concatenate(
+        [numbers(m.tree, s.thresholds)[s.preorder] for m, s in zip(run, outlines, strict=True)]
+    )
     added = problem.examples[np.concatenate([measured.added for measured in run])]
     trees = {
         "tree_id": np.arange(len(run)),
@@ -105,42 +101,6 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         "unrouted": pa.array(unrouted, pa.large_binary()),
     }
     return {"trees": pa.table(trees), "regions": pa.table(regions | coverage.columns())}
-
-
-def _node_cuts(tree: Tree, shape: Outline) -> Array:
-    """In preorder: a numeric test's threshold, or the index of the value that `=` asks for."""
-    return np.where(is_equality(tree.nodes), -tree.nodes["cut"] - 1, shape.thresholds)[
-        shape.preorder
-    ]
-
-
-def _distinct_regions(
-    outlines: Sequence[Outline], positions: Array
-) -> tuple[Array, dict[str, pa.Array]]:
-    """Each leaf's region, numbered by first appearance, and the columns that describe them."""
-    tests = np.concatenate([shape.tests.view(np.uint8) for shape in outlines])
-    lengths = np.concatenate([[0], *(shape.lengths for shape in outlines)])
-    offsets = np.cumsum(lengths, dtype=np.int64) * TEST.itemsize
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(tests)]
-    encoded = pa.Array.from_buffers(
-        pa.large_binary(), len(lengths) - 1, buffers
-    ).dictionary_encode()
-
-    count = len(encoded.dictionary)
-    _, offset_buffer, test_buffer = encoded.dictionary.buffers()
-    starts = np.frombuffer(offset_buffer, np.int64, count + 1) // TEST.itemsize
-    distinct = np.frombuffer(test_buffer, TEST, starts[-1])
-    is_test = distinct["attribute"] != LEAF
-    outcomes, test_counts = distinct["outcome"][is_test], np.diff(starts) - 1
-    attributes = positions[distinct["attribute"][is_test]].astype(np.int32)
-    is_nominal = (outcomes != ABOVE) & (outcomes != AT_MOST)
-    return encoded.indices.to_numpy(), {
-        "region_id": pa.array(np.arange(count)),
-        "class_code": pa.array(distinct["outcome"][~is_test]),
-        "attributes": lists(attributes, test_counts),
-        "outcomes": lists(outcomes, test_counts),
-        "thresholds": lists(distinct["threshold"][is_test], test_counts, is_nominal),
-    }
 
 
 class _Coverage:

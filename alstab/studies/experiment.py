@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from alstab import checks, registry
+from alstab.arrays import Array
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError, listing
 from alstab.kinds import Kind
@@ -20,8 +21,6 @@ from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import StabilitySettings
-from alstab.studies.splitting import hold_out
-from alstab.trees.compiling import Array
 
 FEWEST_ROWS = 10
 
@@ -124,7 +123,7 @@ class TreeExperiment(Experiment[_T]):
     def divide(self, problem: Problem, strata: Array, left_out: str = "") -> None:
         """Set `evaluation` and `training`. `left_out` says why rows are missing, if they are."""
         rng = stream(self.seed, "evaluation")
-        is_held = hold_out(strata, self.settings.evaluation_share, rng)
+        is_held = problem.splitter.hold_out(strata, self.settings.evaluation_share, rng)
         self.problem, self.class_count = problem, len(problem.classes)
         self.evaluation, self.training = np.flatnonzero(is_held), np.flatnonzero(~is_held)
         check_usable(problem.dataset.name, problem.labels, len(problem.attributes), left_out)

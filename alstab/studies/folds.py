@@ -18,7 +18,7 @@ from alstab.studies.classifiers.trees import Ensemble
 from alstab.studies.experiment import Experiment, Method, Size, check_usable
 from alstab.studies.seeds import stream
 from alstab.studies.settings import CrossValidationSettings
-from alstab.studies.splitting import FOLDS, in_fold
+from alstab.studies.splitting import FOLDS
 
 _MEAN_TRAINING_SHARE = 0.7  # of nine tenths and a half
 _MANY_CELLS = 50_000_000
@@ -66,8 +66,10 @@ class _Folds(Experiment[CrossValidationSettings]):
     def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
         assert isinstance(method, Classifier)
         fold = FOLDS[run - 1]
-        is_held = in_fold(self._labels, fold, self.seed)
-        training, held = self._examples[~is_held], self._examples[is_held]
+        splitter = self._task.dataset.splitter.of(self._examples)
+        training, held = (
+            self._examples[marks] for marks in fold.divide(splitter, self._labels, self.seed)
+        )
         rng = stream(self.seed, *method.stream, run)
         predicted, probabilities = method.predict(self._task, training, held, rng)
         row = fold._asdict() | {"examples": held, "predicted": predicted.astype(np.int64)}

@@ -11,9 +11,9 @@ from alstab import limits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.frames import as_frame, encode_frame, in_order, named_frame, recode_frame, spelled
 from alstab.errors import AlstabError, listing
+from alstab.estimators.fitted import Fitted, read_fitted
 from alstab.studies.artifacts import Artifacts, carried_over, tree_tables
 from alstab.studies.problem import Problem
-from alstab.trees.estimators.fitted import Fitted, read_fitted
 from alstab.trees.portable import identity
 
 SUITE = "trees"  # keeps these rows out of the studies that take every dataset
@@ -86,7 +86,7 @@ def _attributes(frame: pd.DataFrame, fitted: Sequence[Fitted]) -> tuple[Attribut
     """The frame's own, with every value that a tree knows, and any that a tree reads otherwise."""
     merged = {identity(attribute): attribute for attribute in encode_frame(frame)[0]}
     for tree, _ in fitted:
-        used = {place for place, below in zip(tree.tested, tree.children, strict=True) if below}
+        used = tree.tested
         for place, attribute in enumerate(tree.attributes):
             held = merged.get(identity(attribute), attribute if place in used else None)
             if held and attribute.values is None:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.errors import AlstabError
+from alstab.kernels.committees import kernel_seed
 from alstab.learners.c45 import steadier_c45
-from alstab.learners.growing import committee_of, grower_of
+from alstab.learners.growers import committee_of, grower_of
 from alstab.learners.learner import Learner
 from alstab.sampling.picking import choose
 from alstab.sampling.sampler import Round, Sampler
@@ -17,19 +19,11 @@ from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import SuggestSettings
-from alstab.trees.coding import CodedTable, recode, single
-from alstab.trees.committees import kernel_seed
-from alstab.trees.compiling import Array
-from alstab.trees.portable import Portable, identity, own_scheme, portable, transplant
-from alstab.trees.predicting import predict
+from alstab.trees.coding import CodedTable, single
+from alstab.trees.portable import Portable, class_codes, identity, portable, transplant
 from alstab.trees.tree import Tree
 
 _MOST_LANDMARKS = 200
-
-
-def whole_problem(dataset: Dataset) -> Problem:
-    """Rows with unknown values are kept."""
-    return Problem.of(dataset, np.arange(len(dataset)), np.arange(len(dataset.attributes)))
 
 
 class Labelling:
@@ -43,13 +37,13 @@ class Labelling:
         seed: int,
         earlier: Portable | None = None,
     ) -> None:
-        self.problem = problem = whole_problem(dataset)
+        self.problem = problem = Problem.whole(dataset)
         self.learner = learner or steadier_c45(len(problem.classes))
         self.labelled = np.flatnonzero(problem.labels != UNLABELLED)
         self.pool = np.flatnonzero(problem.labels == UNLABELLED)
         self.notes: list[str] = []
         self._settings, self._seed = settings, seed
-        self._earlier = earlier and self._carried_over(earlier)
+        self._earlier = self._carried_over(earlier) if earlier else None
         own_seed = kernel_seed(stream(seed, "learner", len(self.labelled)))
         grower = grower_of(self.learner, problem.table, settings)
         previous = self._earlier and self._earlier.tree
@@ -63,8 +57,8 @@ class Labelling:
 
         def from_among(pool: Array) -> tuple[Array, Array]:
             rng = stream(self._seed, "suggest", sampler.name, len(self.labelled))
-            size, cells = self._settings.committee, self.problem.cells
-            state = Round(self._committee, cells, self.labelled, pool, self._guide, size, rng)
+            known = self.problem.cells, self.labelled, pool, self._guide, self._settings.committee
+            state = Round(self._committee, *known, rng, self.problem.splitter)
             places, scores = choose(sampler, state, count)
             return pool[places], scores
 
@@ -78,24 +72,20 @@ class Labelling:
         return tree_tables(self.problem, self.problem.examples, list(filter(None, trees)))
 
     def portable(self) -> Portable:
-        table = self.problem.table
-        return portable(
-            self._tree, table.coded, table.attributes, table.classes, len(self.labelled)
-        )
+        return portable(self._tree, self.problem.table, len(self.labelled))
 
     def _carried_over(self, earlier: Portable) -> Measured | None:
         table = self.problem.table
         try:
-            tree = transplant(earlier, table.coded, table.attributes, table.classes)
+            tree = transplant(earlier, table)
         except AlstabError as change:
             self.notes.append(f"{change} So this round's tree cannot be compared with the last.")
             return None
-        # It predicts in its own coding, where a value that this table has lost keeps its branch.
-        scheme = own_scheme(earlier)
-        scheme = scheme._replace(levels=single(scheme.levels))
-        own = transplant(earlier, scheme, earlier.attributes, table.classes)
-        data = recode(_cells_as(earlier.attributes, table), scheme)
-        predicted = predict(own, data, np.arange(len(table.cells)))
+        # On its own attributes, where a value that this table has lost keeps its branch.
+        cells = single(_cells_as(earlier.attributes, table))
+        predicted = class_codes(earlier, table.classes)[
+            earlier.predict(cells, earlier.stops(cells))
+        ]
         return Measured(tree, earlier.labelled, np.empty(0, dtype=np.intp), predicted)
 
 

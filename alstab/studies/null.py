@@ -3,18 +3,19 @@
 import numpy as np
 import pyarrow as pa
 
+from alstab.arrays import Array
 from alstab.data.dataset import Attribute
+from alstab.data.splitter import INDEPENDENT
+from alstab.kernels.c45.grower import C45
+from alstab.kernels.predicting import predict
 from alstab.kinds import KINDS
 from alstab.learners.learner import Learner
 from alstab.studies.artifacts import Artifacts
 from alstab.studies.experiment import Experiment, Method, Size
 from alstab.studies.seeds import stream
 from alstab.studies.settings import NullSettings
-from alstab.studies.splitting import FOLDS, in_fold
-from alstab.trees.c45 import C45
+from alstab.studies.splitting import FOLDS
 from alstab.trees.coding import code
-from alstab.trees.compiling import Array
-from alstab.trees.predicting import predict
 
 _BLOCK = [Attribute(f"x{number}") for number in range(5)]
 
@@ -40,7 +41,7 @@ class Null(Experiment[NullSettings]):
         labels = rng.integers(2, size=settings.rows)
         signs = (2 * labels - 1)[:, np.newaxis]
         noise_a, noise_b = rng.standard_normal((2, settings.rows, len(_BLOCK)))
-        held_out = [in_fold(labels, fold, self.seed, "trial", run) for fold in FOLDS]
+        held_out = [fold.divide(INDEPENDENT, labels, self.seed, "trial", run)[1] for fold in FOLDS]
 
         def errors(cells: Array) -> list[int]:
             data = code(cells, _BLOCK, labels, class_count=2)

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.splitter import Splitter
 from alstab.trees.coding import Coded, CodedTable, code
-from alstab.trees.compiling import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,17 @@ class Problem:
         classes = tuple(name for name, group in zip(names, groups, strict=True) if group)
         return cls(dataset, examples, attributes, classes, new_codes[labels])
 
+    @classmethod
+    def whole(cls, dataset: Dataset) -> "Problem":
+        return cls.of(dataset, np.arange(len(dataset)), np.arange(len(dataset.attributes)))
+
     @cached_property
     def cells(self) -> Array:
         return self.dataset.cells[self.examples].take(self.attributes, axis=1)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return self.dataset.splitter.of(self.examples)
 
     @property
     def coded(self) -> Coded:
@@ -50,7 +59,7 @@ class Problem:
     def table(self) -> CodedTable:
         attributes = [self.dataset.attributes[position] for position in self.attributes]
         coded = code(self.cells, attributes, self.labels, len(self.classes))
-        return CodedTable(coded, self.cells, attributes, self.classes)
+        return CodedTable(coded, self.cells, attributes, self.classes, self.splitter)
 
     def spans(self) -> Array:
         """By position in the dataset: the range of the finite values in the rows used."""

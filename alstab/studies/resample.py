@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.splitter import share_of
 from alstab.errors import AlstabError, listing, unknown_name
+from alstab.kernels.committees import kernel_seed
 from alstab.kinds import KINDS
-from alstab.learners.growing import grower_of
+from alstab.learners.growers import grower_of
 from alstab.learners.learner import Learner
 from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.experiment import FEWEST_ROWS, Method, Size, TreeExperiment, name_of
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ResampleSettings, as_stored
-from alstab.studies.splitting import share_of
-from alstab.trees.committees import bootstrap, kernel_seed
-from alstab.trees.compiling import Array
 from alstab.trees.tree import Tree
 
 BY_GROUP = "by"
@@ -127,13 +127,14 @@ class Resample(TreeExperiment[ResampleSettings]):
         rng = stream(self.seed, "perturbation", method, run)
         if method == BY_GROUP:
             return [rows[self._groups[rows] == run - 1]]
+        splitter, count = self.problem.splitter.of(rows), len(rows)
         if method == "bootstrap":
-            return [np.repeat(rows, bootstrap(len(rows), rng))]
-        shuffled = rng.permutation(rows)
+            return [np.repeat(rows, splitter.bootstrap(count, rng))]
         if method == "halves":
-            return np.array_split(shuffled, 2)
+            half, whole = splitter.nested_samples(count, [(count + 1) // 2, count], rng)
+            return [rows[half], rows[whole[len(half) :]]]
+        kept = min(max(share_of(count, self.settings.subsample_share), 1), count - 1)
+        sizes = [kept, kept + 1] if method == "one-row" else [kept]
         if method == "growing":
-            ends = np.linspace(max(len(rows) / 4, 1), len(rows), 1 + _GROWING_BATCHES)
-            return [shuffled[: round(end)] for end in ends]
-        kept = min(max(share_of(len(rows), self.settings.subsample_share), 1), len(rows) - 1)
-        return [shuffled[:kept]] + ([shuffled[: kept + 1]] if method == "one-row" else [])
+            sizes = list(map(round, np.linspace(max(count / 4, 1), count, 1 + _GROWING_BATCHES)))
+        return [rows[places] for places in splitter.nested_samples(count, sizes, rng)]

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 from typing import Any
 
 from alstab import checks, metrics
@@ -9,14 +10,17 @@ from alstab.errors import AlstabError
 from alstab.flags import setting
 from alstab.learners.settings import Settings
 
-_LARGEST_COMMITTEE = 10_000
+_PART = partial(checks.number, above=0, below=1)
+_SHARE = partial(checks.number, above=0, at_most=1)
+_COMMITTEE = partial(checks.whole, least=2, most=10_000)
+_TREES = partial(checks.whole, least=1, most=1_000_000)
 
 
 @dataclass(frozen=True)
 class StabilitySettings(Settings):
     """Those of the studies that compare single trees on a held-out set."""
 
-    evaluation_share: float = setting(1 / 3, "The rows that are held out.", "SHARE")
+    evaluation_share: float = setting(1 / 3, "The rows that are held out.", "SHARE", check=_PART)
     epsilons: tuple[float, ...] = setting(
         metrics.DEFAULT_EPSILONS, "Store scores at this epsilon.", "PERCENT", "--epsilon"
     )
@@ -29,7 +33,6 @@ class StabilitySettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.number("evaluation_share", self.evaluation_share, above=0, below=1)
         object.__setattr__(self, "epsilons", checks.as_list(self.epsilons))
         if not self.epsilons:
             raise AlstabError("epsilons must hold at least one value, such as 0.")
@@ -52,41 +55,33 @@ class ActiveSettings(StabilitySettings):
     """The protocol of Dwyer & Holte (2007)."""
 
     max_unknown: float = setting(0.1, "Drop a column with more unknown values.", "SHARE")
-    initial_share: float = setting(0.15, "The training rows that are labelled at first.", "SHARE")
-    batch_share: float = setting(0.02, "A batch, as a share of all rows.", "SHARE")
+    initial_share: float = setting(
+        0.15, "The training rows that are labelled at first.", "SHARE", check=_PART
+    )
+    batch_share: float = setting(0.02, "A batch, as a share of all rows.", "SHARE", check=_SHARE)
     min_batch: int = setting(10, "The fewest rows in a batch.", "N")
     max_batch: int = setting(50, "The most rows in a batch. Raise it for a large table.", "N")
-    pool_share: float = setting(2 / 3, "How much of the pool is labelled in all.", "SHARE")
-    committee: int = setting(10, "Trees in a sampler's committee.", "N")
+    pool_share: float = setting(
+        2 / 3, "How much of the pool is labelled in all.", "SHARE", check=_SHARE
+    )
+    committee: int = setting(10, "Trees in a sampler's committee.", "N", check=_COMMITTEE)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("max_unknown", self.max_unknown, at_least=0, at_most=1)
-        checks.number("initial_share", self.initial_share, above=0, below=1)
-        checks.number("batch_share", self.batch_share, above=0, at_most=1)
         checks.whole("min_batch", self.min_batch, 1)
         checks.whole("max_batch (no less than min_batch)", self.max_batch, self.min_batch)
-        checks.number("pool_share", self.pool_share, above=0, at_most=1)
-        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
 
 
 @dataclass(frozen=True)
 class ResampleSettings(StabilitySettings):
-    subsample_share: float = setting(0.8, "The rows in a subsample.", "SHARE")
+    subsample_share: float = setting(0.8, "The rows in a subsample.", "SHARE", check=_PART)
     by: str | None = setting(None, "Grow one tree for each value of this column.", "COL")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.number("subsample_share", self.subsample_share, above=0, below=1)
 
 
 @dataclass(frozen=True)
 class SuggestSettings(Settings):
-    committee: int = setting(10, "Trees in a sampler's committee.", "N")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
+    committee: int = setting(10, "Trees in a sampler's committee.", "N", check=_COMMITTEE)
 
 
 @dataclass(frozen=True)
@@ -101,11 +96,7 @@ class _PlainC45Settings(Settings):
 
 @dataclass(frozen=True)
 class CrossValidationSettings(Settings):
-    trees: int = setting(1000, "Trees in an ensemble.", "N")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.whole("trees", self.trees, 1, 1_000_000)
+    trees: int = setting(1000, "Trees in an ensemble.", "N", check=_TREES)
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""C4.5 on flat arrays, its ensembles, and trees as regions."""
+"""What a tree is. Nothing here needs Numba or scikit-learn."""

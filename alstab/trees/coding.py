@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alstab.arrays import Array
 from alstab.data.dataset import Attribute
-from alstab.trees.compiling import Array
+from alstab.data.splitter import INDEPENDENT, Splitter
 
 UNKNOWN = 0
+LARGEST = float(np.finfo(np.float32).max)
 
 # Among this many, it pays to sort the values before they are looked up.
 _MANY_LEVELS = 1000
@@ -37,6 +39,7 @@ class CodedTable(NamedTuple):
     cells: Array
     attributes: Sequence[Attribute]
     classes: Sequence[str]
+    splitter: Splitter = INDEPENDENT
 
 
 def single(values: Array) -> Array:

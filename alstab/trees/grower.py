@@ -1,10 +1,16 @@
 """What grows trees: the one interface between the learners and all that uses them."""
 
-from typing import Protocol
+from typing import Protocol, TypedDict, Unpack
 
+from alstab.arrays import Array
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array
 from alstab.trees.tree import Tree
+
+
+class Given(TypedDict, total=False):
+    pool: Array  # rows whose labels must not be read
+    previous: Tree | None  # the run's last tree
+    seed: int  # for every random choice; 0 if it is left out
 
 
 class Grower(Protocol):
@@ -12,18 +18,9 @@ class Grower(Protocol):
 
     data: Coded
 
-    def fit(
-        self,
-        rows: Array,
-        repeats: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
-    ) -> Tree:
+    def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
         """A tree on `rows`, each with the weight `repeats` (default 1; 0 leaves it out).
 
-        `pool` is rows whose labels it must not read, and `previous` is the run's last tree. It
-        reads no other row, and draws its random numbers from `seed` alone.
+        It reads no row but those and the pool.
         """
         ...

@@ -1,61 +1,128 @@
-"""Trees apart from the coding of the data that grew them, so that other rows can measure them."""
+"""A tree apart from the coding of the data that grew it. It scores any rows, with NumPy alone."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from alstab.arrays import Array
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
-from alstab.trees.coding import Coded, known_levels, scheme_of
-from alstab.trees.compiling import Array
-from alstab.trees.tree import LEAF, NO_BRANCH, NODE, Tree, is_equality, thresholds
+from alstab.trees.coding import Coded, CodedTable, known_levels, scheme_of
+from alstab.trees.conditions import NodeTest, Threshold, stored_test
+from alstab.trees.tree import LEAF, NO_BRANCH, NODE, Tree, leaf_shares, numbers, thresholds
 
 
-class Portable(NamedTuple):
-    """From `children` on, all are by node, with the root at 0."""
+@dataclass(frozen=True, eq=False)
+class Portable:
+    """From `children` on, all are by node, with the root at 0. `cells` are as in `Dataset`."""
 
     attributes: Sequence[Attribute]
     classes: Sequence[str]
     labelled: int
     children: Sequence[Sequence[int]]  # -1 for a value that has no branch
-    tested: Array  # places in `attributes`
-    thresholds: Array
+    tests: Sequence[NodeTest | None]
     predicted: Array  # places in `classes`
-    equals: Array | None = None  # the value that a node tests by `=` and `!=`, else -1
     class_weights: Array | None = None
     fallbacks: Array | None = None  # as in `Tree`
 
+    @property
+    def tested(self) -> set[int]:
+        return {test.attribute for test in self.tests if test}
 
-def portable(
-    tree: Tree, data: Coded, attributes: Sequence[Attribute], classes: Sequence[str], labelled: int
-) -> Portable:
+    def stops(self, cells: Array) -> Array:
+        """For each row its leaf, or else the node whose test it has no branch at."""
+        stops = np.zeros(len(cells), dtype=np.intp)
+        pending = [(0, np.arange(len(cells)))]
+        while pending:
+            node, rows = pending.pop()
+            stops[rows] = node
+            if self.tests[node]:
+                parts = self._parted(node, cells, rows).items()
+                pending += [(child, rows[own]) for child, own in parts if child >= 0]
+        return stops
+
+    def predict(self, cells: Array, stops: Array) -> Array:
+        """The class of each row's leaf, or else the likeliest."""
+        predicted: Array = self.predicted[stops]
+        if len(stuck := self._stuck(stops)):
+            predicted[stuck] = self.shares(cells[stuck], stops[stuck]).argmax(axis=1)
+        return predicted
+
+    def shares(self, cells: Array, stops: Array) -> Array:
+        """(rows, classes). A row with no branch takes all, each by its weight."""
+        assert self.class_weights is not None
+        weights = self.class_weights.astype(np.float32)
+        by_leaf, totals = leaf_shares(weights, self.predicted), weights.sum(axis=1).tolist()
+        result, stuck = by_leaf[stops], self._stuck(stops)
+
+        def below(node: int, rows: Array, parts: Array) -> Iterator[tuple[int, Array, Array]]:
+            sent, children = self._parted(node, cells, rows), self.children[node]
+            lost = sent.get(-1, rows[:0])
+            for child in (child for child in reversed(children) if child >= 0):
+                if self.fallbacks is not None:
+                    spread = parts[lost] * self.fallbacks[child]
+                elif totals[node] > 0:
+                    spread = parts[lost] * totals[child] / totals[node]
+                else:
+                    spread = parts[lost] / len(children)
+                own = sent.get(child, rows[:0])
+                if len(own) or spread.any():
+                    yield child, rows[np.append(own, lost)], np.append(parts[own], spread)
+
+        result[stuck] = 0
+        paths = [iter([(0, stuck, np.ones(len(stuck)))])]
+        while paths:
+            if (step := next(paths[-1], None)) is None:
+                paths.pop()
+            elif self.tests[step[0]]:
+                paths.append(below(*step))
+            else:
+                result[step[1]] += step[2][:, np.newaxis] * by_leaf[step[0]]
+        result[stuck] /= result[stuck].sum(axis=1, keepdims=True)
+        shares: Array = result
+        return shares
+
+    def _stuck(self, stops: Array) -> Array:
+        return np.flatnonzero(np.array([test is not None for test in self.tests])[stops])
+
+    def _parted(self, node: int, cells: Array, rows: Array) -> dict[int, Array]:
+        """By child, the places in `rows` of those that go to it. -1 stands for no child."""
+        test, reached = self.tests[node], np.full(len(rows), -1)
+        assert test
+        column = cells[rows, test.attribute]
+        is_known = ~np.isnan(column)
+        branches = test.branches(column[is_known]).astype(np.intp)
+        reached[is_known] = np.take(self.children[node], branches)
+        order = reached.argsort(kind="stable")
+        children, starts = np.unique(reached[order], return_index=True)
+        return dict(zip(children.tolist(), np.split(order, starts[1:]), strict=False))
+
+
+def portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
+    data, _, attributes, classes, _ = table
     nodes = tree.nodes
-    numbers = np.where(nodes["attribute"] == NO_BRANCH, -1, np.arange(len(nodes))).tolist()
+    places = np.where(nodes["attribute"] == NO_BRANCH, -1, np.arange(len(nodes))).tolist()
     children = [
-        numbers[first : first + count]
+        places[first : first + count]
         for first, count in zip(nodes["first_child"], nodes["branches"], strict=True)
     ]
-    return Portable(
-        attributes,
-        classes,
-        labelled,
-        children,
-        nodes["attribute"],
-        thresholds(tree, data),
-        nodes["predicted"],
-        np.where(is_equality(nodes), -nodes["cut"] - 1, -1),
-        tree.class_weights,
-        tree.fallbacks,
-    )
+    asked = numbers(tree, thresholds(tree, data)).tolist()
+    tests = [
+        stored_test(place, attributes[place].values, number) if below else None
+        for place, number, below in zip(nodes["attribute"].tolist(), asked, children, strict=True)
+    ]
+    by_node = nodes["predicted"], tree.class_weights, tree.fallbacks
+    return Portable(attributes, classes, labelled, children, tests, *by_node)
 
 
 def own_scheme(source: Portable) -> Coded:
     """A coding that needs no data. Its levels are the tree's thresholds, in double precision."""
-    is_test = np.array([len(below) > 0 for below in source.children])
-    tested, cuts = np.asarray(source.tested)[is_test], np.asarray(source.thresholds)[is_test]
-    numbers = (np.unique(cuts[tested == place]) for place in range(len(source.attributes)))
-    scheme = scheme_of(source.attributes, numbers, len(source.classes))
+    cuts: list[list[float]] = [[] for _ in source.attributes]
+    for test in source.tests:
+        if isinstance(test, Threshold):
+            cuts[test.attribute].append(test.threshold)
+    scheme = scheme_of(source.attributes, map(np.unique, cuts), len(source.classes))
     return scheme._replace(levels=scheme.originals)
 
 
@@ -71,48 +138,36 @@ def class_codes(source: Portable, classes: Sequence[str]) -> Array:
     return np.array([classes.index(name) for name in source.classes])
 
 
-def transplant(
-    source: Portable, data: Coded, attributes: Sequence[Attribute], classes: Sequence[str]
-) -> Tree:
-    """The tree for `data`. It can route rows, and predict them if the source has its weights."""
+@np.errstate(over="ignore")  # a threshold may be beyond single precision
+def transplant(source: Portable, table: CodedTable) -> Tree:
+    """The tree for that table. It can route rows, and predict them if it has its weights."""
+    data, _, attributes, classes, _ = table
     places = {identity(attribute): place for place, attribute in enumerate(attributes)}
     codes = class_codes(source, classes)
-    order = [(0, 0)]  # each node's source, or -1, and the branch that leads to it
-    records, cuts = [], []
-    for index, (old, branch) in enumerate(order):  # grows as it is read: breadth first
+    order = [0]  # each node's source, or -1
+    records, cuts, olds = [], [], []
+    for old in order:  # grows as it is read: breadth first
         cut, children = 0, list[int]()
-        while old >= 0 and source.children[old]:
-            tested = source.attributes[source.tested[old]]
-            if (place := places.get(identity(tested))) is None:
-                raise AlstabError(f"The column {tested.name!r} is gone, or is now of another kind.")
-            cut, children = _test(source, old, known_levels(data, place), attributes[place])
-            if children:
+        while test := old >= 0 and source.tests[old]:
+            then = source.attributes[test.attribute]
+            if (place := places.get(identity(then))) is None:
+                raise AlstabError(f"The column {then.name!r} is gone, or is now of another kind.")
+            now = attributes[place].values
+            cut, branches = test.coded(then.values, now, known_levels(data, place))
+            children = [source.children[old][one] if one >= 0 else -1 for one in branches]
+            if cut or len(children) > 1:
                 break
-            old = source.children[old][1]  # no row can have the value that it asks for
-        order[index] = old, branch
+            old, children = children[0], []
         label = codes[source.predicted[old]] if old >= 0 else 0
         kind = place if children else LEAF if old >= 0 else NO_BRANCH
         records.append((kind, cut, len(order), len(children), label, label, 0, 0))
-        cuts.append(source.thresholds[old] if children else np.nan)
-        order += zip(children, children, strict=True)
-    nodes, (olds, branches) = np.array(records, dtype=NODE), np.array(order).T
+        cuts.append(test.threshold if isinstance(test, Threshold) else np.nan)
+        olds.append(old)
+        order += children
+    nodes, sources, reached = np.array(records, dtype=NODE), np.array(olds), np.array(order)
     weights = np.zeros((len(nodes), len(classes)), dtype=np.float32)
     if source.class_weights is not None:
-        weights[:, codes] = source.class_weights[olds] * (olds >= 0)[:, None]
+        weights[:, codes] = source.class_weights[sources] * (sources >= 0)[:, None]
     nodes["weight"] = weights.sum(axis=1)
-    fallbacks = None if source.fallbacks is None else source.fallbacks[branches] & (branches >= 0)
+    fallbacks = None if source.fallbacks is None else source.fallbacks[reached] & (reached >= 0)
     return Tree(nodes, weights, np.array(cuts, dtype=np.float64), fallbacks)
-
-
-def _test(source: Portable, node: int, levels: Array, now: Attribute) -> tuple[int, list[int]]:
-    """A node's cut and children under another coding. None if its one value is gone."""
-    then, children = source.attributes[source.tested[node]], list(source.children[node])
-    if then.values is None or now.values is None:
-        with np.errstate(over="ignore"):
-            threshold = levels.dtype.type(source.thresholds[node])
-        return int(levels.searchsorted(threshold, "right")), children
-    if source.equals is not None and source.equals[node] >= 0:
-        value = then.values[source.equals[node]]
-        return (-now.values.index(value) - 1, children) if value in now.values else (0, [])
-    by_value = dict(zip(then.values, children, strict=True))
-    return 1, [by_value.get(value, -1) for value in now.values] or [-1]

@@ -1,11 +1,11 @@
 """A finished tree: flat arrays indexed by node, with the root at 0."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from alstab.arrays import Array
 from alstab.trees.coding import Coded
-from alstab.trees.compiling import Array, inline
 
 LEAF = -1
 # In a tree grown on other data: a nominal value that it never met.
@@ -43,23 +43,28 @@ def is_equality(nodes: Array) -> Array:
     return result
 
 
-@inline
-def branch_of(node: Any, code: int) -> int:
-    """The branch that a known value takes. A nominal test has cut 1, so one rule serves both."""
-    branch: int = min(max(code - node.cut, 0), node.branches - 1)
-    return branch
+def leaf_shares(class_weights: Array, labels: Array, *, laplace: bool = False) -> Array:
+    """By node, each class's share. `laplace` adds a case of each. An empty one has its label."""
+    weights = class_weights.astype(np.float64)
+    if laplace:
+        weights += 1
+    else:
+        empty = np.flatnonzero(~class_weights.any(axis=1))
+        weights[empty, labels[empty]] = 1
+    shares: Array = weights / weights.sum(axis=1, keepdims=True)
+    return shares
 
 
-@inline
-def branch_taken(node: Any, code: int) -> int:
-    """`branch_of`, in a tree that may also test `=` against `!=`."""
-    return int(code != -node.cut) if node.cut < 0 else branch_of(node, code)
+def training_errors(tree: Tree) -> Array:
+    """By node, the weight that is not of its class."""
+    right = tree.class_weights[np.arange(len(tree.nodes)), tree.nodes["predicted"]]
+    errors: Array = tree.class_weights.sum(axis=1) - right
+    return errors
 
 
-@inline
-def make_leaf(node: Any) -> None:
-    node.attribute = LEAF
-    node.branches = 0
+def numbers(tree: Tree, cuts: Array) -> Array:
+    """By node, from its `thresholds`: that, or the index of the value that `=` asks for, or NaN."""
+    return np.where(is_equality(tree.nodes), -tree.nodes["cut"] - 1, cuts)
 
 
 def thresholds(tree: Tree, data: Coded) -> Array:

@@ -6,22 +6,47 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any, TextIO
+from itertools import chain
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TextIO
 
 # A negative number held as text is no formula, and a quote before it would spoil it.
 _FORMULA = re.compile(r"(?!-\d+([.,]\d+)?([eE][-+]?\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
+class Dialect(NamedTuple):
+    separator: str = ","
+    line_end: str = "\n"
+    formula: re.Pattern[str] = _FORMULA
+
+
 def write_csv(
-    file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[Any]], separator: str = ","
-) -> None:
-    """Write a header and rows. Text that would be run as a formula gets a leading `'`.
+    file: TextIO,
+    columns: Sequence[str],
+    rows: Iterable[Iterable[Any]],
+    dialect: Dialect | None = None,
+) -> int:
+    """Write a header and rows. Returns how many formulas it disarmed, each with a leading `'`.
 
     Open `file` with `newline=""`. None and NaN become empty cells, and numbers are not rounded.
     """
-    writer = csv.writer(_UnixLines(file), delimiter=separator)
-    writer.writerow(map(_cell, columns))
-    writer.writerows(map(_cell, row) for row in rows)
+    (separator, line_end, formula), formulas = dialect or Dialect(), 0
+
+    def cell(value: Any) -> str:
+        nonlocal formulas
+        if not isinstance(value, str):
+            return "" if isinstance(value, float) and math.isnan(value) else as_text(value)
+        if not formula.match(value):
+            return value
+        formulas += 1
+        return "'" + value
+
+    # Told to end rows with LF, `csv` would leave a CR in a cell unquoted.
+    lines = SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + line_end))
+    csv.writer(lines, delimiter=separator).writerows(
+        map(cell, row) for row in chain([columns], rows)
+    )
+    return formulas
 
 
 def plain(value: Any) -> Any:
@@ -44,19 +69,3 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(plain(value), ensure_ascii=False)
     return value.hex() if isinstance(value, bytes) else str(value)
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return "'" + value if _FORMULA.match(value) else value
-    return "" if isinstance(value, float) and math.isnan(value) else as_text(value)
-
-
-class _UnixLines:
-    """Ends rows with LF. Told to do that itself, `csv` would leave a CR in a cell unquoted."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-
-    def write(self, line: str) -> None:
-        self._file.write(line.removesuffix("\r\n") + "\n")

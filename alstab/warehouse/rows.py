@@ -1,20 +1,33 @@
 """What a query returns: rows, and the notes that a reader needs beside them."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from duckdb import DuckDBPyConnection as Connection
 
 from alstab.errors import AlstabWarning
 
 if TYPE_CHECKING:
     import pandas as pd
-    from duckdb import DuckDBPyConnection as Connection
-else:
-    Connection = Any  # so that `--help` need not load DuckDB
 
-__all__ = ["Connection", "Record", "Rows", "column", "scalar", "select"]
+__all__ = [
+    "Connection",
+    "Frame",
+    "Record",
+    "Rows",
+    "annotated",
+    "column",
+    "frame_cells",
+    "scalar",
+    "select",
+]
 
 Record = dict[str, Any]
+Frame: TypeAlias = "pd.DataFrame"  # pandas takes longer to import than a query does to run
+
+_ROWS_AT_A_TIME = 10_000
 
 
 @dataclass
@@ -28,14 +41,17 @@ class Rows:
     attrs: dict[str, Any] = field(default_factory=dict)  # what else the answer holds
 
     def to_frame(self) -> "pd.DataFrame":
-        """The rows as a DataFrame. Notes are raised as warnings and kept in `attrs["notes"]`."""
         import pandas as pd
 
-        for note in self.notes:
-            warnings.warn(note, AlstabWarning, stacklevel=4)
-        frame = pd.DataFrame(self.records, columns=self.columns)
-        frame.attrs.update(self.attrs, notes=list(self.notes))
-        return frame
+        return annotated(pd.DataFrame(self.records, columns=self.columns), self.notes, **self.attrs)
+
+
+def annotated(frame: "pd.DataFrame", notes: list[str], **attrs: Any) -> "pd.DataFrame":
+    """Notes are raised as warnings, and kept in `attrs["notes"]`."""
+    for note in notes:
+        warnings.warn(note, AlstabWarning, stacklevel=4)
+    frame.attrs = attrs | {"notes": list(notes)}
+    return frame
 
 
 def select(connection: Connection, sql: str) -> Rows:
@@ -54,3 +70,9 @@ def column(connection: Connection, sql: str) -> list[Any]:
 def scalar(connection: Connection, sql: str) -> Any:
     """The first value of a query, or None if it has no rows."""
     return next(iter(column(connection, sql)), None)  # DuckDB 2 wants every result read to its end
+
+
+def frame_cells(frame: "pd.DataFrame") -> Iterator[list[Any]]:
+    for start in range(0, len(frame), _ROWS_AT_A_TIME):
+        part = frame.iloc[start : start + _ROWS_AT_A_TIME]
+        yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()

@@ -12,9 +12,9 @@ from alstab.sampling.sampler import Sampler
 from alstab.sampling.samplers import is_built_in
 from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.experiment import Method
-from alstab.warehouse.literals import literal
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.studies import Study
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.studies import Study
 
 _MARK = " built-in"
 _IS_MARKED = f"ends_with(coalesce(fingerprint, ''), '{_MARK}')"

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from alstab import registry
+from alstab.kernels.predicting import probabilities
+from alstab.kernels.regions import outline
+from alstab.kernels.warming import tiny_table, try_c45, warm_up
 from alstab.learners.finding import find_learner
 from alstab.learners.settings import Settings
 from alstab.sampling.sampler import Sampler
 from alstab.studies.classifiers.classifier import Classifier
-from alstab.trees.predicting import probabilities
-from alstab.trees.regions import outline
-from alstab.trees.warming import tiny_table, try_c45, warm_up
 from alstab.worker.units import Unit
 
 _C45 = registry.PAPER_LEARNERS

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from alstab.text import counted
-from alstab.warehouse.spool import Spool
+from alstab.warehouse.storing.spool import Spool
 from alstab.worker.units import Outcome, Unit
 
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
-from alstab.learners.growing import class_refusal
+from alstab.learners.growers import class_refusal
 from alstab.learners.learner import Learner
 from alstab.studies.experiment import Experiment, Method, Size, name_of
 from alstab.studies.seeds import seed_of_split
-from alstab.warehouse.datasets import dataset_id, load_dataset
-from alstab.warehouse.literals import literal
-from alstab.warehouse.ownership import remove_results
-from alstab.warehouse.results import Series, plan_all, series_keys, store_split
 from alstab.warehouse.rows import Connection, column, select
-from alstab.warehouse.studies import Study, save_study
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.datasets import dataset_id, load_dataset
+from alstab.warehouse.storing.ownership import remove_results
+from alstab.warehouse.storing.results import Series, plan_all, series_keys, store_split
+from alstab.warehouse.storing.studies import Study, save_study
 from alstab.worker.fingerprints import series_fingerprint
 from alstab.worker.request import Request, Scope, resolve
 from alstab.worker.units import Job, Unit
@@ -149,17 +149,7 @@ class _Progress:
         self._settled: set[_Place] = set()
         self._class_counts: dict[str | None, int] = defaultdict(int)
         for row in select(
-            connection,
-            f"""
-            select
-                d.name, s.split, s.method, s.criterion, len(p.classes) as class_count,
-                s.scored_runs = s.planned_runs and s.scored_runs >= {scope.runs} as is_settled,
-                (select list(run) from stored_units as u where u.series_id = s.series_id) as runs
-            from stored_series as s
-            left join stored_datasets as d using (dataset_id)
-            left join stored_splits as p using (study_id, dataset_id, split)
-            where s.study_id = {scope.study.study_id}
-            """,
+            connection, statement("series_progress", runs=scope.runs, study_id=scope.study.study_id)
         ).records:
             key = (row["name"], row["split"], row["method"], row["criterion"])
             self.stored[key].update(row["runs"] or ())
@@ -206,14 +196,9 @@ def _default_datasets(connection: Connection, study: Study) -> list[str]:
     """The user's own, those of the kind's suites, and any that the study already has."""
     names = column(
         connection,
-        f"""
-        select name from stored_datasets
-        where len(suites) = 0 or list_has_any(suites, {literal(KINDS[study.kind].suites)})
-            or dataset_id in (
-                select dataset_id from stored_series where study_id = {study.study_id}
-            )
-        order by name
-        """,
+        statement(
+            "default_datasets", suites=literal(KINDS[study.kind].suites), study_id=study.study_id
+        ),
     )
     if not names:
         raise AlstabError(

@@ -4,12 +4,11 @@ import time
 from collections import defaultdict
 from datetime import timedelta
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from alstab.kinds import KINDS
+from alstab.terminal import BAR, say, stderr
 from alstab.text import counted, printable
-from alstab.warehouse.watching import BAR
 from alstab.worker.planning import DatasetPlan, Plan
 from alstab.worker.running import Listener
 from alstab.worker.units import Unit
@@ -26,12 +25,11 @@ class Display(Listener):
 
     def __init__(self, dry_run: bool) -> None:
         self._dry_run = dry_run
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._bar = Progress(
             BarColumn(),
             TaskProgressColumn(),
             TextColumn("{task.description}", markup=False),
-            console=self._console,
+            console=stderr,
             transient=True,
             refresh_per_second=2,
             redirect_stdout=False,
@@ -50,7 +48,7 @@ class Display(Listener):
             self.tell("Interrupted. What has finished is kept: run again to go on.")
 
     def tell(self, message: str) -> None:
-        self._console.print(printable(message), soft_wrap=True)
+        say(message)
 
     def planned(self, plan: Plan) -> None:
         parts = [part for part in plan.parts if part.units]
@@ -70,12 +68,7 @@ class Display(Listener):
             share = sum(part.cost for part in own) / self._cost
             self.tell(f"  {name}: {self._size(own)}, {share:.0%} of the time")
         super().planned(plan)
-        if (
-            parts
-            and not self._dry_run
-            and self._console.is_terminal
-            and BAR.acquire(blocking=False)
-        ):
+        if parts and not self._dry_run and stderr.is_terminal and BAR.acquire(blocking=False):
             self._bar.start()
 
     def _size(self, parts: list[DatasetPlan], where: str = "") -> str:
@@ -98,6 +91,10 @@ class Display(Listener):
         if unit.job.dataset:
             status += f" ({printable(unit.job.dataset.name)})"
         self._bar.update(self._task, completed=share, description=status)
-        if not self._console.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
+        if not stderr.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = now
             self.tell(f"{share:.0%}: {status}")
+
+
+def listener(progress: bool, dry_run: bool = False) -> Listener:
+    return Display(dry_run) if progress else Listener()

@@ -11,7 +11,7 @@ from alstab.learners.learner import Learner
 from alstab.studies.experiment import Method, name_of
 from alstab.studies.settings import as_stored
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.studies import Study, all_studies
+from alstab.warehouse.storing.studies import Study, all_studies
 from alstab.worker.fingerprints import check_unchanged, namesakes
 
 DEFAULT_SEED = 0

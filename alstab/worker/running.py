@@ -12,9 +12,9 @@ from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.kinds import KINDS, RUNNABLE
 from alstab.text import counted
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.spool import Spool
-from alstab.warehouse.store import Store
+from alstab.warehouse.storing.spool import Spool
 from alstab.worker.kernels import load_kernels
 from alstab.worker.ledger import Ledger
 from alstab.worker.local import available_cores, compute_locally
@@ -143,7 +143,7 @@ def run(
 
 
 def _nothing_stored() -> AbstractContextManager[Connection]:
-    from alstab.warehouse.scratch import scratch  # which imports Alembic, slowly
+    from alstab.warehouse.file.scratch import scratch  # which imports Alembic, slowly
 
     return scratch()
 

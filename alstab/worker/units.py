@@ -14,9 +14,9 @@ from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.learners.learner import Learner
 from alstab.studies.experiment import Experiment, Method, name_of
-from alstab.warehouse.results import Result
-from alstab.warehouse.spool import pack
-from alstab.warehouse.studies import series_name
+from alstab.warehouse.storing.results import Result
+from alstab.warehouse.storing.spool import pack
+from alstab.warehouse.storing.studies import series_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from alstab.warehouse.opening import BusyError
-from alstab.warehouse.spool import Spool
+from alstab.warehouse.file.opening import BusyError
+from alstab.warehouse.storing.spool import Spool
 
 # Between transactions the file is free for queries. Each has a fixed cost, so they are few.
 _FIRST_PAUSE_SECONDS = 1.0

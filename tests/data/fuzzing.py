@@ -21,7 +21,7 @@ import openpyxl
 
 from alstab import AlstabError
 from alstab.data.loading import load
-from alstab.data.scores import load_scores
+from alstab.data.scores.loading import load_scores
 
 ROWS = [
     ["1.5", "red", "2024-01-15", "yes"],
@@ -133,8 +133,8 @@ def check_dataset(loaded):
     names = [dataset.target, *(name for name, _ in dataset.attributes)]
     assert len(set(names)) == len(names) > 1
     assert all(names)
-    assert dataset.cells.shape == (len(loaded.row_numbers), len(dataset.attributes))
-    assert (np.diff(loaded.row_numbers) > 0).all()
+    assert dataset.cells.shape == (len(loaded.table.row_numbers), len(dataset.attributes))
+    assert (np.diff(loaded.table.row_numbers) > 0).all()
     assert -1 <= dataset.labels.min() <= dataset.labels.max() < len(dataset.classes)
     for cells, (_, values) in zip(dataset.cells.T, dataset.attributes, strict=True):
         if values is not None:

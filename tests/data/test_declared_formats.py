@@ -49,7 +49,7 @@ def test_declared_values_keep_their_case_order_and_spelling(saved):
     assert loaded.dataset.attributes == (("a's %", values),)
     assert loaded.dataset.classes == ("hud", "hUd", "unused")
     assert [row[0] for row in decoded(loaded.dataset)] == ["NA", "None", "null", None, *values[3:]]
-    assert loaded.row_numbers.tolist() == list(range(7, 15))
+    assert loaded.table.row_numbers.tolist() == list(range(7, 15))
 
 
 def test_a_quoted_comma_among_blank_separated_cells(saved):

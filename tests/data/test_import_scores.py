@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError, Warehouse
-from alstab.data.scores import load_scores
-from alstab.warehouse.store import Store
-from alstab.warehouse.studies import Study, get_study, save_study
+from alstab.data.scores.loading import load_scores
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.storing.studies import Study, get_study, save_study
 from support import SHARED, alstab, needs_shared
 
 WIDE = "dataset,tree,bayes\niris,0.9,0.8\nwine,0.75,0.5\n"

@@ -15,8 +15,8 @@ from alstab import AlstabError, Warehouse, limits
 from alstab.data.loading import load
 from alstab.data.readers import workbook
 from alstab.data.readers.text import read_text
-from alstab.warehouse.datasets import load_dataset
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.storing.datasets import load_dataset
 
 MEBIBYTE = 1024**2
 

@@ -1,6 +1,7 @@
 """A new table, read against the columns that a model was fitted on."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -8,7 +9,6 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError
-from alstab.data.dataset import Attribute
 from alstab.data.loading import load
 from alstab.data.matching import match
 
@@ -28,17 +28,12 @@ def fit(saved):
         loaded = load(
             saved(content, "first.csv") if isinstance(content, str) else content, **options
         )
-        dataset, habits = loaded.dataset, json.loads(json.dumps(loaded.habits))
+        plan = replace(loaded.plan, habits=json.loads(json.dumps(loaded.plan.habits)))
 
         def matched(new, labelled=False, needed=None, **reading):
-            return match(
-                saved(new, "new.csv") if isinstance(new, str) else new,
-                dataset.attributes,
-                habits,
-                needed={one.name for one in dataset.attributes} if needed is None else needed,
-                target=Attribute(dataset.target, dataset.classes) if labelled else None,
-                **reading,
-            )
+            needed = {one.name for one in plan.attributes} if needed is None else needed
+            asked = replace(plan, needed=needed, target=plan.target if labelled else None)
+            return match(saved(new, "new.csv") if isinstance(new, str) else new, asked, **reading)
 
         return matched
 
@@ -51,7 +46,7 @@ def column(cells, separator=";"):
 
 
 def assert_cells(matched, expected):
-    np.testing.assert_array_equal(matched.cells, expected)
+    np.testing.assert_array_equal(matched.dataset.cells, expected)
 
 
 @pytest.mark.parametrize(
@@ -103,12 +98,15 @@ def test_cells_stay_as_typed_and_the_dialect_is_known(fit):
 
 def test_new_values_and_classes_are_appended_and_counted(fit):
     matched = fit()("heat,grade,site,ok\n1,8,n,maybe\n,8.0,N,\n3,12,?,yes\n", labelled=True)
-    assert matched.attributes[1:] == (
+    assert matched.dataset.attributes[1:] == (
         ("grade", ("007", "12", "average", "8")),
         ("site", ("N", "S", "n")),
     )
     assert_cells(matched, [[1, 3, 2], [nan, 3, 0], [3, 1, nan]])
-    assert (matched.classes, matched.labels.tolist()) == (("no", "yes", "maybe"), [2, -1, 1])
+    assert (matched.dataset.classes, matched.dataset.labels.tolist()) == (
+        ("no", "yes", "maybe"),
+        [2, -1, 1],
+    )
     said = " ".join(matched.notes)
     for part in ("in 2 rows: '8'", "'N' and 'n'", "1 class", "'heat' (1 row), 'site' (1 row)"):
         assert part in said
@@ -152,7 +150,7 @@ def test_only_needed_columns_must_be_there_and_readable(fit):
     ],
 )
 def test_a_flag_beats_the_table_which_beats_the_habit(fit, first, new, flags, expected):
-    assert fit(column(first))(new, **flags).cells[0, 0] == expected
+    assert fit(column(first))(new, **flags).dataset.cells[0, 0] == expected
 
 
 @pytest.mark.parametrize(
@@ -199,8 +197,7 @@ def test_the_first_table_matches_itself(saved):
     path = saved(FIRST)
     loaded = load(path)
     dataset = loaded.dataset
-    target = Attribute(dataset.target, dataset.classes)
-    matched = match(path, dataset.attributes, loaded.habits, needed={"heat"}, target=target)
-    assert (matched.attributes, matched.notes) == (dataset.attributes, [])
+    matched = match(path, replace(loaded.plan, needed={"heat"}))
+    assert (matched.dataset.attributes, matched.notes) == (dataset.attributes, [])
     assert_cells(matched, dataset.cells)
-    np.testing.assert_array_equal(matched.labels, dataset.labels)
+    np.testing.assert_array_equal(matched.dataset.labels, dataset.labels)

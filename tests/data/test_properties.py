@@ -13,11 +13,10 @@ from data.fuzzing import try_case
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alstab.data.dates import parse_dates
+from alstab.data.columns.dates import parse_dates
+from alstab.data.columns.numbers import parse_numbers
 from alstab.data.loading import load
-from alstab.data.numbers import parse_numbers
-from alstab.data.readers.regular import regular_grid
-from alstab.data.table import PADDING, TEXT
+from alstab.data.table import TEXT
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 
@@ -103,25 +102,6 @@ def test_dates(moment, form):
 def test_damaged_files_are_read_soundly_or_refused(tmp_path):
     outcomes = [try_case(seed, tmp_path) for seed in range(600)]
     assert 100 < outcomes.count("read") < 500
-
-
-def test_arrow_and_python_cut_regular_text_alike():
-    rng = np.random.default_rng(0)
-    cells = ["a", " b ", "", "1.5", '"q"', '"c,d"', '"e""f"', '""', "é", 'g"', '"h"i"', "\0", "\\"]
-    odd = ['"open', ' "j,k"', '"l\nm"', '"n\n"', "o,p", "\n"]
-    quick = 0
-    for _ in range(500):
-        rows = rng.choice([*cells * 8, *odd], rng.integers(1, 5, 2)).tolist()
-        text = "\n".join(map(",".join, rows)) + "\n" * rng.integers(2)
-        if (grid := regular_grid("file", text, ",")) is not None:
-            quick += 1
-            due = [[cell.strip(PADDING) or None for cell in row] for row in read_rows(text)]
-            assert [grid.row(index) for index in range(len(grid))] == due
-    assert 200 < quick < 450
-
-
-def read_rows(text):
-    return csv.reader(io.StringIO(text.rstrip("\n") + "\n"), skipinitialspace=True)
 
 
 def test_iso_dates_are_the_same_read_together_or_one_by_one():

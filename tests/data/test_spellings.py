@@ -210,13 +210,20 @@ def test_rows_keep_their_numbers_and_texts(saved, tmp_path):
     rows = [["Survey"], [], HEADER, ROWS[0], [], [2, "two\nlines", *ROWS[1][2:5], None], *ROWS[1:]]
     for path in (saved(text(rows)), workbook(tmp_path / "table.xlsx", rows)):
         loaded = load(path, drop="colour", keep_unlabelled=True)
-        assert loaded.row_numbers.tolist() == [4, *range(6, 13)]
+        assert loaded.table.row_numbers.tolist() == [4, *range(6, 13)]
         assert loaded.dataset.labels[:3].tolist() == [1, -1, 0]
-        assert loaded.columns == HEADER
-        assert loaded.row_texts(1) == ["2", "two\nlines", "15", "False", "2024-02-20", ""]
-        assert loaded.texts("colour")[:2] == ["red", "two\nlines"]
+        assert loaded.table.names == HEADER
+        assert [column.texts[1].as_py() or "" for column in loaded.table.columns] == [
+            "2",
+            "two\nlines",
+            "15",
+            "False",
+            "2024-02-20",
+            "",
+        ]
+        assert loaded.table.column("colour").texts.to_pylist()[:2] == ["red", "two\nlines"]
         labelled = load(path)
-        assert labelled.row_numbers.tolist() == [4, *range(7, 13)]
+        assert labelled.table.row_numbers.tolist() == [4, *range(7, 13)]
         assert "Left out 1 row whose 'label' is empty or unknown: row 6." in labelled.notes
         assert_expected(labelled)
 
@@ -226,3 +233,12 @@ def test_rows_keep_their_numbers_and_texts(saved, tmp_path):
 def test_a_table_full_of_symbols_keeps_them(saved, cells, encoding):
     content = "x;kind\n" + "".join(f"{n};{cells[n % 2]}\n" for n in range(8))
     assert set(load(saved(content.encode(encoding))).dataset.classes) == set(cells)
+
+
+@pytest.mark.parametrize(
+    "word", ["é", "°", "µ", "²", "€", "±", "×", "’", "½", "Ø", "§", "東京", "да"]
+)
+def test_a_short_utf8_file_is_read_as_such(saved, word):
+    for rows in ([word, "a"] * 3, ["a"] * 5 + [word]):
+        loaded = load(saved(("x,y\n" + "".join(f"{n},{y}\n" for n, y in enumerate(rows))).encode()))
+        assert set(loaded.dataset.classes) == {"a", word}

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 from alstab import Warehouse
-from alstab.cli.main import app
+from alstab.cli.main import application
 from support import ROOT, alstab
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
@@ -102,7 +102,7 @@ def test_every_command_shown_has_those_flags(page):
     shown = [text for language, text in blocks(page) if language != "text"]
     shown += re.findall(r"`(alstab [^`\n]+)`", page.read_text("utf-8"))
     for words in commands("\n".join(shown)):
-        command = typer.main.get_command(app)
+        command = typer.main.get_command(application())
         while words and hasattr(command, "commands") and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
         flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from alstab.cli.main import main
-from alstab.warehouse import definitions, format, migrate
+from alstab.warehouse.file import definitions, format, migrate
 
 REVISION = f"""
 from alembic import op

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from processes import STUDY, Processes, needs_posix
 from support import alstab
 from warehouses import contents

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from processes import STUDY, needs_posix, wait_until
 from support import alstab
 from warehouses import contents
@@ -79,7 +79,7 @@ def test_what_was_finished_before_a_kill_is_not_computed_again(unrun, processes)
 
 @pytest.mark.parametrize("spoil", [lambda data: data[:-20], lambda data: bytes(len(data))])
 def test_a_result_spoilt_in_the_spool_is_computed_again(unrun, undisturbed, monkeypatch, spoil):
-    from alstab.warehouse.spool import Spool
+    from alstab.warehouse.storing.spool import Spool
 
     add = Spool.add
     with monkeypatch.context() as patched:
@@ -93,7 +93,7 @@ def test_ctrl_c_while_the_writer_is_awaited_lets_it_finish(unrun, processes):
     interrupting = """
 import os, signal, threading
 from alstab.cli.main import main
-from alstab.warehouse.spool import Spool
+from alstab.warehouse.storing.spool import Spool
 from alstab.worker import writer
 
 drain, stop, is_draining = Spool.drain, writer.Writer.stop, threading.Event()

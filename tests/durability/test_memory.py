@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from alstab import AlstabError, Warehouse
-from alstab.warehouse import memory, watching
+from alstab import AlstabError, Warehouse, terminal
+from alstab.warehouse.file import memory
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import scalar
-from alstab.warehouse.store import Store
 from processes import needs_posix
 from support import alstab, alstab_process
 
@@ -73,7 +73,7 @@ def test_a_long_statement_shows_progress_on_a_terminal_only(db, monkeypatch, cap
     stderr = io.StringIO()
     stderr.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", stderr)
-    monkeypatch.setattr(watching, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
     monkeypatch.setenv("TERM", "xterm")
     with Store(db).read() as connection:
         connection.execute("select sleep_ms(800)").fetchall()

@@ -14,7 +14,7 @@ from sqlalchemy.schema import CreateTable
 
 from alstab import Warehouse
 from alstab.schema.tables import metadata
-from alstab.warehouse import definitions, format, migrate
+from alstab.warehouse.file import definitions, format, migrate
 from processes import needs_posix
 from support import alstab
 from warehouses import change, contents, file_digest

@@ -11,8 +11,8 @@ import duckdb
 import pytest
 
 from alstab import AlstabError, Warehouse
-from alstab.warehouse import migrate
-from alstab.warehouse.store import Store
+from alstab.warehouse.file import migrate
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.upkeep.merging import joining
 from alstab.worker import request, running
 from processes import STUDY, needs_posix

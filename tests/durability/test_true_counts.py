@@ -6,7 +6,7 @@ import pytest
 from studies.tables import table
 
 from alstab import AlstabWarning, Warehouse
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from alstab.worker import request, running, writer
 
 

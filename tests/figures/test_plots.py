@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from alstab import AlstabError, AlstabWarning, Warehouse
 from alstab.report.figures import fonts, trees
 from alstab.report.figures.palette import Palette
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from looking import AWKWARD, assert_readable, texts
 from made_up import add_table
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabWarning, Warehouse
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from looking import assert_readable, texts
 from made_up import add_table
 from support import alstab

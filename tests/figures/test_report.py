@@ -12,7 +12,7 @@ import pytest
 
 from alstab import Warehouse
 from alstab.report.page import findings
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from looking import AWKWARD
 from made_up import add_folds, add_table
 from support import alstab

@@ -13,9 +13,9 @@ import duckdb
 from answers import answer
 
 from alstab import Warehouse
-from alstab.warehouse import definitions, format
-from alstab.warehouse.literals import identifier
+from alstab.warehouse.file import definitions, format
 from alstab.warehouse.rows import column
+from alstab.warehouse.sql import identifier
 from warehouses import change, fill_with_every_kind, fill_with_the_later_kinds, gappy_iris
 
 _A_FAILURE = """

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from alstab import Warehouse, load_model
-from alstab.warehouse import format
+from alstab.warehouse.file import format
 from support import alstab
 from warehouses import change, gappy_iris, partly_labelled
 

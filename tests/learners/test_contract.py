@@ -6,17 +6,17 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from alstab import C45Classifier
 from alstab.data.dataset import Attribute
-from alstab.learners.documents import from_document, to_document
+from alstab.kernels.predicting import predict, route
+from alstab.kernels.regions import regions_of
 from alstab.learners.finding import find_learner
-from alstab.learners.growing import balanced, grower_of
+from alstab.learners.growers import balanced, grower_of
 from alstab.learners.reshaping import cut_back
 from alstab.learners.settings import Settings
-from alstab.models.regions import regions_of
 from alstab.registry import LEARNERS
 from alstab.trees.coding import CodedTable, code
+from alstab.trees.conditions import ABOVE, AT_MOST, OTHER_THAN
+from alstab.trees.documents import from_document, to_document
 from alstab.trees.portable import portable, transplant
-from alstab.trees.predicting import predict, route
-from alstab.trees.regions import ABOVE, AT_MOST, OTHER_THAN
 from learners.mine import Dummies, Median
 
 ATTRIBUTES = [
@@ -95,10 +95,10 @@ def test_each_region_holds_just_the_rows_that_reach_its_leaf(learner, seed):
     tree, everyone = grown(learner, table), np.arange(600)
     stops, predicted = route(tree, table.coded, everyone), predict(tree, table.coded, everyone)
     for leaf, region in regions_of(tree, table.coded).items():
-        assert (meets(table.cells, region.tests) == (stops == leaf)).all()
+        assert (meets(table.cells, region.conditions) == (stops == leaf)).all()
         assert (predicted[stops == leaf] == region.class_code).all()
-        equal = {position for position, outcome, _ in region.tests if outcome >= 0}
-        excluded = [position for position, outcome, _ in region.tests if outcome <= OTHER_THAN]
+        equal = {position for position, outcome, _ in region.conditions if outcome >= 0}
+        excluded = [position for position, outcome, _ in region.conditions if outcome <= OTHER_THAN]
         assert not equal & set(excluded)
         assert all(excluded.count(at) != len(ATTRIBUTES[at].values) - 1 for at in excluded)
 
@@ -106,8 +106,8 @@ def test_each_region_holds_just_the_rows_that_reach_its_leaf(learner, seed):
 def test_its_document_gives_the_same_tree_back(learner):
     table = table_of(*made_up())
     tree = grown(learner, table)
-    document = to_document(portable(tree, table.coded, ATTRIBUTES, table.classes, 300))
-    back = transplant(from_document(document), table.coded, ATTRIBUTES, table.classes)
+    document = to_document(portable(tree, table, 300))
+    back = transplant(from_document(document), table)
     assert rules(back, table) == rules(tree, table)
     assert (predict(back, table.coded, OTHERS) == predict(tree, table.coded, OTHERS)).all()
 

@@ -101,7 +101,7 @@ def test_rows_without_the_models_labels_are_refused(warehouse, verb, change, cur
 KILLED_HALFWAY = """
 import os, signal
 from alstab import Warehouse
-from alstab.warehouse import models
+from alstab.warehouse.storing import versions as models
 
 def insert_table(connection, table, *rest, original=models.insert_table):
     original(connection, table, *rest)
@@ -119,3 +119,15 @@ def test_a_kill_while_a_version_is_stored_leaves_the_old_one(warehouse):
     assert (len(warehouse.sql("from models")), len(warehouse.sql("from datasets"))) == (1, 1)
     assert warehouse.update("line", "new.csv").attrs["metrics"]["version"] == 2
     assert warehouse.check().passed.all()
+
+
+def test_a_new_value_that_never_reaches_a_test_of_its_column_has_no_branch_there(warehouse):
+    warehouse.fit(machines(), "state", name="c45", learner="entropy")
+    new = machines(300, seed=1)
+    new.loc[new.wear < 20, "type"] = "Z"
+    warehouse.update("c45", new)
+    scored = warehouse.predict("c45", pd.DataFrame({"heat": 5, "wear": [5, 190], "type": "Z"}))
+    assert (list(scored.predicted), list(scored.rule.isna())) == (["ok", "ok"], [False, True])
+    assert "type = Z" not in warehouse.show("c45").attrs["text"]
+    assert "kept" in set(warehouse.update("c45", machines(300, seed=2)).change)
+    assert warehouse.check()["passed"].all()

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from alstab import Warehouse
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.published import figures
 from alstab.warehouse.queries.claims import claims
-from alstab.warehouse.store import Store
 from made_up import PAPER_DATASETS, SAMPLERS, add_active, add_ensembles, add_trials
 
 POSTER = figures("ensemble_verdicts")

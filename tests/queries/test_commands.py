@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import claims, compare, costs, folds, ranks, scores
 from alstab.warehouse.rows import select
-from alstab.warehouse.store import Store
 from made_up import SAMPLERS, add_table
 from support import alstab
 

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from alstab.warehouse.csv_files import write_csv
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from made_up import add_table
 from support import alstab
 

@@ -7,11 +7,11 @@ import duckdb
 import typer
 
 import alstab
-from alstab.cli.main import app
+from alstab.cli.main import application
 
 
 def commands(command=None, path="alstab"):
-    command = command or typer.main.get_command(app)
+    command = command or typer.main.get_command(application())
     found = {path: {"arguments": [], "flags": {}}}
     for parameter in command.params:
         form = {

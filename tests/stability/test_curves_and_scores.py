@@ -10,7 +10,7 @@ import pytest
 from stability.brute_force import OF_CLASSES, STABILITIES, likeness, with_errors
 
 from alstab import Warehouse
-from alstab.warehouse.scoring import score_finished_series
+from alstab.warehouse.storing.scoring import score_finished_series
 
 KEY = "study, method, criterion, statistic, measure, epsilon"
 

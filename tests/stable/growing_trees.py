@@ -3,11 +3,11 @@
 import numpy as np
 
 from alstab.data.dataset import Attribute
-from alstab.learners.growing import grower_of
+from alstab.learners.growers import grower_of
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Anchored
 from alstab.trees.coding import CodedTable, code
-from alstab.trees.estimators.export import to_dict
+from alstab.trees.nested import to_dict
 
 KINDS = Attribute("kind", ("a", "b", "c", "d"))
 
@@ -34,11 +34,13 @@ def mixed(seed, rows=600, unknown=0.0, noise=0.05):
 def grow(table, rows=None, weights=None, *, pool=None, previous=None, **settings):
     rows = np.arange(len(table.cells)) if rows is None else rows
     grower = grower_of(Anchored(), table, Settings(**settings))
-    return grower.fit(rows, weights, pool=pool, previous=previous, seed=1)
+    return grower.fit(
+        rows, weights, pool=rows[:0] if pool is None else pool, previous=previous, seed=1
+    )
 
 
 def nested(tree, table):
-    return to_dict(tree, table.coded, table.attributes, table.classes)
+    return to_dict(tree, table)
 
 
 def rules(node, path=()):

@@ -7,11 +7,11 @@ from stable.growing_trees import grow, mixed, nested, rules, table_of
 
 from alstab import AlstabError
 from alstab.data.dataset import Attribute
-from alstab.trees.predicting import predict, probabilities, route
-from alstab.trees.stable.grid import lay_grid
-from alstab.trees.stable.grower import StableGrower
-from alstab.trees.stable.menu import Prices
-from alstab.trees.stable.pruning import cheapest
+from alstab.kernels.predicting import predict, probabilities, route
+from alstab.kernels.stable.grid import lay_grid
+from alstab.kernels.stable.grower import StableGrower
+from alstab.kernels.stable.menu import Prices
+from alstab.kernels.stable.pruning import cheapest
 from alstab.trees.tree import NODE
 
 

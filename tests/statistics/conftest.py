@@ -1,6 +1,6 @@
 import pytest
 
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from alstab import AlstabError, Warehouse
-from alstab.warehouse.store import Store
+from alstab.warehouse.file.store import Store
 from made_up import add_folds, add_table
 
 CHANCES = ["p_worse", "p_equal", "p_better"]

@@ -8,7 +8,7 @@ import pytest
 import typer
 from studies.tables import table
 
-from alstab.cli.main import app
+from alstab.cli.main import application
 from support import alstab
 from warehouses import fill_with_every_kind
 
@@ -57,7 +57,7 @@ def numeric_flags(command, words=()):
             yield " ".join(words), parameter.opts[0], {"int": int, "float": float}[found[1]]
 
 
-COMMANDS = typer.main.get_command(app)
+COMMANDS = typer.main.get_command(application())
 FLAGS = list(numeric_flags(COMMANDS))
 
 

@@ -10,14 +10,14 @@ from sklearn.metrics import rand_score
 
 from alstab import AlstabError, Round, Sampler, registry
 from alstab.data.dataset import Attribute
+from alstab.kernels.c45.grower import C45
+from alstab.kernels.predicting import predict, route
 from alstab.sampling import clustering
 from alstab.sampling.margins import in_turns
 from alstab.sampling.picking import choose
 from alstab.sampling.samplers import find_sampler, local_variance
-from alstab.trees.c45 import C45
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
-from alstab.trees.predicting import predict, route
 
 LABELLED = 60
 SAMPLERS = {name: find_sampler(name) for name in registry.SAMPLERS}

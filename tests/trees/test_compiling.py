@@ -2,8 +2,9 @@ from pathlib import Path
 
 import numpy as np
 
-from alstab.trees import building, compiling, predicting
-from alstab.trees.warming import COMPILING, warm_up
+from alstab.kernels import compiling, predicting
+from alstab.kernels.c45 import building
+from alstab.kernels.warming import COMPILING, warm_up
 
 
 def test_a_kernels_cache_follows_what_it_calls_and_nothing_else():
@@ -21,3 +22,18 @@ def test_a_trial_is_announced_once_and_only_if_it_compiles():
     for _ in range(2):
         warm_up(heard.append, lambda: (first(np.ones(1)), second(np.ones(1))))
     assert heard == [COMPILING]
+
+
+def test_the_private_parts_of_numba_still_do_their_jobs(monkeypatch):
+    levels = []
+    usual = compiling.Compiler.compile_extra
+    monkeypatch.setattr(
+        compiling.Compiler,
+        "compile_extra",
+        lambda *given: levels.append(int(compiling.numba.config.OPT)) or usual(*given),
+    )
+    helper = compiling.inline(lambda values: values[0])
+    caller = compiling.numba.njit(lambda values: helper(values), **compiling._OPTIONS)
+    assert caller(np.ones(1)) == 1
+    assert levels == [int(compiling.numba.config.OPT), 1]
+    assert "NRT_incref" not in caller.inspect_llvm(caller.signatures[0])

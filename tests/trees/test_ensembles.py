@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from alstab.data.dataset import Attribute
-from alstab.trees.c45 import C45
+from alstab.kernels.c45.grower import C45
+from alstab.kernels.committees import Member, boosted, count_votes
+from alstab.kernels.ensembles import ENSEMBLES
+from alstab.kernels.predicting import predict
 from alstab.trees.coding import code
-from alstab.trees.committees import Member, boosted, count_votes
-from alstab.trees.ensembles import ENSEMBLES
 from alstab.trees.options import TreeOptions
-from alstab.trees.predicting import predict
 
 UNPRUNED = TreeOptions(prune=False)
 

@@ -6,9 +6,9 @@ import pytest
 
 from alstab import C45Classifier
 from alstab.data.frames import encode_frame
-from alstab.trees.c45 import C45
-from alstab.trees.coding import code
-from alstab.trees.estimators.export import to_dict
+from alstab.kernels.c45.grower import C45
+from alstab.trees.coding import CodedTable, code
+from alstab.trees.nested import to_dict
 from alstab.trees.options import TreeOptions
 
 pytestmark = pytest.mark.parametrize("seed", range(12))
@@ -115,4 +115,4 @@ def test_weighted_rows_of_a_coded_table_give_the_tree_of_the_repeated_rows(seed)
         rows = np.repeat(np.arange(len(y)), repeats)
         repeated = C45Classifier(**options).fit(X.iloc[rows], pd.Categorical(y[rows], classes))
         weighted = learner.fit(np.arange(len(y)), repeats)
-        assert to_dict(weighted, data, attributes, classes) == repeated.to_dict()
+        assert to_dict(weighted, CodedTable(data, None, attributes, classes)) == repeated.to_dict()

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from alstab.data.dataset import Attribute
-from alstab.trees.c45 import C45
+from alstab.kernels.c45.grower import C45
+from alstab.kernels.c45.pair_layout import Layout
+from alstab.kernels.predicting import gathered, route
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
-from alstab.trees.pair_layout import Layout
-from alstab.trees.predicting import gathered, route
 
 
 def table(rng):

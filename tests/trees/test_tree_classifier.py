@@ -1,5 +1,7 @@
 """What any fitted tree offers, checked against scikit-learn's own trees."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,14 +9,16 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alstab import AlstabError, C45Classifier, C45ForestClassifier
 from alstab.data.dataset import Attribute
-from alstab.trees.estimators.fitted import read_cart, read_fitted
-from alstab.trees.estimators.tree_classifier import TreeClassifier
+from alstab.estimators.fitted import read_fitted
+from alstab.estimators.tree_classifier import TreeClassifier
+from alstab.trees.conditions import EachValue, OneValue, Threshold
 from alstab.trees.portable import Portable
+from alstab.trees.scikit import read_cart
 
 COLOUR = Attribute("colour", ("red", "green", "blue"))
 
 
-def stump(attribute, children, **parts):
+def stump(attribute, test, children, **parts):
     """A test whose leaves predict a, b, a and so on."""
     count = 1 + sum(child > 0 for child in children)
     source = Portable(
@@ -22,11 +26,10 @@ def stump(attribute, children, **parts):
         ["a", "b"],
         0,
         [children, *[()] * (count - 1)],
-        np.zeros(count, int),
-        np.full(count, np.nan),
+        [test, *[None] * (count - 1)],
         (np.arange(count) + 1) % 2,
     )
-    return TreeClassifier()._adopt(source._replace(**parts), ["a", "b"])
+    return TreeClassifier()._adopt(replace(source, **parts), ["a", "b"])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -35,7 +38,7 @@ def test_an_adopted_tree_answers_as_the_tree_that_it_came_from(seed):
     X = pd.DataFrame(rng.integers(50, size=(300, 3)), columns=list("abc"))
     y = np.array(list("xyz"))[(X.a // 20 + X.b // 30 + (rng.random(300) < 0.1)) % 3]
     cart = DecisionTreeClassifier(criterion="entropy", max_depth=5, random_state=0).fit(X, y)
-    source = read_cart(cart)._replace(attributes=[Attribute(name) for name in X])
+    source = replace(read_cart(cart), attributes=[Attribute(name) for name in X])
     ours = TreeClassifier()._adopt(source, cart.classes_)
     known, X = X, X.mask(rng.random(X.shape) < 0.1)
     assert list(ours.predict(X)) == list(cart.predict(X))
@@ -51,21 +54,21 @@ def test_an_adopted_tree_answers_as_the_tree_that_it_came_from(seed):
 
 
 def test_an_adopted_tree_compares_in_double_precision():
-    tree = stump(Attribute("x"), [1, 2], thresholds=np.array([1e9 + 1, np.nan, np.nan]))
+    tree = stump(Attribute("x"), Threshold(0, 1e9 + 1), [1, 2])
     assert list(tree.predict(pd.DataFrame({"x": 1e9 + np.arange(4)}))) == list("aabb")
     assert tree.to_text().startswith("x <= 1000000001: a")
     assert tree.predict_proba(pd.DataFrame({"x": [np.nan]})).tolist() == [[0.5, 0.5]]
 
 
 def test_a_test_of_one_value_against_the_others():
-    tree, X = stump(COLOUR, [1, 2], equals=np.array([1, -1, -1])), {"colour": COLOUR.values}
+    tree, X = stump(COLOUR, OneValue(0, 1), [1, 2]), {"colour": COLOUR.values}
     assert list(tree.predict(X)) == list("bab")
     assert list(tree.apply(X)) == [2, 1, 2]
     assert tree.to_text() == "colour = green: a (0)\ncolour != green: b (0)"
 
 
 def test_a_value_with_no_branch_is_unknown():
-    tree = stump(COLOUR, [1, -1, 2], class_weights=np.array([[1, 3], [1, 0], [0, 3]]))
+    tree = stump(COLOUR, EachValue(0), [1, -1, 2], class_weights=np.array([[1, 3], [1, 0], [0, 3]]))
     X = pd.DataFrame({"colour": ["red", "green", None]})
     for one in (tree, TreeClassifier()._adopt(tree._portable(), tree.classes_)):
         assert one.predict_proba(X).tolist() == [[1, 0], [0.25, 0.75], [0.25, 0.75]]

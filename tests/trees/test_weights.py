@@ -5,10 +5,10 @@ import pytest
 
 from alstab import AlstabError
 from alstab.data.dataset import Attribute
-from alstab.trees.c45 import C45
+from alstab.kernels.c45.grower import C45
+from alstab.kernels.predicting import route
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
-from alstab.trees.predicting import route
 
 
 def table(seed, rows=300):

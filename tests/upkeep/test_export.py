@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabWarning, Warehouse
-from alstab.warehouse import definitions
+from alstab.warehouse.file import definitions
 from alstab.warehouse.upkeep import exporting
 from support import alstab
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from alstab import limits
-from alstab.data.numbers import is_number
+from alstab.data.columns.numbers import is_number
 from alstab.data.readers.grid import NumberedRow, pack
 from alstab.data.readers.text import lines
 from alstab.data.table import PADDING, TEXT, Column, Table, shortened

@@ -8,13 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
-from alstab.data.expected import Expected
+from alstab.data.columns.plan import Plan
 from alstab.data.options import Reading
 from alstab.data.readers.grid import Grid, NumberedRow, pack
 from alstab.data.readers.known_layout import known_table
-from alstab.data.readers.layout import grid_table
+from alstab.data.readers.layout import Sheet, grid_table
 from alstab.data.readers.orange import is_orange, orange_table
-from alstab.data.readers.regular import regular_grid
 from alstab.data.readers.text import lines
 from alstab.data.table import Table, tidy
 from alstab.errors import AlstabError
@@ -32,7 +31,7 @@ _END = "\x00end"
 
 
 def read_delimited(
-    source: str, text: str, reading: Reading, notes: list[str], expected: Expected | None = None
+    source: str, text: str, reading: Reading, notes: list[str], plan: Plan | None = None
 ) -> Table:
     separator, header_row = reading.get("separator"), reading.get("header_row")
     if hint := _EXCEL_HINT.match(text):
@@ -40,16 +39,13 @@ def read_delimited(
     if separator is None:
         _refuse_other_formats(source, text)
         sample = text[:_SAMPLE_CHARACTERS]
-        separator = _known_separator(sample, expected) or _find_separator(source, sample)
-    grid = regular_grid(source, text, separator)
-    if grid is None:
-        grid = pack(source, _rows(source, text, separator, notes), tidy)
+        separator = _known_separator(sample, plan) or _find_separator(source, sample)
+    grid = pack(source, _rows(source, text, separator, notes), tidy)
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
+    sheet = Sheet(source, form, notes, has_even_rows=True)
 
     def read(grid: Grid, row: int | None) -> Table:
-        if expected:
-            return known_table(source, grid, form, row, notes, expected, has_even_rows=True)
-        return grid_table(source, grid, form, row, notes, has_even_rows=True)
+        return known_table(sheet, grid, row, plan) if plan else grid_table(sheet, grid, row)
 
     if header_row in (None, 1) and is_orange(grid, source):
         table = orange_table(grid, lambda rest: read(rest, 1))
@@ -70,21 +66,21 @@ def _refuse_other_formats(source: str, text: str) -> None:
         )
 
 
-def _known_separator(sample: str, expected: Expected | None) -> str | None:
+def _known_separator(sample: str, plan: Plan | None) -> str | None:
     """The one that sets the most of the expected column names apart in one line."""
-    if expected is None:
+    if plan is None:
         return None
     best, most = None, 0
     for line in islice(lines(sample), _SAMPLE_ROWS):
         # A single name shows no separator. A comma would then cut 1,5 in two.
-        if not most and expected.count_among([line.strip().strip('"')]):
+        if not most and plan.count_among([line.strip().strip('"')]):
             best, most = ";" if "," in sample else ",", 1
         for mark in (mark for mark in _SEPARATORS if mark in line.strip()):
             with suppress(csv.Error):
-                count = expected.count_among(next(_records(iter([line]), mark), []))
+                count = plan.count_among(next(_records(iter([line]), mark), []))
                 if count > max(most, mark == " "):
                     best, most = mark, count
-        if 2 * most > len(expected.columns):
+        if 2 * most > len(plan.columns):
             break
     return best
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from alstab import limits
+from alstab.data.columns.values import spelled
 from alstab.data.dataset import Attribute, Dataset
 from alstab.data.dtypes import categories, typed
 from alstab.data.readers.layout import named_column
 from alstab.data.table import TEXT, Column, Table, mask, tidy
-from alstab.data.values import spelled
 from alstab.errors import AlstabError
 
 

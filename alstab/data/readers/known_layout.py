@@ -7,37 +7,29 @@ from collections import Counter
 
 import numpy as np
 
+from alstab.data.columns.plan import Plan
 from alstab.data.dataset import Attribute
-from alstab.data.expected import Expected
 from alstab.data.readers import layout
 from alstab.data.readers.grid import Grid
 from alstab.data.readers.sample import SAMPLE_ROWS, Row, filled_cells, is_figure, is_known, shown
-from alstab.data.table import Column, Table
+from alstab.data.table import Table
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 Fitted = dict[int, Attribute]  # by position in the sheet
 
 
-def known_table(
-    source: str,
-    grid: Grid,
-    form: str,
-    header_row: int | None,
-    notes: list[str],
-    expected: Expected,
-    *,
-    has_even_rows: bool,
-) -> Table:
+def known_table(sheet: layout.Sheet, grid: Grid, header_row: int | None, plan: Plan) -> Table:
+    source, form, notes, has_even_rows = sheet
     filled = grid.take(grid.filled() > 0)
     if not len(filled):
         raise AlstabError(f"{source} is empty.")
-    index = None if header_row == 0 else _header(source, filled, header_row, expected)
+    index = None if header_row == 0 else _header(source, filled, header_row, plan)
     names: list[str | None]
     if index is None:
         common = Counter(filled.lengths.tolist()).most_common(1)[0][0]
         width = common if has_even_rows else int(filled.lengths.max())
-        names, above = [*expected.names_by_place(source, width)], 0
+        names, above = [*plan.names_by_place(source, width)], 0
         notes.append(f"{source} has no column names, so took them as in fitting: {listing(names)}.")
     else:
         names, above = filled.row(index), filled.row_numbers[index]
@@ -45,7 +37,7 @@ def known_table(
             notes.append(layout.header_note(filled, index))
     grid = _body(grid.take(grid.row_numbers > above), len(names), notes)
     grid = layout.without_repeats(grid, names, notes)
-    fitted = {at: expected.columns[name] for name, at in expected.places(names).items()}
+    fitted = {at: plan.columns[name] for name, at in plan.places(names).items()}
     if len(grid) > 1 and _is_units(filled_cells(grid, 0), fitted):
         notes.append(f"Skipped {shown(grid, 0)}, which looks like units, not data.")
         grid = grid.take(slice(1, None))
@@ -53,31 +45,27 @@ def known_table(
         notes.append(f"Skipped {shown(grid, -1)}, which looks like {kind}, not data.")
         grid = grid.take(slice(-1))
     if has_even_rows:
-        had_index = expected.habits.get("order", [""])[0] == layout.made_up_name(0)
+        had_index = plan.habits.get("order", [""])[0] == layout.made_up_name(0)
         names = layout.fitted_names(source, grid, names, notes, fewest_rows=1 if had_index else 2)
-    names += [None] * (int(grid.lengths.max(initial=0)) - len(names))
-    columns = [
-        layout.named_column(name, position, Column("", grid.column(position)))
-        for position, name in enumerate(names)
-    ]
+    columns = layout.named_columns(grid, names)
     kept = tuple(one for one in columns if one.is_named or one.texts.null_count < len(grid))
     return Table(source, kept, grid.row_numbers, form, notes)
 
 
-def _header(source: str, grid: Grid, header_row: int | None, expected: Expected) -> int | None:
+def _header(source: str, grid: Grid, header_row: int | None, plan: Plan) -> int | None:
     """The first row with the most of the known names. None if names are not expected."""
     if header_row is not None:
         return layout.row_index(source, grid, header_row)
     counts: list[int] = []
     for index in range(min(len(grid), SAMPLE_ROWS)):
-        counts.append(expected.count_among(grid.row(index)))
-        if 2 * counts[-1] > len(expected.columns):
+        counts.append(plan.count_among(grid.row(index)))
+        if 2 * counts[-1] > len(plan.columns):
             break
     if max(counts):
         return counts.index(max(counts))
-    if expected.habits.get("has_header", True):
+    if plan.habits.get("has_header", True):
         raise AlstabError(
-            f"{source} has none of the model's columns: {listing(map(repr, expected.columns))}. "
+            f"{source} has none of the model's columns: {listing(map(repr, plan.columns))}. "
             f"It starts with {shown(grid, 0)}. If it has those columns in order, without "
             "their names, pass --header-row 0."
         )

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from alstab.data.numbers import is_number
+from alstab.data.columns.numbers import is_number
 from alstab.data.readers.grid import Grid
 from alstab.data.readers.sample import SAMPLE_ROWS, Sample, filled_cells, is_known, shown
 from alstab.data.table import Column, Table, mask
@@ -22,16 +23,17 @@ TOTAL = re.compile(
 )
 
 
-def grid_table(
-    source: str,
-    grid: Grid,
-    form: str,
-    header_row: int | None,
-    notes: list[str],
-    *,
-    has_even_rows: bool,
-) -> Table:
-    """The table in a grid. `has_even_rows` if the format writes a row's empty cells too."""
+class Sheet(NamedTuple):
+    """What a grid was read from."""
+
+    source: str
+    form: str
+    notes: list[str]
+    has_even_rows: bool  # the format writes a row's empty cells too
+
+
+def grid_table(sheet: Sheet, grid: Grid, header_row: int | None) -> Table:
+    source, form, notes, has_even_rows = sheet
     grid = grid.take(grid.filled() > 0)
     if not len(grid):
         raise AlstabError(f"{source} is empty.")
@@ -45,14 +47,17 @@ def grid_table(
     grid = _without_footer(grid, len(names), notes)
     if has_even_rows:
         names = fitted_names(source, grid, names, notes)
-    names += [None] * (int(grid.lengths.max(initial=0)) - len(names))
-    columns = []
-    for position, name in enumerate(names):
-        column = named_column(name, position, Column("", grid.column(position)))
-        is_empty = column.texts.null_count == len(grid)
-        if not is_empty or (column.is_named and header_row != 0):
-            columns.append(column)
-    return Table(source, tuple(columns), grid.row_numbers, form, notes)
+    columns = tuple(
+        column
+        for column in named_columns(grid, names)
+        if column.texts.null_count < len(grid) or (column.is_named and header_row != 0)
+    )
+    return Table(source, columns, grid.row_numbers, form, notes)
+
+
+def named_columns(grid: Grid, names: list[str | None]) -> list[Column]:
+    names = names + [None] * (int(grid.lengths.max(initial=0)) - len(names))
+    return [named_column(name, at, Column("", grid.column(at))) for at, name in enumerate(names)]
 
 
 def named_column(name: str | None, position: int, column: Column) -> Column:

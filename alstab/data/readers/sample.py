@@ -3,11 +3,11 @@
 from collections import Counter
 from itertools import pairwise
 
-from alstab.data.dates import looks_like_date
-from alstab.data.numbers import is_number
+from alstab.data.columns.dates import looks_like_date
+from alstab.data.columns.numbers import is_number
+from alstab.data.columns.unknowns import AMONG_NUMBERS
 from alstab.data.readers.grid import Grid
 from alstab.data.table import shortened
-from alstab.data.unknowns import AMONG_NUMBERS
 
 Row = dict[int, str]  # the filled cells, by position
 

@@ -4,15 +4,14 @@ import bz2
 import gzip
 import io
 import lzma
-import math
 import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
 
 from alstab import limits
 from alstab.errors import AlstabError
@@ -24,7 +23,7 @@ _UNPACKERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"BZh91AY": bz2.BZ2File,
     b"\xfd7zXZ": lzma.LZMAFile,
 }
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _BLOCK = 1024**2
 _NEVER_IN_TEXT = re.compile(r"[\x01-\x07\x0e-\x19\x1c\x1d]")
 _NOT_READ = "not a kind of file that alstab reads. Save it as CSV, xlsx, Parquet or ARFF"
@@ -39,7 +38,7 @@ def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     """The file's text, with one kind of line end and one spelling of accents."""
     _check_size(path)
     data = b"".join(_blocks(path))
-    text = _named_text(path, data, encoding) if encoding else _detected_text(path, data, notes)
+    text = _decoded(path, data, encoding, notes)
     if len(_NEVER_IN_TEXT.findall(start := text[:4096])) > len(start) / 50:
         raise AlstabError(f"{path.name} is {_NOT_READ}.")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
@@ -103,7 +102,23 @@ def _word_count(block: bytes) -> int:
     return int(np.count_nonzero(is_blank[1:] > is_blank[:-1]))
 
 
-def _named_text(path: Path, data: bytes, encoding: str) -> str:
+def _decoded(path: Path, data: bytes, named: str | None, notes: list[str]) -> str:
+    encoding = (
+        named
+        or chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            compat_names=False,
+            include_encodings=_ENCODINGS,
+            no_match_encoding=None,
+        )["encoding"]
+    )
+    if encoding is None:
+        raise AlstabError(
+            f"{path.name} is not UTF-8, UTF-16 or Western Windows text. Name its encoding with "
+            f"--encoding, such as cp1250, cp1251, shift-jis or gbk. If it is no text, it is "
+            f"{_NOT_READ}."
+        )
     try:
         text = data.decode(encoding)
         text.encode()  # some codecs let half a character through
@@ -112,26 +127,7 @@ def _named_text(path: Path, data: bytes, encoding: str) -> str:
             f"{path.name} is not valid {encoding} ({getattr(error, 'reason', error)}). Name its "
             "encoding with --encoding, or save it again as UTF-8."
         ) from None
-    return text
-
-
-def _detected_text(path: Path, data: bytes, notes: list[str]) -> str:
-    # The library judges text as prose. Tables are so full of symbols that its usual threshold
-    # rejects sound ones, and that it can rank a garbled reading above valid UTF-8.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    as_utf8 = (
-        one for one in matches if one.encoding in ("ascii", "utf_8") and "\0" not in str(one)
-    )
-    best = next(as_utf8, matches.best())
-    # Nearly any bytes pass for UTF-16, but then they make one line.
-    if best is None or (best.encoding.startswith("utf_16_") and not re.search("[\r\n]", str(best))):
-        raise AlstabError(
-            f"{path.name} is not UTF-8, UTF-16 or Western Windows text. Name its encoding with "
-            f"--encoding, such as cp1250, cp1251, shift-jis or gbk. If it is no text, it is "
-            f"{_NOT_READ}."
-        )
-    text = str(best)
-    if best.encoding == "cp1252" and not text.isascii():
+    if not named and encoding == "cp1252" and not text.isascii():
         words = (word for line in lines(text) for word in line.split(","))
         example = next(word for word in words if not word.isascii())
         notes.append(

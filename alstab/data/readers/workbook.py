@@ -15,16 +15,15 @@ import openpyxl
 import pyarrow.compute as pc
 
 from alstab import limits
-from alstab.data.expected import Expected
-from alstab.data.habits import decimal_marks
-from alstab.data.numbers import evident_marks
+from alstab.data.columns.numbers import evident_marks
+from alstab.data.columns.plan import Plan
+from alstab.data.columns.values import spelled
 from alstab.data.options import Reading
 from alstab.data.readers.grid import Grid, NumberedRow, measured, pack
 from alstab.data.readers.known_layout import known_table
-from alstab.data.readers.layout import grid_table
+from alstab.data.readers.layout import Sheet, grid_table
 from alstab.data.readers.text import damaged
 from alstab.data.table import Table, blanked, tidy
-from alstab.data.values import spelled
 from alstab.errors import AlstabError, listing, unknown_name
 
 # Stands for the decimal mark of a true number until the numbers typed as text have shown theirs.
@@ -35,7 +34,7 @@ _BLOCK = 1024**2
 
 
 def read_workbook(
-    path: Path, reading: Reading, notes: list[str], expected: Expected | None = None
+    path: Path, reading: Reading, notes: list[str], plan: Plan | None = None
 ) -> Table:
     try:
         _inspect(path, notes)
@@ -52,14 +51,12 @@ def read_workbook(
         raise
     except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
         raise damaged(path, error) from None
-    mark = reading.get("decimal") or _decimal_mark(grid, expected)
+    mark = reading.get("decimal") or _decimal_mark(grid, plan)
     has_fractions = pc.match_substring(grid.cells, _MARK).true_count
     grid = replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))
-    form, row = f"a workbook, sheet {sheet.title!r}", reading.get("header_row")
-    if expected:
-        table = known_table(path.name, grid, form, row, notes, expected, has_even_rows=False)
-    else:
-        table = grid_table(path.name, grid, form, row, notes, has_even_rows=False)
+    found = Sheet(path.name, f"a workbook, sheet {sheet.title!r}", notes, has_even_rows=False)
+    row = reading.get("header_row")
+    table = known_table(found, grid, row, plan) if plan else grid_table(found, grid, row)
     return replace(table, written_mark=mark if has_fractions else None)
 
 
@@ -134,12 +131,12 @@ def _text(cell: object) -> str:
     return str(cell)
 
 
-def _decimal_mark(grid: Grid, expected: Expected | None) -> str:
+def _decimal_mark(grid: Grid, plan: Plan | None) -> str:
     """That of the numbers which are typed as text."""
     typed = replace(grid, cells=blanked(grid.cells, pc.match_substring(grid.cells, _MARK)))
     if not pc.match_substring(typed.cells, ",").true_count:
         return "."
     marks = evident_marks(map(typed.column, range(grid.lengths.max())))
-    if expected and not marks:
-        marks = decimal_marks(expected.habits)
+    if plan and not marks:
+        marks = plan.decimal_marks
     return "," if marks == {","} else "."

@@ -37,7 +37,7 @@ def curve_figure(records: list[Record], palette: Palette) -> Figure:
     for axes in scales.values():
         _limit(axes, records[0])
     has_bands = any(row["standard_error"] is not None for row in records)
-    figure.supxlabel(_X_LABEL + " (bands: ± standard error)" * has_bands)
+    figure.supxlabel(f"{_X_LABEL} (bands: ± standard error)" if has_bands else _X_LABEL)
     figure.supylabel(statistic_label(records[0]))
     add_legend(figure, {method: palette.line(method) for method in distinct(records, "method")})
     return lettered(figure)

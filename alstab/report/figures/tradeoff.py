@@ -36,7 +36,8 @@ def tradeoff_figure(records: list[Record], palette: Palette) -> Figure:
         round_ticks(axes.xaxis)
     keep_within(panels[0], -1 if records[0]["measure"] == "kappa" else 0, 1)
     has_bars = any(row["error_standard_error"] is not None for row in records)
-    against = STATISTICS[records[0]["against"]].label + " (bars: ± standard error)" * has_bars
+    against = STATISTICS[records[0]["against"]].label
+    against += " (bars: ± standard error)" if has_bars else ""
     figure.supxlabel(
         f"{against}; top {'right' if records[0]['higher_is_better'] else 'left'} is best"
     )

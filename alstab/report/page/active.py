@@ -1,6 +1,7 @@
 """The chapter on an active-learning study."""
 
 from functools import partial
+from typing import Any
 
 from alstab.metrics import STABILITIES, STATISTICS, USUAL_STATISTICS
 from alstab.report.figures.curves import curve_tile, legend_figure
@@ -14,11 +15,9 @@ from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
 from alstab.report.tables import rank_tables, score_tables
 from alstab.warehouse.queries import compare, costs, figures, ranks, scores
-from alstab.warehouse.queries.selection import Options
 
 _RANKED = ("error", "runstab", "finalstab", "size")
 _CURVES = ("error", "runstab", "finalstab")
-_BASELINE = "random"
 _TERMS = {
     "learner": "A way to grow one tree. entropy and dkm are C4.5 under its two split criteria.",
     **{name: STATISTICS[name].meaning for name in USUAL_STATISTICS},
@@ -49,11 +48,9 @@ def write_active(source: Source) -> None:
         add_rules(source, steadiest, choice)
 
 
-def _about(source: Source, statistic: str) -> Options:
+def _about(source: Source, statistic: str) -> dict[str, Any]:
     epsilon = source.epsilon if statistic in STABILITIES else None
-    return Options(
-        study=source.study.name, datasets=source.datasets, statistic=statistic, epsilon=epsilon
-    )
+    return {**source.options, "statistic": statistic, "epsilon": epsilon}
 
 
 def _add_ranks(source: Source) -> None:
@@ -96,9 +93,9 @@ def _add_scores(source: Source) -> None:
         rows = scores.scores(source.connection, **_about(source, statistic))
         if rows.records:
             blocks.append(tabled(rows, score_tables.score_tables, statistic_label(rows.records[0])))
-    if _BASELINE in source.study.methods and len(source.study.methods) > 1:
+    if costs.BASELINE in source.study.methods and len(source.study.methods) > 1:
         rows = costs.efficiency(source.connection, **source.options)
-        summary = f"Labels needed to match {_BASELINE}"
+        summary = f"Labels needed to match {costs.BASELINE}"
         blocks.append(tabled(rows, score_tables.efficiency_tables, summary))
     source.chapter.add("Scores by dataset", "", *blocks)
 

@@ -6,18 +6,18 @@ from alstab.checks import as_list
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.report.page import findings
-from alstab.report.page.models import model_chapter
+from alstab.report.page.kept_model import model_chapter
 from alstab.report.page.parts import Chapter, tabled
 from alstab.report.page.settings import add_settings
 from alstab.report.page.source import Source
 from alstab.report.tables import verdict_tables
 from alstab.text import counted
-from alstab.warehouse.models import model_names
 from alstab.warehouse.queries import arguments, claims
-from alstab.warehouse.queries.arguments import Names
+from alstab.warehouse.queries.options import Names
 from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.studies import Study, all_studies, study_datasets
+from alstab.warehouse.storing.studies import Study, all_studies, study_datasets
+from alstab.warehouse.storing.versions import model_names
 
 
 def gather(

@@ -15,8 +15,9 @@ from alstab.report.page.parts import Block, Drawing, tabled
 from alstab.report.page.source import Source
 from alstab.report.tables import rank_tables, score_tables, verdict_tables
 from alstab.warehouse.queries import figures, folds, ranks, scores
+from alstab.warehouse.queries import options as opt
 from alstab.warehouse.rows import Rows
-from alstab.warehouse.scoring import FOLD_KINDS
+from alstab.warehouse.storing.scoring import FOLD_KINDS
 
 _MOST_IN_MATRIX = 12
 RANKS_EXPLAINED = (
@@ -90,7 +91,7 @@ def write_table_of_scores(source: Source) -> None:
 
 
 def _add_verdicts(source: Source) -> None:
-    baseline, choice = folds.BASELINE, ""
+    baseline, choice = opt.BASELINE, ""
     if baseline not in source.study.methods:
         baseline, choice = source.study.methods[0], ", the study's first method,"
     rows = source.chapter.noting(

@@ -40,7 +40,7 @@ def on_order(records: list[Record]) -> Iterator[Finding]:
     for group in groups:
         ordered = sorted(group, key=lambda row: row["average_rank"])
         places = ", ".join(f"{row['method']} {row['average_rank']:.2f}" for row in ordered)
-        under = f" under {group[0]['criterion']}" * (len(groups) > 1)
+        under = f" under {group[0]['criterion']}" if len(groups) > 1 else ""
         over = counted(group[0]["datasets"], "dataset")
         lines.append(f"By average rank over {over}{under}, the best first: {places}.")
     yield Finding("Ranking", "\n".join(lines), statistic_label(comparison[0]))
@@ -114,7 +114,8 @@ def on_rejections(records: list[Record]) -> Iterator[Finding]:
 
 def _rates(records: list[Record]) -> str:
     return in_words(
-        f"{row['rate']:.1%}{' of trials' * (row is records[0])} by {row['test']}" for row in records
+        f"{row['rate']:.1%}{' of trials' if row is records[0] else ''} by {row['test']}"
+        for row in records
     )
 
 

@@ -13,10 +13,10 @@ from alstab.report.page.parts import Block, Drawing, Finding, tabled
 from alstab.report.page.source import Source
 from alstab.report.tables import score_tables, tree_tables
 from alstab.text import counted
-from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import figures, rules, scores, trees
 from alstab.warehouse.queries.tree_names import find_tree
 from alstab.warehouse.rows import select
+from alstab.warehouse.sql import literal
 
 _MOST_NODES = 60
 _PAIRED = ("halves", "one-row", "growing")
@@ -51,9 +51,7 @@ def add_rules(
 
 def write_resample(source: Source) -> None:
     chapter = source.chapter
-    rows = chapter.noting(
-        rules.stability(source.connection, epsilon=source.rule_epsilon, **source.options)
-    )
+    rows = chapter.noting(rules.stability(source.connection, source.rule_epsilon, source.options))
     compared = [row for row in rows.records if row["agreement"] is not None and row["split"] == 1]
     if not compared:
         chapter.notes.append("No finished dataset has two trees to compare yet.")

@@ -1,12 +1,12 @@
 """What a report is made of. Figures are drawn last, once the warehouse is closed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from alstab.report.layout import Record, Table
+from alstab.report.layout import Layout, Table
 from alstab.warehouse.rows import Rows
 
 
@@ -65,8 +65,6 @@ class Chapter:
         return rows
 
 
-def tabled(
-    rows: Rows, layout: Callable[[list[Record]], Iterable[Table]], summary: str = ""
-) -> Block:
+def tabled(rows: Rows, layout: Layout, summary: str = "") -> Block:
     tables = list(layout(rows.records)) if rows.records else []
     return Block(tables, sql=rows.sql, summary=summary)

@@ -11,10 +11,10 @@ from alstab.registry import LEARNERS, NO_LEARNER
 from alstab.report.layout import Cell, Record, Table, cell
 from alstab.report.page.parts import Block, tabled
 from alstab.report.page.source import Source
-from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import among
 from alstab.warehouse.rows import select
-from alstab.warehouse.studies import Study
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.studies import Study
 
 _LINE_LENGTH = 84
 
@@ -61,9 +61,9 @@ def _flags(study: Study, datasets: list[str]) -> Iterator[str]:
     values: list[tuple[str, Any]] = [("--study", study.name), ("--seed", study.seed)]
     # The groups of --by are the runs, and the only method.
     if study.settings.get("by") is None:
-        values += [(f"--{kind.run_word}s", study.runs)] * (kind.run_word != "fold")
+        values += [(f"--{kind.run_word}s", study.runs)] if kind.run_word != "fold" else []
         values += [(f"--{kind.method_word}", name) for name in study.methods if datasets]
-    values += [("--splits", study.splits)] * (study.splits > 1)
+    values += [("--splits", study.splits)] if study.splits > 1 else []
     values += [("--learner", name) for name in study.criteria if kind.stores_trees]
     values += [("--dataset", dataset) for dataset in datasets]
     for name, flag in flag_names(kind.settings_type).items():

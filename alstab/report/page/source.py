@@ -1,20 +1,15 @@
 """The study that a chapter is about, and the options of the report."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any
 
 from alstab.report.figures.palette import Palette
 from alstab.report.page.parts import Chapter
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.studies import Study
+from alstab.warehouse.storing.studies import Study
 
 # A threshold seldom recurs exactly, so at epsilon 0 numeric data would show no stable rule.
 _RULE_EPSILON = 5.0
-
-
-class Place(TypedDict):
-    study: str
-    datasets: list[str]
 
 
 @dataclass
@@ -29,7 +24,7 @@ class Source:
     chapter: Chapter
 
     @property
-    def options(self) -> Place:
+    def options(self) -> dict[str, Any]:
         return {"study": self.study.name, "datasets": self.datasets}
 
     @property

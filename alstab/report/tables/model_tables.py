@@ -1,7 +1,6 @@
 """A model's rules, their evaluation and their changes, laid out for a reader."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 
 from alstab.report.layout import Cell, Record, Table, grouped, number, percent
@@ -10,7 +9,6 @@ from alstab.report.shares import told_apart
 from alstab.text import counted
 
 _MOST_RULES = 40
-_BETWEEN = re.compile(r"(?:^|(?<= and ))((?:(?! and ).)+) > (\S+) and \1 <= (\S+)")
 _FIGURES = {
     "Recall": "recall",
     "Precision": "precision",
@@ -18,11 +16,6 @@ _FIGURES = {
     "Error of the commonest class": "majority_error",
     "Balanced error": "balanced_error",
 }
-
-
-def compact(rule: str) -> str:
-    """With `x > 1 and x <= 2` as `1 < x <= 2`."""
-    return _BETWEEN.sub(r"\2 < \1 <= \3", rule)
 
 
 def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
@@ -34,7 +27,7 @@ def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
             percent(rule["accuracy"]) if rule["tested"] else Cell("untested", True),
             Cell(_interval(rule), True),
             percent(rule["recurrence"]),
-            Cell(compact(rule["text"])),
+            Cell(rule["when"]),
         ]
         for rule in shown
     ]
@@ -74,7 +67,7 @@ def evaluation_tables(rules: list[Record], then: Record, now: Record) -> Iterato
                 _right_of(before, rule["rows_then"]),
                 _right_of(after, rule["rows_now"]),
                 Cell(rule["verdict"], is_bold=rule["verdict"] == "weaker"),
-                Cell(compact(rule["text"])),
+                Cell(rule["when"]),
             ]
         )
     header = ["Rule", "Class", "Right then", "Right now", "Verdict", "When"]
@@ -87,7 +80,7 @@ def change_tables(rules: list[Record], model: Record) -> Iterator[Table]:
         [
             *_named(rule),
             Cell(rule["change"], is_bold=rule["change"] != "kept"),
-            Cell(compact(rule["text"])),
+            Cell(rule["when"]),
         ]
         for rule in sorted(shown, key=lambda rule: rule["change"] == "kept")
     ]

@@ -19,6 +19,7 @@ from alstab.report.layout import (
     place_name,
     statistic_name,
 )
+from alstab.report.names import COMPARISON, p_phrase
 from alstab.text import counted
 
 _TESTS = {
@@ -27,17 +28,16 @@ _TESTS = {
     "holm": "Friedman, then Holm",
     "wilcoxon": "Wilcoxon",
 }
-_STATISTIC = ("statistic", "measure", "epsilon")
 
 
 def rank_tables(records: list[Record]) -> Iterator[Table]:
     """A ranking for each comparison, or one grid per criterion if there are many statistics."""
     has_letters = len(distinct(records, "method")) <= len(ascii_uppercase)
-    if len(grouped(records, *_STATISTIC)) > 1 and has_letters:
+    if len(grouped(records, *COMPARISON)) > 1 and has_letters:
         for group in grouped(records, "criterion"):
             yield from _overview(group)
     else:
-        yield from map(_ranking, grouped(records, "criterion", *_STATISTIC))
+        yield from map(_ranking, grouped(records, "criterion", *COMPARISON))
 
 
 def compare_tables(records: list[Record]) -> Iterator[Table]:
@@ -103,7 +103,12 @@ def _ranking(records: list[Record]) -> Table:
             ]
         )
     return Table(
-        ["method", "average rank", *["adjusted p"] * has_control, "significantly better than"],
+        [
+            "method",
+            "average rank",
+            *(["adjusted p"] if has_control else []),
+            "significantly better than",
+        ],
         body,
         f"Ranks on {statistic_name(first)} over {counted(first['datasets'], 'dataset')} "
         f"({place_name(first)}); 1 is best",
@@ -115,8 +120,7 @@ def _ranking(records: list[Record]) -> Table:
 def _findings(record: Record, has_pairs: bool) -> Iterator[str]:
     if record["p_value"] is None:
         return
-    p = p_text(record["p_value"])
-    p = f"p < {p[1:]}" if p.startswith("<") else f"p = {p}"
+    p = p_phrase(record["p_value"])
     is_rejected = record["p_value"] <= record["alpha"]
     outcome = "the methods differ" if is_rejected else "no significant difference"
     if record["posthoc"] == "wilcoxon":
@@ -140,7 +144,7 @@ def _overview(records: list[Record]) -> Iterator[Table]:
         return f"{row['average_rank']:.3f} {beaten}".rstrip()
 
     body = []
-    for group in grouped(records, *_STATISTIC):
+    for group in grouped(records, *COMPARISON):
         best = min(row["average_rank"] for row in group)
         cells = {
             row["method"]: Cell(marked(row), is_bold=row["average_rank"] == best) for row in group
@@ -159,11 +163,11 @@ def _overview(records: list[Record]) -> Iterator[Table]:
     if first["posthoc"] == "nemenyi":
         sizes = {
             (len(group), group[0]["datasets"]): group[0]["critical_difference"]
-            for group in grouped(tested, *_STATISTIC)
+            for group in grouped(tested, *COMPARISON)
         }
         legend += [
             f"The critical difference is {difference:.3f} for "
-            f"{f'{methods} methods and ' * (methods < len(letters))}N = {datasets} datasets."
+            f"{f'{methods} methods and ' if methods < len(letters) else ''}N = {datasets} datasets."
             for (methods, datasets), difference in sizes.items()
         ]
     header = ["statistic", *(f"{letter}: {name}" for name, letter in letters.items()), "N", "p"]

@@ -20,14 +20,12 @@ from alstab.text import counted
 
 _COMPARISON = ("criterion", "statistic", "measure", "epsilon")
 _MOST_DECIMALS = 6
-_ERROR_LEGEND = "± is the standard error over runs or folds, and any splits."
 
 
 def score_tables(records: list[Record], decimals: int | None = None) -> Iterator[Table]:
     """The paper's Table 1: each score with its rank in brackets, and the best in bold."""
     for group in grouped(records, *_COMPARISON):
         methods = distinct(group, "method")
-        has_errors = any(row["standard_error"] is not None for row in group)
         ranked = [row for row in group if row["rank"] is not None]
         body = []
         for rows in grouped(group, "dataset"):
@@ -52,10 +50,10 @@ def score_tables(records: list[Record], decimals: int | None = None) -> Iterator
             body.append(_line("average rank", methods, averages))
         first = group[0]
         direction = "Higher" if first["higher_is_better"] else "Lower"
-        legend = f"{direction} is better. Ranks are in brackets. {_ERROR_LEGEND * has_errors}"
+        legend = " ".join([f"{direction} is better. Ranks are in brackets.", *_error_legend(group)])
         label = label_of("scores", first, statistic_name(first))
         title = f"{statistic_title(first)} by dataset ({place_name(first)})"
-        yield from fitted(["dataset", *methods], body, title, [legend.strip()], label=label)
+        yield from fitted(["dataset", *methods], body, title, [legend], label=label)
 
 
 def curve_tables(records: list[Record]) -> Iterator[Table]:
@@ -72,7 +70,7 @@ def curve_tables(records: list[Record]) -> Iterator[Table]:
             for rows in grouped(group, "iteration", "labelled")
         ]
         title = f"{statistic_title(first)} on {first['dataset']} ({place_name(first)})"
-        legend = [_ERROR_LEGEND] * any(row["standard_error"] is not None for row in group)
+        legend = _error_legend(group)
         yield from fitted(["iteration", "labelled", *methods], body, title, legend, labels=2)
 
 
@@ -129,6 +127,11 @@ def efficiency_tables(records: list[Record]) -> Iterator[Table]:
                 "is where the mean error curve first reaches it, with its share of the budget."
             ],
         )
+
+
+def _error_legend(records: list[Record]) -> list[str]:
+    has_errors = any(row["standard_error"] is not None for row in records)
+    return ["± is the standard error over runs or folds, and any splits."] if has_errors else []
 
 
 def _line(label: str, methods: list[str], cells: dict[str, Cell]) -> list[Cell]:

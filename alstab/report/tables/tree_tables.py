@@ -18,7 +18,8 @@ def tolerance_text(epsilon: float) -> str:
 
 
 def _series_name(record: Record) -> str:
-    runs = counted(record["runs"], "run") + f", split {record['split']}" * (record["split"] > 1)
+    split = f", split {record['split']}" if record["split"] > 1 else ""
+    runs = counted(record["runs"], "run") + split
     return f"{record['dataset']}, {record['method']} ({place_name(record)}, {runs})"
 
 

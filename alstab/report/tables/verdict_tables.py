@@ -158,12 +158,16 @@ def claim_tables(records: list[Record]) -> Iterator[Table]:
         [
             *(Cell(row[name] or "") for name in ("claim", "statement", "published", "ours")),
             Cell(row["verdict"], is_bold=row["verdict"] == "not reproduced"),
-            *[Cell(f"{row['held_in']} of {row['splits']}" * (row["splits"] > 1))] * has_splits,
+            *(
+                [Cell(f"{row['held_in']} of {row['splits']}" if row["splits"] > 1 else "")]
+                if has_splits
+                else []
+            ),
         ]
         for row in records
     ]
     yield Table(
-        ["claim", "statement", "published", "ours", "verdict", *["splits"] * has_splits],
+        ["claim", "statement", "published", "ours", "verdict", *(["splits"] if has_splits else [])],
         body,
         "The claims of Dwyer & Holte (ECML 2007), and of Banfield et al.'s poster on ensembles",
         ["The verdict pools all splits. The last column counts those in which it holds alone."]

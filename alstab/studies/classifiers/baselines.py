@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
+from alstab.arrays import Array
 from alstab.studies.classifiers.classifier import Task
 from alstab.studies.classifiers.estimators import ScikitLearn
-from alstab.trees.compiling import Array
+from alstab.trees.coding import LARGEST
 
 _MOST_VALUES = 250  # of a nominal column; the rarer ones count as one
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 class _Baseline(ScikitLearn):
@@ -29,7 +29,7 @@ class _Baseline(ScikitLearn):
     def inputs(self, task: Task, rows: Array) -> Array:
         """A number that is infinite, or nearly so, counts as unknown."""
         cells = task.dataset.cells[rows]
-        return np.where(np.abs(cells) < _LARGEST, cells, np.nan)
+        return np.where(np.abs(cells) < LARGEST, cells, np.nan)
 
     def fresh(self, task: Task, training: Array) -> Any:
         is_used = ~np.isnan(self.inputs(task, training)).all(axis=0)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
+from alstab.arrays import Array
 from alstab.data.dataset import Dataset
 from alstab.studies.settings import CrossValidationSettings
 from alstab.trees.coding import CodedTable, code
-from alstab.trees.compiling import Array
 
 
 @dataclass(eq=False)
@@ -24,7 +24,9 @@ class Task:
     def table(self) -> CodedTable:
         dataset = self.dataset
         coded = code(dataset.cells, dataset.attributes, dataset.labels, len(dataset.classes))
-        return CodedTable(coded, dataset.cells, dataset.attributes, dataset.classes)
+        return CodedTable(
+            coded, dataset.cells, dataset.attributes, dataset.classes, dataset.splitter
+        )
 
 
 class Predictions(NamedTuple):

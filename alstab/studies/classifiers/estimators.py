@@ -14,12 +14,13 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from alstab import plugins
+from alstab.arrays import Array
+from alstab.data.columns.values import typed_classes
 from alstab.data.frames import cells_frame
 from alstab.errors import AlstabWarning
 from alstab.learners.cart import ScikitLearnTree
 from alstab.studies.classifiers.classifier import Classifier, Predictions, Task
 from alstab.studies.classifiers.trees import OneTree
-from alstab.trees.compiling import Array
 
 # Guesses, in cells read, at a classifier of which nothing is known.
 _COST_OF_A_CELL = 30
@@ -42,7 +43,8 @@ class ScikitLearn(Classifier):
         return 0, _COST_OF_A_CELL * len(dataset.attributes) + _COST_OF_A_FIT / len(dataset)
 
     def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
-        estimator, labels = _tamed(self.fresh(task, training), rng), _labels(task.dataset.classes)
+        estimator = _tamed(self.fresh(task, training), rng)
+        labels = typed_classes(task.dataset.classes, truths=False)  # for `class_weight` and such
         with threadpool_limits(1), _numpy_seeded(rng), _warning_once(self.name):
             estimator.fit(self.inputs(task, training), labels[task.dataset.labels[training]])
             X = self.inputs(task, held)
@@ -127,13 +129,6 @@ def _warning_once(name: str) -> Iterator[None]:
         for text in {f"{name} warns: {warning.message}" for warning in caught} - _warned:
             _warned.add(text)
             warnings.warn(text, AlstabWarning, stacklevel=1)
-
-
-def _labels(classes: tuple[str, ...]) -> Array:
-    """The classes as the user knows them, for `class_weight` and such: 0 and 1 are numbers."""
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes):
-        return np.array([int(name) for name in classes])
-    return np.array(classes, dtype=object)
 
 
 def _codes(found: Any, labels: Array) -> Array:

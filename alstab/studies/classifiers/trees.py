@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from numpy.random import Generator
 
+from alstab.arrays import Array
+from alstab.kernels import predicting
+from alstab.kernels.committees import count_votes, kernel_seed
+from alstab.kernels.ensembles import ENSEMBLES
 from alstab.learners.finding import fingerprint
-from alstab.learners.growing import grower_of
+from alstab.learners.growers import grower_of
 from alstab.learners.learner import Learner
 from alstab.studies.classifiers.classifier import Classifier, Predictions, Task
-from alstab.trees import predicting
-from alstab.trees.committees import count_votes, kernel_seed
-from alstab.trees.compiling import Array
-from alstab.trees.ensembles import ENSEMBLES
 
 _ROUTING = 3  # sending rows down a tree costs about as much as trying so many attributes
 
@@ -56,7 +56,11 @@ class Ensemble(Classifier):
 
     def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
         options = replace(task.settings, prune=self._prune).tree_options(self.learner_name)
-        data = task.table.coded
-        members = ENSEMBLES[self.name].grow(data, training, options, task.settings.trees, rng)
+        data, splitter, size = (
+            task.table.coded,
+            task.dataset.splitter.of(training),
+            task.settings.trees,
+        )
+        members = ENSEMBLES[self.name].grow(data, training, options, size, rng, None, splitter)
         votes = count_votes(members, data, held)
         return Predictions(votes.argmax(axis=1), votes / votes.sum(axis=1, keepdims=True))

@@ -15,7 +15,7 @@ claims.csv restates what the two conclude. The rules by which a claim counts as 
 import csv
 from pathlib import Path
 
-from alstab.warehouse.literals import identifier, literal
+from alstab.warehouse.sql import identifier, literal
 
 
 def figures(name: str) -> list[dict[str, str]]:

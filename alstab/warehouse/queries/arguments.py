@@ -5,13 +5,11 @@ from collections.abc import Iterable, Sequence
 from alstab import checks
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.kinds import KINDS
-from alstab.warehouse.literals import literal
+from alstab.warehouse.queries.options import Names
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.studies import Study, all_studies, get_study, study_datasets
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.studies import Study, all_studies, get_study, study_datasets
 
-Names = str | Sequence[str] | None
-
-DEFAULT_ALPHA = 0.05
 _LEAST_ALPHA = 1e-100
 
 

@@ -1,8 +1,8 @@
 """Checks the options of a query against the warehouse, and makes its Selection."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
@@ -10,20 +10,24 @@ from alstab.kinds import KINDS, SCORED_KINDS
 from alstab.metrics import MEASURES, REGION_MEASURES, STABILITIES, STATISTICS
 from alstab.warehouse.queries import arguments
 from alstab.warehouse.queries.arguments import choose_names
-from alstab.warehouse.queries.selection import ACROSS, SCHEMES, Options, Selection, choose_datasets
+from alstab.warehouse.queries.options import ACROSS, SCHEMES
+from alstab.warehouse.queries.selection import Selection, choose_datasets
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.scoring import FOLD_KINDS
-from alstab.warehouse.studies import Study
+from alstab.warehouse.storing.scoring import FOLD_KINDS
+from alstab.warehouse.storing.studies import Study
 
 
 def choose(
-    connection: Connection, kinds: Sequence[str] = SCORED_KINDS, **options: Unpack[Options]
+    connection: Connection,
+    options: Mapping[str, Any],
+    statistic: str | None = None,
+    kinds: Sequence[str] = SCORED_KINDS,
 ) -> Selection:
     """Without a statistic, select those of Table 2 and any that the study was started with."""
     measure, epsilon = options.get("measure"), options.get("epsilon")
     decimals, scheme = options.get("decimals"), options.get("scheme")
     [across] = choose_names("choice for --across", options.get("across") or ACROSS[0], ACROSS)
-    statistics = choose_names("statistic", options.get("statistic"), STATISTICS)
+    statistics = choose_names("statistic", statistic, STATISTICS)
     choose_names("measure", measure, MEASURES)
     choose_names("scheme", scheme, SCHEMES)
     epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
@@ -68,7 +72,7 @@ def check_statistics(study: Study, statistics: Sequence[str]) -> None:
         cure = "Leave out --statistic."
     elif STATISTICS[statistics[0]].family == "probabilities":
         cure = f"For {statistics[0]}, which needs probabilities, use `alstab run cv`."
-    plural = "s" * (len(offered) > 1)
+    plural = "s" if len(offered) > 1 else ""
     raise AlstabError(
         f"The study {study.name!r} has only the statistic{plural} {listing(offered)}. {cure}"
     )

@@ -1,26 +1,27 @@
 """The published claims, each judged on our results."""
 
 from alstab.errors import AlstabError
-from alstab.warehouse.literals import literal
+from alstab.registry import PAPER_LEARNERS
 from alstab.warehouse.published import figures, figures_sql
 from alstab.warehouse.queries import folds
+from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.arguments import among, choose_study, position
 from alstab.warehouse.queries.coverage import series_notes
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, column, select
-from alstab.warehouse.studies import Study, all_studies
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.studies import Study, all_studies
 
-_PAPER_CRITERIA = ("entropy", "dkm")
 _KINDS = ("active", "ensembles", "null")
 _EPSILONS = "\n    and coalesce(epsilon, 0) in (0, 5, 10)"
 _NO_CHECKS = "select null::varchar as claim, null::boolean as holds, null::varchar as figure"
 
 
-def claims(connection: Connection, *, study: str | None = None) -> Rows:
-    """One row per claim: the published figure, ours, the rule and the verdict.
+def claims(connection: Connection, *, study: opt.Study = None) -> Rows:
+    """Say which published claims are reproduced.
 
-    `study` takes the place of the usual study of its kind.
+    alstab query claims --format markdown
     """
     named = None if study is None else choose_study(connection, study, _KINDS)
     steps = {"published_claims": figures_sql("claims")}
@@ -92,7 +93,7 @@ def _as_in_paper(connection: Connection, study: Study, notes: list[str]) -> Sele
     table = figures("errors")
     papers = [record["dataset"] for record in table]
     selection = Selection(study, methods=list(table[0])[1:], measures=["agreement", "region"])
-    selection.criteria = list(_PAPER_CRITERIA)
+    selection.criteria = list(PAPER_LEARNERS)
     ranked = column(
         connection,
         f"select distinct dataset from series where is_ranked and {selection.series_filter()}",
@@ -112,7 +113,7 @@ def _as_in_paper(connection: Connection, study: Study, notes: list[str]) -> Sele
 def _poster_tests(connection: Connection, studies: list[Study], notes: list[str]) -> str:
     table = figures("ensemble_verdicts")
     datasets = list(dict.fromkeys(record["dataset"] for record in table))
-    sql, coverage = folds.fold_tests_sql(connection, studies, folds.BASELINE, datasets)
+    sql, coverage = folds.fold_tests_sql(connection, studies, opt.BASELINE, datasets)
     first = ", ".join(f"({literal(one.name)}, {literal(one.criteria[0])})" for one in studies)
     sql += f"\n    and split = 1 and (study, criterion) in ({first})"
     [in_studies] = among("study", [study.name for study in studies])

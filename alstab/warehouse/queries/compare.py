@@ -1,39 +1,43 @@
 """Two methods, or two criteria, head to head."""
 
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from alstab.errors import AlstabError
-from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, check_alpha, check_rope, choose_names
+from alstab.flags import Flag, spelled_out
+from alstab.warehouse.queries import options as opt
+from alstab.warehouse.queries.arguments import check_alpha, check_rope, choose_names
 from alstab.warehouse.queries.choosing import choose
-from alstab.warehouse.queries.coverage import NEEDS_DATASETS, coverage_notes, nothing_yet
-from alstab.warehouse.queries.selection import Options
+from alstab.warehouse.queries.coverage import NEEDS_DATASETS
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Rows
+from alstab.warehouse.sql import literal
 
 _WITH_ROPE = """select w.*, r.p_better, r.p_equal, r.p_worse
 from wilcoxon_of('sides') as w
 left join signed_rank_rope_of('sides', {}) as r on comparison_of(w) = comparison_of(r)"""
 
 
+@spelled_out
 def compare(
     connection: Connection,
-    a: str,
-    b: str,
+    a: Annotated[str, Flag("", "A", "A method, or a learner.")],
+    b: Annotated[str, Flag("", "B", "Its rival.")],
     *,
-    sampler: str | None = None,
-    alpha: float = DEFAULT_ALPHA,
-    rope: float | None = None,
-    **options: Unpack[Options],
+    statistic: opt.Statistic = None,
+    sampler: Annotated[
+        str | None, Flag("--sampler", "NAME", "Compare two learners under only this one.")
+    ] = None,
+    rope: opt.Rope = None,
+    **options: Unpack[opt.Duel],
 ) -> Rows:
-    """Wins, ties and losses for `a`, and Wilcoxon's test: one row per comparison.
+    """Count A's wins against B, with Wilcoxon's test.
 
-    Two methods are compared under each criterion, and two criteria under each sampler.
+    alstab query compare dkm entropy --sampler qbag
     """
-    alpha = check_alpha(alpha)
+    alpha = check_alpha(options["alpha"])
     if a == b:
         raise AlstabError(f"Name two different methods or learners: both are {a!r}.")
-    selection = choose(connection, **options)
+    selection = choose(connection, options, statistic)
     study = selection.study
     choose_names("method or learner", [a, b], [*study.methods, *study.criteria])
     if {a, b} <= set(study.methods):
@@ -66,9 +70,6 @@ def compare(
     )
     order = f"{selection.method_order()},\n    {selection.order()}"
     rows = answer(connection, selection, steps, f"from tested\norder by {order}")
-    rows.notes = coverage_notes(connection, selection)
-    if not rows.records:
-        rows.notes.append(nothing_yet(selection))
-    elif any(row["datasets"] == 1 for row in rows.records):
+    if any(row["datasets"] == 1 for row in rows.records):
         rows.notes.append(NEEDS_DATASETS)
     return rows

@@ -1,34 +1,45 @@
 """What a sampler costs in leaves, and saves in labels, against a baseline."""
 
-from typing import Unpack
+from typing import Annotated, Unpack
 
-from alstab.warehouse.literals import literal
+from alstab.flags import Flag, spelled_out
+from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.arguments import choose_names, position
 from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import nothing_yet, series_notes
-from alstab.warehouse.queries.selection import Options, Selection
+from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, select
+from alstab.warehouse.sql import literal
 
 BASELINE = "random"
+_Baseline = Annotated[str, Flag("--baseline", "SAMPLER", "The sampler to compare with.")]
 
 
+@spelled_out
 def intelligibility(
-    connection: Connection, *, baseline: str = BASELINE, **options: Unpack[Options]
+    connection: Connection, *, baseline: _Baseline = BASELINE, **options: Unpack[opt.Place]
 ) -> Rows:
-    """One row per sampler and leaf threshold: on how many datasets only the baseline is within."""
-    selection = choose(connection, ["active"], **options)
+    """Show how often a sampler's trees outgrow a number of leaves.
+
+    alstab query intelligibility --learner dkm
+    """
+    selection = choose(connection, options, kinds=["active"])
     selection.statistics = ["size"]
     chosen = selection.scores_sql(connection)
     order = f"{selection.method_order()}, threshold"
     return _against(connection, selection, baseline, "intelligibility_of", chosen, order)
 
 
+@spelled_out
 def efficiency(
-    connection: Connection, *, baseline: str = BASELINE, **options: Unpack[Options]
+    connection: Connection, *, baseline: _Baseline = BASELINE, **options: Unpack[opt.Place]
 ) -> Rows:
-    """One row per dataset and sampler: the labels needed to reach the baseline's final error."""
-    selection = choose(connection, ["active"], **options)
+    """Count the labels needed to reach the baseline's final error.
+
+    alstab query efficiency --learner dkm
+    """
+    selection = choose(connection, options, kinds=["active"])
     selection.statistics = ["error"]
     chosen = (
         f"{selection.curves_sql(connection)}\n    and (dataset, criterion) in (\n"

@@ -5,9 +5,9 @@ from collections import defaultdict
 from alstab.errors import listing
 from alstab.kinds import KINDS
 from alstab.metrics import of_families
-from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Record, column, scalar, select
+from alstab.warehouse.sql import literal, statement
 
 NEEDS_DATASETS = "A test needs more datasets than one."
 
@@ -15,11 +15,10 @@ NEEDS_DATASETS = "A test needs more datasets than one."
 def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
     """Names every dataset that is missing from a ranking of the table `chosen`, and gives N."""
     if selection.study.kind == "scores":
-        return [*selection.notes, *_imported_notes(connection, selection)]
+        return _imported_notes(connection, selection)
     if selection.is_across_learners:
-        return [*selection.notes, *_learner_notes(connection)]
+        return _learner_notes(connection)
     return [
-        *selection.notes,
         *series_notes(connection, selection),
         *_undefined_notes(connection, selection),
         *without_probabilities(connection, selection),
@@ -27,19 +26,7 @@ def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
 
 
 def _learner_notes(connection: Connection) -> list[str]:
-    return column(
-        connection,
-        """
-        with left_out as (
-            select distinct criterion, dataset from chosen
-            except select criterion, dataset from complete_scores('chosen')
-        )
-        select 'Not ranked with ' || criterion
-            || ', until all learners have the same splits and runs: '
-            || string_agg(dataset, ', ' order by dataset) || '.'
-        from left_out group by criterion order by criterion
-        """,
-    )
+    return column(connection, statement("unranked_learners"))
 
 
 def empty_cells(connection: Connection, condition: str) -> list[str]:
@@ -103,38 +90,7 @@ def _imported_notes(connection: Connection, selection: Selection) -> list[str]:
 
 def _undefined_notes(connection: Connection, selection: Selection) -> list[str]:
     """A finished dataset can still lack a statistic, such as runstab after one run."""
-    rows = select(
-        connection,
-        f"""
-        with wanted as (
-            select distinct criterion, dataset from series
-            where is_ranked and {selection.series_filter()}
-        ),
-        offered as (
-            select criterion, statistic, measure, epsilon, count(distinct method) as methods
-            from chosen group by all
-        ),
-        found as (
-            select w.dataset, o.*, count(c.score) = o.methods as is_whole
-            from wanted as w
-            join offered as o using (criterion)
-            left join chosen as c
-                on c.dataset = w.dataset and c.criterion = o.criterion
-                and c.statistic = o.statistic and c.measure is not distinct from o.measure
-                and c.epsilon is not distinct from o.epsilon and isfinite(c.score)
-            group by w.dataset, o.criterion, o.statistic, o.measure, o.epsilon, o.methods
-        )
-        select distinct
-            concat_ws(' ', statistic, '(' || measure || ')', 'under ' || nullif(criterion, 'none'))
-                as name,
-            list(dataset order by dataset) filter (not is_whole) as lacking,
-            count(*) filter (is_whole) as datasets
-        from found
-        group by criterion, statistic, measure, epsilon
-        having not bool_and(is_whole)
-        order by name
-        """,
-    )
+    rows = select(connection, statement("undefined_statistics", series=selection.series_filter()))
     return [
         f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
         for row in rows.records

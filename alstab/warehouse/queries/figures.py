@@ -4,71 +4,56 @@ from dataclasses import replace
 from typing import Unpack
 
 from alstab.errors import AlstabError
+from alstab.flags import spelled_out
 from alstab.metrics import STABILITIES, of_families
-from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, check_alpha, choose_names, position
+from alstab.warehouse.queries import options as opt
+from alstab.warehouse.queries.arguments import check_alpha, choose_names, position
 from alstab.warehouse.queries.choosing import choose
-from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
-from alstab.warehouse.queries.selection import Options, Selection
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Record, Rows, select
+from alstab.warehouse.sql import literal, statement
 
 AGAINST = of_families("predictions", "shape")
 
-_POOLS = """select
-    study, dataset,
-    min(labelled) as initial,
-    (select count(*) from splits as s
-        where s.study = c.study and s.dataset = c.dataset and s.split = 1
-            and part = 'training'
-    ) - initial as pool
-from curves as c
-where study = {study} and statistic = 'size'
-group by study, dataset"""
 
-_POINTS = """select
-    s.*, e.score as error, e.standard_error as error_standard_error
-from chosen as s
-join errors as e using (study, dataset, criterion, method)
-where s.is_ranked
-qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
-    over (partition by criterion, dataset) = {methods}"""
-
-
-def pool_curve(connection: Connection, **options: Unpack[Options]) -> Rows:
+def pool_curve(connection: Connection, statistic: str, **options: Unpack[opt.Curves]) -> Rows:
     """`query curve`, with the share of the pool that is labelled."""
-    selection = choose(connection, ["active"], **options)
-    rows = answer(
+    selection = choose(connection, options, statistic, ["active"])
+    return answer(
         connection,
         selection,
-        {"pools": _POOLS.format(study=literal(selection.study.name))},
+        {"pools": statement("pools", study=literal(selection.study.name))},
         "select\n    study, statistic, measure, epsilon, dataset, criterion, method,\n"
         "    iteration, labelled, (labelled - initial) / pool as pool_share,\n"
         "    score, standard_error\n"
         "from chosen\njoin pools using (study, dataset)\nwhere isfinite(score)\n"
         f"order by {selection.order()}, dataset,\n    {selection.method_order()}, iteration",
-        Selection.curves_sql,
+        of_curves=True,
     )
-    rows.notes = [*selection.notes, *series_notes(connection, selection)]
-    if not rows.records:
-        rows.notes.append(nothing_yet(selection))
-    return rows
 
 
-def tradeoff(connection: Connection, against: str = "error", **options: Unpack[Options]) -> Rows:
+def tradeoff(
+    connection: Connection,
+    statistic: str | None,
+    against: str = "error",
+    **options: Unpack[opt.Rivals],
+) -> Rows:
     """One row per criterion and method: its mean stability and error over the ranked datasets."""
-    if options.get("statistic") not in STABILITIES:
+    if statistic not in STABILITIES:
         raise AlstabError(
             f"--statistic must be the stability to set against error: {', '.join(STABILITIES)}."
         )
     choose_names("statistic for --against", against, AGAINST)
-    selection = choose(connection, ("active", "resample", "trees"), **options)
+    selection = choose(connection, options, statistic, ("active", "resample", "trees"))
     methods = len(selection.rivals)
     errors = replace(selection, statistics=[against], measures=[], epsilon=None)
-    rows = answer(
+    return answer(
         connection,
         selection,
-        {"errors": errors.scores_sql(connection), "points": _POINTS.format(methods=methods)},
+        {
+            "errors": errors.scores_sql(connection),
+            "points": statement("tradeoff_points", methods=methods),
+        },
         "select\n    study, statistic, measure, epsilon, criterion, method,\n"
         "    count(*) as datasets,\n"
         "    case when count(*) = 1 then min(dataset) end as dataset,\n"
@@ -81,18 +66,13 @@ def tradeoff(connection: Connection, against: str = "error", **options: Unpack[O
         f"order by {position('criterion', selection.held_fixed)},\n"
         f"    {selection.method_order()}",
     )
-    rows.notes = coverage_notes(connection, selection)
-    if not rows.records:
-        rows.notes.append(nothing_yet(selection))
-    return rows
 
 
-def matrix(
-    connection: Connection, alpha: float = DEFAULT_ALPHA, **options: Unpack[Options]
-) -> Rows:
+@spelled_out
+def matrix(connection: Connection, statistic: str, **options: Unpack[opt.Pairs]) -> Rows:
     """One row per ordered pair of methods, the best mean first, with Wilcoxon's test."""
-    alpha = check_alpha(alpha)
-    selection = choose(connection, **options)
+    alpha = check_alpha(options["alpha"])
+    selection = choose(connection, options, statistic)
     rows = answer(
         connection,
         selection,
@@ -100,10 +80,8 @@ def matrix(
         f"select *, {literal(alpha)} as alpha\nfrom pairs\norder by {selection.order()},\n"
         f"    case when higher_is_better then -mean else mean end, {selection.method_order()}",
     )
-    rows.notes = coverage_notes(connection, selection)
-    if not rows.records:
-        is_alone = len(selection.rivals) < 2
-        rows.notes.append("A matrix needs two methods." if is_alone else nothing_yet(selection))
+    if not rows.records and len(selection.rivals) < 2:
+        rows.notes[-1] = "A matrix needs two methods."
     return rows
 
 

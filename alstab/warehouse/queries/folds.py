@@ -1,57 +1,54 @@
 """Tests on the folds of one dataset: their verdicts, and how often they reject."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
+from alstab.flags import spelled_out
 from alstab.kinds import KINDS
 from alstab.metrics import STATISTICS
-from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import arguments
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, Names, among, choose_names, position
+from alstab.warehouse.queries import options as opt
+from alstab.warehouse.queries.arguments import among, choose_names, position
 from alstab.warehouse.queries.choosing import check_statistics
 from alstab.warehouse.queries.coverage import empty_cells, without_probabilities
+from alstab.warehouse.queries.options import BASELINE, Names
 from alstab.warehouse.queries.selection import Selection, choose_datasets
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, column, select
-from alstab.warehouse.scoring import FOLD_KINDS, stored_statistics
-from alstab.warehouse.studies import Study, all_studies, study_datasets
-
-CORRECTIONS = ("none", "bonferroni", "holm")
-BASELINE = "bagging"
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.scoring import FOLD_KINDS, stored_statistics
+from alstab.warehouse.storing.studies import Study, all_studies, study_datasets
 
 # The paired t test is named after its number of folds, so it is first by not being listed.
 _LATER_TESTS = ("5x2cv-t", "5x2cv-f", "nadeau-bengio")
 _TEST_ORDER = f"{position('test', _LATER_TESTS)} nulls first, test"
 
 
+@spelled_out
 def verdicts(
-    connection: Connection,
-    *,
-    study: str | None = None,
-    statistic: str | None = None,
-    baseline: str | None = None,
-    alpha: float = DEFAULT_ALPHA,
-    correction: str = "none",
-    tests: Names = None,
-    datasets: Names = None,
-    rope: float | None = None,
+    connection: Connection, *, rope: opt.Rope = None, **options: Unpack[opt.Folds]
 ) -> Rows:
-    """One row per dataset, method and test: a win, a loss or neither against the baseline.
+    """Test methods against a baseline on each dataset's folds.
 
-    Without `study`, each dataset comes from the ensemble study that grew the most trees on it.
+    alstab query verdicts --alpha 0.01 --correction holm
+
+    Without a statistic it tests error. Without a study, each dataset comes from the ensemble
+    study with the most trees, or else from the cv study.
     """
-    alpha = arguments.check_alpha(alpha)
-    choose_names("correction", correction, CORRECTIONS)
+    alpha, correction = arguments.check_alpha(options["alpha"]), options["correction"]
+    statistic, datasets = options["statistic"], options["datasets"]
+    choose_names("correction", correction, opt.CORRECTIONS)
     choose_names("statistic", statistic, STATISTICS)
-    studies = _fold_studies(connection, study, statistic, datasets)
+    studies = _fold_studies(connection, options["study"], statistic, datasets)
     statistic = statistic or KINDS[studies[0].kind].statistics[0]
     check_statistics(studies[0], [statistic])
     methods = list(dict.fromkeys(method for each in studies for method in each.methods))
-    baseline = _baseline(studies[0], methods, baseline)
+    baseline = _baseline(studies[0], methods, options["baseline"])
     wanted = choose_datasets(connection, studies, datasets)
     chosen, notes = fold_tests_sql(connection, studies, baseline, wanted, statistic)
-    if tests := as_list(tests):
+    if tests := as_list(options["tests"]):
         known = column(connection, f"select distinct test from ({chosen}) order by {_TEST_ORDER}")
         chosen = "\n    and ".join([chosen, *among("test", choose_names("test", tests, known))])
     steps, chances = {"chosen": chosen}, ""
@@ -93,12 +90,14 @@ def _baseline(study: Study, methods: Sequence[str], named: str | None) -> str:
     )
 
 
-def rejections(
-    connection: Connection, *, study: str | None = None, alpha: float = DEFAULT_ALPHA
-) -> Rows:
-    """One row per advantage and test: its rejection rate, with a 95% interval."""
-    alpha = arguments.check_alpha(alpha)
-    chosen = arguments.choose_study(connection, study, ["null"])
+@spelled_out
+def rejections(connection: Connection, **options: Unpack[opt.Trials]) -> Rows:
+    """Show each test's measured Type I error and power.
+
+    alstab query rejections --alpha 0.01
+    """
+    alpha = arguments.check_alpha(options["alpha"])
+    chosen = arguments.choose_study(connection, options["study"], ["null"])
     rows = select(
         connection,
         f"from rejections_of({literal(chosen.name)}, {literal(alpha)})\n"
@@ -180,7 +179,7 @@ def fold_tests_sql(
 def _fold_studies(
     connection: Connection, name: str | None, statistic: str | None, datasets: Names
 ) -> list[Study]:
-    kinds = [kind for kind in (*FOLD_KINDS, "scores") if kind in KINDS]
+    kinds = [*FOLD_KINDS, "scores"]
     if name is None:
         kinds = [kind for kind in kinds if statistic in (None, *KINDS[kind].statistics)] or kinds
     stored = {study.kind for study in all_studies(connection).values()}

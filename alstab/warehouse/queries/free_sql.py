@@ -9,7 +9,7 @@ import duckdb
 from duckdb import Statement, StatementType
 
 from alstab.errors import AlstabError
-from alstab.warehouse.opening import is_shared
+from alstab.warehouse.file.opening import is_shared
 from alstab.warehouse.rows import Connection
 
 _BATCH = 2_048

@@ -2,10 +2,11 @@
 
 import json
 
-from alstab.warehouse.literals import literal
-from alstab.warehouse.models import is_version
-from alstab.warehouse.queries.trees import NODE_COLUMNS, branch_texts
+from alstab.trees.conditions import Columns, NodeTest, Region, written_test
+from alstab.warehouse.queries.trees import NODE_COLUMNS, columns_of, node_records
 from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.versions import is_version
 
 EPSILON = 5.0  # at which the view `model_rules` counts a rule as recurring
 
@@ -27,16 +28,36 @@ def figures(connection: Connection, model: Record) -> Record:
     return select(connection, f"from models where {_mine(model)}").records[0]
 
 
+def regions(connection: Connection, model: Record, *, ever: bool = False) -> dict[int, Region]:
+    """By rule: the version's own, or all that the model has `ever` had."""
+    mine = f"model = {literal(model['model'])}" if ever else _mine(model)
+    rows = select(connection, f"from stored_model_regions where {mine} and resample = 0")
+    return {row["rule"]: Region.of(row) for row in rows.records}
+
+
+def _columns(connection: Connection, model: Record) -> Columns:
+    return columns_of(connection, f"name = {literal(model['batches'][-1])}")
+
+
+def _by_rule(connection: Connection, model: Record, sql: str) -> Rows:
+    """Rows in the order of their rules. Beside its columns each has `when`, its text for people."""
+    rows = select(connection, f"{sql}\norder by {_order(model)}, rule")
+    held, columns = regions(connection, model, ever=True), _columns(connection, model)
+    for row in rows.records:
+        row["when"] = held[row["rule"]].text(columns)
+    return rows
+
+
 def rules(connection: Connection, model: Record) -> Rows:
-    sql = f"select * exclude (model, version) from model_rules\nwhere {_mine(model)}\n"
-    return select(connection, f"{sql}order by {_order(model)}, rule")
+    sql = f"select * exclude (model, version) from model_rules\nwhere {_mine(model)}"
+    return _by_rule(connection, model, sql)
 
 
 def changes(connection: Connection, model: Record, *, is_repeat: bool = False) -> Rows:
     """From the version before; or, for an update that `is_repeat`, from itself."""
     before = model["version"] - (not is_repeat)
     call = f"changed_rules({literal(model['model'])}, {before}, {model['version']})"
-    return select(connection, f"from {call}\norder by {_order(model)}, rule")
+    return _by_rule(connection, model, f"from {call}")
 
 
 def evaluations(connection: Connection, model: Record) -> list[Record]:
@@ -49,35 +70,29 @@ def evaluations(connection: Connection, model: Record) -> list[Record]:
 def evaluated_rules(connection: Connection, model: Record, digest: str, alpha: float) -> Rows:
     arguments = f"{literal(model['model'])}, {model['version']}, {literal(digest)}"
     call = f"evaluated_rules({arguments}, level := {literal(alpha)})"
-    return select(connection, f"from {call}\norder by {_order(model)}, rule")
+    return _by_rule(connection, model, f"from {call}")
 
 
 def nodes(connection: Connection, model: Record) -> Rows:
     """As `tree_nodes`, with each leaf's `rule`. `support` counts the rows that it learnt from."""
-    document = json.loads(model["document"])
-    values = {entry["name"]: entry["values"] for entry in document["attributes"]}
+    written, columns = json.loads(model["document"])["nodes"], _columns(connection, model)
+    places = {name: place for place, (name, _) in enumerate(columns)}
     by_rule = {rule["rule"]: rule for rule in rules(connection, model).records}
     runs = scalar(
         connection, f"select max(resample) from stored_model_regions where {_mine(model)}"
     )
-    rows = Rows([*NODE_COLUMNS, "rule"], [])
-    awaited: list[tuple[int, int | None, int, str | None]] = [(0, None, 0, None)]
+    preorder: list[NodeTest | Record | None] = []
+    awaited = [0]
     while awaited:
-        index, parent, depth, branch = awaited.pop()
-        node, place = document["nodes"][index], len(rows.records)
-        record = dict.fromkeys(rows.columns)
-        record.update(node=place, parent=parent, depth=depth, branch=branch)
+        node = written[index] if (index := awaited.pop()) >= 0 else {}
+        awaited += reversed(node.get("children", ()))
         if "children" in node:
-            record["attribute"] = node["attribute"]
-            asked = str(node["threshold"]).removesuffix(".0") if "threshold" in node else None
-            texts = branch_texts(node.get("value", asked), values[node["attribute"]])
-            below = zip(node["children"], texts, strict=True)
-            awaited += reversed([(child, place, depth + 1, text) for child, text in below])
+            place = places[node["attribute"]]
+            preorder.append(written_test(place, columns[place][1], node))
+        elif rule := by_rule.get(node.get("rule")):
+            figures = {name: rule[name] for name in ("rule", "class", "recurrence", "accuracy")}
+            preorder.append(figures | {"support": rule["row_count"], "runs": runs})
         else:
-            rule = by_rule[node["rule"]]
-            record.update(
-                {name: rule[name] for name in ("rule", "class", "recurrence", "accuracy")}
-            )
-            record.update(support=rule["row_count"], runs=runs)
-        rows.records.append(record)
-    return rows
+            preorder.append(None)
+    records = [row | {"rule": row.get("rule")} for row in node_records(preorder, columns)]
+    return Rows([*NODE_COLUMNS, "rule"], records)

@@ -2,15 +2,14 @@
 
 from typing import Unpack
 
-from alstab.warehouse.literals import literal
-from alstab.warehouse.queries.arguments import DEFAULT_ALPHA, check_alpha, choose_names
+from alstab.flags import spelled_out
+from alstab.warehouse.queries import options as opt
+from alstab.warehouse.queries.arguments import check_alpha, choose_names
 from alstab.warehouse.queries.choosing import choose
-from alstab.warehouse.queries.coverage import NEEDS_DATASETS, coverage_notes, nothing_yet
-from alstab.warehouse.queries.selection import Options
+from alstab.warehouse.queries.coverage import NEEDS_DATASETS
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Rows
-
-POSTHOCS = ("nemenyi", "wilcoxon-holm")
+from alstab.warehouse.sql import literal
 
 _AGAINST_CONTROL = """(
         select adjusted_p_value from pairs as p
@@ -19,22 +18,19 @@ _AGAINST_CONTROL = """(
     ) as control_p_value"""
 
 
+@spelled_out
 def ranks(
-    connection: Connection,
-    *,
-    alpha: float = DEFAULT_ALPHA,
-    posthoc: str = "nemenyi",
-    control: str | None = None,
-    **options: Unpack[Options],
+    connection: Connection, statistic: opt.Statistic = None, **options: Unpack[opt.Ranking]
 ) -> Rows:
-    """One row per comparison and method. `better_than` lists the methods that it beats.
+    """Rank the methods, and test their differences.
 
-    The column `posthoc` names the test behind that list: nemenyi, wilcoxon-holm, holm (against a
-    control) or, for two methods, wilcoxon. `p_value` is Friedman's, or for two methods Wilcoxon's.
+    alstab query ranks --statistic runstab --epsilon 5
+
+    Without a statistic it gives them all, as the paper's Table 2 does.
     """
-    alpha = check_alpha(alpha)
-    choose_names("post-hoc test", posthoc, POSTHOCS)
-    selection = choose(connection, **options)
+    alpha, posthoc, control = check_alpha(options["alpha"]), options["posthoc"], options["control"]
+    choose_names("post-hoc test", posthoc, opt.POSTHOCS)
+    selection = choose(connection, options, statistic)
     methods = selection.rivals
     choose_names("method", control, methods)
     if len(methods) == 2:
@@ -60,10 +56,7 @@ def ranks(
         f"from ranking_of('mean_ranks', 'pairs', {literal(alpha)}) as r\n"
         f"order by {selection.order()},\n    {selection.method_order()}",
     )
-    rows.notes = coverage_notes(connection, selection)
-    if not rows.records:
-        rows.notes.append(nothing_yet(selection))
-    elif len(methods) == 1:
+    if rows.records and len(methods) == 1:
         rows.notes.append(
             "There is only one method to rank. `alstab query scores` shows its scores."
         )

@@ -1,31 +1,39 @@
 """What the trees of a series have in common: rules, tests, and how alike they are in all."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 from alstab import checks
-from alstab.warehouse.literals import literal
+from alstab.flags import Flag, spelled_out
+from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.arguments import check_epsilon, position
 from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import nothing_yet
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, scalar, select
+from alstab.warehouse.sql import literal
 
 DEFAULT_MIN_SHARE = 0.2
 _KINDS = ("active", "resample", "trees")
 
 
+@spelled_out
 def rules(
     connection: Connection,
     *,
-    epsilon: float = 0.0,
-    min_share: float = DEFAULT_MIN_SHARE,
-    iteration: int | None = None,
-    **place: Any,
+    epsilon: opt.Epsilon = 0.0,
+    min_share: Annotated[
+        float, Flag("--min-share", "SHARE", "Of the runs, and two at least. 0 lists all.")
+    ] = DEFAULT_MIN_SHARE,
+    **place: Unpack[opt.Trees],
 ) -> Rows:
-    """One row per rule that at least `min_share` of a series' runs hold."""
+    """List the rules that recur across runs.
+
+    alstab query rules --dataset wdbc --sampler qbag --epsilon 5
+    """
     checks.number("--min-share", min_share, at_least=0, at_most=1)
-    selection = choose(connection, _KINDS, **place)
+    selection, iteration = choose(connection, place, kinds=_KINDS), place["iteration"]
     call = f"series_rules({_arguments(connection, selection, epsilon, iteration)}"
     call += f", min_share := {literal(float(min_share))})"
     rows = select(connection, _in_order(selection, call, "share desc, coverage desc, rule"))
@@ -38,15 +46,15 @@ def rules(
     return rows
 
 
+@spelled_out
 def splits(
-    connection: Connection,
-    *,
-    epsilon: float = 0.0,
-    iteration: int | None = None,
-    **place: Any,
+    connection: Connection, *, epsilon: opt.Epsilon = 0.0, **place: Unpack[opt.Trees]
 ) -> Rows:
-    """One row per attribute and threshold that a series' trees test."""
-    selection = choose(connection, _KINDS, **place)
+    """Show how often each column and threshold is used.
+
+    alstab query splits --dataset wdbc --sampler qbag --epsilon 5
+    """
+    selection, iteration = choose(connection, place, kinds=_KINDS), place["iteration"]
     call = f"series_split_usage({_arguments(connection, selection, epsilon, iteration)})"
     order = "attribute_share desc, root_share desc, attribute, share desc, threshold, value"
     rows = select(connection, _in_order(selection, call, order))
@@ -57,14 +65,9 @@ def splits(
     return rows
 
 
-def stability(
-    connection: Connection,
-    *,
-    epsilon: float,
-    **place: Any,
-) -> Rows:
+def stability(connection: Connection, epsilon: float, place: Mapping[str, Any]) -> Rows:
     """One row per series of a resample study."""
-    selection = choose(connection, ["resample"], **place)
+    selection = choose(connection, place, kinds=["resample"])
     tolerance = literal(check_epsilon(epsilon))
     first, *others = (
         f"series_stability({part.series_ids(connection)}, at_epsilon := {tolerance})"

@@ -2,24 +2,28 @@
 
 from typing import Unpack
 
+from alstab.flags import spelled_out
 from alstab.kinds import TREE_KINDS
+from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.queries.coverage import (
     NEEDS_DATASETS,
-    coverage_notes,
-    nothing_yet,
-    series_notes,
 )
-from alstab.warehouse.queries.selection import Options, Selection
 from alstab.warehouse.queries.steps import answer
 from alstab.warehouse.rows import Connection, Rows
 
 _LABELS = "study, statistic, measure, epsilon, dataset, criterion, method"
 
 
-def scores(connection: Connection, **options: Unpack[Options]) -> Rows:
-    """One row per dataset and method. `rank` is null on a dataset that is not ranked."""
-    selection = choose(connection, **options)
+@spelled_out
+def scores(
+    connection: Connection, statistic: opt.Statistic = None, **options: Unpack[opt.Scores]
+) -> Rows:
+    """Show each method's score and rank on each dataset.
+
+    alstab query scores --statistic error --learner dkm --round 3
+    """
+    selection = choose(connection, options, statistic)
     if not selection.statistics and selection.study.kind != "cv":
         selection.statistics = ["error", "score"]
     rows = answer(
@@ -36,28 +40,27 @@ def scores(connection: Connection, **options: Unpack[Options]) -> Rows:
         "from keyed\nleft join placed using (comparison, dataset, method)\n"
         f"order by {selection.order()}, dataset,\n    {selection.method_order()}",
     )
-    rows.notes = coverage_notes(connection, selection)
-    if not rows.records:
-        rows.notes.append(nothing_yet(selection))
-    elif selection.study.kind == "scores" and len({row["dataset"] for row in rows.records}) == 1:
+    if selection.study.kind == "scores" and len({row["dataset"] for row in rows.records}) == 1:
         rows.notes.append(NEEDS_DATASETS)
     return rows
 
 
-def curve(connection: Connection, **options: Unpack[Options]) -> Rows:
-    """One row per dataset, method and iteration."""
-    selection = choose(connection, TREE_KINDS, **options)
+@spelled_out
+def curve(
+    connection: Connection, statistic: opt.Statistic = None, **options: Unpack[opt.Curves]
+) -> Rows:
+    """Show a statistic at each iteration.
+
+    alstab query curve --statistic finalstab --dataset wdbc
+    """
+    selection = choose(connection, options, statistic, TREE_KINDS)
     selection.statistics = selection.statistics or ["error"]
-    rows = answer(
+    return answer(
         connection,
         selection,
         {},
         f"select\n    {_LABELS},\n    iteration, labelled, score, standard_error, runs\n"
         f"from chosen\norder by {selection.order()}, dataset,\n"
         f"    {selection.method_order()}, iteration",
-        Selection.curves_sql,
+        of_curves=True,
     )
-    rows.notes = [*selection.notes, *series_notes(connection, selection)]
-    if not rows.records:
-        rows.notes.append(nothing_yet(selection))
-    return rows

@@ -2,53 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypedDict
 
 from alstab.checks import as_list
 from alstab.metrics import STATISTICS
-from alstab.warehouse.literals import literal
 from alstab.warehouse.queries import arguments
-from alstab.warehouse.queries.arguments import Names, among, choose_names
+from alstab.warehouse.queries.arguments import among, choose_names
+from alstab.warehouse.queries.options import SCHEMES, Names
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.scoring import (
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.scoring import (
     FOLD_KINDS,
     batches,
     stored_epsilons,
     stored_measures,
     stored_statistics,
 )
-from alstab.warehouse.studies import Study, study_datasets
-
-SCHEMES = ("10-fold", "5x2")
-ACROSS = ("methods", "learners")
-
-
-_ACROSS_LEARNERS = """select * replace (
-    method as criterion,
-    criterion as method,
-    min(runs) over rivals = max(runs) over rivals
-        and min(splits) over rivals = max(splits) over rivals as is_ranked
-)
-from (
-{}
-)
-window rivals as (partition by dataset, method, statistic, measure, epsilon)"""
-
-
-class Options(TypedDict, total=False):
-    """What chooses the scores that a query is about. `alstab.api.options` explains each."""
-
-    study: str | None
-    statistic: str | None
-    measure: str | None
-    epsilon: float | None
-    criterion: str | None
-    learner: Names
-    across: str
-    datasets: Names
-    methods: Names
-    decimals: int | None
-    scheme: str | None
+from alstab.warehouse.storing.studies import Study, study_datasets
 
 
 @dataclass
@@ -124,7 +93,7 @@ class Selection:
             source = _through("series_scores('computed')", self._trees_call(connection, "scores"))
         rounded = f"select * replace (round(score, {self.decimals}) as score)\n"
         sql = f"{rounded if self.decimals is not None else ''}from {source}\n{self.where()}"
-        return _ACROSS_LEARNERS.format(sql) if self.is_across_learners else sql
+        return statement("across_learners", scores=sql) if self.is_across_learners else sql
 
     def curves_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `curves`."""

@@ -1,12 +1,13 @@
 """Joins named steps into one query that a reader can run again."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from alstab.warehouse.literals import literal
+from alstab.warehouse.queries.coverage import coverage_notes, nothing_yet, series_notes
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, select
+from alstab.warehouse.sql import literal
 
 
 def chain(steps: Mapping[str, str], final: str) -> str:
@@ -25,9 +26,11 @@ def answer(
     selection: Selection,
     steps: Mapping[str, str],
     final: str,
-    source: Callable[[Selection, Connection], str] = Selection.scores_sql,
+    *,
+    of_curves: bool = False,
 ) -> Rows:
-    """Run steps that read the table `chosen`, which is worked out once and left for the notes."""
+    """Run steps that read the table `chosen`, and note what it leaves out."""
+    source = Selection.curves_sql if of_curves else Selection.scores_sql
     first, *others = selection.parts(connection)
     connection.execute(f"create or replace temp table chosen as {source(first, connection)}")
     for part in others:
@@ -35,4 +38,8 @@ def answer(
     if metric := selection.study.settings.get("metric"):
         final = f"select *, {literal(metric)} as metric\nfrom (\n    {_indented(final)}\n)"
     rows = select(connection, chain(steps, final))
+    notes = series_notes if of_curves else coverage_notes
+    rows.notes = [*selection.notes, *notes(connection, selection)]
+    if not rows.records:
+        rows.notes.append(nothing_yet(selection))
     return replace(rows, sql=chain({"chosen": source(selection, connection), **steps}, final))

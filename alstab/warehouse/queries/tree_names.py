@@ -6,10 +6,10 @@ from numbers import Integral
 
 from alstab.errors import AlstabError, listing
 from alstab.kinds import TREE_KINDS
-from alstab.warehouse.literals import literal
 from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.rows import Connection, Record, scalar, select
-from alstab.warehouse.studies import Study, all_studies
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.studies import Study, all_studies
 
 PATH = "DATASET/METHOD/LEARNER/RUN/ITERATION"
 _ID = re.compile("[0-9]{1,18}")

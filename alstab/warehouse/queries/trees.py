@@ -1,12 +1,17 @@
 """One stored tree node by node, and two trees region by region."""
 
+from collections.abc import Iterable
+
+import duckdb
+
 from alstab.errors import AlstabError
-from alstab.warehouse.literals import literal
+from alstab.trees.conditions import Columns, NodeTest, stored_test
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Record, Rows, select
+from alstab.warehouse.sql import literal, statement
 
-_LEAF, _NO_BRANCH = -1, -2
+_LEAF = -1
 _LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs", "accuracy")
 NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
 
@@ -24,39 +29,46 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         f"{literal(check_epsilon(epsilon))}) using (region_id)\n"
         f"where tree_id = {tree_id}\norder by leaf",
     )
-    places, cuts, dataset_id = connection.execute(
-        "select node_attributes, list_transform(node_thresholds, lambda cut: _number_text(cut)),"
-        " dataset_id from stored_trees join stored_series using (series_id)"
-        f" where tree_id = {tree_id}"
-    ).fetchall()[0]
-    attributes = connection.execute(
-        "select name, nominal_values from stored_attributes"
-        f" where dataset_id = {dataset_id} order by position"
+    [(places, numbers, dataset_id)] = connection.execute(
+        "select node_attributes, node_thresholds, dataset_id"
+        f" from stored_trees join stored_series using (series_id) where tree_id = {tree_id}"
     ).fetchall()
-    next_leaf = iter(leaves.records)
+    columns, next_leaf = columns_of(connection, f"dataset_id = {dataset_id}"), iter(leaves.records)
+    preorder = (
+        stored_test(place, columns[place][1], number)
+        if place >= 0
+        else next(next_leaf)
+        if place == _LEAF
+        else None
+        for place, number in zip(places, numbers, strict=True)
+    )
+    return Rows(NODE_COLUMNS, node_records(preorder, columns), sql=leaves.sql)
+
+
+def columns_of(connection: Connection, dataset: str) -> Columns:
+    """Each attribute's name and values, of the dataset that meets a condition."""
+    return connection.execute(
+        "select name, nominal_values from stored_attributes where dataset_id ="
+        f" (select dataset_id from stored_datasets where {dataset}) order by position"
+    ).fetchall()
+
+
+def node_records(preorder: Iterable[NodeTest | Record | None], columns: Columns) -> list[Record]:
+    """From each node's test, or a leaf's figures, or None for a value that has no branch."""
     records: list[Record] = []
     awaited: list[tuple[int | None, int, str | None]] = [(None, 0, None)]
-    for place, cut in zip(places, cuts, strict=True):
+    for node in preorder:
         parent, depth, branch = awaited.pop()
-        if place == _NO_BRANCH:
-            continue
         record: Record = dict.fromkeys(NODE_COLUMNS)
         record.update(node=len(records), parent=parent, depth=depth, branch=branch)
-        if place == _LEAF:
-            record.update(next(next_leaf))
-        else:
-            record["attribute"], values = attributes[place]
-            branches = branch_texts(values[int(cut)] if values and cut else cut, values)
-            awaited += [(len(records), depth + 1, text) for text in reversed(branches)]
-        records.append(record)
-    return Rows(NODE_COLUMNS, records, sql=leaves.sql)
-
-
-def branch_texts(asked: str | None, values: list[str] | None) -> list[str]:
-    """`asked` is a threshold, the one value that a test asks for, or None for a branch each."""
-    if values is None:
-        return [f"<= {asked}", f"> {asked}"]
-    return [f"= {value}" for value in values] if asked is None else [f"= {asked}", f"!= {asked}"]
+        if isinstance(node, NodeTest):
+            record["attribute"], values = columns[node.attribute]
+            below = reversed(node.conditions(values))
+            awaited += [(len(records), depth + 1, one.text(values)) for one in below]
+            records.append(record)
+        elif node:
+            records.append(record | node)
+    return records
 
 
 def diff(connection: Connection, a: int, b: int, epsilon: float = 0.0) -> Rows:
@@ -72,27 +84,15 @@ def diff(connection: Connection, a: int, b: int, epsilon: float = 0.0) -> Rows:
             "b": f"from regions where tree_id = {b}",
             "shared": f"from shared_regions({both}, {tolerance})",
         },
-        f"""select
-    case
-        when s.region_a is not null then 'both'
-        when a.region_id is not null then 'a'
-        else 'b'
-    end as held_by,
-    coalesce(a.class, b.class) as class,
-    a.rule as rule_a, b.rule as rule_b,
-    a.support as support_a, b.support as support_b, s.overlap,
-    a.region_id as region_a, b.region_id as region_b,
-    {a} as tree_a, {b} as tree_b, {literal(check_epsilon(epsilon))} as epsilon,
-    r.score as region_stability, g.score as agreement, g.kappa, r.compared, r.left_out
-from a
-left join shared as s on s.region_a = a.region_id
-full join b on b.region_id = s.region_b
-cross join region_stability({both}, {tolerance}) as r
-cross join agreement({both}) as g
-order by held_by <> 'both', held_by, coalesce(a.support, b.support) desc, a.leaf, b.leaf""",
+        statement(
+            "region_differences",
+            a=a,
+            b=b,
+            epsilon=literal(check_epsilon(epsilon)),
+            both=both,
+            tolerance=tolerance,
+        ),
     )
-    import duckdb
-
     try:
         return select(connection, sql)
     except duckdb.InvalidInputException as error:

@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 
 from alstab import checks
 from alstab.errors import AlstabError, listing
-from alstab.warehouse import definitions
 from alstab.warehouse.csv_files import write_csv
-from alstab.warehouse.datasets import dataset_id
-from alstab.warehouse.literals import literal
+from alstab.warehouse.file import definitions
 from alstab.warehouse.queries.free_sql import stream
 from alstab.warehouse.rows import Connection, Rows, column, scalar
-from alstab.warehouse.studies import get_study
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.datasets import dataset_id
+from alstab.warehouse.storing.studies import get_study
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
@@ -77,19 +77,9 @@ def _filters(connection: Connection, study: str | None, datasets: Sequence[str])
 def _choose_trees(connection: Connection, filters: dict[str, str]) -> None:
     """Deal the trees into pieces: one query over all their regions would hold them in memory."""
     connection.execute(
-        f"""
-        create or replace temporary table chosen_trees as
-        select
-            t.tree_id,
-            p.example_count,
-            sum(p.example_count) over so_far // {_ROWS_PER_PIECE} as piece_of_examples,
-            sum(len(t.region_ids)) over so_far // {_ROWS_PER_PIECE} as piece_of_leaves
-        from stored_trees as t
-        join series as s using (series_id)
-        join _series_splits() as p using (series_id)
-        where {" and ".join(filters.values()) or "true"}
-        window so_far as (order by t.tree_id)
-        """
+        statement(
+            "choose_trees", rows=_ROWS_PER_PIECE, condition=" and ".join(filters.values()) or "true"
+        )
     )
 
 

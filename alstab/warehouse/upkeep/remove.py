@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from alstab.errors import AlstabError
-from alstab.warehouse.datasets import dataset_id
-from alstab.warehouse.literals import literal
-from alstab.warehouse.models import bare_name, find_model, remove_model
-from alstab.warehouse.ownership import (
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.rows import Connection, Rows, column, select
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.datasets import dataset_id
+from alstab.warehouse.storing.ownership import (
     remove_dataset,
     remove_results,
     remove_study,
     require_no_model,
 )
-from alstab.warehouse.rows import Connection, Rows, column, select
-from alstab.warehouse.store import Store
-from alstab.warehouse.studies import get_study
+from alstab.warehouse.storing.studies import get_study
+from alstab.warehouse.storing.versions import bare_name, find_model, remove_model
 
 
 def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool) -> Rows:
@@ -69,16 +69,7 @@ def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
 
 def _snapshots(connection: Connection, is_result: str) -> list[int]:
     """The copies of a table that `suggest` made, and that only these results use."""
-    return column(
-        connection,
-        f"""
-        select dataset_id from stored_series
-        join stored_datasets using (dataset_id)
-        where list_contains(suites, 'suggest')
-        group by dataset_id
-        having bool_and({is_result})
-        """,
-    )
+    return column(connection, statement("snapshots", is_result=is_result))
 
 
 def _losses(
@@ -87,29 +78,10 @@ def _losses(
     """One row per item that goes: a study, a dataset, or a study's results on a dataset."""
     return select(
         connection,
-        f"""
-        with units as (select series_id, count(*) as units from stored_units group by all),
-        trees as (select series_id, count(*) as trees from stored_trees group by all),
-        items as (
-            select
-                'results' as item,
-                y.name as study,
-                d.name as dataset,
-                coalesce(sum(u.units), 0) as units,
-                coalesce(sum(t.trees), 0) as trees
-            from (from stored_series where {is_result}) as s
-            join stored_studies as y using (study_id)
-            left join stored_datasets as d using (dataset_id)
-            left join units as u using (series_id)
-            left join trees as t using (series_id)
-            group by all
-            union all by name
-            select 'study' as item, name as study from stored_studies
-            where list_contains({literal(study_ids)}, study_id)
-            union all by name
-            select 'dataset' as item, name as dataset from stored_datasets
-            where list_contains({literal(dataset_ids)}, dataset_id)
-        )
-        from items order by item = 'results', study, dataset
-        """,
+        statement(
+            "losses",
+            is_result=is_result,
+            study_ids=literal(study_ids),
+            dataset_ids=literal(dataset_ids),
+        ),
     )

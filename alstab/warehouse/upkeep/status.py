@@ -2,9 +2,10 @@
 
 from alstab.errors import listing
 from alstab.text import counted
-from alstab.warehouse.opening import BusyError
+from alstab.warehouse.file.opening import BusyError
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, Rows, column, select
-from alstab.warehouse.store import Store
+from alstab.warehouse.sql import statement
 
 # Each row is one item, and fills the columns that apply to it.
 COLUMNS = [
@@ -35,23 +36,7 @@ _ITEMS = {
     "dataset": """
         select dataset, row_count, attribute_count, class_count from datasets order by dataset
         """,
-    "study": """
-        select
-            y.name as study,
-            y.kind,
-            count(p.dataset) + (
-                select count(distinct i.dataset) from stored_imported_scores as i
-                where i.study_id = y.study_id
-            ) as datasets,
-            sum(p.planned_units) as planned_units,
-            sum(p.stored_units) as stored_units,
-            sum(p.failed_units) as failed_units,
-            coalesce(bool_and(p.is_finished), true) as is_finished
-        from stored_studies as y
-        left join study_progress as p on p.study = y.name
-        group by y.study_id, y.name, y.kind
-        order by y.study_id
-        """,
+    "study": statement("study_status"),
     "model": """
         select model, max(version) as versions, arg_max(rules, version) as rules,
             arg_max(row_count, version) as row_count

@@ -53,7 +53,7 @@ select t.series_id, t.run, t.iteration, t.labelled, s.* exclude (tree_id)
 from scored as s
 join predicting_trees as t using (tree_id);
 
--- One row per tree and class, for _class_statistics.
+-- One row per tree and class that occurs, for _class_statistics.
 create or replace macro _tree_class_counts(series_ids) as table
 select
     {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled}
@@ -65,7 +65,8 @@ select
     bit_count(_having_class(t.predicted, c.class_code) & t.is_labelled) as called,
     bit_count(_having_class(t.predicted, c.class_code) & c.mask) as found
 from _scored_trees(series_ids) as t
-join _judged_classes(series_ids) as c using (series_id);
+join _judged_classes(series_ids) as c using (series_id)
+where c.size > 0;
 
 create or replace macro _tree_class_scores(series_ids, wanted) as table
 with class_counts as (from _tree_class_counts(series_ids))

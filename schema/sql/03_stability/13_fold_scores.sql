@@ -87,6 +87,7 @@ class_counts as (
     from confusions as c
     join groups as g using (dataset_id)
     group by c.unit, g.group_id, g.is_focus
+    having size > 0
 ),
 guesses as materialized (
     select h.unit, dataset_id, l.class_code, h.chances

@@ -34,20 +34,11 @@ rates as (
         avg(difference) as mean_difference
     from fold_tests_of('trial_differences')
     group by study, method, test
-),
-
-intervals as (
-    select
-        *,
-        pow(1.959963984540054, 2) / trials as shrink,
-        (rate + shrink / 2) / (1 + shrink) as centre,
-        sqrt(shrink * (rate * (1 - rate) + shrink / 4)) / (1 + shrink) as margin
-    from rates
 )
 
 select
-    * exclude (shrink, centre, margin, mean_difference),
-    greatest(0, centre - margin) as rate_low,
-    least(1, centre + margin) as rate_high,
+    * exclude (mean_difference),
+    _wilson(rejections, trials, -1) as rate_low,
+    _wilson(rejections, trials, 1) as rate_high,
     mean_difference as difference
-from intervals;
+from rates;

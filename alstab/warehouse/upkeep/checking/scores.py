@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.scoring import CACHES, computed_caches
+from alstab.warehouse.storing.scoring import CACHES, computed_caches
 from alstab.warehouse.upkeep.checking.problem import Problem, problems_of
 
 # Another processor may round a square root or a quotient differently.

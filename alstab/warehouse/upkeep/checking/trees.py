@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alstab.warehouse.rows import Connection
+from alstab.warehouse.sql import statement
 from alstab.warehouse.upkeep.checking.problem import Problem
 
 _REGIONS_PER_READ = 100_000
@@ -48,21 +49,7 @@ class _Regions:
 
 def regions_and_predictions(connection: Connection) -> Iterator[Problem]:
     for series_id, first, last, example_count in connection.execute(
-        f"""
-        with sizes as (
-            select series_id, run, sum(count(r.region_id)) over (
-                partition by series_id order by run
-            ) // {_REGIONS_PER_READ} as piece
-            from stored_units
-            left join stored_regions as r using (series_id, run)
-            group by series_id, run
-        )
-        select series_id, min(run), max(run), any_value(example_count)
-        from sizes
-        join _series_splits() using (series_id)
-        group by series_id, piece
-        order by all
-        """
+        statement("pieces_of_series", regions=_REGIONS_PER_READ)
     ).fetchall():
         runs = f"series_id = {series_id} and run between {first} and {last}"
         regions = _Regions(connection, runs)

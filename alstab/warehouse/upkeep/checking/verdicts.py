@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 
 import duckdb
 
-from alstab.warehouse import format
-from alstab.warehouse.models import model_tables
+from alstab.warehouse.file import format
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
-from alstab.warehouse.store import Store
-from alstab.warehouse.studies import series_name
-from alstab.warehouse.upkeep.checking import models, scores, structure, trees
+from alstab.warehouse.storing.studies import series_name
+from alstab.warehouse.storing.versions import model_tables
+from alstab.warehouse.upkeep.checking import documents, scores, structure, trees
 from alstab.warehouse.upkeep.checking.problem import Problem
 
 _COLUMNS = ["check", "passed", "problems", "study", "dataset", "detail"]
@@ -26,7 +26,7 @@ _CHECKS: dict[str, tuple[Callable[[Connection], Iterable[Problem]], str]] = {
         "regions partition each evaluation set, and predictions agree with them",
     ),
     "scores": (scores.cached_scores, "cached scores equal the SQL recomputed"),
-    "models": (models.models, "each model's rules and figures agree with its tree and its rows"),
+    "models": (documents.models, "each model's rules and figures agree with its tree and its rows"),
 }
 
 

@@ -9,7 +9,8 @@ from alstab.errors import listing
 from alstab.kinds import KINDS
 from alstab.registry import NO_LEARNER
 from alstab.warehouse.rows import Connection, column, select
-from alstab.warehouse.studies import Study
+from alstab.warehouse.sql import statement
+from alstab.warehouse.storing.studies import Study
 
 # What a unit is compared by: all that it found, less the ids, which differ between files.
 _CONTENTS = {
@@ -23,21 +24,7 @@ _SPLIT = "classes, examples, actual, is_labelled, training_examples, spans"
 
 
 def dataset_conflicts(connection: Connection) -> Iterator[str]:
-    for pair in select(
-        connection,
-        """
-        select
-            name,
-            a.digest = b.digest as is_same_data,
-            list_sort(a.positive) as ours,
-            list_sort(b.positive) as theirs,
-            a.dataset_id in (select dataset_id from stored_splits) as is_ours_used,
-            b.dataset_id in (select dataset_id from other.stored_splits) as is_theirs_used
-        from stored_datasets as a
-        join other.stored_datasets as b using (name)
-        order by name
-        """,
-    ).records:
+    for pair in select(connection, statement("shared_datasets")).records:
         is_ours_fixed = pair["ours"] or pair["is_ours_used"]
         if not pair["is_same_data"]:
             yield f"the dataset {pair['name']!r} has other data"
@@ -84,52 +71,17 @@ def result_conflicts(connection: Connection) -> list[str]:
 
     return column(
         connection,
-        f"""
-        with unlike as (
-            select series_id
-            from ({digests("", "series_id")}) as a
-            join ({digests("other.", "other_id")}) as b using (series_id, run)
-            where a.digest <> b.digest
-            union
-            select pairs.series_id
-            from series_pairs as pairs
-            join (select *, hash({_SPLIT}) as digest from stored_splits) as a
-                using (study_id, dataset_id, split)
-            join other.stored_series as s on s.series_id = pairs.other_id
-            join (select *, hash({_SPLIT}) as digest from other.stored_splits) as b
-                on b.study_id = s.study_id and b.dataset_id = s.dataset_id and b.split = s.split
-            where a.digest <> b.digest
-            union
-            -- A user's learner, or a classifier, has changed under its name.
-            select series_id
-            from series_pairs as pairs
-            semi join other.stored_units as u on u.series_id = pairs.other_id
-            semi join (from stored_series semi join stored_units using (series_id)) as s
-                on s.study_id = pairs.study_id and s.criterion = pairs.criterion
-                and case
-                    when s.method = pairs.method
-                        then s.fingerprint is distinct from pairs.fingerprint
-                    when s.criterion <> '{NO_LEARNER}'
-                        then split_part(s.fingerprint, ' ', 1)
-                            <> split_part(pairs.fingerprint, ' ', 1)
-                end
-            union
-            -- A round of `suggest` has one sampler and one criterion.
-            select pairs.series_id
-            from series_pairs as pairs
-            join stored_studies as y using (study_id)
-            semi join stored_series using (study_id, dataset_id)
-            where pairs.is_new and y.kind = 'suggest'
-        )
-        select concat(
-            'the study ''', y.name, ''' has other results', ' on ' || d.name,
-            ' for ', string_agg(distinct pairs.method, ', ' order by pairs.method)
-        )
-        from unlike
-        join series_pairs as pairs using (series_id)
-        join stored_studies as y using (study_id)
-        left join stored_datasets as d using (dataset_id)
-        group by y.name, d.name
-        order by all
-        """,
+        statement(
+            "unlike_results",
+            ours=digests("", "series_id"),
+            theirs=digests("other.", "other_id"),
+            split=_SPLIT,
+            no_learner=NO_LEARNER,
+        ),
     )
+
+
+def model_conflicts(connection: Connection) -> list[str]:
+    """One file's versions of a model must be the first versions of the other's."""
+    unlike = connection.execute(statement("unlike_versions")).fetchall()
+    return [f"the model {model!r} has another version {version}" for model, version in unlike]

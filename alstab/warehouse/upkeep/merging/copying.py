@@ -1,9 +1,11 @@
 """Copies what only `other` has. Things are matched by name, and get new ids here."""
 
-from alstab.warehouse.inserts import next_id
-from alstab.warehouse.ownership import owned_tables, unit_tables
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.scoring import CACHES
+from alstab.warehouse.sql import statement
+from alstab.warehouse.storing.inserts import next_id
+from alstab.warehouse.storing.ownership import owned_tables, unit_tables
+from alstab.warehouse.storing.scoring import CACHES
+from alstab.warehouse.storing.versions import model_tables
 
 
 def copy_named(connection: Connection) -> None:
@@ -14,30 +16,12 @@ def copy_named(connection: Connection) -> None:
         _pair(connection, pairs, register, key, f"from other.{register}", "a.name = b.name")
         for table in tables:
             _copy(connection, table, pairs, key, "pairs.is_new")
-    connection.execute(
-        """
-        update stored_datasets as a
-        set
-            suites = list_sort(list_distinct(a.suites || b.suites)),
-            positive = case
-                when len(a.positive) > 0 or a.dataset_id in (select dataset_id from stored_splits)
-                    then a.positive
-                else b.positive
-            end
-        from other.stored_datasets as b
-        where a.name = b.name and (a.suites <> b.suites or a.positive <> b.positive)
-        """
-    )
+    connection.execute(statement("widen_datasets"))
 
 
 def pair_series(connection: Connection) -> None:
     """Make the table `series_pairs`, whose study and dataset ids are this file's."""
-    theirs = """
-        select s.* replace (y.study_id as study_id, d.dataset_id as dataset_id)
-        from other.stored_series as s
-        join study_pairs as y on y.other_id = s.study_id
-        left join dataset_pairs as d on d.other_id = s.dataset_id
-    """
+    theirs = statement("their_series")
     is_same = " and ".join(
         f"a.{name} is not distinct from b.{name}"
         for name in ("study_id", "dataset_id", "split", "method", "criterion")
@@ -47,36 +31,7 @@ def pair_series(connection: Connection) -> None:
 
 def copy_results(connection: Connection) -> None:
     """The splits, series and units. The new units are noted in the table `new_units`."""
-    connection.execute(
-        """
-        insert into stored_splits by name
-        select p.* replace (y.study_id as study_id, d.dataset_id as dataset_id)
-        from other.stored_splits as p
-        join study_pairs as y on y.other_id = p.study_id
-        join dataset_pairs as d on d.other_id = p.dataset_id
-        where (y.study_id, d.dataset_id, p.split)
-            not in (select study_id, dataset_id, split from stored_splits);
-
-        insert into stored_series by name
-        select * exclude (other_id, is_new) replace (0 as scored_runs)
-        from series_pairs where is_new;
-
-        update stored_series as s set planned_runs = pairs.planned_runs
-        from series_pairs as pairs
-        where s.series_id = pairs.series_id and s.planned_runs < pairs.planned_runs;
-
-        create or replace temporary table new_units as
-        select pairs.series_id, pairs.other_id, u.run
-        from other.stored_units as u
-        join series_pairs as pairs on pairs.other_id = u.series_id
-        where (pairs.series_id, u.run) not in (select series_id, run from stored_units);
-
-        update stored_series as s set fingerprint = pairs.fingerprint
-        from series_pairs as pairs
-        where s.series_id = pairs.series_id and s.fingerprint is distinct from pairs.fingerprint
-            and s.series_id in (select series_id from new_units)
-        """
-    )
+    connection.execute(statement("copy_series"))
     tree_shift = _shift(connection, "stored_trees", "tree_id")
     region_shift = _shift(connection, "stored_regions", "region_id")
     new_ids = {
@@ -111,22 +66,25 @@ def copy_results(connection: Connection) -> None:
         " where (series_id, run) in (select series_id, run from new_units)"
     )
     _copy_scores(connection)
+    connection.execute(statement("copy_typed_labels"))
+
+
+def copy_models(connection: Connection) -> int:
+    """Returns how many versions are new. Their batches come with the other datasets."""
+    count = "select count(*) from stored_models"
+    before = scalar(connection, count)
+    for table in model_tables(connection):
+        key = "model, version, digest" if table == "stored_model_evaluations" else "model, version"
+        connection.execute(
+            f"insert into {table} by name from other.{table} as theirs"
+            f" anti join {table} as ours using ({key})"
+        )
+    return int(scalar(connection, count) - before)
 
 
 def _copy_scores(connection: Connection) -> None:
     """Where the other's scores cover more runs, they are those that this file would compute."""
-    connection.execute(
-        """
-        create or replace temporary table further_pairs as
-        select pairs.* from series_pairs as pairs
-        join stored_series as s using (series_id)
-        where pairs.scored_runs > s.scored_runs;
-
-        update stored_series as s set scored_runs = pairs.scored_runs
-        from further_pairs as pairs
-        where s.series_id = pairs.series_id
-        """
-    )
+    connection.execute(statement("further_series"))
     for cache in CACHES:
         connection.execute(
             f"delete from {cache} where series_id in (select series_id from further_pairs)"

@@ -9,15 +9,15 @@ from pathlib import Path
 import duckdb
 
 from alstab.errors import AlstabError
-from alstab.warehouse import format
-from alstab.warehouse.literals import literal
-from alstab.warehouse.memory import with_enough
-from alstab.warehouse.opening import is_held_elsewhere
+from alstab.warehouse.file import format
+from alstab.warehouse.file.memory import with_enough
+from alstab.warehouse.file.opening import is_held_elsewhere
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, select
-from alstab.warehouse.scoring import score_finished_series
-from alstab.warehouse.store import Store
-from alstab.warehouse.studies import Study, all_studies, save_study
-from alstab.warehouse.upkeep.merging import conflicts, copying, models
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.scoring import score_finished_series
+from alstab.warehouse.storing.studies import Study, all_studies, save_study
+from alstab.warehouse.upkeep.merging import conflicts, copying
 
 _MOST_SHOWN = 10
 
@@ -40,7 +40,7 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         _attach(connection, file)
         ours = all_studies(connection)
         shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
-        unlike = [*models.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
+        unlike = [*conflicts.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
         for pair in shared:
             unlike += conflicts.study_conflicts(connection, *pair)
         _refuse(unlike, other.path)
@@ -48,23 +48,13 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         copying.pair_series(connection)
         _refuse(conflicts.result_conflicts(connection), other.path)
         copying.copy_results(connection)
-        models.copy_typed_labels(connection)
-        new_versions = models.copy_models(connection)
+        new_versions = copying.copy_models(connection)
         for pair in shared:
             save_study(connection, arrange(_widened(*pair)))
         score_finished_series(connection)
         return select(
             connection,
-            f"""
-            select
-                {literal(str(other.path))} as source,
-                (select count(*) from dataset_pairs where is_new) as new_datasets,
-                (select count(*) from study_pairs where is_new) as new_studies,
-                count(*) as new_units,
-                (select count(*) from other.stored_units) - count(*) as known_units,
-                {new_versions} as new_versions
-            from new_units
-            """,
+            statement("merged", source=literal(str(other.path)), new_versions=new_versions),
         ).records[0]
 
 

@@ -1,0 +1,233 @@
+"""Decides what each column of a table holds, and turns its texts into cells."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from alstab import limits
+from alstab.data.columns import dates, numbers
+from alstab.data.columns.plan import ColumnHabit
+from alstab.data.columns.unknowns import without_unknowns
+from alstab.data.columns.values import in_order, plain_spelling
+from alstab.data.dataset import Attribute
+from alstab.data.options import Reading
+from alstab.data.table import TEXT, Column, Table, mask, respelled
+from alstab.errors import AlstabError, listing
+
+Cells = NDArray[np.float64]
+
+# Words among numbers are slips, not values, if they are this rare or the numbers this varied.
+_STRAY_SHARE = 0.05
+_NUMBERS_PER_STRAY_WORD = 15
+
+
+class Interpreted(NamedTuple):
+    attribute: Attribute
+    cells: Cells
+    kind: Literal["numeric", "nominal", "date"]
+
+
+class Interpreter:
+    """Reads the columns of one table, and keeps what the user should be told about them."""
+
+    may_drop = True  # whether --drop and --nominal are cures
+
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self.table = table
+        self.reading = reading
+        self.notes: list[str] = []
+        self.unknown_spellings: set[str] = set()
+        self.habits: defaultdict[str, ColumnHabit] = defaultdict(ColumnHabit)
+
+    @property
+    def shown_marks(self) -> set[str]:
+        return {habit["decimal"] for habit in self.habits.values() if "decimal" in habit}
+
+    def table_mark(self) -> str:
+        """The decimal mark of the columns that have been read."""
+        usual = self.reading.get("decimal") or self.table.written_mark or "."
+        return "," if "," in self.shown_marks else usual
+
+    def habit(self, read: Interpreted) -> ColumnHabit:
+        shown = ColumnHabit() if read.kind == "nominal" else self.habits[read.attribute.name]
+        return shown | {"kind": read.kind}
+
+    def attribute(self, column: Column) -> Interpreted:
+        """The column as numbers or dates if it holds them, else as nominal values."""
+        if column.kind == "nominal":
+            return self.nominal(column)
+        texts = self._known(column, among_numbers=True)
+        is_date = column.kind == "date" or (
+            column.kind == "undeclared" and dates.may_be_dates(texts.drop_null().slice(0, 1000))
+        )
+        cells = self._dates(column, texts) if is_date else self._numbers(column, texts)
+        strays = np.flatnonzero(np.isnan(cells) & mask(texts.is_valid()))
+        holds = "dates" if is_date else "numbers"
+        if column.kind != "undeclared" and len(strays):
+            raise AlstabError(
+                f"{self.table.source} declares {holds} for {column.name!r}, but it has "
+                f"{self.table.cite(column, strays)}. Correct that, or write ? for unknown."
+            )
+        if column.kind == "undeclared" and not self._are_slips(column, texts, cells, strays, holds):
+            self.habits.pop(column.name, None)
+            return self.nominal(column)
+        self._record_unknowns(column, texts)
+        return Interpreted(Attribute(column.name), cells, "date" if is_date else "numeric")
+
+    def scores(self, column: Column) -> tuple[Cells, NDArray[np.intp]]:
+        """The column's numbers, and the positions of any stray words."""
+        texts = self._known(column, among_numbers=True)
+        cells = self._numbers(column, texts)
+        return cells, np.flatnonzero(np.isnan(cells) & mask(texts.is_valid()))
+
+    def nominal(self, column: Column) -> Interpreted:
+        texts = self._known(column, among_numbers=False)
+        distinct = texts.drop_null().unique()
+        if max(len(distinct), len(column.values or ())) > limits.MAX_NOMINAL_VALUES:
+            what, cure = f"Column {column.name!r}", "Leave it out with --drop"
+            raise limits.beyond(what, limits.MAX_NOMINAL_VALUES, "distinct values", cure)
+        if column.values is not None:
+            declared = without_unknowns(pa.array(column.values, TEXT), self.reading, usual=False)
+            values = tuple(declared.drop_null().to_pylist())
+        else:
+            if column.kind != "nominal":
+                texts = respelled(texts, plain_spelling)
+            values = in_order(texts.drop_null().unique().to_pylist())
+        codes = pc.index_in(texts, pa.array(values, TEXT))
+        if codes.null_count > texts.null_count:
+            undeclared = np.flatnonzero(mask(pc.and_(codes.is_null(), texts.is_valid())))
+            raise AlstabError(
+                f"{self.table.source}: {column.name!r} has {self.table.cite(column, undeclared)}, "
+                f"but declares only {listing(map(repr, values))}. Correct one or the other."
+            )
+        self._record_unknowns(column, texts)
+        cells = np.array(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        return Interpreted(Attribute(column.name, values), cells, "nominal")
+
+    def _known(self, column: Column, *, among_numbers: bool) -> pa.Array:
+        usual = column.kind != "nominal"
+        return without_unknowns(
+            column.texts, self.reading, usual=usual, among_numbers=among_numbers
+        )
+
+    def _record_unknowns(self, column: Column, known: pa.Array) -> None:
+        if known.null_count > column.texts.null_count:
+            spellings = column.texts.filter(known.is_null()).drop_null().unique()
+            self.unknown_spellings.update(spellings.to_pylist())
+
+    def _are_slips(
+        self, column: Column, texts: pa.Array, cells: Cells, strays: NDArray[np.intp], holds: str
+    ) -> bool:
+        """Whether the column holds numbers or dates, but for a few words at most."""
+        read = cells[~np.isnan(cells)]
+        if len(read) <= len(strays):
+            return False
+        if not len(strays):
+            return True
+        words = len(texts.take(strays).unique())
+        is_rare = len(strays) <= max(1, _STRAY_SHARE * (len(read) + len(strays)))
+        are_slips = is_rare or len(np.unique(read)) >= _NUMBERS_PER_STRAY_WORD * words
+        outcome = (
+            f"read as unknown. Correct that, or pass --nominal {column.name!r}"
+            if are_slips
+            else "so it is read as nominal. If those stand for unknown, name them with --unknown"
+        )
+        self.notes.append(
+            f"Column {column.name!r} holds {holds} but also {self.table.cite(column, strays)}, "
+            f"{outcome}."
+        )
+        return are_slips
+
+    def _numbers(self, column: Column, texts: pa.Array) -> Cells:
+        if column.kind == "numeric":
+            return numbers.parse_numbers(texts, ".")
+        mark = self.reading.get("decimal") or self._decimal_mark(column, texts)
+        habit = self.habits[column.name]
+        cells = numbers.plain_numbers(texts) if mark == "." else None
+        if cells is None:
+            cells = numbers.parse_numbers(texts, mark)
+            is_read, known = ~np.isnan(cells), len(texts) - texts.null_count
+            if 2 * is_read.sum() < known:
+                return cells
+            texts = texts.filter(is_read)
+            if len(units := numbers.units(texts)) > 1 and 2 * len(texts) > known:
+                raise AlstabError(
+                    f"Column {column.name!r} mixes {' and '.join(sorted(units))}. Put it in one "
+                    f"unit{', or pass --nominal or --drop' if self.may_drop else ''}."
+                )
+            if units:
+                habit["unit"] = min(units)
+        if self.reading.get("decimal") or _has_mark(texts):
+            habit["decimal"] = mark
+        return cells
+
+    def _decimal_mark(self, column: Column, texts: pa.Array) -> str:
+        """By the column's own cells, else by the other columns'."""
+        if mark := numbers.evident_mark(texts.slice(0, 1000)):
+            return mark
+        if not _has_mark(texts):
+            return "."
+        if mark := numbers.evident_mark(texts):
+            return mark
+        if not len(numbers.two_way_cells(texts)) or not self._are_mostly_numbers(texts):
+            return "."
+        return self._unclear_mark(column, texts)
+
+    def _unclear_mark(self, column: Column, texts: pa.Array) -> str:
+        two_way = numbers.two_way_cells(texts)
+        if len(self._evident_marks) == 1:
+            return next(iter(self._evident_marks))
+        has_comma = pc.match_substring(texts.take(two_way), ",").true_count
+        if not (has_comma or self._evident_marks or self.table.separator == ";"):
+            return "."
+        raise AlstabError(
+            f"Column {column.name!r} has {self.table.cite(column, two_way[:1])}, whose mark could "
+            "set off thousands or decimals. Name the decimal mark: --decimal point or "
+            "--decimal comma."
+        )
+
+    @staticmethod
+    def _are_mostly_numbers(texts: pa.Array) -> bool:
+        read = np.count_nonzero(~np.isnan(numbers.parse_numbers(texts, ".")))
+        return bool(2 * read > len(texts) - texts.null_count)
+
+    @cached_property
+    def _evident_marks(self) -> set[str]:
+        return numbers.evident_marks(
+            self._known(column, among_numbers=True)
+            for column in self.table.columns
+            if column.kind == "undeclared"
+        )
+
+    def _dates(self, column: Column, texts: pa.Array) -> Cells:
+        order = self.reading.get("dates") or dates.evident_order(texts)
+        if order is None and dates.has_order(texts):
+            order = self._unclear_order(column)
+        cells = dates.parse_dates(texts, order or dates.ORDERS[0])
+        if order:
+            self.habits[column.name]["dates"] = order
+        elif dates.has_order(texts):
+            other = dates.parse_dates(texts, dates.ORDERS[1])
+            two_way = np.flatnonzero((cells != other) & ~(np.isnan(cells) & np.isnan(other)))
+            if len(two_way):
+                raise AlstabError(
+                    f"Column {column.name!r} has {self.table.cite(column, two_way[:1])}, and its "
+                    "dates could start with the day or the month. Pass --dates day-first or "
+                    f"--dates month-first{f', or --drop {column.name!r}' if self.may_drop else ''}."
+                )
+        return cells
+
+    def _unclear_order(self, column: Column) -> str | None:
+        return None
+
+
+def _has_mark(texts: pa.Array) -> bool:
+    return any(
+        pc.match_substring_regex(part, "[0-9][.,]|[.,][0-9]").true_count
+        for part in (texts[:1000], texts[1000:])
+    )

@@ -1,0 +1,93 @@
+"""Nominal values: how they are spelled and ordered, and when two spellings are one value."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from alstab.arrays import Array
+from alstab.errors import listing
+
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)[.,]0{1,2}")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[+-][0-9]{1,3})?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3}|\.000)")
+_TRUTHS = {"false": Decimal(0), "true": Decimal(1)}
+
+
+def spelled(value: object) -> str:
+    """A nominal value as text. 1.0 is 1, since one NaN turns a column of integers into floats."""
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        if number.is_integer() and abs(number) < 2**53:
+            return str(int(number))
+    return str(value)
+
+
+def plain_spelling(text: str) -> str:
+    """One spelling for what formats write in their own ways: 1.0 is 1, and TRUE is True."""
+    text = text.replace("\xa0", " ").replace("\u202f", " ")  # no-break spaces look like any other
+    if text.lower() in _TRUTHS:
+        return text.capitalize()
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def in_order(values: Iterable[str]) -> tuple[str, ...]:
+    """The order of values that nobody declared: numbers by size, then words by code point."""
+
+    def key(value: str) -> tuple[float, str]:
+        try:
+            number = float(value)
+        except ValueError:
+            return np.inf, value
+        return (number if number == number else np.inf), value
+
+    return tuple(sorted(set(values), key=key))
+
+
+def alike_values(values: Iterable[str]) -> str:
+    """Lists the values that differ only by case, spacing or a full stop; empty if none do."""
+    groups = defaultdict(list)
+    for value in values:
+        folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        groups[" ".join(folded.split())].append(value)
+    return listing(" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1)
+
+
+class Vocabulary:
+    """Finds, among the values that a model was fitted on, the one that a text stands for."""
+
+    def __init__(self, values: tuple[str, ...]) -> None:
+        self._codes = {value: code for code, value in enumerate(values)}
+        self._by_number: dict[Decimal | None, int] | None = None
+
+    def spelled_alike(self, text: str) -> int | None:
+        return self._codes.get(text, self._codes.get(plain_spelling(text)))
+
+    def same_number(self, text: str) -> int | None:
+        """007, 7 and 7.0 are one number, and True is 1, unless two fitted values are it."""
+        if (number := _number(text)) is None:
+            return None
+        if self._by_number is None:
+            numbers = [_number(value) for value in self._codes]
+            counts = Counter(numbers)
+            self._by_number = {one: code for code, one in enumerate(numbers) if counts[one] == 1}
+        return self._by_number.get(number)
+
+
+def _number(text: str) -> Decimal | None:
+    if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text):
+        return Decimal(text.replace(",", "."))
+    return _TRUTHS.get(text.lower())
+
+
+def typed_classes(classes: Sequence[str], *, truths: bool = True) -> Array:
+    """Whole numbers, and truth values, as pandas would read them, so that they equal the labels."""
+    if truths and set(classes) == {"True", "False"}:
+        return np.array([name == "True" for name in classes])
+    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in classes):
+        return np.array(list(map(int, classes)))
+    return np.array(classes, dtype=object)

@@ -1,0 +1,218 @@
+"""Anyone's table of scores: wide or long, one score per dataset and method or one per fold."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alstab import limits
+from alstab.data.advice import scale_notes
+from alstab.data.columns.inferring import Cells, Interpreter
+from alstab.data.columns.numbers import is_number
+from alstab.data.columns.values import alike_values, in_order, plain_spelling
+from alstab.data.options import Source, Texts, checked, parted
+from alstab.data.scores.cells import Cell, Found, averaged, summaries_among, without_summary_methods
+from alstab.data.scores.roles import KEYS, Roles
+from alstab.data.sources import open_source
+from alstab.data.table import Column, Table, mask
+from alstab.errors import AlstabError, listing
+from alstab.text import counted
+
+
+class Score(NamedTuple):
+    dataset: str
+    method: str
+    repetition: int | None
+    fold: int | None
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A Score for every dataset and method, and for every fold if there are folds."""
+
+    methods: tuple[str, ...]
+    scores: list[Score]
+    notes: list[str]
+    summary: list[str]
+
+
+def load_scores(source: Source, *, drop: Texts = (), **options: Any) -> Scores:
+    """`options` are those of reading, and any `ROLE_column`."""
+    reading, named = parted(options)
+    reading = checked(reading)
+    table, origin = open_source(source, reading)
+    interpreter, notes = Interpreter(table, reading), list(table.notes)
+    flags = {name.removesuffix("_column"): flag for name, flag in named.items() if flag != ""}
+    roles = Roles(interpreter, flags, drop)
+    found = _found(interpreter, roles, origin.name, notes)
+    found, summaries = without_summary_methods(found, notes, are_columns=roles.across == "method")
+    has_folds = any(cell.fold for cell in found)
+    if not has_folds:
+        found = averaged(found, notes)
+    methods = tuple(dict.fromkeys(cell.method for cell in found))
+    datasets = tuple(dict.fromkeys(cell.dataset for cell in found))
+    _check_comparable(table.source, found, methods, roles)
+    for kind, names in (("Methods", methods), ("Datasets", datasets)):
+        if alike := alike_values(names):
+            notes.append(f"{kind} that differ only by case or spacing are kept apart: {alike}.")
+    complete = _completed(table.source, found, methods, notes)
+    if set(datasets) == {score.dataset for score in complete if score.score is None}:
+        problem = "No dataset has a score for every method, so nothing can be ranked."
+        if roles.guessed or 2 * len(found) <= len(complete):
+            raise AlstabError(f"{problem} {roles.cure()}")
+        notes.append(problem)
+    notes += scale_notes((cell.method, cell.score) for cell in complete)
+    notes += _setting_notes(roles, methods, complete)
+    summary = [f"Read {table.source} as {table.form}", f"Roles: {roles}"]
+    if "dataset" not in (*roles.columns, roles.across):
+        whole = "all rows are one" if len(datasets) == 1 else "each row is one"
+        summary.append(f"No column names the datasets, so {whole}")
+    if left_out := [*roles.left_out(), *summaries]:
+        summary.append(f"Left out: {listing(map(repr, left_out))}")
+    summary.append(f"{counted(len(methods), 'method')}: {listing(methods)}")
+    summary.append(f"{counted(len(datasets), 'dataset')}: {listing(datasets)}")
+    if has_folds:
+        shapes = {score.dataset: f"{score.repetition} x {score.fold}" for score in complete}
+        summary.append(f"Repetitions x folds: {listing(dict.fromkeys(shapes.values()))}")
+    return Scores(methods, complete, notes, summary)
+
+
+def _found(interpreter: Interpreter, roles: Roles, file_name: str, notes: list[str]) -> Found:
+    table = interpreter.table
+    keys = {role: _keys(table, roles.columns[role]) for role in KEYS if role in roles.columns}
+    if "dataset" not in (*keys, roles.across):
+        is_one = roles.across != "method" or "fold" in keys
+        keys["dataset"] = [file_name if is_one else f"row {n}" for n in table.row_numbers]
+    blocking = [
+        role for role in KEYS if role != "method" and role in (*roles.columns, roles.across)
+    ]
+    found: Found = {}
+    skipped: dict[str, None] = {}
+    for column in roles.scored:
+        header = roles.headers.get(column.name, column.name)
+        headers = {roles.across: [header] * len(table)} if roles.across else {}
+        parts = {role: (keys | headers).get(role, [""] * len(table)) for role in KEYS}
+        totals = {name for role in blocking for name in summaries_among(parts[role])}
+        skipped |= dict.fromkeys(sorted(totals))
+        scores = _numbers(interpreter, column).tolist()
+        for number, score, *place in zip(
+            table.row_numbers.tolist(), scores, *parts.values(), strict=True
+        ):
+            cell = Cell(*place)
+            if totals and totals & {cell.dataset, cell.repetition, cell.fold}:
+                continue
+            if cell in found:
+                raise _two_scores(table, roles, cell, found[cell][0], number)
+            found[cell] = number, score
+    if skipped:
+        notes.append(f"Left out {listing(map(repr, skipped))}: a summary, not a dataset or a fold.")
+    return found
+
+
+def _two_scores(table: Table, roles: Roles, cell: Cell, first: int, second: int) -> AlstabError:
+    one, other = np.searchsorted(table.row_numbers, [first, second]).tolist()
+    telling = [
+        repr(column.name)
+        for column in roles.free()
+        if column.texts[one] != column.texts[other]
+        and (roles.holds_words(column) or roles.is_whole(column))
+    ]
+    cure = f"They differ in {listing(telling)}, which may need a role" if telling else "Remove one"
+    return AlstabError(
+        f"{table.source} has two scores for {cell}, in rows {first} and {second}. {cure}. "
+        f"{roles.cure()}"
+    )
+
+
+def _check_comparable(source: str, found: Found, methods: tuple[str, ...], roles: Roles) -> None:
+    places = Counter(cell._replace(method="") for cell, (_, s) in found.items() if s == s)
+    if not places:
+        raise AlstabError(f"Every score in {source} is empty.")
+    if len(methods) < 2:
+        raise AlstabError(
+            f"{source} has one method, {methods[0]!r}. Comparing takes two. {roles.cure()}"
+        )
+    if max(places.values()) < 2:
+        raise AlstabError(
+            f"No two methods in {source} have a score on the same dataset and fold, so nothing can "
+            f"be ranked. {roles.cure()}"
+        )
+
+
+def _setting_notes(roles: Roles, methods: tuple[str, ...], scores: list[Score]) -> list[str]:
+    """In a wide table, a column that describes the datasets passes for a method."""
+    if roles.across != "method":
+        return []
+    values: dict[str, list[float]] = {method: [] for method in methods}
+    for score in scores:
+        values[score.method] += [] if score.score is None else [score.score]
+    whole = [name for name, own in values.items() if own and all(map(float.is_integer, own))]
+    few_valued = [name for name, own in values.items() if 2 * len(set(own)) <= len(own)]
+    odd = {*whole} if len(whole) < len(methods) else set()
+    if "dataset" not in roles.columns and len(few_valued) < len(methods):
+        odd |= set(few_valued)
+    if not odd:
+        return []
+    return [
+        f"Ranked as methods, although they look more like counts or settings: "
+        f"{listing(repr(name) for name in methods if name in odd)}. Name each column that tells "
+        "the datasets apart with --dataset-column, and leave others out with --drop."
+    ]
+
+
+def _keys(table: Table, columns: list[Column]) -> list[str]:
+    """What each row is called. Several columns give a name such as `iris, noise=0.1`."""
+    parts = []
+    for column in columns:
+        if column.texts.null_count:
+            rows = table.row_numbers[mask(column.texts.is_null())]
+            raise AlstabError(f"{table.source}: {column.name!r} is empty in row {listing(rows)}.")
+        texts = list(map(plain_spelling, column.texts.to_pylist()))
+        if len(columns) > 1 and all(map(is_number, set(texts))):
+            texts = [f"{column.name}={text}" for text in texts]
+        parts.append(texts)
+    return list(map(", ".join, zip(*parts, strict=True)))
+
+
+def _numbers(interpreter: Interpreter, column: Column) -> Cells:
+    cells, strays = interpreter.scores(column)
+    if len(wrong := np.union1d(strays, np.flatnonzero(np.isinf(cells)))):
+        table = interpreter.table
+        raise AlstabError(
+            f"{table.source}: column {column.name!r} has {table.cite(column, wrong)}. A score "
+            "must be a finite number; leave the cell empty if there is none."
+        )
+    return cells
+
+
+def _completed(
+    source: str, found: Found, methods: tuple[str, ...], notes: list[str]
+) -> list[Score]:
+    """Every method on every fold that any method has, renumbered from 1."""
+    folds: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for cell in found:
+        folds[cell.dataset][cell.repetition].add(cell.fold)
+    places = sum(len(some) for repetitions in folds.values() for some in repetitions.values())
+    if places * len(methods) > limits.MAX_ROWS:
+        raise limits.beyond(source, limits.MAX_ROWS, "scores, the missing ones included")
+    scores, missing = [], []
+    for dataset, repetitions in folds.items():
+        if len(set(map(len, repetitions.values()))) > 1:
+            notes.append(f"The repetitions on {dataset!r} have different numbers of folds.")
+        for repetition_number, repetition in enumerate(in_order(repetitions), start=1):
+            for fold_number, fold in enumerate(in_order(repetitions[repetition]), start=1):
+                place = (repetition_number, fold_number) if fold else (None, None)
+                for method in methods:
+                    cell = Cell(dataset, method, repetition, fold)
+                    number, score = found.get(cell, (None, np.nan))
+                    if is_missing := score != score:
+                        missing.append(f"{cell}" + (f" (row {number})" if number else ""))
+                    kept = None if is_missing else score
+                    scores.append(Score(dataset, method, place[0], place[1], kept))
+    if missing:
+        notes.append(
+            f"No score for {listing(missing)}. A dataset is ranked only if it has all its scores."
+        )
+    return scores

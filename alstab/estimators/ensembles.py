@@ -1,0 +1,169 @@
+"""The ensembles of the second study as scikit-learn estimators. Each fits on one core."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from alstab import checks
+from alstab.arrays import Array
+from alstab.estimators.base import CodingClassifier
+from alstab.estimators.inspection import importances, leaves_reached, paths, shares_of
+from alstab.estimators.tree_classifier import TreeClassifier
+from alstab.kernels.committees import count_votes
+from alstab.kernels.ensembles import ENSEMBLES, LG, Recipe
+from alstab.trees.options import TreeOptions
+
+
+class _Ensemble(CodingClassifier):
+    _name: str
+
+    def __init__(
+        self,
+        n_estimators: int = 1000,
+        *,
+        min_cases: int = 2,
+        prune: bool = False,
+        random_state: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.min_cases = min_cases
+        self.prune = prune
+        self.random_state = random_state
+        self.class_weight = class_weight
+
+    def _recipe(self) -> Recipe:
+        return ENSEMBLES[self._name]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A weight counts as that many rows, so a resample draws rows in proportion to theirs."""
+        checks.whole("n_estimators", self.n_estimators, 1)
+        recipe, options = self._recipe(), TreeOptions(min_cases=self.min_cases, prune=self.prune)
+        table, rows, weights, _ = self._training(X, y, sample_weight)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        size = int(self.n_estimators)
+        self._members = list(recipe.grow(table.coded, rows, options, size, rng, weights))
+        return self
+
+    def _shares(self, X: Any) -> Array:
+        data, rows = self._code(X)
+        votes = count_votes(self._members, data, rows)
+        shares: Array = votes / votes.sum(axis=1, keepdims=True)
+        return shares
+
+    def predict_proba(self, X: Any) -> Array:
+        """(rows, classes): each class's share of the vote."""
+        return self._by_sorted_class(self._shares(X))
+
+    def predict(self, X: Any) -> Array:
+        """The class with most votes. A tie goes to the first declared, or else sorted."""
+        winners = self._shares(X).argmax(axis=1)
+        predicted: Array = self._classes[winners]
+        return predicted
+
+    def apply(self, X: Any) -> Array:
+        """(rows, trees): each row's leaf in each tree."""
+        data, rows = self._code(X)
+        return np.column_stack([leaves_reached(tree, data, rows) for tree, _ in self._members])
+
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """The trees' `decision_path` side by side, and the column at which each starts."""
+        leaves = self.apply(X)
+        parts = [paths(tree, leaves[:, place]) for place, (tree, _) in enumerate(self._members)]
+        return sparse.hstack(parts, "csr"), np.cumsum([0, *(part.shape[1] for part in parts)])
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The trees' `feature_importances_`, averaged by their votes."""
+        check_is_fitted(self)
+        count, total = len(self._attributes), np.zeros(len(self._attributes))
+        for tree, vote in self._members:
+            total += vote * importances(tree, count)
+        return shares_of(total)
+
+    @property
+    def estimators_(self) -> list[TreeClassifier]:
+        """Each tree as a fitted classifier of its own."""
+        check_is_fitted(self)
+        not_shared = {*self.get_params(), "_members"}
+        shared = {name: value for name, value in vars(self).items() if name not in not_shared}
+        trees = [TreeClassifier() for _ in self._members]
+        for one, member in zip(trees, self._members, strict=True):
+            one.__dict__.update(shared, _tree=member.tree)
+        return trees
+
+    def to_text(self) -> str:
+        """Every tree's `to_text`, under its number and its vote."""
+        return "\n\n".join(
+            f"Tree {place + 1}, with a vote of {self._members[place].vote:.3g}\n{tree.to_text()}"
+            for place, tree in enumerate(self.estimators_)
+        )
+
+
+class C45BaggingClassifier(_Ensemble):
+    """C4.5 trees on bootstrap samples (Breiman, 1996)."""
+
+    _name = "bagging"
+
+
+class C45BoostingClassifier(_Ensemble):
+    """AdaBoost.M1 by resampling (Freund & Schapire, 1996).
+
+    A tree with error 1/2 or more gets no vote, and one with error 0 votes as if it had missed half
+    a row. After either, the weights start again from even.
+    """
+
+    _name = "boosting-1000"
+
+
+class C45SubspaceClassifier(_Ensemble):
+    """Random subspaces (Ho, 1998): each tree sees all rows and half the attributes, rounded up."""
+
+    _name = "random-subspaces"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on scikit-learn's test, each tree gets one column
+        return tags
+
+
+class C45RandomTreesClassifier(_Ensemble):
+    """Random trees B: each test is drawn from the best tests of the 20 best attributes."""
+
+    _name = "random-trees-b"
+
+
+class C45ForestClassifier(_Ensemble):
+    """A random forest (Breiman, 2001) of C4.5 trees.
+
+    `max_features` attributes are drawn at each node: a number, or "lg" for floor(log2 n) + 1. If
+    none of them can split the node, more are drawn until one can or none is left.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 1000,
+        *,
+        max_features: int | str = "lg",
+        min_cases: int = 2,
+        prune: bool = False,
+        random_state: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        super().__init__(
+            n_estimators,
+            min_cases=min_cases,
+            prune=prune,
+            random_state=random_state,
+            class_weight=class_weight,
+        )
+        self.max_features = max_features
+
+    def _recipe(self) -> Recipe:
+        if self.max_features != "lg":
+            checks.whole('max_features, if not "lg",', self.max_features, 1)
+        tried = LG if self.max_features == "lg" else int(self.max_features)
+        return ENSEMBLES["random-forest-lg"]._replace(tried_per_node=tried)

@@ -1,0 +1,85 @@
+"""The stable tree as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from alstab import checks
+from alstab.estimators.tree_classifier import TreeClassifier
+from alstab.kernels.stable.grower import StableGrower, preference
+from alstab.trees.portable import Portable, transplant
+
+
+class StableTreeClassifier(TreeClassifier):
+    """One decision tree, grown so that fresh rows are likely to give the same large rules.
+
+    `X` is any table, array or sparse matrix. Categorical and text columns are nominal and NaN is
+    unknown. Of columns that do about equally well, it uses the earliest.
+
+    Parameters
+    ----------
+    prefer : column name or list of them, default None
+        Columns to put first in that order. An array's columns are called x0, x1 and so on.
+    min_cases : int, default 2
+        Both branches of a test must have this many rows.
+    prune : bool, default True
+    class_weight : "balanced", dict or None, default None
+        Multiplies each row's weight. "balanced" gives every class the same total, and asks for
+        more rows behind each rule to match.
+    random_state : int, RandomState or None, default 0
+        For the forest that labels unlabelled rows. Nothing else is random.
+    """
+
+    def __init__(
+        self,
+        prefer: Any = None,
+        min_cases: int = 2,
+        prune: bool = True,
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.prefer = prefer
+        self.min_cases = min_cases
+        self.prune = prune
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None) -> Self:
+        """A weight counts as that many rows. Weights that average less than 1 are scaled up.
+
+        `unlabelled` is more rows, with the columns of `X`. A forest labels them, and the tree then
+        depends less on which rows were chosen for labelling.
+        """
+        return self._grow(None, X, y, sample_weight, unlabelled)
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Change the tree only where the rows demand it. Pass all the rows, old and new."""
+        check_is_fitted(self)
+        before = dict(vars(self))
+        try:
+            return self._grow(self._portable(), X, y, sample_weight, None)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _grow(
+        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any
+    ) -> Self:
+        checks.whole("min_cases", self.min_cases, 1)
+        checks.choice("prune", self.prune, (True, False))
+        table, rows, weights, pool = self._training(X, y, sample_weight, unlabelled)
+        is_balanced = isinstance(self.class_weight, str)
+        grower = StableGrower(
+            table.coded,
+            preference(table.attributes, [str(name) for name in checks.as_list(self.prefer)]),
+            min_cases=self.min_cases,
+            prune=self.prune,
+            are_counts=not is_balanced,
+            is_balanced=is_balanced,
+            is_anchored=True,
+        )
+        previous = transplant(old, table) if old else None
+        seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0
+        self._tree = grower.fit(rows, weights, pool=pool, previous=previous, seed=seed)
+        return self

@@ -1,0 +1,1 @@
+"""All that Numba compiles, and what drives it."""

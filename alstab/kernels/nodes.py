@@ -1,0 +1,25 @@
+"""What every kernel does with one node of a `Tree`."""
+
+from typing import Any
+
+from alstab.kernels.compiling import inline
+from alstab.trees.tree import LEAF
+
+
+@inline
+def branch_of(node: Any, code: int) -> int:
+    """The branch that a known value takes. A nominal test has cut 1, so one rule serves both."""
+    branch: int = min(max(code - node.cut, 0), node.branches - 1)
+    return branch
+
+
+@inline
+def branch_taken(node: Any, code: int) -> int:
+    """`branch_of`, in a tree that may also test `=` against `!=`."""
+    return int(code != -node.cut) if node.cut < 0 else branch_of(node, code)
+
+
+@inline
+def make_leaf(node: Any) -> None:
+    node.attribute = LEAF
+    node.branches = 0

@@ -1,0 +1,100 @@
+"""Weighted rows, grouped by the node that they have reached, and sent down a level at a time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alstab.arrays import Array
+from alstab.kernels.compiling import inline, kernel
+from alstab.kernels.nodes import branch_taken
+
+# `share` is how much of its row a case is, after tests that the row has no value for.
+CASE = np.dtype(
+    [("row", np.uint32), ("label", np.uint32), ("weight", np.float64), ("share", np.float64)]
+)
+# A smaller piece joins the heaviest branch, so that unknown values cannot multiply cases for ever.
+_SMALLEST_SHARE = 1 / 16
+
+
+class Level(NamedTuple):
+    """The cases at the nodes of one depth."""
+
+    cases: Array  # of CASE, node after node
+    starts: Array  # by node, and one past the last
+    counts: Array  # (nodes, classes)
+
+
+def root_level(labels: Array, weights: Array, class_count: int) -> Level:
+    cases = np.empty(len(labels), dtype=CASE)
+    cases["row"], cases["label"] = np.arange(len(labels)), labels
+    cases["weight"], cases["share"] = weights, 1
+    counts = np.bincount(labels, weights, class_count)
+    return Level(cases, np.array([0, len(cases)]), counts[np.newaxis])
+
+
+def descend(level: Level, nodes: Array, bins: Array) -> Level:
+    """The cases at the children of `nodes`, in order."""
+    children = int(nodes["branches"].sum())
+    known, ends = np.zeros(children), np.zeros(children + 1, dtype=np.int64)
+    counts = np.zeros((children, level.counts.shape[1]))
+    _send(nodes, bins, level.cases, level.starts, known, ends[1:], level.cases[:0], counts)
+    starts = ends.cumsum()
+    cases = np.empty(starts[-1], dtype=CASE)
+    if len(cases):
+        _send(nodes, bins, level.cases, level.starts, known, starts.copy(), cases, counts)
+    return Level(cases, starts, counts)
+
+
+@kernel
+def _send(
+    nodes: Array,
+    bins: Array,
+    cases: Array,
+    starts: Array,
+    known: Array,
+    ends: Array,
+    sent: Array,
+    counts: Array,
+) -> None:
+    """With no room in `sent`, only count each child's cases and weigh those with known values."""
+    first = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.branches == 0:
+            continue
+        column, own = bins[node.attribute], cases[starts[index] : starts[index + 1]]
+        has_unknown = False
+        for case in own:
+            code = column[case.row]
+            if code == 0:
+                has_unknown = True
+                continue
+            child = first + branch_taken(node, code)
+            if len(sent) == 0:
+                known[child] += case.weight
+            _place(case, 1.0, child, ends, sent, counts)
+        if has_unknown:
+            total, heaviest = 0.0, first
+            for child in range(first, first + node.branches):
+                total += known[child]
+                heaviest = child if known[child] > known[heaviest] else heaviest
+            for case in own:
+                if column[case.row] == 0:
+                    rest = 1.0
+                    for child in range(first, first + node.branches):
+                        part = known[child] / total
+                        if child != heaviest and part * case.share >= _SMALLEST_SHARE:
+                            _place(case, part, child, ends, sent, counts)
+                            rest -= part
+                    _place(case, rest, heaviest, ends, sent, counts)
+        first += node.branches
+
+
+@inline
+def _place(case: Any, part: float, child: int, ends: Array, sent: Array, counts: Array) -> None:
+    if len(sent):
+        piece = sent[ends[child]]
+        piece.row, piece.label = case.row, case.label
+        piece.weight, piece.share = case.weight * part, case.share * part
+        counts[child, case.label] += piece.weight
+    ends[child] += 1

@@ -1,0 +1,166 @@
+"""From rows of a coded table to a stable tree, fresh or anchored on an old one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Unpack
+
+import numpy as np
+
+from alstab.arrays import Array
+from alstab.data.dataset import Attribute
+from alstab.errors import AlstabError, unknown_name
+from alstab.kernels.stable.anchoring import anchored
+from alstab.kernels.stable.cases import root_level
+from alstab.kernels.stable.grid import Grid, as_coded, binned, lay_grid, with_thresholds
+from alstab.kernels.stable.levels import Grown, grow
+from alstab.kernels.stable.menu import Menu, Prices
+from alstab.kernels.stable.pruning import pruned
+from alstab.kernels.stable.teaching import forest_labels
+from alstab.trees.coding import Coded, known_levels
+from alstab.trees.grower import Given
+from alstab.trees.tree import LEAF, NO_BRANCH, Tree, thresholds
+
+# However large a pool is, it weighs at most this many times the labelled rows.
+_HEAVIEST_POOL = 6
+_FEW_ROWS = 30
+# A preferred attribute counts as this many times earlier still.
+_PREFERRED = 4
+
+
+def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
+    """Each attribute's place in the order: the preferred ones as given, and then the others."""
+    names = [attribute.name for attribute in attributes]
+    for name in prefer:
+        if name not in names:
+            raise unknown_name("column to prefer called", name, names)
+    first = [names.index(name) for name in dict.fromkeys(prefer)]
+    places = np.argsort([*first, *np.delete(np.arange(len(names)), first)]) + 1.0
+    places[first] /= _PREFERRED
+    return places
+
+
+@dataclass
+class StableGrower:
+    """`places` is from `preference`. Only if it `is_anchored` does it heed a previous tree.
+
+    A row that a bootstrap drew twice is no more evidence than one row, so weights are scaled to an
+    effective sample size, unless they `are_counts` of rows that were really seen. If they are
+    balanced, a pool is ignored, since a forest's vote would undo the balance.
+    """
+
+    data: Coded
+    places: Array
+    min_cases: int = 2
+    prune: bool = True
+    are_counts: bool = False
+    is_balanced: bool = False
+    is_anchored: bool = False
+    prices: Prices = field(default_factory=Prices)
+
+    def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
+        data, previous = self.data, given.get("previous")
+        weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        if not len(rows):
+            raise AlstabError("A tree needs a row whose weight is above 0.")
+        labels, unit, usual = data.labels[rows], 1.0, np.ones(data.class_count)
+        if not self.are_counts:
+            unit, usual = _real_rows(labels, weights, data.class_count, self.is_balanced)
+            weights /= unit
+        pool = rows[:0] if self.is_balanced else given.get("pool", rows[:0])
+        pooled = np.full(len(pool), min(_HEAVIEST_POOL * weights.sum() / max(len(pool), 1), 1.0))
+
+        grid, old = lay_grid(data, np.append(rows, pool), np.append(weights, pooled)), None
+        if self.is_anchored and previous is not None and len(previous.nodes) > 1:
+            grid, old = _on_grid(previous, grid, data)
+        bins, labels, weights = _merged(binned(grid, data, rows), labels, weights)
+        if len(pool):
+            unlabelled, _, pooled = _merged(binned(grid, data, pool), 0 * pool, pooled)
+            bins = np.append(bins, unlabelled, axis=1)
+            voted = forest_labels(as_coded(bins, labels, grid, data), weights, given.get("seed", 0))
+            labels, weights = np.append(labels, voted), np.append(weights, pooled)
+
+        root = root_level(labels, weights, data.class_count)
+        menu = self._menu(grid, bins, root.counts[0], unit, usual)
+        if old is not None:
+            grown = anchored(menu, root, old)
+        else:
+            grown = pruned(menu, grow(menu, root)) if self.prune else grow(menu, root)
+        return _finished(grown, grid, data, unit)
+
+    def _menu(self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array) -> Menu:
+        worth = np.maximum(by_class, 1) ** self.prices.rarity
+        worth *= by_class.sum() / (worth @ by_class)
+        return Menu(
+            bins=bins,
+            first=grid.first,
+            fineness=grid.fineness,
+            value_counts=(np.diff(self.data.first_level) - 1) * self.data.is_nominal,
+            places=self.places,
+            worth=worth,
+            row_weights=np.maximum(usual, 1) if self.is_balanced else worth,
+            total=float(by_class.sum()),
+            min_cases=float(self.min_cases / unit),
+            prunes=bool(self.prune),
+            prices=self.prices,
+        )
+
+
+def _real_rows(
+    labels: Array, weights: Array, class_count: int, is_balanced: bool
+) -> tuple[float, Array]:
+    """The weight that is one row's evidence, and in that unit the weight of a row of each class.
+
+    The weights then sum to Kish's effective sample size.
+    """
+    rows, sums, squares = (np.bincount(labels, weights**power, class_count) for power in range(3))
+    if is_balanced:  # or else a class of very few rows would make all the others look few
+        squares *= np.minimum(rows / min(_FEW_ROWS, rows.max()), 1)
+    unit = float(squares.sum() / sums.sum())
+    return unit, squares / np.where(rows, sums, 1) / unit
+
+
+def _merged(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Like rows as one, in an order that their bins alone decide."""
+    keys = labels.astype(np.uint64)
+    for column in bins:
+        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + column
+    _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
+    return bins.take(kept, axis=1), labels[kept], np.bincount(places, weights)
+
+
+def _numeric_tests(nodes: Array, data: Coded) -> Array:
+    tests = np.flatnonzero(nodes["branches"])
+    numeric: Array = tests[~data.is_nominal[nodes["attribute"][tests]]]
+    return numeric
+
+
+def _on_grid(tree: Tree, grid: Grid, data: Coded) -> tuple[Grid, Array]:
+    """The grid with a tree's thresholds added, and the tree's nodes with their cuts in its bins."""
+    nodes, tests = tree.nodes.copy(), _numeric_tests(tree.nodes, data)
+    attributes, limits = nodes["attribute"][tests], thresholds(tree, data)[tests]
+    grid = with_thresholds(grid, attributes, limits)
+    for attribute in np.unique(attributes):
+        is_own = attributes == attribute
+        nodes["cut"][tests[is_own]] = grid.own(attribute).searchsorted(limits[is_own]) + 1
+    return grid, nodes
+
+
+def _finished(grown: Grown, grid: Grid, data: Coded, unit: float) -> Tree:
+    """With its cuts in the table's codes. A leaf that no row reaches keeps its class."""
+    nodes, counts = grown.nodes, (grown.counts * unit).astype(np.float32)
+    tests, limits = _numeric_tests(nodes, data), np.full(len(nodes), np.nan)
+    attributes = nodes["attribute"][tests]
+    limits[tests] = grid.thresholds[grid.first[attributes] + nodes["cut"][tests] - 1]
+    for attribute in np.unique(attributes):
+        own = tests[attributes == attribute]
+        with np.errstate(over="ignore"):
+            rounded = limits[own].astype(data.levels.dtype)
+        nodes["cut"][own] = known_levels(data, attribute).searchsorted(rounded, "right")
+    nodes["weight"] = counts.sum(axis=1)
+    nodes["attribute"][(nodes["attribute"] == NO_BRANCH) & (nodes["weight"] > 0)] = LEAF
+    nodes["errors"] = nodes["weight"] - counts.max(axis=1)
+    nodes["label"] = nodes["predicted"] = np.where(
+        nodes["weight"] > 0, counts.argmax(axis=1), nodes["predicted"]
+    )
+    return Tree(nodes, counts, limits)

@@ -1,0 +1,1 @@
+"""Writes each kind of thing to its tables, and reads it back."""

@@ -1,0 +1,166 @@
+"""Stores datasets whole, and reads them back."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from alstab.data.dataset import UNLABELLED, Attribute, Dataset
+from alstab.errors import AlstabError, listing, unknown_name
+from alstab.warehouse.rows import Connection, Record, column, scalar, select
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.inserts import insert_row, insert_table, next_id, now
+from alstab.warehouse.storing.ownership import remove_dataset
+
+Outcome = Literal["added", "unchanged", "updated", "replaced"]
+
+_VALUES_PER_INSERT = 2_000_000
+
+
+def find_dataset(connection: Connection, name: str) -> Record | None:
+    """The row of `stored_datasets` with this name."""
+    found = select(connection, f"from stored_datasets where name = {literal(name)}").records
+    return found[0] if found else None
+
+
+def dataset_id(connection: Connection, name: str) -> int:
+    if stored := find_dataset(connection, name):
+        return int(stored["dataset_id"])
+    raise unknown_name(
+        "dataset", name, column(connection, "select name from stored_datasets order by name")
+    )
+
+
+def store_dataset(connection: Connection, dataset: Dataset, *, replace: bool = False) -> Outcome:
+    """Add a dataset. The same data again at most gains a suite or its positive classes."""
+    stored = find_dataset(connection, dataset.name)
+    if stored is None:
+        _insert(connection, dataset)
+        return "added"
+    conflict = _conflict(connection, stored, dataset)
+    if conflict is None:
+        return _update(connection, stored, dataset)
+    if not replace:
+        raise AlstabError(
+            f"The warehouse already has a dataset {dataset.name!r} {conflict}. Choose another "
+            "--name, or pass --replace, which also removes the old one's results."
+        )
+    remove_dataset(connection, stored["dataset_id"])
+    _insert(connection, dataset)
+    return "replaced"
+
+
+def load_dataset(connection: Connection, name: str) -> Dataset:
+    mine = f"dataset_id = {dataset_id(connection, name)}"
+    stored = select(connection, f"from stored_datasets where {mine}").records[0]
+    attributes = tuple(
+        Attribute(attribute, None if values is None else tuple(values))
+        for attribute, values in connection.execute(
+            f"select name, nominal_values from stored_attributes where {mine} order by position"
+        ).fetchall()
+    )
+    values = connection.execute(
+        f"select position, example, coalesce(value, 'nan') as value from stored_values where {mine}"
+    ).fetchnumpy()
+    cells = np.full((stored["row_count"], len(attributes)), np.nan)
+    cells[np.asarray(values["example"]), np.asarray(values["position"])] = values["value"]
+    labels = connection.execute(
+        f"select coalesce(class_code, {UNLABELLED}) as code from stored_labels"
+        f" where {mine} order by example"
+    ).fetchnumpy()["code"]
+    return Dataset(
+        name=name,
+        attributes=attributes,
+        cells=cells,
+        target=stored["target"],
+        classes=tuple(stored["classes"]),
+        labels=np.asarray(labels, dtype=np.int32),
+        positive=tuple(stored["positive"]),
+        suites=tuple(stored["suites"]),
+        source=stored["source"],
+    )
+
+
+def _conflict(connection: Connection, stored: Record, dataset: Dataset) -> str | None:
+    if stored["digest"] != dataset.digest:
+        return "with other data"
+    if not dataset.positive or set(dataset.positive) == set(stored["positive"]):
+        return None
+    # These are the results that depend on --positive.
+    if scalar(
+        connection,
+        "select 1 from (select dataset_id from stored_splits union all select dataset_id"
+        " from cached_fold_scores join stored_series using (series_id))"
+        f" where dataset_id = {stored['dataset_id']}",
+    ):
+        chosen = listing(stored["positive"])
+        return "with results for " + (f"{chosen} against the rest" if chosen else "all its classes")
+    return None
+
+
+def _update(connection: Connection, stored: Record, dataset: Dataset) -> Outcome:
+    positive = stored["positive"]
+    if dataset.positive and set(dataset.positive) != set(positive):
+        positive = list(dataset.positive)
+    suites = sorted({*stored["suites"], *dataset.suites})
+    if (positive, suites) == (stored["positive"], stored["suites"]):
+        return "unchanged"
+    connection.execute(
+        f"update stored_datasets set positive = {literal(positive)}, suites = {literal(suites)}"
+        f" where dataset_id = {stored['dataset_id']}"
+    )
+    return "updated"
+
+
+def _insert(connection: Connection, dataset: Dataset) -> None:
+    new_id = next_id(connection, "stored_datasets", "dataset_id")
+    insert_row(
+        connection,
+        "stored_datasets",
+        dataset_id=new_id,
+        name=dataset.name,
+        digest=dataset.digest,
+        target=dataset.target,
+        classes=dataset.classes,
+        positive=dataset.positive,
+        suites=sorted(dataset.suites),
+        source=dataset.source,
+        row_count=len(dataset),
+        added_at=now(),
+    )
+    owner = {"dataset_id": str(new_id)}
+    examples = np.arange(len(dataset), dtype=np.int32)
+    codes = pa.array(dataset.labels, mask=dataset.labels == UNLABELLED)
+    labels = pa.table({"example": examples, "class_code": codes})
+    insert_table(connection, "stored_labels", labels, owner)
+    insert_table(connection, "stored_attributes", _attribute_table(dataset), owner)
+    step = max(1, _VALUES_PER_INSERT // len(dataset))
+    for first in range(0, len(dataset.attributes), step):
+        block = dataset.cells[:, first : first + step].T
+        positions = np.arange(first, first + len(block), dtype=np.int32)
+        values = {
+            "position": np.repeat(positions, len(dataset)),
+            "example": np.tile(examples, len(block)),
+            "value": pa.array(block.ravel(), from_pandas=True),
+        }
+        insert_table(connection, "stored_values", pa.table(values), owner)
+
+
+def _attribute_table(dataset: Dataset) -> pa.Table:
+    is_numeric = np.array([attribute.values is None for attribute in dataset.attributes])
+    counted = np.isfinite(dataset.cells) & is_numeric
+    has_no_range = ~counted.any(axis=0)
+    lowest = dataset.cells.min(axis=0, where=counted, initial=np.inf)
+    highest = dataset.cells.max(axis=0, where=counted, initial=-np.inf)
+    return pa.table(
+        {
+            "position": np.arange(len(dataset.attributes)),
+            "name": [attribute.name for attribute in dataset.attributes],
+            "nominal_values": pa.array(
+                [attribute.values for attribute in dataset.attributes], pa.list_(pa.string())
+            ),
+            "minimum": pa.array(lowest, mask=has_no_range),
+            "maximum": pa.array(highest, mask=has_no_range),
+            "unknown_count": np.isnan(dataset.cells).sum(axis=0),
+        }
+    )

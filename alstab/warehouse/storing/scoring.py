@@ -1,0 +1,109 @@
+"""Fills the caches of scores, with the SQL that is stored in the file."""
+
+from collections.abc import Iterator, Sequence
+
+from alstab import metrics
+from alstab.warehouse.rows import Connection, column
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.studies import Study, all_studies
+
+CACHES = ("cached_curves", "cached_scores", "cached_fold_errors", "cached_fold_scores")
+FOLD_KINDS = ("ensembles", "cv")
+
+_OF_CLASSES = [
+    name for name in metrics.of_families("predictions", "probabilities") if name != "error"
+]
+# Series are scored a few at a time, to bound the memory that the joins take.
+_LEAVES_PER_BATCH = 500_000
+# A small region's examples are looked up in the other runs' regions. So many weigh as one leaf.
+_LOOKUPS_PER_LEAF = 500
+
+
+def score_finished_series(connection: Connection) -> None:
+    """Score each series that now has all its planned runs."""
+    finished = column(connection, statement("finished_series"))
+    if not finished:
+        return
+    is_finished = f"series_id in ({', '.join(map(str, finished))})"
+    connection.execute(f"update stored_series set scored_runs = planned_runs where {is_finished}")
+    for cache in CACHES:
+        connection.execute(f"delete from {cache} where {is_finished}")
+    for cache, query in computed_caches(connection, finished):
+        connection.execute(f"insert into {cache} by name {query} order by all")
+
+
+def stored_statistics(study: Study) -> tuple[str, ...]:
+    """Those that the caches hold for a study. Any other is worked out when it is asked for."""
+    if study.kind == "cv":
+        return metrics.of_families("predictions", "probabilities")
+    return (*metrics.USUAL_STATISTICS, "score", *(study.settings.get("statistics") or ()))
+
+
+def stored_measures(study: Study) -> tuple[str, ...]:
+    return (*metrics.USUAL_MEASURES, *(study.settings.get("measures") or ()))
+
+
+def stored_epsilons(study: Study) -> list[float]:
+    return [float(epsilon) for epsilon in study.settings.get("epsilons", metrics.DEFAULT_EPSILONS)]
+
+
+def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterator[tuple[str, str]]:
+    """(cache, a query for some of its rows), which together cover these series.
+
+    Each query must be run before the next is asked for.
+    """
+    for study in all_studies(connection).values():
+        own = column(
+            connection,
+            f"select series_id from stored_series where study_id = {study.study_id}"
+            f" and series_id in (select unnest({literal(series_ids)}))",
+        )
+        if not own:
+            continue
+        extra = [name for name in _OF_CLASSES if name in stored_statistics(study)]
+        for batch in batches(connection, own):
+            _score_trees(connection, study, literal(batch), extra)
+            yield "cached_curves", "from _curves_of('batch_scores')"
+            yield "cached_scores", "from _scores_of('batch_scores')"
+        if study.kind in FOLD_KINDS:
+            yield "cached_fold_errors", f"from _fold_errors_of({literal(own)})"
+            if extra:
+                yield (
+                    "cached_fold_scores",
+                    f"from _fold_scores_of({literal(own)}, {literal(extra)})",
+                )
+
+
+def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence[str]) -> None:
+    """Fill the table batch_scores with one row per tree and statistic."""
+    epsilons, measures = literal(stored_epsilons(study)), literal(stored_measures(study))
+    connection.execute(
+        f"""
+        create or replace temporary table batch_scores as
+        from _tree_region_scores({ids}, {epsilons}, {literal(metrics.STABILITIES)}, {measures});
+        insert into batch_scores by name from _tree_prediction_scores({ids})
+        """
+    )
+    if extra:
+        connection.execute(
+            f"insert into batch_scores by name from _tree_class_scores({ids}, {literal(extra)})"
+        )
+
+
+def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[list[int]]:
+    """Those of the series that have trees, in groups."""
+    sizes = connection.execute(
+        statement(
+            "series_weights", lookups_per_leaf=_LOOKUPS_PER_LEAF, series_ids=literal(series_ids)
+        )
+    ).fetchall()
+    batch: list[int] = []
+    held = 0
+    for series_id, leaves in sizes:
+        if batch and held + leaves > _LEAVES_PER_BATCH:
+            yield batch
+            batch, held = [], 0
+        batch.append(series_id)
+        held += leaves
+    if batch:
+        yield batch

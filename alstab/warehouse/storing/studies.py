@@ -1,0 +1,97 @@
+"""The register of studies: what each is made of, and its fixed settings."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from alstab.errors import unknown_name
+from alstab.registry import NO_LEARNER
+from alstab.version import __version__
+from alstab.warehouse.rows import Connection, column, select
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.inserts import insert_row, next_id, now
+
+
+@dataclass(frozen=True)
+class Study:
+    """A row of `stored_studies`. `study_id` is 0 until it is saved."""
+
+    name: str
+    kind: str
+    methods: tuple[str, ...]
+    criteria: tuple[str, ...] = ()
+    runs: int = 0
+    seed: int | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    study_id: int = 0
+    splits: int = 1
+
+
+def series_name(method: Any, criterion: Any, split: Any) -> str:
+    """For a message. It leaves out what goes without saying."""
+    learner = "" if criterion == NO_LEARNER else f", {criterion}"
+    return f"{method}{learner}" + (f", split {split}" if split > 1 else "")
+
+
+def all_studies(connection: Connection) -> dict[str, Study]:
+    """Every study by name, oldest first."""
+    return {
+        row["name"]: Study(
+            name=row["name"],
+            kind=row["kind"],
+            methods=tuple(row["methods"]),
+            criteria=tuple(row["criteria"]),
+            runs=row["runs"],
+            seed=row["seed"],
+            settings=json.loads(row["settings"]),
+            study_id=row["study_id"],
+            splits=row["splits"],
+        )
+        for row in select(connection, "from stored_studies order by study_id").records
+    }
+
+
+def get_study(connection: Connection, name: str) -> Study:
+    studies = all_studies(connection)
+    if name not in studies:
+        raise unknown_name("study", name, studies)
+    return studies[name]
+
+
+def save_study(connection: Connection, study: Study) -> int:
+    """Insert a new study, or widen a saved one. Returns its id."""
+    if study.study_id:
+        connection.execute(
+            f"update stored_studies set methods = {literal(study.methods)},"
+            f" criteria = {literal(study.criteria)}, runs = {study.runs}, splits = {study.splits}"
+            f" where study_id = {study.study_id}"
+        )
+        return study.study_id
+    study_id = next_id(connection, "stored_studies", "study_id")
+    insert_row(
+        connection,
+        "stored_studies",
+        study_id=study_id,
+        name=study.name,
+        kind=study.kind,
+        seed=study.seed,
+        settings=json.dumps(study.settings, sort_keys=True),
+        methods=study.methods,
+        criteria=study.criteria,
+        runs=study.runs,
+        splits=study.splits,
+        package_version=__version__,
+        created_at=now(),
+    )
+    return study_id
+
+
+def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str]:
+    ids = ", ".join(str(study.study_id) for study in studies)
+    return column(
+        connection,
+        f"select dataset from stored_imported_scores where study_id in ({ids}) union "
+        "select name from stored_series join stored_datasets using (dataset_id) "
+        f"where study_id in ({ids}) order by all",
+    )

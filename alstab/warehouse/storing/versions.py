@@ -1,0 +1,95 @@
+"""Finds, stores and deletes the versions of models."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from alstab.errors import AlstabError, unknown_name
+from alstab.version import __version__
+from alstab.warehouse.rows import Connection, Record, column, select
+from alstab.warehouse.sql import Value, literal
+from alstab.warehouse.storing.inserts import insert_row, insert_table, now
+from alstab.warehouse.storing.ownership import remove_dataset
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_VERSIONED = re.compile(r"(.+)@([0-9]{1,9})")
+
+
+def model_names(connection: Connection) -> list[str]:
+    return column(connection, "select distinct model from stored_models order by all")
+
+
+def bare_name(name: str) -> str:
+    """NAME, from NAME or NAME@2."""
+    return found[1] if (found := _VERSIONED.fullmatch(name)) else name
+
+
+def versions(connection: Connection, model: str) -> list[Record]:
+    """A model's rows of `stored_models`, oldest first, without the trees."""
+    return select(
+        connection,
+        "select * exclude (document, fold_trees) from stored_models"
+        f" where model = {literal(model)} order by version",
+    ).records
+
+
+def find_model(connection: Connection, name: str) -> Record:
+    """The row of `stored_models` for NAME, which is the last version, or for NAME@2."""
+    name = str(name)
+    model = bare_name(name)
+    if not (held := versions(connection, model)):
+        if known := model_names(connection):
+            raise unknown_name("model", model, known)
+        raise AlstabError("This warehouse has no model. Check --db, or make one with `alstab fit`.")
+    version = len(held) if model == name else int(name.rpartition("@")[2])
+    if not 1 <= version <= len(held):
+        raise AlstabError(f"There is no {name}. The last version is {model}@{len(held)}.")
+    return select(connection, f"from stored_models where {is_version(model, version)}").records[0]
+
+
+def is_version(model: str, version: int) -> str:
+    return f"model = {literal(model)} and version = {version}"
+
+
+def store_version(
+    connection: Connection, facts: Mapping[str, Value], tables: Mapping[str, "pa.Table"]
+) -> None:
+    insert_row(connection, "stored_models", **facts, package_version=__version__, created_at=now())
+    owner = {name: literal(facts[name]) for name in ("model", "version")}
+    for name, rows in tables.items():
+        insert_table(connection, f"stored_model_{name}", rows, owner)
+
+
+def store_evaluation(
+    connection: Connection, model: Record, digest: str, source: str, counts: "pa.Table"
+) -> None:
+    """The same rows again take the place of their earlier evaluation."""
+    mine = f"{is_version(model['model'], model['version'])} and digest = {literal(digest)}"
+    connection.execute(f"delete from stored_model_evaluations where {mine}")
+    facts = {"model": model["model"], "version": model["version"], "digest": digest}
+    facts |= {"source": source, "evaluated_at": now()}
+    derived = {name: literal(value) for name, value in facts.items()}
+    insert_table(connection, "stored_model_evaluations", counts, derived)
+
+
+def model_tables(connection: Connection) -> list[str]:
+    return column(
+        connection,
+        "select table_name from duckdb_tables() where table_name like 'stored_model%'"
+        " and database_name = current_database() order by all",
+    )
+
+
+def remove_model(connection: Connection, model: str) -> None:
+    """With all its versions, and the batches that they learnt from."""
+    batches = column(
+        connection,
+        "select dataset_id from stored_datasets where name in"
+        f" (select unnest(batches) from stored_models where model = {literal(model)})",
+    )
+    for table in model_tables(connection):
+        connection.execute(f"delete from {table} where model = {literal(model)}")
+    for dataset_id in batches:
+        remove_dataset(connection, dataset_id)

@@ -1,0 +1,1 @@
+"""The commands on a user's own table, which join the floors below."""

@@ -1,0 +1,63 @@
+"""Puts fitted classifiers into the region tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from alstab.errors import AlstabError
+from alstab.studies.imported import measure
+from alstab.warehouse.rows import Connection, Rows, scalar, select
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.datasets import dataset_id, store_dataset
+from alstab.warehouse.storing.ownership import remove_series
+from alstab.warehouse.storing.studies import Study, all_studies, save_study
+from alstab.workflows.finished import store_series
+
+KIND = "trees"
+CRITERION = "imported"  # one for all, since only methods under one criterion are ranked together
+
+
+class Import:
+    """Some trees as the runs of one method. Making one does the work; `store` only writes."""
+
+    def __init__(
+        self, trees: Sequence[Any] | Mapping[Any, Any], X: Any, y: Any, dataset: str
+    ) -> None:
+        if not trees:
+            raise AlstabError("There are no trees to import. Pass a list of fitted classifiers.")
+        classifiers = list(trees.values() if isinstance(trees, Mapping) else trees)
+        labels = list(map(str, trees)) if isinstance(trees, Mapping) else [None] * len(trees)
+        self._problem, tables = measure(classifiers, X, y, dataset)
+        self._runs = list(zip(labels, tables, strict=True))
+
+    def store(self, connection: Connection, study: str, method: str, *, replacing: bool) -> Rows:
+        """Returns their rows of the view `trees`."""
+        held = all_studies(connection).get(study) or Study(study, KIND, (), (CRITERION,))
+        if held.kind != KIND:
+            raise AlstabError(f"The study {study!r} is of the kind {held.kind}. Choose another.")
+        methods = tuple(dict.fromkeys([*held.methods, method]))
+        study_id = save_study(
+            connection, replace(held, methods=methods, runs=max(held.runs, len(self._runs)))
+        )
+        dataset = self._problem.dataset
+        try:
+            store_dataset(connection, dataset)
+        except AlstabError:
+            raise AlstabError(
+                f"The warehouse already has a dataset {dataset.name!r} with other rows, values or "
+                "classes. Pass another `dataset`, or remove that one."
+            ) from None
+        series = f"study_id = {study_id} and method = {literal(method)}"
+        series += f" and dataset_id = {dataset_id(connection, dataset.name)}"
+        if not replacing and scalar(connection, f"select 1 from stored_series where {series}"):
+            raise AlstabError(
+                f"The study {study!r} already has trees of {method!r} on {dataset.name!r}. Pass "
+                "another `method`, or replace=True."
+            )
+        remove_series(connection, series)
+        series_id = store_series(connection, study_id, self._problem, method, CRITERION, self._runs)
+        return select(
+            connection,
+            "from trees where tree_id in"
+            f" (select tree_id from stored_trees where series_id = {series_id}) order by run",
+        )

@@ -1,0 +1,97 @@
+"""`alstab fit`, `predict`, `evaluate` and `update`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from alstab.api.warehouse import Warehouse
+from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
+from alstab.cli.next_steps import command, say_next
+from alstab.cli.output import print_rows, print_sentences, print_stream
+from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.report.layout import Layout
+from alstab.report.model_words import title
+from alstab.report.tables import model_tables
+from alstab.terminal import say, show_notes
+from alstab.text import counted
+from alstab.warehouse.rows import Rows, frame_cells
+
+_METRICS = ("error", "majority_error", "balanced_error", "recall", "precision", "f1")
+
+
+def _print(rows: Rows, headline: str, format: str, layout: Any, **about: Any) -> None:
+    say_understood(headline, rows.attrs["summary"])
+    show_notes(rows.notes)
+    say("")
+    rows.notes, findings = [], rows.attrs["findings"]
+    laid_out: Layout = partial(layout, **about)
+    print_rows(rows, format, laid_out)
+    if findings and format == "table":
+        print_sentences(findings)
+    else:
+        for sentence in findings:
+            say(sentence)
+
+
+@calls(Warehouse.fit, TREE_SETTINGS, READING)
+def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+    """Grow a tree to keep, and print its rules.
+
+    alstab fit parts.csv --target faulty --name parts --balance
+
+    Rows whose target is empty help to steady the tree.
+    """
+    rows = warehouse.fit(progress=True, **options)
+    model = rows.attrs["metrics"]
+    _print(rows, f"Model {model['model']}", format, model_tables.rule_tables, model=model)
+    steps = (
+        command(warehouse, verb, model["model"], "NEW.csv") for verb in ("predict", "evaluate")
+    )
+    say_next("To score new rows, and to check the rules once those rows have labels:", steps)
+
+
+@calls(Warehouse.predict, READING)
+def predict(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+    """Give each row of a table its class, that class's probability, and its rule.
+
+    alstab predict parts new.csv -o scored.csv
+    """
+    with notes_last():
+        frame = warehouse.predict(**options)
+        say_understood(f"Model {frame.attrs['model']}", frame.attrs["summary"])
+    output: Path | None = options.get("output")
+    if output:
+        say(f"Wrote {counted(len(frame), 'row')} to {output}.")
+        return
+    say("")
+    print_stream(list(frame.columns), frame_cells(frame), format)
+
+
+@calls(Warehouse.evaluate, READING)
+def evaluate(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+    """Say whether a model's rules still hold on new labelled rows.
+
+    alstab evaluate parts new.csv
+    """
+    rows = warehouse.evaluate(**options)
+    then, now = rows.attrs["then"], rows.attrs["metrics"]
+    _print(rows, f"Model {title(then)}", format, model_tables.evaluation_tables, then=then, now=now)
+    if format in ("csv", "json"):
+        say(", ".join(f"{name} {now[name]:.4g}" for name in _METRICS if now[name] is not None))
+    if any(rule["verdict"] == "weaker" for rule in rows.records):
+        reading = {one.name: options.get(one.name) for one in READING}
+        step = command(warehouse, "update", then["model"], options["source"], **reading)
+        say_next("To teach it these rows (add --window 1 to forget the older ones):", [step])
+
+
+@calls(Warehouse.update, READING)
+def update(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+    """Teach a model new labelled rows, changing as few rules as they allow.
+
+    alstab update parts new.csv
+
+    This makes the next version. The older ones stay, as parts@1 and so on.
+    """
+    rows = warehouse.update(progress=True, **options)
+    model = rows.attrs["metrics"]
+    _print(rows, f"Model {model['model']}", format, model_tables.change_tables, model=model)

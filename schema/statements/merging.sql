@@ -1,0 +1,142 @@
+-- name: shared_datasets
+select
+    name,
+    a.digest = b.digest as is_same_data,
+    list_sort(a.positive) as ours,
+    list_sort(b.positive) as theirs,
+    a.dataset_id in (select dataset_id from stored_splits) as is_ours_used,
+    b.dataset_id in (select dataset_id from other.stored_splits) as is_theirs_used
+from stored_datasets as a
+join other.stored_datasets as b using (name)
+order by name
+
+-- name: unlike_results
+with unlike as (
+    select series_id
+    from ($ours) as a
+    join ($theirs) as b using (series_id, run)
+    where a.digest <> b.digest
+    union
+    select pairs.series_id
+    from series_pairs as pairs
+    join (select *, hash($split) as digest from stored_splits) as a
+        using (study_id, dataset_id, split)
+    join other.stored_series as s on s.series_id = pairs.other_id
+    join (select *, hash($split) as digest from other.stored_splits) as b
+        on b.study_id = s.study_id and b.dataset_id = s.dataset_id and b.split = s.split
+    where a.digest <> b.digest
+    union
+    -- A user's learner, or a classifier, has changed under its name.
+    select series_id
+    from series_pairs as pairs
+    semi join other.stored_units as u on u.series_id = pairs.other_id
+    semi join (from stored_series semi join stored_units using (series_id)) as s
+        on s.study_id = pairs.study_id and s.criterion = pairs.criterion
+        and case
+            when s.method = pairs.method
+                then s.fingerprint is distinct from pairs.fingerprint
+            when s.criterion <> '$no_learner'
+                then split_part(s.fingerprint, ' ', 1)
+                    <> split_part(pairs.fingerprint, ' ', 1)
+        end
+    union
+    -- A round of `suggest` has one sampler and one criterion.
+    select pairs.series_id
+    from series_pairs as pairs
+    join stored_studies as y using (study_id)
+    semi join stored_series using (study_id, dataset_id)
+    where pairs.is_new and y.kind = 'suggest'
+)
+select concat(
+    'the study ''', y.name, ''' has other results', ' on ' || d.name,
+    ' for ', string_agg(distinct pairs.method, ', ' order by pairs.method)
+)
+from unlike
+join series_pairs as pairs using (series_id)
+join stored_studies as y using (study_id)
+left join stored_datasets as d using (dataset_id)
+group by y.name, d.name
+order by all
+
+-- name: widen_datasets
+update stored_datasets as a
+set
+    suites = list_sort(list_distinct(a.suites || b.suites)),
+    positive = case
+        when len(a.positive) > 0 or a.dataset_id in (select dataset_id from stored_splits)
+            then a.positive
+        else b.positive
+    end
+from other.stored_datasets as b
+where a.name = b.name and (a.suites <> b.suites or a.positive <> b.positive)
+
+-- name: their_series
+select s.* replace (y.study_id as study_id, d.dataset_id as dataset_id)
+from other.stored_series as s
+join study_pairs as y on y.other_id = s.study_id
+left join dataset_pairs as d on d.other_id = s.dataset_id
+
+-- name: copy_series
+insert into stored_splits by name
+select p.* replace (y.study_id as study_id, d.dataset_id as dataset_id)
+from other.stored_splits as p
+join study_pairs as y on y.other_id = p.study_id
+join dataset_pairs as d on d.other_id = p.dataset_id
+where (y.study_id, d.dataset_id, p.split)
+    not in (select study_id, dataset_id, split from stored_splits);
+
+insert into stored_series by name
+select * exclude (other_id, is_new) replace (0 as scored_runs)
+from series_pairs where is_new;
+
+update stored_series as s set planned_runs = pairs.planned_runs
+from series_pairs as pairs
+where s.series_id = pairs.series_id and s.planned_runs < pairs.planned_runs;
+
+create or replace temporary table new_units as
+select pairs.series_id, pairs.other_id, u.run
+from other.stored_units as u
+join series_pairs as pairs on pairs.other_id = u.series_id
+where (pairs.series_id, u.run) not in (select series_id, run from stored_units);
+
+update stored_series as s set fingerprint = pairs.fingerprint
+from series_pairs as pairs
+where s.series_id = pairs.series_id and s.fingerprint is distinct from pairs.fingerprint
+    and s.series_id in (select series_id from new_units)
+
+-- name: further_series
+create or replace temporary table further_pairs as
+select pairs.* from series_pairs as pairs
+join stored_series as s using (series_id)
+where pairs.scored_runs > s.scored_runs;
+
+update stored_series as s set scored_runs = pairs.scored_runs
+from further_pairs as pairs
+where s.series_id = pairs.series_id
+
+-- name: merged
+select
+    $source as source,
+    (select count(*) from dataset_pairs where is_new) as new_datasets,
+    (select count(*) from study_pairs where is_new) as new_studies,
+    count(*) as new_units,
+    (select count(*) from other.stored_units) - count(*) as known_units,
+    $new_versions as new_versions
+from new_units
+
+-- name: unlike_versions
+select model, min(version)
+from stored_models as a
+join other.stored_models as b using (model, version)
+where a.document <> b.document or a.settings <> b.settings or a.batches <> b.batches
+group by model
+order by model
+
+-- name: copy_typed_labels
+-- Where both files have labelled a row, ours stands.
+insert into stored_typed_labels by name
+from (
+    select t.* replace (pairs.study_id as study_id)
+    from other.stored_typed_labels as t
+    join study_pairs as pairs on pairs.other_id = t.study_id
+) anti join stored_typed_labels using (study_id, row_number, cells)

@@ -1,0 +1,91 @@
+-- name: unranked_learners
+with left_out as (
+    select distinct criterion, dataset from chosen
+    except select criterion, dataset from complete_scores('chosen')
+)
+select 'Not ranked with ' || criterion
+    || ', until all learners have the same splits and runs: '
+    || string_agg(dataset, ', ' order by dataset) || '.'
+from left_out group by criterion order by criterion
+
+-- name: undefined_statistics
+with wanted as (
+    select distinct criterion, dataset from series
+    where is_ranked and $series
+),
+offered as (
+    select criterion, statistic, measure, epsilon, count(distinct method) as methods
+    from chosen group by all
+),
+found as (
+    select w.dataset, o.*, count(c.score) = o.methods as is_whole
+    from wanted as w
+    join offered as o using (criterion)
+    left join chosen as c
+        on c.dataset = w.dataset and c.criterion = o.criterion
+        and c.statistic = o.statistic and c.measure is not distinct from o.measure
+        and c.epsilon is not distinct from o.epsilon and isfinite(c.score)
+    group by w.dataset, o.criterion, o.statistic, o.measure, o.epsilon, o.methods
+)
+select distinct
+    concat_ws(' ', statistic, '(' || measure || ')', 'under ' || nullif(criterion, 'none'))
+        as name,
+    list(dataset order by dataset) filter (not is_whole) as lacking,
+    count(*) filter (is_whole) as datasets
+from found
+group by criterion, statistic, measure, epsilon
+having not bool_and(is_whole)
+order by name
+
+-- name: pools
+select
+    study, dataset,
+    min(labelled) as initial,
+    (select count(*) from splits as s
+        where s.study = c.study and s.dataset = c.dataset and s.split = 1
+            and part = 'training'
+    ) - initial as pool
+from curves as c
+where study = $study and statistic = 'size'
+group by study, dataset
+
+-- name: tradeoff_points
+select
+    s.*, e.score as error, e.standard_error as error_standard_error
+from chosen as s
+join errors as e using (study, dataset, criterion, method)
+where s.is_ranked
+qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
+    over (partition by criterion, dataset) = $methods
+
+-- name: across_learners
+select * replace (
+    method as criterion,
+    criterion as method,
+    min(runs) over rivals = max(runs) over rivals
+        and min(splits) over rivals = max(splits) over rivals as is_ranked
+)
+from (
+$scores
+)
+window rivals as (partition by dataset, method, statistic, measure, epsilon)
+
+-- name: region_differences
+select
+    case
+        when s.region_a is not null then 'both'
+        when a.region_id is not null then 'a'
+        else 'b'
+    end as held_by,
+    coalesce(a.class, b.class) as class,
+    a.rule as rule_a, b.rule as rule_b,
+    a.support as support_a, b.support as support_b, s.overlap,
+    a.region_id as region_a, b.region_id as region_b,
+    $a as tree_a, $b as tree_b, $epsilon as epsilon,
+    r.score as region_stability, g.score as agreement, g.kappa, r.compared, r.left_out
+from a
+left join shared as s on s.region_a = a.region_id
+full join b on b.region_id = s.region_b
+cross join region_stability($both, $tolerance) as r
+cross join agreement($both) as g
+order by held_by <> 'both', held_by, coalesce(a.support, b.support) desc, a.leaf, b.leaf

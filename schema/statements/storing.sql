@@ -1,0 +1,63 @@
+-- name: series_facts
+select
+    s.series_id, y.name, y.kind, y.seed, y.settings, d.name, d.digest,
+    case when p.study_id is not null then list_sort(d.positive) end, s.method,
+    concat(s.criterion, s.fingerprint, ' split ' || nullif(s.split, 1))
+from stored_series as s
+join stored_studies as y using (study_id)
+left join stored_datasets as d using (dataset_id)
+left join stored_splits as p using (study_id, dataset_id, split)
+
+-- name: plan_series
+update stored_series as s
+set planned_runs = greatest(s.scored_runs, p.runs), fingerprint = p.fingerprint
+from planned as p where s.series_id = p.series_id;
+insert into stored_series by name
+select * rename (runs as planned_runs), $study_id as study_id, 0 as scored_runs
+from planned anti join stored_series using (series_id) order by series_id
+
+-- name: log_units
+delete from stored_failures where (series_id, run) in (select series_id, run from unit_log);
+insert into stored_failures by name
+    select series_id, run, failure as cause, $now as failed_at
+    from unit_log where failure is not null;
+insert into stored_units by name
+    select * exclude (failure), $now as stored_at
+    from unit_log where failure is null
+
+-- name: finished_series
+select s.series_id
+from stored_series as s
+join stored_units as u using (series_id)
+where s.scored_runs <> s.planned_runs and u.run <= s.planned_runs
+group by s.series_id, s.planned_runs
+having count(*) = s.planned_runs
+
+-- name: series_weights
+select series_id, sum(weight)
+from (
+    select series_id, len(region_ids) as weight from stored_trees
+    union all
+    select series_id, support * scored_runs::bigint / $lookups_per_leaf
+    from stored_regions join stored_series using (series_id) where cover is null
+)
+where series_id in (select unnest($series_ids::integer[]))
+group by series_id order by series_id
+
+-- name: series_progress
+select
+    d.name, s.split, s.method, s.criterion, len(p.classes) as class_count,
+    s.scored_runs = s.planned_runs and s.scored_runs >= $runs as is_settled,
+    (select list(run) from stored_units as u where u.series_id = s.series_id) as runs
+from stored_series as s
+left join stored_datasets as d using (dataset_id)
+left join stored_splits as p using (study_id, dataset_id, split)
+where s.study_id = $study_id
+
+-- name: default_datasets
+select name from stored_datasets
+where len(suites) = 0 or list_has_any(suites, $suites)
+    or dataset_id in (
+        select dataset_id from stored_series where study_id = $study_id
+    )
+order by name

@@ -1,0 +1,61 @@
+-- name: choose_trees
+create or replace temporary table chosen_trees as
+select
+    t.tree_id,
+    p.example_count,
+    sum(p.example_count) over so_far // $rows as piece_of_examples,
+    sum(len(t.region_ids)) over so_far // $rows as piece_of_leaves
+from stored_trees as t
+join series as s using (series_id)
+join _series_splits() as p using (series_id)
+where $condition
+window so_far as (order by t.tree_id)
+
+-- name: snapshots
+select dataset_id from stored_series
+join stored_datasets using (dataset_id)
+where list_contains(suites, 'suggest')
+group by dataset_id
+having bool_and($is_result)
+
+-- name: losses
+with units as (select series_id, count(*) as units from stored_units group by all),
+trees as (select series_id, count(*) as trees from stored_trees group by all),
+items as (
+    select
+        'results' as item,
+        y.name as study,
+        d.name as dataset,
+        coalesce(sum(u.units), 0) as units,
+        coalesce(sum(t.trees), 0) as trees
+    from (from stored_series where $is_result) as s
+    join stored_studies as y using (study_id)
+    left join stored_datasets as d using (dataset_id)
+    left join units as u using (series_id)
+    left join trees as t using (series_id)
+    group by all
+    union all by name
+    select 'study' as item, name as study from stored_studies
+    where list_contains($study_ids, study_id)
+    union all by name
+    select 'dataset' as item, name as dataset from stored_datasets
+    where list_contains($dataset_ids, dataset_id)
+)
+from items order by item = 'results', study, dataset
+
+-- name: study_status
+select
+    y.name as study,
+    y.kind,
+    count(p.dataset) + (
+        select count(distinct i.dataset) from stored_imported_scores as i
+        where i.study_id = y.study_id
+    ) as datasets,
+    sum(p.planned_units) as planned_units,
+    sum(p.stored_units) as stored_units,
+    sum(p.failed_units) as failed_units,
+    coalesce(bool_and(p.is_finished), true) as is_finished
+from stored_studies as y
+left join study_progress as p on p.study = y.name
+group by y.study_id, y.name, y.kind
+order by y.study_id

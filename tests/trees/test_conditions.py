@@ -1,0 +1,53 @@
+"""A test says the same in Python as in the kernels and in SQL."""
+
+import numpy as np
+import pytest
+
+from alstab import Warehouse
+from alstab.data.dataset import Attribute
+from alstab.kernels import predicting
+from alstab.learners.finding import find_learner
+from alstab.learners.settings import Settings
+from alstab.registry import LEARNERS
+from alstab.trees.coding import CodedTable, code
+from alstab.trees.conditions import EachValue, OneValue, Threshold
+from alstab.trees.portable import portable
+from alstab.warehouse.sql import literal
+
+VALUES = ("a", "b c", "d'e")
+NUMBERS = [0.0, 3.0, -2.5, 0.1 + 0.2, 1e-5, 1e-4, 1e15, 1e16, 1.5e300, 123456789.125, -np.inf]
+TESTS = [EachValue(0), OneValue(0, 0), OneValue(0, 2), *(Threshold(0, n) for n in NUMBERS)]
+
+
+def test_sql_words_each_condition_as_python_does(db):
+    words = f"{{'names': ['x'], 'first_values': [0], 'values': {literal(VALUES)}}}"
+    asked, due = [], []
+    for test in TESTS:
+        values = None if isinstance(test, Threshold) else VALUES
+        for one in test.conditions(values):
+            lists = f"[0], [{one.outcome}], [{literal(one.threshold)}::double]"
+            asked.append(f"_rule_text({lists}, 1, {words})")
+            due.append(f"x {one.text(values)}")
+    assert Warehouse(db).sql(f"select {', '.join(asked)}").iloc[0].tolist() == due
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("seed", range(3))
+def test_numpy_scores_rows_as_the_kernels_do(name, seed):
+    rng = np.random.default_rng(seed)
+    cells = np.column_stack([rng.integers(30, size=600), rng.integers(3, size=(600, 2))]) * 1.0
+    labels = ((cells[:, 0] > 12) ^ (cells[:, 1] == 1) ^ (rng.random(600) < 0.1)).astype(int)
+    cells[rng.random(cells.shape) < 0.15] = np.nan
+    attributes = Attribute("x"), Attribute("u", VALUES), Attribute("v", VALUES)
+    table = CodedTable(code(cells, attributes, labels, 2), cells, attributes, ("no", "yes"))
+    tree, rows = find_learner(name).on(table, Settings()).fit(np.arange(400)), np.arange(600)
+    ours = portable(tree, table)
+    stops = ours.stops(cells)
+    assert len(set(stops)) > 2
+    assert (stops == predicting.route(tree, table.coded, rows)).all()
+    due = predicting.probabilities(tree, table.coded, rows)
+    np.testing.assert_allclose(ours.shares(cells, stops), due, atol=1e-6)
+    is_clear = np.abs(due[:, 0] - 0.5) > 1e-5
+    assert (ours.predict(cells, stops) == predicting.predict(tree, table.coded, rows))[
+        is_clear
+    ].all()
