@@ -242,3 +242,9 @@ def test_a_short_utf8_file_is_read_as_such(saved, word):
     for rows in ([word, "a"] * 3, ["a"] * 5 + [word]):
         loaded = load(saved(("x,y\n" + "".join(f"{n},{y}\n" for n, y in enumerate(rows))).encode()))
         assert set(loaded.dataset.classes) == {"a", word}
+
+
+def test_a_file_padded_with_zero_bytes_is_read(saved):
+    assert (
+        load(saved(CLEAN.encode() + bytes(200))).dataset.digest == load(saved(CLEAN)).dataset.digest
+    )

@@ -125,7 +125,8 @@ def _decoded(path: Path, data: bytes, named: str | None, notes: list[str]) -> st
     except UnicodeError as error:
         raise AlstabError(
             f"{path.name} is not valid {encoding} ({getattr(error, 'reason', error)}). Name its "
-            "encoding with --encoding, or save it again as UTF-8."
+            "encoding with --encoding, such as cp1250, cp1251, shift-jis or gbk, or save it again "
+            f"as UTF-8. If it is no text, it is {_NOT_READ}."
         ) from None
     if not named and encoding == "cp1252" and not text.isascii():
         words = (word for line in lines(text) for word in line.split(","))
