@@ -244,7 +244,6 @@ def test_a_short_utf8_file_is_read_as_such(saved, word):
         assert set(loaded.dataset.classes) == {"a", word}
 
 
-def test_a_file_padded_with_zero_bytes_is_read(saved):
-    assert (
-        load(saved(CLEAN.encode() + bytes(200))).dataset.digest == load(saved(CLEAN)).dataset.digest
-    )
+def test_a_file_with_many_control_characters_is_still_text(saved):
+    padded = CLEAN.replace("\n", "\x0b\0\n", 3)
+    assert load(saved(padded)).dataset.digest == load(saved(CLEAN)).dataset.digest

@@ -9,6 +9,7 @@ import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import chardet
 import numpy as np
@@ -103,22 +104,9 @@ def _word_count(block: bytes) -> int:
 
 
 def _decoded(path: Path, data: bytes, named: str | None, notes: list[str]) -> str:
-    encoding = (
-        named
-        or chardet.detect(
-            data,
-            max_bytes=len(data) + 1,
-            compat_names=False,
-            include_encodings=_ENCODINGS,
-            no_match_encoding=None,
-        )["encoding"]
-    )
-    if encoding is None:
-        raise AlstabError(
-            f"{path.name} is not UTF-8, UTF-16 or Western Windows text. Name its encoding with "
-            f"--encoding, such as cp1250, cp1251, shift-jis or gbk. If it is no text, it is "
-            f"{_NOT_READ}."
-        )
+    among: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": None, "compat_names": False}
+    found = None if named else chardet.detect(data, max_bytes=len(data) + 1, **among)["encoding"]
+    encoding = named or found or "utf-8"
     try:
         text = data.decode(encoding)
         text.encode()  # some codecs let half a character through
@@ -128,7 +116,7 @@ def _decoded(path: Path, data: bytes, named: str | None, notes: list[str]) -> st
             "encoding with --encoding, such as cp1250, cp1251, shift-jis or gbk, or save it again "
             f"as UTF-8. If it is no text, it is {_NOT_READ}."
         ) from None
-    if not named and encoding == "cp1252" and not text.isascii():
+    if found == "cp1252" and not text.isascii():
         words = (word for line in lines(text) for word in line.split(","))
         example = next(word for word in words if not word.isascii())
         notes.append(

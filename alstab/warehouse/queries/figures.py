@@ -78,7 +78,8 @@ def matrix(connection: Connection, statistic: str, **options: Unpack[opt.Pairs])
         selection,
         {"pairs": "from pair_matrix_of('chosen')"},
         f"select *, {literal(alpha)} as alpha\nfrom pairs\norder by {selection.order()},\n"
-        f"    case when higher_is_better then -mean else mean end, {selection.method_order()}",
+        f"    case when higher_is_better then -mean else mean end,\n"
+        f"    {selection.method_order()}, rival",
     )
     if not rows.records and len(selection.rivals) < 2:
         rows.notes[-1] = "A matrix needs two methods."
