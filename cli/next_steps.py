@@ -11,7 +11,7 @@ from alstab.cli.reading import READING
 from alstab.terminal import say
 
 _ALSO_OF_FIT = (
-    *("target", "name", "positive", "drop", "nominal", "seed"),
+    *("target", "name", "positive", "drop", "nominal", "group", "time", "seed"),
     *(parameter.name for parameter in (*TREE_SETTINGS, *READING)),
 )
 

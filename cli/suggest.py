@@ -20,8 +20,8 @@ def suggest(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     alstab suggest parts.csv --target faulty --batch 20 -o next.csv
 
     Type their labels into next.csv, and run it again with --labels next.csv and another -o. Or
-    type them into FILE itself. Each round says how far the tree has settled. The learner is dkm on
-    two classes, and otherwise entropy.
+    type them into FILE itself. Each round says how far the tree has settled. That is the tree that
+    `fit` would keep. The rows are chosen by dkm on two classes, and otherwise by entropy.
     """
     output = options.get("output")
     with notes_last():
@@ -37,5 +37,7 @@ def suggest(warehouse: Plain, format: Format = "table", **options: Any) -> None:
         say(sentence)
     if picked.attrs["rounds"]:
         rounds = table if picked.attrs["typed_labels"] else None
-        fit = fit_command(warehouse, options, target=picked.attrs["target"], rounds=rounds)
+        flags = {"target": picked.attrs["target"], "rounds": rounds}
+        flags["learner"] = options.get("learner") or options.get("criterion")
+        fit = fit_command(warehouse, options, **flags)
         say_next("To keep a tree, which the unlabelled rows help to steady:", [fit])

@@ -40,12 +40,13 @@ def _version_columns() -> list[Column[Any]]:
     return [_required("model", String), _required("version", Integer)]
 
 
-def _count_columns() -> list[Column[Any]]:
+def _count_columns(*, are_predicted: bool) -> list[Column[Any]]:
     return [
         Column("rule", Integer),  # null for rows that meet an unknown value
-        _required("predicted", String),
+        Column("predicted", String, nullable=not are_predicted),
         _required("actual", String),
         _required("row_count", Integer),
+        Column("unit", Integer),  # the rows' group or period; null if they are independent
     ]
 
 
@@ -80,6 +81,8 @@ Table(
     _required("source", String),
     _required("row_count", Integer),
     _required("added_at", DateTime),
+    Column("group_column", String),
+    Column("time_column", String),
 )
 
 Table(
@@ -92,6 +95,7 @@ Table(
     Column("minimum", Double),  # of the finite values
     Column("maximum", Double),
     _required("unknown_count", Integer),
+    Column("is_date", Boolean, server_default="false"),  # its numbers are days since 1970
 )
 
 Table(
@@ -109,6 +113,8 @@ Table(
     _required("dataset_id", Integer),
     _required("example", Integer),
     Column("class_code", Integer),  # from 0; null if the row awaits its label
+    Column("in_group", String),
+    Column("at_time", Double),
 )
 
 Table(
@@ -215,7 +221,7 @@ Table(
     metadata,
     _required("series_id", Integer),
     _required("run", Integer),
-    _required("scheme", String),  # 10-fold or 5x2
+    _required("scheme", String),  # 10-fold, 5x2 or forward
     _required("repetition", Integer),
     _required("fold", Integer),
     _required("examples", ARRAY(Integer)),  # those held out
@@ -230,6 +236,18 @@ Table(
     _required("series_id", Integer),
     _required("run", Integer),
     _required("document", String),
+)
+
+Table(
+    # Of a round of `suggest`: the tree that `fit` would keep, if it is another.
+    "stored_kept_trees",
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("document", String),
+    _required("leaves", Integer),
+    Column("prevstab", Double),  # against the last round's, at epsilon 5
+    Column("kappa", Double),
 )
 
 Table(
@@ -281,6 +299,8 @@ Table(
     _required("fold_trees", ARRAY(String)),  # its twins that each lack a fold, for the next update
     _required("package_version", String),
     _required("created_at", DateTime),
+    # Rows whose label a later batch corrected, counted from 0 through all batches so far.
+    Column("withdrawn", ARRAY(Integer)),
 )
 
 Table(
@@ -302,7 +322,7 @@ Table(
     # The twin's own training rows in the leaf that they reach, and how many have its class.
     _required("leaf_rows", Integer),
     _required("leaf_hits", Integer),
-    *_count_columns(),
+    *_count_columns(are_predicted=False),  # no twin predicts the earliest rows of a timed table
 )
 
 Table(
@@ -312,7 +332,7 @@ Table(
     _required("digest", String),  # of those rows
     _required("source", String),
     _required("evaluated_at", DateTime),
-    *_count_columns(),
+    *_count_columns(are_predicted=True),
 )
 
 Table(

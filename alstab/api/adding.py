@@ -31,6 +31,8 @@ class Adding(WarehouseBase):
         positive: opt.Positive = (),
         drop: opt.Drop = (),
         nominal: opt.Nominal = (),
+        group: opt.Group = None,
+        time: opt.Time = None,
         replace: opt.Replace = False,
         **reading: Unpack[Reading],
     ) -> Frame:
@@ -45,7 +47,15 @@ class Adding(WarehouseBase):
             raise AlstabError("Name a file or a built-in dataset to add, or pass --suite.")
         if name is not None and len(sources) > 1:
             raise AlstabError("--name fits one dataset. Add them one at a time.")
-        roles = Roles(name=name, target=target, positive=positive, drop=drop, nominal=nominal)
+        roles = Roles(
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            group=group,
+            time=time,
+        )
         loaded = [load(source, **roles, **checked(reading)) for source in sources]
         return self._store_loaded(loaded, replace)
 

@@ -35,6 +35,8 @@ class Modelling(WarehouseBase):
         positive: opt.Positive = (),
         drop: opt.Drop = (),
         nominal: opt.Nominal = (),
+        group: opt.Group = None,
+        time: opt.Time = None,
         labels: opt.LabelFiles = None,
         rounds: Annotated[
             str | None,
@@ -56,7 +58,15 @@ class Modelling(WarehouseBase):
         """
         from alstab.workflows import modelling
 
-        options |= Roles(name=name, target=target, positive=positive, drop=drop, nominal=nominal)
+        options |= Roles(
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            group=group,
+            time=time,
+        )
         how = learner, labels, rounds, seed or 0, replace, say if progress else None
         return self._deliver(modelling.fit(self._store, source, options, *how))
 

@@ -35,10 +35,20 @@ Target = Annotated[
 ]
 Name = Annotated[str | None, Flag("--name", "NAME", "What to call it, if not the file's stem.")]
 Positive = Annotated[
-    Texts, Flag("--positive", "VALUE", "A class to set against the rest.", SEVERAL)
+    Texts,
+    Flag(
+        "--positive", "VALUE", "A class to set against the rest, or a cut such as '>60'.", SEVERAL
+    ),
 ]
 Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL)]
 Nominal = Annotated[Texts, Flag("--nominal", "COL", "Read a column's numbers as names.", SEVERAL)]
+Group = Annotated[
+    str | None,
+    Flag("--group", "COL", "Rows with one value here belong together, as a patient's do."),
+]
+Time = Annotated[
+    str | None, Flag("--time", "COL", "The rows' order. Each is then predicted from earlier ones.")
+]
 LabelFiles = Annotated[
     Any, Flag("--labels", "FILE", "A batch from `suggest`, with labels typed in.", SEVERAL)
 ]

@@ -45,6 +45,8 @@ class Stability(Adding, Reporting, Running):
         positive: opt.Positive = (),
         drop: opt.Drop = (),
         nominal: opt.Nominal = (),
+        group: opt.Group = None,
+        time: opt.Time = None,
         replace: opt.Replace = False,
         study: Annotated[
             str | None,
@@ -71,7 +73,15 @@ class Stability(Adding, Reporting, Running):
         epsilon = check_epsilon(epsilon)
         if report is not None:
             checked_path(report, REPORT_ENDINGS)
-        options |= Roles(name=name, target=target, positive=positive, drop=drop, nominal=nominal)
+        options |= Roles(
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            group=group,
+            time=time,
+        )
         loaded, settings = stability.read(source, options, by)
         named = [*as_list(criteria), *as_list(learners)]
         request = stability.request(

@@ -30,6 +30,8 @@ class Suggesting(WarehouseBase):
         positive: opt.Positive = (),
         drop: opt.Drop = (),
         nominal: opt.Nominal = (),
+        group: opt.Group = None,
+        time: opt.Time = None,
         seed: opt.Seed = None,
         progress: bool = False,
         **options: Any,
@@ -43,7 +45,15 @@ class Suggesting(WarehouseBase):
         """
         from alstab.workflows import suggesting
 
-        options |= Roles(name=name, target=target, positive=positive, drop=drop, nominal=nominal)
+        options |= Roles(
+            name=name,
+            target=target,
+            positive=positive,
+            drop=drop,
+            nominal=nominal,
+            group=group,
+            time=time,
+        )
         learners = [one for one in (learner, criterion) if one is not None]
         how = batch, output, labels, sampler, learners, seed, say if progress else None
         return suggesting.suggest(self._store, source, options, *how)

@@ -18,7 +18,7 @@ from alstab.text import counted
 _C45_GAP = 1e-5
 _FLOAT32_WHOLE = 2**24
 _ID_NAME = re.compile(r"(?i:(?<![a-z])(?:id|key|index|no|nr|number|row)(?![a-z]))|[a-z]I[Dd]\b|^ID")
-_ROWS_TO_TELL = 10
+_ROWS_TO_TELL = _FEW_UNITS = 10
 _MANY_CLASSES = 20
 _OTHER_SCALE = 20
 _MAY_BE_UNKNOWN = {"None", "none", "missing", "unknown", "na", "-", "--", "."}
@@ -31,7 +31,12 @@ def attribute_notes(column: Interpreted) -> Iterator[str]:
     if column.kind == "date":
         yield (
             f"Column {name!r} holds dates, read as days since 1970-01-01. A test on a date "
-            f"seldom holds for later rows: consider --drop {name!r}."
+            f"seldom holds for later rows: consider --time {name!r} or --drop {name!r}."
+        )
+    elif column.kind == "numeric" and are_packed_dates(distinct):
+        yield (
+            f"Column {name!r} is read as numbers, but they look like dates, such as "
+            f"{distinct[0]:.0f}. If so, write them like 2024-03-01, or pass --time {name!r}."
         )
     elif _is_identifier(column, known, distinct):
         yield (
@@ -40,6 +45,24 @@ def attribute_notes(column: Interpreted) -> Iterator[str]:
         )
     if column.kind == "numeric":
         yield from _scale_notes(name, distinct[np.isfinite(distinct)])
+
+
+def are_packed_dates(numbers: NDArray[np.float64]) -> bool:
+    """Whether all are like 20240301."""
+    if not (len(numbers) and ((numbers > 1900_00_00) & (numbers < 2100_00_00)).all()):
+        return False
+    months, days = numbers // 100 % 100, numbers % 100
+    return bool((np.isin(months, range(1, 13)) & np.isin(days, range(1, 32))).all())
+
+
+def is_measurement(dataset: Dataset) -> bool:
+    """Whether the target's numbers are too many and too seldom repeated to be codes of classes."""
+    sizes = np.bincount(dataset.labels[dataset.labels != UNLABELLED])
+    used = [dataset.classes[code] for code in np.flatnonzero(sizes)]
+    if dataset.positive or len(used) <= _MANY_CLASSES or not all(map(is_number, used)):
+        return False
+    has_fractions, alone = any(re.search("[.,]", label) for label in used), (sizes == 1).sum()
+    return bool(alone > len(used) * (0.1 if has_fractions or len(used) > 100 else 0.5))
 
 
 def spelling_notes(column: Interpreted, *, is_declared: bool) -> Iterator[str]:
@@ -71,7 +94,7 @@ def target_notes(dataset: Dataset) -> Iterator[str]:
         if are_many or is_sparse or has_fractions:
             yield (
                 f"The target {dataset.target!r} looks continuous: {len(used):,} different numbers, "
-                "each taken as a class. Group them into a few classes, or choose another --target."
+                "each taken as a class. Cut it in two with --positive '>X', or check --target."
             )
     elif is_sparse:
         yield (
@@ -93,6 +116,12 @@ def describe(dataset: Dataset) -> list[str]:
     lines.append(f"Classes of {dataset.target!r}: {listing(classes) or 'none yet'}")
     if dataset.positive:
         lines.append(f"Positive, against the rest: {listing(dataset.positive)}")
+    if dataset.groups is not None:
+        lines.append(f"Groups, by {dataset.group_column!r}: {len(dataset.groups.unique()):,}")
+    if dataset.times is not None:
+        lines.append(
+            f"Times, by {dataset.time_column!r}: {len(np.unique(dataset.times)):,} different"
+        )
     if not is_labelled.all():
         lines.append(f"Without a label: {counted(int((~is_labelled).sum()), 'row')}")
     counts = np.isnan(dataset.cells).sum(axis=0)
@@ -160,3 +189,23 @@ def scale_notes(scores: Iterable[tuple[str, float | None]]) -> list[str]:
         f"Scores are typically {most:.3g} for {high!r} and {least:.3g} for {low!r}. Check that "
         "all are on one scale, and that no column is a count or a deviation."
     ]
+
+
+def tie_notes(dataset: Dataset) -> Iterator[str]:
+    """What makes the figures by group or by time rough."""
+    is_labelled = dataset.labels != UNLABELLED
+    if dataset.splitter.units is None or not is_labelled.any():
+        return
+    splitter = dataset.splitter.of(np.flatnonzero(is_labelled))
+    units, labels = np.asarray(splitter.units), dataset.labels[is_labelled]
+    noun, column = (
+        ("group", dataset.group_column) if dataset.group_column else ("period", dataset.time_column)
+    )
+    if 1 < (count := units.max() + 1) < _FEW_UNITS:
+        yield f"There are only {count} {noun}s by {column!r}, so the figures are rough."
+    pairs = np.unique(units * len(dataset.classes) + labels) % len(dataset.classes)
+    if alone := [dataset.classes[code] for code in np.flatnonzero(np.bincount(pairs) == 1)]:
+        yield (
+            f"All rows of the class {listing(map(repr, alone))} lie in one {noun} by {column!r}. A "
+            f"tree cannot both learn it and be tested on it: add another {noun} that has it."
+        )

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from alstab.data.splitter import INDEPENDENT, Splitter
+from alstab.data.splitter import INDEPENDENT, ByGroup, ByTime, Splitter
 
 UNLABELLED = -1
 
@@ -29,6 +31,8 @@ class Dataset:
     `labels` index `classes`; a row that awaits its label has UNLABELLED.
     `positive` names the classes that two-class studies set against the rest.
     `suites` names the collections that the dataset belongs to; a user's own has none.
+    `groups` and `times` come from columns that no tree tests. `dates` names the columns whose
+    numbers are days since 1970.
     """
 
     name: str
@@ -40,13 +44,33 @@ class Dataset:
     positive: tuple[str, ...] = ()
     suites: tuple[str, ...] = ()
     source: str = ""
+    group_column: str | None = None
+    groups: pa.Array | None = None  # of text
+    time_column: str | None = None
+    times: NDArray[np.float64] | None = None
+    dates: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @cached_property
     def splitter(self) -> Splitter:
-        return INDEPENDENT
+        codes = None
+        if self.groups is not None:
+            # A spreadsheet may drop an identifier's leading zeros between one batch and the next.
+            names = pc.replace_substring_regex(self.groups, r"^0+(\d+)$", r"\1")
+            codes = names.dictionary_encode().indices.to_numpy()
+        if self.times is not None:
+            return ByTime(self.times, codes)
+        return INDEPENDENT if codes is None else ByGroup(codes)
+
+    def take(self, rows: NDArray[np.intp]) -> "Dataset":
+        groups, times = (
+            None if tie is None else tie.take(rows) for tie in (self.groups, self.times)
+        )
+        return replace(
+            self, cells=self.cells[rows], labels=self.labels[rows], groups=groups, times=times
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -57,6 +81,12 @@ class Dataset:
         cells = np.where(np.isnan(self.cells), np.nan, self.cells + 0.0)
         content.update(np.ascontiguousarray(cells, dtype="<f8").data)
         content.update(np.ascontiguousarray(self.labels, dtype="<i4").data)
+        if self.groups is not None:
+            content.update(json.dumps([self.group_column, self.groups.to_pylist()]).encode())
+        if self.times is not None:
+            content.update(
+                f"{self.time_column}".encode() + (self.times + 0.0).astype("<f8").tobytes()
+            )
         return content.hexdigest()
 
     def complete_part(self, max_unknown: float = 0.1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -1,15 +1,17 @@
 """The one way from a file, a name or a DataFrame to a Dataset."""
 
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Literal, Unpack, cast
 
 import numpy as np
 
 from alstab import limits
 from alstab.data import advice
+from alstab.data.columns.cuts import Cut, cut_in
 from alstab.data.columns.inferring import Interpreted, Interpreter
 from alstab.data.columns.numbers import is_number
 from alstab.data.columns.plan import Habits, Plan
+from alstab.data.columns.ties import read_groups, require_values
 from alstab.data.columns.values import plain_spelling
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.options import (
@@ -24,13 +26,14 @@ from alstab.data.options import (
 )
 from alstab.data.readers.layout import made_up_name
 from alstab.data.sources import Origin, open_source
-from alstab.data.table import Column, Table
+from alstab.data.table import Column, Table, mask
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
 
 # Two classes, each with a third to hold out.
 MIN_ROWS = 6
 
+_TIES: tuple[Literal["group"], Literal["time"]] = ("group", "time")
 _TARGET_NAMES = ("target", "class", "label")
 
 
@@ -64,17 +67,33 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
     notes = list(table.notes)
     dropped = {table.column(column).name for column in as_texts(roles.get("drop"))}
     as_nominal = {table.column(column).name for column in as_texts(roles.get("nominal"))}
-    goal = _target_column(table, target, dropped)
+    ties = {
+        role: table.column(*as_texts(given)[:1]).name
+        for role in _TIES
+        if (given := roles.get(role)) is not None
+    }
+    for role, tied in ties.items():
+        if target is not None and tied == table.column(*as_texts(target)[:1]).name:
+            raise AlstabError(f"{tied!r} is the target, so it cannot be the --{role} too.")
+    goal = _target_column(table, target, dropped := dropped | set(ties.values()))
     summary = [f"Read {table.source} as {table.form}"]
     if target is None and table.target is None:
         summary.append(f"Took {goal.name!r} as the target; --target chooses another")
     if ignored := sorted(table.ignored - {goal.name}):
         summary.append(f"Left out, as the source asks: {listing(ignored)}")
 
+    if cut := _cut(as_texts(positive), goal):
+        goal, positive = cut.applied(Interpreter(table, reading), goal), cut.classes[1]
     if not keep_unlabelled:
-        table = _labelled_rows(table, goal, reading, notes)
+        table, goal = _labelled_rows(table, goal, reading, notes)
     interpreter = Interpreter(table, reading)
-    labels = interpreter.nominal(table.column(goal.name))
+    labels = interpreter.nominal(goal)
+    if (
+        cut
+        and len(np.unique(labels.cells[~np.isnan(labels.cells)])) == 1
+        and (labels.cells >= 0).all()
+    ):
+        raise _one_sided(interpreter, goal.name, cut)
     _check_labels(table, labels, keep_unlabelled)
     columns = _attributes(interpreter, dropped | table.ignored | {goal.name}, as_nominal)
     classes = labels.attribute.values or ()
@@ -89,7 +108,14 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         labels=np.nan_to_num(labels.cells, nan=UNLABELLED).astype(np.int32),
         positive=_positive_classes(as_texts(positive), labels, keep_unlabelled),
         source=origin.description,
+        dates=tuple(column.attribute.name for column in columns if column.kind == "date"),
     )
+    if "group" in ties:
+        groups = read_groups(interpreter, table.column(ties["group"]))
+        dataset = replace(dataset, group_column=ties["group"], groups=groups)
+    times = [read_times(interpreter, table.column(ties["time"]))] if "time" in ties else []
+    for read in times:
+        dataset = replace(dataset, time_column=ties["time"], times=read.cells)
 
     notes += interpreter.notes
     declared = {column.name for column in table.columns if column.values is not None}
@@ -98,7 +124,7 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         if column.attribute.name not in declared:
             notes += advice.spelling_notes(column, is_declared=False)
     notes += advice.spelling_notes(labels, is_declared=goal.name in declared)
-    notes += advice.target_notes(dataset)
+    notes += [*advice.target_notes(dataset), *advice.tie_notes(dataset)]
     if as_texts(positive) and not dataset.positive:
         notes.append(f"No row has the positive class {listing(map(repr, as_texts(positive)))} yet.")
     table = replace(table, decimal=interpreter.table_mark())
@@ -108,7 +134,7 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
     if spellings := sorted(interpreter.unknown_spellings):
         summary.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
     habits = Habits(
-        columns={column.attribute.name: interpreter.habit(column) for column in columns},
+        columns={column.attribute.name: interpreter.habit(column) for column in (*columns, *times)},
         order=table.names,
         target=goal.name,
         has_header=reading.get("header_row") != 0,
@@ -116,6 +142,7 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         unknown=list(as_texts(reading.get("unknown"))),
         known=list(as_texts(reading.get("known"))),
     )
+    habits |= cast(Habits, ties | ({"cut": cut.classes[1]} if cut else {}))
     return Loaded(
         dataset, notes, summary, table, Plan(dataset.attributes, labels.attribute, habits)
     )
@@ -143,23 +170,61 @@ def _nameless_classes(columns: list[Column]) -> Column | None:
     return columns[0] if is_nameless and is_measure else None
 
 
-def _labelled_rows(table: Table, goal: Column, reading: Reading, notes: list[str]) -> Table:
+def _labelled_rows(
+    table: Table, goal: Column, reading: Reading, notes: list[str]
+) -> tuple[Table, Column]:
     is_empty = np.isnan(Interpreter(table, reading).nominal(goal).cells)
     if not is_empty.any():
-        return table
+        return table, goal
     rows = table.row_numbers[is_empty]
     notes.append(
         f"Left out {counted(len(rows), 'row')} whose {goal.name!r} is empty or unknown: "
         f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}."
     )
-    return table.take(np.flatnonzero(~is_empty))
+    kept = np.flatnonzero(~is_empty)
+    return table.take(kept), replace(goal, texts=goal.texts.take(kept))
+
+
+def _cut(positive: tuple[str, ...], goal: Column) -> Cut | None:
+    """A class that is spelled like a cut wins."""
+    spelled = {*goal.texts.unique().to_pylist(), *(goal.values or ())} if positive else set()
+    cuts = [cut for text in positive if text not in spelled and (cut := cut_in(text))]
+    if cuts and len(positive) > 1:
+        raise AlstabError(
+            f"--positive {cuts[0].classes[1]!r} makes two classes. Give no other --positive."
+        )
+    return cuts[0] if cuts else None
+
+
+def _one_sided(interpreter: Interpreter, target: str, cut: Cut) -> AlstabError:
+    numbers, _ = interpreter.scores(interpreter.table.column(target))
+    return AlstabError(
+        f"--positive {cut.classes[1]!r} leaves one class, since {target!r} runs from "
+        f"{np.nanmin(numbers):g} to {np.nanmax(numbers):g}. Choose a cut between those."
+    )
+
+
+def read_times(interpreter: Interpreter, column: Column) -> Interpreted:
+    interpreter.may_drop = False
+    read = interpreter.attribute(
+        replace(column, kind="undeclared") if column.kind == "nominal" else column
+    )
+    if read.kind == "nominal" and column.texts.null_count < len(column.texts):
+        known = np.flatnonzero(mask(column.texts.is_valid()))
+        raise AlstabError(
+            f"--time needs dates or numbers, but {column.name!r} has "
+            f"{interpreter.table.cite(column, known[:1])}. Write its values like 2024-03-01, or as "
+            "numbers that rise with time."
+        )
+    require_values(interpreter.table, column, read.cells, "time")
+    return read
 
 
 def _check_labels(table: Table, labels: Interpreted, may_lack_classes: bool) -> None:
     target, classes = labels.attribute.name, labels.attribute.values or ()
     codes = labels.cells[~np.isnan(labels.cells)]
     if len(classes) > limits.MAX_CLASSES:
-        cure = "If it is continuous or an identifier, group its values or choose another --target"
+        cure = "If it is a measurement, cut it in two with --positive '>X'. Or check --target"
         raise limits.beyond(f"The target {target!r}", limits.MAX_CLASSES, "classes", cure)
     if may_lack_classes:
         return

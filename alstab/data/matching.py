@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alstab.data.columns.applying import PlanReader
 from alstab.data.columns.plan import Habits, Plan
+from alstab.data.columns.ties import read_groups
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.loading import Loaded
 from alstab.data.options import Reading, Source, as_texts, checked
@@ -43,10 +44,22 @@ def match(source: Source, plan: Plan, **reading: Unpack[Reading]) -> Loaded:
         target, codes = reader.labels(target)
         labels = np.nan_to_num(codes, nan=UNLABELLED).astype(np.int32)
 
+    ties: dict[str, Any] = {}
+    if plan.group:
+        ties |= {
+            "group_column": plan.group.name,
+            "groups": read_groups(reader, found[plan.group.name]),
+        }
+    if plan.time:
+        ties |= {"time_column": plan.time.name, "times": reader.times(plan.time)}
+
     notes = [*table.notes, *reader.notes, *_unknown_notes(cells, plan)]
     table = replace(table, decimal=reader.table_mark())
     name, classes = target or ("", ())
     dataset = Dataset("", tuple(widened), cells, name, classes or (), labels, source=table.source)
+    kinds = plan.habits.get("columns", {})
+    dates = tuple(name for name, _ in attributes if kinds.get(name, {}).get("kind") == "date")
+    dataset = replace(dataset, dates=dates, **ties)
     return Loaded(dataset, notes, _summary(table, plan, found), table, plan)
 
 
@@ -80,6 +93,12 @@ def _check_columns(table: Table, plan: Plan, found: dict[str, Column]) -> None:
             f"{'it' if len(wanted) == 1 else 'them'}; a cell may be left empty if it is unknown."
             + (f" Its other columns are {listing(map(repr, spare))}." if spare else "")
         )
+    for role, tie in (("group", plan.group), ("time", plan.time)):
+        if tie and tie.name not in found:
+            raise AlstabError(
+                f"The model was fitted with --{role} {tie.name!r}, and {table.source} lacks that "
+                "column. Add or rename it."
+            )
     if plan.target and plan.target.name not in found:
         raise AlstabError(
             f"{table.source} has no labels: the column {plan.target.name!r} is missing. Add or "

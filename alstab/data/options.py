@@ -58,6 +58,8 @@ class Roles(TypedDict, total=False):
     positive: Texts
     drop: Texts
     nominal: Texts
+    group: str | None
+    time: str | None
     # Rows with an empty target are then UNLABELLED, and the others may be of one class, or none.
     keep_unlabelled: bool
 

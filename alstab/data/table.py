@@ -67,6 +67,11 @@ class Table:
                 return found[0]
         raise unknown_name("column", name, self.names)
 
+    def replaced(self, column: Column) -> "Table":
+        """With this column in place of the one of its name."""
+        columns = tuple(column if one.name == column.name else one for one in self.columns)
+        return replace(self, columns=columns)
+
     def take(self, rows: NDArray[np.intp]) -> "Table":
         """The rows at these positions."""
         columns = tuple(replace(column, texts=column.texts.take(rows)) for column in self.columns)

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from alstab.arrays import Array
 from alstab.data.frames import as_frame, encode_frame, named_frame, recode_frame, spelled
+from alstab.data.splitter import ByGroup
 from alstab.estimators import training
 from alstab.estimators.training import Training
 from alstab.trees.coding import Coded, CodedTable, code, recode
@@ -35,7 +36,14 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
 
     def _training(
-        self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        unlabelled: Any = None,
+        groups: Any = None,
+        *,
+        spell_factors: bool = True,
     ) -> Training:
         """Check and code the arguments of `fit`, and remember the columns and the classes."""
         frame = self._frame(X, y=y)
@@ -59,7 +67,11 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
         self._training_rows = len(labels)
         table = CodedTable(data, cells, self._attributes, [spelled(name) for name in classes])
-        return Training(table, *training.as_cases(weights[is_kept], factors[is_kept]), pool)
+        if groups is not None:
+            codes = training.code_groups(groups, len(is_kept))[is_kept]
+            table = table._replace(splitter=ByGroup(codes))
+        cases = training.as_cases(weights[is_kept], factors[is_kept], spell_factors)
+        return Training(table, *cases, pool)
 
     def _frame(self, X: Any, **checks: Any) -> pd.DataFrame:
         named = named_frame(X)

@@ -1,5 +1,6 @@
 """The stable tree as a scikit-learn estimator."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from sklearn.utils import check_random_state
@@ -25,8 +26,8 @@ class StableTreeClassifier(TreeClassifier):
         Both branches of a test must have this many rows.
     prune : bool, default True
     class_weight : "balanced", dict or None, default None
-        Multiplies each row's weight. "balanced" gives every class the same total, and asks for
-        more rows behind each rule to match.
+        Multiplies each row's weight, and asks for more rows behind each rule to match. "balanced"
+        gives every class the same total.
     random_state : int, RandomState or None, default 0
         For the forest that labels unlabelled rows. Nothing else is random.
     """
@@ -45,31 +46,39 @@ class StableTreeClassifier(TreeClassifier):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None, groups: Any = None
+    ) -> Self:
         """A weight counts as that many rows. Weights that average less than 1 are scaled up.
 
         `unlabelled` is more rows, with the columns of `X`. A forest labels them, and the tree then
-        depends less on which rows were chosen for labelling.
+        depends less on which rows were chosen for labelling. Rows with one value of `groups`, such
+        as one patient's, count as evidence only as far as they differ.
         """
-        return self._grow(None, X, y, sample_weight, unlabelled)
+        return self._grow(None, X, y, sample_weight, unlabelled, groups)
 
-    def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Change the tree only where the rows demand it. Pass all the rows, old and new."""
         check_is_fitted(self)
         before = dict(vars(self))
         try:
-            return self._grow(self._portable(), X, y, sample_weight, None)
+            return self._grow(self._portable(), X, y, sample_weight, None, groups)
         except BaseException:
             self.__dict__ = before
             raise
 
     def _grow(
-        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any
+        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
         checks.whole("min_cases", self.min_cases, 1)
         checks.choice("prune", self.prune, (True, False))
-        table, rows, weights, pool = self._training(X, y, sample_weight, unlabelled)
-        is_balanced = isinstance(self.class_weight, str)
+        is_balanced = self.class_weight is not None
+        given = X, y, sample_weight, unlabelled, groups
+        table, rows, weights, pool = self._training(*given, spell_factors=not is_balanced)
+        if isinstance(self.class_weight, Mapping):
+            is_balanced = (
+                len({self.class_weight.get(name, 1) for name in self.classes_.tolist()}) > 1
+            )
         grower = StableGrower(
             table.coded,
             preference(table.attributes, [str(name) for name in checks.as_list(self.prefer)]),
@@ -78,6 +87,7 @@ class StableTreeClassifier(TreeClassifier):
             are_counts=not is_balanced,
             is_balanced=is_balanced,
             is_anchored=True,
+            units=table.splitter.units,
         )
         previous = transplant(old, table) if old else None
         seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0

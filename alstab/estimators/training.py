@@ -52,6 +52,13 @@ def code_classes(y: Any) -> tuple[Array, Array]:
     return classes, labels.astype(np.int64)
 
 
+def code_groups(groups: Any, count: int) -> Array:
+    codes: Array = pd.factorize(column_or_1d(np.asarray(groups, dtype=object)))[0]
+    if len(codes) != count or (codes < 0).any():
+        raise AlstabError(f"groups must name a group for each of the {count:,} rows, with no NaN.")
+    return codes
+
+
 def in_sorted_order(classes: Array) -> Array:
     try:
         return np.sort(classes)
@@ -108,7 +115,7 @@ def _amounts(name: str, weights: Array) -> Array:
     return weights
 
 
-def as_cases(weights: Array, factors: Array) -> tuple[Array, Array | None]:
+def as_cases(weights: Array, factors: Array, spell_factors: bool) -> tuple[Array, Array | None]:
     """Rows and their weights, from two positive weights for each row. None if all weigh 1.
 
     A learner counts weight as rows, so weights that average less than 1 are scaled up to that.
@@ -119,7 +126,8 @@ def as_cases(weights: Array, factors: Array) -> tuple[Array, Array | None]:
     total = np.clip(weights.sum(), len(rows), max(limits.MAX_ROWS // 2, len(rows)))
     if total != weights.sum():
         weights = np.round(weights / weights.sum() * total, 12)
-    rows, weights = _spelled_out(rows, weights)
+    if spell_factors:
+        rows, weights = _spelled_out(rows, weights)
     return rows, None if (weights == 1).all() else weights
 
 

@@ -29,6 +29,7 @@ class Sample(NamedTuple):
     previous: dict[str, Any] | None  # the run's last tree, in the form of `to_dict`
     seed: int  # for every random choice
     settings: Settings
+    groups: Array | None = None  # each row's group or period, if rows are not independent
 
 
 class SampleGrower:
@@ -41,7 +42,7 @@ class SampleGrower:
         self._settings = settings
 
     def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
-        data, cells, attributes, classes, _ = self._table
+        data, cells, attributes, classes, splitter = self._table
         weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
         previous = given.get("previous")
@@ -54,6 +55,7 @@ class SampleGrower:
                 previous=None if previous is None else to_dict(previous, self._table),
                 seed=given.get("seed", 0) % 2**32,
                 settings=self._settings,
+                groups=splitter.of(rows).units,
             )
         )
         if hasattr(grown, "tree_") and hasattr(grown, "classes_"):

@@ -25,6 +25,7 @@ class Stable(Learner):
             is_balanced=settings.balance,
             is_anchored=self.is_anchored,
             prices=self.prices,
+            units=table.splitter.units,
         )
 
     def committee(self, table: CodedTable, settings: Settings) -> Grower:

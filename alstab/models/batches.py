@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
 
 SUITE = "model"  # keeps them out of the studies that take every dataset
-_MOSTLY_DISTINCT = 0.9
 
 
 def batch_name(model: str, version: int) -> str:
@@ -21,45 +21,28 @@ def batch_name(model: str, version: int) -> str:
 def joined(batches: Sequence[Dataset]) -> Dataset:
     if len(batches) == 1:
         return batches[0]
-    cells = np.concatenate([batch.cells for batch in batches])
-    return replace(batches[-1], cells=cells, labels=np.concatenate([b.labels for b in batches]))
+    groups = [batch.groups.cast(pa.large_string()) for batch in batches if batch.groups is not None]
+    times = [batch.times for batch in batches if batch.times is not None]
+    return replace(
+        batches[-1],
+        cells=np.concatenate([batch.cells for batch in batches]),
+        labels=np.concatenate([batch.labels for batch in batches]),
+        groups=pa.concat_arrays(groups) if groups else None,
+        times=np.concatenate(times) if times else None,
+    )
 
 
 def rows_digest(batch: Dataset) -> str:
     """Of the labelled rows, in whatever order."""
-    return hashlib.sha256(np.sort(_keys(batch)[1]).tobytes()).hexdigest()[:16]
+    more = {"label": batch.labels.astype(np.int64), "time": batch.times}
+    more["group"] = None if batch.groups is None else batch.groups.to_numpy(zero_copy_only=False)
+    keys = row_keys(batch.cells, **more)[batch.labels != UNLABELLED]
+    return hashlib.sha256(np.sort(keys).tobytes()).hexdigest()[:16]
 
 
-def already_learnt(batch: Dataset, earlier: Sequence[Dataset]) -> Array:
-    """Marks the rows of any earlier batch that this one holds whole, as a growing log does.
-
-    A table of few distinct rows may hold another by chance. That counts only if they are all that
-    it has, or come first in it.
-    """
-    rows, keys = _keys(batch)
-    is_old = np.zeros(len(batch), dtype=bool)
-    for old in earlier:
-        theirs = _keys(old)[1]
-        is_shared = np.isin(_numbered(keys), _numbered(theirs))
-        is_no_chance = (
-            len(keys) == len(theirs)
-            or len(np.unique(theirs)) >= _MOSTLY_DISTINCT * len(theirs)
-            or np.array_equal(keys[: len(theirs)], theirs)
-        )
-        if is_shared.sum() == len(theirs) and is_no_chance:
-            is_old[rows[is_shared]] = True
-            rows, keys = rows[~is_shared], keys[~is_shared]
-    return is_old
-
-
-def _keys(batch: Dataset) -> tuple[Array, Array]:
-    """The labelled rows, and a hash of each."""
-    rows = np.flatnonzero(batch.labels != UNLABELLED)
-    frame = pd.DataFrame(batch.cells[rows] + 0.0).assign(label=batch.labels[rows].astype(np.int64))
-    return rows, pd.util.hash_pandas_object(frame, index=False).to_numpy()
-
-
-def _numbered(keys: Array) -> Array:
-    """Equal keys made distinct: the first of each is as it was, the second one more, and so on."""
-    result: Array = keys + pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
-    return result
+def row_keys(cells: Array, **more: Array | None) -> Array:
+    """A hash of each row, with those further columns that are given."""
+    given = {name: column for name, column in more.items() if column is not None}
+    frame = pd.DataFrame(cells + 0.0).assign(**given)
+    keys: Array = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    return keys

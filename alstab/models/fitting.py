@@ -2,12 +2,14 @@
 
 Its *twins* each lack one fold of the rows, and are updated whenever it is. So a held-out row has
 had no say in the twin that predicts it, not even through an earlier version. Trees on bootstraps
-show how often its rules recur.
+show how often its rules recur: after an update, how often other rows would have led to them too.
 """
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ import pyarrow as pa
 
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.splitter import NO_FOLD
 from alstab.kernels.committees import kernel_seed
 from alstab.kernels.predicting import predict, route
 from alstab.kernels.regions import Outline, distinct_regions, outline, regions_of
@@ -26,19 +29,26 @@ from alstab.models.batches import joined
 from alstab.models.kept import NO_RULE, count_table
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
+from alstab.studies.splitting import require_folds
 from alstab.trees.conditions import Region
 from alstab.trees.portable import Portable, portable, transplant
-from alstab.trees.tree import LEAF, Tree
+from alstab.trees.tree import LEAF, Tree, in_full_precision
 
 RESAMPLES = 20
+_FEW_RESAMPLES = 5  # for a large update, where each tree takes many times longer
 _MANY_ROWS = 50_000
+
+
+class Twin(NamedTuple):
+    tree: Portable
+    until: float = 0.0  # under --time, the latest time that had a say in it
 
 
 class Earlier(NamedTuple):
     """The last version."""
 
     tree: Portable
-    twins: Sequence[Portable]
+    twins: Sequence[Twin]
     rules: dict[Region, int]
     next_rule: int
 
@@ -47,43 +57,61 @@ class Grown(NamedTuple):
     tree: Portable
     counts: Array  # by node: the labelled rows of each class
     rules: Array  # by node
-    twins: list[Portable]
+    twins: list[Twin]
     spans: list[float]
     tables: dict[str, pa.Table]  # by their stored names, less the prefix
 
 
 @dataclass
 class Growing:
-    """`class_codes` gives each label its place in `classes`. `fresh` grows on the bootstraps."""
+    """It learns from the last `window` of all its `batches`, less the rows that are `withdrawn`.
+
+    `class_codes` gives each label its place in `classes`.
+    """
 
     batches: Sequence[Dataset]
     classes: tuple[str, ...]
     class_codes: Sequence[int]
     positive: str | None
     learner: Learner
-    fresh: Learner
     settings: Settings
     seed: int
     earlier: Earlier | None = None
+    window: int = 1
+    withdrawn: Sequence[int] = ()
 
     def __post_init__(self) -> None:
-        table = joined(self.batches)
-        labels = np.array([*self.class_codes, UNLABELLED])[table.labels]
-        everything = (np.arange(size) for size in table.cells.shape)
-        self._problem = Problem(table, next(everything), next(everything), self.classes, labels)
+        history = joined(self.batches)
+        forgotten = sum(map(len, self.batches[: -self.window]))
+        used = np.setdiff1d(np.arange(forgotten, len(history)), self.withdrawn)
+        labels = np.array([*self.class_codes, UNLABELLED])[history.labels[used]]
+        attributes = np.arange(len(history.attributes))
+        self._problem = Problem(history, used, attributes, self.classes, labels)
         self._rows = np.flatnonzero(labels != UNLABELLED)
         self._pool = np.flatnonzero(labels == UNLABELLED)
         self._splitter = self._problem.splitter.of(self._rows)
-        usual = 10 if len(self._rows) <= _MANY_ROWS else 5
-        self._fold_count = len(self.earlier.twins) if self.earlier else usual
-        # Dealt batch by batch, so that a row stays in its fold from one version to the next.
-        self._folds = np.concatenate([self._dealt(batch) for batch in self.batches])
+        self._is_large = len(self._rows) > _MANY_ROWS
+        is_timed = history.times is not None
+        named = replace(history, name=history.source)
+        most = 5 if self._is_large else 10
+        self._fold_count = require_folds(named, self._splitter, 1 if is_timed else 2, most)
+        self._folds = np.full(len(used), NO_FOLD)
+        if is_timed:
+            rng = stream(self.seed, "model folds")
+            self._folds[self._rows] = self._splitter.folds(
+                labels[self._rows], self._fold_count, rng
+            )
+        else:
+            self._fold_count = len(self.earlier.twins) if self.earlier else self._fold_count
+            self._folds = self._dealt(history)[used]
 
     def grow(self, threads: int) -> Grown:
-        tree = self._fit(self.learner, self._rows, self.earlier and self.earlier.tree, "model")
+        anchor = self.earlier and self.earlier.tree
+        tree = self._fit(self._rows, self._pool, anchor, "model")
+        resamples = _FEW_RESAMPLES if self._is_large and anchor else RESAMPLES
         with ThreadPoolExecutor(threads) as workers:
             twins = list(workers.map(self._twin, range(self._fold_count)))
-            resampled = list(workers.map(self._resampled, range(1, RESAMPLES + 1)))
+            resampled = list(workers.map(self._resampled, range(1, resamples + 1)))
         data, rows = self._problem.coded, self._rows
         counts = np.round(weighed(tree, data, rows, np.ones(len(rows))).class_weights)
         if not counts[0].any():  # every row meets an unknown value
@@ -96,23 +124,30 @@ class Growing:
             self._portable(tree),
             counts.astype(np.int64),
             rules,
-            [self._portable(twin) for twin in twins],
+            [Twin(self._portable(twin), until) for twin, until in twins],
             self._problem.spans().tolist(),
             {
                 "regions": self._region_table([outline(tree, data), *resampled], rules[leaves]),
-                "trials": self._trials(rules[route(tree, data, rows)], twins),
+                "trials": self._trials(rules[route(tree, data, rows)], [one for one, _ in twins]),
             },
         )
 
-    def _dealt(self, batch: Dataset) -> Array:
-        rows = np.flatnonzero(batch.labels != UNLABELLED)
-        rng = stream(self.seed, "model folds", len(rows))
-        return batch.splitter.of(rows).folds(batch.labels[rows], self._fold_count, rng)
+    def _dealt(self, history: Dataset) -> Array:
+        """Batch by batch, so that a row and its group stay in one fold through all versions."""
+        labelled = np.flatnonzero(history.labels != UNLABELLED)
+        folds, dealt = np.full(len(history), NO_FOLD), labelled[:0]
+        for end in accumulate(map(len, self.batches)):
+            rows = labelled[labelled < end]
+            rng = stream(self.seed, "model folds", len(rows) - len(dealt))
+            splitter = history.splitter.of(rows)
+            dealt = splitter.folds(history.labels[rows], self._fold_count, rng, dealt)
+        folds[labelled] = dealt
+        return folds
 
     def _fit(
         self,
-        learner: Learner,
         rows: Array,
+        pool: Array,
         previous: Portable | None,
         *purpose: str | int,
         repeats: Array | None = None,
@@ -120,22 +155,37 @@ class Growing:
         table = self._problem.table
         anchor = transplant(previous, table) if previous else None
         seed = kernel_seed(stream(self.seed, *purpose))
-        grower = grower_of(learner, table, self.settings)
-        tree = grower.fit(rows, repeats, pool=self._pool, previous=anchor, seed=seed)
+        grower = grower_of(self.learner, table, self.settings)
+        tree = grower.fit(rows, repeats, pool=pool, previous=anchor, seed=seed)
         # By way of its portable form, which puts the nodes in breadth-first order.
-        return transplant(portable(tree, table), table)
+        return transplant(portable(in_full_precision(tree, table.coded), table), table)
 
-    def _twin(self, fold: int) -> Tree:
-        rows = self._rows[self._splitter.teaches(self._folds, fold)]
-        previous = self.earlier and self.earlier.twins[fold]
-        return self._fit(self.learner, rows if len(rows) else self._rows, previous, "twin", fold)
+    def _twin(self, fold: int) -> tuple[Tree, float]:
+        is_held, times = self._folds == fold, self._problem.splitter.times
+        teaches = self._problem.splitter.teaches(is_held)
+        rows, pool = self._rows[teaches[self._rows]], self._pool[teaches[self._pool]]
+        if times is None:
+            previous = self.earlier and self.earlier.twins[fold].tree
+            return self._fit(rows if len(rows) else self._rows, pool, previous, "twin", fold), 0.0
+        anchor = self._latest_before(times[is_held].min())
+        until = max(times[teaches].max(), anchor.until if anchor else -math.inf)
+        return self._fit(rows, pool, anchor and anchor.tree, "twin", fold), float(until)
+
+    def _latest_before(self, time: float) -> Twin | None:
+        """Of the last version and its twins. Blocks of time are cut afresh for each version."""
+        if not self.earlier:
+            return None
+        latest = max(np.max(batch.times) for batch in self.batches[:-1] if batch.times is not None)
+        known = [*self.earlier.twins, Twin(self.earlier.tree, latest)]
+        return next((one for one in known[::-1] if one.until < time), None)
 
     def _resampled(self, number: int) -> Outline:
         repeats = self._splitter.bootstrap(
             len(self._rows), stream(self.seed, "model bootstrap", number)
         )
         rows, repeats = self._rows[repeats > 0], repeats[repeats > 0]
-        tree = self._fit(self.fresh, rows, None, "resample", number, repeats=repeats)
+        anchor = self.earlier and self.earlier.tree
+        tree = self._fit(rows, self._pool, anchor, "resample", number, repeats=repeats)
         return outline(tree, self._problem.coded)
 
     def _region_table(self, outlines: list[Outline], rules: Array) -> pa.Table:
@@ -164,15 +214,16 @@ class Growing:
 
     def _trials(self, rules: Array, twins: Sequence[Tree]) -> pa.Table:
         data, labels = self._problem.coded, self._problem.labels[self._rows]
-        predicted, sizes, hits = np.empty((3, len(rules)), dtype=np.int64)
+        predicted, (sizes, hits) = np.full(len(rules), -1), np.zeros((2, len(rules)), np.int64)
         for fold, twin in enumerate(twins):
-            is_held, stops = self._folds == fold, route(twin, data, self._rows)
+            is_held, stops = self._folds[self._rows] == fold, route(twin, data, self._rows)
             predicted[is_held] = predict(twin, data, self._rows[is_held], stops[is_held])
-            is_own = self._splitter.teaches(self._folds, fold) & (
-                twin.nodes["attribute"][stops] == LEAF
-            )
+            is_own = self._splitter.teaches(is_held) & (twin.nodes["attribute"][stops] == LEAF)
             is_hit = is_own & (twin.nodes["predicted"][stops] == labels)
             for counts, is_counted in ((sizes, is_own), (hits, is_hit)):
                 by_node = np.bincount(stops[is_counted], minlength=len(twin.nodes))
                 counts[is_held] = by_node[stops[is_held]]
-        return count_table(self.classes, rules, predicted, labels, leaf_rows=sizes, leaf_hits=hits)
+        units = self._splitter.units
+        return count_table(
+            self.classes, rules, predicted, labels, units, leaf_rows=sizes, leaf_hits=hits
+        )

@@ -59,7 +59,7 @@ class Kept:
         """How to read a new table."""
         attributes = tuple(self.tree.attributes)
         needed = {attributes[place].name for place in self.tree.tested}
-        return Plan(attributes, self.target if labelled else None, self.habits, needed)
+        return Plan(attributes, self.target if labelled else None, self.habits, needed, labelled)
 
     def without_unseen(self, cells: Array) -> Array:
         """The cells, with unknown for each nominal value beyond those that the tree knows."""
@@ -156,12 +156,18 @@ def _dumped(value: Any) -> str:
 
 
 def count_table(
-    classes: Sequence[str], rules: Array, predicted: Array, actual: Array, **more: object
+    classes: Sequence[str],
+    rules: Array,
+    predicted: Array,
+    actual: Array,
+    units: Array | None,
+    **more: object,
 ) -> pa.Table:
-    """How many rows there are of each rule, predicted class and actual class."""
+    """How many rows there are of each rule, class, and predicted class, which is -1 for none."""
     names = pa.array(classes, pa.string())
     columns = {"rule": pa.array(rules, mask=rules == NO_RULE), **more}
-    columns |= {"predicted": names.take(predicted), "actual": names.take(actual)}
+    columns["predicted"] = names.take(pa.array(predicted, mask=predicted < 0))
+    columns |= {"actual": names.take(actual)} | ({} if units is None else {"unit": units})
     counted = (
         pa.table(columns).group_by(list(columns), use_threads=False).aggregate([([], "count_all")])
     )

@@ -12,6 +12,11 @@ from alstab.report.shares import is_rare, share, told_apart
 from alstab.text import counted
 
 _MOST_ARE_FOUND = 0.8
+ON_CHOSEN_ROWS = (
+    "Rows that `suggest` chose are no sample of the table, so these figures may be far off for "
+    "other rows. To measure the model, label a batch from `alstab suggest --sampler random`, and "
+    "give that batch alone to `alstab evaluate`."
+)
 
 
 def title(model: Record) -> str:
@@ -22,9 +27,19 @@ def subject(model: Record) -> str:
     return f"the rows with {model['target']} = {model['positive']}"
 
 
+def unseen_rows(about: Record) -> str:
+    """What the figures of a model, or of a study of one table, are for."""
+    group, time = about["group_column"], about["time_column"]
+    if time:
+        return f"rows with a later {time} than it saw" + (
+            f", of a known or a new {group}" if group else ""
+        )
+    return f"the rows of a new {group}" if group else "rows that it never saw"
+
+
 def on_figures(model: Record) -> Iterator[str]:
     """How good it is, on rows that it never saw."""
-    opening = "On rows that it never saw,"
+    opening = f"On {unseen_rows(model)},"
     if model["positive"] is None:
         yield f"{opening} it finds {share(model['recall'])} of a class, on average (recall)."
     elif model["precision"] is None:
@@ -89,6 +104,13 @@ def on_update(model: Record, rules: Sequence[Record]) -> Iterator[str]:
     yield f"{title(model)} has learnt from {model['row_count']:,} rows in {batches}."
     yield on_changes(rules)
     yield from on_figures(model)
+
+
+def on_overlap(repeated: int, corrected: int) -> Iterator[str]:
+    if repeated:
+        yield f"Left out {counted(repeated, 'row')} from earlier batches."
+    if corrected:
+        yield f"Took the new label for {counted(corrected, 'row')} from earlier batches."
 
 
 def on_unruled(count: int) -> list[str]:

@@ -9,7 +9,8 @@ from alstab.text import counted
 
 # Rules of thumb for the wording alone: the figures are always given beside it.
 SETTLED = 0.9
-_LABELS_TO_SETTLE = 20
+_KEPT = "The tree that `fit` would keep"
+_ROUNDS_TO_SETTLE, _LABELS_TO_SETTLE, _GROWTH_TO_SETTLE = 3, 20, 0.25
 
 
 def round_findings(rounds: Sequence[Record]) -> Iterator[str]:
@@ -36,17 +37,23 @@ def round_findings(rounds: Sequence[Record]) -> Iterator[str]:
 def _on_settling(rounds: Sequence[Record]) -> str:
     if rounds[-1]["labelled"] <= rounds[-2]["labelled"]:
         return "There are no more labels than in the last round, so this says little of settling."
-    if rounds[-1]["leaves"] == 1:
-        return "The tree is a single leaf: it has found no rule yet. Keep labelling."
+    if rounds[-1]["kept_leaves"] == 1:
+        return f"{_KEPT} is a single leaf: it has found no rule yet. Keep labelling."
     start = len(rounds) - 1
-    while (rounds[start]["prevstab_5"] or 0) >= SETTLED and start > 0:
+    while _is_steady(rounds[start]) and start > 0:
         start -= 1
     steady, added = len(rounds) - 1 - start, rounds[-1]["labelled"] - rounds[start]["labelled"]
-    if steady >= 2 and added >= _LABELS_TO_SETTLE:
-        return f"The tree has settled: {added:,} labels in {steady} rounds have hardly changed it."
+    wanted = max(_LABELS_TO_SETTLE, round(_GROWTH_TO_SETTLE * rounds[start]["labelled"]))
+    if steady >= _ROUNDS_TO_SETTLE and added >= wanted:
+        return f"{_KEPT} has settled: {added:,} labels in {steady} rounds have hardly changed it."
     if steady:
         return (
-            f"The tree hardly changed. If that lasts for two rounds and {_LABELS_TO_SETTLE} "
-            "labels, it has settled."
+            f"{_KEPT} hardly changed. If that lasts for {_ROUNDS_TO_SETTLE} rounds and "
+            f"{wanted:,} labels, it has settled."
         )
-    return "The tree is still changing. Keep labelling."
+    return f"{_KEPT} is still changing. Keep labelling."
+
+
+def _is_steady(entry: Record) -> bool:
+    """Kappa, or else the rules of a rare class could all change unnoticed."""
+    return bool(min(entry["kept_prevstab"] or 0, entry["kept_kappa"] or 0) >= SETTLED)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from alstab.report.layout import Cell, Record, Table, grouped, number
+from alstab.report.model_words import unseen_rows
 from alstab.report.shares import is_rare, share, told_apart
 from alstab.report.tables.tree_tables import tolerance_text
 from alstab.text import counted
@@ -96,6 +97,8 @@ def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -
         f"Two trees give the same class to {share(best['agreement'])} of the rows. A tree gets "
         f"{error} wrong; always answering with the commonest class would get {guess} wrong."
     )
+    if best["group_column"] or best["time_column"]:
+        yield f"A tree's figures are for {unseen_rows(best)}."
     if best.get("shuffles"):
         yield _on_chance(best)
     if best["left_out"]:

@@ -85,7 +85,7 @@ class Active(TreeExperiment[ActiveSettings]):
         added = self.training[first]
         rng = stream(self.seed, "sampler", sampler.name, run)
         is_labelled = np.zeros(len(self.problem.examples), dtype=bool)
-        final = self.initial + self.budget
+        final = max(self.initial + self.budget, len(added))
         trees, tree = [], None
         while True:
             is_labelled[added] = True

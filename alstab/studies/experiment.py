@@ -21,6 +21,7 @@ from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import StabilitySettings
+from alstab.studies.splitting import require_folds
 
 FEWEST_ROWS = 10
 
@@ -123,10 +124,18 @@ class TreeExperiment(Experiment[_T]):
     def divide(self, problem: Problem, strata: Array, left_out: str = "") -> None:
         """Set `evaluation` and `training`. `left_out` says why rows are missing, if they are."""
         rng = stream(self.seed, "evaluation")
+        check_usable(problem.dataset.name, problem.labels, len(problem.attributes), left_out)
+        # Some are held out, and samples of the others must be able to differ.
+        require_folds(problem.dataset, problem.splitter, 4 if problem.splitter.times is None else 3)
         is_held = problem.splitter.hold_out(strata, self.settings.evaluation_share, rng)
         self.problem, self.class_count = problem, len(problem.classes)
         self.evaluation, self.training = np.flatnonzero(is_held), np.flatnonzero(~is_held)
-        check_usable(problem.dataset.name, problem.labels, len(problem.attributes), left_out)
+        units = problem.splitter.of(self.training).units
+        if units is not None and not units.any():
+            raise AlstabError(
+                f"{problem.dataset.name} has just one group or period left to train on, so its "
+                "samples cannot differ. Add rows, or lower --evaluation-share."
+            )
         if len(self.evaluation) == 0 or len(self.training) < 4:
             raise AlstabError(
                 f"{problem.dataset.name} has {len(self.training)} rows to train on and "

@@ -18,7 +18,7 @@ from alstab.studies.classifiers.trees import Ensemble
 from alstab.studies.experiment import Experiment, Method, Size, check_usable
 from alstab.studies.seeds import stream
 from alstab.studies.settings import CrossValidationSettings
-from alstab.studies.splitting import FOLDS
+from alstab.studies.splitting import FOLDS, folds_for
 
 _MEAN_TRAINING_SHARE = 0.7  # of nine tenths and a half
 _MANY_CELLS = 50_000_000
@@ -37,9 +37,11 @@ class _Folds(Experiment[CrossValidationSettings]):
         self._has_ensembles = False
         self.class_count = len(dataset.classes)
         check_usable(dataset.name, self._labels, len(dataset.attributes))
+        self._splitter = dataset.splitter.of(self._examples)
+        self._folds = folds_for(dataset, self._splitter)
 
     def run_labels(self) -> list[str]:
-        return [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in FOLDS]
+        return [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in self._folds]
 
     def admit(self, method: Any) -> None:
         self._has_ensembles |= isinstance(method, Ensemble)
@@ -65,10 +67,9 @@ class _Folds(Experiment[CrossValidationSettings]):
 
     def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
         assert isinstance(method, Classifier)
-        fold = FOLDS[run - 1]
-        splitter = self._task.dataset.splitter.of(self._examples)
+        fold = self._folds[run - 1]
         training, held = (
-            self._examples[marks] for marks in fold.divide(splitter, self._labels, self.seed)
+            self._examples[marks] for marks in fold.divide(self._splitter, self._labels, self.seed)
         )
         rng = stream(self.seed, *method.stream, run)
         predicted, probabilities = method.predict(self._task, training, held, rng)

@@ -27,7 +27,10 @@ _MOST_LANDMARKS = 200
 
 
 class Labelling:
-    """The tree on the rows labelled so far. `earlier` is the last round's."""
+    """The tree on the rows labelled so far. `earlier` is the last round's.
+
+    `as_model` grows the very tree that `fit` would.
+    """
 
     def __init__(
         self,
@@ -36,6 +39,8 @@ class Labelling:
         learner: Learner | None,
         seed: int,
         earlier: Portable | None = None,
+        *,
+        as_model: bool = False,
     ) -> None:
         self.problem = problem = Problem.whole(dataset)
         self.learner = learner or steadier_c45(len(problem.classes))
@@ -44,11 +49,13 @@ class Labelling:
         self.notes: list[str] = []
         self._settings, self._seed = settings, seed
         self._earlier = self._carried_over(earlier) if earlier else None
-        own_seed = kernel_seed(stream(seed, "learner", len(self.labelled)))
+        own_seed = kernel_seed(
+            stream(seed, *(["model"] if as_model else ["learner", len(self.labelled)]))
+        )
         grower = grower_of(self.learner, problem.table, settings)
         previous = self._earlier and self._earlier.tree
         self._tree = grower.fit(self.labelled, pool=self.pool, previous=previous, seed=own_seed)
-        committee = committee_of(self.learner, problem.table, settings)
+        committee = None if as_model else committee_of(self.learner, problem.table, settings)
         self._committee = committee or grower
         self._guide: Tree = committee.fit(self.labelled, seed=own_seed) if committee else self._tree
 

@@ -76,6 +76,13 @@ class Resample(TreeExperiment[ResampleSettings]):
             attributes = np.delete(attributes, position)
         problem = Problem.of(dataset, examples, attributes)
         self.divide(problem, self._groups * len(problem.classes) + problem.labels)
+        trained = set(self._groups[self.training].tolist())
+        groups = self.run_labels() or []
+        if idle := [name for at, name in enumerate(groups) if at not in trained]:
+            raise AlstabError(
+                f"Holding out whole groups or the latest rows leaves {self.settings.by} = "
+                f"{listing(idle)} no row to train on. Leave out --group and --time, or --by."
+            )
 
     def _form_groups(self, dataset: Dataset, position: int, examples: Array) -> Array:
         """Name the groups that are large enough, and return the examples in them."""

@@ -7,13 +7,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 if TYPE_CHECKING:
     from alstab.arrays import Array
 
 Values = Sequence[str] | None
-Columns = Sequence[tuple[str, Values]]
+Columns = Sequence[tuple[str, Values, bool]]  # each with its name, and whether it holds dates
 
 # An outcome is one of these, or a nominal value's index for `=`.
 ABOVE, AT_MOST = -2, -1
@@ -31,13 +32,23 @@ class Condition(NamedTuple):
     def sign(self) -> str:
         return "=" if self.outcome >= 0 else {ABOVE: ">", AT_MOST: "<="}.get(self.outcome, "!=")
 
-    def operand(self, values: Values) -> str:
+    def operand(self, values: Values, is_date: bool = False) -> str:
+        if is_date and (date := date_text(self.threshold or 0.0)):
+            return date
         if values is None:
             return repr(self.threshold).removesuffix(".0")
         return values[self.outcome if self.outcome >= 0 else OTHER_THAN - self.outcome]
 
-    def text(self, values: Values) -> str:
-        return f"{self.sign} {self.operand(values)}"
+    def text(self, values: Values, is_date: bool = False) -> str:
+        return f"{self.sign} {self.operand(values, is_date)}"
+
+
+def date_text(days: float) -> str | None:
+    """To the second, with no time at midnight. None if it is beyond the calendar."""
+    if not -700_000 <= days <= 2_900_000:
+        return None
+    moment = datetime(1970, 1, 1) + timedelta(seconds=math.floor(days * 86_400 + 0.5))
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
 
 
 class Region(NamedTuple):
@@ -56,10 +67,10 @@ class Region(NamedTuple):
         """For people, with two bounds on a column as `1 < x <= 2`."""
         parts: list[str] = []
         for before, one in zip((None, *self.conditions), self.conditions, strict=False):
-            name, values = columns[one.attribute]
-            parts.append(f"{name} {one.text(values)}")
+            name, values, is_date = columns[one.attribute]
+            parts.append(f"{name} {one.text(values, is_date)}")
             if before and before[:2] == (one.attribute, ABOVE):
-                parts[-2:] = [f"{before.operand(values)} < {parts[-1]}"]
+                parts[-2:] = [f"{before.operand(values, is_date)} < {parts[-1]}"]
         return " and ".join(parts) or "always"
 
 

@@ -78,3 +78,13 @@ def thresholds(tree: Tree, data: Coded) -> Array:
     levels = data.first_level[attributes[is_numeric]] + tree.nodes["cut"][is_numeric]
     result[is_numeric] = data.originals[levels]
     return result
+
+
+def in_full_precision(tree: Tree, data: Coded) -> Tree:
+    """With thresholds that part the original values as the tree parts their rounded ones."""
+    if tree.thresholds is None:
+        return tree
+    given, tests = tree.thresholds.copy(), np.flatnonzero(~np.isnan(tree.thresholds))
+    starts, cuts = data.first_level[tree.nodes["attribute"][tests]], tree.nodes["cut"][tests]
+    given[tests] = np.fmax(given[tests], data.originals[starts + cuts])
+    return tree._replace(thresholds=given)

@@ -29,7 +29,8 @@ def add_chance(rows: Rows, dataset: Dataset, asked: Request, jobs: int | None) -
         with store.write(create=True) as connection:
             for shuffle in range(shuffles):
                 cells = dataset.cells.copy()
-                stream(asked.seed or 0, "chance", shuffle).shuffle(cells[:, position])
+                rng = stream(asked.seed or 0, "chance", shuffle)
+                cells[:, position] = dataset.splitter.shuffled(cells[:, position], rng)
                 store_dataset(
                     connection, replace(dataset, name=f"{shuffle}", cells=cells, suites=())
                 )

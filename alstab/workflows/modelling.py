@@ -11,23 +11,24 @@ import joblib
 import numpy as np
 
 from alstab import checks, registry
+from alstab.data.advice import is_measurement
 from alstab.data.columns.plan import Habits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.loading import Loaded, load
-from alstab.data.options import Loading, Reading, Source, parted
+from alstab.data.options import Loading, Reading, Source, as_texts, parted
 from alstab.errors import AlstabError
 from alstab.learners.finding import find_learner, fingerprint
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
-from alstab.models.batches import SUITE, already_learnt, batch_name
-from alstab.models.fitting import Earlier, Growing
+from alstab.models.batches import SUITE, batch_name
+from alstab.models.fitting import Earlier, Growing, Twin
 from alstab.models.kept import Kept, kept_of
+from alstab.models.overlap import overlap
 from alstab.report import model_words
 from alstab.studies.experiment import check_usable
 from alstab.studies.problem import Problem
 from alstab.studies.settings import as_stored
 from alstab.terminal import Tell, busy
-from alstab.text import counted
 from alstab.trees.documents import from_document, to_document
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import models
@@ -36,8 +37,9 @@ from alstab.warehouse.sql import literal
 from alstab.warehouse.storing import versions
 from alstab.warehouse.storing.datasets import find_dataset, load_dataset, store_dataset
 from alstab.worker import kernels
+from alstab.workflows.doubts import doubts
 from alstab.workflows.scoring import read_labelled, widened_classes
-from alstab.workflows.suggesting import remembered
+from alstab.workflows.suggesting import remembered, was_chosen
 from alstab.workflows.typed_labels import filled_in
 
 # Each thread has a workspace as large as the table.
@@ -64,12 +66,21 @@ def fit(
         loaded = load(source, **loading)
     typed = [] if rounds is None else remembered(store, rounds, must_exist=True)
     loaded, _ = filled_in(loaded, typed, labels, loading)
+    if is_measurement(loaded.dataset) and not _is_called_nominal(loaded, loading):
+        raise AlstabError(
+            f"The target {loaded.dataset.target!r} is a measurement, with "
+            f"{len(loaded.dataset.classes):,} different numbers, and a tree needs classes. Cut it "
+            "in two with --positive '>X'. If the numbers are codes of classes, pass --nominal "
+            f"{loaded.dataset.target!r}."
+        )
     is_new = _store_first(store, loaded, chosen, settings, int(seed), replacing, tell)
     with store.read() as connection:
         count = len(versions.versions(connection, loaded.dataset.name))
         model = versions.find_model(connection, f"{loaded.dataset.name}@1")
         rows, figures = models.rules(connection, model), models.figures(connection, model)
-    rows.notes = list(loaded.notes)
+    rows.notes = [*loaded.notes, *doubts(loaded, loading, tell)]
+    if labels is not None or was_chosen(store, loaded.dataset, rounds):
+        rows.notes.append(model_words.ON_CHOSEN_ROWS)
     if not is_new:
         later = f" It has {count} versions, and this is the first." if count > 1 else ""
         rows.notes.append(f"The model was there already, and is unchanged.{later}")
@@ -86,13 +97,14 @@ def update(
     with store.read() as connection:
         earlier = [load_dataset(connection, batch_name(name, old)) for old in range(1, number)]
     batch = replace(loaded.dataset, name=batch_name(name, number), suites=(SUITE,))
-    is_old, notes = already_learnt(batch, earlier), list(loaded.notes)
-    is_news = bool((batch.labels[~is_old] >= 0).any())
+    withdrawn = last["withdrawn"] or []
+    shared, notes = overlap(batch, earlier, withdrawn), list(loaded.notes)
+    is_news = bool((batch.labels[~shared.is_repeat] >= 0).any())
     if is_news:
-        if is_old.any():
-            notes.append(f"Left out {counted(int(is_old.sum()), 'row')} from earlier batches.")
-        batch = replace(batch, cells=batch.cells[~is_old], labels=batch.labels[~is_old])
-        _store_next(store, last, [*earlier, batch][-(window or number) :], tell)
+        notes += model_words.on_overlap(int(shared.is_repeat.sum()), len(shared.corrected))
+        batches = [*earlier, batch.take(np.flatnonzero(~shared.is_repeat))]
+        withdrawn = sorted({*withdrawn, *shared.corrected.tolist()})
+        _store_next(store, last, batches, window or number, withdrawn, tell)
     else:
         notes.append(f"{name} has learnt from these rows already, so nothing changed.")
     with store.read() as connection:
@@ -102,6 +114,11 @@ def update(
     findings = list(model_words.on_update(figures, rows.records)) if is_news else []
     rows.attrs = {"summary": loaded.summary, "metrics": figures, "findings": findings}
     return replace(rows, notes=notes)
+
+
+def _is_called_nominal(loaded: Loaded, loading: Loading) -> bool:
+    named = (loaded.table.column(name).name for name in as_texts(loading.get("nominal")))
+    return loaded.dataset.target in named
 
 
 def _store_first(
@@ -127,9 +144,7 @@ def _store_first(
     if dataset.positive or len(problem.classes) == 2:
         sizes = np.bincount(problem.labels[is_labelled])
         positive = problem.classes[int(bool(dataset.positive) or sizes[1] <= sizes[0])]
-    growing = Growing(
-        [batch], problem.classes, codes.tolist(), positive, learner, learner, settings, seed
-    )
+    growing = Growing([batch], problem.classes, codes.tolist(), positive, learner, settings, seed)
     asked = as_stored(settings) | {"seed": seed, "first_learner": learner.name}
     asked |= {"fingerprint": code} if (code := fingerprint(learner)) else {}
 
@@ -159,19 +174,26 @@ def _store_first(
     return True
 
 
-def _store_next(store: Store, last: Record, batches: Sequence[Dataset], tell: Tell) -> None:
+def _store_next(
+    store: Store,
+    last: Record,
+    batches: Sequence[Dataset],
+    window: int,
+    withdrawn: list[int],
+    tell: Tell,
+) -> None:
     """The last of `batches` is new."""
     kept, stored = kept_of(last), json.loads(last["settings"])
     classes, codes = widened_classes(kept, batches[-1].classes)
-    first = stored["first_learner"]
-    # A warehouse never has code imported, so a user's learner is stood in for.
-    fresh = find_learner(first if first in registry.LEARNERS else "stable")
     with store.read() as connection:
         highest = f"select max(rule) from stored_model_regions where model = {literal(kept.name)}"
         next_rule, regions = scalar(connection, highest) + 1, models.regions(connection, last)
     earlier = Earlier(
         kept.tree,
-        [from_document(json.loads(twin)) for twin in last["fold_trees"]],
+        [
+            Twin(from_document(twin), twin.get("until", 0.0))
+            for twin in map(json.loads, last["fold_trees"])
+        ],
         {region: rule for rule, region in regions.items()},
         next_rule,
     )
@@ -181,10 +203,11 @@ def _store_next(store: Store, last: Record, batches: Sequence[Dataset], tell: Te
         codes,
         kept.positive,
         find_learner("anchored"),
-        fresh if fresh.takes(len(classes)) else find_learner("entropy"),
         Settings(**{key: stored[key] for key in stored if key in Settings.__dataclass_fields__}),
         stored["seed"],
         earlier,
+        window,
+        withdrawn,
     )
     save = _grow(growing, kept.name, kept.version + 1, stored, kept.habits, tell)
     with store.write() as connection:
@@ -213,7 +236,7 @@ def _grow(
     """Grow a version, and return what stores it."""
     is_ours = growing.learner.name in registry.LEARNERS
     if is_ours:
-        kernels.load([growing.learner.name, growing.fresh.name], tell)
+        kernels.load([growing.learner.name], tell)
     with busy("Growing the tree, and others to test it"):
         try:
             grown = growing.grow(min(joblib.cpu_count(), _MOST_THREADS) if is_ours else 1)
@@ -241,12 +264,15 @@ def _grow(
         "version": version,
         "learner": kept.learner,
         "settings": json.dumps(settings, sort_keys=True),
-        "batches": [each.name for each in growing.batches],
+        "batches": [each.name for each in growing.batches[-growing.window :]],
+        "withdrawn": list(growing.withdrawn) or None,
         "classes": growing.classes,
         "positive": growing.positive,
         "spans": grown.spans,
         "document": kept.to_json(),
-        "fold_trees": [json.dumps(to_document(twin)) for twin in grown.twins],
+        "fold_trees": [
+            json.dumps(to_document(twin) | {"until": until}) for twin, until in grown.twins
+        ],
     }
 
     def save(connection: Connection) -> None:

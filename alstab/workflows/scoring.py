@@ -10,8 +10,9 @@ from alstab.data.loading import Loaded
 from alstab.data.matching import match
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError, listing
-from alstab.models.batches import already_learnt, rows_digest
+from alstab.models.batches import batch_name, rows_digest
 from alstab.models.kept import NO_RULE, Kept, count_table, kept_of
+from alstab.models.overlap import overlap
 from alstab.report import model_words
 from alstab.report.files import Destination
 from alstab.terminal import busy
@@ -56,10 +57,13 @@ def evaluate(store: Store, model: Record, source: Source, alpha: float, reading:
     is_labelled = batch.labels >= 0
     scored = kept.score(batch.cells[is_labelled])
     actual = np.take(codes, batch.labels[is_labelled])
-    counts = count_table(classes, scored.rules, scored.predicted, actual)
+    units = batch.splitter.of(np.flatnonzero(is_labelled)).units
+    counts = count_table(classes, scored.rules, scored.predicted, actual, units)
     digest = rows_digest(batch)
     with store.write() as connection:
-        learnt = [load_dataset(connection, name) for name in model["batches"]]
+        learnt = [
+            load_dataset(connection, batch_name(kept.name, old + 1)) for old in range(kept.version)
+        ]
         store_evaluation(connection, model, digest, batch.source, counts)
         rows = models.evaluated_rules(connection, model, digest, alpha)
         [now] = (row for row in models.evaluations(connection, model) if row["digest"] == digest)
@@ -67,7 +71,8 @@ def evaluate(store: Store, model: Record, source: Source, alpha: float, reading:
     rows.notes = [*loaded.notes, *model_words.on_unruled(int((scored.rules == NO_RULE).sum()))]
     if unlabelled := int((~is_labelled).sum()):
         rows.notes.append(f"Left out {counted(unlabelled, 'row')} without a label.")
-    if seen := int(already_learnt(batch, learnt).sum()):
+    shared = overlap(batch, learnt, model["withdrawn"] or ())
+    if seen := int((shared.is_repeat & is_labelled).sum()) + len(shared.corrected):
         rows.notes.append(
             f"{kept.title} has learnt from {seen:,} of these rows, so they flatter it. "
             "Evaluate on rows that are new to it."

@@ -1,6 +1,7 @@
 """`stability`: a resample study of one table, and what it comes to."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from alstab import checks, registry
@@ -19,6 +20,7 @@ from alstab.worker.progress import listener
 from alstab.worker.request import MOST_RUNS, Request, fixed_part
 from alstab.worker.running import run
 from alstab.workflows.chance import add_chance
+from alstab.workflows.doubts import doubts
 
 _USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
 
@@ -28,6 +30,7 @@ def read(source: Source, options: Mapping[str, Any], by: str | None) -> tuple[Lo
     loading, settings = parted(options, Loading)
     with busy("Reading the table"):
         loaded = load(source, **loading)
+    loaded = replace(loaded, notes=[*loaded.notes, *doubts(loaded, loading)])
     if by is None:
         return loaded, settings
     by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
@@ -38,7 +41,7 @@ def read(source: Source, options: Mapping[str, Any], by: str | None) -> tuple[Lo
         loading["name"] = loading["name"] or f"{loaded.dataset.name}-by-{by}"
         named = load(source, **loading | {"nominal": [*as_texts(loading["nominal"]), by]})
         if group_names(named.dataset, by) != group_names(loaded.dataset, by):
-            loaded = named
+            loaded = replace(named, notes=[*named.notes, *doubts(named, loading)])
     return loaded, settings | {"by": by}
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -28,11 +29,12 @@ from alstab.terminal import Tell, busy
 from alstab.text import counted
 from alstab.trees.documents import from_document, to_document
 from alstab.trees.portable import Portable
+from alstab.warehouse.file.scratch import scratch
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, annotated, scalar, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.datasets import find_dataset, load_dataset, store_dataset
-from alstab.warehouse.storing.inserts import insert_table
+from alstab.warehouse.storing.inserts import insert_row, insert_table
 from alstab.warehouse.storing.ownership import remove_dataset
 from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
@@ -78,6 +80,18 @@ def remembered(store: Store, table: str, must_exist: bool = False) -> list[Typed
     return [Typed(number, json.loads(cells), label) for number, cells, label in rows]
 
 
+def was_chosen(store: Store, table: Dataset, rounds: str | None) -> bool:
+    """Whether a sampler has chosen rows of this table, as far as the warehouse knows."""
+    names = literal([study_name(table.name), study_name(rounds or table.name)])
+    with store.read() as connection:
+        count = scalar(
+            connection,
+            f"select count(*) from series join datasets using (dataset) where kind = '{KIND}'"
+            f" and method <> 'random' and (study in {names} or source = {literal(table.source)})",
+        )
+    return bool(count)
+
+
 def suggest(
     store: Store,
     source: Source,
@@ -98,7 +112,7 @@ def suggest(
         own = load(source, **loading)
     loaded, typed = filled_in(own, remembered(store, own.dataset.name), labels, loading)
     table = loaded.dataset
-    kernels.load(["entropy", *([learner.name] if learner else [])], tell)
+    kernels.load(["entropy", learner.name if learner else "stable"], tell)
     with busy("Growing the trees"), store.write(create=True) as connection:
         result = _next_round(connection, table, typed, sampler, learner, int(batch), seed, settings)
     picked = own_rows(source, own.table, result.rows)
@@ -165,7 +179,9 @@ def _next_round(
                 f"{now.learner.name}, which alone may change the rules."
             )
         notes += now.notes
-        _store_round(connection, study, now, sampler.name)
+        series_id = _store_round(connection, study, now, sampler.name)
+        if learner is None:
+            _store_kept_tree(connection, series_id, study, snapshot, settings, rounds[-1:])
     return Suggestion(rows, scores, _rounds(connection, name), notes)
 
 
@@ -210,7 +226,7 @@ def _is_snapshot_of(connection: Connection, entry: Record, table: Dataset) -> bo
     return (held["digest"], tuple(held["positive"])) == (table.digest, table.positive)
 
 
-def _store_round(connection: Connection, study: Study, now: Labelling, method: str) -> None:
+def _store_round(connection: Connection, study: Study, now: Labelling, method: str) -> int:
     snapshot, learner = now.problem.dataset, now.learner.name
     document = pa.table({"document": [json.dumps(to_document(now.portable()))]})
     tables = now.tables() | {"documents": document}
@@ -226,7 +242,49 @@ def _store_round(connection: Connection, study: Study, now: Labelling, method: s
     )
     study_id = save_study(connection, widened)
     # The only labels are those that the tree was grown on, so its error would flatter it.
-    store_series(
+    series_id = store_series(
         connection, study_id, now.problem, method, learner, [(None, tables)], has_labels=False
     )
     score_finished_series(connection)
+    return series_id
+
+
+def _store_kept_tree(
+    connection: Connection,
+    series_id: int,
+    study: Study,
+    snapshot: Dataset,
+    settings: SuggestSettings,
+    last: Sequence[Record],
+) -> None:
+    """Settling is judged by the tree that `fit` would keep, which is not the one that chooses."""
+    grow = partial(
+        Labelling,
+        settings=settings,
+        learner=find_learner("stable"),
+        seed=study.seed or 0,
+        as_model=True,
+    )
+    earlier = None
+    for entry in last:
+        stored = connection.execute(
+            "select document from stored_kept_trees join stored_trees using (series_id, run)"
+            f" where tree_id = {entry['tree_id']}"
+        ).fetchone()
+        if stored:
+            earlier = from_document(json.loads(stored[0]))
+        else:
+            earlier = grow(load_dataset(connection, entry["dataset"])).portable()
+    kept = grow(snapshot, earlier=earlier)
+    with scratch() as empty:
+        _store_round(empty, replace(study, study_id=0), kept, "fit")
+        [figures] = _rounds(empty, study.name)
+    facts = {
+        "leaves": figures["leaves"],
+        "prevstab": figures["prevstab_5"],
+        "kappa": figures["kept_kappa"],
+    }
+    document = json.dumps(to_document(kept.portable()))
+    insert_row(
+        connection, "stored_kept_trees", series_id=series_id, run=1, document=document, **facts
+    )

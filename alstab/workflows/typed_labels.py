@@ -65,11 +65,10 @@ def filled_in(
     texts = goal.texts.to_pylist()
     for row in labels.keys() - own:
         texts[row] = labels[row]
-    filled = replace(goal, texts=pa.array(texts, TEXT))
-    columns = tuple(filled if column is goal else column for column in loaded.table.columns)
+    filled = loaded.table.replaced(replace(goal, texts=pa.array(texts, TEXT)))
     origin = Origin(dataset.name, dataset.source, dataset.positive)
     roles, reading = parted(options, Roles)
-    again = load_table(replace(loaded.table, columns=columns), origin, checked(reading), **roles)
+    again = load_table(filled, origin, checked(reading), **roles)
     summary = [*again.summary, f"Labels from outside the table: {len(labels) - len(own):,}"]
     kept = [
         Typed(int(numbers[row]), _named(dataset.attributes, dataset.cells[row]), label)

@@ -8,6 +8,22 @@ select model, 'lacks its batch ' || batch
 from (select distinct model, unnest(batches) as batch from stored_models)
 anti join stored_datasets on name = batch
 
+-- name: rows_learnt
+with own as (from stored_models where $mine),
+
+history as (
+    select d.name, l.class_code, row_number() over (order by m.version, l.example) - 1 as place
+    from stored_models as m
+    join own using (model)
+    join stored_datasets as d on d.name = m.batches[-1]
+    join stored_labels as l using (dataset_id)
+)
+
+select count(class_code)
+from history
+where name in (select unnest(batches) from own)
+    and place not in (select unnest(withdrawn) from own)
+
 -- name: gaps
 select series_id, 'run ' || run || ' is scored but not stored' as text
 from (select series_id, unnest(range(1, scored_runs + 1)) as run from stored_series)

@@ -15,19 +15,35 @@ from alstab.trees.portable import portable
 from alstab.warehouse.sql import literal
 
 VALUES = ("a", "b c", "d'e")
-NUMBERS = [0.0, 3.0, -2.5, 0.1 + 0.2, 1e-5, 1e-4, 1e15, 1e16, 1.5e300, 123456789.125, -np.inf]
+NUMBERS = [
+    0.0,
+    3.0,
+    -2.5,
+    0.1 + 0.2,
+    1e-5,
+    1e-4,
+    1e15,
+    1e16,
+    1.5e300,
+    123456789.125,
+    19800.5,
+    19800.00001,
+    -np.inf,
+]
 TESTS = [EachValue(0), OneValue(0, 0), OneValue(0, 2), *(Threshold(0, n) for n in NUMBERS)]
 
 
-def test_sql_words_each_condition_as_python_does(db):
-    words = f"{{'names': ['x'], 'first_values': [0], 'values': {literal(VALUES)}}}"
+@pytest.mark.parametrize("is_date", [False, True])
+def test_sql_words_each_condition_as_python_does(db, is_date):
+    words = f"{{'names': ['x'], 'are_dates': [{is_date}], 'first_values': [0], "
+    words += f"'values': {literal(VALUES)}}}"
     asked, due = [], []
     for test in TESTS:
         values = None if isinstance(test, Threshold) else VALUES
         for one in test.conditions(values):
             lists = f"[0], [{one.outcome}], [{literal(one.threshold)}::double]"
             asked.append(f"_rule_text({lists}, 1, {words})")
-            due.append(f"x {one.text(values)}")
+            due.append(f"x {one.text(values, is_date and not values)}")
     assert Warehouse(db).sql(f"select {', '.join(asked)}").iloc[0].tolist() == due
 
 

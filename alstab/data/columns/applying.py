@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 
 from alstab import limits
 from alstab.data.columns import dates, numbers
+from alstab.data.columns.cuts import cut_in
 from alstab.data.columns.inferring import Cells, Interpreter
 from alstab.data.columns.plan import ColumnHabit, Plan
+from alstab.data.columns.ties import require_values
 from alstab.data.columns.unknowns import without_unknowns
 from alstab.data.columns.values import Vocabulary, alike_values, in_order, plain_spelling
 from alstab.data.dataset import Attribute
@@ -57,11 +59,19 @@ class PlanReader(Interpreter):
         return widened, cells
 
     def labels(self, target: Attribute) -> tuple[Attribute, Cells]:
-        widened, codes = self._coded(self._found[target.name], target, True, "class", "classes")
+        column = self._found[target.name]
+        if cut := cut_in(self._plan.habits.get("cut", "")):
+            column = cut.applied(self, column)
+        widened, codes = self._coded(column, target, True, "class", "classes")
         if len(widened.values or ()) > limits.MAX_CLASSES:
             what, cure = f"The target {target.name!r}", "Check that it holds the labels"
             raise limits.beyond(what, limits.MAX_CLASSES, "classes", cure)
         return widened, codes
+
+    def times(self, time: Attribute) -> Cells:
+        cells = self._measures(self._found[time.name], is_needed=False)
+        require_values(self.table, self._found[time.name], cells, "time")
+        return cells
 
     def table_mark(self) -> str:
         if self.shown_marks or self.reading.get("decimal") or self.table.written_mark:

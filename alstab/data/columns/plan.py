@@ -24,9 +24,12 @@ class ColumnHabit(TypedDict, total=False):
 class Habits(TypedDict, total=False):
     """Plain JSON. Any part may be missing."""
 
-    columns: dict[str, ColumnHabit]  # of the attributes
+    columns: dict[str, ColumnHabit]  # of the attributes, and of the time
     order: list[str]  # every column, for a later table that has no names
     target: str
+    cut: str  # such as >60, which makes two classes of a numeric target
+    group: str
+    time: str
     has_header: bool
     separator: str | None
     unknown: list[str]
@@ -47,6 +50,7 @@ class Plan:
     target: Attribute | None
     habits: Habits
     needed: Collection[str] = ()  # any other attribute may be absent or unreadable
+    with_ties: bool = False  # whether the columns of groups and times are wanted
 
     @property
     def decimal_marks(self) -> set[str]:
@@ -55,7 +59,18 @@ class Plan:
 
     @cached_property
     def columns(self) -> dict[str, Attribute]:
-        return {one.name: one for one in (*self.attributes, *filter(None, [self.target]))}
+        others = filter(None, [self.target, self.group, self.time])
+        return {one.name: one for one in (*self.attributes, *others)}
+
+    @property
+    def group(self) -> Attribute | None:
+        name = self.habits.get("group")
+        return Attribute(name, ()) if name and self.with_ties else None
+
+    @property
+    def time(self) -> Attribute | None:
+        name = self.habits.get("time")
+        return Attribute(name) if name and self.with_ties else None
 
     def places(self, names: Sequence[str | None]) -> dict[str, int]:
         """Where each expected column is among these, if just one has its name or a like one."""

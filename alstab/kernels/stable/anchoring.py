@@ -6,7 +6,7 @@ import numpy as np
 
 from alstab.arrays import Array
 from alstab.kernels.stable.cases import Level, descend
-from alstab.kernels.stable.costs import leaf_costs, leaf_errors, split_costs
+from alstab.kernels.stable.costs import doubt, group_costs, leaf_costs, leaf_errors, split_costs
 from alstab.kernels.stable.levels import Grown, grow_below, joined, link
 from alstab.kernels.stable.menu import Menu
 from alstab.kernels.stable.pruning import cheapest, cut, standard_error
@@ -44,7 +44,8 @@ def anchored(menu: Menu, root: Level, old: Array) -> Grown:
         as_fresh, fresh_errors, is_rival_test = _pruned_rivals(menu, rivals, len(as_kept), noise)
         is_cut = ~is_rival_test[: len(as_kept)]
         is_rebuilt = (old_level.nodes["branches"] > 0) & ~is_cut
-        is_replaced = as_fresh + is_rebuilt * prices.loss * noise * np.sqrt(intact) < as_kept
+        loss = prices.loss * noise * np.sqrt(intact) * doubt(menu, rivals.nodes[: len(as_kept)])
+        is_replaced = as_fresh + is_rebuilt * loss < as_kept
         # To be smaller is not enough, unless the old tests have come to save next to nothing.
         leeway = is_cut * prices.novelty * np.sqrt(as_kept) - _ROUNDING
         is_replaced &= fresh_errors < old_errors + leeway
@@ -70,8 +71,8 @@ def _pruned_rivals(
 ) -> tuple[Array, Array, Array]:
     """Each tree's cost and errors, and which nodes stay tests."""
     as_leaf = leaf_errors(menu, rivals.counts)
-    as_test = split_costs(menu, rivals.counts, rivals.depths, noise)
-    as_test += menu.prices.novelty * np.sqrt(as_leaf)
+    as_test = split_costs(menu, *rivals, noise) + group_costs(menu, rivals.nodes, noise)
+    as_test += menu.prices.novelty * np.sqrt(as_leaf) * doubt(menu, rivals.nodes)
     costs, is_test = cheapest(rivals.nodes, leaf_costs(menu, rivals.counts, noise), as_test)
     as_leaf[is_test] = np.inf
     errors, _ = cheapest(rivals.nodes, as_leaf, np.where(is_test, 0, np.inf))

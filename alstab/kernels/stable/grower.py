@@ -16,6 +16,7 @@ from alstab.kernels.stable.levels import Grown, grow
 from alstab.kernels.stable.menu import Menu, Prices
 from alstab.kernels.stable.pruning import pruned
 from alstab.kernels.stable.teaching import forest_labels
+from alstab.kernels.stable.witnesses import design_effects
 from alstab.trees.coding import Coded, known_levels
 from alstab.trees.grower import Given
 from alstab.trees.tree import LEAF, NO_BRANCH, Tree, thresholds
@@ -56,6 +57,7 @@ class StableGrower:
     is_balanced: bool = False
     is_anchored: bool = False
     prices: Prices = field(default_factory=Prices)
+    units: Array | None = None  # by row: its group or period
 
     def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
         data, previous = self.data, given.get("previous")
@@ -73,7 +75,10 @@ class StableGrower:
         grid, old = lay_grid(data, np.append(rows, pool), np.append(weights, pooled)), None
         if self.is_anchored and previous is not None and len(previous.nodes) > 1:
             grid, old = _on_grid(previous, grid, data)
-        bins, labels, weights = _merged(binned(grid, data, rows), labels, weights)
+        bins, effects = binned(grid, data, rows), np.ones(len(data.is_nominal))
+        if self.units is not None:
+            effects = design_effects(self.units[rows], labels, bins, data.is_nominal)
+        bins, labels, weights = _merged(bins, labels, weights)
         if len(pool):
             unlabelled, _, pooled = _merged(binned(grid, data, pool), 0 * pool, pooled)
             bins = np.append(bins, unlabelled, axis=1)
@@ -81,14 +86,16 @@ class StableGrower:
             labels, weights = np.append(labels, voted), np.append(weights, pooled)
 
         root = root_level(labels, weights, data.class_count)
-        menu = self._menu(grid, bins, root.counts[0], unit, usual)
+        menu = self._menu(grid, bins, root.counts[0], unit, usual, effects)
         if old is not None:
             grown = anchored(menu, root, old)
         else:
             grown = pruned(menu, grow(menu, root)) if self.prune else grow(menu, root)
         return _finished(grown, grid, data, unit)
 
-    def _menu(self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array) -> Menu:
+    def _menu(
+        self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array, effects: Array
+    ) -> Menu:
         worth = np.maximum(by_class, 1) ** self.prices.rarity
         worth *= by_class.sum() / (worth @ by_class)
         return Menu(
@@ -97,6 +104,7 @@ class StableGrower:
             fineness=grid.fineness,
             value_counts=(np.diff(self.data.first_level) - 1) * self.data.is_nominal,
             places=self.places,
+            effects=effects,
             worth=worth,
             row_weights=np.maximum(usual, 1) if self.is_balanced else worth,
             total=float(by_class.sum()),

@@ -33,6 +33,7 @@ class Menu(NamedTuple):
     fineness: Array
     value_counts: Array  # by attribute; 0 for a number
     places: Array  # by attribute: the lower, the more it is preferred
+    effects: Array  # by attribute: how many rows are one witness for a test of it
     worth: Array  # by class: what its weights are multiplied by
     row_weights: Array  # by class: what one real row of it then weighs
     total: float

@@ -6,7 +6,7 @@ import numpy as np
 
 from alstab.arrays import Array
 from alstab.kernels.compiling import kernel
-from alstab.kernels.stable.costs import leaf_costs, leaf_errors, split_costs
+from alstab.kernels.stable.costs import group_costs, leaf_costs, leaf_errors, split_costs
 from alstab.kernels.stable.levels import Grown, link
 from alstab.kernels.stable.menu import Menu
 from alstab.trees.tree import LEAF
@@ -25,10 +25,11 @@ def standard_error(menu: Menu, grown: Grown) -> float:
 
 def pruned(menu: Menu, grown: Grown) -> Grown:
     noise = standard_error(menu, grown)
-    as_test = split_costs(menu, grown.counts, grown.depths, noise)
+    as_test = split_costs(menu, *grown, noise)
+    for_groups = group_costs(menu, grown.nodes, noise)
     as_leaf = leaf_costs(menu, grown.counts, noise)
     for discount in _DISCOUNTS:
-        _, is_test = cheapest(grown.nodes, as_leaf, discount * as_test)
+        _, is_test = cheapest(grown.nodes, as_leaf, discount * as_test + for_groups)
         if is_test[0]:
             break
     return cut(grown, is_test, np.arange(len(is_test)))

@@ -113,7 +113,7 @@ def _best_test(
     """One attribute's best score, and the cut that has it.
 
     A score is sqrt(G), whose noise is about 1 at a node of any size. G is the likelihood-ratio
-    statistic, less the logarithm of the number of tests tried.
+    statistic per witness, less the logarithm of the number of tests tried.
     """
     column, filled = menu.bins[attribute], 0
     for case in cases:
@@ -154,7 +154,7 @@ def _best_threshold(
 ) -> tuple[float, int]:
     weight, rows, impurity, share = node
     fineness = menu.fineness[menu.first[attribute] :]
-    luck = math.log(filled - 1)
+    luck, effect = math.log(filled - 1), menu.effects[attribute]
     best, best_cut, left, left_rows, place = _NO_TEST, 0, 0.0, 0.0, 1
     while tally.by_bin[place] == 0:
         place += 1
@@ -173,8 +173,8 @@ def _best_threshold(
         while tally.by_bin[place] == 0:  # every threshold up to the next case parts them alike
             cut = place if fineness[place - 1] < fineness[cut - 1] else cut
             place += 1
-        evidence = 2 * (impurity + terms - _x_log_x(left) - _x_log_x(weight - left)) - luck
-        if evidence > _TIE and min(left_rows, rows - left_rows) > menu.min_cases - _TIE:
+        evidence = 2 * (impurity + terms - _x_log_x(left) - _x_log_x(weight - left)) / effect - luck
+        if evidence > _TIE and min(left_rows, rows - left_rows) > menu.min_cases * effect - _TIE:
             score = math.sqrt(evidence) - share * menu.prices.fineness * fineness[cut - 1]
             if score > best + _TIE:
                 best, best_cut = score, cut
@@ -186,17 +186,19 @@ def _best_value(
     menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
 ) -> tuple[float, int]:
     weight, rows, impurity, _ = node
-    luck = math.log(filled) if filled > 2 else 0.0
+    luck, effect = math.log(filled) if filled > 2 else 0.0, menu.effects[attribute]
     best, best_code = _NO_TEST, 0
     for code in tally.filled[:filled]:
-        if min(tally.by_bin[code], rows - tally.by_bin[code]) < menu.min_cases - _TIE:
+        if min(tally.by_bin[code], rows - tally.by_bin[code]) < menu.min_cases * effect - _TIE:
             continue
         equal = terms = 0.0
         for label in classes:
             held = tally.by_class[code, label] * menu.worth[label]
             equal += held
             terms += _x_log_x(held) + _x_log_x(tally.known[label] - held)
-        evidence = 2 * (impurity + terms - _x_log_x(equal) - _x_log_x(weight - equal)) - luck
+        evidence = (
+            2 * (impurity + terms - _x_log_x(equal) - _x_log_x(weight - equal)) / effect - luck
+        )
         if evidence > _TIE:
             score = math.sqrt(evidence)
             if score > best + _TIE or (score > best - _TIE and code < best_code):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
+from alstab.errors import listing
 from alstab.report.layout import Cell, Record, Table, grouped, number, percent
 from alstab.report.model_words import title
 from alstab.report.shares import told_apart
@@ -19,7 +20,12 @@ _FIGURES = {
 
 
 def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
-    shown, rest = _main(rules, lambda rule: False)
+    slight = [rule["rule"] for rule in rules if rule["row_count"] <= 1 < len(rules)]
+    shown, rest = _main(
+        [rule for rule in rules if rule["row_count"] > 1] or rules, lambda rule: False
+    )
+    if 0 < len(slight) < len(rules):
+        rest.append(f"Not shown, since they rest on one row or none: rule {listing(slight)}.")
     body = [
         [
             *_named(rule),

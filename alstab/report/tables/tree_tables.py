@@ -87,7 +87,7 @@ def _thresholds(cuts: Sequence[Record]) -> str:
 
 def _asked(cut: Record) -> str:
     if cut["threshold"] is not None:
-        return f"{cut['threshold']:.15g}"
+        return cut["date"] or f"{cut['threshold']:.15g}"
     return "one branch per value" if cut["value"] is None else f"= {cut['value']}"
 
 

@@ -73,7 +73,7 @@ def verdicts(
             f"The statistic is undefined where the differences do not vary: {listing(cases)}."
         )
     if not rows.records:
-        notes.append(f"No dataset has {statistic} in all folds for {baseline} and another method.")
+        notes.append(f"No dataset can be tested on {statistic} for {baseline} and another method.")
     return rows
 
 
@@ -160,6 +160,14 @@ def fold_tests_sql(
         notes.append(
             f"Some folds lack the rows that {statistic} needs, so the tests on them are left out "
             f"for {listing(sorted(lacking))}."
+        )
+    timed = f"select dataset from series join datasets using (dataset) where {scope}"
+    if forward := column(
+        connection, f"{timed} and time_column is not null group by all order by all"
+    ):
+        notes.append(
+            f"No test on {listing(forward)}: folds by --time learn from more rows each, and these "
+            "tests assume training sets of one size. `alstab query scores` has the figures."
         )
     if unfinished := [row["dataset"] for row in sources if not row["is_ranked"]]:
         notes.append(f"Some methods have not finished on {listing(unfinished)}.")

@@ -36,7 +36,9 @@ def regions(connection: Connection, model: Record, *, ever: bool = False) -> dic
 
 
 def _columns(connection: Connection, model: Record) -> Columns:
-    return columns_of(connection, f"name = {literal(model['batches'][-1])}")
+    columns = columns_of(connection, f"name = {literal(model['batches'][-1])}")
+    habits = json.loads(model["document"])["reading"].get("columns", {})  # older batches do not say
+    return [(name, own, habits.get(name, {}).get("kind") == "date") for name, own, _ in columns]
 
 
 def _by_rule(connection: Connection, model: Record, sql: str) -> Rows:
@@ -76,7 +78,7 @@ def evaluated_rules(connection: Connection, model: Record, digest: str, alpha: f
 def nodes(connection: Connection, model: Record) -> Rows:
     """As `tree_nodes`, with each leaf's `rule`. `support` counts the rows that it learnt from."""
     written, columns = json.loads(model["document"])["nodes"], _columns(connection, model)
-    places = {name: place for place, (name, _) in enumerate(columns)}
+    places = {name: place for place, (name, *_) in enumerate(columns)}
     by_rule = {rule["rule"]: rule for rule in rules(connection, model).records}
     runs = scalar(
         connection, f"select max(resample) from stored_model_regions where {_mine(model)}"

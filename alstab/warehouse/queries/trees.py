@@ -46,9 +46,9 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
 
 
 def columns_of(connection: Connection, dataset: str) -> Columns:
-    """Each attribute's name and values, of the dataset that meets a condition."""
+    """The attributes of the dataset that meets a condition."""
     return connection.execute(
-        "select name, nominal_values from stored_attributes where dataset_id ="
+        "select name, nominal_values, is_date from stored_attributes where dataset_id ="
         f" (select dataset_id from stored_datasets where {dataset}) order by position"
     ).fetchall()
 
@@ -62,9 +62,9 @@ def node_records(preorder: Iterable[NodeTest | Record | None], columns: Columns)
         record: Record = dict.fromkeys(NODE_COLUMNS)
         record.update(node=len(records), parent=parent, depth=depth, branch=branch)
         if isinstance(node, NodeTest):
-            record["attribute"], values = columns[node.attribute]
+            record["attribute"], values, is_date = columns[node.attribute]
             below = reversed(node.conditions(values))
-            awaited += [(len(records), depth + 1, one.text(values)) for one in below]
+            awaited += [(len(records), depth + 1, one.text(values, is_date)) for one in below]
             records.append(record)
         elif node:
             records.append(record | node)

@@ -53,35 +53,48 @@ def store_dataset(connection: Connection, dataset: Dataset, *, replace: bool = F
 def load_dataset(connection: Connection, name: str) -> Dataset:
     mine = f"dataset_id = {dataset_id(connection, name)}"
     stored = select(connection, f"from stored_datasets where {mine}").records[0]
+    columns = connection.execute(
+        f"select name, nominal_values, is_date from stored_attributes where {mine} order by "
+        "position"
+    ).fetchall()
     attributes = tuple(
-        Attribute(attribute, None if values is None else tuple(values))
-        for attribute, values in connection.execute(
-            f"select name, nominal_values from stored_attributes where {mine} order by position"
-        ).fetchall()
+        Attribute(name, None if own is None else tuple(own)) for name, own, _ in columns
     )
     values = connection.execute(
         f"select position, example, coalesce(value, 'nan') as value from stored_values where {mine}"
     ).fetchnumpy()
     cells = np.full((stored["row_count"], len(attributes)), np.nan)
     cells[np.asarray(values["example"]), np.asarray(values["position"])] = values["value"]
-    labels = connection.execute(
-        f"select coalesce(class_code, {UNLABELLED}) as code from stored_labels"
+    rows = connection.sql(
+        f"select coalesce(class_code, {UNLABELLED}) as code, in_group, at_time from stored_labels"
         f" where {mine} order by example"
-    ).fetchnumpy()["code"]
+    ).to_arrow_table()
     return Dataset(
         name=name,
         attributes=attributes,
         cells=cells,
         target=stored["target"],
         classes=tuple(stored["classes"]),
-        labels=np.asarray(labels, dtype=np.int32),
+        labels=np.array(rows["code"], dtype=np.int32),
         positive=tuple(stored["positive"]),
         suites=tuple(stored["suites"]),
         source=stored["source"],
+        group_column=stored["group_column"],
+        groups=rows["in_group"].combine_chunks().cast(pa.large_string())
+        if stored["group_column"]
+        else None,
+        time_column=stored["time_column"],
+        times=np.array(rows["at_time"]) if stored["time_column"] else None,
+        dates=tuple(column for column, _, is_date in columns if is_date),
     )
 
 
 def _conflict(connection: Connection, stored: Record, dataset: Dataset) -> str | None:
+    if (stored["group_column"], stored["time_column"]) != (
+        dataset.group_column,
+        dataset.time_column,
+    ):
+        return "with another --group or --time"
     if stored["digest"] != dataset.digest:
         return "with other data"
     if not dataset.positive or set(dataset.positive) == set(stored["positive"]):
@@ -127,11 +140,19 @@ def _insert(connection: Connection, dataset: Dataset) -> None:
         source=dataset.source,
         row_count=len(dataset),
         added_at=now(),
+        group_column=dataset.group_column,
+        time_column=dataset.time_column,
     )
     owner = {"dataset_id": str(new_id)}
     examples = np.arange(len(dataset), dtype=np.int32)
     codes = pa.array(dataset.labels, mask=dataset.labels == UNLABELLED)
-    labels = pa.table({"example": examples, "class_code": codes})
+    rows = {
+        "example": examples,
+        "class_code": codes,
+        "in_group": dataset.groups,
+        "at_time": dataset.times,
+    }
+    labels = pa.table({name: values for name, values in rows.items() if values is not None})
     insert_table(connection, "stored_labels", labels, owner)
     insert_table(connection, "stored_attributes", _attribute_table(dataset), owner)
     step = max(1, _VALUES_PER_INSERT // len(dataset))
@@ -162,5 +183,6 @@ def _attribute_table(dataset: Dataset) -> pa.Table:
             "minimum": pa.array(lowest, mask=has_no_range),
             "maximum": pa.array(highest, mask=has_no_range),
             "unknown_count": np.isnan(dataset.cells).sum(axis=0),
+            "is_date": [attribute.name in dataset.dates for attribute in dataset.attributes],
         }
     )

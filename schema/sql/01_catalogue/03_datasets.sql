@@ -25,5 +25,7 @@ select
     d.positive,
     d.suites,
     d.source,
-    d.added_at
+    d.added_at,
+    d.group_column,
+    d.time_column
 from stored_datasets as d;

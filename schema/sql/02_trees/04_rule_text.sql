@@ -11,6 +11,7 @@ create or replace macro _vocabulary() as (
     )
     select {
         'names': list(name order by dataset_id, position),
+        'are_dates': list(is_date order by dataset_id, position),
         'first_values': list(first_value order by dataset_id, position),
         'values': flatten(list(nominal_values order by dataset_id, position))
     }
@@ -26,9 +27,17 @@ select
 from stored_attributes
 group by dataset_id;
 
--- A number as people write it: 3, not 3.0.
-create or replace macro _number_text(number) as
-regexp_replace(number::varchar, '\.0$', '');
+-- A number as people write it: 3, not 3.0. A date has its time only if that is
+-- not midnight.
+create or replace macro _number_text(number, is_date) as
+case
+    when is_date and number between -700000 and 2900000 then replace(
+        make_timestamp(floor(number * 86400 + 0.5)::bigint * 1000000)::varchar,
+        ' 00:00:00',
+        ''
+    )
+    else regexp_replace(number::varchar, '\.0$', '')
+end;
 
 create or replace macro _op(outcome) as
 case
@@ -52,7 +61,7 @@ coalesce(nullif(array_to_string(
         lambda place, i: words['names'][first_attribute + place]
             || ' ' || _op(outcomes[i]) || ' '
             || coalesce(
-                _number_text(thresholds[i]),
+                _number_text(thresholds[i], words['are_dates'][first_attribute + place]),
                 words['values'][
                     words['first_values'][first_attribute + place]
                     + _value_code(outcomes[i]) + 1

@@ -104,7 +104,8 @@ select
     n.uses,
     b.run_count as runs,
     v.value,
-    s.split
+    s.split,
+    case when a.is_date then _number_text(n.threshold, true) end as date
 from kept as n
 join by_attribute as b using (series_id, position)
 join series as s using (series_id)

@@ -102,9 +102,12 @@ select
     f."precision",
     l.rare_stability,
     h.one_class_share,
-    s.split
+    s.split,
+    d.group_column,
+    d.time_column
 from shapes as h
 join series as s using (series_id)
+join stored_datasets as d on d.name = s.dataset
 left join sizes as c using (series_id)
 left join findings as f using (series_id)
 left join likeness as l using (series_id);

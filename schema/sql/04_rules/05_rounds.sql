@@ -19,7 +19,8 @@ changes as (
         series_id,
         any_value(score) filter (epsilon = 0) as prevstab,
         any_value(score) filter (epsilon = 5) as prevstab_5,
-        any_value(score) filter (measure = 'agreement') as agreement
+        any_value(score) filter (measure = 'agreement') as agreement,
+        any_value(score) filter (measure = 'kappa') as kappa
     from cached_scores
     where statistic = 'prevstab' and measure <> 'balanced-region'
     group by series_id
@@ -30,7 +31,12 @@ select
     s.method,
     s.criterion,
     t.* exclude (series_id),
-    c.* exclude (series_id)
+    c.* exclude (series_id, kappa),
+    -- Those of the tree that `fit` would keep.
+    coalesce(k.leaves, t.leaves) as kept_leaves,
+    case when k.leaves is null then c.prevstab_5 else k.prevstab end as kept_prevstab,
+    case when k.leaves is null then c.kappa else k.kappa end as kept_kappa
 from own_series as s
 join own_trees as t using (series_id)
-left join changes as c using (series_id);
+left join changes as c using (series_id)
+left join stored_kept_trees as k using (series_id);

@@ -9,6 +9,7 @@ union all by name
 from cached_fold_scores;
 
 -- Each method's means over the folds of '10-fold' or '5x2', from such a table.
+-- A timed dataset has forward folds alone, which stand in for the ten.
 create or replace macro fold_means(fold_table, wanted_scheme) as table
 with by_split as (
     select
@@ -18,7 +19,7 @@ with by_split as (
         stddev_samp(f.score) / sqrt(count(f.score)) as standard_error,
         count(f.score) as folds
     from query_table(fold_table) as f
-    where scheme = wanted_scheme
+    where scheme = wanted_scheme or (scheme = 'forward' and wanted_scheme = '10-fold')
     group by series_id, statistic
 )
 select

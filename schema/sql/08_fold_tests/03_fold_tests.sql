@@ -16,6 +16,8 @@ with fitting_tests as (
     select
         *,
         unnest(case
+            -- Every test here assumes training sets of one size, drawn alike.
+            when scheme = 'forward' then []
             when scheme = '5x2' then ['5x2cv-t', '5x2cv-f']
             when repetitions = 1 then [scheme || '-t', 'nadeau-bengio']
             else ['nadeau-bengio']

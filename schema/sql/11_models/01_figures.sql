@@ -4,7 +4,7 @@
 create or replace macro _model_metrics(count_table) as table
 with sides as (
     select
-        {'model': model, 'version': version, 'digest': digest} as unit,
+        {'model': model, 'version': version, 'digest': digest} as subject,
         m.positive,
         unnest([actual, predicted]) as class,
         unnest([row_count, 0]) as size,
@@ -12,18 +12,19 @@ with sides as (
         unnest([row_count * (predicted = actual)::integer, 0]) as found
     from query_table(count_table)
     join stored_models as m using (model, version)
+    where predicted is not null
 ),
 
 by_class as (
     select
-        unit,
+        subject as unit,
         true as is_class,
         coalesce(class = positive, true) as is_focus,
         sum(size) as size,
         sum(called) as called,
         sum(found) as found
     from sides
-    group by unit, class, positive
+    group by subject, class, positive
 ),
 
 totals as (
@@ -42,3 +43,56 @@ select
     recall, case when is_called then m."precision" end as "precision", f1
 from totals
 join _class_means('by_class') as m using (unit);
+
+-- One row per model, version, digest and rule, from a table of counts by group or
+-- period (`unit`) with their `hits`: how many rows are one row's evidence.
+--
+-- It is the larger of what the rule's own units show and what all rules' do, since
+-- a small or pure rule shows little. Few units then cost what Student's t does
+-- (Korn and Graubard, 1998).
+create or replace macro _design_effects(hit_table) as table
+with by_unit as (
+    select model, version, digest, rule, sum(row_count) as n, sum(hits) as h
+    from query_table(hit_table)
+    where unit is not null and rule is not null
+    group by model, version, digest, rule, unit
+),
+
+by_rule as (
+    select
+        model, version, digest, rule,
+        sum(n) as total,
+        sum(h) / total as share,
+        sum(n * n) / total as size,
+        total * share * (1 - share) as by_chance,
+        (sum(h * h) - 2 * share * sum(h * n) + share * share * sum(n * n))
+            * count(*) / nullif(count(*) - 1, 0) as scatter,
+        greatest(total / size - 1, 1) as df
+    from by_unit
+    group by model, version, digest, rule
+),
+
+pooled as (
+    select
+        model, version, digest,
+        _exact_sum(scatter - by_chance) / nullif(
+            _exact_sum(case when scatter is not null then by_chance * (size - 1) end), 0
+        ) as correlation
+    from by_rule
+    group by model, version, digest
+)
+
+select
+    model, version, digest, rule,
+    least(size, greatest(
+        1, 1 + (size - 1) * coalesce(correlation, 1), scatter / nullif(by_chance, 0)
+    )) * pow(1 + 1.21 / df + 1.44 / (df * df), 2) as effect
+from by_rule
+join pooled using (model, version, digest);
+
+-- So many rows, as the independent rows that they are worth.
+create or replace macro _worth(row_count, effect) as
+case
+    when effect is null then row_count
+    else least(row_count, greatest(floor(row_count / effect + 1e-6), 1))
+end::bigint;

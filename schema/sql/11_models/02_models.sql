@@ -16,8 +16,21 @@
 -- @source: Where the last of them was read from.
 -- @settings: Its settings and seed, as a JSON object.
 -- @created_at: When it was made, in UTC.
+-- @tested: How many rows its figures are from. Under --time that leaves out
+--     the earliest.
+-- @units: How many groups, or else periods, its rows lie in.
 create or replace view models as
-with held_out as (select *, '' as digest from stored_model_trials)
+with held_out as (select *, '' as digest from stored_model_trials),
+
+totals as (
+    select
+        model,
+        version,
+        sum(row_count)::bigint as row_count,
+        nullif(count(distinct unit), 0) as units
+    from stored_model_trials
+    group by model, version
+)
 
 select
     m.model,
@@ -29,11 +42,17 @@ select
         select count(rule) from stored_model_regions as r
         where r.model = m.model and r.version = m.version
     ) as rules,
-    f.* exclude (model, version, digest),
+    t.row_count,
+    f.* exclude (model, version, digest, row_count),
     m.batches,
     d.source,
     m.settings,
-    m.created_at
+    m.created_at,
+    d.group_column,
+    d.time_column,
+    f.row_count as tested,
+    t.units
 from stored_models as m
 join _model_metrics('held_out') as f using (model, version)
+join totals as t using (model, version)
 join stored_datasets as d on d.name = m.batches[-1];

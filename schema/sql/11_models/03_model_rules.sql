@@ -3,7 +3,8 @@
 -- @text: Its tests.
 -- @row_count: How many of the labelled training rows meet it.
 -- @tested: How many rows its accuracy rests on: its own, or the held-out rows
---     of leaves like it if those are fewer.
+--     of leaves like it if those are fewer. Rows of one group or period count
+--     for less.
 -- @accuracy: How often it is right on unseen rows: its share of right training
 --     rows, less what leaves like it lose in cross-validation. Null if untested.
 -- @accuracy_low: The lower end of Wilson's 95% interval.
@@ -19,17 +20,22 @@ with own as materialized (
     where r.resample = 0
 ),
 
+marked as (
+    select t.*, o.class, '' as digest, t.row_count * (t.actual = o.class)::integer as hits
+    from stored_model_trials as t
+    join own as o using (model, version, rule)
+),
+
 trained as (
     select
         model,
         version,
         rule,
-        o.class,
+        class,
         sum(t.row_count)::bigint as row_count,
-        sum(t.row_count * (t.actual = o.class)::integer) / sum(t.row_count) as share
-    from stored_model_trials as t
-    join own as o using (model, version, rule)
-    group by model, version, rule, o.class
+        sum(hits) / sum(t.row_count) as share
+    from marked as t
+    group by model, version, rule, class
 ),
 
 -- A rule is in the tree because its rows agree with it, so even trees that lack
@@ -71,10 +77,11 @@ judged as (
         version,
         rule,
         row_count,
-        tested,
-        case when tested > 0 then greatest(share - optimism, 0) end as accuracy
+        case when b.tested > 0 then _worth(b.tested, effect) end as tested,
+        case when b.tested > 0 then greatest(share - optimism, 0) end as accuracy
     from trained
-    left join by_size using (model, version, class, row_count)
+    left join by_size as b using (model, version, class, row_count)
+    left join _design_effects('marked') using (model, version, rule)
 ),
 
 recurring as (

@@ -21,16 +21,24 @@ join _model_metrics('stored_model_evaluations') using (model, version, digest);
 -- One row per rule: its figures in fitting, and on the rows of one evaluation.
 -- A rule is weaker if Fisher's test says so at `level`, after Holm's correction
 -- for the number of rules. To be said to hold it needs ten rows on each side.
+-- Rows of one group or period count for less.
 create or replace macro evaluated_rules(
     of_model, of_version, of_digest, level := 0.05
 ) as table
-with later as (
+with marked as (
+    select *, row_count * (predicted = actual)::integer as hits
+    from stored_model_evaluations
+    where model = of_model and version = of_version and digest = of_digest
+),
+
+later as (
     select
         rule,
         sum(row_count)::bigint as rows_now,
-        sum(row_count * (predicted = actual)::integer)::bigint as hits_now
-    from stored_model_evaluations
-    where model = of_model and version = of_version and digest = of_digest
+        sum(hits)::bigint as hits_now,
+        _worth(rows_now, any_value(effect)) as worth_now
+    from marked
+    left join _design_effects('marked') using (rule)
     group by rule
 ),
 
@@ -44,19 +52,23 @@ side_by_side as (
         coalesce(later.rows_now, 0) as rows_now,
         hits_now / later.rows_now as right_now,
         case when tested > 0 and later.rows_now > 0 then _chance_of_so_few(
-            hits_now, later.rows_now, floor(accuracy * tested + 1e-6), tested
+            ceil(hits_now * worth_now / later.rows_now - 1e-6),
+            worth_now,
+            floor(accuracy * tested + 1e-6),
+            tested
         ) end as p_value,
-        p_value is null as family
+        p_value is null as family,
+        coalesce(later.worth_now, 0) as worth
     from model_rules
     left join later using (rule)
     where model = of_model and version = of_version
 )
 
 select
-    * exclude (adjusted_p_value),
+    * exclude (adjusted_p_value, worth),
     case
         when adjusted_p_value <= level then 'weaker'
-        when least(rows_then, rows_now) < 10 then 'too few rows'
+        when least(rows_then, worth) < 10 then 'too few rows'
         else 'holds'
     end as verdict,
     adjusted_p_value

@@ -56,11 +56,7 @@ def _fault(connection: Connection, model: Record) -> str | None:
             for name, rows in zip(model["classes"], leaf["rows"], strict=True)
         }
     )
-    labelled = scalar(
-        connection,
-        "select count(class_code) from stored_labels join stored_datasets using (dataset_id)"
-        f" where name in (select unnest(batches) from stored_models where {mine})",
-    )
+    labelled = scalar(connection, statement("rows_learnt", mine=mine))
     is_alike = counted == Counter({(rule, name): rows for rule, name, rows in tried if rule})
     if not is_alike or sum(rows for _, _, rows in tried) != labelled:
         return "has figures from other rows than those that it learnt from"

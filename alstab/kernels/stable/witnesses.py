@@ -1,0 +1,51 @@
+"""How many rows of one group or period are one witness, for a test of each attribute.
+
+Rows of a group repeat each other only as far as they share both their class and their side of the
+test. So ten visits of a patient are one witness on sex, but several on a value that changes from
+visit to visit (Moulton, 1986).
+"""
+
+import numpy as np
+
+from alstab.arrays import Array
+
+_MOST_ROWS = 10_000
+
+
+def design_effects(units: Array, labels: Array, bins: Array, is_nominal: Array) -> Array:
+    """By attribute. `bins` is (attributes, rows)."""
+    sizes = np.bincount(units)
+    if (others := sizes @ (sizes - 1) / len(units)) == 0:
+        return np.ones(len(bins))
+    shared = others * correlation(units, labels)
+    if len(units) > _MOST_ROWS:
+        rows = np.random.default_rng(0).choice(len(units), _MOST_ROWS, replace=False)
+        units, bins = units[rows], bins[:, rows]
+    sides = (
+        own if nominal else _halves(own) for own, nominal in zip(bins, is_nominal, strict=True)
+    )
+    effects: Array = 1 + shared * np.array([correlation(units, own) for own in sides])
+    return effects
+
+
+def correlation(units: Array, codes: Array) -> float:
+    """How much likelier two rows of one unit are to have one code than two of different units."""
+    width, count = int(codes.max()) + 1, len(codes)
+    together, alike = _pairs(units), _pairs(codes)
+    both, apart = _pairs(units * width + codes), count * (count - 1) - together
+    if not together or not apart:
+        return 0.0
+    chance = (alike - both) / apart
+    return max((both / together - chance) / (1 - chance), 0.0) if chance < 1 else 0.0
+
+
+def _pairs(codes: Array) -> float:
+    is_dense = codes.max() < 16 * len(codes)
+    sizes = np.bincount(codes) if is_dense else np.unique(codes, return_counts=True)[1]
+    return float(sizes @ (sizes - 1))
+
+
+def _halves(bins: Array) -> Array:
+    cut = np.abs(np.bincount(bins).cumsum() - len(bins) / 2).argmin()
+    halves: Array = (bins > cut).astype(np.intp)
+    return halves

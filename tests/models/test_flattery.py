@@ -1,0 +1,149 @@
+"""Figures that would be too good."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from alstab import AlstabError, AlstabWarning, StableTreeClassifier
+from models.machines import machines
+from support import alstab
+
+
+def notes(frame):
+    return " ".join(frame.attrs["notes"])
+
+
+def coarse(rows, seed):
+    """So few distinct rows that each new one is like an old one."""
+    frame = machines(rows, seed)
+    return frame.assign(heat=frame.heat // 30, wear=frame.wear // 100)
+
+
+def flipped(frame, row):
+    frame = frame.copy()
+    frame.loc[row, "state"] = {"ok": "failed", "failed": "ok"}[frame.state[row]]
+    return frame
+
+
+@pytest.mark.parametrize("make", [machines, coarse])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda log: flipped(log, 200),
+        lambda log: log.drop(index=200),
+        lambda log: log[150:],
+        lambda log: log.drop(columns="spare"),
+    ],
+    ids=["corrected", "deleted", "rolled", "narrowed"],
+)
+def test_the_old_rows_of_a_changed_log_count_once(warehouse, make, change):
+    log = make(700, 1).assign(spare=1)
+    warehouse.fit(log[:400], "state", name="m")
+    assert "learnt from" in notes(warehouse.evaluate("m", change(log)))
+    updated = warehouse.update("m", change(log))
+    assert updated.attrs["metrics"]["row_count"] == 700
+    assert "from earlier batches" in notes(updated)
+    assert "nothing changed" in notes(warehouse.update("m", change(log)))
+    assert warehouse.check().passed.all()
+
+
+def test_a_corrected_label_replaces_the_old_one_in_a_shuffled_log(warehouse):
+    log = machines(700, 1)
+    warehouse.fit(log[:400], "state", name="m")
+    for table in (flipped(log, 7), log):
+        updated = warehouse.update("m", table.sample(frac=1, random_state=0))
+        assert "new label for 1 row" in notes(updated)
+        failed = warehouse.sql(
+            "select sum(row_count) from stored_model_trials where model = 'm' and actual = 'failed'"
+            f" and version = {updated.attrs['metrics']['version']}"
+        )
+        assert failed.iloc[0, 0] == (table.state == "failed").sum()
+        assert updated.attrs["metrics"]["row_count"] == 700
+    assert warehouse.check().passed.all()
+
+
+@pytest.mark.parametrize("step", [1, 5, 30])
+def test_rows_that_are_alike_by_chance_count(warehouse, step):
+    first, later = (
+        one.assign(heat=one.heat // step, wear=one.wear // step)
+        for one in (machines(500, 1), machines(500, 2))
+    )
+    warehouse.fit(first, "state", name="m")
+    assert warehouse.update("m", later).attrs["metrics"]["row_count"] == 1000
+
+
+def test_copies_and_give_aways_are_named_and_a_plain_table_is_not(warehouse):
+    frame = machines(400)
+    assert not notes(warehouse.fit(frame, "state", name="a"))
+    assert "50% of the rows are copies" in notes(
+        warehouse.fit(pd.concat([frame] * 2), "state", name="b")
+    )
+    told = frame.assign(repair_cost=np.where(frame.state == "ok", 0, frame.heat + 1))
+    assert "--drop 'repair_cost'" in notes(warehouse.fit(told, "state", name="c"))
+    with pytest.warns(AlstabWarning, match="--drop 'repair_cost'"):
+        warehouse.stability(told, "state", runs=2, jobs=1)
+    assert "copies" not in notes(warehouse.fit(coarse(400, 0), "state", name="d"))
+
+
+def test_runs_of_days_name_the_flag(warehouse):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=600), "x": rng.random(600)})
+    frame["state"] = np.repeat(rng.choice(["a", "b"], 30), 20)
+    assert "for later rows" in notes(warehouse.fit(frame, "state", name="m"))
+
+
+@pytest.mark.parametrize("learner", ["stable", "entropy", "cart"])
+@pytest.mark.parametrize("low", [20240313, 20240315, 2**25 + 1, 1e9 + 7])
+def test_predict_gives_the_counts_of_fit_beyond_single_precision(warehouse, learner, low):
+    frame = pd.DataFrame({"x": np.repeat([low + 2.0 * step for step in range(40)], 5)})
+    frame["y"] = np.where(frame.x > low + 37, "a", "b")
+    rules = warehouse.fit(frame, "y", name="m", learner=learner).set_index("rule")
+    assert warehouse.predict("m", frame).rule.value_counts().to_dict() == rules.row_count.to_dict()
+
+
+def test_numbers_that_look_like_dates_get_a_note(warehouse):
+    frame = machines(100).assign(made=20240301 + np.arange(100) % 28)
+    assert "look like dates" in notes(warehouse.fit(frame, "state", name="m"))
+
+
+def test_a_measurement_is_refused_but_codes_of_classes_fit(warehouse):
+    frame = machines(300)
+    with pytest.raises(AlstabError, match="--positive '>X'"):
+        warehouse.fit(frame, "heat", name="m")
+    assert (
+        warehouse.fit(frame, "heat", name="m", positive=">60").attrs["metrics"]["positive"] == ">60"
+    )
+    assert len(warehouse.evaluate("m", machines(300, 1)))
+    assert len(warehouse.fit(frame.assign(code=frame.wear // 8), "code", name="c")) > 20
+
+
+def test_like_class_weights_give_like_trees():
+    frame = machines(3000)
+    X, y = frame.drop(columns="state"), frame.state.where(frame.index % 3 == 0, "ok")
+    ratio = round((y == "ok").sum() / (y == "failed").sum())
+    leaves = [
+        StableTreeClassifier(class_weight=one).fit(X, y).get_n_leaves()
+        for one in ("balanced", {"failed": ratio}, {"failed": 1, "ok": 1 / ratio})
+    ]
+    assert max(leaves) <= min(leaves) + 2
+
+
+def test_chosen_rows_are_no_sample_and_settling_is_of_the_kept_tree(warehouse):
+    truth = machines(600)
+    table = truth.assign(state=truth.state.where(truth.index < 150))
+    for _ in range(2):
+        table.to_csv("t.csv", index=False)
+        picked = warehouse.suggest("t.csv", "state", batch=30)
+        rules = warehouse.fit("t.csv", "state", name="m", replace=True)
+        assert picked.attrs["rounds"][-1]["kept_leaves"] == len(rules)
+        table.loc[picked.row - 2, "state"] = truth.state
+    assert "--sampler random" in notes(rules)
+    assert warehouse.check().passed.all()
+
+
+def test_rules_on_one_row_are_one_line_and_kept_rules_recur(warehouse):
+    machines().to_csv("t.csv", index=False)
+    assert "rest on one row" in " ".join(alstab("fit", "t.csv", "--learner", "cart").out.split())
+    warehouse.update("line", machines(500, 1))
+    kept = warehouse.sql("from model_rules where model = 'line' and version = 2 and since = 1")
+    assert kept.recurrence.min() >= 0.5
