@@ -71,7 +71,9 @@ def _pruned_rivals(
 ) -> tuple[Array, Array, Array]:
     """Each tree's cost and errors, and which nodes stay tests."""
     as_leaf = leaf_errors(menu, rivals.counts)
-    as_test = split_costs(menu, *rivals, noise) + group_costs(menu, rivals.nodes, noise)
+    as_test = split_costs(menu, rivals.counts, rivals.depths, noise) + group_costs(
+        menu, rivals.nodes, noise
+    )
     as_test += menu.prices.novelty * np.sqrt(as_leaf) * doubt(menu, rivals.nodes)
     costs, is_test = cheapest(rivals.nodes, leaf_costs(menu, rivals.counts, noise), as_test)
     as_leaf[is_test] = np.inf

@@ -23,7 +23,7 @@ def leaf_costs(menu: Menu, counts: Array, noise: float) -> Array:
     return costs
 
 
-def split_costs(menu: Menu, nodes: Array, counts: Array, depths: Array, noise: float) -> Array:
+def split_costs(menu: Menu, counts: Array, depths: Array, noise: float) -> Array:
     """The stability that a test puts at risk.
 
     Deep regions are seldom found again in any case, and a tree of one leaf has none to lose.
@@ -31,7 +31,6 @@ def split_costs(menu: Menu, nodes: Array, counts: Array, depths: Array, noise: f
     shares = counts @ menu.worth / menu.total
     fading = menu.prices.fading ** (depths - 1.0) * (depths > 0)
     costs: Array = menu.prices.test * noise * shares * fading
-    costs *= doubt(menu, nodes)
     return costs
 
 
@@ -45,5 +44,5 @@ def group_costs(menu: Menu, nodes: Array, noise: float) -> Array:
     """What a test adds to the cost of its new leaf, which must save a witness and not a row."""
     factors = doubt(menu, nodes)
     costs: Array = factors**2 - 1 + menu.prices.leaf * noise * (factors - 1)
-    costs *= menu.row_weights.max()
+    costs *= menu.prices.witness * menu.row_weights.max()
     return costs

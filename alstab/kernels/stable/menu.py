@@ -21,6 +21,7 @@ class Prices(NamedTuple):
     leaf: float = 0.08  # on top of one row of the leaf's class
     test: float = 3.0  # just below the root, times the node's share of the rows
     fading: float = 0.4  # multiplies `test` at each level further down
+    witness: float = 0.5  # of what a leaf would cost more if each witness were one row
 
     # When an old tree is updated.
     novelty: float = 0.15  # on each new test, in standard errors of its node's errors

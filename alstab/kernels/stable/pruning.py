@@ -25,7 +25,7 @@ def standard_error(menu: Menu, grown: Grown) -> float:
 
 def pruned(menu: Menu, grown: Grown) -> Grown:
     noise = standard_error(menu, grown)
-    as_test = split_costs(menu, *grown, noise)
+    as_test = split_costs(menu, grown.counts, grown.depths, noise)
     for_groups = group_costs(menu, grown.nodes, noise)
     as_leaf = leaf_costs(menu, grown.counts, noise)
     for discount in _DISCOUNTS:
