@@ -8,7 +8,7 @@ ENVIRONMENTS ?= build
 TESTS ?= -n auto --dist worksteal
 COMPILE := import alstab.registry as r, alstab.worker.kernels as k; k.load(r.LEARNERS, print)
 
-.PHONY: demo dev kernels test test-bounds test-install test-newest test-lowest lint freeze-format commands
+.PHONY: demo dev kernels test test-bounds test-databases test-install test-newest test-lowest lint freeze-format commands
 
 demo: $(VENV)/.installed
 	$(BIN)/alstab demo
@@ -22,6 +22,11 @@ kernels: dev
 
 test: kernels
 	$(BIN)/pytest $(TESTS)
+
+# This starts PostgreSQL and MySQL, from the path or else from conda-forge by micromamba.
+test-databases: kernels
+	ALSTAB_TEST_SERVERS=1 $(BIN)/pytest tests/databases
+
 # Numba checks no index unless told to. These kernels are cached apart from the usual ones.
 test-bounds: dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds-checked) $(BIN)/pytest tests/trees tests/stable

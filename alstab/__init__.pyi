@@ -9,6 +9,7 @@ from .estimators.ensembles import C45BoostingClassifier as C45BoostingClassifier
 from .estimators.ensembles import C45ForestClassifier as C45ForestClassifier
 from .estimators.ensembles import C45RandomTreesClassifier as C45RandomTreesClassifier
 from .estimators.ensembles import C45SubspaceClassifier as C45SubspaceClassifier
+from .estimators.stable import RiskTreeClassifier as RiskTreeClassifier
 from .estimators.stable import StableTreeClassifier as StableTreeClassifier
 from .learners.learner import Learner as Learner
 from .learners.samples import Sample as Sample

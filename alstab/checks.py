@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal, get_args, get_origin, is_typeddict
 
 from alstab.errors import AlstabError, listing, unknown_name
 
@@ -57,3 +57,19 @@ def as_list(value: Any) -> list[Any]:
 def plain(value: Any) -> Any:
     """One of NumPy's numbers or texts as Python's own."""
     return value.item() if getattr(value, "shape", None) == () else value
+
+
+def is_of_type(value: Any, kind: Any) -> bool:
+    """For JSON, against a TypedDict whose keys may all be missing."""
+    parts = get_args(kind)
+    if is_typeddict(kind):
+        known = kind.__annotations__
+        return isinstance(value, dict) and all(
+            is_of_type(value[key], known[key]) for key in value.keys() & known
+        )
+    if get_origin(kind) in (list, dict):
+        items = value.values() if isinstance(value, dict) else value
+        return isinstance(value, get_origin(kind)) and all(
+            is_of_type(one, parts[-1]) for one in items
+        )
+    return value in parts if get_origin(kind) is Literal else isinstance(value, kind)

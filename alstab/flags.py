@@ -7,6 +7,7 @@ from inspect import Parameter, signature
 from typing import Any, ParamSpec, TypeVar, get_args
 
 SEVERAL = list[str]
+COLUMNS, RISK, TREE, FILE = "Columns and labels", "Risk", "The tree", "Reading the file"
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -16,7 +17,7 @@ class Flag:
     """Goes in an `Annotated` type. Without `names` it is a positional argument.
 
     `kind` is the type on the command line, where that is not the type in Python. `default` is for
-    a key of a TypedDict, which cannot state its own.
+    a key of a TypedDict, which cannot state its own. `panel` is its heading in the help.
     """
 
     def __init__(
@@ -27,6 +28,7 @@ class Flag:
         kind: Any = None,
         choices: Iterable[str] = (),
         default: Any = None,
+        panel: str | None = None,
     ) -> None:
         self.names = names.split()
         self.metavar = metavar
@@ -34,6 +36,7 @@ class Flag:
         self.kind = kind
         self.choices = tuple(choices)
         self.default = default
+        self.panel = panel
 
 
 def keywords(options: type) -> list[Parameter]:

@@ -10,6 +10,7 @@ LEARNERS = {
     "cart": "alstab.learners.cart:Cart",
     "stable": "alstab.learners.stable:Stable",
     "anchored": "alstab.learners.stable:Anchored",
+    "risk": "alstab.learners.stable:Risk",
 }
 PAPER_LEARNERS = ("entropy", "dkm")
 
@@ -45,3 +46,6 @@ BASELINES = {
 CLASSIFIERS = (*LEARNERS, *ENSEMBLES, *BASELINES)
 # What `run cv` stores as the learner, since its methods are whole classifiers.
 NO_LEARNER = "none"
+
+# The databases that a model can be written for.
+DIALECTS = ("duckdb", "sqlite", "postgres", "mysql")

@@ -10,9 +10,11 @@ from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 from alstab.api.warehouse import Warehouse
-from alstab.flags import Flag, flag_names
+from alstab.data.options import Reading
+from alstab.flags import FILE, TREE, Flag, flag_names
 from alstab.learners.settings import Settings
 from alstab.terminal import show_notes
 from alstab.warehouse.rows import Rows
@@ -35,6 +37,21 @@ class _OfRows(Warehouse):
 
 # A warehouse that answers with `Rows` where Python gets a DataFrame, whatever its methods declare.
 Plain: TypeAlias = Any
+
+
+class Panelled(TyperCommand):
+    """Its plain help has the flags under headings, which Typer gives only in Rich's boxes."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        panels: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if isinstance(parameter, TyperArgument) else "Options"
+            if record := parameter.get_help_record(ctx):
+                panel = getattr(parameter, "rich_help_panel", None)
+                panels.setdefault(panel or usual, []).append(record)
+        for panel in sorted(filter(panels.get, panels), key=lambda name: name == FILE):
+            with formatter.section(panel):
+                formatter.write_dl(panels[panel])
 
 
 def declared(name: str, annotation: Any, default: Any = None) -> Parameter:
@@ -77,7 +94,9 @@ def calls(
     return build
 
 
-def settings_of(types: Mapping[str, Any], only: Iterable[str] = ()) -> Iterator[Parameter]:
+def settings_of(
+    types: Mapping[str, Any], only: Iterable[str] = (), panel: str | None = None
+) -> Iterator[Parameter]:
     """Flags for the settings of some kinds of study. One that is not given has its stored value."""
     users: dict[str, list[str]] = {}
     for kind, settings in types.items():
@@ -95,7 +114,7 @@ def settings_of(types: Mapping[str, Any], only: Iterable[str] = ()) -> Iterator[
             text += f"  [default: {', '.join(f'{value:.4g}' for value in values)}]"
         if get_origin(held) is tuple:
             held = GenericAlias(list, get_args(held)[0])
-        flag = Flag(flag_names(settings)[name], entry.metadata["metavar"], text, held)
+        flag = Flag(flag_names(settings)[name], entry.metadata["metavar"], text, held, panel=panel)
         yield declared(name, Annotated[Any, flag])
 
 
@@ -111,6 +130,9 @@ def _for_typer(parameter: Parameter) -> Parameter:
         "show_default": default not in (None, Parameter.empty),
     }
     if flag.names:
+        looks["rich_help_panel"] = flag.panel or (
+            FILE if parameter.name in Reading.__annotations__ else None
+        )
         shown = typer.Option(
             *flag.names, help=f"{flag.help} Repeatable." if repeats else flag.help, **looks
         )
@@ -134,5 +156,7 @@ def _repeats(parameters: Iterable[Parameter]) -> Iterator[str]:
 
 # Those of the learner that the commands on a user's own table offer.
 TREE_SETTINGS = list(
-    settings_of({"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"])
+    settings_of(
+        {"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"], TREE
+    )
 )

@@ -2,13 +2,16 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
 from alstab.cli.next_steps import command, say_next
 from alstab.cli.output import print_rows, print_sentences, print_stream
 from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.flags import Flag
 from alstab.report.layout import Layout
 from alstab.report.model_words import title
 from alstab.report.tables import model_tables
@@ -17,6 +20,15 @@ from alstab.text import counted
 from alstab.warehouse.rows import Rows, frame_cells
 
 _METRICS = ("error", "majority_error", "balanced_error", "recall", "precision", "f1")
+_ALARM = 3
+_OnDrift = Annotated[
+    str | None,
+    Flag("--fail-on", "", "End with status 3 if the rows have drifted.", choices=["drift"]),
+]
+_OnWeaker = Annotated[
+    str | None,
+    Flag("--fail-on", "", "End with status 3 if the model or a rule is.", choices=["weaker"]),
+]
 
 
 def _print(rows: Rows, headline: str, format: str, layout: Any, **about: Any) -> None:
@@ -33,11 +45,11 @@ def _print(rows: Rows, headline: str, format: str, layout: Any, **about: Any) ->
             say(sentence)
 
 
-@calls(Warehouse.fit, TREE_SETTINGS, READING)
+@calls(Warehouse.fit, TREE_SETTINGS, READING, learner=None)
 def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Grow a tree to keep, and print its rules.
 
-    alstab fit parts.csv --target faulty --name parts --balance
+    alstab fit parts.csv --target faulty --name parts --budget 5%
 
     Rows whose target is empty help to steady the tree.
     """
@@ -51,8 +63,10 @@ def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
 
 
 @calls(Warehouse.predict, READING)
-def predict(warehouse: Plain, format: Format = "table", **options: Any) -> None:
-    """Give each row of a table its class, that class's probability, and its rule.
+def predict(
+    warehouse: Plain, format: Format = "table", fail_on: _OnDrift = None, **options: Any
+) -> None:
+    """Give each row of a table its class, that class's probability, its rule and its risk.
 
     alstab predict parts new.csv -o scored.csv
     """
@@ -62,26 +76,33 @@ def predict(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     output: Path | None = options.get("output")
     if output:
         say(f"Wrote {counted(len(frame), 'row')} to {output}.")
-        return
-    say("")
-    print_stream(list(frame.columns), frame_cells(frame), format)
+    else:
+        say("")
+        print_stream(list(frame.columns), frame_cells(frame), format)
+    if fail_on and frame.attrs["drift"]:
+        raise typer.Exit(_ALARM)
 
 
 @calls(Warehouse.evaluate, READING)
-def evaluate(warehouse: Plain, format: Format = "table", **options: Any) -> None:
-    """Say whether a model's rules still hold on new labelled rows.
+def evaluate(
+    warehouse: Plain, format: Format = "table", fail_on: _OnWeaker = None, **options: Any
+) -> None:
+    """Say whether a model and its rules still hold on new labelled rows.
 
     alstab evaluate parts new.csv
     """
     rows = warehouse.evaluate(**options)
-    then, now = rows.attrs["then"], rows.attrs["metrics"]
-    _print(rows, f"Model {title(then)}", format, model_tables.evaluation_tables, then=then, now=now)
+    then, now, evaluations = (rows.attrs[name] for name in ("then", "metrics", "evaluations"))
+    layout = model_tables.evaluation_tables
+    _print(rows, f"Model {title(then)}", format, layout, then=then, evaluations=evaluations)
     if format in ("csv", "json"):
         say(", ".join(f"{name} {now[name]:.4g}" for name in _METRICS if now[name] is not None))
-    if any(rule["verdict"] == "weaker" for rule in rows.records):
+    if rows.attrs["is_weaker"]:
         reading = {one.name: options.get(one.name) for one in READING}
         step = command(warehouse, "update", then["model"], options["source"], **reading)
         say_next("To teach it these rows (add --window 1 to forget the older ones):", [step])
+        if fail_on:
+            raise typer.Exit(_ALARM)
 
 
 @calls(Warehouse.update, READING)
@@ -90,7 +111,8 @@ def update(warehouse: Plain, format: Format = "table", **options: Any) -> None:
 
     alstab update parts new.csv
 
-    This makes the next version. The older ones stay, as parts@1 and so on.
+    This makes the next version. The older ones stay, as parts@1 and so on. With no file,
+    --budget or --miss-cost makes a version with the same tree.
     """
     rows = warehouse.update(progress=True, **options)
     model = rows.attrs["metrics"]

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from alstab.cli.add import add
-from alstab.cli.building import Commands
+from alstab.cli.building import Commands, Panelled
 from alstab.cli.demo import demo
 from alstab.cli.fit import evaluate, fit, predict, update
 from alstab.cli.import_scores import IMPORT
@@ -76,7 +76,7 @@ def _group(commands: Commands, words: list[str] | None, **looks: Any) -> typer.T
             rest = words and words[1:] if is_named else []
             group.add_typer(_group(entry[1], rest, help=entry[0]), name=name)
         else:
-            group.command(name, help=entry.__doc__)(entry if is_named else _idle)
+            group.command(name, cls=Panelled, help=entry.__doc__)(entry if is_named else _idle)
     return group
 
 

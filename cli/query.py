@@ -13,11 +13,13 @@ from alstab.terminal import say
 
 
 def print_query(warehouse: Plain, name: str, format: str, **options: Any) -> None:
+    rows = getattr(warehouse, name)(**options)
     if layout := QUERIES[name]:
-        # A layout may take some of the query's options, such as the decimals to show.
-        wanted = inspect.signature(layout).parameters.keys() & options
-        layout = partial(layout, **{option: options[option] for option in wanted})
-    print_rows(getattr(warehouse, name)(**options), format, layout)
+        # A layout may take some of the query's options, such as the decimals, or of its attrs.
+        given = options | rows.attrs
+        wanted = inspect.signature(layout).parameters.keys() & given
+        layout = partial(layout, **{option: given[option] for option in wanted})
+    print_rows(rows, format, layout)
 
 
 def _query_command(name: str) -> Command:

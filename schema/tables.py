@@ -47,6 +47,7 @@ def _count_columns(*, are_predicted: bool) -> list[Column[Any]]:
         _required("actual", String),
         _required("row_count", Integer),
         Column("unit", Integer),  # the rows' group or period; null if they are independent
+        Column("risk", Double),  # as predicted
     ]
 
 
@@ -196,6 +197,9 @@ Table(
     _required("node_thresholds", ARRAY(Double)),  # or the value's index at an =/!= test
     _required("predicted", ARRAY(BIT)),  # laid out like stored_splits.actual
     Column("unrouted", BIT),  # examples that meet an unknown value; null if there are none
+    # By node, or null: the branch for unknown values, and then the values of its set.
+    Column("node_sides", ARRAY(Integer, dimensions=2)),
+    Column("is_ranking", Boolean),  # it ranks rows by risk, and its regions have the class -1
 )
 
 Table(
@@ -208,6 +212,7 @@ Table(
     # One element per test, sorted by attribute and outcome.
     _required("attributes", ARRAY(Integer)),
     # -2 for >, -1 for <=, a nominal value's index for =, and -3 less that index for !=.
+    # trees/conditions.py has those for sets and for unknown values.
     _required("outcomes", ARRAY(Integer)),
     _required("thresholds", ARRAY(Double)),  # null at nominal tests
     _required("support", Integer),
@@ -301,6 +306,7 @@ Table(
     _required("created_at", DateTime),
     # Rows whose label a later batch corrected, counted from 0 through all batches so far.
     Column("withdrawn", ARRAY(Integer)),
+    Column("profile", String),  # JSON: what its rows were like, against which drift is measured
 )
 
 Table(
@@ -313,6 +319,10 @@ Table(
     _required("attributes", ARRAY(Integer)),  # as in stored_regions
     _required("outcomes", ARRAY(Integer)),
     _required("thresholds", ARRAY(Double)),
+    # These are of its own tree alone, and null in a version from before format 0003.
+    Column("decided", Integer),  # the class that the rule gives
+    Column("risk", Double),
+    Column("reach", Double),  # the share of the training rows that have this risk or more
 )
 
 Table(
@@ -323,6 +333,8 @@ Table(
     _required("leaf_rows", Integer),
     _required("leaf_hits", Integer),
     *_count_columns(are_predicted=False),  # no twin predicts the earliest rows of a timed table
+    # The least `reach` at which they are flagged, if the twin flags that share of its own rows.
+    Column("place", Double),
 )
 
 Table(
@@ -333,6 +345,10 @@ Table(
     _required("source", String),
     _required("evaluated_at", DateTime),
     *_count_columns(are_predicted=True),
+    Column("period", String),  # under --every
+    Column("at_margin", Double),
+    Column("at_level", Double),
+    Column("learnt", Integer),  # how many of the evaluation's rows the model has learnt from
 )
 
 Table(
@@ -349,6 +365,18 @@ Table(
     *_score_columns(),
     _required("iteration", Integer),
     _required("labelled", Integer),
+)
+
+Table(
+    "cached_model_checks",  # the rows of the macro _checks
+    metadata,
+    *_version_columns(),
+    _required("digest", String),
+    _required("rule", Integer),  # 0 for the whole model
+    _required("row_count", BigInteger),
+    Column("accuracy", Double),
+    Column("risk", Double),
+    _required("verdict", String),
 )
 
 Table("cached_scores", metadata, *_score_columns())

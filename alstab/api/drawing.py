@@ -17,7 +17,7 @@ from alstab.flags import Flag, spelled_out
 from alstab.kinds import KINDS
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
-from alstab.warehouse.queries import figures, folds, ranks
+from alstab.warehouse.queries import figures, folds, models, ranks
 from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.rows import Rows
@@ -117,6 +117,35 @@ class Drawing(WarehouseBase):
         alstab plot null --alpha 0.01 -o null.pdf
         """
         return self._draw(folds.rejections, "null:null_figure", path, options)
+
+    def plot_gain(self, model: models.ModelName = None, *, path: FigureFile = None) -> "Figure":
+        """Draw how many of the cases a model finds among its riskiest rows.
+
+        alstab plot gain --model late -o gain.png
+        """
+        return self._draw_model(models.cutoffs, "gain_figure", model, path)
+
+    def plot_history(self, model: models.ModelName = None, *, path: FigureFile = None) -> "Figure":
+        """Draw how a model and its rules have fared in each evaluation.
+
+        alstab plot history --model late -o history.png
+        """
+        return self._draw_model(models.history, "history_figure", model, path)
+
+    def _draw_model(
+        self,
+        question: Callable[..., Rows],
+        figure: str,
+        model: str | None,
+        path: Destination | None,
+    ) -> "Figure":
+        target = figure_path(path)
+        with self._store.read() as connection:
+            rows = question(connection, model)
+        if not rows.records:
+            raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
+        draw = pkgutil.resolve_name(f"alstab.report.figures.models:{figure}")
+        return finished(draw(rows.records, **rows.attrs), target)
 
     def _first_statistic(self, options: Mapping[str, Any]) -> str:
         with self._store.read() as connection:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from alstab import checks
+from alstab import checks, registry
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.api.drawing import figure_path, finished
@@ -53,11 +53,20 @@ class Inspecting(WarehouseBase):
         as_: Annotated[
             str, Flag("--as", "", "How to write a model.", choices=("tree", "rules", "sql", "json"))
         ] = "tree",
+        dialect: Annotated[
+            str | None,
+            Flag("--dialect", "", "The database that the SQL is for.", choices=registry.DIALECTS),
+        ] = None,
+        table: Annotated[
+            str | None, Flag("--table", "NAME", "Make the SQL a select that scores this table.")
+        ] = None,
         epsilon: Epsilon = 0.0,
         study: Study = None,
     ) -> Frame:
         """A tree's nodes in preorder, or a model's rules. `attrs["text"]` is what `show` prints."""
         checks.choice("form", as_, ("tree", "rules", "sql", "json"))
+        if (dialect or table) and as_ != "sql":
+            raise AlstabError("--dialect and --table go with --as sql.")
         with self._store.read() as connection:
             [found] = _find(connection, [tree], as_list(model), study, 1)
             rows, about = _nodes(connection, found, epsilon)
@@ -67,12 +76,14 @@ class Inspecting(WarehouseBase):
             if as_ == "rules":
                 rows = models.rules(connection, found)
             elif as_ == "json":
-                text = found["document"]
-            elif as_ == "sql":
-                from alstab.models.expression import case_expression
                 from alstab.models.kept import kept_of
 
-                text = case_expression(kept_of(found), models.regions(connection, found))
+                text = kept_of(found).for_export().to_json()
+            elif as_ == "sql":
+                from alstab.models.expression import model_sql
+                from alstab.models.kept import kept_of
+
+                text = model_sql(kept_of(found), dialect, table)
         rows.attrs = {"text": text, "trees": [about]}
         return self._deliver(rows)
 

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from alstab import checks
+from alstab import checks, registry
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.data.options import Reading, Roles
+from alstab.data.options import Reading, Roles, Source
 from alstab.errors import AlstabError
-from alstab.flags import Flag
+from alstab.flags import COLUMNS, RISK, TREE, Flag
 from alstab.terminal import say
 from alstab.warehouse.queries.arguments import check_alpha
 from alstab.warehouse.queries.options import DEFAULT_ALPHA
@@ -20,6 +20,43 @@ if TYPE_CHECKING:
 ModelName = Annotated[
     str, Flag("", "NAME", "A model: NAME is its last version, NAME@2 its second.")
 ]
+_Budget = Annotated[
+    float | str | None,
+    Flag(
+        "--budget",
+        "SHARE",
+        "Flag the riskiest rules that hold at most this share, such as 5%.",
+        str,
+        panel=RISK,
+    ),
+]
+_MissCost = Annotated[
+    float | None,
+    Flag(
+        "--miss-cost",
+        "X",
+        "Flag where that is cheaper, if a miss costs X false alarms.",
+        panel=RISK,
+    ),
+]
+_Learner = Annotated[
+    Any,
+    Flag(
+        "--learner",
+        "NAME",
+        f"{opt.one_of(registry.LEARNERS)} It starts as stable, or with a flag on risk as risk.",
+        str,
+        panel=TREE,
+    ),
+]
+
+
+class _Usual(str):
+    """A default that can be told from the same word, given."""
+
+
+_USUAL_LEARNER = _Usual("stable")
+_PERIODS = ("day", "week", "month", "quarter", "year")
 
 
 class Modelling(WarehouseBase):
@@ -31,7 +68,7 @@ class Modelling(WarehouseBase):
         target: opt.Target = None,
         *,
         name: opt.Name = None,
-        learner: opt.OneLearner = "stable",
+        learner: _Learner = _USUAL_LEARNER,
         positive: opt.Positive = (),
         drop: opt.Drop = (),
         nominal: opt.Nominal = (),
@@ -41,12 +78,17 @@ class Modelling(WarehouseBase):
         rounds: Annotated[
             str | None,
             Flag(
-                "--rounds", "NAME", "Add the labels that `suggest --labels` keeps under this name."
+                "--rounds",
+                "NAME",
+                "Add the labels that `suggest --labels` keeps under this name.",
+                panel=COLUMNS,
             ),
         ] = None,
         replace: Annotated[
             bool, Flag("--replace", "", "Replace a model of this name, and all its versions.")
         ] = False,
+        budget: _Budget = None,
+        miss_cost: _MissCost = None,
         seed: opt.Seed = None,
         progress: bool = False,
         **options: Any,
@@ -56,6 +98,7 @@ class Modelling(WarehouseBase):
         Returns its rows of the view `model_rules`; `attrs["metrics"]` is its row of `models`.
         `options` are those of reading a file, and the learner's, such as `balance=True`.
         """
+        from alstab.models.decisions import checked_decision
         from alstab.workflows import modelling
 
         options |= Roles(
@@ -67,7 +110,10 @@ class Modelling(WarehouseBase):
             group=group,
             time=time,
         )
-        how = learner, labels, rounds, seed or 0, replace, say if progress else None
+        decision = checked_decision(budget, miss_cost)
+        if learner is _USUAL_LEARNER or learner is None:
+            learner = "risk" if decision else "stable"
+        how = learner, labels, rounds, seed or 0, replace, decision, say if progress else None
         return self._deliver(modelling.fit(self._store, source, options, *how))
 
     def predict(
@@ -78,8 +124,9 @@ class Modelling(WarehouseBase):
         output: opt.RowFile = None,
         **reading: Unpack[Reading],
     ) -> Frame:
-        """Each row's own cells, then its `predicted` class, that class's `probability`, and its
-        `rule`. A row that meets an unknown value has no one rule.
+        """Each row's own cells, then its `predicted` class, that class's `probability`, its `rule`
+        and, with a positive class, its `risk`. A row that meets an unknown value has no one rule.
+        `attrs["drift"]` lists how the rows differ from those in fitting.
         """
         from alstab.workflows import scoring
 
@@ -93,26 +140,46 @@ class Modelling(WarehouseBase):
         alpha: Annotated[
             float, Flag("--alpha", "LEVEL", "The chance allowed of calling any sound rule weaker.")
         ] = DEFAULT_ALPHA,
+        margin: Annotated[
+            float, Flag("--margin", "SHARE", "Only a larger drop than this counts as weaker.")
+        ] = 0.0,
+        every: Annotated[
+            str | None,
+            Flag(
+                "--every", "", "Evaluate each such period of the --time column.", choices=_PERIODS
+            ),
+        ] = None,
         **reading: Unpack[Reading],
     ) -> Frame:
         """Try a model on labelled rows. Returns each rule's figures then and now, with a verdict.
 
         `attrs["metrics"]` has the model's figures now, and `attrs["then"]` those from fitting.
+        With `every` the rows are for each period, as are `attrs["evaluations"]`.
+        `attrs["is_weaker"]` says whether the model or a rule is weaker in any.
         """
         from alstab.workflows import scoring
 
+        checks.choice("period", every or "day", _PERIODS)
+        if not (isinstance(margin, int | float) and 0 <= margin < 1):
+            raise AlstabError(f"--margin is a share from 0 to below 1, such as 0.05, not {margin}.")
         alpha, model = check_alpha(alpha), self._find(name)
-        return self._deliver(scoring.evaluate(self._store, model, source, alpha, reading))
+        return self._deliver(
+            scoring.evaluate(self._store, model, source, alpha, float(margin), every, reading)
+        )
 
     def update(
         self,
         name: ModelName,
-        source: opt.TableFile,
+        source: Annotated[
+            "Source | None", Flag("", "FILE", "New labelled rows, if there are any.", str)
+        ] = None,
         *,
         window: Annotated[
             int | None,
             Flag("--window", "N", "Learn from only the last N batches, this one included."),
         ] = None,
+        budget: _Budget = None,
+        miss_cost: _MissCost = None,
         progress: bool = False,
         **reading: Unpack[Reading],
     ) -> Frame:
@@ -120,15 +187,21 @@ class Modelling(WarehouseBase):
 
         Returns a row for each rule, whose `change` is kept, added or dropped.
         """
-        from alstab.workflows import modelling
+        from alstab.models.decisions import checked_decision
+        from alstab.workflows import updating
 
+        decision = checked_decision(budget, miss_cost)
+        if source is None and window is None and not decision:
+            raise AlstabError("Give a file of new rows, or else --budget, --miss-cost or --window.")
         if window is not None:
             checks.whole("--window", window, 1)
         last = self._find(bare_name(name))
         if self._find(name)["version"] != last["version"]:
             raise AlstabError(f"Only the last version can be updated. Name it as {last['model']}.")
         tell = say if progress else None
-        return self._deliver(modelling.update(self._store, last, source, window, reading, tell))
+        return self._deliver(
+            updating.update(self._store, last, source, window, decision, reading, tell)
+        )
 
     def model(self, name: str) -> "Model":
         """A version of a model, as a fitted scikit-learn classifier."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from alstab import registry
 from alstab.data.options import Source, Texts
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import COLUMNS, SEVERAL, Flag
 
 Place = str | os.PathLike[str]
 
@@ -31,26 +31,48 @@ Depth = Annotated[int | None, Flag("--depth", "N", "Draw only the first N tests 
 TableFile = Annotated[Source, Flag("", "FILE", "Any table that `alstab add` reads.", str)]
 Target = Annotated[
     str | None,
-    Flag("--target", "COL", "The class, if not target, class, label or the last column."),
+    Flag(
+        "--target",
+        "COL",
+        "The class, if not target, class, label or the last column.",
+        panel=COLUMNS,
+    ),
 ]
 Name = Annotated[str | None, Flag("--name", "NAME", "What to call it, if not the file's stem.")]
 Positive = Annotated[
     Texts,
     Flag(
-        "--positive", "VALUE", "A class to set against the rest, or a cut such as '>60'.", SEVERAL
+        "--positive",
+        "VALUE",
+        "A class to set against the rest, or a cut such as '>60'.",
+        SEVERAL,
+        panel=COLUMNS,
     ),
 ]
-Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL)]
-Nominal = Annotated[Texts, Flag("--nominal", "COL", "Read a column's numbers as names.", SEVERAL)]
+Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL, panel=COLUMNS)]
+Nominal = Annotated[
+    Texts, Flag("--nominal", "COL", "Read a column's numbers as names.", SEVERAL, panel=COLUMNS)
+]
 Group = Annotated[
     str | None,
-    Flag("--group", "COL", "Rows with one value here belong together, as a patient's do."),
+    Flag(
+        "--group",
+        "COL",
+        "Rows with one value here belong together, as a patient's do.",
+        panel=COLUMNS,
+    ),
 ]
 Time = Annotated[
-    str | None, Flag("--time", "COL", "The rows' order. Each is then predicted from earlier ones.")
+    str | None,
+    Flag(
+        "--time", "COL", "The rows' order. Each is then predicted from earlier ones.", panel=COLUMNS
+    ),
 ]
 LabelFiles = Annotated[
-    Any, Flag("--labels", "FILE", "A batch from `suggest`, with labels typed in.", SEVERAL)
+    Any,
+    Flag(
+        "--labels", "FILE", "A batch from `suggest`, with labels typed in.", SEVERAL, panel=COLUMNS
+    ),
 ]
 RowFile = Annotated[
     Place | None, Flag("--output -o", "FILE", "Write csv, tsv, xlsx or parquet.", Path)

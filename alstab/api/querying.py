@@ -7,12 +7,19 @@ from typing import Concatenate, ParamSpec
 
 from alstab.api.base import WarehouseBase
 from alstab.report.layout import Layout
-from alstab.report.tables import rank_tables, score_tables, tree_tables, verdict_tables
+from alstab.report.tables import (
+    model_tables,
+    rank_tables,
+    score_tables,
+    tree_tables,
+    verdict_tables,
+)
 from alstab.warehouse.queries.claims import claims
 from alstab.warehouse.queries.compare import compare
 from alstab.warehouse.queries.costs import efficiency, intelligibility
 from alstab.warehouse.queries.folds import rejections, verdicts
 from alstab.warehouse.queries.free_sql import executed
+from alstab.warehouse.queries.models import classes, cutoffs, history
 from alstab.warehouse.queries.ranks import ranks
 from alstab.warehouse.queries.rules import rules, splits
 from alstab.warehouse.queries.scores import curve, scores
@@ -59,3 +66,6 @@ class Querying(WarehouseBase):
     rejections = _query(rejections, verdict_tables.rejection_tables)
     rules = _query(rules, tree_tables.rule_tables)
     splits = _query(splits, tree_tables.split_tables)
+    cutoffs = _query(cutoffs, model_tables.cutoff_tables)
+    history = _query(history, model_tables.history_tables)
+    classes = _query(classes, model_tables.class_tables)

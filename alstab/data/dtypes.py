@@ -39,7 +39,9 @@ def typed(column: "pd.Series[Any]") -> Typed:
         return Typed("categories", column)
     if column.dtype == object:
         return _typed_objects(column)
-    if column.dtype.kind == "m":
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
+    elif column.dtype.kind == "m":
         column = column.dt.total_seconds()
     elif column.dtype.kind == "f":
         column = pd.Series(_doubles(column), name=column.name, copy=False)

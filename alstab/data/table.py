@@ -27,6 +27,7 @@ class Column:
     kind: Literal["undeclared", "numeric", "nominal", "date"] = "undeclared"
     values: tuple[str, ...] | None = None
     is_named: bool = True
+    is_duration: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Table:
     separator: str | None = None  # between the cells of delimited text
     written_mark: str | None = None  # the decimal mark that a reader gave to true numbers
     decimal: str = "."  # the source's decimal mark, once its columns have been read
+    typed: pa.Table | None = None  # a Parquet file's own rows, whose numbers count from 1
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:

@@ -1,18 +1,68 @@
-"""The stable tree as a scikit-learn estimator."""
+"""The stable tree and the risk tree as scikit-learn estimators."""
 
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from alstab import checks
+from alstab.arrays import Array
+from alstab.data.frames import recode_frame
+from alstab.errors import AlstabError
 from alstab.estimators.tree_classifier import TreeClassifier
 from alstab.kernels.stable.grower import StableGrower, preference
-from alstab.trees.portable import Portable, transplant
+from alstab.kernels.stable.ranking import USUAL_LEAVES, RiskGrower
+from alstab.trees.coding import CodedTable, single
+from alstab.trees.portable import Portable, own_scheme, portable, transplant
+from alstab.trees.tree import Tree
 
 
-class StableTreeClassifier(TreeClassifier):
+class _Updatable(TreeClassifier):
+    """A tree by the stable search. A subclass has `_grow`."""
+
+    prefer: Any
+    min_cases: int
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Change the tree only where the rows demand it. Pass all the rows, old and new."""
+        check_is_fitted(self)
+        before = dict(vars(self))
+        try:
+            return self._grow(self._portable(), X, y, sample_weight, None, groups)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _grow(
+        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
+    ) -> Self:
+        raise NotImplementedError
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_tree" in state:  # an older pickle lacks its thresholds among its levels
+            self._keep(self._tree, self._table())
+
+    def _shared(self, table: CodedTable) -> dict[str, Any]:
+        """What both growers are told."""
+        checks.whole("min_cases", self.min_cases, 1)
+        names = [str(name) for name in checks.as_list(self.prefer)]
+        places, units = preference(table.attributes, names), table.splitter.units
+        return {"data": table.coded, "places": places, "min_cases": self.min_cases, "units": units}
+
+    def _keep(self, tree: Tree, table: CodedTable) -> Self:
+        """With its thresholds among the levels, so that a new number falls on its side of each."""
+        source = portable(tree, table)
+        self._scheme = own_scheme(source)
+        self._scheme = self._scheme._replace(levels=single(self._scheme.levels))
+        self._tree = transplant(source, table._replace(coded=self._scheme))
+        self._tree.nodes["errors"] = tree.nodes["errors"]
+        return self
+
+
+class StableTreeClassifier(_Updatable):
     """One decision tree, grown so that fresh rows are likely to give the same large rules.
 
     `X` is any table, array or sparse matrix. Categorical and text columns are nominal and NaN is
@@ -57,20 +107,9 @@ class StableTreeClassifier(TreeClassifier):
         """
         return self._grow(None, X, y, sample_weight, unlabelled, groups)
 
-    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Change the tree only where the rows demand it. Pass all the rows, old and new."""
-        check_is_fitted(self)
-        before = dict(vars(self))
-        try:
-            return self._grow(self._portable(), X, y, sample_weight, None, groups)
-        except BaseException:
-            self.__dict__ = before
-            raise
-
     def _grow(
         self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
-        checks.whole("min_cases", self.min_cases, 1)
         checks.choice("prune", self.prune, (True, False))
         is_balanced = self.class_weight is not None
         given = X, y, sample_weight, unlabelled, groups
@@ -80,16 +119,75 @@ class StableTreeClassifier(TreeClassifier):
                 len({self.class_weight.get(name, 1) for name in self.classes_.tolist()}) > 1
             )
         grower = StableGrower(
-            table.coded,
-            preference(table.attributes, [str(name) for name in checks.as_list(self.prefer)]),
-            min_cases=self.min_cases,
+            **self._shared(table),
             prune=self.prune,
             are_counts=not is_balanced,
             is_balanced=is_balanced,
             is_anchored=True,
-            units=table.splitter.units,
         )
         previous = transplant(old, table) if old else None
         seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0
-        self._tree = grower.fit(rows, weights, pool=pool, previous=previous, seed=seed)
-        return self
+        return self._keep(grower.fit(rows, weights, pool=pool, previous=previous, seed=seed), table)
+
+
+class RiskTreeClassifier(_Updatable):
+    """A small, stable tree that ranks rows by risk. `predict_proba` gives the risks.
+
+    It takes two classes. A test is a threshold or a set of values, and has a side for NaN and for
+    values that it has not seen, so every row reaches one leaf.
+
+    Parameters
+    ----------
+    max_leaves : int, default 16
+    prefer : column name or list of them, default None
+        Columns to use where others do about as well.
+    min_cases : int, default 2
+        A leaf must have this many rows, and also 1% of all.
+    """
+
+    def __init__(
+        self, max_leaves: int = USUAL_LEAVES, prefer: Any = None, min_cases: int = 2
+    ) -> None:
+        self.max_leaves = max_leaves
+        self.prefer = prefer
+        self.min_cases = min_cases
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """A weight counts as that many rows. Rows with one value of `groups` count as evidence
+        only as far as they differ.
+        """
+        return self._grow(None, X, y, sample_weight, None, groups)
+
+    def _grow(
+        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
+    ) -> Self:
+        checks.whole("max_leaves", self.max_leaves, 2)
+        table, rows, weights, _ = self._training(X, y, sample_weight, None, groups)
+        if len(table.classes) > 2:
+            raise AlstabError(
+                f"Only binary classification is supported, and y has {len(table.classes)} classes. "
+                "Set one against the rest, as in y == 'failed'."
+            )
+        previous = transplant(old, table) if old else None
+        rarer = int(np.bincount(table.coded.labels[rows], weights).argmin())
+        grower = RiskGrower(
+            **self._shared(table),
+            are_counts=True,
+            is_anchored=True,
+            positive=previous.ranks or 0 if previous else rarer,
+            max_leaves=self.max_leaves,
+        )
+        return self._keep(grower.fit(rows, weights, previous=previous), table)
+
+    def _cells(self, X: Any) -> Array:
+        frame = self._frame(X, reset=False)
+        cells = recode_frame(frame, self._attributes)
+        for place, (_, values) in enumerate(self._attributes):
+            if values is not None:  # a value that is new is not an unknown one
+                cells[np.isnan(cells[:, place]) & frame.iloc[:, place].notna(), place] = len(values)
+        return cells

@@ -1,11 +1,14 @@
 """Classifies coded rows with a finished tree."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
 from alstab.kernels.nodes import branch_taken
 from alstab.trees.coding import UNKNOWN, Coded
+from alstab.trees.portable import by_code
 from alstab.trees.tree import LEAF, NO_BRANCH, Tree, leaf_shares
 
 # Few enough rows to stay in the fastest cache from one pass to the next.
@@ -99,6 +102,9 @@ def _route(
 
 def route(tree: Tree, data: Coded, rows: Array) -> Array:
     """For each row its leaf, or else the node whose test it has no value for."""
+    if tree.sides is not None:
+        source, cells = by_code(tree, data, rows)
+        return source.stops(cells)
     stops = np.empty(len(rows), dtype=np.int64)
     spare = np.empty(_BLOCK + int(_STEP) * len(tree.nodes), dtype=np.int64)
     rows = np.ascontiguousarray(rows, dtype=np.int64)
@@ -108,6 +114,16 @@ def route(tree: Tree, data: Coded, rows: Array) -> Array:
 
 def route_by_default(tree: Tree, data: Coded, rows: Array, defaults: Array) -> Array:
     """A leaf for each row. `defaults` are by node: where a row with no branch there goes."""
+    if tree.sides is not None:
+        source, cells = by_code(tree, data, rows)
+        tests = [
+            test
+            and replace(
+                test, unknown=list(below).index(default) if test.unknown is None else test.unknown
+            )
+            for test, below, default in zip(source.tests, source.children, defaults, strict=True)
+        ]
+        return replace(source, tests=tests).stops(cells)
     stops = np.zeros(len(rows), dtype=np.int64)
     _route_by_default(tree.nodes, data.codes[rows], defaults, stops)
     return stops
@@ -172,6 +188,9 @@ def _mix(
 
 def _mixed(tree: Tree, data: Coded, rows: Array, by_leaf: Array) -> Array:
     """Probabilities for rows that go down every branch of some test."""
+    if tree.sides is not None:
+        source, cells = by_code(tree, data, rows)
+        return source.shares(cells, source.stops(cells))
     result = np.zeros((len(rows), by_leaf.shape[1]))
     stack, shares = np.empty(len(tree.nodes), dtype=np.int64), np.empty(len(tree.nodes))
     fallbacks = np.array(() if tree.fallbacks is None else tree.fallbacks, dtype=bool)

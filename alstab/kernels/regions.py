@@ -10,6 +10,7 @@ from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
 from alstab.trees.coding import Coded
 from alstab.trees.conditions import ABOVE, AT_MOST, OTHER_THAN, Region
+from alstab.trees.portable import nameless
 from alstab.trees.tree import LEAF, Tree, is_equality, thresholds
 
 # A `Condition`, with no padding, so that equal regions are equal bytes. Each region opens with one
@@ -31,6 +32,16 @@ def outline(tree: Tree, data: Coded) -> Outline:
     preorder, parents, depths, stack = np.empty((4, len(tree.nodes)), dtype=np.int32)
     _walk(tree.nodes, preorder, parents, depths, stack)
     leaves = preorder[tree.nodes["attribute"][preorder] == LEAF]
+    if tree.sides is not None or tree.ranks is not None:
+        regions = nameless(tree, data).regions((np.diff(data.first_level) - 1).tolist()).values()
+        listed = [
+            [(LEAF, code, 0.0), *((*one[:2], one.threshold or 0.0) for one in own)]
+            for code, own in regions
+        ]
+        tests = np.array([test for own in listed for test in own], TEST)
+        return Outline(
+            preorder, leaves, tests, np.array(list(map(len, listed))), thresholds(tree, data)
+        )
     most_tests = depths[leaves]
     if not is_equality(tree.nodes).any():
         most_tests = np.minimum(most_tests, 2 * (int(tree.nodes["attribute"].max()) + 1))

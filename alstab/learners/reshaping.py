@@ -72,7 +72,7 @@ def _reachable(tree: Tree) -> Tree:
         order += range(len(tree.nodes))[_children(tree.nodes, node)]
     nodes = tree.nodes[order]
     nodes["first_child"] = 1 + np.cumsum(nodes["branches"]) - nodes["branches"]
-    cuts, fallbacks = (None if part is None else part[order] for part in tree[2:])
+    cuts, fallbacks, sides = (None if part is None else part[order] for part in tree[2:5])
     if cuts is not None:
         cuts[nodes["branches"] == 0] = np.nan
-    return Tree(nodes, tree.class_weights[order], cuts, fallbacks)
+    return Tree(nodes, tree.class_weights[order], cuts, fallbacks, sides, tree.ranks)

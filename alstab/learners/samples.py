@@ -42,7 +42,7 @@ class SampleGrower:
         self._settings = settings
 
     def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
-        data, cells, attributes, classes, splitter = self._table
+        data, cells, attributes, classes, splitter, _ = self._table
         weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
         previous = given.get("previous")

@@ -2,6 +2,7 @@
 
 from alstab.kernels.stable.grower import StableGrower, preference
 from alstab.kernels.stable.menu import Prices
+from alstab.kernels.stable.ranking import SEARCH_PRICES, USUAL_LEAVES, RankPrices, RiskGrower
 from alstab.learners.c45 import steadier_c45
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
@@ -36,4 +37,27 @@ class Anchored(Stable):
     """The previous tree, changed only where the rows demand it. The first is a stable tree."""
 
     name = "anchored"
+    is_anchored = True
+
+
+class Risk(Stable):
+    """A small tree that ranks rows by their risk of one class."""
+
+    name = "risk"
+    max_classes = 2
+    prices = SEARCH_PRICES
+    rank_prices = RankPrices()
+
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
+        return RiskGrower(
+            **vars(super().on(table, settings)),
+            positive=table.positive,
+            max_leaves=settings.max_leaves or USUAL_LEAVES,
+            rank_prices=self.rank_prices,
+        )
+
+
+class AnchoredRisk(Risk):
+    """What updates a risk tree."""
+
     is_anchored = True

@@ -6,14 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+from sklearn.metrics import accuracy_score
+
 from alstab.arrays import Array
+from alstab.data.columns.plan import Plan
 from alstab.data.columns.values import typed_classes
 from alstab.data.matching import match
 from alstab.data.readers.text import read_text
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.kernels.regions import regions_of
-from alstab.models.expression import case_expression
+from alstab.models.expression import model_sql
 from alstab.models.kept import Kept, from_json
 
 
@@ -29,7 +33,7 @@ class Model(TreeClassifier):
     def of(cls, kept: Kept) -> Self:
         model = cls()
         model._kept = kept
-        model._adopt(kept.tree, typed_classes(kept.tree.classes))
+        model._adopt(replace(kept.tree, predicted=kept.decided), typed_classes(kept.tree.classes))
         return model
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -42,6 +46,11 @@ class Model(TreeClassifier):
             "A kept model is already fitted. `Warehouse.update` makes its next version."
         )
 
+    def predict(self, X: Any) -> Array:
+        """Each row's class. With a budget or a cost, that is the positive one if it is flagged."""
+        predicted: Array = self._classes[self._kept.score(self._cells(X)).predicted]
+        return predicted
+
     def predict_proba(self, X: Any) -> Array:
         """(rows, classes): each class's share of the training rows under the row's rule."""
         return self._by_sorted_class(self._kept.score(self._cells(X)).probabilities)
@@ -50,14 +59,27 @@ class Model(TreeClassifier):
         """Each row's rule, or 0 if it meets an unknown value."""
         return self._kept.score(self._cells(X)).rules
 
-    def to_sql(self) -> str:
-        """The model as one CASE expression."""
-        regions = regions_of(self._tree, self._scheme).items()
-        return case_expression(self._kept, {self._kept.rules[leaf]: one for leaf, one in regions})
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of right answers, with each label taken for its class as in `evaluate`."""
+        target = self._kept.target
+        labels = pd.DataFrame(
+            {target.name: pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)}
+        )
+        read = match(labels, Plan((), target, self._kept.habits)).dataset
+        actual = np.take([*self._kept.widened(read.classes)[1], -1], read.labels)
+        return float(
+            accuracy_score(
+                actual, self._kept.score(self._cells(X)).predicted, sample_weight=sample_weight
+            )
+        )
+
+    def to_sql(self, dialect: str | None = None, table: str | None = None) -> str:
+        """What `alstab show --as sql` prints, with those of its flags."""
+        return model_sql(self._kept, dialect, table)
 
     def to_json(self) -> str:
         """The text that `load_model` reads."""
-        return self._kept.to_json()
+        return self._kept.for_export().to_json()
 
     def _cells(self, X: Any) -> Array:
         matched = match(X, self._kept.plan(labelled=False))

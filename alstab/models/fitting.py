@@ -23,14 +23,14 @@ from alstab.kernels.predicting import predict, route
 from alstab.kernels.regions import Outline, distinct_regions, outline, regions_of
 from alstab.learners.growers import grower_of
 from alstab.learners.learner import Learner
-from alstab.learners.reshaping import weighed
 from alstab.learners.settings import Settings
 from alstab.models.batches import joined
 from alstab.models.kept import NO_RULE, count_table
+from alstab.models.values import Values, first_cuts, share_above
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.splitting import require_folds
-from alstab.trees.conditions import Region
+from alstab.trees.conditions import NO_CLASS, Region
 from alstab.trees.portable import Portable, portable, transplant
 from alstab.trees.tree import LEAF, Tree, in_full_precision
 
@@ -51,6 +51,7 @@ class Earlier(NamedTuple):
     twins: Sequence[Twin]
     rules: dict[Region, int]
     next_rule: int
+    batch_count: int  # of all that there had been
 
 
 class Grown(NamedTuple):
@@ -90,6 +91,7 @@ class Growing:
         self._rows = np.flatnonzero(labels != UNLABELLED)
         self._pool = np.flatnonzero(labels == UNLABELLED)
         self._splitter = self._problem.splitter.of(self._rows)
+        self._table = self._problem.table._replace(positive=int(self.positive != self.classes[0]))
         self._is_large = len(self._rows) > _MANY_ROWS
         is_timed = history.times is not None
         named = replace(history, name=history.source)
@@ -113,24 +115,52 @@ class Growing:
             twins = list(workers.map(self._twin, range(self._fold_count)))
             resampled = list(workers.map(self._resampled, range(1, resamples + 1)))
         data, rows = self._problem.coded, self._rows
-        counts = np.round(weighed(tree, data, rows, np.ones(len(rows))).class_weights)
-        if not counts[0].any():  # every row meets an unknown value
-            counts[0] = np.bincount(data.labels[rows], minlength=len(self.classes))
+        stops = route(tree, data, rows)
+        values = self._values(tree, rows, stops)
         by_leaf = regions_of(tree, data)
-        leaves, regions = list(by_leaf), list(by_leaf.values())
-        rules = np.full(len(tree.nodes), NO_RULE)
-        rules[leaves] = self._numbers(regions, counts[leaves], counts[0])
+        leaves, rules = list(by_leaf), np.full(len(tree.nodes), NO_RULE)
+        rules[leaves] = self._numbers(by_leaf, values)
+        own = {"rule": rules[leaves]}
+        if self.positive is not None:
+            own["risk"] = values.risks[leaves]
+            own["reach"] = share_above(self._risks(values, rows, stops), own["risk"])
         return Grown(
-            self._portable(tree),
-            counts.astype(np.int64),
+            values.tree,
+            values.counts,
             rules,
             [Twin(self._portable(twin), until) for twin, until in twins],
             self._problem.spans().tolist(),
             {
-                "regions": self._region_table([outline(tree, data), *resampled], rules[leaves]),
-                "trials": self._trials(rules[route(tree, data, rows)], [one for one, _ in twins]),
+                "regions": self._region_table([outline(tree, data), *resampled], own),
+                "trials": self._trials(rules[stops], [one for one, _ in twins], own.get("reach")),
             },
         )
+
+    def learnt(self) -> Dataset:
+        """The labelled rows."""
+        return self._problem.dataset.take(self._problem.examples[self._rows])
+
+    def _values(self, tree: Tree, rows: Array, stops: Array) -> Values:
+        labels, source, shape = (
+            self._problem.labels[rows],
+            self._portable(tree),
+            tree.class_weights.shape,
+        )
+        counts = np.bincount(stops * shape[1] + labels, minlength=math.prod(shape)).reshape(shape)
+        for node in np.flatnonzero(tree.nodes["branches"])[::-1]:
+            first, count = tree.nodes[["first_child", "branches"]][node]
+            counts[node] = counts[first : first + count].sum(axis=0)
+        if not counts[0].any():  # every row meets an unknown value
+            counts[0] = np.bincount(labels, minlength=len(self.classes))
+        return Values(
+            source, counts, None if self.positive is None else self.classes.index(self.positive)
+        )
+
+    def _risks(self, values: Values, rows: Array, stops: Array) -> Array:
+        risks: Array = values.risks[stops]
+        if len(stuck := values.tree.stuck(stops)):
+            risks[stuck] = values.row_risks(self._problem.cells[rows[stuck]], stops[stuck])
+        return risks
 
     def _dealt(self, history: Dataset) -> Array:
         """Batch by batch, so that a row and its group stay in one fold through all versions."""
@@ -152,7 +182,7 @@ class Growing:
         *purpose: str | int,
         repeats: Array | None = None,
     ) -> Tree:
-        table = self._problem.table
+        table = self._table
         anchor = transplant(previous, table) if previous else None
         seed = kernel_seed(stream(self.seed, *purpose))
         grower = grower_of(self.learner, table, self.settings)
@@ -175,7 +205,8 @@ class Growing:
         """Of the last version and its twins. Blocks of time are cut afresh for each version."""
         if not self.earlier:
             return None
-        latest = max(np.max(batch.times) for batch in self.batches[:-1] if batch.times is not None)
+        older = self.batches[: self.earlier.batch_count]
+        latest = max(np.max(batch.times) for batch in older if batch.times is not None)
         known = [*self.earlier.twins, Twin(self.earlier.tree, latest)]
         return next((one for one in known[::-1] if one.until < time), None)
 
@@ -188,42 +219,48 @@ class Growing:
         tree = self._fit(rows, self._pool, anchor, "resample", number, repeats=repeats)
         return outline(tree, self._problem.coded)
 
-    def _region_table(self, outlines: list[Outline], rules: Array) -> pa.Table:
-        """The first is the model's own tree, which has the `rules`."""
+    def _region_table(self, outlines: list[Outline], own: dict[str, Array]) -> pa.Table:
+        """The first is the model's own tree, whose leaves have those further columns."""
         places, columns = distinct_regions(outlines, self._problem.attributes)
         trees = np.repeat(np.arange(len(outlines)), [len(shape.leaves) for shape in outlines])
-        numbers = pa.array(np.resize(rules, len(trees)), mask=trees > 0)
         rows = pa.table(columns).drop_columns("region_id").take(places)
-        return rows.append_column("resample", pa.array(trees)).append_column("rule", numbers)
+        for name, column in own.items():
+            rows = rows.append_column(name, pa.array(np.resize(column, len(trees)), mask=trees > 0))
+        return rows.append_column("resample", pa.array(trees))
 
     def _portable(self, tree: Tree) -> Portable:
-        return portable(tree, self._problem.table, len(self._rows))
+        return portable(tree, self._table, len(self._rows))
 
-    def _numbers(self, regions: list[Region], counts: Array, totals: Array) -> list[int]:
+    def _numbers(self, regions: dict[int, Region], values: Values) -> list[int]:
         """A kept rule keeps its number. New ones follow, the positive or rarest class first."""
-        numbers = dict(self.earlier.rules) if self.earlier else {}
+        numbers, counts = dict(self.earlier.rules) if self.earlier else {}, values.counts
 
-        def place(leaf: int) -> tuple[bool, float, int, float]:
-            code = regions[leaf].class_code
-            return self.classes[code] != self.positive, totals[code], code, -counts[leaf, code]
+        def place(leaf: int) -> tuple[float, ...]:
+            if (code := regions[leaf].class_code) == NO_CLASS:
+                return (-values.risks[leaf],)
+            return code != values.positive, counts[0, code], code, -counts[leaf, code]
 
-        new = sorted((n for n, region in enumerate(regions) if region not in numbers), key=place)
+        new = sorted((leaf for leaf, region in regions.items() if region not in numbers), key=place)
         first = self.earlier.next_rule if self.earlier else 1
         added = {leaf: number for number, leaf in enumerate(new, first)}
-        return [added.get(leaf) or numbers[region] for leaf, region in enumerate(regions)]
+        return [added.get(leaf) or numbers[region] for leaf, region in regions.items()]
 
-    def _trials(self, rules: Array, twins: Sequence[Tree]) -> pa.Table:
-        data, labels = self._problem.coded, self._problem.labels[self._rows]
+    def _trials(self, rules: Array, twins: Sequence[Tree], cuts: Array | None) -> pa.Table:
+        data, rows, labels = self._problem.coded, self._rows, self._problem.labels[self._rows]
         predicted, (sizes, hits) = np.full(len(rules), -1), np.zeros((2, len(rules)), np.int64)
+        risks, places = np.full((2, len(rules)), np.nan)
         for fold, twin in enumerate(twins):
-            is_held, stops = self._folds[self._rows] == fold, route(twin, data, self._rows)
-            predicted[is_held] = predict(twin, data, self._rows[is_held], stops[is_held])
-            is_own = self._splitter.teaches(is_held) & (twin.nodes["attribute"][stops] == LEAF)
-            is_hit = is_own & (twin.nodes["predicted"][stops] == labels)
-            for counts, is_counted in ((sizes, is_own), (hits, is_hit)):
-                by_node = np.bincount(stops[is_counted], minlength=len(twin.nodes))
-                counts[is_held] = by_node[stops[is_held]]
-        units = self._splitter.units
-        return count_table(
-            self.classes, rules, predicted, labels, units, leaf_rows=sizes, leaf_hits=hits
-        )
+            is_held, stops = self._folds[rows] == fold, route(twin, data, rows)
+            is_own, reached = self._splitter.teaches(is_held), stops[is_held]
+            is_own |= not is_own.any()
+            values = self._values(twin, rows[is_own], stops[is_own])
+            predicted[is_held] = predict(twin, data, rows[is_held], reached)
+            counts = values.counts[reached] * (twin.nodes["attribute"][reached] == LEAF)[:, None]
+            sizes[is_held] = counts.sum(axis=1)
+            hits[is_held] = counts[np.arange(len(counts)), twin.nodes["predicted"][reached]]
+            if cuts is not None:
+                every = self._risks(values, rows, stops)
+                risks[is_held] = every[is_held]
+                places[is_held] = first_cuts(every[is_own], every[is_held], cuts)
+        more = {"leaf_rows": sizes, "leaf_hits": hits, "risk": risks, "place": places}
+        return count_table(self.classes, rules, predicted, labels, self._splitter.units, **more)

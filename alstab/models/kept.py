@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.arrays import Array
+from alstab.checks import is_of_type
 from alstab.data.columns.plan import Habits, Plan
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
+from alstab.models.values import Values
 from alstab.trees.documents import from_document, to_document
-from alstab.trees.portable import Portable
+from alstab.trees.portable import TIE, Portable
 from alstab.version import __version__
 
 # Every later release reads every earlier format.
-FORMAT = 1
+FORMAT = 2
 NO_RULE = 0
-# An empty leaf has its parent's shares of the classes, and next to no weight.
-_TRACE = 1e-6
 
 
 class Scored(NamedTuple):
@@ -30,14 +30,15 @@ class Scored(NamedTuple):
     predicted: Array  # places in the model's classes
     probabilities: Array  # (rows, classes)
     rules: Array  # NO_RULE for a row that meets an unknown value
+    risks: Array | None  # of the positive class, if there is one
 
 
 @dataclass(frozen=True, eq=False)
 class Kept:
     """`counts` and `rules` are by node of `tree`, whose nodes are in breadth-first order.
 
-    A leaf's value is its `counts`, of the rows of each class. What is predicted there is a decision
-    of its own, taken by the tree's weights, which under --balance are not those numbers.
+    A leaf's `values` come from its `counts`. What is predicted there is a decision of its own: the
+    positive class if its risk is `cutoff` or more, and with no cutoff the tree's own class.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Kept:
     tree: Portable
     counts: Array
     rules: Array
+    cutoff: float | None = None
 
     @property
     def title(self) -> str:
@@ -61,31 +63,65 @@ class Kept:
         needed = {attributes[place].name for place in self.tree.tested}
         return Plan(attributes, self.target if labelled else None, self.habits, needed, labelled)
 
+    @cached_property
+    def values(self) -> Values:
+        positive = None if self.positive is None else self.tree.classes.index(self.positive)
+        return Values(self.tree, self.counts, positive)
+
+    @property
+    def decided(self) -> Array:
+        """By node, the class that is predicted."""
+        return self.tree.predicted if self.cutoff is None else self._flagging(self.values.risks)
+
+    def widened(self, labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        """The classes, and each label's place in them. A new label joins the rest, if
+        there is one.
+        """
+        classes, codes = list(self.tree.classes), list(self.class_codes)
+        # To a risk, any other class is one more way not to be positive.
+        is_ranked = self.cutoff is not None or self.tree.ranks is not None
+        has_rest, rest = codes.count(0) > 1 or is_ranked, int(self.values.positive == 0)
+        for label in labels[len(codes) :]:
+            if not has_rest and label not in classes:
+                classes.append(label)
+            codes.append(rest if has_rest else classes.index(label))
+        return tuple(classes), tuple(codes)
+
     def without_unseen(self, cells: Array) -> Array:
-        """The cells, with unknown for each nominal value beyond those that the tree knows."""
+        """The cells, with unknown for each nominal value that the tree has no branch for."""
         known = [
-            np.inf if values is None else len(values) - 1 for _, values in self.tree.attributes
+            np.inf if values is None or self.tree.ranks is not None else len(values) - 1
+            for _, values in self.tree.attributes
         ]
         return np.where(cells > known, np.nan, cells) if (cells > known).any() else cells
 
     def score(self, cells: Array) -> Scored:
         cells = self.without_unseen(cells)
         stops = self.tree.stops(cells)
-        decided = self.tree.predict(cells, stops)
-        return Scored(decided, self._valued.shares(cells, stops), self.rules[stops])
+        risks = None if self.positive is None else self.values.row_risks(cells, stops)
+        if risks is None or self.cutoff is None:
+            decided = self.tree.predict(cells, stops)
+        else:
+            decided = self._flagging(risks)
+        return Scored(decided, self.values.by_class.shares(cells, stops), self.rules[stops], risks)
 
-    @cached_property
-    def _valued(self) -> Portable:
-        counts = self.counts.astype(np.float64)
-        for node, below in enumerate(self.tree.children):
-            for child in below:
-                if child >= 0 and not counts[child].any():
-                    counts[child] = counts[node] / counts[node].sum() * _TRACE
-        return replace(self.tree, class_weights=counts)
+    def _flagging(self, risks: Array) -> Array:
+        is_flagged = risks > (self.cutoff or 0) - TIE
+        codes: Array = (is_flagged == self.values.positive).astype(np.intp)
+        return codes
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As its JSON, which every later release reads."""
         return from_json, (self.to_json(), self.title)
+
+    def for_export(self) -> "Kept":
+        """Without the values of columns that it never tests, which may be people's names."""
+        attributes, tested = self.tree.attributes, self.tree.tested
+        kept = [
+            one if at in tested or not one.values else Attribute(one.name, ())
+            for at, one in enumerate(attributes)
+        ]
+        return replace(self, tree=replace(self.tree, attributes=kept))
 
     def to_json(self) -> str:
         document = to_document(self.tree)
@@ -94,9 +130,14 @@ class Kept:
             nodes, self.counts.tolist(), self.rules.tolist(), strict=True
         ):
             node.update({"rows": counts} | ({"rule": rule} if rule != NO_RULE else {}))
+        # The earliest format that can hold it, so that as many programs as possible read it.
+        is_plain = self.cutoff is None and self.tree.ranks is None
+        is_plain &= all(test.unknown is None for test in self.tree.tests if test)
+        for leaf in np.flatnonzero(self.rules) if self.positive and not is_plain else ():
+            nodes[leaf] |= {"risk": float(self.values.risks[leaf])}
         labels = zip(self.target.values or (), self.class_codes, strict=True)
         head = {
-            "format": FORMAT,
+            "format": 1 if is_plain else FORMAT,
             "written_by": f"alstab {__version__}",
             "model": self.name,
             "version": self.version,
@@ -105,7 +146,7 @@ class Kept:
             "labels": {label: self.tree.classes[code] for label, code in labels},
             "positive": self.positive,
             "reading": self.habits,
-        }
+        } | ({} if self.cutoff is None else {"cutoff": self.cutoff})
         lines = [f"{_dumped(key)}: {_dumped(value)}," for key, value in (head | document).items()]
         listed = ",\n".join(map(_dumped, nodes))
         return "\n".join(["{", *lines, '"nodes": [', listed, "]}"])
@@ -129,7 +170,7 @@ def from_json(text: str, source: str) -> Kept:
         if any(child not in (-1, place) for place, child in enumerate(listed, 1)):
             raise ValueError("its nodes are out of order")
         counts = np.array([node["rows"] for node in nodes], np.int64)
-        return Kept(
+        kept = Kept(
             name=document["model"],
             version=document["version"],
             learner=document["learner"],
@@ -140,14 +181,50 @@ def from_json(text: str, source: str) -> Kept:
             tree=tree,
             counts=counts.reshape(len(nodes), len(tree.classes)),
             rules=np.array([node.get("rule", NO_RULE) for node in nodes], np.int64),
+            cutoff=document.get("cutoff"),
         )
+        _check(kept, document["format"])
+        return kept
     except AlstabError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (
+        AttributeError,
+        LookupError,
+        OverflowError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise AlstabError(
             f"{source} is not a model, or is damaged ({type(error).__name__}: {error}). Write it "
             "again with `alstab show --model NAME --as json`."
         ) from None
+
+
+def _check(kept: Kept, format: int) -> None:
+    tree, weights = kept.tree, np.asarray(kept.tree.class_weights)
+    reached = {0, *(child for below in tree.children for child in below)} - {-1}
+    leaves = [node for node in reached if not tree.tests[node]]
+    names = [*tree.classes, *(kept.target.values or ()), kept.name, kept.target.name]
+    names += [text for name, values in tree.attributes for text in (name, *(values or ()))]
+    faults = {
+        "its format": format not in range(1, FORMAT + 1),
+        "its names": not all(isinstance(name, str) for name in names)
+        or len(dict(tree.attributes)) < len(tree.attributes)
+        or len(set(tree.classes)) < len(tree.classes),
+        "its counts of rows": (kept.counts < 0).any() or not kept.counts[0].any(),
+        "its weights": not np.isfinite(weights).all() or (weights < 0).any(),
+        "its numbers of rules": len(set(kept.rules[leaves].tolist()) - {NO_RULE}) < len(leaves)
+        or kept.rules.min() < 0,
+        "its positive class": kept.positive not in (*tree.classes, None)
+        or (kept.positive is None and (kept.cutoff, tree.ranks) != (None, None)),
+        "its cutoff": kept.cutoff is not None
+        and not (0 <= kept.cutoff <= 1 and len(tree.classes) == 2),
+        "its way of reading": not is_of_type(kept.habits, Habits),
+    }
+    for what, is_wrong in faults.items():
+        if is_wrong:
+            raise ValueError(f"{what} cannot be right")
 
 
 def _dumped(value: Any) -> str:
@@ -161,11 +238,14 @@ def count_table(
     predicted: Array,
     actual: Array,
     units: Array | None,
-    **more: object,
+    **more: Array | None,
 ) -> pa.Table:
     """How many rows there are of each rule, class, and predicted class, which is -1 for none."""
     names = pa.array(classes, pa.string())
-    columns = {"rule": pa.array(rules, mask=rules == NO_RULE), **more}
+    columns = {
+        name: pa.array(own, from_pandas=True) for name, own in more.items() if own is not None
+    }
+    columns["rule"] = pa.array(rules, mask=rules == NO_RULE)
     columns["predicted"] = names.take(pa.array(predicted, mask=predicted < 0))
     columns |= {"actual": names.take(actual)} | ({} if units is None else {"unit": units})
     counted = (

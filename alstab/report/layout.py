@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from alstab.shares import percent_text
 from alstab.warehouse.csv_files import as_text
 from alstab.warehouse.rows import Record as Record
 
@@ -37,7 +38,7 @@ class Table:
     label: str = ""
 
 
-Layout = Callable[[list[Record]], Iterable[Table]]
+Layout = Callable[..., Iterable[Table]]  # of records, and of any options that it names
 
 
 def cell(value: Any) -> Cell:
@@ -57,15 +58,7 @@ def number(value: float | None, decimals: int = 0, is_bold: bool = False) -> Cel
 
 
 def percent(share: float | None, decimals: int = 0) -> Cell:
-    """Never rounded to 0% or 100% unless it is that."""
-    if share is None:
-        return Cell("", True)
-    step = 10.0 ** (-2 - decimals)
-    if 0 < share < step / 2:
-        return Cell(f"<{step:.{decimals}%}", True)
-    if 1 - step / 2 <= share < 1:
-        return Cell(f">{1 - step:.{decimals}%}", True)
-    return Cell(f"{share:.{decimals}%}", True)
+    return Cell(percent_text(share, decimals), True)
 
 
 def gain_text(difference: float) -> str:

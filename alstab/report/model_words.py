@@ -4,14 +4,16 @@
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
-from alstab.errors import listing
 from alstab.report.layout import Record, distinct
-from alstab.report.shares import is_rare, share, told_apart
+from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
+from alstab.warehouse.queries.models import decision_of, is_ranked
 
 _MOST_ARE_FOUND = 0.8
+_USUAL_BUDGET = 0.1
 ON_CHOSEN_ROWS = (
     "Rows that `suggest` chose are no sample of the table, so these figures may be far off for "
     "other rows. To measure the model, label a batch from `alstab suggest --sampler random`, and "
@@ -24,7 +26,13 @@ def title(model: Record) -> str:
 
 
 def subject(model: Record) -> str:
-    return f"the rows with {model['target']} = {model['positive']}"
+    return f"the rows with {equation(model)}"
+
+
+def equation(model: Record) -> str:
+    """Such as `state = failed`, or `delay > 60`."""
+    cut = re.fullmatch(r"([<>]=?)(.+)", model["positive"])
+    return " ".join([model["target"], *(cut.groups() if cut else ("=", model["positive"]))])
 
 
 def unseen_rows(about: Record) -> str:
@@ -37,10 +45,43 @@ def unseen_rows(about: Record) -> str:
     return f"the rows of a new {group}" if group else "rows that it never saw"
 
 
-def on_figures(model: Record) -> Iterator[str]:
+def on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
+    decision, cut = decision_of(model), next((one for one in cutoffs if one["chosen"]), None)
+    if len(cutoffs) < 2:
+        yield "No column tells risky rows from others, so all rows have one risk."
+    elif not decision:
+        cut = min(cutoffs, key=lambda one: abs(one["training_share"] - _USUAL_BUDGET))
+        yield "It flags only risks above one half. To flag more, pass --budget or --miss-cost."
+    elif "budget" in decision and cut:
+        flagged, budget = told_apart(cut["training_share"], decision["budget"], decimals=1)
+        more = (one["training_share"] for one in cutoffs if one["risk"] < cut["risk"])
+        yield (
+            f"It flags {flagged} of these rows: all the rules that fit in {budget}. One more "
+            f"would make it {share(next(more, 1.0))}."
+        )
+    else:
+        flagged = share(cut["training_share"]) if cut else "none"
+        yield (
+            f"It flags {flagged} of these rows: those whose risk is above "
+            f"{share(1 / (1 + decision['miss_cost']))}."
+        )
+    if cut and cut["lift"] is not None and len(cutoffs) > 1:
+        yield (
+            f"On {unseen_rows(model)}, looking at the riskiest {share(cut['flagged'])} finds "
+            f"{share(cut['recall'])} of {subject(model)}: {cut['lift']:.1f} times as many as "
+            f"chance would (AUC {model['auc']:.2f})."
+        )
+
+
+def on_figures(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
     """How good it is, on rows that it never saw."""
+    if is_ranked(model):
+        yield from on_risks(model, cutoffs)
+        return
     opening = f"On {unseen_rows(model)},"
-    if model["positive"] is None:
+    if model["recall"] is None:
+        yield f"{opening} its recall is unknown: none of the tested rows is a case."
+    elif model["positive"] is None:
         yield f"{opening} it finds {share(model['recall'])} of a class, on average (recall)."
     elif model["precision"] is None:
         yield f"{opening} it finds none of {subject(model)}."
@@ -54,39 +95,22 @@ def on_figures(model: Record) -> Iterator[str]:
     yield f"It gets {error} of all rows wrong. Always giving the commonest class: {guess}."
 
 
-def on_fit(model: Record, rules: Sequence[Record]) -> Iterator[str]:
+def on_fit(model: Record, rules: Sequence[Record], cutoffs: Sequence[Record]) -> Iterator[str]:
+    if is_ranked(model):
+        yield from on_risks(model, cutoffs)
+        return
     is_balanced = json.loads(model["settings"]).get("balance")
     is_silent = len(distinct(rules, "class")) == 1
     if is_silent:
         yield f"This tree says {rules[0]['class']} for every row, so it has no rule to offer."
-    yield from on_figures(model)
+    yield from on_figures(model, cutoffs)
     rest = 1 - model["majority_error"]
     if is_balanced:
         if model["error"] > model["majority_error"]:
             yield "That is the price of --balance: more false alarms, for fewer missed cases."
-    elif is_silent or (is_rare(1 - rest, rest) and model["recall"] < _MOST_ARE_FOUND):
-        yield "To miss fewer of a rare class, at the price of more false alarms, add --balance."
-
-
-def on_evaluation(then: Record, now: Record, rules: Sequence[Record]) -> Iterator[str]:
-    weaker = [rule for rule in rules if rule["verdict"] == "weaker"]
-    for rule in weaker[:5]:
-        before, after = told_apart(rule["right_then"], rule["right_now"])
-        yield f"Rule {rule['rule']} is weaker: it was right {before} of the time, and now {after}."
-    if weaker[5:]:
-        yield f"Rules {listing(rule['rule'] for rule in weaker[5:])} are weaker too."
-    unsure = sum(rule["verdict"] == "too few rows" for rule in rules)
-    if unsure == len(rules):
-        yield "There are too few rows to tell whether any rule still holds."
-    elif not weaker:
-        yield "No rule is weaker by more than chance would explain." + (
-            f" For {unsure:,} of the {len(rules):,} there are too few rows to tell."
-            if unsure
-            else ""
-        )
-    if then["positive"] is not None and now["recall"] is not None:
-        before, after = told_apart(then["recall"], now["recall"])
-        yield f"It finds {after} of {subject(then)}, against {before} before."
+    elif is_silent or (is_rare(1 - rest, rest) and (model["recall"] or 0) < _MOST_ARE_FOUND):
+        flag = "--balance" if model["positive"] is None else "--budget 5% (or --balance)"
+        yield f"To miss fewer of a rare class, at the price of more false alarms, add {flag}."
 
 
 def on_changes(rules: Sequence[Record]) -> str:
@@ -99,11 +123,11 @@ def on_changes(rules: Sequence[Record]) -> str:
     return f"It keeps {counted(len(kept), 'rule')}, adds {len(added):,} and drops {len(dropped):,}."
 
 
-def on_update(model: Record, rules: Sequence[Record]) -> Iterator[str]:
+def on_update(model: Record, rules: Sequence[Record], cutoffs: Sequence[Record]) -> Iterator[str]:
     batches = counted(len(model["batches"]), "batch", "batches")
     yield f"{title(model)} has learnt from {model['row_count']:,} rows in {batches}."
     yield on_changes(rules)
-    yield from on_figures(model)
+    yield from on_figures(model, cutoffs)
 
 
 def on_overlap(repeated: int, corrected: int) -> Iterator[str]:
@@ -111,6 +135,14 @@ def on_overlap(repeated: int, corrected: int) -> Iterator[str]:
         yield f"Left out {counted(repeated, 'row')} from earlier batches."
     if corrected:
         yield f"Took the new label for {counted(corrected, 'row')} from earlier batches."
+
+
+def on_forgotten(count: int) -> list[str]:
+    note = (
+        f"It learns again from {counted(count, 'batch', 'batches')} that --window had left out. To "
+        "go on forgetting, pass --window each time."
+    )
+    return [note] if count else []
 
 
 def on_unruled(count: int) -> list[str]:

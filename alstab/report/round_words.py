@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from alstab.report.layout import Record
-from alstab.report.shares import share, told_apart
 from alstab.report.tables.tree_tables import tolerance_text
+from alstab.shares import share, told_apart
 from alstab.text import counted
 
 # Rules of thumb for the wording alone: the figures are always given beside it.

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from alstab.data.table import Table
+from alstab.data.table import Table, mask
 from alstab.errors import AlstabError
-from alstab.text import printable
+from alstab.text import counted, printable
 from alstab.warehouse.csv_files import Dialect, write_csv
 from alstab.warehouse.rows import frame_cells
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
-_ROWS_IN_A_SHEET = 1_048_575
+_ROWS_IN_A_SHEET, _CELL_LENGTH = 1_048_575, 32_767
 # A phone number or a dash starts as a formula does, but can call nothing.
 _CALLS_SOMETHING = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
 
@@ -29,7 +32,7 @@ def file_content(rows: pd.DataFrame, path: Path, like: Table | None = None) -> t
     if ending == ".xlsx":
         return _workbook(rows), 0
     if ending == ".parquet":
-        return rows.rename(columns=str).to_parquet(index=False), 0
+        return _parquet(rows, like), 0
     dialect, text = Dialect(), io.StringIO(newline="")
     if like:
         dialect = Dialect(like.separator or ",", "\r\n", _CALLS_SOMETHING)
@@ -39,6 +42,45 @@ def file_content(rows: pd.DataFrame, path: Path, like: Table | None = None) -> t
     formulas = write_csv(text, list(map(str, rows.columns)), frame_cells(rows), dialect)
     # Without the mark, Excel would misread accents.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"), formulas
+
+
+def check_fit(path: Path, table: Table) -> list[str]:
+    """Refuse what a sheet cannot hold, before any work. Returns notes."""
+    if path.suffix.lower() == ".xlsx":
+        _check_length(len(table))
+        for column in table.columns:
+            if len(
+                long := np.flatnonzero(mask(pc.greater(pc.utf8_length(column.texts), _CELL_LENGTH)))
+            ):
+                raise AlstabError(
+                    f"A cell of a sheet holds {_CELL_LENGTH:,} characters, and {column.name!r} has "
+                    f"more in row {table.row_numbers[long[0]]}. Write a .csv file instead."
+                )
+    if (
+        table.separator is None
+        and len(table)
+        and (gaps := np.ptp(table.row_numbers) + 1 - len(table))
+    ):
+        return [
+            f"{table.source} has {counted(int(gaps), 'empty row')} among the others, and "
+            f"{path.name} has none. So do not paste its columns beside the old ones."
+        ]
+    return []
+
+
+def _check_length(count: int) -> None:
+    if count > _ROWS_IN_A_SHEET:
+        raise AlstabError(f"A sheet holds {_ROWS_IN_A_SHEET:,} rows. Write a .csv file instead.")
+
+
+def _parquet(rows: pd.DataFrame, like: Table | None) -> bytes:
+    """The columns that came from Parquet are as they were there."""
+    table = pa.Table.from_pandas(rows.rename(columns=str), preserve_index=False)
+    if like and like.typed is not None:
+        own, ours = like.typed.take(like.row_numbers - 1), table.column_names[len(like.columns) :]
+        table = pa.table([*own.columns, *table.select(ours).columns], [*own.column_names, *ours])
+    pq.write_table(table, content := io.BytesIO())
+    return content.getvalue()
 
 
 def _spelled(cells: "pd.Series[Any]", decimal: str) -> "pd.Series[str]":
@@ -54,8 +96,7 @@ def _workbook(rows: pd.DataFrame) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    if len(rows) > _ROWS_IN_A_SHEET:
-        raise AlstabError(f"A sheet holds {_ROWS_IN_A_SHEET:,} rows. Write a .csv file instead.")
+    _check_length(len(rows))
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet")
 

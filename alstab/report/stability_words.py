@@ -8,8 +8,8 @@ from typing import Any
 
 from alstab.report.layout import Cell, Record, Table, grouped, number
 from alstab.report.model_words import unseen_rows
-from alstab.report.shares import is_rare, share, told_apart
 from alstab.report.tables.tree_tables import tolerance_text
+from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
 
 # Rules of thumb for the wording alone: the figures are always given beside it.

@@ -100,6 +100,14 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         "predicted": pa.array(predictions, pa.list_(pa.large_binary())),
         "unrouted": pa.array(unrouted, pa.large_binary()),
     }
+    sides = [
+        None if m.tree.sides is None else m.tree.sides[s.preorder].tolist()
+        for m, s in zip(run, outlines, strict=True)
+    ]
+    trees["node_sides"] = pa.array(sides, pa.list_(pa.list_(pa.int32())))
+    trees["is_ranking"] = np.array(
+        [m.tree.ranks is not None and len(m.tree.nodes) > 1 for m in run]
+    )
     return {"trees": pa.table(trees), "regions": pa.table(regions | coverage.columns())}
 
 

@@ -52,6 +52,12 @@ class Problem:
         return self.dataset.splitter.of(self.examples)
 
     @property
+    def positive(self) -> int:
+        """Of two classes: the one that is named so, or else the rarer."""
+        sizes = np.bincount(self.labels[self.labels != UNLABELLED], minlength=2)
+        return int(bool(self.dataset.positive) or sizes[1] <= sizes[0])
+
+    @property
     def coded(self) -> Coded:
         return self.table.coded
 
@@ -59,7 +65,7 @@ class Problem:
     def table(self) -> CodedTable:
         attributes = [self.dataset.attributes[position] for position in self.attributes]
         coded = code(self.cells, attributes, self.labels, len(self.classes))
-        return CodedTable(coded, self.cells, attributes, self.classes, self.splitter)
+        return CodedTable(coded, self.cells, attributes, self.classes, self.splitter, self.positive)
 
     def spans(self) -> Array:
         """By position in the dataset: the range of the finite values in the rows used."""

@@ -40,6 +40,7 @@ class CodedTable(NamedTuple):
     attributes: Sequence[Attribute]
     classes: Sequence[str]
     splitter: Splitter = INDEPENDENT
+    positive: int = 1  # of two classes, the one whose risk is wanted
 
 
 def single(values: Array) -> Array:

@@ -1,24 +1,34 @@
-"""The kinds of test that a node can make, and the condition that each of its branches sets.
+"""What a branch or a leaf asks of a row.
 
 `values` are those of a nominal column, or None for numbers. Queries use this, so it needs no NumPy.
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-
-if TYPE_CHECKING:
-    from alstab.arrays import Array
+from itertools import groupby
+from typing import Any, NamedTuple, Self
 
 Values = Sequence[str] | None
-Columns = Sequence[tuple[str, Values, bool]]  # each with its name, and whether it holds dates
+
+
+class Column(NamedTuple):
+    name: str
+    values: Values
+    is_date: bool = False
+    has_unknown: bool = True  # if not, a test's side for unknown values goes without saying
+
+
+Columns = Sequence[Column]
 
 # An outcome is one of these, or a nominal value's index for `=`.
 ABOVE, AT_MOST = -2, -1
 OTHER_THAN = -3  # less a value's index, it stands for `!=` that value
+ONE_OF = 1_000_000_000  # plus a value's index: a column's outcomes of this kind make one set
+OR_UNKNOWN, KNOWN, UNKNOWN_ONLY = range(2 * ONE_OF, 2 * ONE_OF + 3)
+NO_CLASS = -1  # of a leaf in a tree that ranks rows
+
+_MOST_LISTED = 12
 
 
 class Condition(NamedTuple):
@@ -29,18 +39,81 @@ class Condition(NamedTuple):
     threshold: float | None = None
 
     @property
-    def sign(self) -> str:
-        return "=" if self.outcome >= 0 else {ABOVE: ">", AT_MOST: "<="}.get(self.outcome, "!=")
+    def value(self) -> int | None:
+        """The index of the nominal value that it names."""
+        if self.outcome <= OTHER_THAN:
+            return OTHER_THAN - self.outcome
+        return self.outcome % ONE_OF if 0 <= self.outcome < OR_UNKNOWN else None
 
-    def operand(self, values: Values, is_date: bool = False) -> str:
-        if is_date and (date := date_text(self.threshold or 0.0)):
-            return date
-        if values is None:
-            return repr(self.threshold).removesuffix(".0")
-        return values[self.outcome if self.outcome >= 0 else OTHER_THAN - self.outcome]
 
-    def text(self, values: Values, is_date: bool = False) -> str:
-        return f"{self.sign} {self.operand(values, is_date)}"
+class Bounds(NamedTuple):
+    """All that some conditions ask of one column."""
+
+    above: float | None = None
+    at_most: float | None = None
+    among: frozenset[int] | None = None  # if it is empty, no known value passes
+    excluded: frozenset[int] = frozenset()
+    takes_unknown: bool = False
+
+    @classmethod
+    def of(cls, conditions: Sequence[Condition]) -> Self:
+        limits = {one.outcome: one.threshold for one in conditions}
+        named = [(one.outcome >= 0, one.value) for one in conditions if one.value is not None]
+        among, excluded = (
+            frozenset(v for is_in, v in named if is_in == side) for side in (True, False)
+        )
+        takes_unknown = bool(limits.keys() & {OR_UNKNOWN, UNKNOWN_ONLY}) and KNOWN not in limits
+        listed = among if among or UNKNOWN_ONLY in limits else None
+        return cls(limits.get(ABOVE), limits.get(AT_MOST), listed, excluded, takes_unknown)
+
+    def __and__(self, other: "Bounds") -> "Bounds":
+        pair, excluded = (self, other), self.excluded | other.excluded
+        sets = [one.among for one in pair if one.among is not None]
+        return Bounds(
+            max((one.above for one in pair if one.above is not None), default=None),
+            min((one.at_most for one in pair if one.at_most is not None), default=None),
+            frozenset.intersection(*sets) - excluded if sets else None,
+            excluded,
+            self.takes_unknown and other.takes_unknown,
+        )
+
+    def conditions(self, attribute: int) -> list[Condition]:
+        """In the one spelling that they have."""
+        if self.among == frozenset():
+            outcomes = [UNKNOWN_ONLY] if self.takes_unknown else [KNOWN, UNKNOWN_ONLY]
+            return [Condition(attribute, outcome) for outcome in outcomes]
+        outcomes = [OTHER_THAN - value for value in self.excluded]
+        if self.among:
+            outcomes = [value + ONE_OF * (len(self.among) > 1) for value in self.among]
+        found = [Condition(attribute, outcome) for outcome in sorted(outcomes)]
+        limits = (ABOVE, self.above), (AT_MOST, self.at_most)
+        found += [Condition(attribute, side, limit) for side, limit in limits if limit is not None]
+        if self.takes_unknown == bool(found):
+            found.append(Condition(attribute, OR_UNKNOWN if found else KNOWN))
+        return found
+
+    def text(self, column: Column) -> str:
+        """For people, with two bounds as `1 < x <= 2`. A branch's column has no name."""
+        name, values, is_date, has_unknown = column
+        low, high = (None if one is None else number_text(one, is_date) for one in self[:2])
+        if self.among == frozenset():
+            return f"{name} is unknown".lstrip() if self.takes_unknown else "never"
+        if values and (named := self.among or self.excluded):
+            signs = ("=", "in") if self.among else ("!=", "not in")
+            listed = [values[value] for value in sorted(named)]
+            if len(listed) > _MOST_LISTED + 1:
+                listed[_MOST_LISTED:] = [f"and {len(listed) - _MOST_LISTED:,} more"]
+            asked = f"{signs[1]} ({', '.join(listed)})" if listed[1:] else f"{signs[0]} {listed[0]}"
+        else:
+            asked = f"<= {high}" if high else f"> {low}" if low else "is known"
+        text = f"{low} < {name} {asked}" if low and high else f"{name} {asked}".lstrip()
+        if self.takes_unknown and has_unknown:
+            return f"{text} or {name} is unknown" if name else f"{text} or unknown"
+        return text
+
+
+def number_text(number: float, is_date: bool = False) -> str:
+    return (is_date and date_text(number)) or repr(number).removesuffix(".0")
 
 
 def date_text(days: float) -> str | None:
@@ -63,114 +136,15 @@ class Region(NamedTuple):
         lists = row["attributes"], row["outcomes"], row["thresholds"]
         return cls(row["class_code"], tuple(map(Condition, *lists)))
 
+    def bounds(self) -> dict[int, Bounds]:
+        """By attribute."""
+        by_attribute = groupby(self.conditions, lambda one: one.attribute)
+        return {attribute: Bounds.of(list(own)) for attribute, own in by_attribute}
+
     def text(self, columns: Columns) -> str:
-        """For people, with two bounds on a column as `1 < x <= 2`."""
-        parts: list[str] = []
-        for before, one in zip((None, *self.conditions), self.conditions, strict=False):
-            name, values, is_date = columns[one.attribute]
-            parts.append(f"{name} {one.text(values, is_date)}")
-            if before and before[:2] == (one.attribute, ABOVE):
-                parts[-2:] = [f"{before.operand(values, is_date)} < {parts[-1]}"]
+        asked, parts = self.bounds(), []
+        for attribute, bounds in asked.items():
+            text = bounds.text(column := columns[attribute])
+            is_either = text != bounds.text(column._replace(has_unknown=False))
+            parts.append(f"({text})" if is_either and len(asked) > 1 else text)
         return " and ".join(parts) or "always"
-
-
-@dataclass(frozen=True)
-class NodeTest(ABC):
-    attribute: int
-
-    @abstractmethod
-    def conditions(self, values: Values) -> list[Condition]:
-        """One for each branch."""
-
-    @abstractmethod
-    def branches(self, cells: "Array") -> "Array":
-        """The branch that each known cell takes."""
-
-    @abstractmethod
-    def written(self, values: Values) -> dict[str, Any]:
-        """What a node says of it in JSON, which `written_test` reads."""
-
-    @abstractmethod
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        """For the kernels, on a table with these values and levels: the node's cut, and which of
-        its branches each one there is, or -1 if none. The cut 0 and one branch mean no test.
-        """
-
-
-@dataclass(frozen=True)
-class Threshold(NodeTest):
-    """`<=` against `>`."""
-
-    threshold: float
-
-    def conditions(self, values: Values) -> list[Condition]:
-        return [Condition(self.attribute, side, self.threshold) for side in (AT_MOST, ABOVE)]
-
-    def branches(self, cells: "Array") -> "Array":
-        return cells > self.threshold
-
-    def written(self, values: Values) -> dict[str, Any]:
-        return {"threshold": self.threshold}
-
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        return int(levels.searchsorted(levels.dtype.type(self.threshold), "right")), [0, 1]
-
-
-@dataclass(frozen=True)
-class OneValue(NodeTest):
-    """`=` against `!=`."""
-
-    value: int
-
-    def conditions(self, values: Values) -> list[Condition]:
-        return [Condition(self.attribute, side) for side in (self.value, OTHER_THAN - self.value)]
-
-    def branches(self, cells: "Array") -> "Array":
-        is_other: Array = cells != self.value
-        return is_other
-
-    def written(self, values: Values) -> dict[str, Any]:
-        return {"value": Condition(self.attribute, self.value).operand(values)}
-
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        value = self.written(then)["value"]
-        return (-now.index(value) - 1, [0, 1]) if now and value in now else (0, [1])
-
-
-@dataclass(frozen=True)
-class EachValue(NodeTest):
-    """A branch for each value, as in C4.5."""
-
-    def conditions(self, values: Values) -> list[Condition]:
-        return [Condition(self.attribute, code) for code in range(len(values or ()))]
-
-    def branches(self, cells: "Array") -> "Array":
-        return cells
-
-    def written(self, values: Values) -> dict[str, Any]:
-        return {}
-
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        branches = {value: branch for branch, value in enumerate(then or ())}
-        return 1, [branches.get(value, -1) for value in now or ()] or [-1]
-
-
-def stored_test(attribute: int, values: Values, number: float | None) -> NodeTest:
-    """From a node's number in `stored_trees`, which `tree.numbers` gives."""
-    if number is None or math.isnan(number):
-        return EachValue(attribute)
-    return Threshold(attribute, number) if values is None else OneValue(attribute, int(number))
-
-
-def written_test(attribute: int, values: Values, node: Mapping[str, Any]) -> NodeTest:
-    """Raises KeyError, TypeError or ValueError if the node does not fit the column."""
-    if values is not None:
-        is_equality = "value" in node
-        return (
-            OneValue(attribute, values.index(node["value"]))
-            if is_equality
-            else EachValue(attribute)
-        )
-    if math.isnan(threshold := float(node["threshold"])):
-        raise ValueError("a threshold is no number")
-    return Threshold(attribute, threshold)

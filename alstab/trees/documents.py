@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from alstab.data.dataset import Attribute
-from alstab.trees.conditions import NodeTest, written_test
+from alstab.trees.node_tests import NodeTest, written_test
 from alstab.trees.portable import Portable
 
 Document = dict[str, Any]
@@ -37,7 +37,7 @@ def to_document(tree: Portable) -> Document:
         "attributes": [{"name": name, "values": values} for name, values in tree.attributes],
         "labelled": tree.labelled,
         "nodes": nodes,
-    }
+    } | ({} if tree.ranks is None else {"ranks": tree.classes[tree.ranks]})
 
 
 def from_document(document: Mapping[str, Any]) -> Portable:
@@ -59,9 +59,7 @@ def from_document(document: Mapping[str, Any]) -> Portable:
         if below:
             values = attributes[place := places[node["attribute"]]].values
             tests[index] = test = written_test(place, values, node)
-            if len(below) != len(test.conditions(values)) or any(
-                0 <= one <= index for one in below
-            ):
+            if len(below) != len(test.bounds(values)) or any(0 <= one <= index for one in below):
                 raise ValueError(f"node {index} does not fit its column")
     predicted = np.array(
         [0 if tests[at] else classes.index(node["class"]) for at, node in enumerate(nodes)]
@@ -71,5 +69,6 @@ def from_document(document: Mapping[str, Any]) -> Portable:
     fallbacks = None
     if "takes_unknown" in nodes[0]:
         fallbacks = np.array([node["takes_unknown"] for node in nodes], bool)
-    labelled = document["labelled"]
-    return Portable(attributes, classes, labelled, children, tests, predicted, weights, fallbacks)
+    ranks = classes.index(document["ranks"]) if "ranks" in document else None
+    by_node = children, tests, predicted, weights, fallbacks
+    return Portable(attributes, classes, document["labelled"], *by_node, ranks)

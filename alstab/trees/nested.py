@@ -11,14 +11,14 @@ from alstab.data.dataset import Attribute
 from alstab.data.frames import spelled
 from alstab.errors import AlstabError, unknown_name
 from alstab.trees.coding import CodedTable
-from alstab.trees.conditions import EachValue, NodeTest, written_test
+from alstab.trees.node_tests import EachValue, NodeTest, written_test
 from alstab.trees.portable import Portable, portable
 from alstab.trees.tree import Tree
 
 _FORMS = (
     'A leaf is {"class"}. A test is {"attribute", "threshold", "children": [<=, >]} on a number, '
     'and {"attribute", "value", "children": [=, !=]} or {"attribute", "children": {value: tree}} '
-    "on a nominal column."
+    'on a nominal column. There a set is "values". "unknown" names the child for unknown values.'
 )
 
 
@@ -29,12 +29,14 @@ def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
     source = portable(
         tree, table._replace(coded=table.coded._replace(originals=table.coded.levels))
     )
-    for node, test, below, entry in zip(
-        tree.nodes, source.tests, source.children, built, strict=True
+    for node, weights, test, below, entry in zip(
+        tree.nodes, tree.class_weights, source.tests, source.children, built, strict=True
     ):
         if test is None:
             entry["class"] = table.classes[node["label"]]
             entry.update(weight=float(node["weight"]), errors=float(node["errors"]))
+            if tree.ranks is not None:
+                entry["risk"] = float(weights[tree.ranks] / (weights.sum() or 1))
             continue
         name, values = table.attributes[test.attribute]
         entry.update(attribute=name, **test.written(values), children=[built[one] for one in below])

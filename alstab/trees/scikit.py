@@ -11,7 +11,7 @@ from alstab.data.dataset import Attribute
 from alstab.data.frames import spelled
 from alstab.errors import AlstabError
 from alstab.trees.coding import LARGEST, CodedTable, single
-from alstab.trees.conditions import OneValue, Threshold
+from alstab.trees.node_tests import OneValue, Threshold
 from alstab.trees.portable import Portable, transplant
 from alstab.trees.tree import Tree
 
@@ -30,7 +30,9 @@ def from_one_hot(
             continue
         attribute, value = meanings[test.attribute]
         tests[node] = Threshold(attribute, min(max(test.threshold, -LARGEST), LARGEST))
-        if value >= 0:
+        if test.threshold == np.inf:
+            tests[node] = Threshold(attribute, np.inf, unknown=1)
+        elif value >= 0:
             other, equal = children[node]
             tests[node], children[node] = OneValue(attribute, value), (equal, other)
             fallbacks[[equal, other]] = False, True

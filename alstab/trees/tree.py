@@ -1,11 +1,13 @@
 """A finished tree: flat arrays indexed by node, with the root at 0."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from alstab.arrays import Array
 from alstab.trees.coding import Coded
+from alstab.trees.node_tests import Side
 
 LEAF = -1
 # In a tree grown on other data: a nominal value that it never met.
@@ -35,6 +37,14 @@ class Tree(NamedTuple):
     thresholds: Array | None = None
     # By node: whether it alone gets the rows with no value for its parent's test, as in CART.
     fallbacks: Array | None = None
+    # By node, each a `Side`. The kernels know none, so such a tree is scored in its portable form.
+    sides: Array | None = None
+    # The class by whose risk it ranks rows, if it does. Its regions then have no class.
+    ranks: int | None = None
+
+
+def sides_of(sides: Sequence[Side]) -> Array | None:
+    return np.fromiter(sides, object, len(sides)) if any(sides) else None
 
 
 def is_equality(nodes: Array) -> Array:

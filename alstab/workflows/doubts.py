@@ -28,7 +28,7 @@ from alstab.kernels.stable.witnesses import correlation
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Stable
 from alstab.models.batches import row_keys
-from alstab.report.shares import share, told_apart
+from alstab.shares import share, told_apart
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.terminal import Tell

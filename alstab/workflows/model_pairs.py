@@ -17,7 +17,7 @@ def compare_models(
 ) -> tuple[Rows, list[list[Record]]]:
     """The rows of `diff` on the second one's newest batch, and each one's nodes with their ids."""
     batch = load_dataset(connection, pair[1]["batches"][-1])
-    kept = list(map(kept_of, pair))
+    kept = [replace(kept_of(model), cutoff=None) for model in pair]  # no part of a region
     incoming = Import(list(map(Model.of, kept)), dataset_frame(batch).iloc[:, :-1], None, "rows")
     nodes = [models.nodes(connection, model).records for model in pair]
     with scratch() as empty:

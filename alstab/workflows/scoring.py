@@ -1,85 +1,157 @@
 """`predict` and `evaluate`: a kept model on a new table. Neither needs Numba or scikit-learn."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from alstab.arrays import Array
+from alstab.data.calendar import period_names
 from alstab.data.columns.values import typed_classes
+from alstab.data.dataset import Dataset
 from alstab.data.loading import Loaded
 from alstab.data.matching import match
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError, listing
-from alstab.models.batches import batch_name, rows_digest
+from alstab.models.batches import joined, rows_digest
+from alstab.models.drift import drift, profile
 from alstab.models.kept import NO_RULE, Kept, count_table, kept_of
 from alstab.models.overlap import overlap
-from alstab.report import model_words
+from alstab.report import check_words, model_words
 from alstab.report.files import Destination
+from alstab.report.row_files import check_fit
 from alstab.terminal import busy
 from alstab.text import counted
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import models
 from alstab.warehouse.rows import Record, Rows, annotated
 from alstab.warehouse.storing.datasets import load_dataset
-from alstab.warehouse.storing.versions import store_evaluation
+from alstab.warehouse.storing.versions import (
+    history,
+    require_unchanged,
+    store_evaluations,
+)
 from alstab.workflows.outputs import add_columns, check_output, own_rows, write_output
 
 
 def predict(
     store: Store, model: Record, source: Source, output: Destination | None, reading: Reading
 ) -> pd.DataFrame:
-    kept = kept_of(model)
+    kept, then = kept_of(model), json.loads(model["profile"] or "null")
+    if not then:  # an older release kept none
+        with store.read() as connection:
+            learnt = joined([load_dataset(connection, name) for name in model["batches"]])
+        then = profile(kept, learnt)
     path = None if output is None else check_output(store, output)
     with busy("Scoring the table"):
         loaded = match(source, kept.plan(labelled=False), **reading)
+        notes = [*loaded.notes, *(check_fit(path, loaded.table) if path else ())]
         scored, frame = kept.score(loaded.dataset.cells), own_rows(source, loaded.table)
         chances = np.take_along_axis(scored.probabilities, scored.predicted[:, None], axis=1)
         ours = {
             "predicted": typed_classes(kept.tree.classes)[scored.predicted],
             "probability": chances[:, 0],
             "rule": pd.arrays.IntegerArray(scored.rules, scored.rules == NO_RULE),
-        }
+        } | ({} if scored.risks is None else {"risk": scored.risks})
         add_columns(frame, ours, at=frame.shape[1])
-        notes = [*loaded.notes, *model_words.on_unruled(int((scored.rules == NO_RULE).sum()))]
+        notes += model_words.on_unruled(int((scored.rules == NO_RULE).sum()))
+        drifted = drift(kept, then, loaded.dataset.cells, scored.rules)
+        notes += [f"Drift: {sentence}" for sentence in drifted]
         if path and (formulas := write_output(store, path, frame, loaded.table)):
             notes.append(
                 f"{counted(formulas, 'cell')} that a spreadsheet would run as a formula got "
                 "a leading '. In xlsx and parquet no cell is changed."
             )
-    return annotated(frame, notes, summary=loaded.summary, model=kept.title)
+    return annotated(frame, notes, summary=loaded.summary, model=kept.title, drift=drifted)
 
 
-def evaluate(store: Store, model: Record, source: Source, alpha: float, reading: Reading) -> Rows:
+def evaluate(
+    store: Store,
+    model: Record,
+    source: Source,
+    alpha: float,
+    margin: float,
+    every: str | None,
+    reading: Reading,
+) -> Rows:
     kept = kept_of(model)
     loaded = read_labelled(kept, source, reading)
-    batch = loaded.dataset
-    classes, codes = widened_classes(kept, batch.classes)
-    is_labelled = batch.labels >= 0
-    scored = kept.score(batch.cells[is_labelled])
-    actual = np.take(codes, batch.labels[is_labelled])
-    units = batch.splitter.of(np.flatnonzero(is_labelled)).units
-    counts = count_table(classes, scored.rules, scored.predicted, actual, units)
-    digest = rows_digest(batch)
+    is_labelled = loaded.dataset.labels >= 0
+    with store.read() as connection:
+        learnt = [load_dataset(connection, name) for name in history(connection, model)]
+    shared = overlap(loaded.dataset, learnt, model["withdrawn"] or ())
+    is_seen = (shared.is_repeat | np.isin(shared.places, shared.corrected))[is_labelled]
+    batch = loaded.dataset.take(np.flatnonzero(is_labelled))
+    classes, codes = kept.widened(batch.classes)
+    scored, parts = kept.score(batch.cells), []
+    for period, rows in _periods(kept, batch, every):
+        part = batch.take(rows)
+        asked = scored.rules[rows], scored.predicted[rows], np.take(codes, part.labels)
+        risks = None if scored.risks is None else scored.risks[rows]
+        counts = count_table(classes, *asked, part.splitter.units, risk=risks)
+        facts = {
+            "digest": rows_digest(part),
+            "learnt": int(is_seen[rows].sum()),
+            "period": pa.scalar(period, pa.string()),
+        }
+        for name, fact in facts.items():
+            counts = counts.append_column(name, pa.repeat(fact, len(counts)))
+        parts.append(counts)
+    counts = pa.concat_tables(parts)
+    digests = counts["digest"].unique().to_pylist()
     with store.write() as connection:
-        learnt = [
-            load_dataset(connection, batch_name(kept.name, old + 1)) for old in range(kept.version)
-        ]
-        store_evaluation(connection, model, digest, batch.source, counts)
-        rows = models.evaluated_rules(connection, model, digest, alpha)
-        [now] = (row for row in models.evaluations(connection, model) if row["digest"] == digest)
-        then = models.figures(connection, model)
-    rows.notes = [*loaded.notes, *model_words.on_unruled(int((scored.rules == NO_RULE).sum()))]
+        require_unchanged(connection, model, kept.title)
+        store_evaluations(
+            connection, model, counts, source=batch.source, at_level=alpha, at_margin=margin
+        )
+        found = models.evaluated_rules(connection, model, digests)
+        checks, then = (
+            models.evaluations(connection, model, digests),
+            models.figures(connection, model),
+        )
+    found.notes = [*loaded.notes, *model_words.on_unruled(int((scored.rules == NO_RULE).sum()))]
     if unlabelled := int((~is_labelled).sum()):
-        rows.notes.append(f"Left out {counted(unlabelled, 'row')} without a label.")
-    shared = overlap(batch, learnt, model["withdrawn"] or ())
-    if seen := int((shared.is_repeat & is_labelled).sum()) + len(shared.corrected):
-        rows.notes.append(
-            f"{kept.title} has learnt from {seen:,} of these rows, so they flatter it. "
+        found.notes.append(f"Left out {counted(unlabelled, 'row')} without a label.")
+    if is_seen.any():
+        found.notes.append(
+            f"{kept.title} has learnt from {is_seen.sum():,} of these rows, so they flatter it. "
             "Evaluate on rows that are new to it."
         )
-    findings = list(model_words.on_evaluation(then, now, rows.records))
-    rows.attrs = {"summary": loaded.summary, "metrics": now, "then": then, "findings": findings}
-    return rows
+    latest = [rule for rule in found.records if rule["period"] == checks[-1]["period"]]
+    found.attrs = {
+        "summary": loaded.summary,
+        "metrics": checks[-1],
+        "then": then,
+        "evaluations": checks,
+        "is_weaker": any(map(check_words.is_weaker, checks)),
+        "findings": [
+            *check_words.on_periods(checks),
+            *check_words.on_evaluation(then, checks[-1], latest),
+        ],
+    }
+    return found
+
+
+def _periods(kept: Kept, batch: Dataset, every: str | None) -> Iterable[tuple[str | None, Array]]:
+    if every is None:
+        return [(None, np.arange(len(batch)))]
+    if batch.times is None:
+        raise AlstabError(f"--every needs the rows' dates. Fit {kept.name} again with --time COL.")
+    if kept.habits["columns"][kept.habits["time"]].get("kind") == "date":
+        names = period_names(batch.times, every)
+    elif (batch.times == batch.times.round()).all() and every in kept.habits["time"].lower():
+        names = np.char.zfill(batch.times.astype(int).astype(str), 4)  # such as a column of years
+    else:
+        raise AlstabError(
+            f"--every {every} needs dates, and {batch.time_column!r} holds numbers. Write them "
+            "like 2024-03-01 and fit again, or evaluate a file for each period."
+        )
+    return [
+        (str(name), np.asarray(rows))
+        for name, rows in sorted(pd.Series(names).groupby(names).indices.items())
+    ]
 
 
 def read_labelled(kept: Kept, source: Source, reading: Reading) -> Loaded:
@@ -97,14 +169,3 @@ def read_labelled(kept: Kept, source: Source, reading: Reading) -> Loaded:
             f"{listing(kept.target.values or ())}. Spell the labels as they were in fitting."
         )
     return loaded
-
-
-def widened_classes(kept: Kept, labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[int, ...]]:
-    """The classes, and each label's place in them. A new label joins the rest, if there is one."""
-    classes, codes = list(kept.tree.classes), list(kept.class_codes)
-    has_rest = codes.count(0) > 1
-    for label in labels[len(codes) :]:
-        if not has_rest and label not in classes:
-            classes.append(label)
-        codes.append(0 if has_rest else classes.index(label))
-    return tuple(classes), tuple(codes)

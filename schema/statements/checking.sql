@@ -7,15 +7,42 @@ union all
 select model, 'lacks its batch ' || batch
 from (select distinct model, unnest(batches) as batch from stored_models)
 anti join stored_datasets on name = batch
+union all
+select distinct model, 'has an evaluation of version ' || version || ' by other rules'
+from (from stored_model_evaluations where rule is not null) as e
+anti join (
+    select model, version, rule, classes[coalesce(decided, class_code) + 1] as predicted
+    from stored_model_regions
+    join stored_models using (model, version)
+) using (model, version, rule, predicted)
+union all
+select distinct model, 'has verdicts on version ' || version || ' that its rows do not give'
+from (
+    select model, version
+    from (
+        from cached_model_checks
+        union all
+        select model, version, digest, rule, rows_now, right_now, risk_now, verdict
+        from _checks('stored_model_evaluations')
+    )
+    group by model, version, digest, rule, row_count, accuracy, risk, verdict
+    having count(*) <> 2
+)
 
 -- name: rows_learnt
 with own as (from stored_models where $mine),
 
-history as (
-    select d.name, l.class_code, row_number() over (order by m.version, l.example) - 1 as place
+brought as (
+    select m.batches[-1] as name, min(m.version) as version
     from stored_models as m
     join own using (model)
-    join stored_datasets as d on d.name = m.batches[-1]
+    group by all
+),
+
+history as (
+    select name, l.class_code, row_number() over (order by version, l.example) - 1 as place
+    from brought
+    join stored_datasets using (name)
     join stored_labels as l using (dataset_id)
 )
 

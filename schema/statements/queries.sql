@@ -89,3 +89,34 @@ full join b on b.region_id = s.region_b
 cross join region_stability($both, $tolerance) as r
 cross join agreement($both) as g
 order by held_by <> 'both', held_by, coalesce(a.support, b.support) desc, a.leaf, b.leaf
+
+-- name: evaluations
+with own as materialized (from stored_model_evaluations where $mine)
+select *
+from (from _evaluations() where $mine)
+join _model_metrics('own') using (model, version, digest)
+join (
+    select
+        model,
+        version,
+        digest,
+        coalesce(list(rule order by rule) filter (verdict = 'weaker' and rule > 0), [])
+            as weaker
+    from cached_model_checks
+    where $mine
+    group by all
+) using (model, version, digest)
+order by version, period nulls first, evaluated_at, digest
+
+-- name: evaluated_rules
+with evaluation as (
+    select * replace (coalesce($level, at_level) as at_level)
+    from stored_model_evaluations
+    where $mine
+)
+select
+    rule, class, text, rows_then, right_then, rows_now, right_now, p_value, verdict,
+    adjusted_p_value, risk_then, risk_now, period
+from _checks('evaluation')
+join (select distinct digest, period from evaluation) using (digest)
+where rule > 0

@@ -61,3 +61,11 @@ where len(suites) = 0 or list_has_any(suites, $suites)
         select dataset_id from stored_series where study_id = $study_id
     )
 order by name
+
+-- name: judge_evaluations
+insert into cached_model_checks
+with unjudged as materialized (
+    from stored_model_evaluations anti join cached_model_checks using (model, version, digest)
+)
+select model, version, digest, rule, rows_now, right_now, risk_now, verdict
+from _checks('unjudged')

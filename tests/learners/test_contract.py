@@ -14,7 +14,7 @@ from alstab.learners.reshaping import cut_back
 from alstab.learners.settings import Settings
 from alstab.registry import LEARNERS
 from alstab.trees.coding import CodedTable, code
-from alstab.trees.conditions import ABOVE, AT_MOST, OTHER_THAN
+from alstab.trees.conditions import OTHER_THAN
 from alstab.trees.documents import from_document, to_document
 from alstab.trees.portable import portable, transplant
 from learners.mine import Dummies, Median
@@ -76,16 +76,14 @@ def test_a_row_of_no_weight_is_absent(learner):
     assert rules(weighed, table) == rules(grower.fit(ROWS, np.ones(300, int), seed=1), table)
 
 
-def meets(cells, tests):
+def meets(cells, region):
     is_in = np.ones(len(cells), bool)
-    for position, outcome, threshold in tests:
+    for position, (above, at_most, among, excluded, takes_unknown) in region.bounds().items():
         column = cells[:, position].astype(np.float32)
-        if outcome in (AT_MOST, ABOVE):
-            is_low = column <= np.float32(threshold)
-            is_in &= (is_low if outcome == AT_MOST else ~is_low) & ~np.isnan(column)
-        else:
-            is_other = (column != OTHER_THAN - outcome) & ~np.isnan(column)
-            is_in &= column == outcome if outcome >= 0 else is_other
+        passes = ~np.isin(column, list(excluded)) & (among is None or np.isin(column, list(among)))
+        passes &= above is None or column > np.float32(above)
+        passes &= at_most is None or column <= np.float32(at_most)
+        is_in &= np.where(np.isnan(column), takes_unknown, passes)
     return is_in
 
 
@@ -95,9 +93,11 @@ def test_each_region_holds_just_the_rows_that_reach_its_leaf(learner, seed):
     tree, everyone = grown(learner, table), np.arange(600)
     stops, predicted = route(tree, table.coded, everyone), predict(tree, table.coded, everyone)
     for leaf, region in regions_of(tree, table.coded).items():
-        assert (meets(table.cells, region.conditions) == (stops == leaf)).all()
+        assert (meets(table.cells, region) == (stops == leaf)).all()
+        if tree.ranks is not None:
+            continue
         assert (predicted[stops == leaf] == region.class_code).all()
-        equal = {position for position, outcome, _ in region.conditions if outcome >= 0}
+        equal = {position for position, outcome, _ in region.conditions if 0 <= outcome < 100}
         excluded = [position for position, outcome, _ in region.conditions if outcome <= OTHER_THAN]
         assert not equal & set(excluded)
         assert all(excluded.count(at) != len(ATTRIBUTES[at].values) - 1 for at in excluded)

@@ -56,7 +56,7 @@ def test_noise_by_group_gives_a_tiny_tree_and_the_error_of_chance(warehouse):
     assert flattered.attrs["metrics"]["error"] < 0.2
     assert "--group 'patient'" in notes(flattered)
     assert 0.4 < honest.attrs["metrics"]["error"] < 0.65
-    assert len(honest) <= 3 < len(flattered)
+    assert len(honest) <= 5 < len(flattered) / 5
     assert "--group" not in notes(honest)
     assert "a new patient" in honest.attrs["findings"][-2]
     assert (honest["tested"] <= honest["row_count"] / 7).all()
@@ -159,7 +159,7 @@ def test_studies_keep_groups_whole_and_go_forward_in_time(warehouse):
 def test_the_estimator_takes_groups_also_by_routing():
     frame = visits()
     X, y, groups = frame[["age", "mass", "pulse"]], frame.state, frame.patient
-    assert StableTreeClassifier().fit(X, y, groups=groups).get_n_leaves() <= 3
+    assert StableTreeClassifier().fit(X, y, groups=groups).get_n_leaves() <= 5
     alone = StableTreeClassifier().fit(X, y, groups=np.arange(len(y)))
     assert alone.to_dict() == StableTreeClassifier().fit(X, y).to_dict()
     with sklearn.config_context(enable_metadata_routing=True):

@@ -77,7 +77,7 @@ def test_following_the_suggestions_settles_on_the_true_rule(parts, db):
     for _ in range(8):
         picked = warehouse.suggest(table, "faulty")
         table.loc[picked.index, "faulty"] = parts.faulty
-    assert "The tree has settled" in picked.attrs["findings"][-1]
+    assert "has settled" in picked.attrs["findings"][-1]
     assert warehouse.show("data@8").branch.dropna().tolist() == ["<= 70", "> 70"]
 
 
@@ -177,7 +177,7 @@ def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
     for count in (60, 61, 62):
         picked = Warehouse(db).suggest(labelled_up_to(parts, count))
     assert picked.attrs["rounds"][-1]["prevstab"] == 1
-    assert "The tree has settled" not in picked.attrs["findings"][-1]
+    assert "has settled" not in picked.attrs["findings"][-1]
 
 
 def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted(parts, db):

@@ -6,11 +6,13 @@ import pytest
 from alstab import Warehouse
 from alstab.data.dataset import Attribute
 from alstab.kernels import predicting
+from alstab.kernels.regions import regions_of
 from alstab.learners.finding import find_learner
 from alstab.learners.settings import Settings
 from alstab.registry import LEARNERS
 from alstab.trees.coding import CodedTable, code
-from alstab.trees.conditions import EachValue, OneValue, Threshold
+from alstab.trees.conditions import Bounds, Column
+from alstab.trees.node_tests import Among, EachValue, OneValue, Threshold
 from alstab.trees.portable import portable
 from alstab.warehouse.sql import literal
 
@@ -30,21 +32,47 @@ NUMBERS = [
     19800.00001,
     -np.inf,
 ]
-TESTS = [EachValue(0), OneValue(0, 0), OneValue(0, 2), *(Threshold(0, n) for n in NUMBERS)]
+TESTS = [
+    EachValue(0),
+    OneValue(0, 2),
+    *(Threshold(0, n) for n in NUMBERS),
+    *(Threshold(0, n, unknown=side) for n, side in [(2.0, 0), (2.0, 1), (np.inf, 1)]),
+    *(Among(0, frozenset(), unknown=0), Among(0, frozenset([1]), unknown=1)),
+]
+
+
+def worded(db, regions, is_date=False):
+    words = f"{{'names': ['x', 'y'], 'are_dates': [{is_date}, false], 'first_values': [0, 0], "
+    words += f"'values': {literal(VALUES)}}}"
+    lists = (zip(*region, strict=True) for region in regions)
+    asked = [f"_rule_text({', '.join(map(literal, own))}::double[], 1, {words})" for own in lists]
+    return Warehouse(db).sql(f"select {', '.join(asked)}").iloc[0].tolist()
 
 
 @pytest.mark.parametrize("is_date", [False, True])
-def test_sql_words_each_condition_as_python_does(db, is_date):
-    words = f"{{'names': ['x'], 'are_dates': [{is_date}], 'first_values': [0], "
-    words += f"'values': {literal(VALUES)}}}"
-    asked, due = [], []
+def test_sql_words_each_branch_as_python_does(db, is_date):
+    regions, due = [], []
     for test in TESTS:
         values = None if isinstance(test, Threshold) else VALUES
-        for one in test.conditions(values):
-            lists = f"[0], [{one.outcome}], [{literal(one.threshold)}::double]"
-            asked.append(f"_rule_text({lists}, 1, {words})")
-            due.append(f"x {one.text(values, is_date and not values)}")
-    assert Warehouse(db).sql(f"select {', '.join(asked)}").iloc[0].tolist() == due
+        for bounds in test.bounds(values):
+            regions.append(bounds.conditions(0))
+            assert Bounds.of(regions[-1]) == bounds
+            text = bounds.text(Column("x", values, is_date))
+            due.append(f"({text})" if " or " in text else text)
+    assert worded(db, regions, is_date) == due
+
+
+def test_sql_words_sets_and_sides(db):
+    between, among = Bounds(1.0, 2.0, takes_unknown=True), Bounds(among=frozenset([0, 2]))
+    either = among._replace(takes_unknown=True)
+    regions = [
+        between.conditions(0) + among.conditions(1),
+        either.conditions(0) + among.conditions(1),
+    ]
+    assert worded(db, regions) == [
+        "(x > 1 and x <= 2 or x is unknown) and y in (a, d'e)",
+        "(x in (a, d'e) or x is unknown) and y in (a, d'e)",
+    ]
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -59,6 +87,7 @@ def test_numpy_scores_rows_as_the_kernels_do(name, seed):
     tree, rows = find_learner(name).on(table, Settings()).fit(np.arange(400)), np.arange(600)
     ours = portable(tree, table)
     stops = ours.stops(cells)
+    assert ours.regions() == regions_of(tree, table.coded)
     assert len(set(stops)) > 2
     assert (stops == predicting.route(tree, table.coded, rows)).all()
     due = predicting.probabilities(tree, table.coded, rows)

@@ -11,7 +11,7 @@ from alstab import AlstabError, C45Classifier, C45ForestClassifier
 from alstab.data.dataset import Attribute
 from alstab.estimators.fitted import read_fitted
 from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.trees.conditions import EachValue, OneValue, Threshold
+from alstab.trees.node_tests import EachValue, OneValue, Threshold
 from alstab.trees.portable import Portable
 from alstab.trees.scikit import read_cart
 

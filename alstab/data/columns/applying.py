@@ -22,6 +22,7 @@ from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 _TRUTHS = pa.array(["false", "true"], TEXT)
+_NEAR_YEARS = 30
 
 
 class PlanReader(Interpreter):
@@ -95,9 +96,10 @@ class PlanReader(Interpreter):
         codes: dict[str | None, int | None] = {None: None}
         for text in texts.drop_null().to_pylist():
             codes[text] = vocabulary.spelled_alike(text)
-            if codes[text] is None and (code := vocabulary.same_number(text)) is not None:
-                codes[text] = code
-                respelled.append(f"{text!r} for {values[code]!r}")
+            for find in (vocabulary.same_number, vocabulary.same_but_for_case):
+                if codes[text] is None and (code := find(text)) is not None:
+                    codes[text] = code
+                    respelled.append(f"{text!r} for {values[code]!r}")
         unseen = {text: plain_spelling(text) for text in codes if text and codes[text] is None}
         new = in_order(unseen.values())
         places = {value: place for place, value in enumerate(new, start=len(values))}
@@ -130,10 +132,10 @@ class PlanReader(Interpreter):
         else:
             is_date = dates.may_be_dates(texts.drop_null()[:1000])
         if is_date and column.kind == "numeric":
-            is_date = False
-            if texts.null_count < len(texts):
-                self.notes.append(f"Took the numbers in {column.name!r} for days since 1970.")
+            return self._days(column, texts, habit)
         cells = self._dates(column, texts) if is_date else self._numbers(column, texts)
+        if is_date:
+            self._check_zone(column, habit)
         strays = np.flatnonzero(np.isnan(cells) & mask(texts.is_valid()))
         if len(strays) and not is_date:
             truths = pc.index_in(pc.ascii_lower(texts.take(strays)), _TRUTHS)
@@ -154,6 +156,36 @@ class PlanReader(Interpreter):
         if habit.get("kind") == "numeric" and np.nan_to_num(cells).any():
             self._check_unit(column, habit)
         return cells
+
+    def _days(self, column: Column, texts: pa.Array, habit: ColumnHabit) -> Cells:
+        """Numbers where dates were. They might as well be Excel's days, seconds or 20240301."""
+        cells, (first, last) = self._numbers(column, texts), habit.get("years", (1970, 2040))
+        years = 1970 + cells / dates.DAYS_IN_A_YEAR
+        if len(far := np.flatnonzero((years < first - _NEAR_YEARS) | (years > last + _NEAR_YEARS))):
+            raise AlstabError(
+                f"Column {column.name!r} held dates when the model was fitted, but has the number "
+                f"{self.table.cite(column, far[:1])}. Store it as dates, or as text like "
+                "2024-03-01."
+            )
+        if texts.null_count < len(texts):
+            self.notes.append(f"Took the numbers in {column.name!r} for days since 1970.")
+        return cells
+
+    def _check_zone(self, column: Column, habit: ColumnHabit) -> None:
+        then, now = habit.get("zoned"), self.habits[column.name].get("zoned")
+        if None not in (then, now) and then != now:
+            has, had = ("", "without") if now else ("no ", "with")
+            raise AlstabError(
+                f"Column {column.name!r} has {has}time zones, but the model was fitted on times "
+                f"{had} them, so the hours may not match. Write them {had} a zone"
+                + (", as in 2024-03-01 12:00+01:00." if then else ", in the local time of fitting.")
+            )
+
+    def _first_short_year(self, column: Column) -> int:
+        """A year of two digits is taken to be near those in fitting."""
+        if years := self._fitted[column.name].get("years"):
+            return max(sum(years) // 2 - 50, years[1] - 89)
+        return super()._first_short_year(column)
 
     def _check_unit(self, column: Column, habit: ColumnHabit) -> None:
         then, now = habit.get("unit"), self.habits[column.name].get("unit")

@@ -34,7 +34,8 @@ _FORMS = {
 _ROUGHLY = rf"(?i)^(?:\d{{1,4}}[-/.]\d\d?[-/.]\d|\d\d?\.?[ -]{_MONTH}[ -]\d|{_MONTH} \d\d?,? \d)"
 _ISO = r"^(?:19|20)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_FIRST_SHORT_YEAR = 1969  # as POSIX has it
+FIRST_SHORT_YEAR = 1969  # as POSIX has it
+DAYS_IN_A_YEAR = 365.2425
 
 ORDERS = tuple(_BY_ORDER)
 
@@ -57,15 +58,24 @@ def evident_order(texts: pa.Array) -> str | None:
     return None if unread[0] == unread[1] else ORDERS[int(np.argmin(unread))]
 
 
-def parse_dates(texts: pa.Array, order: str) -> NDArray[np.float64]:
+def parse_dates(
+    texts: pa.Array, order: str, first_year: int = FIRST_SHORT_YEAR
+) -> NDArray[np.float64]:
     """Each cell's days since 1970, or NaN. A time without a zone is taken as UTC."""
     if pc.match_substring_regex(texts, _ISO).false_count == 0:
         with suppress(pa.ArrowInvalid):  # such as 30 February
             elapsed = texts.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
             return np.asarray((elapsed - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
     coded = texts.dictionary_encode()
-    days = pa.array([_days(text, order) for text in coded.dictionary.to_pylist()], pa.float64())
+    days = pa.array(
+        [_days(text, order, first_year) for text in coded.dictionary.to_pylist()], pa.float64()
+    )
     return np.array(days.take(coded.indices).to_numpy(zero_copy_only=False))
+
+
+def has_zone(texts: pa.Array) -> bool:
+    zone = r"(?i):\d\d(?:\.\d+)? ?(?:[ap]m)?(?:Z|UTC|[+-]\d\d:?(?:\d\d)?)$"
+    return bool(pc.match_substring_regex(texts.drop_null()[:1000], zone).true_count)
 
 
 def has_order(texts: pa.Array) -> bool:
@@ -73,14 +83,14 @@ def has_order(texts: pa.Array) -> bool:
     return bool(pc.match_substring_regex(texts, r"^\d\d?[-/.]\d").true_count)
 
 
-def _days(text: str, order: str) -> float | None:
+def _days(text: str, order: str, first_year: int = FIRST_SHORT_YEAR) -> float | None:
     found = next(filter(None, (form.fullmatch(text) for form in _FORMS[order])), None)
     if found is None:
         return None
     part = found.groupdict("0")
     year, month, hour = int(part["year"]), part["month"].lower(), int(part["hour"])
     if len(part["year"]) == 2:
-        year = _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+        year = first_year + (year - first_year) % 100
     if found["half"]:
         hour = hour % 12 + (12 if part["half"].lower() == "pm" else 0)
     zone = timedelta(hours=abs(int(part["zone"])), minutes=int(part["zone_minute"]))

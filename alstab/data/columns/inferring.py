@@ -144,6 +144,8 @@ class Interpreter:
         return are_slips
 
     def _numbers(self, column: Column, texts: pa.Array) -> Cells:
+        if column.is_duration:
+            self.habits[column.name]["duration"] = True
         if column.kind == "numeric":
             return numbers.parse_numbers(texts, ".")
         mark = self.reading.get("decimal") or self._decimal_mark(column, texts)
@@ -208,11 +210,18 @@ class Interpreter:
         order = self.reading.get("dates") or dates.evident_order(texts)
         if order is None and dates.has_order(texts):
             order = self._unclear_order(column)
-        cells = dates.parse_dates(texts, order or dates.ORDERS[0])
+        first_year = self._first_short_year(column)
+        cells = dates.parse_dates(texts, order or dates.ORDERS[0], first_year)
+        if not np.isnan(cells).all():
+            ends = (np.nanmin(cells), np.nanmax(cells))
+            self.habits[column.name]["years"] = [
+                int(1970 + end / dates.DAYS_IN_A_YEAR) for end in ends
+            ]
+            self.habits[column.name]["zoned"] = dates.has_zone(texts)
         if order:
             self.habits[column.name]["dates"] = order
         elif dates.has_order(texts):
-            other = dates.parse_dates(texts, dates.ORDERS[1])
+            other = dates.parse_dates(texts, dates.ORDERS[1], first_year)
             two_way = np.flatnonzero((cells != other) & ~(np.isnan(cells) & np.isnan(other)))
             if len(two_way):
                 raise AlstabError(
@@ -221,6 +230,9 @@ class Interpreter:
                     f"--dates month-first{f', or --drop {column.name!r}' if self.may_drop else ''}."
                 )
         return cells
+
+    def _first_short_year(self, column: Column) -> int:
+        return dates.FIRST_SHORT_YEAR
 
     def _unclear_order(self, column: Column) -> str | None:
         return None

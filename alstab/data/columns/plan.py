@@ -19,6 +19,9 @@ class ColumnHabit(TypedDict, total=False):
     decimal: str  # "." or ","
     dates: str  # "day-first" or "month-first"
     unit: str  # "%" or a currency sign
+    years: list[int]  # of its first and last date
+    zoned: bool
+    duration: bool  # its numbers are seconds
 
 
 class Habits(TypedDict, total=False):

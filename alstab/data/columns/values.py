@@ -5,10 +5,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 
 from alstab.arrays import Array
+from alstab.data.columns.unknowns import ALWAYS
 from alstab.errors import listing
 
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)[.,]0{1,2}")
@@ -62,20 +64,33 @@ class Vocabulary:
 
     def __init__(self, values: tuple[str, ...]) -> None:
         self._codes = {value: code for code, value in enumerate(values)}
-        self._by_number: dict[Decimal | None, int] | None = None
 
     def spelled_alike(self, text: str) -> int | None:
         return self._codes.get(text, self._codes.get(plain_spelling(text)))
 
+    def same_but_for_case(self, text: str) -> int | None:
+        return self.by_lower_case.get(text.lower())
+
+    @cached_property
+    def by_lower_case(self) -> dict[str, int]:
+        """Of the values that neither another nor a spelling of unknown could be taken for."""
+        counts = Counter(value.lower() for value in (*self._codes, *ALWAYS))
+        return {
+            text: code for value, code in self._codes.items() if counts[text := value.lower()] == 1
+        }
+
+    @cached_property
+    def by_number(self) -> dict[Decimal, int]:
+        numbers = [_number(value) for value in self._codes]
+        counts = Counter(numbers)
+        return {
+            one: code for code, one in enumerate(numbers) if one is not None and counts[one] == 1
+        }
+
     def same_number(self, text: str) -> int | None:
         """007, 7 and 7.0 are one number, and True is 1, unless two fitted values are it."""
-        if (number := _number(text)) is None:
-            return None
-        if self._by_number is None:
-            numbers = [_number(value) for value in self._codes]
-            counts = Counter(numbers)
-            self._by_number = {one: code for code, one in enumerate(numbers) if counts[one] == 1}
-        return self._by_number.get(number)
+        number = _number(text)
+        return None if number is None else self.by_number.get(number)
 
 
 def _number(text: str) -> Decimal | None:

@@ -27,6 +27,7 @@ def frame_table(
     columns = _index_columns(frame.index, names)
     for position, (_, series) in enumerate(frame.items()):
         column = named_column(names[position], position, _column(series))
+        column = replace(column, is_duration=series.dtype.kind == "m")
         if column.is_named or column.texts.null_count < len(frame):
             columns.append(column)
     return Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)

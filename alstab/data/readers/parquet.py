@@ -1,5 +1,6 @@
 """Apache Parquet."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,12 +21,12 @@ def read_parquet(path: Path) -> Table:
     try:
         _check_size(path)
         with pq.ParquetFile(path) as file:
-            frame = from_arrow(file.read())
+            frame = from_arrow(typed := file.read())
     except (AlstabError, MemoryError, PermissionError):
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(path, error) from None
-    return frame_table(frame, path.name, "Parquet", first_row=1)
+    return replace(frame_table(frame, path.name, "Parquet", first_row=1), typed=typed)
 
 
 def _check_size(path: Path) -> None:

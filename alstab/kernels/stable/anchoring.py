@@ -44,7 +44,7 @@ def anchored(menu: Menu, root: Level, old: Array) -> Grown:
         as_fresh, fresh_errors, is_rival_test = _pruned_rivals(menu, rivals, len(as_kept), noise)
         is_cut = ~is_rival_test[: len(as_kept)]
         is_rebuilt = (old_level.nodes["branches"] > 0) & ~is_cut
-        loss = prices.loss * noise * np.sqrt(intact) * doubt(menu, rivals.nodes[: len(as_kept)])
+        loss = prices.loss * noise * np.sqrt(intact) * doubt(rivals.nodes[: len(as_kept)])
         is_replaced = as_fresh + is_rebuilt * loss < as_kept
         # To be smaller is not enough, unless the old tests have come to save next to nothing.
         leeway = is_cut * prices.novelty * np.sqrt(as_kept) - _ROUNDING
@@ -74,7 +74,7 @@ def _pruned_rivals(
     as_test = split_costs(menu, rivals.counts, rivals.depths, noise) + group_costs(
         menu, rivals.nodes, noise
     )
-    as_test += menu.prices.novelty * np.sqrt(as_leaf) * doubt(menu, rivals.nodes)
+    as_test += menu.prices.novelty * np.sqrt(as_leaf) * doubt(rivals.nodes)
     costs, is_test = cheapest(rivals.nodes, leaf_costs(menu, rivals.counts, noise), as_test)
     as_leaf[is_test] = np.inf
     errors, _ = cheapest(rivals.nodes, as_leaf, np.where(is_test, 0, np.inf))
@@ -91,7 +91,7 @@ def _levels(menu: Menu, level: Level, old: Array) -> Iterator[tuple[Level, Array
             if not menu.bins[nodes["attribute"][index], rows].any():
                 nodes["branches"][index] = 0
         yield level, nodes
-        level = descend(level, nodes, menu.bins)
+        level = descend(level, nodes, menu)
         branches = nodes["branches"]
         offsets = nodes["first_child"] - (branches.cumsum() - branches)
         places = np.repeat(offsets, branches) + np.arange(branches.sum())

@@ -7,6 +7,7 @@ import numpy as np
 from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
 from alstab.kernels.nodes import branch_taken
+from alstab.kernels.stable.menu import Menu
 
 # `share` is how much of its row a case is, after tests that the row has no value for.
 CASE = np.dtype(
@@ -14,6 +15,7 @@ CASE = np.dtype(
 )
 # A smaller piece joins the heaviest branch, so that unknown values cannot multiply cases for ever.
 _SMALLEST_SHARE = 1 / 16
+NO_SIDES = np.zeros((0, 0), dtype=np.uint8)
 
 
 class Level(NamedTuple):
@@ -22,33 +24,48 @@ class Level(NamedTuple):
     cases: Array  # of CASE, node after node
     starts: Array  # by node, and one past the last
     counts: Array  # (nodes, classes)
+    crowds: (
+        Array  # by node: how many others of its rows repeat a row's class, for being of its group
+    )
+
+    def effects(self, menu: Menu, nodes: Array) -> Array:
+        """By node: how many rows are one witness for its test."""
+        result: Array = 1 + self.crowds * menu.ties[nodes["attribute"].clip(0)]
+        return result
 
 
-def root_level(labels: Array, weights: Array, class_count: int) -> Level:
+def root_level(labels: Array, weights: Array, class_count: int, crowd: float) -> Level:
     cases = np.empty(len(labels), dtype=CASE)
     cases["row"], cases["label"] = np.arange(len(labels)), labels
     cases["weight"], cases["share"] = weights, 1
     counts = np.bincount(labels, weights, class_count)
-    return Level(cases, np.array([0, len(cases)]), counts[np.newaxis])
+    return Level(cases, np.array([0, len(cases)]), counts[np.newaxis], np.array([crowd]))
 
 
-def descend(level: Level, nodes: Array, bins: Array) -> Level:
-    """The cases at the children of `nodes`, in order."""
-    children = int(nodes["branches"].sum())
+def descend(level: Level, nodes: Array, menu: Menu, sides: Array = NO_SIDES) -> Level:
+    """The cases at the children of `nodes`, in order. `sides` are as in `choose_tests`."""
+    children, bins = int(nodes["branches"].sum()), menu.bins
     known, ends = np.zeros(children), np.zeros(children + 1, dtype=np.int64)
     counts = np.zeros((children, level.counts.shape[1]))
-    _send(nodes, bins, level.cases, level.starts, known, ends[1:], level.cases[:0], counts)
+    _send(nodes, bins, sides, level.cases, level.starts, known, ends[1:], level.cases[:0], counts)
     starts = ends.cumsum()
     cases = np.empty(starts[-1], dtype=CASE)
     if len(cases):
-        _send(nodes, bins, level.cases, level.starts, known, starts.copy(), cases, counts)
-    return Level(cases, starts, counts)
+        _send(nodes, bins, sides, level.cases, level.starts, known, starts.copy(), cases, counts)
+    crowds = np.zeros(children)
+    if level.crowds.any():  # a test that parts the rows of a group leaves fewer of them together
+        parents = np.arange(len(nodes)).repeat(nodes["branches"])
+        ties = menu.ties[nodes["attribute"][parents]]
+        shares = counts.sum(axis=1) / level.counts.sum(axis=1)[parents].clip(1e-12)
+        crowds = level.crowds[parents] * (ties + (1 - ties) * shares)
+    return Level(cases, starts, counts, crowds)
 
 
 @kernel
 def _send(
     nodes: Array,
     bins: Array,
+    sides: Array,
     cases: Array,
     starts: Array,
     known: Array,
@@ -66,10 +83,13 @@ def _send(
         has_unknown = False
         for case in own:
             code = column[case.row]
-            if code == 0:
+            if sides.shape[1]:
+                child = first + sides[index, code]
+            elif code == 0:
                 has_unknown = True
                 continue
-            child = first + branch_taken(node, code)
+            else:
+                child = first + branch_taken(node, code)
             if len(sent) == 0:
                 known[child] += case.weight
             _place(case, 1.0, child, ends, sent, counts)

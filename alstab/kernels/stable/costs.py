@@ -34,15 +34,15 @@ def split_costs(menu: Menu, counts: Array, depths: Array, noise: float) -> Array
     return costs
 
 
-def doubt(menu: Menu, nodes: Array) -> Array:
+def doubt(nodes: Array) -> Array:
     """By node, what multiplies a standard error, since rows of one group repeat each other."""
-    result: Array = np.sqrt(menu.effects[nodes["attribute"].clip(0)])
+    result: Array = np.sqrt(nodes["weight"], dtype=np.float64)
     return result
 
 
 def group_costs(menu: Menu, nodes: Array, noise: float) -> Array:
     """What a test adds to the cost of its new leaf, which must save a witness and not a row."""
-    factors = doubt(menu, nodes)
+    factors = doubt(nodes)
     costs: Array = factors**2 - 1 + menu.prices.leaf * noise * (factors - 1)
     costs *= menu.prices.witness * menu.row_weights.max()
     return costs

@@ -10,13 +10,13 @@ from alstab.arrays import Array
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError, unknown_name
 from alstab.kernels.stable.anchoring import anchored
-from alstab.kernels.stable.cases import root_level
+from alstab.kernels.stable.cases import Level, root_level
 from alstab.kernels.stable.grid import Grid, as_coded, binned, lay_grid, with_thresholds
-from alstab.kernels.stable.levels import Grown, grow
+from alstab.kernels.stable.levels import grow
 from alstab.kernels.stable.menu import Menu, Prices
 from alstab.kernels.stable.pruning import pruned
 from alstab.kernels.stable.teaching import forest_labels
-from alstab.kernels.stable.witnesses import design_effects
+from alstab.kernels.stable.witnesses import crowding
 from alstab.trees.coding import Coded, known_levels
 from alstab.trees.grower import Given
 from alstab.trees.tree import LEAF, NO_BRANCH, Tree, thresholds
@@ -72,12 +72,13 @@ class StableGrower:
         pool = rows[:0] if self.is_balanced else given.get("pool", rows[:0])
         pooled = np.full(len(pool), min(_HEAVIEST_POOL * weights.sum() / max(len(pool), 1), 1.0))
 
-        grid, old = lay_grid(data, np.append(rows, pool), np.append(weights, pooled)), None
-        if self.is_anchored and previous is not None and len(previous.nodes) > 1:
-            grid, old = _on_grid(previous, grid, data)
-        bins, effects = binned(grid, data, rows), np.ones(len(data.is_nominal))
+        grid = lay_grid(data, np.append(rows, pool), np.append(weights, pooled))
+        old = previous if self.is_anchored and previous and len(previous.nodes) > 1 else None
+        if old:
+            grid, old = _on_grid(old, grid, data)
+        bins, crowd, ties = binned(grid, data, rows), 0.0, np.zeros(len(data.is_nominal))
         if self.units is not None:
-            effects = design_effects(self.units[rows], labels, bins, data.is_nominal)
+            crowd, ties = crowding(self.units[rows], labels, bins, data.is_nominal)
         bins, labels, weights = _merged(bins, labels, weights)
         if len(pool):
             unlabelled, _, pooled = _merged(binned(grid, data, pool), 0 * pool, pooled)
@@ -85,16 +86,20 @@ class StableGrower:
             voted = forest_labels(as_coded(bins, labels, grid, data), weights, given.get("seed", 0))
             labels, weights = np.append(labels, voted), np.append(weights, pooled)
 
-        root = root_level(labels, weights, data.class_count)
-        menu = self._menu(grid, bins, root.counts[0], unit, usual, effects)
-        if old is not None:
-            grown = anchored(menu, root, old)
+        root = root_level(labels, weights, data.class_count, crowd)
+        menu = self._menu(grid, bins, root.counts[0], unit, usual, ties)
+        return _finished(self._grown(menu, root, old), grid, data, unit)
+
+    def _grown(self, menu: Menu, root: Level, old: Tree | None) -> Tree:
+        """With its cuts in bins, as those of `old` are. The cut 0 is beyond them all."""
+        if old:
+            grown = anchored(menu, root, old.nodes)
         else:
             grown = pruned(menu, grow(menu, root)) if self.prune else grow(menu, root)
-        return _finished(grown, grid, data, unit)
+        return Tree(grown.nodes, grown.counts)
 
     def _menu(
-        self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array, effects: Array
+        self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array, ties: Array
     ) -> Menu:
         worth = np.maximum(by_class, 1) ** self.prices.rarity
         worth *= by_class.sum() / (worth @ by_class)
@@ -104,7 +109,7 @@ class StableGrower:
             fineness=grid.fineness,
             value_counts=(np.diff(self.data.first_level) - 1) * self.data.is_nominal,
             places=self.places,
-            effects=effects,
+            ties=ties,
             worth=worth,
             row_weights=np.maximum(usual, 1) if self.is_balanced else worth,
             total=float(by_class.sum()),
@@ -143,23 +148,26 @@ def _numeric_tests(nodes: Array, data: Coded) -> Array:
     return numeric
 
 
-def _on_grid(tree: Tree, grid: Grid, data: Coded) -> tuple[Grid, Array]:
-    """The grid with a tree's thresholds added, and the tree's nodes with their cuts in its bins."""
+def _on_grid(tree: Tree, grid: Grid, data: Coded) -> tuple[Grid, Tree]:
+    """The grid with a tree's thresholds added, and the tree with its cuts in its bins."""
     nodes, tests = tree.nodes.copy(), _numeric_tests(tree.nodes, data)
+    if tree.ranks is not None:
+        nodes["cut"][tests], tests = 0, tests[thresholds(tree, data)[tests] < np.inf]
     attributes, limits = nodes["attribute"][tests], thresholds(tree, data)[tests]
     grid = with_thresholds(grid, attributes, limits)
     for attribute in np.unique(attributes):
         is_own = attributes == attribute
         nodes["cut"][tests[is_own]] = grid.own(attribute).searchsorted(limits[is_own]) + 1
-    return grid, nodes
+    return grid, tree._replace(nodes=nodes)
 
 
-def _finished(grown: Grown, grid: Grid, data: Coded, unit: float) -> Tree:
+def _finished(grown: Tree, grid: Grid, data: Coded, unit: float) -> Tree:
     """With its cuts in the table's codes. A leaf that no row reaches keeps its class."""
-    nodes, counts = grown.nodes, (grown.counts * unit).astype(np.float32)
+    nodes, counts = grown.nodes, (grown.class_weights * unit).astype(np.float32)
     tests, limits = _numeric_tests(nodes, data), np.full(len(nodes), np.nan)
     attributes = nodes["attribute"][tests]
-    limits[tests] = grid.thresholds[grid.first[attributes] + nodes["cut"][tests] - 1]
+    places = np.where(nodes["cut"][tests], grid.first[attributes] + nodes["cut"][tests] - 1, -1)
+    limits[tests] = np.append(grid.thresholds, np.inf)[places]
     for attribute in np.unique(attributes):
         own = tests[attributes == attribute]
         with np.errstate(over="ignore"):
@@ -171,4 +179,4 @@ def _finished(grown: Grown, grid: Grid, data: Coded, unit: float) -> Tree:
     nodes["label"] = nodes["predicted"] = np.where(
         nodes["weight"] > 0, counts.argmax(axis=1), nodes["predicted"]
     )
-    return Tree(nodes, counts, limits)
+    return grown._replace(class_weights=counts, thresholds=limits)

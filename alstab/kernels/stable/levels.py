@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from alstab.arrays import Array
-from alstab.kernels.stable.cases import Level, descend
+from alstab.kernels.stable.cases import NO_SIDES, Level, descend
 from alstab.kernels.stable.costs import leaf_errors, least_leaf_cost
 from alstab.kernels.stable.menu import Menu
-from alstab.kernels.stable.search import choose_tests, empty_tally
+from alstab.kernels.stable.search import choose_tests
+from alstab.kernels.stable.tally import empty_tally
 from alstab.trees.tree import LEAF, NODE
 
 
 class Grown(NamedTuple):
-    """One or more trees, breadth first, so that the roots come first. Cuts are in bins."""
+    """One or more trees, breadth first, so that the roots come first. Cuts are in bins, and a
+    test's weight is how many rows are one witness for it.
+    """
 
     nodes: Array
     counts: Array  # (nodes, classes)
@@ -37,11 +40,12 @@ def grow_below(
         # Pruning would undo a test with fewer errors to save than one more leaf costs.
         noise = math.sqrt(max(settled_errors + errors.sum(), 0))
         is_open = may_grow & (errors > menu.prunes * least_leaf_cost(menu, noise))
-        choose_tests(menu, tally, *level, np.flatnonzero(is_open), nodes, promises)
+        choose_tests(menu, tally, *level, np.flatnonzero(is_open), nodes, promises, NO_SIDES)
+        nodes["weight"] = level.effects(menu, nodes)
         levels.append(Grown(nodes, level.counts, np.full(len(nodes), depth)))
         settled_errors += errors[nodes["branches"] == 0].sum()
         promises = promises.repeat(nodes["branches"], axis=0)
-        level, depth, may_grow = descend(level, nodes, menu.bins), depth + 1, True
+        level, depth, may_grow = descend(level, nodes, menu), depth + 1, True
     grown = joined(levels)
     link(grown.nodes, root_count)
     return grown

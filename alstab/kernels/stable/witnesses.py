@@ -12,11 +12,14 @@ from alstab.arrays import Array
 _MOST_ROWS = 10_000
 
 
-def design_effects(units: Array, labels: Array, bins: Array, is_nominal: Array) -> Array:
-    """By attribute. `bins` is (attributes, rows)."""
+def crowding(units: Array, labels: Array, bins: Array, is_nominal: Array) -> tuple[float, Array]:
+    """How many other rows a row's class is repeated in, and each attribute's `correlation`.
+
+    A test's design effect is 1 plus their product. `bins` is (attributes, rows).
+    """
     sizes = np.bincount(units)
     if (others := sizes @ (sizes - 1) / len(units)) == 0:
-        return np.ones(len(bins))
+        return 0.0, np.zeros(len(bins))
     shared = others * correlation(units, labels)
     if len(units) > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(len(units), _MOST_ROWS, replace=False)
@@ -24,8 +27,7 @@ def design_effects(units: Array, labels: Array, bins: Array, is_nominal: Array) 
     sides = (
         own if nominal else _halves(own) for own, nominal in zip(bins, is_nominal, strict=True)
     )
-    effects: Array = 1 + shared * np.array([correlation(units, own) for own in sides])
-    return effects
+    return shared, np.array([correlation(units, own) for own in sides])
 
 
 def correlation(units: Array, codes: Array) -> float:

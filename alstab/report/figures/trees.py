@@ -1,4 +1,6 @@
-"""One tree with its leaves shaded by recurrence, and two with their shared regions shaded."""
+"""One tree with its leaves shaded by recurrence or risk, and two with their shared
+regions shaded.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +14,14 @@ from alstab.report.figures.canvas import INK, LARGE, MUTED, SMALL, house_style
 from alstab.report.figures.sheet import Sheet
 from alstab.report.figures.tree_layouts import Indented, Leaf, TopDown
 from alstab.report.layout import Record, percent
-from alstab.report.tables.tree_tables import leaf_remarks, tolerance_text, tree_facts, tree_title
+from alstab.report.model_words import equation
+from alstab.report.tables.tree_tables import (
+    leaf_remarks,
+    leaf_title,
+    tolerance_text,
+    tree_facts,
+    tree_title,
+)
 from alstab.text import counted
 
 _MOST_NODES = 600
@@ -35,25 +44,36 @@ def tree_figure(
     """`tree` is a row of the view `trees`, and `nodes` are its rows of `show`."""
     runs = nodes[-1]["runs"]
     has_rivals = runs > 1
+    highest = max((node.get("risk") or 0 for node in nodes), default=0)
 
     def look(node: Record) -> Leaf:
         if not has_rivals:
-            return Leaf(node["class"], leaf_remarks(node))
+            return Leaf(leaf_title(node), leaf_remarks(node))
         recurs = f"recurs {percent(node['recurrence']).text}"
-        return Leaf(node["class"], [*leaf_remarks(node), recurs], *_shade(node["recurrence"]))
+        shade = _shade(node["risk"] / highest, "Reds") if highest else _shade(node["recurrence"])
+        return Leaf(leaf_title(node), [*leaf_remarks(node), recurs], *shade)
 
     sheet = Sheet()
     [layout] = _layouts([_cut(nodes, depth, look)])
     bottom = _draw_titled(sheet, tree, layout, 0) + 0.2
     rows = "the rows that it learnt from" if "model" in tree else "its held-out rows"
     caption = f"A leaf gives its class, {rows}, and how often it is right on held-out rows."
+    if highest:
+        caption = f"A leaf gives its risk of {equation(tree)}, and {rows}."
     if has_rivals:
         for place, share in enumerate(_SCALE_STEPS):
-            fill, ink = _shade(share)
+            fill, ink = _shade(share, "Reds" if highest else "Blues")
             sheet.box(place * _SWATCH, bottom, _SWATCH, 0.17, facecolor=fill)
             x = (place + 0.5) * _SWATCH
-            sheet.text(x, bottom + 0.085, f"{share:.0%}", SMALL, ha="center", color=ink)
-        sheet.text(len(_SCALE_STEPS) * _SWATCH + 0.06, bottom + 0.085, "how often it recurs", SMALL)
+            sheet.text(
+                x, bottom + 0.085, f"{share * (highest or 1):.0%}", SMALL, ha="center", color=ink
+            )
+        sheet.text(
+            len(_SCALE_STEPS) * _SWATCH + 0.06,
+            bottom + 0.085,
+            "risk" if highest else "how often it recurs",
+            SMALL,
+        )
         bottom += 0.25
         others = "trees on other samples" if "model" in tree else "runs, this one included,"
         caption += (
@@ -83,8 +103,8 @@ def diff_figure(
 
         def look(node: Record) -> Leaf:
             if own := tags.get(node["region_id"]):
-                return Leaf(node["class"], [*leaf_remarks(node), " ".join(own)], _SHARED)
-            return Leaf(node["class"], leaf_remarks(node))
+                return Leaf(leaf_title(node), [*leaf_remarks(node), " ".join(own)], _SHARED)
+            return Leaf(leaf_title(node), leaf_remarks(node))
 
         return look
 
@@ -98,9 +118,9 @@ def diff_figure(
     return sheet.finish()
 
 
-def _shade(share: float) -> tuple[str, str]:
+def _shade(share: float, colours: str = "Blues") -> tuple[str, str]:
     """A fill that darkens with the share, and an ink that shows on it."""
-    return to_hex(colormaps["Blues"](0.9 * share)), "white" if share > 0.7 else INK
+    return to_hex(colormaps[colours](0.9 * share)), "white" if share > 0.7 else INK
 
 
 def _cut(

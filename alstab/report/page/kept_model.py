@@ -2,14 +2,17 @@
 
 from functools import partial
 
-from alstab.report import model_words
+from alstab.report import check_words, model_words
+from alstab.report.figures.models import gain_figure, history_figure
 from alstab.report.figures.trees import deepest_fit, tree_figure
 from alstab.report.layout import Cell, Record, Table, cell, percent
+from alstab.report.model_words import subject, title
 from alstab.report.page.parts import Block, Chapter, Drawing, Finding, tabled
-from alstab.report.shares import share
 from alstab.report.tables import model_tables
+from alstab.shares import share
 from alstab.text import counted
 from alstab.warehouse.queries import models
+from alstab.warehouse.queries.options import DEFAULT_ALPHA
 from alstab.warehouse.rows import Connection, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.versions import find_model
@@ -25,13 +28,14 @@ def model_chapter(connection: Connection, name: str, alpha: float) -> Chapter:
         f"version {model['version']}, {counted(figures['rules'], 'rule')} for {figures['target']}"
     )
     chapter = Chapter(f"Model: {model['model']}", scope)
-    leading = [rule for rule in rules.records if rule["class"] == rules.records[0]["class"]]
-    leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
-    lines = [_in_words(rule, figures["target"]) for rule in leading[:_LEADING_RULES]]
-    if len(model["classes"]) == 2 and figures["positive"] and len(leading) < len(rules.records):
-        rarer = share(figures["majority_error"])
-        lines.append(f"For comparison, the rarer class makes up {rarer} of all rows.")
-    chapter.findings.append(Finding("Main rules", "\n".join(lines)))
+    cutoffs = models.cutoffs_of(connection, model)
+    _add_checks(connection, chapter, model, alpha)
+    checks, chapter.sections = chapter.sections, []  # their findings lead, but their tables do not
+    quality = Finding("How good it is", "\n".join(model_words.on_figures(figures, cutoffs.records)))
+    if models.is_ranked(model):
+        chapter.findings.append(quality)
+    else:
+        chapter.findings += [Finding("Main rules", _main_rules(figures, rules.records)), quality]
     chapter.add("Rules", "", tabled(rules, partial(model_tables.rule_tables, model=figures)))
     if model["version"] > 1:
         changes = models.changes(connection, model)
@@ -42,8 +46,11 @@ def model_chapter(connection: Connection, name: str, alpha: float) -> Chapter:
         chapter.add(
             "What changed", "", tabled(changes, partial(model_tables.change_tables, model=figures))
         )
-    chapter.findings.append(Finding("How good it is", "\n".join(model_words.on_figures(figures))))
-    _add_last_check(connection, chapter, model, alpha)
+    if models.is_ranked(model) and cutoffs.records:
+        block = tabled(cutoffs, model_tables.cutoff_tables)
+        block.drawings.append(Drawing("The gain", partial(gain_figure, cutoffs.records, figures)))
+        chapter.add("Where to cut", "", block)
+    chapter.sections += checks
     nodes = models.nodes(connection, model).records
     draw = partial(
         tree_figure, figures, nodes, models.EPSILON, deepest_fit(nodes, _MOST_NODES) or 1
@@ -67,19 +74,39 @@ def _in_words(rule: Record, target: str) -> str:
     return f"{opening} Right {percent(rule['accuracy']).text} of the time (rule {rule['rule']})."
 
 
-def _add_last_check(connection: Connection, chapter: Chapter, model: Record, alpha: float) -> None:
-    """The latest evaluation of this version, or else of the one that it replaced."""
-    for version in (model["version"], max(model["version"] - 1, 1)):
-        checked = find_model(connection, f"{model['model']}@{version}")
-        if evaluations := models.evaluations(connection, checked):
-            then, now = models.figures(connection, checked), evaluations[-1]
-            rows = models.evaluated_rules(connection, checked, now["digest"], alpha)
-            text = "\n".join(model_words.on_evaluation(then, now, rows.records))
-            basis = f"version {version}, on {now['source']}"
-            chapter.findings.append(Finding("Do the rules still hold?", text, basis))
-            layout = partial(model_tables.evaluation_tables, then=then, now=now)
-            chapter.add("The last check", "", tabled(rows, layout))
-            return
+def _main_rules(model: Record, rules: list[Record]) -> str:
+    leading = [rule for rule in rules if rule["class"] == rules[0]["class"]]
+    leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
+    lines = [_in_words(rule, model["target"]) for rule in leading[:_LEADING_RULES]]
+    if model["positive"] and len(leading) < len(rules):
+        lines.append(
+            f"For comparison, {subject(model)} make up {share(model['positive_share'])} of all."
+        )
+    return "\n".join(lines)
+
+
+def _add_checks(connection: Connection, chapter: Chapter, model: Record, alpha: float) -> None:
+    history = models.history(connection, title(model))
+    if not (fair := list(filter(check_words.is_fair, history.attrs["evaluations"]))):
+        return
+    now = max(fair, key=lambda one: (one["version"], one["evaluated_at"], one["period"] or ""))
+    checked = find_model(connection, title(now))
+    then = models.figures(connection, checked)
+    rows = models.evaluated_rules(
+        connection, checked, [now["digest"]], None if alpha == DEFAULT_ALPHA else alpha
+    )
+    action = check_words.on_action(now)
+    if now["version"] < model["version"]:
+        action = f"This version has not been checked yet. For version {now['version']}:"
+    text = "\n".join([action, *check_words.on_evaluation(then, now, rows.records)])
+    basis = f"version {now['version']}, on {now['source']}"
+    chapter.findings.append(Finding("Do the rules still hold?", text, basis))
+    block = tabled(history, partial(model_tables.history_tables, **history.attrs))
+    draw = partial(history_figure, history.records, **history.attrs)
+    block.drawings.append(Drawing("The checks", draw))
+    chapter.add("Its history", "", block)
+    layout = partial(model_tables.evaluation_tables, then=then, evaluations=[now])
+    chapter.add("The last check", "", tabled(rows, layout))
 
 
 def _version_tables(versions: list[Record]) -> list[Table]:

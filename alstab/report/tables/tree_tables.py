@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from alstab.report.layout import Cell, Record, Table, grouped, number, percent, place_name
+from alstab.shares import share
 from alstab.text import counted
 
 MOST_RULES = 8
@@ -44,7 +45,7 @@ def rule_tables(records: list[Record]) -> Iterator[Table]:
             [
                 [
                     *(percent(rule[name]) for name in ("share", "coverage", "accuracy")),
-                    Cell(rule["class"]),
+                    Cell(rule["class"] or ""),
                     Cell(rule["rule"]),
                 ]
                 for rule in group
@@ -98,7 +99,7 @@ def diff_tables(records: list[Record]) -> Iterator[Table]:
             yield Table(
                 ["Rows", "Class", "Rule"],
                 [
-                    [number(r[f"support_{side}"]), Cell(r["class"]), Cell(r[f"rule_{side}"])]
+                    [number(r[f"support_{side}"]), Cell(r["class"] or ""), Cell(r[f"rule_{side}"])]
                     for r in own
                 ],
                 f"Only in tree {first[f'tree_{side}']}: {counted(len(own), 'region')}",
@@ -106,7 +107,7 @@ def diff_tables(records: list[Record]) -> Iterator[Table]:
     shared = [record for record in records if record["held_by"] == "both"]
     yield Table(
         ["Rows", "Class", "Rule"],
-        [[number(r["overlap"]), Cell(r["class"]), Cell(_both_rules(r))] for r in shared],
+        [[number(r["overlap"]), Cell(r["class"] or ""), Cell(_both_rules(r))] for r in shared],
         f"In both, with {tolerance_text(first['epsilon'])}: {counted(len(shared), 'region')}",
         list(_diff_findings(first)),
     )
@@ -151,11 +152,17 @@ def tree_heading(tree: Record) -> str:
     return f"Tree {tree['tree_id']} ({place}): {tree_facts(tree)}{error}"
 
 
+def leaf_title(node: Record) -> str:
+    if "risk" in node:
+        return f"risk {share(node['risk'])}" + (", flagged" if node["flagged"] else "")
+    return node["class"] or "leaf"
+
+
 def leaf_remarks(node: Record) -> list[str]:
     """Each figure says what it is, so that none can be taken for another."""
     remarks = [f"rule {node['rule']}"] if "rule" in node else []
     remarks.append(counted(node["support"], "row"))
-    if node["accuracy"] is not None:
+    if node["accuracy"] is not None and "risk" not in node:
         remarks.append(f"{percent(node['accuracy']).text} right")
     return remarks
 
@@ -170,6 +177,6 @@ def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
             test += f"{nodes[node['parent']]['attribute']} {node['branch']}"
         if node["attribute"] is None:
             recurs = [] if is_alone else [f"in {percent(node['recurrence']).text} of runs"]
-            yield f"{test}: {node['class']} ({', '.join([*leaf_remarks(node), *recurs])})"
+            yield f"{test}: {leaf_title(node)} ({', '.join([*leaf_remarks(node), *recurs])})"
         elif node["parent"] is not None:
             yield test

@@ -12,7 +12,7 @@ from alstab import migrations
 from alstab.warehouse.file import definitions, format
 from alstab.warehouse.file.opening import discard
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.sql import identifier, literal
+from alstab.warehouse.sql import identifier, literal, statement
 
 SCRIPTS = Path(migrations.__file__).parent
 
@@ -26,6 +26,8 @@ def migrate(connection: Connection) -> None:
     connection.begin()
     connection.execute(script)
     definitions.install(connection)
+    if not is_new:  # the SQL that judges them may have changed
+        connection.execute(f"delete from cached_model_checks; {statement('judge_evaluations')}")
     format.stamp(connection)
     connection.commit()
 

@@ -1,26 +1,94 @@
 """A model's figures, rules, changes and nodes. `model` is a row of `stored_models`."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
 
-from alstab.trees.conditions import Columns, NodeTest, Region, written_test
+from alstab.errors import AlstabError, listing
+from alstab.flags import Flag
+from alstab.trees.conditions import Column, Columns, Region
+from alstab.trees.node_tests import NodeTest, written_test
 from alstab.warehouse.queries.trees import NODE_COLUMNS, columns_of, node_records
 from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
-from alstab.warehouse.sql import literal
-from alstab.warehouse.storing.versions import is_version
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.versions import find_model, is_version, model_names
 
 EPSILON = 5.0  # at which the view `model_rules` counts a rule as recurring
+ModelName = Annotated[
+    str | None,
+    Flag("--model", "NAME", "A model, or a version such as NAME@2, if there are several."),
+]
 
 
 def _mine(model: Record) -> str:
     return is_version(model["model"], model["version"])
 
 
-def _order(model: Record) -> str:
-    """The positive class first, and then the rarest."""
+def _order(model: Record, risk: str) -> str:
+    """The positive class first, and then the rarest; or else the riskiest first."""
+    if is_ranked(model):
+        return f"{risk} desc"
     return (
         f"class is not distinct from {literal(model['positive'])} desc,\n    (select sum(row_count)"
         f" from stored_model_trials where {_mine(model)} and actual = class), class"
     )
+
+
+def is_ranked(model: Record) -> bool:
+    """Whether it is there for its risks. This takes a row of the view `models` too."""
+    return model["learner"] == "risk" or bool(decision_of(model))
+
+
+def decision_of(model: Record) -> dict[str, float]:
+    settings = json.loads(model["settings"])
+    return {key: settings[key] for key in ("budget", "miss_cost") if key in settings}
+
+
+def require_risks(connection: Connection, model: Record) -> None:
+    name = f"{model['model']}@{model['version']}"
+    if model["positive"] is None:
+        raise AlstabError(f"{name} has no positive class. Fit it again with --positive CLASS.")
+    if not scalar(connection, f"select count(place) from stored_model_trials where {_mine(model)}"):
+        raise AlstabError(
+            f"{name} is from a release that kept no risks of unseen rows. Update it with new rows, "
+            "or fit it again."
+        )
+
+
+def cutoffs_of(connection: Connection, model: Record) -> Rows:
+    columns = 'risk, flagged, recall, "precision", lift, training_share, chosen, model, version'
+    return select(
+        connection,
+        f"select {columns}\nfrom model_cutoffs\nwhere {_mine(model)}\norder by risk desc",
+    )
+
+
+def cutoffs(connection: Connection, model: ModelName = None) -> Rows:
+    """Show what flagging only the riskiest rules finds, for each place to cut.
+
+    alstab query cutoffs --model late
+    """
+    require_risks(connection, found := chosen_model(connection, model))
+    return replace(cutoffs_of(connection, found), attrs={"then": figures(connection, found)})
+
+
+def classes(connection: Connection, model: ModelName = None) -> Rows:
+    """Show how well a model finds each class, and what it takes it for.
+
+    alstab query classes --model parts
+    """
+    return select(
+        connection,
+        "select * exclude (model, version), model, version\nfrom model_classes\n"
+        f"where {_mine(chosen_model(connection, model))}\norder by row_count, class",
+    )
+
+
+def chosen_model(connection: Connection, name: str | None) -> Record:
+    if name is None and len(known := model_names(connection)) > 1:
+        raise AlstabError(f"Name a model with --model: {listing(known)}.")
+    return find_model(connection, (known or [""])[0] if name is None else name)
 
 
 def figures(connection: Connection, model: Record) -> Record:
@@ -38,15 +106,22 @@ def regions(connection: Connection, model: Record, *, ever: bool = False) -> dic
 def _columns(connection: Connection, model: Record) -> Columns:
     columns = columns_of(connection, f"name = {literal(model['batches'][-1])}")
     habits = json.loads(model["document"])["reading"].get("columns", {})  # older batches do not say
-    return [(name, own, habits.get(name, {}).get("kind") == "date") for name, own, _ in columns]
+    blanks = json.loads(model["profile"] or "{}").get("has_unknown", ())
+    return [
+        Column(name, values, habits.get(name, {}).get("kind") == "date", name in blanks)
+        for name, values, *_ in columns
+    ]
 
 
-def _by_rule(connection: Connection, model: Record, sql: str) -> Rows:
+def _by_rule(
+    connection: Connection, model: Record, sql: str, risk: str = "risk", first: str = ""
+) -> Rows:
     """Rows in the order of their rules. Beside its columns each has `when`, its text for people."""
-    rows = select(connection, f"{sql}\norder by {_order(model)}, rule")
+    rows = select(connection, f"{sql}\norder by {first} {_order(model, risk)}, rule")
     held, columns = regions(connection, model, ever=True), _columns(connection, model)
+    texts = {rule: held[rule].text(columns) for rule in {row["rule"] for row in rows.records}}
     for row in rows.records:
-        row["when"] = held[row["rule"]].text(columns)
+        row["when"] = texts[row["rule"]]
     return rows
 
 
@@ -62,17 +137,51 @@ def changes(connection: Connection, model: Record, *, is_repeat: bool = False) -
     return _by_rule(connection, model, f"from {call}")
 
 
-def evaluations(connection: Connection, model: Record) -> list[Record]:
-    """Its rows of the view `model_evaluations`, the latest last."""
-    return select(
-        connection, f"from model_evaluations where {_mine(model)} order by evaluated_at, digest"
-    ).records
+def evaluations(
+    connection: Connection, model: Record, digests: Sequence[str] | None = None
+) -> list[Record]:
+    """Those with these digests, or else all up to this version, the latest last.
+
+    Each has the columns of the view `model_evaluations`, and lists the rules that are `weaker`.
+    """
+    mine = f"model = {literal(model['model'])} and version <= {model['version']}"
+    if digests is not None:
+        mine = f"{_mine(model)} and digest in (select unnest({literal(digests)}))"
+    return select(connection, statement("evaluations", mine=mine)).records
 
 
-def evaluated_rules(connection: Connection, model: Record, digest: str, alpha: float) -> Rows:
-    arguments = f"{literal(model['model'])}, {model['version']}, {literal(digest)}"
-    call = f"evaluated_rules({arguments}, level := {literal(alpha)})"
-    return _by_rule(connection, model, f"from {call}")
+def evaluated_rules(
+    connection: Connection, model: Record, digests: Sequence[str], alpha: float | None = None
+) -> Rows:
+    """At the level that each was evaluated at, unless `alpha` is another."""
+    mine = f"{_mine(model)} and digest in (select unnest({literal(digests)}))"
+    return _by_rule(
+        connection,
+        model,
+        statement("evaluated_rules", mine=mine, level=literal(alpha)),
+        "risk_then",
+        "period,",
+    )
+
+
+def history(connection: Connection, model: ModelName = None) -> Rows:
+    """Show how a model and its rules have fared in each evaluation.
+
+    alstab query history --model late
+    """
+    found = chosen_model(connection, model)
+    rows = select(
+        connection,
+        "select h.*\nfrom model_history as h\n"
+        "join (select model, version, digest, evaluated_at from model_evaluations)"
+        " using (model, version, digest)\n"
+        f"where model = {literal(found['model'])} and version <= {found['version']}\n"
+        "order by version, period nulls first, evaluated_at, digest, rule",
+    )
+    if not rows.records:
+        rows.notes.append(f"{found['model']} has no history yet. `alstab evaluate` starts one.")
+    rows.attrs = {"then": figures(connection, found), "evaluations": evaluations(connection, found)}
+    return rows
 
 
 def nodes(connection: Connection, model: Record) -> Rows:
@@ -93,8 +202,13 @@ def nodes(connection: Connection, model: Record) -> Rows:
             preorder.append(written_test(place, columns[place][1], node))
         elif rule := by_rule.get(node.get("rule")):
             figures = {name: rule[name] for name in ("rule", "class", "recurrence", "accuracy")}
+            figures |= {name: rule[name] for name in ("risk", "flagged") if is_ranked(model)}
             preorder.append(figures | {"support": rule["row_count"], "runs": runs})
         else:
             preorder.append(None)
     records = [row | {"rule": row.get("rule")} for row in node_records(preorder, columns)]
-    return Rows([*NODE_COLUMNS, "rule"], records)
+    more = {"risk": None, "flagged": None} if is_ranked(model) else {}
+    return Rows(
+        [*NODE_COLUMNS, "rule", *more],
+        [row | {name: row.get(name) for name in more} for row in records],
+    )

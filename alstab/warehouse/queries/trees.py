@@ -1,11 +1,13 @@
 """One stored tree node by node, and two trees region by region."""
 
 from collections.abc import Iterable
+from itertools import repeat
 
 import duckdb
 
 from alstab.errors import AlstabError
-from alstab.trees.conditions import Columns, NodeTest, stored_test
+from alstab.trees.conditions import Column, Columns
+from alstab.trees.node_tests import NodeTest, stored_test
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Record, Rows, select
@@ -29,28 +31,29 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         f"{literal(check_epsilon(epsilon))}) using (region_id)\n"
         f"where tree_id = {tree_id}\norder by leaf",
     )
-    [(places, numbers, dataset_id)] = connection.execute(
-        "select node_attributes, node_thresholds, dataset_id"
+    [(places, numbers, sides, dataset_id)] = connection.execute(
+        "select node_attributes, node_thresholds, node_sides, dataset_id"
         f" from stored_trees join stored_series using (series_id) where tree_id = {tree_id}"
     ).fetchall()
     columns, next_leaf = columns_of(connection, f"dataset_id = {dataset_id}"), iter(leaves.records)
     preorder = (
-        stored_test(place, columns[place][1], number)
+        stored_test(place, columns[place][1], number, side)
         if place >= 0
         else next(next_leaf)
         if place == _LEAF
         else None
-        for place, number in zip(places, numbers, strict=True)
+        for place, number, side in zip(places, numbers, sides or repeat(None), strict=False)
     )
     return Rows(NODE_COLUMNS, node_records(preorder, columns), sql=leaves.sql)
 
 
 def columns_of(connection: Connection, dataset: str) -> Columns:
     """The attributes of the dataset that meets a condition."""
-    return connection.execute(
+    rows = connection.execute(
         "select name, nominal_values, is_date from stored_attributes where dataset_id ="
         f" (select dataset_id from stored_datasets where {dataset}) order by position"
     ).fetchall()
+    return [Column(*row) for row in rows]
 
 
 def node_records(preorder: Iterable[NodeTest | Record | None], columns: Columns) -> list[Record]:
@@ -62,9 +65,10 @@ def node_records(preorder: Iterable[NodeTest | Record | None], columns: Columns)
         record: Record = dict.fromkeys(NODE_COLUMNS)
         record.update(node=len(records), parent=parent, depth=depth, branch=branch)
         if isinstance(node, NodeTest):
-            record["attribute"], values, is_date = columns[node.attribute]
-            below = reversed(node.conditions(values))
-            awaited += [(len(records), depth + 1, one.text(values, is_date)) for one in below]
+            column = columns[node.attribute]
+            record["attribute"], unnamed = column.name, column._replace(name="")
+            below = reversed(node.bounds(column.values))
+            awaited += [(len(records), depth + 1, one.text(unnamed)) for one in below]
             records.append(record)
         elif node:
             records.append(record | node)

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def now() -> str:
+def now(*, to_the_second: bool = True) -> str:
     """The time as the warehouse stores it: UTC, without a zone."""
-    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S" + ("" if to_the_second else ".%f"))
 
 
 def next_id(connection: Connection, table: str, key: str) -> int:

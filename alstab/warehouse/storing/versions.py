@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from alstab.errors import AlstabError, unknown_name
 from alstab.version import __version__
 from alstab.warehouse.rows import Connection, Record, column, select
-from alstab.warehouse.sql import Value, literal
+from alstab.warehouse.sql import Value, literal, statement
 from alstab.warehouse.storing.inserts import insert_row, insert_table, now
 from alstab.warehouse.storing.ownership import remove_dataset
 
@@ -30,7 +30,7 @@ def versions(connection: Connection, model: str) -> list[Record]:
     """A model's rows of `stored_models`, oldest first, without the trees."""
     return select(
         connection,
-        "select * exclude (document, fold_trees) from stored_models"
+        "select * exclude (document, fold_trees, profile) from stored_models"
         f" where model = {literal(model)} order by version",
     ).records
 
@@ -53,32 +53,67 @@ def is_version(model: str, version: int) -> str:
     return f"model = {literal(model)} and version = {version}"
 
 
+def history(connection: Connection, model: Record) -> list[str]:
+    """All batches up to this version, those outside its window too."""
+    held = versions(connection, model["model"])[: model["version"]]
+    return list(dict.fromkeys(one["batches"][-1] for one in held))
+
+
+def require_unchanged(connection: Connection, model: Record, name: str) -> None:
+    """Inside the transaction: `name` must still be the version that the work was done on."""
+    if find_model(connection, name)["document"] != model["document"]:
+        raise AlstabError(
+            f"Another command changed the model {model['model']!r} meanwhile, and nothing was "
+            "stored. Run this again."
+        )
+
+
+def tables_of(connection: Connection, model: Record) -> dict[str, "pa.Table"]:
+    mine = is_version(model["model"], model["version"])
+    return {
+        name: connection.sql(f"from stored_model_{name} where {mine}").to_arrow_table()
+        for name in ("regions", "trials")
+    }
+
+
 def store_version(
     connection: Connection, facts: Mapping[str, Value], tables: Mapping[str, "pa.Table"]
 ) -> None:
-    insert_row(connection, "stored_models", **facts, package_version=__version__, created_at=now())
+    stamped = {**facts, "package_version": __version__, "created_at": now()}
+    insert_row(connection, "stored_models", **stamped)
     owner = {name: literal(facts[name]) for name in ("model", "version")}
     for name, rows in tables.items():
         insert_table(connection, f"stored_model_{name}", rows, owner)
 
 
-def store_evaluation(
-    connection: Connection, model: Record, digest: str, source: str, counts: "pa.Table"
+def store_evaluations(
+    connection: Connection, model: Record, counts: "pa.Table", **facts: Value
 ) -> None:
-    """The same rows again take the place of their earlier evaluation."""
-    mine = f"{is_version(model['model'], model['version'])} and digest = {literal(digest)}"
-    connection.execute(f"delete from stored_model_evaluations where {mine}")
-    facts = {"model": model["model"], "version": model["version"], "digest": digest}
-    facts |= {"source": source, "evaluated_at": now()}
+    """`counts` has a digest for each. The same rows again keep their place in the history."""
+    owner, digests = is_version(model["model"], model["version"]), counts["digest"].unique()
+    mine = f"{owner} and digest in (select unnest({literal(digests.to_pylist())}))"
+    connection.execute(
+        "create or replace temp table first_tried as select digest as tried, min(evaluated_at) as "
+        f"at_first, min(period) as of_period from stored_model_evaluations where {mine} group by "
+        f"all;delete from stored_model_evaluations where {mine};"
+        f"delete from cached_model_checks where {mine}"
+    )
+    facts |= {"model": model["model"], "version": model["version"]}
     derived = {name: literal(value) for name, value in facts.items()}
+    earlier = "(select {} from first_tried where tried = digest)".format
+    derived["evaluated_at"] = (
+        f"coalesce({earlier('at_first')}, {literal(now(to_the_second=False))})"
+    )
+    derived["period"] = f"coalesce(period, {earlier('of_period')})"
     insert_table(connection, "stored_model_evaluations", counts, derived)
+    connection.execute(f"drop table first_tried; {statement('judge_evaluations')}")
 
 
 def model_tables(connection: Connection) -> list[str]:
     return column(
         connection,
-        "select table_name from duckdb_tables() where table_name like 'stored_model%'"
-        " and database_name = current_database() order by all",
+        "select table_name from duckdb_tables() where table_name similar to "
+        "'(stored|cached)_model.*' and database_name = current_database() order by all",
     )
 
 

@@ -45,7 +45,7 @@ bit_count(_differences(predicted, actual) & is_labelled)
     / nullif(bit_count(is_labelled), 0);
 
 -- Whether a tree gives every evaluation example the same class.
-create or replace macro _is_one_class(predicted, example_count) as
-list_bool_and(list_transform(
+create or replace macro _is_one_class(predicted, example_count, is_ranking) as
+is_ranking is not true and list_bool_and(list_transform(
     predicted, lambda plane: bit_count(plane) in (0, example_count)
 ));

@@ -41,6 +41,9 @@ end;
 
 create or replace macro _op(outcome) as
 case
+    when outcome >= 2000000000
+        then ['or unknown', 'is known', 'is unknown'][outcome - 1999999999]
+    when outcome >= 1000000000 then 'in'
     when outcome >= 0 then '='
     when outcome = -1 then '<='
     when outcome = -2 then '>'
@@ -49,7 +52,24 @@ end;
 
 -- The index of the value that a nominal test names.
 create or replace macro _value_code(outcome) as
-case when outcome >= 0 then outcome when outcome < -2 then -3 - outcome end;
+case
+    when outcome < -2 then -3 - outcome
+    when outcome between 0 and 1999999999 then outcome % 1000000000
+end;
+
+-- One test of a region, with what joins it to the test before. `opens` and
+-- `closes` say whether it is its column's first and last.
+create or replace macro _test_text(name, op, operand, opens, closes, is_either) as
+case
+    when op = 'or unknown' then ' or ' || name || ' is unknown)'
+    when op = 'in' and not opens then ', ' || operand
+    else concat(
+        ' and ',
+        case when opens and is_either then '(' end,
+        name, ' ', op,
+        case when op = 'in' then ' (' || operand else ' ' || operand end
+    )
+end || case when op = 'in' and closes then ')' else '' end;
 
 -- A region's tests as text.
 create or replace macro _rule_text(
@@ -58,15 +78,21 @@ create or replace macro _rule_text(
 coalesce(nullif(array_to_string(
     list_transform(
         attributes,
-        lambda place, i: words['names'][first_attribute + place]
-            || ' ' || _op(outcomes[i]) || ' '
-            || coalesce(
+        lambda place, i: _test_text(
+            words['names'][first_attribute + place],
+            _op(outcomes[i]),
+            coalesce(
                 _number_text(thresholds[i], words['are_dates'][first_attribute + place]),
                 words['values'][
                     words['first_values'][first_attribute + place]
                     + _value_code(outcomes[i]) + 1
                 ]
-            )
+            ),
+            i = 1 or attributes[i - 1] <> place,
+            attributes[i + 1] is distinct from place or outcomes[i + 1] = 2000000000,
+            outcomes[len(attributes) + 1 - list_position(list_reverse(attributes), place)]
+                = 2000000000
+        )
     ),
-    ' and '
-), ''), 'always');
+    ''
+)[6:], ''), 'always');

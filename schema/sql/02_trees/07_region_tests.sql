@@ -1,5 +1,7 @@
 -- One row per test of a region. A test implied by another on the path is gone.
--- @op: <= or > for a numeric attribute, = or != for a nominal one.
+-- @op: <= or > for a numeric attribute, = or != for a nominal one. A risk
+--     tree also has in, with a row for each value of the set; is known; is
+--     unknown; and or unknown, which lets a blank pass its column's other tests.
 -- @threshold: The bound of a numeric test.
 -- @value: The value of a nominal test.
 create or replace view region_tests as

@@ -77,6 +77,7 @@ from (
         class_code,
         unnest(coalesce(_set_bits(cover), members)) as place
     from query_table(region_table)
+    where class_code >= 0
 ) as m
 join _labelled_places('own_classes') as l using (series_id, place)
 group by m.region_id;

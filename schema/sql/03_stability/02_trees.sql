@@ -57,7 +57,7 @@ verdict as (
 select
     f.* exclude (examples, classes),
     0 as scope,
-    _is_one_class(f.predicted, f.example_count) as is_one_class,
+    _is_one_class(f.predicted, f.example_count, f.is_ranking) as is_one_class,
     len(f.classes) as class_count
 from verdict as v
 left join found as f on true

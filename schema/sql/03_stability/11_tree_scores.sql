@@ -11,7 +11,7 @@ select
     example_count,
     region_ids,
     unrouted,
-    _is_one_class(predicted, example_count) as is_one_class
+    _is_one_class(predicted, example_count, is_ranking) as is_one_class
 from _scored_trees(series_ids);
 
 create or replace macro _tree_region_scores(

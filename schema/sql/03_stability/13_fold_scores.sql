@@ -1,3 +1,17 @@
+-- The area under the ROC curve, for each unit and group_id of a table that counts
+-- the examples `inside` and `outside` the group at each `chance`. An example
+-- beats those below it, and half of those level with it.
+create or replace macro _areas(level_table) as table
+select
+    unit,
+    sum(inside * (2 * reached - outside)) / (2 * sum(inside) * sum(outside)) as area
+from (
+    select *, sum(outside) over (partition by unit, group_id order by chance) as reached
+    from query_table(level_table)
+)
+group by unit, group_id
+having sum(inside) > 0 and sum(outside) > 0;
+
 -- Rows of cached_fold_errors.
 create or replace macro _fold_errors_of(series_ids) as table
 with held_out as (
@@ -117,24 +131,10 @@ levels as (
     where g.is_focus
     group by u.unit, g.group_id, chance
 ),
--- An example of the group beats the others below it, and half of those level with it.
-areas as (
-    select
-        unit,
-        sum(inside * (2 * reached - outside)) / (2 * sum(inside) * sum(outside)) as area
-    from (
-        select
-            *,
-            sum(outside) over (partition by unit, group_id order by chance) as reached
-        from levels
-    )
-    group by unit, group_id
-    having sum(inside) > 0 and sum(outside) > 0
-),
 statistics as (
     from _class_statistics('class_counts')
     union all
-    select unit, 'auc', _exact_mean(area) from areas group by unit
+    select unit, 'auc', _exact_mean(area) from _areas('levels') group by unit
     union all
     -- As in scikit-learn, no probability counts as less than 2^-52.
     select

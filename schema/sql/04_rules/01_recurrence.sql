@@ -1,7 +1,8 @@
 -- One tree of each run of some series: at an iteration, or if null the last.
 create or replace macro _one_tree_a_run(series_ids, at_iteration) as table
 with chosen_trees as (
-    select series_id, run, tree_id, region_ids, node_attributes, node_thresholds
+    select
+        series_id, run, tree_id, region_ids, node_attributes, node_thresholds, node_sides
     from _scored_trees(series_ids)
     qualify iteration = coalesce(
         at_iteration, max(iteration) over (partition by series_id, run)

@@ -14,11 +14,12 @@ list_reduce(
 
 -- One row per attribute and threshold that the trees of some series test, with
 -- the share of runs that do. Thresholds within epsilon are merged as rules are.
--- A test of one nominal value against the others has that `value` instead.
+-- A test of one nominal value against the others has that `value` instead, and one
+-- of a set has a row for each of its values.
 create or replace macro series_split_usage(
     series_ids, at_epsilon := 0, at_iteration := null
 ) as table
-with tests as materialized (
+with nodes as materialized (
     from (
         select
             series_id,
@@ -26,10 +27,17 @@ with tests as materialized (
             run_count,
             unnest(node_attributes) as position,
             unnest(node_thresholds) as threshold,
+            unnest(node_sides)[2:] as members,
             generate_subscripts(node_attributes, 1) = 1 as is_root
         from _one_tree_a_run(series_ids, at_iteration)
     )
     where position >= 0
+),
+tests as materialized (
+    select
+        * exclude (threshold, members),
+        unnest(case when len(members) > 0 then members else [threshold] end) as threshold
+    from nodes
 ),
 by_attribute as (
     select
@@ -38,7 +46,7 @@ by_attribute as (
         run_count,
         count(distinct run) / run_count as attribute_share,
         (count(*) filter (is_root)) / run_count as root_share
-    from tests
+    from nodes
     group by series_id, position, run_count
 ),
 reaches as (

@@ -11,7 +11,8 @@ with shapes as materialized (
         _exact_mean(_error(predicted, actual, is_labelled)) as error,
         avg(len(region_ids)) as leaves,
         avg(coalesce(bit_count(unrouted), 0)) as left_out,
-        avg(_is_one_class(predicted, example_count)::integer) as one_class_share
+        avg(_is_one_class(predicted, example_count, is_ranking)::integer)
+            as one_class_share
     from _scored_trees(series_ids)
     group by series_id
 ),

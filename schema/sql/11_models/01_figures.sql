@@ -19,6 +19,7 @@ by_class as (
     select
         subject as unit,
         true as is_class,
+        positive is not null as has_positive,
         coalesce(class = positive, true) as is_focus,
         sum(size) as size,
         sum(called) as called,
@@ -27,29 +28,58 @@ by_class as (
     group by subject, class, positive
 ),
 
+risk_levels as (
+    select
+        {'model': model, 'version': version, 'digest': digest} as unit,
+        0 as group_id,
+        risk as chance,
+        sum(row_count * (actual = m.positive)::integer) as inside,
+        sum(row_count) - inside as outside
+    from (select * exclude (unit) from query_table(count_table))
+    join stored_models as m using (model, version)
+    where risk is not null
+    group by model, version, digest, risk
+),
+
+briers as (
+    select
+        unit,
+        _exact_sum(inside * pow(1 - chance, 2) + outside * pow(chance, 2))
+            / sum(inside + outside) as brier
+    from risk_levels
+    group by unit
+),
+
 totals as (
     select
         unit,
         sum(size)::bigint as row_count,
         1 - sum(found) / sum(size) as error,
         1 - max(size) / sum(size) as majority_error,
-        sum(called) filter (is_focus) > 0 as is_called
+        sum(called) filter (is_focus) > 0 as is_called,
+        case when any_value(has_positive)
+            then coalesce(sum(size) filter (is_focus), 0) / sum(size)
+        end as positive_share
     from by_class
     group by unit
 )
 
 select
     unnest(unit), row_count, error, majority_error, "balanced-error" as balanced_error,
-    recall, case when is_called then m."precision" end as "precision", f1
+    recall, case when is_called then m."precision" end as "precision", f1,
+    area as auc, brier, positive_share
 from totals
-join _class_means('by_class') as m using (unit);
+join _class_means('by_class') as m using (unit)
+left join _areas('risk_levels') using (unit)
+left join briers using (unit);
 
 -- One row per model, version, digest and rule, from a table of counts by group or
 -- period (`unit`) with their `hits`: how many rows are one row's evidence.
 --
 -- It is the larger of what the rule's own units show and what all rules' do, since
 -- a small or pure rule shows little. Few units then cost what Student's t does
--- (Korn and Graubard, 1998).
+-- (Korn and Graubard, 1998). An evaluation with under five borrows from fitting,
+-- whose digest is ''.
 create or replace macro _design_effects(hit_table) as table
 with by_unit as (
     select model, version, digest, rule, sum(row_count) as n, sum(hits) as h
@@ -77,16 +107,23 @@ pooled as (
         model, version, digest,
         _exact_sum(scatter - by_chance) / nullif(
             _exact_sum(case when scatter is not null then by_chance * (size - 1) end), 0
-        ) as correlation
+        ) as correlation,
+        digest <> '' and max(df) < 4 as is_short,
+        any_value(correlation) filter (digest = '') over (partition by model, version)
+            as fitted
     from by_rule
     group by model, version, digest
 )
 
 select
     model, version, digest, rule,
-    least(size, greatest(
-        1, 1 + (size - 1) * coalesce(correlation, 1), scatter / nullif(by_chance, 0)
-    )) * pow(1 + 1.21 / df + 1.44 / (df * df), 2) as effect
+    case
+        when is_short and fitted is not null
+            then 1 + (size - 1) * least(greatest(fitted, 0.01), 1)
+        else least(size, greatest(
+            1, 1 + (size - 1) * coalesce(correlation, 1), scatter / nullif(by_chance, 0)
+        )) * pow(1 + 1.21 / df + 1.44 / (df * df), 2)
+    end as effect
 from by_rule
 join pooled using (model, version, digest);
 

@@ -19,6 +19,10 @@
 -- @tested: How many rows its figures are from. Under --time that leaves out
 --     the earliest.
 -- @units: How many groups, or else periods, its rows lie in.
+-- @auc: The chance that a positive row has a higher risk than another row. Null
+--     with no positive class, and in a version from before format 0003.
+-- @brier: The mean squared error of the risks.
+-- @positive_share: The share of the tested rows that have the positive class.
 create or replace view models as
 with held_out as (select *, '' as digest from stored_model_trials),
 
@@ -43,7 +47,7 @@ select
         where r.model = m.model and r.version = m.version
     ) as rules,
     t.row_count,
-    f.* exclude (model, version, digest, row_count),
+    f.* exclude (model, version, digest, row_count, auc, brier, positive_share),
     m.batches,
     d.source,
     m.settings,
@@ -51,7 +55,10 @@ select
     d.group_column,
     d.time_column,
     f.row_count as tested,
-    t.units
+    t.units,
+    f.auc,
+    f.brier,
+    f.positive_share
 from stored_models as m
 join _model_metrics('held_out') as f using (model, version)
 join totals as t using (model, version)

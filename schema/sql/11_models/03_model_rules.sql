@@ -12,16 +12,31 @@
 -- @recurrence: The share of trees on bootstraps that have the rule, with
 --     thresholds within 5% of their column's range.
 -- @since: The first version that had it.
+-- @risk: Its share of the positive class, drawn towards that of the larger part
+--     of the tree round it as far as its rows are few. Null with no such class.
+-- @risk_low: The lower end of Wilson's 95% interval.
+-- @risk_high: The upper end.
+-- @lift: Its risk, as a multiple of that of all rows.
+-- @flagged: Whether it gives the positive class.
 create or replace view model_rules as
 with own as materialized (
-    select r.*, m.classes[r.class_code + 1] as class, m.batches[-1] as batch
+    select
+        r.*,
+        m.classes[coalesce(r.decided, r.class_code) + 1] as class,
+        m.batches[-1] as batch,
+        m.positive
     from stored_model_regions as r
     join stored_models as m using (model, version)
     where r.resample = 0
 ),
 
 marked as (
-    select t.*, o.class, '' as digest, t.row_count * (t.actual = o.class)::integer as hits
+    select
+        t.*,
+        o.class,
+        o.positive,
+        '' as digest,
+        t.row_count * (t.actual = o.class)::integer as hits
     from stored_model_trials as t
     join own as o using (model, version, rule)
 ),
@@ -33,7 +48,8 @@ trained as (
         rule,
         class,
         sum(t.row_count)::bigint as row_count,
-        sum(hits) / sum(t.row_count) as share
+        sum(hits) / sum(t.row_count) as share,
+        sum(t.row_count * (actual = positive)::integer) / sum(t.row_count) as raw_risk
     from marked as t
     group by model, version, rule, class
 ),
@@ -78,7 +94,9 @@ judged as (
         rule,
         row_count,
         case when b.tested > 0 then _worth(b.tested, effect) end as tested,
-        case when b.tested > 0 then greatest(share - optimism, 0) end as accuracy
+        case when b.tested > 0 then greatest(share - optimism, 0) end as accuracy,
+        raw_risk,
+        _worth(row_count, effect) as worth
     from trained
     left join by_size as b using (model, version, class, row_count)
     left join _design_effects('marked') using (model, version, rule)
@@ -101,8 +119,18 @@ resampled as (
     group by all
 ),
 
+base_rates as (
+    select
+        model,
+        version,
+        sum(row_count * (actual = positive)::integer) / sum(row_count) as base_rate
+    from stored_model_trials
+    join stored_models using (model, version)
+    group by model, version
+),
+
 described as (
-    select o.*, f.first_attribute, _vocabulary() as words
+    select o.* rename (risk as shrunk), f.first_attribute, _vocabulary() as words
     from own as o
     join stored_datasets as d on d.name = o.batch
     join _first_attributes() as f using (dataset_id)
@@ -120,8 +148,14 @@ select
     _wilson(j.accuracy * j.tested, j.tested, -1) as accuracy_low,
     _wilson(j.accuracy * j.tested, j.tested, 1) as accuracy_high,
     coalesce(r.held, 0) / s.resamples as recurrence,
-    min(version) over (partition by model, rule) as since
+    min(version) over (partition by model, rule) as since,
+    coalesce(shrunk, j.raw_risk) as risk,
+    _wilson(risk * j.worth, j.worth, -1) as risk_low,
+    _wilson(risk * j.worth, j.worth, 1) as risk_high,
+    risk / nullif(base_rate, 0) as lift,
+    class = positive as flagged
 from described
 left join judged as j using (model, version, rule)
 left join recurring as r using (model, version, rule)
-left join resampled as s using (model, version);
+left join resampled as s using (model, version)
+left join base_rates using (model, version);

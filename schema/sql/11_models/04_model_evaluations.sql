@@ -1,8 +1,206 @@
--- One row for each table on which `alstab evaluate` tried a version of a model.
--- The figures are those of the view models.
--- @digest: Identifies the table's rows.
+-- The odds of a share, multiplied by those of `later` against those of `earlier`.
+create or replace macro _shifted(share, earlier, later) as
+share * later * (1 - earlier)
+/ (share * later * (1 - earlier) + (1 - share) * earlier * (1 - later));
+
+-- One row per evaluation and rule, from rows of stored_model_evaluations. Rule 0
+-- is the whole model, or if it has a budget or a cost, all that it flags.
+--
+-- `due` is how often a rule should be right now if only the classes' shares had
+-- changed, going by the rows outside it. A model with a decision is tested against
+-- that, and an unflagged rule is excused while its risk is far below the flagged
+-- ones'. Any other model is excused a drop of which `due` explains half or more.
+create or replace macro _checks(evaluation_table) as table
+with asked as materialized (
+    select distinct
+        model, version, digest, positive, len(classes) = 2 as is_pair,
+        regexp_matches(settings, '"(budget|miss_cost)":') as has_decision,
+        coalesce(e.at_level, 0.05) as alpha,
+        coalesce(e.at_margin, 0) as leeway
+    from query_table(evaluation_table) as e
+    join stored_models using (model, version)
+),
+
+counts as materialized (
+    select *, row_count * (predicted = actual)::integer as hits
+    from (
+        select model, version, digest, rule, predicted, actual, unit, row_count
+        from query_table(evaluation_table)
+        union all
+        select model, version, '', rule, predicted, actual, unit, row_count
+        from stored_model_trials
+        semi join asked using (model, version)
+    )
+    join (select distinct model, version, positive, has_decision from asked)
+        using (model, version)
+),
+
+own_rules as materialized (from model_rules semi join asked using (model, version)),
+
+by_rule as materialized (
+    select c.* replace (c.row_count * (actual = class)::integer as hits)
+    from counts as c
+    join own_rules using (model, version, rule)
+),
+
+as_whole as materialized (
+    select * replace (0 as rule)
+    from counts
+    where predicted is not null and (predicted = positive or not has_decision)
+),
+
+parts as materialized (
+    select
+        model, version, digest, rule,
+        sum(row_count)::bigint as size,
+        sum(hits)::bigint as hits,
+        sum(row_count * (actual = positive)::integer) as cases,
+        _worth(size, any_value(effect)) as worth
+    from (from by_rule union all from as_whole)
+    left join (
+        from _design_effects('by_rule') union all from _design_effects('as_whole')
+    ) using (model, version, digest, rule)
+    group by model, version, digest, rule
+),
+
+-- The share of positive rows outside each rule.
+rests as materialized (
+    select model, version, digest, rule, (t.cases - p.cases + 0.5) / (t.size - p.size + 1) as rest
+    from parts as p
+    join (
+        select
+            model, version, digest, is_whole,
+            sum(row_count) as size,
+            sum(row_count * (actual = positive)::integer) as cases
+        from counts, (select unnest([true, false]) as is_whole)
+        where predicted is not null or not is_whole
+        group by all
+    ) as t using (model, version, digest)
+    where t.size > p.size and is_whole = (rule = 0)
+),
+
+by_class as materialized (
+    select model, version, digest, actual, sum(row_count) as size, sum(hits) as hits
+    from as_whole
+    group by all
+),
+
+reweighed as (
+    select
+        model, version, n.digest,
+        _exact_sum(n.size * coalesce(t.hits / t.size, 0)) / sum(n.size) as due
+    from by_class as n
+    left join (from by_class where digest = '') as t using (model, version, actual)
+    group by model, version, n.digest
+),
+
+fitted as (
+    select model, version, rule, class, text, tested, accuracy, risk, flagged
+    from own_rules
+    union all
+    select
+        model, version, 0, null, null, coalesce(worth, 0), hits / size, cases / size, true
+    from (select distinct model, version from asked)
+    left join (from parts where digest = '' and rule = 0) using (model, version)
+),
+
+side_by_side as (
+    select
+        a.*,
+        f.rule,
+        f.class,
+        f.text,
+        case when has_decision then coalesce(t.worth, 0) else f.tested end as rows_then,
+        case
+            when not has_decision then f.accuracy
+            when f.flagged then f.risk
+            else 1 - f.risk
+        end as right_then,
+        coalesce(n.size, 0) as rows_now,
+        n.hits / n.size as right_now,
+        coalesce(n.worth, 0) as worth,
+        f.risk as risk_then,
+        f.flagged,
+        min(f.risk) filter (f.flagged and f.rule > 0) over (partition by model, version)
+            as least_flagged,
+        n.cases / n.size as risk_now,
+        least(right_then, case
+            when f.rule = 0 and not has_decision then w.due
+            when not is_pair then null
+            when f.flagged then _shifted(right_then, earlier.rest, later.rest)
+            else _shifted(right_then, 1 - earlier.rest, 1 - later.rest)
+        end) as due
+    from asked as a
+    join fitted as f using (model, version)
+    left join parts as n using (model, version, digest, rule)
+    left join rests as later using (model, version, digest, rule)
+    left join (from parts where digest = '') as t using (model, version, rule)
+    left join (from rests where digest = '') as earlier using (model, version, rule)
+    left join reweighed as w on (w.model, w.version, w.digest) = (a.model, a.version, a.digest)
+),
+
+tested as (
+    select
+        *,
+        case when rows_then > 0 and rows_now > 0 then _chance_of_so_few(
+            least(ceil((right_now + leeway) * worth - 1e-6), worth),
+            worth,
+            floor(case when has_decision then due else right_then end * rows_then + 1e-6),
+            rows_then
+        ) end as p_value,
+        (model, version, digest, rule = 0, p_value is null) as family,
+        case
+            when has_decision then coalesce(not flagged and risk_now < least_flagged / 2, false)
+            else right_then - right_now <= least(2 * (right_then - due), 0.2 + leeway)
+        end as is_excused
+    from side_by_side
+)
+
+select
+    *,
+    case
+        when adjusted_p_value <= alpha and not is_excused then 'weaker'
+        -- A large drop is one of 20 points, or of half.
+        when least(rows_then, worth) >= 10 and _wilson(right_now * worth, worth, -1)
+            >= due - least(due / 2, 0.2) - leeway then 'holds'
+        else 'too few rows'
+    end as verdict
+from corrected('tested', 'holm');
+
+-- One row per rule: its figures in fitting, and on the rows of one evaluation.
+-- A rule is weaker if Fisher's test says so at `level`, after Holm's correction
+-- for the number of rules, and a change in the classes' shares does not explain
+-- it. It holds if the rows rule out a large drop. Rows of one group or period
+-- count for less, and a drop of `margin` or less for nothing.
+create or replace macro evaluated_rules(
+    of_model, of_version, of_digest, level := 0.05, margin := 0
+) as table
+with evaluation as (
+    select * replace (level as at_level, margin as at_margin)
+    from stored_model_evaluations
+    where model = of_model and version = of_version and digest = of_digest
+)
+
+select
+    rule, class, text, rows_then, right_then, rows_now, right_now, p_value, verdict,
+    adjusted_p_value, risk_then, risk_now
+from _checks('evaluation')
+where rule > 0;
+
+create or replace macro _evaluations() as table
+from (
+    select distinct model, version, digest, source, evaluated_at, period, learnt
+    from stored_model_evaluations
+)
+left join (
+    select model, version, digest, verdict from cached_model_checks where rule = 0
+) using (model, version, digest);
+
+-- One row for each table on which `alstab evaluate` tried a version of a model,
+-- or for each of its periods. The figures are those of the view models.
+-- @digest: Identifies the rows.
 -- @source: Where they were read from.
--- @evaluated_at: When they were last tried, in UTC.
+-- @evaluated_at: When they were first tried, in UTC.
 -- @row_count: How many of them had a label.
 -- @error: The share of the rows that get the wrong class.
 -- @majority_error: The error of always answering with their commonest class.
@@ -10,88 +208,26 @@
 -- @recall: The share of the positive rows that are found.
 -- @precision: The share of the rows called positive that are. Null if none is.
 -- @f1: The harmonic mean of recall and precision.
+-- @auc: The chance that a positive row has a higher risk than another row.
+-- @brier: The mean squared error of the risks.
+-- @positive_share: The share of the rows that have the positive class.
+-- @period: Under --every, such as 2024-03.
+-- @learnt: How many of the rows the model had learnt from.
+-- @verdict: Of the whole model: holds, weaker or too few rows.
 create or replace view model_evaluations as
-select *
-from (
-    select distinct model, version, digest, source, evaluated_at
-    from stored_model_evaluations
-)
+select * exclude (period, learnt, verdict), period, learnt, verdict
+from _evaluations()
 join _model_metrics('stored_model_evaluations') using (model, version, digest);
 
--- One row per rule: its figures in fitting, and on the rows of one evaluation.
--- A rule is weaker if Fisher's test says so at `level`, after Holm's correction
--- for the number of rules. To be said to hold it needs ten rows on each side.
--- Rows of one group or period count for less.
-create or replace macro evaluated_rules(
-    of_model, of_version, of_digest, level := 0.05
-) as table
-with marked as (
-    select *, row_count * (predicted = actual)::integer as hits
-    from stored_model_evaluations
-    where model = of_model and version = of_version and digest = of_digest
-),
-
-later as (
-    select
-        rule,
-        sum(row_count)::bigint as rows_now,
-        sum(hits)::bigint as hits_now,
-        _worth(rows_now, any_value(effect)) as worth_now
-    from marked
-    left join _design_effects('marked') using (rule)
-    group by rule
-),
-
-side_by_side as (
-    select
-        rule,
-        class,
-        text,
-        tested as rows_then,
-        accuracy as right_then,
-        coalesce(later.rows_now, 0) as rows_now,
-        hits_now / later.rows_now as right_now,
-        case when tested > 0 and later.rows_now > 0 then _chance_of_so_few(
-            ceil(hits_now * worth_now / later.rows_now - 1e-6),
-            worth_now,
-            floor(accuracy * tested + 1e-6),
-            tested
-        ) end as p_value,
-        p_value is null as family,
-        coalesce(later.worth_now, 0) as worth
-    from model_rules
-    left join later using (rule)
-    where model = of_model and version = of_version
-)
-
-select
-    * exclude (adjusted_p_value, worth),
-    case
-        when adjusted_p_value <= level then 'weaker'
-        when least(rows_then, worth) < 10 then 'too few rows'
-        else 'holds'
-    end as verdict,
-    adjusted_p_value
-from corrected('side_by_side', 'holm');
-
--- One row per rule of either of two versions.
-create or replace macro changed_rules(of_model, earlier, later) as table
-with either as (
-    select *, version = earlier as is_old, version = later as is_new
-    from model_rules
-    where model = of_model and version in (earlier, later)
-)
-
-select
-    rule,
-    arg_max(class, version) as class,
-    arg_max(text, version) as text,
-    case
-        when bool_or(is_old) and bool_or(is_new) then 'kept'
-        when bool_or(is_new) then 'added'
-        else 'dropped'
-    end as change,
-    arg_max(row_count, version) as row_count,
-    arg_max_null(accuracy, version) as accuracy
-from either
-group by rule;
+-- One row per evaluation and rule.
+-- @digest: Identifies the evaluation's rows.
+-- @period: Under --every, such as 2024-03.
+-- @row_count: How many of the rows met the rule.
+-- @accuracy: The share of those that had its class.
+-- @risk: The share that had the positive class.
+-- @verdict: Holds, weaker or too few rows.
+create or replace view model_history as
+select model, version, digest, period, rule, row_count, accuracy, risk, c.verdict
+from cached_model_checks as c
+join _evaluations() using (model, version, digest)
+where rule > 0;

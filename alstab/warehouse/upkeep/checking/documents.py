@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from alstab.trees.conditions import NO_CLASS
 from alstab.warehouse.rows import Connection, Record, scalar, select
 from alstab.warehouse.sql import statement
 from alstab.warehouse.storing.versions import is_version, model_tables
@@ -44,7 +45,8 @@ def _fault(connection: Connection, model: Record) -> str | None:
         return "has other rules than its document"
     for rule, code, thresholds in regions:
         leaf, on_path = leaves[rule]
-        if leaf["class"] != model["classes"][code] or not {*thresholds} <= {None, *on_path}:
+        is_other = code != NO_CLASS and leaf["class"] != model["classes"][code]
+        if is_other or not {*thresholds} <= {None, *on_path}:
             return f"has another rule {rule} than its document"
     tried = connection.execute(
         f"select rule, actual, sum(row_count) from stored_model_trials where {mine} group by all"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from alstab.trees.conditions import NO_CLASS
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.sql import statement
 from alstab.warehouse.upkeep.checking.problem import Problem
@@ -87,6 +88,7 @@ def _fault(
         return "has regions that do not partition the evaluation set"
     # An example that meets an unknown value has no region to agree with.
     classes = np.repeat(regions.classes[leaves], supports)
+    routed, classes = routed[classes != NO_CLASS], classes[classes != NO_CLASS]
     for plane in planes:
         if len(plane) != (example_count + 7) // 8:
             return "has predictions for another evaluation set"

@@ -16,6 +16,7 @@ from alstab.warehouse.storing.studies import Study
 _CONTENTS = {
     "stored_units": "label",
     "stored_trees": "iteration, labelled, added_examples, node_attributes, node_thresholds,"
+    " node_sides,"
     " predicted, unrouted",
     "stored_folds": "scheme, repetition, fold, examples, predicted",
     "stored_trial_folds": "advantage, scheme, repetition, fold, tested, errors_a, errors_b",

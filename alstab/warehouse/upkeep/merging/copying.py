@@ -74,7 +74,8 @@ def copy_models(connection: Connection) -> int:
     count = "select count(*) from stored_models"
     before = scalar(connection, count)
     for table in model_tables(connection):
-        key = "model, version, digest" if table == "stored_model_evaluations" else "model, version"
+        is_evaluation = table in ("stored_model_evaluations", "cached_model_checks")
+        key = "model, version, digest" if is_evaluation else "model, version"
         connection.execute(
             f"insert into {table} by name from other.{table} as theirs"
             f" anti join {table} as ours using ({key})"

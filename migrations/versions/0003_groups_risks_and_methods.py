@@ -1,4 +1,4 @@
-"""Groups and times of rows, dates in rules, and corrected labels."""
+"""Groups and times, risk trees, a history of checks, and a record of methods."""
 
 from alembic import op
 
@@ -11,12 +11,30 @@ _COLUMNS = [
     ("stored_attributes", "is_date boolean default false"),
     ("stored_labels", "in_group varchar"),
     ("stored_labels", "at_time double"),
+    ("stored_trees", "node_sides integer[][]"),
+    ("stored_trees", "is_ranking boolean"),
     ("stored_models", "withdrawn integer[]"),
+    ("stored_models", "profile varchar"),
+    ("stored_model_regions", "decided integer"),
+    ("stored_model_regions", "risk double"),
+    ("stored_model_regions", "reach double"),
     ("stored_model_trials", "unit integer"),
+    ("stored_model_trials", "risk double"),
+    ("stored_model_trials", "place double"),
     ("stored_model_evaluations", "unit integer"),
+    ("stored_model_evaluations", "risk double"),
+    ("stored_model_evaluations", "period varchar"),
+    ("stored_model_evaluations", "at_margin double"),
+    ("stored_model_evaluations", "at_level double"),
+    ("stored_model_evaluations", "learnt integer"),
 ]
 
 _TABLES = {
+    "cached_model_checks": """
+        model varchar not null, version integer not null, digest varchar not null,
+        rule integer not null, row_count bigint not null, accuracy double, risk double,
+        verdict varchar not null
+    """,
     "stored_kept_trees": """
         series_id integer not null, run integer not null, document varchar not null,
         leaves integer not null, prevstab double, kappa double

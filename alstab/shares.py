@@ -1,8 +1,16 @@
 """Shares in sentences."""
 
-from alstab.report.layout import percent
-
 _MOST_DECIMALS = 4
+
+
+def percent_text(share: float | None, decimals: int = 0) -> str:
+    """Never rounded to 0% or 100% unless it is that."""
+    if share is None:
+        return ""
+    step = 10.0 ** (-2 - decimals)
+    if 0 < share < step / 2:
+        return f"<{step:.{decimals}%}"
+    return f">{1 - step:.{decimals}%}" if 1 - step / 2 <= share < 1 else f"{share:.{decimals}%}"
 
 
 def share(value: float | None) -> str:
@@ -14,11 +22,11 @@ def told_apart(*values: float | None, decimals: int = 0) -> list[str]:
     known = {value for value in values if value is not None}
     if any(0 < value < 0.095 for value in known):
         decimals = max(decimals, 1)
-    while len({percent(value, decimals).text for value in known}) < len(known) and (
+    while len({percent_text(value, decimals) for value in known}) < len(known) and (
         decimals < _MOST_DECIMALS
     ):
         decimals += 1
-    return [percent(value, decimals).text for value in values]
+    return [percent_text(value, decimals) for value in values]
 
 
 def is_rare(class_share: float, commonest_share: float) -> bool:

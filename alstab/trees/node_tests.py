@@ -1,0 +1,166 @@
+"""The kinds of test that a node can make. Queries use this, so it needs no NumPy."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from alstab.trees.conditions import Bounds, Values
+
+if TYPE_CHECKING:
+    from alstab.arrays import Array
+
+# What a test says beyond its one number: the branch for unknown values, and then its set, if any.
+Side = Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class NodeTest(ABC):
+    attribute: int
+    unknown: int | None = field(default=None, kw_only=True)  # the branch for an unknown value
+
+    def bounds(self, values: Values) -> list[Bounds]:
+        """One for each branch."""
+        known = enumerate(self._bounds(values))
+        return [one._replace(takes_unknown=branch == self.unknown) for branch, one in known]
+
+    def written(self, values: Values) -> dict[str, Any]:
+        """What a node says of it in JSON, which `written_test` reads."""
+        return self._written(values) | ({} if self.unknown is None else {"unknown": self.unknown})
+
+    def side(self, then: Values, now: Values) -> Side:
+        """On a table whose column has the values `now`."""
+        return None if self.unknown is None else (self.unknown,)
+
+    @abstractmethod
+    def branches(self, cells: "Array") -> "Array":
+        """The branch that each known cell takes."""
+
+    @abstractmethod
+    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+        """For the kernels, on a table with these values and levels: the node's cut, and which of
+        its branches each one there is, or -1 if none. The cut 0 and one branch mean no test.
+        """
+
+    @abstractmethod
+    def _bounds(self, values: Values) -> list[Bounds]: ...
+
+    @abstractmethod
+    def _written(self, values: Values) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Threshold(NodeTest):
+    """`<=` against `>`. At infinity, with a side for unknown values, it sets just those apart."""
+
+    threshold: float
+
+    def branches(self, cells: "Array") -> "Array":
+        return cells > self.threshold
+
+    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+        return int(levels.searchsorted(levels.dtype.type(self.threshold), "right")), [0, 1]
+
+    def _bounds(self, values: Values) -> list[Bounds]:
+        if self.threshold == math.inf and self.unknown == 1:
+            return [Bounds(), Bounds(among=frozenset())]
+        return [Bounds(at_most=self.threshold), Bounds(above=self.threshold)]
+
+    def _written(self, values: Values) -> dict[str, Any]:
+        return {"threshold": self.threshold}
+
+
+@dataclass(frozen=True)
+class OneValue(NodeTest):
+    """`=` against `!=`."""
+
+    value: int
+
+    def branches(self, cells: "Array") -> "Array":
+        is_other: Array = cells != self.value
+        return is_other
+
+    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+        value = self.written(then)["value"]
+        return (-now.index(value) - 1, [0, 1]) if now and value in now else (0, [1])
+
+    def _bounds(self, values: Values) -> list[Bounds]:
+        return [Bounds(among=frozenset([self.value])), Bounds(excluded=frozenset([self.value]))]
+
+    def _written(self, values: Values) -> dict[str, Any]:
+        return {"value": (values or ())[self.value]}
+
+
+@dataclass(frozen=True)
+class Among(NodeTest):
+    """A set of values against all others, those that fitting never saw included."""
+
+    members: frozenset[int]
+
+    def side(self, then: Values, now: Values) -> Side:
+        named = set(self.written(then)["values"])
+        return self.unknown or 0, *(code for code, value in enumerate(now or ()) if value in named)
+
+    def branches(self, cells: "Array") -> "Array":
+        import numpy as np
+
+        return ~np.isin(cells.astype(np.intp), list(self.members))
+
+    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+        return 1, [0, 1]
+
+    def _bounds(self, values: Values) -> list[Bounds]:
+        return [Bounds(among=self.members), Bounds(excluded=self.members)]
+
+    def _written(self, values: Values) -> dict[str, Any]:
+        return {"values": [(values or ())[code] for code in sorted(self.members)]}
+
+
+@dataclass(frozen=True)
+class EachValue(NodeTest):
+    """A branch for each value, as in C4.5."""
+
+    def branches(self, cells: "Array") -> "Array":
+        return cells
+
+    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+        branches = {value: branch for branch, value in enumerate(then or ())}
+        return 1, [branches.get(value, -1) for value in now or ()] or [-1]
+
+    def _bounds(self, values: Values) -> list[Bounds]:
+        return [Bounds(among=frozenset([code])) for code in range(len(values or ()))]
+
+    def _written(self, values: Values) -> dict[str, Any]:
+        return {}
+
+
+def stored_test(
+    attribute: int, values: Values, number: float | None, side: Side = None
+) -> NodeTest:
+    """From a node's number, which `tree.numbers` gives, and its side."""
+    if side and values is not None:
+        return Among(attribute, frozenset(side[1:]), unknown=side[0])
+    if number is None or math.isnan(number):
+        return EachValue(attribute)
+    if values is None:
+        return Threshold(attribute, number, unknown=side[0] if side else None)
+    return OneValue(attribute, int(number))
+
+
+def written_test(attribute: int, values: Values, node: Mapping[str, Any]) -> NodeTest:
+    """Raises KeyError, TypeError or ValueError if the node does not fit the column."""
+    is_sided = "values" in node or "unknown" in node
+    unknown = (0, 1).index(node.get("unknown", 1)) if is_sided else None
+    if values is None:
+        if math.isnan(threshold := float(node["threshold"])):
+            raise ValueError("a threshold is no number")
+        return Threshold(attribute, threshold, unknown=unknown)
+    if is_sided:
+        codes = {value: code for code, value in enumerate(values)}
+        return Among(
+            attribute, frozenset(codes[value] for value in node["values"]), unknown=unknown
+        )
+    if "value" in node:
+        return OneValue(attribute, values.index(node["value"]))
+    return EachValue(attribute)
