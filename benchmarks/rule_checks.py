@@ -1,79 +1,106 @@
-"""How often `evaluate` raises a false alarm, and how often it finds a rule that has weakened.
+"""How often `evaluate` and `predict` raise a false alarm, and how often they find a planted fault.
 
-A trial fits on a random two thirds of a table, and evaluates on the rest: as it is, and after the
-first rule has been made wrong for some of the rows that it had right.
+A table's groups or days are dealt at random between fitting and later. The model has a budget of
+30%, or on a rare class 10%. The faults: two thirds of the cases vanish from the flagged rule that
+has most; the first number that the tree tests changes its unit; the first column goes blank.
 """
 
 import argparse
-import shutil
+import json
 import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import show
+from common import median_seconds, show
+from tied_tables import Tied, days, machines, public
 
-from alstab import Warehouse
-
-TABLES = ("bank", "breast-w", "credit-scoring", "hmda", "titanic", "wilt")
-MODELS = {
-    "stable": {},
-    "stable --balance": {"balance": True},
-    "entropy": {"learner": "entropy"},
-}
-SPOILT = (0.25, 0.5)
+from alstab import AlstabError, AlstabWarning, Warehouse
 
 
-def trial(warehouse: Warehouse, table: pd.DataFrame, options: dict, seed: int) -> list[float]:
-    rng = np.random.default_rng(seed)
-    is_later = rng.permutation(len(table)) < len(table) // 3
-    warehouse.fit(table[~is_later], "class", name="m", seed=seed, **options)
-    later = table[is_later]
-    rules = warehouse.evaluate("m", later)
-    first = rules.iloc[0]
+def trial(warehouse: Warehouse, table: Tied, seed: int) -> dict:
+    rng, target = np.random.default_rng(seed), table.frame.columns[-1]
+    units = pd.factorize(table.frame[table.column])[0]
+    is_later = (rng.random(units.max() + 1) < 0.5)[units]
+    first, later = table.frame[~is_later], table.frame[is_later]
+    shares, how = first[target].value_counts(normalize=True), {table.role: table.column}
+    try:
+        rules = warehouse.fit(
+            first, target, name="m", replace=True, budget=0.1 if shares.min() < 0.15 else 0.3, **how
+        )
+    except AlstabError:  # no rule fits that budget
+        rules = warehouse.fit(
+            first, target, name="m", replace=True, miss_cost=1 / shares.min() - 1, **how
+        )
     scored = warehouse.predict("m", later)
-    is_hit = scored.rule.eq(first.rule).fillna(False) & (scored.predicted == later["class"])
-    other = next(name for name in table["class"] if str(name) != first["class"])
-    found = []
-    for share in SPOILT:
-        labels = later["class"].mask(is_hit & (rng.random(len(later)) < share), other)
-        verdicts = warehouse.evaluate("m", later.assign(**{"class": labels})).verdict
-        found.append(verdicts[0] == "weaker")
-    then, now = (rules.attrs[key]["error"] for key in ("then", "metrics"))
-    own = rules[(rules["class"] == first["class"])].dropna(subset=["right_then", "right_now"])
-    flattery = ((own.right_then - own.right_now) * own.rows_now).sum() / max(own.rows_now.sum(), 1)
-    return [(rules.verdict == "weaker").any(), *found, first.rows_now, flattery, now - then]
+    found = {
+        "false alarm": warehouse.evaluate("m", later).attrs["is_weaker"],
+        "false drift": bool(scored.attrs["drift"]),
+    }
+    if rules.flagged.any():
+        rule = rules.rule[(rules.row_count * rules.risk * rules.flagged).idxmax()]
+        is_lost = (scored.rule == rule) & (rng.random(len(later)) < 2 / 3)
+        changed = later.assign(**{target: later[target].mask(is_lost, shares.idxmax())})
+        found["cases lost"] = warehouse.evaluate("m", changed).attrs["is_weaker"]
+    tests = [
+        node for node in json.loads(warehouse.model("m").to_json())["nodes"] if "children" in node
+    ]
+    for name in [node["attribute"] for node in tests if "threshold" in node][:1]:
+        found["new unit"] = bool(
+            warehouse.predict("m", later.assign(**{name: later[name] * 2.54})).attrs["drift"]
+        )
+    for name in [node["attribute"] for node in tests][:1]:
+        found["gone blank"] = bool(
+            warehouse.predict("m", later.assign(**{name: None})).attrs["drift"]
+        )
+    return found
+
+
+def long_history(warehouse: Warehouse) -> None:
+    frame = days(1100, 60, 1.5, 0)
+    frame["day"] = pd.Timestamp(2020, 1, 1) + pd.to_timedelta(frame["day"], "D")
+    warehouse.fit(frame[:6000], name="long", time="day", budget=0.3)
+    seconds = []
+    for rows in (frame[6000:6060], frame[6000:]):
+        warehouse.evaluate("long", rows, every="day")
+        lines = [("evaluate", "long", "day.csv"), ("query", "history", "--model", "long")]
+        frame[6000:6060].to_csv(path := warehouse.path.with_name("day.csv"), index=False)
+        seconds.append(
+            [
+                median_seconds(
+                    *(path if word == "day.csv" else word for word in line), "--db", warehouse.path
+                )
+                for line in lines
+            ]
+        )
+    show(
+        ["1,000 evaluations against 1", "time"],
+        zip(["evaluate", "query history"], np.divide(*seconds[::-1]), strict=True),
+    )
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("folder", type=Path, help="with a CSV file for each table")
-    options.add_argument("--trials", type=int, default=10, help="on each table")
-    asked = options.parse_args()
-    warnings.simplefilter("ignore")
-    tables = [pd.read_csv(asked.folder / f"{name}.csv") for name in TABLES]
-    rows = []
-    with tempfile.TemporaryDirectory() as scratch:
-        empty = Warehouse(Path(scratch) / "empty.duckdb")
-        empty.add("iris")
-        for name, settings in MODELS.items():
-            outcomes = [
-                trial(
-                    Warehouse(shutil.copy(empty.path, f"{scratch}/w.duckdb")), table, settings, seed
-                )
-                for table in tables
-                for seed in range(asked.trials)
-            ]
-            rows.append([name, len(outcomes), *np.mean(outcomes, axis=0).tolist()])
-    show(
-        [
-            *("model", "trials", "false alarms"),
-            *(f"found, {share:.0%} spoilt" for share in SPOILT),
-            *("that rule's rows", "rare rules: then less now", "error: now less then"),
-        ],
-        rows,
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=15)
+    seeds = range(parser.parse_args().trials)
+    warnings.simplefilter("ignore", AlstabWarning)
+    tables = [
+        one
+        for one in public()
+        if one.name in ("flights", "workers", "liver", "aggression", "incomes")
+    ]
+    tables.append(Tied("made-up machines", machines(300, 20, 1.5, 1, 0), "group", "machine"))
+    tables.append(Tied("made-up days", days(300, 30, 1.5, 0), "time", "day"))
+    with tempfile.TemporaryDirectory() as folder:
+        warehouse = Warehouse(Path(folder) / "checks.duckdb")
+        found = {
+            one.name: pd.DataFrame(trial(warehouse, one, seed) for seed in seeds) for one in tables
+        }
+        found["all"] = pd.concat(found.values())
+        shares = pd.DataFrame({name: own.astype(float).mean() for name, own in found.items()}).T
+        show(["table", *shares], shares.itertuples())
+        long_history(Warehouse(Path(folder) / "long.duckdb"))
 
 
 if __name__ == "__main__":

@@ -143,3 +143,19 @@ def fill_with_the_later_kinds(path):
         warehouse.evaluate("flowers", table[1::2])
         warehouse.update("flowers", table[1::2])
     return path
+
+
+def fill_with_groups_and_risks(path):
+    """What format 0003 added: groups and times, a risk tree, its history, and named methods."""
+    warehouse, table = Warehouse(path), gappy_iris()
+    table["plot"], table["day"] = (
+        table.index % 25,
+        pd.Timestamp(2024, 1, 1) + pd.to_timedelta(table.index * 7 % 90, "D"),
+    )
+    with warnings.catch_warnings(action="ignore", category=AlstabWarning):
+        how = {"positive": "virginica", "group": "plot", "time": "day", "budget": 0.45}
+        warehouse.fit(table[::2], "species", name="risky", **how)
+        warehouse.evaluate("risky", table[1::2], every="month")
+        warehouse.add(table, target="species", name="plots", positive="virginica", group="plot")
+        warehouse.run("resample", study="risks", datasets="plots", learners="risk", runs=2)
+    return path

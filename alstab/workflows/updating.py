@@ -38,7 +38,7 @@ _Save = Callable[[Connection], None]
 def update(
     store: Store,
     last: Record,
-    source: Source | None,
+    source: "Source | None",
     window: int | None,
     decision: dict[str, float],
     reading: Reading,

@@ -16,7 +16,13 @@ from alstab import Warehouse
 from alstab.warehouse.file import definitions, format
 from alstab.warehouse.rows import column
 from alstab.warehouse.sql import identifier
-from warehouses import change, fill_with_every_kind, fill_with_the_later_kinds, gappy_iris
+from warehouses import (
+    change,
+    fill_with_every_kind,
+    fill_with_groups_and_risks,
+    fill_with_the_later_kinds,
+    gappy_iris,
+)
 
 _A_FAILURE = """
     update stored_series set planned_runs = 4 where method = 'halves' and criterion = 'entropy';
@@ -35,7 +41,7 @@ def questions(connection):
     )
     pair = f"{first}, {second}"
     series = column(connection, "select series_id from series where runs > 1 order by all")
-    [digest] = column(connection, "select digest from model_evaluations")
+    [digest] = column(connection, "select digest from model_evaluations where model = 'flowers'")
     for source in [
         *definitions.views(),
         f"agreement({pair})",
@@ -60,20 +66,21 @@ def questions(connection):
 
 
 def _freeze_model(warehouse, folder):
-    """A model's file, with what it predicts for `gappy_iris`."""
-    model = warehouse.model("flowers@1")
-    (folder / "model.json").write_text(model.to_json() + "\n", "utf-8")
-    with warnings.catch_warnings(action="ignore"):
-        predicted = {"classes": model.predict(gappy_iris()), "rules": model.rules(gappy_iris())}
-    lists = {name: values.tolist() for name, values in predicted.items()}
-    (folder / "predicted.json").write_text(json.dumps(lists) + "\n", "utf-8")
+    """A model's file in each JSON format, with what it predicts for `gappy_iris`."""
+    for suffix, name in {"": "flowers@1", "-2": "risky"}.items():
+        model = warehouse.model(name)
+        (folder / f"model{suffix}.json").write_text(model.to_json() + "\n", "utf-8")
+        with warnings.catch_warnings(action="ignore"):
+            predicted = {"classes": model.predict(gappy_iris()), "rules": model.rules(gappy_iris())}
+        lists = {name: values.tolist() for name, values in predicted.items()}
+        (folder / f"predicted{suffix}.json").write_text(json.dumps(lists) + "\n", "utf-8")
 
 
 def freeze(folder):
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         path = fill_with_every_kind(Path(scratch) / "frozen.duckdb")
-        change(fill_with_the_later_kinds(path), _A_FAILURE)
+        change(fill_with_groups_and_risks(fill_with_the_later_kinds(path)), _A_FAILURE)
         _freeze_model(Warehouse(path), folder)
         with duckdb.connect(path, read_only=True) as connection:
             answers = {query: answer(connection, query) for query in questions(connection)}

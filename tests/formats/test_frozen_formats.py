@@ -59,9 +59,12 @@ def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
     warehouse, table = Warehouse(frozen), gappy_iris()
     if revision == "0001":  # which had none, but can be given one
         warehouse.fit(table[::2], "species", name="flowers")
-    else:
-        recorded = json.loads((HERE / revision / "predicted.json").read_text("utf-8"))
-        for model in (load_model(HERE / revision / "model.json"), warehouse.model("flowers@1")):
+    for file in (HERE / revision).glob("model*.json"):
+        recorded = json.loads(
+            file.with_name(file.name.replace("model", "predicted")).read_text("utf-8")
+        )
+        name = json.loads(file.read_text("utf-8"))["model"]
+        for model in (load_model(file), warehouse.model(f"{name}@1")):
             assert model.predict(table).tolist() == recorded["classes"]
             assert model.rules(table).tolist() == recorded["rules"]
     assert "kept" in set(warehouse.update("flowers", table[::3].assign(a=5.55)).change)

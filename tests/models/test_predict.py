@@ -55,7 +55,7 @@ def test_a_needed_column_is_named_and_unseen_values_are_counted(warehouse):
     assert scored.rule.isna().to_dict() == {7: True, 3: True, 5: False}
     assert scored.predicted[[3, 5]].tolist() == ["failed", "failed"]
     assert "'Z'" in " ".join(scored.attrs["notes"])
-    assert "2 rows" in scored.attrs["notes"][-1]
+    assert "No one rule fits 2 rows" in " ".join(scored.attrs["notes"])
 
 
 def awkward(rows, seed):
@@ -107,7 +107,7 @@ def test_a_model_of_numbered_classes_scores_against_numbers(warehouse):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda d: d.update(format=2), "newer alstab"),
+        (lambda d: d.update(format=3), "newer alstab"),
         (lambda d: d.pop("classes"), "damaged"),
         (lambda d: d["nodes"][0].update(children=[0, 1]), "do not form a tree"),
         (lambda d: d["nodes"].pop(), "do not form a tree"),

@@ -183,13 +183,10 @@ def test_it_works_in_every_study_and_figure(warehouse):
     ]:
         result = alstab(*line.split())
         assert result.status == 0, (line, result.err)
-    assert (
-        warehouse.sql(
-            "select min(score) from scores where dataset = 'u' and statistic = 'runstab' and "
-            "measure = 'balanced-region' and epsilon = 5"
-        ).iloc[0, 0]
-        > 0
-    )
+    rare = flights().assign(state=lambda own: own.state.where(own.index % 2 == 0, "ok"))
+    [row] = warehouse.stability(rare, learners="risk", runs=3, jobs=1).itertuples()
+    assert (row.recall, row.one_class_share) == (0, 0)
+    assert row.balanced_stability > 0
 
 
 def test_a_new_value_is_not_an_unknown_one():

@@ -147,7 +147,7 @@ def test_check_finds_counts_of_other_rules(warehouse, damage):
 def test_the_report_says_first_whether_to_act_and_skips_the_training_rows(warehouse, tmp_path):
     warehouse.evaluate("line", machines(800, 1, cured=True))
     warehouse.evaluate("line", machines())
-    warehouse.report(tmp_path / "r.html", model="line")
+    warehouse.report(tmp_path / "r.html", models="line")
     page = (tmp_path / "r.html").read_text()
     assert 0 < page.index("Act: the last check") < page.index("Main rules")
 

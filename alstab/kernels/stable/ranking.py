@@ -26,7 +26,7 @@ class RankPrices(NamedTuple):
     flat: float = 7.0
     slight: float = 0.012  # times the whole tree's G
     kept: float = 0.25  # an old test costs this share of a new one
-    loss: float = 1.0  # on ending an old rule, as a share of a test
+    loss: float = 0.25  # on ending an old rule, as a share of a test
 
 
 @dataclass
