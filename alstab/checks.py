@@ -73,3 +73,14 @@ def is_of_type(value: Any, kind: Any) -> bool:
             is_of_type(one, parts[-1]) for one in items
         )
     return value in parts if get_origin(kind) is Literal else isinstance(value, kind)
+
+
+def pairs(flag: str, given: Any) -> dict[str, Any]:
+    """From a dictionary, or from texts like NAME=VALUE."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    parts = [str(text).partition("=") for text in as_list(given)]
+    found = {name: value for name, sign, value in parts if name and sign}
+    if len(found) < len(parts):
+        raise AlstabError(f"{flag} takes a name, = and a value, and each name once.")
+    return found

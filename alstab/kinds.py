@@ -42,7 +42,7 @@ KINDS = {
     "active": Kind(
         "Active learning",
         f"{_PAGE}.active:write_active",
-        _OF_TREES,
+        (*_OF_TREES, "auc", "seconds"),
         "alstab.studies.active:Active",
         f"{_SETTINGS}:ActiveSettings",
         tuple(registry.SAMPLERS),
@@ -52,7 +52,7 @@ KINDS = {
     "ensembles": Kind(
         "Ensembles",
         f"{_PAGE}.comparisons:write_table_of_scores",
-        metrics.of_families("predictions"),
+        metrics.of_families("predictions", "cost"),
         "alstab.studies.folds:Ensembles",
         f"{_SETTINGS}:EnsembleSettings",
         registry.ENSEMBLES,
@@ -63,9 +63,9 @@ KINDS = {
     "cv": Kind(
         "Classifiers",
         f"{_PAGE}.comparisons:write_table_of_scores",
-        metrics.of_families("predictions", "probabilities"),
+        metrics.of_families("predictions", "probabilities", "cost"),
         "alstab.studies.folds:CrossValidation",
-        f"{_SETTINGS}:CrossValidationSettings",
+        f"{_SETTINGS}:DesignSettings",
         registry.CLASSIFIERS,
         "classifier",
         "fold",
@@ -74,7 +74,7 @@ KINDS = {
     "resample": Kind(
         "Stability",
         f"{_PAGE}.own_data:write_resample",
-        _OF_TREES,
+        (*_OF_TREES, "seconds"),
         "alstab.studies.resample:Resample",
         f"{_SETTINGS}:ResampleSettings",
         registry.PERTURBATIONS,

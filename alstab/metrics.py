@@ -63,6 +63,7 @@ STATISTICS = {
         "Most alike across runs",
         "How alike the trees are of runs that began with different labelled rows.",
     ),
+    "seconds": Statistic("cost", "CPU seconds", "Quickest", "The CPU time of one run or fold."),
     "score": Statistic("imported", "Score", "Best score", "A figure from an imported table."),
 }
 

@@ -3,13 +3,16 @@
 import inspect
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from alstab.api.querying import QUERIES
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Command, Format, Plain, calls
 from alstab.cli.output import print_rows
+from alstab.flags import Flag
 from alstab.terminal import say
+
+_ShowSql = Annotated[bool, Flag("--show-sql", "", "Print the SQL that gives the rows instead.")]
 
 
 def print_query(warehouse: Plain, name: str, format: str, **options: Any) -> None:
@@ -26,8 +29,13 @@ def _query_command(name: str) -> Command:
     method = getattr(Warehouse, name)
 
     @calls(method, help=method.__doc__)
-    def command(warehouse: Plain, format: Format = "table", **options: Any) -> None:
-        print_query(warehouse, name, format, **options)
+    def command(
+        warehouse: Plain, format: Format = "table", show_sql: _ShowSql = False, **options: Any
+    ) -> None:
+        if show_sql:
+            print(method(warehouse, **options).sql + ";")
+        else:
+            print_query(warehouse, name, format, **options)
 
     return command
 

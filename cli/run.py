@@ -17,6 +17,8 @@ def run(warehouse: Plain, **options: Any) -> None:
 
     alstab run cv --classifier logistic --classifier mine:model
 
+    A method may have a name and arguments: 'low=mine:Dense(beta=0.5)', 'q20=qbag(committee=20)'.
+
     A new study has the paper's five samplers and two learners, unless you name others. It can gain
     datasets, methods, learners, runs and splits. Its other settings are fixed, and a later run uses
     them.

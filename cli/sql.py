@@ -1,32 +1,49 @@
 """`alstab sql`."""
 
+import re
 import sys
 from typing import Annotated
 
+from alstab import checks
 from alstab.cli.building import Format, Plain, calls
 from alstab.cli.output import print_stream
-from alstab.flags import Flag
+from alstab.flags import SEVERAL, Flag
 from alstab.text import printable
-from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import free_sql
+from alstab.warehouse.queries.options import Names
 
 
 @calls()
 def sql(
     warehouse: Plain,
-    query: Annotated[str, Flag("", "SQL", "The query, or - to read stdin.")],
+    query: Annotated[str | None, Flag("", "SQL", "The query, or - to read stdin.")] = None,
+    param: Annotated[Names, Flag("--param", "NAME=VALUE", "The value of $NAME.", SEVERAL)] = (),
+    with_: Annotated[
+        Names, Flag("--with", "NAME=FILE", "A file, as the table NAME.", SEVERAL)
+    ] = (),
+    save: Annotated[
+        str | None, Flag("--save", "NAME", "Keep the query as a view of your own.")
+    ] = None,
+    describe: Annotated[str | None, Flag("--describe", "VIEW", "List a view's columns.")] = None,
     format: Format = "table",
 ) -> None:
-    """Run read-only SQL on the warehouse.
+    """Run read-only SQL on the warehouse. With no query, list its views and macros.
 
-    alstab sql "select * from ranks where statistic = 'error'"
+    alstab sql 'from ranks where method = $m' --param m=qbag
     """
-
     text = sys.stdin.read() if query == "-" else query
-    with Store(warehouse.path).read() as connection, free_sql.executed(connection, text) as result:
+    params = {name: _value(value) for name, value in checks.pairs("--param", param).items()}
+    with warehouse._executed(text, params, checks.pairs("--with", with_), save, describe) as result:
         columns = [column[0] for column in result.description]
         if format == "table" and columns == ["explain_key", "explain_value"]:
             for _, plan in result.fetchall():
                 print(printable(plan))
         else:
             print_stream(columns, free_sql.stream(result), format)
+
+
+def _value(text: str) -> object:
+    """A plain number is a number, unless it is in single quotes."""
+    if re.fullmatch(r"-?(0|[1-9]\d{0,17})?(\.\d+)?(?<=\d)([eE]-?\d+)?", text):
+        return float(text) if set(text) & set(".eE") else int(text)
+    return text[1:-1] if re.fullmatch("'.*'", text) else text

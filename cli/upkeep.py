@@ -57,7 +57,7 @@ def remove(
     format: Format = "table",
     **options: Any,
 ) -> None:
-    """Delete a model, or a study or a dataset with its results.
+    """Delete a model, or a study, a dataset or a method with its results.
 
     alstab remove --study trial
 

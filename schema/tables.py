@@ -159,7 +159,7 @@ Table(
     _required("planned_runs", Integer),  # it is scored once it has runs 1 to this
     _required("scored_runs", Integer),  # statistics cover runs 1 to this; 0 while unfinished
     _from_one("split"),
-    Column("fingerprint", String),  # of a user's learner or classifier, to notice that it changes
+    Column("fingerprint", String),  # from format 0002, whose spooled results are known by it
 )
 
 Table(
@@ -174,12 +174,46 @@ Table(
 )
 
 Table(
+    "stored_methods",  # what made a study's results
+    metadata,
+    _required("study_id", Integer),
+    _required("kind", String),  # sampler, learner, classifier, ensemble or perturbation
+    _required("method", String),
+    Column("source", String),  # null if it is the user's own, from before format 0003
+    Column("parameters", String),  # a JSON object
+    Column("code_digest", String),  # "shallow " and a digest, if it is from format 0002
+    Column("git_commit", String),
+    Column("packages", String),  # a JSON object
+    Column("call", String),  # what makes it on the command line
+    Column("max_classes", Integer),
+)
+
+Table(
+    "stored_timings",  # of an active study's units, in CPU seconds
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("choosing", Double),
+    _required("training", Double),
+)
+
+Table(
+    "stored_chances",  # of a classifier in an active study, for the evaluation examples
+    metadata,
+    _required("series_id", Integer),
+    _required("run", Integer),
+    _required("iteration", Integer),
+    _required("chances", ARRAY(Double)),  # one for each class; of two classes, for the second
+)
+
+Table(
     "stored_failures",
     metadata,
     _required("series_id", Integer),
     _required("run", Integer),
     _required("cause", String),
     _required("failed_at", DateTime),
+    Column("traceback", String),
 )
 
 Table(
@@ -233,6 +267,7 @@ Table(
     _required("predicted", ARRAY(Integer)),  # codes into stored_datasets.classes
     # Example after example, one for each of those classes. Null if the method gives none.
     Column("probabilities", ARRAY(Double)),
+    Column("are_scores", Boolean),  # they only rank the examples, as a decision function does
 )
 
 Table(

@@ -19,6 +19,7 @@ def db(tmp_path, _empty_file):
 
 
 @pytest.fixture(autouse=True)
-def _plain_environment(monkeypatch):
+def _plain_environment(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.delenv("ALSTAB_DB", raising=False)
     monkeypatch.setenv("COLUMNS", "100")

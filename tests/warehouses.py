@@ -158,4 +158,6 @@ def fill_with_groups_and_risks(path):
         warehouse.evaluate("risky", table[1::2], every="month")
         warehouse.add(table, target="species", name="plots", positive="virginica", group="plot")
         warehouse.run("resample", study="risks", datasets="plots", learners="risk", runs=2)
+        few = {"samplers": "q3=qbag(committee=3)", "classifiers": "logistic", "runs": 2}
+        warehouse.run(study="named", datasets="plots", min_batch=30, **few)
     return path

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from alstab import checks
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.data.options import Reading, Roles, Source, Texts, checked, checked_name
@@ -100,6 +101,9 @@ class Adding(WarehouseBase):
         fold_column: Annotated[str | None, _column_flag("fold")] = None,
         repetition_column: Annotated[str | None, _column_flag("repetition")] = None,
         drop: opt.Drop = (),
+        where: Annotated[
+            Any, Flag("--where", "COL=VALUE", "Take only those rows.", SEVERAL)
+        ] = None,
         metric: Annotated[
             str | None, Flag("--metric", "NAME", "What the scores measure, such as accuracy.")
         ] = None,
@@ -126,6 +130,7 @@ class Adding(WarehouseBase):
             fold_column=fold_column,
             repetition_column=repetition_column,
             drop=drop,
+            where=checks.pairs("--where", where),
             **checked(reading),
         )
         with self._store.write(create=True) as connection:

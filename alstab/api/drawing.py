@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from alstab import checks
 from alstab.api.base import WarehouseBase
 from alstab.api.options import FigureFile
 from alstab.errors import AlstabError, AlstabWarning
@@ -26,6 +27,7 @@ from alstab.warehouse.storing.studies import get_study
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_AXES = ("share", "labels")
 _Against = Annotated[
     str, Flag("--against", "", "What to set stability against.", choices=figures.AGAINST)
 ]
@@ -39,6 +41,9 @@ class Drawing(WarehouseBase):
         self,
         statistic: opt.Statistic = "error",
         *,
+        x: Annotated[
+            str, Flag("--x", "", "The pool's share, or the number of labels.", choices=_AXES)
+        ] = "share",
         path: FigureFile = None,
         **options: Unpack[opt.Curves],
     ) -> "Figure":
@@ -49,7 +54,8 @@ class Drawing(WarehouseBase):
         Without a dataset it draws a grid of all.
         """
         statistic = statistic or "error"
-        return self._draw(figures.pool_curve, "curves:curve_figure", path, options, statistic)
+        checks.choice("x", x, _AXES)
+        return self._draw(figures.pool_curve, "curves:curve_figure", path, options, statistic, x=x)
 
     @spelled_out
     def plot_ranks(
@@ -159,6 +165,7 @@ class Drawing(WarehouseBase):
         path: Destination | None,
         options: Mapping[str, Any],
         *named: Any,
+        **looks: Any,
     ) -> "Figure":
         """`figure` is a `module:function` of `report.figures`, which may take a `palette`."""
         target = figure_path(path)
@@ -172,7 +179,7 @@ class Drawing(WarehouseBase):
         draw = pkgutil.resolve_name(f"alstab.report.figures.{figure}")
         rivals = study.criteria if options.get("across") == "learners" else study.methods
         palette = [Palette(rivals)] if "palette" in inspect.signature(draw).parameters else []
-        return finished(draw(rows.records, *palette), target)
+        return finished(draw(rows.records, *palette, **looks), target)
 
 
 def figure_path(path: Destination | None) -> Path | None:

@@ -1,11 +1,14 @@
 """Questions to a warehouse. None of them changes it."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 from alstab.api.base import WarehouseBase
+from alstab.data.options import Source
+from alstab.errors import AlstabError
 from alstab.report.layout import Layout
 from alstab.report.tables import (
     model_tables,
@@ -14,11 +17,11 @@ from alstab.report.tables import (
     tree_tables,
     verdict_tables,
 )
+from alstab.warehouse.queries import free_sql
 from alstab.warehouse.queries.claims import claims
 from alstab.warehouse.queries.compare import compare
 from alstab.warehouse.queries.costs import efficiency, intelligibility
 from alstab.warehouse.queries.folds import rejections, verdicts
-from alstab.warehouse.queries.free_sql import executed
 from alstab.warehouse.queries.models import classes, cutoffs, history
 from alstab.warehouse.queries.ranks import ranks
 from alstab.warehouse.queries.rules import rules, splits
@@ -41,6 +44,7 @@ def _query(
     def method(self: WarehouseBase, /, *named: _P.args, **options: _P.kwargs) -> Frame:
         with self._store.read() as connection:
             rows = question(connection, *named, **options)
+        rows.attrs["sql"] = rows.sql
         return self._deliver(rows)
 
     first, *others = inspect.signature(question).parameters.values()
@@ -50,10 +54,47 @@ def _query(
 
 
 class Querying(WarehouseBase):
-    def sql(self, query: str) -> Frame:
-        """Run read-only SQL, such as `from ranks`. It can see no file but the warehouse."""
-        with self._store.read() as connection, executed(connection, query) as result:
+    def sql(
+        self,
+        query: str | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        tables: Mapping[str, Source] | None = None,
+        save: str | None = None,
+        describe: str | None = None,
+    ) -> Frame:
+        """Run read-only SQL, such as `from ranks`. It can see no file but the warehouse.
+
+        `params` fill in each `$name`, and `tables` are files or frames, by name. `save` keeps the
+        query as a view. With no query it lists the views and macros, or `describe`s a view.
+        """
+        with self._executed(query, params or {}, tables or {}, save, describe) as result:
             return result.df()
+
+    @contextmanager
+    def _executed(
+        self,
+        query: str | None,
+        params: Mapping[str, Any],
+        tables: Mapping[str, Source],
+        save: str | None,
+        describe: str | None,
+    ) -> Iterator[Connection]:
+        if save is not None and (query is None or params or tables):
+            raise AlstabError("--save needs a query that stands alone, with no --param or --with.")
+        if query is not None and describe is not None:
+            raise AlstabError("Give a query or --describe, and not both.")
+        if tables:
+            from alstab.data.side_tables import side_table
+
+            tables = {name: side_table(source) for name, source in tables.items()}
+        if query is not None and save is not None:
+            with self._store.write() as connection:
+                free_sql.save(connection, save, query)
+        with self._store.read() as connection:
+            query = free_sql.catalogue(connection, describe) if query is None else query
+            with free_sql.executed(connection, query, params, tables) as result:
+                yield result
 
     ranks = _query(ranks, rank_tables.rank_tables)
     scores = _query(scores, score_tables.score_tables)

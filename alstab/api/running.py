@@ -63,8 +63,7 @@ class Running(WarehouseBase):
             Flag(
                 "--classifier",
                 "NAME",
-                f"Cv: a learner, an ensemble, {opt.one_of(registry.BASELINES)} To choose its "
-                "name, write NAME=module:object.",
+                f"Cv, active: a learner, an ensemble, {opt.one_of(registry.BASELINES)}",
                 SEVERAL,
             ),
         ] = None,
@@ -85,6 +84,9 @@ class Running(WarehouseBase):
             Flag("--splits", "N", "Active, resample: repeat all the runs on N evaluation sets."),
         ] = None,
         trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None,
+        redo: Annotated[
+            Names, Flag("--redo", "METHOD", "Delete its results, and compute them again.", SEVERAL)
+        ] = None,
         seed: opt.Seed = None,
         jobs: opt.Jobs = None,
         scheduler: Annotated[
@@ -101,7 +103,7 @@ class Running(WarehouseBase):
     ) -> "RunSummary":
         """Compute what is missing from a study, as `alstab run` does.
 
-        A learner or a classifier is a name, an object or {name: object}. `settings` are the
+        A method is a text as on the command line, an object or {name: either}. `settings` are the
         command's other flags, such as `max_batch=200`. If any run fails, AlstabError is raised
         once the rest are stored.
         """
@@ -124,6 +126,7 @@ class Running(WarehouseBase):
             learners=[*as_list(criteria), *as_list(learners)],
             seed=seed,
             splits=splits,
+            redo=as_list(redo),
             settings=settings,
             extent={name: value for name, value in given.items() if value is not None},
         )

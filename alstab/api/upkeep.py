@@ -42,18 +42,26 @@ class Upkeep(WarehouseBase):
         models: Annotated[
             Names, Flag("--model", "NAME", "The model, with all its versions.", SEVERAL)
         ] = None,
+        methods: Annotated[
+            Names,
+            Flag("--method", "NAME", "A sampler, learner or classifier, from one study.", SEVERAL),
+        ] = None,
         dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False,
     ) -> Frame:
         """Delete models, a study, or datasets with their results, at once. Returns what went.
 
         Given a study and datasets, only that study's results on those datasets go.
         """
-        from alstab.warehouse.upkeep.remove import remove, remove_models
+        from alstab.warehouse.upkeep.remove import remove, remove_methods, remove_models
 
         if named := as_list(models):
-            if study is not None or as_list(datasets):
+            if study is not None or as_list(datasets) or methods:
                 raise AlstabError("Remove models with a command of their own.")
             return self._deliver(remove_models(self._store, named, dry_run=dry_run))
+        if named := as_list(methods):
+            if as_list(datasets):
+                raise AlstabError("--method removes it from all datasets. Leave out --dataset.")
+            return self._deliver(remove_methods(self._store, study, named, dry_run=dry_run))
         return self._deliver(remove(self._store, study, as_list(datasets), dry_run=dry_run))
 
     def export(
@@ -68,7 +76,9 @@ class Upkeep(WarehouseBase):
         datasets: Datasets = None,
         replace: Annotated[bool, Flag("--replace", "", "Write over an earlier export.")] = False,
     ) -> Frame:
-        """Write the public views as `parquet` or `csv` files. Returns a row for each file."""
+        """Write the public views, and your own views and tables, as `parquet` or `csv` files.
+        Returns a row for each file.
+        """
         from alstab.warehouse.upkeep.exporting import export
 
         with self._store.read() as connection:

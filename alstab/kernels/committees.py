@@ -4,7 +4,7 @@ Where rows have `weights`, each counts as that many rows.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +63,11 @@ def subspaces(
 
 
 def boosted(
-    learner: Grower, rows: Array, rng: Generator, weights: Array | None = None
+    learner: Grower,
+    rows: Array,
+    rng: Generator,
+    weights: Array | None = None,
+    predict: Callable[..., Array] = predict,
 ) -> Iterator[Member]:
     """AdaBoost.M1 by resampling (Freund & Schapire, 1996), without end.
 

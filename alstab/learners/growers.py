@@ -9,6 +9,7 @@ from alstab.errors import AlstabError
 from alstab.learners.learner import Learner
 from alstab.learners.reshaping import cut_back
 from alstab.learners.settings import Settings
+from alstab.plugins.finding import settings_for
 from alstab.trees.coding import CodedTable
 from alstab.trees.grower import Given, Grower
 from alstab.trees.tree import Tree
@@ -27,11 +28,13 @@ def class_refusal(learner: Learner, dataset: str, class_count: int) -> str | Non
 def grower_of(learner: Learner, table: CodedTable, settings: Settings) -> Grower:
     if refusal := class_refusal(learner, "The table", len(table.classes)):
         raise AlstabError(refusal)
+    settings = settings_for(learner, settings)
     return _adjusted(learner.on(table, settings), settings)
 
 
 def committee_of(learner: Learner, table: CodedTable, settings: Settings) -> Grower | None:
     """What grows a sampler's trees, if not the learner itself."""
+    settings = settings_for(learner, settings)
     other = learner.committee(table, settings)
     return other and _adjusted(other, settings)
 

@@ -12,6 +12,11 @@ from alstab.warehouse.rows import Record as Record
 
 PAGE_WIDTH = 100
 GAP = 2
+_SUMMARIES = {
+    "weighted": "weighted mean of the curve",
+    "final": "end of the curve",
+    "area": "mean height of the curve",
+}
 
 
 class Cell(NamedTuple):
@@ -124,7 +129,15 @@ def held_fixed(record: Record) -> str | None:
 
 def place_name(record: Record) -> str:
     """Such as `study active, dkm`."""
-    return ", ".join(filter(None, [f"study {record['study']}", held_fixed(record)]))
+    return ", ".join(
+        filter(None, [f"study {record['study']}", held_fixed(record), summary_name(record)])
+    )
+
+
+def summary_name(record: Record) -> str | None:
+    """Which number stands for a curve."""
+    summary: str | None = record.get("summary")
+    return _SUMMARIES.get(summary or "", summary)
 
 
 def label_of(kind: str, record: Record, *more: str | None) -> str:

@@ -1,7 +1,7 @@
 """What figures and the report call each statistic."""
 
 from alstab.metrics import REGION_MEASURES, STATISTICS
-from alstab.report.layout import Record, held_fixed, p_text
+from alstab.report.layout import Record, held_fixed, p_text, summary_name
 
 COMPARISON = ("statistic", "measure", "epsilon")
 
@@ -18,7 +18,7 @@ def comparison_title(record: Record) -> str:
     """The statistic, and the learner or sampler that is held fixed."""
     is_unnamed = record["statistic"] == "score" and "metric" not in record
     subject = f"Study {record['study']}" if is_unnamed else statistic_label(record)
-    return ", ".join(filter(None, [subject, held_fixed(record)]))
+    return ", ".join(filter(None, [subject, held_fixed(record), summary_name(record)]))
 
 
 def p_phrase(p_value: float) -> str:

@@ -22,7 +22,8 @@ class Round:
 
     `labelled` and `pool` are row numbers into `cells`, which is (rows, attributes) with a nominal
     value as its index and NaN for unknown. `labels` are the class codes of the labelled rows, and
-    `tree` was grown on them. Draw all random numbers from `rng`.
+    `tree` was grown on them. Draw all random numbers from `rng`. `batch_size` rows are wanted, for
+    the batch numbered `iteration`, from 1.
     """
 
     def __init__(
@@ -35,6 +36,9 @@ class Round:
         committee_size: int,
         rng: Generator,
         splitter: Splitter = INDEPENDENT,
+        *,
+        batch_size: int = 1,
+        iteration: int = 1,
     ) -> None:
         self.cells = cells
         self.labelled = labelled
@@ -44,6 +48,8 @@ class Round:
         self.pool = pool
         self.tree = tree
         self.rng = rng
+        self.batch_size = batch_size
+        self.iteration = iteration
         self._learner = learner
         self._committee_size = committee_size
         self._splitter = splitter

@@ -1,10 +1,14 @@
 """The five samplers of Dwyer & Holte (2007)."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
-from alstab import plugins
+from alstab import checks
 from alstab.arrays import Array
 from alstab.errors import AlstabError
+from alstab.plugins.finding import Role, made_from, renamed
 from alstab.registry import PAPER_SAMPLERS, SAMPLERS
 from alstab.sampling.sampler import Round, Sampler, evenness
 
@@ -73,18 +77,20 @@ class Uncertainty(Sampler):
         return evenness(state.probabilities(state.tree))
 
 
-def find_sampler(given: object) -> Sampler:
-    """A built-in sampler by its name, or a user's own: the object, or `module:object`."""
-    sampler = plugins.find("sampler", given, SAMPLERS) if isinstance(given, str) else given
-    if not isinstance(sampler, Sampler):
-        raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(sampler).__name__}.")
-    name = getattr(sampler, "name", None)
-    # The later names are not reserved: a user's sampler may have had one first.
-    is_taken = name in PAPER_SAMPLERS and not is_built_in(sampler)
-    if not isinstance(name, str) or not name or is_taken:
-        raise AlstabError(f"Give {type(sampler).__name__} a `name` that no built-in sampler has.")
-    return sampler
+def _sampler(thing: Any, name: str) -> Sampler:
+    if not isinstance(thing, Sampler):
+        raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(thing).__name__}.")
+    return thing if getattr(thing, "name", None) == name else renamed(thing, name)
 
 
-def is_built_in(sampler: Sampler) -> bool:
-    return SAMPLERS.get(sampler.name) == f"{type(sampler).__module__}:{type(sampler).__name__}"
+def _arguments(name: str) -> dict[str, Any]:
+    check = partial(checks.whole, "committee", least=2, most=10_000)
+    return {"committee": lambda committee: check(committee)} if _make(name).uses_committee else {}
+
+
+_make = made_from(SAMPLERS)
+# The later names are not reserved: a user's sampler may have had one first.
+_ROLE: Role[Sampler] = Role(
+    "sampler", Sampler, SAMPLERS, _make, _sampler, _arguments, PAPER_SAMPLERS
+)
+find_samplers, find_sampler = _ROLE.find_all, _ROLE.find

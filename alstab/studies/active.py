@@ -1,10 +1,12 @@
 """The active-learning study of Dwyer & Holte (2007)."""
 
 import math
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from alstab import registry
 from alstab.data.dataset import Dataset
@@ -14,14 +16,17 @@ from alstab.kernels.committees import kernel_seed
 from alstab.kinds import KINDS
 from alstab.learners.growers import committee_of, grower_of
 from alstab.learners.learner import Learner
+from alstab.plugins.finding import settings_for
 from alstab.sampling.picking import choose
-from alstab.sampling.sampler import Round
-from alstab.sampling.samplers import find_sampler
-from alstab.studies.artifacts import Artifacts, Measured, tree_tables
+from alstab.sampling.sampler import Round, Sampler
+from alstab.sampling.samplers import find_samplers
+from alstab.studies.artifacts import Artifacts, Measured, prediction_tables, tree_tables
+from alstab.studies.classifiers.as_learner import AsLearner, ClassifierRound, Fitter
 from alstab.studies.experiment import Method, Size, TreeExperiment
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ActiveSettings
+from alstab.trees.grower import Grower
 
 _MANY_ITERATIONS = 300
 
@@ -37,7 +42,7 @@ class Active(TreeExperiment[ActiveSettings]):
 
     @classmethod
     def find_methods(cls, given: Sequence[Any], settings: ActiveSettings) -> list[Method]:
-        return [find_sampler(sampler) for sampler in given]
+        return [*find_samplers(given)]
 
     def prepare(self, dataset: Dataset) -> None:
         settings = self.settings
@@ -69,15 +74,22 @@ class Active(TreeExperiment[ActiveSettings]):
         )
 
     def size(self, method: Method) -> Size:
-        members = self.settings.committee if find_sampler(method).uses_committee else 0
+        assert isinstance(method, Sampler)
+        members = self._committee_size(method) if method.uses_committee else 0
         trees = self.iterations + members * (self.iterations - 1)
         cells = (self.initial + self.budget / 2) * len(self.problem.attributes)
         return Size(trees, trees * cells)
 
     def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
-        sampler = find_sampler(method)
-        grower = grower_of(learner, self.problem.table, self.settings)
-        committee = committee_of(learner, self.problem.table, self.settings)
+        sampler = method
+        assert isinstance(sampler, Sampler)
+        table, is_tree = self.problem.table, not isinstance(learner, AsLearner)
+        grower: Grower = (
+            Fitter(learner, self.problem, self.settings)
+            if isinstance(learner, AsLearner)
+            else grower_of(learner, table, self.settings)
+        )
+        committee = committee_of(learner, table, self.settings) if is_tree else None
         seeds = stream(self.seed, "learner", sampler.name, run)
         [first] = self.problem.splitter.of(self.training).nested_samples(
             len(self.training), [self.initial], stream(self.seed, "initial", run)
@@ -86,17 +98,33 @@ class Active(TreeExperiment[ActiveSettings]):
         rng = stream(self.seed, "sampler", sampler.name, run)
         is_labelled = np.zeros(len(self.problem.examples), dtype=bool)
         final = max(self.initial + self.budget, len(added))
-        trees, tree = [], None
+        trees, tree, training, choosing = [], None, 0.0, 0.0
         while True:
             is_labelled[added] = True
             labelled = np.flatnonzero(is_labelled)
             pool = self.training[~is_labelled[self.training]]
-            seed = kernel_seed(seeds)
+            seed, started = kernel_seed(seeds), time.thread_time()
             tree = grower.fit(labelled, pool=pool, previous=tree, seed=seed)
             trees.append(Measured(tree, len(labelled), added))
+            training += (trained := time.thread_time()) - started
             if len(labelled) == final:
-                return tree_tables(self.problem, self.evaluation, trees)
+                break
             guide = tree if committee is None else committee.fit(labelled, seed=seed)
-            known = self.problem.cells, labelled, pool, guide, self.settings.committee
-            state = Round(committee or grower, *known, rng, self.problem.splitter)
-            added = pool[choose(sampler, state, min(self.batch, final - len(labelled)))[0]]
+            known = self.problem.cells, labelled, pool, guide, self._committee_size(sampler), rng
+            count = min(self.batch, final - len(labelled))
+            state = (Round if is_tree else ClassifierRound)(
+                committee or grower,
+                *known,
+                self.problem.splitter,
+                batch_size=count,
+                iteration=len(trees),
+            )
+            added = pool[choose(sampler, state, count)[0]]
+            choosing += time.thread_time() - trained
+        tables = (tree_tables if is_tree else prediction_tables)(
+            self.problem, self.evaluation, trees
+        )
+        return tables | {"timings": pa.table({"choosing": [choosing], "training": [training]})}
+
+    def _committee_size(self, sampler: Sampler) -> int:
+        return settings_for(sampler, self.settings).committee

@@ -1,7 +1,7 @@
 """Turns trees into the tables that the warehouse stores: regions, coverage and predictions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -88,12 +88,7 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
     node_cuts = np.concatenate(
         [numbers(m.tree, s.thresholds)[s.preorder] for m, s in zip(run, outlines, strict=True)]
     )
-    added = problem.examples[np.concatenate([measured.added for measured in run])]
-    trees = {
-        "tree_id": np.arange(len(run)),
-        "iteration": np.arange(len(run)) + 1,
-        "labelled": np.array([measured.labelled for measured in run]),
-        "added_examples": lists(added.astype(np.int32), [len(m.added) for m in run]),
+    trees = _steps(problem, run) | {
         "region_ids": lists(region_of_leaf, leaf_counts),
         "node_attributes": lists(tested, node_counts),
         "node_thresholds": lists(node_cuts, node_counts, np.isnan(node_cuts)),
@@ -109,6 +104,39 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         [m.tree.ranks is not None and len(m.tree.nodes) > 1 for m in run]
     )
     return {"trees": pa.table(trees), "regions": pa.table(regions | coverage.columns())}
+
+
+def prediction_tables(problem: Problem, evaluation: Array, run: Sequence[Any]) -> Artifacts:
+    """For a classifier that is no tree. In each `Measured` its predictions stand for the tree."""
+    none = lists(np.empty(0, np.int32), [0] * len(run))
+    planes = [bit_planes(one.tree.classes[evaluation], len(problem.classes)) for one in run]
+    trees = _steps(problem, run) | {
+        "region_ids": none,
+        "node_attributes": none,
+        "node_thresholds": none,
+        "predicted": pa.array(planes, pa.list_(pa.large_binary())),
+        "unrouted": pa.array([bitmap(evaluation >= 0)] * len(run), pa.large_binary()),
+    }
+    # Of two classes, the second's chances say it all.
+    kept = slice(len(problem.classes) == 2, None)
+    chances = [
+        {"iteration": number, "chances": one.tree.probabilities[evaluation, kept].ravel()}
+        for number, one in enumerate(run, 1)
+        if one.tree.probabilities is not None
+    ]
+    return {"trees": pa.table(trees)} | (
+        {"chances": pa.Table.from_pylist(chances)} if chances else {}
+    )
+
+
+def _steps(problem: Problem, run: Sequence[Measured]) -> dict[str, Any]:
+    added = problem.examples[np.concatenate([measured.added for measured in run])]
+    return {
+        "tree_id": np.arange(len(run)),
+        "iteration": np.arange(len(run)) + 1,
+        "labelled": np.array([measured.labelled for measured in run]),
+        "added_examples": lists(added.astype(np.int32), [len(m.added) for m in run]),
+    }
 
 
 class _Coverage:

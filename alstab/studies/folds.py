@@ -38,7 +38,15 @@ class _Folds(Experiment[CrossValidationSettings]):
         self.class_count = len(dataset.classes)
         check_usable(dataset.name, self._labels, len(dataset.attributes))
         self._splitter = dataset.splitter.of(self._examples)
-        self._folds = folds_for(dataset, self._splitter)
+        self._folds = folds_for(
+            dataset,
+            self._splitter,
+            *(
+                getattr(self.settings, name)
+                for name in ("folds", "repeats")
+                if hasattr(self.settings, name)
+            ),
+        )
 
     def run_labels(self) -> list[str]:
         return [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in self._folds]
@@ -72,10 +80,10 @@ class _Folds(Experiment[CrossValidationSettings]):
             self._examples[marks] for marks in fold.divide(self._splitter, self._labels, self.seed)
         )
         rng = stream(self.seed, *method.stream, run)
-        predicted, probabilities = method.predict(self._task, training, held, rng)
-        row = fold._asdict() | {"examples": held, "predicted": predicted.astype(np.int64)}
+        predicted, probabilities, are_scores = method.predict(self._task, training, held, rng)
+        row = fold.stored | {"examples": held, "predicted": predicted.astype(np.int64)}
         if self.stores_probabilities and probabilities is not None:
-            row["probabilities"] = probabilities.ravel()
+            row |= {"probabilities": probabilities.ravel(), "are_scores": are_scores}
         return {"folds": pa.Table.from_pylist([row])}
 
 

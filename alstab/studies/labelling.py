@@ -13,6 +13,7 @@ from alstab.kernels.committees import kernel_seed
 from alstab.learners.c45 import steadier_c45
 from alstab.learners.growers import committee_of, grower_of
 from alstab.learners.learner import Learner
+from alstab.plugins.finding import settings_for
 from alstab.sampling.picking import choose
 from alstab.sampling.sampler import Round, Sampler
 from alstab.studies.artifacts import Artifacts, Measured, tree_tables
@@ -59,13 +60,26 @@ class Labelling:
         self._committee = committee or grower
         self._guide: Tree = committee.fit(self.labelled, seed=own_seed) if committee else self._tree
 
-    def pick(self, sampler: Sampler, count: int) -> tuple[Array, Array]:
+    def pick(self, sampler: Sampler, count: int, iteration: int = 1) -> tuple[Array, Array]:
         """Up to `count` rows of the pool, most wanted first, and their scores."""
 
         def from_among(pool: Array) -> tuple[Array, Array]:
             rng = stream(self._seed, "suggest", sampler.name, len(self.labelled))
-            known = self.problem.cells, self.labelled, pool, self._guide, self._settings.committee
-            state = Round(self._committee, *known, rng, self.problem.splitter)
+            known = (
+                self.problem.cells,
+                self.labelled,
+                pool,
+                self._guide,
+                settings_for(sampler, self._settings).committee,
+            )
+            state = Round(
+                self._committee,
+                *known,
+                rng,
+                self.problem.splitter,
+                batch_size=count,
+                iteration=iteration,
+            )
             places, scores = choose(sampler, state, count)
             return pool[places], scores
 

@@ -55,7 +55,7 @@ class Null(Experiment[NullSettings]):
 
         errors_b = errors(noise_b + signs * settings.separation)
         rows = [
-            fold._asdict()
+            fold.stored
             | {"advantage": advantage, "tested": int(is_held.sum()), "errors_a": a, "errors_b": b}
             for advantage in settings.advantages
             for fold, is_held, a, b in zip(

@@ -100,6 +100,21 @@ class CrossValidationSettings(Settings):
 
 
 @dataclass(frozen=True)
+class DesignSettings(CrossValidationSettings):
+    folds: int | None = setting(
+        None, "So many folds, in place of 10-fold and 5x2.", "K", is_later=True
+    )
+    repeats: int = setting(1, "Repeat those folds so often.", "R", is_later=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("repeats", self.repeats, 1, 1000)
+        if self.folds is None and self.repeats > 1:
+            object.__setattr__(self, "folds", 10)
+        checks.whole("folds", 10 if self.folds is None else self.folds, 2, 1000)
+
+
+@dataclass(frozen=True)
 class EnsembleSettings(CrossValidationSettings, _PlainC45Settings):
     prune: bool = False
 

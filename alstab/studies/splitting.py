@@ -1,6 +1,6 @@
 """The folds of 10-fold and of 5x2 cross-validation, and those that go forward in time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from alstab.arrays import Array
 from alstab.data.dataset import Dataset
@@ -14,29 +14,46 @@ class Fold(NamedTuple):
     scheme: str
     repetition: int
     fold: int
+    out_of: int = 10  # folds in its repetition
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return {"scheme": self.scheme, "repetition": self.repetition, "fold": self.fold}
 
     def divide(
         self, splitter: Splitter, labels: Array, seed: int, *purpose: str | int
     ) -> tuple[Array, Array]:
         """Marks the rows to learn from, and those to predict."""
         rng = stream(seed, *purpose, "folds", self.scheme, self.repetition)
-        count = int(min(_FOLD_COUNTS[self.scheme], splitter.most_folds()))
+        count = int(min(self.out_of, splitter.most_folds()))
         is_held = splitter.folds(labels, count, rng) == self.fold - 1
         return splitter.teaches(is_held), is_held
 
 
-_FOLD_COUNTS = {"10-fold": 10, "5x2": 2, "forward": 10}
 FOLDS = [Fold("10-fold", 1, fold) for fold in range(1, 11)] + [
-    Fold("5x2", repetition, fold) for repetition in range(1, 6) for fold in (1, 2)
+    Fold("5x2", repetition, fold, 2) for repetition in range(1, 6) for fold in (1, 2)
 ]
 
 
-def folds_for(dataset: Dataset, splitter: Splitter) -> list[Fold]:
-    if splitter.times is None:
-        require_folds(dataset, splitter, _FOLD_COUNTS["10-fold"])
+def folds_for(
+    dataset: Dataset, splitter: Splitter, count: int | None = None, repeats: int = 1
+) -> list[Fold]:
+    """Without a `count`, the usual ones. Those that go forward in time cannot be repeated."""
+    if splitter.times is not None:
+        count = require_folds(dataset, splitter, 1, count or 10)
+        return [Fold("forward", 1, fold, count) for fold in range(1, count + 1)]
+    require_folds(dataset, splitter, count or 10)
+    if count is None:
         return FOLDS
-    count = require_folds(dataset, splitter, 1, _FOLD_COUNTS["forward"])
-    return [Fold("forward", 1, fold) for fold in range(1, count + 1)]
+    if (rows := int((dataset.labels >= 0).sum())) < count:
+        raise AlstabError(
+            f"{dataset.name} has {rows:,} labelled rows, too few for --folds {count}."
+        )
+    return [
+        Fold(f"{count}-fold", turn + 1, fold + 1, count)
+        for turn in range(repeats)
+        for fold in range(count)
+    ]
 
 
 def require_folds(dataset: Dataset, splitter: Splitter, fewest: int, most: int = 10) -> int:

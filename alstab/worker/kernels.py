@@ -11,6 +11,7 @@ from alstab.kernels.regions import outline
 from alstab.kernels.warming import tiny_table, try_c45, warm_up
 from alstab.learners.finding import find_learner
 from alstab.learners.settings import Settings
+from alstab.plugins.finding import origin_of
 from alstab.sampling.sampler import Sampler
 from alstab.studies.classifiers.classifier import Classifier
 from alstab.worker.units import Unit
@@ -34,8 +35,9 @@ def _learners_of(unit: Unit) -> list[str]:
     if isinstance(unit.method, Classifier):
         return [unit.method.learner_name]
     # A sampler's committee may be of C4.5's trees, whatever the learner.
-    has_committee = isinstance(unit.method, Sampler) and unit.learner.name != "cart"
-    return [unit.learner.name, _C45[0]] if has_committee else [unit.learner.name]
+    learner = origin_of(unit.learner).source
+    has_committee = isinstance(unit.method, Sampler) and learner != "cart"
+    return [learner, _C45[0]] if has_committee else [learner]
 
 
 def _try(learners: list[str]) -> None:

@@ -15,10 +15,11 @@ from alstab.studies.seeds import seed_of_split
 from alstab.warehouse.rows import Connection, column, select
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.datasets import dataset_id, load_dataset
+from alstab.warehouse.storing.methods import forget
 from alstab.warehouse.storing.ownership import remove_results
 from alstab.warehouse.storing.results import Series, plan_all, series_keys, store_split
 from alstab.warehouse.storing.studies import Study, save_study
-from alstab.worker.fingerprints import series_fingerprint
+from alstab.worker.provenance import record
 from alstab.worker.request import Request, Scope, resolve
 from alstab.worker.units import Job, Unit
 
@@ -29,7 +30,6 @@ class SeriesPlan(NamedTuple):
     runs: int
     missing: list[int]
     size: Size
-    fingerprint: str | None
 
 
 @dataclass
@@ -59,6 +59,7 @@ class Plan:
     """Split after split, datasets come cheapest first, so that a ranking can start early."""
 
     study: Study
+    scope: Scope
     parts: list[DatasetPlan] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -69,11 +70,15 @@ def make_plan(connection: Connection, request: Request) -> Plan:
     kind = KINDS[scope.study.kind].experiment_type
     if request.datasets and not kind.uses_datasets:
         raise AlstabError(f"A {scope.study.kind} study draws its own data. Leave out --dataset.")
-    plan = Plan(scope.study, notes=list(scope.notes))
+    plan = Plan(scope.study, scope, notes=list(scope.notes))
     progress = _Progress(connection, scope)
     names: list[str | None] = [None]
     if kind.uses_datasets:
-        names = [*dict.fromkeys(request.datasets or _default_datasets(connection, scope.study))]
+        names = [
+            *dict.fromkeys(
+                request.datasets or progress.redone or _default_datasets(connection, scope.study)
+            )
+        ]
     refusals = []
     for name in names:
         splits = [n for n in range(1, scope.splits + 1) if not progress.is_complete(name, n)]
@@ -102,6 +107,9 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
     """Record the study, its series and its splits, and list the units to compute."""
     study = plan.study
     study_id = save_study(connection, study)
+    for method in plan.scope.redone:
+        forget(connection, study, method)
+    record(connection, replace(study, study_id=study_id), plan.scope.methods, plan.scope.learners)
     # Splits that were asked for once, and given up before they had any result.
     if study.study_id and KINDS[study.kind].stores_trees:
         beyond = f"study_id = {study_id} and split > {study.splits}"
@@ -117,7 +125,7 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
         job = Job(study.kind, part.dataset, experiment.settings, experiment.seed, part.split)
         for series in part.series:
             names = name_of(series.method), series.learner.name
-            rows.append(Series(owner, *names, series.runs, part.split, series.fingerprint))
+            rows.append(Series(owner, *names, series.runs, part.split))
             planned.append((job, experiment.run_labels(), series))
     ids = plan_all(connection, study_id, rows)
     keys = series_keys(connection)
@@ -146,16 +154,20 @@ class _Progress:
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self._scope = scope
         self.stored: dict[_Place, set[int]] = defaultdict(set)
+        self.redone: list[str] = []  # the datasets that lose results
         self._settled: set[_Place] = set()
         self._class_counts: dict[str | None, int] = defaultdict(int)
         for row in select(
             connection, statement("series_progress", runs=scope.runs, study_id=scope.study.study_id)
         ).records:
             key = (row["name"], row["split"], row["method"], row["criterion"])
+            self._class_counts[row["name"]] = row["class_count"] or 0
+            if any(one.name == key[2 + one.is_learner] for one in scope.redone):
+                self.redone.append(row["name"])
+                continue
             self.stored[key].update(row["runs"] or ())
             if row["is_settled"]:
                 self._settled.add(key)
-            self._class_counts[row["name"]] = row["class_count"] or 0
 
     def is_complete(self, dataset: str | None, split: int) -> bool:
         able = [one for one in self._scope.learners if one.takes(self._class_counts[dataset])]
@@ -185,10 +197,7 @@ def _plan_dataset(
     for learner, method in product(able, scope.methods):
         stored = progress.stored[name, split, name_of(method), learner.name]
         missing = sorted(set(range(1, runs + 1)) - stored)
-        digest = series_fingerprint(method, learner)
-        part.series.append(
-            SeriesPlan(method, learner, runs, missing, experiment.size(method), digest)
-        )
+        part.series.append(SeriesPlan(method, learner, runs, missing, experiment.size(method)))
     return part
 
 

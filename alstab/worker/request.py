@@ -1,18 +1,23 @@
 """What a user asks `run` for, reconciled with the study as it is stored."""
 
-from collections.abc import Container, Mapping, Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from alstab import checks, registry
-from alstab.errors import AlstabError, listing
+from alstab.errors import AlstabError, listing, unknown_name
 from alstab.kinds import KINDS, RUNNABLE
 from alstab.learners.learner import Learner
+from alstab.plugins.loading import was_typed
+from alstab.plugins.spelling import spelling_of
+from alstab.studies.classifiers.as_learner import as_learners
 from alstab.studies.experiment import Method, name_of
 from alstab.studies.settings import as_stored
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.storing.studies import Study, all_studies
-from alstab.worker.fingerprints import check_unchanged, namesakes
+from alstab.warehouse.storing.methods import Recorded, finishing, recorded, run_command
+from alstab.warehouse.storing.studies import Study, all_studies, study_with
+from alstab.worker.provenance import check_unchanged
 
 DEFAULT_SEED = 0
 MOST_RUNS = 1_000_000
@@ -32,6 +37,7 @@ class Request:
     seed: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     splits: int | None = None
+    redo: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -45,10 +51,13 @@ class Scope:
     runs: int
     splits: int
     notes: list[str]
+    redone: list[Recorded]
 
 
 def resolve(connection: Connection, request: Request) -> Scope:
     name = request.study if request.study is not None else request.kind or "active"
+    if request.redo and request.study is None and request.kind is None:
+        name = study_with(connection, request.redo[0]).name
     if not name.strip():
         raise AlstabError("A study's name cannot be blank.")
     stored = all_studies(connection).get(name)
@@ -65,6 +74,7 @@ def resolve(connection: Connection, request: Request) -> Scope:
 
     extent = dict(request.extent)
     asked_methods = extent.pop(f"{facts.method_word}s", [])
+    classifiers = extent.pop("classifiers", []) if kind == "active" else []
     runs = extent.pop(f"{facts.run_word}s", study.runs or experiment.runs)
     if extent:
         raise AlstabError(f"A study of the kind {kind} has no {' or '.join(extent)} to choose.")
@@ -72,22 +82,12 @@ def resolve(connection: Connection, request: Request) -> Scope:
     checks.whole(f"{facts.run_word}s", runs, 1, MOST_RUNS)
     splits = _splits(request, study)
 
-    notes: list[str] = []
-    if not asked_methods:
-        known = {*experiment.known_methods(settings)} - namesakes(connection, study)
-        held = _built_in(study.methods, known, facts.method_word, notes)
-        asked_methods = held if study.methods else experiment.default_methods(settings)
-    found = experiment.find_methods(asked_methods, settings)
-    methods = list({name_of(method): method for method in found}.values())
-    known = {*registry.LEARNERS, *experiment.learners}
-    learners = experiment.find_learners(
-        request.learners
-        or _built_in(study.criteria or experiment.learners, known, "learner", notes)
+    held = recorded(connection, study)
+    redone = [one for name in request.redo for one in _named(held, name)]
+    methods, learners, notes = _chosen(
+        connection, study, settings, held, redone, asked_methods, request.learners, classifiers
     )
-    if not (methods and learners):
-        raise AlstabError(" ".join(notes))
-    for plugin in (*learners, *methods):
-        check_unchanged(connection, study, plugin)
+    notes += check_unchanged(connection, study, methods, learners, redone)
     [(scored_runs, begun_splits)] = connection.execute(
         "select max(scored_runs), max(split) from stored_series"
         f" semi join stored_units using (series_id) where study_id = {study.study_id}"
@@ -99,7 +99,7 @@ def resolve(connection: Connection, request: Request) -> Scope:
         runs=max(int(runs), scored_runs or 0),
         splits=max(splits, begun_splits or 0),
     )
-    return Scope(arranged(study), settings, methods, learners, int(runs), splits, notes)
+    return Scope(arranged(study), settings, methods, learners, int(runs), splits, notes, redone)
 
 
 def _splits(request: Request, study: Study) -> int:
@@ -141,16 +141,82 @@ def fixed_part(
     return settings, stored.seed or DEFAULT_SEED
 
 
-def _built_in(
-    stored: Sequence[str], known: Container[str], word: str, notes: list[str]
-) -> list[str]:
-    """A warehouse may come from anyone, so code that it names is never imported."""
-    if own := [name for name in stored if name not in known]:
+def _named(held: Sequence[Recorded], name: str) -> list[Recorded]:
+    if not (found := [one for one in held if one.name == name]):
+        raise unknown_name("method to redo called", name, [one.name for one in held])
+    return found
+
+
+def _chosen(
+    connection: Connection,
+    study: Study,
+    settings: Any,
+    held: Sequence[Recorded],
+    redone: Sequence[Recorded],
+    samplers: Sequence[Any],
+    learners: Sequence[Any],
+    classifiers: Sequence[Any],
+) -> tuple[list[Method], list[Learner], list[str]]:
+    """What was asked for; or else what is to be redone; or else all of the study's that is built
+    in.
+
+    A warehouse may come from anyone, so code is never imported on its word.
+    """
+    experiment = KINDS[study.kind].experiment_type
+
+    def find(is_learner: bool, kind: str, given: Sequence[Any]) -> list[Any]:
+        if not is_learner:
+            return list(experiment.find_methods(given, settings))
+        return as_learners(given) if kind == "classifier" else list(experiment.find_learners(given))
+
+    found = {False: find(False, "", samplers), True: find(True, "classifier", classifiers)}
+    found[True] = [*(find(True, "learner", learners) if learners else ()), *found[True]]
+    left_out = []
+    for is_learner, own in found.items():
+        is_asked, names = bool(own), set(map(name_of, own))
+        if len(names) < len(own) and is_learner:
+            raise AlstabError("A learner and a classifier have one name. Rename one of them.")
+        again = [one for one in redone if one.is_learner == is_learner]
+        for one in (
+            again if again or is_asked else (one for one in held if one.is_learner == is_learner)
+        ):
+            if one.name in names:
+                continue
+            is_trusted = one in again and one.call and was_typed(spelling_of(one.call))
+            if is_trusted or not one.is_own:
+                own += find(
+                    is_learner,
+                    one.kind,
+                    [one.name if one.call == one.name else {one.name: one.call}],
+                )
+            elif one in again:
+                flags = (
+                    f"--redo {shlex.quote(one.name)}",
+                    one._replace(call=one.call or "module:object").flag,
+                )
+                raise AlstabError(
+                    f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
+                    f"`{run_command(connection, study, *flags)}`"
+                )
+            else:
+                left_out.append(one.name)
+    methods = (
+        found[False]
+        if study.methods or samplers
+        else find(False, "", experiment.default_methods(settings))
+    )
+    chosen = (
+        found[True] if study.criteria or found[True] else find(True, "learner", experiment.learners)
+    )
+    notes = []
+    if left_out:
         notes.append(
-            f"Left out {listing(own)}. A {word} of your own runs only when you pass it again, "
-            f"with --{word} or from Python."
+            f"Left out {listing(left_out)}, since code of your own runs only when you name it. "
+            + finishing(connection, study)
         )
-    return [name for name in stored if name in known]
+    if not (methods and chosen):
+        raise AlstabError(" ".join(notes))
+    return list({name_of(method): method for method in methods}.values()), chosen, notes
 
 
 def arranged(study: Study) -> Study:

@@ -11,6 +11,7 @@ from typing import Self
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.kinds import KINDS, RUNNABLE
+from alstab.plugins.finding import forgive_state
 from alstab.text import counted
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection
@@ -117,6 +118,7 @@ def run(
         listener.planned(plan)
         if units:
             spool.planned_runs = {unit.series: unit.run for unit in units}  # runs come in order
+            stack.callback(forgive_state, [*plan.scope.methods, *plan.scope.learners])
             _work(compute(units), spool, ledger, listener)
     if plan.parts and not dry_run:
         drain_all(spool, wait, listener.tell)

@@ -20,6 +20,7 @@ def serve() -> NoReturn:
     orders: queue.SimpleQueue[tuple[bytes | None, bytes]] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(incoming, orders), daemon=True).start()
 
+    from alstab.worker.kernels import load_kernels
     from alstab.worker.units import compute_order
 
     with suppress(BrokenPipeError):
@@ -27,7 +28,7 @@ def serve() -> NoReturn:
             new_job, order = orders.get()
             if new_job:
                 job = pickle.loads(new_job)
-            pickle.dump(compute_order(job, order), outgoing)
+            pickle.dump(compute_order(job, order, lambda unit: load_kernels([unit])), outgoing)
             outgoing.flush()
     os._exit(1)
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import traceback
 import uuid
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.learners.learner import Learner
+from alstab.plugins.loading import described
 from alstab.studies.experiment import Experiment, Method, name_of
 from alstab.warehouse.storing.results import Result
 from alstab.warehouse.storing.spool import pack
@@ -69,12 +71,12 @@ def _experiment(job: Job) -> Experiment[Any]:
 
 def compute(unit: Unit) -> Outcome:
     """A failure is an outcome too, so that the other units go on."""
-    started = time.process_time()
+    started = time.thread_time()
     try:
         tables = _experiment(unit.job).compute(unit.method, unit.learner, unit.run)
     except (Exception, SystemExit) as error:
-        return failed(unit, f"{type(error).__name__}: {error}")
-    seconds = time.process_time() - started
+        return failed(unit, described(error), traceback.format_exc())
+    seconds = time.thread_time() - started
     return Outcome(pack(Result(unit.series, unit.run, tables, seconds, unit.label)), None, seconds)
 
 
@@ -102,5 +104,5 @@ def compute_order(
     return compute(unit)
 
 
-def failed(unit: Unit, cause: str) -> Outcome:
-    return Outcome(pack(Result(unit.series, unit.run, {}, failure=cause)), cause)
+def failed(unit: Unit, cause: str, trace: str | None = None) -> Outcome:
+    return Outcome(pack(Result(unit.series, unit.run, {}, failure=cause, traceback=trace)), cause)

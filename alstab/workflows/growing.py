@@ -6,7 +6,6 @@ from typing import Any
 
 import joblib
 
-from alstab import registry
 from alstab.data.columns.plan import Habits
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
@@ -14,6 +13,8 @@ from alstab.models.decisions import decided
 from alstab.models.drift import profile
 from alstab.models.fitting import Growing
 from alstab.models.kept import Kept
+from alstab.plugins.finding import origin_of
+from alstab.plugins.loading import described
 from alstab.terminal import Tell, busy
 from alstab.trees.documents import to_document
 from alstab.warehouse.rows import Connection
@@ -29,9 +30,10 @@ def grow_version(
     growing: Growing, name: str, version: int, settings: dict[str, Any], habits: Habits, tell: Tell
 ) -> Callable[[Connection], None]:
     """Grow a version, and return what stores it."""
-    is_ours = growing.learner.name in registry.LEARNERS
+    origin = origin_of(growing.learner)
+    is_ours = origin.is_built_in
     if is_ours:
-        kernels.load([growing.learner.name], tell)
+        kernels.load([origin.source], tell)
     with busy("Growing the tree, and others to test it"):
         try:
             grown = growing.grow(min(joblib.cpu_count(), _MOST_THREADS) if is_ours else 1)
@@ -39,7 +41,7 @@ def grow_version(
             if is_ours or isinstance(error, AlstabError | MemoryError):
                 raise
             raise AlstabError(
-                f"The learner {growing.learner.name!r} raised {type(error).__name__}: {error}"
+                f"The learner {growing.learner.name!r} raised {described(error)}"
             ) from error
     batch = growing.batches[-1]
     kept = Kept(

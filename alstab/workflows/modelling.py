@@ -13,13 +13,14 @@ from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.loading import Loaded, load
 from alstab.data.options import Loading, Source, as_texts, parted
 from alstab.errors import AlstabError
-from alstab.learners.finding import find_learner, fingerprint
+from alstab.learners.finding import find_learner
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Risk
 from alstab.models.batches import SUITE, batch_name
 from alstab.models.decisions import require_two_classes
 from alstab.models.fitting import Growing
+from alstab.plugins.finding import origin_of, settings_for
 from alstab.report import model_words
 from alstab.studies.experiment import check_usable
 from alstab.studies.problem import Problem
@@ -53,6 +54,7 @@ def fit(
         checks.choice("setting", setting, list(Settings.__dataclass_fields__))
     checks.whole("seed", seed, 0, 2**63 - 1)
     chosen, settings = find_learner(learner), Settings(**given)
+    settings = settings_for(chosen, settings)
     if settings.balance and (decision or isinstance(chosen, Risk)):
         raise AlstabError(
             "A risk is a class's true share, which --balance would distort. Leave it out: --budget "
@@ -118,7 +120,8 @@ def _store_first(
         require_two_classes(dataset.target, problem.classes)
     growing = Growing([batch], problem.classes, codes.tolist(), positive, learner, settings, seed)
     asked = as_stored(settings) | {"seed": seed, "first_learner": learner.name} | decision
-    asked |= {"fingerprint": code} if (code := fingerprint(learner)) else {}
+    asked |= {"fingerprint": code} if (code := origin_of(learner).shallow_digest) else {}
+    asked |= {"is_risk": True} if isinstance(learner, Risk) and learner.name != Risk.name else {}
 
     def is_stored(connection: Connection) -> bool:
         held = versions.versions(connection, name)

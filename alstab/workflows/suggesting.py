@@ -17,6 +17,8 @@ from alstab.data.options import Loading, Source, parted
 from alstab.errors import AlstabError, unknown_name
 from alstab.learners.finding import find_learner
 from alstab.learners.learner import Learner
+from alstab.plugins.finding import origin_of
+from alstab.plugins.loading import described
 from alstab.registry import LEARNERS
 from alstab.report.files import Destination
 from alstab.report.round_words import round_findings
@@ -168,7 +170,12 @@ def _next_round(
             "Keep its rounds apart with --name."
         )
     now = Labelling(snapshot, settings, learner, seed, earlier)
-    rows, scores = now.pick(sampler, batch)
+    try:
+        rows, scores = now.pick(sampler, batch, number)
+    except Exception as error:
+        if origin_of(sampler).is_built_in or isinstance(error, AlstabError | MemoryError):
+            raise
+        raise AlstabError(f"The sampler {sampler.name!r} raised {described(error)}") from error
     notes = _pool_notes(len(now.pool), batch, scores, sampler)
     if again:
         notes.insert(0, f"The table is as it was in round {number}, so this is that round again.")

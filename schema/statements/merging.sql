@@ -26,20 +26,6 @@ with unlike as (
         on b.study_id = s.study_id and b.dataset_id = s.dataset_id and b.split = s.split
     where a.digest <> b.digest
     union
-    -- A user's learner, or a classifier, has changed under its name.
-    select series_id
-    from series_pairs as pairs
-    semi join other.stored_units as u on u.series_id = pairs.other_id
-    semi join (from stored_series semi join stored_units using (series_id)) as s
-        on s.study_id = pairs.study_id and s.criterion = pairs.criterion
-        and case
-            when s.method = pairs.method
-                then s.fingerprint is distinct from pairs.fingerprint
-            when s.criterion <> '$no_learner'
-                then split_part(s.fingerprint, ' ', 1)
-                    <> split_part(pairs.fingerprint, ' ', 1)
-        end
-    union
     -- A round of `suggest` has one sampler and one criterion.
     select pairs.series_id
     from series_pairs as pairs
@@ -97,12 +83,7 @@ create or replace temporary table new_units as
 select pairs.series_id, pairs.other_id, u.run
 from other.stored_units as u
 join series_pairs as pairs on pairs.other_id = u.series_id
-where (pairs.series_id, u.run) not in (select series_id, run from stored_units);
-
-update stored_series as s set fingerprint = pairs.fingerprint
-from series_pairs as pairs
-where s.series_id = pairs.series_id and s.fingerprint is distinct from pairs.fingerprint
-    and s.series_id in (select series_id from new_units)
+where (pairs.series_id, u.run) not in (select series_id, run from stored_units)
 
 -- name: further_series
 create or replace temporary table further_pairs as
@@ -140,3 +121,27 @@ from (
     from other.stored_typed_labels as t
     join study_pairs as pairs on pairs.other_id = t.study_id
 ) anti join stored_typed_labels using (study_id, row_number, cells)
+
+-- name: unlike_methods
+with sides as (
+    select y.name as study, m.*, 1 as side
+    from stored_methods as m join stored_studies as y using (study_id)
+    union all
+    select y.name, m.*, 2
+    from other.stored_methods as m join other.stored_studies as y using (study_id)
+)
+select format('the study ''{}'' has another {} called ''{}''', study, kind, method)
+from sides
+group by study, kind, method
+having count(distinct code_digest) filter (source is null) > 1
+    or count(distinct code_digest) filter (source is not null) > 1
+    or count(distinct source is not distinct from method) > 1
+order by all
+
+-- name: copy_methods
+insert into stored_methods by name
+from (
+    select m.* replace (pairs.study_id as study_id)
+    from other.stored_methods as m
+    join study_pairs as pairs on pairs.other_id = m.study_id
+) anti join stored_methods using (study_id, kind, method)

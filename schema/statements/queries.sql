@@ -10,7 +10,7 @@ from left_out group by criterion order by criterion
 
 -- name: undefined_statistics
 with wanted as (
-    select distinct criterion, dataset from series
+    select distinct criterion, dataset from $source
     where is_ranked and $series
 ),
 offered as (
@@ -46,7 +46,7 @@ select
             and part = 'training'
     ) - initial as pool
 from curves as c
-where study = $study and statistic = 'size'
+where study = $study and statistic = 'error'
 group by study, dataset
 
 -- name: tradeoff_points
@@ -120,3 +120,16 @@ select
 from _checks('evaluation')
 join (select distinct digest, period from evaluation) using (digest)
 where rule > 0
+
+-- name: catalogue
+select kind, name, regexp_extract(meaning, '^.*?[.](\s|$$)|.*').trim() as meaning
+from (
+    select 1 as place, 'view' as kind, view_name as name, comment as meaning
+    from duckdb_views()
+    where view_name in $views and database_name = current_database()
+    union all
+    select 2, 'yours', unnest($own::varchar[]), ''
+    union all
+    select 3, 'macro', entry[1], entry[2] from (select unnest($macros) as entry)
+)
+order by place, name

@@ -2,7 +2,12 @@
 select
     s.series_id, y.name, y.kind, y.seed, y.settings, d.name, d.digest,
     case when p.study_id is not null then list_sort(d.positive) end, s.method,
-    concat(s.criterion, s.fingerprint, ' split ' || nullif(s.split, 1))
+    concat(s.criterion, s.fingerprint, ' split ' || nullif(s.split, 1), (
+        select string_agg(code_digest, ' ' order by m.kind) from stored_methods as m
+        where m.study_id = s.study_id and m.source is not null
+            and m.method = if(m.kind = 'learner' or y.kind = 'active' and m.kind = 'classifier',
+                s.criterion, s.method)
+    ))
 from stored_series as s
 join stored_studies as y using (study_id)
 left join stored_datasets as d using (dataset_id)
@@ -10,7 +15,7 @@ left join stored_splits as p using (study_id, dataset_id, split)
 
 -- name: plan_series
 update stored_series as s
-set planned_runs = greatest(s.scored_runs, p.runs), fingerprint = p.fingerprint
+set planned_runs = greatest(s.scored_runs, p.runs)
 from planned as p where s.series_id = p.series_id;
 insert into stored_series by name
 select * rename (runs as planned_runs), $study_id as study_id, 0 as scored_runs
@@ -19,10 +24,10 @@ from planned anti join stored_series using (series_id) order by series_id
 -- name: log_units
 delete from stored_failures where (series_id, run) in (select series_id, run from unit_log);
 insert into stored_failures by name
-    select series_id, run, failure as cause, $now as failed_at
+    select series_id, run, failure as cause, $now as failed_at, traceback
     from unit_log where failure is not null;
 insert into stored_units by name
-    select * exclude (failure), $now as stored_at
+    select * exclude (failure, traceback), $now as stored_at
     from unit_log where failure is null
 
 -- name: finished_series

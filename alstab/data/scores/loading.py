@@ -1,6 +1,7 @@
 """Anyone's table of scores: wide or long, one score per dataset and method or one per fold."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,13 +11,13 @@ from alstab import limits
 from alstab.data.advice import scale_notes
 from alstab.data.columns.inferring import Cells, Interpreter
 from alstab.data.columns.numbers import is_number
-from alstab.data.columns.values import alike_values, in_order, plain_spelling
-from alstab.data.options import Source, Texts, checked, parted
+from alstab.data.columns.values import alike_values, in_order, plain_spelling, spelled
+from alstab.data.options import Source, Texts, as_texts, checked, parted
 from alstab.data.scores.cells import Cell, Found, averaged, summaries_among, without_summary_methods
 from alstab.data.scores.roles import KEYS, Roles
 from alstab.data.sources import open_source
 from alstab.data.table import Column, Table, mask
-from alstab.errors import AlstabError, listing
+from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
 
 
@@ -38,11 +39,16 @@ class Scores:
     summary: list[str]
 
 
-def load_scores(source: Source, *, drop: Texts = (), **options: Any) -> Scores:
+def load_scores(
+    source: Source, *, drop: Texts = (), where: Mapping[str, Any] = {}, **options: Any
+) -> Scores:
     """`options` are those of reading, and any `ROLE_column`."""
     reading, named = parted(options)
     reading = checked(reading)
     table, origin = open_source(source, reading)
+    for name, value in where.items():
+        table = _only(table, table.column(name), spelled(value))
+    drop = [*as_texts(drop), *where]
     interpreter, notes = Interpreter(table, reading), list(table.notes)
     flags = {name.removesuffix("_column"): flag for name, flag in named.items() if flag != ""}
     roles = Roles(interpreter, flags, drop)
@@ -64,6 +70,7 @@ def load_scores(source: Source, *, drop: Texts = (), **options: Any) -> Scores:
             raise AlstabError(f"{problem} {roles.cure()}")
         notes.append(problem)
     notes += scale_notes((cell.method, cell.score) for cell in complete)
+    notes += roles.measure_notes()
     notes += _setting_notes(roles, methods, complete)
     summary = [f"Read {table.source} as {table.form}", f"Roles: {roles}"]
     if "dataset" not in (*roles.columns, roles.across):
@@ -77,6 +84,13 @@ def load_scores(source: Source, *, drop: Texts = (), **options: Any) -> Scores:
         shapes = {score.dataset: f"{score.repetition} x {score.fold}" for score in complete}
         summary.append(f"Repetitions x folds: {listing(dict.fromkeys(shapes.values()))}")
     return Scores(methods, complete, notes, summary)
+
+
+def _only(table: Table, column: Column, value: str) -> Table:
+    texts = [plain_spelling(text or "") for text in column.texts.to_pylist()]
+    if not len(rows := np.flatnonzero([text == plain_spelling(value) for text in texts])):
+        raise unknown_name(f"value of {column.name!r} called", value, dict.fromkeys(texts))
+    return table.take(rows)
 
 
 def _found(interpreter: Interpreter, roles: Roles, file_name: str, notes: list[str]) -> Found:
@@ -120,6 +134,8 @@ def _two_scores(table: Table, roles: Roles, cell: Cell, first: int, second: int)
         and (roles.holds_words(column) or roles.is_whole(column))
     ]
     cure = f"They differ in {listing(telling)}, which may need a role" if telling else "Remove one"
+    if words := [column for column in roles.free() if repr(column.name) in telling]:
+        cure += f", or keep one kind of row with --where {words[0].name}={words[0].texts[one]}"
     return AlstabError(
         f"{table.source} has two scores for {cell}, in rows {first} and {second}. {cure}. "
         f"{roles.cure()}"

@@ -27,7 +27,7 @@ def crowding(units: Array, labels: Array, bins: Array, is_nominal: Array) -> tup
     sides = (
         own if nominal else _halves(own) for own, nominal in zip(bins, is_nominal, strict=True)
     )
-    return shared, np.array([correlation(units, own) for own in sides])
+    return float(shared), np.array([correlation(units, own) for own in sides])
 
 
 def correlation(units: Array, codes: Array) -> float:

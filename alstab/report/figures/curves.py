@@ -17,7 +17,7 @@ _MARKERS_PER_LINE = 5
 
 
 @house_style()
-def curve_figure(records: list[Record], palette: Palette) -> Figure:
+def curve_figure(records: list[Record], palette: Palette, x: str = "share") -> Figure:
     """A panel for each dataset and criterion. Those of one dataset share a scale."""
     datasets, criteria = sorted(distinct(records, "dataset")), distinct(records, "criterion")
     count = len(datasets) * len(criteria)
@@ -32,12 +32,13 @@ def curve_figure(records: list[Record], palette: Palette) -> Figure:
         place = datasets.index(dataset) * len(criteria) + criteria.index(criterion)
         axes = figure.add_subplot(grid[place], sharey=scales.get(dataset))
         scales[dataset] = axes
-        _draw_lines(axes, group, palette)
+        _draw_lines(axes, group, palette, "labelled" if x == "labels" else "pool_share")
         set_title(axes, f"{dataset}, {criterion}", width - 0.5)
     for axes in scales.values():
         _limit(axes, records[0])
     has_bands = any(row["standard_error"] is not None for row in records)
-    figure.supxlabel(f"{_X_LABEL} (bands: ± standard error)" if has_bands else _X_LABEL)
+    label = "Labelled rows" if x == "labels" else _X_LABEL
+    figure.supxlabel(f"{label} (bands: ± standard error)" if has_bands else label)
     figure.supylabel(statistic_label(records[0]))
     add_legend(figure, {method: palette.line(method) for method in distinct(records, "method")})
     return lettered(figure)
@@ -62,13 +63,13 @@ def legend_figure(methods: list[str], palette: Palette) -> Figure:
     return lettered(figure)
 
 
-def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
+def _draw_lines(axes: Axes, records: list[Record], palette: Palette, x: str = "pool_share") -> None:
     lines = grouped(records, "method")
     for number, points in enumerate(lines):
         method = points[0]["method"]
         step = max(1, round(len(points) / _MARKERS_PER_LINE))
         axes.plot(
-            [row["pool_share"] for row in points],
+            [row[x] for row in points],
             [row["score"] for row in points],
             label=method,
             # Staggered, so that lines which coincide do not hide each other's markers.
@@ -77,7 +78,7 @@ def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
         )
         if banded := [row for row in points if row["standard_error"] is not None]:
             axes.fill_between(
-                [row["pool_share"] for row in banded],
+                [row[x] for row in banded],
                 [row["score"] - row["standard_error"] for row in banded],
                 [row["score"] + row["standard_error"] for row in banded],
                 color=palette.colour(method),
@@ -85,7 +86,7 @@ def _draw_lines(axes: Axes, records: list[Record], palette: Palette) -> None:
                 linewidth=0,
             )
     round_ticks(axes.yaxis)
-    round_ticks(axes.xaxis, is_share=True)
+    round_ticks(axes.xaxis, is_share=x == "pool_share")
     axes.set_xlim(left=-0.02 * axes.get_xlim()[1])
 
 

@@ -183,7 +183,7 @@ class _Diagram:
             return f"{opening} No test was made: that needs two datasets and two methods."
         level, p = level_name(first["alpha"]), p_phrase(first["p_value"])
         if first["p_value"] > first["alpha"]:
-            test = "Wilcoxon" if first["posthoc"] == "wilcoxon" else "Friedman"
+            test = "Wilcoxon" if first["posthoc"] == "wilcoxon" else "Iman and Davenport"
             return f"{opening} {test}'s test finds no difference at {level} ({p})."
         if first["posthoc"] == "wilcoxon":
             return f"{opening} The two differ by Wilcoxon's test at {level} ({p})."
@@ -192,8 +192,10 @@ class _Diagram:
         )
         whom = f"from {first['control']}" if "control" in first else "apart"
         if not self._groups:
-            return f"{opening} Friedman {p}. At {level}, {test} tells all methods {whom}."
+            return (
+                f"{opening} Iman and Davenport's {p}. At {level}, {test} tells all methods {whom}."
+            )
         return (
-            f"{opening} Friedman {p}. The dots of a bar join methods that {test} cannot tell "
-            f"{whom} at {level}."
+            f"{opening} Iman and Davenport's {p}. The dots of a bar join methods that {test} "
+            f"cannot tell {whom} at {level}."
         )

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from alstab.checks import as_list
+from alstab.errors import listing
 from alstab.flags import flag_names
 from alstab.kinds import KINDS
-from alstab.registry import LEARNERS, NO_LEARNER
 from alstab.report.layout import Cell, Record, Table, cell
 from alstab.report.page.parts import Block, tabled
 from alstab.report.page.source import Source
 from alstab.warehouse.queries.arguments import among
 from alstab.warehouse.rows import select
 from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.methods import Recorded, recorded
 from alstab.warehouse.storing.studies import Study
 
 _LINE_LENGTH = 84
@@ -37,34 +38,45 @@ def add_settings(source: Source) -> None:
     introduction = ""
     if KINDS[study.kind].experiment:
         names = [row["dataset"] for row in datasets.records]
-        blocks.insert(0, Block(command=run_command(study, names)))
+        blocks.insert(
+            0, Block(command=run_command(study, names, methods := recorded(connection, study)))
+        )
         introduction = "This command repeats the study"
         introduction += ", in a warehouse that holds the same datasets." if names else "."
-        built_in = {*KINDS[study.kind].methods, *LEARNERS, NO_LEARNER, "by"}
-        if {*study.methods, *study.criteria} - built_in:
-            introduction += " A method or learner that is not built in needs its own code."
+        if any(one.is_own for one in methods):
+            introduction += " Run it in the folder that has your code."
+        if objects := [one.name for one in methods if one.call is None]:
+            introduction += f" It leaves out {listing(objects)}, which only Python can give."
     source.chapter.add("Settings", introduction, *blocks)
 
 
-def run_command(study: Study, datasets: list[str]) -> str:
+def run_command(study: Study, datasets: list[str], methods: list[Recorded]) -> str:
     """`alstab run` with every setting spelled out, since defaults can change."""
     lines = [f"alstab run {study.kind}"]
-    for flag in _flags(study, datasets):
+    for flag in _flags(study, datasets, methods):
         if len(lines[-1]) + len(flag) >= _LINE_LENGTH:
             lines.append(" ")
         lines[-1] += f" {flag}"
     return " \\\n".join(lines)
 
 
-def _flags(study: Study, datasets: list[str]) -> Iterator[str]:
+def _flags(study: Study, datasets: list[str], methods: list[Recorded]) -> Iterator[str]:
     kind = KINDS[study.kind]
     values: list[tuple[str, Any]] = [("--study", study.name), ("--seed", study.seed)]
     # The groups of --by are the runs, and the only method.
     if study.settings.get("by") is None:
         values += [(f"--{kind.run_word}s", study.runs)] if kind.run_word != "fold" else []
-        values += [(f"--{kind.method_word}", name) for name in study.methods if datasets]
+        values += [
+            (f"--{one.kind}", one.typed)
+            for one in methods
+            if one.call and datasets and not one.is_learner
+        ]
     values += [("--splits", study.splits)] if study.splits > 1 else []
-    values += [("--learner", name) for name in study.criteria if kind.stores_trees]
+    values += [
+        (f"--{one.kind}", one.typed)
+        for one in methods
+        if one.call and one.is_learner and kind.stores_trees
+    ]
     values += [("--dataset", dataset) for dataset in datasets]
     for name, flag in flag_names(kind.settings_type).items():
         values += [(flag, value) for value in as_list(study.settings.get(name))]

@@ -50,7 +50,7 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
             [
                 Cell(statistic_name(row)),
                 gain(row["difference"]),
-                *(number(row[name]) for name in ("wins", "ties", "losses")),
+                *(number(row[name]) for name in ("datasets", "wins", "ties", "losses")),
                 Cell(f"{row['t']:.10g}", True),
                 Cell(p_text(row["p_value"]), True),
                 Cell(winners[row["verdict"]], is_bold=row["verdict"] != "none"),
@@ -59,7 +59,7 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
         ]
         place = ", ".join(filter(None, [place_name(first), first["method"]]))
         yield Table(
-            ["statistic", "gain", "wins", "ties", "losses", "T", "p", "significantly better"],
+            ["statistic", "gain", "N", "wins", "ties", "losses", "T", "p", "significantly better"],
             body,
             f"{a} against {b} ({place})",
             [
@@ -128,7 +128,7 @@ def _findings(record: Record, has_pairs: bool) -> Iterator[str]:
         return
     f = "infinite, as all datasets agree" if record["f"] is None else f"= {record['f']:.2f}"
     yield f"{_test_name(record)}: {outcome}."
-    figures = f"χ² = {record['chi2']:.2f}; F {f}; {p}"
+    figures = f"χ² = {record['chi2']:.2f}; Iman and Davenport's F {f}, {p}"
     if record["posthoc"] == "nemenyi":
         figures += f"; critical difference {record['critical_difference']:.3f}"
     yield figures
@@ -159,6 +159,8 @@ def _overview(records: list[Record]) -> Iterator[Table]:
         )
     first = records[0]
     legend = [f"Letters name the methods that it beats significantly: {_test_name(first)}."]
+    if first["posthoc"] != "wilcoxon":
+        legend.append("p is that of Iman and Davenport's F, a form of Friedman's test.")
     tested = [row for row in records if row["critical_difference"] is not None]
     if first["posthoc"] == "nemenyi":
         sizes = {

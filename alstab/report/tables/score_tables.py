@@ -50,7 +50,9 @@ def score_tables(records: list[Record], decimals: int | None = None) -> Iterator
             body.append(_line("average rank", methods, averages))
         first = group[0]
         direction = "Higher" if first["higher_is_better"] else "Lower"
-        legend = " ".join([f"{direction} is better. Ranks are in brackets.", *_error_legend(group)])
+        count = len(distinct(ranked, "dataset"))
+        opening = f"{direction} is better. Ranks are in brackets, and averaged over N = {count}."
+        legend = " ".join([opening, *_error_legend(group)])
         label = label_of("scores", first, statistic_name(first))
         title = f"{statistic_title(first)} by dataset ({place_name(first)})"
         yield from fitted(["dataset", *methods], body, title, [legend], label=label)
@@ -103,7 +105,10 @@ def efficiency_tables(records: list[Record]) -> Iterator[Table]:
     """A row for each dataset: the labels that each sampler needs."""
     for group in grouped(records, "criterion"):
         methods, first = distinct(group, "method"), group[0]
-        body = []
+        goal, opening, body = f"an error of {first['target_error']:g}", "", []
+        if baseline := first["baseline"]:
+            goal = f"{baseline}'s final error"
+            opening = f"{baseline} ends at that error, having labelled the budget. "
         for rows in grouped(group, "dataset"):
             least = min(row["labelled"] or math.inf for row in rows)
             cells = {
@@ -121,10 +126,10 @@ def efficiency_tables(records: list[Record]) -> Iterator[Table]:
         yield from fitted(
             ["dataset", "error", "budget", *methods],
             body,
-            f"Labels needed to reach {first['baseline']}'s final error ({place_name(first)})",
+            f"Labels needed to reach {goal} ({place_name(first)})",
             [
-                f"{first['baseline']} ends at that error, having labelled the budget. Each count "
-                "is where the mean error curve first reaches it, with its share of the budget."
+                f"{opening}Each count is where the mean error curve first reaches it, with its "
+                "share of the budget."
             ],
         )
 

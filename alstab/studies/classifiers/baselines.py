@@ -39,7 +39,7 @@ class _Baseline(ScikitLearn):
         return self.pipeline(
             np.flatnonzero(is_used & is_nominal),
             np.flatnonzero(is_used & ~is_nominal),
-            "balanced" if task.settings.balance else None,
+            "balanced" if self.settings(task).balance else None,
         )
 
 

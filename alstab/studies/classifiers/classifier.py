@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from alstab.arrays import Array
 from alstab.data.dataset import Dataset
+from alstab.plugins.finding import settings_for
 from alstab.studies.settings import CrossValidationSettings
 from alstab.trees.coding import CodedTable, code
 
@@ -32,11 +33,11 @@ class Task:
 class Predictions(NamedTuple):
     classes: Array  # as codes
     probabilities: Array | None  # (rows, classes)
+    are_scores: bool = False  # they only rank the rows, as a decision function does
 
 
 class Classifier(ABC):
     name: str
-    fingerprint: str | None = None  # of a user's own
     learner_name = ""  # whose kernels it needs
     max_classes: int | None = None
     # Of the settings balance, max_leaves and prefer, which are not for every classifier.
@@ -46,6 +47,9 @@ class Classifier(ABC):
     def stream(self) -> tuple[str, ...]:
         """What its random numbers are drawn for."""
         return "classifier", self.name
+
+    def settings(self, task: Task) -> CrossValidationSettings:
+        return settings_for(self, task.settings)
 
     @abstractmethod
     def effort(self, task: Task) -> tuple[int, float]:

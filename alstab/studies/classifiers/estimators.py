@@ -1,6 +1,7 @@
 """Any scikit-learn classifier or pipeline, seeded and kept to one thread."""
 
 import re
+import threading
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -8,26 +9,28 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from alstab import plugins
 from alstab.arrays import Array
 from alstab.data.columns.values import typed_classes
 from alstab.data.frames import cells_frame
 from alstab.errors import AlstabWarning
-from alstab.learners.cart import ScikitLearnTree
 from alstab.studies.classifiers.classifier import Classifier, Predictions, Task
-from alstab.studies.classifiers.trees import OneTree
 
 # Guesses, in cells read, at a classifier of which nothing is known.
 _COST_OF_A_CELL = 30
 _COST_OF_A_FIT = 2e6
 _NOT_A_NUMBER = re.compile("could not convert|Cannot cast (object|str)|contains NaN")
 
+_CHANCES = ("predict_proba", "decision_function")
+
 _warned: set[str] = set()
+# NumPy's global seed, the thread limits and the warnings are the process's, and Dask uses threads.
+_ALONE = threading.Lock()
 
 
 class ScikitLearn(Classifier):
@@ -45,24 +48,36 @@ class ScikitLearn(Classifier):
     def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
         estimator = _tamed(self.fresh(task, training), rng)
         labels = typed_classes(task.dataset.classes, truths=False)  # for `class_weight` and such
-        with threadpool_limits(1), _numpy_seeded(rng), _warning_once(self.name):
-            estimator.fit(self.inputs(task, training), labels[task.dataset.labels[training]])
+        codes = task.dataset.labels[training]
+        if type(getattr(estimator, "steps", [(0, estimator)])[-1][1]).__module__.startswith(
+            "xgboost"
+        ):
+            seen = np.unique(codes)  # it takes no classes but 0 to k - 1
+            labels = np.where(
+                np.isin(range(len(labels)), seen), seen.searchsorted(range(len(labels))), -1
+            )
+        with _ALONE, threadpool_limits(1), _numpy_seeded(rng), _warning_once(self.name):
+            estimator.fit(self.inputs(task, training), labels[codes])
             X = self.inputs(task, held)
             predicted = _codes(estimator.predict(X), labels)
-            given = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
+            method = next((name for name in _CHANCES if hasattr(estimator, name)), None)
+            given = np.asarray(getattr(estimator, method)(X)) if method else np.empty(0)
         if len(predicted) != len(held):
             raise ValueError(f"it gave {len(predicted)} predictions for {len(held)} rows")
-        if given is None:
+        columns = _codes(getattr(estimator, "classes_", np.unique(labels[codes])), labels)
+        if (are_scores := method != _CHANCES[0]) and given.shape == (len(held),):
+            given = np.column_stack([-given, given])
+        fits = given.shape == (len(held), len(columns)) and np.isfinite(given).all()
+        if are_scores and not (fits and getattr(estimator, "decision_function_shape", "") != "ovo"):
             return Predictions(predicted, None)
-        seen = np.unique(labels[task.dataset.labels[training]])
-        columns, given = _codes(getattr(estimator, "classes_", seen), labels), np.asarray(given)
-        if given.shape != (len(held), len(columns)) or not (
-            given.min() >= 0 and np.allclose(given.sum(axis=1), 1, atol=1e-3)
+        if not (
+            are_scores
+            or (fits and given.min() >= 0 and np.allclose(given.sum(axis=1), 1, atol=1e-3))
         ):
             raise ValueError("predict_proba must give each row a share for each class, in all 1")
-        probabilities = np.zeros((len(held), len(labels)))
+        probabilities = np.full((len(held), len(labels)), given.min() if are_scores else 0, float)
         probabilities[:, columns] = given
-        return Predictions(predicted, probabilities)
+        return Predictions(predicted, probabilities, are_scores)
 
 
 class Own(ScikitLearn):
@@ -71,16 +86,19 @@ class Own(ScikitLearn):
     def __init__(self, name: str, estimator: Any) -> None:
         self.name, self._estimator = name, clone(estimator, safe=False)
         # How many threads it was told to use changes no result.
-        self.fingerprint = plugins.fingerprint(_tamed(clone(estimator, safe=False), None))
+        self.fingerprinted = _tamed(clone(estimator, safe=False), None)
 
     def fresh(self, task: Task, training: Array) -> Any:
         return clone(self._estimator, safe=False)
 
+    def inputs(self, task: Task, rows: Array) -> Any:
+        """A bare tree has no way to take names, and gets them one-hot."""
+        frame = super().inputs(task, rows)
+        return (
+            pd.get_dummies(frame) if isinstance(self._estimator, DecisionTreeClassifier) else frame
+        )
+
     def predict(self, task: Task, training: Array, held: Array, rng: Generator) -> Predictions:
-        has_nominal = any(attribute.values is not None for attribute in task.dataset.attributes)
-        if has_nominal and isinstance(self._estimator, DecisionTreeClassifier):
-            tree = OneTree(ScikitLearnTree(self.name, self._estimator))
-            return tree.predict(task, training, held, rng)
         try:
             return super().predict(task, training, held, rng)
         except ValueError as error:
@@ -98,8 +116,10 @@ def _tamed(estimator: Any, rng: Generator | None) -> Any:
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     changes: dict[str, int | None] = {}
     for path, value in sorted(settings.items()):
-        name = path.rpartition("__")[2]
-        if name == "n_jobs" and value is not None:
+        owner, _, name = path.rpartition("__")
+        # To other libraries than scikit-learn, None may mean all the cores.
+        is_foreign = not type(settings.get(owner, estimator)).__module__.startswith("sklearn")
+        if name == "n_jobs" and (value is not None or is_foreign):
             changes[path] = 1 if rng else None
         elif name == "random_state" and value is None and rng:
             changes[path] = int(rng.integers(2**31))

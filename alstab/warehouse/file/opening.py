@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import duckdb
 
 from alstab.errors import AlstabError
 from alstab.warehouse.file import format, memory
-from alstab.warehouse.file.watching import watched
+from alstab.warehouse.file.watching import interruptible, watched
 from alstab.warehouse.rows import Connection, scalar
 
 _SETTINGS: dict[str, Any] = {
@@ -93,7 +93,8 @@ def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[Conne
                 with suppress(duckdb.ParserException):
                     connection.execute("set disabled_optimizers = 'projection_pullup'")
             # A writer's statement cannot be tried again: it has spoilt its transaction.
-            yield watched(connection, may_grow=is_ours and read_only)
+            with interruptible(connection) if read_only else nullcontext():
+                yield watched(connection, may_grow=is_ours and read_only)
     finally:
         turn.release()
 
@@ -173,6 +174,8 @@ def _explained(path: Path) -> Iterator[None]:
     """Turns trouble with the disk, the file or memory into a message."""
     try:
         yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except duckdb.OutOfMemoryException as error:
         raise memory.exhausted(path.resolve(), error) from None
     except duckdb.Error as error:

@@ -1,7 +1,12 @@
 """A connection whose long statements show progress, and get more memory if they run out."""
 
+import os
+import signal
+import socket
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import duckdb
@@ -17,6 +22,34 @@ def watched(connection: Connection, *, may_grow: bool) -> Connection:
         f"set enable_progress_bar_print = false; set enable_progress_bar = {is_seen()}"
     )
     return cast(Connection, _Watched(connection, may_grow))
+
+
+@contextmanager
+def interruptible(connection: Connection) -> Iterator[None]:
+    """Ctrl-C stops its query. DuckDB looks for that only between tasks, which may be long."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    ear, mouth = socket.socketpair()
+    mouth.setblocking(False)
+    before = signal.set_wakeup_fd(mouth.fileno(), warn_on_full_buffer=False)
+
+    def listen() -> None:
+        while heard := ear.recv(1):
+            if heard[0] == signal.SIGINT:
+                connection.interrupt()
+            with suppress(OSError):
+                os.write(before, heard)  # to an event loop, if there is one
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(before)
+        mouth.close()
+        listener.join()
+        ear.close()
 
 
 class _Watched:

@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from alstab import checks
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
 from alstab.kinds import KINDS, SCORED_KINDS
 from alstab.metrics import MEASURES, REGION_MEASURES, STABILITIES, STATISTICS
 from alstab.warehouse.queries import arguments
 from alstab.warehouse.queries.arguments import choose_names
-from alstab.warehouse.queries.options import ACROSS, SCHEMES
+from alstab.warehouse.queries.options import ACROSS, SCHEMES, SUMMARIES
 from alstab.warehouse.queries.selection import Selection, choose_datasets
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.storing.scoring import FOLD_KINDS
-from alstab.warehouse.storing.studies import Study
+from alstab.warehouse.storing.studies import Study, all_studies
 
 
 def choose(
@@ -35,6 +36,12 @@ def choose(
         statistics = list(STABILITIES)
     name, datasets = options.get("study"), options.get("datasets")
     able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
+    if (
+        statistics == ["auc"]
+        and "cv" in able
+        and any(one.kind == "cv" for one in all_studies(connection).values())
+    ):
+        able = ["cv"]  # which answered before an active study could
     study = arguments.choose_study(
         connection, name, able if able and name is None else kinds, datasets
     )
@@ -47,6 +54,14 @@ def choose(
         raise AlstabError(
             f"The study {study.name!r} has no two learners to rank. Leave out --across."
         )
+    summary, at_labels = options.get("summary"), options.get("at_labels")
+    choose_names("summary", summary, SUMMARIES)
+    if at_labels is not None:
+        checks.whole("--at-labels", at_labels, 1)
+    if (summary and at_labels) or ((summary or at_labels) and not KINDS[study.kind].stores_trees):
+        raise AlstabError(
+            "Pass one of --summary and --at-labels, and only for a study that has curves."
+        )
     learners = [*as_list(options.get("criterion")), *as_list(options.get("learner"))]
     selection = Selection(
         study,
@@ -57,6 +72,8 @@ def choose(
         decimals=None if decimals is None else arguments.check_decimals(decimals),
         scheme=scheme,
         is_across_learners=across == "learners",
+        summary="at" if at_labels else None if summary == SUMMARIES[0] else summary,
+        at_labels=at_labels and int(at_labels),
     )
     return _with_measure(selection, measure, epsilon)
 

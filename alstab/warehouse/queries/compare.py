@@ -48,7 +48,7 @@ def compare(
     elif {a, b} <= set(study.criteria):
         if selection.criteria:
             raise AlstabError(f"--learner is for comparing two methods, not {a} and {b}.")
-        selection.criteria = [a, b]
+        selection.criteria, selection.is_by_learner = [a, b], True
         selection.methods = choose_names("sampler", sampler, study.methods)
         side, labels = "criterion", "null::varchar as criterion, criterion as method"
     else:

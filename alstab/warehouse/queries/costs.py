@@ -2,6 +2,7 @@
 
 from typing import Annotated, Unpack
 
+from alstab import checks
 from alstab.flags import Flag, spelled_out
 from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.arguments import choose_names, position
@@ -33,7 +34,11 @@ def intelligibility(
 
 @spelled_out
 def efficiency(
-    connection: Connection, *, baseline: _Baseline = BASELINE, **options: Unpack[opt.Place]
+    connection: Connection,
+    *,
+    baseline: _Baseline = BASELINE,
+    target: Annotated[float | None, Flag("--target", "E", "Reach this error instead.")] = None,
+    **options: Unpack[opt.Place],
 ) -> Rows:
     """Count the labels needed to reach the baseline's final error.
 
@@ -47,15 +52,32 @@ def efficiency(
         f"        where study = {literal(selection.study.name)} and is_ranked\n    )"
     )
     order = f"dataset, {selection.method_order()}"
-    return _against(connection, selection, baseline, "efficiency_of", chosen, order)
+    if target is None:
+        return _against(connection, selection, baseline, "efficiency_of", chosen, order)
+    checks.number("--target, an error,", target, at_least=0, at_most=1)
+    return _against(
+        connection,
+        selection,
+        None,
+        "efficiency_of",
+        chosen,
+        order,
+        f", target := {literal(float(target))}",
+    )
 
 
 def _against(
-    connection: Connection, selection: Selection, baseline: str, macro: str, chosen: str, order: str
+    connection: Connection,
+    selection: Selection,
+    baseline: str | None,
+    macro: str,
+    chosen: str,
+    order: str,
+    more: str = "",
 ) -> Rows:
     choose_names("sampler", baseline, selection.study.methods)
     final = (
-        f"from {macro}('chosen', {literal(baseline)})\n"
+        f"from {macro}('chosen', {literal(baseline)}{more})\n"
         f"order by {position('criterion', selection.study.criteria)},\n    {order}"
     )
     rows = select(connection, chain({"chosen": chosen}, final))

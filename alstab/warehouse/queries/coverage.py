@@ -8,6 +8,7 @@ from alstab.metrics import of_families
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Record, column, scalar, select
 from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.methods import finishing
 
 NEEDS_DATASETS = "A test needs more datasets than one."
 
@@ -18,6 +19,12 @@ def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
         return _imported_notes(connection, selection)
     if selection.is_across_learners:
         return _learner_notes(connection)
+    if selection.is_by_learner:
+        return [
+            note
+            for note in series_notes(connection, selection)
+            if not note.startswith("Not ranked")
+        ]
     return [
         *series_notes(connection, selection),
         *_undefined_notes(connection, selection),
@@ -47,7 +54,7 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
         connection,
         "select criterion, dataset, bool_and(is_ranked) as is_ranked,"
         " min(runs) filter (runs > 0) as runs, count(distinct split) filter (runs > 0) as splits"
-        f" from series where {selection.series_filter()} group by all order by all",
+        f" from {selection.series} where {selection.series_filter()} group by all order by all",
     ).records:
         by_criterion[row["criterion"]].append(row)
     everywhere = {row["dataset"] for rows in by_criterion.values() for row in rows}
@@ -58,7 +65,11 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
         under = f" under {criterion}" if len(study.criteria) > 1 else ""
         ranked = [row for row in rows if row["is_ranked"]]
         if unranked := [row["dataset"] for row in rows if not row["is_ranked"]]:
-            cure = " `alstab run` finishes them." if KINDS[study.kind].experiment else ""
+            cure = f" {finishing(connection, study)}" if KINDS[study.kind].experiment else ""
+            cure = (
+                " To rank only some methods, name them with --method." * (len(selection.rivals) > 2)
+                + cure
+            )
             notes.append(
                 f"Not ranked{under}, until all methods have the same {same}: {listing(unranked)}. "
                 f"So N = {len(ranked)}.{cure}"
@@ -76,11 +87,9 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
 
 
 def _imported_notes(connection: Connection, selection: Selection) -> list[str]:
-    # A dataset is left out even if its empty cell belongs to a method that was not asked for.
-    whole_rows = Selection(selection.study, datasets=selection.datasets)
     if not column(connection, "select 1 from chosen where not is_ranked limit 1"):
         return []
-    cells = empty_cells(connection, whole_rows.series_filter())
+    cells = empty_cells(connection, selection.series_filter())
     ranked = column(connection, "select distinct dataset from chosen where is_ranked")
     return [
         f"There is no score for {listing(cells)}. A dataset with an empty cell is not ranked, "
@@ -90,7 +99,12 @@ def _imported_notes(connection: Connection, selection: Selection) -> list[str]:
 
 def _undefined_notes(connection: Connection, selection: Selection) -> list[str]:
     """A finished dataset can still lack a statistic, such as runstab after one run."""
-    rows = select(connection, statement("undefined_statistics", series=selection.series_filter()))
+    rows = select(
+        connection,
+        statement(
+            "undefined_statistics", series=selection.series_filter(), source=selection.series
+        ),
+    )
     return [
         f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
         for row in rows.records
@@ -99,21 +113,28 @@ def _undefined_notes(connection: Connection, selection: Selection) -> list[str]:
 
 def without_probabilities(connection: Connection, selection: Selection) -> list[str]:
     wanted = selection.statistics or KINDS[selection.study.kind].statistics
-    needing = [name for name in of_families("probabilities") if name in wanted]
-    silent = needing and column(
-        connection,
-        "select method from series left join cached_fold_scores using (series_id)"
-        f" where runs > 0 and {selection.series_filter()}"
-        " group by method having count(*) filter (statistic = 'auc') = 0 order by method",
-    )
-    if not silent:
-        return []
-    return [f"No {' or '.join(needing)} without probabilities, so left out: {listing(silent)}."]
+    lacking = defaultdict(list)
+    for name in of_families("probabilities") if selection.study.kind == "cv" else ():
+        if name in wanted and (
+            silent := column(
+                connection,
+                "select method from series left join cached_fold_scores using (series_id)"
+                f" where runs > 0 and {selection.series_filter()}"
+                f" group by method having count(*) filter (statistic = '{name}') = 0 order by "
+                "method",
+            )
+        ):
+            lacking[listing(silent)].append(name)
+    return [
+        f"No {' or '.join(names)} without probabilities, so left out: {silent}."
+        for silent, names in lacking.items()
+    ]
 
 
 def nothing_yet(selection: Selection) -> str:
     """The note for a query that has no rows."""
     hints = {
+        "auc": " In an active study, auc is for those given with --classifier.",
         "runstab": " runstab needs two runs.",
         "prevstab": " prevstab needs two iterations.",
         "finalstab": " finalstab needs two iterations.",

@@ -18,7 +18,7 @@ from alstab.warehouse.queries.selection import Selection, choose_datasets
 from alstab.warehouse.queries.steps import chain
 from alstab.warehouse.rows import Connection, Rows, column, select
 from alstab.warehouse.sql import literal
-from alstab.warehouse.storing.scoring import FOLD_KINDS, stored_statistics
+from alstab.warehouse.storing.scoring import FOLD_KINDS
 from alstab.warehouse.storing.studies import Study, all_studies, study_datasets
 
 # The paired t test is named after its number of folds, so it is first by not being listed.
@@ -44,6 +44,8 @@ def verdicts(
     studies = _fold_studies(connection, options["study"], statistic, datasets)
     statistic = statistic or KINDS[studies[0].kind].statistics[0]
     check_statistics(studies[0], [statistic])
+    if statistic == "seconds":
+        raise AlstabError("These tests are for predictions. For seconds, use `alstab query ranks`.")
     methods = list(dict.fromkeys(method for each in studies for method in each.methods))
     baseline = _baseline(studies[0], methods, options["baseline"])
     wanted = choose_datasets(connection, studies, datasets)
@@ -135,13 +137,12 @@ def fold_tests_sql(
     pairs = f"where baseline = {literal(baseline)}\n    and {scope}"
     if studies[0].kind == "scores":
         return f"from fold_tests\n{pairs}", _imported_notes(connection, scope)
-    folds = "_cached_folds()"
-    if not all(statistic in stored_statistics(study) for study in studies):
+    folds = "fold_statistics"
+    if statistic != "error" and any(study.kind != "cv" for study in studies):
         ids = column(connection, f"select series_id from series where {scope} order by all")
-        folds = f"_fold_scores_of({ids}::integer[], {literal([statistic])})"
+        folds = f"fold_statistics_of({ids}::integer[], {literal([statistic])})"
     steps = {
-        "folds": f"from {folds} where statistic = {literal(statistic)}",
-        "named": "select *, statistic as metric from _named_folds('folds')",
+        "named": f"select *, statistic as metric from {folds}\nwhere metric = {literal(statistic)}",
         "differences": f"from differences_of('named')\n{pairs}",
     }
     sql = chain(steps, f"from fold_tests_of('differences')\nwhere metric = {literal(statistic)}")

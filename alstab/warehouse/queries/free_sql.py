@@ -1,7 +1,7 @@
 """Runs a user's own SQL, which may read the warehouse and do nothing else."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,8 +9,12 @@ import duckdb
 from duckdb import Statement, StatementType
 
 from alstab.errors import AlstabError
+from alstab.warehouse.file import definitions
 from alstab.warehouse.file.opening import is_shared
+from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.rows import Connection
+from alstab.warehouse.sql import identifier, literal
+from alstab.warehouse.sql import statement as statement_called
 
 _BATCH = 2_048
 _EXPLAIN = re.compile(r"\s*explain\s+(analy[sz]e\s+|\([\w\s,]*\))?", re.IGNORECASE)
@@ -21,26 +25,103 @@ _QUERY = re.compile(
 _TEMPORARY = re.compile(r"(\s|--.*\n)*create\s+(or\s+replace\s+)?temp(orary)?\s", re.IGNORECASE)
 
 
+def forbid_files(connection: Connection) -> None:
+    if not is_shared(connection):  # the setting would lock the user's own connection for good
+        connection.execute("set enable_external_access = false")
+
+
 @contextmanager
-def executed(connection: Connection, sql: str) -> Iterator[Connection]:
+def executed(
+    connection: Connection, sql: str, params: Mapping[str, Any] = {}, tables: Mapping[str, Any] = {}
+) -> Iterator[Connection]:
     """A read-only `connection` with the last statement's result waiting to be fetched."""
-    try:
-        if not is_shared(connection):  # the setting would lock the user's own connection for good
-            connection.execute("set enable_external_access = false")
-        statements = connection.extract_statements(sql.encode(errors="replace").decode())
-        if not statements:
-            raise AlstabError('The SQL is empty. Try: alstab sql "from ranks"')
+    with _explained():
+        for name, table in tables.items():
+            _require_free(connection, name, "--with", may_replace=False)
+            connection.register(name, table)
+        statements = _statements(connection, sql)
         for statement in statements:
             _check(connection, statement)
+        wanted = {name for statement in statements for name in statement.named_parameters}
+        if lacking := sorted(wanted - params.keys()):
+            raise AlstabError(
+                f"The SQL has ${lacking[0]}. Give its value: --param {lacking[0]}=VALUE."
+            )
+        if unused := sorted(params.keys() - wanted):
+            raise AlstabError(
+                f"The SQL has no ${unused[0]}. In a shell, put it in single quotes, or write "
+                f"\\${unused[0]}."
+            )
         for statement in statements:
-            connection.execute(statement)
+            own = {name: params[name] for name in statement.named_parameters}
+            connection.execute(statement, *[own] * bool(own))
         yield connection
+
+
+def save(connection: Connection, name: str, sql: str) -> None:
+    """As the user's own view."""
+    with _explained():
+        _require_free(connection, name, "--save", may_replace=True)
+        query, *more = _statements(connection, sql)
+        if more or query.type != StatementType.SELECT or query.named_parameters:
+            raise AlstabError(
+                "--save keeps one SELECT, which has no $parameter and no PIVOT without IN."
+            )
+        connection.execute(f"create or replace view {identifier(name)} as {query.query}")
+        connection.execute(f"from {identifier(name)} limit 0")  # it may not need itself
+
+
+def catalogue(connection: Connection, view: str | None) -> str:
+    """The query that lists the public names, or one view's columns."""
+    own = [one.name for one in definitions.own_objects(connection) if one.kind != "macro"]
+    if view is not None:
+        choose_names("view", view, [*definitions.views(), *own])
+        return (
+            'select column_name as "column", data_type as type, comment as meaning'
+            " from duckdb_columns()"
+            f" where table_name = {literal(view)} and database_name = current_database() order by "
+            "column_index"
+        )
+    macros = [
+        [f"{name}({takes})", line] for name, (takes, line) in sorted(definitions.macros().items())
+    ]
+    return statement_called(
+        "catalogue", views=literal(definitions.views()), own=literal(own), macros=literal(macros)
+    )
+
+
+def _statements(connection: Connection, sql: str) -> list[Statement]:
+    forbid_files(connection)
+    if not (statements := connection.extract_statements(sql.encode(errors="replace").decode())):
+        raise AlstabError('The SQL is empty. Try: alstab sql "from ranks"')
+    return statements
+
+
+def _require_free(connection: Connection, name: str, flag: str, *, may_replace: bool) -> None:
+    kinds = dict(
+        connection.execute(
+            "select lower(table_name), table_type from information_schema.tables"
+        ).fetchall()
+    )
+    is_ours = name.lower() in definitions.views() or name.lower().startswith(("stored_", "cached_"))
+    if (
+        not name.strip()
+        or is_ours
+        or kinds.get(name.lower()) not in (None, "VIEW" if may_replace else None)
+    ):
+        raise AlstabError(f"The name {name!r} is taken, or blank. Give {flag} another.")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except duckdb.PermissionException as error:
         raise AlstabError(
-            f"{error}\nThis SQL can see only the warehouse. To join it with other files, open it "
-            "in DuckDB itself."
+            f"{error}\nThis SQL can see only the warehouse. To join it with a file, pass --with "
+            "NAME=FILE."
         ) from None
-    except duckdb.OutOfMemoryException:
+    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
         raise
     except duckdb.Error as error:
         raise AlstabError(str(error)) from None
@@ -71,5 +152,6 @@ def _check(connection: Connection, statement: Statement) -> None:
         return
     raise AlstabError(
         "Only SQL that reads is allowed: SELECT, FROM, PIVOT, DESCRIBE, SHOW, SUMMARIZE, EXPLAIN "
-        "and CREATE TEMP. To save rows, add `--format csv > FILE`; to delete, use `alstab remove`."
+        "and CREATE TEMP. To keep a view, pass --save NAME; to save rows, add `--format csv > "
+        "FILE`; to delete, use `alstab remove`."
     )

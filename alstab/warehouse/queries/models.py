@@ -37,7 +37,11 @@ def _order(model: Record, risk: str) -> str:
 
 def is_ranked(model: Record) -> bool:
     """Whether it is there for its risks. This takes a row of the view `models` too."""
-    return model["learner"] == "risk" or bool(decision_of(model))
+    return (
+        model["learner"] == "risk"
+        or "is_risk" in json.loads(model["settings"])
+        or bool(decision_of(model))
+    )
 
 
 def decision_of(model: Record) -> dict[str, float]:

@@ -9,6 +9,7 @@ from alstab.metrics import MEASURES, STATISTICS
 DEFAULT_ALPHA = 0.05
 ACROSS = ("methods", "learners")
 SCHEMES = ("10-fold", "5x2")
+SUMMARIES = ("weighted", "final", "area")
 POSTHOCS = ("nemenyi", "wilcoxon-holm")
 CORRECTIONS = ("none", "bonferroni", "holm")
 BASELINE = "bagging"
@@ -32,6 +33,7 @@ _POSTHOC = "The test of each pair. Wilcoxon's looks at that pair alone."
 _BASELINE = f"The method to compare with, if not {BASELINE} or the first in a cv study's tables."
 _CORRECTION = "For the number of results under each test."
 _TESTS = "Only this test: 10-fold-t, 5x2cv-t, 5x2cv-f or nadeau-bengio."
+_SUMMARY = "What stands for a curve, if not its mean with later points weighted more."
 _ACROSS = "Compare the study's methods, or its learners."
 
 
@@ -66,6 +68,10 @@ class _Rounded(TypedDict, total=False):
     ]
     scheme: Annotated[
         str | None, Flag("--scheme", "", "Which folds to use, if not 10-fold.", choices=SCHEMES)
+    ]
+    summary: Annotated[str | None, Flag("--summary", "", _SUMMARY, choices=SUMMARIES)]
+    at_labels: Annotated[
+        int | None, Flag("--at-labels", "N", "Take the curve where it has N labels.")
     ]
 
 

@@ -40,7 +40,7 @@ def ranks(
 
     steps = {"mean_ranks": "from ranks_of('chosen')"}
     if posthoc == "nemenyi":
-        steps["pairs"] = "select *, p_value as adjusted_p_value from nemenyi_of('mean_ranks')"
+        steps["pairs"] = "select *, p_value as adjusted_p_value from nemenyi_pairs('mean_ranks')"
     else:
         tests = "rank_z_tests('mean_ranks')" if posthoc == "holm" else "wilcoxon_of('chosen')"
         steps["single_tests"] = f"from {tests}"

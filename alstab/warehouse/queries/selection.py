@@ -7,7 +7,7 @@ from alstab.checks import as_list
 from alstab.metrics import STATISTICS
 from alstab.warehouse.queries import arguments
 from alstab.warehouse.queries.arguments import among, choose_names
-from alstab.warehouse.queries.options import SCHEMES, Names
+from alstab.warehouse.queries.options import SCHEMES, SUMMARIES, Names
 from alstab.warehouse.rows import Connection, column
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.scoring import (
@@ -18,6 +18,10 @@ from alstab.warehouse.storing.scoring import (
     stored_statistics,
 )
 from alstab.warehouse.storing.studies import Study, study_datasets
+
+_EVEN_LEARNERS = """count(distinct (runs, splits)) over (
+    partition by dataset, method, statistic, measure, epsilon
+) = 1 as is_ranked"""
 
 
 @dataclass
@@ -34,6 +38,9 @@ class Selection:
     decimals: int | None = None
     scheme: str | None = None
     is_across_learners: bool = False  # then `method` and `criterion` change places in the scores
+    is_by_learner: bool = False  # two learners are compared, and keep their column
+    summary: str | None = None  # of a curve, if not the weighted mean
+    at_labels: int | None = None
     notes: list[str] = field(default_factory=list)
     batch: list[int] = field(default_factory=list)  # the series of one of `parts`
 
@@ -84,16 +91,54 @@ class Selection:
 
     def scores_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `scores`."""
-        if self.study.kind in FOLD_KINDS and (self.scheme or not self.is_cached()):
-            scheme = literal(self.scheme or SCHEMES[0])
-            source = _through(f"fold_means('computed', {scheme})", self.folds_call(connection))
+        scheme = literal(self.scheme or SCHEMES[0])
+        if self.statistics == ["seconds"]:
+            source = "timing_scores()"
+        elif self.summary:
+            call = (
+                f"summaries_of('computed', {literal(self.summary)}, at_labels := "
+                f"{literal(self.at_labels)})"
+            )
+            source = _through(call, self.curves_sql(connection).removeprefix("from "))
         elif self.is_cached():
-            source = "scores"
+            source = f"ensemble_scores({scheme})" if self.scheme else "scores"
+        elif self.study.kind in FOLD_KINDS:
+            source = (
+                f"fold_means_of({self.series_ids(connection)}, {literal(self.statistics)}, "
+                f"{scheme})"
+            )
         else:
             source = _through("series_scores('computed')", self._trees_call(connection, "scores"))
-        rounded = f"select * replace (round(score, {self.decimals}) as score)\n"
-        sql = f"{rounded if self.decimals is not None else ''}from {source}\n{self.where()}"
+        changes = [] if self.decimals is None else [f"round(score, {self.decimals}) as score"]
+        if self.methods and self.study.kind == "scores":
+            changes.append("bool_and(score is not null) over (partition by dataset) as is_ranked")
+        elif self.methods or self.is_by_learner:
+            ranked = (
+                f"select (dataset, criterion) from {self.series}\n    where study = "
+                f"{literal(self.study.name)} and is_ranked"
+            )
+            changes.append(
+                _EVEN_LEARNERS
+                if self.is_by_learner
+                else f"(dataset, criterion) in (\n    {ranked}\n) as is_ranked"
+            )
+        replaced = f"select * replace ({', '.join(changes)})\n" if changes else ""
+        sql = f"{replaced}from {source}\n{self.where()}"
         return statement("across_learners", scores=sql) if self.is_across_learners else sql
+
+    @property
+    def series(self) -> str:
+        """As that view. Methods that were not asked for keep no dataset out of a ranking."""
+        return f"series_among({literal(self.methods)})" if self.methods else "series"
+
+    @property
+    def meaning(self) -> str | None:
+        """What one of its scores is, where there is a choice."""
+        if self.statistics == ["seconds"] or not (self.summary or self.study.kind == "active"):
+            return None
+        return (
+            f"at {self.at_labels} labels" if self.summary == "at" else self.summary or SUMMARIES[0]
+        )
 
     def curves_sql(self, connection: Connection) -> str:
         """A query with the columns of the view `curves`."""
@@ -102,14 +147,8 @@ class Selection:
             source = _through("series_curves('computed')", self._trees_call(connection, "curves"))
         return f"from {source}\n{self.where()}"
 
-    def folds_call(self, connection: Connection) -> str:
-        """A call that gives each fold's scores, with the columns of cached_fold_scores."""
-        if self.is_cached():
-            return "_cached_folds()"
-        return f"_fold_scores_of({self.series_ids(connection)}, {literal(self.statistics)})"
-
     def is_cached(self) -> bool:
-        return (
+        return self.statistics == ["seconds"] or (
             self.epsilon in (None, *stored_epsilons(self.study))
             and set(self.statistics) <= set(stored_statistics(self.study))
             and set(self.measures) <= set(stored_measures(self.study))

@@ -35,6 +35,8 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         "select node_attributes, node_thresholds, node_sides, dataset_id"
         f" from stored_trees join stored_series using (series_id) where tree_id = {tree_id}"
     ).fetchall()
+    if not places:
+        raise AlstabError("That is a classifier with no tree to show. Name a learner's tree.")
     columns, next_leaf = columns_of(connection, f"dataset_id = {dataset_id}"), iter(leaves.records)
     preorder = (
         stored_test(place, columns[place][1], number, side)

@@ -36,7 +36,6 @@ class Series(NamedTuple):
     criterion: str
     runs: int
     split: int = 1
-    fingerprint: str | None = None
 
 
 class Result(NamedTuple):
@@ -49,6 +48,7 @@ class Result(NamedTuple):
     label: str | None = None
     failure: str | None = None
     package_version: str = __version__
+    traceback: str | None = None
 
 
 def series_keys(connection: Connection) -> dict[int, str]:
@@ -160,6 +160,7 @@ def _log(connection: Connection, units: Sequence[tuple[int, int, Result]]) -> No
                 "package_version": result.package_version,
                 "seconds": result.seconds,
                 "failure": result.failure,
+                "traceback": result.traceback,
             }
             for series_id, run, result in units
         ]

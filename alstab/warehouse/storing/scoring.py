@@ -36,7 +36,7 @@ def stored_statistics(study: Study) -> tuple[str, ...]:
     """Those that the caches hold for a study. Any other is worked out when it is asked for."""
     if study.kind == "cv":
         return metrics.of_families("predictions", "probabilities")
-    return (*metrics.USUAL_STATISTICS, "score", *(study.settings.get("statistics") or ()))
+    return (*metrics.USUAL_STATISTICS, "score", "auc", *(study.settings.get("statistics") or ()))
 
 
 def stored_measures(study: Study) -> tuple[str, ...]:
@@ -61,6 +61,7 @@ def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterat
         if not own:
             continue
         extra = [name for name in _OF_CLASSES if name in stored_statistics(study)]
+        extra = [name for name in extra if name != "auc" or study.kind == "cv"]
         for batch in batches(connection, own):
             _score_trees(connection, study, literal(batch), extra)
             yield "cached_curves", "from _curves_of('batch_scores')"
@@ -84,6 +85,8 @@ def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence
         insert into batch_scores by name from _tree_prediction_scores({ids})
         """
     )
+    if column(connection, f"select 1 from stored_chances where series_id in {ids} limit 1"):
+        connection.execute(f"insert into batch_scores by name from _tree_areas({ids})")
     if extra:
         connection.execute(
             f"insert into batch_scores by name from _tree_class_scores({ids}, {literal(extra)})"

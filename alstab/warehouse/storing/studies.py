@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from alstab.errors import unknown_name
+from alstab.errors import AlstabError, listing, unknown_name
 from alstab.registry import NO_LEARNER
 from alstab.version import __version__
 from alstab.warehouse.rows import Connection, column, select
@@ -57,6 +57,20 @@ def get_study(connection: Connection, name: str) -> Study:
     if name not in studies:
         raise unknown_name("study", name, studies)
     return studies[name]
+
+
+def study_with(connection: Connection, method: str) -> Study:
+    """The only study that has a method or a learner of that name."""
+    studies = all_studies(connection).values()
+    having = [study for study in studies if method in (*study.methods, *study.criteria)]
+    if len(having) > 1:
+        names = listing(study.name for study in having)
+        raise AlstabError(f"Several studies have {method!r}. Choose with --study: {names}.")
+    if not having:
+        raise unknown_name(
+            "method", method, {name: 1 for one in studies for name in (*one.methods, *one.criteria)}
+        )
+    return having[0]
 
 
 def save_study(connection: Connection, study: Study) -> int:

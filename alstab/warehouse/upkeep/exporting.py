@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
+import duckdb
 import pyarrow.parquet as pq
 
 from alstab import checks
 from alstab.errors import AlstabError, listing
 from alstab.warehouse.csv_files import write_csv
 from alstab.warehouse.file import definitions
-from alstab.warehouse.queries.free_sql import stream
+from alstab.warehouse.queries.free_sql import forbid_files, stream
 from alstab.warehouse.rows import Connection, Rows, column, scalar
-from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.sql import identifier, literal, statement
 from alstab.warehouse.storing.datasets import dataset_id
 from alstab.warehouse.storing.studies import get_study
 
@@ -33,12 +35,14 @@ def export(
 ) -> Rows:
     """One file per view. Each appears only once it is whole."""
     checks.choice("format", format, list(_WRITERS))
+    own = [one.name for one in definitions.own_objects(connection) if one.kind != "macro"]
+    known = [*definitions.views(), *own]
     for view in views:
-        checks.choice("view", view, definitions.views())
+        checks.choice("view", view, known)
     filters = _filters(connection, study, datasets)
     _choose_trees(connection, filters)
     rows = Rows(["view", "row_count", "path"], [])
-    paths = {view: folder / f"{view}.{format}" for view in views or definitions.views()}
+    paths = {view: folder / f"{quote(view, safe=' ')}.{format}" for view in views or known}
     predictions = scalar(connection, "select coalesce(sum(example_count), 0) from chosen_trees")
     if not views and predictions > MOST_UNASKED_PREDICTIONS:
         del paths["predictions"]
@@ -46,14 +50,23 @@ def export(
             f"Left out the view predictions, which has {predictions:,} rows. Ask for it with "
             "--view predictions, perhaps for one --dataset."
         )
+    forbid_files(connection)  # a view may have come with someone else's warehouse
     _prepare(folder, list(paths.values()), replace)
     for view, path in paths.items():
         partial = path.with_name(path.name + ".partial")
         try:
-            count = _WRITERS[format](connection, view, _pieces(connection, view, filters), partial)
+            pieces = _pieces(connection, view, filters)
+            count = _WRITERS[format](connection, identifier(view), pieces, partial)
             partial.replace(path)
         except OSError as error:
             raise _cannot_write(path, error) from None
+        except (
+            duckdb.BinderException,
+            duckdb.CatalogException,
+            duckdb.PermissionException,
+        ) as error:
+            rows.notes.append(f"Left out your view {view!r}: {str(error).splitlines()[0]}")
+            continue
         finally:
             partial.unlink(missing_ok=True)
         rows.records.append({"view": view, "row_count": count, "path": str(path)})
@@ -85,11 +98,12 @@ def _choose_trees(connection: Connection, filters: dict[str, str]) -> None:
 
 def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> list[str]:
     """Queries that together give the view's chosen rows."""
+    is_own, view = view not in definitions.views(), identifier(view)
     columns = column(connection, f"describe {view}")
     conditions = [condition for name, condition in filters.items() if name in columns]
     if "study" in filters and "dataset" in columns and "study" not in columns:
         conditions.append(f"dataset in (select dataset from series where {filters['study']})")
-    if "region_id" not in columns:
+    if is_own or "region_id" not in columns:
         return [f"from {view} where {' and '.join(conditions) or 'true'}"]
     if "tree_id" not in columns:
         leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"

@@ -1,26 +1,29 @@
 """Works out what `remove` takes away, and takes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from alstab.errors import AlstabError
 from alstab.warehouse.file.store import Store
+from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.rows import Connection, Rows, column, select
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.datasets import dataset_id
+from alstab.warehouse.storing.methods import forget, recorded
 from alstab.warehouse.storing.ownership import (
     remove_dataset,
     remove_results,
     remove_study,
     require_no_model,
 )
-from alstab.warehouse.storing.studies import get_study
+from alstab.warehouse.storing.studies import get_study, save_study, study_with
 from alstab.warehouse.storing.versions import bare_name, find_model, remove_model
 
 
 def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool) -> Rows:
     """A study, some datasets, or, given both, only that study's results on those datasets."""
     if study is None and not datasets:
-        raise AlstabError("Name what to remove, with --study, --dataset or --model.")
+        raise AlstabError("Name what to remove, with --study, --dataset, --method or --model.")
     with store.read() if dry_run else store.write() as connection:
         study_ids = [] if study is None else [get_study(connection, study).study_id]
         dataset_ids = [dataset_id(connection, name) for name in dict.fromkeys(datasets)]
@@ -45,6 +48,48 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
                 remove_study(connection, doomed)
             for doomed in dataset_ids:
                 remove_dataset(connection, doomed)
+    return losses
+
+
+def remove_methods(
+    store: Store, name: str | None, methods: Sequence[str], *, dry_run: bool
+) -> Rows:
+    """Samplers, learners or classifiers, from one study. The others keep their results."""
+    with store.read() if dry_run else store.write() as connection:
+        study = study_with(connection, methods[0]) if name is None else get_study(connection, name)
+        choose_names("method", methods, [*study.methods, *study.criteria])
+        left = {
+            key: tuple(one for one in getattr(study, key) if one not in methods)
+            for key in ("methods", "criteria")
+        }
+        if (
+            not left["methods"]
+            or (study.criteria and not left["criteria"])
+            or study.kind == "suggest"
+        ):
+            raise AlstabError(
+                f"The study {study.name!r} cannot do without that. To remove all of it, leave out "
+                "--method."
+            )
+        doomed = [one for one in recorded(connection, study) if one.name in methods]
+        mine = f"study_id = {study.study_id} and ({' or '.join(one.condition for one in doomed)})"
+        losses = _losses(connection, [], [], mine)
+        losses.columns.append("method")
+        losses.records = losses.records or [
+            dict.fromkeys(losses.columns) | {"item": "method", "study": study.name}
+        ]
+        for record in losses.records:
+            record["method"] = ", ".join(methods)
+        if not dry_run:
+            for one in doomed:
+                forget(connection, study, one)
+            connection.execute(
+                f"delete from stored_imported_scores where study_id = {study.study_id} and method "
+                f"in {literal(methods)}"
+            )
+            save_study(
+                connection, replace(study, methods=left["methods"], criteria=left["criteria"])
+            )
     return losses
 
 

@@ -6,6 +6,8 @@ from alstab.warehouse.file.opening import BusyError
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, Rows, column, select
 from alstab.warehouse.sql import statement
+from alstab.warehouse.storing.methods import finishing
+from alstab.warehouse.storing.studies import all_studies
 
 # Each row is one item, and fills the columns that apply to it.
 COLUMNS = [
@@ -43,7 +45,7 @@ _ITEMS = {
         from models group by model order by model
         """,
     "unfinished": "from study_progress where not is_finished order by study, dataset",
-    "failure": "select * exclude (failed_at) from failures order by all",
+    "failure": "select * exclude (failed_at, traceback) from failures order by all",
 }
 
 
@@ -51,16 +53,21 @@ def status(store: Store) -> Rows:
     try:
         with store.read() as connection:
             records = _records(connection)
-            unused = _unused_datasets(connection)
+            unused, studies = _unused_datasets(connection), all_studies(connection)
+            unfinished = {one["study"]: 1 for one in records if one["item"] == "unfinished"}
+            unfinished |= {"active": 1} if unused and "active" in studies else {}
+            cures = [finishing(connection, studies[name]) for name in unfinished]
     except BusyError as busy:
         raise BusyError(busy.path, busy.holder, spool_note(store)) from None
     notes = []
     if not records:
         notes.append("The warehouse is empty. Start with `alstab add`.")
     if unused:
-        notes.append(f"In no study yet: {listing(unused)}. `alstab run` starts one.")
-    if any(record["item"] == "unfinished" for record in records):
-        notes.append("`alstab run --study NAME` finishes a study, and tries again what failed.")
+        notes.append(
+            f"In no study yet: {listing(unused)}."
+            + " `alstab run` starts one." * ("active" not in studies)
+        )
+    notes += cures
     if waiting := len(store.spooled()):
         records.append({"item": "spool", "waiting_units": waiting})
         notes.append(spool_note(store))

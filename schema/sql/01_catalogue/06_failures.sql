@@ -2,6 +2,7 @@
 -- tries it again.
 -- @cause: What went wrong.
 -- @failed_at: When it last failed, in UTC.
+-- @traceback: Python's, in full.
 create or replace view failures as
 select
     y.name as study,
@@ -11,7 +12,8 @@ select
     f.run,
     f.cause,
     f.failed_at,
-    s.split
+    s.split,
+    f.traceback
 from stored_failures as f
 join stored_series as s using (series_id)
 join stored_studies as y using (study_id)

@@ -29,6 +29,16 @@ by_criterion as (
         sum(scored_runs) as scored
     from counted
     group by study_id, dataset_id, criterion, split
+    union all
+    -- A learner that a bare `alstab run` leaves out, where it has not begun.
+    select study_id, dataset_id, max(planned_runs), 0, 0, 0, 0
+    from stored_series
+    join stored_splits as p using (study_id, dataset_id, split)
+    join stored_methods as m using (study_id)
+    where m.kind in ('learner', 'classifier') and coalesce(contains(m.source, ':'), true)
+        and len(p.classes) <= coalesce(m.max_classes, len(p.classes))
+    group by study_id, dataset_id, split, m.method
+    having not bool_or(criterion = m.method)
 )
 select
     y.name as study,

@@ -27,6 +27,21 @@ placed as (
         class_code,
         unnest(coalesce(_set_bits(cover), members)) as place
     from _leaves()
+    where class_code >= 0
+    union all
+    select
+        tree_id, study_id, dataset_id, split,
+        region_id, _class_code_at(predicted, place), place
+    from (
+        select *, unnest(coalesce(_set_bits(cover), members)) as place
+        from (
+            select series_id, tree_id, predicted, unnest(region_ids) as region_id
+            from stored_trees
+            where is_ranking or len(region_ids) = 1
+        )
+        join (from stored_regions where class_code < 0) using (series_id, region_id)
+    )
+    join stored_series using (series_id)
     union all
     select
         tree_id, study_id, dataset_id, split,

@@ -1,5 +1,5 @@
 create or replace macro _is_higher_better(statistic) as
-statistic not in ('error', 'balanced-error', 'log-loss', 'size');
+statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'seconds');
 
 -- Balanced error, recall, precision and F1 of each `unit`, a tree or a fold.
 --

@@ -12,7 +12,8 @@ select
     region_ids,
     unrouted,
     _is_one_class(predicted, example_count, is_ranking) as is_one_class
-from _scored_trees(series_ids);
+from _scored_trees(series_ids)
+where len(region_ids) > 0;
 
 create or replace macro _tree_region_scores(
     series_ids, epsilons, wanted, measures
@@ -39,7 +40,7 @@ with predicting_trees as materialized (
         class_count,
         predicted,
         _error(predicted, actual, is_labelled) as error,
-        len(region_ids)::double as size
+        nullif(len(region_ids), 0)::double as size
     from _scored_trees(series_ids)
 ),
 scored as (

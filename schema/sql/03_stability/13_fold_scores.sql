@@ -40,7 +40,7 @@ group by h.series_id, h.scheme, h.repetition, h.fold;
 
 -- Rows of cached_fold_scores. A statistic that a fold does not define, as when
 -- it holds no positive row, is null. A method that gives no probabilities has no
--- rows for auc and log-loss.
+-- rows for auc and log-loss, or with a decision function none for log-loss.
 create or replace macro _fold_scores_of(series_ids, wanted) as table
 with own_folds as not materialized (
     select
@@ -54,6 +54,7 @@ with own_folds as not materialized (
         f.examples,
         f.predicted,
         f.probabilities,
+        coalesce(f.are_scores, false) as are_scores,
         len(f.probabilities) // len(f.examples) as width
     from stored_folds as f
     join stored_series as s using (series_id)
@@ -145,6 +146,43 @@ statistics as (
     group by unit
 )
 select unnest(unit), statistic, score
-from (select unit, width, unnest(wanted) as statistic from own_folds)
+from (select unit, width, are_scores, unnest(wanted) as statistic from own_folds)
 left join statistics using (unit, statistic)
-where width > 0 or statistic not in ('auc', 'log-loss');
+where (width > 0 or statistic not in ('auc', 'log-loss'))
+    and not (are_scores and statistic = 'log-loss');
+
+-- The AUC of each classifier that an active study has in a tree's place, as rows
+-- of tree scores.
+create or replace macro _tree_areas(series_ids) as table
+with guesses as (
+    select
+        {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled}
+            as unit,
+        series_id,
+        len(chances) // example_count as width,
+        unnest(chances) as chance,
+        generate_subscripts(chances, 1) - 1 as slot
+    from stored_chances
+    join _scored_trees(series_ids) using (series_id, run, iteration)
+    where series_id in (select unnest(series_ids))
+),
+own_classes as materialized (
+    from _judged_classes(series_ids) where series_id in (select series_id from stored_chances)
+),
+levels as (
+    select
+        unit,
+        if(width = 1, 1, slot % width) as group_id,
+        chance,
+        count(*) filter (l.class_code = group_id) as inside,
+        count(*) - inside as outside
+    from guesses as g
+    join _labelled_places('own_classes') as l
+        on l.series_id = g.series_id and l.place = slot // width
+    group by unit, group_id, chance
+)
+select
+    unnest(unit), 'auc' as statistic, null::varchar as measure, null::double as epsilon,
+    _exact_mean(area) as score
+from _areas('levels')
+group by unit;

@@ -9,7 +9,7 @@ union all by name
 from cached_fold_scores;
 
 -- Each method's means over the folds of '10-fold' or '5x2', from such a table.
--- A timed dataset has forward folds alone, which stand in for the ten.
+-- Forward folds, and those of --folds, stand in for the ten.
 create or replace macro fold_means(fold_table, wanted_scheme) as table
 with by_split as (
     select
@@ -19,7 +19,7 @@ with by_split as (
         stddev_samp(f.score) / sqrt(count(f.score)) as standard_error,
         count(f.score) as folds
     from query_table(fold_table) as f
-    where scheme = wanted_scheme or (scheme = 'forward' and wanted_scheme = '10-fold')
+    where scheme = wanted_scheme or (scheme <> '5x2' and wanted_scheme = '10-fold')
     group by series_id, statistic
 )
 select
@@ -41,6 +41,7 @@ join series as s using (series_id)
 where s.runs > 0
 group by s.study, s.dataset, s.criterion, s.method, s.is_ranked, c.statistic;
 
+-- The view scores for ensemble and cv studies, from their '10-fold' or '5x2' folds.
 create or replace macro ensemble_scores(wanted_scheme) as table
 with cached_folds as (from _cached_folds())
 from fold_means('cached_folds', wanted_scheme);

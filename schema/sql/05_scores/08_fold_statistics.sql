@@ -21,3 +21,13 @@ where s.runs > 0;
 create or replace view fold_statistics as
 with cached_folds as (from _cached_folds())
 from _named_folds('cached_folds');
+
+-- The view fold_statistics for some series and any statistics, stored or not.
+create or replace macro fold_statistics_of(series_ids, statistics) as table
+with worked_out as (from _fold_scores_of(series_ids, statistics))
+from _named_folds('worked_out');
+
+-- Their means over the folds of '10-fold' or '5x2', with the columns of scores.
+create or replace macro fold_means_of(series_ids, statistics, wanted_scheme) as table
+with worked_out as (from _fold_scores_of(series_ids, statistics))
+from fold_means('worked_out', wanted_scheme);

@@ -6,6 +6,33 @@ create or replace macro comparison_of(t) as
 to_json([t.study, t.criterion, t.statistic, t.measure, t.epsilon::varchar])
     ::varchar;
 
+create or replace macro _widened(any_table) as table
+from query_table(any_table)
+union all by name
+select
+    null::varchar as study, null::varchar as criterion, null::varchar as statistic,
+    null::varchar as measure, null::double as epsilon, null::varchar as dataset,
+    null::varchar as method, null::double as score, null::boolean as higher_is_better,
+    null::boolean as is_ranked, null::double as average_rank, null::bigint as datasets,
+    null::bigint as method_count
+where false;
+
+-- A table with at least dataset, method and score, with all the columns that a
+-- comparison needs. Unless it has higher_is_better, `higher` says which way is.
+create or replace macro _as_scores(score_table, higher) as table
+select
+    study, criterion, statistic, measure, epsilon, dataset, method,
+    case
+        when count(*) over (
+            partition by study, criterion, statistic, measure, epsilon, dataset, method
+        ) = 1 then score::double
+        else error('A method has two scores on one dataset. Average them, or filter.')
+    end as score,
+    coalesce(higher, higher_is_better, true) as higher_is_better,
+    coalesce(is_ranked, true) as is_ranked
+from _widened(score_table)
+where average_rank is null or dataset is not null;
+
 -- The rows of those datasets on which every method has a score. `block`
 -- numbers the datasets of all the comparisons.
 create or replace macro complete_scores(score_table) as table

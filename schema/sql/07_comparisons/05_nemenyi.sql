@@ -1,6 +1,5 @@
 -- One row per pair of methods in a comparison over two or more datasets:
--- Nemenyi's test, to be read only where Friedman's rejects. nemenyi_of('t')
--- gives the same for any table t with the columns of ranks.
+-- Nemenyi's test, to be read only where Friedman's rejects.
 -- @rank_difference: The average rank of method_b less that of method_a:
 --     positive if method_a is better.
 -- @z: The difference over its standard error.
@@ -25,7 +24,8 @@ join query_table(rank_table) as b
     on comparison_of(a) = comparison_of(b) and a.method < b.method
 where a.datasets > 1;
 
-create or replace macro nemenyi_of(rank_table) as table
+-- The view nemenyi for a table with the columns of ranks.
+create or replace macro nemenyi_pairs(rank_table) as table
 select *, range_tail(abs(z) * sqrt(2), method_count) as p_value
 from rank_pairs(rank_table);
 
@@ -34,4 +34,9 @@ from rank_pairs(rank_table);
 create or replace macro critical_difference(k, n, alpha) as
 range_quantile(alpha, k) / sqrt(2) * rank_standard_error(k, n);
 
-create or replace view nemenyi as from nemenyi_of('ranks');
+create or replace view nemenyi as from nemenyi_pairs('ranks');
+
+-- The view nemenyi for any table that ranks_of takes, or gives.
+create or replace macro nemenyi_of(rank_table, higher := null) as table
+with given_ranks as (from _as_ranks(rank_table, higher))
+from nemenyi_pairs('given_ranks');

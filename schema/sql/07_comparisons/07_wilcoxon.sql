@@ -1,6 +1,5 @@
 -- One row per pair of methods in a comparison: Wilcoxon's signed-rank test over
--- the datasets. wilcoxon_of('t') gives the same for any table t with the
--- columns of scores.
+-- the datasets.
 -- @wins: On how many datasets method_a is better.
 -- @ties: On how many datasets the two are equal.
 -- @losses: On how many datasets method_b is better.
@@ -13,7 +12,7 @@
 --     50 ranked differences. If not, it comes from z.
 -- @p_value: Two-sided, for this pair alone. Null with one dataset.
 -- @difference: The mean over the datasets: positive if method_a is better.
-create or replace macro wilcoxon_of(score_table) as table
+create or replace macro _wilcoxon(score_table) as table
 with rank_sums as (
     select
         *,
@@ -51,12 +50,17 @@ select
 from rank_sums as s
 left join distributions as d using (doubled_ranks);
 
-create or replace view wilcoxon as from wilcoxon_of('scores');
+create or replace view wilcoxon as from _wilcoxon('scores');
+
+-- The view wilcoxon for any table that ranks_of takes.
+create or replace macro wilcoxon_of(score_table, higher := null) as table
+with given_scores as (from _as_scores(score_table, higher))
+from _wilcoxon('given_scores');
 
 -- The same tests for each pair both ways round, with the method's mean score.
 create or replace macro pair_matrix_of(score_table) as table
 with tested as materialized (
-    select *, comparison_of(w) as comparison from wilcoxon_of(score_table) as w
+    select *, comparison_of(w) as comparison from _wilcoxon(score_table) as w
 ),
 both_ways as (
     select

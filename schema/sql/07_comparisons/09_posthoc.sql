@@ -21,7 +21,7 @@ select *, 2 * normal_tail(abs(z)) as p_value from rank_pairs(rank_table);
 create or replace macro ranking_of(rank_table, pair_table, level) as table
 with omnibus as (
     select comparison_of(o) as comparison, chi2, f, p_value
-    from friedman_of(rank_table) as o
+    from _friedman(rank_table) as o
 ),
 
 victories as (

@@ -1,8 +1,8 @@
 -- One row per method and dataset, from a table with the columns of curves: the
 -- labels at which its mean error first reaches the baseline's final error, or
 -- null if it never does. The baseline spent `budget` labels in all, and `ratio`
--- is labelled / budget.
-create or replace macro efficiency_of(curve_table, baseline_method) as table
+-- is labelled / budget. With a `target` error the baseline may be null.
+create or replace macro efficiency_of(curve_table, baseline_method, target := null) as table
 with error_curves as (
     from query_table(curve_table) where statistic = 'error'
 ),
@@ -12,10 +12,10 @@ targets as (
         study,
         dataset,
         criterion,
-        arg_max(score, iteration) as target_error,
+        coalesce(target, arg_max(score, iteration)) as target_error,
         max(labelled) as budget
     from error_curves
-    where method = baseline_method
+    where coalesce(method = baseline_method, true)
     group by all
 ),
 
@@ -25,7 +25,7 @@ arrivals as (
         dataset,
         criterion,
         c.method,
-        baseline_method as baseline,
+        baseline_method::varchar as baseline,
         t.target_error,
         t.budget,
         min(c.labelled) filter (lead_over(c.score, t.target_error, false) >= 0)

@@ -5,7 +5,7 @@
 -- comparison is tested at the level that the paper used for it.
 create or replace macro rank_checks(score_table, published_table) as table
 with our_ranks as (
-    from ranks_of(score_table) where method_count = 5 and datasets > 1
+    from _ranks(score_table) where method_count = 5 and datasets > 1
 ),
 
 their_ranks as (
@@ -47,8 +47,8 @@ outcomes as (
             else n.method_b || '>' || n.method_a
         end) filter (greatest(n.p_value, o.p_value) <= s.alpha), []) as found
     from standings as s
-    join nemenyi_of('our_ranks') as n on comparison_of(n) = s.comparison
-    join friedman_of('our_ranks') as o on comparison_of(o) = s.comparison
+    join nemenyi_pairs('our_ranks') as n on comparison_of(n) = s.comparison
+    join _friedman('our_ranks') as o on comparison_of(o) = s.comparison
     group by s.comparison, s.statistic, s.measure, s.best
 ),
 

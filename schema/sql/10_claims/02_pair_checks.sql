@@ -20,7 +20,7 @@ duels as (
         *,
         criterion not in ('entropy', 'dkm') as is_of_criteria,
         p_value <= 0.1 and z > 0 as is_won
-    from wilcoxon_of('both_sides')
+    from _wilcoxon('both_sides')
     where datasets > 1
 ),
 

@@ -79,6 +79,7 @@ by_size as (
         version,
         class,
         t.row_count,
+        sum(s.held_out) as held_out,
         least(t.row_count, sum(s.held_out))::bigint as tested,
         greatest(_exact_sum(s.shortfall) / sum(s.held_out), 0) as optimism
     from (select distinct model, version, class, row_count from trained) as t
@@ -93,7 +94,11 @@ judged as (
         version,
         rule,
         row_count,
-        case when b.tested > 0 then _worth(b.tested, effect) end as tested,
+        -- Among groups, what is taken off for optimism is itself unsure.
+        case
+            when b.tested > 0
+                then _worth(b.tested, effect * (1 + sqrt(b.tested / b.held_out)))
+        end as tested,
         case when b.tested > 0 then greatest(share - optimism, 0) end as accuracy,
         raw_risk,
         _worth(row_count, effect) as worth

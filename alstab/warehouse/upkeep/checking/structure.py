@@ -21,6 +21,7 @@ _KEYS = [
     ("stored_folds", "series_id, run"),
     ("stored_imported_scores", "study_id, dataset, method, repetition, fold"),
     ("stored_labels", "dataset_id, example"),
+    ("stored_methods", "study_id, kind, method"),
     ("stored_regions", "region_id"),
     ("stored_series", "study_id, dataset_id, split, method, criterion"),
     ("stored_splits", "study_id, dataset_id, split"),

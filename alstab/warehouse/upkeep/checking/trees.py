@@ -56,7 +56,8 @@ def regions_and_predictions(connection: Connection) -> Iterator[Problem]:
         regions = _Regions(connection, runs)
         for tree_id, *tree in connection.execute(
             "select tree_id, region_ids, len(list_filter(node_attributes, lambda a: a = -1)),"
-            f" predicted::blob[], unrouted::blob from stored_trees where {runs} order by tree_id"
+            f" predicted::blob[], unrouted::blob from stored_trees where {runs}"
+            " and len(node_attributes) > 0 order by tree_id"
         ).fetchall():
             if fault := _fault(regions, example_count, *tree):
                 yield Problem(f"tree {tree_id} {fault}", series_id)

@@ -67,6 +67,7 @@ def copy_results(connection: Connection) -> None:
     )
     _copy_scores(connection)
     connection.execute(statement("copy_typed_labels"))
+    connection.execute(statement("copy_methods"))
 
 
 def copy_models(connection: Connection) -> int:

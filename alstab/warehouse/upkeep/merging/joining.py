@@ -13,11 +13,11 @@ from alstab.warehouse.file import format
 from alstab.warehouse.file.memory import with_enough
 from alstab.warehouse.file.opening import is_held_elsewhere
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Connection, Record, select
+from alstab.warehouse.rows import Connection, Record, column, select
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
-from alstab.warehouse.upkeep.merging import conflicts, copying
+from alstab.warehouse.upkeep.merging import conflicts, copying, own_objects
 
 _MOST_SHOWN = 10
 
@@ -41,6 +41,10 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         ours = all_studies(connection)
         shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
         unlike = [*conflicts.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
+        unlike += [
+            *column(connection, statement("unlike_methods")),
+            *own_objects.conflicts(connection),
+        ]
         for pair in shared:
             unlike += conflicts.study_conflicts(connection, *pair)
         _refuse(unlike, other.path)
@@ -52,6 +56,7 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         for pair in shared:
             save_study(connection, arrange(_widened(*pair)))
         score_finished_series(connection)
+        _refuse(own_objects.copy(connection), other.path)
         return select(
             connection,
             statement("merged", source=literal(str(other.path)), new_versions=new_versions),

@@ -1,0 +1,1 @@
+"""Samplers, learners and classifiers: how one is named, loaded and told from another."""
