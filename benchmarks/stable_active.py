@@ -2,11 +2,14 @@
 
 import math
 from itertools import islice
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from common import show
 from stable_common import PARTS, options, show_means, show_pair, show_tests, tables, warehouse
 
-from alstab import Learner
+from alstab import Learner, Warehouse
 from alstab.arrays import Array
 from alstab.kernels.committees import bagged, count_votes
 from alstab.learners.c45 import DKM
@@ -59,24 +62,42 @@ class _Run:
         return self._grower.fit(labelled, pool=pool, seed=seed)
 
 
+def one_split(store: Warehouse, seed: int, extent: dict[str, Any]) -> pd.DataFrame:
+    """By learner and dataset. The seed draws the held-out third, and the runs."""
+    study = f"split{seed}"
+    store.run("active", study=study, seed=seed, samplers="qbag", learners=PAIR, **extent)
+    return store.sql(f"""
+        select
+            criterion as learner, dataset, {seed} as split,
+            any_value(score) filter (statistic = 'runstab' and epsilon = 0) as RunStab,
+            any_value(score) filter (statistic = 'error') as error,
+            any_value(score) filter (statistic = 'size') as leaves
+        from scores where study = '{study}' group by all
+    """)
+
+
+def show_spread(scores: pd.DataFrame) -> None:
+    rows = []
+    for split, own in scores.groupby("split"):
+        ours, theirs = (own[own.learner == name].set_index("dataset").RunStab for name in PAIR)
+        gain = (ours - theirs).sort_index()
+        losses = ", ".join(gain.index[gain < 0])
+        rows.append([split, ours.mean(), theirs.mean(), int((gain > 0).sum()), losses])
+    show(["split", *(f"RunStab, {name}" for name in PAIR), "wins", "losses"], rows)
+
+
 def main() -> None:
-    arguments = options(__doc__, runs=25).parse_args()
+    choices = options(__doc__, runs=10)
+    choices.add_argument("--splits", type=int, default=5)
+    arguments = choices.parse_args()
     given = tables(arguments, has_more=False)
     extent = {"runs": arguments.runs, "jobs": arguments.jobs}
     with warehouse(arguments, given) as store:
-        store.run("active", samplers="qbag", learners=PAIR, **extent)
-        scores = store.sql("""
-            select
-                criterion as learner, dataset,
-                any_value(score) filter (statistic = 'runstab' and epsilon = 0) as RunStab,
-                any_value(score) filter (statistic = 'error') as error,
-                any_value(score) filter (statistic = 'size') as leaves
-            from scores where study = 'active' group by all
-        """)
+        splits = pd.concat(one_split(store, seed, extent) for seed in range(arguments.splits))
+        show_spread(splits)
+        scores = splits.drop(columns="split").groupby(["learner", "dataset"], as_index=False).mean()
         show_pair(scores, *PAIR)
         show_means(scores, given, PAIR, PARTS)
-        stability = {"statistic": "runstab", "measure": "region", "epsilon": 0}
-        show_tests(store, "active", PAIR, [stability, {"statistic": "error"}])
 
         apart = {"stable, own pool": AfterQBag(Stable()), "dkm, own pool": AfterQBag(DKM())}
         store.run("resample", study="apart", perturbations="halves", learners=apart, **extent)
@@ -87,7 +108,8 @@ def main() -> None:
         print("The last trees of two runs that share no row:\n")
         show_means(scores, given, apart, PARTS)
         ours, rival = apart
-        show_tests(store, "apart", (ours, rival), [stability | {"statistic": "prevstab"}])
+        stability = {"statistic": "prevstab", "measure": "region", "epsilon": 0}
+        show_tests(store, "apart", (ours, rival), [stability])
 
 
 if __name__ == "__main__":

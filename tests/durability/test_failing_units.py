@@ -30,7 +30,9 @@ main()
     run = processes.start(sys.executable, "-c", breaking, "run", *flags, "--db", unrun)
     assert run.ending() == 1
     assert "2 of 4 runs failed" in run.output()
-    assert set(failures(unrun)["cause"]) == {"ZeroDivisionError: division by zero"}
+    assert set(failures(unrun)["cause"]) == {
+        "ZeroDivisionError: division by zero (<string>, line 4)"
+    }
     assert Warehouse(unrun).run(datasets="threenorm").units == 2
     assert failures(unrun).empty
 

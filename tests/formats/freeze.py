@@ -27,7 +27,7 @@ from warehouses import (
 _A_FAILURE = """
     update stored_series set planned_runs = 4 where method = 'halves' and criterion = 'entropy';
     insert into stored_failures
-    select series_id, 4, 'MemoryError: ', now() from stored_series
+    select series_id, 4, 'MemoryError: ', now(), null from stored_series
     where method = 'halves' and criterion = 'entropy'
 """
 

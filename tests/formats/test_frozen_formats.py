@@ -30,8 +30,23 @@ def frozen(revision, tmp_path):
     return path
 
 
+# Format 0002 said `holds` of any rule with ten rows that was not weaker. Asked in this way,
+# today's rules must give its answer in every other respect.
+AS_0002_JUDGED = """from (select * replace (case
+    when verdict = 'weaker' then verdict
+    when least(rows_then, rows_now) < 10 then 'too few rows'
+    else 'holds'
+end as verdict) from evaluated_rules("""
+
+
 def ask_without_alstab(path, revision):
-    command = [sys.executable, HERE / "answers.py", path, HERE / revision / "answers.json"]
+    recorded = json.loads((HERE / revision / "answers.json").read_text("utf-8"))
+    if revision == "0002":
+        (query,) = [query for query in recorded if "evaluated_rules" in query]
+        recorded[query.replace("from evaluated_rules(", AS_0002_JUDGED) + ")"] = recorded.pop(query)
+    answers = path.with_suffix(".json")
+    answers.write_text(json.dumps(recorded), "utf-8")
+    command = [sys.executable, HERE / "answers.py", path, answers]
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 

@@ -177,7 +177,7 @@ def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
     for count in (60, 61, 62):
         picked = Warehouse(db).suggest(labelled_up_to(parts, count))
     assert picked.attrs["rounds"][-1]["prevstab"] == 1
-    assert "has settled" not in picked.attrs["findings"][-1]
+    assert "has settled:" not in picked.attrs["findings"][-1]
 
 
 def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted(parts, db):

@@ -69,8 +69,8 @@ def test_a_cv_study_is_judged_on_any_statistic(db):
     warehouse.run("cv", classifiers=classifiers, jobs=1)
     ranks = warehouse.ranks()
     assert ranks.groupby("statistic").size().to_dict() == {
-        **dict.fromkeys(["error", "balanced-error", "recall", "precision", "f1"], 3),
-        **dict.fromkeys(["auc", "log-loss"], 2),
+        **dict.fromkeys(["error", "balanced-error", "recall", "precision", "f1", "auc"], 3),
+        "log-loss": 2,
     }
     assert "left out: svm" in ranks.attrs["notes"][-1]
     verdicts = warehouse.verdicts(statistic="auc")

@@ -93,11 +93,12 @@ def test_an_empty_cell_leaves_its_dataset_out(connection, gap):
         f"update stored_imported_scores set {gap}" if gap else "delete from stored_imported_scores"
     )
     connection.execute(f"{change} where dataset = 'w' and method = 'A'")
-    for rows in (ranks(connection), compare(connection, "B", "C")):
+    for rows in (ranks(connection), compare(connection, "A", "C")):
         assert set(values(rows, "datasets")) == {5}
         assert "A on w" in rows.notes[0]
         assert "N = 5" in rows.notes[0]
     assert values(ranks(connection), "average_rank") == [1, 2, 3]
+    assert set(values(compare(connection, "B", "C"), "datasets")) == {6}
     assert values(scores(connection, datasets="w"), "rank") == [None] * 3
 
 

@@ -89,7 +89,7 @@ def test_the_baselines_take_nominal_unknown_infinite_and_unseen_values(name):
     frame["colour"] = np.where(frame["class"] == "c0", "red", "green")
     frame.loc[::7, "x"], frame.loc[[1, 3], "z"], frame.loc[0, "rare"] = np.nan, np.inf, 1
     frame.loc[[3, 4], "colour"] = "blue", None
-    classes, probabilities = predicted(name, frame)
+    classes, probabilities, *_ = predicted(name, frame)
     assert np.mean(classes == (frame["class"][::3] == "c1")) > 0.95
     assert probabilities.sum(axis=1) == pytest.approx(1)
     lonely = frame.assign(**{"class": ["c1"] + ["c0"] * 239})
@@ -159,7 +159,7 @@ def test_a_changed_classifier_is_refused_by_run_and_by_merge(copy, db):
     other = Warehouse(db)
     other.add(TABLE[:30], name="u")
     other.run("cv", classifiers=changed, trees=3, jobs=1)
-    with pytest.raises(AlstabError, match="other results on u for bayes"):
+    with pytest.raises(AlstabError, match="another classifier called 'bayes'"):
         copy.merge(db)
 
 
@@ -175,7 +175,7 @@ def test_a_module_s_classifier_gives_the_same_in_other_processes(copy, tmp_path,
         assert "needs 20 folds on 1 dataset.\nStored 20 folds" in result.err
     guesses = "select * exclude (study) from fold_predictions where study = '{}'"
     assert rows_of(copy, guesses.format(1)) == rows_of(copy, guesses.format(2)) != []
-    assert "pass it again" in alstab("run", "--study", 1, "--db", copy.path).err
+    assert "--classifier Ours=guessing:model" in alstab("run", "--study", 1, "--db", copy.path).err
 
 
 @pytest.mark.parametrize(

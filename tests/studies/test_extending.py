@@ -189,7 +189,7 @@ def test_a_users_sampler_may_share_a_later_built_in_name_but_never_its_results(d
     warehouse.add(table(), name="t")
     for study, first, second in [("own", Mine(), "margin"), ("ours", "margin", Mine())]:
         assert warehouse.run(study=study, samplers=first, **small).units == 1
-        with pytest.raises(AlstabError, match="another sampler called 'margin'"):
+        with pytest.raises(AlstabError, match="sampler 'margin' has changed"):
             warehouse.run(study=study, samplers=second, runs=2)
     assert warehouse.run(study="ours", runs=2).units == 1
     with pytest.raises(AlstabError, match="Left out margin"):

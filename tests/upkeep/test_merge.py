@@ -79,7 +79,7 @@ def test_a_series_that_neither_finished_is_scored_and_its_failure_cleared(full, 
             delete from cached_curves where series_id = 1;
             delete from cached_scores where series_id = 1;
             update stored_series set scored_runs = 0 where series_id = 1;
-            insert into stored_failures values (1, {run}, 'bad luck', now())""",
+            insert into stored_failures values (1, {run}, 'bad luck', now(), null)""",
         )
     new = Warehouse(tmp_path / "new.duckdb")
     new.merge(full)
@@ -151,7 +151,7 @@ def test_two_samplers_under_one_name_conflict(make):
     ours.run(samplers=Own(0), runs=1, **QUICK)
     theirs.run(samplers=Own(1), runs=2, **QUICK)
     before = contents(ours.path)
-    with pytest.raises(AlstabError, match="other results on iris for own"):
+    with pytest.raises(AlstabError, match="another sampler called 'own'"):
         ours.merge(theirs.path)
     assert contents(ours.path) == before
 

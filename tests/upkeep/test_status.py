@@ -79,7 +79,8 @@ def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full):
         warehouse.run(datasets=datasets, samplers=Fragile(is_broken=True))
     cause = "ZeroDivisionError: [bold]no[/bold] luck"
     failures = [(row["dataset"], row["run"], row["cause"]) for row in items(full, "failure")]
-    assert failures == [("iris", 1, cause), ("iris", 2, cause)]
+    assert [(name, run) for name, run, _ in failures] == [("iris", 1), ("iris", 2)]
+    assert all(said.startswith(f"{cause} (test_status.py, line ") for _, _, said in failures)
     assert [row["failed_units"] for row in items(full, "unfinished")] == [2]
     assert cause in alstab("status", "--db", full).out
 
