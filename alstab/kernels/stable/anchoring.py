@@ -19,11 +19,12 @@ _ROUNDING = 1e-6
 def anchored(menu: Menu, root: Level, old: Array) -> Grown:
     """Set each subtree of the nodes `old` against one grown afresh on its rows, bottom up."""
     kept, fresh, promises = [], [], np.zeros((1, len(menu.bins)))
+    searched: dict[int, Array] = {}
     for depth, (level, nodes) in enumerate(_levels(menu, root, old)):
         kept.append(Grown(nodes, level.counts, np.full(len(nodes), depth)))
         is_challenged = depth < _SHALLOW or depth.bit_count() == 1
         may_grow = is_challenged | (nodes["branches"] == 0)
-        fresh.append(grow_below(menu, level, depth, promises, may_grow))
+        fresh.append(grow_below(menu, level, depth, promises, may_grow, searched))
         promises = promises.repeat(nodes["branches"], axis=0)
     noise = standard_error(menu, fresh[0])
 

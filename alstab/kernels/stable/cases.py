@@ -15,6 +15,7 @@ CASE = np.dtype(
 )
 # A smaller piece joins the heaviest branch, so that unknown values cannot multiply cases for ever.
 _SMALLEST_SHARE = 1 / 16
+_STIR = np.uint64(0x9E3779B97F4A7C15)
 NO_SIDES = np.zeros((0, 0), dtype=np.uint8)
 
 
@@ -24,9 +25,9 @@ class Level(NamedTuple):
     cases: Array  # of CASE, node after node
     starts: Array  # by node, and one past the last
     counts: Array  # (nodes, classes)
-    crowds: (
-        Array  # by node: how many others of its rows repeat a row's class, for being of its group
-    )
+    # By node: how many others of its rows repeat a row's class, for being of its group.
+    crowds: Array
+    paths: Array  # by node: a hash of the tests above it
 
     def effects(self, menu: Menu, nodes: Array) -> Array:
         """By node: how many rows are one witness for its test."""
@@ -39,7 +40,8 @@ def root_level(labels: Array, weights: Array, class_count: int, crowd: float) ->
     cases["row"], cases["label"] = np.arange(len(labels)), labels
     cases["weight"], cases["share"] = weights, 1
     counts = np.bincount(labels, weights, class_count)
-    return Level(cases, np.array([0, len(cases)]), counts[np.newaxis], np.array([crowd]))
+    starts, paths = np.array([0, len(cases)]), np.zeros(1, dtype=np.uint64)
+    return Level(cases, starts, counts[np.newaxis], np.array([crowd]), paths)
 
 
 def descend(level: Level, nodes: Array, menu: Menu, sides: Array = NO_SIDES) -> Level:
@@ -58,7 +60,22 @@ def descend(level: Level, nodes: Array, menu: Menu, sides: Array = NO_SIDES) -> 
         ties = menu.ties[nodes["attribute"][parents]]
         shares = counts.sum(axis=1) / level.counts.sum(axis=1)[parents].clip(1e-12)
         crowds = level.crowds[parents] * (ties + (1 - ties) * shares)
-    return Level(cases, starts, counts, crowds)
+    paths = np.empty(children, dtype=np.uint64)
+    _extend_paths(nodes, level.paths, paths)
+    return Level(cases, starts, counts, crowds, paths)
+
+
+@kernel
+def _extend_paths(nodes: Array, above: Array, below: Array) -> None:
+    child = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        for branch in range(node.branches):
+            path = above[index]
+            for part in (node.attribute, node.cut, node.branches, np.int32(branch)):
+                path = (path ^ path >> np.uint64(29)) * _STIR + np.uint64(part) + np.uint64(1)
+            below[child] = path
+            child += 1
 
 
 @kernel

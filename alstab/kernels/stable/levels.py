@@ -10,7 +10,7 @@ from alstab.kernels.stable.cases import NO_SIDES, Level, descend
 from alstab.kernels.stable.costs import leaf_errors, least_leaf_cost
 from alstab.kernels.stable.menu import Menu
 from alstab.kernels.stable.search import choose_tests
-from alstab.kernels.stable.tally import empty_tally
+from alstab.kernels.stable.tally import empty_tally, nothing_found
 from alstab.trees.tree import LEAF, NODE
 
 
@@ -29,9 +29,17 @@ def grow(menu: Menu, root: Level) -> Grown:
 
 
 def grow_below(
-    menu: Menu, level: Level, depth: int, promises: Array, may_grow: Array | bool = True
+    menu: Menu,
+    level: Level,
+    depth: int,
+    promises: Array,
+    may_grow: Array | bool = True,
+    searched: dict[int, Array] | None = None,
 ) -> Grown:
-    """A tree from each node of `level`. Their `promises` become those for their children."""
+    """A tree from each node of `level`. Their `promises` become those for their children.
+
+    `searched` keeps what was found at each path, for trees that come to the same nodes again.
+    """
     tally, root_count = empty_tally(menu), len(level.counts)
     levels, settled_errors = [], 0.0
     while len(level.counts):
@@ -40,7 +48,12 @@ def grow_below(
         # Pruning would undo a test with fewer errors to save than one more leaf costs.
         noise = math.sqrt(max(settled_errors + errors.sum(), 0))
         is_open = may_grow & (errors > menu.prunes * least_leaf_cost(menu, noise))
-        choose_tests(menu, tally, *level, np.flatnonzero(is_open), nodes, promises, NO_SIDES)
+        wanted = np.flatnonzero(is_open)
+        found, paths = nothing_found(menu, len(wanted)), level.paths[wanted].tolist()
+        if searched is not None:  # a new path's entry is a view, which the search fills
+            for turn, path in enumerate(paths):
+                found[turn] = searched.setdefault(path, found[turn])
+        choose_tests(menu, tally, level, wanted, found, nodes, promises, NO_SIDES)
         nodes["weight"] = level.effects(menu, nodes)
         levels.append(Grown(nodes, level.counts, np.full(len(nodes), depth)))
         settled_errors += errors[nodes["branches"] == 0].sum()

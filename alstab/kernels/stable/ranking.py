@@ -11,7 +11,7 @@ from alstab.kernels.stable.grower import StableGrower
 from alstab.kernels.stable.levels import link
 from alstab.kernels.stable.menu import Menu, Prices
 from alstab.kernels.stable.search import choose_tests
-from alstab.kernels.stable.tally import empty_tally
+from alstab.kernels.stable.tally import empty_tally, nothing_found
 from alstab.trees.grower import Given
 from alstab.trees.shrinking import deviance, shrunk_risks
 from alstab.trees.tree import LEAF, NODE, Tree, sides_of
@@ -110,7 +110,9 @@ def _grow(menu: Menu, level: Level, nodes: list[_Node], promises: Array) -> None
         records = np.zeros(len(nodes), NODE)
         sides = np.zeros((len(nodes), tally.sides.shape[1]), np.uint8)
         is_open = level.counts.all(axis=1) & (level.counts.sum(axis=1) >= 2 * menu.min_cases)
-        choose_tests(menu, tally, *level, np.flatnonzero(is_open), records, promises, sides)
+        wanted = np.flatnonzero(is_open)
+        found = nothing_found(menu, len(wanted))
+        choose_tests(menu, tally, level, wanted, found, records, promises, sides)
         level, nodes = _branch(menu, level, nodes, records, sides, is_old=False)
         promises = promises.repeat(records["branches"], axis=0)
 

@@ -21,11 +21,10 @@ class Tally(NamedTuple):
     by_bin: Array  # as `min_cases` counts, with every class worth the same
     filled: Array  # the bins that are not empty
     classes: Array  # those at the node
-    known: Array  # these three are by class
+    known: Array  # these four are by class
+    inverses: Array
     left: Array
     terms: Array
-    scores: Array  # these two are by attribute
-    cuts: Array
     lucks: Array  # by attribute: what its set's G owes to the choice among so many
     risks: Array  # by bin
     sides: Array  # (attributes, bins): the branch of each, in a risk tree
@@ -42,12 +41,16 @@ def empty_tally(menu: Menu) -> Tally:
         np.zeros(classes),
         np.zeros(classes),
         np.zeros(classes),
-        np.zeros(len(menu.bins)),
-        np.zeros(len(menu.bins), dtype=np.int64),
+        np.zeros(classes),
         np.zeros(len(menu.bins)),
         np.zeros(bins),
         np.zeros((len(menu.bins), bins * (menu.ranks >= 0)), dtype=np.uint8),
     )
+
+
+def nothing_found(menu: Menu, count: int) -> Array:
+    """Room for so many nodes' scores and cuts."""
+    return np.full((count, 2, len(menu.bins)), np.nan)
 
 
 @inline
