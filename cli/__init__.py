@@ -1,1 +1,8 @@
 """The command line. It parses and prints; `alstab.api` does the work."""
+
+import atexit
+import gc
+
+# Imports make objects that last, and to look among them for garbage takes a tenth of a query.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)

@@ -214,6 +214,8 @@ def _check(kept: Kept, format: int) -> None:
         or len(set(tree.classes)) < len(tree.classes),
         "its counts of rows": (kept.counts < 0).any() or not kept.counts[0].any(),
         "its weights": not np.isfinite(weights).all() or (weights < 0).any(),
+        "its sides for unknown values": tree.fallbacks is not None
+        and not all(any(tree.fractions(node).values()) for node in reached if tree.tests[node]),
         "its numbers of rules": len(set(kept.rules[leaves].tolist()) - {NO_RULE}) < len(leaves)
         or kept.rules.min() < 0,
         "its positive class": kept.positive not in (*tree.classes, None)

@@ -64,7 +64,8 @@ def from_document(document: Mapping[str, Any]) -> Portable:
     predicted = np.array(
         [0 if tests[at] else classes.index(node["class"]) for at, node in enumerate(nodes)]
     )
-    weights = np.array([node["weights"] for node in nodes], np.float32)
+    with np.errstate(over="ignore"):  # what is too large becomes infinite, and is refused as that
+        weights = np.array([node["weights"] for node in nodes], np.float32)
     weights = weights.reshape(len(nodes), len(classes))
     fallbacks = None
     if "takes_unknown" in nodes[0]:

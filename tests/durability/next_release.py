@@ -1,6 +1,7 @@
 """The command line of a later release, which has one more migration. Run as a script.
 
-KILL_AT names a step of the upgrade at which the process kills itself.
+KILL_AT names a step of the upgrade at which the process kills itself. With `-` for the folder of
+scripts, it is this release.
 """
 
 import os
@@ -39,10 +40,10 @@ def with_step(function, before, after):
 
 
 if __name__ == "__main__":
-    scripts = Path(sys.argv.pop(1))
-    migrate.SCRIPTS = shutil.copytree(migrate.SCRIPTS, scripts, dirs_exist_ok=True)
-    (scripts / "versions" / "trial.py").write_text(REVISION)
-    format.REVISIONS.append("trial")
+    if (scripts := Path(sys.argv.pop(1))).name != "-":
+        migrate.SCRIPTS = shutil.copytree(migrate.SCRIPTS, scripts, dirs_exist_ok=True)
+        (scripts / "versions" / "trial.py").write_text(REVISION)
+        format.REVISIONS.append("trial")
     Path.replace = with_step(Path.replace, "backup", "")
     definitions.install = with_step(definitions.install, "revision", "views")
     migrate.migrate = with_step(migrate.migrate, "", "committed")

@@ -117,3 +117,14 @@ main()
     assert run.ending() == 130
     assert "run again to go on" in run.output()
     assert Warehouse(unrun).sql("from study_progress")["is_finished"].tolist() == [True]
+
+
+def test_the_next_command_takes_in_the_log_that_a_kill_left(db, processes):
+    killed = (
+        "import duckdb, os, sys; held = duckdb.connect(sys.argv[1]);"
+        "held.execute('create table mine as select 7 as n'); os.kill(os.getpid(), 9)"
+    )
+    assert processes.start(sys.executable, "-c", killed, db).ending() == -signal.SIGKILL
+    assert (log := db.with_name(db.name + ".wal")).exists()
+    assert Warehouse(db).sql("from mine")["n"].tolist() == [7]
+    assert not log.exists()

@@ -2,6 +2,8 @@
 
 import json
 import lzma
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 
 from alstab import Warehouse, load_model
 from alstab.warehouse.file import format
+from processes import needs_posix
 from support import alstab
 from warehouses import change, gappy_iris, partly_labelled
 
@@ -52,6 +55,18 @@ def ask_without_alstab(path, revision):
 
 def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, revision):
     assert Warehouse(frozen).check()["passed"].all()
+    asked = ask_without_alstab(frozen, revision)
+    assert asked.returncode == 0, asked.stdout + asked.stderr
+
+
+@needs_posix
+def test_an_upgrade_that_is_killed_at_each_step_gives_the_same_answers(frozen, revision):
+    command = [sys.executable, HERE.parent / "durability" / "next_release.py", "-", "status"]
+    steps = ["backup"] * (revision != format.REVISIONS[-1]) + ["revision", "views", "committed"]
+    for step in steps:
+        killed = subprocess.run([*command, "--db", frozen], env=os.environ | {"KILL_AT": step})
+        assert killed.returncode == -signal.SIGKILL
+    assert alstab("status", "--db", frozen).status == 0
     asked = ask_without_alstab(frozen, revision)
     assert asked.returncode == 0, asked.stdout + asked.stderr
 

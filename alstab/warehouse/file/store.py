@@ -62,11 +62,17 @@ class Store:
             if not is_usable and not os.access(self.path, os.W_OK):
                 # An archived file still answers, through the views that it was written with.
                 is_usable = format.revision(connection) == format.REVISIONS[-1]
-            if is_usable:
+            # No writer is at work, so a log is what a kill left. A copy of the file would lack it.
+            has_log = log_of(self.path).exists() and os.access(self.path, os.W_OK)
+            if is_usable and not has_log:
                 yield connection
                 return
-        with self.write(patience=patience):
-            pass
+        try:
+            with self.write(patience=0 if is_usable else patience):
+                pass
+        except AlstabError:
+            if not is_usable:
+                raise
         with self._connect(read_only=True, patience=patience) as connection:
             yield connection
 
