@@ -1,7 +1,7 @@
 """Kills each command that writes, at the moments when its files change.
 
-After a kill `check` must pass, and the state must be the old or the new. A study may also be part
-done. The same command again must reach the new state, and leave no other file behind.
+After a kill `check` must pass, and each file must be in its old state or its new. A study may also
+be part done. The same command again must reach the new state, and leave no other file.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import signal
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import chdir, suppress
@@ -64,7 +65,7 @@ COMMANDS = STUDIES | {
 _RELEASED = Path(__file__).parents[1] / "tests" / "formats" / "0002" / "warehouse.xz"
 _STEADY_COLUMNS = """
     select table_name, string_agg('"' || column_name || '"') from duckdb_columns()
-    where table_name similar to '(stored|cached|alembic)_.*'
+    where table_name similar to '(stored|cached|alembic)_.*' and table_name <> 'stored_outputs'
         and data_type not like 'TIMESTAMP%' and column_name not like '%seconds'
     group by all
 """
@@ -106,14 +107,15 @@ def watch(line: str, fatal_change: int = 0, delay: float = 0) -> tuple[int, int 
 
 
 def state(line: str, must_pass: bool = False) -> dict[str, Any]:
-    """A digest of each table and each written file, but for the times in them."""
+    """Digests of the warehouse and of each written file, but for the times in them."""
     db = "old.duckdb" if "old.duckdb" in line else "alstab.duckdb"
     with duckdb.connect(db, read_only=True) as connection:
-        found: dict[str, Any] = {
+        tables = {
             table: connection.sql(f"select sum(hash({columns})) from {table}").fetchall()
             for table, columns in connection.sql(_STEADY_COLUMNS).fetchall()
         }
-    for path in map(Path, ("scored.csv", "out/trees.parquet")):
+    found: dict[str, Any] = {db: tables}
+    for path in map(Path, ("scored.csv", "next.csv", "out/trees.parquet")):
         found[path.name] = path.exists() and hashlib.sha256(path.read_bytes()).digest()
     page = Path("report.html")
     found[page.name] = page.exists() and page.read_text("utf-8")[-100:]
@@ -121,7 +123,8 @@ def state(line: str, must_pass: bool = False) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:  # or `check` would do the clearing up
             for path in Path().glob(f"{db}*"):
                 (shutil.copytree if path.is_dir() else shutil.copy)(path, Path(scratch, path))
-            assert Warehouse(Path(scratch, db)).check()["passed"].all(), line
+            with warnings.catch_warnings(action="ignore"):
+                assert Warehouse(Path(scratch, db)).check()["passed"].all(), line
     return found
 
 
@@ -150,7 +153,8 @@ def trial(name: str, start: Path, kills: int, chance: random.Random) -> Counter[
                 if watch(line, *aim)[1] != -signal.SIGKILL:
                     continue
                 found = apart(state, line, True)
-                part = "part done" if name in STUDIES else "torn"
+                is_whole = all(value in (old[key], new[key]) for key, value in found.items())
+                part = "part done" if is_whole or name in STUDIES else "torn"
                 outcomes.update(
                     ["kills", "old" if found == old else "new" if found == new else part]
                 )

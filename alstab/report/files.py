@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -35,7 +36,8 @@ def checked_path(destination: Destination, endings: Sequence[str]) -> Path:
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file in one step, so that a failure leaves the old one as it was."""
     target = path.resolve()
-    partial = target.with_name(f".alstab-{secrets.token_hex(6)}")
+    stem = f".alstab-{zlib.crc32(os.fsencode(target.name)):x}-"
+    partial = target.with_name(stem + secrets.token_hex(6))
     try:
         partial.write_bytes(content)
         if target.exists():
@@ -47,5 +49,6 @@ def write_whole(path: Path, content: bytes) -> None:
             "Check the folder's space and permissions, or name another file."
         ) from None
     finally:
-        with suppress(OSError):
-            partial.unlink()
+        for left in target.parent.glob(f"{stem}*"):  # also by a process that was killed
+            with suppress(OSError):
+                left.unlink()
