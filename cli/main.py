@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import warnings
 from typing import Annotated, Any
@@ -24,6 +25,7 @@ from alstab.cli.upkeep import check, export, merge, remove, status
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.terminal import say, show_notes
 from alstab.version import __version__
+from alstab.warehouse.file.memory import blame_on_cap
 
 _COMMANDS: Commands = {
     **{
@@ -40,6 +42,7 @@ _COMMANDS: Commands = {
 }
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_NO_ROOM = re.compile("start new thread|failed to map segment")
 
 
 def _print_version(wanted: bool) -> None:
@@ -106,6 +109,9 @@ def main() -> None:
     except (AlstabError, OSError) as error:
         say(f"Error: {error}", "red")
         sys.exit(1)
-    except MemoryError:
-        say("Error: Out of memory. Use fewer rows or fewer --jobs, or a larger machine.", "red")
+    except (ImportError, MemoryError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or _NO_ROOM.search(str(error))):
+            raise
+        usual = "Out of memory. Use fewer rows or fewer --jobs, or a larger machine."
+        say(f"Error: {blame_on_cap() or usual}", "red")
         sys.exit(1)

@@ -101,6 +101,7 @@ class Bounds(NamedTuple):
         if values and (named := self.among or self.excluded):
             signs = ("=", "in") if self.among else ("!=", "not in")
             listed = [values[value] for value in sorted(named)]
+            listed = [repr(one) if listed[1:] and "," in one else one for one in listed]
             if len(listed) > _MOST_LISTED + 1:
                 listed[_MOST_LISTED:] = [f"and {len(listed) - _MOST_LISTED:,} more"]
             asked = f"{signs[1]} ({', '.join(listed)})" if listed[1:] else f"{signs[0]} {listed[0]}"

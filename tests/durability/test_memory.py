@@ -12,6 +12,7 @@ from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import scalar
 from processes import needs_posix
 from support import alstab, alstab_process
+from warehouses import gappy_iris
 
 LIMIT = "select parse_formatted_bytes(current_setting('memory_limit')) as bytes"
 SPILLING = "create temp table numbers as select hash(i) as h from range(6000000) as t(i)"
@@ -66,6 +67,16 @@ def test_a_ulimit_is_honoured(db):
     command = ["sh", "-c", 'ulimit -d 2097152 && exec "$@"', "-", sys.executable, "-m", "alstab"]
     command += ["sql", LIMIT, "--format", "csv", "--db", db]
     assert subprocess.check_output(command).split() == [b"bytes", b"%d" % (512 << 20)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+def test_under_a_tight_ulimit_predict_works_or_names_it(db, tmp_path):
+    gappy_iris().to_csv(table := tmp_path / "t.csv", index=False)
+    Warehouse(db).fit(table, name="m")
+    command = ["sh", "-c", 'ulimit -v 1500000 && exec "$@"', "-", sys.executable, "-m", "alstab"]
+    done = subprocess.run([*command, "predict", "m", table, "--db", db], capture_output=True)
+    assert done.returncode == 0 or b"limit of 1.5 GB (ulimit" in done.stderr
+    assert b"Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -96,3 +96,10 @@ def test_numpy_scores_rows_as_the_kernels_do(name, seed):
     assert (ours.predict(cells, stops) == predicting.predict(tree, table.coded, rows))[
         is_clear
     ].all()
+
+
+def test_a_value_with_a_comma_is_quoted_in_a_set():
+    column = ("job", ("Managers, Officials", "Sales"), False, False)
+    assert Bounds(None, None, frozenset({0, 1}), frozenset(), False).text(column) == (
+        "job in ('Managers, Officials', Sales)"
+    )

@@ -168,6 +168,8 @@ def evaluation_tables(
             ]
         )
     header = ["Rule", "Class", f"{figure.title()} then", f"{figure.title()} now", "Verdict", "When"]
+    if any(rule["rows_then"] for rule in rules):
+        rest.append("Then: in fitting, where rows of one group or period count for less.")
     yield Table(
         header, body, f"Its rules in {now['period']}" if now["period"] else "Its rules", rest
     )

@@ -59,7 +59,8 @@ def exhausted(file: Path, error: Exception) -> Exception:
         return MemoryError()
     _demanding.add(file)
     return NeedsMoreMemory(
-        "This needs more memory than alstab takes at first, and nothing was changed. Try again "
+        blame_on_cap()
+        or "This needs more memory than alstab takes at first, and nothing was changed. Try again "
         "with ALSTAB_MEMORY set to what it may use, such as 8GB."
     )
 
@@ -97,13 +98,27 @@ def _chosen() -> str:
 def _most_bytes() -> int:
     if _chosen():
         return _in_bytes(_chosen())
+    cap = _process_cap()  # which counts Python and its libraries too
+    return min(_machine()[0], cap // 2) if cap else _machine()[0]
+
+
+def _process_cap() -> int | None:
     if sys.platform == "win32":
-        return _machine()[0]
+        return None
     import resource
 
     caps = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    # These count Python and its libraries too.
-    return min([_machine()[0], *(cap // 2 for cap in caps if cap != resource.RLIM_INFINITY)])
+    return min((cap for cap in caps if cap != resource.RLIM_INFINITY), default=None)
+
+
+def blame_on_cap() -> str | None:
+    """What to say when memory or threads have run out under a `ulimit`."""
+    if not (cap := _process_cap()):
+        return None
+    return (
+        f"Out of memory under this shell's limit of {cap / 1e9:.1f} GB (ulimit -v or -d), which "
+        "also counts memory that libraries only reserve. Raise or remove that limit."
+    )
 
 
 @cache
