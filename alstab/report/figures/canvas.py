@@ -87,7 +87,8 @@ def lettered(figure: Figure) -> Figure:
     for text in figure.findobj(Text):
         content = fonts.legible(text.get_text())
         text.set_text(content)
-        text.set_fontfamily(fonts.families(content))
+        if (families := fonts.families(content)) != text.get_fontfamily():
+            text.set_fontfamily(families)
     return figure
 
 

@@ -45,10 +45,17 @@ def curve_figure(records: list[Record], palette: Palette, x: str = "share") -> F
 
 
 @house_style()
-def curve_tile(records: list[Record], palette: Palette) -> Figure:
-    """One small panel with no legend, for a page that arranges many."""
-    figure = new_figure(3.1, 2.15)
-    axes = figure.add_axes((0.14, 0.19, 0.82, 0.68))
+def curve_tile(records: list[Record], palette: Palette, figure: Figure) -> Figure:
+    """One small panel with no legend, for a page that arranges many.
+
+    It takes the place of what `figure` showed, since to make axes costs more than to draw on them.
+    """
+    figure.set_size_inches(3.1, 2.15)
+    [axes] = figure.axes or [figure.add_axes((0.14, 0.19, 0.82, 0.68))]
+    for artist in [*axes.lines, *axes.collections]:
+        artist.remove()
+    axes.relim()
+    axes.autoscale()
     _draw_lines(axes, records, palette)
     _limit(axes, records[0])
     set_title(axes, statistic_label(records[0]), 2.6)

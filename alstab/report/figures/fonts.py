@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 
 from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties, fontManager
@@ -36,6 +36,7 @@ def missing_characters(text: str) -> list[str]:
     return sorted(_fallbacks(text)[1])
 
 
+@lru_cache(maxsize=4096)
 def width(text: str, size: float) -> float:
     """Of the widest line, in inches."""
     text = legible(text)

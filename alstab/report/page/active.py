@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from alstab.metrics import STABILITIES, STATISTICS, USUAL_STATISTICS
+from alstab.report.figures.canvas import house_style, new_figure
 from alstab.report.figures.curves import curve_tile, legend_figure
 from alstab.report.figures.tradeoff import tradeoff_figure
 from alstab.report.layout import distinct, grouped, plain_table
@@ -105,7 +106,7 @@ def _add_curves(source: Source) -> None:
     records = [record for rows in asked for record in rows.records]
     if not records:
         return
-    palette = source.palette
+    palette, tile = source.palette, house_style()(new_figure)(1, 1)
     legend = Drawing("Legend", partial(legend_figure, distinct(records, "method"), palette))
     blocks: list[Block] = []
     for of_dataset in grouped(records, "dataset"):
@@ -116,7 +117,7 @@ def _add_curves(source: Source) -> None:
                 drawings=[
                     Drawing(
                         f"{statistic_label(curves[0])} on {dataset}",
-                        partial(curve_tile, curves, palette),
+                        partial(curve_tile, curves, palette, tile),
                     )
                     for curves in grouped(group, "statistic")
                 ],

@@ -1,6 +1,6 @@
 """Writes the public views to Parquet or CSV files, a piece at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -96,8 +96,8 @@ def _choose_trees(connection: Connection, filters: dict[str, str]) -> None:
     )
 
 
-def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> list[str]:
-    """Queries that together give the view's chosen rows."""
+def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> Iterable[str]:
+    """Queries that together give the view's chosen rows. Run each before asking for the next."""
     is_own, view = view not in definitions.views(), identifier(view)
     columns = column(connection, f"describe {view}")
     conditions = [condition for name, condition in filters.items() if name in columns]
@@ -108,16 +108,34 @@ def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> list[
     if "tree_id" not in columns:
         leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"
         return [f"from {view}" + (f" where region_id in ({leaves})" if filters else "")]
-    # Each piece reads all the stored regions, so they should be few.
     piece = "piece_of_examples" if "example" in columns else "piece_of_leaves"
     ranges = connection.execute(
         f"select min(tree_id), max(tree_id) from chosen_trees group by {piece} order by {piece}"
     ).fetchall()
-    return [
-        f"from {view} where tree_id between {first} and {last}"
-        + (" and tree_id in (select tree_id from chosen_trees)" if filters else "")
-        for first, last in ranges
-    ]
+    chosen = " and tree_id in (select tree_id from chosen_trees)" if filters else ""
+    return (f"from {view} where {trees}{chosen}" for trees in _with_own_regions(connection, ranges))
+
+
+def _with_own_regions(connection: Connection, ranges: list[tuple[int, int]]) -> Iterator[str]:
+    """Conditions on trees. While one is in use, a temporary table hides all other trees' regions.
+
+    DuckDB cannot pass a condition through a tree's list of regions, and would read them all.
+    """
+    database = identifier(scalar(connection, "select current_database()"))
+    try:
+        for first, last in ranges:
+            trees = f"tree_id between {first} and {last}"
+            [(low, high)] = connection.execute(
+                "select coalesce(min(list_min(region_ids)), 0), "
+                f"coalesce(max(list_max(region_ids)), 0) from stored_trees where {trees}"
+            ).fetchall()
+            connection.execute(
+                f"create or replace temporary table stored_regions as from {database}.main"
+                f".stored_regions where region_id between {low} and {high}"
+            )
+            yield trees
+    finally:
+        connection.execute("drop table if exists temp.stored_regions")
 
 
 def _prepare(folder: Path, paths: Sequence[Path], replace: bool) -> None:
@@ -139,7 +157,7 @@ def _cannot_write(path: Path, error: OSError) -> AlstabError:
     )
 
 
-def _write_parquet(connection: Connection, view: str, pieces: Sequence[str], path: Path) -> int:
+def _write_parquet(connection: Connection, view: str, pieces: Iterable[str], path: Path) -> int:
     schema = connection.sql(f"from {view} limit 0").to_arrow_table().schema
     count = 0
     with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
@@ -150,7 +168,7 @@ def _write_parquet(connection: Connection, view: str, pieces: Sequence[str], pat
     return count
 
 
-def _write_csv(connection: Connection, view: str, pieces: Sequence[str], path: Path) -> int:
+def _write_csv(connection: Connection, view: str, pieces: Iterable[str], path: Path) -> int:
     count = 0
 
     def rows() -> Iterator[Sequence[object]]:
