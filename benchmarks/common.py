@@ -86,6 +86,17 @@ def alstab(*arguments: object, env: dict[str, str] | None = None) -> Usage:
     return Usage(seconds, sum(after[2:4]) - sum(before[2:4]), peak / 1e6)
 
 
+def cpu_seconds(python: str, folder: Path, *arguments: object) -> float:
+    """Runs away from any checkout, which would take the place of that Python's own alstab."""
+    before = sum(psutil.Process().cpu_times()[2:4])
+    done = subprocess.run(
+        [python, *map(str, arguments)], cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return float(sum(psutil.Process().cpu_times()[2:4]) - before)
+
+
 def median_seconds(*arguments: object, repeats: int = 5) -> float:
     return statistics.median(alstab(*arguments).seconds for _ in range(repeats))
 

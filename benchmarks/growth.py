@@ -4,14 +4,17 @@ import argparse
 import shutil
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from common import alstab, median_seconds, show
+from common import alstab, median_seconds, show, side_by_side
 from sklearn.datasets import make_classification
 
 from alstab import Warehouse
 from alstab.kernels.warming import warm_up
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.rows import scalar
 
 ITERATIONS = 20
 POOL_SHARE = 2 / 3 * 0.85 * 2 / 3  # of all rows, by the default settings
@@ -54,6 +57,18 @@ def by_datasets(folder: Path, count: int) -> list[float]:
     return [ranks, statistics.median(adding)]
 
 
+def by_runs(folder: Path, runs: int) -> list[float]:
+    """The CPU time of scoring RunStab, in each of its three ways."""
+    warehouse = Warehouse(folder / f"{runs} runs.duckdb")
+    warehouse.add(table(2_000))
+    warehouse.run(samplers="random", learners="entropy", runs=runs, jobs=1)
+    regions = "from _tree_region_scores([1], [{}], ['runstab'], ['region'])"
+    queries = regions.format(0.0), regions.format(5.0), "from _tree_prediction_scores([1])"
+    with Store(warehouse.path).read() as connection:
+        counts = [f"select sum(score) {query}" for query in queries]
+        return side_by_side([partial(scalar, connection, query) for query in counts], 3)
+
+
 def compare(names: list[str], sizes: list[str], small: list[float], large: list[float]) -> None:
     rows = zip(names, small, large, strict=True)
     show(["", *sizes, "ratio"], ([name, a, b, b / a] for name, a, b in rows))
@@ -73,6 +88,11 @@ def main() -> None:
         )
         if asked.rows_only:
             return
+        compare(
+            ["regions at epsilon 0, CPU s", "at epsilon 5", "agreement and kappa"],
+            ["25 runs", "250 runs"],
+            *(by_runs(folder, runs) for runs in (25, 250)),
+        )
         compare(
             ["query ranks, s", "add and run one more, s"],
             ["16 datasets", "160 datasets"],

@@ -2,15 +2,13 @@
 
 import argparse
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import psutil
-from common import alstab, parser, show
+from common import alstab, cpu_seconds, parser, show
 
 from alstab import Warehouse
 from alstab.kernels.warming import warm_up
@@ -25,17 +23,6 @@ RESULTS = {
     "scores": "select dataset, criterion, method, statistic, measure, epsilon, round(score, 9)"
     " from scores",
 }
-
-
-def cpu_seconds(python: str, folder: Path, *arguments: object) -> float:
-    """Runs away from any checkout, which would take the place of that Python's own alstab."""
-    before = sum(psutil.Process().cpu_times()[2:4])
-    done = subprocess.run(
-        [python, *map(str, arguments)], cwd=folder, capture_output=True, text=True
-    )
-    if done.returncode:
-        sys.exit(done.stderr)
-    return float(sum(psutil.Process().cpu_times()[2:4]) - before)
 
 
 def measure(python: str, asked: argparse.Namespace) -> tuple[list[float], list[Any]]:

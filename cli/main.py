@@ -2,6 +2,7 @@
 
 import io
 import os
+import pkgutil
 import re
 import sys
 import warnings
@@ -9,36 +10,25 @@ from typing import Annotated, Any
 
 import typer
 
-from alstab.cli.add import add
 from alstab.cli.building import Commands, Panelled
-from alstab.cli.demo import demo
-from alstab.cli.fit import evaluate, fit, predict, update
-from alstab.cli.import_scores import IMPORT
-from alstab.cli.query import PLOT, QUERY
-from alstab.cli.report import report
-from alstab.cli.run import run
-from alstab.cli.sql import sql
-from alstab.cli.stability import stability
-from alstab.cli.suggest import suggest
-from alstab.cli.trees import diff, show
-from alstab.cli.upkeep import check, export, merge, remove, status
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.terminal import say, show_notes
 from alstab.version import __version__
 from alstab.warehouse.file.memory import blame_on_cap
 
-_COMMANDS: Commands = {
-    **{
-        one.__name__: one
-        for one in (demo, stability, fit, predict, evaluate, update, suggest, add, run)
-    },
-    "query": QUERY,
-    "show": show,
-    "diff": diff,
-    "plot": PLOT,
-    "report": report,
-    "import": IMPORT,
-    **{one.__name__: one for one in (sql, status, check, remove, export, merge)},
+# Each is an object in a module of this package, in the order of the help.
+_COMMANDS = {
+    "demo": "demo:demo",
+    "stability": "stability:stability",
+    **{name: f"fit:{name}" for name in ("fit", "predict", "evaluate", "update")},
+    **{name: f"{name}:{name}" for name in ("suggest", "add", "run")},
+    "query": "query:QUERY",
+    **{name: f"trees:{name}" for name in ("show", "diff")},
+    "plot": "query:PLOT",
+    "report": "report:report",
+    "import": "import_scores:IMPORT",
+    "sql": "sql:sql",
+    **{name: f"upkeep:{name}" for name in ("status", "check", "remove", "export", "merge")},
 }
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -65,7 +55,9 @@ def alstab(
 
 def application(words: list[str] | None = None) -> typer.Typer:
     """Given `words`, only their command has its flags: all take longer to build than a query."""
-    app = _group(_COMMANDS, words, add_completion=False, pretty_exceptions_enable=False)
+    names = words[:1] if words and words[0] in _COMMANDS else _COMMANDS
+    commands = {name: pkgutil.resolve_name(f"alstab.cli.{_COMMANDS[name]}") for name in names}
+    app = _group(commands, words, add_completion=False, pretty_exceptions_enable=False)
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
     app.callback(context_settings=settings)(alstab)
     return app

@@ -35,6 +35,7 @@ from alstab.trees.portable import Portable, portable, transplant
 from alstab.trees.tree import LEAF, Tree, in_full_precision
 
 RESAMPLES = 20
+_MANY_NODES = 200
 _FEW_RESAMPLES = 5  # for a large update, where each tree takes many times longer
 _MANY_ROWS = 50_000
 
@@ -110,7 +111,8 @@ class Growing:
     def grow(self, threads: int) -> Grown:
         anchor = self.earlier and self.earlier.tree
         tree = self._fit(self._rows, self._pool, anchor, "model")
-        resamples = _FEW_RESAMPLES if self._is_large and anchor else RESAMPLES
+        is_slow = anchor and (self._is_large or len(anchor.tests) > _MANY_NODES)
+        resamples = _FEW_RESAMPLES if is_slow else RESAMPLES
         with ThreadPoolExecutor(threads) as workers:
             twins = list(workers.map(self._twin, range(self._fold_count)))
             resampled = list(workers.map(self._resampled, range(1, resamples + 1)))

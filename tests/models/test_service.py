@@ -259,3 +259,15 @@ def test_an_estimator_orders_periods_and_keeps_to_its_printed_threshold():
     tree = StableTreeClassifier().fit(np.repeat([3, 17], 30)[:, None], np.repeat([0, 1], 30))
     assert tree.to_dict()["threshold"] == 10
     assert tree.predict([[4], [10], [11]]).tolist() == [0, 0, 1]
+
+
+def test_a_lucky_fall_elsewhere_does_not_excuse_a_model_whose_flagged_rule_failed(warehouse):
+    def month(failing):
+        heat, place = np.repeat([90, 70, 50], [150, 150, 3700]), np.arange(4000)
+        limits = np.select([heat == 90, heat == 70], failing[:2], failing[2])
+        return pd.DataFrame({"heat": heat, "failed": place * 37 % 1000 < limits})
+
+    warehouse.fit(month([650, 350, 8]), "failed", name="m", budget=0.08)
+    rules = warehouse.evaluate("m", month([0, 480, 2]))
+    assert rules.verdict.tolist()[:2] == ["weaker", "holds"]
+    assert warehouse.sql("select verdict from model_evaluations").verdict.tolist() == ["weaker"]

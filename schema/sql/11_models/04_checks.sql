@@ -65,7 +65,10 @@ parts as materialized (
 
 -- The share of positive rows outside each rule.
 rests as materialized (
-    select model, version, digest, rule, (t.cases - p.cases + 0.5) / (t.size - p.size + 1) as rest
+    select
+        model, version, digest, rule,
+        (t.cases - p.cases + 0.5) / (t.size - p.size + 1) as rest,
+        _wilson(t.cases - p.cases, t.size - p.size, 1) as highest_rest
     from parts as p
     join (
         select
@@ -129,7 +132,11 @@ side_by_side as (
             when not is_pair then null
             when f.flagged then _shifted(right_then, earlier.rest, later.rest)
             else _shifted(right_then, 1 - earlier.rest, 1 - later.rest)
-        end) as due
+        end) as due,
+        -- A few cases outside a rule may show a fall that is only luck.
+        greatest(due, case when f.flagged and is_pair and has_decision then least(
+            right_then, _shifted(right_then, earlier.rest, least(later.highest_rest, 0.999))
+        ) end) as most_due
     from asked as a
     join fitted as f using (model, version)
     left join parts as n using (model, version, digest, rule)
@@ -157,15 +164,22 @@ tested as (
 )
 
 select
-    *,
+    * exclude (is_weaker),
     case
-        when adjusted_p_value <= alpha and not is_excused then 'weaker'
+        when is_weaker then 'weaker'
+        -- Where a flagged rule has failed, the classes' shares are no excuse for the whole.
+        when rule = 0 and has_decision
+            and bool_or(is_weaker and flagged) over (partition by model, version, digest)
+            and _wilson(right_now * worth, worth, 1) < right_then - leeway then 'weaker'
         -- A large drop is one of 20 points, or of half.
         when least(rows_then, worth) >= 10 and _wilson(right_now * worth, worth, -1)
-            >= due - least(due / 2, 0.2) - leeway then 'holds'
+            >= most_due - least(most_due / 2, 0.2) - leeway then 'holds'
         else 'too few rows'
     end as verdict
-from corrected('tested', 'holm');
+from (
+    select *, adjusted_p_value <= alpha and not is_excused as is_weaker
+    from corrected('tested', 'holm')
+);
 
 -- One row per rule: its figures in fitting, and on the rows of one evaluation.
 -- A rule is weaker if Fisher's test says so at `level`, after Holm's correction
