@@ -6,8 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import show
-from stable_common import PARTS, options, show_means, show_pair, show_tests, tables, warehouse
+from stable_common import (
+    PARTS,
+    options,
+    show_means,
+    show_pair,
+    show_spread,
+    show_tests,
+    tables,
+    warehouse,
+)
 
 from alstab import Learner, Warehouse
 from alstab.arrays import Array
@@ -76,16 +84,6 @@ def one_split(store: Warehouse, seed: int, extent: dict[str, Any]) -> pd.DataFra
     """)
 
 
-def show_spread(scores: pd.DataFrame) -> None:
-    rows = []
-    for split, own in scores.groupby("split"):
-        ours, theirs = (own[own.learner == name].set_index("dataset").RunStab for name in PAIR)
-        gain = (ours - theirs).sort_index()
-        losses = ", ".join(gain.index[gain < 0])
-        rows.append([split, ours.mean(), theirs.mean(), int((gain > 0).sum()), losses])
-    show(["split", *(f"RunStab, {name}" for name in PAIR), "wins", "losses"], rows)
-
-
 def main() -> None:
     choices = options(__doc__, runs=10)
     choices.add_argument("--splits", type=int, default=5)
@@ -94,7 +92,7 @@ def main() -> None:
     extent = {"runs": arguments.runs, "jobs": arguments.jobs}
     with warehouse(arguments, given) as store:
         splits = pd.concat(one_split(store, seed, extent) for seed in range(arguments.splits))
-        show_spread(splits)
+        show_spread(splits.rename(columns={"RunStab": "stability"}), PAIR)
         scores = splits.drop(columns="split").groupby(["learner", "dataset"], as_index=False).mean()
         show_pair(scores, *PAIR)
         show_means(scores, given, PAIR, PARTS)

@@ -8,10 +8,12 @@ from stable_common import (
     RESAMPLE_FIGURES,
     TARGET,
     Table,
+    by_split,
     options,
     resample_scores,
     show_means,
     show_pair,
+    show_spread,
     show_tests,
     tables,
     warehouse,
@@ -84,6 +86,7 @@ def main() -> None:
             where study = 'growing' and iteration = 7 group by all
         """)
         scores = resample_scores(store, "growing")[["learner", "dataset", "stability"]].merge(last)
+        show_spread(by_split(store, "growing"), PAIR)
         show_pair(scores, *PAIR)
         show_means(scores, given, PAIR, PARTS)
         show_tests(store, "growing", PAIR, RESAMPLE_FIGURES[:1])

@@ -110,3 +110,23 @@ RESAMPLE_FIGURES: list[dict[str, object]] = [
     {"statistic": "error"},
     {"statistic": "balanced-error"},
 ]
+
+
+def show_spread(scores: pd.DataFrame, pair: tuple[str, str]) -> None:
+    """Split by split, from the `stability` of each learner, dataset and split."""
+    rows = []
+    for split, own in scores.groupby("split"):
+        ours, theirs = (own[own.learner == name].set_index("dataset").stability for name in pair)
+        gain = (ours - theirs).sort_index()
+        losses = ", ".join(gain.index[gain < 0])
+        rows.append([split, ours.mean(), theirs.mean(), int((gain > 0).sum()), losses])
+    show(["split", *pair, "wins", "losses"], rows)
+
+
+def by_split(store: Warehouse, study: str) -> pd.DataFrame:
+    return store.sql(f"""
+        select criterion as learner, dataset, split, balanced_stability as stability
+        from series_stability(
+            (select list(series_id) from series where study = '{study}'), at_epsilon := 5
+        )
+    """)

@@ -13,10 +13,12 @@ from stable_common import (
     RESAMPLE_FIGURES,
     TARGET,
     Table,
+    by_split,
     options,
     resample_scores,
     show_means,
     show_pair,
+    show_spread,
     show_tests,
     tables,
     warehouse,
@@ -130,6 +132,7 @@ def main() -> None:
     others |= ABLATIONS if arguments.ablate else {}
     with warehouse(arguments, given + mixed) as store:
         scores = measured(store, "fresh", given, others, arguments, arguments.splits)
+        show_spread(by_split(store, "fresh"), PAIR)
         show_pair(scores, *PAIR)
         show_means(scores, given, [*PAIR, *others], PARTS)
         show_tests(store, "fresh", PAIR, RESAMPLE_FIGURES)
