@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alstab.arrays import Array
+from alstab.arrays import Array, stirred
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.models.batches import joined, row_keys
 
@@ -33,7 +33,7 @@ def overlap(batch: Dataset, earlier: Sequence[Dataset], withdrawn: Sequence[int]
     """`withdrawn` are the old rows that were corrected before."""
     both, count = joined([*earlier, batch]), sum(map(len, earlier))
     keys = _keys(both, [*earlier, batch])
-    labelled = _mixed(keys, (both.labels + 1).astype(np.uint64))
+    labelled = stirred(keys, (both.labels + 1).astype(np.uint64))
     old, new = keys[:count], keys[count:]
     places = _in_runs(new, old)
     start = 0
@@ -74,14 +74,9 @@ def _keys(both: Dataset, batches: Sequence[Dataset]) -> Array:
     return row_keys(rounded, group=groups, time=both.times, none=np.zeros(len(both)))
 
 
-def _mixed(keys: Array, more: Array) -> Array:
-    result: Array = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more
-    return result
-
-
 def _numbered(keys: Array) -> Array:
     """Equal keys made distinct: the first of each is mixed with 0, the second with 1, and so on."""
-    return _mixed(keys, pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64))
+    return stirred(keys, pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64))
 
 
 def _places(keys: Array, among: Array) -> Array:
@@ -93,7 +88,7 @@ def _in_runs(new: Array, old: Array) -> Array:
     places, length, is_enough = np.full(len(new), _NEW), 1, False
     while length < _SHORTEST_RUN or not is_enough:
         is_enough = len(pd.unique(old)) >= _MOSTLY_DISTINCT * len(old)
-        new, old = (_mixed(runs[:-length], runs[length:]) for runs in (new, old))
+        new, old = (stirred(runs[:-length], runs[length:]) for runs in (new, old))
         length *= 2
     starts = np.flatnonzero(~pd.Series(old).duplicated(keep=False).to_numpy())
     found = _places(new, old[starts])

@@ -81,14 +81,6 @@ def test_the_readmes_python_runs_after_the_demo(demo):
     assert names["a"].get_n_leaves() > 1
 
 
-def test_the_readme_shows_only_output_that_the_tutorial_checks():
-    def shown(page):
-        texts = (text for language, text in blocks(page) if language == "text")
-        return {line for text in texts for line in text.splitlines()}
-
-    assert set() < shown(ROOT / "README.md") <= shown(DOCS / "tutorial.md")
-
-
 def test_the_demo_ranks_the_samplers_and_its_next_queries_run(demo):
     assert "qbag" in demo.out
     queries = [shlex.split(line)[1:] for line in demo.err.splitlines() if "alstab query" in line]
@@ -134,3 +126,12 @@ def test_the_page_of_commands_is_their_help():
 def test_the_page_on_sql_names_every_view(db):
     views = Warehouse(db).sql("select view_name from duckdb_views() where not internal").view_name
     assert set(views) <= set(re.findall(r"`(\w+)`", (DOCS / "sql.md").read_text("utf-8")))
+
+
+def test_the_readmes_two_jobs_run_as_printed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks(DOCS / "tutorial.md")[0][1], {})
+    readme = (ROOT / "README.md").read_text("utf-8")
+    jobs = readme[readme.index("## Which rows") : readme.index("## Two studies")]
+    (page := tmp_path / "jobs.md").write_text(jobs, "utf-8")
+    assert follow(page) == 6

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alstab.arrays import Array
+from alstab.arrays import Array, stirred
 from alstab.kernels.compiling import inline, kernel
 from alstab.kernels.nodes import branch_taken
 from alstab.kernels.stable.menu import Menu
@@ -15,7 +15,6 @@ CASE = np.dtype(
 )
 # A smaller piece joins the heaviest branch, so that unknown values cannot multiply cases for ever.
 _SMALLEST_SHARE = 1 / 16
-_STIR = np.uint64(0x9E3779B97F4A7C15)
 NO_SIDES = np.zeros((0, 0), dtype=np.uint8)
 
 
@@ -40,7 +39,7 @@ def root_level(labels: Array, weights: Array, class_count: int, crowd: float) ->
     cases["row"], cases["label"] = np.arange(len(labels)), labels
     cases["weight"], cases["share"] = weights, 1
     counts = np.bincount(labels, weights, class_count)
-    starts, paths = np.array([0, len(cases)]), np.zeros(1, dtype=np.uint64)
+    starts, paths = np.array([0, len(cases)]), np.ones(1, dtype=np.uint64)
     return Level(cases, starts, counts[np.newaxis], np.array([crowd]), paths)
 
 
@@ -54,28 +53,16 @@ def descend(level: Level, nodes: Array, menu: Menu, sides: Array = NO_SIDES) -> 
     cases = np.empty(starts[-1], dtype=CASE)
     if len(cases):
         _send(nodes, bins, sides, level.cases, level.starts, known, starts.copy(), cases, counts)
-    crowds = np.zeros(children)
+    crowds, parents = np.zeros(children), np.arange(len(nodes)).repeat(nodes["branches"])
     if level.crowds.any():  # a test that parts the rows of a group leaves fewer of them together
-        parents = np.arange(len(nodes)).repeat(nodes["branches"])
         ties = menu.ties[nodes["attribute"][parents]]
         shares = counts.sum(axis=1) / level.counts.sum(axis=1)[parents].clip(1e-12)
         crowds = level.crowds[parents] * (ties + (1 - ties) * shares)
-    paths = np.empty(children, dtype=np.uint64)
-    _extend_paths(nodes, level.paths, paths)
-    return Level(cases, starts, counts, crowds, paths)
-
-
-@kernel
-def _extend_paths(nodes: Array, above: Array, below: Array) -> None:
-    child = 0
-    for index in range(len(nodes)):
-        node = nodes[index]
-        for branch in range(node.branches):
-            path = above[index]
-            for part in (node.attribute, node.cut, node.branches, np.int32(branch)):
-                path = (path ^ path >> np.uint64(29)) * _STIR + np.uint64(part) + np.uint64(1)
-            below[child] = path
-            child += 1
+    paths = level.paths
+    for part in ("attribute", "cut", "branches"):
+        paths = stirred(paths, nodes[part].astype(np.uint64))
+    branches = np.arange(children) - (nodes["branches"].cumsum() - nodes["branches"])[parents]
+    return Level(cases, starts, counts, crowds, stirred(paths[parents], branches.astype(np.uint64)))
 
 
 @kernel

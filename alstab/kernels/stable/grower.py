@@ -6,7 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
-from alstab.arrays import Array
+from alstab.arrays import Array, stirred
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError, unknown_name
 from alstab.kernels.stable.anchoring import anchored
@@ -137,7 +137,7 @@ def _merged(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, A
     """Like rows as one, in an order that their bins alone decide."""
     keys = labels.astype(np.uint64)
     for column in bins:
-        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + column
+        keys = stirred(keys, column)
     _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
     return bins.take(kept, axis=1), labels[kept], np.bincount(places, weights)
 
