@@ -15,6 +15,7 @@ from alstab.flags import Flag
 from alstab.report.layout import Layout
 from alstab.report.model_words import title
 from alstab.report.tables import model_tables
+from alstab.shares import share
 from alstab.terminal import say, show_notes
 from alstab.text import counted
 from alstab.warehouse.rows import Rows, frame_cells
@@ -79,6 +80,8 @@ def predict(
     else:
         say("")
         print_stream(list(frame.columns), frame_cells(frame), format)
+    if (flagged := frame.attrs["flagged"]) is not None and len(frame):
+        say(f"It flags {counted(flagged, 'row')} ({share(flagged / len(frame))}).")
     if fail_on and frame.attrs["drift"]:
         raise typer.Exit(_ALARM)
 

@@ -37,7 +37,15 @@ def stability(warehouse: Plain, format: Format = "table", **options: Any) -> Non
         best = stability_words.best_learner(rows.records)
         _print_rules(warehouse, best)
         say_next("To see more:", _closer_looks(warehouse, best))
-        say_next("To keep a tree:", [_fit(warehouse, best, rows.attrs["target"], options)])
+        target = rows.attrs["target"]
+        wants_risk = stability_words.has_rare_class(best) and not options.get("balance")
+        if not (wants_risk and best["criterion"] == "risk"):
+            say_next("To keep a tree:", [_fit(warehouse, best, target, options)])
+        if wants_risk:
+            flags = {"target": target, "budget": f"{min(2 * best['rare_share'], 0.5):.2g}"}
+            flags["positive"] = options.get("positive") or [best["rare_class"]]
+            heading = "To keep a few rules that rank the rows by risk:"
+            say_next(heading, [fit_command(warehouse, options, **flags)])
 
 
 def _print_rules(warehouse: Plain, series: Record) -> None:
@@ -51,7 +59,8 @@ def _print_rules(warehouse: Plain, series: Record) -> None:
     rare = series["rare_class"] if stability_words.has_rare_class(series) else None
     found.records, found.notes = tree_tables.main_rules(found.records, rare), []
     print()
-    if not found.records or rare not in (None, found.records[0]["class"]):
+    first = found.records[0]["class"] if found.records else None  # a risk tree's rules have none
+    if not found.records or (first and rare not in (None, first)):
         of_class = f" for the class {rare}" if found.records else ""
         print(f"No rule{of_class} recurs in {DEFAULT_MIN_SHARE:.0%} of the runs.")
     if found.records:

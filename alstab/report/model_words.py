@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from alstab.errors import listing
 from alstab.report.layout import Record, distinct
 from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
@@ -128,6 +129,25 @@ def on_update(model: Record, rules: Sequence[Record], cutoffs: Sequence[Record])
     yield f"{title(model)} has learnt from {model['row_count']:,} rows in {batches}."
     yield on_changes(rules)
     yield from on_figures(model, cutoffs)
+
+
+def on_flags(
+    before: Sequence[Record], changes: Sequence[Record], positive: str | None
+) -> Iterator[str]:
+    """A risk tree's rule is the same rule, whether it is flagged or not."""
+    classes = {rule["rule"]: rule["class"] for rule in before}
+    for rule in changes:
+        if classes.get(rule["rule"], rule["class"]) != rule["class"]:
+            state = "now" if rule["class"] == positive else "no longer"
+            yield f"Rule {rule['rule']} is {state} flagged, at a risk of {share(rule['risk'])}."
+
+
+def on_stretched(names: Sequence[str]) -> list[str]:
+    note = (
+        f"Outliers stretch the range of {listing(map(repr, names))}. Thresholds count as the same "
+        "within 5% of it, which is wider than the middle half of the values, so Recurs flatters."
+    )
+    return [note] if names else []
 
 
 def on_overlap(repeated: int, corrected: int) -> Iterator[str]:

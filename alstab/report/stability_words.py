@@ -83,7 +83,8 @@ def best_learner(records: Sequence[Record]) -> Record:
 
 def wants_balance(record: Record, settings: Mapping[str, Any]) -> bool:
     is_missed = has_rare_class(record) and record["recall"] < _MOST_ARE_FOUND
-    return not settings.get("balance") and (is_missed or _is_silent(record))
+    may_balance = not settings.get("balance") and record["criterion"] != "risk"
+    return may_balance and (is_missed or _is_silent(record))
 
 
 def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -> Iterator[str]:
@@ -178,6 +179,11 @@ def _on_chance(record: Record) -> str:
 
 
 def _advice(record: Record, settings: Mapping[str, Any]) -> str:
+    if record["criterion"] == "risk":
+        return (
+            "go by the rules alone. Here a risk tree names the class only above a risk of one "
+            "half, and the command fit says what it finds under a --budget."
+        )
     if wants_balance(record, settings):
         balance = (
             f"run this again with --balance, which makes the class {record['rare_class']} count as "

@@ -87,6 +87,8 @@ def resolve(connection: Connection, request: Request) -> Scope:
     methods, learners, notes = _chosen(
         connection, study, settings, held, redone, asked_methods, request.learners, classifiers
     )
+    if long := [name for name in map(name_of, methods) if "(" in name and len(name) > 24]:
+        notes.append(f"Tables will say {long[0]!r}. For a shorter name, put NAME= before it.")
     notes += check_unchanged(connection, study, methods, learners, redone)
     [(scored_runs, begun_splits)] = connection.execute(
         "select max(scored_runs), max(split) from stored_series"

@@ -138,7 +138,8 @@ def run(
         raise AlstabError(
             f"{len(ledger.failures):,} of {counted(len(units), word)} failed, and "
             f"{summary.units:,} were stored. The first to fail: {ledger.failures[0]}\n"
-            "`alstab status` lists them, and the next `alstab run` tries them again."
+            "`alstab status` lists them, and the next `alstab run` tries them again. To give up "
+            "on a dataset or a method, use `alstab remove`."
         )
     summary.seconds = time.monotonic() - started
     return summary

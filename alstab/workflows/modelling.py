@@ -1,7 +1,7 @@
 """`fit`: the first version of a model."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from alstab.learners.stable import Risk
 from alstab.models.batches import SUITE, batch_name
 from alstab.models.decisions import require_two_classes
 from alstab.models.fitting import Growing
+from alstab.models.kept import kept_of
 from alstab.plugins.finding import origin_of, settings_for
 from alstab.report import model_words
 from alstab.studies.experiment import check_usable
@@ -78,6 +79,8 @@ def fit(
         rows, figures = models.rules(connection, model), models.figures(connection, model)
         cutoffs = models.cutoffs_of(connection, model).records
     rows.notes = [*loaded.notes, *doubts(loaded, loading, tell)]
+    tree = kept_of(model).tree
+    rows.notes += model_words.on_stretched(_stretched(loaded.dataset, tree.tested))
     if labels is not None or was_chosen(store, loaded.dataset, rounds):
         rows.notes.append(model_words.ON_CHOSEN_ROWS)
     if not is_new:
@@ -86,6 +89,16 @@ def fit(
     findings = list(model_words.on_fit(figures, rows.records, cutoffs))
     rows.attrs = {"summary": loaded.summary, "metrics": figures, "findings": findings}
     return rows
+
+
+def _stretched(dataset: Dataset, places: Iterable[int]) -> list[str]:
+    names = []
+    for place in sorted(places):
+        (name, values), cells = dataset.attributes[place], dataset.cells[:, place]
+        if values is None and len(known := cells[np.isfinite(cells)]):
+            low, first, third, high = np.quantile(known, [0, 0.25, 0.75, 1])
+            names += [name] if 0 < third - first < (high - low) / 20 else []
+    return names
 
 
 def _is_called_nominal(loaded: Loaded, loading: Loading) -> bool:
@@ -132,7 +145,8 @@ def _store_first(
         if then != (batch.digest, batch.positive, asked):
             raise AlstabError(
                 f"There is already a model {name!r}, from other rows or settings. To teach it "
-                f"these rows, use `alstab update`. To start again, pass --replace or a new --name."
+                "these rows, or to change its budget, use `alstab update`. To start again, pass "
+                "--replace or a new --name."
             )
         return True
 

@@ -64,7 +64,11 @@ def predict(
                 f"{counted(formulas, 'cell')} that a spreadsheet would run as a formula got "
                 "a leading '. In xlsx and parquet no cell is changed."
             )
-    return annotated(frame, notes, summary=loaded.summary, model=kept.title, drift=drifted)
+    flagged = None
+    if kept.cutoff is not None:
+        flagged = int((scored.predicted == kept.tree.classes.index(kept.positive or "")).sum())
+    facts = {"summary": loaded.summary, "model": kept.title, "drift": drifted, "flagged": flagged}
+    return annotated(frame, notes, **facts)
 
 
 def evaluate(

@@ -78,7 +78,9 @@ def update(
         model = versions.find_model(connection, f"{name}@{last['version'] + bool(save)}")
         rows = models.changes(connection, model, is_repeat=not save)
         figures, cutoffs = models.figures(connection, model), models.cutoffs_of(connection, model)
+        before = models.rules(connection, last).records
     findings = list(model_words.on_update(figures, rows.records, cutoffs.records)) if save else []
+    findings[2:2] = model_words.on_flags(before, rows.records, model["positive"])
     summary = loaded.summary if loaded else []
     rows.attrs = {"summary": summary, "metrics": figures, "findings": findings}
     return replace(rows, notes=notes)

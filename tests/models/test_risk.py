@@ -204,3 +204,21 @@ def test_scikit_learns_checks(estimator, check):
 def test_many_classes_are_refused():
     with pytest.raises(AlstabError, match="against the rest"):
         RiskTreeClassifier().fit(np.arange(9)[:, None], np.arange(9) % 3)
+
+
+def test_the_commands_that_stability_offers_for_a_risk_tree_run(warehouse):
+    frame = flights(3000)
+    frame.loc[frame.index[::3].union(frame.index[1::3]), "state"] = "ok"
+    frame.to_csv("rare.csv", index=False)
+    said = alstab("stability", "rare.csv", "--learner", "risk", "--runs", 3, "--jobs", 1)
+    assert "--balance" not in said.out + said.err
+    [offered] = [line.split()[1:] for line in said.err.splitlines() if "alstab fit" in line]
+    assert "It flags" in alstab(*offered).out
+    assert "It flags" in alstab("predict", "rare", "rare.csv", "-o", "scored.csv").err
+
+
+def test_a_note_says_where_outliers_make_recurs_lenient(warehouse):
+    frame = pd.DataFrame({"x": np.arange(200.0), "y": np.arange(200) > 120})
+    assert "Outliers" not in str(warehouse.fit(frame, "y", name="plain").attrs["notes"])
+    frame.loc[199, "x"] = 1e5
+    assert "range of 'x'" in str(warehouse.fit(frame, "y", name="wide").attrs["notes"])

@@ -168,7 +168,11 @@ def evaluation_tables(
             ]
         )
     header = ["Rule", "Class", f"{figure.title()} then", f"{figure.title()} now", "Verdict", "When"]
-    if any(rule["rows_then"] for rule in rules):
+    if figure == "risk":
+        rest.append(
+            "A flagged rule is weaker if its risk falls, and any other if it rises too far."
+        )
+    if then["group_column"] or then["time_column"]:
         rest.append("Then: in fitting, where rows of one group or period count for less.")
     yield Table(
         header, body, f"Its rules in {now['period']}" if now["period"] else "Its rules", rest

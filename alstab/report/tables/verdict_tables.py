@@ -69,6 +69,8 @@ def _signs(records: list[Record], subject: str) -> Iterator[Table]:
         return Cell("/".join(signs.get(test, ".") or " " for test in shown))
 
     legend = f"Significantly better (+) or worse (-) than {first['baseline']} at {level}."
+    if shown[1:]:
+        legend += " Each side of / is one test, and is blank if it finds no difference."
     if any(row["statistic"] is None for row in records):
         legend += " An undefined statistic is marked ?."
     if any({*shown} - {*distinct(rows, "test")} for rows in grouped(records, "dataset", "method")):
