@@ -4,8 +4,6 @@ import lzma
 import re
 import shlex
 import signal
-import subprocess
-import time
 
 import duckdb
 import numpy as np
@@ -17,7 +15,8 @@ from alstab import AlstabError, AlstabWarning, Warehouse
 from alstab.api.querying import QUERIES
 from alstab.warehouse.csv_files import plain
 from alstab.warehouse.file import definitions
-from support import COMMAND, ROOT, alstab
+from processes import Processes, needs_posix
+from support import ROOT, alstab
 from warehouses import change
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
@@ -174,13 +173,13 @@ def test_one_measure_of_several_is_imported(db):
     assert warehouse.ranks().average_rank.tolist() == [3, 2, 1]
 
 
-def test_ctrl_c_stops_a_long_query(db):
+@needs_posix
+def test_ctrl_c_stops_a_long_query(db, tmp_path):
     endless = (
         "select count(*) from range(300000) a, range(3000000) b where hash(a.range + b.range) = 1"
     )
-    with subprocess.Popen(
-        [*COMMAND, "sql", endless, "--db", db], stderr=subprocess.PIPE
-    ) as process:
-        time.sleep(3)
+    with Processes(tmp_path) as processes:
+        process = processes.alstab("sql", endless, "--db", db)
+        process.until(lambda: sum(process.cpu_times()[:2]) > 3)
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) in (130, -signal.SIGINT)
+        assert process.ending() in (130, -signal.SIGINT)
