@@ -66,7 +66,8 @@ _RELEASED = Path(__file__).parents[1] / "tests" / "formats" / "0002" / "warehous
 _STEADY_COLUMNS = """
     select table_name, string_agg('"' || column_name || '"') from duckdb_columns()
     where table_name similar to '(stored|cached|alembic)_.*' and table_name <> 'stored_outputs'
-        and data_type not like 'TIMESTAMP%' and column_name not like '%seconds'
+        and data_type not like 'TIMESTAMP%'
+        and column_name not in ('seconds', 'choosing', 'training')
     group by all
 """
 _forking = multiprocessing.get_context("fork")  # so that each command is spared its imports

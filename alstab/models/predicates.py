@@ -80,6 +80,13 @@ class Plain:
             found = exp.or_(found, unknown) if bounds.takes_unknown else found
         return (exp.paren(found) if isinstance(found, exp.Or) else found).sql(self.dialect)
 
+    def _is_in(self, column: Sql, items: list[Sql]) -> Sql:
+        if not items:
+            return exp.convert(1).eq(0)
+        if self.dialect == "duckdb" and len(items) > 4:  # DuckDB 1.5 makes a join of a longer IN
+            return exp.ArrayContains(this=exp.Array(expressions=items), expression=column)
+        return column.isin(*items) if items[1:] else column.eq(items[0])
+
     def _column(self, name: str) -> Sql:
         return exp.column(name, quoted=True)
 
@@ -115,7 +122,7 @@ class Plain:
         wanted = [values[code] for code in sorted(codes)]
         if set(values) <= set(_TRUTHS):
             wanted = [spelling for value in wanted for spelling in _TRUTHS[value]]
-        return _is_in(column, list(map(self.text, wanted)))
+        return self._is_in(column, list(map(self.text, wanted)))
 
     def _blank(self, column: Sql, values: tuple[str, ...]) -> Sql:
         return column.is_(exp.null())
@@ -199,12 +206,14 @@ class Exact(Plain):
                 [figure(float(one)) for one in numbers],
             ),
         ]
-        return exp.or_(*([_is_in(*pair) for pair in lists if pair[1]] or [exp.convert(1).eq(0)]))
+        return exp.or_(
+            *([self._is_in(*pair) for pair in lists if pair[1]] or [exp.convert(1).eq(0)])
+        )
 
     def _blank(self, column: Sql, values: tuple[str, ...]) -> Sql:
         habits = self.model.habits
         spellings = {"", *ALWAYS, *habits.get("unknown", ())} - {*values, *habits.get("known", ())}
-        return _is_in(
+        return self._is_in(
             exp.func("COALESCE", self._trimmed(column), self.text("")),
             list(map(self.text, sorted(spellings))),
         )
@@ -213,12 +222,6 @@ class Exact(Plain):
 @cache
 def _parsed(template: str, dialect: str) -> Sql:
     return sqlglot.parse_one(template, dialect)
-
-
-def _is_in(column: Sql, items: list[Sql]) -> Sql:
-    if not items:
-        return exp.convert(1).eq(0)
-    return column.isin(*items) if items[1:] else column.eq(items[0])
 
 
 def _is_not_true(test: Sql) -> Sql:
