@@ -25,7 +25,7 @@ with named as (
 )
 select
     n.study,
-    coalesce(m.kind, if(is_learner, 'learner', word)) as kind,
+    coalesce(m.kind, case when is_learner then 'learner' else word end) as kind,
     n.method,
     m.source,
     m.parameters,

@@ -172,7 +172,7 @@ own_classes as materialized (
 levels as (
     select
         unit,
-        if(width = 1, 1, slot % width) as group_id,
+        case when width = 1 then 1 else slot % width end as group_id,
         chance,
         count(*) filter (l.class_code = group_id) as inside,
         count(*) - inside as outside
