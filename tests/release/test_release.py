@@ -25,6 +25,12 @@ FROZEN = {
     "formats/0002/model.json": "c40f87534796a4ad",
     "formats/0002/predicted.json": "37f818bbd7cda431",
     "formats/0002/warehouse.xz": "1518fa0811610017",
+    "formats/0003/answers.json": "8b492c6795c09b86",
+    "formats/0003/model-2.json": "0de82742009416af",
+    "formats/0003/model.json": "f90003481faa43e5",
+    "formats/0003/predicted-2.json": "03e9efd3267212dc",
+    "formats/0003/predicted.json": "37f818bbd7cda431",
+    "formats/0003/warehouse.xz": "4b1997aa9db55e2d",
 }
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
