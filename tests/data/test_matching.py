@@ -97,10 +97,10 @@ def test_cells_stay_as_typed_and_the_dialect_is_known(fit):
 
 
 def test_new_values_and_classes_are_appended_and_counted(fit):
-    matched = fit()("heat,grade,site,ok\n1,8,E,maybe\n,8.0,N,\n3,12,?,yes\n", labelled=True)
+    matched = fit()("heat,grade,site,ok\n1,8,N.,maybe\n,8.0,N,\n3,12,?,yes\n", labelled=True)
     assert matched.dataset.attributes[1:] == (
         ("grade", ("007", "12", "average", "8")),
-        ("site", ("N", "S", "E")),
+        ("site", ("N", "S", "N.")),
     )
     assert_cells(matched, [[1, 3, 2], [nan, 3, 0], [3, 1, nan]])
     assert (matched.dataset.classes, matched.dataset.labels.tolist()) == (
@@ -108,7 +108,7 @@ def test_new_values_and_classes_are_appended_and_counted(fit):
         [2, -1, 1],
     )
     said = " ".join(matched.notes)
-    for part in ("in 2 rows: '8'", "'N' and 'n'", "1 class", "'heat' (1 row), 'site' (1 row)"):
+    for part in ("in 2 rows: '8'", "'N' and 'N.'", "1 class", "'heat' (1 row), 'site' (1 row)"):
         assert part in said
 
 

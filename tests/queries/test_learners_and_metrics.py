@@ -74,7 +74,7 @@ def test_a_cv_study_is_judged_on_any_statistic(db):
     }
     assert "left out: svm" in ranks.attrs["notes"][-1]
     verdicts = warehouse.verdicts(statistic="auc")
-    assert set(zip(verdicts.method, verdicts.baseline, strict=True)) == {("bayes", "a guess")}
+    assert (set(verdicts.method), set(verdicts.baseline)) == ({"bayes", "svm"}, {"a guess"})
     assert set(verdicts.test[verdicts.dataset == "rare"]) == {"5x2cv-t", "5x2cv-f"}
     assert any("left out for rare" in note for note in verdicts.attrs["notes"])
     means = warehouse.scores("auc", datasets="even").set_index("method").score

@@ -1,5 +1,6 @@
 -- Curves and scores that are not cached, with the columns of the caches.
 
+-- Region stability by iteration, for a list of series ids and one of epsilons.
 create or replace macro region_curves(
     series_ids,
     epsilons,
@@ -11,6 +12,7 @@ with tree_scores as (
 )
 from _curves_of('tree_scores');
 
+-- region_curves, averaged over the iterations.
 create or replace macro region_scores(
     series_ids,
     epsilons,
@@ -22,12 +24,14 @@ with tree_scores as (
 )
 from _scores_of('tree_scores');
 
+-- The statistics of classes by iteration, for a list of series ids.
 create or replace macro class_curves(
     series_ids, statistics := ['balanced-error', 'recall', 'precision', 'f1']
 ) as table
 with tree_scores as (from _tree_class_scores(series_ids, statistics))
 from _curves_of('tree_scores');
 
+-- class_curves, averaged over the iterations.
 create or replace macro class_scores(
     series_ids, statistics := ['balanced-error', 'recall', 'precision', 'f1']
 ) as table
