@@ -8,15 +8,15 @@ from support import alstab
 
 
 class Fragile(Sampler):
-    """Fails once the table is as small as iris."""
+    """Fails on a table as small as iris, until a file is there."""
 
     name = "fragile"
 
-    def __init__(self, is_broken):
-        self.is_broken = is_broken
+    def __init__(self, needed):
+        self.needed = needed
 
     def score(self, state):
-        if self.is_broken and len(state.cells) == 150:
+        if not self.needed.exists() and len(state.cells) == 150:
             raise ZeroDivisionError("[bold]no[/bold] luck")
         return state.rng.random(len(state.pool))
 
@@ -73,10 +73,11 @@ def test_a_method_that_a_dataset_lacks_leaves_it_unfinished(full):
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full):
+def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full, tmp_path):
     warehouse, datasets = Warehouse(full), ["iris", "tic-tac-toe"]
+    sampler = Fragile(tmp_path / "needed")
     with pytest.raises(AlstabError, match="2 of 6 runs failed"):
-        warehouse.run(datasets=datasets, samplers=Fragile(is_broken=True))
+        warehouse.run(datasets=datasets, samplers=sampler)
     cause = "ZeroDivisionError: [bold]no[/bold] luck"
     failures = [(row["dataset"], row["run"], row["cause"]) for row in items(full, "failure")]
     assert [(name, run) for name, run, _ in failures] == [("iris", 1), ("iris", 2)]
@@ -84,7 +85,8 @@ def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full):
     assert [row["failed_units"] for row in items(full, "unfinished")] == [2]
     assert cause in alstab("status", "--db", full).out
 
-    assert warehouse.run(datasets=datasets, samplers=Fragile(is_broken=False)).units == 2
+    sampler.needed.touch()
+    assert warehouse.run(datasets=datasets, samplers=sampler).units == 2
     assert items(full, "failure") == items(full, "unfinished") == []
 
 
