@@ -63,7 +63,7 @@ def after_a_flip(store: Warehouse, table: Table) -> dict[str, object]:
 
 def main() -> None:
     parser = options(__doc__, runs=2)
-    parser.add_argument("--splits", type=int, default=3, help="how many evaluation sets")
+    parser.add_argument("--splits", type=int, default=5, help="how many evaluation sets")
     arguments = parser.parse_args()
     given = tables(arguments)
     with warehouse(arguments, given) as store:

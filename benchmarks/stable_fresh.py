@@ -120,7 +120,7 @@ def measured(
 
 def main() -> None:
     parser = options(__doc__, runs=4)
-    parser.add_argument("--splits", type=int, default=3, help="how many evaluation sets")
+    parser.add_argument("--splits", type=int, default=5, help="how many evaluation sets")
     parser.add_argument("--shuffles", type=int, default=4, help="how many orders of the columns")
     parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     parser.add_argument("--ablate", action="store_true", help="also leave out each part in turn")
