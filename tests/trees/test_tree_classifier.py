@@ -119,4 +119,4 @@ def test_a_split_into_sets_of_values_is_refused():
     cart = DecisionTreeClassifier(categorical_features="from_dtype")
     with pytest.raises(AlstabError, match="get_dummies"):
         read_fitted(cart.fit(X, X.kind.isin(["a", "c"])), X)
-    assert read_fitted(cart.fit(X, X.x > 9), X).tree.thresholds[0] == 9.5
+    assert read_fitted(cart.fit(X, X.x > 9), X).tree.tests[0].threshold == 9.5

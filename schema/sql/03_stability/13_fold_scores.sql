@@ -172,11 +172,11 @@ own_classes as materialized (
 levels as (
     select
         unit,
-        case when width = 1 then 1 else slot % width end as group_id,
+        group_id,
         chance,
         count(*) filter (l.class_code = group_id) as inside,
         count(*) - inside as outside
-    from guesses as g
+    from (select *, case when width = 1 then 1 else slot % width end as group_id from guesses) as g
     join _labelled_places('own_classes') as l
         on l.series_id = g.series_id and l.place = slot // width
     group by unit, group_id, chance
