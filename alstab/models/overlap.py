@@ -107,7 +107,8 @@ def _is_no_chance(new: Array, old: Array, sought: Array) -> bool:
     sizes = pd.Series(old).value_counts().to_numpy()
     once, twice = max((sizes == 1).sum(), 1), (sizes == 2).sum()
     rate = 2 * (twice + 2 * math.sqrt(twice) + 2) / once * len(new) / len(old)
-    expected, seen = -math.expm1(-rate) * len(sought), np.isin(sought, new).sum()
+    expected = -math.expm1(-rate) * len(sought)
+    seen = np.isin(sought, new, kind="sort").sum()  # NumPy 2.0's other kind overflows on digests
     if seen <= expected:
         return False
     chernoff = seen - expected - seen * math.log(seen / expected)

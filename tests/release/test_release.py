@@ -4,9 +4,11 @@ import hashlib
 import json
 import lzma
 import pickle
+import re
 from pathlib import Path
 
 import pytest
+import sklearn
 
 from release import estimators, script, surface
 
@@ -103,6 +105,8 @@ def test_a_script_prints_the_rows_that_it_printed(release, recorded, tmp_path, m
     monkeypatch.chdir(tmp_path)
     today = script.answers(release)
     for line, then in recorded["answers"].items():
+        if sklearn.__version__.startswith("1.6.") and re.search("(name|model) cart", line):
+            continue  # it grows other trees on blanks than the version of the record
         now = today[line]
         if release == "362f450" and line.startswith("stability"):
             now = now[:-1] if now[-1]["criterion"] == "stable" else now
