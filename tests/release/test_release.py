@@ -4,7 +4,6 @@ import hashlib
 import json
 import lzma
 import pickle
-import re
 from pathlib import Path
 
 import pytest
@@ -105,8 +104,6 @@ def test_a_script_prints_the_rows_that_it_printed(release, recorded, tmp_path, m
     monkeypatch.chdir(tmp_path)
     today = script.answers(release)
     for line, then in recorded["answers"].items():
-        if sklearn.__version__.startswith("1.6.") and re.search("(name|model) cart", line):
-            continue  # it grows other trees on blanks than the version of the record
         now = today[line]
         if release == "362f450" and line.startswith("stability"):
             now = now[:-1] if now[-1]["criterion"] == "stable" else now
@@ -116,6 +113,9 @@ def test_a_script_prints_the_rows_that_it_printed(release, recorded, tmp_path, m
             assert list(kept) == list(old), line
             if line == "show --model line" or (old.get("version", 0) > 1 and "recurrence" in old):
                 old["recurrence"] = kept["recurrence"]  # corrected: it ignored the last version
+            is_cart = "cart" in (*line.split(), old.get("model"))
+            if is_cart and "recurrence" in old and sklearn.__version__.startswith("1.6."):
+                old["recurrence"] = kept["recurrence"]  # that version grows other trees on blanks
             assert kept == {name: roughly(value) for name, value in old.items()}, line
 
 
