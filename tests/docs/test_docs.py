@@ -62,6 +62,7 @@ def demo(_demo, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["tutorial", "python", "estimators", "models"])
+@pytest.mark.slow
 def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert follow(DOCS / f"{name}.md") > 0
@@ -70,6 +71,7 @@ def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "skipping"), [("sql", []), ("figures", ["kr-vs-kp", "table.csv", "report"])]
 )
+@pytest.mark.slow
 def test_a_page_can_be_followed_after_the_demo(demo, name, skipping):
     assert follow(DOCS / f"{name}.md", skipping) > 3
 

@@ -56,6 +56,7 @@ def two_workers(tmp_path_factory):
         yield cluster
 
 
+@pytest.mark.slow
 def test_results_are_those_of_a_local_run_and_each_dataset_travels_once(
     two_workers, unrun, undisturbed
 ):
@@ -83,6 +84,7 @@ def test_results_are_those_of_a_local_run_and_each_dataset_travels_once(
         assert not still_held
 
 
+@pytest.mark.slow
 def test_a_classifier_in_the_current_folder_reaches_workers_that_lack_it(
     two_workers, unrun, processes, tmp_path
 ):
@@ -97,6 +99,7 @@ def test_a_classifier_in_the_current_folder_reaches_workers_that_lack_it(
     assert Warehouse(unrun).scores("error")["score"].tolist() == [pytest.approx(0.5, abs=0.02)]
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed, processes):
     run = processes.alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
     run.until(Store(unrun).spooled)
@@ -106,6 +109,7 @@ def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed,
     two_workers.workers.append(two_workers.worker())  # for whichever test comes next
 
 
+@pytest.mark.slow
 def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     unrun, undisturbed, processes, tmp_path
 ):

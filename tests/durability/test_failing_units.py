@@ -37,6 +37,7 @@ main()
     assert failures(unrun).empty
 
 
+@pytest.mark.slow
 def test_a_unit_that_kills_its_worker_each_time_is_the_only_one_to_fail(unrun):
     class Fatal(Sampler):
         name = "fatal"
@@ -54,6 +55,7 @@ def test_a_unit_that_kills_its_worker_each_time_is_the_only_one_to_fail(unrun):
     assert set(Warehouse(unrun).sql("from trees")["dataset"]) == {"wdbc", "tic-tac-toe"}
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_halfway_through_sending_a_result_does_not_hang_the_run(unrun, tmp_path):
     has_died = tmp_path / "died"
 

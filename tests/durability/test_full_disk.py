@@ -21,6 +21,7 @@ def capped(size):
 @pytest.mark.parametrize(
     ("size", "words"), [(20_000, "Could not write to"), (150_000, "If the disk is full")]
 )
+@pytest.mark.slow
 def test_a_run_stops_with_a_message_and_the_next_goes_on(
     unrun, undisturbed, processes, size, words
 ):
@@ -33,6 +34,7 @@ def test_a_run_stops_with_a_message_and_the_next_goes_on(
 
 
 @pytest.mark.parametrize("size", [20_000, 300_000])
+@pytest.mark.slow
 def test_no_half_made_warehouse_is_left(tmp_path, processes, size):
     (folder := tmp_path / "new").mkdir()
     add = processes.alstab("add", "threenorm", "--db", folder / "new.duckdb", **capped(size))

@@ -45,6 +45,7 @@ def reach_a_random_moment(run, path, rng):
 
 
 @pytest.mark.parametrize("seed", range(KILLS))
+@pytest.mark.slow
 def test_kill_9_of_the_parent_or_a_worker_at_a_random_moment(unrun, undisturbed, processes, seed):
     rng = random.Random(seed)
     run = processes.alstab("run", *STUDY, "--jobs", 2, "--db", unrun)
@@ -59,6 +60,7 @@ def test_kill_9_of_the_parent_or_a_worker_at_a_random_moment(unrun, undisturbed,
 
 
 @pytest.mark.parametrize("seed", range(100, 100 + KILLS // 2))
+@pytest.mark.slow
 def test_ctrl_c_at_a_random_moment(unrun, undisturbed, processes, seed):
     run = processes.alstab("run", *STUDY, "--jobs", 2, "--db", unrun)
     reach_a_random_moment(run, unrun, random.Random(seed))
@@ -78,6 +80,7 @@ def test_what_was_finished_before_a_kill_is_not_computed_again(unrun, processes)
 
 
 @pytest.mark.parametrize("spoil", [lambda data: data[:-20], lambda data: bytes(len(data))])
+@pytest.mark.slow
 def test_a_result_spoilt_in_the_spool_is_computed_again(unrun, undisturbed, monkeypatch, spoil):
     from alstab.warehouse.storing.spool import Spool
 

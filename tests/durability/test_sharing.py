@@ -43,6 +43,7 @@ def open_notebook(processes, path, *, read_only):
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+@pytest.mark.slow
 def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed, processes):
     runs = [
         processes.alstab("run", *STUDY, "--jobs", 1, "--wait", 240, "--db", unrun) for _ in "ab"
@@ -87,6 +88,7 @@ def test_threads_of_one_process_take_turns_to_write(db):
     assert Warehouse(db).check()["passed"].all()
 
 
+@pytest.mark.slow
 def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, undisturbed, processes):
     notebook = open_notebook(processes, unrun, read_only=True)
     assert alstab("status", "--db", unrun).status == 0

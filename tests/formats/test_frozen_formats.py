@@ -60,6 +60,7 @@ def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, 
 
 
 @needs_posix
+@pytest.mark.slow
 def test_an_upgrade_that_is_killed_at_each_step_gives_the_same_answers(frozen, revision):
     command = [sys.executable, HERE.parent / "durability" / "next_release.py", "-", "status"]
     steps = ["backup"] * (revision != format.REVISIONS[-1]) + ["revision", "views", "committed"]
@@ -85,6 +86,7 @@ def test_its_studies_can_be_queried_and_carried_on(frozen, revision):
     assert ask_without_alstab(frozen, revision).returncode == 1  # the answers do notice a change
 
 
+@pytest.mark.slow
 def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
     warehouse, table = Warehouse(frozen), gappy_iris()
     if revision == "0001":  # which had none, but can be given one

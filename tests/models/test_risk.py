@@ -165,6 +165,7 @@ def test_regions_and_their_stability_are_those_of_brute_force(warehouse):
     assert warehouse.check().passed.all()
 
 
+@pytest.mark.slow
 def test_it_works_in_every_study_and_figure(warehouse):
     flights(900).dropna().to_csv("t.csv", index=False)
     flights().to_csv("u.csv", index=False)

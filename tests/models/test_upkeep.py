@@ -31,6 +31,7 @@ def test_a_model_goes_whole_and_its_batch_never_alone(warehouse):
     assert warehouse.status().empty
 
 
+@pytest.mark.slow
 def test_a_merge_brings_later_versions_and_refuses_rival_ones(warehouse):
     ahead, rival = (Warehouse(shutil.copy(warehouse.path, name)) for name in ("a.db", "b.db"))
     ahead.evaluate("line", machines(seed=1))
@@ -62,6 +63,7 @@ def test_check_finds_damage(warehouse, damage, found):
     assert found in " ".join(warehouse.check().query("check == 'models' and not passed").detail)
 
 
+@pytest.mark.slow
 def test_export_the_figure_and_the_report_show_a_model_with_its_text_as_text(warehouse):
     odd = {"heat": "<b>[red]heat"}
     warehouse.fit(machines().rename(columns=odd), "state", name="odd")

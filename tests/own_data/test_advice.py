@@ -37,6 +37,7 @@ def test_trees_that_ignore_a_rare_class_are_not_called_stable(rare, db):
 
 
 @pytest.mark.parametrize("name", ["a/b", "2", "-x y"])
+@pytest.mark.slow
 def test_every_printed_command_works_as_printed(rare, tmp_path, monkeypatch, db, name):
     monkeypatch.chdir(tmp_path)
     rare.to_csv("t.csv", index=False, sep="|")
@@ -53,6 +54,7 @@ def test_every_printed_command_works_as_printed(rare, tmp_path, monkeypatch, db,
 
 
 @pytest.mark.parametrize("is_shifted", [False, True])
+@pytest.mark.slow
 def test_by_says_whether_sampling_alone_explains_the_difference(parts, db, is_shifted):
     parts["month"] = np.resize(["2024/01", "2024/02"], len(parts))
     if is_shifted:

@@ -28,6 +28,7 @@ def type_labels(parts, path):
     return batch.row - 2
 
 
+@pytest.mark.slow
 def test_typed_labels_give_the_rounds_that_an_edited_table_gives(parts, pool):
     before, flags = Path("pool.csv").read_bytes(), []
     for number in range(3):

@@ -124,6 +124,7 @@ def test_a_tree_prints_with_the_users_text_as_typed(db):
         (["query", "splits", "--iteration", 0], "--iteration"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_name_or_flag_is_explained(parts, db, command, cure):
     Warehouse(db).stability(parts, name="parts", runs=3)
     Warehouse(db).stability("wine", runs=3, criteria="entropy")

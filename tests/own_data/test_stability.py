@@ -15,6 +15,7 @@ def file(parts, tmp_path):
     return tmp_path / "parts.csv"
 
 
+@pytest.mark.slow
 def test_the_figures_are_those_of_trees_grown_again_on_each_site(parts, db):
     warehouse = Warehouse(db)
     answer = warehouse.stability(parts, "faulty", by="site", criteria="entropy", epsilon=0).iloc[0]
@@ -57,6 +58,7 @@ def test_the_advice_follows_the_data(parts, db, rule, verdict):
 
 
 @pytest.mark.parametrize("perturbation", ["halves", "one-row"])
+@pytest.mark.slow
 def test_a_paired_perturbation_compares_the_two_trees_of_each_run(file, db, perturbation):
     flags = ["--perturbation", perturbation, "--runs", 4, "--criterion", "dkm", "--db", db]
     (answer,) = alstab("stability", file, *flags, "--format", "json").rows()
@@ -68,6 +70,7 @@ def test_a_paired_perturbation_compares_the_two_trees_of_each_run(file, db, pert
     assert answer["region_stability"] == pytest.approx(np.mean(scores))
 
 
+@pytest.mark.slow
 def test_other_settings_are_another_study_and_a_repeat_is_free(file, db):
     for flags in ([], ["--min-cases", 20], ["--by", "SITE"], []):
         result = alstab("stability", file, "--db", db, "--format", "csv", *flags)
@@ -114,6 +117,7 @@ def test_a_refusal_stores_nothing(file, tmp_path, flags, cure):
 @pytest.mark.parametrize(
     "groups", [["1.1", "1.10", "1.2"], ["2024-01-01", "2024-02-01"], ["2", "3"]]
 )
+@pytest.mark.slow
 def test_groups_keep_the_names_that_the_file_gives_them(parts, db, tmp_path, groups):
     parts.assign(site=np.resize(groups, len(parts))).to_csv(tmp_path / "p.csv", index=False)
     warehouse = Warehouse(db)

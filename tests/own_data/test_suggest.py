@@ -48,6 +48,7 @@ def test_each_row_is_unlabelled_and_has_its_line_number_and_own_columns(file, db
 
 
 @pytest.mark.parametrize("change", ["labels", "rows", "values", "columns", "unknowns"])
+@pytest.mark.slow
 def test_prevstab_compares_the_last_two_trees_on_the_current_rows(parts, db, change):
     first, second = labelled_up_to(parts, 150), labelled_up_to(parts, 300)
     if change == "rows":
@@ -71,6 +72,7 @@ def test_prevstab_compares_the_last_two_trees_on_the_current_rows(parts, db, cha
     assert (last["left_out"] > 0) == (change in ("values", "unknowns"))
 
 
+@pytest.mark.slow
 def test_following_the_suggestions_settles_on_the_true_rule(parts, db):
     parts["faulty"] = np.where(parts.heat > 70, "yes", "no")
     table, warehouse = labelled_up_to(parts, 12), Warehouse(db)
@@ -140,6 +142,7 @@ def test_a_sampler_of_ones_own_and_a_column_called_row(parts, db):
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+@pytest.mark.slow
 def test_the_output_file_keeps_text_as_text(file, db, tmp_path, ending):
     rows, output = suggest(file, db, "--format", "json").rows(), tmp_path / f"next.{ending}"
     for _ in range(2):

@@ -136,6 +136,7 @@ def test_the_tests_take_any_table_of_scores(db):
         ask("ranks_of('t')", pd.concat([long, long], ignore_index=True))
 
 
+@pytest.mark.slow
 def test_own_views_and_tables_survive_an_upgrade_a_merge_and_an_export(db, tmp_path):
     old = thawed("0002", tmp_path / "old.duckdb")
     change(

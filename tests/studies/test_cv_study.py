@@ -163,6 +163,7 @@ def test_a_changed_classifier_is_refused_by_run_and_by_merge(copy, db):
         copy.merge(db)
 
 
+@pytest.mark.slow
 def test_a_module_s_classifier_gives_the_same_in_other_processes(copy, tmp_path, monkeypatch):
     (tmp_path / "guessing.py").write_text(
         "from sklearn.dummy import DummyClassifier\nmodel = DummyClassifier(strategy='uniform')"
