@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pytest
 from data.fuzzing import try_case
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,6 +68,7 @@ def test_arff(rows, quote, separator):
 
 @seeded
 @given(tables, st.randoms(use_true_random=False))
+@pytest.mark.slow
 def test_parquet_and_frames_whatever_the_order_of_rows(rows, chance):
     frame = pd.DataFrame(rows, columns=list("xcy"))
     dataset = load(frame).dataset
@@ -99,6 +101,7 @@ def test_dates(moment, form):
     assert abs(found - days - due.second / 86_400) < 1e-8
 
 
+@pytest.mark.slow
 def test_damaged_files_are_read_soundly_or_refused(tmp_path):
     outcomes = [try_case(seed, tmp_path) for seed in range(600)]
     assert 100 < outcomes.count("read") < 500

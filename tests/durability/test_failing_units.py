@@ -19,6 +19,7 @@ def failures(path):
     return Warehouse(path).sql("select dataset, run, cause from failures order by all")
 
 
+@pytest.mark.slow
 def test_the_exit_status_tells_of_failures_and_the_next_run_retries_them(unrun, processes):
     breaking = """
 from alstab.cli.main import main

@@ -43,6 +43,7 @@ def test_no_half_made_warehouse_is_left(tmp_path, processes, size):
     assert not list(folder.iterdir())
 
 
+@pytest.mark.slow
 def test_a_merge_or_an_export_leaves_nothing_half_done(unrun, finished, tmp_path, processes):
     before, other = contents(unrun), shutil.copy(finished, tmp_path / "other.duckdb")
     merge = processes.alstab("merge", other, "--db", unrun, **capped(50_000))

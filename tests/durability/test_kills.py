@@ -71,6 +71,7 @@ def test_ctrl_c_at_a_random_moment(unrun, undisturbed, processes, seed):
     assert_a_run_finishes_it(unrun, undisturbed)
 
 
+@pytest.mark.slow
 def test_what_was_finished_before_a_kill_is_not_computed_again(unrun, processes):
     run = processes.alstab("run", *STUDY, "--jobs", 1, "--db", unrun)
     kept = wait_until(Store(unrun).spooled)
@@ -92,6 +93,7 @@ def test_a_result_spoilt_in_the_spool_is_computed_again(unrun, undisturbed, monk
     assert_a_run_finishes_it(unrun, undisturbed)
 
 
+@pytest.mark.slow
 def test_ctrl_c_while_the_writer_is_awaited_lets_it_finish(unrun, processes):
     interrupting = """
 import os, signal, threading

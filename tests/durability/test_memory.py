@@ -70,6 +70,7 @@ def test_a_ulimit_is_honoured(db):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+@pytest.mark.slow
 def test_under_a_tight_ulimit_predict_works_or_names_it(db, tmp_path):
     gappy_iris().to_csv(table := tmp_path / "t.csv", index=False)
     Warehouse(db).fit(table, name="m")

@@ -69,6 +69,7 @@ def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed
     assert Warehouse(unrun).check()["passed"].all()
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_runs_though_another_asks_for_fewer_meanwhile(unrun):
     class Rival(running.Listener):
         def planned(self, plan):
@@ -80,6 +81,7 @@ def test_a_run_keeps_its_runs_though_another_asks_for_fewer_meanwhile(unrun):
     assert runs["runs"].tolist() == [3]
 
 
+@pytest.mark.slow
 def test_threads_of_one_process_take_turns_to_write(db):
     names = ["iris", "wine", "wdbc", "threenorm"]
     with ThreadPoolExecutor(len(names)) as threads:
@@ -99,6 +101,7 @@ def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, undistu
     assert contents(unrun) == undisturbed
 
 
+@pytest.mark.slow
 def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, processes):
     class Intruder(running.Listener):
         def planned(self, plan):
@@ -129,6 +132,7 @@ def test_sql_works_beside_a_read_only_connection_and_leaves_its_settings(unrun):
         assert notebook.execute(settings).fetchall() == before
 
 
+@pytest.mark.slow
 def test_threads_each_create_a_warehouse(tmp_path):
     migrate._revisions_after.cache_clear()
     warehouses = [Warehouse(tmp_path / f"w{number}.duckdb") for number in range(3)]
@@ -163,6 +167,7 @@ def test_a_refused_lock_is_given_its_true_cause(db, monkeypatch, text, words):
     assert words in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_a_merge_waits_if_a_writer_takes_the_file_as_it_is_attached(unrun, monkeypatch):
     held, writers = joining._in_this_format, []
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"

@@ -116,6 +116,7 @@ def test_a_leaf_is_darker_the_more_it_recurs(studied):
 
 
 @pytest.mark.usefixtures("_each_layout")
+@pytest.mark.slow
 def test_only_shared_regions_are_shaded(studied):
     figure = studied.plot_diff(TREE, OTHER, epsilon=5)
     regions = studied.diff(TREE, OTHER, epsilon=5).query("held_by == 'both'")

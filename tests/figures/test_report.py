@@ -67,6 +67,7 @@ def test_a_finding_claims_no_more_than_the_test(db, table, sentence):
     assert sentence in finding.text
 
 
+@pytest.mark.slow
 def test_the_sql_behind_each_table_runs(studied, report):
     queries = contents(report, "<summary>SQL</summary><pre>", "</pre>")
     assert len(queries) > 20
@@ -100,6 +101,7 @@ def test_imported_folds_get_verdicts_and_an_empty_cell_a_note(db, tmp_path):
     assert "There is no score for b on 0, a on 1" in text
 
 
+@pytest.mark.slow
 def test_stability_writes_a_report_on_its_table_alone(studied, tmp_path):
     db, page = shutil.copy(studied.path, tmp_path / "copy.duckdb"), tmp_path / "iris.html"
     result = alstab("stability", "iris", "--runs", 5, "--jobs", 1, "--report", page, "--db", db)
@@ -113,6 +115,7 @@ def test_stability_writes_a_report_on_its_table_alone(studied, tmp_path):
 
 
 @pytest.mark.skipif(BROWSER is None, reason="no Chromium is installed")
+@pytest.mark.slow
 def test_in_a_browser_at_desktop_and_phone_width(report, tmp_path):
     viewer = shutil.copy(Path(__file__).with_name("viewer.html"), tmp_path)
     shutil.copy(report, tmp_path / "report.html")

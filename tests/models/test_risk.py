@@ -138,6 +138,7 @@ def test_bad_decisions_name_the_cure(warehouse, flags, words):
     assert words in " ".join(result.err.split())
 
 
+@pytest.mark.slow
 def test_regions_and_their_stability_are_those_of_brute_force(warehouse):
     X, trees = flights(1500, 9).drop(columns="state"), []
     X.loc[::7, "carrier"] = None
@@ -210,6 +211,7 @@ def test_many_classes_are_refused():
         RiskTreeClassifier().fit(np.arange(9)[:, None], np.arange(9) % 3)
 
 
+@pytest.mark.slow
 def test_the_commands_that_stability_offers_for_a_risk_tree_run(warehouse):
     frame = flights(3000)
     frame.loc[frame.index[::3].union(frame.index[1::3]), "state"] = "ok"
@@ -221,6 +223,7 @@ def test_the_commands_that_stability_offers_for_a_risk_tree_run(warehouse):
     assert "It flags" in alstab("predict", "rare", "rare.csv", "-o", "scored.csv").err
 
 
+@pytest.mark.slow
 def test_a_note_says_where_outliers_make_recurs_lenient(warehouse):
     frame = pd.DataFrame({"x": np.arange(200.0), "y": np.arange(200) > 120})
     assert "Outliers" not in str(warehouse.fit(frame, "y", name="plain").attrs["notes"])

@@ -22,6 +22,7 @@ def rare():
     return pd.DataFrame({"load": load, "state": np.where(fails, "failed", "ok")})
 
 
+@pytest.mark.slow
 def test_trees_that_ignore_a_rare_class_are_not_called_stable(rare, db):
     plain, even = (
         Warehouse(db).stability(rare, "state", runs=5, balance=balance) for balance in (False, True)

@@ -72,6 +72,7 @@ def test_rows_that_meet_an_unknown_value_are_left_out_and_counted():
         assert np.isnan(region_stability(tree, tree, table[:10]))
 
 
+@pytest.mark.slow
 def test_imported_trees_answer_the_usual_queries(db):
     warehouse, trees = Warehouse(db), {f"seed {seed}": cart(seed) for seed in range(3)}
     stored = warehouse.import_trees(trees, X, y, dataset="wine", method="cart")

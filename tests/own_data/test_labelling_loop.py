@@ -42,6 +42,7 @@ def test_typed_labels_give_the_rounds_that_an_edited_table_gives(parts, pool):
     assert "from 60 rows" in fitted.out, fitted.err
 
 
+@pytest.mark.slow
 def test_labels_follow_their_rows_when_the_table_is_sorted(parts, pool):
     alstab("suggest", "pool.csv", "-o", "next.csv")
     pool.loc[type_labels(parts, "next.csv"), "faulty"] = parts.faulty
@@ -76,6 +77,7 @@ def test_without_two_classes_the_batch_is_spread_over_the_table(db, labelled):
     assert picked.load.min() >= labelled
 
 
+@pytest.mark.slow
 def test_labels_are_remembered_from_before_there_were_two_classes(db):
     table = pd.DataFrame({"load": np.arange(100.0), "faulty": None})
     first = Warehouse(db).suggest(table, "faulty", batch=4).assign(faulty="no")
@@ -92,6 +94,7 @@ def test_distinct_rows_come_before_their_twins(db):
     assert picked.row.nunique() == 7
 
 
+@pytest.mark.slow
 def test_the_history_and_the_verdict_use_one_epsilon(parts, db):
     for count in (150, 200, 250, 300):
         picked = Warehouse(db).suggest(parts.assign(faulty=parts.faulty.where(parts.index < count)))

@@ -66,6 +66,7 @@ def test_rules_have_their_share_coverage_and_accuracy(warehouse, parts, epsilon)
 
 
 @pytest.mark.parametrize("epsilon", [0, 12])
+@pytest.mark.slow
 def test_splits_count_the_tests_that_show_prints(warehouse, parts, epsilon):
     tests = []
     for run in range(1, RUNS + 1):
@@ -103,6 +104,7 @@ def test_show_and_diff_agree_with_the_regions(warehouse, parts):
     assert rows.region_stability[0] == shared.overlap.sum() / rows.compared[0]
 
 
+@pytest.mark.slow
 def test_a_tree_prints_with_the_users_text_as_typed(db):
     table = pd.DataFrame({"[bold]x": [1, 2, 3, 4] * 9, "class": ["<a>", "<a>", "50%", "50%"] * 9})
     Warehouse(db).stability(table, runs=2)

@@ -37,6 +37,7 @@ def test_the_figures_are_those_of_trees_grown_again_on_each_site(parts, db):
     )
 
 
+@pytest.mark.slow
 def test_one_command_needs_no_warehouse_and_speaks_plainly(file, tmp_path):
     result = alstab("stability", file, "--target", "faulty", "--db", tmp_path / "new.duckdb")
     assert result.status == 0, result.err
@@ -52,6 +53,7 @@ def test_one_command_needs_no_warehouse_and_speaks_plainly(file, tmp_path):
         (lambda frame, rng: rng.random(len(frame)) < 0.3, "hardly better than a guess"),
     ],
 )
+@pytest.mark.slow
 def test_the_advice_follows_the_data(parts, db, rule, verdict):
     parts["faulty"] = rule(parts, np.random.default_rng(1))
     assert verdict in Warehouse(db).stability(parts, "faulty").attrs["findings"][-1]
@@ -80,6 +82,7 @@ def test_other_settings_are_another_study_and_a_repeat_is_free(file, db):
     assert studies == {"resample", "resample-min-cases-20", "resample-by-site"}
 
 
+@pytest.mark.slow
 def test_rows_with_unknown_values_are_kept_and_counted(parts, db):
     parts["heat"] = parts.heat.mask(parts.index % 5 == 0)
     warehouse = Warehouse(db)
@@ -89,6 +92,7 @@ def test_rows_with_unknown_values_are_kept_and_counted(parts, db):
     assert any("meet an unknown value" in sentence for sentence in answer.attrs["findings"])
 
 
+@pytest.mark.slow
 def test_more_than_two_classes_run_without_dkm(file, db):
     result = alstab("stability", file, "--target", "site", "--db", db, "--format", "json")
     assert [row["criterion"] for row in result.rows()] == ["entropy", "stable"]
@@ -127,6 +131,7 @@ def test_groups_keep_the_names_that_the_file_gives_them(parts, db, tmp_path, gro
     assert warehouse.diff(f"{dataset}///{groups[0]}", dataset).tree_a[0] == trees.tree_id[0]
 
 
+@pytest.mark.slow
 def test_a_query_takes_the_only_study_that_has_the_dataset(parts, db):
     warehouse = Warehouse(db)
     warehouse.add("iris")

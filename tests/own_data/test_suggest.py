@@ -83,6 +83,7 @@ def test_following_the_suggestions_settles_on_the_true_rule(parts, db):
     assert warehouse.show("data@8").branch.dropna().tolist() == ["<= 70", "> 70"]
 
 
+@pytest.mark.slow
 def test_the_same_table_is_the_same_round(file, db):
     first, again = (suggest(file, db, "--format", "csv") for _ in range(2))
     assert again.out == first.out
@@ -93,6 +94,7 @@ def test_the_same_table_is_the_same_round(file, db):
     ]
 
 
+@pytest.mark.slow
 def test_the_spelling_of_the_classes_does_not_change_the_picks(parts, db):
     table = labelled_up_to(parts, 60)
     picks = [
@@ -104,6 +106,7 @@ def test_the_spelling_of_the_classes_does_not_change_the_picks(parts, db):
     assert picks[0] == picks[1] == picks[2]
 
 
+@pytest.mark.slow
 def test_a_small_pool_is_given_whole_and_an_empty_one_ends_the_rounds(parts, db):
     warehouse = Warehouse(db)
     with pytest.raises(AlstabError, match="none to suggest"):
@@ -115,6 +118,7 @@ def test_a_small_pool_is_given_whole_and_an_empty_one_ends_the_rounds(parts, db)
     assert last.attrs["rounds"][-1]["prevstab"] is not None
 
 
+@pytest.mark.slow
 def test_a_renamed_column_starts_the_comparison_afresh(parts, db):
     Warehouse(db).suggest(labelled_up_to(parts, 60))
     with pytest.warns(AlstabWarning, match="'heat' is gone"):
@@ -175,6 +179,7 @@ def test_only_a_blank_batch_is_written_over(file, db, tmp_path, edit):
         assert path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
     parts["faulty"] = np.where(parts.width > 4, "yes", "no")
     for count in (60, 61, 62):
@@ -183,6 +188,7 @@ def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
     assert "has settled:" not in picked.attrs["findings"][-1]
 
 
+@pytest.mark.slow
 def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted(parts, db):
     table = labelled_up_to(parts, 60)
     Warehouse(db).suggest(table)

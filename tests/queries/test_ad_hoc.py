@@ -175,6 +175,7 @@ def test_one_measure_of_several_is_imported(db):
 
 
 @needs_posix
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_query(db, tmp_path):
     endless = (
         "select count(*) from range(300000) a, range(3000000) b where hash(a.range + b.range) = 1"

@@ -152,6 +152,7 @@ def test_efficiency_is_the_first_arrival(filled):
     assert found == [("random", 40, 1), ("qbag", 20, 0.5), ("qboost", None, None)]
 
 
+@pytest.mark.slow
 def test_intelligibility_counts_crossings(filled):
     sizes = Warehouse(filled).scores("size", criterion="dkm")
     sizes = sizes.pivot(index="dataset", columns="method", values="score")
@@ -185,6 +186,7 @@ def test_verdicts_take_each_dataset_from_the_study_with_most_trees(filled):
     assert "significant" + " 8 of 8" * 4 in lines
 
 
+@pytest.mark.slow
 def test_the_study_is_active_or_the_only_one_that_can_answer(db):
     assert "alstab run" in query(db, "ranks").err
     with Store(db).write() as connection:

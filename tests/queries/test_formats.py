@@ -65,6 +65,7 @@ def test_csv_defuses_formulas_and_nothing_else():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.slow
 def test_latex_compiles(odd, filled, tmp_path):
     tables = [printed(odd, "latex", "scores"), printed(odd, "latex", "ranks")]
     tables.append(alstab("sql", "from scores limit 9", "--db", odd, "--format", "latex").out)

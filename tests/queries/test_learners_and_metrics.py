@@ -14,6 +14,7 @@ from support import alstab
 from warehouses import change
 
 
+@pytest.mark.slow
 def test_across_learners_ranks_them_under_each_sampler(filled):
     warehouse = Warehouse(filled)
     table = warehouse.scores("error", methods="qbag").pivot(
@@ -60,6 +61,7 @@ def test_a_matrix_shows_each_pair_both_ways_under_the_metric_s_name(db):
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+@pytest.mark.slow
 def test_a_cv_study_is_judged_on_any_statistic(db):
     warehouse, rng = Warehouse(db), np.random.default_rng(0)
     for name, positives in [("even", 30), ("rare", 7)]:

@@ -105,6 +105,7 @@ def test_some_runs_have_trees_that_say_nothing_and_others_not(regrown):
     assert {tree.is_one_class for (tree,) in runs} == {True, False}
 
 
+@pytest.mark.slow
 def test_the_statistics_of_classes(studied, regrown):
     found = stored(studied, "class_curves_in(null)", "class_scores_in(null)")
     assert_same(found, regrown, OF_CLASSES)

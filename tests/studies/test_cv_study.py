@@ -143,6 +143,7 @@ def test_a_bare_scikit_learn_tree_takes_nominal_columns():
     assert classes.tolist() == (frame["class"][::3] == "b").tolist()
 
 
+@pytest.mark.slow
 def test_a_classifier_that_raises_is_recorded_and_can_be_mended_under_its_name(copy):
     with pytest.raises(AlstabError, match=r"20 of 20 folds failed(?s:.*)OneHotEncoder"):
         copy.run("cv", classifiers={"mine": RidgeClassifier()}, jobs=1)
@@ -151,6 +152,7 @@ def test_a_classifier_that_raises_is_recorded_and_can_be_mended_under_its_name(c
     assert copy.sql("from failures").empty
 
 
+@pytest.mark.slow
 def test_a_changed_classifier_is_refused_by_run_and_by_merge(copy, db):
     assert copy.run("cv", classifiers={"bayes": clone(BAYES)}).units == 0
     changed = {"bayes": clone(BAYES).set_params(gaussiannb__var_smoothing=2e-9)}
