@@ -1,6 +1,7 @@
-"""Freezes a small warehouse of the current format, with its answers: `make freeze-format`.
+"""Freezes a warehouse, models and pickles of this format, with answers: `make freeze-format`.
 
-Run it once for each new format. A released format's folder must never be made again.
+Run it once for each new format, and pin its files in test_released_files.py. A released format's
+folder must never be made again.
 """
 
 import json
@@ -10,12 +11,13 @@ import warnings
 from pathlib import Path
 
 import duckdb
-from answers import answer
 
 from alstab import Warehouse
 from alstab.warehouse.file import definitions, format
 from alstab.warehouse.rows import column
 from alstab.warehouse.sql import identifier
+from formats import estimators
+from formats.answers import answer
 from warehouses import (
     change,
     fill_with_every_kind,
@@ -82,6 +84,7 @@ def freeze(folder):
         path = fill_with_every_kind(Path(scratch) / "frozen.duckdb")
         change(fill_with_groups_and_risks(fill_with_the_later_kinds(path)), _A_FAILURE)
         _freeze_model(Warehouse(path), folder)
+        estimators.freeze(folder, estimators.fitted(path.with_name("estimators.duckdb")))
         with duckdb.connect(path, read_only=True) as connection:
             answers = {query: answer(connection, query) for query in questions(connection)}
         (folder / "warehouse.xz").write_bytes(lzma.compress(path.read_bytes(), preset=9))

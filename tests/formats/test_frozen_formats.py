@@ -19,7 +19,7 @@ from warehouses import change, gappy_iris, partly_labelled
 HERE = Path(__file__).parent
 
 pytestmark = [
-    pytest.mark.parametrize("revision", format.REVISIONS),
+    pytest.mark.parametrize("revision", sorted(path.name for path in HERE.glob("0*"))),
     pytest.mark.filterwarnings("ignore::alstab.AlstabWarning"),
 ]
 

@@ -1,13 +1,17 @@
 """A fitted estimator of each kind, and what each says of some new rows."""
 
+import json
+import lzma
+import pickle
+
 import numpy as np
 
 import alstab
 from models.machines import machines
 
 
-def fitted():
-    """By name. Run it in an empty folder."""
+def fitted(path):
+    """By name. The models are kept in a warehouse at `path`."""
     table = machines(300, unknown=0.05)
     X, y = table.drop(columns="state"), table["state"]
     found = {}
@@ -17,10 +21,12 @@ def fitted():
             estimator.set_params(n_estimators=3, random_state=0)
         found[name] = estimator.fit(X, y)
     found["a member"] = found["C45BaggingClassifier"].estimators_[0]
-    warehouse = alstab.Warehouse("estimators.duckdb")
+    warehouse = alstab.Warehouse(path)
     for learner in ("stable", "entropy", "cart"):
         warehouse.fit(table, "state", name=learner, learner=learner, max_leaves=12)
         found[f"Model of {learner}"] = warehouse.model(learner)
+    warehouse.fit(table, "state", name="risk", budget=0.3)
+    found["Model of risk"] = warehouse.model("risk")
     return found
 
 
@@ -31,7 +37,14 @@ def answers(estimator):
         for name in ("predict", "predict_proba", "apply", "rules")
         if hasattr(estimator, name)
     }
-    for name in ("to_text", "to_sql"):
-        if hasattr(estimator, name):
-            said[name] = getattr(estimator, name)().splitlines()
+    if hasattr(estimator, "to_text"):
+        said["to_text"] = estimator.to_text().splitlines()
     return said | {"importances": estimator.feature_importances_.tolist()}
+
+
+def freeze(folder, estimators):
+    # Asked first, so that the pickles hold whatever an estimator remembers once it has been used.
+    said = {name: answers(estimator) for name, estimator in estimators.items()}
+    lines = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in said.items())
+    (folder / "estimators.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+    (folder / "estimators.pickle.xz").write_bytes(lzma.compress(pickle.dumps(estimators)))
