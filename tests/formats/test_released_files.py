@@ -60,4 +60,6 @@ def test_a_pickled_estimator_says_what_it_said(revision):
         for estimator in (loaded[name], pickle.loads(pickle.dumps(loaded[name]))):
             now = estimators.answers(estimator)
             for method, values in then.items():
-                assert now[method] == pytest.approx(values, rel=1e-9), (name, method)
+                is_float = isinstance(values[0], float)
+                expected = pytest.approx(values, rel=1e-9) if is_float else values
+                assert now[method] == expected, (name, method)
