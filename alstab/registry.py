@@ -13,6 +13,8 @@ LEARNERS = {
     "risk": "alstab.learners.stable:Risk",
 }
 PAPER_LEARNERS = ("entropy", "dkm")
+# These grew other trees before release 2.0, so their older results must not gain newer ones.
+REVISED = ("stable", "anchored", "risk")
 
 SAMPLERS = {
     "random": "alstab.sampling.samplers:Random",

@@ -35,6 +35,7 @@ def add(
 
     alstab add wdbc tic-tac-toe
     """
+    options = {name: value for name, value in options.items() if value is not False}
     if suite is None and options.keys() & {"folder", "only"}:
         raise AlstabError("--from and --only go with --suite dwyer-holte or --suite ensembles.")
     if suite is not None and (sources or options.keys() - _FOR_SUITES):

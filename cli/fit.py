@@ -72,7 +72,8 @@ def predict(
     alstab predict parts new.csv -o scored.csv
     """
     with notes_last():
-        frame = warehouse.predict(**options)
+        # A script that asks for the alarm handles drift itself.
+        frame = warehouse.predict(**options | ({"allow_drift": True} if fail_on else {}))
         say_understood(f"Model {frame.attrs['model']}", frame.attrs["summary"])
     output: Path | None = options.get("output")
     if output:
@@ -102,8 +103,8 @@ def evaluate(
         say(", ".join(f"{name} {now[name]:.4g}" for name in _METRICS if now[name] is not None))
     if rows.attrs["is_weaker"]:
         reading = {one.name: options.get(one.name) for one in READING}
-        step = command(warehouse, "update", then["model"], options["source"], **reading)
-        say_next("To teach it these rows (add --window 1 to forget the older ones):", [step])
+        step = command(warehouse, "update", then["model"], options["source"], **reading, window=1)
+        say_next("To teach it these rows (with --window all, the older ones still count):", [step])
         if fail_on:
             raise typer.Exit(_ALARM)
 

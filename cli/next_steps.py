@@ -12,6 +12,7 @@ from alstab.terminal import say
 
 _ALSO_OF_FIT = (
     *("target", "name", "positive", "drop", "nominal", "group", "time", "seed"),
+    *("keep", "independent"),
     *(parameter.name for parameter in (*TREE_SETTINGS, *READING)),
 )
 

@@ -7,7 +7,7 @@ from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Format, Plain, calls
 from alstab.cli.output import print_rows
 from alstab.report.tables import model_tables, tree_tables
-from alstab.terminal import say
+from alstab.terminal import say, show_notes
 from alstab.text import printable
 
 
@@ -21,6 +21,7 @@ def show(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """
     rows = warehouse.show(**options)
     [about] = rows.attrs["trees"]
+    notes, rows.notes = rows.notes, []
     if options["as_"] in ("sql", "json"):
         print(rows.attrs["text"])
     elif options["as_"] == "rules":
@@ -31,6 +32,7 @@ def show(warehouse: Plain, format: Format = "table", **options: Any) -> None:
         say(tree_tables.tree_heading(about), "bold")
         for line in tree_tables.tree_lines(rows.records):
             print(printable(line).replace("\n", "\\n"))
+    show_notes(notes)
 
 
 @calls(Warehouse.diff)

@@ -84,6 +84,10 @@ Table(
     _required("added_at", DateTime),
     Column("group_column", String),
     Column("time_column", String),
+    # These are from its examination, and null if it was stored before format 0004.
+    Column("notes", ARRAY(String)),
+    Column("is_independent", Boolean),  # the user has said that its rows are
+    Column("is_chosen", Boolean),  # a sampler chose which rows to label, so they are no sample
 )
 
 Table(
@@ -97,6 +101,7 @@ Table(
     Column("maximum", Double),
     _required("unknown_count", Integer),
     Column("is_date", Boolean, server_default="false"),  # its numbers are days since 1970
+    Column("is_ordered", Boolean),  # its nominal values are in order
 )
 
 Table(
@@ -326,6 +331,15 @@ Table(
 )
 
 Table(
+    "stored_picks",  # the rows that `suggest` chose, other than at random
+    metadata,
+    _required("study_id", Integer),
+    _required("batch", Integer),  # from 1, in the order of asking
+    _required("cells", String),  # a JSON object by column
+    _required("share", Double),  # of the table's rows that have just those cells
+)
+
+Table(
     "stored_models",
     metadata,
     *_version_columns(),
@@ -383,7 +397,14 @@ Table(
     Column("period", String),  # under --every
     Column("at_margin", Double),
     Column("at_level", Double),
-    Column("learnt", Integer),  # how many of the evaluation's rows the model has learnt from
+    Column("learnt", Integer),  # how many of its rows the model had learnt; 0 from format 0004
+    Column("last_time", Double),  # of the evaluation's rows, under --time
+    # Under --every, a hash of each of these rows, so that a period can gain its later ones.
+    Column("row_keys", ARRAY(BigInteger)),
+    # A test that marks where new misses of a class lie, and whether these rows pass it.
+    Column("cause", String),
+    Column("cause_class", String),
+    Column("has_cause", Boolean),
 )
 
 Table(
@@ -412,6 +433,13 @@ Table(
     Column("accuracy", Double),
     Column("risk", Double),
     _required("verdict", String),
+    # These are for a whole model that is weaker for the rows of a class that it now misses.
+    Column("missed_class", String),
+    Column("missed_then", Double),
+    Column("missed_now", Double),
+    Column("cause", String),
+    Column("cause_cases", Double),
+    Column("cause_rows", Double),
 )
 
 Table("cached_scores", metadata, *_score_columns())

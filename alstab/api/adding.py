@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 from alstab import checks
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.data.options import Reading, Roles, Source, Texts, checked, checked_name
+from alstab.data.options import Loading, Reading, Roles, Source, Texts, checked, checked_name
 from alstab.errors import AlstabError
 from alstab.flags import SEVERAL, Flag
 from alstab.warehouse.rows import Frame, Rows
@@ -34,15 +34,19 @@ class Adding(WarehouseBase):
         nominal: opt.Nominal = (),
         group: opt.Group = None,
         time: opt.Time = None,
+        keep: opt.Keep = (),
+        independent: opt.Independent = False,
         replace: opt.Replace = False,
         **reading: Unpack[Reading],
     ) -> Frame:
-        """Store datasets whole: files, built-in names, `openml:ID`, or tables in memory.
+        """Examine and store datasets: files, built-in names, `openml:ID`, or tables in memory.
 
         Returns a row for each, whose `outcome` is added, unchanged, updated or replaced.
         `attrs["summary"]` says, by dataset, what was understood. If one fails, none is stored.
         """
+        from alstab.data.examining import examine
         from alstab.data.loading import load
+        from alstab.workflows.picks import ANYWAY, require_sample
 
         if not sources:
             raise AlstabError("Name a file or a built-in dataset to add, or pass --suite.")
@@ -56,8 +60,12 @@ class Adding(WarehouseBase):
             nominal=nominal,
             group=group,
             time=time,
+            keep=keep,
+            independent=independent,
         )
-        loaded = [load(source, **roles, **checked(reading)) for source in sources]
+        options = Loading(**roles, **checked(reading))
+        examined = (examine(load(source, **options), options) for source in sources)
+        loaded = [require_sample(self._store, one, ANYWAY) for one in examined]
         return self._store_loaded(loaded, replace)
 
     def add_suite(
@@ -101,6 +109,10 @@ class Adding(WarehouseBase):
         fold_column: Annotated[str | None, _column_flag("fold")] = None,
         repetition_column: Annotated[str | None, _column_flag("repetition")] = None,
         drop: opt.Drop = (),
+        keep: Annotated[
+            Texts,
+            Flag("--keep", "METHOD", "Rank a method, though its scores look like counts.", SEVERAL),
+        ] = (),
         where: Annotated[
             Any, Flag("--where", "COL=VALUE", "Take only those rows.", SEVERAL)
         ] = None,
@@ -130,6 +142,7 @@ class Adding(WarehouseBase):
             fold_column=fold_column,
             repetition_column=repetition_column,
             drop=drop,
+            keep=keep,
             where=checks.pairs("--where", where),
             **checked(reading),
         )

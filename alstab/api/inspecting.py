@@ -20,6 +20,7 @@ from alstab.warehouse.queries.tree_names import find_tree, has_trees
 from alstab.warehouse.rows import Connection, Frame, Record, Rows
 from alstab.warehouse.storing import versions as stored
 from alstab.warehouse.storing.scoring import score_finished_series
+from alstab.warehouse.storing.studies import dataset_notes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,6 +85,7 @@ class Inspecting(WarehouseBase):
                 from alstab.models.kept import kept_of
 
                 text = model_sql(kept_of(found), dialect, table)
+            rows.notes += _notes(connection, found)
         rows.attrs = {"text": text, "trees": [about]}
         return self._deliver(rows)
 
@@ -209,6 +211,12 @@ def _tree_or_model(connection: Connection, name: int | str, study: str | None) -
     elif not is_dataset and stored.bare_name(str(name)) in stored.model_names(connection):
         return stored.find_model(connection, str(name))
     return find_tree(connection, name, study)
+
+
+def _notes(connection: Connection, found: Record) -> list[str]:
+    if "model" in found:
+        return models.notes(connection, found)
+    return dataset_notes(connection, [found["dataset"]]).get(found["dataset"], [])
 
 
 def _about(connection: Connection, found: Record) -> Record:

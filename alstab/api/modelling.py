@@ -74,6 +74,8 @@ class Modelling(WarehouseBase):
         nominal: opt.Nominal = (),
         group: opt.Group = None,
         time: opt.Time = None,
+        keep: opt.Keep = (),
+        independent: opt.Independent = False,
         labels: opt.LabelFiles = None,
         rounds: Annotated[
             str | None,
@@ -109,6 +111,8 @@ class Modelling(WarehouseBase):
             nominal=nominal,
             group=group,
             time=time,
+            keep=keep,
+            independent=independent,
         )
         decision = checked_decision(budget, miss_cost)
         if learner is _USUAL_LEARNER or learner is None:
@@ -122,6 +126,9 @@ class Modelling(WarehouseBase):
         source: opt.TableFile,
         *,
         output: opt.RowFile = None,
+        allow_drift: Annotated[
+            bool, Flag("--allow-drift", "", "Score the rows, though they look like another unit.")
+        ] = False,
         **reading: Unpack[Reading],
     ) -> Frame:
         """Each row's own cells, then its `predicted` class, that class's `probability`, its `rule`
@@ -130,7 +137,7 @@ class Modelling(WarehouseBase):
         """
         from alstab.workflows import scoring
 
-        return scoring.predict(self._store, self._find(name), source, output, reading)
+        return scoring.predict(self._store, self._find(name), source, output, allow_drift, reading)
 
     def evaluate(
         self,
@@ -151,20 +158,20 @@ class Modelling(WarehouseBase):
         ] = None,
         **reading: Unpack[Reading],
     ) -> Frame:
-        """Try a model on labelled rows. Returns each rule's figures then and now, with a verdict.
+        """Try a model on labelled rows that it has not learnt. Returns each rule's verdict.
 
         `attrs["metrics"]` has the model's figures now, and `attrs["then"]` those from fitting.
         With `every` the rows are for each period, as are `attrs["evaluations"]`.
         `attrs["is_weaker"]` says whether the model or a rule is weaker in any.
         """
-        from alstab.workflows import scoring
+        from alstab.workflows import evaluating
 
         checks.choice("period", every or "day", _PERIODS)
         if not (isinstance(margin, int | float) and 0 <= margin < 1):
             raise AlstabError(f"--margin is a share from 0 to below 1, such as 0.05, not {margin}.")
         alpha, model = check_alpha(alpha), self._find(name)
         return self._deliver(
-            scoring.evaluate(self._store, model, source, alpha, float(margin), every, reading)
+            evaluating.evaluate(self._store, model, source, alpha, float(margin), every, reading)
         )
 
     def update(
@@ -175,8 +182,13 @@ class Modelling(WarehouseBase):
         ] = None,
         *,
         window: Annotated[
-            int | None,
-            Flag("--window", "N", "Learn from only the last N batches, this one included."),
+            int | str | None,
+            Flag(
+                "--window",
+                "N|all",
+                "Learn from the last N batches, this one included, from now on.",
+                str,
+            ),
         ] = None,
         budget: _Budget = None,
         miss_cost: _MissCost = None,
@@ -185,7 +197,8 @@ class Modelling(WarehouseBase):
     ) -> Frame:
         """Make a model's next version, which changes only the rules that the rows speak against.
 
-        Returns a row for each rule, whose `change` is kept, added or dropped.
+        Returns a row for each rule, whose `change` is kept, added or dropped. If the model is
+        weaker on the new rows, it raises AlstabError unless a `window` says which batches count.
         """
         from alstab.models.decisions import checked_decision
         from alstab.workflows import updating
@@ -193,8 +206,10 @@ class Modelling(WarehouseBase):
         decision = checked_decision(budget, miss_cost)
         if source is None and window is None and not decision:
             raise AlstabError("Give a file of new rows, or else --budget, --miss-cost or --window.")
-        if window is not None:
-            checks.whole("--window", window, 1)
+        window = int(window) if isinstance(window, str) and window.isdecimal() else window
+        if window not in (None, "all"):
+            checks.whole("--window, unless it is all,", window, 1)
+            window = checks.plain(window)
         last = self._find(bare_name(name))
         if self._find(name)["version"] != last["version"]:
             raise AlstabError(f"Only the last version can be updated. Name it as {last['model']}.")

@@ -68,6 +68,14 @@ Time = Annotated[
         "--time", "COL", "The rows' order. Each is then predicted from earlier ones.", panel=COLUMNS
     ),
 ]
+Keep = Annotated[
+    Texts,
+    Flag("--keep", "COL", "Use a column that looks like an identifier.", SEVERAL, panel=COLUMNS),
+]
+Independent = Annotated[
+    bool,
+    Flag("--independent", "", "The rows are independent, whatever they look like.", panel=COLUMNS),
+]
 LabelFiles = Annotated[
     Any,
     Flag(

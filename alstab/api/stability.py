@@ -47,6 +47,8 @@ class Stability(Adding, Reporting, Running):
         nominal: opt.Nominal = (),
         group: opt.Group = None,
         time: opt.Time = None,
+        keep: opt.Keep = (),
+        independent: opt.Independent = False,
         replace: opt.Replace = False,
         study: Annotated[
             str | None,
@@ -81,8 +83,10 @@ class Stability(Adding, Reporting, Running):
             nominal=nominal,
             group=group,
             time=time,
+            keep=keep,
+            independent=independent,
         )
-        loaded, settings = stability.read(source, options, by)
+        loaded, settings = stability.read(self._store, source, options, by)
         named = [*as_list(criteria), *as_list(learners)]
         request = stability.request(
             loaded.dataset, settings, named, perturbation, runs, study, seed

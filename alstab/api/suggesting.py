@@ -32,6 +32,8 @@ class Suggesting(WarehouseBase):
         nominal: opt.Nominal = (),
         group: opt.Group = None,
         time: opt.Time = None,
+        keep: opt.Keep = (),
+        independent: opt.Independent = False,
         seed: opt.Seed = None,
         progress: bool = False,
         **options: Any,
@@ -53,6 +55,8 @@ class Suggesting(WarehouseBase):
             nominal=nominal,
             group=group,
             time=time,
+            keep=keep,
+            independent=independent,
         )
         learners = [one for one in (learner, criterion) if one is not None]
         how = batch, output, labels, sampler, learners, seed, say if progress else None

@@ -10,7 +10,7 @@ _FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%
 
 def period_names(days: Array, every: str) -> Array:
     """Names that sort in order of time. `days` are since 1970, and weeks are ISO's."""
-    distinct, places = np.unique(np.floor(days), return_inverse=True)
+    distinct, places = np.unique(np.floor(days.round(9)), return_inverse=True)
     dates = pd.DatetimeIndex(distinct.astype("M8[D]"))
     names = dates.strftime(_FORMATS[every])
     if every == "quarter":

@@ -32,7 +32,9 @@ class Dataset:
     `positive` names the classes that two-class studies set against the rest.
     `suites` names the collections that the dataset belongs to; a user's own has none.
     `groups` and `times` come from columns that no tree tests. `dates` names the columns whose
-    numbers are days since 1970.
+    numbers are days since 1970, and `ordered` the nominal ones whose values are in order.
+    `notes` say what its examination settled or found. `is_independent` is the user's word that its
+    rows are, and `is_chosen` means that a sampler chose which of them to label.
     """
 
     name: str
@@ -49,6 +51,10 @@ class Dataset:
     time_column: str | None = None
     times: NDArray[np.float64] | None = None
     dates: tuple[str, ...] = ()
+    ordered: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    is_independent: bool = False
+    is_chosen: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -63,6 +69,18 @@ class Dataset:
         if self.times is not None:
             return ByTime(self.times, codes)
         return INDEPENDENT if codes is None else ByGroup(codes)
+
+    def class_sizes(self) -> dict[str, int]:
+        """The rows of each class that occurs."""
+        sizes = np.bincount(self.labels[self.labels != UNLABELLED]).tolist()
+        return {name: size for name, size in zip(self.classes, sizes, strict=False) if size}
+
+    def two_sided_labels(self) -> NDArray[np.int32]:
+        """1 for the positive classes and 0 for the rest; with none named, the labels."""
+        if not self.positive:
+            return self.labels
+        codes = np.append(np.isin(self.classes, self.positive), UNLABELLED)
+        return codes.astype(np.int32)[self.labels]
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
         groups, times = (

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Literal, Unpack, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alstab import limits
-from alstab.data import advice
+from alstab.data.columns import ambiguity
 from alstab.data.columns.cuts import Cut, cut_in
 from alstab.data.columns.inferring import Interpreted, Interpreter
 from alstab.data.columns.numbers import is_number
 from alstab.data.columns.plan import Habits, Plan
-from alstab.data.columns.ties import read_groups, require_values
+from alstab.data.columns.ties import read_groups, require_times
 from alstab.data.columns.values import plain_spelling
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.options import (
@@ -26,6 +27,7 @@ from alstab.data.options import (
 )
 from alstab.data.readers.layout import made_up_name
 from alstab.data.sources import Origin, open_source
+from alstab.data.summary import describe
 from alstab.data.table import Column, Table, mask
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
@@ -43,9 +45,18 @@ class Loaded:
 
     dataset: Dataset
     notes: list[str]
-    summary: list[str]
+    readings: list[str]  # how the source was read
     table: Table  # one row for each of the dataset's, with every column, dropped ones too
     plan: Plan  # for reading a later table in the same way
+
+    @property
+    def summary(self) -> list[str]:
+        """The readings, and what came of them. A table read for a model has no name."""
+        described = describe(self.dataset) if self.dataset.name else []
+        return [*self.readings[:1], *described, *self.readings[1:]]
+
+    def take(self, rows: NDArray[np.intp]) -> "Loaded":
+        return replace(self, dataset=self.dataset.take(rows), table=self.table.take(rows))
 
 
 def load(source: Source, **options: Unpack[Loading]) -> Loaded:
@@ -84,6 +95,7 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
 
     if cut := _cut(as_texts(positive), goal):
         goal, positive = cut.applied(Interpreter(table, reading), goal), cut.classes[1]
+    ambiguity.check_na(table, goal, reading, is_target=True)
     if not keep_unlabelled:
         table, goal = _labelled_rows(table, goal, reading, notes)
     interpreter = Interpreter(table, reading)
@@ -95,6 +107,8 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
     ):
         raise _one_sided(interpreter, goal.name, cut)
     _check_labels(table, labels, keep_unlabelled)
+    if goal.values is None and goal.name not in as_nominal:
+        ambiguity.check_spellings(table, goal, labels)
     columns = _attributes(interpreter, dropped | table.ignored | {goal.name}, as_nominal)
     classes = labels.attribute.values or ()
     if not as_texts(positive) and goal.name == table.target:
@@ -109,6 +123,7 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         positive=_positive_classes(as_texts(positive), labels, keep_unlabelled),
         source=origin.description,
         dates=tuple(column.attribute.name for column in columns if column.kind == "date"),
+        ordered=tuple(name for (name, _), *_ in columns if table.column(name).is_ordered),
     )
     if "group" in ties:
         groups = read_groups(interpreter, table.column(ties["group"]))
@@ -118,19 +133,11 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         dataset = replace(dataset, time_column=ties["time"], times=read.cells)
 
     notes += interpreter.notes
-    declared = {column.name for column in table.columns if column.values is not None}
-    for column in columns:
-        notes += advice.attribute_notes(column)
-        if column.attribute.name not in declared:
-            notes += advice.spelling_notes(column, is_declared=False)
-    notes += advice.spelling_notes(labels, is_declared=goal.name in declared)
-    notes += [*advice.target_notes(dataset), *advice.tie_notes(dataset)]
     if as_texts(positive) and not dataset.positive:
         notes.append(f"No row has the positive class {listing(map(repr, as_texts(positive)))} yet.")
     table = replace(table, decimal=interpreter.table_mark())
     if "," in interpreter.shown_marks:
         summary[0] += ", with decimal commas"
-    summary += advice.describe(dataset)
     if spellings := sorted(interpreter.unknown_spellings):
         summary.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
     habits = Habits(
@@ -197,7 +204,7 @@ def _cut(positive: tuple[str, ...], goal: Column) -> Cut | None:
 
 
 def _one_sided(interpreter: Interpreter, target: str, cut: Cut) -> AlstabError:
-    numbers, _ = interpreter.scores(interpreter.table.column(target))
+    numbers, _ = interpreter.scores(interpreter.table.column(target), bounds=True)
     return AlstabError(
         f"--positive {cut.classes[1]!r} leaves one class, since {target!r} runs from "
         f"{np.nanmin(numbers):g} to {np.nanmax(numbers):g}. Choose a cut between those."
@@ -207,7 +214,7 @@ def _one_sided(interpreter: Interpreter, target: str, cut: Cut) -> AlstabError:
 def read_times(interpreter: Interpreter, column: Column) -> Interpreted:
     interpreter.may_drop = False
     read = interpreter.attribute(
-        replace(column, kind="undeclared") if column.kind == "nominal" else column
+        replace(column, kind="undeclared") if column.kind == "nominal" else column, is_time=True
     )
     if read.kind == "nominal" and column.texts.null_count < len(column.texts):
         known = np.flatnonzero(mask(column.texts.is_valid()))
@@ -216,7 +223,7 @@ def read_times(interpreter: Interpreter, column: Column) -> Interpreted:
             f"{interpreter.table.cite(column, known[:1])}. Write its values like 2024-03-01, or as "
             "numbers that rise with time."
         )
-    require_values(interpreter.table, column, read.cells, "time")
+    require_times(interpreter.table, column, read.cells)
     return read
 
 
@@ -255,6 +262,10 @@ def _attributes(
             )
             continue
         read = (interpreter.nominal if column.name in as_nominal else interpreter.attribute)(column)
+        if read.kind == "nominal":
+            ambiguity.check_na(table, column, interpreter.reading, is_target=False)
+        elif column.kind == "undeclared" and not interpreter.reading.get("decimal"):
+            ambiguity.check_versions(table, column)
         if not table.has_schema and np.isnan(read.cells).all():
             interpreter.notes.append(f"Left out column {column.name!r}, which has no values.")
         else:

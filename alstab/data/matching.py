@@ -59,7 +59,13 @@ def match(source: Source, plan: Plan, **reading: Unpack[Reading]) -> Loaded:
     dataset = Dataset("", tuple(widened), cells, name, classes or (), labels, source=table.source)
     kinds = plan.habits.get("columns", {})
     dates = tuple(name for name, _ in attributes if kinds.get(name, {}).get("kind") == "date")
-    dataset = replace(dataset, dates=dates, **ties)
+    ordered = tuple(  # a new value has no place in the order
+        name
+        for name, values in widened
+        if values and kinds.get(name, {}).get("ordered_values") == len(values)
+    )
+    is_independent = plan.habits.get("independent", False)
+    dataset = replace(dataset, dates=dates, ordered=ordered, is_independent=is_independent, **ties)
     return Loaded(dataset, notes, _summary(table, plan, found), table, plan)
 
 

@@ -48,6 +48,7 @@ class Reading(TypedDict, total=False):
     unknown: Annotated[Texts, Flag("--unknown", "TEXT", "Also stands for unknown.", SEVERAL)]
     known: Annotated[Texts, Flag("--known", "TEXT", "A real value, such as NA.", SEVERAL)]
     timeout: float | None  # seconds to wait for OpenML to answer
+    every_row: bool  # no row below the header is skipped, as a total or a remark would be
 
 
 class Roles(TypedDict, total=False):
@@ -60,6 +61,8 @@ class Roles(TypedDict, total=False):
     nominal: Texts
     group: str | None
     time: str | None
+    keep: Texts
+    independent: bool
     # Rows with an empty target are then UNLABELLED, and the others may be of one class, or none.
     keep_unlabelled: bool
 

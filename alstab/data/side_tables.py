@@ -1,29 +1,48 @@
-"""A table that ad hoc SQL is to join, read as `add` reads one."""
+"""A table that ad hoc SQL is to join. It keeps all its rows, and its codes stay text."""
 
 import warnings
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from alstab.data.columns.inferring import Interpreted, Interpreter
+from alstab.data.columns.dates import parse_periods
+from alstab.data.columns.inferring import Interpreter, StrayWordsError
+from alstab.data.columns.values import are_versions
 from alstab.data.options import Source
 from alstab.data.sources import open_source
-from alstab.errors import AlstabWarning
+from alstab.data.table import Column
+from alstab.errors import AlstabError, AlstabWarning
 
 
 def side_table(source: Source) -> pa.Table:
-    table, _ = open_source(source, {})
+    table, _ = open_source(source, {"every_row": True})
+    if table.typed is not None:
+        return table.typed
     interpreter = Interpreter(table, {})
-    columns = {one.name: _typed(interpreter.attribute(one), one.texts) for one in table.columns}
-    for note in (*table.notes, *interpreter.notes):
+    interpreter.may_drop = False
+    columns = {column.name: _typed(interpreter, column) for column in table.columns}
+    for note in table.notes:
         warnings.warn(f"{table.source}: {note}", AlstabWarning, stacklevel=2)
     return pa.table(columns)
 
 
-def _typed(read: Interpreted, texts: pa.Array) -> pa.Array:
+def _typed(interpreter: Interpreter, column: Column) -> pa.Array:
+    """Numbers or dates if every cell is plainly one, and otherwise the text as it stands."""
+    if column.problem:
+        raise AlstabError(column.problem)
+    texts = column.texts
+    has_codes = pc.match_substring_regex(texts, r"^0\d+$|^[<>]").true_count or are_versions(texts)
+    if column.kind == "nominal" or (column.kind == "undeclared" and has_codes):
+        return texts
+    try:
+        read = interpreter.attribute(column)
+    except StrayWordsError:
+        return texts
     cells, known = pa.array(read.cells, from_pandas=True), read.cells[~np.isnan(read.cells)]
-    if read.attribute.values is not None:
-        return pa.array(read.attribute.values, pa.string()).take(cells.cast(pa.int32()))
+    is_period = read.kind == "date" and parse_periods(texts, is_time=False) is not None
+    if read.kind == "nominal" or is_period:
+        return texts
     if read.kind == "date":
         return (
             pa.array(np.round(read.cells * 86_400e6), from_pandas=True)

@@ -218,3 +218,20 @@ def share_of(count: int, share: float) -> int:
 def _shuffled_by_stratum(strata: Array, rng: Generator) -> Array:
     order = rng.permutation(len(strata))
     return order[np.argsort(strata[order], kind="stable")]
+
+
+def correlation(units: Array, codes: Array) -> float:
+    """How much likelier two rows of one unit are to have one code than two of different units."""
+    width, count = int(codes.max()) + 1, len(codes)
+    together, alike = _pairs(units), _pairs(codes)
+    both, apart = _pairs(units * width + codes), count * (count - 1) - together
+    if not together or not apart:
+        return 0.0
+    chance = (alike - both) / apart
+    return max((both / together - chance) / (1 - chance), 0.0) if chance < 1 else 0.0
+
+
+def _pairs(codes: Array) -> float:
+    is_dense = codes.max() < 16 * len(codes)
+    sizes = np.bincount(codes) if is_dense else np.unique(codes, return_counts=True)[1]
+    return float(sizes @ (sizes - 1))

@@ -133,7 +133,7 @@ def _follow(recipe: Recipe, path: Path | None, reading: Reading) -> Loaded:
     differences = _differences(recipe, dataset)
     if path is None and recipe.openml_difference:
         differences.append(recipe.openml_difference)
-    # Advice on columns is for one's own data: here the recipe has decided.
+    # It is not examined: the recipe has decided.
     notes = list(table.notes)
     if differences:
         notes.append(f"{table.source} differs from the paper's copy: {'; '.join(differences)}.")

@@ -1,5 +1,6 @@
 """A table as its source spells it: what every reader returns."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -28,6 +29,9 @@ class Column:
     values: tuple[str, ...] | None = None
     is_named: bool = True
     is_duration: bool = False
+    is_ordered: bool = False
+    position: int = 0  # in its sheet
+    problem: str | None = None  # why it cannot be read, which matters only if it is used
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,22 @@ class Table:
         return ", ".join(cited) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
 
 
+def as_weights(source: str, column: Column) -> Column:
+    """A column that the source declares to hold the rows' weights."""
+    return replace(
+        column,
+        problem=f"{source} gives its rows weights, and alstab counts each row once. Write each row "
+        "as often as its weight says, and pass --independent.",
+    )
+
+
 def shortened(text: str, length: int = 40) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def words_in(name: str) -> str:
+    """A column's name as words in lower case: PatientID and patient_id are "patient id"."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]", " ", name).lower().split())
 
 
 def mask(flags: pa.Array) -> NDArray[np.bool_]:

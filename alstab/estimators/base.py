@@ -23,6 +23,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     class_weight: Any = None
+    _is_exact = False  # C4.5 rounds numbers to single precision
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -63,10 +64,13 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if unlabelled is not None:
             cells = np.concatenate([cells, self._cells(unlabelled)])
         pool = np.arange(len(labels), len(cells))
-        data = code(cells, self._attributes, np.pad(labels, (0, len(pool))), len(classes))
+        padded = np.pad(labels, (0, len(pool)))
+        data = code(cells, self._attributes, padded, len(classes), exact=self._is_exact)
         self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
         self._training_rows = len(labels)
         table = CodedTable(data, cells, self._attributes, [spelled(name) for name in classes])
+        ordered = [str(name) for name, kind in frame.dtypes.items() if getattr(kind, "ordered", 0)]
+        table = table._replace(ordered=ordered)
         if groups is not None:
             codes = training.code_groups(groups, len(is_kept))[is_kept]
             table = table._replace(splitter=ByGroup(codes))

@@ -17,6 +17,7 @@ from alstab.trees.scikit import read_cart
 class Fitted(NamedTuple):
     tree: Portable
     predicted: Array  # by the classifier itself, as places in `tree.classes`
+    is_exact: bool  # it compares numbers in double precision
 
 
 def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
@@ -49,7 +50,8 @@ def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
             predicted = classifier.predict_proba(given).argmax(axis=1)
     except ValueError as error:
         raise AlstabError(f"The tree cannot classify X: {error}") from None
-    return Fitted(replace(tree, attributes=named), predicted)
+    is_exact = is_ours and classifier._scheme.is_exact
+    return Fitted(replace(tree, attributes=named), predicted, is_exact)
 
 
 def _own_columns(classifier: Any, frame: pd.DataFrame) -> pd.DataFrame:

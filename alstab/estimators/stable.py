@@ -9,12 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from alstab import checks
 from alstab.arrays import Array
+from alstab.data.columns.values import spelled_positive
 from alstab.data.frames import recode_frame
 from alstab.errors import AlstabError
 from alstab.estimators.tree_classifier import TreeClassifier
 from alstab.kernels.stable.grower import StableGrower, preference
+from alstab.kernels.stable.ordered import ordered_columns
 from alstab.kernels.stable.ranking import USUAL_LEAVES, RiskGrower
-from alstab.trees.coding import CodedTable, single
+from alstab.trees.coding import CodedTable
 from alstab.trees.portable import Portable, own_scheme, portable, transplant
 from alstab.trees.tree import Tree
 
@@ -24,6 +26,7 @@ class _Updatable(TreeClassifier):
 
     prefer: Any
     min_cases: int
+    _is_exact = True
 
     def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Change the tree only where the rows demand it. Pass all the rows, old and new."""
@@ -50,13 +53,13 @@ class _Updatable(TreeClassifier):
         checks.whole("min_cases", self.min_cases, 1)
         names = [str(name) for name in checks.as_list(self.prefer)]
         places, units = preference(table.attributes, names), table.splitter.units
-        return {"data": table.coded, "places": places, "min_cases": self.min_cases, "units": units}
+        shared = {"data": table.coded, "places": places, "min_cases": self.min_cases}
+        return shared | {"units": units, "is_ordered": ordered_columns(table)}
 
     def _keep(self, tree: Tree, table: CodedTable) -> Self:
         """With its thresholds among the levels, so that a new number falls on its side of each."""
         source = portable(tree, table)
-        self._scheme = own_scheme(source)
-        self._scheme = self._scheme._replace(levels=single(self._scheme.levels))
+        self._scheme = own_scheme(source)._replace(is_exact=table.coded.is_exact)
         self._tree = transplant(source, table._replace(coded=self._scheme))
         self._tree.nodes["errors"] = tree.nodes["errors"]
         return self
@@ -133,8 +136,9 @@ class StableTreeClassifier(_Updatable):
 class RiskTreeClassifier(_Updatable):
     """A small, stable tree that ranks rows by risk. `predict_proba` gives the risks.
 
-    It takes two classes. A test is a threshold or a set of values, and has a side for NaN and for
-    values that it has not seen, so every row reaches one leaf.
+    It takes two classes. A test is a threshold or a set of values, and has a side for values that
+    it has not seen. It has one for NaN too, if its column had any in fitting. Otherwise NaN takes
+    both branches, and so gets their mean risk.
 
     Parameters
     ----------
@@ -174,12 +178,14 @@ class RiskTreeClassifier(_Updatable):
                 "Set one against the rest, as in y == 'failed'."
             )
         previous = transplant(old, table) if old else None
-        rarer = int(np.bincount(table.coded.labels[rows], weights).argmin())
+        positive = int(np.bincount(table.coded.labels[rows], weights).argmin())
+        if spelled := spelled_positive(table.classes):
+            positive = table.classes.index(spelled)
         grower = RiskGrower(
             **self._shared(table),
             are_counts=True,
             is_anchored=True,
-            positive=previous.ranks or 0 if previous else rarer,
+            positive=previous.ranks or 0 if previous else positive,
             max_leaves=self.max_leaves,
         )
         return self._keep(grower.fit(rows, weights, previous=previous), table)

@@ -42,7 +42,7 @@ class SampleGrower:
         self._settings = settings
 
     def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
-        data, cells, attributes, classes, splitter, _ = self._table
+        data, cells, attributes, classes, splitter = self._table[:5]
         weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
         previous = given.get("previous")
@@ -66,7 +66,10 @@ class SampleGrower:
                 f"The learner {self._name!r} gave a {type(grown).__name__}. Its `grow` "
                 "must return a fitted tree, or nested dictionaries as `to_dict()` gives them."
             )
-        tree = transplant(from_dict(nested, attributes, classes), self._table)
+        # A C45Classifier's thresholds are in single precision, and those of our own trees are not.
+        is_exact = getattr(getattr(grown, "_scheme", None), "is_exact", False)
+        table = self._table if is_exact else self._table.in_single_precision()
+        tree = transplant(from_dict(nested, attributes, classes), table)
         return weighed(tree, data, rows, weights)
 
     def _from_scikit_learn(self, fitted: Any) -> Tree:

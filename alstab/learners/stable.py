@@ -2,6 +2,7 @@
 
 from alstab.kernels.stable.grower import StableGrower, preference
 from alstab.kernels.stable.menu import Prices
+from alstab.kernels.stable.ordered import ordered_columns
 from alstab.kernels.stable.ranking import SEARCH_PRICES, USUAL_LEAVES, RankPrices, RiskGrower
 from alstab.learners.c45 import steadier_c45
 from alstab.learners.learner import Learner
@@ -27,6 +28,7 @@ class Stable(Learner):
             is_anchored=self.is_anchored,
             prices=self.prices,
             units=table.splitter.units,
+            is_ordered=ordered_columns(table),
         )
 
     def committee(self, table: CodedTable, settings: Settings) -> Grower:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from alstab.data.columns.values import usual_positive
 from alstab.errors import AlstabError
 from alstab.models.kept import Kept
-from alstab.shares import told_apart
+from alstab.shares import share, told_apart
 
 KEYS = ("budget", "miss_cost")
 _ROUNDING = 1e-9
@@ -26,8 +27,8 @@ def checked_decision(budget: Any, miss_cost: Any) -> dict[str, float]:
     if budget is not None:
         text = str(budget).strip()
         with suppress(ValueError):
-            if 0 < (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) < 1:
-                return {"budget": share}
+            if 0 < (part := float(text.removesuffix("%")) / (100 if "%" in text else 1)) < 1:
+                return {"budget": part}
         raise AlstabError(f"--budget is a share of the rows, such as 5% or 0.05, and not {text!r}.")
     if miss_cost is None:
         return {}
@@ -35,6 +36,21 @@ def checked_decision(budget: Any, miss_cost: Any) -> dict[str, float]:
         if 0 < float(miss_cost) < np.inf:
             return {"miss_cost": float(miss_cost)}
     raise AlstabError(f"--miss-cost is a number above 0, such as 20, and not {miss_cost!r}.")
+
+
+def require_sure_positive(
+    target: str, sizes: dict[str, int], positive: str | None, cure: str
+) -> None:
+    """For a positive class that no flag named. The wrong one would flag the safest rows."""
+    usual, is_in_doubt = usual_positive(sizes)
+    if is_in_doubt or usual != positive:
+        total = sum(sizes.values())
+        shares = " and ".join(f"{name!r} in {share(size / total)}" for name, size in sizes.items())
+        flags = " or ".join(f"--positive {name!r}" for name in sizes)
+        raise AlstabError(
+            f"It is not clear which rows to flag: {target!r} is {shares} of the rows. "
+            f"{cure} {flags}."
+        )
 
 
 def require_two_classes(target: str, classes: tuple[str, ...]) -> None:
@@ -79,10 +95,10 @@ def _cutoff(risks: Any, reaches: Any, settings: Mapping[str, Any]) -> float:
     )
 
 
-def _flagged(trials: pa.Table, kept: Kept, share: float) -> pa.Table:
+def _flagged(trials: pa.Table, kept: Kept, reach: float) -> pa.Table:
     """Each twin flags that share of its own rows."""
     places = trials["place"].to_numpy()
-    codes = np.where(places <= share, kept.values.positive or 0, 1 - (kept.values.positive or 0))
+    codes = np.where(places <= reach, kept.values.positive or 0, 1 - (kept.values.positive or 0))
     predicted = pa.array(kept.tree.classes).take(pa.array(codes, mask=np.isnan(places)))
     is_same = predicted.to_numpy(zero_copy_only=False) == trials["predicted"].to_numpy()
     rows, hits = trials["leaf_rows"].to_numpy(), trials["leaf_hits"].to_numpy()

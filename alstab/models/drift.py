@@ -13,14 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alstab.arrays import Array
+from alstab.data.columns.ambiguity import check_sentinel
+from alstab.data.columns.unknowns import sentinel
 from alstab.data.dataset import Dataset
+from alstab.data.loading import Loaded
+from alstab.data.options import Reading
+from alstab.errors import AlstabError
 from alstab.models.kept import Kept
 from alstab.shares import told_apart
 
 _LEVEL = 0.05
 _MATTERS = 0.05
 _TAIL = 0.01
-_MOST_RULES = 50
+_MOST_RULES, _FEW_ROWS = 50, 10
 
 Profile = dict[str, Any]
 
@@ -85,6 +90,28 @@ def drift(kept: Kept, then: Profile, cells: Array, rules: Array) -> list[str]:
             was, is_now = told_apart(before, now)
             found.append(f"{subject} in {is_now} of the rows, against {was} in fitting.")
     return found
+
+
+def require_same_units(kept: Kept, then: Profile, loaded: Loaded, reading: Reading) -> None:
+    """Raise AlstabError if a tested column is mostly on another scale, or has a new sentinel."""
+    dataset, source = loaded.dataset, loaded.table.source
+    for place in sorted(kept.tree.tested):
+        name, column = dataset.attributes[place].name, dataset.cells[:, place]
+        known = column[~np.isnan(column)]
+        if name not in then["ranges"] or name in dataset.dates or not len(known):
+            continue
+        least, low, high, most = then["ranges"][name]
+        if (value := sentinel(known)) is not None and not least <= value <= most:
+            check_sentinel(name, known, reading)
+        if len(known) >= _FEW_ROWS and low < high:  # so that an outlier in fitting hides nothing
+            least, most = max(2 * low - high, low / 10 if low > 0 else least), 2 * high - low
+        if (is_far := (known < least) | (known > most)).mean() > 0.5:
+            raise AlstabError(
+                f"Column {name!r} of {source} seems to be in another unit: {is_far.mean():.0%} "
+                f"of its values lie far outside the {low:g} to {high:g} that the model was fitted "
+                f"on, and its median is {np.median(known):g}. Convert it, or pass --allow-drift to "
+                "score the rows as they are."
+            )
 
 
 def _signs(

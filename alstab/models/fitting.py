@@ -2,7 +2,8 @@
 
 Its *twins* each lack one fold of the rows, and are updated whenever it is. So a held-out row has
 had no say in the twin that predicts it, not even through an earlier version. Trees on bootstraps
-show how often its rules recur: after an update, how often other rows would have led to them too.
+show how often its rules recur. They are grown afresh in every version, so that an update does not
+make a rule look surer just by keeping it.
 """
 
 import math
@@ -35,8 +36,6 @@ from alstab.trees.portable import Portable, portable, transplant
 from alstab.trees.tree import LEAF, Tree, in_full_precision
 
 RESAMPLES = 20
-_MANY_NODES = 200
-_FEW_RESAMPLES = 5  # for a large update, where each tree takes many times longer
 _MANY_ROWS = 50_000
 
 
@@ -53,6 +52,7 @@ class Earlier(NamedTuple):
     rules: dict[Region, int]
     next_rule: int
     batch_count: int  # of all that there had been
+    fresh_learner: Learner  # for the trees on bootstraps
 
 
 class Grown(NamedTuple):
@@ -93,10 +93,10 @@ class Growing:
         self._pool = np.flatnonzero(labels == UNLABELLED)
         self._splitter = self._problem.splitter.of(self._rows)
         self._table = self._problem.table._replace(positive=int(self.positive != self.classes[0]))
-        self._is_large = len(self._rows) > _MANY_ROWS
+        self._is_chosen = any(batch.is_chosen for batch in self.batches[-self.window :])
         is_timed = history.times is not None
         named = replace(history, name=history.source)
-        most = 5 if self._is_large else 10
+        most = 5 if len(self._rows) > _MANY_ROWS else 10
         self._fold_count = require_folds(named, self._splitter, 1 if is_timed else 2, most)
         self._folds = np.full(len(used), NO_FOLD)
         if is_timed:
@@ -111,11 +111,9 @@ class Growing:
     def grow(self, threads: int) -> Grown:
         anchor = self.earlier and self.earlier.tree
         tree = self._fit(self._rows, self._pool, anchor, "model")
-        is_slow = anchor and (self._is_large or len(anchor.tests) > _MANY_NODES)
-        resamples = _FEW_RESAMPLES if is_slow else RESAMPLES
         with ThreadPoolExecutor(threads) as workers:
             twins = list(workers.map(self._twin, range(self._fold_count)))
-            resampled = list(workers.map(self._resampled, range(1, resamples + 1)))
+            resampled = list(workers.map(self._resampled, range(1, RESAMPLES + 1)))
         data, rows = self._problem.coded, self._rows
         stops = route(tree, data, rows)
         values = self._values(tree, rows, stops)
@@ -125,7 +123,10 @@ class Growing:
         own = {"rule": rules[leaves]}
         if self.positive is not None:
             own["risk"] = values.risks[leaves]
-            own["reach"] = share_above(self._risks(values, rows, stops), own["risk"])
+            # A budget is a share of the table, and chosen rows are no sample of it.
+            every = np.append(rows, self._pool) if self._is_chosen else rows
+            risks = self._risks(values, every, route(tree, data, every))
+            own["reach"] = share_above(risks, own["risk"])
         return Grown(
             values.tree,
             values.counts,
@@ -183,11 +184,12 @@ class Growing:
         previous: Portable | None,
         *purpose: str | int,
         repeats: Array | None = None,
+        learner: Learner | None = None,
     ) -> Tree:
         table = self._table
         anchor = transplant(previous, table) if previous else None
         seed = kernel_seed(stream(self.seed, *purpose))
-        grower = grower_of(self.learner, table, self.settings)
+        grower = grower_of(learner or self.learner, table, self.settings)
         tree = grower.fit(rows, repeats, pool=pool, previous=anchor, seed=seed)
         # By way of its portable form, which puts the nodes in breadth-first order.
         return transplant(portable(in_full_precision(tree, table.coded), table), table)
@@ -217,8 +219,8 @@ class Growing:
             len(self._rows), stream(self.seed, "model bootstrap", number)
         )
         rows, repeats = self._rows[repeats > 0], repeats[repeats > 0]
-        anchor = self.earlier and self.earlier.tree
-        tree = self._fit(rows, self._pool, anchor, "resample", number, repeats=repeats)
+        fresh = self.earlier.fresh_learner if self.earlier else None
+        tree = self._fit(rows, self._pool, None, "resample", number, repeats=repeats, learner=fresh)
         return outline(tree, self._problem.coded)
 
     def _region_table(self, outlines: list[Outline], own: dict[str, Array]) -> pa.Table:
@@ -251,7 +253,7 @@ class Growing:
         data, rows, labels = self._problem.coded, self._rows, self._problem.labels[self._rows]
         predicted, (sizes, hits) = np.full(len(rules), -1), np.zeros((2, len(rules)), np.int64)
         risks, places = np.full((2, len(rules)), np.nan)
-        for fold, twin in enumerate(twins):
+        for fold, twin in enumerate(() if self._is_chosen else twins):
             is_held, stops = self._folds[rows] == fold, route(twin, data, rows)
             is_own, reached = self._splitter.teaches(is_held), stops[is_held]
             is_own |= not is_own.any()

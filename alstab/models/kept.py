@@ -20,7 +20,7 @@ from alstab.trees.portable import TIE, Portable
 from alstab.version import __version__
 
 # Every later release reads every earlier format.
-FORMAT = 2
+FORMAT = 3
 NO_RULE = 0
 
 
@@ -130,14 +130,11 @@ class Kept:
             nodes, self.counts.tolist(), self.rules.tolist(), strict=True
         ):
             node.update({"rows": counts} | ({"rule": rule} if rule != NO_RULE else {}))
-        # The earliest format that can hold it, so that as many programs as possible read it.
-        is_plain = self.cutoff is None and self.tree.ranks is None
-        is_plain &= all(test.unknown is None for test in self.tree.tests if test)
-        for leaf in np.flatnonzero(self.rules) if self.positive and not is_plain else ():
+        for leaf in np.flatnonzero(self.rules) if self.positive else ():
             nodes[leaf] |= {"risk": float(self.values.risks[leaf])}
         labels = zip(self.target.values or (), self.class_codes, strict=True)
         head = {
-            "format": 1 if is_plain else FORMAT,
+            "format": FORMAT,
             "written_by": f"alstab {__version__}",
             "model": self.name,
             "version": self.version,
@@ -240,9 +237,13 @@ def count_table(
     predicted: Array,
     actual: Array,
     units: Array | None,
+    row_keys: Array | None = None,
     **more: Array | None,
 ) -> pa.Table:
-    """How many rows there are of each rule, class, and predicted class, which is -1 for none."""
+    """How many rows there are of each rule, class, and predicted class, which is -1 for none.
+
+    With `row_keys`, each count lists those of its rows.
+    """
     names = pa.array(classes, pa.string())
     columns = {
         name: pa.array(own, from_pandas=True) for name, own in more.items() if own is not None
@@ -250,7 +251,8 @@ def count_table(
     columns["rule"] = pa.array(rules, mask=rules == NO_RULE)
     columns["predicted"] = names.take(pa.array(predicted, mask=predicted < 0))
     columns |= {"actual": names.take(actual)} | ({} if units is None else {"unit": units})
-    counted = (
-        pa.table(columns).group_by(list(columns), use_threads=False).aggregate([([], "count_all")])
-    )
-    return counted.rename_columns({"count_all": "row_count"})
+    listed = {} if row_keys is None else {"row_keys": row_keys}
+    grouped = pa.table(columns | listed).group_by(list(columns), use_threads=False)
+    counted = grouped.aggregate([([], "count_all"), *((name, "list") for name in listed)])
+    names = {"count_all": "row_count"} | {f"{name}_list": name for name in listed}
+    return counted.rename_columns(names)

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from alstab.arrays import Array, stirred
+from alstab.data.copies import row_keys
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.models.batches import joined, row_keys
+from alstab.models.batches import joined, numbered
 
 _NEW = -1
 # A spreadsheet keeps 15 of a number's 17 digits.
@@ -56,7 +57,7 @@ def overlap(batch: Dataset, earlier: Sequence[Dataset], withdrawn: Sequence[int]
         is_sought = places == _NEW
     for by, is_offered in ((labelled, is_free), (keys, is_alone)):
         wanting, offered = np.flatnonzero(is_sought), np.flatnonzero(is_free & is_offered)
-        found = _places(_numbered(by[count + wanting]), _numbered(by[offered]))
+        found = _places(numbered(by[count + wanting]), numbered(by[offered]))
         places[wanting[found >= 0]] = taken = offered[found[found >= 0]]
         is_free[taken], is_sought[wanting[found >= 0]] = False, False
 
@@ -72,11 +73,6 @@ def _keys(both: Dataset, batches: Sequence[Dataset]) -> Array:
     rounded = ((bits + (1 << _LOST_BITS - 1)) >> _LOST_BITS).astype(np.float64)
     groups = None if both.groups is None else both.splitter.units
     return row_keys(rounded, group=groups, time=both.times, none=np.zeros(len(both)))
-
-
-def _numbered(keys: Array) -> Array:
-    """Equal keys made distinct: the first of each is mixed with 0, the second with 1, and so on."""
-    return stirred(keys, pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64))
 
 
 def _places(keys: Array, among: Array) -> Array:

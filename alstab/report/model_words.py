@@ -7,19 +7,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from alstab.errors import listing
 from alstab.report.layout import Record, distinct
 from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
-from alstab.warehouse.queries.models import decision_of, is_ranked
+from alstab.warehouse.queries.models import NOT_MEASURED, decision_of, is_ranked
 
 _MOST_ARE_FOUND = 0.8
 _USUAL_BUDGET = 0.1
-ON_CHOSEN_ROWS = (
-    "Rows that `suggest` chose are no sample of the table, so these figures may be far off for "
-    "other rows. To measure the model, label a batch from `alstab suggest --sampler random`, and "
-    "give that batch alone to `alstab evaluate`."
-)
 
 
 def title(model: Record) -> str:
@@ -76,8 +70,8 @@ def on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
 
 def on_figures(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
     """How good it is, on rows that it never saw."""
-    if is_ranked(model):
-        yield from on_risks(model, cutoffs)
+    if is_ranked(model) or not model["tested"]:
+        yield from on_risks(model, cutoffs) if model["tested"] else [NOT_MEASURED]
         return
     opening = f"On {unseen_rows(model)},"
     if model["recall"] is None:
@@ -97,8 +91,8 @@ def on_figures(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
 
 
 def on_fit(model: Record, rules: Sequence[Record], cutoffs: Sequence[Record]) -> Iterator[str]:
-    if is_ranked(model):
-        yield from on_risks(model, cutoffs)
+    if is_ranked(model) or not model["tested"]:
+        yield from on_figures(model, cutoffs)
         return
     is_balanced = json.loads(model["settings"]).get("balance")
     is_silent = len(distinct(rules, "class")) == 1
@@ -142,27 +136,11 @@ def on_flags(
             yield f"Rule {rule['rule']} is {state} flagged, at a risk of {share(rule['risk'])}."
 
 
-def on_stretched(names: Sequence[str]) -> list[str]:
-    note = (
-        f"Outliers stretch the range of {listing(map(repr, names))}. Thresholds count as the same "
-        "within 5% of it, which is wider than the middle half of the values, so Recurs flatters."
-    )
-    return [note] if names else []
-
-
 def on_overlap(repeated: int, corrected: int) -> Iterator[str]:
     if repeated:
         yield f"Left out {counted(repeated, 'row')} from earlier batches."
     if corrected:
         yield f"Took the new label for {counted(corrected, 'row')} from earlier batches."
-
-
-def on_forgotten(count: int) -> list[str]:
-    note = (
-        f"It learns again from {counted(count, 'batch', 'batches')} that --window had left out. To "
-        "go on forgetting, pass --window each time."
-    )
-    return [note] if count else []
 
 
 def on_unruled(count: int) -> list[str]:

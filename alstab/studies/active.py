@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from alstab import registry
-from alstab.data.dataset import Dataset
+from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.splitter import share_of
 from alstab.errors import listing
 from alstab.kernels.committees import kernel_seed
@@ -20,7 +20,13 @@ from alstab.plugins.finding import settings_for
 from alstab.sampling.picking import choose
 from alstab.sampling.sampler import Round, Sampler
 from alstab.sampling.samplers import find_samplers
-from alstab.studies.artifacts import Artifacts, Measured, prediction_tables, tree_tables
+from alstab.studies.artifacts import (
+    Artifacts,
+    Measured,
+    prediction_tables,
+    split_table,
+    tree_tables,
+)
 from alstab.studies.classifiers.as_learner import AsLearner, ClassifierRound, Fitter
 from alstab.studies.experiment import Method, Size, TreeExperiment
 from alstab.studies.problem import Problem
@@ -29,6 +35,7 @@ from alstab.studies.settings import ActiveSettings
 from alstab.trees.grower import Grower
 
 _MANY_ITERATIONS = 300
+_PAPERS_SUITE = "dwyer-holte"
 
 
 class Active(TreeExperiment[ActiveSettings]):
@@ -46,9 +53,15 @@ class Active(TreeExperiment[ActiveSettings]):
 
     def prepare(self, dataset: Dataset) -> None:
         settings = self.settings
-        problem = Problem.of(dataset, *dataset.complete_part(settings.max_unknown))
+        labelled = np.flatnonzero(dataset.labels != UNLABELLED)
+        part = labelled, np.arange(len(dataset.attributes))
+        if settings.max_unknown is not None:
+            part = dataset.complete_part(settings.max_unknown)
+        elif _PAPERS_SUITE in dataset.suites:
+            part = dataset.complete_part()
+        problem = Problem.of(dataset, *part)
         dropped = np.delete([a.name for a in dataset.attributes], problem.attributes)
-        lost = len(dataset) - len(problem.examples)
+        lost = len(labelled) - len(problem.examples)
         left_out = ""
         if lost or len(dropped):
             left_out = " once those with unknown values are dropped (see --max-unknown)"
@@ -64,6 +77,10 @@ class Active(TreeExperiment[ActiveSettings]):
         batch = share_of(len(problem.examples), settings.batch_share)
         self.batch = min(max(batch, settings.min_batch), settings.max_batch)
         self.iterations = math.ceil(self.budget / self.batch) + 1
+
+    def split(self) -> pa.Table:
+        """The paper takes epsilon as a share of the whole range."""
+        return split_table(self.problem, self.evaluation, with_outliers=True)
 
     def advice(self) -> str | None:
         if self.iterations <= _MANY_ITERATIONS:

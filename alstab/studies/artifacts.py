@@ -29,9 +29,9 @@ class Measured(NamedTuple):
     predicted: Array | None = None
 
 
-def carried_over(source: Portable, predicted: Array, problem: Problem) -> Measured:
+def carried_over(source: Portable, predicted: Array, is_exact: bool, problem: Problem) -> Measured:
     """A tree grown on other rows, with the classes that it gives all those of the problem."""
-    tree = transplant(source, problem.table)
+    tree = transplant(source, problem.table if is_exact else problem.table.in_single_precision())
     codes = class_codes(source, problem.classes)[predicted]
     return Measured(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
 
@@ -45,7 +45,9 @@ def bit_planes(codes: Array, class_count: int) -> list[bytes]:
     return [bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
 
 
-def split_table(problem: Problem, evaluation: Array, has_labels: bool = True) -> pa.Table:
+def split_table(
+    problem: Problem, evaluation: Array, has_labels: bool = True, *, with_outliers: bool = False
+) -> pa.Table:
     """The one row of `stored_splits`. `has_labels` is False where error would be meaningless."""
     labels = problem.labels[evaluation]
     return pa.table(
@@ -55,7 +57,7 @@ def split_table(problem: Problem, evaluation: Array, has_labels: bool = True) ->
             "actual": [bit_planes(np.maximum(labels, 0), len(problem.classes))],
             "is_labelled": [bitmap((labels >= 0) & has_labels)],
             "training_examples": [np.delete(problem.examples, evaluation)],
-            "spans": [problem.spans()],
+            "spans": [problem.spans(with_outliers=with_outliers)],
         }
     )
 

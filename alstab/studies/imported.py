@@ -85,7 +85,7 @@ def _check_spellings(spellings: set[frozenset[str]]) -> None:
 def _attributes(frame: pd.DataFrame, fitted: Sequence[Fitted]) -> tuple[Attribute, ...]:
     """The frame's own, with every value that a tree knows, and any that a tree reads otherwise."""
     merged = {identity(attribute): attribute for attribute in encode_frame(frame)[0]}
-    for tree, _ in fitted:
+    for tree, *_ in fitted:
         used = tree.tested
         for place, attribute in enumerate(tree.attributes):
             held = merged.get(identity(attribute), attribute if place in used else None)

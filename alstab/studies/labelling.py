@@ -20,7 +20,7 @@ from alstab.studies.artifacts import Artifacts, Measured, tree_tables
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import SuggestSettings
-from alstab.trees.coding import CodedTable, single
+from alstab.trees.coding import CodedTable
 from alstab.trees.portable import Portable, class_codes, identity, portable, transplant
 from alstab.trees.tree import Tree
 
@@ -103,7 +103,7 @@ class Labelling:
             self.notes.append(f"{change} So this round's tree cannot be compared with the last.")
             return None
         # On its own attributes, where a value that this table has lost keeps its branch.
-        cells = single(_cells_as(earlier.attributes, table))
+        cells = _cells_as(earlier.attributes, table)
         predicted = class_codes(earlier, table.classes)[
             earlier.predict(cells, earlier.stops(cells))
         ]

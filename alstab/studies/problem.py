@@ -1,5 +1,6 @@
 """A dataset as a study of single trees sees it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,8 @@ from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.splitter import Splitter
 from alstab.trees.coding import Coded, CodedTable, code
+
+_FEWEST_VALUES = 20  # of fewer, none can be called an outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +68,25 @@ class Problem:
     def table(self) -> CodedTable:
         attributes = [self.dataset.attributes[position] for position in self.attributes]
         coded = code(self.cells, attributes, self.labels, len(self.classes))
-        return CodedTable(coded, self.cells, attributes, self.classes, self.splitter, self.positive)
+        named = attributes, self.classes, self.splitter, self.positive, self.dataset.ordered
+        return CodedTable(coded, self.cells, *named)
 
-    def spans(self) -> Array:
+    def spans(self, *, with_outliers: bool = False) -> Array:
         """By position in the dataset: the range of the finite values in the rows used."""
-        cells = self.dataset.cells[self.examples]
-        is_finite = np.isfinite(cells)
-        highest = cells.max(axis=0, where=is_finite, initial=-np.inf)
-        with np.errstate(over="ignore"):
-            spans: Array = highest - cells.min(axis=0, where=is_finite, initial=np.inf)
+        columns = (own[np.isfinite(own)] for own in self.dataset.cells[self.examples].T)
+        with np.errstate(over="ignore", invalid="ignore"):
+            spans = [
+                np.ptp(own if with_outliers else _without_outliers(own)) if len(own) else 0.0
+                for own in columns
+            ]
         return np.clip(spans, 0, np.finfo(np.float64).max)
+
+
+def _without_outliers(values: Array) -> Array:
+    """An outlier lies beyond the middle 98% of the values, by over a quarter of their range."""
+    for trimmed in (math.ceil(len(values) / 100), 1) if len(values) >= _FEWEST_VALUES else ():
+        low, high = np.partition(values, [trimmed, -trimmed - 1])[[trimmed, -trimmed - 1]]
+        if reach := (high - low) / 4:
+            inside: Array = values[(values >= low - reach) & (values <= high + reach)]
+            return inside
+    return values

@@ -54,7 +54,12 @@ class StabilitySettings(Settings):
 class ActiveSettings(StabilitySettings):
     """The protocol of Dwyer & Holte (2007)."""
 
-    max_unknown: float = setting(0.1, "Drop a column with more unknown values.", "SHARE")
+    max_unknown: float | None = setting(
+        None,
+        "Drop the columns with more unknown values, and then the rows with any. By default only "
+        "the paper's suite loses any, at 0.1.",
+        "SHARE",
+    )
     initial_share: float = setting(
         0.15, "The training rows that are labelled at first.", "SHARE", check=_PART
     )
@@ -68,7 +73,8 @@ class ActiveSettings(StabilitySettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.number("max_unknown", self.max_unknown, at_least=0, at_most=1)
+        if self.max_unknown is not None:
+            checks.number("max_unknown", self.max_unknown, at_least=0, at_most=1)
         checks.whole("min_batch", self.min_batch, 1)
         checks.whole("max_batch (no less than min_batch)", self.max_batch, self.min_batch)
 

@@ -28,8 +28,11 @@ class Coded(NamedTuple):
     is_nominal: Array
     first_level: Array  # by attribute, and one past the last: where its code 0 lies
     levels: Array  # float32, the values that C4.5 sees
-    originals: Array  # float64: the largest value that rounds to the level, to show as a threshold
+    originals: Array  # float64: the largest value that has the code, to show as a threshold
     has_unknown: bool
+    # Whether each double has a code of its own. Several may then share a level, which C4.5 never
+    # parts. Otherwise they share a code, and new numbers are rounded to float32 as well.
+    is_exact: bool = False
 
 
 class CodedTable(NamedTuple):
@@ -41,6 +44,11 @@ class CodedTable(NamedTuple):
     classes: Sequence[str]
     splitter: Splitter = INDEPENDENT
     positive: int = 1  # of two classes, the one whose risk is wanted
+    ordered: Sequence[str] = ()  # the nominal attributes whose values are in order
+
+    def in_single_precision(self) -> "CodedTable":
+        """For a tree that was grown on float32, and whose thresholds are meant for that."""
+        return self._replace(coded=self.coded._replace(is_exact=False))
 
 
 def single(values: Array) -> Array:
@@ -49,19 +57,26 @@ def single(values: Array) -> Array:
         return np.asarray(values).astype(np.float32)
 
 
-def code(cells: Array, attributes: Sequence[Attribute], labels: Array, class_count: int) -> Coded:
+def code(
+    cells: Array,
+    attributes: Sequence[Attribute],
+    labels: Array,
+    class_count: int,
+    *,
+    exact: bool = True,
+) -> Coded:
     """Code `cells`, which are laid out as in `Dataset`."""
-    numbers = (_distinct(cells[:, position]) for position in range(len(attributes)))
-    scheme = scheme_of(attributes, numbers, class_count)
+    numbers = (_distinct(cells[:, position], exact) for position in range(len(attributes)))
+    scheme = scheme_of(attributes, numbers, class_count)._replace(is_exact=exact)
     return recode(cells, scheme)._replace(labels=np.maximum(labels, 0).astype(np.uint16))
 
 
-def _distinct(column: Array) -> Array:
-    """The largest of each run of known values that are one in single precision."""
+def _distinct(column: Array, exact: bool) -> Array:
+    """The known values; or the largest of each run of them that are one in single precision."""
     values = np.unique(column)
     values = values[~np.isnan(values)]
-    rounded = single(values)
-    largest: Array = values[np.append(rounded[1:] != rounded[:-1], True)[: len(values)]]
+    levels = values if exact else single(values)
+    largest: Array = values[np.append(levels[1:] != levels[:-1], True)[: len(values)]]
     return largest
 
 
@@ -91,12 +106,31 @@ def recode(cells: Array, scheme: Coded) -> Coded:
     """
     codes = np.empty(cells.shape, dtype=np.uint32)
     for position in range(cells.shape[1]):
+        levels = known_levels(scheme, position)
         with np.errstate(over="ignore"):
-            values = cells[:, position].astype(scheme.levels.dtype)
-        ranks = _ranks(known_levels(scheme, position), values) + 1
+            values = cells[:, position].astype(levels.dtype)
+        ranks = _ranks(levels, values) + 1
         codes[:, position] = np.where(np.isnan(values), UNKNOWN, ranks)
     labels = np.zeros(len(cells), dtype=np.uint16)
     return scheme._replace(codes=codes, labels=labels, has_unknown=not codes.all())
+
+
+def rounded(data: Coded) -> tuple[Coded, Array | None]:
+    """With one code for each level, and by its levels the last code of `data` that each has.
+
+    That is None if no two codes share a level.
+    """
+    is_last = np.append(data.levels[1:] != data.levels[:-1], True)[: len(data.levels)]
+    if is_last.all():
+        return data, None
+    places = np.append(0, is_last.cumsum())
+    first = places[data.first_level]
+    codes = np.empty_like(data.codes)
+    for attribute, (start, new_start) in enumerate(zip(data.first_level[:-1], first, strict=False)):
+        codes[:, attribute] = places[start + data.codes[:, attribute]] - new_start
+    last_codes = np.flatnonzero(is_last) - data.first_level[:-1].repeat(np.diff(first))
+    kept = {"levels": data.levels[is_last], "originals": data.originals[is_last]}
+    return data._replace(codes=codes, first_level=first, is_exact=False, **kept), last_codes
 
 
 def _ranks(levels: Array, values: Array) -> Array:
@@ -108,5 +142,6 @@ def _ranks(levels: Array, values: Array) -> Array:
 
 
 def known_levels(data: Coded, attribute: int) -> Array:
-    """The levels of codes 1 and up."""
-    return data.levels[data.first_level[attribute] + 1 : data.first_level[attribute + 1]]
+    """The values of codes 1 and up, in the precision that numbers are compared in."""
+    levels = data.originals if data.is_exact else data.levels
+    return levels[data.first_level[attribute] + 1 : data.first_level[attribute + 1]]

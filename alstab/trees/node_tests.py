@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # What a test says beyond its one number: the branch for unknown values, and then its set, if any.
 Side = Sequence[int] | None
+NO_SIDE = -1  # in place of that branch: an unknown value takes both
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ class Among(NodeTest):
 
     def side(self, then: Values, now: Values) -> Side:
         named = set(self.written(then)["values"])
-        return self.unknown or 0, *(code for code, value in enumerate(now or ()) if value in named)
+        members = (code for code, value in enumerate(now or ()) if value in named)
+        return NO_SIDE if self.unknown is None else self.unknown, *members
 
     def branches(self, cells: "Array") -> "Array":
         import numpy as np
@@ -114,7 +116,8 @@ class Among(NodeTest):
         return [Bounds(among=self.members), Bounds(excluded=self.members)]
 
     def _written(self, values: Values) -> dict[str, Any]:
-        return {"values": [(values or ())[code] for code in sorted(self.members)]}
+        # Left out, `unknown` would mean the second branch.
+        return {"values": [(values or ())[code] for code in sorted(self.members)], "unknown": None}
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,9 @@ def stored_test(
 ) -> NodeTest:
     """From a node's number, which `tree.numbers` gives, and its side."""
     if side and values is not None:
-        return Among(attribute, frozenset(side[1:]), unknown=side[0])
+        return Among(
+            attribute, frozenset(side[1:]), unknown=None if side[0] == NO_SIDE else side[0]
+        )
     if number is None or math.isnan(number):
         return EachValue(attribute)
     if values is None:
@@ -151,7 +156,8 @@ def stored_test(
 def written_test(attribute: int, values: Values, node: Mapping[str, Any]) -> NodeTest:
     """Raises KeyError, TypeError or ValueError if the node does not fit the column."""
     is_sided = "values" in node or "unknown" in node
-    unknown = (0, 1).index(node.get("unknown", 1)) if is_sided else None
+    given = node.get("unknown", 1) if is_sided else None
+    unknown = None if given is None else (0, 1).index(given)
     if values is None:
         if math.isnan(threshold := float(node["threshold"])):
             raise ValueError("a threshold is no number")

@@ -205,7 +205,7 @@ def own_scheme(source: Portable) -> Coded:
         if isinstance(test, Threshold):
             cuts[test.attribute].append(test.threshold)
     scheme = scheme_of(source.attributes, map(np.unique, cuts), len(source.classes))
-    return scheme._replace(levels=scheme.originals)
+    return scheme._replace(is_exact=True)
 
 
 def identity(attribute: Attribute) -> tuple[str, bool]:

@@ -38,7 +38,7 @@ def from_one_hot(
             fallbacks[[equal, other]] = False, True
     named = replace(tree, attributes=table.attributes, classes=classes)
     source = replace(named, children=children, tests=tests, fallbacks=fallbacks)
-    return transplant(source, table)
+    return transplant(source, table.in_single_precision())
 
 
 def read_cart(classifier: Any) -> Portable:

@@ -22,6 +22,7 @@ from alstab.warehouse.storing.methods import Recorded, recorded, run_command
 from alstab.warehouse.storing.studies import Study
 
 _ALWAYS_USED = ("alstab", "numpy", "numba")
+_OF_1 = "starts_with(package_version, '1.')"
 
 
 def check_unchanged(
@@ -45,8 +46,10 @@ def check_unchanged(
                 f"The stored results of {then.name!r} have no fingerprint. They are taken to be of "
                 f"this code: if they are not, pass --redo {shlex.quote(then.name)}."
             )
-        elif stored not in (origin.digest, f"shallow {origin.shallow_digest}") or (
-            then.call is None and not origin.digest
+        elif (
+            stored not in (origin.digest, f"shallow {origin.shallow_digest}")
+            or (then.call is None and not origin.digest)
+            or (origin.source in registry.REVISED and _has_results(connection, study, then, _OF_1))
         ):
             flags = f"--redo {shlex.quote(then.name)}", then._replace(call=origin.call).flag
             cure = (
@@ -99,13 +102,15 @@ def record(
         )
 
 
-def _has_results(connection: Connection, study: Study, method: Recorded) -> bool:
+def _has_results(
+    connection: Connection, study: Study, method: Recorded, units: str = "true"
+) -> bool:
     own = f"study_id = {study.study_id} and {method.condition}"
     return bool(
         scalar(
             connection,
-            "select count(*) from stored_series semi join stored_units using (series_id) where "
-            f"{own}",
+            f"select count(*) from stored_series join stored_units using (series_id) where {own}"
+            f" and {units}",
         )
     )
 

@@ -1,26 +1,25 @@
 """`fit`: the first version of a model."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from alstab import checks
-from alstab.data.advice import is_measurement
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
-from alstab.data.options import Loading, Source, as_texts, parted
+from alstab.data.options import Loading, Source, parted
 from alstab.errors import AlstabError
 from alstab.learners.finding import find_learner
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Risk
 from alstab.models.batches import SUITE, batch_name
-from alstab.models.decisions import require_two_classes
+from alstab.models.decisions import require_sure_positive, require_two_classes
 from alstab.models.fitting import Growing
-from alstab.models.kept import kept_of
 from alstab.plugins.finding import origin_of, settings_for
 from alstab.report import model_words
 from alstab.studies.experiment import check_usable
@@ -32,9 +31,10 @@ from alstab.warehouse.queries import models
 from alstab.warehouse.rows import Connection, Rows
 from alstab.warehouse.storing import versions
 from alstab.warehouse.storing.datasets import find_dataset
-from alstab.workflows.doubts import doubts
+from alstab.warehouse.storing.studies import all_studies
 from alstab.workflows.growing import grow_version
-from alstab.workflows.suggesting import remembered, was_chosen
+from alstab.workflows.picks import marked_if_chosen
+from alstab.workflows.suggesting import remembered
 from alstab.workflows.typed_labels import filled_in
 
 
@@ -65,24 +65,18 @@ def fit(
         loaded = load(source, **loading)
     typed = [] if rounds is None else remembered(store, rounds, must_exist=True)
     loaded, _ = filled_in(loaded, typed, labels, loading)
-    if is_measurement(loaded.dataset) and not _is_called_nominal(loaded, loading):
-        raise AlstabError(
-            f"The target {loaded.dataset.target!r} is a measurement, with "
-            f"{len(loaded.dataset.classes):,} different numbers, and a tree needs classes. Cut it "
-            "in two with --positive '>X'. If the numbers are codes of classes, pass --nominal "
-            f"{loaded.dataset.target!r}."
-        )
+    with busy("Examining the table"):
+        loaded = marked_if_chosen(store, examine(loaded, loading))
+    if labels is not None and not (loaded.dataset.is_independent or _has_rounds(store)):
+        # The batch is from another warehouse, so there is no telling how it was drawn.
+        loaded = replace(loaded, dataset=replace(loaded.dataset, is_chosen=True))
     is_new = _store_first(store, loaded, chosen, settings, int(seed), replacing, decision, tell)
     with store.read() as connection:
         count = len(versions.versions(connection, loaded.dataset.name))
         model = versions.find_model(connection, f"{loaded.dataset.name}@1")
         rows, figures = models.rules(connection, model), models.figures(connection, model)
         cutoffs = models.cutoffs_of(connection, model).records
-    rows.notes = [*loaded.notes, *doubts(loaded, loading, tell)]
-    tree = kept_of(model).tree
-    rows.notes += model_words.on_stretched(_stretched(loaded.dataset, tree.tested))
-    if labels is not None or was_chosen(store, loaded.dataset, rounds):
-        rows.notes.append(model_words.ON_CHOSEN_ROWS)
+    rows.notes = list(loaded.notes)
     if not is_new:
         later = f" It has {count} versions, and this is the first." if count > 1 else ""
         rows.notes.append(f"The model was there already, and is unchanged.{later}")
@@ -91,19 +85,11 @@ def fit(
     return rows
 
 
-def _stretched(dataset: Dataset, places: Iterable[int]) -> list[str]:
-    names = []
-    for place in sorted(places):
-        (name, values), cells = dataset.attributes[place], dataset.cells[:, place]
-        if values is None and len(known := cells[np.isfinite(cells)]):
-            low, first, third, high = np.quantile(known, [0, 0.25, 0.75, 1])
-            names += [name] if 0 < third - first < (high - low) / 20 else []
-    return names
-
-
-def _is_called_nominal(loaded: Loaded, loading: Loading) -> bool:
-    named = (loaded.table.column(name).name for name in as_texts(loading.get("nominal")))
-    return loaded.dataset.target in named
+def _has_rounds(store: Store) -> bool:
+    if not store.path.exists():
+        return False
+    with store.read() as connection:
+        return any(study.kind == "suggest" for study in all_studies(connection).values())
 
 
 def _store_first(
@@ -131,6 +117,8 @@ def _store_first(
         positive = problem.classes[problem.positive]
     if decision or isinstance(learner, Risk):
         require_two_classes(dataset.target, problem.classes)
+    if decision and (not dataset.positive or "is_positive_assumed" in loaded.plan.habits):
+        require_sure_positive(dataset.target, dataset.class_sizes(), positive, "Pass")
     growing = Growing([batch], problem.classes, codes.tolist(), positive, learner, settings, seed)
     asked = as_stored(settings) | {"seed": seed, "first_learner": learner.name} | decision
     asked |= {"fingerprint": code} if (code := origin_of(learner).shallow_digest) else {}

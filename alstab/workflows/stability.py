@@ -1,11 +1,11 @@
 """`stability`: a resample study of one table, and what it comes to."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from alstab import checks, registry
 from alstab.data.dataset import Dataset
+from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
 from alstab.data.options import Loading, Source, as_texts, parted
 from alstab.errors import AlstabError
@@ -20,29 +20,38 @@ from alstab.worker.progress import listener
 from alstab.worker.request import MOST_RUNS, Request, fixed_part
 from alstab.worker.running import run
 from alstab.workflows.chance import add_chance
-from alstab.workflows.doubts import doubts
+from alstab.workflows.picks import ANYWAY, require_sample
 
 _USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
 
 
-def read(source: Source, options: Mapping[str, Any], by: str | None) -> tuple[Loaded, Any]:
+def read(
+    store: Store, source: Source, options: Mapping[str, Any], by: str | None
+) -> tuple[Loaded, Any]:
     """The table, and the settings of its study."""
     loading, settings = parted(options, Loading)
     with busy("Reading the table"):
-        loaded = load(source, **loading)
-    loaded = replace(loaded, notes=[*loaded.notes, *doubts(loaded, loading)])
-    if by is None:
-        return loaded, settings
-    by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
-    if by not in attributes:
-        raise AlstabError("--by needs a column that is not the target, nor left out.")
-    if attributes[by] is None:
-        # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
-        loading["name"] = loading["name"] or f"{loaded.dataset.name}-by-{by}"
-        named = load(source, **loading | {"nominal": [*as_texts(loading["nominal"]), by]})
-        if group_names(named.dataset, by) != group_names(loaded.dataset, by):
-            loaded = replace(named, notes=[*named.notes, *doubts(named, loading)])
-    return loaded, settings | {"by": by}
+        try:
+            loaded = load(source, **loading)
+        except AlstabError:
+            if by is None:
+                raise
+            # Batches such as 1.1 and 1.10 are no numbers.
+            loading["nominal"] = [*as_texts(loading["nominal"]), by]
+            loaded = load(source, **loading)
+    if by is not None:
+        by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
+        if by not in attributes:
+            raise AlstabError("--by needs a column that is not the target, nor left out.")
+        settings["by"] = by
+        if attributes[by] is None:
+            # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
+            loading["name"] = loading["name"] or f"{loaded.dataset.name}-by-{by}"
+            named = load(source, **loading | {"nominal": [*as_texts(loading["nominal"]), by]})
+            if group_names(named.dataset, by) != group_names(loaded.dataset, by):
+                loaded = named
+    with busy("Examining the table"):
+        return require_sample(store, examine(loaded, loading, by), ANYWAY), settings
 
 
 def request(

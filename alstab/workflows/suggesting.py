@@ -12,6 +12,7 @@ import pyarrow as pa
 from alstab import checks
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.examining import examine
 from alstab.data.loading import load
 from alstab.data.options import Loading, Source, parted
 from alstab.errors import AlstabError, unknown_name
@@ -44,6 +45,7 @@ from alstab.worker import kernels
 from alstab.worker.request import fixed_part
 from alstab.workflows.finished import store_series
 from alstab.workflows.outputs import add_columns, check_output, own_rows, write_output
+from alstab.workflows.picks import store_picks
 from alstab.workflows.typed_labels import Typed, filled_in
 
 KIND = "suggest"
@@ -82,18 +84,6 @@ def remembered(store: Store, table: str, must_exist: bool = False) -> list[Typed
     return [Typed(number, json.loads(cells), label) for number, cells, label in rows]
 
 
-def was_chosen(store: Store, table: Dataset, rounds: str | None) -> bool:
-    """Whether a sampler has chosen rows of this table, as far as the warehouse knows."""
-    names = literal([study_name(table.name), study_name(rounds or table.name)])
-    with store.read() as connection:
-        count = scalar(
-            connection,
-            f"select count(*) from series join datasets using (dataset) where kind = '{KIND}'"
-            f" and method <> 'random' and (study in {names} or source = {literal(table.source)})",
-        )
-    return bool(count)
-
-
 def suggest(
     store: Store,
     source: Source,
@@ -113,12 +103,15 @@ def suggest(
     with busy("Reading the table"):
         own = load(source, **loading)
     loaded, typed = filled_in(own, remembered(store, own.dataset.name), labels, loading)
+    loaded = examine(loaded, loading)
     table = loaded.dataset
     kernels.load(["entropy", learner.name if learner else "stable"], tell)
     with busy("Growing the trees"), store.write(create=True) as connection:
         result = _next_round(connection, table, typed, sampler, learner, int(batch), seed, settings)
-    picked = own_rows(source, own.table, result.rows)
-    add_columns(picked, {"row": own.table.row_numbers[result.rows], "score": result.scores}, at=0)
+    picked = own_rows(source, loaded.table, result.rows)
+    add_columns(
+        picked, {"row": loaded.table.row_numbers[result.rows], "score": result.scores}, at=0
+    )
     if path:
         write_output(store, path, picked)
     return annotated(
@@ -155,11 +148,13 @@ def _next_round(
             f"Every row has a {table.target!r}, so there is none to suggest. Add the rows that "
             "you could label, with that column left empty."
         )
+    study = replace(study, study_id=save_study(connection, study))
     if typed:
-        study = replace(study, study_id=save_study(connection, study))
         _remember(connection, study, typed)
     if len(Problem.whole(table).classes) < 2:
-        return Suggestion(*spread_out(table, batch, seed), [], [_NO_TREE_YET])
+        rows, scores = spread_out(table, batch, seed)
+        store_picks(connection, study.study_id, table, rows)
+        return Suggestion(rows, scores, [], [_NO_TREE_YET])
     again = rounds.pop() if rounds and _is_snapshot_of(connection, rounds[-1], table) else None
     number = again["round"] if again else rounds[-1]["round"] + 1 if rounds else 1
     snapshot = replace(table, name=f"{table.name}@{number}", suites=(KIND,))
@@ -176,6 +171,8 @@ def _next_round(
         if origin_of(sampler).is_built_in or isinstance(error, AlstabError | MemoryError):
             raise
         raise AlstabError(f"The sampler {sampler.name!r} raised {described(error)}") from error
+    if origin_of(sampler).source != "random":
+        store_picks(connection, study.study_id, table, rows)
     notes = _pool_notes(len(now.pool), batch, scores, sampler)
     if again:
         notes.insert(0, f"The table is as it was in round {number}, so this is that round again.")

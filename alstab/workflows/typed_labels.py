@@ -1,6 +1,6 @@
 """Takes labels from the batches that a user typed them into, without changing their table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -69,12 +69,12 @@ def filled_in(
     origin = Origin(dataset.name, dataset.source, dataset.positive)
     roles, reading = parted(options, Roles)
     again = load_table(filled, origin, checked(reading), **roles)
-    summary = [*again.summary, f"Labels from outside the table: {len(labels) - len(own):,}"]
+    readings = [*again.readings, f"Labels from outside the table: {len(labels) - len(own):,}"]
     kept = [
-        Typed(int(numbers[row]), _named(dataset.attributes, dataset.cells[row]), label)
+        Typed(int(numbers[row]), named_cells(dataset.attributes, dataset.cells[row]), label)
         for row, label in labels.items()
     ]
-    return replace(again, notes=again.notes + notes, summary=summary), kept + lost
+    return replace(again, notes=again.notes + notes, readings=readings), kept + lost
 
 
 def _read(loaded: Loaded, source: Any, notes: list[str]) -> tuple[str, list[Typed]]:
@@ -96,18 +96,28 @@ def _read(loaded: Loaded, source: Any, notes: list[str]) -> tuple[str, list[Type
     return name, [
         Typed(
             int(np.nan_to_num(matched.cells[row, -1], nan=-1)),
-            _named(matched.attributes[:-1], matched.cells[row, :-1]),
+            named_cells(matched.attributes[:-1], matched.cells[row, :-1]),
             matched.classes[matched.labels[row]],
         )
         for row in rows
     ]
 
 
-def _named(attributes: Sequence[Attribute], cells: Array) -> dict[str, float | str | None]:
+def named_cells(attributes: Sequence[Attribute], cells: Array) -> dict[str, float | str | None]:
     return {
         name: None if np.isnan(cell) else cell if values is None else values[int(cell)]
         for (name, values), cell in zip(attributes, cells.tolist(), strict=True)
     }
+
+
+def coded_cells(attributes: Sequence[Attribute], named: Sequence[Mapping[str, Any]]) -> Array:
+    """From what `named_cells` gave. A value that an attribute lacks is -1."""
+    cells = np.empty((len(named), len(attributes)))
+    for place, (name, values) in enumerate(attributes):
+        codes = {value: code for code, value in enumerate(values or ())}
+        given = (row.get(name) for row in named)
+        cells[:, place] = [codes.get(cell, -1) if isinstance(cell, str) else cell for cell in given]
+    return cells
 
 
 def _place(
@@ -116,18 +126,9 @@ def _place(
     """Enter the labels under their rows' places, and return those that fit no row."""
     dataset = loaded.dataset
     places = {number: place for place, number in enumerate(loaded.table.row_numbers.tolist())}
-    codes = [
-        {value: code for code, value in enumerate(values or ())} for _, values in dataset.attributes
-    ]
     strays, taken = [], set()
-    for one in typed:
-        given = [one.cells.get(name) for name, _ in dataset.attributes]
-        cells = np.array(
-            [
-                np.nan if cell is None else own.get(cell, -1) if isinstance(cell, str) else cell
-                for cell, own in zip(given, codes, strict=True)
-            ]
-        )
+    coded = coded_cells(dataset.attributes, [one.cells for one in typed])
+    for one, cells in zip(typed, coded, strict=True):
         known = np.flatnonzero(~np.isnan(cells))
         place = places.get(one.row_number)
         alike = 0.0 if place is None else _likeness(dataset.cells[[place]], cells, known)[0]

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from alstab.data.dataset import Dataset
-from alstab.data.loading import MIN_ROWS
+from alstab.data.loading import MIN_ROWS, Loaded
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError
 from alstab.learners.finding import find_learner
 from alstab.learners.settings import Settings
-from alstab.learners.stable import AnchoredRisk
+from alstab.learners.stable import AnchoredRisk, Risk, Stable
 from alstab.models.batches import SUITE, batch_name
-from alstab.models.decisions import KEYS, decided, require_two_classes
+from alstab.models.decisions import KEYS, decided, require_sure_positive, require_two_classes
 from alstab.models.fitting import Earlier, Growing, Twin
 from alstab.models.kept import kept_of
 from alstab.models.overlap import overlap
-from alstab.report import model_words
+from alstab.registry import LEARNERS
+from alstab.report import check_words, model_words
 from alstab.terminal import Tell
 from alstab.text import counted
 from alstab.trees.documents import from_document
@@ -29,8 +30,9 @@ from alstab.warehouse.rows import Connection, Record, Rows, scalar
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing import versions
 from alstab.warehouse.storing.datasets import load_dataset
+from alstab.workflows.evaluating import evaluation_counts, read_labelled, unseen_part
 from alstab.workflows.growing import grow_version
-from alstab.workflows.scoring import read_labelled
+from alstab.workflows.picks import marked_if_chosen
 
 _Save = Callable[[Connection], None]
 
@@ -39,27 +41,45 @@ def update(
     store: Store,
     last: Record,
     source: "Source | None",
-    window: int | None,
+    window: int | str | None,
     decision: dict[str, float],
     reading: Reading,
     tell: Tell,
 ) -> Rows:
     name, stored = last["model"], json.loads(last["settings"])
     settings = {key: stored[key] for key in stored if not (decision and key in KEYS)} | decision
-    loaded = None if source is None else read_labelled(kept_of(last), source, reading)
+    loaded = (
+        None if source is None else read_labelled(kept_of(last), source, reading, is_learnt=True)
+    )
     with store.read() as connection:
         history = [load_dataset(connection, one) for one in versions.history(connection, last)]
     notes, withdrawn = list(loaded.notes if loaded else ()), last["withdrawn"] or []
+    if decision:
+        _require_sure_positive(last, history)
+    if window is not None:
+        settings = {key: settings[key] for key in settings if key != "window"}
+        settings |= {} if window == "all" else {"window": window}
+    elif loaded and "window" not in settings and len(last["batches"]) < len(history):
+        settings["window"] = len(last["batches"])  # an earlier release did not record it
     is_news = False
     if loaded:
-        batch = replace(loaded.dataset, name=batch_name(name, last["version"] + 1), suites=(SUITE,))
-        shared = overlap(batch, history, withdrawn)
-        if is_news := bool((batch.labels[~shared.is_repeat] >= 0).any()):
+        shared = overlap(loaded.dataset, history, withdrawn)
+        if is_news := bool((loaded.dataset.labels[~shared.is_repeat] >= 0).any()):
+            new = marked_if_chosen(store, unseen_part(loaded, shared))
+            if window is None and settings.get("window") != 1:
+                _require_no_change(store, last, history, new)
             notes += model_words.on_overlap(int(shared.is_repeat.sum()), len(shared.corrected))
-            notes += [] if window else model_words.on_forgotten(len(history) - len(last["batches"]))
-            history.append(batch.take(np.flatnonzero(~shared.is_repeat)))
+            batch = replace(
+                loaded.dataset.take(np.flatnonzero(~shared.is_repeat)),
+                name=batch_name(name, last["version"] + 1),
+                suites=(SUITE,),
+                is_chosen=new.dataset.is_chosen,
+            )
+            history.append(batch)
             withdrawn = sorted({*withdrawn, *shared.corrected.tolist()})
-    count = min(window or (len(history) if is_news else len(last["batches"])), len(history))
+    count = min(int(settings.get("window", len(history))), len(history))
+    if not is_news and window is None:
+        count, settings = len(last["batches"]), settings if decision else stored
     save = None
     if is_news or count != len(last["batches"]):
         save = _regrown(store, last, history, count, withdrawn, settings, tell)
@@ -84,6 +104,34 @@ def update(
     summary = loaded.summary if loaded else []
     rows.attrs = {"summary": summary, "metrics": figures, "findings": findings}
     return replace(rows, notes=notes)
+
+
+def _require_sure_positive(last: Record, history: Sequence[Dataset]) -> None:
+    kept = kept_of(last)
+    is_named = history[0].positive and "is_positive_assumed" not in kept.habits
+    if len(kept.tree.classes) == 2 and kept.cutoff is None and not is_named:
+        sizes = dict(zip(kept.tree.classes, kept.counts[0].tolist(), strict=True))
+        require_sure_positive(kept.target.name, sizes, kept.positive, "Fit it again with")
+
+
+def _require_no_change(store: Store, last: Record, history: Sequence[Dataset], new: Loaded) -> None:
+    """After a real change, old rows would outvote the new ones, and hide it in the figures."""
+    if not len(new.dataset) or new.dataset.is_chosen:
+        return
+    counts = evaluation_counts(last, history, new)
+    with store.read() as connection:
+        versions.try_evaluations(connection, last, counts, source=new.dataset.source)
+        [now], then = (
+            models.evaluations(connection, last, tried=True),
+            models.figures(connection, last),
+        )
+    if now["verdict"] == "weaker":
+        raise AlstabError(
+            f"The rows of {new.dataset.source} differ from those that {model_words.title(last)} "
+            f"has learnt. {' '.join(check_words.on_whole(then, now))} Older rows would outvote "
+            "them. Pass --window 1 to learn from these alone, --window N for the last N batches, "
+            "or --window all to learn from all of them."
+        )
 
 
 def _regrown(
@@ -112,6 +160,11 @@ def _regrown(
         batch_count = len(versions.history(connection, last))
     documents = map(json.loads, last["fold_trees"])
     twins = [Twin(from_document(twin), twin.get("until", 0.0)) for twin in documents]
+    # Code of the user's own is never imported on a warehouse's word.
+    first = settings.get("first_learner")
+    fresh = find_learner(first) if first in LEARNERS else Stable()
+    if kept.tree.ranks is not None or not fresh.takes(len(classes)):
+        fresh = Stable() if kept.tree.ranks is None else Risk()
     growing = Growing(
         history,
         classes,
@@ -126,6 +179,7 @@ def _regrown(
             {region: rule for rule, region in regions.items()},
             next_rule,
             batch_count,
+            fresh,
         ),
         window,
         withdrawn,
@@ -136,9 +190,10 @@ def _regrown(
 def _decided_anew(store: Store, last: Record, settings: dict[str, Any]) -> _Save:
     """The same tree and twins."""
     kept = replace(kept_of(last), version=last["version"] + 1)
-    require_two_classes(kept.target.name, tuple(kept.tree.classes))
     with store.read() as connection:
-        models.require_risks(connection, last)
+        if settings.keys() & KEYS:
+            require_two_classes(kept.target.name, tuple(kept.tree.classes))
+            models.require_risks(connection, last)
         tables = versions.tables_of(connection, last)
     kept, tables = decided(kept, tables, settings)
     facts: Record = last | {"version": kept.version, "document": kept.to_json()}

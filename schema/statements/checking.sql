@@ -18,14 +18,10 @@ anti join (
 union all
 select distinct model, 'has verdicts on version ' || version || ' that its rows do not give'
 from (
-    select model, version
-    from (
-        from cached_model_checks
-        union all
-        select model, version, digest, rule, rows_now, right_now, risk_now, verdict
-        from _checks('stored_model_evaluations')
-    )
-    group by model, version, digest, rule, row_count, accuracy, risk, verdict
+    with checked as (from _checks('stored_model_evaluations'))
+    select *
+    from (from cached_model_checks union all by name from _as_cached('checked'))
+    group by all
     having count(*) <> 2
 )
 

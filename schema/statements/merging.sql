@@ -122,6 +122,35 @@ from (
     join study_pairs as pairs on pairs.other_id = t.study_id
 ) anti join stored_typed_labels using (study_id, row_number, cells)
 
+-- name: copy_picks
+insert into stored_picks by name
+from (
+    select t.* replace (pairs.study_id as study_id)
+    from other.stored_picks as t
+    join study_pairs as pairs on pairs.other_id = t.study_id
+) anti join stored_picks using (study_id, cells)
+
+-- name: revised_methods
+with sides as (
+    select y.name as study, s.method, s.criterion, u.package_version
+    from stored_series as s
+    join stored_units as u using (series_id) join stored_studies as y using (study_id)
+    where y.kind <> 'suggest'
+    union
+    select y.name, s.method, s.criterion, u.package_version
+    from other.stored_series as s
+    join other.stored_units as u using (series_id) join other.stored_studies as y using (study_id)
+    where y.kind <> 'suggest'
+)
+select format(
+    'the study ''{}'' has results of {} from before release 2.0, and others from since', study, name
+)
+from (select study, unnest([method, criterion]) as name, package_version from sides)
+where name in $revised or name in (select method from stored_methods where source in $revised)
+group by study, name
+having count(distinct starts_with(package_version, '1.')) > 1
+order by all
+
 -- name: unlike_methods
 with sides as (
     select y.name as study, m.*, 1 as side

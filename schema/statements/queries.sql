@@ -91,9 +91,10 @@ cross join agreement($both) as g
 order by held_by <> 'both', held_by, coalesce(a.support, b.support) desc, a.leaf, b.leaf
 
 -- name: evaluations
-with own as materialized (from stored_model_evaluations where $mine)
+with own as materialized (from $evaluations where $mine),
+judged as (from $checks where $mine)
 select *
-from (from _evaluations() where $mine)
+from _evaluations(evaluation_table := 'own', check_table := 'judged')
 join _model_metrics('own') using (model, version, digest)
 join (
     select
@@ -102,22 +103,21 @@ join (
         digest,
         coalesce(list(rule order by rule) filter (verdict = 'weaker' and rule > 0), [])
             as weaker
-    from cached_model_checks
-    where $mine
+    from judged
     group by all
 ) using (model, version, digest)
-order by version, period nulls first, evaluated_at, digest
+order by $order
 
 -- name: evaluated_rules
 with evaluation as (
     select * replace (coalesce($level, at_level) as at_level)
-    from stored_model_evaluations
+    from $evaluations
     where $mine
 )
 select
     rule, class, text, rows_then, right_then, rows_now, right_now, p_value, verdict,
     adjusted_p_value, risk_then, risk_now, period
-from _checks('evaluation')
+from $checks
 join (select distinct digest, period from evaluation) using (digest)
 where rule > 0
 

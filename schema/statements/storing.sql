@@ -68,9 +68,77 @@ where len(suites) = 0 or list_has_any(suites, $suites)
 order by name
 
 -- name: judge_evaluations
-insert into cached_model_checks
+insert into cached_model_checks by name
 with unjudged as materialized (
     from stored_model_evaluations anti join cached_model_checks using (model, version, digest)
+),
+checked as (from _checks('unjudged'))
+from _as_cached('checked')
+
+-- name: store_evaluations
+-- From the table `tried`. Rows that were tried before are not stored again, so their verdict
+-- stands. A period stands once, with all its rows: a row that comes again takes its new label.
+create or replace temp table earlier as
+from stored_model_evaluations
+where $mine and (digest in (select digest from tried) or period in (select period from tried));
+
+create or replace temp table earlier_rows as
+select * replace (unnest(row_keys) as row_keys) from earlier;
+
+create or replace temp table fresh as
+from tried where digest in (
+    select digest from tried where period is null except select digest from earlier
+    union
+    select digest
+    from (select digest, period, actual, unnest(row_keys) as row_keys from tried)
+    anti join earlier_rows using (period, actual, row_keys)
+);
+
+-- An earlier release kept no keys. Its rows for a period give way to at least as many.
+create or replace temp table replaced as
+select digest from earlier as e
+group by digest, period
+having digest in (select digest from fresh) or (
+    select sum(row_count) from fresh as f where f.period = e.period
+) >= sum(row_count) filter (row_keys is null) is not false
+    and period in (select period from fresh);
+
+delete from stored_model_evaluations where $mine and digest in (from replaced);
+delete from cached_model_checks where $mine and digest in (from replaced);
+
+insert into stored_model_evaluations by name
+with left_over as (
+    select
+        period, rule, predicted, actual, risk, last_time,
+        unit + (select max(unit) + 1 from fresh) as unit,
+        count(*) as row_count,
+        list(row_keys) as row_keys
+    from earlier_rows
+    semi join replaced using (digest)
+    anti join (select period, unnest(row_keys) as row_keys from fresh) using (period, row_keys)
+    group by all
+),
+joined as (
+    select
+        * exclude (digest),
+        case
+            when count(digest) over whole = count(*) over whole then digest
+            else left(md5((sum(hash(list_sort(row_keys), actual)) over whole)::varchar), 16)
+        end as digest
+    from (from fresh union all by name from left_over)
+    window whole as (partition by period)
+),
+first_tried as (select distinct digest, evaluated_at, at_level, at_margin from earlier)
+select j.* replace (
+    any_value(j.model) over whole as model,
+    any_value(j.version) over whole as version,
+    any_value(j.source) over whole as source,
+    0 as learnt,
+    max(j.last_time) over whole as last_time,
+    coalesce(f.evaluated_at, any_value(j.evaluated_at) over whole) as evaluated_at,
+    coalesce(f.at_level, any_value(j.at_level) over whole) as at_level,
+    coalesce(f.at_margin, any_value(j.at_margin) over whole) as at_margin
 )
-select model, version, digest, rule, rows_now, right_now, risk_now, verdict
-from _checks('unjudged')
+from joined as j
+left join first_tried as f using (digest)
+window whole as (partition by j.period)

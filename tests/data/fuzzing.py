@@ -34,7 +34,7 @@ ARFF = (
     "% note\n@relation r\n@attribute x real\n@attribute 'c d' {red,'dark blue',café}\n"
     '@attribute d date "yyyy-MM-dd"\n@attribute y {yes,no}\n@data\n'
     + PLAIN.replace("dark blue", "'dark blue'")
-    + "{0 3, 3 no}, {2}\n"
+    + "{0 3, 3 no}, {1}\n"
 )
 NAMES = "yes, no. | note\nx: continuous.\nc: red, dark blue,\n café.\nd: date.\n"
 SAMPLES = {

@@ -21,15 +21,15 @@ def test_add_says_what_happened(db, saved):
     first = alstab("add", path, "--db", db)
     assert (first.status, first.out) == (0, "")
     assert first.err.startswith("Added table\n  Read table.csv")
-    assert first.err.splitlines()[-1].startswith("Note: Column 'id' looks like an identifier")
+    assert first.err.splitlines()[-1] == "  Left out as an identifier: id (--keep uses one)"
     assert alstab("add", path, "--db", db).err.startswith("Unchanged")
     assert alstab("add", path, "--positive", "a", "--db", db).err.startswith("Updated")
 
-    refused = alstab("add", path, "--drop", "id", "--db", db)
+    refused = alstab("add", path, "--keep", "id", "--db", db)
     assert (refused.status, "--replace" in refused.err) == (1, True)
-    assert stored(db, "table").digest == load(path).dataset.digest
-    assert alstab("add", path, "--drop", "id", "--replace", "--db", db).err.startswith("Replaced")
     assert stored(db, "table").digest == load(path, drop="id").dataset.digest
+    assert alstab("add", path, "--keep", "id", "--replace", "--db", db).err.startswith("Replaced")
+    assert stored(db, "table").digest == load(path).dataset.digest
 
 
 def test_reading_flags_reach_the_reader(db, saved):

@@ -30,7 +30,7 @@ def decoded(dataset):
         "1 'a b'\n2\t  c\n",
         '1 , "a b" % it\'s a comment\n%\n\n2,c,\n',
         "{0 1}\n{0 2, 1 c}\n",
-        "{ 1 'a b', 0 1 }, {2}\n2,c, {0.5}\n",
+        "{ 1 'a b', 0 1 }, {1}\n2,c, {1.0}\n",
     ],
 )
 def test_quotes_padding_blanks_comments_and_sparse_rows(saved, rows):

@@ -157,10 +157,25 @@ def test_computed_results_are_never_replaced(db, saved):
         Warehouse(db).import_scores(saved(WIDE), "active", higher_is_better=True, replace=True)
 
 
-def test_a_method_on_another_scale_is_noted(saved):
+def test_a_method_on_another_scale_stops(saved):
     assert load_scores(saved(WIDE)).notes == []
-    notes = load_scores(saved("dataset,tree,bayes\niris,0.9,80\nwine,0.75,50\n")).notes
-    assert "65 for 'bayes'" in notes[0]
+    for column, typical in [
+        ((80.5, 50.5, 60.5), "60.5"),
+        ((150, 178, 4), "150"),
+        ((4, 13, 9), "9"),
+    ]:
+        rows = (f"d{n},0.{n + 5},{score}\n" for n, score in enumerate(column))
+        path = saved("dataset,tree,odd\n" + "".join(rows))
+        with pytest.raises(AlstabError, match=rf"typically {typical},.*--keep 'odd'"):
+            load_scores(path)
+        assert load_scores(path, keep="odd").methods == ("tree", "odd")
+    assert load_scores(saved("dataset,good,bad\na,0.001,0.5\nb,0.002,0.6\n")).notes == []
+
+
+def test_different_measures_stop(saved):
+    rows = (f"{m},{k},0.{n}\n" for n, m in enumerate("AB", 5) for k in ("accuracy", "time"))
+    with pytest.raises(AlstabError, match="--where metric=accuracy"):
+        load_scores(saved("method,metric,score\n" + "".join(rows)), dataset_column="metric")
 
 
 def test_a_frames_closing_mean_is_no_dataset(saved):
@@ -183,7 +198,8 @@ def test_several_columns_can_name_a_dataset(saved):
         f"{n},{noise},{n / 99 + noise},{n / 77 - noise}\n" for n in (10, 20) for noise in (0, 0.1)
     ]
     path = saved("n,noise,A,B\n" + "".join(rows))
-    assert "'n', 'noise'. Name each" in load_scores(path).notes[-1]
+    with pytest.raises(AlstabError, match=r"'n', 'noise' look like.*--dataset-column"):
+        load_scores(path)
     loaded = load_scores(path, dataset_column=["n", "noise"])
     assert (loaded.methods, loaded.scores[2].dataset) == (("A", "B"), "n=10, noise=0.1")
     dropped = load_scores(path, drop=["n", "noise"])

@@ -123,7 +123,7 @@ def test_300_classes_70000_values_and_infinities_are_stored_exactly(db):
     rows = np.arange(70_000)
     numbers = np.resize([np.inf, -np.inf, 1e308, 5e-324], len(rows))
     frame = pd.DataFrame({"v": [f"v{n:05}" for n in rows], "x": numbers, "y": rows % 300})
-    Warehouse(db).add(frame, name="big")
+    Warehouse(db).add(frame, name="big", keep="v")
     with Store(db).read() as connection:
         dataset = load_dataset(connection, "big")
     np.testing.assert_array_equal(dataset.cells, np.column_stack([rows, numbers]))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError
+from alstab.data.examining import examine
 from alstab.data.loading import load
 
 
@@ -114,26 +115,18 @@ RANDOM = np.random.default_rng(0)
 @pytest.mark.parametrize(
     ("content", "note"),
     [
-        (table(range(100, 130)), "'x' looks like an identifier"),
-        (table(f"p{n}" for n in range(30)), "'x' looks like an identifier"),
-        (table(["2024-01-05"] * 6), "'x' holds dates"),
-        (table([*SIX, "about 3"]), "'about 3' in row 8, read as unknown"),
-        (table([1, 2, 3, "more"] * 3), "so it is read as nominal"),
-        (table(SIX, labels=["Yes", "yes", "no"]), "'Yes' and 'yes'"),
         (table(["red", "Red", "blue"] * 2), "'Red' and 'red'"),
         (table(["red", "None"] * 3), "--unknown=None"),
         (table([1] * 40, labels=RANDOM.random(40).round(2)), "'y' looks continuous"),
         (table(RANDOM.normal(size=50) * 1e-7), "'x' has values less than 1e-5 apart"),
         (table([1e-7, 2e-7] * 3), "'x' has values less than 1e-5 apart"),
-        (table([2**24, 2**24 + 1] * 3), "'x' has more digits than C4.5's float32"),
-        (table(1e6 + RANDOM.random(500) / 10), "'x' has more digits than C4.5's float32"),
-        (table(SIX) + "7\n", "Row 8: one cell too few"),
-        ("x,y\n" + '1,"a\n2,b"\n' + "1,a\n2,b\n" * 3, "stray"),
+        (table([2**24, 2**24 + 1] * 3), "'x' has more digits than float32"),
+        (table(1e6 + RANDOM.random(500) / 10), "'x' has more digits than float32"),
         ("2019,2020,y\n" + "5,3,a\n4,1,b\n" * 3, "although it holds numbers"),
     ],
 )
 def test_notes(saved, content, note):
-    assert any(note in said for said in load(saved(content)).notes)
+    assert any(note in said for said in examine(load(saved(content)), {"nominal": "y"}).notes)
 
 
 def test_ordinary_columns_raise_no_note():
@@ -152,13 +145,13 @@ def test_the_summary_says_what_was_understood(saved):
     rows = map(";".join, zip(sizes, kinds, ["yes", "no", "no", "no"] * 5, strict=True))
     assert load(saved("\n".join(["size;kind;ok", *rows])), positive="yes").summary == [
         "Read table.csv as semicolon-separated text, with decimal commas",
-        "Took 'ok' as the target; --target chooses another",
         "20 rows, 2 attributes",
         "Numeric (1): size",
         "Nominal (1): kind",
         "Classes of 'ok': no (15), yes (5)",
         "Positive, against the rest: yes",
         "Unknown: 6 cells, in size (1), kind (5)",
+        "Took 'ok' as the target; --target chooses another",
         "Read as unknown: NA (--known keeps one as a value)",
     ]
 

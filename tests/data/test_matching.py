@@ -73,7 +73,7 @@ def test_one_row_in_any_order_and_dialect(fit, new):
     [
         (",1,12,N\n,2,12,N\n,3,average,", [[1, 1, 0], [2, 1, 0], [3, 2, nan]]),
         ("a,1,12,N\nb,,,", [[1, 1, 0], [nan] * 3]),
-        ("a,err,,\nb,1,12,N\nc,2,12,N", [[nan] * 3, [1, 1, 0], [2, 1, 0]]),
+        ("a,n/a,,\nb,1,12,N\nc,2,12,N", [[nan] * 3, [1, 1, 0], [2, 1, 0]]),
         ("a,1,12,N\n,,,\n\nb,2,12,N\n,,,", [[1, 1, 0], [nan] * 3, [2, 1, 0]]),
         ("Total,1,12,N", [[1, 1, 0]]),
         ("a,1,12,N\nb,2,12,N\nTotal,3,,", [[1, 1, 0], [2, 1, 0]]),
@@ -117,7 +117,7 @@ def test_only_needed_columns_must_be_there_and_readable(fit):
     assert_cells(matched("site,heat\nN,warm\n", needed={"site"}), [[nan, nan, 0]])
     for new, message in [
         ("site,grade,temp\nN,12,1\n", "lacks 1 column .* 'heat'.*'temp'"),
-        ("site,grade,heat\nN,12,warm\nN,12,cold\nN,12,1\n", "held numbers .* 'warm' in row 2"),
+        ("site,grade,heat\nN,12,warm\nN,12,cold\nN,12,1\n", "holds numbers .* 'warm' in row 2"),
         ("a,b\n1,2\n", "none of the model's columns"),
         ("site,grade,heat\n", "no rows"),
     ]:

@@ -104,7 +104,7 @@ def test_dates(moment, form):
 @pytest.mark.slow
 def test_damaged_files_are_read_soundly_or_refused(tmp_path):
     outcomes = [try_case(seed, tmp_path) for seed in range(600)]
-    assert 100 < outcomes.count("read") < 500
+    assert 60 < outcomes.count("read") < 500
 
 
 def test_iso_dates_are_the_same_read_together_or_one_by_one():

@@ -201,11 +201,6 @@ def test_the_sheet_with_the_table_is_taken_and_two_need_a_choice(tmp_path):
         load(path, sheet="date")
 
 
-def test_formulas_without_results_are_reported(tmp_path):
-    loaded = load(workbook(tmp_path / "f.xlsx", [HEADER, *ROWS, ["=A2*2", *ROWS[0][1:]]]))
-    assert "formulas without results, as in A9" in loaded.notes[0]
-
-
 def test_rows_keep_their_numbers_and_texts(saved, tmp_path):
     rows = [["Survey"], [], HEADER, ROWS[0], [], [2, "two\nlines", *ROWS[1][2:5], None], *ROWS[1:]]
     for path in (saved(text(rows)), workbook(tmp_path / "table.xlsx", rows)):

@@ -77,7 +77,9 @@ CASES = [
 def fitted(request, tmp_path_factory):
     warehouse = Warehouse(tmp_path_factory.mktemp("sql") / "sql.duckdb")
     options = {"max_leaves": 40} | CASES[request.param]
-    warehouse.fit(drawn(request.param, 1200), "y", name="m", nominal="code", **options)
+    warehouse.fit(
+        drawn(request.param, 1200), "y", name="m", nominal="code", independent=True, **options
+    )
     later = drawn(100 + request.param, 400, is_new=True).drop(columns="y")
     return warehouse, later, warehouse.predict("m", later)
 

@@ -61,16 +61,16 @@ def assert_agrees_with_query(db, figure, *flags):
 )
 def test_three_methods_in_one_order(db, order, datasets, alpha, difference, expected):
     table = repeated({method: ORDERED[method] for method in order}, datasets)
-    figure = study(db, table).plot_ranks(alpha=alpha)
+    figure = study(db, table).plot_ranks(alpha=alpha, posthoc="nemenyi")
     assert bars(figure) == [set(bar) for bar in expected]
     assert f"CD = {difference}" in texts(figure)
-    assert_agrees_with_query(db, figure, "--alpha", alpha)
+    assert_agrees_with_query(db, figure, "--alpha", alpha, "--posthoc", "nemenyi")
 
 
 @pytest.mark.parametrize("higher_is_better", [False, True])
 def test_the_best_is_on_the_left_and_the_ruler_is_to_scale(db, higher_is_better):
     scores = {name: 1 - error if higher_is_better else error for name, error in ORDERED.items()}
-    figure = study(db, repeated(scores, 10), higher_is_better).plot_ranks()
+    figure = study(db, repeated(scores, 10), higher_is_better).plot_ranks(posthoc="nemenyi")
     a, b, c = (lines(figure, f"stem of {method}")[0].get_xdata()[0] for method in "ABC")
     [ruler] = lines(figure, "critical difference")
     assert a < b < c
@@ -79,11 +79,13 @@ def test_the_best_is_on_the_left_and_the_ruler_is_to_scale(db, higher_is_better)
 
 @pytest.mark.parametrize("c", [0.3, 0.1 + 0.2])
 def test_a_bar_between_tied_methods_is_visible(db, c):
-    figure = study(db, repeated({"A": 0.1, "B": 0.3, "C": c, "D": 0.4}, 30)).plot_ranks()
+    figure = study(db, repeated({"A": 0.1, "B": 0.3, "C": c, "D": 0.4}, 30)).plot_ranks(
+        posthoc="nemenyi"
+    )
     assert bars(figure) == [{"B", "C"}]
     assert np.ptp(lines(figure, "bar")[0].get_xdata()) > 0.05
     assert "CD = 0.856" in texts(figure)
-    assert_agrees_with_query(db, figure)
+    assert_agrees_with_query(db, figure, "--posthoc", "nemenyi")
 
 
 def test_a_dataset_with_an_empty_cell_is_left_out(db):
@@ -143,7 +145,7 @@ def test_a_bar_skips_a_method_that_wilcoxon_tells_apart(db):
 
 def test_with_a_control_one_bar_holds_those_that_do_not_differ_from_it(db):
     table = repeated({**ORDERED, "D": 0.4}, 6)
-    figure = study(db, table).plot_ranks(control="A")
+    figure = study(db, table).plot_ranks(control="A", posthoc="nemenyi")
     assert bars(figure) == [{"A", "B"}]
     assert "cannot tell from A" in " ".join(texts(figure))
 

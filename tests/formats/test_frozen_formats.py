@@ -105,3 +105,10 @@ def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
 def test_its_rounds_of_suggest_go_on(frozen, revision):
     rounds = Warehouse(frozen).suggest(partly_labelled(2), "species", name="field").attrs["rounds"]
     assert (rounds[-1]["round"], rounds[-1]["agreement"] > 0.8) == (3, True)
+
+
+def test_its_rounds_still_mark_the_rows_that_they_chose(frozen, revision):
+    table = gappy_iris()
+    chosen = table[(table.index % 3 == 0) & (table.index % 7 > 0)]  # between the two rounds
+    assert Warehouse(frozen).fit(chosen, "species", name="m").attrs["metrics"]["tested"] == 0
+    assert Warehouse(frozen).fit(table, "species", name="n").attrs["metrics"]["tested"] == 150

@@ -37,9 +37,8 @@ def test_each_rule_is_tested_as_scipy_would_with_holms_correction(warehouse):
 def test_unchanged_rows_hold_and_a_few_are_too_few(warehouse):
     assert "weaker" not in set(warehouse.evaluate("line", machines(seed=1)).verdict)
     assert set(warehouse.evaluate("line", machines(8, seed=2)).verdict) == {"too few rows"}
-    assert "flatter" in warehouse.evaluate("line", machines()).attrs["notes"][-1]
     warehouse.evaluate("line", machines(seed=1))
-    assert len(warehouse.sql("from model_evaluations")) == 3
+    assert len(warehouse.sql("from model_evaluations")) == 2
 
 
 def test_an_update_replaces_the_rule_that_broke_and_keeps_the_old_version(warehouse):
@@ -76,7 +75,7 @@ def test_a_later_batch_may_bring_new_values_and_classes(warehouse, learner):
     warehouse.fit(machines(600), "state", name="m", learner=learner)
     later = machines(900, seed=1).replace({"type": {"H": "Z"}})
     later.loc[later.type == "Z", "state"] = "scrapped"
-    warehouse.update("m", later)
+    warehouse.update("m", later, window="all")
     scored = warehouse.predict("m", later)
     assert scored.rule.notna().all()
     assert (scored.predicted == "scrapped")[later.type == "Z"].mean() > 0.9

@@ -50,7 +50,9 @@ def test_the_figures_are_those_of_trees_that_lacked_the_row(warehouse):
             sides = [{"class": "ok"}, {"class": "failed"}]
             return {"attribute": "heat", "threshold": 40 + 4 * len(samples), "children": sides}
 
-    figures = warehouse.fit(table, "state", name="watched", learner=Watcher()).attrs["metrics"]
+    figures = warehouse.fit(table, "state", name="watched", learner=Watcher(), keep="serial").attrs[
+        "metrics"
+    ]
     predicted = pd.Series(index=table.index, dtype=object)
     for number, sample in enumerate(samples[1:11], 2):
         held = table[~table.serial.isin(sample.X.serial)]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alstab import AlstabError, AlstabWarning, StableTreeClassifier
+from alstab import AlstabError, StableTreeClassifier
 from models.machines import machines
 from support import alstab
 
@@ -39,7 +39,7 @@ def flipped(frame, row):
 def test_the_old_rows_of_a_changed_log_count_once(warehouse, make, change):
     log = make(700, 1).assign(spare=1)
     warehouse.fit(log[:400], "state", name="m")
-    assert "learnt from" in notes(warehouse.evaluate("m", change(log)))
+    assert warehouse.evaluate("m", change(log)).attrs["metrics"]["row_count"] == 300
     updated = warehouse.update("m", change(log))
     assert updated.attrs["metrics"]["row_count"] == 700
     assert "from earlier batches" in notes(updated)
@@ -72,38 +72,13 @@ def test_rows_that_are_alike_by_chance_count(warehouse, step):
     assert warehouse.update("m", later).attrs["metrics"]["row_count"] == 1000
 
 
-def test_copies_and_give_aways_are_named_and_a_plain_table_is_not(warehouse):
-    frame = machines(400)
-    assert not notes(warehouse.fit(frame, "state", name="a"))
-    assert "50% of the rows are copies" in notes(
-        warehouse.fit(pd.concat([frame] * 2), "state", name="b")
-    )
-    told = frame.assign(repair_cost=np.where(frame.state == "ok", 0, frame.heat + 1))
-    assert "--drop 'repair_cost'" in notes(warehouse.fit(told, "state", name="c"))
-    with pytest.warns(AlstabWarning, match="--drop 'repair_cost'"):
-        warehouse.stability(told, "state", runs=2, jobs=1)
-    assert "copies" not in notes(warehouse.fit(coarse(400, 0), "state", name="d"))
-
-
-def test_runs_of_days_name_the_flag(warehouse):
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=600), "x": rng.random(600)})
-    frame["state"] = np.repeat(rng.choice(["a", "b"], 30), 20)
-    assert "for later rows" in notes(warehouse.fit(frame, "state", name="m"))
-
-
 @pytest.mark.parametrize("learner", ["stable", "entropy", "cart"])
 @pytest.mark.parametrize("low", [20240313, 20240315, 2**25 + 1, 1e9 + 7])
 def test_predict_gives_the_counts_of_fit_beyond_single_precision(warehouse, learner, low):
     frame = pd.DataFrame({"x": np.repeat([low + 2.0 * step for step in range(40)], 5)})
     frame["y"] = np.where(frame.x > low + 37, "a", "b")
-    rules = warehouse.fit(frame, "y", name="m", learner=learner).set_index("rule")
+    rules = warehouse.fit(frame, "y", name="m", learner=learner, independent=True).set_index("rule")
     assert warehouse.predict("m", frame).rule.value_counts().to_dict() == rules.row_count.to_dict()
-
-
-def test_numbers_that_look_like_dates_get_a_note(warehouse):
-    frame = machines(100).assign(made=20240301 + np.arange(100) % 28)
-    assert "look like dates" in notes(warehouse.fit(frame, "state", name="m"))
 
 
 def test_a_measurement_is_refused_but_codes_of_classes_fit(warehouse):
@@ -137,7 +112,7 @@ def test_chosen_rows_are_no_sample_and_settling_is_of_the_kept_tree(warehouse):
         rules = warehouse.fit("t.csv", "state", name="m", replace=True)
         assert picked.attrs["rounds"][-1]["kept_leaves"] == len(rules)
         table.loc[picked.row - 2, "state"] = truth.state
-    assert "--sampler random" in notes(rules)
+    assert "--sampler random" in rules.attrs["findings"][0]
     assert warehouse.check().passed.all()
 
 

@@ -51,13 +51,13 @@ def fitted_rows(monkeypatch):
 
 
 def test_noise_by_group_gives_a_tiny_tree_and_the_error_of_chance(warehouse):
-    flattered = warehouse.fit(visits(), "state", name="a", drop="patient")
+    flattered = warehouse.fit(visits(), "state", name="a", drop="patient", independent=True)
     honest = warehouse.fit(visits(), "state", name="b", group="patient")
     assert flattered.attrs["metrics"]["error"] < 0.2
-    assert "--group 'patient'" in notes(flattered)
+    with pytest.raises(AlstabError, match="--group 'patient'"):
+        warehouse.fit(visits(), "state", name="c", drop="patient")
     assert 0.4 < honest.attrs["metrics"]["error"] < 0.65
     assert len(honest) <= 5 < len(flattered) / 5
-    assert "--group" not in notes(honest)
     assert "a new patient" in honest.attrs["findings"][-2]
     assert (honest["tested"] <= honest["row_count"] / 7).all()
     assert warehouse.check().passed.all()
@@ -103,7 +103,7 @@ def test_no_twin_has_a_say_from_a_later_row_even_after_updates(warehouse):
 
 def test_dates_print_as_dates(warehouse):
     frame = timed().assign(state=lambda own: np.where(own.day > "2024-02-03", "failed", "ok"))
-    rules = warehouse.fit(frame, "state", name="m")
+    rules = warehouse.fit(frame, "state", name="m", independent=True)
     assert "day > 2024-02-03" in set(rules.text)
 
 
@@ -111,7 +111,6 @@ def test_dates_print_as_dates(warehouse):
     ("change", "flags", "words"),
     [
         ({"day": lambda own: own.day.mask(own.index == 4)}, {"time": "day"}, "every row"),
-        ({"day": lambda own: own.day.mask(own.index == 4)}, {"group": "day"}, "every row"),
         ({"day": "2024-01-01"}, {"time": "day"}, "more values"),
         ({"day": "x"}, {"group": "day"}, "more values"),
         ({}, {"time": "type"}, "dates or numbers"),

@@ -15,7 +15,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
     frozen = (ROOT / "tests" / "formats" / "0002" / "warehouse.xz").read_bytes()
     (folder / "alstab.duckdb").write_bytes(lzma.decompress(frozen))
-    gappy_iris().to_csv(folder / "new.csv", index=False)
+    gappy_iris().assign(a=5.55).to_csv(folder / "new.csv", index=False)
     return folder
 
 

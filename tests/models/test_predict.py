@@ -107,7 +107,7 @@ def test_a_model_of_numbered_classes_scores_against_numbers(warehouse):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda d: d.update(format=3), "newer alstab"),
+        (lambda d: d.update(format=4), "newer alstab"),
         (lambda d: d.pop("classes"), "damaged"),
         (lambda d: d["nodes"][0].update(children=[0, 1]), "do not form a tree"),
         (lambda d: d["nodes"].pop(), "do not form a tree"),

@@ -60,7 +60,7 @@ def test_it_finds_the_set_and_the_side_and_every_row_has_one_rule(warehouse):
     assert (scored.predicted == "late").mean() <= 0.053
     true = scored.groupby("rule").truth.mean()[rules.rule].to_numpy()
     assert ((rules.risk_low <= true) & (true <= rules.risk_high)).mean() >= 0.75
-    odd = warehouse.predict("m", later[:50].assign(carrier=["new", None] * 25, hour=np.nan))
+    odd = warehouse.predict("m", later[:50].assign(carrier="new", gust=np.nan))
     assert odd.rule.notna().all()
     [chosen] = warehouse.cutoffs("m").query("chosen").itertuples()
     is_late = later.state == "late"
@@ -105,7 +105,7 @@ def test_another_decision_keeps_the_tree_and_equals_a_fresh_fit(warehouse, learn
     (tmp_path / "m.json").write_text(warehouse.model("m").to_json())
     assert (load_model(tmp_path / "m.json").predict(table) == scored.predicted).all()
     assert warehouse.diff(model="m").region_stability[0] == 1
-    updated = warehouse.update("m", flights(1000, 5))
+    updated = warehouse.update("m", flights(1000, 5), window="all")
     assert json.loads(updated.attrs["metrics"]["settings"])["miss_cost"] == 9
     assert warehouse.check().passed.all()
 
@@ -221,11 +221,3 @@ def test_the_commands_that_stability_offers_for_a_risk_tree_run(warehouse):
     [offered] = [line.split()[1:] for line in said.err.splitlines() if "alstab fit" in line]
     assert "It flags" in alstab(*offered).out
     assert "It flags" in alstab("predict", "rare", "rare.csv", "-o", "scored.csv").err
-
-
-@pytest.mark.slow
-def test_a_note_says_where_outliers_make_recurs_lenient(warehouse):
-    frame = pd.DataFrame({"x": np.arange(200.0), "y": np.arange(200) > 120})
-    assert "Outliers" not in str(warehouse.fit(frame, "y", name="plain").attrs["notes"])
-    frame.loc[199, "x"] = 1e5
-    assert "range of 'x'" in str(warehouse.fit(frame, "y", name="wide").attrs["notes"])

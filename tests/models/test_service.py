@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from alstab import AlstabError, StableTreeClassifier, load_model
-from alstab.workflows import scoring
+from alstab.workflows import evaluating
 from models.machines import machines
 from models.test_risk import flights
 from support import alstab
@@ -61,8 +61,10 @@ def test_each_month_is_stored_once_and_the_broken_one_fails(late):
     failed = alstab("evaluate", "late", "bad.csv", *asked)
     assert failed.status == 3
     assert "weaker in 2024-05" in " ".join(failed.out.split())
-    assert sorted(late.sql("select verdict from model_evaluations").verdict) == ["holds"] * 3 + [
-        "weaker"
+    assert sorted(late.sql("select verdict from model_evaluations").verdict) == [
+        "holds",
+        "holds",
+        "weaker",
     ]
     assert alstab("evaluate", "late", "bad.csv", *asked, "--margin", "0.6").status == 0
     for line in [
@@ -73,7 +75,7 @@ def test_each_month_is_stored_once_and_the_broken_one_fails(late):
     ]:
         assert alstab(*line.split()).status == 0, line
     with pytest.raises(AlstabError, match="--time"):
-        late.evaluate("line", machines(), every="month")
+        late.evaluate("line", machines(seed=1), every="month")
 
 
 def test_a_change_in_the_overall_rate_is_no_weaker_rule(late):
@@ -119,13 +121,13 @@ def test_holds_needs_rows_that_rule_out_a_large_drop(warehouse):
 
 
 def test_a_model_that_is_replaced_meanwhile_stores_nothing(warehouse, monkeypatch):
-    read = scoring.read_labelled
+    read = evaluating.read_labelled
 
     def replacing(*arguments):
         warehouse.fit(machines(300, 5), "state", name="line", replace=True)
         return read(*arguments)
 
-    monkeypatch.setattr(scoring, "read_labelled", replacing)
+    monkeypatch.setattr(evaluating, "read_labelled", replacing)
     with pytest.raises(AlstabError, match="meanwhile"):
         warehouse.evaluate("line", machines(200, 1))
     assert warehouse.history("line").empty
@@ -144,9 +146,8 @@ def test_check_finds_counts_of_other_rules(warehouse, damage):
     assert not warehouse.check().passed.all()
 
 
-def test_the_report_says_first_whether_to_act_and_skips_the_training_rows(warehouse, tmp_path):
+def test_the_report_says_first_whether_to_act(warehouse, tmp_path):
     warehouse.evaluate("line", machines(800, 1, cured=True))
-    warehouse.evaluate("line", machines())
     warehouse.report(tmp_path / "r.html", models="line")
     page = (tmp_path / "r.html").read_text()
     assert 0 < page.index("Act: the last check") < page.index("Main rules")
@@ -167,7 +168,9 @@ def test_drift_is_named_and_fails_after_the_output_is_written(warehouse, altered
     result = alstab("predict", "line", "new.csv", "-o", "out.csv", "--fail-on", "drift")
     assert (result.status, len(pd.read_csv("out.csv"))) == (3, 300)
     assert words in " ".join(result.err.split())
-    assert warehouse.predict("line", machines(1, 1).assign(heat=1e6)).attrs["drift"]
+    assert warehouse.predict("line", machines(1, 1).assign(heat=1e6), allow_drift=True).attrs[
+        "drift"
+    ]
 
 
 def test_a_label_in_another_case_is_that_label(warehouse):
@@ -186,8 +189,8 @@ def test_a_window_can_be_given_later_and_needs_two_classes(warehouse):
     warehouse.update("line", later)
     assert warehouse.update("line", later, window=1).attrs["metrics"]["row_count"] == 400
     again = warehouse.update("line", machines(100, 2))
-    assert again.attrs["metrics"]["row_count"] == 2000
-    assert "1 batch that --window had left out" in notes(again)
+    assert again.attrs["metrics"]["row_count"] == 100
+    assert warehouse.update("line", window="all").attrs["metrics"]["row_count"] == 2000
     assert warehouse.check().passed.all()
 
 
@@ -231,6 +234,7 @@ def test_the_json_names_nobody_and_scores_as_evaluate_does(warehouse, tmp_path):
     warehouse.fit(table, "state", name="m", positive="failed")
     (path := tmp_path / "m.json").write_text(warehouse.show("m", as_="json").attrs["text"])
     assert "Ann" not in path.read_text()
+    table = table.assign(heat=table.heat + 0.01)
     error = warehouse.evaluate("m", table).attrs["metrics"]["error"]
     assert load_model(path).score(table, table.state) == pytest.approx(1 - error)
 

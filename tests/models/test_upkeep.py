@@ -36,7 +36,7 @@ def test_a_merge_brings_later_versions_and_refuses_rival_ones(warehouse):
     ahead, rival = (Warehouse(shutil.copy(warehouse.path, name)) for name in ("a.db", "b.db"))
     ahead.evaluate("line", machines(seed=1))
     ahead.update("line", machines(seed=1))
-    rival.update("line", machines(seed=2))
+    rival.update("line", machines(seed=2), window="all")
     assert [warehouse.merge(ahead.path).new_versions[0] for _ in range(2)] == [1, 0]
     for view in ("models", "model_rules", "model_evaluations"):
         pd.testing.assert_frame_equal(

@@ -182,7 +182,7 @@ def test_verdicts_take_each_dataset_from_the_study_with_most_trees(filled):
         " ".join(line.split())
         for line in alstab("query", "verdicts", "--db", filled).out.splitlines()
     ]
-    assert "car -/+ -/+" in lines
+    assert "car +/- +/-" in lines
     assert "significant" + " 8 of 8" * 4 in lines
 
 

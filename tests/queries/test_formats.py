@@ -84,7 +84,8 @@ def test_latex_compiles(odd, filled, tmp_path):
 
 def test_latex_has_symbols_and_a_label_for_each_table(odd, filled):
     text = "".join(
-        printed(filled, "latex", *words.split()) for words in ("ranks", "scores", "verdicts")
+        printed(filled, "latex", *words.split())
+        for words in ("ranks", "scores", "verdicts --test 10-fold-t")
     )
     assert all(
         symbol in text for symbol in (r"$\varepsilon$ = 5", r"$\alpha$ = 0.05", r"$\pm$", "$-$0.04")

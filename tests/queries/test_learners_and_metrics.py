@@ -80,6 +80,8 @@ def test_a_cv_study_is_judged_on_any_statistic(db):
     assert set(verdicts.test[verdicts.dataset == "rare"]) == {"5x2cv-t", "5x2cv-f"}
     assert any("left out for rare" in note for note in verdicts.attrs["notes"])
     means = warehouse.scores("auc", datasets="even").set_index("method").score
+    assert "10-fold-t" not in set(verdicts.test)
+    verdicts = warehouse.verdicts(statistic="auc", tests="10-fold-t")
     assert verdicts.difference[0] == pytest.approx(means["bayes"] - means["a guess"])
     shown = alstab("query", "scores", "--statistic", "auc", "--db", db).out
     assert "AUC by dataset (study cv)" in shown

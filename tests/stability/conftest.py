@@ -51,10 +51,23 @@ POSITIVE = {"rare": "b"}
 
 PERTURBATIONS = ["bootstrap", "subsample", "halves", "one-row"]
 STUDIES = {
-    "two classes": {"datasets": "two", "samplers": ["random", "qbag"], "runs": 4, "min_batch": 15},
+    "two classes": {
+        "datasets": "two",
+        "samplers": ["random", "qbag"],
+        "runs": 4,
+        "min_batch": 15,
+        "max_unknown": 0.1,
+    },
     "five classes": {"datasets": "five", "samplers": "qboost", "runs": 3, "min_batch": 30},
     "one against the rest": {"datasets": "rare", "samplers": "uncert", "runs": 2},
-    "one run": {"datasets": "two", "samplers": "bootlv", "runs": 1, "min_batch": 30, "seed": 1},
+    "one run": {
+        "datasets": "two",
+        "samplers": "bootlv",
+        "runs": 1,
+        "min_batch": 30,
+        "seed": 1,
+        "max_unknown": 0.1,
+    },
     "unknown values": {"datasets": "holes", "perturbations": PERTURBATIONS, "runs": 4},
     "few unknown values": {"datasets": "few holes", "runs": 6},
     "small regions": {"datasets": "five", "runs": 8, "prune": False},
@@ -81,7 +94,7 @@ def rare_class(dataset):
 
 def as_the_study_sees_it(options):
     table = TABLES[options["datasets"]].drop(columns=options.get("by", []))
-    if "samplers" in options:
+    if "max_unknown" in options:
         table = table.loc[:, table.isna().mean() <= 0.1].dropna()
     y = table["y"]
     if positive := POSITIVE.get(options["datasets"]):

@@ -48,9 +48,10 @@ def test_ten_datasets_in_one_order_separate_only_the_ends(connection, order):
         (0.05, 1.048, {"A": "C", "B": "", "C": ""}),
         (0.1, 0.918, {"A": "BC", "B": "C", "C": ""}),
     ]:
-        rows = ranks(connection, alpha=alpha)
+        rows = ranks(connection, alpha=alpha, posthoc="nemenyi")
         assert round(rows.records[0]["critical_difference"], 3) == difference
         assert beaten(rows) == expected
+    assert beaten(ranks(connection)) == {"A": "BC", "B": "C", "C": ""}  # as Wilcoxon's test sees
 
 
 def test_unanimous_datasets_reject_though_f_is_infinite(connection):

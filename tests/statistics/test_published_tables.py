@@ -21,7 +21,7 @@ def demsar(name):
 
 def test_table_1(connection):
     add_table(connection, "s", pd.DataFrame(figures("errors")).set_index("dataset").astype(float))
-    rows = ranks(connection).records
+    rows = ranks(connection, posthoc="nemenyi").records
     assert [r["average_rank"] for r in rows] == approx([4.375, 1.625, 2.5, 2.719, 3.781], abs=5e-4)
     statistics = [rows[0][name] for name in ("chi2", "f", "critical_difference")]
     assert statistics == approx([30.2125, 13.4129, 1.5249], abs=5e-5)
@@ -58,10 +58,10 @@ def test_demsars_post_hoc_tests(connection):
     add_table(connection, "s", demsar("table6_ranks"))
     improvements = {("C4.5+m", "C4.5"), ("C4.5+m+cf", "C4.5")}
     for alpha, difference, expected in [(0.05, 1.25, set()), (0.1, 1.12, improvements)]:
-        rows = ranks(connection, alpha=alpha).records
+        rows = ranks(connection, alpha=alpha, posthoc="nemenyi").records
         assert (round(rows[0]["critical_difference"], 2), pairs(rows)) == (difference, expected)
 
-    rows = ranks(connection, control="C4.5").records
+    rows = ranks(connection, control="C4.5", posthoc="nemenyi").records
     assert pairs(rows) == improvements
     single = connection.execute(
         "select p_value from rank_z_tests('ranks') where method_a = 'C4.5' order by p_value"

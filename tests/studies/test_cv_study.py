@@ -9,10 +9,13 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from studies.tables import rows_of, table
 from threadpoolctl import threadpool_info
@@ -195,3 +198,22 @@ def test_a_module_s_classifier_gives_the_same_in_other_processes(copy, tmp_path,
 def test_what_cannot_be_run_is_refused_with_the_cause(studied, options, words):
     with pytest.raises(AlstabError, match=words):
         studied.run("cv", **options)
+
+
+@pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
+def test_scores_of_pairs_of_classes_are_not_taken_for_those_of_classes(db):
+    def piped(shape):
+        return make_pipeline(StandardScaler(), SVC(decision_function_shape=shape))
+
+    classifiers = {
+        "ovr": piped("ovr"),
+        "ovo": piped("ovo"),
+        "searched": GridSearchCV(piped("ovo"), {"svc__C": [1]}),
+        "bagged": BaggingClassifier(SVC(decision_function_shape="ovo"), n_estimators=2),
+    }
+    warehouse = Warehouse(db)
+    warehouse.add("iris")
+    warehouse.run("cv", classifiers=classifiers, folds=2, jobs=1)
+    areas = warehouse.scores("auc").set_index("method").score
+    assert areas["ovo"] == areas["searched"] == areas["ovr"] > 0.98
+    assert not areas["bagged"] < 0.9

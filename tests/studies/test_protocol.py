@@ -1,10 +1,15 @@
 """The active study's splits and batches, as Dwyer & Holte give them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from studies.tables import rows_of, table
 
 from alstab import AlstabWarning, Warehouse
+from alstab.data.loading import load
+from alstab.warehouse.file.store import Store
+from alstab.warehouse.storing.datasets import store_dataset
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +80,8 @@ def test_attributes_more_than_10_percent_unknown_go_and_then_incomplete_rows(db)
     frame.loc[:9, "x"] = np.nan
     frame.loc[50:60, "leak"] = None
     warehouse = Warehouse(db)
-    warehouse.add(frame)
+    with Store(db).write() as connection:
+        store_dataset(connection, replace(load(frame).dataset, suites=("dwyer-holte",)))
     with pytest.warns(AlstabWarning, match=r"1 of 4 attributes \(leak\) and 10 of 100 rows"):
         warehouse.run(samplers="random", runs=2, jobs=1)
     assert sorted(warehouse.sql("from splits").example) == list(range(10, 100))

@@ -76,7 +76,7 @@ def studied(tmp_path_factory):
     @cache
     def study(make):
         warehouse = Warehouse(tmp_path_factory.mktemp("extremes") / "extreme.duckdb")
-        warehouse.add(make(), target="y")
+        warehouse.add(make(), target="y", independent=True, keep=make().columns)
         asked = {"perturbations": "subsample", "criteria": "entropy", "runs": 2, "jobs": 1}
         warehouse.run("resample", evaluation_share=0.05, subsample_share=0.99, **asked)
         return warehouse

@@ -5,11 +5,14 @@ import pandas as pd
 import pytest
 
 from alstab import C45Classifier
+from alstab.data.dataset import Attribute
 from alstab.data.frames import encode_frame
 from alstab.kernels.c45.grower import C45
+from alstab.kernels.predicting import route
 from alstab.trees.coding import CodedTable, code
 from alstab.trees.nested import to_dict
 from alstab.trees.options import TreeOptions
+from alstab.trees.tree import thresholds
 
 pytestmark = pytest.mark.parametrize("seed", range(12))
 
@@ -116,3 +119,19 @@ def test_weighted_rows_of_a_coded_table_give_the_tree_of_the_repeated_rows(seed)
         repeated = C45Classifier(**options).fit(X.iloc[rows], pd.Categorical(y[rows], classes))
         weighted = learner.fit(np.arange(len(y)), repeats)
         assert to_dict(weighted, CodedTable(data, None, attributes, classes)) == repeated.to_dict()
+
+
+def test_c45_parts_rows_alike_whether_or_not_doubles_share_a_code(seed):
+    """Values that are one in single precision are one to C4.5, also those that it never saw."""
+    rng = np.random.default_rng(seed)
+    cells = 2.0**26 + rng.integers(200, size=(300, 3))
+    class_count = 2 + seed % 2
+    labels = (cells[:, 0] - 2**26 + rng.normal(0, 15, 300)).astype(int) // 50 % class_count
+    cells[rng.random(cells.shape) < 0.05 * (seed % 3 == 0)] = np.nan
+    found = []
+    for exact in (True, False):
+        data = code(cells, [Attribute(name) for name in "abc"], labels, class_count, exact=exact)
+        tree = C45(data, TreeOptions(prune=False)).fit(np.arange(150))
+        found.append((thresholds(tree, data), route(tree, data, np.arange(300))))
+    assert len(found[0][0]) > 1
+    np.testing.assert_equal(*found)

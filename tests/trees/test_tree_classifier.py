@@ -94,7 +94,7 @@ def test_the_text_of_a_small_tree():
 
 def test_a_tree_is_read_with_its_declared_classes():
     X, y = pd.DataFrame({"x": range(8)}), pd.Categorical(list("bbbbaaaa"), ["none", "b", "a"])
-    tree, predicted = read_fitted(C45Classifier().fit(X, y), X)
+    tree, predicted, _ = read_fitted(C45Classifier().fit(X, y), X)
     assert [tree.classes[place] for place in predicted] == list(y)
 
 

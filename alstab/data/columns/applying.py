@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,7 +13,7 @@ from alstab.data.columns import dates, numbers
 from alstab.data.columns.cuts import cut_in
 from alstab.data.columns.inferring import Cells, Interpreter
 from alstab.data.columns.plan import ColumnHabit, Plan
-from alstab.data.columns.ties import require_values
+from alstab.data.columns.ties import require_times
 from alstab.data.columns.unknowns import without_unknowns
 from alstab.data.columns.values import Vocabulary, alike_values, in_order, plain_spelling
 from alstab.data.dataset import Attribute
@@ -38,7 +39,7 @@ class PlanReader(Interpreter):
         self._found = found
         habits = plan.habits.get("columns", {})
         self._fitted = {column.name: habits.get(name, {}) for name, column in found.items()}
-        self._measured = [
+        self._numeric = [
             column
             for name, column in found.items()
             if plan.columns[name].values is None and column.kind != "numeric"
@@ -48,12 +49,12 @@ class PlanReader(Interpreter):
         column, is_needed = self._found[attribute.name], attribute.name in self._plan.needed
         try:
             if attribute.values is None:
-                return attribute, self._measures(column, is_needed)
+                return attribute, self._measures(column)
             widened, cells = self._coded(column, attribute, is_needed, "value")
             if len(widened.values or ()) > limits.MAX_NOMINAL_VALUES:
                 raise limits.beyond(f"Column {column.name!r}", limits.MAX_NOMINAL_VALUES, "values")
         except AlstabError as error:
-            if is_needed:
+            if is_needed or self._plan.is_learnt:
                 raise
             self.notes.append(f"{error} The model can do without it, so it is taken as unknown.")
             return attribute, np.full(len(self.table), np.nan)
@@ -64,14 +65,20 @@ class PlanReader(Interpreter):
         if cut := cut_in(self._plan.habits.get("cut", "")):
             column = cut.applied(self, column)
         widened, codes = self._coded(column, target, True, "class", "classes")
+        if (alike := alike_values(widened.values or ())) != alike_values(target.values or ()):
+            rows = np.flatnonzero(codes >= len(target.values or ()))
+            raise AlstabError(
+                f"The target {column.name!r} has a class in two spellings: {alike}. Its new labels "
+                f"are {self.table.cite(column, rows)}. Spell them as they were in fitting."
+            )
         if len(widened.values or ()) > limits.MAX_CLASSES:
             what, cure = f"The target {target.name!r}", "Check that it holds the labels"
             raise limits.beyond(what, limits.MAX_CLASSES, "classes", cure)
         return widened, codes
 
     def times(self, time: Attribute) -> Cells:
-        cells = self._measures(self._found[time.name], is_needed=False)
-        require_values(self.table, self._found[time.name], cells, "time")
+        cells = self._measures(self._found[time.name])
+        require_times(self.table, self._found[time.name], cells)
         return cells
 
     def table_mark(self) -> str:
@@ -85,6 +92,8 @@ class PlanReader(Interpreter):
     def _coded(
         self, column: Column, attribute: Attribute, is_needed: bool, *noun: str
     ) -> tuple[Attribute, Cells]:
+        if column.problem:
+            raise AlstabError(column.problem)
         values = attribute.values or ()
         # The fitted values are values, even if one is spelled NA.
         known = {*as_texts(self.reading.get("known")), *values}
@@ -124,52 +133,48 @@ class PlanReader(Interpreter):
             note += f" If they mean the same, spell these alike: {alike}."
         self.notes.append(note)
 
-    def _measures(self, column: Column, is_needed: bool) -> Cells:
+    def _measures(self, column: Column) -> Cells:
         habit = self._fitted[column.name]
-        texts = self._known(replace(column, kind="undeclared"), among_numbers=True)
+        texts = self._used(replace(column, kind="undeclared"), among_numbers=True)
         if "kind" in habit:
             is_date = habit["kind"] == "date"
         else:
             is_date = dates.may_be_dates(texts.drop_null()[:1000])
-        if is_date and column.kind == "numeric":
+        if is_date and (periods := dates.parse_periods(texts, is_time=True)) is not None:
+            return periods
+        if is_date and texts.is_valid().true_count and numbers.plain_numbers(texts) is not None:
             return self._days(column, texts, habit)
-        cells = self._dates(column, texts) if is_date else self._numbers(column, texts)
+        cells = self._dates(column, texts) if is_date else self._measured(column, texts)
         if is_date:
             self._check_zone(column, habit)
         strays = np.flatnonzero(np.isnan(cells) & mask(texts.is_valid()))
         if len(strays) and not is_date:
-            truths = pc.index_in(pc.ascii_lower(texts.take(strays)), _TRUTHS)
-            cells[strays] = truths.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            cells[strays] = _other_numbers(texts.take(strays), habit)
             strays = strays[np.isnan(cells[strays])]
-        holds = "dates" if is_date else "numbers"
-        if len(strays) > np.count_nonzero(~np.isnan(cells)):
-            raise AlstabError(
-                f"Column {column.name!r} held {holds} when the model was fitted, but has "
-                f"{self.table.cite(column, strays)}. Correct that, or name with --unknown what "
-                "stands for unknown."
-            )
-        if len(strays) and is_needed:
-            self.notes.append(
-                f"Column {column.name!r} holds {holds} but also "
-                f"{self.table.cite(column, strays)}, read as unknown."
-            )
+        if len(strays):
+            raise self._stray_words(column, strays, "dates" if is_date else "numbers")
         if habit.get("kind") == "numeric" and np.nan_to_num(cells).any():
             self._check_unit(column, habit)
         return cells
 
     def _days(self, column: Column, texts: pa.Array, habit: ColumnHabit) -> Cells:
-        """Numbers where dates were. They might as well be Excel's days, seconds or 20240301."""
+        """Numbers where dates were, in whichever way makes them dates near those in fitting."""
         cells, (first, last) = self._numbers(column, texts), habit.get("years", (1970, 2040))
-        years = 1970 + cells / dates.DAYS_IN_A_YEAR
-        if len(far := np.flatnonzero((years < first - _NEAR_YEARS) | (years > last + _NEAR_YEARS))):
-            raise AlstabError(
-                f"Column {column.name!r} held dates when the model was fitted, but has the number "
-                f"{self.table.cite(column, far[:1])}. Store it as dates, or as text like "
-                "2024-03-01."
-            )
-        if texts.null_count < len(texts):
-            self.notes.append(f"Took the numbers in {column.name!r} for days since 1970.")
-        return cells
+        known = np.flatnonzero(~np.isnan(cells))
+        # A stored dataset, taken out as a frame, has its dates as days since 1970.
+        for days in (
+            cells[known] if column.kind == "numeric" else None,
+            dates.as_days(cells[known]),
+        ):
+            if days is not None:
+                years = 1970 + days / dates.DAYS_IN_A_YEAR
+                if first - _NEAR_YEARS <= years.min() and years.max() <= last + _NEAR_YEARS:
+                    cells[known] = days
+                    return cells
+        raise AlstabError(
+            f"Column {column.name!r} held dates when the model was fitted, but has the number "
+            f"{self.table.cite(column, known[:1])}. Store it as dates, or as text like 2024-03-01."
+        )
 
     def _check_zone(self, column: Column, habit: ColumnHabit) -> None:
         then, now = habit.get("zoned"), self.habits[column.name].get("zoned")
@@ -181,10 +186,14 @@ class PlanReader(Interpreter):
                 + (", as in 2024-03-01 12:00+01:00." if then else ", in the local time of fitting.")
             )
 
+    def _check_century(self, column: Column, texts: pa.Array, days: Cells, first_year: int) -> None:
+        """The years in fitting have settled it."""
+
     def _first_short_year(self, column: Column) -> int:
         """A year of two digits is taken to be near those in fitting."""
         if years := self._fitted[column.name].get("years"):
-            return max(sum(years) // 2 - 50, years[1] - 89)
+            latest = max(years[1] - 89, dates.first_short_year())
+            return min(max(sum(years) // 2 - 50, years[1] - 89), latest)
         return super()._first_short_year(column)
 
     def _check_unit(self, column: Column, habit: ColumnHabit) -> None:
@@ -200,7 +209,7 @@ class PlanReader(Interpreter):
     @cached_property
     def _evident_marks(self) -> set[str]:
         """By the model's numeric columns only: a code such as 2.1 shows nothing."""
-        marks = numbers.evident_marks(self._known(c, among_numbers=True) for c in self._measured)
+        marks = numbers.evident_marks(self._known(c, among_numbers=True) for c in self._numeric)
         return marks or set(filter(None, [self.table.written_mark]))
 
     def _unclear_mark(self, column: Column, texts: pa.Array) -> str:
@@ -227,8 +236,17 @@ class PlanReader(Interpreter):
     def _unclear_order(self, column: Column) -> str | None:
         habits = self._plan.habits.get("columns", {}).values()
         then = {habit["dates"] for habit in habits if "dates" in habit}
-        dated = (one for one in self._measured if self._fitted[one.name].get("kind") == "date")
+        dated = (one for one in self._numeric if self._fitted[one.name].get("kind") == "date")
         now = {order for other in dated if (order := dates.evident_order(other.texts))}
         if len(now) == 1 and len(then) < 2:
             return now.pop()
         return self._fitted[column.name].get("dates") or (then.pop() if len(then) == 1 else None)
+
+
+def _other_numbers(words: pa.Array, habit: ColumnHabit) -> Cells:
+    """Truth values as 0 and 1; or in a column of durations, 26:30:00 as seconds. Else NaN."""
+    if not habit.get("duration"):
+        truths = pc.index_in(pc.ascii_lower(words), _TRUTHS).cast(pa.float64())
+        return np.asarray(truths.to_numpy(zero_copy_only=False))
+    clocks = words.to_pandas().str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+    return np.asarray(pd.to_timedelta(clocks, errors="coerce").dt.total_seconds())

@@ -33,7 +33,8 @@ class Cut(NamedTuple):
     def applied(self, interpreter: Interpreter, column: Column) -> Column:
         """The column as those classes. A cell that spells one of them already is that class."""
         numbers, strays = interpreter.scores(
-            replace(column, kind=column.kind if column.kind == "numeric" else "undeclared")
+            replace(column, kind=column.kind if column.kind == "numeric" else "undeclared"),
+            bounds=True,
         )
         spelled = pc.index_in(column.texts, pa.array(self.classes, TEXT))
         if len(strays := strays[mask(spelled.is_null())[strays]]):

@@ -2,9 +2,10 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -33,9 +34,16 @@ _FORMS = {
 }
 _ROUGHLY = rf"(?i)^(?:\d{{1,4}}[-/.]\d\d?[-/.]\d|\d\d?\.?[ -]{_MONTH}[ -]\d|{_MONTH} \d\d?,? \d)"
 _ISO = r"^(?:19|20)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
+_ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:[ap]m)?(?:Z|UTC|(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)$"
+_LONG_YEAR = r"(?:19|20)\d\d"
+_PERIOD = rf"(?i)^(?:{_LONG_YEAR}[-/ ]?[qw]?\d\d?|(?:q?\d\d?|{_MONTH})[-/. ]\d{{2,4}})$"
+_MONTH_AS_NUMBER = r"^\d\d?\.(?:19|20)\d\d?$"  # as a number, 10.2020 loses its last zero
+_MONTH_FORMATS = ("%Y-%m", "%m-%Y", "%b-%Y", "%B-%Y", "%b-%y", "%B-%y")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-FIRST_SHORT_YEAR = 1969  # as POSIX has it
 DAYS_IN_A_YEAR = 365.2425
+SERIAL_START = -25_569  # the day from which a spreadsheet counts
+# From about 1955 or 2001 to 2060: their range, how many make a day, and the day of their 0.
+_COUNTS = (((20_000, 60_000), 1, SERIAL_START), ((1e9, 3e9), 86_400, 0), ((1e12, 3e12), 864e5, 0))
 
 ORDERS = tuple(_BY_ORDER)
 
@@ -58,9 +66,38 @@ def evident_order(texts: pa.Array) -> str | None:
     return None if unread[0] == unread[1] else ORDERS[int(np.argmin(unread))]
 
 
-def parse_dates(
-    texts: pa.Array, order: str, first_year: int = FIRST_SHORT_YEAR
-) -> NDArray[np.float64]:
+def first_short_year() -> int:
+    """A year of two digits is not in the future."""
+    return date.today().year - 99
+
+
+def parse_periods(texts: pa.Array, *, is_time: bool) -> NDArray[np.float64] | None:
+    """The first day of each month, quarter or week, if all the cells are such in one spelling.
+
+    Unless the column `is_time`, 1.2024 is a number, and only 01.2024 is a month.
+    """
+    if (
+        pc.match_substring_regex(texts[:1000], _PERIOD).false_count
+        or not texts.is_valid().true_count
+    ):
+        return None
+    coded = texts.dictionary_encode()
+    names = pd.Series(coded.dictionary.to_pylist()).str.upper()
+    if names.str.match(_MONTH_AS_NUMBER).all() and (is_time or names.str.startswith("0").any()):
+        names = names.str.replace(r"\.(\d{3})$", r".\g<1>0", regex=True).str.replace(".", "-")
+    names = names.str.replace("[/ ]", "-", regex=True)
+    quarters = names.str.replace(r"^(Q\d)-(\d{4})$", r"\2-\1", regex=True)
+    if quarters.str.fullmatch(rf"{_LONG_YEAR}-?Q[1-4]").all():
+        names = pd.Series(pd.PeriodIndex(quarters, freq="Q").to_timestamp().strftime("%Y-%m"))
+    weeks = names.str.replace("-?W", "-W", regex=True) + "-1"
+    for spelled, form in (*((names, form) for form in _MONTH_FORMATS), (weeks, "%G-W%V-%u")):
+        days = _in_format(spelled, form)
+        if ((days > -30_000) & (days < 50_000)).all():  # 1888 to 2106
+            return np.asarray(np.append(days, np.nan)[coded.indices.fill_null(-1).to_numpy()])
+    return None
+
+
+def parse_dates(texts: pa.Array, order: str, first_year: int = 1969) -> NDArray[np.float64]:
     """Each cell's days since 1970, or NaN. A time without a zone is taken as UTC."""
     if pc.match_substring_regex(texts, _ISO).false_count == 0:
         with suppress(pa.ArrowInvalid):  # such as 30 February
@@ -73,9 +110,44 @@ def parse_dates(
     return np.array(days.take(coded.indices).to_numpy(zero_copy_only=False))
 
 
+def as_days(numbers: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Days since 1970, if all the numbers are dates in one of the ways that programs write them.
+
+    Those are 2024, 202403, 20240301, a spreadsheet's serial number, and Unix's seconds.
+    """
+    low, high = numbers.min(), numbers.max()
+    for (least, most), unit, start in _COUNTS:
+        if least <= low and high < most:
+            return numbers / unit + start
+    distinct, places = np.unique(numbers, return_inverse=True)
+    for form, scale in (("%Y", 1), ("%Y%m", 100), ("%Y%m%d", 10_000)):
+        if 1900 * scale <= low and high < 2100 * scale and (distinct % 1 == 0).all():
+            days = _in_format(pd.Series(distinct.astype(np.int64).astype(str)), form)
+            return None if np.isnan(days).any() else days[places]
+    return None
+
+
+def _in_format(texts: "pd.Series[str]", form: str) -> NDArray[np.float64]:
+    moments = pd.to_datetime(texts, format=form, errors="coerce")
+    if "%y" in form:
+        is_future = moments.dt.year > date.today().year
+        moments = moments.mask(is_future, moments - pd.DateOffset(years=100))
+    return np.asarray(
+        (moments.to_numpy("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    )
+
+
 def has_zone(texts: pa.Array) -> bool:
-    zone = r"(?i):\d\d(?:\.\d+)? ?(?:[ap]m)?(?:Z|UTC|[+-]\d\d:?(?:\d\d)?)$"
-    return bool(pc.match_substring_regex(texts.drop_null()[:1000], zone).true_count)
+    return bool(pc.match_substring_regex(texts.drop_null()[:1000], _ZONE).true_count)
+
+
+def zone_offsets(texts: pa.Array) -> NDArray[np.float64]:
+    """How far each cell's own clock is ahead of UTC, in days."""
+    hours, minutes = (
+        pd.to_numeric(part.to_pandas(), errors="coerce").fillna(0).to_numpy(np.float64)
+        for part in pc.extract_regex(texts, _ZONE).flatten()
+    )
+    return np.asarray((hours + np.copysign(minutes, hours) / 60) / 24)
 
 
 def has_order(texts: pa.Array) -> bool:
@@ -83,7 +155,7 @@ def has_order(texts: pa.Array) -> bool:
     return bool(pc.match_substring_regex(texts, r"^\d\d?[-/.]\d").true_count)
 
 
-def _days(text: str, order: str, first_year: int = FIRST_SHORT_YEAR) -> float | None:
+def _days(text: str, order: str, first_year: int = 1969) -> float | None:
     found = next(filter(None, (form.fullmatch(text) for form in _FORMS[order])), None)
     if found is None:
         return None

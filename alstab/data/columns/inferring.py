@@ -1,5 +1,6 @@
 """Decides what each column of a table holds, and turns its texts into cells."""
 
+import shlex
 from collections import defaultdict
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -16,14 +17,19 @@ from alstab.data.columns.unknowns import without_unknowns
 from alstab.data.columns.values import in_order, plain_spelling
 from alstab.data.dataset import Attribute
 from alstab.data.options import Reading
-from alstab.data.table import TEXT, Column, Table, mask, respelled
+from alstab.data.table import TEXT, Column, Table, mask, respelled, shortened
 from alstab.errors import AlstabError, listing
 
 Cells = NDArray[np.float64]
 
-# Words among numbers are slips, not values, if they are this rare or the numbers this varied.
+# Words among numbers are no values of a nominal column if they are this rare, or the numbers
+# this varied.
 _STRAY_SHARE = 0.05
 _NUMBERS_PER_STRAY_WORD = 15
+
+
+class StrayWordsError(AlstabError):
+    """A column of numbers or dates has a few words."""
 
 
 class Interpreted(NamedTuple):
@@ -55,17 +61,23 @@ class Interpreter:
 
     def habit(self, read: Interpreted) -> ColumnHabit:
         shown = ColumnHabit() if read.kind == "nominal" else self.habits[read.attribute.name]
+        if self.table.column(read.attribute.name).is_ordered:
+            shown["ordered_values"] = len(read.attribute.values or ())
         return shown | {"kind": read.kind}
 
-    def attribute(self, column: Column) -> Interpreted:
+    def attribute(self, column: Column, *, is_time: bool = False) -> Interpreted:
         """The column as numbers or dates if it holds them, else as nominal values."""
         if column.kind == "nominal":
             return self.nominal(column)
-        texts = self._known(column, among_numbers=True)
+        texts = self._used(column, among_numbers=True)
+        if (periods := dates.parse_periods(texts, is_time=is_time)) is not None:
+            self._record_unknowns(column, texts)
+            self._record_years(column, periods)
+            return Interpreted(Attribute(column.name), periods, "date")
         is_date = column.kind == "date" or (
             column.kind == "undeclared" and dates.may_be_dates(texts.drop_null().slice(0, 1000))
         )
-        cells = self._dates(column, texts) if is_date else self._numbers(column, texts)
+        cells = self._dates(column, texts) if is_date else self._measured(column, texts)
         strays = np.flatnonzero(np.isnan(cells) & mask(texts.is_valid()))
         holds = "dates" if is_date else "numbers"
         if column.kind != "undeclared" and len(strays):
@@ -73,20 +85,20 @@ class Interpreter:
                 f"{self.table.source} declares {holds} for {column.name!r}, but it has "
                 f"{self.table.cite(column, strays)}. Correct that, or write ? for unknown."
             )
-        if column.kind == "undeclared" and not self._are_slips(column, texts, cells, strays, holds):
+        if column.kind == "undeclared" and self._is_nominal(column, texts, cells, strays, holds):
             self.habits.pop(column.name, None)
             return self.nominal(column)
         self._record_unknowns(column, texts)
         return Interpreted(Attribute(column.name), cells, "date" if is_date else "numeric")
 
-    def scores(self, column: Column) -> tuple[Cells, NDArray[np.intp]]:
-        """The column's numbers, and the positions of any stray words."""
-        texts = self._known(column, among_numbers=True)
-        cells = self._numbers(column, texts)
+    def scores(self, column: Column, *, bounds: bool = False) -> tuple[Cells, NDArray[np.intp]]:
+        """The column's numbers, and the positions of any stray words. `bounds` are as in >200."""
+        texts = self._used(column, among_numbers=True)
+        cells = (self._measured if bounds else self._numbers)(column, texts)
         return cells, np.flatnonzero(np.isnan(cells) & mask(texts.is_valid()))
 
     def nominal(self, column: Column) -> Interpreted:
-        texts = self._known(column, among_numbers=False)
+        texts = self._used(column, among_numbers=False)
         distinct = texts.drop_null().unique()
         if max(len(distinct), len(column.values or ())) > limits.MAX_NOMINAL_VALUES:
             what, cure = f"Column {column.name!r}", "Leave it out with --drop"
@@ -109,6 +121,12 @@ class Interpreter:
         cells = np.array(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
         return Interpreted(Attribute(column.name, values), cells, "nominal")
 
+    def _used(self, column: Column, *, among_numbers: bool) -> pa.Array:
+        if column.problem:
+            cure = f" Or pass --drop {column.name!r}." if self.may_drop else ""
+            raise AlstabError(column.problem + cure)
+        return self._known(column, among_numbers=among_numbers)
+
     def _known(self, column: Column, *, among_numbers: bool) -> pa.Array:
         usual = column.kind != "nominal"
         return without_unknowns(
@@ -120,28 +138,37 @@ class Interpreter:
             spellings = column.texts.filter(known.is_null()).drop_null().unique()
             self.unknown_spellings.update(spellings.to_pylist())
 
-    def _are_slips(
+    def _is_nominal(
         self, column: Column, texts: pa.Array, cells: Cells, strays: NDArray[np.intp], holds: str
     ) -> bool:
-        """Whether the column holds numbers or dates, but for a few words at most."""
+        """Whether its words are values, as in 2, 4 and more. Raises if they may be slips."""
         read = cells[~np.isnan(cells)]
-        if len(read) <= len(strays):
-            return False
-        if not len(strays):
+        if not len(read) or (_may_be_bounds(texts) and numbers.count_bounds(texts) >= len(read)):
             return True
-        words = len(texts.take(strays).unique())
-        is_rare = len(strays) <= max(1, _STRAY_SHARE * (len(read) + len(strays)))
-        are_slips = is_rare or len(np.unique(read)) >= _NUMBERS_PER_STRAY_WORD * words
-        outcome = (
-            f"read as unknown. Correct that, or pass --nominal {column.name!r}"
-            if are_slips
-            else "so it is read as nominal. If those stand for unknown, name them with --unknown"
+        if not len(strays):
+            return False
+        words = texts.take(strays).unique()
+        is_rare = len(strays) <= min(
+            max(1, _STRAY_SHARE * (len(read) + len(strays))), len(read) - 1
         )
-        self.notes.append(
-            f"Column {column.name!r} holds {holds} but also {self.table.cite(column, strays)}, "
-            f"{outcome}."
+        if is_rare or len(np.unique(read)) >= _NUMBERS_PER_STRAY_WORD * len(words):
+            raise self._stray_words(column, strays, holds)
+        return True
+
+    def _stray_words(self, column: Column, strays: NDArray[np.intp], holds: str) -> AlstabError:
+        word = shlex.quote(shortened(column.texts[int(strays[0])].as_py()))
+        nominal = f" If the column holds names, pass --nominal {column.name!r}." * self.may_drop
+        return StrayWordsError(
+            f"Column {column.name!r} holds {holds} but also {self.table.cite(column, strays)}. "
+            f"Correct that, or pass --unknown={word} if it stands for unknown.{nominal}"
         )
-        return are_slips
+
+    def _measured(self, column: Column, texts: pa.Array) -> Cells:
+        """Numbers, of which >200 and <5 lie just beyond their figure."""
+        if not _may_be_bounds(texts):
+            return self._numbers(column, texts)
+        figures, sides = numbers.split_bounds(texts)
+        return numbers.just_beyond(self._numbers(column, figures), sides)
 
     def _numbers(self, column: Column, texts: pa.Array) -> Cells:
         if column.is_duration:
@@ -213,10 +240,8 @@ class Interpreter:
         first_year = self._first_short_year(column)
         cells = dates.parse_dates(texts, order or dates.ORDERS[0], first_year)
         if not np.isnan(cells).all():
-            ends = (np.nanmin(cells), np.nanmax(cells))
-            self.habits[column.name]["years"] = [
-                int(1970 + end / dates.DAYS_IN_A_YEAR) for end in ends
-            ]
+            self._check_century(column, texts, cells, first_year)
+            self._record_years(column, cells)
             self.habits[column.name]["zoned"] = dates.has_zone(texts)
         if order:
             self.habits[column.name]["dates"] = order
@@ -231,11 +256,31 @@ class Interpreter:
                 )
         return cells
 
+    def _record_years(self, column: Column, days: Cells) -> None:
+        ends = (np.nanmin(days), np.nanmax(days))
+        self.habits[column.name]["years"] = [int(1970 + end / dates.DAYS_IN_A_YEAR) for end in ends]
+
+    def _check_century(self, column: Column, texts: pa.Array, days: Cells, first_year: int) -> None:
+        """Dates that would be 90 years ago and stand apart may as well be a few years ahead."""
+        years = 1970 + days / dates.DAYS_IN_A_YEAR - first_year
+        is_short = ~mask(pc.match_substring_regex(texts, r"\d{4}"))
+        if (is_early := (years < 10) & is_short).any() and not ((years > 10) & (years < 60)).any():
+            cited = self.table.cite(column, np.flatnonzero(is_early)[:1])
+            raise AlstabError(
+                f"Column {column.name!r} has {cited}, whose year could be in the last century or "
+                "in the future. Write the years with four digits"
+                f"{f', or pass --drop {column.name!r}' if self.may_drop else ''}."
+            )
+
     def _first_short_year(self, column: Column) -> int:
-        return dates.FIRST_SHORT_YEAR
+        return dates.first_short_year()
 
     def _unclear_order(self, column: Column) -> str | None:
         return None
+
+
+def _may_be_bounds(texts: pa.Array) -> bool:
+    return any(pc.starts_with(texts, sign).true_count for sign in "<>≤≥")
 
 
 def _has_mark(texts: pa.Array) -> bool:

@@ -13,6 +13,7 @@ from alstab.data.table import TEXT, blanked, mask, respelled
 
 MARK_NAMES = {".": "point", ",": "comma"}
 
+_BOUND = "(?:[<>]=?|[≤≥])"
 _CURRENCY = "[$€£¥₹]"
 _DRESSED = rf"[^\x00-\x7f]|^\(.*\)$|[0-9]-$|{_CURRENCY}|%$"
 _THOUSANDS_OR_DECIMALS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -48,6 +49,23 @@ def parse_numbers(texts: pa.Array, mark: str) -> NDArray[np.float64]:
         texts = pc.replace_substring(texts, grouping, "")
     numbers = pc.replace_substring(texts, mark, ".").cast(pa.float64())
     return np.array(numbers.to_numpy(zero_copy_only=False))
+
+
+def split_bounds(texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
+    """The cells without a leading > or <, and for each 1, -1 or 0 for the side that it lies on."""
+    is_above, is_below = (mask(pc.match_substring_regex(texts, rf"^{sign}[^=]")) for sign in "><")
+    sides = is_above.astype(np.int8) - is_below
+    return pc.replace_substring_regex(texts, f"^{_BOUND} ?", ""), sides
+
+
+def count_bounds(texts: pa.Array) -> int:
+    return int(pc.match_substring_regex(texts, f"^{_BOUND} ?[-+.0-9]").true_count)
+
+
+def just_beyond(numbers: NDArray[np.float64], sides: NDArray[np.int8]) -> NDArray[np.float64]:
+    """Far enough that single precision tells them from the number itself."""
+    moved = numbers + sides * np.maximum(np.abs(np.nan_to_num(numbers)), 1e-6) * 1e-6
+    return np.where(sides, moved, numbers)
 
 
 def is_number(text: str) -> bool:

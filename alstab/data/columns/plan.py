@@ -22,6 +22,7 @@ class ColumnHabit(TypedDict, total=False):
     years: list[int]  # of its first and last date
     zoned: bool
     duration: bool  # its numbers are seconds
+    ordered_values: int  # how many values an ordered category has
 
 
 class Habits(TypedDict, total=False):
@@ -37,6 +38,8 @@ class Habits(TypedDict, total=False):
     separator: str | None
     unknown: list[str]
     known: list[str]
+    independent: bool  # so that no row of a later batch is taken for a copy
+    is_positive_assumed: bool  # no --positive named it
 
 
 def _loosely(name: str) -> str:
@@ -54,6 +57,7 @@ class Plan:
     habits: Habits
     needed: Collection[str] = ()  # any other attribute may be absent or unreadable
     with_ties: bool = False  # whether the columns of groups and times are wanted
+    is_learnt: bool = False  # the rows will be learnt from, so no column may be unreadable
 
     @property
     def decimal_marks(self) -> set[str]:

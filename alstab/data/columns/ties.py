@@ -1,4 +1,4 @@
-"""The columns of `--group` and `--time`, which every row must have a value in."""
+"""The columns of `--group` and `--time`."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,15 +10,15 @@ from alstab.errors import AlstabError, listing
 
 
 def read_groups(interpreter: Interpreter, column: Column) -> pa.Array:
+    """The rows with a blank are a group of their own, since they may belong together."""
     attribute, codes, _ = interpreter.nominal(column)
-    require_values(interpreter.table, column, codes, "group")
-    return pa.array(attribute.values, TEXT).take(codes.astype(np.int64))
+    names = (*(attribute.values or ()), "")
+    return pa.array(names, TEXT).take(np.nan_to_num(codes, nan=len(names) - 1).astype(np.int64))
 
 
-def require_values(table: Table, column: Column, cells: Array, role: str) -> None:
+def require_times(table: Table, column: Column, cells: Array) -> None:
     if len(rows := table.row_numbers[~np.isfinite(cells)]):
-        own = ", with a value of its own for a row that stands alone" if role == "group" else ""
         raise AlstabError(
-            f"--{role} needs a {role} for every row, but {column.name!r} is empty or unreadable in "
-            f"row {listing(rows)}. Fill it in{own}, or delete those rows."
+            f"--time needs a time for every row, but {column.name!r} is empty or unreadable in "
+            f"row {listing(rows)}. Fill it in, or delete those rows."
         )

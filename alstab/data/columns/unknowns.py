@@ -3,11 +3,13 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from alstab.data.columns.numbers import parse_numbers
 from alstab.data.options import Reading, as_texts
 from alstab.data.table import TEXT, blanked, mask
 
+_FEWEST_VALUES, _FEWEST_ROWS = 10, 3
 # Unknown in any column that declares no values.
 ALWAYS = frozenset(
     {
@@ -46,3 +48,24 @@ def without_unknowns(
 
 def _is_in(texts: pa.Array, spellings: set[str] | frozenset[str]) -> pa.Array:
     return pc.is_in(texts, pa.array(list(spellings), TEXT))
+
+
+def sentinel(cells: NDArray[np.float64]) -> float | None:
+    """A repeated value that lies so far from all others that it may stand for unknown, as -999."""
+    values, sizes = np.unique(cells[np.isfinite(cells)], return_counts=True)
+    if len(values) < _FEWEST_VALUES:
+        return None
+    for value, size, rest in (
+        (values[0], sizes[0], values[1:]),
+        (values[-1], sizes[-1], values[:-1]),
+    ):
+        gap, spread = np.abs(rest[[0, -1]] / 2 - value / 2).min(), rest[-1] / 2 - rest[0] / 2
+        is_out_of_kind = value <= -9 and rest[0] >= 0 and gap > spread / 10
+        if (
+            size >= _FEWEST_ROWS
+            and value
+            and value % 1 == 0
+            and (gap / 2 > spread or is_out_of_kind)
+        ):
+            return float(value)
+    return None

@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from alstab.arrays import Array
 from alstab.data.columns.unknowns import ALWAYS
@@ -57,6 +59,29 @@ def alike_values(values: Iterable[str]) -> str:
         folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
         groups[" ".join(folded.split())].append(value)
     return listing(" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1)
+
+
+def are_versions(texts: pa.Array) -> bool:
+    """Whether they are like 1.1 and 1.10. A number would drop that zero, or else always have it."""
+
+    def has(pattern: str) -> bool:
+        return bool(pc.match_substring_regex(texts, pattern).true_count)
+
+    return has(r"^\d+\.[1-9]0$") and has(r"^\d+\.[1-9]$") and not has(r"\.(0\d|\d{3})|^-")
+
+
+def spelled_positive(classes: Sequence[str]) -> str | None:
+    """The one that is spelled 1, true or yes, if just one is."""
+    found = [name for name in classes if plain_spelling(name).lower() in ("1", "true", "yes")]
+    return found[0] if len(found) == 1 else None
+
+
+def usual_positive(sizes: dict[str, int]) -> tuple[str, bool]:
+    """Of two classes with so many rows: the positive one, and whether that is in doubt."""
+    commoner, rarer = sorted(sizes, key=lambda name: -sizes[name])
+    if spelled := spelled_positive(list(sizes)):
+        return spelled, sizes[spelled] > sizes[rarer]
+    return rarer, 2 * sizes[rarer] > sizes[commoner]
 
 
 class Vocabulary:

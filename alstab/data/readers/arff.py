@@ -15,7 +15,16 @@ import pyarrow.compute as pc
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, measured, pack
 from alstab.data.readers.text import lines
-from alstab.data.table import PADDING, TEXT, Column, Table, blanked, respelled, shortened
+from alstab.data.table import (
+    PADDING,
+    TEXT,
+    Column,
+    Table,
+    as_weights,
+    blanked,
+    respelled,
+    shortened,
+)
 from alstab.errors import AlstabError
 from alstab.text import counted
 
@@ -28,7 +37,7 @@ _SPARSE_CELL = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]++)\s*+
 _SPARSE_START = re.compile(r"\n[ \t]*+\{")
 _COMMENT = re.compile(rf"""(?<![^\s,{{])(?:{_QUOTED}|(%))""")
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
-_WEIGHT = re.compile(r",\s*+\{\s*+[\d.eE+-]++\s*+\}$")
+_WEIGHT = re.compile(r",\s*+\{\s*+([\d.eE+-]++)\s*+\}$")
 _START = re.compile(r"(?:\s*+(?:%|```)[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATE_FIELDS = {
@@ -57,7 +66,8 @@ def read_arff(source: str, text: str, notes: list[str]) -> Table:
     columns = [entry.column for entry in declared]
     # A small file of sparse rows can stand for a huge table.
     limits.check_shape(source, sum(1 for _ in _SPARSE_START.finditer(text)), len(columns))
-    grid = pack(source, measured(source, _rows(source, content, columns, notes)))
+    weights: dict[int, str] = {}
+    grid = pack(source, measured(source, _rows(source, content, columns, weights)))
     for position, (column, date_format) in enumerate(declared):
         texts = grid.column(position)
         if date_format:
@@ -65,6 +75,10 @@ def read_arff(source: str, text: str, notes: list[str]) -> Table:
         if roles:
             texts = blanked(texts, pc.equal(texts, "<null>"))
         columns[position] = replace(column, texts=texts)
+    if weights:
+        name = "row_weight" if any(column.name == "weight" for column in columns) else "weight"
+        texts = pa.array([weights.get(number, "1") for number in grid.row_numbers.tolist()], TEXT)
+        columns.insert(0, as_weights(source, Column(name, texts)))
     table = Table(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
     return _with_roles(table, roles) if roles else table
 
@@ -146,25 +160,24 @@ def _attribute(name: str, kind: str) -> _Declared:
 
 
 def _rows(
-    source: str, content: Iterator[tuple[int, str]], columns: list[Column], notes: list[str]
+    source: str, content: Iterator[tuple[int, str]], columns: list[Column], weights: dict[int, str]
 ) -> Iterator[NumberedRow]:
+    """`weights` gets those that are not 1, by line."""
     # What a sparse row leaves out is zero, which for a nominal attribute is its first value.
     zeros = [
         "0" if column.kind == "numeric" else next(iter(column.values or ()), None)
         for column in columns
     ]
-    weighted = 0
     for number, line in content:
         if line.endswith("}") and (weight := _WEIGHT.search(line)):
             line = line[: weight.start()].rstrip()
-            weighted += 1
+            if not re.fullmatch(r"1(\.0*)?", weight[1]):
+                weights[number] = weight[1]
         try:
             is_sparse = line.startswith("{")
             yield number, _sparse_row(line, zeros) if is_sparse else _dense_row(line, len(zeros))
         except _LineError as error:
             raise AlstabError(f"{source}, line {number}: {error}.") from None
-    if weighted:
-        notes.append(f"The weights of {counted(weighted, 'row')} are ignored: each counts once.")
 
 
 def _dense_row(line: str, width: int) -> list[str | None]:

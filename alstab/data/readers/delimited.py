@@ -40,9 +40,9 @@ def read_delimited(
         _refuse_other_formats(source, text)
         sample = text[:_SAMPLE_CHARACTERS]
         separator = _known_separator(sample, plan) or _find_separator(source, sample)
-    grid = pack(source, _rows(source, text, separator, notes), tidy)
+    grid = pack(source, _rows(source, text, separator), tidy)
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
-    sheet = Sheet(source, form, notes, has_even_rows=True)
+    sheet = Sheet(source, form, notes, True, reading.get("every_row", False))
 
     def read(grid: Grid, row: int | None) -> Table:
         return known_table(sheet, grid, row, plan) if plan else grid_table(sheet, grid, row)
@@ -91,12 +91,12 @@ def _records(text: Iterator[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(text, delimiter=separator, skipinitialspace=True)
 
 
-def _rows(source: str, text: str, separator: str, notes: list[str]) -> Iterator[NumberedRow]:
+def _rows(source: str, text: str, separator: str) -> Iterator[NumberedRow]:
     """Rows numbered as a spreadsheet would: one that runs over several lines counts once."""
     # A quote that is never closed takes in the rest of the file, and this last line with it.
     records = _records(chain(lines(text), [_END]), separator)
     end = next(_records(iter([_END]), separator))
-    has_quotes, is_noted = '"' in text, False
+    has_quotes, width = '"' in text, 0
     number = 0
     held: list[str] = []
     try:
@@ -104,12 +104,13 @@ def _rows(source: str, text: str, separator: str, notes: list[str]) -> Iterator[
             if number:
                 yield number, held
             number, held = number + 1, row
-            if has_quotes and not is_noted and _holds_rows(row, separator):
-                is_noted = True
-                notes.append(
-                    f"A quoted cell in row {number} runs over several lines that look like rows. "
-                    'Check it for a stray ".'
+            if has_quotes and _holds_rows(row, separator, width):
+                raise AlstabError(
+                    f'{source}: a quote (") in row {number} takes in the rows below it, as if they '
+                    'were one cell. Write a quote inside a cell as "", with quotes round the cell. '
+                    "If it really is one cell, save the table as xlsx or Parquet."
                 )
+            width = len(row) or width
     except csv.Error:
         number, held = number + 1, []
     if held != end:
@@ -119,10 +120,12 @@ def _rows(source: str, text: str, separator: str, notes: list[str]) -> Iterator[
         )
 
 
-def _holds_rows(row: list[str], separator: str) -> bool:
-    if "\n" not in "".join(row):
+def _holds_rows(row: list[str], separator: str, width: int) -> bool:
+    """Whether most of a record's lines, were it not for its quotes, would be rows of that width."""
+    if width < 2 or "\n" not in "".join(row) or row[-1].endswith(_END):
         return False
-    return any("\n" in cell and cell.count(separator) >= max(1, len(row) - 1) for cell in row)
+    own = separator.join(row).split("\n")
+    return 2 * sum(line.count(separator) == width - 1 for line in own) > len(own)
 
 
 def _find_separator(source: str, sample: str) -> str:

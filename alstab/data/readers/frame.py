@@ -75,7 +75,8 @@ def _column(series: "pd.Series[Any]") -> Column:
         values = tidy(_as_texts(categories(series)))
         codes = series.cat.codes.to_numpy()
         texts = values.take(pa.array(codes, mask=codes < 0))
-        return Column("", texts, "nominal", tuple(values.drop_null().unique().to_pylist()))
+        declared = tuple(values.drop_null().unique().to_pylist())
+        return Column("", texts, "nominal", declared, is_ordered=bool(series.cat.ordered))
     if kind == "numbers" and series.dtype != object:
         return Column("", _whole(pa.array(series, from_pandas=True)).cast(TEXT), "numeric")
     if isinstance(series.dtype, pd.StringDtype):

@@ -20,7 +20,7 @@ Fitted = dict[int, Attribute]  # by position in the sheet
 
 
 def known_table(sheet: layout.Sheet, grid: Grid, header_row: int | None, plan: Plan) -> Table:
-    source, form, notes, has_even_rows = sheet
+    source, form, notes, has_even_rows, _ = sheet
     filled = grid.take(grid.filled() > 0)
     if not len(filled):
         raise AlstabError(f"{source} is empty.")
@@ -86,8 +86,8 @@ def _is_units(row: Row, fitted: Fitted) -> bool:
     if row and all("--" in cell and not cell.strip("-:") for cell in row.values()):
         return True  # Markdown's rule
     numeric = {at for at, attribute in fitted.items() if attribute.values is None}
-    if row.keys() <= numeric < fitted.keys() and set(row.values()) == {"-"}:
-        return True  # a dash for "no unit"
+    if row and row.keys() <= numeric < fitted.keys() and set(row.values()) <= set("-%$€£"):
+        return True  # a dash stands for "no unit"
     measures = set()
     for at, cell in row.items():
         if at not in fitted or not is_known(cell):

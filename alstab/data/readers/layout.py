@@ -16,6 +16,7 @@ from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 _MOST_TRAILING_ROWS = 10
+_COMPLETE = "Complete the row, with ? or an empty cell for what is unknown"
 TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|median|average|avg\.?|overall)"
     r"(?: ranks?| scores?)?:?",
@@ -30,10 +31,11 @@ class Sheet(NamedTuple):
     form: str
     notes: list[str]
     has_even_rows: bool  # the format writes a row's empty cells too
+    keeps_every_row: bool = False
 
 
 def grid_table(sheet: Sheet, grid: Grid, header_row: int | None) -> Table:
-    source, form, notes, has_even_rows = sheet
+    source, form, notes, has_even_rows, keeps_every_row = sheet
     grid = grid.take(grid.filled() > 0)
     if not len(grid):
         raise AlstabError(f"{source} is empty.")
@@ -42,9 +44,10 @@ def grid_table(sheet: Sheet, grid: Grid, header_row: int | None) -> Table:
         width = Counter(grid.lengths.tolist()).most_common(1)[0][0]
         names = [*map(made_up_name, range(width if has_even_rows else grid.lengths.max()))]
     else:
-        names, grid = _split_header(source, grid, header_row, notes)
+        names, grid = _split_header(sheet, grid, header_row)
         grid = without_repeats(grid, names, notes)
-    grid = _without_footer(grid, len(names), notes)
+    if not keeps_every_row:
+        grid = _without_footer(grid, len(names), notes)
     if has_even_rows:
         names = fitted_names(source, grid, names, notes)
     columns = tuple(
@@ -61,6 +64,7 @@ def named_columns(grid: Grid, names: list[str | None]) -> list[Column]:
 
 
 def named_column(name: str | None, position: int, column: Column) -> Column:
+    column = replace(column, position=position)
     # pandas makes up such names for the index of a CSV file, and for its empty columns.
     if name is None or name.startswith("Unnamed: "):
         return replace(column, name=made_up_name(position), is_named=False)
@@ -85,9 +89,9 @@ def header_note(grid: Grid, index: int) -> str:
 
 
 def _split_header(
-    source: str, grid: Grid, header_row: int | None, notes: list[str]
+    sheet: Sheet, grid: Grid, header_row: int | None
 ) -> tuple[list[str | None], Grid]:
-    sample = Sample(grid)
+    source, notes, sample = sheet.source, sheet.notes, Sample(grid)
     if header_row is not None:
         index = row_index(source, grid, header_row)
     else:
@@ -100,7 +104,8 @@ def _split_header(
                 "is data, pass --header-row 0."
             )
     first = index + 1
-    if first + 1 < len(sample.rows) and sample.is_units(sample.rows[first]):
+    has_units = first + 1 < len(sample.rows) and sample.is_units(sample.rows[first])
+    if has_units and not sheet.keeps_every_row:
         notes.append(f"Skipped {shown(grid, first)}, which looks like units, not data.")
         first += 1
     return grid.row(index), grid.take(slice(first, None))
@@ -203,18 +208,13 @@ def fitted_names(
             return [made_up_name(0), *names]
     named = max((position + 1 for position, name in enumerate(names) if name), default=0)
     is_long = (grid.lengths > len(names)) & (grid.filled(named) > 0)
-    if (is_wrong := is_long | (grid.lengths < named - 1)).any():
+    if (is_wrong := is_long | (grid.lengths < named)).any():
         index = int(is_wrong.argmax())
-        cure = "Quote a cell that holds the separator" if is_long[index] else "Complete the row"
+        cure = "Quote a cell that holds the separator" if is_long[index] else _COMPLETE
         if is_one_short:
             cure = "If the first column has no name, give it one. Otherwise quote such cells as 1,5"
         raise AlstabError(
             f"{source}: {shown(grid, index)} has {counted(grid.lengths[index], 'cell')}, but "
             f"there are {named:,} columns. {cure}, or check --separator and --header-row."
-        )
-    if len(short := grid.row_numbers[grid.lengths < named]):
-        notes.append(
-            f"Row {listing(short)}: one cell too few, so {names[named - 1]!r} is taken as empty. "
-            "Check that the missing cell is that one."
         )
     return names

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from alstab.data.readers.grid import Grid
 from alstab.data.readers.layout import named_column
-from alstab.data.table import TEXT, Column, Table, blanked
+from alstab.data.table import TEXT, Column, Table, as_weights, blanked
 
 _TYPES = {"discrete": "d", "continuous": "c", "string": "s", "text": "s", "time": "t"}
 _ROLES = {"class": "c", "meta": "m", "ignore": "i", "weight": "w"}
@@ -49,6 +49,8 @@ def orange_table(grid: Grid, read: Callable[[Grid], Table]) -> Table:
         columns[name] = _declared(columns[name], kind)
         if "c" in roles:
             targets.append(name)
+        elif "w" in roles and len(columns[name].texts.unique()) > 1:
+            columns[name] = as_weights(table.source, columns[name])
         elif kind == "s" or roles & {"m", "i", "w"}:
             ignored.add(name)
     return replace(

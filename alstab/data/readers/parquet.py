@@ -20,7 +20,8 @@ _ROWS_PER_BATCH = 65_536
 def read_parquet(path: Path) -> Table:
     try:
         _check_size(path)
-        with pq.ParquetFile(path) as file:
+        # In nanoseconds, the usual last date of 9999-12-31 would wrap round.
+        with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
             frame = from_arrow(typed := file.read())
     except (AlstabError, MemoryError, PermissionError):
         raise

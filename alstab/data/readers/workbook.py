@@ -1,18 +1,21 @@
 """Excel's xlsx."""
 
-import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
+import numpy as np
 import openpyxl
 import pyarrow.compute as pc
+from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
 
 from alstab import limits
 from alstab.data.columns.numbers import evident_marks
@@ -23,21 +26,20 @@ from alstab.data.readers.grid import Grid, NumberedRow, measured, pack
 from alstab.data.readers.known_layout import known_table
 from alstab.data.readers.layout import Sheet, grid_table
 from alstab.data.readers.text import damaged
-from alstab.data.table import Table, blanked, tidy
+from alstab.data.table import Column, Table, blanked, tidy
 from alstab.errors import AlstabError, listing, unknown_name
 
 # Stands for the decimal mark of a true number until the numbers typed as text have shown theirs.
 # XML cannot hold this character.
 _MARK = "\x01"
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
-_BLOCK = 1024**2
+_STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 
 
 def read_workbook(
     path: Path, reading: Reading, notes: list[str], plan: Plan | None = None
 ) -> Table:
     try:
-        _inspect(path, notes)
+        _inspect(path)
         # openpyxl warns of styles and extensions that it drops, none of which is data.
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
@@ -46,7 +48,8 @@ def read_workbook(
                 sheet = _sheet(path, book.worksheets, reading.get("sheet"))
                 if claimed[sheet] > limits.MAX_CELLS:
                     _check_shape(path, sheet)
-                grid = pack(path.name, measured(path.name, _rows(sheet)), tidy)
+                cells = _Cells(path, sheet)
+                grid = pack(path.name, measured(path.name, cells.rows()), tidy)
     except (AlstabError, MemoryError, PermissionError):
         raise
     except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
@@ -54,31 +57,91 @@ def read_workbook(
     mark = reading.get("decimal") or _decimal_mark(grid, plan)
     has_fractions = pc.match_substring(grid.cells, _MARK).true_count
     grid = replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))
-    found = Sheet(path.name, f"a workbook, sheet {sheet.title!r}", notes, has_even_rows=False)
+    form = f"a workbook, sheet {sheet.title!r}"
+    found = Sheet(path.name, form, notes, False, reading.get("every_row", False))
     row = reading.get("header_row")
     table = known_table(found, grid, row, plan) if plan else grid_table(found, grid, row)
-    return replace(table, written_mark=mark if has_fractions else None)
+    columns = tuple(cells.described(column, table) for column in table.columns)
+    return replace(table, columns=columns, written_mark=mark if has_fractions else None)
 
 
-def _inspect(path: Path, notes: list[str]) -> None:
+def _inspect(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         parts = archive.infolist()
         # zipfile never unpacks more than a part declares.
         limits.check_unpacked(path.name, sum(part.file_size for part in parts))
-        if not any(part.filename.endswith("workbook.xml") for part in parts):
+        books = [part for part in parts if part.filename.endswith("workbook.xml")]
+        if not books:
             raise AlstabError(
                 f"{path.name} is a zip archive, but no xlsx workbook. Unpack it, or save it as "
                 "xlsx or CSV."
             )
-        for part in (part for part in parts if "worksheets/" in part.filename):
-            with archive.open(part) as file:
-                blocks = iter(lambda: file.read(_BLOCK), b"")
-                if found := next(filter(None, map(_UNCALCULATED.search, blocks)), None):
-                    notes.append(
-                        f"{path.name} has formulas without results, as in {found[1].decode()}; "
-                        "they count as empty. Open it in a spreadsheet and save it again."
+        with archive.open(books[0]) as file:
+            if _STRICT in file.read(4096):
+                raise AlstabError(
+                    f"{path.name} is in the format Strict Open XML, which alstab does not read. "
+                    "Save it as an ordinary Excel Workbook (xlsx), or as CSV."
+                )
+
+
+class _Cells:
+    """A sheet's cells, with what openpyxl leaves out when it streams: merges and formulas."""
+
+    def __init__(self, path: Path, sheet: Any) -> None:
+        self._source, self._sheet = path.name, sheet
+        self._merges: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)  # by first row
+        self._durations: set[int] = set()
+        # By position: the rows of the formulas whose saved result is nothing, 0 or anything else.
+        self._formulas: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
+        row = position = 0
+        with zipfile.ZipFile(path) as archive, archive.open(sheet._worksheet_path) as file:
+            for _, element in iterparse(file):
+                tag = element.tag.rpartition("}")[2]
+                if tag == "mergeCell":
+                    left, top, right, bottom = (
+                        n or 1 for n in range_boundaries(element.attrib["ref"])
                     )
-                    return
+                    self._merges[top].append((left - 1, right, bottom))
+                elif tag == "row":
+                    row, position = int(element.get("r", row + 1)), -1
+                    for cell in element if element.find("*/{*}f") is not None else ():
+                        place = cell.get("r")
+                        position = coordinate_to_tuple(place)[1] - 1 if place else position + 1
+                        if cell.find("{*}f") is not None:
+                            saved = cell.findtext("{*}v") or ("text" * (cell.get("t") == "str"))
+                            self._formulas[position, saved if saved in ("", "0") else "1"] += [row]
+                    element.clear()
+
+    def rows(self) -> Iterator[NumberedRow]:
+        """Each cell of a merged range has its value, but for a title that is alone in its row."""
+        merged: list[tuple[object, int, int, int]] = []
+        for number, row in enumerate(_trimmed_rows(self._sheet), start=1):
+            merged = [one for one in merged if one[3] >= number]
+            for left, right, bottom in self._merges.get(number, ()):
+                if left < len(row) and row[left] is not None:
+                    merged.append((row[left], left, right, bottom))
+            for value, left, right, _ in merged:
+                if any(cell is not None for cell in (*row[:left], *row[right:])):
+                    row += [None] * (right - len(row))
+                    row[left:right] = [value] * (right - left)
+            self._durations.update(at for at, one in enumerate(row) if type(one) is timedelta)
+            yield number, [None if cell is None else _text(cell) for cell in row]
+
+    def described(self, column: Column, table: Table) -> Column:
+        empty, zero, other = (
+            np.intersect1d(self._formulas.get((column.position, saved), []), table.row_numbers)
+            for saved in ("", "0", "1")
+        )
+        # XlsxWriter saves 0 for each formula, and asks whoever opens the file to calculate them.
+        is_unsaved = getattr(self._sheet.parent.calculation, "fullCalcOnLoad", False)
+        if len(rows := zero if is_unsaved and len(zero) and not len(other) else empty):
+            problem = (
+                f"Column {column.name!r} of {self._source} has formulas whose results were not "
+                f"saved, as in {get_column_letter(column.position + 1)}{int(rows[0])}. Open the "
+                "file in a spreadsheet and save it again."
+            )
+            column = replace(column, problem=problem)
+        return replace(column, is_duration=column.position in self._durations)
 
 
 def _sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
@@ -118,12 +181,9 @@ def _trimmed_rows(sheet: Any) -> Iterator[list[object]]:
         yield cells
 
 
-def _rows(sheet: Any) -> Iterator[NumberedRow]:
-    for number, row in enumerate(_trimmed_rows(sheet), start=1):
-        yield number, [None if cell is None else _text(cell) for cell in row]
-
-
 def _text(cell: object) -> str:
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if isinstance(cell, float):
         return spelled(cell).replace(".", _MARK)
     if isinstance(cell, datetime) and cell.time() == time():

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alstab import limits
-from alstab.data.advice import scale_notes
 from alstab.data.columns.inferring import Cells, Interpreter
 from alstab.data.columns.numbers import is_number
 from alstab.data.columns.values import alike_values, in_order, plain_spelling, spelled
@@ -19,6 +18,8 @@ from alstab.data.sources import open_source
 from alstab.data.table import Column, Table, mask
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
+
+_OTHER_SCALE = 20
 
 
 class Score(NamedTuple):
@@ -40,7 +41,12 @@ class Scores:
 
 
 def load_scores(
-    source: Source, *, drop: Texts = (), where: Mapping[str, Any] = {}, **options: Any
+    source: Source,
+    *,
+    drop: Texts = (),
+    keep: Texts = (),
+    where: Mapping[str, Any] = {},
+    **options: Any,
 ) -> Scores:
     """`options` are those of reading, and any `ROLE_column`."""
     reading, named = parted(options)
@@ -52,6 +58,7 @@ def load_scores(
     interpreter, notes = Interpreter(table, reading), list(table.notes)
     flags = {name.removesuffix("_column"): flag for name, flag in named.items() if flag != ""}
     roles = Roles(interpreter, flags, drop)
+    roles.require_one_measure()
     found = _found(interpreter, roles, origin.name, notes)
     found, summaries = without_summary_methods(found, notes, are_columns=roles.across == "method")
     has_folds = any(cell.fold for cell in found)
@@ -69,9 +76,7 @@ def load_scores(
         if roles.guessed or 2 * len(found) <= len(complete):
             raise AlstabError(f"{problem} {roles.cure()}")
         notes.append(problem)
-    notes += scale_notes((cell.method, cell.score) for cell in complete)
-    notes += roles.measure_notes()
-    notes += _setting_notes(roles, methods, complete)
+    _require_one_scale(roles, methods, complete, as_texts(keep))
     summary = [f"Read {table.source} as {table.form}", f"Roles: {roles}"]
     if "dataset" not in (*roles.columns, roles.across):
         whole = "all rows are one" if len(datasets) == 1 else "each row is one"
@@ -157,25 +162,36 @@ def _check_comparable(source: str, found: Found, methods: tuple[str, ...], roles
         )
 
 
-def _setting_notes(roles: Roles, methods: tuple[str, ...], scores: list[Score]) -> list[str]:
-    """In a wide table, a column that describes the datasets passes for a method."""
-    if roles.across != "method":
-        return []
-    values: dict[str, list[float]] = {method: [] for method in methods}
+def _require_one_scale(
+    roles: Roles, methods: tuple[str, ...], scores: list[Score], kept: tuple[str, ...]
+) -> None:
+    """A column of percentages among fractions, or of the datasets' sizes, would win every rank."""
+    for name in set(kept) - set(methods):
+        raise unknown_name("method", name, methods)
+    values: dict[str, list[float]] = {method: [] for method in methods if method not in kept}
     for score in scores:
-        values[score.method] += [] if score.score is None else [score.score]
-    whole = [name for name, own in values.items() if own and all(map(float.is_integer, own))]
-    few_valued = [name for name, own in values.items() if 2 * len(set(own)) <= len(own)]
-    odd = {*whole} if len(whole) < len(methods) else set()
-    if "dataset" not in roles.columns and len(few_valued) < len(methods):
-        odd |= set(few_valued)
-    if not odd:
-        return []
-    return [
-        f"Ranked as methods, although they look more like counts or settings: "
-        f"{listing(repr(name) for name in methods if name in odd)}. Name each column that tells "
-        "the datasets apart with --dataset-column, and leave others out with --drop."
-    ]
+        if score.score is not None and score.method in values:
+            values[score.method].append(score.score)
+    sizes = {name: float(np.median(np.abs(own))) for name, own in values.items() if any(own)}
+    fractions = [name for name in sizes if np.abs(values[name]).max() <= 1]
+    usual = max((sizes[name] for name in fractions), default=np.inf)
+    odd = [name for name, size in sizes.items() if size > max(1, _OTHER_SCALE * usual)]
+    if roles.across == "method":  # a column that describes the datasets then passes for one
+        whole = [name for name in sizes if all(map(float.is_integer, values[name]))]
+        few_valued = [name for name in sizes if 2 * len(set(values[name])) <= len(values[name])]
+        has_datasets = "dataset" in roles.columns
+        are_counts = len(whole) < len(sizes) and (fractions or len(whole) == 1)
+        odd += [name for name in whole if are_counts and len(values[name]) > 2]
+        odd += few_valued if not has_datasets and len(few_valued) < len(sizes) else []
+    if odd := list(dict.fromkeys(odd)):
+        other = next((name for name in sizes if name not in odd), None)
+        against = f", against {sizes[other]:.3g} for {other!r}" if other else ""
+        raise AlstabError(
+            f"The scores of {listing(map(repr, odd))} look like percentages, counts or settings "
+            f"among scores of another kind: typically {sizes[odd[0]]:.4g}{against}. Put all on one "
+            "scale. Name a column that tells the datasets apart with --dataset-column, and leave "
+            f"others out with --drop. If they are right as they stand, pass --keep {odd[0]!r}."
+        )
 
 
 def _keys(table: Table, columns: list[Column]) -> list[str]:

@@ -77,20 +77,14 @@ class Roles:
             "columns out with --drop."
         )
 
-    def measure_notes(self) -> list[str]:
-        return [
-            f"{column.name!r} holds different measures ({listing(metrics)}), which should not be "
-            f"ranked together. Keep one with --where {column.name}={metrics[0]}."
-            for column in self._with_roles(KEYS)
-            if len(
-                metrics := [
-                    one
-                    for one in column.texts.drop_null().unique().to_pylist()
-                    if _METRIC.fullmatch(_plain(one))
-                ]
-            )
-            > 1
-        ]
+    def require_one_measure(self) -> None:
+        for column in self._with_roles(KEYS):
+            names = column.texts.drop_null().unique().to_pylist()
+            if len(metrics := [one for one in names if _METRIC.fullmatch(_plain(one))]) > 1:
+                raise AlstabError(
+                    f"Column {column.name!r} holds different measures ({listing(metrics)}), which "
+                    f"cannot be ranked together. Keep one with --where {column.name}={metrics[0]}."
+                )
 
     def left_out(self) -> list[str]:
         used = {column.name for column in (*self._with_roles(), *self.scored)}

@@ -15,7 +15,7 @@ from alstab.kernels.c45.pair_memory import Pairs
 from alstab.kernels.c45.pruning import z_squared
 from alstab.kernels.c45.workspace import TOO_DEEP, Rules, Workspace, allocate, allocate_counts
 from alstab.kernels.compiling import for_arguments
-from alstab.trees.coding import Coded
+from alstab.trees.coding import Coded, rounded
 from alstab.trees.grower import Given
 from alstab.trees.options import TreeOptions
 from alstab.trees.tree import Tree
@@ -41,6 +41,8 @@ class C45:
                 f"{data.class_count} classes. Use entropy, or set some classes against the rest."
             )
         self.data = data
+        data, self._last_codes = rounded(data)
+        self._seen = data  # to C4.5, the codes of one level are one value
         self._rules = Rules(
             is_dkm=is_dkm,
             uses_ratio=not is_dkm if options.gain_ratio is None else bool(options.gain_ratio),
@@ -102,7 +104,12 @@ class C45:
             )
             if outcome > 0:
                 order = work.stack[:outcome]
-                return Tree(work.nodes.take(order), work.class_weights.take(order, axis=0))
+                nodes = work.nodes.take(order)
+                if self._last_codes is not None:
+                    tests = np.flatnonzero(nodes["branches"])
+                    first = self._seen.first_level[nodes["attribute"][tests]]
+                    nodes["cut"][tests] = self._last_codes[first + nodes["cut"][tests]]
+                return Tree(nodes, work.class_weights.take(order, axis=0))
             if outcome == TOO_DEEP:
                 raise AlstabError(
                     f"The tree is more than {self._rules.max_depth:,} levels deep. Raise the "
@@ -120,7 +127,7 @@ class C45:
     def _laid_out(self, rows: Array, rules: Rules) -> tuple[Coded, Workspace, Pairs, Array]:
         """The rows for the quick search, if it takes them. A committee's trees share this work."""
         if rules.has_fractions or not (self._layout and self._layout.takes(len(rows))):
-            return self.data, self._work, NO_PAIRS, rows
+            return self._seen, self._work, NO_PAIRS, rows
         key = rows.tobytes()
         if self._latest is None or self._latest[0] != key:
             self._latest = None  # so that its memory is free for the next
@@ -133,8 +140,8 @@ class C45:
             np.ones(capacity, np.float32),
             np.arange(capacity, dtype=np.int64),
         )
-        self._work = allocate(self.data, capacity, room, self._x_log_x)
-        self._counts = allocate_counts(self.data, capacity)
+        self._work = allocate(self._seen, capacity, room, self._x_log_x)
+        self._counts = allocate_counts(self._seen, capacity)
         self._latest = None
 
 
@@ -159,5 +166,5 @@ def _summable(weights: Array) -> Array:
     step = math.ldexp(1, exponent - _SINGLE_BITS)
     if np.rint(weights / step).sum() > 1 << _SINGLE_BITS:
         step *= 2
-    rounded: Array = np.rint(weights / step) * step
-    return rounded
+    summable: Array = np.rint(weights / step) * step
+    return summable

@@ -7,11 +7,12 @@ import numpy as np
 
 from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
-from alstab.trees.coding import Coded, single
+from alstab.trees.coding import Coded, known_levels
 
 _FEWEST_BINS, _MOST_BINS = 32, 1024
-# Single precision tells no more figures apart.
-_MOST_FIGURES = 10
+# Double precision tells no more figures apart.
+_MOST_FIGURES = 16
+_LARGEST, _LARGEST_POWER = float(np.finfo(np.float64).max), 300
 
 
 class Grid(NamedTuple):
@@ -32,10 +33,10 @@ def lay_grid(data: Coded, rows: Array, weights: Array) -> Grid:
     """The roundest number in each quantile of the rows' values."""
     bins = int(np.clip(2 * math.sqrt(weights.sum()), _FEWEST_BINS, _MOST_BINS))
     found, counts = [np.empty((2, 0))], np.zeros(len(data.is_nominal) + 1, dtype=np.int64)
-    for attribute in np.flatnonzero(~data.is_nominal):
+    for attribute in np.flatnonzero(~data.is_nominal).tolist():
         by_code = np.bincount(data.codes[rows, attribute], weights)[1:]
         present = np.flatnonzero(by_code)
-        values = data.levels[data.first_level[attribute] + 1 + present].astype(np.float64)
+        values = known_levels(data, attribute)[present].astype(np.float64)
         made = np.empty((2, 2 * bins + 2))
         counts[attribute + 1] = count = _round_quantiles(
             values, by_code[present].cumsum(), bins, made
@@ -61,10 +62,9 @@ def binned(grid: Grid, data: Coded, rows: Array) -> Array:
     for attribute, is_nominal in enumerate(data.is_nominal):
         codes = data.codes[rows, attribute]
         if not is_nominal:
-            levels = data.levels[data.first_level[attribute] : data.first_level[attribute + 1]]
-            by_code = single(grid.own(attribute)).searchsorted(levels) + 1
-            by_code[0] = 0
-            codes = by_code[codes]
+            codes = np.append(
+                0, grid.own(attribute).searchsorted(known_levels(data, attribute)) + 1
+            )[codes]
         bins[attribute] = codes
     return bins
 
@@ -110,7 +110,7 @@ def _weight_up_to(values: Array, up_to: Array, limit: float) -> float:
     low, high = 0, len(values)
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] <= np.float32(limit) else (low, middle)
+        low, high = (middle + 1, high) if values[middle] <= limit else (low, middle)
     return float(up_to[low - 1]) if low else 0.0
 
 
@@ -123,14 +123,15 @@ def _roundest(low: float, high: float) -> tuple[float, float]:
         high = max(low, 0.0) + 2 * abs(low) + 1
     if low <= 0 < high:
         return 0.0, math.inf
-    top = int(math.log10(max(abs(low), abs(high)))) + 1
-    for power in range(top, top - _MOST_FIGURES - 1, -1):
+    low = max(low, -_LARGEST)
+    top = int(min(math.log10(max(abs(low), abs(high))), _LARGEST_POWER)) + 1
+    for power in range(top, max(top - _MOST_FIGURES, -_LARGEST_POWER) - 1, -1):
         # Dividing by a power of ten gives the decimal's own double. Multiplying by 0.1 would not.
         above, below = math.pow(10.0, max(power, 0)), math.pow(10.0, max(-power, 0))
         for digit in (5.0, 2.0, 1.0):
             step = digit * above / below
             for offset in (0.0, 1.0):
                 multiple = (np.floor(low / step) + offset) * digit * above / below
-                if low <= np.float32(multiple) < high:
+                if low <= multiple < high:
                     return multiple, step
     return low, 0.0

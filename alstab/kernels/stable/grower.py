@@ -1,7 +1,7 @@
 """From rows of a coded table to a stable tree, fresh or anchored on an old one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 import numpy as np
@@ -14,6 +14,7 @@ from alstab.kernels.stable.cases import Level, root_level
 from alstab.kernels.stable.grid import Grid, as_coded, binned, lay_grid, with_thresholds
 from alstab.kernels.stable.levels import grow
 from alstab.kernels.stable.menu import Menu, Prices
+from alstab.kernels.stable.ordered import cut_in_order, with_sets_for, with_thresholds_for
 from alstab.kernels.stable.pruning import pruned
 from alstab.kernels.stable.teaching import forest_labels
 from alstab.kernels.stable.witnesses import crowding
@@ -58,8 +59,19 @@ class StableGrower:
     is_anchored: bool = False
     prices: Prices = field(default_factory=Prices)
     units: Array | None = None  # by row: its group or period
+    is_ordered: Array | bool = False  # by attribute: a nominal one whose values are in order
 
     def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
+        previous = given.get("previous") if self.is_anchored else None
+        if not (is_cut := cut_in_order(self.data, self.is_ordered, previous)).any():
+            return self._fit(rows, repeats, **given)
+        as_numbers = replace(
+            self, data=self.data._replace(is_nominal=self.data.is_nominal & ~is_cut)
+        )
+        given["previous"] = previous and with_thresholds_for(previous, is_cut, self.data)
+        return with_sets_for(as_numbers._fit(rows, repeats, **given), is_cut)
+
+    def _fit(self, rows: Array, repeats: Array | None, **given: Unpack[Given]) -> Tree:
         data, previous = self.data, given.get("previous")
         weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
@@ -170,9 +182,7 @@ def _finished(grown: Tree, grid: Grid, data: Coded, unit: float) -> Tree:
     limits[tests] = np.append(grid.thresholds, np.inf)[places]
     for attribute in np.unique(attributes):
         own = tests[attributes == attribute]
-        with np.errstate(over="ignore"):
-            rounded = limits[own].astype(data.levels.dtype)
-        nodes["cut"][own] = known_levels(data, attribute).searchsorted(rounded, "right")
+        nodes["cut"][own] = known_levels(data, attribute).searchsorted(limits[own], "right")
     nodes["weight"] = counts.sum(axis=1)
     nodes["attribute"][(nodes["attribute"] == NO_BRANCH) & (nodes["weight"] > 0)] = LEAF
     nodes["errors"] = nodes["weight"] - counts.max(axis=1)

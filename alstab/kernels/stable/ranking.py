@@ -13,6 +13,7 @@ from alstab.kernels.stable.menu import Menu, Prices
 from alstab.kernels.stable.search import choose_tests
 from alstab.kernels.stable.tally import empty_tally, nothing_found
 from alstab.trees.grower import Given
+from alstab.trees.node_tests import NO_SIDE
 from alstab.trees.shrinking import deviance, shrunk_risks
 from alstab.trees.tree import LEAF, NODE, Tree, sides_of
 
@@ -43,6 +44,7 @@ class _Test(NamedTuple):
     effect: float  # how many rows are one witness
     children: list[_Node]
     is_old: bool
+    has_side: bool  # for unknown values; without one they take both branches
 
 
 @dataclass
@@ -58,7 +60,7 @@ class RiskGrower(StableGrower):
         # A forest's votes for a pool would be taken for risks.
         previous = given.get("previous")
         return super().fit(
-            rows, repeats, previous=previous if previous and previous.sides is not None else None
+            rows, repeats, previous=previous if previous and previous.ranks is not None else None
         )
 
     def _grown(self, menu: Menu, root: Level, old: Tree | None) -> Tree:
@@ -85,7 +87,9 @@ class RiskGrower(StableGrower):
                 if test
                 else ()
             )
-            sides.append(test and (int(test.sides[0]), *map(int, members)))
+            side = test and (int(test.sides[0]) if test.has_side else NO_SIDE, *map(int, members))
+            is_plain = test and not (test.has_side or menu.value_counts[test.attribute])
+            sides.append(None if is_plain else side)
         if self.data.class_count == 2:
             children = [
                 range(first, first + count)
@@ -105,7 +109,8 @@ class RiskGrower(StableGrower):
 
 def _grow(menu: Menu, level: Level, nodes: list[_Node], promises: Array) -> None:
     """Give each of `nodes` a new subtree. Their `promises` become those for their children."""
-    tally = empty_tally(menu)
+    # A side that no row has shown would be a guess, and could hide a risk.
+    tally, has_unknown = empty_tally(menu), np.asarray(~menu.bins.all(axis=1))
     while nodes:
         records = np.zeros(len(nodes), NODE)
         sides = np.zeros((len(nodes), tally.sides.shape[1]), np.uint8)
@@ -113,23 +118,29 @@ def _grow(menu: Menu, level: Level, nodes: list[_Node], promises: Array) -> None
         wanted = np.flatnonzero(is_open)
         found = nothing_found(menu, len(wanted))
         choose_tests(menu, tally, level, wanted, found, records, promises, sides)
-        level, nodes = _branch(menu, level, nodes, records, sides, is_old=False)
+        has_side = has_unknown[records["attribute"].clip(0)]
+        level, nodes = _branch(menu, level, nodes, records, sides, has_side, is_old=False)
         promises = promises.repeat(records["branches"], axis=0)
 
 
 def _follow(menu: Menu, level: Level, top: _Node, old: Tree) -> None:
     """Send the rows down the old tree, and give each of its nodes a new subtree as a rival."""
-    assert old.sides is not None
+    every = [None] * len(old.nodes) if old.sides is None else old.sides
+    old_sides = [side or (NO_SIDE,) for side in every]
     nodes, places, promises = [top], [0], np.zeros((1, len(menu.bins)))
     width = empty_tally(menu).sides.shape[1]
     while nodes:
         records, sides = old.nodes.take(places), np.zeros((len(nodes), width), np.uint8)
-        for own, record, side in zip(sides, records, old.sides[places], strict=True):
+        asked = [old_sides[place] for place in places]
+        for own, record, side in zip(sides, records, asked, strict=True):
             if record["branches"]:
                 is_nominal = menu.value_counts[record["attribute"]] > 0
                 own[:] = is_nominal or np.arange(width) > (record["cut"] or width)
-                own[0], own[[code + 1 for code in side[1:]]] = side[0], 0
-        below, children = _branch(menu, level, nodes, records, sides, is_old=True)
+                heavier = old.nodes["weight"][record["first_child"] :][:2].argmax()
+                own[0] = heavier if side[0] == NO_SIDE else side[0]
+                own[[code + 1 for code in side[1:]]] = 0
+        has_side = np.array([side[0] != NO_SIDE for side in asked])
+        below, children = _branch(menu, level, nodes, records, sides, has_side, is_old=True)
         _grow(menu, level, nodes, promises)
         places = [
             first + step
@@ -140,7 +151,14 @@ def _follow(menu: Menu, level: Level, top: _Node, old: Tree) -> None:
 
 
 def _branch(
-    menu: Menu, level: Level, nodes: list[_Node], records: Array, sides: Array, *, is_old: bool
+    menu: Menu,
+    level: Level,
+    nodes: list[_Node],
+    records: Array,
+    sides: Array,
+    has_side: Array,
+    *,
+    is_old: bool,
 ) -> tuple[Level, list[_Node]]:
     below = descend(level, records, menu, sides)
     effects = level.effects(menu, records)
@@ -150,7 +168,9 @@ def _branch(
         gain = _deviance(nodes[index]) - sum(map(_deviance, pair))
         asked = attribute, records["cut"][index], sides[index]
         gain = gain / effects[index] - (0 if is_old else records["errors"][index])
-        nodes[index].tests.append(_Test(*asked, gain, effects[index], pair, is_old))
+        nodes[index].tests.append(
+            _Test(*asked, gain, effects[index], pair, is_old, has_side[index])
+        )
     return below, children
 
 

@@ -8,6 +8,7 @@ visit to visit (Moulton, 1986).
 import numpy as np
 
 from alstab.arrays import Array
+from alstab.data.splitter import correlation
 
 _MOST_ROWS = 10_000
 
@@ -28,23 +29,6 @@ def crowding(units: Array, labels: Array, bins: Array, is_nominal: Array) -> tup
         own if nominal else _halves(own) for own, nominal in zip(bins, is_nominal, strict=True)
     )
     return float(shared), np.array([correlation(units, own) for own in sides])
-
-
-def correlation(units: Array, codes: Array) -> float:
-    """How much likelier two rows of one unit are to have one code than two of different units."""
-    width, count = int(codes.max()) + 1, len(codes)
-    together, alike = _pairs(units), _pairs(codes)
-    both, apart = _pairs(units * width + codes), count * (count - 1) - together
-    if not together or not apart:
-        return 0.0
-    chance = (alike - both) / apart
-    return max((both / together - chance) / (1 - chance), 0.0) if chance < 1 else 0.0
-
-
-def _pairs(codes: Array) -> float:
-    is_dense = codes.max() < 16 * len(codes)
-    sizes = np.bincount(codes) if is_dense else np.unique(codes, return_counts=True)[1]
-    return float(sizes @ (sizes - 1))
 
 
 def _halves(bins: Array) -> Array:

@@ -16,7 +16,7 @@ from alstab.warehouse.queries import arguments, claims
 from alstab.warehouse.queries.options import Names
 from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.storing.studies import Study, all_studies, study_datasets
+from alstab.warehouse.storing.studies import Study, all_studies, dataset_notes, study_datasets
 from alstab.warehouse.storing.versions import model_names
 
 
@@ -53,6 +53,11 @@ def gather(
         chosen = [name for name in own if name in wanted]
         if chosen or not wanted:
             chapter = Chapter(_title(each), _scope(each, len(chosen or own), alpha))
+            if each.kind != "scores":
+                noted = dataset_notes(
+                    connection, (chosen or own)[-1:] if each.kind == "suggest" else chosen or own
+                )
+                chapter.notes += [f"{name}: {note}" for name in noted for note in noted[name]]
             source = Source(connection, each, chosen, alpha, epsilon, chapter)
             pkgutil.resolve_name(KINDS[each.kind].chapter)(source)
             add_settings(source)

@@ -27,7 +27,7 @@ def model_chapter(connection: Connection, name: str, alpha: float) -> Chapter:
     scope = (
         f"version {model['version']}, {counted(figures['rules'], 'rule')} for {figures['target']}"
     )
-    chapter = Chapter(f"Model: {model['model']}", scope)
+    chapter = Chapter(f"Model: {model['model']}", scope, notes=models.notes(connection, model))
     cutoffs = models.cutoffs_of(connection, model)
     _add_checks(connection, chapter, model, alpha)
     checks, chapter.sections = chapter.sections, []  # their findings lead, but their tables do not
@@ -78,7 +78,7 @@ def _main_rules(model: Record, rules: list[Record]) -> str:
     leading = [rule for rule in rules if rule["class"] == rules[0]["class"]]
     leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
     lines = [_in_words(rule, model["target"]) for rule in leading[:_LEADING_RULES]]
-    if model["positive"] and len(leading) < len(rules):
+    if model["positive_share"] and len(leading) < len(rules):
         lines.append(
             f"For comparison, {subject(model)} make up {share(model['positive_share'])} of all."
         )
@@ -89,11 +89,11 @@ def _add_checks(connection: Connection, chapter: Chapter, model: Record, alpha: 
     history = models.history(connection, title(model))
     if not (fair := list(filter(check_words.is_fair, history.attrs["evaluations"]))):
         return
-    now = max(fair, key=lambda one: (one["version"], one["evaluated_at"], one["period"] or ""))
+    now = fair[-1]
     checked = find_model(connection, title(now))
     then = models.figures(connection, checked)
     rows = models.evaluated_rules(
-        connection, checked, [now["digest"]], None if alpha == DEFAULT_ALPHA else alpha
+        connection, checked, now["digest"], None if alpha == DEFAULT_ALPHA else alpha
     )
     action = check_words.on_action(now)
     if now["version"] < model["version"]:

@@ -37,8 +37,8 @@ def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
             f"Risk: the share of {subject(model)}, with a 95% range. Lift: that, as a multiple of "
             "the share among all rows."
         )
-    if model["learner"] == "risk":
-        rest.insert(0, "A blank in a column that had none in fitting takes the less risky branch.")
+    if is_ranked(model) and not model["tested"]:
+        legend = f"Risk: the share of {subject(model)} among the chosen rows, and not in the table."
     yield Table(
         ["Rule", *header, "Recurs", "When"],
         [

@@ -20,8 +20,8 @@ from alstab.report.layout import (
 )
 from alstab.report.names import significant_of
 
-_POSTER_TESTS = ["10-fold-t", "5x2cv-t"]
-_ALL_TESTS = [*_POSTER_TESTS, "5x2cv-f", "nadeau-bengio"]
+_POSTER_TESTS = ["5x2cv-t", "10-fold-t"]
+_ALL_TESTS = ["5x2cv-t", "5x2cv-f", "nadeau-bengio", "10-fold-t"]
 _SIGNS = {"win": "+", "loss": "-", "none": ""}
 _PLACE = ("dataset", "method", "test")
 _MOST_IN_DETAIL = 30

@@ -25,9 +25,8 @@ class Task:
     def table(self) -> CodedTable:
         dataset = self.dataset
         coded = code(dataset.cells, dataset.attributes, dataset.labels, len(dataset.classes))
-        return CodedTable(
-            coded, dataset.cells, dataset.attributes, dataset.classes, dataset.splitter
-        )
+        named = dataset.attributes, dataset.classes
+        return CodedTable(coded, dataset.cells, *named, dataset.splitter, ordered=dataset.ordered)
 
 
 class Predictions(NamedTuple):

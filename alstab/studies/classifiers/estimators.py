@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
@@ -49,9 +50,7 @@ class ScikitLearn(Classifier):
         estimator = _tamed(self.fresh(task, training), rng)
         labels = typed_classes(task.dataset.classes, truths=False)  # for `class_weight` and such
         codes = task.dataset.labels[training]
-        if type(getattr(estimator, "steps", [(0, estimator)])[-1][1]).__module__.startswith(
-            "xgboost"
-        ):
+        if type(_last_step(estimator)).__module__.startswith("xgboost"):
             seen = np.unique(codes)  # it takes no classes but 0 to k - 1
             labels = np.where(
                 np.isin(range(len(labels)), seen), seen.searchsorted(range(len(labels))), -1
@@ -59,6 +58,8 @@ class ScikitLearn(Classifier):
         with _ALONE, threadpool_limits(1), _numpy_seeded(rng), _warning_once(self.name):
             estimator.fit(self.inputs(task, training), labels[codes])
             X = self.inputs(task, held)
+            if getattr(last := _last_step(estimator), "decision_function_shape", None) == "ovo":
+                last.decision_function_shape = "ovr"  # a score for each class, and not each pair
             predicted = _codes(estimator.predict(X), labels)
             method = next((name for name in _CHANCES if hasattr(estimator, name)), None)
             given = np.asarray(getattr(estimator, method)(X)) if method else np.empty(0)
@@ -68,7 +69,11 @@ class ScikitLearn(Classifier):
         if (are_scores := method != _CHANCES[0]) and given.shape == (len(held),):
             given = np.column_stack([-given, given])
         fits = given.shape == (len(held), len(columns)) and np.isfinite(given).all()
-        if are_scores and not (fits and getattr(estimator, "decision_function_shape", "") != "ovo"):
+        # Three classes have three pairs too, but scores of pairs do not point at the prediction.
+        if are_scores and not (
+            fits
+            and (len(columns) == 2 or (columns[given.argmax(axis=1)] == predicted).mean() > 0.8)
+        ):
             return Predictions(predicted, None)
         if not (
             are_scores
@@ -109,6 +114,13 @@ class Own(ScikitLearn):
                 "categoricals and unknown values as NaN: put a OneHotEncoder and a SimpleImputer "
                 "before it, in a pipeline."
             ) from None
+
+
+def _last_step(estimator: Any) -> Any:
+    """What predicts, inside any pipelines and fitted searches."""
+    if hasattr(estimator, "best_estimator_"):
+        return _last_step(estimator.best_estimator_)
+    return _last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
 def _tamed(estimator: Any, rng: Generator | None) -> Any:

@@ -12,7 +12,7 @@ from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import identifier, literal
 
 # Every Alembic revision, oldest first. Listed here so that a query need not import Alembic.
-REVISIONS = ["0001", "0002", "0003"]
+REVISIONS = ["0001", "0002", "0003", "0004"]
 
 _HEADER_BYTES = 3 * 4096
 

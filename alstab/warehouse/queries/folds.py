@@ -21,9 +21,9 @@ from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.scoring import FOLD_KINDS
 from alstab.warehouse.storing.studies import Study, all_studies, study_datasets
 
-# The paired t test is named after its number of folds, so it is first by not being listed.
-_LATER_TESTS = ("5x2cv-t", "5x2cv-f", "nadeau-bengio")
-_TEST_ORDER = f"{position('test', _LATER_TESTS)} nulls first, test"
+# These hold their level. The plain paired t test does not, and is named after its number of folds.
+_SOUND_TESTS = ("5x2cv-t", "5x2cv-f", "nadeau-bengio")
+_TEST_ORDER = f"{position('test', _SOUND_TESTS)} nulls last, test"
 
 
 @spelled_out
@@ -35,7 +35,8 @@ def verdicts(
     alstab query verdicts --alpha 0.01 --correction holm
 
     Without a statistic it tests error. Without a study, each dataset comes from the ensemble
-    study with the most trees, or else from the cv study.
+    study with the most trees, or else from the cv study. Only an ensemble study shows the plain
+    t test on the folds unless you ask for it, since it finds differences that are not there.
     """
     alpha, correction = arguments.check_alpha(options["alpha"]), options["correction"]
     statistic, datasets = options["statistic"], options["datasets"]
@@ -53,6 +54,8 @@ def verdicts(
     if tests := as_list(options["tests"]):
         known = column(connection, f"select distinct test from ({chosen}) order by {_TEST_ORDER}")
         chosen = "\n    and ".join([chosen, *among("test", choose_names("test", tests, known))])
+    elif studies[0].kind != "ensembles":  # which is about the difference between the tests
+        chosen = "\n    and ".join([chosen, *among("test", _SOUND_TESTS)])
     steps, chances = {"chosen": chosen}, ""
     if rope is not None:
         within = literal(arguments.check_rope(rope))

@@ -1,7 +1,6 @@
 """A model's figures, rules, changes and nodes. `model` is a row of `stored_models`."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -12,9 +11,16 @@ from alstab.trees.node_tests import NodeTest, written_test
 from alstab.warehouse.queries.trees import NODE_COLUMNS, columns_of, node_records
 from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
 from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.studies import dataset_notes
 from alstab.warehouse.storing.versions import find_model, is_version, model_names
 
 EPSILON = 5.0  # at which the view `model_rules` counts a rule as recurring
+NOT_MEASURED = (
+    "How well it does is not measured, since rows that `suggest` chose are no sample of the table. "
+    "To measure it, label a batch from `alstab suggest --sampler random`, and give that batch to "
+    "`alstab evaluate`."
+)
+_IN_TIME = "version, last_time nulls first, period nulls first, evaluated_at, digest"
 ModelName = Annotated[
     str | None,
     Flag("--model", "NAME", "A model, or a version such as NAME@2, if there are several."),
@@ -53,7 +59,9 @@ def require_risks(connection: Connection, model: Record) -> None:
     name = f"{model['model']}@{model['version']}"
     if model["positive"] is None:
         raise AlstabError(f"{name} has no positive class. Fit it again with --positive CLASS.")
-    if not scalar(connection, f"select count(place) from stored_model_trials where {_mine(model)}"):
+    if not scalar(
+        connection, f"select count(reach) from stored_model_regions where {_mine(model)}"
+    ):
         raise AlstabError(
             f"{name} is from a release that kept no risks of unseen rows. Update it with new rows, "
             "or fit it again."
@@ -74,7 +82,12 @@ def cutoffs(connection: Connection, model: ModelName = None) -> Rows:
     alstab query cutoffs --model late
     """
     require_risks(connection, found := chosen_model(connection, model))
-    return replace(cutoffs_of(connection, found), attrs={"then": figures(connection, found)})
+    rows = cutoffs_of(connection, found)
+    return replace(
+        rows,
+        notes=[] if rows.records else [NOT_MEASURED],
+        attrs={"then": figures(connection, found)},
+    )
 
 
 def classes(connection: Connection, model: ModelName = None) -> Rows:
@@ -82,11 +95,12 @@ def classes(connection: Connection, model: ModelName = None) -> Rows:
 
     alstab query classes --model parts
     """
-    return select(
+    rows = select(
         connection,
         "select * exclude (model, version), model, version\nfrom model_classes\n"
         f"where {_mine(chosen_model(connection, model))}\norder by row_count, class",
     )
+    return replace(rows, notes=[] if rows.records else [NOT_MEASURED])
 
 
 def chosen_model(connection: Connection, name: str | None) -> Record:
@@ -141,31 +155,39 @@ def changes(connection: Connection, model: Record, *, is_repeat: bool = False) -
     return _by_rule(connection, model, f"from {call}")
 
 
-def evaluations(
-    connection: Connection, model: Record, digests: Sequence[str] | None = None
-) -> list[Record]:
-    """Those with these digests, or else all up to this version, the latest last.
+def evaluations(connection: Connection, model: Record, *, tried: bool = False) -> list[Record]:
+    """All up to this version in order of time, or else those that were just `tried`.
 
     Each has the columns of the view `model_evaluations`, and lists the rules that are `weaker`.
     """
-    mine = f"model = {literal(model['model'])} and version <= {model['version']}"
-    if digests is not None:
-        mine = f"{_mine(model)} and digest in (select unnest({literal(digests)}))"
-    return select(connection, statement("evaluations", mine=mine)).records
+    sql = statement(
+        "evaluations",
+        mine=f"model = {literal(model['model'])} and version <= {model['version']}",
+        evaluations="tried" if tried else "stored_model_evaluations",
+        checks="_as_cached('tried_checks')" if tried else "cached_model_checks",
+        order=_IN_TIME,
+    )
+    return select(connection, sql).records
 
 
 def evaluated_rules(
-    connection: Connection, model: Record, digests: Sequence[str], alpha: float | None = None
+    connection: Connection, model: Record, digest: str | None = None, alpha: float | None = None
 ) -> Rows:
-    """At the level that each was evaluated at, unless `alpha` is another."""
-    mine = f"{_mine(model)} and digest in (select unnest({literal(digests)}))"
-    return _by_rule(
-        connection,
-        model,
-        statement("evaluated_rules", mine=mine, level=literal(alpha)),
-        "risk_then",
-        "period,",
+    """Of those just tried; or of a stored one, at its own level unless `alpha` is another."""
+    sql = statement(
+        "evaluated_rules",
+        mine=_mine(model) + (f" and digest = {literal(digest)}" if digest else ""),
+        evaluations="stored_model_evaluations" if digest else "tried",
+        checks="_checks('evaluation')" if digest else "tried_checks",
+        level=literal(alpha),
     )
+    return _by_rule(connection, model, sql, "risk_then", "period,")
+
+
+def notes(connection: Connection, model: Record) -> list[str]:
+    """Those that were stored with the batches that it learnt from, each once."""
+    by_batch = dataset_notes(connection, model["batches"])
+    return list(dict.fromkeys(note for own in by_batch.values() for note in own))
 
 
 def history(connection: Connection, model: ModelName = None) -> Rows:
@@ -177,10 +199,10 @@ def history(connection: Connection, model: ModelName = None) -> Rows:
     rows = select(
         connection,
         "select h.*\nfrom model_history as h\n"
-        "join (select model, version, digest, evaluated_at from model_evaluations)"
+        "join (select model, version, digest, evaluated_at, last_time from model_evaluations)"
         " using (model, version, digest)\n"
         f"where model = {literal(found['model'])} and version <= {found['version']}\n"
-        "order by version, period nulls first, evaluated_at, digest, rule",
+        f"order by {_IN_TIME}, rule",
     )
     if not rows.records:
         rows.notes.append(f"{found['model']} has no history yet. `alstab evaluate` starts one.")

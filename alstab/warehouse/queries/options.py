@@ -29,10 +29,10 @@ AnyEpsilon = Annotated[float | None, _EPSILON]
 Alpha = Annotated[float, Flag("--alpha", "LEVEL", "The significance level.", default=DEFAULT_ALPHA)]
 _ROPE = "Count differences within R as none, and add the chances of better, equal and worse."
 Rope = Annotated[float | None, Flag("--rope", "R", _ROPE)]
-_POSTHOC = "The test of each pair. Wilcoxon's looks at that pair alone."
+_POSTHOC = "The test of each pair. The default is Wilcoxon's, or in an active study Nemenyi's."
 _BASELINE = f"The method to compare with, if not {BASELINE} or the first in a cv study's tables."
 _CORRECTION = "For the number of results under each test."
-_TESTS = "Only this test: 10-fold-t, 5x2cv-t, 5x2cv-f or nadeau-bengio."
+_TESTS = "Only this test: 5x2cv-f, 5x2cv-t, nadeau-bengio, or 10-fold-t, which rejects too often."
 _SUMMARY = "What stands for a curve, if not its mean with later points weighted more."
 _ACROSS = "Compare the study's methods, or its learners."
 
@@ -96,7 +96,7 @@ class Pairs(Scores, total=False):
 
 
 class Ranking(Pairs, total=False):
-    posthoc: Annotated[str, Flag("--posthoc", "", _POSTHOC, choices=POSTHOCS, default=POSTHOCS[0])]
+    posthoc: Annotated[str | None, Flag("--posthoc", "", _POSTHOC, choices=POSTHOCS)]
     control: Annotated[
         str | None,
         Flag("--control", "METHOD", "Test only against this method, by Holm's procedure."),

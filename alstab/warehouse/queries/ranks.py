@@ -33,6 +33,8 @@ def ranks(
     selection = choose(connection, options, statistic)
     methods = selection.rivals
     choose_names("method", control, methods)
+    # Nemenyi's test can miss a method that wins everywhere, but it is the paper's.
+    posthoc = posthoc or ("nemenyi" if selection.study.kind == "active" else "wilcoxon-holm")
     if len(methods) == 2:
         posthoc = "wilcoxon"
     elif control is not None and posthoc == "nemenyi":

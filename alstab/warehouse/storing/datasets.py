@@ -54,11 +54,11 @@ def load_dataset(connection: Connection, name: str) -> Dataset:
     mine = f"dataset_id = {dataset_id(connection, name)}"
     stored = select(connection, f"from stored_datasets where {mine}").records[0]
     columns = connection.execute(
-        f"select name, nominal_values, is_date from stored_attributes where {mine} order by "
-        "position"
+        "select name, nominal_values, is_date, is_ordered from stored_attributes"
+        f" where {mine} order by position"
     ).fetchall()
     attributes = tuple(
-        Attribute(name, None if own is None else tuple(own)) for name, own, _ in columns
+        Attribute(name, None if own is None else tuple(own)) for name, own, *_ in columns
     )
     values = connection.execute(
         f"select position, example, coalesce(value, 'nan') as value from stored_values where {mine}"
@@ -85,7 +85,11 @@ def load_dataset(connection: Connection, name: str) -> Dataset:
         else None,
         time_column=stored["time_column"],
         times=np.array(rows["at_time"]) if stored["time_column"] else None,
-        dates=tuple(column for column, _, is_date in columns if is_date),
+        dates=tuple(column for column, _, is_date, _ in columns if is_date),
+        ordered=tuple(column for column, *_, is_ordered in columns if is_ordered),
+        notes=tuple(stored["notes"] or ()),
+        is_independent=bool(stored["is_independent"]),
+        is_chosen=bool(stored["is_chosen"]),
     )
 
 
@@ -116,6 +120,11 @@ def _update(connection: Connection, stored: Record, dataset: Dataset) -> Outcome
     if dataset.positive and set(dataset.positive) != set(positive):
         positive = list(dataset.positive)
     suites = sorted({*stored["suites"], *dataset.suites})
+    if stored["notes"] is None:  # an earlier release did not examine it
+        connection.execute(
+            f"update stored_datasets set notes = {literal(dataset.notes)},"
+            f" is_independent = {dataset.is_independent} where dataset_id = {stored['dataset_id']}"
+        )
     if (positive, suites) == (stored["positive"], stored["suites"]):
         return "unchanged"
     connection.execute(
@@ -142,6 +151,9 @@ def _insert(connection: Connection, dataset: Dataset) -> None:
         added_at=now(),
         group_column=dataset.group_column,
         time_column=dataset.time_column,
+        notes=dataset.notes,
+        is_independent=dataset.is_independent,
+        is_chosen=dataset.is_chosen,
     )
     owner = {"dataset_id": str(new_id)}
     examples = np.arange(len(dataset), dtype=np.int32)
@@ -184,5 +196,6 @@ def _attribute_table(dataset: Dataset) -> pa.Table:
             "maximum": pa.array(highest, mask=has_no_range),
             "unknown_count": np.isnan(dataset.cells).sum(axis=0),
             "is_date": [attribute.name in dataset.dates for attribute in dataset.attributes],
+            "is_ordered": [attribute.name in dataset.ordered for attribute in dataset.attributes],
         }
     )

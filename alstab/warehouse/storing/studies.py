@@ -109,3 +109,12 @@ def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str
         "select name from stored_series join stored_datasets using (dataset_id) "
         f"where study_id in ({ids}) order by all",
     )
+
+
+def dataset_notes(connection: Connection, names: Sequence[str]) -> dict[str, list[str]]:
+    """By name, for those of the datasets that have any."""
+    rows = connection.execute(
+        "select name, notes from stored_datasets where len(notes) > 0"
+        f" and name in (select unnest({literal(names)}::varchar[])) order by dataset_id"
+    )
+    return dict(rows.fetchall())

@@ -86,27 +86,27 @@ def store_version(
         insert_table(connection, f"stored_model_{name}", rows, owner)
 
 
-def store_evaluations(
+def try_evaluations(
     connection: Connection, model: Record, counts: "pa.Table", **facts: Value
 ) -> None:
-    """`counts` has a digest for each. The same rows again keep their place in the history."""
-    owner, digests = is_version(model["model"], model["version"]), counts["digest"].unique()
-    mine = f"{owner} and digest in (select unnest({literal(digests.to_pylist())}))"
+    """Judge some evaluations in temporary tables, which even a reader may make.
+
+    `tried` is like `stored_model_evaluations`, and `tried_checks` has the rows of `_checks`.
+    """
     connection.execute(
-        "create or replace temp table first_tried as select digest as tried, min(evaluated_at) as "
-        f"at_first, min(period) as of_period from stored_model_evaluations where {mine} group by "
-        f"all;delete from stored_model_evaluations where {mine};"
-        f"delete from cached_model_checks where {mine}"
+        "create or replace temp table tried as from stored_model_evaluations limit 0"
     )
     facts |= {"model": model["model"], "version": model["version"]}
-    derived = {name: literal(value) for name, value in facts.items()}
-    earlier = "(select {} from first_tried where tried = digest)".format
-    derived["evaluated_at"] = (
-        f"coalesce({earlier('at_first')}, {literal(now(to_the_second=False))})"
-    )
-    derived["period"] = f"coalesce(period, {earlier('of_period')})"
-    insert_table(connection, "stored_model_evaluations", counts, derived)
-    connection.execute(f"drop table first_tried; {statement('judge_evaluations')}")
+    facts |= {"evaluated_at": now(to_the_second=False), "learnt": 0}
+    insert_table(connection, "tried", counts, {name: literal(one) for name, one in facts.items()})
+    connection.execute("create or replace temp table tried_checks as from _checks('tried')")
+
+
+def store_evaluations(connection: Connection, model: Record) -> None:
+    """Those that were just tried."""
+    mine = is_version(model["model"], model["version"])
+    connection.execute(statement("store_evaluations", mine=mine))
+    connection.execute(statement("judge_evaluations"))
 
 
 def model_tables(connection: Connection) -> list[str]:

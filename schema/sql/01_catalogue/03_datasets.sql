@@ -8,6 +8,8 @@
 -- @suites: The collections that it belongs to.
 -- @source: Where it was read from.
 -- @added_at: When it was added, in UTC.
+-- @notes: What its examination settled or found, as sentences.
+-- @is_independent: Whether its rows were taken for independent, by --independent.
 create or replace view datasets as
 select
     d.name as dataset,
@@ -27,5 +29,7 @@ select
     d.source,
     d.added_at,
     d.group_column,
-    d.time_column
+    d.time_column,
+    coalesce(d.notes, []) as notes,
+    coalesce(d.is_independent, false) as is_independent
 from stored_datasets as d;

@@ -9,6 +9,11 @@ case when trials > 0 then greatest(0, least(1,
     ) / (trials + pow(1.959963984540054, 2))
 )) end;
 
+-- Student's t at 97.5% as a multiple of the normal's, to within 0.01% from one
+-- degree of freedom up. The polynomial is fitted to its logarithm.
+create or replace macro _t_over_z(df) as
+exp((1.2104 + (0.7054 + (0.1754 + (0.1056 / df - 0.3276) / df) / df) / df) / df);
+
 create or replace macro _ln_choose(n, k) as
 lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
 

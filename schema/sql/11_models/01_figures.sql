@@ -122,7 +122,7 @@ select
             then 1 + (size - 1) * least(greatest(fitted, 0.01), 1)
         else least(size, greatest(
             1, 1 + (size - 1) * coalesce(correlation, 1), scatter / nullif(by_chance, 0)
-        )) * pow(1 + 1.21 / df + 1.44 / (df * df), 2)
+        )) * pow(_t_over_z(df), 2)
     end as effect
 from by_rule
 join pooled using (model, version, digest);

@@ -1,5 +1,6 @@
 -- One row per version of a model. Its figures come from cross-validation: each
--- row is predicted by a tree that was grown and updated without it.
+-- row is predicted by a tree that was grown and updated without it. They are null
+-- if `suggest` chose its rows, which are then no sample.
 -- @learner: The learner that grew this version.
 -- @target: The name of the class column.
 -- @positive: The class that recall, precision and F1 are of. If it is null they
@@ -17,7 +18,7 @@
 -- @settings: Its settings and seed, as a JSON object.
 -- @created_at: When it was made, in UTC.
 -- @tested: How many rows its figures are from. Under --time that leaves out
---     the earliest.
+--     the earliest. It is 0 if they were not measured.
 -- @units: How many groups, or else periods, its rows lie in.
 -- @auc: The chance that a positive row has a higher risk than another row. Null
 --     with no positive class, and in a version from before format 0003.
@@ -54,12 +55,12 @@ select
     m.created_at,
     d.group_column,
     d.time_column,
-    f.row_count as tested,
+    coalesce(f.row_count, 0) as tested,
     t.units,
     f.auc,
     f.brier,
     f.positive_share
 from stored_models as m
-join _model_metrics('held_out') as f using (model, version)
 join totals as t using (model, version)
+left join _model_metrics('held_out') as f using (model, version)
 join stored_datasets as d on d.name = m.batches[-1];

@@ -128,7 +128,8 @@ base_rates as (
     select
         model,
         version,
-        sum(row_count * (actual = positive)::integer) / sum(row_count) as base_rate
+        sum(row_count * (actual = positive)::integer) / sum(row_count) as base_rate,
+        count(predicted) > 0 as is_measured
     from stored_model_trials
     join stored_models using (model, version)
     group by model, version
@@ -155,9 +156,9 @@ select
     coalesce(r.held, 0) / s.resamples as recurrence,
     min(version) over (partition by model, rule) as since,
     coalesce(shrunk, j.raw_risk) as risk,
-    _wilson(risk * j.worth, j.worth, -1) as risk_low,
-    _wilson(risk * j.worth, j.worth, 1) as risk_high,
-    risk / nullif(base_rate, 0) as lift,
+    case when is_measured then _wilson(risk * j.worth, j.worth, -1) end as risk_low,
+    case when is_measured then _wilson(risk * j.worth, j.worth, 1) end as risk_high,
+    case when is_measured then risk / nullif(base_rate, 0) end as lift,
     class = positive as flagged
 from described
 left join judged as j using (model, version, rule)

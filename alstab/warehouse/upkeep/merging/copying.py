@@ -66,8 +66,8 @@ def copy_results(connection: Connection) -> None:
         " where (series_id, run) in (select series_id, run from new_units)"
     )
     _copy_scores(connection)
-    connection.execute(statement("copy_typed_labels"))
-    connection.execute(statement("copy_methods"))
+    for name in ("copy_typed_labels", "copy_picks", "copy_methods"):
+        connection.execute(statement(name))
 
 
 def copy_models(connection: Connection) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from alstab.errors import AlstabError
+from alstab.registry import REVISED
 from alstab.warehouse.file import format
 from alstab.warehouse.file.memory import with_enough
 from alstab.warehouse.file.opening import is_held_elsewhere
@@ -43,6 +44,7 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         unlike = [*conflicts.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
         unlike += [
             *column(connection, statement("unlike_methods")),
+            *column(connection, statement("revised_methods", revised=literal(REVISED))),
             *own_objects.conflicts(connection),
         ]
         for pair in shared:

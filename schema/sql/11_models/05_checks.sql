@@ -1,19 +1,16 @@
--- The odds of a share, multiplied by those of `later` against those of `earlier`.
-create or replace macro _shifted(share, earlier, later) as
-share * later * (1 - earlier)
-/ (share * later * (1 - earlier) + (1 - share) * earlier * (1 - later));
-
 -- One row per evaluation and rule, from rows of stored_model_evaluations. Rule 0
--- is the whole model, or if it has a budget or a cost, all that it flags.
+-- is the whole model: its errors, or with a budget or a cost its false alarms, and
+-- the cases that it misses.
 --
 -- `due` is how often a rule should be right now if only the classes' shares had
 -- changed, going by the rows outside it. A model with a decision is tested against
 -- that, and an unflagged rule is excused while its risk is far below the flagged
--- ones'. Any other model is excused a drop of which `due` explains half or more.
+-- ones', unless the model misses more. Any other model is excused a drop of which
+-- `due` explains half or more.
 create or replace macro _checks(evaluation_table) as table
 with asked as materialized (
     select distinct
-        model, version, digest, positive, len(classes) = 2 as is_pair,
+        model, version, digest, positive, classes, len(classes) = 2 as is_pair,
         regexp_matches(settings, '"(budget|miss_cost)":') as has_decision,
         coalesce(e.at_level, 0.05) as alpha,
         coalesce(e.at_margin, 0) as leeway
@@ -24,12 +21,15 @@ with asked as materialized (
 counts as materialized (
     select *, row_count * (predicted = actual)::integer as hits
     from (
-        select model, version, digest, rule, predicted, actual, unit, row_count
+        select
+            model, version, digest, rule, predicted, actual, unit, row_count,
+            cause, cause_class, has_cause
         from query_table(evaluation_table)
-        union all
-        select model, version, '', rule, predicted, actual, unit, row_count
+        union all by name
+        select model, version, '' as digest, rule, predicted, actual, unit, row_count
         from stored_model_trials
         semi join asked using (model, version)
+        qualify count(predicted) over (partition by model, version) > 0
     )
     join (select distinct model, version, positive, has_decision from asked)
         using (model, version)
@@ -109,7 +109,10 @@ fitted as (
 
 side_by_side as (
     select
-        a.*,
+        a.* exclude (classes),
+        m.* exclude (model, version, digest),
+        (a.model, a.version) in (select (model, version) from counts where digest = '')
+            as is_measured,
         f.rule,
         f.class,
         f.text,
@@ -131,6 +134,11 @@ side_by_side as (
             when f.rule = 0 and not has_decision then w.due
             when not is_pair then null
             when f.flagged then _shifted(right_then, earlier.rest, later.rest)
+            -- Pooled over rules of unlike risk, a storm looks smaller than it is under each.
+            when has_decision then _shifted(
+                _shifted(right_then, 1 - earlier.rest, 1 - later.rest),
+                1 - earlier.rest, 1 - later.rest
+            )
             else _shifted(right_then, 1 - earlier.rest, 1 - later.rest)
         end) as due,
         -- A few cases outside a rule may show a fall that is only luck.
@@ -139,6 +147,7 @@ side_by_side as (
         ) end) as most_due
     from asked as a
     join fitted as f using (model, version)
+    left join _missed('asked', 'counts') as m using (model, version, digest)
     left join parts as n using (model, version, digest, rule)
     left join rests as later using (model, version, digest, rule)
     left join (from parts where digest = '') as t using (model, version, rule)
@@ -157,7 +166,9 @@ tested as (
         ) end as p_value,
         (model, version, digest, rule = 0, p_value is null) as family,
         case
-            when has_decision then coalesce(not flagged and risk_now < least_flagged / 2, false)
+            when has_decision then coalesce(
+                not flagged and risk_now < least_flagged / 2 and is_missed is not true, false
+            )
             else right_then - right_now <= least(2 * (right_then - due), 0.2 + leeway)
         end as is_excused
     from side_by_side
@@ -166,11 +177,13 @@ tested as (
 select
     * exclude (is_weaker),
     case
-        when is_weaker then 'weaker'
+        when not is_measured then 'not measured'
+        when is_weaker or (rule = 0 and is_missed) then 'weaker'
         -- Where a flagged rule has failed, the classes' shares are no excuse for the whole.
         when rule = 0 and has_decision
             and bool_or(is_weaker and flagged) over (partition by model, version, digest)
             and _wilson(right_now * worth, worth, 1) < right_then - leeway then 'weaker'
+        when rule = 0 and may_miss then 'too few rows'
         -- A large drop is one of 20 points, or of half.
         when least(rows_then, worth) >= 10 and _wilson(right_now * worth, worth, -1)
             >= most_due - least(most_due / 2, 0.2) - leeway then 'holds'
@@ -201,11 +214,21 @@ select
 from _checks('evaluation')
 where rule > 0;
 
-create or replace macro _evaluations() as table
+-- The rows of `_checks`, as cached_model_checks holds them.
+create or replace macro _as_cached(check_table) as table
+select
+    model, version, digest, rule, rows_now as row_count, right_now as accuracy,
+    risk_now as risk, verdict, missed_class, missed_then, missed_now, cause, cause_cases,
+    cause_rows
+from query_table(check_table);
+
+create or replace macro _evaluations(
+    evaluation_table := 'stored_model_evaluations', check_table := 'cached_model_checks'
+) as table
 from (
-    select distinct model, version, digest, source, evaluated_at, period, learnt
-    from stored_model_evaluations
+    select distinct model, version, digest, source, evaluated_at, period, learnt, last_time
+    from query_table(evaluation_table)
 )
 left join (
-    select model, version, digest, verdict from cached_model_checks where rule = 0
+    select * exclude (rule, row_count, accuracy, risk) from query_table(check_table) where rule = 0
 ) using (model, version, digest);

@@ -46,6 +46,7 @@ cuts as (
             and classes[decided + 1] = positive) as is_flagged
     from stored_model_regions
     join stored_models using (model, version)
+    semi join places using (model, version)
     where reach > 0
     group by model, version, risk, reach
 )

@@ -1,0 +1,73 @@
+"""Columns that could be read in two ways. Each check stops, and names the flag for either."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from alstab.arrays import Array
+from alstab.data.columns.inferring import Interpreted
+from alstab.data.columns.numbers import is_number
+from alstab.data.columns.unknowns import sentinel
+from alstab.data.columns.values import alike_values, are_versions, spelled, spelled_positive
+from alstab.data.options import Reading, as_texts
+from alstab.data.table import Column, Table, mask
+from alstab.errors import AlstabError
+
+
+def check_na(table: Table, column: Column, reading: Reading, *, is_target: bool) -> None:
+    """NA is North America as often as it is unknown, unless a column of numbers has it too."""
+    named = (*as_texts(reading.get("known")), *as_texts(reading.get("unknown")))
+    is_na = mask(pc.equal(column.texts, "NA"))
+    if column.kind != "undeclared" or "NA" in named or not is_na.any():
+        return
+    others = column.texts.filter(~is_na).drop_null().unique()[:1000].to_pylist()
+    are_codes = all(text.isalpha() and text.isupper() and 1 < len(text) <= 5 for text in others)
+    is_plain = spelled_positive(others) or all(map(is_number, others))
+    if is_plain or not (is_target or are_codes):
+        return
+    for other in table.columns:
+        is_own = pc.equal(other.texts, "NA")
+        rest = other.texts.filter(pc.invert(is_own))[:100].to_pylist() if is_own.true_count else []
+        if rest and all(map(is_number, rest)):
+            return
+    raise AlstabError(
+        f"Column {column.name!r} has {table.cite(column, np.flatnonzero(is_na))}, which could be a "
+        f"{'class' if is_target else 'value'} like {others[0]!r} or stand for unknown. Say which: "
+        "--known NA or --unknown NA."
+    )
+
+
+def check_versions(table: Table, column: Column) -> None:
+    if are_versions(column.texts):
+        rows = np.flatnonzero(mask(pc.match_substring_regex(column.texts, r"\.[1-9]0$")))
+        raise AlstabError(
+            f"Column {column.name!r} has {table.cite(column, rows[:1])} beside numbers with one "
+            f"decimal, as versions do. If they are names, pass --nominal {column.name!r}. If they "
+            "are numbers, pass --decimal point."
+        )
+
+
+def check_spellings(table: Table, column: Column, labels: Interpreted) -> None:
+    classes = labels.attribute.values or ()
+    if alike := alike_values(classes):
+        sizes = np.bincount(labels.cells[labels.cells >= 0].astype(np.intp))
+        rarest = next(
+            code
+            for code in sizes.argsort()
+            if alike_values(np.delete(classes, code).tolist()) != alike
+        )
+        raise AlstabError(
+            f"The target {column.name!r} has a class in two spellings: {alike}. See "
+            f"{table.cite(column, np.flatnonzero(labels.cells == rarest))}. Spell them alike, or "
+            f"if they are different classes, pass --nominal {column.name!r}."
+        )
+
+
+def check_sentinel(name: str, cells: Array, reading: Reading) -> None:
+    value = sentinel(cells)
+    if value is not None and (text := spelled(value)) not in as_texts(reading.get("known")):
+        rest = cells[np.isfinite(cells) & (cells != value)]
+        raise AlstabError(
+            f"Column {name!r} is {text} in {(cells == value).sum():,} rows, and otherwise runs "
+            f"from {rest.min():g} to {rest.max():g}. If {text} stands for unknown, pass "
+            f"--unknown={text}. If it is a real value, pass --known={text}."
+        )
