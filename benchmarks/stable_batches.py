@@ -36,7 +36,8 @@ def after_a_flip(store: Warehouse, table: Table) -> dict[str, object]:
     )
     control = f"unflipped-{table.name}"
     for model in (name, control):
-        store.fit(first, target=TARGET, name=model, replace=True)
+        # adult's capital gain stops at 99999
+        store.fit(first, target=TARGET, name=model, replace=True, independent=True, known="99999")
     before, ahead = store.predict(name, held), store.predict(name, later)
     rule = ahead["rule"].mode()[0]
     is_flipped, was_in_rule = (ahead["rule"] == rule).to_numpy(), before["rule"] == rule
@@ -48,8 +49,8 @@ def after_a_flip(store: Warehouse, table: Table) -> dict[str, object]:
         **{TARGET: actual.mask(is_flipped, actual.replace({old: new, new: old}))}
     )
     for rows in np.array_split(np.arange(len(later)), FLIPPED_BATCHES):
-        store.update(name, flipped.iloc[rows])
-        store.update(control, later.iloc[rows])
+        store.update(name, flipped.iloc[rows], window="all")
+        store.update(control, later.iloc[rows], window="all")
     after, unflipped = store.predict(name, held), store.predict(control, held)
     return {
         "learner": "anchored",

@@ -59,7 +59,7 @@ def warehouse(arguments: argparse.Namespace, added: Iterable[Table]) -> Iterator
     with tempfile.TemporaryDirectory() as folder:
         made = Warehouse(arguments.db or Path(folder) / "stable.duckdb")
         for table in added:
-            made.add(table.frame, name=table.name, target=TARGET)
+            made.add(table.frame, name=table.name, target=TARGET, independent=True)
         yield made
 
 

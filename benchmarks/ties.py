@@ -29,10 +29,10 @@ def held_back(table: Tied) -> Iterator[tuple[Tied, pd.DataFrame]]:
 
 
 def trial(warehouse: Warehouse, table: Tied, later: pd.DataFrame, is_flagged: bool) -> dict:
-    """Without the flag the column is dropped, as a careful user would."""
-    how = {table.role if is_flagged else "drop": table.column}
+    """Without the flag the column is dropped, and the rows are called independent."""
+    how = {table.role: table.column} if is_flagged else {"drop": table.column, "independent": True}
     rules = warehouse.fit(table.frame, table.frame.columns[-1], name="m", replace=True, **how)
-    scored = warehouse.predict("m", later)
+    scored = warehouse.predict("m", later, allow_drift=True)
     is_right = scored["predicted"].astype(str) == later.iloc[:, -1]
     true = rules["rule"].map(is_right.groupby(scored["rule"]).mean()).astype(float)
     is_covered = true.between(rules["accuracy_low"], rules["accuracy_high"])
@@ -64,6 +64,7 @@ def cost(folder: Path) -> None:
         ("--group", "--time"),
     ]
     fit = "fit", path, "--target", "target", "--replace", "--db", folder / "large.duckdb"
+    fit += ("--independent",)
     times = [alstab(*fit, one, "machine", other, "day").cpu_seconds for one, other in flags]
     show(
         ["machine", "day", "CPU, as a ratio"],
