@@ -1,143 +1,266 @@
-"""A model as SQL, with a line for each rule."""
+"""A model as SQL: a few steps that read a row's cells, find its rule, and look up the rest."""
 
-from collections.abc import Iterable
-from functools import cached_property
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from sqlglot import exp
 
-from alstab import checks, registry
+from alstab import checks
 from alstab.arrays import Array
-from alstab.errors import AlstabError
-from alstab.models.kept import Kept
-from alstab.models.predicates import Exact, Plain
+from alstab.data.columns.plan import ColumnHabit
+from alstab.models.dialects import DIALECTS, Dialect, Names, figure, limit, measured
+from alstab.models.kept import Kept, named_values
 from alstab.trees.conditions import Bounds
 from alstab.trees.portable import TIE, Portable
 from alstab.trees.tree import leaf_shares
 
-_ALIAS = "t"
-# SQLite limits how deep an expression is, and a long sum is deep.
-_MOST_TERMS = 50
+_WIDTH = 100
+_MOST_TERMS = 50  # SQLite limits how deep an expression is, and a long sum is deep
 
 
 def model_sql(model: Kept, dialect: str | None = None, table: str | None = None) -> str:
-    """With no dialect, a row that has no one rule gets null."""
-    if dialect is None:
-        if table:
-            raise AlstabError(f"--table needs a --dialect: {', '.join(registry.DIALECTS)}.")
-        return _Writer(Plain(model)).by_rule(model.decided)
-    checks.choice("dialect", dialect, registry.DIALECTS)
-    writer = _Writer(Exact(model, dialect, _ALIAS if table else None))
-    return writer.select(table) if table else writer.predicted()
+    """A select that scores `table`; or with none, an expression for the class."""
+    checks.choice("dialect", dialect := dialect or "duckdb", list(DIALECTS))
+    writer = _Writer(model, dialect)
+    return writer.select(table) if table else writer.expression()
+
+
+class _Step(NamedTuple):
+    name: str
+    columns: str
+    names: str = ""  # of the columns, if they do not name themselves
+
+
+def _joined(steps: list[_Step]) -> str:
+    """Each beside the one before. Those after the rule are only for a row that has none."""
+    cells, rule, *mixing = steps
+    parts = [
+        f"(SELECT\n{cells.columns}\n) AS c({cells.names})",
+        f"JOIN LATERAL (SELECT\n{rule.columns}\n) AS r",
+    ]
+    for name, columns, _ in mixing:
+        parts.append(
+            f"LEFT JOIN LATERAL (SELECT\n{columns}\nWHERE r.rule IS NULL) AS {name} ON TRUE"
+        )
+    return "\n".join(parts)
 
 
 class _Writer:
-    def __init__(self, predicates: Plain) -> None:
-        self._asks, self._model, self._tree = predicates, predicates.model, predicates.model.tree
-        self._dialect = predicates.dialect
-        self._classes = [predicates.text(name).sql(self._dialect) for name in self._tree.classes]
-        self._may_stick = any(test and test.unknown is None for test in self._tree.tests)
+    def __init__(self, model: Kept, dialect: str) -> None:
+        self._model, self._tree, self._dialect = model, model.tree, DIALECTS[dialect]
+        self._regions = model.tree.regions()
+        self._leaves = sorted(self._regions, key=lambda leaf: model.rules[leaf])
+        self._classes = [self._dialect.literal(name) for name in model.tree.classes]
+        self._may_stick = any(test and test.unknown is None for test in model.tree.tests)
+        self._cells: dict[int, str] = {}
+        self._names: dict[int, Names] = {}
+        for place in sorted(model.tree.tested):
+            name, values = model.tree.attributes[place]
+            taken = {"rule", *(one[1:-1].lower() for one in self._cells.values())}
+            self._cells[place] = self._dialect.identifier(_free(name, taken, True))
+            self._names[place] = Names(self._dialect, values or ())
+
+    def expression(self) -> str:
+        steps, found = self._steps("", ["predicted"])
+        if self._dialect.name == "mysql":
+            return f"(SELECT\n{found[0]}\nFROM {_joined(steps)})"
+        return f"({self._with(steps, found[0])})"
 
     def select(self, table: str) -> str:
-        model, values = self._model, self._model.values
-        shares = _shares(values.by_class)
-        chances = np.take_along_axis(shares, model.decided[:, None], axis=1)[:, 0]
-        likely = self._may_stick and self._choice(
-            [self._mixed(values.by_class, own) for own in shares.T]
-        )
-        columns = {
-            "predicted": self.predicted(),
-            "probability": self._case(map(_double, chances), likely),
-            "rule": self._case(map(str, model.rules)),
+        dialect, columns = self._dialect, ["predicted", "probability", "rule"]
+        columns += ["risk"] * (self._model.positive is not None)
+        steps, found = self._steps("t.", columns)
+        if dialect.name == "mysql":  # under WITH, every row would get the cells of the first
+            scores = f"LATERAL {_joined(steps)}"
+        elif dialect.name == "sqlite":  # it has no LATERAL, but a function may give a table
+            packed = self._with(steps, "JSON_ARRAY(JSON_ARRAY(\n" + ",\n".join(found) + "))")
+            scores = f"JSON_EACH((\n{packed}\n)) AS s"
+            found = [f"  JSON_EXTRACT(s.value, '$[{at}]')" for at in range(len(columns))]
+        else:
+            query = self._with(steps, ",\n".join(found))
+            scores = f"LATERAL (\n{query}\n) AS s({', '.join(columns)})"
+            found = [f"  s.{name}" for name in columns]
+        is_folded = dialect.name != "postgres"  # the others take Risk for risk
+        taken = {
+            name.lower() if is_folded else name for name in self._model.habits.get("order", ())
         }
-        if model.positive is not None:
-            mixed = self._may_stick and self._mixed(values.by_class, values.risks)
-            columns["risk"] = self._case(map(_double, values.risks), mixed)
-        parts = [f"{_ALIAS}.*"]
-        for name, sql in columns.items():
-            while name in model.habits.get("order", ()):
-                name = f"alstab_{name}"
-            parts.append(f"{sql} AS {self._quoted(name)}")
-        source = ".".join(map(self._quoted, table.split(".")))
-        return "SELECT\n" + ",\n".join(parts) + f"\nFROM {source} AS {_ALIAS}"
+        names = (dialect.identifier(_free(name, taken, is_folded)) for name in columns)
+        listed = ",\n".join(f"{one} AS {name}" for one, name in zip(found, names, strict=True))
+        source = ".".join(map(dialect.identifier, table.split(".")))
+        return f"SELECT t.*,\n{listed}\nFROM {source} AS t,\n{scores}"
 
-    def predicted(self) -> str:
-        return self.by_rule(self._model.decided, self._may_stick and self._choice(self._classes))
+    def _steps(self, alias: str, columns: list[str]) -> tuple[list[_Step], list[str]]:
+        """The steps for one row of the table, and the value of each column after them."""
+        model, values = self._model, self._model.values
+        cells = ",\n".join(self._read(alias)) or "1"
+        steps = [
+            _Step("c", cells, ", ".join(self._cells.values()) or "one"),
+            _Step("r", self._rule()),
+        ]
+        mixed = {}
+        if self._may_stick:
+            mixture = _Mixture(model, self._dialect, self._test, self._leaves)
+            mixed = {name: mixture.value(name, self._classes) for name in columns if name != "rule"}
+            for name, defined in mixture.steps.items():
+                listed = _filled(f"{sql} {as_}," for sql, as_ in defined.items())
+                steps.append(_Step(name, listed.rstrip(",")))
+        shares = _shares(values.by_class)[np.arange(len(model.decided)), model.decided]
+        by_node = {
+            "predicted": [self._classes[code] for code in model.decided],
+            "probability": list(map(_double, shares)),
+            "risk": list(map(_double, values.risks)) if "risk" in columns else [],
+        }
+        return steps, [
+            "  r.rule" if name == "rule" else self._lookup(by_node[name], mixed.get(name))
+            for name in columns
+        ]
 
-    def by_rule(self, classes: Array, otherwise: str | bool = False) -> str:
-        return self._case((self._classes[code] for code in classes), otherwise)
+    def _with(self, steps: list[_Step], last: str) -> str:
+        """The steps as one query. Those after the rule are only for a row that has none."""
+        cells, rule, *mixing = steps
+        # DuckDB works those out for all rows sooner than it would join them to a few.
+        is_joined, fence = self._dialect.name != "duckdb", self._dialect.fence
+        parts = [
+            f"cells({cells.names}) AS (SELECT\n{cells.columns}\n{fence})",
+            f"r AS (SELECT *,\n{rule.columns}\nFROM cells {fence})",
+        ]
+        source = "r WHERE rule IS NULL" if is_joined else "r"
+        for step in mixing:
+            listed = " rule," * (not is_joined) + f"\n{step.columns}"
+            parts.append(f"{step.name} AS (SELECT{listed}\nFROM {source} {fence})")
+            source = step.name
+        source = "r LEFT JOIN sums ON 1 = 1" if is_joined else "sums AS r"
+        return "WITH " + ",\n".join(parts) + f"\nSELECT\n{last}\nFROM {source if mixing else 'r'}"
 
-    def _case(self, by_node: Iterable[str], otherwise: str | bool = False) -> str:
-        results = list(by_node)
+    def _read(self, alias: str) -> Iterator[str]:
+        model, named = self._model, named_values(self._tree)
+        for place in self._cells:
+            name, values = self._tree.attributes[place]
+            x = alias + self._dialect.identifier(name)
+            if values is None:
+                read = measured(self._dialect, x, name, self._habit(place), model.habits)
+            else:
+                read = self._names[place].cell(
+                    x, named[place], model.habits, model.takes_others(place)
+                )
+            yield f"  {read}"
+
+    def _rule(self) -> str:
         lines = [
-            f"  /* rule {rule} */ WHEN {test} THEN {results[leaf]}"
-            for rule, leaf, test in self._rules
+            f"    WHEN {' AND '.join(self._test(*one) for one in bounds.items()) or '1 = 1'} "
+            f"THEN {self._model.rules[leaf]}"
+            for leaf in self._leaves
+            for bounds in [self._regions[leaf].bounds()]
         ]
-        if otherwise:
-            lines.append(f"  /* an unknown value: every branch, by its weight */ ELSE {otherwise}")
-        return "\n".join(["CASE", *lines, "END"])
+        return "\n".join(["  CASE", *lines, "  END AS rule"])
 
-    @cached_property
-    def _rules(self) -> list[tuple[int, int, str]]:
-        return sorted(
-            (
-                self._model.rules[leaf],
-                leaf,
-                " AND ".join(self._asks.sql(*pair) for pair in region.bounds().items()) or "1 = 1",
-            )
-            for leaf, region in self._tree.regions().items()
-        )
+    def _test(self, place: int, bounds: Bounds) -> str:
+        """It is null for an unknown cell, unless that passes."""
+        dialect, tests = self._dialect, []
+        cell = "c." * (dialect.name == "mysql") + self._cells[place]
+        if bounds.among == frozenset():
+            return f"{cell} IS NULL" if bounds.takes_unknown else "1 = 0"
+        for sign, at in ((">", bounds.above), ("<=", bounds.at_most)):
+            if at is not None:  # databases have no literal for an infinity in common
+                sign = {">": ">=", "<=": "<"}[sign] if at == -math.inf else sign
+                tests.append(f"{cell} {sign} {limit(dialect, at, self._habit(place))}")
+        if named := bounds.among or bounds.excluded:
+            is_in = dialect.is_in(cell, self._names[place].keys(named))
+            tests.append(is_in if bounds.among else f"NOT {is_in}")
+        test = " AND ".join(tests) or f"{cell} IS NOT NULL"
+        return f"({test} OR {cell} IS NULL)" if bounds.takes_unknown else test
 
-    def _choice(self, by_class: list[str]) -> str:
-        """That of the class which a row with no one rule gets."""
-        values = self._model.values
-        if (cutoff := self._model.cutoff) is not None:
-            flagged, other = by_class[values.positive or 0], by_class[1 - (values.positive or 0)]
-            risk = self._mixed(values.by_class, values.risks)
-            return f"CASE WHEN {risk} > {_double(cutoff - TIE)} THEN {flagged} ELSE {other} END"
-        shares = _shares(self._tree)
-        if len(by_class) == 2:
-            lead = self._mixed(self._tree, shares[:, 1] - shares[:, 0])
-            return f"CASE WHEN {lead} > {_double(TIE)} THEN {by_class[1]} ELSE {by_class[0]} END"
-        sums = [
-            f"{self._mixed(self._tree, own)} - {_double(TIE * code)}"
-            for code, own in enumerate(shares.T)
-        ]
+    def _lookup(self, by_node: list[str], otherwise: str | None) -> str:
+        cases = [f"WHEN {self._model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self._leaves]
+        return _filled(["CASE r.rule", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"])
+
+    def _habit(self, place: int) -> ColumnHabit:
+        return self._model.habits.get("columns", {}).get(self._tree.attributes[place].name, {})
+
+
+class _Mixture:
+    """For a row that meets an unknown value, and so goes down every branch by its weight.
+
+    `steps` has the name of each column, by its SQL: the part of the row that takes a branch, the
+    part that reaches a leaf over that leaf's weight, and sums over the leaves by those parts.
+    """
+
+    def __init__(
+        self, model: Kept, dialect: Dialect, test: Callable[[int, Bounds], str], leaves: list[int]
+    ) -> None:
+        self._model, self._dialect, self._test, self._leaves = model, dialect, test, leaves
+        self.steps: dict[str, dict[str, str]] = {"branches": {}, "weights": {}, "sums": {}}
+        self._taken = {name.lower() for name in model.habits.get("order", ())}
+        self._paths_in = cache(self._paths)
+
+    def value(self, column: str, classes: list[str]) -> str:
+        model, values = self._model, self._model.values
+        if column == "risk":
+            return self._mean(values.by_class, values.risks)
+        if column == "probability":
+            classes = [self._mean(values.by_class, own) for own in _shares(values.by_class).T]
+        if model.cutoff is not None:
+            flagged, other = classes[values.positive or 0], classes[1 - (values.positive or 0)]
+            test = f"{self.value('risk', classes)} > {figure(model.cutoff - TIE)}"
+            return f"CASE WHEN {test} THEN {flagged} ELSE {other} END"
+        means = (self._mean(model.tree, own) for own in _shares(model.tree).T)
+        leads = [f"{mean}-{code * TIE:.3g}" if code else mean for code, mean in enumerate(means)]
         cases = " ".join(
-            f"WHEN {own} THEN {result}" for own, result in zip(sums, by_class, strict=True)
+            f"WHEN {lead} THEN {own}" for lead, own in zip(leads, classes, strict=True)
         )
-        return (
-            f"CASE {'MAX' if self._dialect == 'sqlite' else 'GREATEST'}({', '.join(sums)}) "
-            f"{cases} END"
-        )
+        most = "MAX" if self._dialect.name == "sqlite" else "GREATEST"
+        return f"CASE {most}({', '.join(leads)}) {cases} END"
 
-    def _mixed(self, tree: Portable, by_node: Array) -> str:
-        """The mean of the leaves' numbers, each by the part of the row that reaches it."""
-        terms, pending = [], [(0, "")]
-        while pending:
-            node, factors = pending.pop()
-            if not (test := tree.tests[node]):
-                terms += [f"\n    {_double(by_node[node])}{factors}"] * bool(by_node[node])
+    def _named(self, step: str, sql: str) -> str:
+        name = _free(f"{step[0]}{len(self.steps[step])}", self._taken, True)
+        return self.steps[step].setdefault(sql, name)
+
+    def _mean(self, tree: Portable, by_node: Array) -> str:
+        paths, terms = self._paths_in(tree), []
+        # A share times its leaf's weight is mostly a whole number, which is shorter.
+        weights = np.asarray(tree.class_weights).astype(np.float32).sum(axis=1, dtype=np.float64)
+        for leaf in (leaf for leaf in self._leaves if by_node[leaf]):
+            weight = weights[leaf] or 1
+            part = self._named("weights", f"{'*'.join(paths[leaf])}/{_double(weight)}")
+            factor = f"{by_node[leaf] * weight:.9g}".removeprefix("0")
+            # MySQL would turn a decimal into a double again for every row.
+            is_decimal = self._dialect.name == "mysql" and "." in factor and "e" not in factor
+            terms.append(f"{factor}{'e0' * is_decimal}*{part}")
+        while len(terms) > _MOST_TERMS:
+            starts = range(0, len(terms), _MOST_TERMS)
+            terms = [f"({'+'.join(terms[at : at + _MOST_TERMS])})" for at in starts]
+        return self._named("sums", "+".join(terms) or "0")
+
+    def _paths(self, tree: Portable) -> dict[int, list[str]]:
+        """By node, the factors of the part of a row that reaches it."""
+        paths: dict[int, list[str]] = {0: []}
+        for node, test in enumerate(tree.tests):  # parents come before their children
+            if not (test and node in paths):
                 continue
-            branches, parts = (
-                test.bounds(tree.attributes[test.attribute].values),
-                tree.fractions(node),
-            )
-            lost = frozenset(code for code, child in enumerate(tree.children[node]) if child < 0)
-            is_known = self._asks.sql(test.attribute, Bounds(excluded=lost))
-            for child, bounds in zip(tree.children[node], branches, strict=True):
-                if child >= 0:
-                    part = _double(parts[child] if test.unknown is None else 0)
-                    asked = self._asks.sql(test.attribute, bounds)
-                    factor = f" * CASE WHEN {asked} THEN 1 WHEN {is_known} THEN 0 ELSE {part} END"
-                    pending.append((child, factors + factor))
-        while len(terms) != 1 or not terms[0].startswith("("):
-            starts = range(0, len(terms) or 1, _MOST_TERMS)
-            terms = [f"({' +'.join(terms[at : at + _MOST_TERMS]) or 0})" for at in starts]
-        return terms[0]
+            parts, below = tree.fractions(node), tree.children[node]
+            lost = frozenset(code for code, child in enumerate(below) if child < 0)
+            for child, bounds in zip(
+                below, test.bounds(tree.attributes[test.attribute].values), strict=True
+            ):
+                if len(parts) == len(below) == 2 and child == below[1]:
+                    paths[child] = [*paths[node], f"(1-{paths[below[0]][-1]})"]
+                elif child >= 0:
+                    asked = self._test(test.attribute, bounds)
+                    if lost:
+                        has_branch = self._test(test.attribute, Bounds(excluded=lost))
+                        asked = f"CASE WHEN {has_branch} THEN {asked} END"
+                    part = parts[child] / (sum(parts.values()) or 1) if test.unknown is None else 0
+                    sql = self._dialect.part.format(test=asked, part=_double(part))
+                    paths[child] = [*paths[node], self._named("branches", sql)]
+        return paths
 
-    def _quoted(self, name: str) -> str:
-        return exp.to_identifier(name, quoted=True).sql(self._dialect)
+
+def _free(name: str, taken: set[str], is_folded: bool) -> str:
+    while (name.lower() if is_folded else name) in taken:
+        name = f"alstab_{name}"
+    return name
 
 
 def _shares(tree: Portable) -> Array:
@@ -146,5 +269,13 @@ def _shares(tree: Portable) -> Array:
 
 def _double(number: float) -> str:
     """With an exponent, or else it would be a decimal of limited digits."""
-    text = repr(float(number))
-    return text if "e" in text else f"{text}e0"
+    return text if "e" in (text := f"{number:.12g}") else f"{text}e0"
+
+
+def _filled(words: Iterable[str]) -> str:
+    """As lines, none of which is broken inside a word."""
+    lines = ["  "]
+    for word in words:
+        lines += ["  "] * (len(lines[-1]) > 2 and len(lines[-1]) + len(word) > _WIDTH)
+        lines[-1] += f"{word} "
+    return "\n".join(map(str.rstrip, lines))

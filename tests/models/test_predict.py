@@ -52,10 +52,11 @@ def test_a_needed_column_is_named_and_unseen_values_are_counted(warehouse):
         {"wear": 199, "type": ["Z", "L", "L"], "heat": [5, None, 5]}, index=[7, 3, 5]
     )
     scored = warehouse.predict("line", odd)
-    assert scored.rule.isna().to_dict() == {7: True, 3: True, 5: False}
+    assert scored.rule.isna().to_dict() == {7: False, 3: True, 5: False}
+    assert scored.rule[7] == warehouse.predict("line", odd.assign(type="M")).rule[7]
     assert scored.predicted[[3, 5]].tolist() == ["failed", "failed"]
     assert "'Z'" in " ".join(scored.attrs["notes"])
-    assert "No one rule fits 2 rows" in " ".join(scored.attrs["notes"])
+    assert "No one rule fits 1 row" in " ".join(scored.attrs["notes"])
 
 
 def awkward(rows, seed):
@@ -77,16 +78,15 @@ def test_the_sql_and_the_json_agree_with_predict(warehouse, learner):
     above = first.assign(**{'he"at': np.nextafter(first['he"at'], np.inf)})
     table = pd.concat([first, above, awkward(700, 1)], ignore_index=True)
     scored = warehouse.predict("m", table)
-    expected = scored.predicted.where(scored.rule.notna(), "null").tolist()
-    assert 0 < expected.count("null") < len(table) / 4
-    sql = alstab("show", "--model", "m", "--as", "sql").out
-    assert '"day"' in sql
-    assert '"is new"' in sql
-    query = f"select coalesce({sql}, 'null') from t"
+    assert 0 < scored.rule.isna().mean() < 0.25
     with duckdb.connect() as duck, closing(sqlite3.connect(":memory:")) as lite:
         table.to_sql("t", lite)
-        for database in (duck.register("t", table), lite):
-            assert [row[0] for row in database.execute(query).fetchall()] == expected
+        for database, flags in [(duck.register("t", table), []), (lite, ["--dialect", "sqlite"])]:
+            sql = alstab("show", "--model", "m", "--as", "sql", *flags).out
+            assert "day" in sql
+            assert "is new" in sql
+            found = database.execute(f"select {sql} from t").fetchall()
+            assert [row[0] for row in found] == scored.predicted.tolist()
 
     Path("m.json").write_text(alstab("show", "--model", "m", "--as", "json").out, "utf-16")
     model, shuffled = load_model("m.json"), table[table.columns[::-1]]

@@ -1,0 +1,236 @@
+"""How each database reads a cell as `predict` does, whatever the column's type.
+
+A cell is read by way of its text. One that cannot be read raises an error, and is never a guess.
+"""
+
+import sys
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from alstab.data.columns.plan import ColumnHabit, Habits
+from alstab.data.columns.unknowns import ALWAYS
+from alstab.data.columns.values import Vocabulary
+from alstab.trees.conditions import number_text
+
+_EXACT_DIGITS = 15
+_MICROSECONDS = 86_400_000_000
+_FIGURE = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$'"
+_MOMENT = "'^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9:.]+%s)%s$'"
+_ZONE = " ?(Z|[+-][0-9:]+)"
+# Among numbers and dates, any rarer spelling of unknown is an error.
+_BLANKS = ("", "?", "NA", "NaN", "nan", "NULL")
+
+
+class Dialect(NamedTuple):
+    """In its templates, {x} is the column, and {text} is what `text` makes of that."""
+
+    name: str
+    quote: str
+    text: str
+    number: str
+    code: str  # a nominal value's number, or null
+    matches: str  # a regular expression
+    moment: str
+    zoned_moment: str
+    seconds: str
+    error: str  # as a number
+    is_text: str
+    part: str  # 1 or 0 by a test, or the part if the test is null
+    fence: str  # ends a step, so that the next one does not repeat its work
+    trimmed: str = "TRIM({text})"
+
+    def identifier(self, name: str) -> str:
+        return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
+
+    def literal(self, text: str) -> str:
+        is_plain = text.isascii() and text.isprintable() and "\\" not in text
+        if self.name == "mysql" and not is_plain:  # whatever its sql_mode and the client's encoding
+            return f"_utf8mb4 X'{text.encode().hex()}'"
+        return "'" + text.replace("'", "''") + "'"
+
+    def is_in(self, cell: str, texts: Iterable[str]) -> str:
+        listed = list(map(self.literal, texts))
+        if self.name == "duckdb" and len(listed) > 4:  # DuckDB 1.5 makes a join of a longer IN
+            return f"{cell} IN [{', '.join(listed)}]"
+        return (
+            f"{cell} IN ({', '.join(listed or ['NULL'])})"
+            if len(listed) != 1
+            else f"{cell} = {listed[0]}"
+        )
+
+
+DIALECTS = {
+    "duckdb": Dialect(
+        "duckdb",
+        '"',
+        text="CAST({x} AS TEXT)",
+        trimmed="TRIM({text}, E' \\t\\r\\n' || CHR(160))",
+        number="CAST({text} AS DOUBLE)",
+        code="TRY_CAST({text} AS DOUBLE)",
+        matches="REGEXP_MATCHES({text}, {pattern})",
+        moment="CAST({text} AS TIMESTAMP)",
+        zoned_moment="TIMEZONE('UTC', CAST({text} AS TIMESTAMPTZ))",
+        seconds="EPOCH(CAST({text} AS INTERVAL))",
+        error="ERROR({message})",
+        is_text="TYPEOF({x}) = 'VARCHAR'",
+        part="COALESCE(({test})::INT::FLOAT8, {part})",
+        fence="",
+    ),
+    "sqlite": Dialect(
+        "sqlite",
+        "`",  # in double quotes, a column that is not there would be taken for a text
+        text="{x}",
+        trimmed="TRIM({text}, CHAR(32, 9, 13, 10, 160))",
+        number="CASE WHEN CAST({x} AS REAL) = +{x} THEN CAST({x} AS REAL) ELSE {error} END",
+        code="CASE WHEN CAST({text} AS REAL) = {text} THEN CAST({text} AS REAL) END",
+        matches="",
+        moment="COALESCE(STRFTIME('%Y-%m-%d %H:%M:%f', {text}), {error})",
+        zoned_moment="COALESCE(STRFTIME('%Y-%m-%d %H:%M:%f', {text}), {error})",
+        seconds="{error}",
+        error="JSON_EXTRACT('0', {message})",
+        is_text="TYPEOF({x}) = 'text'",
+        part="COALESCE({test}, {part})",
+        fence="LIMIT 1 OFFSET 0",
+    ),
+    "postgres": Dialect(
+        "postgres",
+        '"',
+        text="CAST({x} AS TEXT)",
+        trimmed="BTRIM({text}, E' \\t\\r\\n' || CHR(160))",
+        number="CAST({text} AS FLOAT8)",
+        code=f"CASE WHEN {{text}} ~ {_FIGURE} THEN CAST({{text}} AS FLOAT8) END",
+        matches="{text} ~ {pattern}",
+        moment="CAST({text} AS TIMESTAMP)",
+        zoned_moment="TIMEZONE('UTC', CAST({text} AS TIMESTAMPTZ))",
+        seconds="EXTRACT(EPOCH FROM CAST({text} AS INTERVAL))",
+        error="CAST({message} AS FLOAT8)",
+        is_text="PG_TYPEOF({x})::TEXT ~ 'text|char'",
+        part="COALESCE(({test})::INT::FLOAT8, {part})",
+        fence="OFFSET 0",
+    ),
+    "mysql": Dialect(
+        "mysql",
+        "`",
+        text="CONCAT({x})",
+        trimmed="TRIM(TRIM(X'09' FROM TRIM(X'0D' FROM CONVERT({text} USING utf8mb4))))"
+        " COLLATE utf8mb4_bin",
+        # A FLOAT's text has too few digits. It is moved below the number that it was rounded from.
+        # The test of JSON is twice as quick as a pattern.
+        number="IF(JSON_VALID(CONCAT('-', TRIM(LEADING '-' FROM {x}))), "
+        "IF({text} = {x} + 0e0, {x} + 0e0, {x} - ABS({x}) * 6e-8), {error})",
+        code=f"IF({{text}} REGEXP {_FIGURE}, {{text}} + 0e0, "
+        "NULLIF(FIELD({text}, X'00', X'01'), 0) - 1)",
+        matches="{text} REGEXP {pattern}",
+        moment="CAST({text} AS DATETIME(6))",
+        zoned_moment="CONVERT_TZ(CAST(REPLACE({text}, 'Z', '+00:00') AS DATETIME(6)), "
+        "@@time_zone, '+00:00')",
+        seconds="TIMESTAMPDIFF(MICROSECOND, '2000-01-01', TIMESTAMP('2000-01-01', {text})) / 1e6",
+        error="UUID_TO_BIN({message}) + 0e0",
+        is_text="COERCIBILITY({x}) < 5",
+        part="COALESCE({test}, {part})",
+        fence="",
+    ),
+}
+
+
+def figure(number: float) -> str:
+    text = number_text(max(min(number, sys.float_info.max), -sys.float_info.max))
+    # DuckDB reads a plain figure as a decimal, and a long one may then become another double.
+    return f"{text}e0" if "e" not in text and sum(map(str.isdigit, text)) > _EXACT_DIGITS else text
+
+
+def limit(dialect: Dialect, threshold: float, habit: ColumnHabit) -> str:
+    """A threshold, to compare with what `measured` gives."""
+    if habit.get("kind") != "date":
+        return figure(threshold)
+    nearest = round(min(max(threshold, -700_000), 2_900_000) * _MICROSECONDS)
+    near = (one for one in range(nearest - 8, nearest + 9) if one / _MICROSECONDS <= threshold)
+    moment = datetime(1970, 1, 1) + timedelta(microseconds=max(near, default=nearest))
+    return f"'{moment.isoformat(' ', 'milliseconds' if dialect.name == 'sqlite' else 'auto')}'"
+
+
+def measured(dialect: Dialect, x: str, name: str, habit: ColumnHabit, habits: Habits) -> str:
+    """The cell of a numeric attribute: a double, a time in UTC, or null if it is unknown."""
+    text, is_date = dialect.text.format(x=x), habit.get("kind") == "date"
+    kind = "date" if is_date else "percentage like 5%" if habit.get("unit") == "%" else "number"
+    message = dialect.literal(f"{name} is no {kind}: ")
+    joined = f"CONCAT({message}, {x})" if dialect.name == "mysql" else f"{message} || {text}"
+    parts = {"x": x, "text": text, "error": dialect.error.format(message=joined)}
+    unknown = habits.get("unknown", [])
+    blanks = [one for one in (*_BLANKS, *unknown) if one not in habits.get("known", ())]
+    lines = [f"WHEN {x} IS NULL OR {dialect.is_in(text, blanks)} THEN NULL"]
+    bare = {}
+    if unit := habit.get("unit"):
+        bare = dict.fromkeys(("x", "text"), f"REPLACE({text}, {dialect.literal(unit)}, '')")
+    if unit == "%":  # 0.5 could be 50%, or half of one
+        lines.append(f"WHEN {text} = {bare['text']} THEN {parts['error']}")
+    read = dialect.number.format(**parts | bare)
+    for code in Vocabulary(tuple(unknown)).by_number:
+        read = f"NULLIF({read}, {figure(float(code))})"
+    if is_date:
+        is_zoned = habit.get("zoned", False)
+        moment = (dialect.zoned_moment if is_zoned else dialect.moment).format(**parts)
+        lines.append(f"WHEN {_is_moment(dialect, text, is_zoned)} THEN {moment}")
+        failing = {"mysql": parts["error"], "sqlite": "NULL"}.get(dialect.name, joined)
+        read = dialect.moment.format(**parts | {"text": failing})
+    elif habit.get("decimal") == ",":  # so the text 1.234 may be above a thousand
+        lines.append(
+            f"WHEN {dialect.is_text.format(x=x)} AND {text} LIKE '%.___' THEN {parts['error']}"
+        )
+    elif habit.get("duration"):
+        lines.append(
+            f"WHEN {text} LIKE '%:%' OR {text} LIKE '%day%' THEN {dialect.seconds.format(**parts)}"
+        )
+    return f"CASE {' '.join(lines)} ELSE {read} END"
+
+
+def _is_moment(dialect: Dialect, text: str, is_zoned: bool) -> str:
+    """Only ISO's order, since a database would guess at any other."""
+    if dialect.name == "sqlite":
+        has_zone = f" AND NOT SUBSTR({text}, 11) GLOB '*[Z+-]*'" * (not is_zoned)
+        return f"{text} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-*'{has_zone}"
+    # MySQL shows a time in the session's zone, and does not say so.
+    zone = (_ZONE + "?" * (dialect.name == "mysql"), "") if is_zoned else ("", "?")
+    return dialect.matches.format(text=text, pattern=_MOMENT % zone)
+
+
+class Names:
+    """The cell of a nominal attribute, as a key that is the same however a value is spelled."""
+
+    def __init__(self, dialect: Dialect, values: tuple[str, ...]) -> None:
+        self._dialect, self._values, self._known = dialect, values, Vocabulary(values)
+
+    def keys(self, codes: Iterable[int]) -> list[str]:
+        values, by_lower_case = self._values, self._known.by_lower_case
+        return [
+            lower if (lower := values[code].lower()) in by_lower_case else values[code]
+            for code in sorted(codes)
+        ]
+
+    def cell(self, x: str, named: set[int], habits: Habits, takes_others: bool) -> str:
+        """Null if it is unknown. `named` are the values that the rules name."""
+        dialect, values = self._dialect, self._values
+        listed = named if takes_others else set(range(len(values)))
+        key = text = dialect.trimmed.format(text=dialect.text.format(x=x))
+        keys = self.keys(listed)
+        for letter in sorted({*"".join(keys)}) if dialect.name in ("sqlite", "postgres") else ():
+            if not letter.isascii() and letter.upper().lower() == letter != letter.upper():
+                key = f"REPLACE({key}, '{letter.upper()}', '{letter}')"  # which LOWER may leave
+        key = f"LOWER({key})"
+        if alike := {one.lower() for one in keys if one.lower() not in self._known.by_lower_case}:
+            key = f"CASE WHEN {dialect.is_in(key, sorted(alike))} THEN {text} ELSE {key} END"
+        numbers = {
+            figure(float(number)): dialect.literal(*self.keys([code]))
+            for number, code in self._known.by_number.items()
+            if code in listed and len(number.as_tuple().digits) <= _EXACT_DIGITS
+        }
+        if numbers:  # 007 may be held as 7, and True as 1
+            cases = " ".join(f"WHEN {number} THEN {own}" for number, own in numbers.items())
+            truths = f"CASE {key} WHEN 'false' THEN 0 WHEN 'true' THEN 1 END"
+            number = f"COALESCE({dialect.code.format(text=text)}, {truths})"
+            key = f"CASE {number} {cases} ELSE {key} END"
+        if not takes_others:
+            return f"CASE WHEN {dialect.is_in(key, keys)} THEN {key} END"
+        blanks = {"", *ALWAYS, *habits.get("unknown", ())} - {*values, *habits.get("known", ())}
+        return f"CASE WHEN NOT {dialect.is_in(text, sorted(blanks))} THEN {key} END"
