@@ -9,14 +9,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from alstab import checks
 from alstab.errors import AlstabError, unknown_name
-from alstab.plugins.fingerprints import ORIGIN, Deep, Shallow, given_parameters
+from alstab.plugins.fingerprints import ORIGIN, Files, Fingerprint, given_parameters
 from alstab.plugins.loading import load
 from alstab.plugins.spelling import Spelling, spelling_of
 
 _M = TypeVar("_M")
 _S = TypeVar("_S")
 
-# By the digest that a run left an object with, as by filling a cache: the one that it had before.
+# By the digest that a run left a method with: the one that it had before.
 _as_before: dict[str, str] = {}
 
 
@@ -25,9 +25,9 @@ class Origin(NamedTuple):
     parameters: dict[str, Any]
     call: str | None = None  # what makes it on the command line, if it was made so
     digest: str | None = None  # None for one that is built in, just as it comes
-    shallow_digest: str | None = None
+    source_digest: str | None = None  # of its files, if they hold `source`; or else empty
     packages: Collection[str] = ()
-    file: str | None = None
+    files: Files = {}  # noqa: RUF012
 
     @property
     def is_built_in(self) -> bool:
@@ -97,7 +97,7 @@ class Role(Generic[_M]):
             known[setting](**{setting: value})
         if named or name not in (None, spelling.reference):
             vars(made)["name"] = self._checked(spelling.call if name is None else name, made)
-            origin = origin._replace(digest=Shallow().digest(origin[:2]))
+            origin = origin._replace(digest=Fingerprint(origin[:2]).digest, source_digest="")
         vars(made)[ORIGIN] = origin
         return made
 
@@ -112,16 +112,16 @@ class Role(Generic[_M]):
                 else getattr(thing, "name", None) or " ".join(repr(thing).split())
             )
         made = self.adapt(thing, self._checked(name, thing))
-        subject, deep = getattr(made, "fingerprinted", made), Deep()
-        digest, kind = deep.digest(subject), type(thing)
+        found, kind = Fingerprint(getattr(made, "fingerprinted", made)), type(thing)
+        source = spelling.reference if spelling else f"{kind.__module__}:{kind.__qualname__}"
         vars(made)[ORIGIN] = Origin(
-            spelling.reference if spelling else f"{kind.__module__}:{kind.__qualname__}",
+            source,
             _parameters(thing) | (spelling.arguments()[1] if spelling else {}),
             spelling.call if spelling else None,
-            _as_before.get(digest, digest),
-            Shallow().digest(subject),
-            deep.packages,
-            next(iter(deep.files), None),
+            _as_before.get(found.digest, found.digest),
+            found.source_digest * (source.partition(":")[0] in found.files),
+            found.packages,
+            found.files,
         )
         return made
 
@@ -151,11 +151,16 @@ def settings_for(method: Any, settings: _S) -> _S:
     )
 
 
+def fresh(method: _M) -> _M:
+    """A copy of a user's method, so that what one run changes in it cannot reach the next."""
+    return method if origin_of(method).is_built_in else copy.deepcopy(method)
+
+
 def forgive_state(methods: Iterable[Any]) -> None:
-    """What a run has just changed in an object, such as a count of its calls, is no new method."""
+    """What a run has changed in outer variables, such as a log of calls, is no new method."""
     for method in methods:
         if (origin := origin_of(method)).digest and not origin.is_built_in:
-            _as_before[Deep().digest(getattr(method, "fingerprinted", method))] = origin.digest
+            _as_before[Fingerprint(getattr(method, "fingerprinted", method)).digest] = origin.digest
 
 
 def renamed(thing: _M, name: str) -> _M:

@@ -1,4 +1,4 @@
-"""A digest of an object's parameters and code, and of all that it uses in the user's own files.
+"""A digest of a method: its arguments, and the user's own source files that it uses.
 
 Comments, docstrings and layout do not count. Nor does an installed package, which may be upgraded.
 """
@@ -14,168 +14,169 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 ORIGIN = "_alstab_origin"
 
-_WRAPPED = ("__func__", "__wrapped__", "py_func", "func")
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-_NOT_OWN = sysconfig.get_path("stdlib"), str(Path(__file__).parents[1])
+# By module: the path of its file, and what that held.
+Files = dict[str, tuple[str, bytes]]
+
+_NOT_OWN = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
 
 
 def is_own_file(file: str) -> bool:
-    return "-packages" not in file and not file.startswith(_NOT_OWN)
+    path = Path(file)
+    is_installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not is_installed and not any(map(path.is_relative_to, _NOT_OWN))
 
 
-def _is_own(thing: Any) -> bool:
-    name = thing.__name__ if inspect.ismodule(thing) else getattr(thing, "__module__", None) or ""
-    is_known = name.split(".")[0] in ("alstab", *sys.stdlib_module_names)
-    return not is_known and "-packages" not in (
-        getattr(sys.modules.get(name), "__file__", None) or ""
-    )
+def without_addresses(text: str) -> str:
+    return re.sub(" at 0x[0-9a-fA-F]+", "", text)
 
 
-class Shallow:
-    """What format 0002 stored: the object's parameters, and the code of its own class alone."""
+class Fingerprint:
+    """`source_digest` is of the `files` alone. `packages` are the installed ones that it met."""
 
-    def digest(self, thing: object) -> str:
-        return hashlib.sha256(repr(self._essence(thing, ())).encode()).hexdigest()[:16]
+    def __init__(self, method: object) -> None:
+        self.files: Files = {}
+        self.packages: set[str] = set()
+        self._code: dict[str, str] = {}
+        arguments = self._described(method, ())
+        self.source_digest = _digest(sorted(self._code.items()))
+        self.digest = _digest([arguments, self.source_digest])
 
-    def _essence(self, thing: Any, within: tuple[int, ...]) -> object:
+    def _described(self, thing: Any, within: tuple[int, ...]) -> object:
+        """As plain values, which are the same in every process."""
         if id(thing) in within:
             return "itself"
-        within = (*within, id(thing))
-        if inspect.isclass(thing) or inspect.isfunction(thing):
-            return thing.__qualname__, self._code(thing, within)
-        if isinstance(thing, Mapping):
-            return sorted(
-                ((str(key), self._essence(thing[key], within)) for key in thing if key != ORIGIN),
-                key=lambda pair: pair[0],
-            )
-        if isinstance(thing, list | tuple):
-            return [self._essence(item, within) for item in thing]
-        if isinstance(thing, set | frozenset):
-            return sorted(map(repr, thing))
-        if hasattr(thing, "get_params"):
-            return self._essence([type(thing), given_parameters(thing)], within)
-        return self._object(thing, within)
-
-    def _object(self, thing: Any, within: tuple[int, ...]) -> object:
-        if hasattr(thing, "tolist"):
-            return thing.tolist()
-        if _ADDRESS.search(repr(thing)) and hasattr(thing, "__dict__"):
-            return self._essence([type(thing), vars(thing)], within)
-        return _ADDRESS.sub("", repr(thing))
-
-    def _code(self, thing: Any, within: tuple[int, ...]) -> list[object]:
-        sources: list[object] = []
-        for owner in filter(_is_own, getattr(thing, "__mro__", [thing])):
-            # A class that was typed into a notebook has no source, but its methods have.
-            members = vars(owner) if inspect.isclass(owner) else {"_": owner}
-            for function in filter(inspect.isfunction, members.values()):
-                with suppress(OSError, SyntaxError):
-                    sources.append(ast.unparse(_parsed(function)))
-            sources += [
-                f"{name} = {value!r}"
-                for name, value in members.items()
-                if isinstance(value, int | float | str) and not name.startswith("_")
-            ]
-        return sources
-
-
-class Deep(Shallow):
-    """It notes the `packages` and the user's `files` that it meets."""
-
-    def __init__(self) -> None:
-        self.packages: set[str] = set()
-        self.files: list[str] = []
-        self._followed: dict[int, object] = {}
-
-    def _object(self, thing: Any, within: tuple[int, ...]) -> object:
-        parts: list[object] | None = None
+        described = partial(self._described, within=(*within, id(thing)))
         if inspect.ismodule(thing):
-            self.packages.add(thing.__name__.split(".")[0])
+            self._read(thing.__name__)
             return thing.__name__
-        if isinstance(thing, partial):
-            parts = [thing.func, thing.args, thing.keywords]
-        elif isinstance(thing, property):
-            parts = [thing.fget]
-        elif wrapped := next(
-            (
-                getattr(thing, name)
-                for name in _WRAPPED
-                if name in dir(thing) and callable(getattr(thing, name))
-            ),
-            None,
-        ):
-            parts = [wrapped, getattr(thing, "__self__", None)]
-        elif type(thing).__module__.startswith("scipy.stats") and hasattr(thing, "dist"):
-            parts = [thing.dist.name, thing.args, thing.kwds]
-        elif type(thing).__module__.startswith("numpy.random"):
-            return hashlib.sha256(pickle.dumps(thing)).hexdigest()
-        elif hasattr(thing, "to_numpy"):
-            parts = [thing.to_numpy()]
-        elif hasattr(thing, "__dict__") and _is_own(type(thing)):
-            parts = [type(thing), vars(thing)]
-        return super()._object(thing, within) if parts is None else self._essence(parts, within)
+        if inspect.isclass(thing) or inspect.isfunction(thing):
+            package = (thing.__module__ or "").partition(".")[0]
+            return package, thing.__qualname__, described(self._unfiled_parts(thing))
+        if isinstance(thing, Mapping):
+            return sorted((str(key), repr(described(thing[key]))) for key in thing if key != ORIGIN)
+        if isinstance(thing, set | frozenset):
+            return sorted(repr(described(item)) for item in thing)
+        if isinstance(thing, list | tuple):
+            return list(map(described, thing))
+        parts = _parts(thing)
+        return without_addresses(repr(thing)) if parts is None else described(parts)
 
-    def _code(self, thing: Any, within: tuple[int, ...]) -> list[object]:
-        if id(thing) in self._followed:
-            return []
-        self._followed[id(thing)] = thing
-        self.packages.add((thing.__module__ or "").split(".")[0])
-        parts: list[object] = []
-        if inspect.isclass(thing):
-            for owner in filter(_is_own, thing.__mro__):
-                members = vars(owner).items()
-                parts.append(
-                    {
-                        name: one
-                        for name, one in members
-                        if callable(one) or not name.startswith(("__", "_abc", "_sklearn"))
-                    }
-                )
-            parts.append(
-                [base for base in thing.__mro__ if not _is_own(base)][:1] if _is_own(thing) else ()
-            )
-        elif _is_own(thing):
-            self.files.append(thing.__code__.co_filename)
-            parts = [_bare_code(thing), thing.__defaults__, thing.__kwdefaults__, *_used_by(thing)]
-        else:
-            parts = [getattr(thing, "__wrapped__", None)]
-        return [self._essence(part, within) for part in parts]
+    def _unfiled_parts(self, code: Any) -> object:
+        """What the files do not settle: a closure's values, or any code of a script or notebook."""
+        module = code.__module__ or ""
+        self._read(module)
+        is_filed = module in self.files
+        if not (module == "__main__" or (is_filed and "<" in code.__qualname__)):
+            return None
+        if inspect.isclass(code):
+            members = vars(code).items()
+            own = {name: one for name, one in members if callable(one) or name[:2] != "__"}
+            return code.__bases__, {
+                name: own[name] for name in own if name[:4] not in ("_abc", "_skl")
+            }
+        names = () if is_filed else _names_in(code.__code__)
+        used = {name: code.__globals__[name] for name in names if name in code.__globals__}
+        enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
+        return _source(code), code.__defaults__, code.__kwdefaults__, used, enclosed
+
+    def _read(self, module: str) -> None:
+        """Take in a module's file if it is the user's, and those that it imports anywhere."""
+        if module in self.files or module == "__main__":
+            return
+        file = _file_of(module)
+        if not (file and file.endswith(".py") and is_own_file(file)) or _is_ours(module):
+            self.packages.add(module.partition(".")[0])
+            return
+        with suppress(OSError, SyntaxError):  # which importing it will report
+            tree = ast.parse(content := Path(file).read_bytes())
+            self.files[module], self._code[module] = (file, content), _without_docstrings(tree)
+            package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
+            for name in (package, *_imports(tree, package)):
+                self._read(name)
 
 
-def given_parameters(estimator: Any) -> dict[str, Any]:
+def given_parameters(thing: Any) -> dict[str, Any]:
     """Without its defaults, so that a new release of its library may add a parameter."""
-    usual = inspect.signature(type(estimator).__init__).parameters
+    usual = inspect.signature(type(thing).__init__).parameters
+    if hasattr(thing, "get_params"):
+        held = thing.get_params(deep=False)
+    else:
+        attributes = {name.lstrip("_"): value for name, value in vars(thing).items()}
+        held = {name: attributes[name] for name in usual if name in attributes}
     return {
         name: value
-        for name, value in estimator.get_params(deep=False).items()
+        for name, value in held.items()
         if name not in usual or repr(value) != repr(usual[name].default)
     }
 
 
-def _parsed(function: Any) -> ast.Module:
-    return ast.parse(textwrap.dedent(inspect.getsource(function)))
+def _parts(thing: Any) -> object:
+    """What an object was made from, or None if its repr must do."""
+    module = type(thing).__module__
+    if isinstance(thing, partial):
+        return thing.func, thing.args, thing.keywords
+    if isinstance(thing, CodeType):
+        return thing.co_code, thing.co_names, thing.co_consts
+    if module.startswith("numpy.random"):
+        return pickle.dumps(thing)
+    if hasattr(thing, "to_numpy") or hasattr(thing, "tolist"):
+        return _digest((thing.to_numpy() if hasattr(thing, "to_numpy") else thing).tolist())
+    for name in ("__func__", "__wrapped__", "fget"):
+        if name in dir(thing):
+            return getattr(thing, name), getattr(thing, "__self__", None)
+    if not hasattr(thing, "__dict__"):
+        return None
+    is_own = module == "__main__" or _is_ours(module) or is_own_file(_file_of(module) or __file__)
+    if is_own and not hasattr(thing, "get_params"):
+        return type(thing), vars(thing)
+    given = given_parameters(thing)
+    return (type(thing), given) if given or hasattr(thing, "get_params") else None
 
 
-def _bare_code(function: Any) -> str:
-    try:
-        return _without_docstrings(_parsed(function))
-    except (OSError, SyntaxError):  # it was piped in, or is a lambda in the middle of a statement
-        return repr(
-            [
-                (
-                    one.co_code,
-                    one.co_names,
-                    [c for c in one.co_consts if not isinstance(c, CodeType)],
-                )
-                for one in _nested(function.__code__)
-            ]
-        )
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "alstab"
+
+
+def _file_of(module: str) -> str | None:
+    """Found without importing it."""
+    if module in sys.modules or not module:
+        return getattr(sys.modules.get(module), "__file__", None)
+    parent, _, name = module.rpartition(".")
+    folders = None
+    for part in [*filter(None, parent.split(".")), name]:
+        if not (spec := PathFinder.find_spec(part, folders)):
+            return None
+        folders = list(spec.submodule_search_locations or ())
+    return spec.origin if spec else None
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+
+
+def _source(function: Any) -> object:
+    with suppress(OSError, SyntaxError):  # it may have been piped in
+        if function.__name__ != "<lambda>":
+            return _without_docstrings(ast.parse(textwrap.dedent(inspect.getsource(function))))
+    return function.__code__
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(one) for one in code.co_consts if isinstance(one, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 def _without_docstrings(tree: ast.Module) -> str:
@@ -187,35 +188,5 @@ def _without_docstrings(tree: ast.Module) -> str:
     return ast.unparse(tree)
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-def _used_by(function: Any) -> Iterator[object]:
-    """What it may reach by name: in its own file, in the user's other modules, and enclosed."""
-    names = sorted(
-        {
-            name
-            for code in _nested(function.__code__)
-            for name in code.co_names
-            if not name.startswith("__")
-        }
-    )
-    spaces = [function.__globals__]
-    for space in spaces:  # grows as it is read
-        used = {name: space[name] for name in names if name in space}
-        modules = (vars(one) for one in used.values() if inspect.ismodule(one) and _is_own(one))
-        spaces += [one for one in modules if not any(one is known for known in spaces)]
-        yield used
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):
-            yield cell.cell_contents
-    for name in (name for name in names if name not in function.__globals__):
-        # A file that it imports only when it runs.
-        file = Path(function.__code__.co_filename).with_name(f"{name}.py")
-        if file.is_file() and file.name != Path(function.__code__.co_filename).name:
-            with suppress(SyntaxError):
-                yield _without_docstrings(ast.parse(file.read_bytes()))
+def _digest(values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]

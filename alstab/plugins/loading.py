@@ -7,17 +7,20 @@ import pkgutil
 import sys
 import traceback
 from contextlib import suppress
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_loader
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
 from alstab.errors import AlstabError
-from alstab.plugins.fingerprints import is_own_file
+from alstab.plugins.fingerprints import Files, Fingerprint, is_own_file
 from alstab.plugins.spelling import Spelling
 
-# The user's modules that we have imported, each with the content that its file then had.
-_imported: dict[str, tuple[Path, bytes]] = {}
+_imported: Files = {}
+_received: Files = {}
 
 
 def load(role: str, spelling: Spelling) -> Any:
@@ -68,26 +71,49 @@ def _mark(spelling: Spelling) -> Path:
 
 
 def _import_from_here(module: str) -> None:
-    import cloudpickle
-
     here = str(Path.cwd())
     if here not in sys.path:
         sys.path.append(here)
-    if any(not file.exists() or file.read_bytes() != then for file, then in _imported.values()):
-        while _imported:  # edited, in a process that goes on, such as a notebook's
-            sys.modules.pop(_imported.popitem()[0], None)
+    # In a process that goes on, such as a notebook's, they may have been edited.
+    if any(
+        not Path(file).exists() or Path(file).read_bytes() != then
+        for file, then in _imported.values()
+    ):
+        _forget(_imported)
     importlib.invalidate_caches()
-    before, was_quiet = set(sys.modules), sys.dont_write_bytecode
     # Python would take cached bytecode for a file that was edited within the same second.
-    sys.dont_write_bytecode = True
+    was_quiet, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        importlib.import_module(module)
+        _imported.update(Fingerprint(importlib.import_module(module)).files)
     finally:
         sys.dont_write_bytecode = was_quiet
-    # The user's own files travel with their objects, since a worker may not have this folder.
-    for name in {module, *(set(sys.modules) - before)}:
-        top = Path(here, name.partition(".")[0])
-        file = Path(getattr(sys.modules[name], "__file__", None) or "/")
-        if top.name != "alstab" and (file == top.with_suffix(".py") or top in file.parents):
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            _imported[name] = file, file.read_bytes()
+
+
+def _forget(files: Files) -> None:
+    while files:
+        sys.modules.pop(files.popitem()[0], None)
+
+
+class _Received(MetaPathFinder, SourceLoader):  # type: ignore[misc]
+    """On a worker, which may not have the user's folder: imports the files as they were sent."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return spec_from_loader(name, self) if name in _received else None
+
+    def get_filename(self, name: str) -> str:
+        return _received[name][0]
+
+    def get_data(self, path: str) -> bytes:
+        return dict(_received.values())[path]
+
+
+def receive(files: Files) -> None:
+    if files and not any(isinstance(finder, _Received) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Received())
+    if any(_received.get(name, sent) != sent for name, sent in files.items()):
+        _forget(_received)
+    _received.update(files)
+    for name, (file, _) in files.items():  # a folder with no __init__.py is a package too
+        folder = Path(file).parent if file.endswith("__init__.py") else Path(file)
+        while name := name.rpartition(".")[0]:
+            _received.setdefault(name, (str((folder := folder.parent) / "__init__.py"), b""))

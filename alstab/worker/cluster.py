@@ -11,11 +11,13 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from itertools import product
 from typing import Any
 
 from alstab.errors import AlstabError
-from alstab.version import __version__
+from alstab.plugins.finding import origin_of
 from alstab.worker import remote
+from alstab.worker.provenance import package_versions
 from alstab.worker.units import Job, Outcome, Outcomes, Unit, failed, order_of
 
 try:
@@ -92,12 +94,17 @@ class Cluster:
         self._jobs: dict[str, Job] = {}  # those that the workers should hold
         self._threads: dict[str, int] = {}
         self._supplies = 0
+        self._packages = ["alstab", "numpy", "sklearn"]  # whose versions may change a result
         self._count_workers()
         if not self._threads:
             tell("The scheduler has no workers yet. Waiting for some.")
 
     def compute(self, units: Sequence[Unit]) -> Outcomes:
         waiting = deque(units)
+        used = {
+            name for unit in units for one in unit[2:4] for name in package_versions(origin_of(one))
+        }
+        self._packages += sorted(used - {*self._packages, "numba"})
         left = Counter(unit.job.key for unit in units)
         running: dict[Any, tuple[Unit, int]] = {}
         finished: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
@@ -162,13 +169,16 @@ class Cluster:
         self._counted_at = time.monotonic()
 
     def _supply(self) -> None:
-        """Refuse any worker whose Python or alstab is not ours. Send others the jobs they lack."""
+        """Refuse a worker whose Python or packages differ. Send others the jobs that they lack."""
 
-        def installed() -> str:  # nested, so that it reaches a worker without alstab
-            try:
-                return f"alstab {__import__('alstab').__version__}"
-            except ImportError:
-                return "no alstab"
+        def installed(packages: list[str]) -> dict[str, str | None]:
+            found: dict[str, str | None] = {}  # nested, so that it reaches a worker without alstab
+            for name in packages:
+                try:
+                    found[name] = getattr(__import__(name), "__version__", "")
+                except ImportError:
+                    found[name] = None
+            return found
 
         self._supplies += 1
         ours = platform.python_version()
@@ -179,11 +189,13 @@ class Cluster:
                     f"The Dask worker {address} runs Python {python}, and this is Python {ours}. "
                     "Use the same version on every worker."
                 )
-        versions = self._on_workers(installed, workers=list(pythons))
-        for address, version in versions.items():
-            if version != f"alstab {__version__}":
+        wanted = installed(self._packages)
+        versions = self._on_workers(installed, self._packages, workers=list(pythons))
+        for (address, found), name in product(versions.items(), wanted):
+            if found[name] != wanted[name]:
+                has = f"no {name}" if found[name] is None else f"{name} {found[name]}"
                 raise AlstabError(
-                    f"The Dask worker {address} has {version}, and this is alstab {__version__}. "
+                    f"The Dask worker {address} has {has}, and this is {name} {wanted[name]}. "
                     "Install the same release on every worker."
                 )
         holdings = self._on_workers(remote.held, workers=list(versions))

@@ -1,6 +1,7 @@
 """Works out which units of a study are missing."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -12,13 +13,13 @@ from alstab.learners.growers import class_refusal
 from alstab.learners.learner import Learner
 from alstab.studies.experiment import Experiment, Method, Size, name_of
 from alstab.studies.seeds import seed_of_split
-from alstab.warehouse.rows import Connection, column, select
+from alstab.warehouse.rows import Connection, Record, column, select
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.datasets import dataset_id, load_dataset
-from alstab.warehouse.storing.methods import forget
 from alstab.warehouse.storing.ownership import remove_results
 from alstab.warehouse.storing.results import Series, plan_all, series_keys, store_split
 from alstab.warehouse.storing.studies import Study, save_study
+from alstab.worker import redoing
 from alstab.worker.provenance import record
 from alstab.worker.request import Request, Scope, resolve
 from alstab.worker.units import Job, Unit
@@ -30,6 +31,7 @@ class SeriesPlan(NamedTuple):
     runs: int
     missing: list[int]
     size: Size
+    is_redone: bool
 
 
 @dataclass
@@ -63,6 +65,20 @@ class Plan:
     parts: list[DatasetPlan] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def redone(self) -> list[redoing.Place]:
+        return [
+            (
+                part.dataset.name if part.dataset else None,
+                part.split,
+                name_of(one.method),
+                one.learner.name,
+            )
+            for part in self.parts
+            for one in part.series
+            if one.is_redone
+        ]
+
 
 def make_plan(connection: Connection, request: Request) -> Plan:
     """Reads only. Datasets with nothing missing are not even loaded."""
@@ -74,11 +90,8 @@ def make_plan(connection: Connection, request: Request) -> Plan:
     progress = _Progress(connection, scope)
     names: list[str | None] = [None]
     if kind.uses_datasets:
-        names = [
-            *dict.fromkeys(
-                request.datasets or progress.redone or _default_datasets(connection, scope.study)
-            )
-        ]
+        asked = request.datasets or [str(place[0]) for place in progress.old]
+        names = list(dict.fromkeys(asked or _default_datasets(connection, scope.study)))
     refusals = []
     for name in names:
         splits = [n for n in range(1, scope.splits + 1) if not progress.is_complete(name, n)]
@@ -96,6 +109,7 @@ def make_plan(connection: Connection, request: Request) -> Plan:
         raise AlstabError("\n".join(refusals))
     plan.notes += [f"Skipped: {refusal}" for refusal in refusals]
     plan.notes += filter(None, (part.experiment.advice() for part in plan.parts))
+    plan.notes += redoing.replacements(scope, progress.old, plan.redone)
     plan.notes = list(dict.fromkeys(plan.notes))
     plan.parts.sort(key=lambda part: (part.split, part.cost))
     if own_runs := [len(runs) for part in plan.parts if (runs := part.experiment.run_labels())]:
@@ -105,29 +119,35 @@ def make_plan(connection: Connection, request: Request) -> Plan:
 
 def register(connection: Connection, plan: Plan) -> list[Unit]:
     """Record the study, its series and its splits, and list the units to compute."""
-    study = plan.study
-    study_id = save_study(connection, study)
-    for method in plan.scope.redone:
-        forget(connection, study, method)
-    record(connection, replace(study, study_id=study_id), plan.scope.methods, plan.scope.learners)
+    study, scope = replace(plan.study, study_id=save_study(connection, plan.study)), plan.scope
+    redone = {one.name for one in scope.redone}
+    methods = [one for one in scope.methods if name_of(one) not in redone]
+    record(connection, study, methods, [one for one in scope.learners if one.name not in redone])
     # Splits that were asked for once, and given up before they had any result.
-    if study.study_id and KINDS[study.kind].stores_trees:
-        beyond = f"study_id = {study_id} and split > {study.splits}"
-        if column(connection, f"from stored_series where {beyond} limit 1"):
-            remove_results(connection, beyond)
+    beyond = f"study_id = {study.study_id} and split > {study.splits}"
+    if KINDS[study.kind].stores_trees and column(connection, f"from stored_series where {beyond}"):
+        remove_results(connection, beyond)
+    units = _register(connection, plan, study, is_redone=False)
+    if plan.redone:
+        redo = redoing.begin(connection, scope, study, plan.redone)
+        units += _register(connection, plan, redo, is_redone=True)
+    return units
+
+
+def _register(connection: Connection, plan: Plan, study: Study, *, is_redone: bool) -> list[Unit]:
     planned, rows = [], []
     for part in plan.parts:
+        own = [series for series in part.series if series.is_redone == is_redone]
         owner = None if part.dataset is None else dataset_id(connection, part.dataset.name)
-        split = part.experiment.split()
-        if owner is not None and split is not None:
-            store_split(connection, study_id, owner, split, part.split)
         experiment = part.experiment
+        if own and owner is not None and (split := experiment.split()) is not None:
+            store_split(connection, study.study_id, owner, split, part.split)
         job = Job(study.kind, part.dataset, experiment.settings, experiment.seed, part.split)
-        for series in part.series:
+        for series in own:
             names = name_of(series.method), series.learner.name
             rows.append(Series(owner, *names, series.runs, part.split))
             planned.append((job, experiment.run_labels(), series))
-    ids = plan_all(connection, study_id, rows)
+    ids = plan_all(connection, study.study_id, rows)
     keys = series_keys(connection)
     return [
         Unit(
@@ -145,29 +165,27 @@ def register(connection: Connection, plan: Plan) -> list[Unit]:
     ]
 
 
-_Place = tuple[str | None, int, str, str]  # a series' dataset, split, method and learner
-
-
 class _Progress:
-    """What a study already holds."""
+    """What a study already holds. For what is redone, that is what the redo has finished."""
 
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self._scope = scope
-        self.stored: dict[_Place, set[int]] = defaultdict(set)
-        self.redone: list[str] = []  # the datasets that lose results
-        self._settled: set[_Place] = set()
+        self.stored: dict[redoing.Place, set[int]] = defaultdict(set)
+        self.old: dict[redoing.Place, list[int]] = {}  # the stored runs of the redone methods
+        self._settled: set[redoing.Place] = set()
         self._class_counts: dict[str | None, int] = defaultdict(int)
-        for row in select(
-            connection, statement("series_progress", runs=scope.runs, study_id=scope.study.study_id)
-        ).records:
-            key = (row["name"], row["split"], row["method"], row["criterion"])
+        for place, row in _stored(connection, scope, scope.study):
             self._class_counts[row["name"]] = row["class_count"] or 0
-            if any(one.name == key[2 + one.is_learner] for one in scope.redone):
-                self.redone.append(row["name"])
+            if scope.redoes(*place[2:]):
+                self.old[place] = row["runs"] or []
                 continue
-            self.stored[key].update(row["runs"] or ())
+            self.stored[place].update(row["runs"] or ())
             if row["is_settled"]:
-                self._settled.add(key)
+                self._settled.add(place)
+        if redo := redoing.resumable(connection, scope):
+            for place, row in _stored(connection, scope, redo):
+                if scope.redoes(*place[2:]):
+                    self.stored[place].update(row["runs"] or ())
 
     def is_complete(self, dataset: str | None, split: int) -> bool:
         able = [one for one in self._scope.learners if one.takes(self._class_counts[dataset])]
@@ -176,6 +194,14 @@ class _Progress:
             for method in self._scope.methods
             for learner in able
         )
+
+
+def _stored(
+    connection: Connection, scope: Scope, study: Study
+) -> Iterator[tuple[redoing.Place, Record]]:
+    sql = statement("series_progress", runs=scope.runs, study_id=study.study_id)
+    for row in select(connection, sql).records:
+        yield (row["name"], row["split"], row["method"], row["criterion"]), row
 
 
 def _plan_dataset(
@@ -192,12 +218,13 @@ def _plan_dataset(
             experiment.notes.append(f"Left out {learner.name}: {refusal}")
     for method in scope.methods:
         experiment.admit(method)
-    runs = len(experiment.run_labels() or ()) or scope.runs
     part = DatasetPlan(dataset, split, experiment, [])
     for learner, method in product(able, scope.methods):
-        stored = progress.stored[name, split, name_of(method), learner.name]
-        missing = sorted(set(range(1, runs + 1)) - stored)
-        part.series.append(SeriesPlan(method, learner, runs, missing, experiment.size(method)))
+        place = name, split, name_of(method), learner.name
+        runs = len(experiment.run_labels() or ()) or max([scope.runs, *progress.old.get(place, ())])
+        missing = sorted(set(range(1, runs + 1)) - progress.stored[place])
+        size, is_redone = experiment.size(method), scope.redoes(*place[2:])
+        part.series.append(SeriesPlan(method, learner, runs, missing, size, is_redone))
     return part
 
 

@@ -4,7 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from alstab import registry
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.plugins.finding import Origin, origin_of
+from alstab.plugins.fingerprints import without_addresses
 from alstab.studies.classifiers.as_learner import AsLearner
 from alstab.studies.experiment import name_of
 from alstab.warehouse.rows import Connection, scalar
@@ -25,43 +26,48 @@ _ALWAYS_USED = ("alstab", "numpy", "numba")
 _OF_1 = "starts_with(package_version, '1.')"
 
 
-def check_unchanged(
-    connection: Connection,
-    study: Study,
-    methods: Sequence[Any],
-    learners: Sequence[Any],
-    redone: Sequence[Recorded],
-) -> Iterator[str]:
-    """Raises if one has changed. Yields a note on each whose stored results cannot tell."""
-    given = {(False, name_of(one)): one for one in methods} | {
-        (True, one.name): one for one in learners
-    }
+def changed_methods(
+    connection: Connection, study: Study, methods: Sequence[Any], learners: Sequence[Any]
+) -> tuple[list[Recorded], list[Recorded]]:
+    """Those whose stored results are of other code, and those for which there is no telling.
+
+    Each has the `call` that makes it now.
+    """
+    given = {(False, name_of(one)): one for one in methods}
+    given |= {(True, one.name): one for one in learners}
+    changed, unsure = [], []
     for then in recorded(connection, study):
-        now, stored = given.get((then.is_learner, then.name)), then.row.get("code_digest")
-        if now is None or then in redone or not _has_results(connection, study, then):
+        now = given.get((then.is_learner, then.name))
+        if now is None or not _has_results(connection, study, then):
             continue
         origin = origin_of(now)
-        if stored is None and then.call is None and origin.digest:
-            yield (
-                f"The stored results of {then.name!r} have no fingerprint. They are taken to be of "
-                f"this code: if they are not, pass --redo {shlex.quote(then.name)}."
-            )
-        elif (
-            stored not in (origin.digest, f"shallow {origin.shallow_digest}")
-            or (then.call is None and not origin.digest)
-            or (origin.source in registry.REVISED and _has_results(connection, study, then, _OF_1))
+        is_comparable = then.row.get("source_digest") is not None or not origin.digest
+        if is_comparable:
+            is_same = then.row.get("code_digest") == origin.digest and (then.call or origin.digest)
+        else:  # an earlier release took its digest in another way, or took none
+            parameters = without_addresses(then.row.get("parameters") or _parameters(origin))
+            is_same = then.is_own != origin.is_built_in and parameters == _parameters(origin)
+        if not is_same or (
+            origin.source in registry.REVISED and _has_results(connection, study, then, _OF_1)
         ):
-            flags = f"--redo {shlex.quote(then.name)}", then._replace(call=origin.call).flag
-            cure = (
-                f"`{run_command(connection, study, *flags)}`"
-                if origin.call
-                else f"redo={then.name!r}"
-            )
-            raise AlstabError(
-                f"The {then.kind} {then.name!r} has changed since the study {study.name!r} stored "
-                f"its results. To compute them again: {cure}. To keep both, give this one a new "
-                "name."
-            )
+            changed.append(then._replace(call=origin.call))
+        elif not is_comparable and not origin.is_built_in:
+            unsure.append(then)
+    return changed, unsure
+
+
+def refusal(connection: Connection, study: Study, method: Recorded) -> AlstabError:
+    name = shlex.quote(method.name)
+    again, stands = f"redo={method.name!r}", f"unchanged={method.name!r}"
+    if method.call:
+        again = f"`{run_command(connection, study, f'--redo {name}', method.flag)}`"
+        stands = f"--unchanged {name}"
+    return AlstabError(
+        f"The {method.kind} {method.name!r} has changed since the study {study.name!r} stored its "
+        f"results. To compute them again: {again}. To keep both, give this one a new name."
+        + f" If the edit cannot affect its results, pass {stands}."
+        * method.is_own
+    )
 
 
 def record(
@@ -93,10 +99,11 @@ def record(
             kind=kind,
             method=name,
             source=origin.source,
-            parameters=json.dumps({key: _plain(value) for key, value in origin.parameters.items()}),
+            parameters=_parameters(origin),
+            source_digest=origin.source_digest,
             code_digest=origin.digest,
             git_commit=_commit(origin),
-            packages=json.dumps(_versions(origin)),
+            packages=json.dumps(package_versions(origin)),
             call=call,
             max_classes=getattr(one, "max_classes", None),
         )
@@ -115,6 +122,11 @@ def _has_results(
     )
 
 
+def _parameters(origin: Origin) -> str:
+    plain = {name: _plain(value) for name, value in origin.parameters.items()}
+    return without_addresses(json.dumps(plain))
+
+
 def _plain(value: Any) -> Any:
     with suppress(TypeError, ValueError):
         return json.loads(json.dumps(value, allow_nan=False))
@@ -123,7 +135,7 @@ def _plain(value: Any) -> Any:
 
 def _commit(origin: Origin) -> str | None:
     """Of the repository that the user's code lies in, with -dirty after any change."""
-    folder = Path(origin.file).parent if origin.file else Path.cwd()
+    folder = next((Path(file).parent for file, _ in origin.files.values()), Path.cwd())
     asked = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     with suppress(OSError, subprocess.SubprocessError):
         if not origin.is_built_in:
@@ -136,7 +148,7 @@ def _commit(origin: Origin) -> str | None:
     return None
 
 
-def _versions(origin: Origin) -> dict[str, str]:
+def package_versions(origin: Origin) -> dict[str, str]:
     names = {
         *_ALWAYS_USED,
         *origin.packages,

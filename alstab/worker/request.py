@@ -15,9 +15,9 @@ from alstab.studies.classifiers.as_learner import as_learners
 from alstab.studies.experiment import Method, name_of
 from alstab.studies.settings import as_stored
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.storing.methods import Recorded, finishing, recorded, run_command
-from alstab.warehouse.storing.studies import Study, all_studies, study_with
-from alstab.worker.provenance import check_unchanged
+from alstab.warehouse.storing.methods import Recorded, finishing, recorded
+from alstab.warehouse.storing.studies import REDO, Study, all_studies, study_with
+from alstab.worker.provenance import changed_methods, refusal
 
 DEFAULT_SEED = 0
 MOST_RUNS = 1_000_000
@@ -38,6 +38,7 @@ class Request:
     settings: Mapping[str, Any] = field(default_factory=dict)
     splits: int | None = None
     redo: Sequence[str] = ()
+    unchanged: Sequence[str] = ()  # the user's word that an edit has left their results as they are
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,19 @@ class Scope:
     splits: int
     notes: list[str]
     redone: list[Recorded]
+    changed: list[Recorded]  # those of the redone whose stored results are of other code
+
+    def redoes(self, method: str, learner: str) -> bool:
+        return any(one.name == (learner if one.is_learner else method) for one in self.redone)
 
 
 def resolve(connection: Connection, request: Request) -> Scope:
     name = request.study if request.study is not None else request.kind or "active"
-    if request.redo and request.study is None and request.kind is None:
-        name = study_with(connection, request.redo[0]).name
-    if not name.strip():
-        raise AlstabError("A study's name cannot be blank.")
+    named = [*request.redo, *request.unchanged]
+    if named and request.study is None and request.kind is None:
+        name = study_with(connection, named[0]).name
+    if not name.strip() or name.endswith(REDO):
+        raise AlstabError(f"A study's name cannot be blank, or end in {REDO.strip()}.")
     stored = all_studies(connection).get(name)
     kind = request.kind or (stored.kind if stored and stored.kind in RUNNABLE else "active")
     checks.choice("kind of study", kind, RUNNABLE)
@@ -83,13 +89,24 @@ def resolve(connection: Connection, request: Request) -> Scope:
     splits = _splits(request, study)
 
     held = recorded(connection, study)
-    redone = [one for name in request.redo for one in _named(held, name)]
+    again = [one for name in named for one in _named(held, name)]
+    redone = [one for one in again if one.name in request.redo]
     methods, learners, notes = _chosen(
-        connection, study, settings, held, redone, asked_methods, request.learners, classifiers
+        connection, study, settings, held, again, asked_methods, request.learners, classifiers
     )
     if long := [name for name in map(name_of, methods) if "(" in name and len(name) > 24]:
         notes.append(f"Tables will say {long[0]!r}. For a shorter name, put NAME= before it.")
-    notes += check_unchanged(connection, study, methods, learners, redone)
+    changed, unsure = changed_methods(connection, study, methods, learners)
+    for one in changed:
+        if one.name not in (named if one.is_own else request.redo):
+            raise refusal(connection, study, one)
+    notes += [
+        f"The stored results of {one.name!r} have no fingerprint of this release. They are taken "
+        f"to be of this code: if they are not, pass --redo {shlex.quote(one.name)}."
+        for one in unsure
+        if one.name not in named
+    ]
+    changed = [one for one in changed if one.name not in request.unchanged or not one.is_own]
     [(scored_runs, begun_splits)] = connection.execute(
         "select max(scored_runs), max(split) from stored_series"
         f" semi join stored_units using (series_id) where study_id = {study.study_id}"
@@ -101,7 +118,8 @@ def resolve(connection: Connection, request: Request) -> Scope:
         runs=max(int(runs), scored_runs or 0),
         splits=max(splits, begun_splits or 0),
     )
-    return Scope(arranged(study), settings, methods, learners, int(runs), splits, notes, redone)
+    study = arranged(study)
+    return Scope(study, settings, methods, learners, int(runs), splits, notes, redone, changed)
 
 
 def _splits(request: Request, study: Study) -> int:
@@ -145,7 +163,7 @@ def fixed_part(
 
 def _named(held: Sequence[Recorded], name: str) -> list[Recorded]:
     if not (found := [one for one in held if one.name == name]):
-        raise unknown_name("method to redo called", name, [one.name for one in held])
+        raise unknown_name("method", name, [one.name for one in held])
     return found
 
 
@@ -154,13 +172,12 @@ def _chosen(
     study: Study,
     settings: Any,
     held: Sequence[Recorded],
-    redone: Sequence[Recorded],
+    named: Sequence[Recorded],
     samplers: Sequence[Any],
     learners: Sequence[Any],
     classifiers: Sequence[Any],
 ) -> tuple[list[Method], list[Learner], list[str]]:
-    """What was asked for; or else what is to be redone; or else all of the study's that is built
-    in.
+    """What was asked for; or else those that are `named`; or else all that are built in.
 
     A warehouse may come from anyone, so code is never imported on its word.
     """
@@ -178,7 +195,7 @@ def _chosen(
         is_asked, names = bool(own), set(map(name_of, own))
         if len(names) < len(own) and is_learner:
             raise AlstabError("A learner and a classifier have one name. Rename one of them.")
-        again = [one for one in redone if one.is_learner == is_learner]
+        again = [one for one in named if one.is_learner == is_learner]
         for one in (
             again if again or is_asked else (one for one in held if one.is_learner == is_learner)
         ):
@@ -192,13 +209,9 @@ def _chosen(
                     [one.name if one.call == one.name else {one.name: one.call}],
                 )
             elif one in again:
-                flags = (
-                    f"--redo {shlex.quote(one.name)}",
-                    one._replace(call=one.call or "module:object").flag,
-                )
                 raise AlstabError(
                     f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
-                    f"`{run_command(connection, study, *flags)}`"
+                    f"add {one._replace(call=one.call or 'module:object').flag}"
                 )
             else:
                 left_out.append(one.name)

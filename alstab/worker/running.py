@@ -15,7 +15,10 @@ from alstab.plugins.finding import forgive_state
 from alstab.text import counted
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection
+from alstab.warehouse.storing.methods import finishing
 from alstab.warehouse.storing.spool import Spool
+from alstab.warehouse.storing.studies import REDO, get_study
+from alstab.worker import redoing
 from alstab.worker.kernels import load_kernels
 from alstab.worker.ledger import Ledger
 from alstab.worker.local import available_cores, compute_locally
@@ -122,6 +125,9 @@ def run(
             _work(compute(units), spool, ledger, listener)
     if plan.parts and not dry_run:
         drain_all(spool, wait, listener.tell)
+    if plan.redone and not dry_run and not ledger.failures:
+        with store.write(patience=wait) as connection:
+            redoing.finish(connection, plan.scope, plan.redone)
     summary = RunSummary(plan.study.name, 0, 0, notes=list(plan.notes), kind=plan.study.kind)
     word = KINDS[summary.kind].run_word
     if dry_run:
@@ -135,11 +141,14 @@ def run(
         for note in tally.notes:
             warnings.warn(note, AlstabWarning, stacklevel=3)
     if ledger.failures:
+        with store.read(wait) as connection:
+            study = get_study(connection, plan.study.name + REDO * bool(plan.redone))
+            cure = finishing(connection, study)
         raise AlstabError(
             f"{len(ledger.failures):,} of {counted(len(units), word)} failed, and "
             f"{summary.units:,} were stored. The first to fail: {ledger.failures[0]}\n"
-            "`alstab status` lists them, and the next `alstab run` tries them again. To give up "
-            "on a dataset or a method, use `alstab remove`."
+            "`alstab status` lists them, and `alstab remove` gives up on a dataset or a method. "
+            + cure
         )
     summary.seconds = time.monotonic() - started
     return summary

@@ -1,5 +1,6 @@
 """A unit of work, and how any process computes one without the database."""
 
+import pickle
 import threading
 import time
 import traceback
@@ -14,7 +15,8 @@ from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.learners.learner import Learner
-from alstab.plugins.loading import described
+from alstab.plugins.finding import fresh, origin_of
+from alstab.plugins.loading import described, receive
 from alstab.studies.experiment import Experiment, Method, name_of
 from alstab.warehouse.storing.results import Result
 from alstab.warehouse.storing.spool import pack
@@ -73,7 +75,7 @@ def compute(unit: Unit) -> Outcome:
     """A failure is an outcome too, so that the other units go on."""
     started = time.thread_time()
     try:
-        tables = _experiment(unit.job).compute(unit.method, unit.learner, unit.run)
+        tables = _experiment(unit.job).compute(fresh(unit.method), fresh(unit.learner), unit.run)
     except (Exception, SystemExit) as error:
         return failed(unit, described(error), traceback.format_exc())
     seconds = time.thread_time() - started
@@ -81,9 +83,10 @@ def compute(unit: Unit) -> Outcome:
 
 
 def order_of(unit: Unit) -> bytes:
-    """A unit without its job, for another process. A sampler from a notebook travels whole."""
+    """A unit without its job, for another process. The user's own files go with it."""
+    files = origin_of(unit.method).files | origin_of(unit.learner).files
     try:
-        return bytes(cloudpickle.dumps(unit[1:]))
+        return pickle.dumps((files, cloudpickle.dumps(unit[1:])))
     except Exception as error:
         raise AlstabError(
             f"The code for {unit} cannot be sent to another process ({error}). Run it in this one, "
@@ -96,9 +99,14 @@ def compute_order(
 ) -> Outcome | str:
     """The outcome, or why the order could not even be read."""
     try:
-        unit = Unit(job, *cloudpickle.loads(order))
+        files, fields = pickle.loads(order)
+        receive(files)
+        unit = Unit(job, *pickle.loads(fields))
     except Exception as error:
-        return f"The worker could not load your code. {type(error).__name__}: {error}"
+        return (
+            f"The worker could not load your code: {described(error)}. Move what a script or "
+            "notebook defines to a file of its own, and install any package on the worker too."
+        )
     if prepare:
         prepare(unit)
     return compute(unit)

@@ -142,3 +142,33 @@ select j.* replace (
 from joined as j
 left join first_tried as f using (digest)
 window whole as (partition by j.period)
+
+-- name: stale_methods
+select m as record, arg_max(method, m.rowid) over alike as latest
+from stored_methods as m
+where study_id = $study_id and source_digest <> ''
+window alike as (partition by source)
+qualify source_digest <> arg_max(source_digest, m.rowid) over alike
+order by method
+
+-- name: copy_splits
+insert into stored_splits by name
+from (select * replace ($target as study_id) from stored_splits where study_id = $source)
+anti join stored_splits using (study_id, dataset_id, split)
+
+-- name: series_at
+series_id in (
+    select series_id from stored_series left join stored_datasets using (dataset_id)
+    where study_id = $study_id
+        and [coalesce(name, ''), split::varchar, method, criterion] in ($places)
+)
+
+-- name: narrow_redos
+update stored_studies as y set methods = s.methods, criteria = s.criteria
+from (
+    select study_id, list(distinct method) as methods, list(distinct criterion) as criteria
+    from stored_series group by study_id
+) as s
+where s.study_id = y.study_id and ends_with(y.name, $redo);
+select study_id from stored_studies anti join stored_series using (study_id)
+where ends_with(name, $redo)

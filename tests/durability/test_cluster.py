@@ -10,7 +10,7 @@ import pytest
 from alstab import Warehouse
 from alstab.warehouse.file.store import Store
 from processes import STUDY, Processes, needs_posix
-from support import alstab
+from support import alstab, alstab_process
 from warehouses import contents
 
 distributed = pytest.importorskip("distributed")
@@ -109,6 +109,27 @@ def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed,
     two_workers.workers.append(two_workers.worker())  # for whichever test comes next
 
 
+def test_the_users_files_reach_workers_that_lack_them(two_workers, unrun, tmp_path):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab" / "sums.py").write_text("def first(x): return x[:, 0]")
+    (tmp_path / "far.py").write_text(
+        "import functools\nfrom alstab import Sampler\n"
+        "@functools.cache\ndef sign(): return 1\n"
+        "class Far(Sampler):\n"
+        "    def score(self, state):\n"
+        "        from lab import sums\n"
+        "        return sign() * sums.first(state.cells[state.pool])\n"
+    )
+    command = ["run", "--runs", 1, "--scheduler", two_workers.address, "--db", unrun]
+    errors = []
+    for study in ("a", "b"):
+        result = alstab_process(*command, "--study", study, "--sampler", "far:Far", cwd=tmp_path)
+        assert result.status == 0, result.err
+        errors.append(Warehouse(unrun).scores("error", study=study).score.tolist())
+        (tmp_path / "lab" / "sums.py").write_text("def first(x): return -x[:, 0]")
+    assert errors[0] != errors[1]
+
+
 @pytest.mark.slow
 def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     unrun, undisturbed, processes, tmp_path
@@ -118,6 +139,7 @@ def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     command = ["run", *STUDY, "--scheduler", cluster.address, "--db", unrun]
     for setup, words in [
         ("import alstab; alstab.__version__ = '0.1'", "has alstab 0.1"),
+        ("import sklearn; sklearn.__version__ = '0.2'", "has sklearn 0.2"),
         (WITHOUT_ALSTAB, "has no alstab"),
         ("import platform; platform.python_version = lambda: '3.9.1'", "runs Python 3.9.1"),
     ]:

@@ -1,8 +1,10 @@
 """A researcher's loop: name a method, change it, redo it, remove it, and compare."""
 
 import json
+import os
 import re
 import shlex
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -19,10 +21,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
-from alstab import AlstabError, AlstabWarning, Sampler, Warehouse
-from alstab.plugins.fingerprints import Deep
-from support import alstab
-from warehouses import change
+from alstab import AlstabError, AlstabWarning, Learner, Sampler, Warehouse
+from alstab.plugins.fingerprints import Fingerprint
+from support import alstab, alstab_process
+from warehouses import change, contents
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
@@ -131,9 +133,202 @@ def test_a_change_is_refused_and_redo_leaves_the_others(study, edited):
     assert refused.status == 1
     assert run("--redo", "low").status == 0
     assert [picks(study, name) == then for name, then in before.items()] == [False, True, True]
+    for said in (alstab("status").err, alstab("query", "ranks").err):
+        assert "'high' are of other code than those of 'low'" in " ".join(said.split())
     assert follow(run("--sampler", HIGH).err).status == 0
+    assert "other code" not in alstab("status").err
     assert picks(study, "high") != before["high"]
     assert study.check().passed.all()
+
+
+def stored_at(warehouse):
+    sql = "from stored_units join series using (series_id) "
+    sql += "select dataset, method, criterion, max(series_id), count(*) group by all"
+    return {row[:3]: row[3:] for row in warehouse.sql(sql).itertuples(index=False, name=None)}
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_redone"),
+    [
+        (["--redo", "q3", "--dataset", "d1", "--runs", 1], lambda d, m, _: (d, m) == ("d1", "q3")),
+        (["--redo", "dkm", "--sampler", "random"], lambda d, m, _: m == "random"),
+    ],
+)
+def test_redo_replaces_only_what_it_computes_and_says_so_first(study, flags, is_redone):
+    before, whole = stored_at(study), contents(study.path)
+    planned = " ".join(run(*flags, "--dry-run").err.split())
+    assert f"replace {sum(2 for place in before if is_redone(*place))} stored results" in planned
+    assert stored_at(study) == before
+    assert run(*flags).status == 0
+    after = stored_at(study)
+    assert {place for place in before if after[place] != before[place]} == {
+        place for place in before if is_redone(*place)
+    }
+    assert contents(study.path) == whole
+
+
+def test_old_results_stand_until_all_the_new_are_there(study):
+    before = picks(study, "low")
+    edit(
+        "helpers.py",
+        "return -x",
+        "assert len(x) < 0 or not __import__('os').path.exists('stop') or x[0] > 0.8\n    return x",
+    )
+    assert "would leave results of its old code" in " ".join(
+        run("--redo", "low", "--dataset", "d0").err.split()
+    )
+    Path("stop").touch()
+    failed = run("--redo", "low")
+    assert "The old results of 'active' stand" in " ".join(failed.err.split())
+    kept = len(study.sql("from stored_units join series using (series_id) where study <> 'active'"))
+    assert kept < 6
+    assert (
+        study.sql(
+            "from selections where sampler = 'low' and study = 'active' order by all"
+        ).example.tolist()
+        == before
+    )
+    assert set(study.ranks("error").study) == {"active"}
+    Path("stop").unlink()
+    assert study.run(redo="low", jobs=1).units == 6 - kept
+    assert picks(study, "low") != before
+    assert study.sql("from studies").study.tolist() == ["active"]
+    assert study.run(samplers=LOW).units == 0
+    assert study.check().passed.all()
+
+
+def test_an_unfinished_redo_is_shown_until_its_method_goes(study):
+    edit("helpers.py", "-x", "x.nothing")
+    assert run("--redo", "low").status == 1
+    assert run("--redo", "random").status == 0
+    assert "finished, for low under dkm." in " ".join(alstab("status").err.split())
+    assert set(study.remove(methods="low", datasets="d0").study) == {"active", "active (redo)"}
+    assert study.scores("error").groupby("method").size().to_dict() == {
+        "high": 3,
+        "low": 2,
+        "q3": 3,
+        "random": 3,
+    }
+    study.remove(methods="low")
+    assert study.sql("from studies").study.tolist() == ["active"]
+    assert study.check().passed.all()
+
+
+def test_the_user_can_say_that_an_edit_changes_nothing(study):
+    before = stored_at(study)
+    edit("mine.py", "POWER = 1", "POWER = 1\nUNUSED = 2")
+    assert "--unchanged low" in " ".join(run("--sampler", LOW).err.split())
+    assert run("--unchanged", "low", "--unchanged", "high").status == 0
+    assert "nothing missing" in run("--sampler", LOW, "--sampler", HIGH).err
+    assert stored_at(study) == before
+
+
+SEARCH = """
+import functools
+import sklearn
+from scipy.stats import norm
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+sklearn.set_config(transform_output="pandas")
+
+@functools.cache
+def one():
+    return 1
+
+def hits(actual, predicted):
+    import helpers
+    return helpers.signed(one() * (actual != predicted).mean())
+
+named = make_column_transformer(("passthrough", ["a", "b"]))
+squash = FunctionTransformer(lambda X: norm.cdf(X) if "x" in {"x", "y", "z"} else X)
+steps = make_pipeline(StandardScaler(), named, squash, LogisticRegression())
+grid = {"logisticregression__C": [1]}
+model = GridSearchCV(steps, grid, scoring=make_scorer(hits), cv=2, error_score="raise")
+"""
+
+
+def test_a_file_resumes_in_another_process_until_a_helper_of_its_scorer_changes(warehouse):
+    folder = Path("my-packages")
+    folder.mkdir()
+    Path("helpers.py").rename(folder / "helpers.py")
+    (folder / "search.py").write_text(SEARCH)
+
+    def in_a_process(seed):
+        words = [
+            "run",
+            "cv",
+            "--folds",
+            2,
+            "--dataset",
+            "d0",
+            "--jobs",
+            2,
+            "--db",
+            warehouse.path.resolve(),
+        ]
+        given = ["--classifier", "search:model", "--classifier", "logistic"]
+        return alstab_process(*words, *given, cwd=folder, env=os.environ | {"PYTHONHASHSEED": seed})
+
+    assert "Stored 4" in in_a_process("1").err
+    assert "nothing missing" in in_a_process("2").err
+    edit(folder / "helpers.py", "-x", "+x")
+    assert "has changed" in in_a_process("1").err
+
+
+def test_what_a_script_defines_counts_and_the_rest_of_the_script_does_not(tmp_path):
+    script = (
+        "from scipy.stats import norm\nfrom alstab.plugins.fingerprints import Fingerprint\n"
+        "POWER = {}\ndef helper(x): return norm.cdf(x) ** POWER\n"
+        "class Mine:\n    def score(self, x): return [helper(n) for n in x if n in {{'a', 'b'}}]\n"
+        "runs = {}\nprint(Fingerprint(Mine()).digest)"
+    )
+    digests = []
+    for power, runs in [(1, 3), (1, 5), (2, 3)]:
+        (tmp_path / "script.py").write_text(script.format(power, runs))
+        digests.append(subprocess.check_output([sys.executable, tmp_path / "script.py"]))
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_fit_sees_that_a_helper_of_its_learner_has_changed(warehouse):
+    Path("mine.py").write_text(
+        "import helpers\nfrom alstab import Learner\nclass One(Learner):\n    name = 'one'\n"
+        "    def grow(self, sample): return {'class': 'uv'[helpers.signed(1) > 0]}\n"
+    )
+    warehouse.fit(table(0), name="m", learner="mine:One")
+    edit("helpers.py", "-x", "+x")
+    with pytest.raises(AlstabError, match="already a model"):
+        warehouse.fit(table(0), name="m", learner="mine:One")
+
+
+class Broken(Learner):
+    name = "broken"
+
+    def grow(self, sample):
+        raise ValueError("no")
+
+
+def test_a_failed_learner_is_named_and_the_advice_is_for_its_study(warehouse):
+    with pytest.raises(AlstabError, match="alstab run --study resample"):
+        warehouse.run("resample", learners=["dkm", "cart", Broken()], runs=2, jobs=1)
+    with pytest.warns(AlstabWarning, match="Not ranked.*broken"):
+        assert set(warehouse.ranks("error", across="learners").method) == {"dkm", "cart"}
+
+
+def test_a_pilot_on_fewer_runs_leaves_the_finished_methods_ranked(study, tmp_path):
+    pilot, before = Warehouse(tmp_path / "pilot.duckdb"), study.sql("from ranks order by all")
+    for seed in range(3):
+        pilot.add(table(seed), name=f"d{seed}")
+    pilot.run(samplers="uncert", learners="dkm", runs=1, jobs=1)
+    study.merge(pilot.path)
+    pd.testing.assert_frame_equal(study.sql("from ranks order by all"), before)
+    with pytest.warns(AlstabWarning, match="fewer runs than the others: uncert"):
+        assert len(study.ranks("error")) == 4
+    assert study.report().exists()
 
 
 def test_a_warehouse_cannot_have_code_imported(study):
@@ -184,6 +379,9 @@ def test_an_error_shows_its_line_and_keeps_its_traceback(warehouse):
     assert "mine.py" in warehouse.sql("from failures").traceback[0]
 
 
+TOLD = []
+
+
 class Counting(Sampler):
     name = "counting"
 
@@ -192,16 +390,18 @@ class Counting(Sampler):
 
     def score(self, state):
         self.told.append((state.iteration, state.batch_size))
+        TOLD[:] = self.told
         return state.cells[state.pool, self.step]
 
 
-def test_two_objects_of_one_name_are_refused_but_one_may_keep_state(warehouse):
+def test_two_objects_of_one_name_are_refused_and_each_run_gets_a_fresh_copy(warehouse):
     how = {"datasets": "d0", "learners": "dkm", "jobs": 1}
     with pytest.raises(AlstabError, match="Two samplers"):
         warehouse.run(samplers=[Counting(0), Counting(1)], **how)
-    warehouse.run(samplers=(sampler := Counting()), runs=1, **how)
-    assert sampler.told == [(1, 10), (2, 10), (3, 10), (4, 10), (5, 10), (6, 7)]
-    assert warehouse.run(samplers=sampler, runs=2, **how).units == 1
+    warehouse.run(samplers=(sampler := Counting()), runs=2, **how)
+    assert not sampler.told
+    assert TOLD == [(1, 10), (2, 10), (3, 10), (4, 10), (5, 10), (6, 7)]
+    assert warehouse.run(samplers=sampler, runs=3, **how).units == 1
     sampler.step = 1
     with pytest.raises(AlstabError, match="has changed"):
         warehouse.run(samplers=sampler, **how)
@@ -211,9 +411,9 @@ def test_fingerprints_see_into_partials_and_not_into_addresses():
     def search():
         return RandomizedSearchCV(SVC(), {"C": stats.loguniform(1, 10)})
 
-    assert Deep().digest(search()) == Deep().digest(search())
+    assert Fingerprint(search()).digest == Fingerprint(search()).digest
     one, other = (FunctionTransformer(partial(np.round, decimals=n)) for n in (1, 2))
-    assert Deep().digest(make_pipeline(one)) != Deep().digest(make_pipeline(other))
+    assert Fingerprint(make_pipeline(one)).digest != Fingerprint(make_pipeline(other)).digest
 
 
 def test_uncertainty_with_a_classifier_picks_what_scikit_activeml_picks(warehouse):

@@ -4,13 +4,14 @@ import re
 import threading
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
@@ -35,6 +36,9 @@ _ALONE = threading.Lock()
 
 
 class ScikitLearn(Classifier):
+    # scikit-learn's global settings, which a user's file may change and a worker would lack.
+    config: Mapping[str, Any] = {"transform_output": "default"}
+
     @abstractmethod
     def fresh(self, task: Task, training: Array) -> Any:
         """An unfitted estimator."""
@@ -55,7 +59,13 @@ class ScikitLearn(Classifier):
             labels = np.where(
                 np.isin(range(len(labels)), seen), seen.searchsorted(range(len(labels))), -1
             )
-        with _ALONE, threadpool_limits(1), _numpy_seeded(rng), _warning_once(self.name):
+        with (
+            _ALONE,
+            threadpool_limits(1),
+            config_context(**self.config),
+            _numpy_seeded(rng),
+            _warning_once(self.name),
+        ):
             estimator.fit(self.inputs(task, training), labels[codes])
             X = self.inputs(task, held)
             if getattr(last := _last_step(estimator), "decision_function_shape", None) == "ovo":
@@ -90,6 +100,7 @@ class Own(ScikitLearn):
 
     def __init__(self, name: str, estimator: Any) -> None:
         self.name, self._estimator = name, clone(estimator, safe=False)
+        self.config = get_config()
         # How many threads it was told to use changes no result.
         self.fingerprinted = _tamed(clone(estimator, safe=False), None)
 
