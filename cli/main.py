@@ -91,7 +91,8 @@ def main() -> None:
     warnings.simplefilter("always", AlstabWarning)
     warnings.showwarning = _show_warning
     try:
-        application([word for word in sys.argv[1:] if word != "--"])(prog_name="alstab")
+        app = application([word for word in sys.argv[1:] if word != "--"])
+        app(prog_name="alstab", windows_expand_args=False)  # it would expand $NAME and ? in SQL
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:

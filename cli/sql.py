@@ -25,6 +25,7 @@ def sql(
         str | None, Flag("--save", "NAME", "Keep the query as a view of your own.")
     ] = None,
     describe: Annotated[str | None, Flag("--describe", "VIEW", "List a view's columns.")] = None,
+    replace: Annotated[bool, Flag("--replace", "", "Let --save replace a view.")] = False,
     format: Format = "table",
 ) -> None:
     """Run read-only SQL on the warehouse. With no query, list its views and macros.
@@ -33,7 +34,8 @@ def sql(
     """
     text = sys.stdin.read() if query == "-" else query
     params = {name: _value(value) for name, value in checks.pairs("--param", param).items()}
-    with warehouse._executed(text, params, checks.pairs("--with", with_), save, describe) as result:
+    tables = checks.pairs("--with", with_)
+    with warehouse._executed(text, params, tables, save, describe, replace) as result:
         columns = [column[0] for column in result.description]
         if format == "table" and columns == ["explain_key", "explain_value"]:
             for _, plan in result.fetchall():

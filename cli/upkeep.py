@@ -57,11 +57,11 @@ def remove(
     format: Format = "table",
     **options: Any,
 ) -> None:
-    """Delete a model, or a study, a dataset or a method with its results.
+    """Delete a model or a view, or a study, a dataset or a method with its results.
 
     alstab remove --study trial
 
-    With both --study and --dataset, only that study's results on that dataset go.
+    With --dataset beside --study or --method, only its results on that dataset go.
     """
     print_rows(warehouse.remove(dry_run=True, **options), format)
     if dry_run:
@@ -81,9 +81,11 @@ def _is_confirmed(question: str) -> bool:
 
 @calls(Warehouse.export)
 def export(warehouse: Plain, **options: Any) -> None:
-    """Write the public views to Parquet or CSV files.
+    """Write the public views to Parquet or CSV files, or back up the whole warehouse.
 
     alstab export results --format csv --view scores --view ranks
+
+    alstab export backup.duckdb
     """
     print_rows(warehouse.export(**options))
 

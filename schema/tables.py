@@ -88,6 +88,7 @@ Table(
     Column("notes", ARRAY(String)),
     Column("is_independent", Boolean),  # the user has said that its rows are
     Column("is_chosen", Boolean),  # a sampler chose which rows to label, so they are no sample
+    Column("ordered", ARRAY(String)),  # the attributes whose nominal values are in order
 )
 
 Table(
@@ -101,7 +102,6 @@ Table(
     Column("maximum", Double),
     _required("unknown_count", Integer),
     Column("is_date", Boolean, server_default="false"),  # its numbers are days since 1970
-    Column("is_ordered", Boolean),  # its nominal values are in order
 )
 
 Table(
@@ -186,11 +186,13 @@ Table(
     _required("method", String),
     Column("source", String),  # null if it is the user's own, from before format 0003
     Column("parameters", String),  # a JSON object
-    Column("code_digest", String),  # "shallow " and a digest, if it is from format 0002
+    Column("code_digest", String),
     Column("git_commit", String),
     Column("packages", String),  # a JSON object
     Column("call", String),  # what makes it on the command line
     Column("max_classes", Integer),
+    # Of the user's files alone, or empty if `source` is in none. Null from before format 0004.
+    Column("source_digest", String),
 )
 
 Table(

@@ -1,6 +1,7 @@
 """Small real warehouses, and a way to compare two whose ids differ."""
 
 import hashlib
+import lzma
 import warnings
 from pathlib import Path
 
@@ -58,6 +59,13 @@ def contents(path):
             ).fetchone()
             for name, query in _CONTENTS.items()
         }
+
+
+def thawed(revision, path):
+    """A warehouse as that format's release wrote it."""
+    frozen = Path(__file__).parent / "formats" / revision / "warehouse.xz"
+    path.write_bytes(lzma.decompress(frozen.read_bytes()))
+    return path
 
 
 def file_digest(path):

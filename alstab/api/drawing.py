@@ -7,17 +7,17 @@ import inspect
 import pkgutil
 import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from alstab import checks
 from alstab.api.base import WarehouseBase
-from alstab.api.options import FigureFile
+from alstab.api.options import FigureFile, Overwrite
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import Flag, spelled_out
 from alstab.kinds import KINDS
 from alstab.report.figures.palette import Palette
-from alstab.report.files import FIGURE_ENDINGS, Destination, checked_path
+from alstab.report.files import FIGURE_ENDINGS, Destination, Output
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import figures, folds, models, ranks
 from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.choosing import choose
@@ -45,6 +45,7 @@ class Drawing(WarehouseBase):
             str, Flag("--x", "", "The pool's share, or the number of labels.", choices=_AXES)
         ] = "share",
         path: FigureFile = None,
+        replace: Overwrite = False,
         **options: Unpack[opt.Curves],
     ) -> "Figure":
         """Draw a statistic against the share of the pool labelled.
@@ -55,7 +56,9 @@ class Drawing(WarehouseBase):
         """
         statistic = statistic or "error"
         checks.choice("x", x, _AXES)
-        return self._draw(figures.pool_curve, "curves:curve_figure", path, options, statistic, x=x)
+        return self._draw(
+            figures.pool_curve, "curves:curve_figure", (path, replace), options, statistic, x=x
+        )
 
     @spelled_out
     def plot_ranks(
@@ -63,6 +66,7 @@ class Drawing(WarehouseBase):
         statistic: opt.Statistic = None,
         *,
         path: FigureFile = None,
+        replace: Overwrite = False,
         **options: Unpack[opt.Ranking],
     ) -> "Figure":
         """Draw a critical-difference diagram of the average ranks.
@@ -72,7 +76,7 @@ class Drawing(WarehouseBase):
         Without a statistic it ranks by error, or by an imported table's score.
         """
         statistic = statistic or self._first_statistic(options)
-        return self._draw(ranks.ranks, "ranks:rank_figure", path, options, statistic)
+        return self._draw(ranks.ranks, "ranks:rank_figure", (path, replace), options, statistic)
 
     @spelled_out
     def plot_matrix(
@@ -80,6 +84,7 @@ class Drawing(WarehouseBase):
         statistic: opt.Statistic = None,
         *,
         path: FigureFile = None,
+        replace: Overwrite = False,
         **options: Unpack[opt.Pairs],
     ) -> "Figure":
         """Draw every pair's mean difference, wins, ties, losses and p-value.
@@ -89,7 +94,9 @@ class Drawing(WarehouseBase):
         Unlike a rank, a cell does not depend on which other methods took part.
         """
         statistic = statistic or self._first_statistic(options)
-        return self._draw(figures.matrix, "matrix:matrix_figure", path, options, statistic)
+        return self._draw(
+            figures.matrix, "matrix:matrix_figure", (path, replace), options, statistic
+        )
 
     @spelled_out
     def plot_tradeoff(
@@ -98,6 +105,7 @@ class Drawing(WarehouseBase):
         *,
         against: _Against = "error",
         path: FigureFile = None,
+        replace: Overwrite = False,
         **options: Unpack[opt.Rivals],
     ) -> "Figure":
         """Draw each method's stability against its error.
@@ -105,47 +113,60 @@ class Drawing(WarehouseBase):
         alstab plot tradeoff --epsilon 5 -o tradeoff.pdf
         """
         return self._draw(
-            figures.tradeoff, "tradeoff:tradeoff_figure", path, options, statistic, against
+            figures.tradeoff,
+            "tradeoff:tradeoff_figure",
+            (path, replace),
+            options,
+            statistic,
+            against,
         )
 
     @spelled_out
-    def plot_verdicts(self, *, path: FigureFile = None, **options: Unpack[opt.Folds]) -> "Figure":
+    def plot_verdicts(
+        self, *, path: FigureFile = None, replace: Overwrite = False, **options: Unpack[opt.Folds]
+    ) -> "Figure":
         """Draw wins and losses against a baseline as a grid.
 
         alstab plot verdicts --test 10-fold-t --test 5x2cv-t -o verdicts.pdf
         """
-        return self._draw(folds.verdicts, "verdicts:verdict_figure", path, options)
+        return self._draw(folds.verdicts, "verdicts:verdict_figure", (path, replace), options)
 
     @spelled_out
-    def plot_null(self, *, path: FigureFile = None, **options: Unpack[opt.Trials]) -> "Figure":
+    def plot_null(
+        self, *, path: FigureFile = None, replace: Overwrite = False, **options: Unpack[opt.Trials]
+    ) -> "Figure":
         """Draw each test's Type I error and power.
 
         alstab plot null --alpha 0.01 -o null.pdf
         """
-        return self._draw(folds.rejections, "null:null_figure", path, options)
+        return self._draw(folds.rejections, "null:null_figure", (path, replace), options)
 
-    def plot_gain(self, model: models.ModelName = None, *, path: FigureFile = None) -> "Figure":
+    def plot_gain(
+        self, model: models.ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
+    ) -> "Figure":
         """Draw how many of the cases a model finds among its riskiest rows.
 
         alstab plot gain --model late -o gain.png
         """
-        return self._draw_model(models.cutoffs, "gain_figure", model, path)
+        return self._draw_model(models.cutoffs, "gain_figure", model, (path, replace))
 
-    def plot_history(self, model: models.ModelName = None, *, path: FigureFile = None) -> "Figure":
+    def plot_history(
+        self, model: models.ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
+    ) -> "Figure":
         """Draw how a model and its rules have fared in each evaluation.
 
         alstab plot history --model late -o history.png
         """
-        return self._draw_model(models.history, "history_figure", model, path)
+        return self._draw_model(models.history, "history_figure", model, (path, replace))
 
     def _draw_model(
         self,
         question: Callable[..., Rows],
         figure: str,
         model: str | None,
-        path: Destination | None,
+        file: tuple[Destination | None, bool],
     ) -> "Figure":
-        target = figure_path(path)
+        target = figure_file(self._store, *file)
         with self._store.read() as connection:
             rows = question(connection, model)
         if not rows.records:
@@ -162,13 +183,13 @@ class Drawing(WarehouseBase):
         self,
         question: Callable[..., Rows],
         figure: str,
-        path: Destination | None,
+        file: tuple[Destination | None, bool],
         options: Mapping[str, Any],
         *named: Any,
         **looks: Any,
     ) -> "Figure":
         """`figure` is a `module:function` of `report.figures`, which may take a `palette`."""
-        target = figure_path(path)
+        target = figure_file(self._store, *file)
         with self._store.read() as connection:
             rows = question(connection, *named, **options)
             if not rows.records:
@@ -182,14 +203,14 @@ class Drawing(WarehouseBase):
         return finished(draw(rows.records, *palette, **looks), target)
 
 
-def figure_path(path: Destination | None) -> Path | None:
-    return None if path is None else checked_path(path, FIGURE_ENDINGS)
+def figure_file(store: Store, path: Destination | None, replace: bool) -> Output | None:
+    return None if path is None else Output(store, path, FIGURE_ENDINGS, replace)
 
 
-def finished(figure: "Figure", path: Path | None) -> "Figure":
-    from alstab.report.figures.canvas import save, warn_of_missing_glyphs
+def finished(figure: "Figure", file: Output | None) -> "Figure":
+    from alstab.report.figures.canvas import rendered, warn_of_missing_glyphs
 
     warn_of_missing_glyphs(figure)
-    if path:
-        save(figure, path)
+    if file:
+        file.write(rendered(figure, file.path.suffix[1:].lower()))
     return figure

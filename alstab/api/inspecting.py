@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from alstab import checks, registry
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.api.drawing import figure_path, finished
+from alstab.api.drawing import figure_file, finished
 from alstab.checks import as_list
 from alstab.data.options import checked_name
 from alstab.errors import AlstabError, AlstabWarning
@@ -79,7 +78,7 @@ class Inspecting(WarehouseBase):
             elif as_ == "json":
                 from alstab.models.kept import kept_of
 
-                text = kept_of(found).for_export().to_json()
+                text = kept_of(found).to_json(is_export=True)
             elif as_ == "sql":
                 from alstab.models.expression import model_sql
                 from alstab.models.kept import kept_of
@@ -114,6 +113,7 @@ class Inspecting(WarehouseBase):
         depth: opt.Depth = None,
         study: Study = None,
         path: opt.FigureFile = None,
+        replace: opt.Overwrite = False,
     ) -> "Figure":
         """Draw a tree or a model, shading the leaves that recur.
 
@@ -121,7 +121,8 @@ class Inspecting(WarehouseBase):
         """
         from alstab.report.figures.trees import tree_figure
 
-        target = _checked(path, depth)
+        _check_depth(depth)
+        target = figure_file(self._store, path, replace)
         with self._store.read() as connection:
             [found] = _find(connection, [tree], as_list(model), study, 1)
             nodes, about = _nodes(connection, found, epsilon)
@@ -138,6 +139,7 @@ class Inspecting(WarehouseBase):
         depth: opt.Depth = None,
         study: Study = None,
         path: opt.FigureFile = None,
+        replace: opt.Overwrite = False,
     ) -> "Figure":
         """Draw two trees side by side, with their shared regions shaded.
 
@@ -145,7 +147,8 @@ class Inspecting(WarehouseBase):
         """
         from alstab.report.figures.trees import diff_figure
 
-        target = _checked(path, depth)
+        _check_depth(depth)
+        target = figure_file(self._store, path, replace)
         with self._store.read() as connection:
             pair = _find(connection, [a, b], as_list(model), study, 2)
             regions, nodes = _compared(connection, pair, epsilon, with_nodes=True)
@@ -180,10 +183,9 @@ class Inspecting(WarehouseBase):
         return rows.to_frame()
 
 
-def _checked(path: opt.Place | None, depth: int | None) -> Path | None:
+def _check_depth(depth: int | None) -> None:
     if depth is not None:
         checks.whole("--depth", depth, 1)
-    return figure_path(path)
 
 
 def _find(

@@ -24,6 +24,7 @@ def one_of(names: Any) -> str:
 FigureFile = Annotated[
     Place | None, Flag("--output -o", "FILE", "Ends in .png, .svg or .pdf.", Path)
 ]
+Overwrite = Annotated[bool, Flag("--replace", "", "Write over a file of your own.")]
 Depth = Annotated[int | None, Flag("--depth", "N", "Draw only the first N tests of each path.")]
 
 # A table of the user's own

@@ -62,13 +62,15 @@ class Querying(WarehouseBase):
         tables: Mapping[str, Source] | None = None,
         save: str | None = None,
         describe: str | None = None,
+        replace: bool = False,
     ) -> Frame:
         """Run read-only SQL, such as `from ranks`. It can see no file but the warehouse.
 
         `params` fill in each `$name`, and `tables` are files or frames, by name. `save` keeps the
-        query as a view. With no query it lists the views and macros, or `describe`s a view.
+        query as a view, and with `replace` in place of another. With no query it lists the views
+        and macros, or `describe`s a view.
         """
-        with self._executed(query, params or {}, tables or {}, save, describe) as result:
+        with self._executed(query, params or {}, tables or {}, save, describe, replace) as result:
             return result.df()
 
     @contextmanager
@@ -79,6 +81,7 @@ class Querying(WarehouseBase):
         tables: Mapping[str, Source],
         save: str | None,
         describe: str | None,
+        replace: bool,
     ) -> Iterator[Connection]:
         if save is not None and (query is None or params or tables):
             raise AlstabError("--save needs a query that stands alone, with no --param or --with.")
@@ -90,7 +93,7 @@ class Querying(WarehouseBase):
             tables = {name: side_table(source) for name, source in tables.items()}
         if query is not None and save is not None:
             with self._store.write() as connection:
-                free_sql.save(connection, save, query)
+                free_sql.save(connection, save, query, replace)
         with self._store.read() as connection:
             query = free_sql.catalogue(connection, describe) if query is None else query
             with free_sql.executed(connection, query, params, tables) as result:

@@ -6,7 +6,7 @@ from typing import Annotated
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.flags import SEVERAL, Flag
-from alstab.report.files import REPORT_ENDINGS, checked_path, write_whole
+from alstab.report.files import REPORT_ENDINGS, Output
 from alstab.terminal import busy
 from alstab.warehouse.queries.options import DEFAULT_ALPHA, Alpha, AnyEpsilon, Datasets, Names
 
@@ -24,6 +24,7 @@ class Reporting(WarehouseBase):
         alpha: Alpha = DEFAULT_ALPHA,
         epsilon: AnyEpsilon = None,
         title: Annotated[str | None, Flag("--title", "TEXT", "The page's heading.")] = None,
+        replace: opt.Overwrite = False,
     ) -> Path:
         """Write one self-contained HTML page on every model and study, or on those named.
 
@@ -32,7 +33,7 @@ class Reporting(WarehouseBase):
         from alstab.report.page.chapters import gather
         from alstab.report.page.render import html
 
-        target = checked_path(path, REPORT_ENDINGS)
+        target = Output(self._store, path, REPORT_ENDINGS, replace)
         with busy("Gathering the results"), self._store.read() as connection:
             chapters = gather(
                 connection,
@@ -45,5 +46,5 @@ class Reporting(WarehouseBase):
         subtitle = f"From the warehouse {self.path.name}"
         title = title or (chapters[0].title if len(chapters) == 1 else f"Results: {self.path.stem}")
         with busy("Drawing the figures"):
-            write_whole(target, html(title, subtitle, chapters).encode())
-        return target
+            target.write(html(title, subtitle, chapters).encode())
+        return target.path

@@ -85,7 +85,11 @@ class Running(WarehouseBase):
         ] = None,
         trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None,
         redo: Annotated[
-            Names, Flag("--redo", "METHOD", "Delete its results, and compute them again.", SEVERAL)
+            Names, Flag("--redo", "METHOD", "Compute its results again, and replace them.", SEVERAL)
+        ] = None,
+        unchanged: Annotated[
+            Names,
+            Flag("--unchanged", "METHOD", "Its results still stand, after an edit.", SEVERAL),
         ] = None,
         seed: opt.Seed = None,
         jobs: opt.Jobs = None,
@@ -96,7 +100,7 @@ class Running(WarehouseBase):
             float, Flag("--wait", "SECONDS", "How long to wait for a warehouse that is in use.")
         ] = 60.0,
         dry_run: Annotated[
-            bool, Flag("--dry-run", "", "State the size of the job, and stop.")
+            bool, Flag("--dry-run", "", "State the job and what it replaces, and stop.")
         ] = False,
         progress: bool = False,
         **settings: Any,
@@ -127,6 +131,7 @@ class Running(WarehouseBase):
             seed=seed,
             splits=splits,
             redo=as_list(redo),
+            unchanged=as_list(unchanged),
             settings=settings,
             extent={name: value for name, value in given.items() if value is not None},
         )

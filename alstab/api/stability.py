@@ -11,7 +11,7 @@ from alstab.api.running import Running
 from alstab.checks import as_list
 from alstab.data.options import Roles
 from alstab.flags import Flag
-from alstab.report.files import REPORT_ENDINGS, checked_path
+from alstab.report.files import REPORT_ENDINGS, Output
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.queries.options import Epsilon
 from alstab.warehouse.rows import Frame
@@ -74,7 +74,7 @@ class Stability(Adding, Reporting, Running):
 
         epsilon = check_epsilon(epsilon)
         if report is not None:
-            checked_path(report, REPORT_ENDINGS)
+            Output(self._store, report, REPORT_ENDINGS)
         options |= Roles(
             name=name,
             target=target,

@@ -7,7 +7,7 @@ from typing import Annotated
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
 from alstab.checks import as_list
-from alstab.errors import AlstabError
+from alstab.errors import AlstabError, listing
 from alstab.flags import SEVERAL, Flag
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries.options import Datasets, Names
@@ -46,27 +46,43 @@ class Upkeep(WarehouseBase):
             Names,
             Flag("--method", "NAME", "A sampler, learner or classifier, from one study.", SEVERAL),
         ] = None,
+        views: Annotated[Names, Flag("--view", "NAME", "A view of your own.", SEVERAL)] = None,
         dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False,
     ) -> Frame:
         """Delete models, a study, or datasets with their results, at once. Returns what went.
 
-        Given a study and datasets, only that study's results on those datasets go.
+        Given datasets and a study or a method, only its results on those datasets go.
         """
-        from alstab.warehouse.upkeep.remove import remove, remove_methods, remove_models
+        from alstab.warehouse.upkeep import remove
 
-        if named := as_list(models):
-            if study is not None or as_list(datasets) or methods:
-                raise AlstabError("Remove models with a command of their own.")
-            return self._deliver(remove_models(self._store, named, dry_run=dry_run))
-        if named := as_list(methods):
-            if as_list(datasets):
-                raise AlstabError("--method removes it from all datasets. Leave out --dataset.")
-            return self._deliver(remove_methods(self._store, study, named, dry_run=dry_run))
-        return self._deliver(remove(self._store, study, as_list(datasets), dry_run=dry_run))
+        store, datasets = self._store, as_list(datasets)
+        if sum(map(bool, (models, views, study is not None or datasets or methods))) > 1:
+            raise AlstabError("Remove models, and views, with a command of their own.")
+        if models:
+            rows = remove.remove_models(store, as_list(models), dry_run=dry_run)
+        elif views:
+            rows = remove.remove_views(store, as_list(views), dry_run=dry_run)
+        elif methods:
+            rows = remove.remove_methods(store, study, as_list(methods), datasets, dry_run=dry_run)
+        else:
+            rows = remove.remove(store, study, datasets, dry_run=dry_run)
+        if not dry_run:
+            store.compact()
+        if backups := store.backups():
+            rows.notes.append(f"A backup from an upgrade may still hold this: {listing(backups)}.")
+        return self._deliver(rows)
 
     def export(
         self,
-        folder: Annotated[opt.Place, Flag("", "FOLDER", "It gets a file for each view.", Path)],
+        folder: Annotated[
+            opt.Place,
+            Flag(
+                "",
+                "FOLDER",
+                "It gets a file for each view. A name that ends in .duckdb gets a whole copy.",
+                Path,
+            ),
+        ],
         *,
         format: Annotated[
             str, Flag("--format", "", "The kind of file.", choices=("parquet", "csv"))
@@ -77,7 +93,8 @@ class Upkeep(WarehouseBase):
         replace: Annotated[bool, Flag("--replace", "", "Write over an earlier export.")] = False,
     ) -> Frame:
         """Write the public views, and your own views and tables, as `parquet` or `csv` files.
-        Returns a row for each file.
+
+        Returns a row for each file. If `folder` ends in .duckdb, it is a backup of the whole.
         """
         from alstab.warehouse.upkeep.exporting import export
 
@@ -91,6 +108,7 @@ class Upkeep(WarehouseBase):
                 datasets=as_list(datasets),
                 replace=replace,
             )
+        rows.notes += filter(None, [spool_note(self._store)])
         return self._deliver(rows)
 
     def merge(

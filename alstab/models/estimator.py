@@ -79,7 +79,7 @@ class Model(TreeClassifier):
 
     def to_json(self) -> str:
         """The text that `load_model` reads."""
-        return self._kept.for_export().to_json()
+        return self._kept.to_json(is_export=True)
 
     def _cells(self, X: Any) -> Array:
         matched = match(X, self._kept.plan(labelled=False))

@@ -1,8 +1,9 @@
 """One version of a model, and the JSON file that holds it."""
 
+import copy
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 from alstab.arrays import Array
 from alstab.checks import is_of_type
 from alstab.data.columns.plan import Habits, Plan
+from alstab.data.columns.values import mistakable
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
 from alstab.models.values import Values
@@ -87,11 +89,16 @@ class Kept:
             codes.append(rest if has_rest else classes.index(label))
         return tuple(classes), tuple(codes)
 
+    def takes_others(self, place: int) -> bool:
+        """Whether a nominal value that fitting never saw has a branch. If not, it is unknown."""
+        habit = self.habits.get("columns", {}).get(self.tree.attributes[place].name, {})
+        return self.tree.ranks is not None or habit.get("takes_others", False)
+
     def without_unseen(self, cells: Array) -> Array:
         """The cells, with unknown for each nominal value that the tree has no branch for."""
         known = [
-            np.inf if values is None or self.tree.ranks is not None else len(values) - 1
-            for _, values in self.tree.attributes
+            np.inf if values is None or self.takes_others(place) else len(values) - 1
+            for place, (_, values) in enumerate(self.tree.attributes)
         ]
         return np.where(cells > known, np.nan, cells) if (cells > known).any() else cells
 
@@ -114,18 +121,15 @@ class Kept:
         """As its JSON, which every later release reads."""
         return from_json, (self.to_json(), self.title)
 
-    def for_export(self) -> "Kept":
-        """Without the values of columns that it never tests, which may be people's names."""
-        attributes, tested = self.tree.attributes, self.tree.tested
-        kept = [
-            one if at in tested or not one.values else Attribute(one.name, ())
-            for at, one in enumerate(attributes)
-        ]
-        return replace(self, tree=replace(self.tree, attributes=kept))
-
-    def to_json(self) -> str:
-        document = to_document(self.tree)
-        nodes = document.pop("nodes")
+    def to_json(self, *, is_export: bool = False) -> str:
+        """An export lists no value that it can do without, since they may be people's names."""
+        document, habits = to_document(self.tree), copy.deepcopy(self.habits)
+        nodes, named = document.pop("nodes"), named_values(self.tree)
+        for place, (name, values) in enumerate(self.tree.attributes) if is_export else ():
+            if values and (place not in self.tree.tested or self.takes_others(place)):
+                kept = mistakable(values, [values[code] for code in named[place]])
+                document["attributes"][place]["values"] = kept
+                habits.setdefault("columns", {}).setdefault(name, {})["is_abridged"] = True
         for node, counts, rule in zip(
             nodes, self.counts.tolist(), self.rules.tolist(), strict=True
         ):
@@ -142,11 +146,32 @@ class Kept:
             "target": self.target.name,
             "labels": {label: self.tree.classes[code] for label, code in labels},
             "positive": self.positive,
-            "reading": self.habits,
+            "reading": habits,
         } | ({} if self.cutoff is None else {"cutoff": self.cutoff})
         lines = [f"{_dumped(key)}: {_dumped(value)}," for key, value in (head | document).items()]
         listed = ",\n".join(map(_dumped, nodes))
         return "\n".join(["{", *lines, '"nodes": [', listed, "]}"])
+
+
+def named_values(tree: Portable) -> list[set[int]]:
+    """By attribute, the codes of the nominal values that its tests or its rules name."""
+    named: list[set[int]] = [set() for _ in tree.attributes]
+    for test in filter(None, tree.tests):
+        for bounds in test.bounds(tree.attributes[test.attribute].values):
+            named[test.attribute] |= bounds.among or set()
+    for one in (one for region in tree.regions().values() for one in region.conditions):
+        named[one.attribute] |= {one.value} - {None}  # type: ignore[arg-type]
+    return named
+
+
+def with_others(habits: Habits, tree: Portable) -> Habits:
+    """Marks the columns of which the rules leave some values unnamed. A new one is like those."""
+    habits, named = copy.deepcopy(habits), named_values(tree)
+    for (name, values), codes in zip(tree.attributes, named, strict=True):
+        if values:
+            own = habits.setdefault("columns", {}).setdefault(name, {})
+            own["takes_others"] = len(codes) < len(values) and "ordered_values" not in own
+    return habits
 
 
 def kept_of(model: Mapping[str, Any]) -> Kept:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from alstab.data.table import Table, mask
 from alstab.errors import AlstabError
+from alstab.report.files import Output
 from alstab.text import counted, printable
 from alstab.warehouse.csv_files import Dialect, write_csv
 from alstab.warehouse.rows import frame_cells
@@ -23,16 +24,15 @@ _ROWS_IN_A_SHEET, _CELL_LENGTH = 1_048_575, 32_767
 _CALLS_SOMETHING = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
 
 
-def file_content(rows: pd.DataFrame, path: Path, like: Table | None = None) -> tuple[bytes, int]:
-    """In the format that the path's ending names, and how many formulas were disarmed.
+def write_rows(file: Output, rows: pd.DataFrame, like: Table | None = None) -> int:
+    """In the format that the file's ending names. Returns how many formulas were disarmed.
 
     Text that is `like` a user's table has its marks, and no cell changed but a true formula.
     """
-    ending = path.suffix.lower()
-    if ending == ".xlsx":
-        return _workbook(rows), 0
-    if ending == ".parquet":
-        return _parquet(rows, like), 0
+    ending = file.path.suffix.lower()
+    if ending in (".xlsx", ".parquet"):
+        file.write(_workbook(rows) if ending == ".xlsx" else _parquet(rows, like))
+        return 0
     dialect, text = Dialect(), io.StringIO(newline="")
     if like:
         dialect = Dialect(like.separator or ",", "\r\n", _CALLS_SOMETHING)
@@ -41,7 +41,8 @@ def file_content(rows: pd.DataFrame, path: Path, like: Table | None = None) -> t
         dialect = dialect._replace(separator="\t")
     formulas = write_csv(text, list(map(str, rows.columns)), frame_cells(rows), dialect)
     # Without the mark, Excel would misread accents.
-    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"), formulas
+    file.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
+    return formulas
 
 
 def check_fit(path: Path, table: Table) -> list[str]:

@@ -12,7 +12,7 @@ from alstab.errors import AlstabError
 from alstab.models.decisions import decided
 from alstab.models.drift import profile
 from alstab.models.fitting import Growing
-from alstab.models.kept import Kept
+from alstab.models.kept import Kept, with_others
 from alstab.plugins.finding import origin_of
 from alstab.plugins.loading import described
 from alstab.terminal import Tell, busy
@@ -51,7 +51,7 @@ def grow_version(
         target=Attribute(batch.target, batch.classes),
         class_codes=tuple(growing.class_codes),
         positive=growing.positive,
-        habits=habits,
+        habits=with_others(habits, grown.tree),
         tree=grown.tree,
         counts=grown.counts,
         rules=grown.rules,

@@ -121,7 +121,7 @@ def _store_first(
         require_sure_positive(dataset.target, dataset.class_sizes(), positive, "Pass")
     growing = Growing([batch], problem.classes, codes.tolist(), positive, learner, settings, seed)
     asked = as_stored(settings) | {"seed": seed, "first_learner": learner.name} | decision
-    asked |= {"fingerprint": code} if (code := origin_of(learner).shallow_digest) else {}
+    asked |= {"fingerprint": code} if (code := origin_of(learner).digest) else {}
     asked |= {"is_risk": True} if isinstance(learner, Risk) and learner.name != Risk.name else {}
 
     def is_stored(connection: Connection) -> bool:

@@ -12,14 +12,14 @@ from alstab.models.batches import joined
 from alstab.models.drift import drift, profile, require_same_units
 from alstab.models.kept import NO_RULE, kept_of
 from alstab.report import model_words
-from alstab.report.files import Destination
-from alstab.report.row_files import check_fit
+from alstab.report.files import Destination, Output
+from alstab.report.row_files import ENDINGS, check_fit, write_rows
 from alstab.terminal import busy
 from alstab.text import counted
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Record, annotated
 from alstab.warehouse.storing.datasets import load_dataset
-from alstab.workflows.outputs import add_columns, check_output, own_rows, write_output
+from alstab.workflows.outputs import add_columns, own_rows
 
 
 def predict(
@@ -35,13 +35,13 @@ def predict(
         with store.read() as connection:
             learnt = joined([load_dataset(connection, name) for name in model["batches"]])
         then = profile(kept, learnt)
-    path = None if output is None else check_output(store, output)
+    file = None if output is None else Output(store, output, ENDINGS)
     with busy("Scoring the table"):
         loaded = match(source, kept.plan(labelled=False), **reading)
         if not allows_drift:
             known = [*as_texts(reading.get("known")), *kept.habits.get("known", ())]
             require_same_units(kept, then, loaded, {"known": known})
-        notes = [*loaded.notes, *(check_fit(path, loaded.table) if path else ())]
+        notes = [*loaded.notes, *(check_fit(file.path, loaded.table) if file else ())]
         scored, frame = kept.score(loaded.dataset.cells), own_rows(source, loaded.table)
         chances = np.take_along_axis(scored.probabilities, scored.predicted[:, None], axis=1)
         ours = {
@@ -53,7 +53,7 @@ def predict(
         notes += model_words.on_unruled(int((scored.rules == NO_RULE).sum()))
         drifted = drift(kept, then, loaded.dataset.cells, scored.rules)
         notes += [f"Drift: {sentence}" for sentence in drifted]
-        if path and (formulas := write_output(store, path, frame, loaded.table)):
+        if file and (formulas := write_rows(file, frame, loaded.table)):
             notes.append(
                 f"{counted(formulas, 'cell')} that a spreadsheet would run as a formula got "
                 "a leading '. In xlsx and parquet no cell is changed."

@@ -21,8 +21,9 @@ from alstab.learners.learner import Learner
 from alstab.plugins.finding import origin_of
 from alstab.plugins.loading import described
 from alstab.registry import LEARNERS
-from alstab.report.files import Destination
+from alstab.report.files import Destination, Output
 from alstab.report.round_words import round_findings
+from alstab.report.row_files import ENDINGS, write_rows
 from alstab.sampling.sampler import Sampler
 from alstab.sampling.samplers import find_sampler
 from alstab.studies.labelling import Labelling, spread_out
@@ -44,7 +45,7 @@ from alstab.warehouse.storing.studies import Study, all_studies, save_study
 from alstab.worker import kernels
 from alstab.worker.request import fixed_part
 from alstab.workflows.finished import store_series
-from alstab.workflows.outputs import add_columns, check_output, own_rows, write_output
+from alstab.workflows.outputs import add_columns, own_rows
 from alstab.workflows.picks import store_picks
 from alstab.workflows.typed_labels import Typed, filled_in
 
@@ -99,7 +100,7 @@ def suggest(
     loading, settings = parted({**options, "keep_unlabelled": True}, Loading)
     checks.whole("batch", batch, 1)
     sampler, learner = find_sampler(sampler), find_learner(learners) if learners else None
-    path = None if output is None else check_output(store, output)
+    file = None if output is None else Output(store, output, ENDINGS)
     with busy("Reading the table"):
         own = load(source, **loading)
     loaded, typed = filled_in(own, remembered(store, own.dataset.name), labels, loading)
@@ -112,8 +113,8 @@ def suggest(
     add_columns(
         picked, {"row": loaded.table.row_numbers[result.rows], "score": result.scores}, at=0
     )
-    if path:
-        write_output(store, path, picked)
+    if file:
+        write_rows(file, picked)
     return annotated(
         picked,
         [*loaded.notes, *result.notes],

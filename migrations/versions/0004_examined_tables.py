@@ -13,8 +13,9 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "notes": sa.ARRAY(sa.String),
         "is_independent": sa.Boolean,
         "is_chosen": sa.Boolean,
+        "ordered": sa.ARRAY(sa.String),
     },
-    "stored_attributes": {"is_ordered": sa.Boolean},
+    "stored_methods": {"source_digest": sa.String},
     "stored_model_evaluations": {
         "last_time": sa.Double,
         "row_keys": sa.ARRAY(sa.BigInteger),

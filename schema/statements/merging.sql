@@ -162,8 +162,12 @@ with sides as (
 select format('the study ''{}'' has another {} called ''{}''', study, kind, method)
 from sides
 group by study, kind, method
+-- Digests are comparable only within one way of taking them, which formats 0003 and 0004 changed.
 having count(distinct code_digest) filter (source is null) > 1
-    or count(distinct code_digest) filter (source is not null) > 1
+    or count(distinct code_digest) filter (source is not null and source_digest is null) > 1
+    or count(distinct code_digest) filter (source_digest is not null) > 1
+    or count(distinct regexp_replace(parameters, ' at 0x[0-9a-f]+', '', 'g')) > 1
+        and bool_or(source_digest is null)
     or count(distinct source is not distinct from method) > 1
 order by all
 

@@ -15,7 +15,7 @@ with wanted as (
 ),
 offered as (
     select criterion, statistic, measure, epsilon, count(distinct method) as methods
-    from chosen group by all
+    from chosen where is_ranked group by all
 ),
 found as (
     select w.dataset, o.*, count(c.score) = o.methods as is_whole
@@ -24,7 +24,7 @@ found as (
     left join chosen as c
         on c.dataset = w.dataset and c.criterion = o.criterion
         and c.statistic = o.statistic and c.measure is not distinct from o.measure
-        and c.epsilon is not distinct from o.epsilon and isfinite(c.score)
+        and c.epsilon is not distinct from o.epsilon and isfinite(c.score) and c.is_ranked
     group by w.dataset, o.criterion, o.statistic, o.measure, o.epsilon, o.methods
 )
 select distinct
@@ -56,19 +56,26 @@ from chosen as s
 join errors as e using (study, dataset, criterion, method)
 where s.is_ranked
 qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
-    over (partition by criterion, dataset) = $methods
+    over (partition by criterion, dataset) = count(distinct method) over (partition by criterion)
 
 -- name: across_learners
-select * replace (
+-- As in the view series, a learner that is behind on every dataset is left out.
+select * exclude (is_rival) replace (
     method as criterion,
     criterion as method,
-    min(runs) over rivals = max(runs) over rivals
+    is_rival and min(runs) over rivals = max(runs) over rivals
         and min(splits) over rivals = max(splits) over rivals as is_ranked
 )
 from (
+    select * exclude (most), bool_or(runs = most) over (partition by method, criterion) as is_rival
+    from (
+        select *, max(runs) over (partition by dataset, method, statistic, measure, epsilon) as most
+        from (
 $scores
+        )
+    )
 )
-window rivals as (partition by dataset, method, statistic, measure, epsilon)
+window rivals as (partition by dataset, method, statistic, measure, epsilon, is_rival)
 
 -- name: region_differences
 select

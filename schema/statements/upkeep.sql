@@ -60,39 +60,19 @@ left join study_progress as p on p.study = y.name
 group by y.study_id, y.name, y.kind
 order by y.study_id
 
--- name: own_objects
-select kind, name, sql
-from (
-    select 'table' as kind, table_name as name, sql, database_name, schema_name
-    from duckdb_tables()
-    where table_name not similar to '(stored|cached)_[a-z_]+|alembic_version'
-    union all
-    select 'view', view_name, sql, database_name, schema_name
-    from duckdb_views()
-    where not internal
-    union all
-    select
-        'macro',
-        function_name,
-        format(
-            'create macro "{}"({}) as {} {}',
-            replace(function_name, '"', '""'),
-            array_to_string(list_transform(parameters, lambda p: '"' || p || '"'), ', '),
-            if(function_type = 'macro', '', 'table'),
-            macro_definition
-        ),
-        database_name,
-        schema_name
-    from duckdb_functions()
-    where not internal and not starts_with(function_name, '_')
-)
-where database_name = $database and schema_name = 'main' and name not in $ours
-order by all
+-- name: view_text
+select sql from duckdb_views()
+where database_name = current_database() and schema_name = 'main'
+    and lower(view_name) = lower($name)
 
--- name: namesakes
--- Each view of ours, in every release, has a comment that starts so.
-select if(table_type = 'VIEW', 'view', 'table'), table_name
-from information_schema.tables
-where table_catalog = current_database() and table_schema = 'main'
-    and lower(table_name) in $ours
-    and (table_type <> 'VIEW' or not starts_with(coalesce(table_comment, ''), 'One row'))
+-- name: comments
+from (
+    select 'table' as kind, database_name, [schema_name, table_name] as path, comment
+    from duckdb_tables()
+    union all select 'view', database_name, [schema_name, view_name], comment from duckdb_views()
+    union all
+    select 'column', database_name, [schema_name, table_name, column_name], comment
+    from duckdb_columns()
+)
+select kind, path, comment
+where database_name = current_database() and comment is not null

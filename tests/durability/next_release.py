@@ -10,7 +10,10 @@ import signal
 import sys
 from pathlib import Path
 
+from sqlalchemy import Column, String, Table
+
 from alstab.cli.main import main
+from alstab.schema.tables import metadata
 from alstab.warehouse.file import definitions, format, migrate
 
 REVISION = f"""
@@ -44,6 +47,7 @@ if __name__ == "__main__":
         migrate.SCRIPTS = shutil.copytree(migrate.SCRIPTS, scripts, dirs_exist_ok=True)
         (scripts / "versions" / "trial.py").write_text(REVISION)
         format.REVISIONS.append("trial")
+        Table("stored_notes", metadata, Column("note", String))
     Path.replace = with_step(Path.replace, "backup", "")
     definitions.install = with_step(definitions.install, "revision", "views")
     migrate.migrate = with_step(migrate.migrate, "", "committed")

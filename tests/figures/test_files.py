@@ -72,7 +72,7 @@ def test_a_full_disk_leaves_the_old_file(studied, tmp_path, monkeypatch, words, 
 
     (tmp_path / name).write_text("old")
     monkeypatch.setattr(Path, "write_bytes", write_a_little)
-    result = alstab(*words, "--db", studied.path, "-o", tmp_path / name)
+    result = alstab(*words, "--db", studied.path, "-o", tmp_path / name, "--replace")
     assert result.status == 1
     assert "No space left on device" in result.err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "old"}

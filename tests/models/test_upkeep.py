@@ -26,7 +26,7 @@ def test_a_model_goes_whole_and_its_batch_never_alone(warehouse):
     with pytest.raises(AlstabError, match="all its versions"):
         warehouse.remove(models="line@1")
     listed = alstab("remove", "--model", "line", "--dry-run", "--format", "json").rows()
-    assert [row["model"] for row in listed] == ["line"]
+    assert [row["model"] or row["dataset"] for row in listed] == ["line", "line:batch-1"]
     assert alstab("remove", "--model", "line", "--yes").status == 0
     assert warehouse.status().empty
 

@@ -1,6 +1,5 @@
 """Ad hoc SQL: parameters, files, the user's own views, and the SQL behind each query."""
 
-import lzma
 import re
 import shlex
 import signal
@@ -16,8 +15,8 @@ from alstab.api.querying import QUERIES
 from alstab.warehouse.csv_files import plain
 from alstab.warehouse.file import definitions
 from processes import Processes, needs_posix
-from support import ROOT, alstab
-from warehouses import change
+from support import alstab
+from warehouses import change, thawed
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
@@ -30,12 +29,6 @@ LINES = [
     *("verdicts --statistic recall --rope 0.01", "rules --min-share 0", "splits"),
     *("cutoffs --model risky", "classes --model flowers", "history --model risky"),
 ]
-
-
-def thawed(revision, path):
-    frozen = ROOT / "tests" / "formats" / revision / "warehouse.xz"
-    path.write_bytes(lzma.decompress(frozen.read_bytes()))
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +145,7 @@ def test_own_views_and_tables_survive_an_upgrade_a_merge_and_an_export(db, tmp_p
     assert warehouse.sql('from "a / b", my_methods').to_numpy().tolist() == [[3, 7]]
     files = warehouse.export(tmp_path / "out").set_index("view").path
     assert pd.read_parquet(files["a / b"]).k[0] == 3
-    warehouse.sql("select 0 as m", save="b")
+    warehouse.sql("select 0 as m", save="b", replace=True)
     with pytest.raises(AlstabError, match="your view 'b' differs"):
         warehouse.merge(old)
 

@@ -17,7 +17,7 @@ def digest(connection, query):
 def test_parquet_holds_every_view_exactly_though_written_in_pieces(original, tmp_path, monkeypatch):
     leaves = int(Warehouse(original).sql("select count(*) from regions").iloc[0, 0])
     monkeypatch.setattr(exporting, "_ROWS_PER_PIECE", leaves // 2)
-    files = Warehouse(original).export(tmp_path / "it's here")
+    files = Warehouse(original).export(tmp_path / "it's here", views=definitions.views())
     assert sorted(path.stem for path in (tmp_path / "it's here").iterdir()) == definitions.views()
     with duckdb.connect(original, read_only=True) as connection:
         for view, row_count, path in files.itertuples(index=False):
@@ -38,7 +38,7 @@ def test_text_stays_text_in_csv(db, tmp_path):
     values = ["=1+1", 'a,"b"', "two\nlines", "é; drop table x"]
     frame = pd.DataFrame({"@x": values * 5, "y": ["p", "q"] * 10})
     Warehouse(db).add(frame, name="=name", target="y")
-    Warehouse(db).export(tmp_path / "out", format="csv", datasets="=name")
+    Warehouse(db).export(tmp_path / "out", format="csv", datasets="=name", views="example_values")
     with (tmp_path / "out" / "example_values.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     assert {row["value"] for row in rows} == {"'=1+1", *values[1:]}
@@ -47,7 +47,7 @@ def test_text_stays_text_in_csv(db, tmp_path):
 
 def test_a_study_and_a_dataset_narrow_the_views_of_trees_too(original, tmp_path):
     warehouse = Warehouse(original)
-    warehouse.export(tmp_path, study="active", datasets="iris")
+    warehouse.export(tmp_path, study="active", datasets="iris", views=definitions.views())
 
     def exported(view, column):
         return set(pd.read_parquet(tmp_path / f"{view}.parquet")[column])
@@ -93,7 +93,7 @@ def test_a_wrong_name_writes_nothing(original, tmp_path, arguments, words):
 
 
 def test_a_file_is_not_taken_for_the_folder(full):
-    assert "is a file" in alstab("export", full, "--db", full).err
+    assert "is a file" in alstab("export", __file__, "--db", full).err
 
 
 def test_a_study_takes_no_other_datasets_rows_with_it(original, tmp_path):

@@ -51,7 +51,7 @@ def test_both_flags_remove_only_those_results_and_a_run_brings_them_back(full, o
     [
         (["--study", "active"], 1, "pass --yes"),
         (["--study", "active", "--dry-run", "--yes"], 0, ""),
-        (["--yes"], 1, "--study, --dataset, --method or --model"),
+        (["--yes"], 1, "--study, --dataset, --method, --model or --view"),
         (["--study", "actve", "--yes"], 1, "Did you mean 'active'"),
         (["--dataset", "iris", "--dataset", "x' or true --", "--yes"], 1, "There is no dataset"),
         (["--study", "null", "--dataset", "iris", "--yes"], 1, "no results"),

@@ -117,7 +117,7 @@ class PlanReader(Interpreter):
         cells = np.array(by_text.take(coded.indices).to_numpy(zero_copy_only=False))
         if respelled and is_needed:
             self.notes.append(f"In column {column.name!r}, took {listing(respelled)}.")
-        if new and is_needed:
+        if new and is_needed and not self._fitted[column.name].get("is_abridged"):
             self._note_unseen(column, values, new, int((cells >= len(values)).sum()), *noun)
         return Attribute(attribute.name, (*values, *new)), cells
 

@@ -22,6 +22,8 @@ class ColumnHabit(TypedDict, total=False):
     years: list[int]  # of its first and last date
     zoned: bool
     duration: bool  # its numbers are seconds
+    takes_others: bool  # a value that fitting never saw is like those that no rule names
+    is_abridged: bool  # such values are not listed
     ordered_values: int  # how many values an ordered category has
 
 

@@ -118,6 +118,16 @@ class Vocabulary:
         return None if number is None else self.by_number.get(number)
 
 
+def mistakable(values: Sequence[str], named: Sequence[str]) -> list[str]:
+    """The `named` values, and any other that would pass for one of them, or for unknown."""
+
+    def key(value: str) -> object:
+        return value.lower() if (number := _number(value)) is None else number
+
+    keys = set(map(key, named))
+    return [value for value in values if key(value) in keys or (keys and value in ALWAYS)]
+
+
 def _number(text: str) -> Decimal | None:
     if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text):
         return Decimal(text.replace(",", "."))

@@ -1,10 +1,9 @@
-"""The look that all figures share, and how one is finished and saved."""
+"""The look that all figures share, and how one is finished."""
 
 import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from matplotlib import rc_context, style
@@ -14,7 +13,6 @@ from matplotlib.text import Text
 
 from alstab.errors import AlstabWarning, listing
 from alstab.report.figures import fonts
-from alstab.report.files import write_whole
 
 INK = "#1f2328"
 MUTED = "#59636e"
@@ -122,7 +120,3 @@ def _font_type(figure: Figure) -> int:
 
 def _all_text(figure: Figure) -> str:
     return "".join(text.get_text() for text in figure.findobj(Text))
-
-
-def save(figure: Figure, path: Path) -> None:
-    write_whole(path, rendered(figure, path.suffix[1:].lower()))

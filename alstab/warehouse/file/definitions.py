@@ -8,15 +8,13 @@ its COMMENTs: first what one row is, then a line `-- @column: meaning` for each 
 import csv
 import hashlib
 import re
-import warnings
+import tomllib
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from alstab import schema
-from alstab.errors import AlstabWarning
 from alstab.warehouse.rows import Connection, column
-from alstab.warehouse.sql import identifier, literal, statement
+from alstab.warehouse.sql import identifier, literal
 
 _FOLDER = Path(schema.__file__).parent / "sql"
 _GLOSSARY = _FOLDER / "columns.csv"
@@ -56,39 +54,21 @@ def macros() -> dict[str, tuple[str, str]]:
     }
 
 
-class Own(NamedTuple):
-    kind: str
-    name: str
-    sql: str
+def all_macros() -> list[str]:
+    return [name for script in _scripts() for _, name, _ in _MACRO.findall(script)]
 
 
-def own_objects(connection: Connection, database: str | None = None) -> list[Own]:
-    """The tables, views and macros that the user has made."""
-    ours = [*views(), *(name for script in _scripts() for _, name, _ in _MACRO.findall(script))]
-    place = literal(database) if database else "current_database()"
-    rows = connection.execute(statement("own_objects", database=place, ours=literal(ours)))
-    return [Own(*row) for row in rows.fetchall()]
-
-
-def _make_room(connection: Connection) -> None:
-    """A user's table or view that has the name of a new view of ours gets another."""
-    for kind, name in connection.execute(statement("namesakes", ours=literal(views()))).fetchall():
-        taken = column(connection, "select lower(table_name) from information_schema.tables")
-        new = next(
-            one for count in range(1, 99) if (one := "my_" * count + name).lower() not in taken
-        )
-        connection.execute(f"alter {kind} {identifier(name)} rename to {identifier(new)}")
-        message = (
-            f"This release has a view called {name}, so your {kind} of that name is now {new}."
-        )
-        warnings.warn(message, AlstabWarning, stacklevel=2)
+def names(revision: str) -> set[str]:
+    """Our views and macros in a file of that format."""
+    released = tomllib.loads((_FOLDER / "released.toml").read_text("utf-8"))
+    found = {name for key in released if key <= revision for name in released[key].split()}
+    return found if revision in released else {*found, *views(), *all_macros()}
 
 
 def install(connection: Connection) -> None:
     """Create or replace every view and macro. Those that a user added are left alone."""
     with _GLOSSARY.open(encoding="utf-8", newline="") as file:
         glossary = {row["column"]: row["meaning"] for row in csv.DictReader(file)}
-    _make_room(connection)
     for script in _scripts():
         connection.execute(script)
         if view := _VIEW.search(script):

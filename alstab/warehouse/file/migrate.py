@@ -1,6 +1,7 @@
 """Creates the tables, or brings them up to this release, in one transaction."""
 
 import io
+import re
 import threading
 from functools import cache
 from pathlib import Path
@@ -10,9 +11,10 @@ from alembic.config import Config
 
 from alstab import migrations
 from alstab.warehouse.file import definitions, format
-from alstab.warehouse.file.opening import discard
+from alstab.warehouse.file.opening import copy_whole
+from alstab.warehouse.file.own_objects import making_room
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.sql import identifier, literal, statement
+from alstab.warehouse.sql import statement
 
 SCRIPTS = Path(migrations.__file__).parent
 
@@ -23,13 +25,18 @@ def migrate(connection: Connection) -> None:
     """Run the missing revisions, then replace the views and macros."""
     is_new = not scalar(connection, "from duckdb_tables() where table_name = 'alembic_version'")
     script = _revisions_after("base" if is_new else format.revision(connection))
+    steps = [] if is_new else making_room(connection)
+    # DuckDB 1.5 crashes if one transaction renames a table and indexes it.
+    indexes = [step for step in steps if re.match("CREATE (UNIQUE )?INDEX", step)]
     connection.begin()
-    connection.execute(script)
+    connection.execute(";".join([*(step for step in steps if step not in indexes), script]))
     definitions.install(connection)
     if not is_new:  # the SQL that judges them may have changed
         connection.execute(f"delete from cached_model_checks; {statement('judge_evaluations')}")
     format.stamp(connection)
     connection.commit()
+    for index in indexes:
+        connection.execute(index)
 
 
 @cache
@@ -48,23 +55,6 @@ def upgrade(connection: Connection, path: Path) -> Path | None:
     backup = None
     if revision != format.REVISIONS[-1]:
         backup = path.with_name(f"{path.name}.format-{revision}.backup")
-        _back_up(connection, backup)
+        copy_whole(connection, backup)
     migrate(connection)
     return backup
-
-
-def _back_up(connection: Connection, backup: Path) -> None:
-    # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
-    partial = backup.with_name(backup.name + ".partial")
-    discard(partial)
-    source = identifier(scalar(connection, "select current_database()"))
-    target = literal(str(partial.absolute()))
-    try:
-        connection.execute(
-            f"attach {target} as alstab_backup (storage_version 'v1.5.0');"
-            f"copy from database {source} to alstab_backup;"
-            "checkpoint alstab_backup; detach alstab_backup"
-        )
-        partial.replace(backup)
-    finally:
-        discard(partial)

@@ -2,6 +2,7 @@
 
 import random
 import re
+import shutil
 import threading
 import time
 from collections import defaultdict
@@ -16,6 +17,7 @@ from alstab.errors import AlstabError
 from alstab.warehouse.file import format, memory
 from alstab.warehouse.file.watching import interruptible, watched
 from alstab.warehouse.rows import Connection, scalar
+from alstab.warehouse.sql import identifier, literal
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -68,6 +70,28 @@ def discard(path: Path) -> None:
     for leftover in (path, log_of(path)):
         with suppress(OSError):
             leftover.unlink()
+
+
+def copy_whole(connection: Connection, target: Path) -> None:
+    """All that the warehouse holds, with no free space. `target` appears only once it is whole."""
+    # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
+    partial = target.with_name(target.name + ".partial")
+    discard(partial)
+    name, path = connection.execute(
+        "select database_name, path from duckdb_databases()"
+        " where database_name = current_database()"
+    ).fetchall()[0]
+    try:
+        connection.execute(
+            f"attach {literal(str(partial.absolute()))} as alstab_copy"
+            " (read_write, storage_version 'v1.5.0');"
+            f"copy from database {identifier(name)} to alstab_copy;"
+            "checkpoint alstab_copy; detach alstab_copy"
+        )
+        shutil.copymode(path, partial)
+        partial.replace(target)
+    finally:
+        discard(partial)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.warehouse.file import format
-from alstab.warehouse.file.opening import connected, discard, log_of
+from alstab.warehouse.file.opening import connected, copy_whole, discard, log_of
 from alstab.warehouse.rows import Connection
 
 DEFAULT_PATH = "alstab.duckdb"
@@ -93,6 +93,17 @@ class Store:
             connection.begin()
             yield connection
             connection.commit()
+
+    def compact(self) -> None:
+        """Write the file afresh. DuckDB leaves deleted rows readable in its free space."""
+        with self._connect(read_only=False, patience=PATIENCE_SECONDS) as connection:
+            connection.execute("checkpoint; pragma disable_checkpoint_on_shutdown")
+            copy_whole(connection, self.path.resolve())
+            time.sleep(0.1)  # so that a process that has just opened the old file finds it locked
+
+    def backups(self) -> list[Path]:
+        """Those that upgrades have left."""
+        return sorted(self.path.parent.glob(glob.escape(self.path.name) + ".format-*.backup"))
 
     def upgraded_copy(self, path: Path) -> "Store":
         """A copy in this release's format. The file itself is only read."""

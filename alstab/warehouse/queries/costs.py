@@ -47,8 +47,8 @@ def efficiency(
     selection = choose(connection, options, kinds=["active"])
     selection.statistics = ["error"]
     chosen = (
-        f"{selection.curves_sql(connection)}\n    and (dataset, criterion) in (\n"
-        "        select (dataset, criterion) from series\n"
+        f"{selection.curves_sql(connection)}\n    and (dataset, criterion, method) in (\n"
+        "        select (dataset, criterion, method) from series\n"
         f"        where study = {literal(selection.study.name)} and is_ranked\n    )"
     )
     order = f"dataset, {selection.method_order()}"

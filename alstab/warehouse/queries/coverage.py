@@ -8,7 +8,7 @@ from alstab.metrics import of_families
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Record, column, scalar, select
 from alstab.warehouse.sql import literal, statement
-from alstab.warehouse.storing.methods import finishing
+from alstab.warehouse.storing.methods import finishing, stale_notes
 
 NEEDS_DATASETS = "A test needs more datasets than one."
 
@@ -18,7 +18,10 @@ def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
     if selection.study.kind == "scores":
         return _imported_notes(connection, selection)
     if selection.is_across_learners:
-        return _learner_notes(connection)
+        return [
+            *column(connection, statement("unranked_learners")),
+            *_left_out(connection, selection),
+        ]
     if selection.is_by_learner:
         return [
             note
@@ -27,13 +30,26 @@ def coverage_notes(connection: Connection, selection: Selection) -> list[str]:
         ]
     return [
         *series_notes(connection, selection),
+        *_left_out(connection, selection),
         *_undefined_notes(connection, selection),
         *without_probabilities(connection, selection),
     ]
 
 
-def _learner_notes(connection: Connection) -> list[str]:
-    return column(connection, statement("unranked_learners"))
+def _left_out(connection: Connection, selection: Selection) -> list[str]:
+    """The methods or learners that are ranked nowhere, and any that are of older code."""
+    study, own = selection.study, f"from {selection.series} where {selection.series_filter()}"
+    name = "criterion" if selection.is_across_learners else "method"
+    source = "from chosen where true" if selection.is_across_learners else own
+    ranked = column(connection, f"select distinct method {source} and is_ranked")
+    begun = f"select {name} {own} group by all having {name} not in {literal(ranked or [''])}"
+    notes = stale_notes(connection, study)
+    if selection.is_across_learners:  # a classifier has finished, though it has no regions
+        begun += f" and (max(runs) = 0 or {name} in (select method from chosen))"
+    if ranked and (behind := sorted(column(connection, begun))):
+        cure = f" {finishing(connection, study)}" if KINDS[study.kind].experiment else ""
+        notes.append(f"Not ranked, with fewer runs than the others: {listing(behind)}.{cure}")
+    return notes
 
 
 def empty_cells(connection: Connection, condition: str) -> list[str]:
@@ -52,8 +68,8 @@ def series_notes(connection: Connection, selection: Selection) -> list[str]:
     by_criterion: dict[str, list[Record]] = defaultdict(list)
     for row in select(
         connection,
-        "select criterion, dataset, bool_and(is_ranked) as is_ranked,"
-        " min(runs) filter (runs > 0) as runs, count(distinct split) filter (runs > 0) as splits"
+        "select criterion, dataset, bool_or(is_ranked) as is_ranked,"
+        " max(runs) as runs, count(distinct split) filter (runs > 0) as splits"
         f" from {selection.series} where {selection.series_filter()} group by all order by all",
     ).records:
         by_criterion[row["criterion"]].append(row)

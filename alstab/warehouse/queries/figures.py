@@ -45,14 +45,13 @@ def tradeoff(
         )
     choose_names("statistic for --against", against, AGAINST)
     selection = choose(connection, options, statistic, ("active", "resample", "trees"))
-    methods = len(selection.rivals)
     errors = replace(selection, statistics=[against], measures=[], epsilon=None)
     return answer(
         connection,
         selection,
         {
             "errors": errors.scores_sql(connection),
-            "points": statement("tradeoff_points", methods=methods),
+            "points": statement("tradeoff_points"),
         },
         "select\n    study, statistic, measure, epsilon, criterion, method,\n"
         "    count(*) as datasets,\n"

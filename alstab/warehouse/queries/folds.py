@@ -151,8 +151,9 @@ def fold_tests_sql(
     sql = chain(steps, f"from fold_tests_of('differences')\nwhere metric = {literal(statistic)}")
     sources = select(
         connection,
-        "select distinct on (dataset) dataset, study, is_ranked from series"
-        f" where {scope} order by dataset, is_ranked desc, {position('study', names)}",
+        "select distinct on (dataset) dataset, study, bool_and(is_ranked) as is_ranked from series"
+        f" where {scope} group by dataset, study"
+        f" order by dataset, is_ranked desc, {position('study', names)}",
     ).records
     notes = without_probabilities(connection, Selection(studies[0], [statistic]))
     if statistic != "error" and (

@@ -11,8 +11,9 @@ from duckdb import Statement, StatementType
 from alstab.errors import AlstabError
 from alstab.warehouse.file import definitions
 from alstab.warehouse.file.opening import is_shared
+from alstab.warehouse.file.own_objects import own_tables
 from alstab.warehouse.queries.arguments import choose_names
-from alstab.warehouse.rows import Connection
+from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import identifier, literal
 from alstab.warehouse.sql import statement as statement_called
 
@@ -58,7 +59,7 @@ def executed(
         yield connection
 
 
-def save(connection: Connection, name: str, sql: str) -> None:
+def save(connection: Connection, name: str, sql: str, replace: bool) -> None:
     """As the user's own view."""
     with _explained():
         _require_free(connection, name, "--save", may_replace=True)
@@ -67,13 +68,19 @@ def save(connection: Connection, name: str, sql: str) -> None:
             raise AlstabError(
                 "--save keeps one SELECT, which has no $parameter and no PIVOT without IN."
             )
+        defined = statement_called("view_text", name=literal(name))
+        before = scalar(connection, defined)
         connection.execute(f"create or replace view {identifier(name)} as {query.query}")
+        if not replace and before not in (None, scalar(connection, defined)):
+            raise AlstabError(
+                f"You have another view {name!r}. Choose a new name, or pass --replace."
+            )
         connection.execute(f"from {identifier(name)} limit 0")  # it may not need itself
 
 
 def catalogue(connection: Connection, view: str | None) -> str:
     """The query that lists the public names, or one view's columns."""
-    own = [one.name for one in definitions.own_objects(connection) if one.kind != "macro"]
+    own = own_tables(connection)
     if view is not None:
         choose_names("view", view, [*definitions.views(), *own])
         return (
@@ -101,6 +108,7 @@ def _require_free(connection: Connection, name: str, flag: str, *, may_replace: 
     kinds = dict(
         connection.execute(
             "select lower(table_name), table_type from information_schema.tables"
+            " where table_schema = 'main'"
         ).fetchall()
     )
     is_ours = name.lower() in definitions.views() or name.lower().startswith(("stored_", "cached_"))

@@ -114,13 +114,13 @@ class Selection:
             changes.append("bool_and(score is not null) over (partition by dataset) as is_ranked")
         elif self.methods or self.is_by_learner:
             ranked = (
-                f"select (dataset, criterion) from {self.series}\n    where study = "
+                f"select (dataset, criterion, method) from {self.series}\n    where study = "
                 f"{literal(self.study.name)} and is_ranked"
             )
             changes.append(
                 _EVEN_LEARNERS
                 if self.is_by_learner
-                else f"(dataset, criterion) in (\n    {ranked}\n) as is_ranked"
+                else f"(dataset, criterion, method) in (\n    {ranked}\n) as is_ranked"
             )
         replaced = f"select * replace ({', '.join(changes)})\n" if changes else ""
         sql = f"{replaced}from {source}\n{self.where()}"

@@ -54,11 +54,11 @@ def load_dataset(connection: Connection, name: str) -> Dataset:
     mine = f"dataset_id = {dataset_id(connection, name)}"
     stored = select(connection, f"from stored_datasets where {mine}").records[0]
     columns = connection.execute(
-        "select name, nominal_values, is_date, is_ordered from stored_attributes"
+        "select name, nominal_values, is_date from stored_attributes"
         f" where {mine} order by position"
     ).fetchall()
     attributes = tuple(
-        Attribute(name, None if own is None else tuple(own)) for name, own, *_ in columns
+        Attribute(name, None if own is None else tuple(own)) for name, own, _ in columns
     )
     values = connection.execute(
         f"select position, example, coalesce(value, 'nan') as value from stored_values where {mine}"
@@ -85,8 +85,8 @@ def load_dataset(connection: Connection, name: str) -> Dataset:
         else None,
         time_column=stored["time_column"],
         times=np.array(rows["at_time"]) if stored["time_column"] else None,
-        dates=tuple(column for column, _, is_date, _ in columns if is_date),
-        ordered=tuple(column for column, *_, is_ordered in columns if is_ordered),
+        dates=tuple(column for column, _, is_date in columns if is_date),
+        ordered=tuple(stored["ordered"] or ()),
         notes=tuple(stored["notes"] or ()),
         is_independent=bool(stored["is_independent"]),
         is_chosen=bool(stored["is_chosen"]),
@@ -154,6 +154,7 @@ def _insert(connection: Connection, dataset: Dataset) -> None:
         notes=dataset.notes,
         is_independent=dataset.is_independent,
         is_chosen=dataset.is_chosen,
+        ordered=dataset.ordered,
     )
     owner = {"dataset_id": str(new_id)}
     examples = np.arange(len(dataset), dtype=np.int32)
@@ -196,6 +197,5 @@ def _attribute_table(dataset: Dataset) -> pa.Table:
             "maximum": pa.array(highest, mask=has_no_range),
             "unknown_count": np.isnan(dataset.cells).sum(axis=0),
             "is_date": [attribute.name in dataset.dates for attribute in dataset.attributes],
-            "is_ordered": [attribute.name in dataset.ordered for attribute in dataset.attributes],
         }
     )

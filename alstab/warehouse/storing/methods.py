@@ -4,12 +4,13 @@ import shlex
 from typing import NamedTuple
 
 from alstab import registry
+from alstab.errors import listing
 from alstab.kinds import KINDS
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, scalar, select
-from alstab.warehouse.sql import literal
+from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.ownership import remove_series
-from alstab.warehouse.storing.studies import Study
+from alstab.warehouse.storing.studies import REDO, Study
 
 
 class Recorded(NamedTuple):
@@ -71,7 +72,8 @@ def forget(connection: Connection, study: Study, method: Recorded) -> None:
 def run_command(connection: Connection, study: Study, *flags: str) -> str:
     words = [
         "alstab run",
-        *[f"--study {shlex.quote(study.name)}"] * (study.name != "active"),
+        *[f"--study {shlex.quote(study.name)}"]
+        * (study.name != "active" or "--redo" in str(flags)),
         *flags,
     ]
     path = scalar(
@@ -84,6 +86,12 @@ def run_command(connection: Connection, study: Study, *flags: str) -> str:
 
 def finishing(connection: Connection, study: Study) -> str:
     """A sentence with the command that computes all that the study lacks."""
+    if study.name.endswith(REDO):
+        return (
+            f"The old results of {study.name.removesuffix(REDO)!r} stand until its --redo has "
+            f"finished, for {listing(study.methods)} under {listing(study.criteria)}. Run that "
+            f"again, or give it up by removing the study {study.name!r}."
+        )
     every, flags = recorded(connection, study), []
     for is_learner in (False, True):
         own = [one for one in every if one.is_learner == is_learner and one.call]
@@ -93,3 +101,17 @@ def finishing(connection: Connection, study: Study) -> str:
         named = ", ".join(f"the {one.kind} {one.name!r}" for one in objects)
         text += f", and pass {named} again, from Python or as NAME=module:object."
     return text
+
+
+def stale_notes(connection: Connection, study: Study) -> list[str]:
+    """On each method whose code was edited for another that is made from the same object."""
+    notes = []
+    for row in select(connection, statement("stale_methods", study_id=study.study_id)).records:
+        [stale] = (one for one in recorded(connection, study) if one.row == row["record"])
+        command = run_command(connection, study, f"--redo {shlex.quote(stale.name)}", stale.flag)
+        notes.append(
+            f"The results of {stale.name!r} are of other code than those of {row['latest']!r}: "
+            f"{stale.row['source']} was edited in between. To compute them again: "
+            + (f"`{command}`" if stale.call else f"redo={stale.name!r}")
+        )
+    return notes

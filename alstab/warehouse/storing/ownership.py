@@ -4,7 +4,10 @@ The columns say so: a table belongs to the first of those that it has the key of
 """
 
 from alstab.errors import AlstabError
+from alstab.warehouse.file.own_objects import our_tables
 from alstab.warehouse.rows import Connection, column
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.studies import REDO
 
 _REGISTERS = {
     "series_id": "stored_series",
@@ -13,28 +16,20 @@ _REGISTERS = {
 }
 
 
-def _tables_with(connection: Connection, name: str) -> list[str]:
-    return column(
-        connection,
-        f"select table_name from duckdb_columns() where column_name = '{name}'"
-        " and database_name = current_database() and schema_name = 'main'"
-        " and table_name similar to '(stored|cached)_[a-z_]+' order by all",
-    )
+def tables_with(name: str) -> list[str]:
+    return [table for table, columns in our_tables().items() if name in columns]
 
 
-def owned_tables(connection: Connection, key: str) -> list[str]:
+def owned_tables(key: str) -> list[str]:
     """Those with this key and none of the others, and last the table that lists the owners."""
-    others = {
-        table for other in _REGISTERS if other != key for table in _tables_with(connection, other)
-    }
+    others = {table for other in _REGISTERS if other != key for table in tables_with(other)}
     taken = {*others, *_REGISTERS.values()}
-    return [*(name for name in _tables_with(connection, key) if name not in taken), _REGISTERS[key]]
+    return [*(name for name in tables_with(key) if name not in taken), _REGISTERS[key]]
 
 
-def unit_tables(connection: Connection) -> list[str]:
+def unit_tables() -> list[str]:
     """Those that hold what a run computed."""
-    logs = ("stored_failures", "stored_units")
-    return [name for name in _tables_with(connection, "run") if name not in logs]
+    return [name for name in tables_with("run") if name not in ("stored_failures", "stored_units")]
 
 
 def remove_series(connection: Connection, condition: str) -> None:
@@ -70,6 +65,12 @@ def remove_study(connection: Connection, study_id: int) -> None:
     _delete(connection, "study_id", f"= {study_id}")
 
 
+def tidy_redos(connection: Connection) -> None:
+    """An unfinished redo keeps only the methods that it has series of, and goes with the last."""
+    for study_id in column(connection, statement("narrow_redos", redo=literal(REDO))):
+        remove_study(connection, study_id)
+
+
 def _delete(connection: Connection, key: str, test: str) -> None:
-    for table in owned_tables(connection, key):
+    for table in owned_tables(key):
         connection.execute(f"delete from {table} where {key} {test}")

@@ -52,7 +52,7 @@ def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterat
 
     Each query must be run before the next is asked for.
     """
-    for study in all_studies(connection).values():
+    for study in all_studies(connection, with_redos=True).values():
         own = column(
             connection,
             f"select series_id from stored_series where study_id = {study.study_id}"

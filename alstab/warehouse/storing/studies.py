@@ -12,6 +12,9 @@ from alstab.warehouse.rows import Connection, column, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.inserts import insert_row, next_id, now
 
+# New results of `--redo` gather in a study with this after its name, until all of them are there.
+REDO = " (redo)"
+
 
 @dataclass(frozen=True)
 class Study:
@@ -34,7 +37,7 @@ def series_name(method: Any, criterion: Any, split: Any) -> str:
     return f"{method}{learner}" + (f", split {split}" if split > 1 else "")
 
 
-def all_studies(connection: Connection) -> dict[str, Study]:
+def all_studies(connection: Connection, *, with_redos: bool = False) -> dict[str, Study]:
     """Every study by name, oldest first."""
     return {
         row["name"]: Study(
@@ -49,11 +52,12 @@ def all_studies(connection: Connection) -> dict[str, Study]:
             splits=row["splits"],
         )
         for row in select(connection, "from stored_studies order by study_id").records
+        if with_redos or not row["name"].endswith(REDO)
     }
 
 
 def get_study(connection: Connection, name: str) -> Study:
-    studies = all_studies(connection)
+    studies = all_studies(connection, with_redos=True)
     if name not in studies:
         raise unknown_name("study", name, studies)
     return studies[name]

@@ -1,7 +1,7 @@
 """Finds, stores and deletes the versions of models."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from alstab.errors import AlstabError, unknown_name
@@ -9,7 +9,7 @@ from alstab.version import __version__
 from alstab.warehouse.rows import Connection, Record, column, select
 from alstab.warehouse.sql import Value, literal, statement
 from alstab.warehouse.storing.inserts import insert_row, insert_table, now
-from alstab.warehouse.storing.ownership import remove_dataset
+from alstab.warehouse.storing.ownership import remove_dataset, tables_with
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -109,22 +109,18 @@ def store_evaluations(connection: Connection, model: Record) -> None:
     connection.execute(statement("judge_evaluations"))
 
 
-def model_tables(connection: Connection) -> list[str]:
+def batch_ids(connection: Connection, models: Sequence[str]) -> list[int]:
     return column(
         connection,
-        "select table_name from duckdb_tables() where table_name similar to "
-        "'(stored|cached)_model.*' and database_name = current_database() order by all",
+        "select dataset_id from stored_datasets where name in"
+        f" (select unnest(batches) from stored_models where model in {literal(models)})",
     )
 
 
 def remove_model(connection: Connection, model: str) -> None:
     """With all its versions, and the batches that they learnt from."""
-    batches = column(
-        connection,
-        "select dataset_id from stored_datasets where name in"
-        f" (select unnest(batches) from stored_models where model = {literal(model)})",
-    )
-    for table in model_tables(connection):
+    batches = batch_ids(connection, [model])
+    for table in tables_with("model"):
         connection.execute(f"delete from {table} where model = {literal(model)}")
     for dataset_id in batches:
         remove_dataset(connection, dataset_id)

@@ -11,6 +11,8 @@ from alstab import checks
 from alstab.errors import AlstabError, listing
 from alstab.warehouse.csv_files import write_csv
 from alstab.warehouse.file import definitions
+from alstab.warehouse.file.opening import copy_whole, log_of
+from alstab.warehouse.file.own_objects import own_tables
 from alstab.warehouse.queries.free_sql import forbid_files, stream
 from alstab.warehouse.rows import Connection, Rows, column, scalar
 from alstab.warehouse.sql import identifier, literal, statement
@@ -19,6 +21,7 @@ from alstab.warehouse.storing.studies import get_study
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
+_RAW = ("attributes", "examples", "example_values")
 _ROWS_PER_PIECE = 1_000_000
 _ROWS_PER_GROUP = 250_000
 
@@ -35,14 +38,20 @@ def export(
 ) -> Rows:
     """One file per view. Each appears only once it is whole."""
     checks.choice("format", format, list(_WRITERS))
-    own = [one.name for one in definitions.own_objects(connection) if one.kind != "macro"]
-    known = [*definitions.views(), *own]
+    if folder.suffix == ".duckdb":
+        if views or study is not None or datasets:
+            raise AlstabError("A backup is of the whole. Leave out --view, --study and --dataset.")
+        return _back_up(connection, folder, replace)
+    known = [*definitions.views(), *own_tables(connection)]
     for view in views:
         checks.choice("view", view, known)
     filters = _filters(connection, study, datasets)
     _choose_trees(connection, filters)
     rows = Rows(["view", "row_count", "path"], [])
     paths = {view: folder / f"{quote(view, safe=' ')}.{format}" for view in views or known}
+    if not views:
+        paths = {view: path for view, path in paths.items() if view not in _RAW}
+        rows.notes.append(f"Your own rows are written only if --view names them: {listing(_RAW)}.")
     predictions = scalar(connection, "select coalesce(sum(example_count), 0) from chosen_trees")
     if not views and predictions > MOST_UNASKED_PREDICTIONS:
         del paths["predictions"]
@@ -71,6 +80,18 @@ def export(
             partial.unlink(missing_ok=True)
         rows.records.append({"view": view, "row_count": count, "path": str(path)})
     return rows
+
+
+def _back_up(connection: Connection, path: Path, replace: bool) -> Rows:
+    own = scalar(
+        connection, "select path from duckdb_databases() where database_name = current_database()"
+    )
+    if path.is_dir() or (path.exists() and path.samefile(own)):
+        raise AlstabError(f"{path} is a folder, or is this warehouse. Name another file.")
+    _prepare(path.parent, [path], replace)
+    copy_whole(connection, path)
+    log_of(path).unlink(missing_ok=True)  # of a file that it has replaced
+    return Rows(["path"], [{"path": str(path)}])
 
 
 def _filters(connection: Connection, study: str | None, datasets: Sequence[str]) -> dict[str, str]:
@@ -141,7 +162,7 @@ def _with_own_regions(connection: Connection, ranges: list[tuple[int, int]]) -> 
 def _prepare(folder: Path, paths: Sequence[Path], replace: bool) -> None:
     if not replace and (taken := [path.name for path in paths if path.exists()]):
         raise AlstabError(
-            f"{folder} already has {listing(taken)}. Name another folder, or pass --replace."
+            f"{folder} already has {listing(taken)}. Choose another name, or pass --replace."
         )
     if folder.is_file():
         raise AlstabError(f"{folder} is a file. Name a folder, which gets one file for each view.")

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from alstab.errors import AlstabError
+from alstab.warehouse.file.own_objects import own_objects
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.rows import Connection, Rows, column, select
@@ -13,19 +15,30 @@ from alstab.warehouse.storing.methods import forget, recorded
 from alstab.warehouse.storing.ownership import (
     remove_dataset,
     remove_results,
+    remove_series,
     remove_study,
     require_no_model,
+    tidy_redos,
 )
-from alstab.warehouse.storing.studies import get_study, save_study, study_with
-from alstab.warehouse.storing.versions import bare_name, find_model, remove_model
+from alstab.warehouse.storing.studies import (
+    REDO,
+    Study,
+    all_studies,
+    get_study,
+    save_study,
+    study_with,
+)
+from alstab.warehouse.storing.versions import bare_name, batch_ids, find_model, remove_model
 
 
 def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool) -> Rows:
     """A study, some datasets, or, given both, only that study's results on those datasets."""
     if study is None and not datasets:
-        raise AlstabError("Name what to remove, with --study, --dataset, --method or --model.")
+        raise AlstabError(
+            "Name what to remove, with --study, --dataset, --method, --model or --view."
+        )
     with store.read() if dry_run else store.write() as connection:
-        study_ids = [] if study is None else [get_study(connection, study).study_id]
+        study_ids = [] if study is None else _with_redo(connection, get_study(connection, study))
         dataset_ids = [dataset_id(connection, name) for name in dict.fromkeys(datasets)]
         is_result = " and ".join(
             f"list_contains({literal(ids)}, {key})"
@@ -48,13 +61,19 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
                 remove_study(connection, doomed)
             for doomed in dataset_ids:
                 remove_dataset(connection, doomed)
+            tidy_redos(connection)
     return losses
 
 
 def remove_methods(
-    store: Store, name: str | None, methods: Sequence[str], *, dry_run: bool
+    store: Store,
+    name: str | None,
+    methods: Sequence[str],
+    datasets: Sequence[str],
+    *,
+    dry_run: bool,
 ) -> Rows:
-    """Samplers, learners or classifiers, from one study. The others keep their results."""
+    """Samplers, learners or classifiers, from one study; or only their results on some datasets."""
     with store.read() if dry_run else store.write() as connection:
         study = study_with(connection, methods[0]) if name is None else get_study(connection, name)
         choose_names("method", methods, [*study.methods, *study.criteria])
@@ -62,17 +81,19 @@ def remove_methods(
             key: tuple(one for one in getattr(study, key) if one not in methods)
             for key in ("methods", "criteria")
         }
-        if (
-            not left["methods"]
-            or (study.criteria and not left["criteria"])
-            or study.kind == "suggest"
-        ):
+        is_emptied = not left["methods"] or (study.criteria and not left["criteria"])
+        if (is_emptied and not datasets) or study.kind == "suggest":
             raise AlstabError(
                 f"The study {study.name!r} cannot do without that. To remove all of it, leave out "
                 "--method."
             )
         doomed = [one for one in recorded(connection, study) if one.name in methods]
-        mine = f"study_id = {study.study_id} and ({' or '.join(one.condition for one in doomed)})"
+        mine = f"study_id in {literal(_with_redo(connection, study))}"
+        mine += f" and ({' or '.join(one.condition for one in doomed)})"
+        if datasets:
+            mine += (
+                f" and dataset_id in {literal([dataset_id(connection, one) for one in datasets])}"
+            )
         losses = _losses(connection, [], [], mine)
         losses.columns.append("method")
         losses.records = losses.records or [
@@ -81,6 +102,9 @@ def remove_methods(
         for record in losses.records:
             record["method"] = ", ".join(methods)
         if not dry_run:
+            remove_series(connection, mine)
+            tidy_redos(connection)
+        if not (dry_run or datasets):
             for one in doomed:
                 forget(connection, study, one)
             connection.execute(
@@ -94,7 +118,7 @@ def remove_methods(
 
 
 def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
-    """One row for each model."""
+    """With their batches, and any results on those."""
     with store.read() if dry_run else store.write() as connection:
         for name in names:
             if find_model(connection, name)["model"] != name:
@@ -107,9 +131,34 @@ def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
             "select 'model' as item, model, count(*) as versions from stored_models"
             f" where list_contains({literal(names)}, model) group by model order by model",
         )
+        batches = batch_ids(connection, names)
+        also = _losses(connection, [], batches, f"list_contains({literal(batches)}, dataset_id)")
+        columns = list(dict.fromkeys(losses.columns + also.columns))
         for name in () if dry_run else names:
             remove_model(connection, name)
-    return losses
+    return Rows(columns, [dict.fromkeys(columns) | one for one in losses.records + also.records])
+
+
+def remove_views(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
+    """The user's own, unless another of the user's needs one."""
+    with store.read() as connection:
+        own = own_objects(connection)
+    views = {one.title: one for one in own if one.kind == "view"}
+    doomed = [views[name] for name in choose_names("view of your own called", names, views)]
+    for one, view in product(own, doomed):
+        if one not in doomed and one.kind in ("view", "macro") and one.mentions(view):
+            raise AlstabError(
+                f"Nothing was removed: {one} mentions {view.name!r}. Remove or change it first."
+            )
+    if not dry_run:
+        with store.write() as connection:
+            connection.execute(";".join(f"drop view {view.path}" for view in doomed))
+    return Rows(["item", "view"], [{"item": "view", "view": view.title} for view in doomed])
+
+
+def _with_redo(connection: Connection, study: Study) -> list[int]:
+    redo = all_studies(connection, with_redos=True).get(study.name + REDO)
+    return [one.study_id for one in (study, redo) if one]
 
 
 def _snapshots(connection: Connection, is_result: str) -> list[int]:

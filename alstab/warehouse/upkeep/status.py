@@ -6,8 +6,8 @@ from alstab.warehouse.file.opening import BusyError
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, Rows, column, select
 from alstab.warehouse.sql import statement
-from alstab.warehouse.storing.methods import finishing
-from alstab.warehouse.storing.studies import all_studies
+from alstab.warehouse.storing.methods import finishing, stale_notes
+from alstab.warehouse.storing.studies import REDO, all_studies
 
 # Each row is one item, and fills the columns that apply to it.
 COLUMNS = [
@@ -53,10 +53,12 @@ def status(store: Store) -> Rows:
     try:
         with store.read() as connection:
             records = _records(connection)
-            unused, studies = _unused_datasets(connection), all_studies(connection)
+            unused, studies = _unused_datasets(connection), all_studies(connection, with_redos=True)
             unfinished = {one["study"]: 1 for one in records if one["item"] == "unfinished"}
+            unfinished |= {name: 1 for name in studies if name.endswith(REDO)}
             unfinished |= {"active": 1} if unused and "active" in studies else {}
             cures = [finishing(connection, studies[name]) for name in unfinished]
+            cures += [note for one in studies.values() for note in stale_notes(connection, one)]
     except BusyError as busy:
         raise BusyError(busy.path, busy.holder, spool_note(store)) from None
     notes = []

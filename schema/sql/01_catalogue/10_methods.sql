@@ -3,8 +3,8 @@
 -- @source: A built-in name, or module:object. This and the rest are null if the
 --     results are from before format 0003.
 -- @parameters: Its arguments, as a JSON object.
--- @code_digest: Of its parameters, its code, and what that uses in the user's
---     own files. Null for a built-in method as it comes.
+-- @code_digest: Of its arguments, and of the user's own files that it uses.
+--     Null for a built-in method as it comes.
 -- @git_commit: Of the repository that its code lay in, with -dirty after changes.
 -- @packages: Their versions when it first ran, as a JSON object.
 create or replace view methods as

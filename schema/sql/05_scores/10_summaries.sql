@@ -37,5 +37,5 @@ select
     point.score, point.standard_error, c.runs,
     _is_higher_better(statistic) as higher_is_better, s.is_ranked, c.splits
 from summed as c
-join (select distinct study, dataset, criterion, is_ranked from series) as s
-    using (study, dataset, criterion);
+join (select distinct study, dataset, criterion, method, is_ranked from series) as s
+    using (study, dataset, criterion, method);

@@ -8,7 +8,8 @@ from typing import Any
 from alstab.trees.conditions import NO_CLASS
 from alstab.warehouse.rows import Connection, Record, scalar, select
 from alstab.warehouse.sql import statement
-from alstab.warehouse.storing.versions import is_version, model_tables
+from alstab.warehouse.storing.ownership import tables_with
+from alstab.warehouse.storing.versions import is_version
 from alstab.warehouse.upkeep.checking.problem import Problem, problems_of
 
 
@@ -17,7 +18,7 @@ def models(connection: Connection) -> Iterator[Problem]:
         f"select model, 'has no version ' || version || ', but {table} has'"
         f" from (select distinct model, version from {table})"
         " anti join stored_models using (model, version)"
-        for table in model_tables(connection)
+        for table in tables_with("model")
     )
     faults = " union all ".join([statement("model_gaps"), *orphans])
     yield from problems_of(

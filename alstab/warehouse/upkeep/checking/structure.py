@@ -45,9 +45,9 @@ def duplicates(connection: Connection) -> Iterator[Problem]:
 def _owners(connection: Connection) -> Iterator[tuple[str, str, str]]:
     """(table, key, the table that must have that key)"""
     for key in ("series_id", "study_id", "dataset_id"):
-        *tables, register = owned_tables(connection, key)
+        *tables, register = owned_tables(key)
         yield from ((table, key, register) for table in tables)
-    yield from ((table, "series_id, run", "stored_units") for table in unit_tables(connection))
+    yield from ((table, "series_id, run", "stored_units") for table in unit_tables())
     yield "stored_series", "study_id", "stored_studies"
     yield "stored_series", "dataset_id", "stored_datasets"
     yield "stored_splits", "study_id, dataset_id, split", "stored_series"

@@ -8,8 +8,8 @@ import duckdb
 from alstab.warehouse.file import format
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
+from alstab.warehouse.storing.ownership import tables_with
 from alstab.warehouse.storing.studies import series_name
-from alstab.warehouse.storing.versions import model_tables
 from alstab.warehouse.upkeep.checking import documents, scores, structure, trees
 from alstab.warehouse.upkeep.checking.problem import Problem
 
@@ -67,7 +67,7 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
 
 
 def _has_models(connection: Connection) -> bool:
-    return any(scalar(connection, f"select 1 from {table}") for table in model_tables(connection))
+    return any(scalar(connection, f"select 1 from {table}") for table in tables_with("model"))
 
 
 def _survived(

@@ -3,15 +3,14 @@
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import statement
 from alstab.warehouse.storing.inserts import next_id
-from alstab.warehouse.storing.ownership import owned_tables, unit_tables
+from alstab.warehouse.storing.ownership import owned_tables, tables_with, unit_tables
 from alstab.warehouse.storing.scoring import CACHES
-from alstab.warehouse.storing.versions import model_tables
 
 
 def copy_named(connection: Connection) -> None:
     """The datasets and the studies, noted in the tables `dataset_pairs` and `study_pairs`."""
     for pairs, key in [("dataset_pairs", "dataset_id"), ("study_pairs", "study_id")]:
-        tables = owned_tables(connection, key)
+        tables = owned_tables(key)
         register = tables[-1]
         _pair(connection, pairs, register, key, f"from other.{register}", "a.name = b.name")
         for table in tables:
@@ -39,7 +38,7 @@ def copy_results(connection: Connection) -> None:
         f" list_transform(region_ids, lambda id: id + {region_shift}) as region_ids",
         "stored_regions": f", region_id + {region_shift} as region_id",
     }
-    for table in (*unit_tables(connection), "stored_units"):
+    for table in (*unit_tables(), "stored_units"):
         connection.execute(
             f"""
             insert into {table} by name
@@ -74,7 +73,7 @@ def copy_models(connection: Connection) -> int:
     """Returns how many versions are new. Their batches come with the other datasets."""
     count = "select count(*) from stored_models"
     before = scalar(connection, count)
-    for table in model_tables(connection):
+    for table in tables_with("model"):
         is_evaluation = table in ("stored_model_evaluations", "cached_model_checks")
         key = "model, version, digest" if is_evaluation else "model, version"
         connection.execute(

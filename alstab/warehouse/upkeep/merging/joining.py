@@ -13,12 +13,14 @@ from alstab.registry import REVISED
 from alstab.warehouse.file import format
 from alstab.warehouse.file.memory import with_enough
 from alstab.warehouse.file.opening import is_held_elsewhere
+from alstab.warehouse.file.own_objects import Own, own_objects
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, column, select
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
-from alstab.warehouse.upkeep.merging import conflicts, copying, own_objects
+from alstab.warehouse.upkeep.merging import conflicts, copying
+from alstab.warehouse.upkeep.merging.own_objects import copy as copy_own
 
 _MOST_SHOWN = 10
 
@@ -37,15 +39,21 @@ def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Reco
 
 
 def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
-    with _in_this_format(other) as (file, theirs), store.write(create=True) as connection:
+    our_objects = []
+    if store.path.exists():
+        with store.read() as connection:
+            our_objects = own_objects(connection)
+    with (
+        _in_this_format(other) as (file, theirs, their_objects),
+        store.write(create=True) as connection,
+    ):
         _attach(connection, file)
-        ours = all_studies(connection)
+        ours = all_studies(connection, with_redos=True)
         shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
         unlike = [*conflicts.model_conflicts(connection), *conflicts.dataset_conflicts(connection)]
         unlike += [
             *column(connection, statement("unlike_methods")),
             *column(connection, statement("revised_methods", revised=literal(REVISED))),
-            *own_objects.conflicts(connection),
         ]
         for pair in shared:
             unlike += conflicts.study_conflicts(connection, *pair)
@@ -58,7 +66,7 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         for pair in shared:
             save_study(connection, arrange(_widened(*pair)))
         score_finished_series(connection)
-        _refuse(own_objects.copy(connection), other.path)
+        _refuse(copy_own(connection, our_objects, their_objects), other.path)
         return select(
             connection,
             statement("merged", source=literal(str(other.path)), new_versions=new_versions),
@@ -76,12 +84,12 @@ def _attach(connection: Connection, file: Path) -> None:
 
 
 @contextmanager
-def _in_this_format(other: Store) -> Iterator[tuple[Path, dict[str, Study]]]:
-    """The file and its studies. One of an older format is upgraded in a copy."""
+def _in_this_format(other: Store) -> Iterator[tuple[Path, dict[str, Study], list[Own]]]:
+    """The file, its studies and the user's objects. An older format is upgraded in a copy."""
     with other.inspect() as connection:
         if format.revision(connection) == format.REVISIONS[-1]:
             # Held meanwhile, or a run on that file could take it before it is attached.
-            yield other.path, all_studies(connection)
+            yield other.path, all_studies(connection, with_redos=True), own_objects(connection)
             return
     with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
         copy = other.upgraded_copy(Path(folder) / "upgraded.duckdb")
