@@ -65,10 +65,7 @@ def spelled_out(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 
 def setting(default: Any, help: str, metavar: str = "", flag: str = "", **facts: Any) -> Any:
-    """A field of a class of settings. One that `is_later` than the first release is stored only
-    when it is set, so that a study's stored settings stay as they were. `check` is called
-    with its name and its value.
-    """
+    """A field of a class of settings. `check` is called with its name and its value."""
     return field(default=default, metadata={"help": help, "metavar": metavar, "flag": flag} | facts)
 
 

@@ -46,7 +46,7 @@ def _print(rows: Rows, headline: str, format: str, layout: Any, **about: Any) ->
             say(sentence)
 
 
-@calls(Warehouse.fit, TREE_SETTINGS, READING, learner=None)
+@calls(Warehouse.fit, TREE_SETTINGS, READING)
 def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Grow a tree to keep, and print its rules.
 

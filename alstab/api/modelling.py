@@ -44,18 +44,14 @@ _Learner = Annotated[
     Flag(
         "--learner",
         "NAME",
-        f"{opt.one_of(registry.LEARNERS)} It starts as stable, or with a flag on risk as risk.",
+        f"{opt.one_of(registry.LEARNERS)} Default: risk with --budget or --miss-cost, and "
+        "otherwise stable.",
         str,
         panel=TREE,
     ),
 ]
 
 
-class _Usual(str):
-    """A default that can be told from the same word, given."""
-
-
-_USUAL_LEARNER = _Usual("stable")
 _PERIODS = ("day", "week", "month", "quarter", "year")
 
 
@@ -68,7 +64,7 @@ class Modelling(WarehouseBase):
         target: opt.Target = None,
         *,
         name: opt.Name = None,
-        learner: _Learner = _USUAL_LEARNER,
+        learner: _Learner = None,
         positive: opt.Positive = (),
         drop: opt.Drop = (),
         nominal: opt.Nominal = (),
@@ -115,7 +111,7 @@ class Modelling(WarehouseBase):
             independent=independent,
         )
         decision = checked_decision(budget, miss_cost)
-        if learner is _USUAL_LEARNER or learner is None:
+        if learner is None:
             learner = "risk" if decision else "stable"
         how = learner, labels, rounds, seed or 0, replace, decision, say if progress else None
         return self._deliver(modelling.fit(self._store, source, options, *how))

@@ -16,14 +16,10 @@ class Settings:
         None, "Entropy takes a ratio, and DKM does not.", flag="--gain-ratio/--plain-gain"
     )
     dkm_penalty: float = setting(1.0, "Scales the cost of a threshold under DKM.", "X")
-    balance: bool = setting(
-        False, "Weigh the rows so that every class counts alike.", is_later=True
-    )
-    max_leaves: int | None = setting(
-        None, "Cut each tree back to this many leaves.", "N", is_later=True
-    )
+    balance: bool = setting(False, "Weigh the rows so that every class counts alike.")
+    max_leaves: int | None = setting(None, "Cut each tree back to this many leaves.", "N")
     prefer: tuple[str, ...] = setting(
-        (), "A column for the stable learner to use where others do as well.", "COL", is_later=True
+        (), "A column for the stable learner to use where others do as well.", "COL"
     )
 
     def __post_init__(self) -> None:

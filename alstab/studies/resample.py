@@ -28,7 +28,7 @@ _TREES_IN_A_RUN = {"halves": 2, "one-row": 2, "growing": 1 + _GROWING_BATCHES}
 
 def study_name(settings: Mapping[str, Any]) -> str:
     """Where `stability` keeps its trees: other settings are another study, and no conflict."""
-    usual = as_stored(ResampleSettings(), in_full=True) | {"seed": 0}
+    usual = as_stored(ResampleSettings()) | {"seed": 0}
     given = as_stored(ResampleSettings(**{k: v for k, v in settings.items() if k != "seed"}))
     words = ["resample"]
     for key, value in sorted((given | {"seed": settings["seed"]}).items()):

@@ -1,7 +1,7 @@
 """The settings of each kind of study. They are stored with it, and fixed for its life."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
@@ -24,12 +24,8 @@ class StabilitySettings(Settings):
     epsilons: tuple[float, ...] = setting(
         metrics.DEFAULT_EPSILONS, "Store scores at this epsilon.", "PERCENT", "--epsilon"
     )
-    statistics: tuple[str, ...] = setting(
-        (), "Store this statistic too.", "NAME", "--statistic", is_later=True
-    )
-    measures: tuple[str, ...] = setting(
-        (), "Store this measure too.", "NAME", "--measure", is_later=True
-    )
+    statistics: tuple[str, ...] = setting((), "Store this statistic too.", "NAME", "--statistic")
+    measures: tuple[str, ...] = setting((), "Store this measure too.", "NAME", "--measure")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,10 +103,8 @@ class CrossValidationSettings(Settings):
 
 @dataclass(frozen=True)
 class DesignSettings(CrossValidationSettings):
-    folds: int | None = setting(
-        None, "So many folds, in place of 10-fold and 5x2.", "K", is_later=True
-    )
-    repeats: int = setting(1, "Repeat those folds so often.", "R", is_later=True)
+    folds: int | None = setting(None, "So many folds, in place of 10-fold and 5x2.", "K")
+    repeats: int = setting(1, "Repeat those folds so often.", "R")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -144,13 +138,7 @@ class NullSettings(_PlainC45Settings):
         object.__setattr__(self, "advantages", tuple(sorted({0.0, *map(float, self.advantages)})))
 
 
-def as_stored(settings: Settings, *, in_full: bool = False) -> dict[str, Any]:
-    """As JSON holds them. A setting that a stored study lacks has its default."""
-    unset = [
-        entry.name
-        for entry in fields(settings)
-        if entry.metadata.get("is_later") and getattr(settings, entry.name) == entry.default
-    ]
-    kept = {name: value for name, value in asdict(settings).items() if in_full or name not in unset}
-    stored: dict[str, Any] = json.loads(json.dumps(kept, default=checks.plain))
+def as_stored(settings: Settings) -> dict[str, Any]:
+    """The settings as JSON holds them. One that an older study did not store has its default."""
+    stored: dict[str, Any] = json.loads(json.dumps(asdict(settings), default=checks.plain))
     return stored

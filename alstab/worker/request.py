@@ -151,8 +151,8 @@ def fixed_part(
     if stored is None:
         return settings_type(**given), int(seed or DEFAULT_SEED)
     settings = settings_type(**{**stored.settings, **given})
-    held = as_stored(settings_type(**stored.settings), in_full=True) | {"seed": stored.seed}
-    asked = as_stored(settings, in_full=True) | {"seed": stored.seed if seed is None else seed}
+    held = as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
+    asked = as_stored(settings) | {"seed": stored.seed if seed is None else seed}
     if changes := [f"{k} = {held[k]} (not {asked[k]})" for k in held if held[k] != asked[k]]:
         raise AlstabError(
             f"The study {stored.name!r} has {' and '.join(changes)}, and a study's settings are "

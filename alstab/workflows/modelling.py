@@ -129,7 +129,8 @@ def _store_first(
         if not held or replacing:
             return False
         first = find_dataset(connection, batch.name) or {}
-        then = first["digest"], tuple(first["positive"]), json.loads(held[0]["settings"])
+        stored = as_stored(Settings()) | json.loads(held[0]["settings"])
+        then = first["digest"], tuple(first["positive"]), stored
         if then != (batch.digest, batch.positive, asked):
             raise AlstabError(
                 f"There is already a model {name!r}, from other rows or settings. To teach it "

@@ -82,7 +82,8 @@ def _flags(study: Study, datasets: list[str], methods: list[Recorded]) -> Iterat
         values += [(flag, value) for value in as_list(study.settings.get(name))]
     for flag, value in values:
         if isinstance(value, bool):
-            yield flag.split("/")[0 if value else -1]
+            on, _, off = flag.partition("/")
+            yield from filter(None, [on if value else off])
         else:
             yield f"{flag} {shlex.quote(str(value))}"
 
