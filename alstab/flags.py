@@ -1,12 +1,19 @@
-"""How an argument or a setting appears on the command line, declared beside the thing itself."""
+"""Options: each is declared once, as a type that carries its command-line flag and its help.
+
+Options that travel together are the fields of a frozen dataclass, and are passed whole.
+`flatten_options` turns such a class into keyword arguments where users call us.
+"""
 
 from collections.abc import Callable, Iterable
-from dataclasses import field, fields
+from dataclasses import MISSING, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Any, ParamSpec, TypeVar, get_args
 
+from alstab.errors import unknown_name
+
 SEVERAL = list[str]
+# The headings of the help.
 COLUMNS, RISK, TREE, FILE = "Columns and labels", "Risk", "The tree", "Reading the file"
 
 _P = ParamSpec("_P")
@@ -14,10 +21,10 @@ _R = TypeVar("_R")
 
 
 class Flag:
-    """Goes in an `Annotated` type. Without `names` it is a positional argument.
+    """How an option appears on the command line: `Annotated[int, Flag("--runs", "N", "Help.")]`.
 
-    `kind` is the type on the command line, where that is not the type in Python. `default` is for
-    a key of a TypedDict, which cannot state its own. `panel` is its heading in the help.
+    Without `names` it is a positional argument. `kind` is the type on the command line, where that
+    is not the type in Python. `panel` is its heading in the help.
     """
 
     def __init__(
@@ -39,20 +46,69 @@ class Flag:
         self.panel = panel
 
 
-def keywords(options: type) -> list[Parameter]:
-    """A TypedDict's keys that have a flag."""
+def flag_of(annotation: Any) -> Flag | None:
+    return next((part for part in get_args(annotation) if isinstance(part, Flag)), None)
+
+
+def parameters_of(options: Any, *, positional: bool = False) -> list[Parameter]:
+    """A parameter for each field of a dataclass that has a flag, with the field's default.
+
+    With `positional`, a field that is not `kw_only` may also be given by its place.
+    """
     return [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=get_args(kind)[1].default, annotation=kind)
-        for name, kind in options.__annotations__.items()
-        if hasattr(kind, "__metadata__")
+        Parameter(
+            field.name,
+            Parameter.POSITIONAL_OR_KEYWORD
+            if positional and not field.kw_only
+            else Parameter.KEYWORD_ONLY,
+            default=Parameter.empty if field.default is MISSING else field.default,
+            annotation=field.type,
+        )
+        for field in fields(options)
+        if flag_of(field.type)
     ]
+
+
+def flatten_options(method: Callable[..., _R]) -> Callable[..., _R]:
+    """Let callers pass the fields of each dataclass that `method` takes as arguments of their own.
+
+    `fit(source, loading: Loading)` is then called as `fit(source, target="y", drop="id")`.
+    """
+    declared = signature(method)
+    groups = {
+        name: parameters_of(one.annotation, positional=one.kind is one.POSITIONAL_OR_KEYWORD)
+        for name, one in declared.parameters.items()
+        if is_dataclass(one.annotation)
+    }
+    flat = [each for name, one in declared.parameters.items() for each in groups.get(name, [one])]
+    public = declared.replace(parameters=sorted(flat, key=lambda one: one.kind))
+    takes_any = any(one.kind is one.VAR_KEYWORD for one in flat)
+
+    @wraps(method)
+    def flattened(*arguments: Any, **keywords: Any) -> _R:
+        if not takes_any and (unknown := sorted(keywords.keys() - public.parameters)):
+            raise unknown_name("option", unknown[0], list(public.parameters)[1:])
+        given = public.bind(*arguments, **keywords).arguments
+        for name, members in groups.items():
+            values = {one.name: given.pop(one.name) for one in members if one.name in given}
+            given[name] = declared.parameters[name].annotation(**values)
+        call = declared.bind_partial()
+        call.arguments.update(given)
+        return method(*call.args, **call.kwargs)
+
+    vars(flattened)["__signature__"] = public
+    return flattened
 
 
 def spelled_out(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Give a function each key of its `**options: Unpack[...]` as an argument with a default."""
     own = signature(function)
     *named, last = own.parameters.values()
-    whole = own.replace(parameters=[*named, *keywords(*get_args(last.annotation))])
+    keywords = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=get_args(kind)[1].default, annotation=kind)
+        for name, kind in get_args(last.annotation)[0].__annotations__.items()
+    ]
+    whole = own.replace(parameters=[*named, *keywords])
 
     @wraps(function)
     def checked(*arguments: _P.args, **options: _P.kwargs) -> _R:
@@ -62,18 +118,3 @@ def spelled_out(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
     vars(checked)["__signature__"] = whole
     return checked
-
-
-def setting(default: Any, help: str, metavar: str = "", flag: str = "", **facts: Any) -> Any:
-    """A field of a class of settings. `check` is called with its name and its value."""
-    return field(default=default, metadata={"help": help, "metavar": metavar, "flag": flag} | facts)
-
-
-def flag_names(settings_type: Any) -> dict[str, str]:
-    """By setting. One that is declared again for another default keeps its first flag."""
-    declared = [entry for base in settings_type.__mro__[-2::-1] for entry in fields(base)]
-    return {
-        entry.name: entry.metadata["flag"] or "--" + entry.name.replace("_", "-")
-        for entry in declared
-        if entry.metadata
-    }

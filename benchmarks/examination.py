@@ -13,13 +13,14 @@ from alstab import AlstabError
 from alstab.data.builtin import BUILTIN_NAMES
 from alstab.data.examining import examine
 from alstab.data.loading import load
+from alstab.data.options import Loading
 
 
 def outcome(source: object) -> tuple[bool, str]:
     """Whether it is stopped, and why; or else what was left out."""
     try:
-        loaded = load(source)
-        settled = examine(loaded, {}).readings[len(loaded.readings) :]
+        loaded = load(source, Loading())
+        settled = examine(loaded, Loading()).readings[len(loaded.readings) :]
     except AlstabError as error:
         return True, str(error).partition(". ")[0]
     return False, "; ".join(settled)

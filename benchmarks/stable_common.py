@@ -13,6 +13,7 @@ from common import parser, show, whole_problem
 from alstab import Warehouse
 from alstab.data.frames import cells_frame
 from alstab.data.loading import load
+from alstab.data.options import Loading
 from alstab.data.suites import load_suite
 
 TARGET = "class"
@@ -43,7 +44,7 @@ def tables(arguments: argparse.Namespace, *, has_more: bool = True) -> list[Tabl
     collections = [[one.dataset for one in load_suite("dwyer-holte", arguments.folder)]]
     if has_more:
         files = (arguments.more or arguments.folder.parent / "more").glob("*.csv")
-        collections.append([load(file, target=TARGET).dataset for file in files])
+        collections.append([load(file, Loading(TARGET)).dataset for file in files])
     found = []
     for datasets in collections:
         for place, dataset in enumerate(sorted(datasets, key=lambda dataset: dataset.name)):

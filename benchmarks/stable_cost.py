@@ -12,6 +12,7 @@ from alstab.arrays import Array
 from alstab.data.dataset import Dataset
 from alstab.data.frames import cells_frame
 from alstab.data.loading import load
+from alstab.data.options import Loading
 
 MADE_UP_ROWS = 200_000
 
@@ -46,7 +47,7 @@ def main() -> None:
     options.add_argument("--more", type=Path, help="the folder of adult.csv")
     arguments = options.parse_args()
     folder = arguments.folder
-    adult = load((arguments.more or folder.parent / "more") / "adult.csv", target="class").dataset
+    adult = load((arguments.more or folder.parent / "more") / "adult.csv", Loading("class")).dataset
     show(
         ["table", "rows", "stable, s", "against a tenth of the rows", "forest, s", "ratio"],
         [compare(paper_dataset("letter", folder, "ensembles")), compare(adult), made_up()],

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Plain, calls
-from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.cli.reading import notes_last, say_understood
 from alstab.errors import AlstabError
 from alstab.flags import SEVERAL, Flag
 from alstab.terminal import say
@@ -22,7 +22,7 @@ _SOURCES = (
 _FOR_SUITES = {"folder", "only", "replace", "timeout"}
 
 
-@calls(Warehouse.add, Warehouse.add_suite, READING)
+@calls(Warehouse.add, Warehouse.add_suite)
 def add(
     warehouse: Plain,
     sources: Annotated[Any, Flag("", "[FILE|NAME]...", _SOURCES, SEVERAL)] = (),

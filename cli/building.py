@@ -3,18 +3,17 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields
+from copy import copy
 from inspect import Parameter
 from pathlib import Path
-from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 import typer
 from typer.core import TyperArgument, TyperCommand
 
 from alstab.api.warehouse import Warehouse
-from alstab.data.options import Reading
-from alstab.flags import FILE, TREE, Flag, flag_names
+from alstab.checks import as_list
+from alstab.flags import FILE, TREE, Flag, parameters_of
 from alstab.learners.settings import Settings
 from alstab.terminal import show_notes
 from alstab.warehouse.rows import Rows
@@ -99,23 +98,21 @@ def settings_of(
 ) -> Iterator[Parameter]:
     """Flags for the settings of some kinds of study. One that is not given has its stored value."""
     users: dict[str, list[str]] = {}
-    for kind, settings in types.items():
-        for entry in fields(settings):
-            users.setdefault(entry.name, []).append(kind)
+    settings: dict[str, Parameter] = {}
+    for kind, settings_type in types.items():
+        for setting in parameters_of(settings_type):
+            users.setdefault(setting.name, []).append(kind)
+            settings.setdefault(setting.name, setting)
     for name in only or users:
-        settings = types[users[name][0]]
-        [entry] = (entry for entry in fields(settings) if entry.name == name)
-        text: str = entry.metadata["help"]
-        held: Any = entry.type
+        annotation, flag = get_args(settings[name].annotation)
+        flag, default = copy(flag), settings[name].default
+        flag.panel = panel
         if len(users[name]) < len(types):
-            text = f"{', '.join(users[name]).capitalize()}: {text[0].lower()}{text[1:]}"
-        if entry.default and not isinstance(entry.default, bool):
-            values = entry.default if isinstance(entry.default, tuple) else [entry.default]
-            text += f"  [default: {', '.join(f'{value:.4g}' for value in values)}]"
-        if get_origin(held) is tuple:
-            held = GenericAlias(list, get_args(held)[0])
-        flag = Flag(flag_names(settings)[name], entry.metadata["metavar"], text, held, panel=panel)
-        yield declared(name, Annotated[Any, flag])
+            kinds = ", ".join(users[name]).capitalize()
+            flag.help = f"{kinds}: {flag.help[0].lower()}{flag.help[1:]}"
+        if default and not isinstance(default, bool):
+            flag.help += f"  [default: {', '.join(f'{value:.4g}' for value in as_list(default))}]"
+        yield declared(name, Annotated[annotation, flag])
 
 
 def _for_typer(parameter: Parameter) -> Parameter:
@@ -130,9 +127,7 @@ def _for_typer(parameter: Parameter) -> Parameter:
         "show_default": default not in (None, Parameter.empty),
     }
     if flag.names:
-        looks["rich_help_panel"] = flag.panel or (
-            FILE if parameter.name in Reading.__annotations__ else None
-        )
+        looks["rich_help_panel"] = flag.panel
         shown = typer.Option(
             *flag.names, help=f"{flag.help} Repeatable." if repeats else flag.help, **looks
         )

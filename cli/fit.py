@@ -46,7 +46,7 @@ def _print(rows: Rows, headline: str, format: str, layout: Any, **about: Any) ->
             say(sentence)
 
 
-@calls(Warehouse.fit, TREE_SETTINGS, READING)
+@calls(Warehouse.fit, TREE_SETTINGS)
 def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Grow a tree to keep, and print its rules.
 
@@ -63,7 +63,7 @@ def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     say_next("To score new rows, and to check the rules once those rows have labels:", steps)
 
 
-@calls(Warehouse.predict, READING)
+@calls(Warehouse.predict)
 def predict(
     warehouse: Plain, format: Format = "table", fail_on: _OnDrift = None, **options: Any
 ) -> None:
@@ -87,7 +87,7 @@ def predict(
         raise typer.Exit(_ALARM)
 
 
-@calls(Warehouse.evaluate, READING)
+@calls(Warehouse.evaluate)
 def evaluate(
     warehouse: Plain, format: Format = "table", fail_on: _OnWeaker = None, **options: Any
 ) -> None:
@@ -109,7 +109,7 @@ def evaluate(
             raise typer.Exit(_ALARM)
 
 
-@calls(Warehouse.update, READING)
+@calls(Warehouse.update)
 def update(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Teach a model new labelled rows, changing as few rules as they allow.
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Plain, calls
-from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.cli.reading import notes_last, say_understood
 from alstab.errors import AlstabError
 from alstab.flags import Flag
 
@@ -15,7 +15,7 @@ _OUTCOMES = {
 }
 
 
-@calls(Warehouse.import_scores, READING)
+@calls(Warehouse.import_scores)
 def scores(
     warehouse: Plain,
     higher: Annotated[bool, Flag("--higher-is-better", "", "As for accuracy.")] = False,

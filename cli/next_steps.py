@@ -7,14 +7,11 @@ from typing import Any
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
 from alstab.cli.building import TREE_SETTINGS, Plain
-from alstab.cli.reading import READING
+from alstab.data.options import Loading
+from alstab.flags import parameters_of
 from alstab.terminal import say
 
-_ALSO_OF_FIT = (
-    *("target", "name", "positive", "drop", "nominal", "group", "time", "seed"),
-    *("keep", "independent"),
-    *(parameter.name for parameter in (*TREE_SETTINGS, *READING)),
-)
+_ALSO_OF_FIT = ("seed", *(one.name for one in (*parameters_of(Loading), *TREE_SETTINGS)))
 
 
 def command(warehouse: Plain, verb: str, *arguments: object, **flags: Any) -> str:

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 from alstab.data.options import Reading
 from alstab.errors import AlstabWarning
-from alstab.flags import keywords
+from alstab.flags import parameters_of
 from alstab.terminal import say, show_notes
 
-READING = keywords(Reading)
+READING = parameters_of(Reading)
 
 
 @contextmanager

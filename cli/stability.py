@@ -7,7 +7,7 @@ from alstab.checks import as_list
 from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
 from alstab.cli.next_steps import command, fit_command, say_next
 from alstab.cli.output import print_rows, print_sentences
-from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.cli.reading import notes_last, say_understood
 from alstab.report import stability_words
 from alstab.report.layout import Record
 from alstab.report.tables import tree_tables
@@ -15,7 +15,7 @@ from alstab.terminal import say
 from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE
 
 
-@calls(Warehouse.stability, TREE_SETTINGS, READING)
+@calls(Warehouse.stability, TREE_SETTINGS)
 def stability(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Say whether slightly different data would give the same tree, and which learner does best.
 

@@ -6,14 +6,14 @@ from alstab.api.warehouse import Warehouse
 from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls, settings_of
 from alstab.cli.next_steps import fit_command, say_next
 from alstab.cli.output import print_stream
-from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.cli.reading import notes_last, say_understood
 from alstab.studies.settings import SuggestSettings
 from alstab.terminal import say
 from alstab.text import counted
 from alstab.warehouse.rows import frame_cells
 
 
-@calls(Warehouse.suggest, settings_of({"": SuggestSettings}, ["committee"]), TREE_SETTINGS, READING)
+@calls(Warehouse.suggest, settings_of({"": SuggestSettings}, ["committee"]), TREE_SETTINGS)
 def suggest(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     """Say which rows to label next, of those whose target is empty.
 

@@ -12,6 +12,8 @@ from unittest import mock
 
 import pytest
 
+from alstab.flags import flatten_options
+
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 UCI = SHARED / "data" / "uci"
@@ -56,3 +58,23 @@ def alstab_process(*arguments, **options):
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
     )
     return Result(done.returncode, done.stdout, done.stderr)
+
+
+def load(source, **options):
+    """Read a table, with the options of `Loading` as keywords."""
+    from alstab.data import loading
+
+    return flatten_options(loading.load)(source, **options)
+
+
+def match(source, plan, **options):
+    """Read a later table by a stored plan, with the options of `Reading` as keywords."""
+    from alstab.data import matching
+
+    return flatten_options(matching.match)(source, plan, **options)
+
+
+def load_scores(source, **options):
+    from alstab.data.scores import loading
+
+    return flatten_options(loading.load_scores)(source, **options)

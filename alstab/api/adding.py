@@ -2,14 +2,14 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any
 
 from alstab import checks
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.data.options import Loading, Reading, Roles, Source, Texts, checked, checked_name
+from alstab.data.options import Drop, Loading, Reading, Source, Texts, Timeout, checked_name
 from alstab.errors import AlstabError
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import SEVERAL, Flag, flatten_options
 from alstab.warehouse.rows import Frame, Rows
 
 if TYPE_CHECKING:
@@ -24,20 +24,12 @@ def _column_flag(role: str, kind: object = None) -> Flag:
 
 
 class Adding(WarehouseBase):
+    @flatten_options
     def add(
         self,
         *sources: Source,
-        name: opt.Name = None,
-        target: opt.Target = None,
-        positive: opt.Positive = (),
-        drop: opt.Drop = (),
-        nominal: opt.Nominal = (),
-        group: opt.Group = None,
-        time: opt.Time = None,
-        keep: opt.Keep = (),
-        independent: opt.Independent = False,
+        loading: Loading,
         replace: opt.Replace = False,
-        **reading: Unpack[Reading],
     ) -> Frame:
         """Examine and store datasets: files, built-in names, `openml:ID`, or tables in memory.
 
@@ -50,21 +42,9 @@ class Adding(WarehouseBase):
 
         if not sources:
             raise AlstabError("Name a file or a built-in dataset to add, or pass --suite.")
-        if name is not None and len(sources) > 1:
+        if loading.name is not None and len(sources) > 1:
             raise AlstabError("--name fits one dataset. Add them one at a time.")
-        roles = Roles(
-            name=name,
-            target=target,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            group=group,
-            time=time,
-            keep=keep,
-            independent=independent,
-        )
-        options = Loading(**roles, **checked(reading))
-        examined = (examine(load(source, **options), options) for source in sources)
+        examined = (examine(load(source, loading), loading) for source in sources)
         loaded = [require_sample(self._store, one, ANYWAY) for one in examined]
         return self._store_loaded(loaded, replace)
 
@@ -77,9 +57,7 @@ class Adding(WarehouseBase):
         *,
         only: Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", SEVERAL)] = (),
         replace: opt.Replace = False,
-        timeout: Annotated[
-            float | None, Flag("--timeout", "SECONDS", "How long to wait for OpenML, if not 30.")
-        ] = None,
+        timeout: Timeout = None,
     ) -> Frame:
         """Store the datasets of `dwyer-holte` or `ensembles`, from a folder or else from OpenML."""
         from alstab.data.suites import load_suite
@@ -94,6 +72,7 @@ class Adding(WarehouseBase):
         with self._store.read() as connection:
             return dataset_frame(load_dataset(connection, name))
 
+    @flatten_options
     def import_scores(
         self,
         source: Annotated[Source, Flag("", "FILE", "A wide or a long table.", Path)],
@@ -108,7 +87,7 @@ class Adding(WarehouseBase):
         score_column: Annotated[str | None, _column_flag("score")] = None,
         fold_column: Annotated[str | None, _column_flag("fold")] = None,
         repetition_column: Annotated[str | None, _column_flag("repetition")] = None,
-        drop: opt.Drop = (),
+        drop: Drop = (),
         keep: Annotated[
             Texts,
             Flag("--keep", "METHOD", "Rank a method, though its scores look like counts.", SEVERAL),
@@ -119,7 +98,7 @@ class Adding(WarehouseBase):
         metric: Annotated[
             str | None, Flag("--metric", "NAME", "What the scores measure, such as accuracy.")
         ] = None,
-        **reading: Unpack[Reading],
+        reading: Reading,
     ) -> Frame:
         """Store a wide or long table of scores, or per-fold results, as a study.
 
@@ -136,6 +115,7 @@ class Adding(WarehouseBase):
         metric = None if metric is None else checked_name("--metric", metric)
         scores = load_scores(
             source,
+            reading,
             dataset_column=dataset_column,
             method_column=method_column,
             score_column=score_column,
@@ -144,7 +124,6 @@ class Adding(WarehouseBase):
             drop=drop,
             keep=keep,
             where=checks.pairs("--where", where),
-            **checked(reading),
         )
         with self._store.write(create=True) as connection:
             outcome = store_scores(

@@ -1,13 +1,13 @@
 """Models: named trees that are kept, applied, checked and updated."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any
 
 from alstab import checks, registry
 from alstab.api import options as opt
 from alstab.api.base import WarehouseBase
-from alstab.data.options import Reading, Roles, Source
+from alstab.data.options import Loading, Reading, Source
 from alstab.errors import AlstabError
-from alstab.flags import COLUMNS, RISK, TREE, Flag
+from alstab.flags import COLUMNS, RISK, TREE, Flag, flatten_options
 from alstab.terminal import say
 from alstab.warehouse.queries.arguments import check_alpha
 from alstab.warehouse.queries.options import DEFAULT_ALPHA
@@ -58,20 +58,13 @@ _PERIODS = ("day", "week", "month", "quarter", "year")
 class Modelling(WarehouseBase):
     """An answer's `attrs["summary"]` says what was read, and `attrs["findings"]` what it means."""
 
+    @flatten_options
     def fit(
         self,
         source: opt.TableFile,
-        target: opt.Target = None,
+        loading: Loading,
         *,
-        name: opt.Name = None,
         learner: _Learner = None,
-        positive: opt.Positive = (),
-        drop: opt.Drop = (),
-        nominal: opt.Nominal = (),
-        group: opt.Group = None,
-        time: opt.Time = None,
-        keep: opt.Keep = (),
-        independent: opt.Independent = False,
         labels: opt.LabelFiles = None,
         rounds: Annotated[
             str | None,
@@ -89,33 +82,23 @@ class Modelling(WarehouseBase):
         miss_cost: _MissCost = None,
         seed: opt.Seed = None,
         progress: bool = False,
-        **options: Any,
+        **settings: Any,
     ) -> Frame:
         """Grow version 1 of a model on all labelled rows. Those with an empty target are its pool.
 
         Returns its rows of the view `model_rules`; `attrs["metrics"]` is its row of `models`.
-        `options` are those of reading a file, and the learner's, such as `balance=True`.
+        `settings` are the learner's, such as `balance=True`.
         """
         from alstab.models.decisions import checked_decision
         from alstab.workflows import modelling
 
-        options |= Roles(
-            name=name,
-            target=target,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            group=group,
-            time=time,
-            keep=keep,
-            independent=independent,
-        )
         decision = checked_decision(budget, miss_cost)
         if learner is None:
             learner = "risk" if decision else "stable"
         how = learner, labels, rounds, seed or 0, replace, decision, say if progress else None
-        return self._deliver(modelling.fit(self._store, source, options, *how))
+        return self._deliver(modelling.fit(self._store, source, loading, settings, *how))
 
+    @flatten_options
     def predict(
         self,
         name: ModelName,
@@ -125,7 +108,7 @@ class Modelling(WarehouseBase):
         allow_drift: Annotated[
             bool, Flag("--allow-drift", "", "Score the rows, though they look like another unit.")
         ] = False,
-        **reading: Unpack[Reading],
+        reading: Reading,
     ) -> Frame:
         """Each row's own cells, then its `predicted` class, that class's `probability`, its `rule`
         and, with a positive class, its `risk`. A row that meets an unknown value has no one rule.
@@ -135,6 +118,7 @@ class Modelling(WarehouseBase):
 
         return scoring.predict(self._store, self._find(name), source, output, allow_drift, reading)
 
+    @flatten_options
     def evaluate(
         self,
         name: ModelName,
@@ -152,7 +136,7 @@ class Modelling(WarehouseBase):
                 "--every", "", "Evaluate each such period of the --time column.", choices=_PERIODS
             ),
         ] = None,
-        **reading: Unpack[Reading],
+        reading: Reading,
     ) -> Frame:
         """Try a model on labelled rows that it has not learnt. Returns each rule's verdict.
 
@@ -170,6 +154,7 @@ class Modelling(WarehouseBase):
             evaluating.evaluate(self._store, model, source, alpha, float(margin), every, reading)
         )
 
+    @flatten_options
     def update(
         self,
         name: ModelName,
@@ -189,7 +174,7 @@ class Modelling(WarehouseBase):
         budget: _Budget = None,
         miss_cost: _MissCost = None,
         progress: bool = False,
-        **reading: Unpack[Reading],
+        reading: Reading,
     ) -> Frame:
         """Make a model's next version, which changes only the rules that the rows speak against.
 

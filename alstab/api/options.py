@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from alstab import registry
-from alstab.data.options import Source, Texts
+from alstab.data.options import Source
 from alstab.flags import COLUMNS, SEVERAL, Flag
 
 Place = str | os.PathLike[str]
@@ -30,53 +30,6 @@ Depth = Annotated[int | None, Flag("--depth", "N", "Draw only the first N tests 
 # A table of the user's own
 
 TableFile = Annotated[Source, Flag("", "FILE", "Any table that `alstab add` reads.", str)]
-Target = Annotated[
-    str | None,
-    Flag(
-        "--target",
-        "COL",
-        "The class, if not target, class, label or the last column.",
-        panel=COLUMNS,
-    ),
-]
-Name = Annotated[str | None, Flag("--name", "NAME", "What to call it, if not the file's stem.")]
-Positive = Annotated[
-    Texts,
-    Flag(
-        "--positive",
-        "VALUE",
-        "A class to set against the rest, or a cut such as '>60'.",
-        SEVERAL,
-        panel=COLUMNS,
-    ),
-]
-Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL, panel=COLUMNS)]
-Nominal = Annotated[
-    Texts, Flag("--nominal", "COL", "Read a column's numbers as names.", SEVERAL, panel=COLUMNS)
-]
-Group = Annotated[
-    str | None,
-    Flag(
-        "--group",
-        "COL",
-        "Rows with one value here belong together, as a patient's do.",
-        panel=COLUMNS,
-    ),
-]
-Time = Annotated[
-    str | None,
-    Flag(
-        "--time", "COL", "The rows' order. Each is then predicted from earlier ones.", panel=COLUMNS
-    ),
-]
-Keep = Annotated[
-    Texts,
-    Flag("--keep", "COL", "Use a column that looks like an identifier.", SEVERAL, panel=COLUMNS),
-]
-Independent = Annotated[
-    bool,
-    Flag("--independent", "", "The rows are independent, whatever they look like.", panel=COLUMNS),
-]
 LabelFiles = Annotated[
     Any,
     Flag(
@@ -95,5 +48,5 @@ Replace = Annotated[
 Learners = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), SEVERAL)]
 OneLearner = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), str)]
 Criteria = Annotated[Any, Flag("--criterion", "NAME", "Another name for --learner.", SEVERAL)]
-Seed = Annotated[int | None, Flag("--seed", "N", "Decides every random choice. It starts as 0.")]
+Seed = Annotated[int | None, Flag("--seed", "N", "Decides every random choice. Default: 0.")]
 Jobs = Annotated[int | None, Flag("--jobs", "N", "Processes to use, if not one for each core.")]

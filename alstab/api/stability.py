@@ -9,8 +9,8 @@ from alstab.api.adding import Adding
 from alstab.api.reporting import Reporting
 from alstab.api.running import Running
 from alstab.checks import as_list
-from alstab.data.options import Roles
-from alstab.flags import Flag
+from alstab.data.options import Loading
+from alstab.flags import Flag, flatten_options
 from alstab.report.files import REPORT_ENDINGS, Output
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.queries.options import Epsilon
@@ -20,10 +20,11 @@ DEFAULT_EPSILON = 5.0
 
 
 class Stability(Adding, Reporting, Running):
+    @flatten_options
     def stability(
         self,
         source: opt.TableFile,
-        target: opt.Target = None,
+        loading: Loading,
         *,
         by: Annotated[
             str | None, Flag("--by", "COL", "Grow one tree per batch, site or month instead.")
@@ -41,14 +42,6 @@ class Stability(Adding, Reporting, Running):
         epsilon: Epsilon = DEFAULT_EPSILON,
         learners: opt.Learners = None,
         criteria: opt.Criteria = None,
-        name: opt.Name = None,
-        positive: opt.Positive = (),
-        drop: opt.Drop = (),
-        nominal: opt.Nominal = (),
-        group: opt.Group = None,
-        time: opt.Time = None,
-        keep: opt.Keep = (),
-        independent: opt.Independent = False,
         replace: opt.Replace = False,
         study: Annotated[
             str | None,
@@ -61,32 +54,20 @@ class Stability(Adding, Reporting, Running):
         seed: opt.Seed = None,
         jobs: opt.Jobs = None,
         progress: bool = False,
-        **options: Any,
+        **settings: Any,
     ) -> Frame:
         """Store a table, grow trees on perturbed samples of it, and say how alike they are.
 
         Returns a row for each learner. `attrs["findings"]` puts them in words, `attrs["best"]`
-        names the one that did best, and `attrs["summary"]` says what was read. `options` are those
-        of reading a file and the settings of a resample study, such as `separator=";"` and
-        `balance=True`. `report` is a file to write the results to, as one HTML page.
+        names the one that did best, and `attrs["summary"]` says what was read. `settings` are
+        those of a resample study, such as `balance=True`.
         """
         from alstab.workflows import stability
 
         epsilon = check_epsilon(epsilon)
         if report is not None:
             Output(self._store, report, REPORT_ENDINGS)
-        options |= Roles(
-            name=name,
-            target=target,
-            positive=positive,
-            drop=drop,
-            nominal=nominal,
-            group=group,
-            time=time,
-            keep=keep,
-            independent=independent,
-        )
-        loaded, settings = stability.read(self._store, source, options, by)
+        loaded, settings = stability.read(self._store, source, loading, settings, by)
         named = [*as_list(criteria), *as_list(learners)]
         request = stability.request(
             loaded.dataset, settings, named, perturbation, runs, study, seed

@@ -20,7 +20,7 @@ from alstab.data.dataset import Attribute, Dataset
 from alstab.data.dependence import require_independent
 from alstab.data.loading import Loaded
 from alstab.data.notes import dataset_notes
-from alstab.data.options import Loading, Roles, as_texts, checked, parted
+from alstab.data.options import Loading, as_texts
 from alstab.data.table import words_in
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
@@ -36,19 +36,19 @@ def examine(loaded: Loaded, options: Loading, by: str | None = None) -> Loaded:
 
     `by` is the column of `stability --by`, whose batches are expected to differ.
     """
-    table, reading = loaded.table, checked(parted(options, Roles)[1])
+    table = loaded.table
     kept, nominal = (
         {table.column(name).name for name in as_texts(given)}
-        for given in (options.get("keep"), options.get("nominal"))
+        for given in (options.keep, options.nominal)
     )
     if loaded.dataset.target not in nominal:
         _require_classes(loaded.dataset)
     if "cut" in loaded.plan.habits:
         target = table.column(loaded.dataset.target)
-        cells, _ = Interpreter(table, reading).scores(
+        cells, _ = Interpreter(table, options).scores(
             replace(target, kind="undeclared"), bounds=True
         )
-        check_sentinel(target.name, cells, reading)
+        check_sentinel(target.name, cells, options)
 
     known_before = len(loaded.readings)
     loaded = _without_identifiers(loaded, kept | {by or ""})
@@ -56,13 +56,13 @@ def examine(loaded: Loaded, options: Loading, by: str | None = None) -> Loaded:
         loaded.dataset.attributes, loaded.dataset.cells.T, strict=True
     ):
         if values is None and name not in loaded.dataset.dates:
-            check_sentinel(name, cells, reading)
-    if options.get("independent"):
+            check_sentinel(name, cells, options)
+    if options.independent:
         loaded = _taken_as_independent(loaded)
     loaded = _with_positive(without_copies(loaded))
     dataset = loaded.dataset
     if dataset.splitter.units is None and not dataset.is_independent:
-        require_independent(dataset, Interpreter(loaded.table, reading), by)
+        require_independent(dataset, Interpreter(loaded.table, options), by)
 
     notes = [*loaded.notes, *dataset_notes(dataset, loaded.table)]
     settled = (f"{line}." for line in loaded.readings[known_before:])

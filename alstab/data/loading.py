@@ -1,7 +1,7 @@
 """The one way from a file, a name or a DataFrame to a Dataset."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Unpack, cast
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,16 +15,7 @@ from alstab.data.columns.plan import Habits, Plan
 from alstab.data.columns.ties import read_groups, require_times
 from alstab.data.columns.values import plain_spelling
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.options import (
-    Loading,
-    Reading,
-    Roles,
-    Source,
-    as_texts,
-    checked,
-    checked_name,
-    parted,
-)
+from alstab.data.options import Loading, Reading, Source, as_texts, checked_name
 from alstab.data.readers.layout import made_up_name
 from alstab.data.sources import Origin, open_source
 from alstab.data.summary import describe
@@ -59,29 +50,28 @@ class Loaded:
         return replace(self, dataset=self.dataset.take(rows), table=self.table.take(rows))
 
 
-def load(source: Source, **options: Unpack[Loading]) -> Loaded:
+def load(source: Source, options: Loading) -> Loaded:
     """Read a file, a built-in dataset, `openml:ID` or a DataFrame."""
-    roles, reading = parted(options, Roles)
-    table, origin = open_source(source, reading := checked(reading))
+    table, origin = open_source(source, options)
     try:
-        return load_table(table, origin, reading, **roles)
+        return load_table(table, origin, options)
     except AlstabError as error:
         # A doubtful header is the likeliest cause of whatever went wrong after it.
         doubts = [note for note in table.notes if "header" in note]
         raise AlstabError(" ".join([str(error), *doubts])) from None
 
 
-def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[Roles]) -> Loaded:
+def load_table(table: Table, origin: Origin, options: Loading) -> Loaded:
     """The second half of `load`, for a caller that must see the columns before it can choose."""
-    name, target, positive = roles.get("name"), roles.get("target"), roles.get("positive")
-    keep_unlabelled = roles.get("keep_unlabelled", False)
+    name, target, positive = options.name, options.target, options.positive
+    keep_unlabelled = options.keep_unlabelled
     notes = list(table.notes)
-    dropped = {table.column(column).name for column in as_texts(roles.get("drop"))}
-    as_nominal = {table.column(column).name for column in as_texts(roles.get("nominal"))}
+    dropped = {table.column(column).name for column in as_texts(options.drop)}
+    as_nominal = {table.column(column).name for column in as_texts(options.nominal)}
     ties = {
         role: table.column(*as_texts(given)[:1]).name
         for role in _TIES
-        if (given := roles.get(role)) is not None
+        if (given := getattr(options, role)) is not None
     }
     for role, tied in ties.items():
         if target is not None and tied == table.column(*as_texts(target)[:1]).name:
@@ -94,11 +84,11 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         summary.append(f"Left out, as the source asks: {listing(ignored)}")
 
     if cut := _cut(as_texts(positive), goal):
-        goal, positive = cut.applied(Interpreter(table, reading), goal), cut.classes[1]
-    ambiguity.check_na(table, goal, reading, is_target=True)
+        goal, positive = cut.applied(Interpreter(table, options), goal), cut.classes[1]
+    ambiguity.check_na(table, goal, options, is_target=True)
     if not keep_unlabelled:
-        table, goal = _labelled_rows(table, goal, reading, notes)
-    interpreter = Interpreter(table, reading)
+        table, goal = _labelled_rows(table, goal, options, notes)
+    interpreter = Interpreter(table, options)
     labels = interpreter.nominal(goal)
     if (
         cut
@@ -144,10 +134,10 @@ def load_table(table: Table, origin: Origin, reading: Reading, **roles: Unpack[R
         columns={column.attribute.name: interpreter.habit(column) for column in (*columns, *times)},
         order=table.names,
         target=goal.name,
-        has_header=reading.get("header_row") != 0,
+        has_header=options.header_row != 0,
         separator=table.separator,
-        unknown=list(as_texts(reading.get("unknown"))),
-        known=list(as_texts(reading.get("known"))),
+        unknown=list(as_texts(options.unknown)),
+        known=list(as_texts(options.known)),
     )
     habits |= cast(Habits, ties | ({"cut": cut.classes[1]} if cut else {}))
     return Loaded(
@@ -264,7 +254,7 @@ def _attributes(
         read = (interpreter.nominal if column.name in as_nominal else interpreter.attribute)(column)
         if read.kind == "nominal":
             ambiguity.check_na(table, column, interpreter.reading, is_target=False)
-        elif column.kind == "undeclared" and not interpreter.reading.get("decimal"):
+        elif column.kind == "undeclared" and not interpreter.reading.decimal:
             ambiguity.check_versions(table, column)
         if not table.has_schema and np.isnan(read.cells).all():
             interpreter.notes.append(f"Left out column {column.name!r}, which has no values.")

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +12,20 @@ from alstab.data.columns.plan import Habits, Plan
 from alstab.data.columns.ties import read_groups
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.loading import Loaded
-from alstab.data.options import Reading, Source, as_texts, checked
+from alstab.data.options import Reading, Source, as_texts
 from alstab.data.sources import open_source
 from alstab.data.table import Column, Table
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 
-def match(source: Source, plan: Plan, **reading: Unpack[Reading]) -> Loaded:
+def match(source: Source, plan: Plan, reading: Reading) -> Loaded:
     """The source's rows as a dataset without a name, by a stored plan.
 
     Its attributes and classes start with the plan's values, and go on with those that are new. An
     attribute that is absent is unknown throughout. Without a target, every row is UNLABELLED.
     """
-    reading = _with_spellings(checked(reading), plan.habits)
+    reading = _with_spellings(reading, plan.habits)
     attributes, target = plan.attributes, plan.target
     table, _ = open_source(source, reading, plan)
     if not isinstance(source, str | os.PathLike):
@@ -71,11 +71,12 @@ def match(source: Source, plan: Plan, **reading: Unpack[Reading]) -> Loaded:
 
 def _with_spellings(reading: Reading, habits: Habits) -> Reading:
     """The spellings named in fitting still hold, unless this call says the opposite."""
-    unknown, known = as_texts(reading.get("unknown")), as_texts(reading.get("known"))
-    return reading | {
-        "unknown": [*unknown, *(one for one in habits.get("unknown", ()) if one not in known)],
-        "known": [*known, *(one for one in habits.get("known", ()) if one not in unknown)],
-    }
+    unknown, known = as_texts(reading.unknown), as_texts(reading.known)
+    return replace(
+        reading,
+        unknown=[*unknown, *(one for one in habits.get("unknown", ()) if one not in known)],
+        known=[*known, *(one for one in habits.get("known", ()) if one not in unknown)],
+    )
 
 
 def _named_by_place(table: Table, plan: Plan) -> Table:

@@ -2,13 +2,15 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias
 
 from alstab import checks
-from alstab.errors import AlstabError, unknown_name
-from alstab.flags import SEVERAL, Flag
+from alstab.errors import AlstabError
+from alstab.flags import COLUMNS, FILE, SEVERAL, Flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,53 +32,117 @@ _LONGEST_TIMEOUT = 86_400
 _DATE_ORDERS = ("day-first", "month-first")
 
 
-class Reading(TypedDict, total=False):
-    """Whatever is left out, or None, is worked out from the file."""
+Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL, panel=COLUMNS)]
+Timeout = Annotated[
+    float | None,
+    Flag("--timeout", "SECONDS", "How long to wait for OpenML. Default: 30.", panel=FILE),
+]
+_of_file = partial(Flag, panel=FILE)
+_of_columns = partial(Flag, panel=COLUMNS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How a file is cut into cells. Whatever is None is worked out from the file."""
 
     separator: Annotated[
-        str | None, Flag("--separator", "CHAR", "Between cells: a character, tab or space.")
-    ]
-    decimal: Annotated[str | None, Flag("--decimal", "point|comma", "The decimal mark.")]
-    encoding: Annotated[str | None, Flag("--encoding", "NAME", "Of a text file, such as cp1251.")]
+        str | None, _of_file("--separator", "CHAR", "Between cells: a character, tab or space.")
+    ] = None
+    decimal: Annotated[str | None, _of_file("--decimal", "point|comma", "The decimal mark.")] = None
+    encoding: Annotated[
+        str | None, _of_file("--encoding", "NAME", "Of a text file, such as cp1251.")
+    ] = None
     header_row: Annotated[
-        int | None, Flag("--header-row", "N", "The row of column names; 0 if there is none.")
-    ]
-    sheet: Annotated[str | None, Flag("--sheet", "NAME", "The sheet of a workbook.")]
+        int | None, _of_file("--header-row", "N", "The row of column names; 0 if there is none.")
+    ] = None
+    sheet: Annotated[str | None, _of_file("--sheet", "NAME", "The sheet of a workbook.")] = None
     dates: Annotated[
-        str | None, Flag("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
-    ]
-    unknown: Annotated[Texts, Flag("--unknown", "TEXT", "Also stands for unknown.", SEVERAL)]
-    known: Annotated[Texts, Flag("--known", "TEXT", "A real value, such as NA.", SEVERAL)]
-    timeout: float | None  # seconds to wait for OpenML to answer
-    every_row: bool  # no row below the header is skipped, as a total or a remark would be
+        str | None, _of_file("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
+    ] = None
+    unknown: Annotated[
+        Texts, _of_file("--unknown", "TEXT", "Also stands for unknown.", SEVERAL)
+    ] = ()
+    known: Annotated[Texts, _of_file("--known", "TEXT", "A real value, such as NA.", SEVERAL)] = ()
+    timeout: Timeout = None
+    every_row: bool = False  # no row below the header is skipped, as a total or a remark would be
+
+    def __post_init__(self) -> None:
+        """Validate the options, and put marks in place of the marks' names."""
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(separator) != 1 or separator in '"\r\n':
+                raise AlstabError(
+                    "--separator takes one character, or comma, semicolon, tab or space."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.decimal is not None:
+            if self.decimal not in _DECIMAL_MARKS:
+                raise AlstabError(f"--decimal takes point or comma, not {self.decimal!r}.")
+            object.__setattr__(self, "decimal", _DECIMAL_MARKS[self.decimal])
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise AlstabError(
+                    "--encoding takes a name such as utf-8, cp1252 or shift-jis, not "
+                    f"{self.encoding!r}."
+                ) from None
+        if (row := self.header_row) is not None:
+            if isinstance(row, bool) or not isinstance(row, Integral) or row < 0:
+                raise AlstabError(
+                    f"--header-row takes a row's number, or 0 for no header, not {row!r}."
+                )
+            object.__setattr__(self, "header_row", int(row))
+        if self.timeout is not None:
+            checks.number("--timeout", self.timeout, above=0, at_most=_LONGEST_TIMEOUT)
+        if self.dates not in (None, *_DATE_ORDERS):
+            raise AlstabError(f"--dates takes day-first or month-first, not {self.dates!r}.")
 
 
-class Roles(TypedDict, total=False):
-    """What a user says of a table and its columns."""
+@dataclass(frozen=True, kw_only=True)
+class Loading(Reading):
+    """How a table becomes a dataset: its name, the roles of its columns, and how it is read."""
 
-    name: str | None
-    target: str | None
-    positive: Texts
-    drop: Texts
-    nominal: Texts
-    group: str | None
-    time: str | None
-    keep: Texts
-    independent: bool
+    target: Annotated[
+        str | None,
+        _of_columns(
+            "--target", "COL", "The class, if not target, class, label or the last column."
+        ),
+    ] = field(default=None, kw_only=False)
+    name: Annotated[
+        str | None, Flag("--name", "NAME", "What to call it, if not the file's stem.")
+    ] = None
+    positive: Annotated[
+        Texts,
+        _of_columns(
+            "--positive",
+            "VALUE",
+            "A class to set against the rest, or a cut such as '>60'.",
+            SEVERAL,
+        ),
+    ] = ()
+    drop: Drop = ()
+    nominal: Annotated[
+        Texts, _of_columns("--nominal", "COL", "Read a column's numbers as names.", SEVERAL)
+    ] = ()
+    group: Annotated[
+        str | None,
+        _of_columns(
+            "--group", "COL", "Rows with one value here belong together, as a patient's do."
+        ),
+    ] = None
+    time: Annotated[
+        str | None,
+        _of_columns("--time", "COL", "The rows' order. Each is then predicted from earlier ones."),
+    ] = None
+    keep: Annotated[
+        Texts, _of_columns("--keep", "COL", "Use a column that looks like an identifier.", SEVERAL)
+    ] = ()
+    independent: Annotated[
+        bool, _of_columns("--independent", "", "The rows are independent, whatever they look like.")
+    ] = False
     # Rows with an empty target are then UNLABELLED, and the others may be of one class, or none.
-    keep_unlabelled: bool
-
-
-class Loading(Reading, Roles, total=False):
-    pass
-
-
-def parted(options: Mapping[str, Any], kind: type = Reading) -> tuple[Any, Any]:
-    """The options of that kind, and the others that are given."""
-    own = {key: options[key] for key in options if key in kind.__annotations__}
-    return own, {
-        key: value for key, value in options.items() if key not in own and value is not None
-    }
+    keep_unlabelled: bool = False
 
 
 def as_texts(given: Texts) -> tuple[str, ...]:
@@ -91,38 +157,3 @@ def checked_name(flag: str, name: str) -> str:
     if not (isinstance(name, str) and name.strip() and name.strip().isprintable()):
         raise AlstabError(f"{flag} needs some text on one line, not {name!r}.")
     return name.strip()
-
-
-def checked(reading: Reading) -> Reading:
-    """The options with their values validated, and with marks in place of the marks' names."""
-    for option in reading:
-        if option not in Reading.__annotations__:
-            raise unknown_name("reading option", option, Reading.__annotations__)
-    settled = reading.copy()
-    if (separator := reading.get("separator")) is not None:
-        settled["separator"] = separator = _SEPARATOR_NAMES.get(separator, separator)
-        if len(separator) != 1 or separator in '"\r\n':
-            raise AlstabError("--separator takes one character, or comma, semicolon, tab or space.")
-    if (decimal := reading.get("decimal")) is not None:
-        if decimal not in _DECIMAL_MARKS:
-            raise AlstabError(f"--decimal takes point or comma, not {decimal!r}.")
-        settled["decimal"] = _DECIMAL_MARKS[decimal]
-    if (encoding := reading.get("encoding")) is not None:
-        try:
-            "a".encode(encoding)
-        except (LookupError, ValueError):
-            raise AlstabError(
-                f"--encoding takes a name such as utf-8, cp1252 or shift-jis, not {encoding!r}."
-            ) from None
-    row = reading.get("header_row")
-    if row is not None:
-        if isinstance(row, bool) or not isinstance(row, Integral) or row < 0:
-            raise AlstabError(
-                f"--header-row takes a row's number, or 0 for no header, not {row!r}."
-            )
-        settled["header_row"] = int(row)
-    if (timeout := reading.get("timeout")) is not None:
-        checks.number("--timeout", timeout, above=0, at_most=_LONGEST_TIMEOUT)
-    if reading.get("dates") not in (None, *_DATE_ORDERS):
-        raise AlstabError(f"--dates takes day-first or month-first, not {reading['dates']!r}.")
-    return settled

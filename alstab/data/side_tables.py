@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 from alstab.data.columns.dates import parse_periods
 from alstab.data.columns.inferring import Interpreter, StrayWordsError
 from alstab.data.columns.values import are_versions
-from alstab.data.options import Source
+from alstab.data.options import Reading, Source
 from alstab.data.sources import open_source
 from alstab.data.table import Column
 from alstab.errors import AlstabError, AlstabWarning
 
 
 def side_table(source: Source) -> pa.Table:
-    table, _ = open_source(source, {"every_row": True})
+    table, _ = open_source(source, Reading(every_row=True))
     if table.typed is not None:
         return table.typed
-    interpreter = Interpreter(table, {})
+    interpreter = Interpreter(table, Reading())
     interpreter.may_drop = False
     columns = {column.name: _typed(interpreter, column) for column in table.columns}
     for note in table.notes:

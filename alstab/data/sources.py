@@ -50,7 +50,7 @@ def _open(source: Source, reading: Reading, plan: Plan | None) -> tuple[Table, O
     if isinstance(source, str) and source.lower().startswith("openml:"):
         if not (found := re.fullmatch(r"openml:([1-9][0-9]{0,8})", source.lower())):
             raise AlstabError(f"Name an OpenML dataset by its id, like openml:31, not {source!r}.")
-        table, name = read_openml(int(found[1]), reading.get("timeout"))
+        table, name = read_openml(int(found[1]), reading.timeout)
         return table, Origin(name, f"OpenML dataset {found[1]}")
     path = Path(source).expanduser()
     if isinstance(source, str) and source in BUILTIN_NAMES and not path.is_file():
@@ -92,8 +92,8 @@ def _read_file(path: Path, plain: Path, reading: Reading, plan: Plan | None) -> 
         raise AlstabError(
             f"{path.name} is an old .xls workbook, or has a password. Save it as xlsx or CSV."
         )
-    encoding = reading.get("encoding")
-    if ending in _C45_ENDINGS and reading.get("header_row") is None:
+    encoding = reading.encoding
+    if ending in _C45_ENDINGS and reading.header_row is None:
         names = path if ending == ".names" else _partner(plain, ".names")
         data = _partner(plain, ".data") if ending == ".names" else path
         if data is None:

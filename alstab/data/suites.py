@@ -15,7 +15,7 @@ import numpy as np
 
 from alstab.data.dataset import Dataset
 from alstab.data.loading import Loaded, load, load_table
-from alstab.data.options import Reading, Texts, as_texts, checked
+from alstab.data.options import Loading, Reading, Texts, as_texts
 from alstab.data.sources import open_source
 from alstab.errors import AlstabError, listing, unknown_name
 
@@ -64,7 +64,7 @@ def load_suite(
     """The suite's datasets, each whole. Without a folder they come from OpenML."""
     chosen = recipes(suite, only)
     files = {} if folder is None else _files(Path(folder).expanduser(), chosen)
-    reading = checked({"timeout": timeout})
+    reading = Reading(timeout=timeout)
     return [_follow(recipe, files.get(recipe.name), reading) for recipe in chosen]
 
 
@@ -109,7 +109,7 @@ def _files(folder: Path, chosen: list[Recipe]) -> dict[str, Path]:
 
 def _follow(recipe: Recipe, path: Path | None, reading: Reading) -> Loaded:
     if not recipe.openml_id:
-        loaded = load(recipe.name)
+        loaded = load(recipe.name, Loading())
         return replace(loaded, dataset=replace(loaded.dataset, suites=(recipe.suite,)))
     try:
         table, origin = open_source(path or f"openml:{recipe.openml_id}", reading)
@@ -117,7 +117,7 @@ def _follow(recipe: Recipe, path: Path | None, reading: Reading) -> Loaded:
         names = {_letters(name): name for name in table.names}
         target = names.get(_letters(recipe.target))
         drop = [names[key] for key in map(_letters, recipe.drop) if key in names]
-        loaded = load_table(table, origin, {}, name=recipe.name, target=target, drop=drop)
+        loaded = load_table(table, origin, Loading(target, name=recipe.name, drop=drop))
     except AlstabError as error:
         raise AlstabError(f"{recipe.name}: {error}") from None
     classes = set(loaded.dataset.classes)

@@ -14,6 +14,7 @@ from alstab.arrays import Array
 from alstab.data.columns.plan import Plan
 from alstab.data.columns.values import typed_classes
 from alstab.data.matching import match
+from alstab.data.options import Reading
 from alstab.data.readers.text import read_text
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.estimators.tree_classifier import TreeClassifier
@@ -65,7 +66,7 @@ class Model(TreeClassifier):
         labels = pd.DataFrame(
             {target.name: pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)}
         )
-        read = match(labels, Plan((), target, self._kept.habits)).dataset
+        read = match(labels, Plan((), target, self._kept.habits), Reading()).dataset
         actual = np.take([*self._kept.widened(read.classes)[1], -1], read.labels)
         return float(
             accuracy_score(
@@ -82,7 +83,7 @@ class Model(TreeClassifier):
         return self._kept.to_json(is_export=True)
 
     def _cells(self, X: Any) -> Array:
-        matched = match(X, self._kept.plan(labelled=False))
+        matched = match(X, self._kept.plan(labelled=False), Reading())
         for note in matched.notes:
             warnings.warn(note, AlstabWarning, stacklevel=4)
         return self._kept.without_unseen(matched.dataset.cells)

@@ -2,33 +2,38 @@
 
 import json
 from dataclasses import asdict, dataclass
-from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from alstab import checks, metrics
 from alstab.errors import AlstabError
-from alstab.flags import setting
-from alstab.learners.settings import Settings
+from alstab.flags import SEVERAL, Flag
+from alstab.learners.settings import Prune, Settings
 
-_PART = partial(checks.number, above=0, below=1)
-_SHARE = partial(checks.number, above=0, at_most=1)
-_COMMITTEE = partial(checks.whole, least=2, most=10_000)
-_TREES = partial(checks.whole, least=1, most=1_000_000)
+_Committee = Annotated[int, Flag("--committee", "N", "Trees in a sampler's committee.")]
+_LARGEST_COMMITTEE = 10_000
 
 
 @dataclass(frozen=True)
 class StabilitySettings(Settings):
     """Those of the studies that compare single trees on a held-out set."""
 
-    evaluation_share: float = setting(1 / 3, "The rows that are held out.", "SHARE", check=_PART)
-    epsilons: tuple[float, ...] = setting(
-        metrics.DEFAULT_EPSILONS, "Store scores at this epsilon.", "PERCENT", "--epsilon"
-    )
-    statistics: tuple[str, ...] = setting((), "Store this statistic too.", "NAME", "--statistic")
-    measures: tuple[str, ...] = setting((), "Store this measure too.", "NAME", "--measure")
+    evaluation_share: Annotated[
+        float, Flag("--evaluation-share", "SHARE", "The rows that are held out.")
+    ] = 1 / 3
+    epsilons: Annotated[
+        tuple[float, ...],
+        Flag("--epsilon", "PERCENT", "Store scores at this epsilon.", list[float]),
+    ] = metrics.DEFAULT_EPSILONS
+    statistics: Annotated[
+        tuple[str, ...], Flag("--statistic", "NAME", "Store this statistic too.", SEVERAL)
+    ] = ()
+    measures: Annotated[
+        tuple[str, ...], Flag("--measure", "NAME", "Store this measure too.", SEVERAL)
+    ] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        checks.number("evaluation_share", self.evaluation_share, above=0, below=1)
         object.__setattr__(self, "epsilons", checks.as_list(self.epsilons))
         if not self.epsilons:
             raise AlstabError("epsilons must hold at least one value, such as 0.")
@@ -50,25 +55,36 @@ class StabilitySettings(Settings):
 class ActiveSettings(StabilitySettings):
     """The protocol of Dwyer & Holte (2007)."""
 
-    max_unknown: float | None = setting(
-        None,
-        "Drop the columns with more unknown values, and then the rows with any. By default only "
-        "the paper's suite loses any, at 0.1.",
-        "SHARE",
-    )
-    initial_share: float = setting(
-        0.15, "The training rows that are labelled at first.", "SHARE", check=_PART
-    )
-    batch_share: float = setting(0.02, "A batch, as a share of all rows.", "SHARE", check=_SHARE)
-    min_batch: int = setting(10, "The fewest rows in a batch.", "N")
-    max_batch: int = setting(50, "The most rows in a batch. Raise it for a large table.", "N")
-    pool_share: float = setting(
-        2 / 3, "How much of the pool is labelled in all.", "SHARE", check=_SHARE
-    )
-    committee: int = setting(10, "Trees in a sampler's committee.", "N", check=_COMMITTEE)
+    max_unknown: Annotated[
+        float | None,
+        Flag(
+            "--max-unknown",
+            "SHARE",
+            "Drop the columns with more unknown values, and then the rows with any. By default "
+            "only the paper's suite loses any, at 0.1.",
+        ),
+    ] = None
+    initial_share: Annotated[
+        float, Flag("--initial-share", "SHARE", "The training rows that are labelled at first.")
+    ] = 0.15
+    batch_share: Annotated[
+        float, Flag("--batch-share", "SHARE", "A batch, as a share of all rows.")
+    ] = 0.02
+    min_batch: Annotated[int, Flag("--min-batch", "N", "The fewest rows in a batch.")] = 10
+    max_batch: Annotated[
+        int, Flag("--max-batch", "N", "The most rows in a batch. Raise it for a large table.")
+    ] = 50
+    pool_share: Annotated[
+        float, Flag("--pool-share", "SHARE", "How much of the pool is labelled in all.")
+    ] = 2 / 3
+    committee: _Committee = 10
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        checks.number("initial_share", self.initial_share, above=0, below=1)
+        checks.number("batch_share", self.batch_share, above=0, at_most=1)
+        checks.number("pool_share", self.pool_share, above=0, at_most=1)
+        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
         if self.max_unknown is not None:
             checks.number("max_unknown", self.max_unknown, at_least=0, at_most=1)
         checks.whole("min_batch", self.min_batch, 1)
@@ -77,13 +93,25 @@ class ActiveSettings(StabilitySettings):
 
 @dataclass(frozen=True)
 class ResampleSettings(StabilitySettings):
-    subsample_share: float = setting(0.8, "The rows in a subsample.", "SHARE", check=_PART)
-    by: str | None = setting(None, "Grow one tree for each value of this column.", "COL")
+    subsample_share: Annotated[
+        float, Flag("--subsample-share", "SHARE", "The rows in a subsample.")
+    ] = 0.8
+    by: Annotated[
+        str | None, Flag("--by", "COL", "Grow one tree for each value of this column.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("subsample_share", self.subsample_share, above=0, below=1)
 
 
 @dataclass(frozen=True)
 class SuggestSettings(Settings):
-    committee: int = setting(10, "Trees in a sampler's committee.", "N", check=_COMMITTEE)
+    committee: _Committee = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
 
 
 @dataclass(frozen=True)
@@ -98,13 +126,19 @@ class _PlainC45Settings(Settings):
 
 @dataclass(frozen=True)
 class CrossValidationSettings(Settings):
-    trees: int = setting(1000, "Trees in an ensemble.", "N", check=_TREES)
+    trees: Annotated[int, Flag("--trees", "N", "Trees in an ensemble.")] = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("trees", self.trees, 1, 1_000_000)
 
 
 @dataclass(frozen=True)
 class DesignSettings(CrossValidationSettings):
-    folds: int | None = setting(None, "So many folds, in place of 10-fold and 5x2.", "K")
-    repeats: int = setting(1, "Repeat those folds so often.", "R")
+    folds: Annotated[
+        int | None, Flag("--folds", "K", "So many folds, in place of 10-fold and 5x2.")
+    ] = None
+    repeats: Annotated[int, Flag("--repeats", "R", "Repeat those folds so often.")] = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -116,18 +150,19 @@ class DesignSettings(CrossValidationSettings):
 
 @dataclass(frozen=True)
 class EnsembleSettings(CrossValidationSettings, _PlainC45Settings):
-    prune: bool = False
+    prune: Prune = False
 
 
 @dataclass(frozen=True)
 class NullSettings(_PlainC45Settings):
     """Learner B's class means are +-separation, and A's +-(separation + advantage)."""
 
-    rows: int = setting(300, "Rows in a trial.", "N")
-    separation: float = setting(0.45, "The class means are X and -X.", "X")
-    advantages: tuple[float, ...] = setting(
-        (0.0, 0.05, 0.1, 0.15, 0.2, 0.3), "Added to one learner's class means.", "X", "--advantage"
-    )
+    rows: Annotated[int, Flag("--rows", "N", "Rows in a trial.")] = 300
+    separation: Annotated[float, Flag("--separation", "X", "The class means are X and -X.")] = 0.45
+    advantages: Annotated[
+        tuple[float, ...],
+        Flag("--advantage", "X", "Added to one learner's class means.", list[float]),
+    ] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
 
     def __post_init__(self) -> None:
         super().__post_init__()

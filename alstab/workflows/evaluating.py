@@ -87,7 +87,7 @@ def read_labelled(
     kept: Kept, source: Source, reading: Reading, *, is_learnt: bool = False
 ) -> Loaded:
     with busy("Reading the table"):
-        loaded = match(source, replace(kept.plan(labelled=True), is_learnt=is_learnt), **reading)
+        loaded = match(source, replace(kept.plan(labelled=True), is_learnt=is_learnt), reading)
     labels = loaded.dataset.labels[loaded.dataset.labels >= 0]
     if not len(labels):
         raise AlstabError(

@@ -11,7 +11,7 @@ from alstab import checks
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
-from alstab.data.options import Loading, Source, parted
+from alstab.data.options import Loading, Source
 from alstab.errors import AlstabError
 from alstab.learners.finding import find_learner
 from alstab.learners.learner import Learner
@@ -41,7 +41,8 @@ from alstab.workflows.typed_labels import filled_in
 def fit(
     store: Store,
     source: Source,
-    options: Mapping[str, Any],
+    loading: Loading,
+    given: Mapping[str, Any],
     learner: Any,
     labels: Any,
     rounds: str | None,
@@ -50,7 +51,7 @@ def fit(
     decision: dict[str, float],
     tell: Tell,
 ) -> Rows:
-    loading, given = parted({**options, "keep_unlabelled": True}, Loading)
+    loading = replace(loading, keep_unlabelled=True)
     for setting in given:
         checks.choice("setting", setting, list(Settings.__dataclass_fields__))
     checks.whole("seed", seed, 0, 2**63 - 1)
@@ -62,7 +63,7 @@ def fit(
             "or --miss-cost decides how many rows are flagged."
         )
     with busy("Reading the table"):
-        loaded = load(source, **loading)
+        loaded = load(source, loading)
     typed = [] if rounds is None else remembered(store, rounds, must_exist=True)
     loaded, _ = filled_in(loaded, typed, labels, loading)
     with busy("Examining the table"):

@@ -37,10 +37,10 @@ def predict(
         then = profile(kept, learnt)
     file = None if output is None else Output(store, output, ENDINGS)
     with busy("Scoring the table"):
-        loaded = match(source, kept.plan(labelled=False), **reading)
+        loaded = match(source, kept.plan(labelled=False), reading)
         if not allows_drift:
-            known = [*as_texts(reading.get("known")), *kept.habits.get("known", ())]
-            require_same_units(kept, then, loaded, {"known": known})
+            known = [*as_texts(reading.known), *kept.habits.get("known", ())]
+            require_same_units(kept, then, loaded, Reading(known=known))
         notes = [*loaded.notes, *(check_fit(file.path, loaded.table) if file else ())]
         scored, frame = kept.score(loaded.dataset.cells), own_rows(source, loaded.table)
         chances = np.take_along_axis(scored.probabilities, scored.predicted[:, None], axis=1)

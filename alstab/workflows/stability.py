@@ -1,13 +1,14 @@
 """`stability`: a resample study of one table, and what it comes to."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from alstab import checks, registry
 from alstab.data.dataset import Dataset
 from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
-from alstab.data.options import Loading, Source, as_texts, parted
+from alstab.data.options import Loading, Source, as_texts
 from alstab.errors import AlstabError
 from alstab.learners.finding import find_learners
 from alstab.report.stability_words import best_learner, stability_findings
@@ -26,19 +27,18 @@ _USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
 
 
 def read(
-    store: Store, source: Source, options: Mapping[str, Any], by: str | None
+    store: Store, source: Source, loading: Loading, settings: dict[str, Any], by: str | None
 ) -> tuple[Loaded, Any]:
     """The table, and the settings of its study."""
-    loading, settings = parted(options, Loading)
+    as_names = replace(loading, nominal=[*as_texts(loading.nominal), *as_texts(by)])
     with busy("Reading the table"):
         try:
-            loaded = load(source, **loading)
+            loaded = load(source, loading)
         except AlstabError:
             if by is None:
                 raise
             # Batches such as 1.1 and 1.10 are no numbers.
-            loading["nominal"] = [*as_texts(loading["nominal"]), by]
-            loaded = load(source, **loading)
+            loaded = load(source, loading := as_names)
     if by is not None:
         by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
         if by not in attributes:
@@ -46,8 +46,8 @@ def read(
         settings["by"] = by
         if attributes[by] is None:
             # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
-            loading["name"] = loading["name"] or f"{loaded.dataset.name}-by-{by}"
-            named = load(source, **loading | {"nominal": [*as_texts(loading["nominal"]), by]})
+            name = loading.name or f"{loaded.dataset.name}-by-{by}"
+            named = load(source, replace(as_names, name=name))
             if group_names(named.dataset, by) != group_names(loaded.dataset, by):
                 loaded = named
     with busy("Examining the table"):

@@ -14,7 +14,7 @@ from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.examining import examine
 from alstab.data.loading import load
-from alstab.data.options import Loading, Source, parted
+from alstab.data.options import Loading, Source
 from alstab.errors import AlstabError, unknown_name
 from alstab.learners.finding import find_learner
 from alstab.learners.learner import Learner
@@ -88,7 +88,8 @@ def remembered(store: Store, table: str, must_exist: bool = False) -> list[Typed
 def suggest(
     store: Store,
     source: Source,
-    options: Mapping[str, Any],
+    loading: Loading,
+    settings: Mapping[str, Any],
     batch: int,
     output: Destination | None,
     labels: Any,
@@ -97,12 +98,12 @@ def suggest(
     seed: int | None,
     tell: Tell,
 ) -> pd.DataFrame:
-    loading, settings = parted({**options, "keep_unlabelled": True}, Loading)
+    loading = replace(loading, keep_unlabelled=True)
     checks.whole("batch", batch, 1)
     sampler, learner = find_sampler(sampler), find_learner(learners) if learners else None
     file = None if output is None else Output(store, output, ENDINGS)
     with busy("Reading the table"):
-        own = load(source, **loading)
+        own = load(source, loading)
     loaded, typed = filled_in(own, remembered(store, own.dataset.name), labels, loading)
     loaded = examine(loaded, loading)
     table = loaded.dataset

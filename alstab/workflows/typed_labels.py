@@ -14,7 +14,7 @@ from alstab.data.dataset import UNLABELLED, Attribute
 from alstab.data.frames import named_frame
 from alstab.data.loading import Loaded, load_table
 from alstab.data.matching import match
-from alstab.data.options import Loading, Roles, checked, parted
+from alstab.data.options import Loading, Reading
 from alstab.data.sources import Origin
 from alstab.data.table import TEXT
 from alstab.errors import AlstabError, listing
@@ -67,8 +67,7 @@ def filled_in(
         texts[row] = labels[row]
     filled = loaded.table.replaced(replace(goal, texts=pa.array(texts, TEXT)))
     origin = Origin(dataset.name, dataset.source, dataset.positive)
-    roles, reading = parted(options, Roles)
-    again = load_table(filled, origin, checked(reading), **roles)
+    again = load_table(filled, origin, options)
     readings = [*again.readings, f"Labels from outside the table: {len(labels) - len(own):,}"]
     kept = [
         Typed(int(numbers[row]), named_cells(dataset.attributes, dataset.cells[row]), label)
@@ -85,7 +84,7 @@ def _read(loaded: Loaded, source: Any, notes: list[str]) -> tuple[str, list[Type
     # The batch is alstab's file and has a header, however the table is laid out.
     habits = loaded.plan.habits | {"has_header": True}
     wanted = (*dataset.attributes, Attribute(number))
-    matched = match(source, Plan(wanted, loaded.plan.target, habits, [number])).dataset
+    matched = match(source, Plan(wanted, loaded.plan.target, habits, [number]), Reading()).dataset
     rows, name = np.flatnonzero(matched.labels != UNLABELLED), matched.source
     if not len(rows):
         notes.append(f"{name} has no labels yet: its column {dataset.target!r} is empty.")

@@ -20,8 +20,7 @@ import numpy as np
 import openpyxl
 
 from alstab import AlstabError
-from alstab.data.loading import load
-from alstab.data.scores.loading import load_scores
+from support import load, load_scores
 
 ROWS = [
     ["1.5", "red", "2024-01-15", "yes"],

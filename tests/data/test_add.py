@@ -3,10 +3,9 @@ import pyarrow as pa
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.data.loading import load
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.storing.datasets import load_dataset
-from support import UCI, alstab, needs_shared
+from support import UCI, alstab, load, needs_shared
 
 TABLE = "id;x;y\n" + "".join(f"p{n};{n % 3},5;{'ab'[n % 2]}\n" for n in range(12))
 

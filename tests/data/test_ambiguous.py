@@ -14,9 +14,9 @@ import pytest
 
 from alstab import AlstabError
 from alstab.data.examining import examine
-from alstab.data.loading import load
-from alstab.data.matching import match
+from alstab.data.options import Loading
 from alstab.data.side_tables import side_table
+from support import load, match
 
 
 def table_of(cells, classes="ab", name="x"):
@@ -65,7 +65,7 @@ def test_a_far_value_that_repeats_stops(saved, code, options):
     path = saved(table_of([*np.arange(60) / 10, *[code] * 5], "abc"))
 
     def read(**more):
-        return examine(load(path, **options, **more), options | more).dataset
+        return examine(load(path, **options, **more), Loading(**options | more)).dataset
 
     with pytest.raises(AlstabError, match=f"--unknown={code}.*--known={code}"):
         read()

@@ -5,8 +5,7 @@ import pytest
 from scipy.io import arff
 
 from alstab import AlstabError
-from alstab.data.loading import load
-from support import UCI, needs_shared
+from support import UCI, load, needs_shared
 
 HEADER = "@relation r\n@attribute x numeric\n@attribute y {'a b', c }\n@data\n"
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from alstab import AlstabError, AlstabWarning
 from alstab.data.dataset import Attribute
 from alstab.data.frames import as_frame, dataset_frame, encode_frame, recode_frame
-from alstab.data.loading import load
+from support import load
 
 nan = np.nan
 

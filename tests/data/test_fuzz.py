@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from alstab import AlstabError, load_model
-from alstab.data.loading import load
 from alstab.plugins.spelling import spelling_of
+from support import load
 from warehouses import gappy_iris
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")

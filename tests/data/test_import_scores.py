@@ -2,10 +2,9 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError, Warehouse
-from alstab.data.scores.loading import load_scores
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.storing.studies import Study, get_study, save_study
-from support import SHARED, alstab, needs_shared
+from support import SHARED, alstab, load_scores, needs_shared
 
 WIDE = "dataset,tree,bayes\niris,0.9,0.8\nwine,0.75,0.5\n"
 LONG = "iris,tree,0.9\niris,bayes,0.8\nwine,tree,0.75\nwine,bayes,0.5\n"

@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from alstab import AlstabError, Warehouse, limits
-from alstab.data.loading import load
 from alstab.data.readers import workbook
 from alstab.data.readers.text import read_text
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.storing.datasets import load_dataset
+from support import load
 
 MEBIBYTE = 1024**2
 

@@ -6,7 +6,8 @@ import pytest
 
 from alstab import AlstabError
 from alstab.data.examining import examine
-from alstab.data.loading import load
+from alstab.data.options import Loading
+from support import load
 
 
 def table(cells, separator=",", labels="ab"):
@@ -126,7 +127,7 @@ RANDOM = np.random.default_rng(0)
     ],
 )
 def test_notes(saved, content, note):
-    assert any(note in said for said in examine(load(saved(content)), {"nominal": "y"}).notes)
+    assert any(note in said for said in examine(load(saved(content)), Loading(nominal="y")).notes)
 
 
 def test_ordinary_columns_raise_no_note():

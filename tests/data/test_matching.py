@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError
-from alstab.data.loading import load
-from alstab.data.matching import match
+from support import load, match
 
 nan = np.nan
 FIRST = "id,heat,grade,site,ok\n" + "".join(

@@ -10,10 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from alstab import AlstabError
-from alstab.data.loading import load
 from alstab.data.readers.arff import read_arff
 from alstab.data.suites import load_suite
-from support import UCI, alstab, needs_shared
+from support import UCI, alstab, load, needs_shared
 
 PLANTS = (
     "@relation plants\n@attribute serial numeric\n@attribute kind {tall,short}\n"

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from alstab.data.columns.dates import parse_dates
 from alstab.data.columns.numbers import parse_numbers
-from alstab.data.loading import load
 from alstab.data.table import TEXT
+from support import load
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 

@@ -15,7 +15,7 @@ import pytest
 
 from alstab import AlstabError
 from alstab.data.dataset import Attribute, Dataset
-from alstab.data.loading import load
+from support import load
 
 HEADER = ["height", "colour", "count", "is_new", "seen", "label"]
 ROWS = [

@@ -6,9 +6,8 @@ import pytest
 
 from alstab import AlstabError
 from alstab.data.builtin import BUILTIN_NAMES, load_builtin
-from alstab.data.loading import load
 from alstab.data.suites import load_suite, recipes
-from support import SHARED, UCI, needs_shared
+from support import SHARED, UCI, load, needs_shared
 
 
 def published(path):

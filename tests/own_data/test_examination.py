@@ -9,9 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from alstab import AlstabError, Warehouse
 from alstab.data.builtin import BUILTIN_NAMES
 from alstab.data.examining import examine
-from alstab.data.loading import load
+from alstab.data.options import Loading
 from models.machines import machines
-from support import SHARED, alstab, needs_shared
+from support import SHARED, alstab, load, needs_shared
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
@@ -24,7 +24,7 @@ def house(db, tmp_path, monkeypatch):
 
 
 def examined(source, **options):
-    return examine(load(source, **options), options).dataset
+    return examine(load(source, **options), Loading(**options)).dataset
 
 
 def noise(rows, seed=0, columns=4, rate=0.5):

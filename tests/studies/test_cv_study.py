@@ -21,11 +21,10 @@ from studies.tables import rows_of, table
 from threadpoolctl import threadpool_info
 
 from alstab import AlstabError, AlstabWarning, C45Classifier, Warehouse
-from alstab.data.loading import load
 from alstab.studies.classifiers.classifier import Task
 from alstab.studies.classifiers.finding import find_classifiers
 from alstab.studies.settings import CrossValidationSettings
-from support import alstab
+from support import alstab, load
 
 # The classes are declared out of order, and one has a single row.
 TABLE = table(class_sizes=(40, 25, 1))

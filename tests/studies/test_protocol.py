@@ -7,9 +7,9 @@ import pytest
 from studies.tables import rows_of, table
 
 from alstab import AlstabWarning, Warehouse
-from alstab.data.loading import load
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.storing.datasets import store_dataset
+from support import load
 
 
 @pytest.fixture(scope="module")

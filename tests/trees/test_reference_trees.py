@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from alstab import C45Classifier
-from alstab.data.loading import load
-from support import SHARED, UCI, needs_shared
+from support import SHARED, UCI, load, needs_shared
 
 pytestmark = needs_shared
 

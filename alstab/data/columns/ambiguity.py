@@ -15,7 +15,7 @@ from alstab.errors import AlstabError
 
 def check_na(table: Table, column: Column, reading: Reading, *, is_target: bool) -> None:
     """NA is North America as often as it is unknown, unless a column of numbers has it too."""
-    named = (*as_texts(reading.get("known")), *as_texts(reading.get("unknown")))
+    named = (*as_texts(reading.known), *as_texts(reading.unknown))
     is_na = mask(pc.equal(column.texts, "NA"))
     if column.kind != "undeclared" or "NA" in named or not is_na.any():
         return
@@ -64,7 +64,7 @@ def check_spellings(table: Table, column: Column, labels: Interpreted) -> None:
 
 def check_sentinel(name: str, cells: Array, reading: Reading) -> None:
     value = sentinel(cells)
-    if value is not None and (text := spelled(value)) not in as_texts(reading.get("known")):
+    if value is not None and (text := spelled(value)) not in as_texts(reading.known):
         rest = cells[np.isfinite(cells) & (cells != value)]
         raise AlstabError(
             f"Column {name!r} is {text} in {(cells == value).sum():,} rows, and otherwise runs "

@@ -82,7 +82,7 @@ class PlanReader(Interpreter):
         return cells
 
     def table_mark(self) -> str:
-        if self.shown_marks or self.reading.get("decimal") or self.table.written_mark:
+        if self.shown_marks or self.reading.decimal or self.table.written_mark:
             return super().table_mark()
         is_as_fitted = self.table.separator == self._plan.habits.get("separator")
         marks = numbers.evident_marks(column.texts[:1000] for column in self.table.columns)
@@ -96,9 +96,9 @@ class PlanReader(Interpreter):
             raise AlstabError(column.problem)
         values = attribute.values or ()
         # The fitted values are values, even if one is spelled NA.
-        known = {*as_texts(self.reading.get("known")), *values}
-        known -= set(as_texts(self.reading.get("unknown")))
-        reading = self.reading | {"known": list(known)}
+        known = {*as_texts(self.reading.known), *values}
+        known -= set(as_texts(self.reading.unknown))
+        reading = replace(self.reading, known=list(known))
         coded = column.texts.dictionary_encode()
         texts = without_unknowns(coded.dictionary, reading, usual=column.kind != "nominal")
         vocabulary, respelled = Vocabulary(values), []

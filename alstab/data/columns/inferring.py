@@ -56,7 +56,7 @@ class Interpreter:
 
     def table_mark(self) -> str:
         """The decimal mark of the columns that have been read."""
-        usual = self.reading.get("decimal") or self.table.written_mark or "."
+        usual = self.reading.decimal or self.table.written_mark or "."
         return "," if "," in self.shown_marks else usual
 
     def habit(self, read: Interpreted) -> ColumnHabit:
@@ -175,7 +175,7 @@ class Interpreter:
             self.habits[column.name]["duration"] = True
         if column.kind == "numeric":
             return numbers.parse_numbers(texts, ".")
-        mark = self.reading.get("decimal") or self._decimal_mark(column, texts)
+        mark = self.reading.decimal or self._decimal_mark(column, texts)
         habit = self.habits[column.name]
         cells = numbers.plain_numbers(texts) if mark == "." else None
         if cells is None:
@@ -191,7 +191,7 @@ class Interpreter:
                 )
             if units:
                 habit["unit"] = min(units)
-        if self.reading.get("decimal") or _has_mark(texts):
+        if self.reading.decimal or _has_mark(texts):
             habit["decimal"] = mark
         return cells
 
@@ -234,7 +234,7 @@ class Interpreter:
         )
 
     def _dates(self, column: Column, texts: pa.Array) -> Cells:
-        order = self.reading.get("dates") or dates.evident_order(texts)
+        order = self.reading.dates or dates.evident_order(texts)
         if order is None and dates.has_order(texts):
             order = self._unclear_order(column)
         first_year = self._first_short_year(column)

@@ -31,15 +31,15 @@ def without_unknowns(
     texts: pa.Array, reading: Reading, *, usual: bool, among_numbers: bool = False
 ) -> pa.Array:
     """The cells with null for what `--unknown` names and, if asked, for the usual spellings."""
-    named = as_texts(reading.get("unknown"))
+    named = as_texts(reading.unknown)
     is_unknown = _is_in(texts, {*named, *(ALWAYS if usual else ())})
     if among_numbers:
         is_unknown = pc.or_(is_unknown, _is_in(pc.ascii_lower(texts), AMONG_NUMBERS))
-    if known := as_texts(reading.get("known")):
+    if known := as_texts(reading.known):
         is_unknown = pc.and_not(is_unknown, _is_in(texts, set(known)))
     found = mask(is_unknown)
     if named:  # -999 also stands for -999.0
-        mark = reading.get("decimal") or "."
+        mark = reading.decimal or "."
         codes = parse_numbers(pa.array(named, TEXT), mark)
         if not np.isnan(codes).all():
             found = found | np.isin(parse_numbers(texts, mark), codes)

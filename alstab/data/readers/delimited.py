@@ -33,7 +33,7 @@ _END = "\x00end"
 def read_delimited(
     source: str, text: str, reading: Reading, notes: list[str], plan: Plan | None = None
 ) -> Table:
-    separator, header_row = reading.get("separator"), reading.get("header_row")
+    separator, header_row = reading.separator, reading.header_row
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() - 1 :]
     if separator is None:
@@ -42,7 +42,7 @@ def read_delimited(
         separator = _known_separator(sample, plan) or _find_separator(source, sample)
     grid = pack(source, _rows(source, text, separator), tidy)
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
-    sheet = Sheet(source, form, notes, True, reading.get("every_row", False))
+    sheet = Sheet(source, form, notes, True, reading.every_row)
 
     def read(grid: Grid, row: int | None) -> Table:
         return known_table(sheet, grid, row, plan) if plan else grid_table(sheet, grid, row)

@@ -45,7 +45,7 @@ def read_workbook(
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             with closing(book):
                 claimed = {s: (s.max_row or 0) * (s.max_column or 0) for s in book.worksheets}
-                sheet = _sheet(path, book.worksheets, reading.get("sheet"))
+                sheet = _sheet(path, book.worksheets, reading.sheet)
                 if claimed[sheet] > limits.MAX_CELLS:
                     _check_shape(path, sheet)
                 cells = _Cells(path, sheet)
@@ -54,12 +54,12 @@ def read_workbook(
         raise
     except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
         raise damaged(path, error) from None
-    mark = reading.get("decimal") or _decimal_mark(grid, plan)
+    mark = reading.decimal or _decimal_mark(grid, plan)
     has_fractions = pc.match_substring(grid.cells, _MARK).true_count
     grid = replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))
     form = f"a workbook, sheet {sheet.title!r}"
-    found = Sheet(path.name, form, notes, False, reading.get("every_row", False))
-    row = reading.get("header_row")
+    found = Sheet(path.name, form, notes, False, reading.every_row)
+    row = reading.header_row
     table = known_table(found, grid, row, plan) if plan else grid_table(found, grid, row)
     columns = tuple(cells.described(column, table) for column in table.columns)
     return replace(table, columns=columns, written_mark=mark if has_fractions else None)

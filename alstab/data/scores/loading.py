@@ -11,7 +11,7 @@ from alstab import limits
 from alstab.data.columns.inferring import Cells, Interpreter
 from alstab.data.columns.numbers import is_number
 from alstab.data.columns.values import alike_values, in_order, plain_spelling, spelled
-from alstab.data.options import Source, Texts, as_texts, checked, parted
+from alstab.data.options import Reading, Source, Texts, as_texts
 from alstab.data.scores.cells import Cell, Found, averaged, summaries_among, without_summary_methods
 from alstab.data.scores.roles import KEYS, Roles
 from alstab.data.sources import open_source
@@ -42,21 +42,22 @@ class Scores:
 
 def load_scores(
     source: Source,
+    reading: Reading,
     *,
     drop: Texts = (),
     keep: Texts = (),
     where: Mapping[str, Any] = {},
-    **options: Any,
+    **named: Any,
 ) -> Scores:
-    """`options` are those of reading, and any `ROLE_column`."""
-    reading, named = parted(options)
-    reading = checked(reading)
+    """`named` are the columns of each role, as `ROLE_column`."""
     table, origin = open_source(source, reading)
     for name, value in where.items():
         table = _only(table, table.column(name), spelled(value))
     drop = [*as_texts(drop), *where]
     interpreter, notes = Interpreter(table, reading), list(table.notes)
-    flags = {name.removesuffix("_column"): flag for name, flag in named.items() if flag != ""}
+    flags = {
+        name.removesuffix("_column"): flag for name, flag in named.items() if flag not in (None, "")
+    }
     roles = Roles(interpreter, flags, drop)
     roles.require_one_measure()
     found = _found(interpreter, roles, origin.name, notes)

@@ -6,7 +6,7 @@ from typing import Any
 
 from alstab.checks import as_list
 from alstab.errors import listing
-from alstab.flags import flag_names
+from alstab.flags import flag_of, parameters_of
 from alstab.kinds import KINDS
 from alstab.report.layout import Cell, Record, Table, cell
 from alstab.report.page.parts import Block, tabled
@@ -78,8 +78,9 @@ def _flags(study: Study, datasets: list[str], methods: list[Recorded]) -> Iterat
         if one.call and one.is_learner and kind.stores_trees
     ]
     values += [("--dataset", dataset) for dataset in datasets]
-    for name, flag in flag_names(kind.settings_type).items():
-        values += [(flag, value) for value in as_list(study.settings.get(name))]
+    for setting in parameters_of(kind.settings_type):
+        if shown := flag_of(setting.annotation):
+            values += [(shown.names[0], one) for one in as_list(study.settings.get(setting.name))]
     for flag, value in values:
         if isinstance(value, bool):
             on, _, off = flag.partition("/")
