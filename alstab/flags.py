@@ -78,7 +78,7 @@ def flatten_options(method: Callable[..., _R]) -> Callable[..., _R]:
     groups = {
         name: parameters_of(one.annotation, positional=one.kind is one.POSITIONAL_OR_KEYWORD)
         for name, one in declared.parameters.items()
-        if is_dataclass(one.annotation)
+        if is_dataclass(one.annotation) and parameters_of(one.annotation)
     }
     flat = [each for name, one in declared.parameters.items() for each in groups.get(name, [one])]
     public = declared.replace(parameters=sorted(flat, key=lambda one: one.kind))
