@@ -36,6 +36,11 @@ def with_other_tables(path):
     change(path, "create table notes as select 1 as text")
 
 
+def with_other_tables_and_a_log(path):
+    with_other_tables(path)
+    change(path, "pragma disable_checkpoint_on_shutdown; insert into notes values (2)")
+
+
 def with_newer_storage(path):
     with path.open("r+b") as file:
         header = bytearray(file.read(4096)[8:])  # the magic bytes, the version, and so on
@@ -55,6 +60,7 @@ SPOILERS = {
     "empty": (lambda path: path.write_text(""), "not an alstab warehouse"),
     "sqlite": (with_sqlite, "not an alstab warehouse"),
     "another DuckDB file": (with_other_tables, "not an alstab warehouse"),
+    "one with a log": (with_other_tables_and_a_log, "not an alstab warehouse"),
     "cut in its header": (cut(lambda size: 5000), "cut short"),
     "cut in half": (cut(lambda size: size // 2), "cut short"),
     "cut by a byte": (cut(lambda size: size - 1), "cut short"),
@@ -76,7 +82,7 @@ def test_every_command_refuses_it_untouched(finished, db, tmp_path, name):
     (folder := tmp_path / "alone").mkdir()
     path = shutil.copy(finished, folder / "file.duckdb")
     spoil(path)
-    before = file_digest(path)
+    before = {file: file_digest(file) for file in folder.iterdir()}
     for arguments in [
         *([*command, "--db", path] for command in COMMANDS),
         ["merge", path, "--db", db],
@@ -84,7 +90,7 @@ def test_every_command_refuses_it_untouched(finished, db, tmp_path, name):
         result = alstab(*arguments)
         assert (result.status, result.out) == (1, ""), arguments
         assert words in result.err, arguments
-    assert (file_digest(path), list(folder.iterdir())) == (before, [path])
+    assert {file: file_digest(file) for file in folder.iterdir()} == before
 
 
 def test_a_file_that_lost_just_its_last_block_is_never_written_to(finished, tmp_path):
@@ -102,6 +108,12 @@ def test_data_given_as_the_warehouse_is_refused(tmp_path, name):
     path.mkdir() if name == "folder" else duckdb.execute(f"copy (select 1 as a) to '{path}'")
     for command in (["status"], ["add", "threenorm"]):
         assert "not an alstab warehouse" in alstab(*command, "--db", path).err
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.json", "table.parquet"])
+def test_a_broken_table_given_as_the_warehouse_is_refused(tmp_path, name):
+    (path := tmp_path / name).write_bytes(b"PAR1" + bytes(range(256)) * 50)
+    assert "not an alstab warehouse" in alstab("add", "threenorm", "--db", path).err
 
 
 def test_a_mistyped_path_creates_no_file(tmp_path):

@@ -135,6 +135,7 @@ def test_sql_works_beside_a_read_only_connection_and_leaves_its_settings(unrun):
 @pytest.mark.slow
 def test_threads_each_create_a_warehouse(tmp_path):
     migrate._revisions_after.cache_clear()
+    migrate.empty_warehouse.cache_clear()
     warehouses = [Warehouse(tmp_path / f"w{number}.duckdb") for number in range(3)]
     with ThreadPoolExecutor(3) as threads:
         list(threads.map(lambda warehouse: warehouse.add("iris"), warehouses))

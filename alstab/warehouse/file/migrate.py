@@ -2,6 +2,7 @@
 
 import io
 import re
+import tempfile
 import threading
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from alembic.config import Config
 
 from alstab import migrations
 from alstab.warehouse.file import definitions, format
-from alstab.warehouse.file.opening import copy_whole
+from alstab.warehouse.file.opening import connected, copy_whole
 from alstab.warehouse.file.own_objects import making_room
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import statement
@@ -37,6 +38,17 @@ def migrate(connection: Connection) -> None:
     connection.commit()
     for index in indexes:
         connection.execute(index)
+
+
+@cache
+def empty_warehouse() -> bytes:
+    """Return the bytes of a new warehouse, built only once since that takes most of a second."""
+    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
+        path = Path(folder, "empty.duckdb")
+        with connected(path, read_only=False, patience=0) as connection:
+            migrate(connection)
+            connection.execute("checkpoint")  # closing does it too, but hides a full disk
+        return path.read_bytes()
 
 
 @cache

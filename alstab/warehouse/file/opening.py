@@ -59,6 +59,21 @@ class BusyError(AlstabError):
         self.path, self.holder, self.can_wait = path, holder, can_wait
 
 
+def cannot_use(path: Path, cause: str | None) -> AlstabError:
+    return AlstabError(
+        f"Could not use {path}: {cause}\nIf the disk is full or read-only, put that right and try "
+        "again. If the file is damaged, restore a copy."
+    )
+
+
+def require_writable_folder(path: Path) -> None:
+    if "?" in str(folder := path.resolve().parent):
+        raise AlstabError(
+            f"DuckDB cannot write in {folder}, whose name has a question mark. Rename that "
+            "folder, or keep the warehouse in another with --db."
+        )
+
+
 def log_of(path: Path) -> Path:
     """DuckDB's log of the commits that are not yet in the file. A kill can leave one."""
     name, mark, rest = path.name.partition("?")  # which DuckDB takes for the start of a query
@@ -99,11 +114,8 @@ def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[Conne
     """Waits up to `patience` seconds for the file, and creates it if it is opened for writing."""
     deadline = time.monotonic() + patience
     file = path.resolve()
-    if not read_only and "?" in str(file.parent):
-        raise AlstabError(
-            f"DuckDB cannot write in {file.parent}, whose name has a question mark. Rename that "
-            "folder, or keep the warehouse in another with --db."
-        )
+    if not read_only:
+        require_writable_folder(path)
     turn = threading.Lock() if read_only else _WRITERS[file]
     if not turn.acquire(timeout=min(patience, threading.TIMEOUT_MAX)):
         raise BusyError(path, _THIS_PROCESS)
@@ -183,7 +195,10 @@ def _holder(path: Path, error: duckdb.Error) -> str:
             f"The disk of {path} does not allow the file locks that DuckDB needs ({text}). Keep "
             "the warehouse on a local disk, with --db."
         ) from None
-    if re.search("not a valid DuckDB|in-memory data|Is a directory|xtension", text):
+    # DuckDB tries to read a CSV or JSON file as a table.
+    if isinstance(error, duckdb.InvalidInputException) or re.search(
+        "not a valid DuckDB|in-memory data|Is a directory|xtension", text
+    ):
         raise format.not_a_warehouse(path) from None
     if re.search("version number|newer version", text):
         raise AlstabError(
@@ -208,10 +223,7 @@ def _explained(path: Path) -> Iterator[None]:
             raise
         if "read enough bytes" in str(error) and f'"{path.absolute()}"' in str(error):
             raise format.cut_short(path) from None
-        raise AlstabError(
-            f"Could not use {path}: {str(error).splitlines()[0]}\nIf the disk is full or "
-            "read-only, put that right and try again. If the file is damaged, restore a copy."
-        ) from None
+        raise cannot_use(path, str(error).splitlines()[0]) from None
     except RuntimeError as error:
         if "interrupted" not in str(error):  # as DuckDB reports a Ctrl-C
             raise

@@ -16,7 +16,14 @@ from pathlib import Path
 
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.warehouse.file import format
-from alstab.warehouse.file.opening import connected, copy_whole, discard, log_of
+from alstab.warehouse.file.opening import (
+    cannot_use,
+    connected,
+    copy_whole,
+    discard,
+    log_of,
+    require_writable_folder,
+)
 from alstab.warehouse.rows import Connection
 
 DEFAULT_PATH = "alstab.duckdb"
@@ -83,12 +90,15 @@ class Store:
         """A connection in a transaction, which commits if the block ends without an error."""
         if create and not self.path.exists():
             self._create()
-        if not self._is_inspected:
-            # Opening for writing could alter a file that turns out not to be ours.
+        if not self._is_inspected and log_of(self.path).exists():
+            # A writer would replay the log into the file, which may turn out not to be ours.
             with self.inspect(patience):
                 pass
         with self._connect(read_only=False, patience=patience) as connection:
-            if not format.is_current(connection, self.path):
+            is_current = format.is_current(connection, self.path)
+            format.require_whole(connection, self.path, thorough=not self._is_inspected)
+            self._is_inspected = True
+            if not is_current:
                 self._upgrade(connection)
             connection.begin()
             yield connection
@@ -119,8 +129,9 @@ class Store:
         return Store(path)
 
     def _create(self) -> None:
-        from alstab.warehouse.file.migrate import migrate
+        from alstab.warehouse.file.migrate import empty_warehouse
 
+        require_writable_folder(self.path)
         if not self.path.parent.is_dir():
             raise AlstabError(
                 f"The folder {self.path.parent} does not exist. Create it, or change --db."
@@ -132,9 +143,7 @@ class Store:
         # Built under another name, so that a kill leaves no half-made warehouse.
         partial = self.path.with_name(f"{self.path.name}.new-{uuid.uuid4().hex[:8]}.partial")
         try:
-            with connected(partial, read_only=False, patience=0) as connection:
-                migrate(connection)
-                connection.execute("checkpoint")  # closing does it too, but hides a full disk
+            partial.write_bytes(empty_warehouse())
             if log_of(self.path).exists() and not self.path.exists():
                 log_of(self.path).unlink(missing_ok=True)  # of a deleted warehouse
             try:
@@ -142,6 +151,8 @@ class Store:
             except OSError:
                 if not self.path.exists():  # a file system without hard links
                     partial.rename(self.path)
+        except OSError as error:
+            raise cannot_use(self.path, error.strerror) from None
         finally:
             discard(partial)
 
