@@ -1,4 +1,4 @@
-"""Checks on settings, worded alike for the command line and for Python."""
+"""Validates options, with messages that suit both the command line and Python."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -11,6 +11,7 @@ _LARGEST_WHOLE = 2**31 - 1
 
 
 def whole(name: str, value: object, least: int, most: int = _LARGEST_WHOLE) -> None:
+    """Require a whole number from `least` to `most`."""
     if (
         isinstance(value, bool)
         or not isinstance(value, Integral)
@@ -28,7 +29,7 @@ def number(
     below: float = math.inf,
     at_most: float = math.inf,
 ) -> None:
-    """A finite number within the bounds that are given."""
+    """Require a finite number within the bounds that are given."""
     figure = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (above < figure < below and at_least <= figure <= at_most):
         bounds = {"above": above, "at least": at_least, "below": below, "at most": at_most}
@@ -37,6 +38,7 @@ def number(
 
 
 def choice(name: str, value: object, choices: Sequence[object]) -> None:
+    """Require one of the choices. A misspelled text gets the nearest one as a hint."""
     if value in choices:
         return
     if isinstance(value, str):
@@ -45,7 +47,7 @@ def choice(name: str, value: object, choices: Sequence[object]) -> None:
 
 
 def as_list(value: Any) -> list[Any]:
-    """One thing or several, however they are held. A set has no order, so it is sorted."""
+    """Return one thing or several as a list. A set has no order, so it is sorted."""
     if value is None:
         return []
     # A pipeline or an ensemble can be iterated over, but is one thing.
@@ -55,12 +57,12 @@ def as_list(value: Any) -> list[Any]:
 
 
 def plain(value: Any) -> Any:
-    """One of NumPy's numbers or texts as Python's own."""
+    """Convert one of NumPy's numbers or texts to Python's own."""
     return value.item() if getattr(value, "shape", None) == () else value
 
 
 def is_of_type(value: Any, kind: Any) -> bool:
-    """For JSON, against a TypedDict whose keys may all be missing."""
+    """Check a JSON value against a type, in which a TypedDict's keys may all be missing."""
     parts = get_args(kind)
     if is_typeddict(kind):
         known = kind.__annotations__
@@ -76,7 +78,7 @@ def is_of_type(value: Any, kind: Any) -> bool:
 
 
 def pairs(flag: str, given: Any) -> dict[str, Any]:
-    """From a dictionary, or from texts like NAME=VALUE."""
+    """Return a dictionary, from one or from texts like NAME=VALUE."""
     if isinstance(given, Mapping):
         return dict(given)
     parts = [str(text).partition("=") for text in as_list(given)]

@@ -15,14 +15,14 @@ class AlstabWarning(UserWarning):
 
 
 def listing(names: Iterable[object]) -> str:
-    """Names joined by commas, cut short when there are many."""
+    """Join names with commas, and cut the list short when there are many."""
     texts = [str(name) for name in names]
     rest = len(texts) - _MOST_LISTED
     return ", ".join(texts[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> AlstabError:
-    """The error for a name that does not exist, with the nearest one that does."""
+    """Return the error for a name that does not exist, with the nearest one that does."""
     choices = list(known)
     folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(name.casefold(), folded, n=1)

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, cast
 
 _HOMES = {
+    "alstab.models.kept": "alstab.models.version",
     "alstab.models.regions": "alstab.trees.conditions",
     "alstab.trees.committees": "alstab.kernels.committees",
     "alstab.trees.estimators": "alstab.estimators",

@@ -4,7 +4,7 @@ _MOST_DECIMALS = 4
 
 
 def percent_text(share: float | None, decimals: int = 0) -> str:
-    """Never rounded to 0% or 100% unless it is that."""
+    """Write a share as a percentage, which is never rounded to 0% or 100% unless it is that."""
     if share is None:
         return ""
     step = 10.0 ** (-2 - decimals)
@@ -14,11 +14,12 @@ def percent_text(share: float | None, decimals: int = 0) -> str:
 
 
 def share(value: float | None) -> str:
+    """Write a share as a percentage, with one decimal if it is small."""
     return told_apart(value)[0]
 
 
 def told_apart(*values: float | None, decimals: int = 0) -> list[str]:
-    """Percentages with just enough decimals that no two which differ read alike."""
+    """Write shares as percentages, with enough decimals that no two which differ read alike."""
     known = {value for value in values if value is not None}
     if any(0 < value < 0.095 for value in known):
         decimals = max(decimals, 1)
@@ -30,5 +31,5 @@ def told_apart(*values: float | None, decimals: int = 0) -> list[str]:
 
 
 def is_rare(class_share: float, commonest_share: float) -> bool:
-    """Of two classes, one with less than a fifth of the rows."""
+    """Tell whether a class is rare. Of two classes, that means under a fifth of the rows."""
     return class_share < commonest_share / 4

@@ -13,7 +13,7 @@ from typer.core import TyperArgument, TyperCommand
 
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
-from alstab.flags import FILE, TREE, Flag, parameters_of
+from alstab.flags import FILE, TREE, Flag, flatten_options, parameters_of
 from alstab.learners.settings import Settings
 from alstab.terminal import show_notes
 from alstab.warehouse.rows import Rows
@@ -66,6 +66,7 @@ def calls(
     """
 
     def build(command: Command) -> Command:
+        command = flatten_options(command)
         found = {
             parameter.name: parameter.replace(
                 default=defaults.get(parameter.name, parameter.default)

@@ -1,27 +1,38 @@
 """`alstab fit`, `predict`, `evaluate` and `update`."""
 
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from alstab.api.options import TableFile
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
-from alstab.cli.next_steps import command, say_next
+from alstab.cli.building import Format, calls
+from alstab.cli.next_steps import command, flags_of, say_next
 from alstab.cli.output import print_rows, print_sentences, print_stream
-from alstab.cli.reading import READING, notes_last, say_understood
+from alstab.cli.reading import say_understood
+from alstab.data.options import Loading, Reading
 from alstab.flags import Flag
+from alstab.learners.settings import Settings
+from alstab.models.findings import title
+from alstab.models.options import (
+    EvaluateOptions,
+    FitOptions,
+    NewRows,
+    PredictOptions,
+    UpdateOptions,
+    VersionName,
+)
 from alstab.report.layout import Layout
-from alstab.report.model_words import title
 from alstab.report.tables import model_tables
 from alstab.shares import share
-from alstab.terminal import say, show_notes
+from alstab.terminal import say
 from alstab.text import counted
 from alstab.warehouse.rows import Rows, frame_cells
 
 _METRICS = ("error", "majority_error", "balanced_error", "recall", "precision", "f1")
-_ALARM = 3
+_ALARM = 3  # the exit status under --fail-on
 _OnDrift = Annotated[
     str | None,
     Flag("--fail-on", "", "End with status 3 if the rows have drifted.", choices=["drift"]),
@@ -32,85 +43,104 @@ _OnWeaker = Annotated[
 ]
 
 
-def _print(rows: Rows, headline: str, format: str, layout: Any, **about: Any) -> None:
-    say_understood(headline, rows.attrs["summary"])
-    show_notes(rows.notes)
-    say("")
-    rows.notes, findings = [], rows.attrs["findings"]
-    laid_out: Layout = partial(layout, **about)
-    print_rows(rows, format, laid_out)
-    if findings and format == "table":
-        print_sentences(findings)
-    else:
-        for sentence in findings:
-            say(sentence)
-
-
-@calls(Warehouse.fit, TREE_SETTINGS)
-def fit(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+@calls()
+def fit(
+    warehouse: Warehouse,
+    source: TableFile,
+    loading: Loading,
+    options: FitOptions,
+    settings: Settings,
+    format: Format = "table",
+) -> None:
     """Grow a tree to keep, and print its rules.
 
     alstab fit parts.csv --target faulty --name parts --budget 5%
 
     Rows whose target is empty help to steady the tree.
     """
-    rows = warehouse.fit(progress=True, **options)
-    model = rows.attrs["metrics"]
-    _print(rows, f"Model {model['model']}", format, model_tables.rule_tables, model=model)
-    steps = (
-        command(warehouse, verb, model["model"], "NEW.csv") for verb in ("predict", "evaluate")
-    )
+    from alstab.models.fit import fit
+
+    result = fit(warehouse._store, source, loading, options, settings, say)
+    name = result.metrics["model"]
+    say_understood(f"Model {name}", result.summary, result.rules.notes)
+    layout = partial(model_tables.rule_tables, model=result.metrics)
+    _print_rules(result.rules, layout, result.findings, format)
+    steps = (command(warehouse, verb, name, "NEW.csv") for verb in ("predict", "evaluate"))
     say_next("To score new rows, and to check the rules once those rows have labels:", steps)
 
 
-@calls(Warehouse.predict)
+@calls()
 def predict(
-    warehouse: Plain, format: Format = "table", fail_on: _OnDrift = None, **options: Any
+    warehouse: Warehouse,
+    name: VersionName,
+    source: TableFile,
+    options: PredictOptions,
+    reading: Reading,
+    format: Format = "table",
+    fail_on: _OnDrift = None,
 ) -> None:
     """Give each row of a table its class, that class's probability, its rule and its risk.
 
     alstab predict parts new.csv -o scored.csv
     """
-    with notes_last():
-        # A script that asks for the alarm handles drift itself.
-        frame = warehouse.predict(**options | ({"allow_drift": True} if fail_on else {}))
-        say_understood(f"Model {frame.attrs['model']}", frame.attrs["summary"])
-    output: Path | None = options.get("output")
-    if output:
-        say(f"Wrote {counted(len(frame), 'row')} to {output}.")
+    from alstab.models.predict import predict
+
+    if fail_on:  # a script that asks for the alarm handles drift itself
+        options = replace(options, allow_drift=True)
+    result = predict(warehouse._store, name, source, reading, options)
+    say_understood(f"Model {result.model}", result.summary, result.notes)
+    count = len(result.rows)
+    if options.output:
+        say(f"Wrote {counted(count, 'row')} to {options.output}.")
     else:
         say("")
-        print_stream(list(frame.columns), frame_cells(frame), format)
-    if (flagged := frame.attrs["flagged"]) is not None and len(frame):
-        say(f"It flags {counted(flagged, 'row')} ({share(flagged / len(frame))}).")
-    if fail_on and frame.attrs["drift"]:
+        print_stream(list(result.rows.columns), frame_cells(result.rows), format)
+    if result.flagged is not None and count:
+        say(f"It flags {counted(result.flagged, 'row')} ({share(result.flagged / count)}).")
+    if fail_on and result.drift:
         raise typer.Exit(_ALARM)
 
 
-@calls(Warehouse.evaluate)
+@calls()
 def evaluate(
-    warehouse: Plain, format: Format = "table", fail_on: _OnWeaker = None, **options: Any
+    warehouse: Warehouse,
+    name: VersionName,
+    source: TableFile,
+    options: EvaluateOptions,
+    reading: Reading,
+    format: Format = "table",
+    fail_on: _OnWeaker = None,
 ) -> None:
     """Say whether a model and its rules still hold on new labelled rows.
 
     alstab evaluate parts new.csv
     """
-    rows = warehouse.evaluate(**options)
-    then, now, evaluations = (rows.attrs[name] for name in ("then", "metrics", "evaluations"))
-    layout = model_tables.evaluation_tables
-    _print(rows, f"Model {title(then)}", format, layout, then=then, evaluations=evaluations)
+    from alstab.models.evaluate import evaluate
+
+    result = evaluate(warehouse._store, name, source, reading, options)
+    then, now = result.then, result.evaluations[-1]
+    say_understood(f"Model {title(then)}", result.summary, result.rules.notes)
+    layout = partial(model_tables.evaluation_tables, then=then, evaluations=result.evaluations)
+    _print_rules(result.rules, layout, result.findings, format)
     if format in ("csv", "json"):
-        say(", ".join(f"{name} {now[name]:.4g}" for name in _METRICS if now[name] is not None))
-    if rows.attrs["is_weaker"]:
-        reading = {one.name: options.get(one.name) for one in READING}
-        step = command(warehouse, "update", then["model"], options["source"], **reading, window=1)
+        say(", ".join(f"{key} {now[key]:.4g}" for key in _METRICS if now[key] is not None))
+    if result.is_weaker:
+        step = command(warehouse, "update", then["model"], source, **flags_of(reading), window=1)
         say_next("To teach it these rows (with --window all, the older ones still count):", [step])
         if fail_on:
             raise typer.Exit(_ALARM)
 
 
-@calls(Warehouse.update)
-def update(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+@calls()
+def update(
+    warehouse: Warehouse,
+    name: VersionName,
+    source: NewRows = None,
+    *,
+    options: UpdateOptions,
+    reading: Reading,
+    format: Format = "table",
+) -> None:
     """Teach a model new labelled rows, changing as few rules as they allow.
 
     alstab update parts new.csv
@@ -118,6 +148,20 @@ def update(warehouse: Plain, format: Format = "table", **options: Any) -> None:
     This makes the next version. The older ones stay, as parts@1 and so on. With no file,
     --budget or --miss-cost makes a version with the same tree.
     """
-    rows = warehouse.update(progress=True, **options)
-    model = rows.attrs["metrics"]
-    _print(rows, f"Model {model['model']}", format, model_tables.change_tables, model=model)
+    from alstab.models.update import update
+
+    result = update(warehouse._store, name, source, reading, options, say)
+    say_understood(f"Model {result.metrics['model']}", result.summary, result.rules.notes)
+    layout = partial(model_tables.change_tables, model=result.metrics)
+    _print_rules(result.rules, layout, result.findings, format)
+
+
+def _print_rules(rules: Rows, layout: Layout, findings: list[str], format: str) -> None:
+    """Print the rules, and then the findings: on stderr, unless the format is the plain table."""
+    say("")
+    print_rows(replace(rules, notes=[]), format, layout)
+    if findings and format == "table":
+        print_sentences(findings)
+    else:
+        for sentence in findings:
+            say(sentence)

@@ -7,7 +7,7 @@ from typing import Any
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
 from alstab.cli.building import TREE_SETTINGS, Plain
-from alstab.data.options import Loading
+from alstab.data.options import Loading, Reading
 from alstab.flags import parameters_of
 from alstab.terminal import say
 
@@ -28,6 +28,15 @@ def command(warehouse: Plain, verb: str, *arguments: object, **flags: Any) -> st
     return f"alstab {verb} " + shlex.join(
         [*words, "--", *named] if is_like_a_flag else named + words
     )
+
+
+def flags_of(options: Reading, **first: Any) -> dict[str, Any]:
+    """Return the options that were given, to pass on to another command. `first` go before them."""
+    values = {one.name: (getattr(options, one.name), one.default) for one in parameters_of(options)}
+    given = {name: value for name, (value, default) in values.items() if value != default}
+    if options.separator == "\t":  # which would not survive being pasted
+        given["separator"] = "tab"
+    return first | given | first
 
 
 def fit_command(warehouse: Plain, options: Mapping[str, Any], **flags: Any) -> str:

@@ -20,7 +20,8 @@ def notes_last() -> Iterator[None]:
     show_notes(str(note.message) for note in notes)
 
 
-def say_understood(headline: str, summary: Iterable[str]) -> None:
+def say_understood(headline: str, summary: Iterable[str], notes: Iterable[str] = ()) -> None:
     say(headline, "bold")
     for line in summary:
         say(f"  {line}")
+    show_notes(notes)

@@ -1,8 +1,11 @@
 """The stored tables. Users read the views over them, which alone are public.
 
 A study holds series: one method and criterion on one dataset. A series is computed a run at a
-time, and one run is a unit of work. Only the small tables have keys: on the bulk ones they
-triple the file. There are no foreign keys, which DuckDB cannot migrate; `alstab check` stands in.
+time, and one run is a unit of work. The trees of a model are series too, of the study MODEL_STUDY.
+
+Unique and foreign keys are declared here but not created: on the bulk tables they would triple the
+file, and DuckDB cannot migrate foreign keys. `check` verifies them, `remove` cascades along them,
+and `merge` matches rows by them.
 """
 
 from typing import Any
@@ -12,16 +15,70 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Constraint,
     DateTime,
     Double,
+    ForeignKeyConstraint,
     Integer,
     MetaData,
     String,
     Table,
+    UniqueConstraint,
 )
-from sqlalchemy.dialects.postgresql import BIT
+from sqlalchemy.types import UserDefinedType
 
 metadata = MetaData()
+
+
+class Bitmap(UserDefinedType[bytes]):
+    cache_ok = True
+
+    def get_col_spec(self) -> str:
+        return "BIT"
+
+
+def _declared(constraint: Constraint) -> Constraint:
+    return constraint.ddl_if(callable_=lambda *_, **__: False)
+
+
+def _unique(columns: str) -> Constraint:
+    return _declared(UniqueConstraint(*columns.split()))
+
+
+def _refers_to(table: str, columns: str, ondelete: str | None = None) -> Constraint:
+    targets = [f"{table}.{name}" for name in columns.split()]
+    return _declared(ForeignKeyConstraint(columns.split(), targets, ondelete=ondelete))
+
+
+def _owner(table: str, key: str) -> list[Any]:
+    """The column that names a row's owner, with which the row is deleted."""
+    return [_required(key, Integer), _refers_to(table, key, "cascade")]
+
+
+def _of_dataset() -> list[Any]:
+    return _owner("stored_datasets", "dataset_id")
+
+
+def _of_study() -> list[Any]:
+    return _owner("stored_studies", "study_id")
+
+
+def _of_series() -> list[Any]:
+    return _owner("stored_series", "series_id")
+
+
+def _of_unit() -> list[Any]:
+    return [*_of_series(), _required("run", Integer), _refers_to("stored_units", "series_id run")]
+
+
+def _of_version() -> list[Any]:
+    owner = _refers_to("stored_models", "model version", "cascade")
+    return [_required("model", String), _required("version", Integer), owner]
+
+
+def _serial(name: str, kind: Any, counter: str) -> Column[Any]:
+    """A column of tree or region ids. Incoming ones are shifted past the highest in `counter`."""
+    return Column(name, kind, nullable=False, info={"counter": counter})
 
 
 def _key(name: str) -> Column[int]:
@@ -36,10 +93,6 @@ def _from_one(name: str) -> Column[int]:
     return Column(name, Integer, server_default="1")
 
 
-def _version_columns() -> list[Column[Any]]:
-    return [_required("model", String), _required("version", Integer)]
-
-
 def _count_columns(*, are_predicted: bool) -> list[Column[Any]]:
     return [
         Column("rule", Integer),  # null for rows that meet an unknown value
@@ -51,9 +104,9 @@ def _count_columns(*, are_predicted: bool) -> list[Column[Any]]:
     ]
 
 
-def _score_columns() -> list[Column[Any]]:
+def _score_columns() -> list[Any]:
     return [
-        _required("series_id", Integer),
+        *_of_series(),
         _required("statistic", String),
         Column("measure", String),
         Column("epsilon", Double),
@@ -89,12 +142,13 @@ Table(
     Column("is_independent", Boolean),  # the user has said that its rows are
     Column("is_chosen", Boolean),  # a sampler chose which rows to label, so they are no sample
     Column("ordered", ARRAY(String)),  # the attributes whose nominal values are in order
+    _unique("name"),
 )
 
 Table(
     "stored_attributes",
     metadata,
-    _required("dataset_id", Integer),
+    *_of_dataset(),
     _required("position", Integer),  # from 0
     _required("name", String),
     Column("nominal_values", ARRAY(String)),  # null for a numeric attribute
@@ -102,12 +156,13 @@ Table(
     Column("maximum", Double),
     _required("unknown_count", Integer),
     Column("is_date", Boolean, server_default="false"),  # its numbers are days since 1970
+    _unique("dataset_id position"),
 )
 
 Table(
     "stored_values",
     metadata,
-    _required("dataset_id", Integer),
+    *_of_dataset(),
     _required("position", Integer),
     _required("example", Integer),
     Column("value", Double),  # a number or a nominal value's index from 0; null if unknown
@@ -116,11 +171,12 @@ Table(
 Table(
     "stored_labels",
     metadata,
-    _required("dataset_id", Integer),
+    *_of_dataset(),
     _required("example", Integer),
     Column("class_code", Integer),  # from 0; null if the row awaits its label
     Column("in_group", String),
     Column("at_time", Double),
+    _unique("dataset_id example"),
 )
 
 Table(
@@ -137,27 +193,32 @@ Table(
     _required("package_version", String),
     _required("created_at", DateTime),
     _from_one("splits"),  # how many evaluation splits it is repeated on
+    _unique("name"),
 )
 
 Table(
-    "stored_splits",  # what the trees of one study are measured on, for one dataset
+    # What the trees of one study are measured on, for one dataset. For a model that is its training
+    # rows, counted from 0 through all its batches, and the dataset is the newest batch.
+    "stored_splits",
     metadata,
-    _required("study_id", Integer),
-    _required("dataset_id", Integer),
+    *_of_study(),
+    *_of_dataset(),
     _required("classes", ARRAY(String)),  # as the study sees them; class codes index this
     _required("examples", ARRAY(Integer)),  # the evaluation set; bit i of a bitmap is element i
-    _required("actual", ARRAY(BIT)),  # their class codes, one bitmap per binary digit
-    _required("is_labelled", BIT),
+    _required("actual", ARRAY(Bitmap)),  # their class codes, one bitmap per binary digit
+    _required("is_labelled", Bitmap),
     _required("training_examples", ARRAY(Integer)),  # the other rows that the study uses
     _required("spans", ARRAY(Double)),  # by attribute: the range that epsilon is a percentage of
-    _from_one("split"),
+    _from_one("split"),  # for a model, its version
+    _unique("study_id dataset_id split"),
+    _refers_to("stored_series", "study_id dataset_id split"),
 )
 
 Table(
     "stored_series",
     metadata,
     _key("series_id"),
-    _required("study_id", Integer),
+    *_of_study(),
     Column("dataset_id", Integer),  # null in a null study, which draws its own data
     _required("method", String),
     _required("criterion", String),
@@ -165,23 +226,26 @@ Table(
     _required("scored_runs", Integer),  # statistics cover runs 1 to this; 0 while unfinished
     _from_one("split"),
     Column("fingerprint", String),  # from format 0002, whose spooled results are known by it
+    _unique("study_id dataset_id split method criterion"),
+    _refers_to("stored_datasets", "dataset_id", "cascade"),
 )
 
 Table(
     "stored_units",
     metadata,
-    _required("series_id", Integer),
+    *_of_series(),
     _required("run", Integer),
     Column("label", String),  # what the run stands for, such as a site or an imported tree's name
     _required("package_version", String),
     _required("seconds", Double),
     _required("stored_at", DateTime),
+    _unique("series_id run"),
 )
 
 Table(
     "stored_methods",  # what made a study's results
     metadata,
-    _required("study_id", Integer),
+    *_of_study(),
     _required("kind", String),  # sampler, learner, classifier, ensemble or perturbation
     _required("method", String),
     Column("source", String),  # null if it is the user's own, from before format 0003
@@ -193,62 +257,64 @@ Table(
     Column("max_classes", Integer),
     # Of the user's files alone, or empty if `source` is in none. Null from before format 0004.
     Column("source_digest", String),
+    _unique("study_id kind method"),
 )
 
 Table(
     "stored_timings",  # of an active study's units, in CPU seconds
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
+    *_of_unit(),
     _required("choosing", Double),
     _required("training", Double),
+    _unique("series_id run"),
 )
 
 Table(
     "stored_chances",  # of a classifier in an active study, for the evaluation examples
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
+    *_of_unit(),
     _required("iteration", Integer),
     _required("chances", ARRAY(Double)),  # one for each class; of two classes, for the second
+    _unique("series_id run iteration"),
 )
 
 Table(
     "stored_failures",
     metadata,
-    _required("series_id", Integer),
+    *_of_series(),
     _required("run", Integer),
     _required("cause", String),
     _required("failed_at", DateTime),
     Column("traceback", String),
+    _unique("series_id run"),
 )
 
 Table(
     "stored_trees",
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
-    _required("tree_id", BigInteger),
+    *_of_unit(),
+    _serial("tree_id", BigInteger, "trees"),
     _required("iteration", Integer),
     _required("labelled", Integer),
     _required("added_examples", ARRAY(Integer)),  # since the run's previous tree
-    _required("region_ids", ARRAY(BigInteger)),  # the leaves, left to right
+    _serial("region_ids", ARRAY(BigInteger), "regions"),  # the leaves, left to right
     # The nodes in preorder: a position, -1 for a leaf, -2 for a value that has no branch.
     _required("node_attributes", ARRAY(Integer)),
     _required("node_thresholds", ARRAY(Double)),  # or the value's index at an =/!= test
-    _required("predicted", ARRAY(BIT)),  # laid out like stored_splits.actual
-    Column("unrouted", BIT),  # examples that meet an unknown value; null if there are none
+    _required("predicted", ARRAY(Bitmap)),  # laid out like stored_splits.actual
+    Column("unrouted", Bitmap),  # examples that meet an unknown value; null if there are none
     # By node, or null: the branch for unknown values, and then the values of its set.
     Column("node_sides", ARRAY(Integer, dimensions=2)),
     Column("is_ranking", Boolean),  # it ranks rows by risk, and its regions have the class -1
+    _unique("tree_id"),
+    _unique("series_id run iteration"),
 )
 
 Table(
     "stored_regions",  # shared by the trees of one run
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
-    _required("region_id", BigInteger),
+    *_of_unit(),
+    _serial("region_id", BigInteger, "regions"),
     _required("class_code", Integer),
     # One element per test, sorted by attribute and outcome.
     _required("attributes", ARRAY(Integer)),
@@ -258,15 +324,15 @@ Table(
     _required("thresholds", ARRAY(Double)),  # null at nominal tests
     _required("support", Integer),
     # The evaluation examples inside, in one of two forms: bitmaps alone grow as leaves x rows.
-    Column("cover", BIT),
+    Column("cover", Bitmap),
     _required("members", ARRAY(Integer)),  # if no cover: indexes from 0 into the evaluation set
+    _unique("region_id"),
 )
 
 Table(
     "stored_folds",  # of an ensemble study, where each run is one fold
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
+    *_of_unit(),
     _required("scheme", String),  # 10-fold, 5x2 or forward
     _required("repetition", Integer),
     _required("fold", Integer),
@@ -275,33 +341,33 @@ Table(
     # Example after example, one for each of those classes. Null if the method gives none.
     Column("probabilities", ARRAY(Double)),
     Column("are_scores", Boolean),  # they only rank the examples, as a decision function does
+    _unique("series_id run"),
 )
 
 Table(
     "stored_documents",  # the tree of a round of `suggest`, as JSON, with all that it predicts by
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
+    *_of_unit(),
     _required("document", String),
+    _unique("series_id run"),
 )
 
 Table(
     # Of a round of `suggest`: the tree that `fit` would keep, if it is another.
     "stored_kept_trees",
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
+    *_of_unit(),
     _required("document", String),
     _required("leaves", Integer),
     Column("prevstab", Double),  # against the last round's, at epsilon 5
     Column("kappa", Double),
+    _unique("series_id run"),
 )
 
 Table(
     "stored_trial_folds",  # of a null study, where each run is one trial
     metadata,
-    _required("series_id", Integer),
-    _required("run", Integer),
+    *_of_unit(),
     _required("advantage", Double),  # learner A's; 0 is the true null
     _required("scheme", String),
     _required("repetition", Integer),
@@ -309,89 +375,108 @@ Table(
     _required("tested", Integer),
     _required("errors_a", Integer),
     _required("errors_b", Integer),
+    _unique("series_id run advantage scheme repetition fold"),
 )
 
 Table(
     "stored_imported_scores",
     metadata,
-    _required("study_id", Integer),
+    *_of_study(),
     _required("dataset", String),
     _required("method", String),
     Column("repetition", Integer),  # null, like fold, for one score per dataset and method
     Column("fold", Integer),
     Column("score", Double),  # null for an empty cell
     _required("higher_is_better", Boolean),
+    _unique("study_id dataset method repetition fold"),
 )
 
 Table(
     "stored_typed_labels",  # those that `suggest --labels` took, which the user's table lacks
     metadata,
-    _required("study_id", Integer),
+    *_of_study(),
     _required("row_number", BigInteger),
     _required("cells", String),  # a JSON object by column, to know the row if it has moved
     _required("label", String),
+    _unique("study_id row_number cells"),
 )
 
 Table(
     "stored_picks",  # the rows that `suggest` chose, other than at random
     metadata,
-    _required("study_id", Integer),
+    *_of_study(),
     _required("batch", Integer),  # from 1, in the order of asking
     _required("cells", String),  # a JSON object by column
     _required("share", Double),  # of the table's rows that have just those cells
+    _unique("study_id cells"),
 )
 
 Table(
     "stored_models",
     metadata,
-    *_version_columns(),
+    _required("model", String),
+    _required("version", Integer),
     _required("learner", String),
     _required("settings", String),  # a JSON object, with the seed
     _required("batches", ARRAY(String)),  # the datasets that it learnt from; the last is new in it
     _required("classes", ARRAY(String)),
     Column("positive", String),  # the class that recall and precision are of
-    _required("spans", ARRAY(Double)),  # as in stored_splits
     _required("document", String),  # what `show --as json` prints
-    _required("fold_trees", ARRAY(String)),  # its twins that each lack a fold, for the next update
+    _required("fold_trees", ARRAY(String)),  # its fold models, for the next update
     _required("package_version", String),
     _required("created_at", DateTime),
     # Rows whose label a later batch corrected, counted from 0 through all batches so far.
     Column("withdrawn", ARRAY(Integer)),
-    Column("profile", String),  # JSON: what its rows were like, against which drift is measured
+    Column("profile", String),  # JSON: the ranges of its columns, and which had unknown values
+    Column("grown_in", Integer),  # the earlier version whose trees it shares, if it does
+    _unique("model version"),
 )
 
 Table(
-    "stored_model_regions",
+    "stored_model_rules",
     metadata,
-    *_version_columns(),
-    _required("resample", Integer),  # 0 for the model's own tree, then trees on bootstraps
-    Column("rule", Integer),  # null but in its own tree
-    _required("class_code", Integer),
-    _required("attributes", ARRAY(Integer)),  # as in stored_regions
-    _required("outcomes", ARRAY(Integer)),
-    _required("thresholds", ARRAY(Double)),
-    # These are of its own tree alone, and null in a version from before format 0003.
+    *_of_version(),
+    _required("rule", Integer),
+    _required("leaf", Integer),  # from 1: its place in the region_ids of the version's tree
+    # These are null in a version from before format 0003.
     Column("decided", Integer),  # the class that the rule gives
     Column("risk", Double),
     Column("reach", Double),  # the share of the training rows that have this risk or more
+    _unique("model version rule"),
 )
 
 Table(
-    "stored_model_trials",  # the training rows, each predicted by the twin that never saw it
+    "stored_model_indicators",  # facts of the training rows, against which drift is measured
     metadata,
-    *_version_columns(),
-    # The twin's own training rows in the leaf that they reach, and how many have its class.
+    *_of_version(),
+    _required("kind", String),  # unknown, unseen, unusual or extreme of a column; or rule
+    _required("subject", String),  # the column's name, or the rule's number
+    _required("row_count", BigInteger),
+    _required("hits", BigInteger),  # the rows of which it holds
+    # Sums over the groups or periods, of which one has n rows and h hits.
+    _required("cluster_count", BigInteger),
+    _required("sum_nn", Double),
+    _required("sum_nh", Double),
+    _required("sum_hh", Double),
+    _unique("model version kind subject"),
+)
+
+Table(
+    "stored_model_trials",  # counts of the out-of-fold predictions for its training rows
+    metadata,
+    *_of_version(),
+    # The fold model's training rows in the leaf that they reach, and how many have its class.
     _required("leaf_rows", Integer),
     _required("leaf_hits", Integer),
-    *_count_columns(are_predicted=False),  # no twin predicts the earliest rows of a timed table
-    # The least `reach` at which they are flagged, if the twin flags that share of its own rows.
+    *_count_columns(are_predicted=False),  # none predicts the earliest rows of a timed table
+    # The least `reach` at which they are flagged, if the fold model flags that share of its rows.
     Column("place", Double),
 )
 
 Table(
     "stored_model_evaluations",  # later rows, predicted by the model itself
     metadata,
-    *_version_columns(),
+    *_of_version(),
     _required("digest", String),  # of those rows
     _required("source", String),
     _required("evaluated_at", DateTime),
@@ -423,12 +508,13 @@ Table(
     *_score_columns(),
     _required("iteration", Integer),
     _required("labelled", Integer),
+    _unique("series_id statistic measure epsilon iteration"),
 )
 
 Table(
     "cached_model_checks",  # the rows of the macro _checks
     metadata,
-    *_version_columns(),
+    *_of_version(),
     _required("digest", String),
     _required("rule", Integer),  # 0 for the whole model
     _required("row_count", BigInteger),
@@ -444,26 +530,17 @@ Table(
     Column("cause_rows", Double),
 )
 
-Table("cached_scores", metadata, *_score_columns())
+Table("cached_scores", metadata, *_score_columns(), _unique("series_id statistic measure epsilon"))
 
 Table(
-    "cached_fold_errors",
+    "cached_fold_scores",
     metadata,
-    _required("series_id", Integer),
-    _required("scheme", String),
-    _required("repetition", Integer),
-    _required("fold", Integer),
-    _required("tested", Integer),
-    _required("errors", Integer),
-)
-
-Table(
-    "cached_fold_scores",  # the statistics other than error
-    metadata,
-    _required("series_id", Integer),
+    *_of_series(),
     _required("scheme", String),
     _required("repetition", Integer),
     _required("fold", Integer),
     _required("statistic", String),
     Column("score", Double),
+    Column("tested", Integer),  # the rows held out; given for the statistic error alone
+    _unique("series_id scheme repetition fold statistic"),
 )

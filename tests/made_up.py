@@ -89,13 +89,13 @@ def add_ensembles(connection, errors, datasets, methods, name="ensembles", trees
     """An ensemble study, where errors(dataset, method, scheme) counts ten folds of 1,000 rows."""
     study = Study(name, "ensembles", tuple(methods), ("entropy",), 20, settings={"trees": trees})
     rows = [
-        (series_id, scheme, n // folds + 1, n % folds + 1, 1000, count)
+        (series_id, scheme, n // folds + 1, n % folds + 1, "error", count / 1000, 1000)
         for (dataset, _, method), series_id in add_series(connection, study, datasets).items()
         for scheme, folds in [("10-fold", 10), ("5x2", 2)]
         for n, count in enumerate(errors(dataset, method, scheme))
     ]
-    columns = ["series_id", "scheme", "repetition", "fold", "tested", "errors"]
-    append(connection, "cached_fold_errors", pd.DataFrame(rows, columns=columns))
+    columns = ["series_id", "scheme", "repetition", "fold", "statistic", "score", "tested"]
+    append(connection, "cached_fold_scores", pd.DataFrame(rows, columns=columns))
 
 
 def add_trials(connection, errors):

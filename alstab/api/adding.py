@@ -38,7 +38,7 @@ class Adding(WarehouseBase):
         """
         from alstab.data.examining import examine
         from alstab.data.loading import load
-        from alstab.workflows.picks import ANYWAY, require_sample
+        from alstab.workflows.labels import ANYWAY, require_sample
 
         if not sources:
             raise AlstabError("Name a file or a built-in dataset to add, or pass --suite.")

@@ -15,10 +15,11 @@ from alstab.api.options import FigureFile, Overwrite
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import Flag, spelled_out
 from alstab.kinds import KINDS
+from alstab.models import queries as models
 from alstab.report.figures.palette import Palette
 from alstab.report.files import FIGURE_ENDINGS, Destination, Output
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.queries import figures, folds, models, ranks
+from alstab.warehouse.queries import figures, folds, ranks
 from alstab.warehouse.queries import options as opt
 from alstab.warehouse.queries.choosing import choose
 from alstab.warehouse.rows import Rows

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec
 from alstab.api.base import WarehouseBase
 from alstab.data.options import Source
 from alstab.errors import AlstabError
+from alstab.models.queries import classes, cutoffs, history
 from alstab.report.layout import Layout
 from alstab.report.tables import (
     model_tables,
@@ -22,7 +23,6 @@ from alstab.warehouse.queries.claims import claims
 from alstab.warehouse.queries.compare import compare
 from alstab.warehouse.queries.costs import efficiency, intelligibility
 from alstab.warehouse.queries.folds import rejections, verdicts
-from alstab.warehouse.queries.models import classes, cutoffs, history
 from alstab.warehouse.queries.ranks import ranks
 from alstab.warehouse.queries.rules import rules, splits
 from alstab.warehouse.queries.scores import curve, scores

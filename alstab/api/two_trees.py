@@ -13,7 +13,7 @@ from alstab.workflows.importing import Import
 
 
 def region_stability(tree: Any, other: Any, X: Any, epsilon: float = 0.0) -> float:
-    """The share of the rows of `X` whose regions in the two trees are equivalent.
+    """Return the share of the rows of `X` whose regions in two trees are equivalent.
 
     Each tree is a fitted C45Classifier or scikit-learn DecisionTreeClassifier. Two thresholds count
     as the same within `epsilon` percent of their column's range in `X`. A row that meets an unknown
@@ -32,7 +32,7 @@ def region_stability(tree: Any, other: Any, X: Any, epsilon: float = 0.0) -> flo
 
 
 def agreement(tree: Any, other: Any, X: Any) -> float:
-    """The share of the rows of `X` that the two trees give the same class."""
+    """Return the share of the rows of `X` to which two trees give the same class."""
     return float(_compare("agreement", tree, other, X)["score"])
 
 

@@ -1,1 +1,1 @@
-"""Models: trees that a user keeps, applies and updates. Nothing here knows the warehouse."""
+"""Models: named trees that a user keeps, applies, checks and updates."""

@@ -1,8 +1,13 @@
-"""The tables that a model has learnt from. Later ones only ever add values and classes."""
+"""The batches of rows that a model has learnt from, and how a row is known when it comes again.
+
+Later batches only ever add nominal values and classes, so all batches of a model can be joined.
+"""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,15 +17,32 @@ from alstab.arrays import Array, stirred
 from alstab.data.columns.plan import Plan
 from alstab.data.copies import row_keys
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.models.version import NO_RULE
 
 SUITE = "model"  # keeps them out of the studies that take every dataset
+
+_NEW = -1
+# A spreadsheet keeps 15 of a number's 17 digits.
+_LOST_BITS = 14
+_MOSTLY_DISTINCT = 0.9
+_SHORTEST_RUN = 4
+_UNLIKELY = 0.05
+
+
+class Overlap(NamedTuple):
+    """Which rows of a new batch are old ones."""
+
+    places: Array  # by new row: the old one that it is, counted through all batches, or -1
+    is_repeat: Array  # by new row: it says nothing new
+    corrected: Array  # the old rows that now have another label
 
 
 def batch_name(model: str, version: int) -> str:
     return f"{model}:batch-{version}"
 
 
-def joined(batches: Sequence[Dataset]) -> Dataset:
+def concatenate(batches: Sequence[Dataset]) -> Dataset:
+    """Join batches into one dataset, with the attributes and classes of the last."""
     if len(batches) == 1:
         return batches[0]
     groups = [batch.groups.cast(pa.large_string()) for batch in batches if batch.groups is not None]
@@ -34,34 +56,150 @@ def joined(batches: Sequence[Dataset]) -> Dataset:
     )
 
 
+def rows_in_window(batches: Sequence[Dataset], window: int, withdrawn: Sequence[int]) -> Array:
+    """List the rows of the last `window` batches, numbered through all, less the withdrawn ones."""
+    first, end = sum(map(len, batches[:-window])), sum(map(len, batches))
+    return np.setdiff1d(np.arange(first, end), withdrawn)
+
+
+def prediction_table(
+    classes: Sequence[str], rules: Array, predicted: Array, actual: Array, **more: Array | None
+) -> pa.Table:
+    """Make a table of each row's rule and classes, for the SQL to count.
+
+    `predicted` and `actual` index `classes`. NO_RULE, a prediction of -1 and NaN become null.
+    """
+    names = pa.array(classes, pa.string())
+    columns = {
+        "rule": pa.array(rules, mask=rules == NO_RULE),
+        "predicted": names.take(pa.array(predicted, mask=predicted < 0)),
+        "actual": names.take(actual),
+    }
+    given = {name: pa.array(one, from_pandas=True) for name, one in more.items() if one is not None}
+    return pa.table(columns | given)
+
+
 def rows_digest(batch: Dataset, fitted: Plan) -> str:
-    """Of the labelled rows, in whatever order."""
+    """Hash the labelled rows of a batch, whatever their order."""
     classes = fitted.target.values if fitted.target else ()
-    labels = _lasting(batch.labels, batch.classes, classes).astype(np.int64)
-    keys = _keys(batch, fitted, label=labels)[batch.labels != UNLABELLED]
+    labels = _stable_codes(batch.labels, batch.classes, classes).astype(np.int64)
+    keys = _row_hashes(batch, fitted, label=labels)[batch.labels != UNLABELLED]
     return hashlib.sha256(np.sort(keys).tobytes()).hexdigest()[:16]
 
 
 def row_identities(batch: Dataset, fitted: Plan) -> Array:
-    """A number for each row, whatever its label, that it would have in another file too."""
-    return numbered(_keys(batch, fitted)).view(np.int64)
+    """Give each row a number that it would have in another file too, whatever its label."""
+    return _make_distinct(_row_hashes(batch, fitted)).view(np.int64)
 
 
-def numbered(keys: Array) -> Array:
-    """Equal keys made distinct: the first of each is mixed with 0, the second with 1, and so on."""
+def _make_distinct(keys: Array) -> Array:
+    """Make equal keys distinct: the first of each is mixed with 0, the second with 1, and so on."""
     return stirred(keys, pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64))
 
 
-def _keys(batch: Dataset, fitted: Plan, **more: Array) -> Array:
+def _row_hashes(batch: Dataset, fitted: Plan, **more: Array) -> Array:
     columns = zip(batch.cells.T, batch.attributes, fitted.attributes, strict=True)
-    cells = np.column_stack([_lasting(own, now.values, then.values) for own, now, then in columns])
+    cells = np.column_stack(
+        [_stable_codes(own, now.values, then.values) for own, now, then in columns]
+    )
     groups = None if batch.groups is None else batch.groups.to_numpy(zero_copy_only=False)
     return row_keys(cells, **more, time=batch.times, group=groups)
 
 
-def _lasting(codes: Array, now: Sequence[str] | None, then: Sequence[str] | None) -> Array:
-    """A new value's code depends on which others are in the file, so a hash stands for it."""
+def _stable_codes(codes: Array, now: Sequence[str] | None, then: Sequence[str] | None) -> Array:
+    """Replace each new value's code by a hash, since the code depends on the rest of the file."""
     if not now or len(now) == (count := len(then or ())):
         return codes
     hashes = pd.util.hash_array(np.array(now, dtype=object)) % 2**40 + count
     return np.where(codes >= count, hashes[np.nan_to_num(codes).astype(np.intp)], codes)
+
+
+def find_overlap(
+    batch: Dataset, earlier: Sequence[Dataset], withdrawn: Sequence[int] = ()
+) -> Overlap:
+    """Find the rows of a new batch that a model has already, as when a log has grown or rolled on.
+
+    A row that looks like an old one may be alike by chance. It is taken for the same row only if
+    its neighbours match too, or if far more rows match than chance explains. `withdrawn` are the
+    old rows whose labels were corrected before.
+    """
+    both, count = concatenate([*earlier, batch]), sum(map(len, earlier))
+    keys = _comparable_hashes(both, [*earlier, batch])
+    labelled = stirred(keys, (both.labels + 1).astype(np.uint64))
+    old, new = keys[:count], keys[count:]
+    places = _match_runs(new, old)
+    start = 0
+    for size in map(len, earlier):  # a table of few distinct rows may have no runs to go by
+        own, given = labelled[start : start + size], labelled[count:]
+        if np.array_equal(given[:size], own):
+            places[:size] = start + np.arange(size)
+        elif len(given) == size and np.array_equal(np.sort(given), np.sort(own)):
+            places[given.argsort()] = start + own.argsort()
+        start += size
+
+    is_free = np.ones(count, dtype=bool)
+    is_free[list(withdrawn)] = False
+    live, is_alone = old[is_free], is_free.copy()
+    is_alone[is_free] = ~pd.Series(live).duplicated(keep=False).to_numpy()
+    is_sought = np.isin(places, withdrawn)  # their corrections lie in later batches
+    places[is_sought] = _NEW
+    is_free[places[places != _NEW]] = False
+    if _exceeds_chance(new[places == _NEW], live, old[is_alone & is_free]):
+        is_sought = places == _NEW
+    for by, is_offered in ((labelled, is_free), (keys, is_alone)):
+        wanting, offered = np.flatnonzero(is_sought), np.flatnonzero(is_free & is_offered)
+        found = _index_in(_make_distinct(by[count + wanting]), _make_distinct(by[offered]))
+        places[wanting[found >= 0]] = taken = offered[found[found >= 0]]
+        is_free[taken], is_sought[wanting[found >= 0]] = False, False
+
+    then, now, is_old = both.labels[places], batch.labels, places != _NEW
+    is_repeat = is_old & ((now == then) | (now == UNLABELLED))
+    return Overlap(places, is_repeat, places[is_old & ~is_repeat & (then != UNLABELLED)])
+
+
+def _comparable_hashes(both: Dataset, batches: Sequence[Dataset]) -> Array:
+    """Hash each row without its label, and without any column that some batch lacks."""
+    is_shared = np.all([~np.isnan(batch.cells).all(axis=0) for batch in batches], axis=0)
+    bits = np.nan_to_num(both.cells[:, is_shared] + 0.0, nan=np.pi).view(np.int64)
+    rounded = ((bits + (1 << _LOST_BITS - 1)) >> _LOST_BITS).astype(np.float64)
+    groups = None if both.groups is None else both.splitter.units
+    return row_keys(rounded, group=groups, time=both.times, none=np.zeros(len(both)))
+
+
+def _index_in(keys: Array, among: Array) -> Array:
+    return pd.Index(among).get_indexer(pd.Index(keys))
+
+
+def _match_runs(new: Array, old: Array) -> Array:
+    """Find each new row's index in `old`, or _NEW, by matching runs of consecutive rows.
+
+    A run is twice as long as it takes to tell most positions in `old` apart.
+    """
+    places, length, is_enough = np.full(len(new), _NEW), 1, False
+    while length < _SHORTEST_RUN or not is_enough:
+        is_enough = len(pd.unique(old)) >= _MOSTLY_DISTINCT * len(old)
+        new, old = (stirred(runs[:-length], runs[length:]) for runs in (new, old))
+        length *= 2
+    starts = np.flatnonzero(~pd.Series(old).duplicated(keep=False).to_numpy())
+    found = _index_in(new, old[starts])
+    if len(matched := np.flatnonzero(found >= 0)):
+        rows = np.arange(matched[0], len(places))
+        latest = matched[matched.searchsorted(rows, "right") - 1]
+        places[rows] = np.where(rows - latest < length, starts[found[latest]] + rows - latest, _NEW)
+    return places
+
+
+def _exceeds_chance(new: Array, old: Array, sought: Array) -> bool:
+    """Whether too many of the `sought` rows, which occur once in `old`, are there again.
+
+    By Good and Turing, those that occur twice say how often that should be.
+    """
+    sizes = pd.Series(old).value_counts().to_numpy()
+    once, twice = max((sizes == 1).sum(), 1), (sizes == 2).sum()
+    rate = 2 * (twice + 2 * math.sqrt(twice) + 2) / once * len(new) / len(old)
+    expected = -math.expm1(-rate) * len(sought)
+    seen = np.isin(sought, new, kind="sort").sum()  # NumPy 2.0's other kind overflows on digests
+    if seen <= expected:
+        return False
+    chernoff = seen - expected - seen * math.log(seen / expected)
+    return bool(chernoff < math.log(_UNLIKELY))

@@ -23,46 +23,51 @@ _MOST_ROWS = 200_000
 _ITERATIONS = 25
 
 
-class Judged(NamedTuple):
+class PredictedRows(NamedTuple):
     """Labelled rows, with each one's class and the class that the model gives it."""
 
     dataset: Dataset
     actual: Array
     predicted: Array
 
-    def passed_over(self, code: int) -> "_Passed":
+    def not_given(self, code: int) -> "_Unflagged":
+        """Take the rows that the model does not give this class, thinned out if they are many."""
         rows = np.flatnonzero(self.predicted != code)
         rows = rows[:: len(rows) // _MOST_ROWS + 1]
-        units = self.dataset.splitter.units
+        clusters = self.dataset.splitter.units
         is_case = self.actual[rows] == code
-        return _Passed(self.dataset.cells[rows], is_case, None if units is None else units[rows])
+        return _Unflagged(
+            self.dataset.cells[rows], is_case, None if clusters is None else clusters[rows]
+        )
 
 
 class Cause(NamedTuple):
+    """A test on one column that marks where the new misses of a class lie."""
+
     class_code: int
     text: str
     is_met: Array  # by new row
 
 
-class _Passed(NamedTuple):
+class _Unflagged(NamedTuple):
     cells: Array
     is_case: Array
-    units: Array | None
+    clusters: Array | None
 
 
-def new_cause(then: Judged, now: Judged, classes: list[int]) -> Cause | None:
-    """Of whichever of `classes` is now missed most beyond what fitting would have it."""
+def find_new_cause(then: PredictedRows, now: PredictedRows, classes: list[int]) -> Cause | None:
+    """Look for a cause of the misses of whichever of `classes` has gained most of them."""
     excess = {code: _excess(then, now, code) for code in classes}
     if excess[code := max(excess, key=excess.__getitem__)] < 1.5:
         return None
-    before, after, dataset = then.passed_over(code), now.passed_over(code), now.dataset
-    tests, counts, trials = [], [], 0
+    before, after, dataset = then.not_given(code), now.not_given(code), now.dataset
+    tests, counts, test_count = [], [], 0
     for place, (name, values) in enumerate(dataset.attributes):
         if name not in dataset.dates:  # any later date is new
             own, found = _candidates(before, after, place, values is not None)
             tests += [(place, bounds) for bounds in own]
             counts.append(found)
-            trials += min(len(own), _TESTS_IN_A_NUMBER) if values is None else len(own)
+            test_count += min(len(own), _TESTS_IN_A_NUMBER) if values is None else len(own)
     if not tests:
         return None
     evidence = _interactions(np.concatenate(counts, axis=-1), before, after)
@@ -70,23 +75,25 @@ def new_cause(then: Judged, now: Judged, classes: list[int]) -> Cause | None:
     effect = max(
         _design_effect(one, _meets(one.cells[:, place], bounds)) for one in (before, after)
     )
-    if evidence.max() / effect < NormalDist().inv_cdf(_LEVEL / trials) ** 2:
+    if evidence.max() / effect < NormalDist().inv_cdf(_LEVEL / test_count) ** 2:
         return None
     text = bounds.text(Column(*dataset.attributes[place]))
     return Cause(code, text, _meets(dataset.cells[:, place], bounds))
 
 
-def _excess(then: Judged, now: Judged, code: int) -> float:
-    """In standard errors."""
+def _excess(then: PredictedRows, now: PredictedRows, code: int) -> float:
+    """Measure how far the misses of a class exceed those expected, in standard errors."""
     before, after = (one.actual[one.predicted != code] == code for one in (then, now))
-    due = len(after) * (before.sum() + 0.5) / (len(before) + 1)
-    return float((after.sum() - due) / np.sqrt(due)) if len(before) and len(after) else 0.0
+    expected = len(after) * (before.sum() + 0.5) / (len(before) + 1)
+    return (
+        float((after.sum() - expected) / np.sqrt(expected)) if len(before) and len(after) else 0.0
+    )
 
 
 def _candidates(
-    before: _Passed, after: _Passed, place: int, is_nominal: bool
+    before: _Unflagged, after: _Unflagged, place: int, is_nominal: bool
 ) -> tuple[list[Bounds], Array]:
-    """A column's tests, and the rows that pass each: (then or now, other or case, tests)."""
+    """List a column's tests, and count who passes each: (then or now, other or case, tests)."""
     column = after.cells[:, place]
     known = column[np.isfinite(column)]
     if is_nominal:
@@ -113,11 +120,11 @@ def _candidates(
     return [*tests, Bounds(among=frozenset(), takes_unknown=True)], np.array(counts)
 
 
-def _interactions(inside: Array, before: _Passed, after: _Passed) -> Array:
-    """For each test, the likelihood-ratio statistic against one shift of the odds on both sides.
+def _interactions(inside: Array, before: _Unflagged, after: _Unflagged) -> Array:
+    """Return each test's likelihood-ratio statistic, against one shift of the odds on both sides.
 
     It is 0 unless the test marks at most two thirds of the rows and most of the new cases, and the
-    other rows have risen far less. A storm may hit some rows harder, but it lifts them all.
+    other rows have risen far less. A general rise may hit some rows harder, but it lifts them all.
     """
     totals = np.array([np.bincount(one.is_case, minlength=2) for one in (before, after)])
     # (then or now, other or case, inside or outside, tests)
@@ -147,11 +154,11 @@ def _meets(cells: Array, bounds: Bounds) -> Array:
     return is_met
 
 
-def _design_effect(passed: _Passed, is_met: Array) -> float:
-    """For a comparison of the two sides: how many rows of a group or period are worth one."""
-    if passed.units is None:
+def _design_effect(rows: _Unflagged, is_met: Array) -> float:
+    """Estimate the design effect of groups or periods on a comparison of a test's two sides."""
+    if rows.clusters is None:
         return 1.0
-    rates = np.bincount(is_met, passed.is_case, 2) / np.bincount(is_met, minlength=2).clip(1)
-    scores = (passed.is_case - rates[is_met.astype(np.intp)]) * (is_met - is_met.mean())
-    by_unit = np.bincount(passed.units, scores)
-    return max(float(by_unit @ by_unit / (scores @ scores or 1)), 1.0)
+    rates = np.bincount(is_met, rows.is_case, 2) / np.bincount(is_met, minlength=2).clip(1)
+    scores = (rows.is_case - rates[is_met.astype(np.intp)]) * (is_met - is_met.mean())
+    by_cluster = np.bincount(rows.clusters, scores)
+    return max(float(by_cluster @ by_cluster / (scores @ scores or 1)), 1.0)

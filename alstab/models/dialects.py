@@ -23,7 +23,7 @@ _BLANKS = ("", "?", "NA", "NaN", "nan", "NULL")
 
 
 class Dialect(NamedTuple):
-    """In its templates, {x} is the column, and {text} is what `text` makes of that."""
+    """The SQL templates of one database. In them {x} is the column, and {text} its text."""
 
     name: str
     quote: str
@@ -134,24 +134,25 @@ DIALECTS = {
 }
 
 
-def figure(number: float) -> str:
+def number_literal(number: float) -> str:
+    """Write a number so that every database reads it as the same double."""
     text = number_text(max(min(number, sys.float_info.max), -sys.float_info.max))
     # DuckDB reads a plain figure as a decimal, and a long one may then become another double.
     return f"{text}e0" if "e" not in text and sum(map(str.isdigit, text)) > _EXACT_DIGITS else text
 
 
-def limit(dialect: Dialect, threshold: float, habit: ColumnHabit) -> str:
-    """A threshold, to compare with what `measured` gives."""
+def threshold_literal(dialect: Dialect, threshold: float, habit: ColumnHabit) -> str:
+    """Write a threshold, to compare with what `read_number` gives."""
     if habit.get("kind") != "date":
-        return figure(threshold)
+        return number_literal(threshold)
     nearest = round(min(max(threshold, -700_000), 2_900_000) * _MICROSECONDS)
     near = (one for one in range(nearest - 8, nearest + 9) if one / _MICROSECONDS <= threshold)
     moment = datetime(1970, 1, 1) + timedelta(microseconds=max(near, default=nearest))
     return f"'{moment.isoformat(' ', 'milliseconds' if dialect.name == 'sqlite' else 'auto')}'"
 
 
-def measured(dialect: Dialect, x: str, name: str, habit: ColumnHabit, habits: Habits) -> str:
-    """The cell of a numeric attribute: a double, a time in UTC, or null if it is unknown."""
+def read_number(dialect: Dialect, x: str, name: str, habit: ColumnHabit, habits: Habits) -> str:
+    """Write the SQL that reads a numeric cell: a double, a time in UTC, or null if unknown."""
     text, is_date = dialect.text.format(x=x), habit.get("kind") == "date"
     kind = "date" if is_date else "percentage like 5%" if habit.get("unit") == "%" else "number"
     message = dialect.literal(f"{name} is no {kind}: ")
@@ -167,7 +168,7 @@ def measured(dialect: Dialect, x: str, name: str, habit: ColumnHabit, habits: Ha
         lines.append(f"WHEN {text} = {bare['text']} THEN {parts['error']}")
     read = dialect.number.format(**parts | bare)
     for code in Vocabulary(tuple(unknown)).by_number:
-        read = f"NULLIF({read}, {figure(float(code))})"
+        read = f"NULLIF({read}, {number_literal(float(code))})"
     if is_date:
         is_zoned = habit.get("zoned", False)
         moment = (dialect.zoned_moment if is_zoned else dialect.moment).format(**parts)
@@ -186,7 +187,7 @@ def measured(dialect: Dialect, x: str, name: str, habit: ColumnHabit, habits: Ha
 
 
 def _is_moment(dialect: Dialect, text: str, is_zoned: bool) -> str:
-    """Only ISO's order, since a database would guess at any other."""
+    """Write a test for a date in ISO's order, since a database would guess at any other."""
     if dialect.name == "sqlite":
         has_zone = f" AND NOT SUBSTR({text}, 11) GLOB '*[Z+-]*'" * (not is_zoned)
         return f"{text} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-*'{has_zone}"
@@ -195,13 +196,14 @@ def _is_moment(dialect: Dialect, text: str, is_zoned: bool) -> str:
     return dialect.matches.format(text=text, pattern=_MOMENT % zone)
 
 
-class Names:
-    """The cell of a nominal attribute, as a key that is the same however a value is spelled."""
+class NominalReader:
+    """Reads the cells of a nominal column as keys that are the same however a value is spelled."""
 
     def __init__(self, dialect: Dialect, values: tuple[str, ...]) -> None:
         self._dialect, self._values, self._known = dialect, values, Vocabulary(values)
 
     def keys(self, codes: Iterable[int]) -> list[str]:
+        """List the keys of the values with these codes."""
         values, by_lower_case = self._values, self._known.by_lower_case
         return [
             lower if (lower := values[code].lower()) in by_lower_case else values[code]
@@ -209,7 +211,7 @@ class Names:
         ]
 
     def cell(self, x: str, named: set[int], habits: Habits, takes_others: bool) -> str:
-        """Null if it is unknown. `named` are the values that the rules name."""
+        """Write the SQL for a cell's key, or null if unknown. The rules name the codes `named`."""
         dialect, values = self._dialect, self._values
         listed = named if takes_others else set(range(len(values)))
         key = text = dialect.trimmed.format(text=dialect.text.format(x=x))
@@ -221,7 +223,7 @@ class Names:
         if alike := {one.lower() for one in keys if one.lower() not in self._known.by_lower_case}:
             key = f"CASE WHEN {dialect.is_in(key, sorted(alike))} THEN {text} ELSE {key} END"
         numbers = {
-            figure(float(number)): dialect.literal(*self.keys([code]))
+            number_literal(float(number)): dialect.literal(*self.keys([code]))
             for number, code in self._known.by_number.items()
             if code in listed and len(number.as_tuple().digits) <= _EXACT_DIGITS
         }

@@ -1,106 +1,144 @@
-"""Whether new rows are unlike those in fitting, which needs no labels.
+"""Finds how new rows differ from those in fitting, which needs no labels.
 
-Each *sign* is a yes or a no for a row: it is under some rule, or a tested column is blank, unseen
-or out of range. A sign has drifted if its share has moved by more than chance, and by enough to
-matter.
+An *indicator* is a yes or a no for each row: it falls under some rule, or a tested column is
+unknown, unseen or out of range. Python counts the rows of which each holds, and the macro `_drift`
+tests whether those shares have moved.
 """
 
-import math
+import json
 from collections.abc import Iterator
-from statistics import NormalDist
-from typing import Any, NamedTuple
+from contextlib import suppress
+from dataclasses import asdict
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from alstab.arrays import Array
 from alstab.data.columns.ambiguity import check_sentinel
 from alstab.data.columns.unknowns import sentinel
-from alstab.data.dataset import Dataset
+from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.loading import Loaded
 from alstab.data.options import Reading
 from alstab.errors import AlstabError
-from alstab.models.kept import Kept
+from alstab.models.batches import concatenate, rows_in_window
+from alstab.models.catalogue import Profile, all_versions, load_batches
+from alstab.models.version import ModelVersion
 from alstab.shares import told_apart
+from alstab.warehouse.rows import Connection
+from alstab.warehouse.sql import literal
+from alstab.warehouse.storing.inserts import insert_table
 
-_LEVEL = 0.05
-_MATTERS = 0.05
 _TAIL = 0.01
 _MOST_RULES, _FEW_ROWS = 50, 10
+_WORDING = {
+    "unknown": "{!r} is unknown",
+    "unseen": "{!r} has a value that the model has not seen",
+    "unusual": "{!r} is outside its usual range",
+    "extreme": "{!r} is far outside its fitted range",
+    "rule": "Rule {} applies",
+}
 
-Profile = dict[str, Any]
+
+class _Indicator(NamedTuple):
+    kind: str  # a key of _WORDING
+    subject: str  # a column's name, or a rule's number
+    holds: Array  # (rows,)
 
 
-class _Sign(NamedTuple):
-    subject: str
-    is_shown: Array
-    may_fall: bool = False
-
-
-def profile(kept: Kept, learnt: Dataset) -> Profile:
-    """Each sign's share in fitting, and how far rows of one group or period have it together."""
+def profile_of(version: ModelVersion, rows: Dataset) -> Profile:
+    """Describe the training rows: each tested column's range, and which columns had blanks."""
     ranges = {}
-    for place in kept.tree.tested:
-        name, values = kept.tree.attributes[place]
-        known = learnt.cells[:, place][np.isfinite(learnt.cells[:, place])]
+    for place in version.tree.tested:
+        name, values = version.tree.attributes[place]
+        known = rows.cells[:, place][np.isfinite(rows.cells[:, place])]
         if values is None and len(known):
-            low, *usual, high = np.quantile(
-                known, [0, _TAIL, 1 - _TAIL, 1], method="nearest"
-            ).tolist()
+            quantiles = np.quantile(known, [0, _TAIL, 1 - _TAIL, 1], method="nearest")
+            low, *usual, high = quantiles.tolist()
             ranges[name] = [2 * low - high, *usual, 2 * high - low]
-    units = learnt.splitter.units
-    sizes = np.ones(len(learnt)) if units is None else np.bincount(units)
-    signs = {}
-    for subject, is_shown, _ in _signs(kept, learnt.cells, kept.score(learnt.cells).rules, ranges):
-        share, tie = float(is_shown.mean()), 0.0
-        if units is not None and 0 < share < 1 and (pairs := sizes @ (sizes - 1)):
-            gaps = np.bincount(units, is_shown - share)
-            scatter = gaps @ gaps * len(sizes) / max(len(sizes) - 1, 1) / (share * (1 - share))
-            tie = float(np.clip((scatter - len(units)) / pairs, 0, 1))
-        signs[subject] = [share, tie]
-    blanks = np.isnan(learnt.cells).sum(axis=0)
-    return {
-        "rows": len(learnt),
-        "unit_size": float(sizes @ sizes / sizes.sum()),
-        "ranges": ranges,
-        "signs": signs,
-        "has_unknown": [
-            name for (name, _), has in zip(learnt.attributes, blanks, strict=True) if has
-        ],
-    }
+    blanks = zip(rows.attributes, np.isnan(rows.cells).any(axis=0), strict=True)
+    return Profile(ranges, [name for (name, _), has_blank in blanks if has_blank])
 
 
-def drift(kept: Kept, then: Profile, cells: Array, rules: Array) -> list[str]:
-    """A sentence on each sign that has drifted."""
-    signs, found = list(_signs(kept, cells, rules, then["ranges"])), []
-    bar = NormalDist().inv_cdf(_LEVEL / 2 / max(len(signs), 1)) ** 2
-    # What was rare in fitting shows little of how it comes in runs.
-    usual_tie = float(
-        np.median([tie for share, tie in then["signs"].values() if 0 < share < 1] or [0])
+def store_indicators(
+    connection: Connection, version: ModelVersion, profile: Profile, rows: Dataset
+) -> None:
+    """Count each indicator on a version's training rows, for `stored_model_indicators`."""
+    clusters = rows.splitter.units
+    sizes = np.ones(len(rows)) if clusters is None else np.bincount(clusters).astype(np.float64)
+    counts = []
+    rules = version.rules[version.tree.stops(version.without_unseen(rows.cells))]
+    for kind, subject, holds in _indicators(version, profile, rows.cells, rules):
+        hits = holds.astype(np.float64) if clusters is None else np.bincount(clusters, holds)
+        sums = {"hits": hits.sum(), "sum_nh": sizes @ hits, "sum_hh": hits @ hits}
+        counts.append({"kind": kind, "subject": subject} | sums)
+    insert_table(
+        connection,
+        "stored_model_indicators",
+        pa.Table.from_pylist(counts),
+        model=version.name,
+        version=version.version,
+        row_count=len(rows),
+        cluster_count=len(sizes),
+        sum_nn=float(sizes @ sizes),
     )
-    for subject, is_shown, may_fall in signs if len(cells) else ():
-        (before, tie), now = then["signs"][subject], float(is_shown.mean())
-        tie = max(tie, usual_tie) if before < _MATTERS else tie
-        worths = [
-            rows / (1 + (min(rows, then["unit_size"]) - 1) * tie)
-            for rows in (then["rows"], len(cells))
-        ]
-        pooled = (before * worths[0] + now * worths[1]) / sum(worths)
-        evidence = worths[0] * _divergence(before, pooled) + worths[1] * _divergence(now, pooled)
-        if (abs(now - before) if may_fall else now - before) >= _MATTERS and evidence > bar:
-            was, is_now = told_apart(before, now)
-            found.append(f"{subject} in {is_now} of the rows, against {was} in fitting.")
-    return found
 
 
-def require_same_units(kept: Kept, then: Profile, loaded: Loaded, reading: Reading) -> None:
+def profile_older_versions(connection: Connection) -> None:
+    """Count the indicators of the versions that an earlier release stored, during an upgrade."""
+    lacking = "(model, version) not in (select model, version from stored_model_indicators)"
+    for stored in all_versions(connection, lacking):
+        with suppress(AlstabError):  # a damaged model is for `check` to report
+            batches, version = load_batches(connection, stored), stored.load()
+            history = concatenate(batches)
+            used = rows_in_window(batches, len(stored.batches), stored.withdrawn)
+            rows = history.take(used[history.labels[used] != UNLABELLED])
+            profile = profile_of(version, rows)
+            store_indicators(connection, version, profile, rows)
+            text = literal(json.dumps(asdict(profile)))
+            connection.execute(
+                f"update stored_models set profile = {text} where {stored.condition}"
+            )
+
+
+def find_drift(
+    connection: Connection, version: ModelVersion, profile: Profile, cells: Array, rules: Array
+) -> list[str]:
+    """Return a sentence on each indicator that has drifted in these rows."""
+    if not len(cells):
+        return []
+    counts = {
+        (kind, subject): int(holds.sum())
+        for kind, subject, holds in _indicators(version, profile, cells, rules)
+    }
+    values = ", ".join(
+        f"({literal(kind)}, {literal(subject)}, {hits}, {len(cells)})"
+        for (kind, subject), hits in counts.items()
+    )
+    drifted = connection.execute(
+        f"with counts (kind, subject, hits, row_count) as (values {values})"
+        f" from _drift({literal(version.name)}, {version.version}, 'counts')"
+    ).fetchall()
+    shares = {(kind, subject): told_apart(then, now) for kind, subject, then, now in drifted}
+    return [
+        f"{_WORDING[kind].format(subject)} in {now} of the rows, against {then} in fitting."
+        for kind, subject in counts
+        if (kind, subject) in shares
+        for then, now in [shares[kind, subject]]
+    ]
+
+
+def require_same_units(
+    version: ModelVersion, profile: Profile, loaded: Loaded, reading: Reading
+) -> None:
     """Raise AlstabError if a tested column is mostly on another scale, or has a new sentinel."""
     dataset, source = loaded.dataset, loaded.table.source
-    for place in sorted(kept.tree.tested):
+    for place in sorted(version.tree.tested):
         name, column = dataset.attributes[place].name, dataset.cells[:, place]
         known = column[~np.isnan(column)]
-        if name not in then["ranges"] or name in dataset.dates or not len(known):
+        if name not in profile.ranges or name in dataset.dates or not len(known):
             continue
-        least, low, high, most = then["ranges"][name]
+        least, low, high, most = profile.ranges[name]
         if (value := sentinel(known)) is not None and not least <= value <= most:
             check_sentinel(name, known, reading)
         if len(known) >= _FEW_ROWS and low < high:  # so that an outlier in fitting hides nothing
@@ -114,26 +152,20 @@ def require_same_units(kept: Kept, then: Profile, loaded: Loaded, reading: Readi
             )
 
 
-def _signs(
-    kept: Kept, cells: Array, rules: Array, ranges: dict[str, list[float]]
-) -> Iterator[_Sign]:
-    for place in sorted(kept.tree.tested):
-        (name, values), column = kept.tree.attributes[place], cells[:, place]
-        yield _Sign(f"{name!r} is unknown", np.isnan(column), may_fall=True)
+def _indicators(
+    version: ModelVersion, profile: Profile, cells: Array, rules: Array
+) -> Iterator[_Indicator]:
+    """Yield those of each tested column, and then those of the largest rules."""
+    for place in sorted(version.tree.tested):
+        (name, values), column = version.tree.attributes[place], cells[:, place]
+        yield _Indicator("unknown", name, np.isnan(column))
         if values is not None:
-            yield _Sign(f"{name!r} has a value that the model has not seen", column >= len(values))
-        elif name in ranges:
-            least, low, high, most = ranges[name]
-            yield _Sign(f"{name!r} is outside its usual range", (column < low) | (column > high))
-            yield _Sign(
-                f"{name!r} is far outside its fitted range", (column < least) | (column > most)
-            )
-    leaves = np.flatnonzero(kept.rules)
-    for leaf in leaves[np.argsort(-kept.counts[leaves].sum(axis=1), kind="stable")[:_MOST_RULES]]:
-        yield _Sign(f"Rule {kept.rules[leaf]} applies", rules == kept.rules[leaf], may_fall=True)
-
-
-def _divergence(share: float, usual: float) -> float:
-    """One row's part of the likelihood-ratio statistic."""
-    pairs = (share, usual), (1 - share, 1 - usual)
-    return 2 * sum(own * math.log(own / other) for own, other in pairs if own > 0 and other > 0)
+            yield _Indicator("unseen", name, column >= len(values))
+        elif name in profile.ranges:
+            least, low, high, most = profile.ranges[name]
+            yield _Indicator("unusual", name, (column < low) | (column > high))
+            yield _Indicator("extreme", name, (column < least) | (column > most))
+    leaves = np.flatnonzero(version.rules)
+    largest = leaves[np.argsort(-version.counts[leaves].sum(axis=1), kind="stable")[:_MOST_RULES]]
+    for rule in version.rules[largest]:
+        yield _Indicator("rule", str(rule), rules == rule)

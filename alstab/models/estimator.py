@@ -1,4 +1,4 @@
-"""A kept model as a fitted scikit-learn classifier."""
+"""A stored model as a fitted scikit-learn classifier."""
 
 import os
 import warnings
@@ -18,8 +18,8 @@ from alstab.data.options import Reading
 from alstab.data.readers.text import read_text
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.models.expression import model_sql
-from alstab.models.kept import Kept, from_json
+from alstab.models.sql_export import model_sql
+from alstab.models.version import ModelVersion, from_json
 
 
 class Model(TreeClassifier):
@@ -28,19 +28,24 @@ class Model(TreeClassifier):
     It finds its columns in `X` by name, and reads their values as they were read in fitting.
     """
 
-    _kept: Kept
+    _version: ModelVersion
 
     @classmethod
-    def of(cls, kept: Kept) -> Self:
+    def of(cls, version: ModelVersion) -> Self:
+        """Wrap a version as a fitted classifier."""
         model = cls()
-        model._kept = kept
-        model._adopt(replace(kept.tree, predicted=kept.decided), typed_classes(kept.tree.classes))
+        model._version = version
+        model._adopt(
+            replace(version.tree, predicted=version.decided), typed_classes(version.tree.classes)
+        )
         return model
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_kept" in state:  # its name before release 2.0
+            state["_version"] = state.pop("_kept")
         super().__setstate__(state)
-        if not vars(self._kept.tree):  # pickled when that was a tuple, which comes back empty
-            self._kept = replace(self._kept, tree=self._portable())
+        if not vars(self._version.tree):  # pickled when that was a tuple, which comes back empty
+            self._version = replace(self._version, tree=self._portable())
 
     def fit(self, X: Any, y: Any) -> Self:
         raise AlstabError(
@@ -48,49 +53,49 @@ class Model(TreeClassifier):
         )
 
     def predict(self, X: Any) -> Array:
-        """Each row's class. With a budget or a cost, that is the positive one if it is flagged."""
-        predicted: Array = self._classes[self._kept.score(self._cells(X)).predicted]
+        """Return each row's class. With a budget or a cost, a flagged row is positive."""
+        predicted: Array = self._classes[self._version.score(self._cells(X)).predicted]
         return predicted
 
     def predict_proba(self, X: Any) -> Array:
-        """(rows, classes): each class's share of the training rows under the row's rule."""
-        return self._by_sorted_class(self._kept.score(self._cells(X)).probabilities)
+        """Return (rows, classes): the shares of the training rows under each row's rule."""
+        return self._by_sorted_class(self._version.score(self._cells(X)).probabilities)
 
     def rules(self, X: Any) -> Array:
-        """Each row's rule, or 0 if it meets an unknown value."""
-        return self._kept.score(self._cells(X)).rules
+        """Return each row's rule number, or 0 if it meets an unknown value."""
+        return self._version.score(self._cells(X)).rules
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of right answers, with each label taken for its class as in `evaluate`."""
-        target = self._kept.target
+        """Return the accuracy, with each label taken for its class as in `evaluate`."""
+        target = self._version.target
         labels = pd.DataFrame(
             {target.name: pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)}
         )
-        read = match(labels, Plan((), target, self._kept.habits), Reading()).dataset
-        actual = np.take([*self._kept.widened(read.classes)[1], -1], read.labels)
+        read = match(labels, Plan((), target, self._version.habits), Reading()).dataset
+        actual = np.take([*self._version.with_labels(read.classes)[1], -1], read.labels)
         return float(
             accuracy_score(
-                actual, self._kept.score(self._cells(X)).predicted, sample_weight=sample_weight
+                actual, self._version.score(self._cells(X)).predicted, sample_weight=sample_weight
             )
         )
 
     def to_sql(self, dialect: str | None = None, table: str | None = None) -> str:
-        """What `alstab show --as sql` prints, with those of its flags."""
-        return model_sql(self._kept, dialect, table)
+        """Return what `alstab show --as sql` prints, with the same `dialect` and `table`."""
+        return model_sql(self._version, dialect, table)
 
     def to_json(self) -> str:
-        """The text that `load_model` reads."""
-        return self._kept.to_json(is_export=True)
+        """Return the text that `load_model` reads."""
+        return self._version.to_json(is_export=True)
 
     def _cells(self, X: Any) -> Array:
-        matched = match(X, self._kept.plan(labelled=False), Reading())
+        matched = match(X, self._version.plan(labelled=False), Reading())
         for note in matched.notes:
             warnings.warn(note, AlstabWarning, stacklevel=4)
-        return self._kept.without_unseen(matched.dataset.cells)
+        return self._version.without_unseen(matched.dataset.cells)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """The model in a file from `alstab show --model NAME --as json`. It needs no warehouse."""
+    """Load a file from `alstab show --model NAME --as json`. That needs no warehouse."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise AlstabError(f"There is no file {file}.")

@@ -14,7 +14,7 @@ _ROUNDS_TO_SETTLE, _LABELS_TO_SETTLE, _GROWTH_TO_SETTLE = 3, 20, 0.25
 
 
 def round_findings(rounds: Sequence[Record]) -> Iterator[str]:
-    """Sentences on the latest round, from a row for each round so far."""
+    """Describe the latest round, from the rows of the macro `suggest_rounds`."""
     last = rounds[-1]
     leaves, rows = counted(last["leaves"], "leaf", "leaves"), counted(last["labelled"], "label")
     yield f"Round {last['round']}: tree {last['tree_id']} has {leaves}, from {rows}."
@@ -55,5 +55,5 @@ def _on_settling(rounds: Sequence[Record]) -> str:
 
 
 def _is_steady(entry: Record) -> bool:
-    """Kappa, or else the rules of a rare class could all change unnoticed."""
+    """Tell whether a round hardly changed the tree. Kappa shows changes to a rare class too."""
     return bool(min(entry["kept_prevstab"] or 0, entry["kept_kappa"] or 0) >= SETTLED)

@@ -6,8 +6,8 @@ A record is a row of the macro `series_stability`: one learner on one table.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from alstab.models.findings import unseen_rows
 from alstab.report.layout import Cell, Record, Table, grouped, number
-from alstab.report.model_words import unseen_rows
 from alstab.report.tables.tree_tables import tolerance_text
 from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted

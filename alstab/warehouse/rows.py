@@ -40,14 +40,16 @@ class Rows:
     sql: str = ""
     attrs: dict[str, Any] = field(default_factory=dict)  # what else the answer holds
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self, **attrs: Any) -> "pd.DataFrame":
         import pandas as pd
 
-        return annotated(pd.DataFrame(self.records, columns=self.columns), self.notes, **self.attrs)
+        return annotated(
+            pd.DataFrame(self.records, columns=self.columns), self.notes, **self.attrs, **attrs
+        )
 
 
 def annotated(frame: "pd.DataFrame", notes: list[str], **attrs: Any) -> "pd.DataFrame":
-    """Notes are raised as warnings, and kept in `attrs["notes"]`."""
+    """Give a DataFrame its `attrs`. The notes go there too, and are raised as warnings."""
     for note in notes:
         warnings.warn(note, AlstabWarning, stacklevel=4)
     frame.attrs = attrs | {"notes": list(notes)}
@@ -63,16 +65,17 @@ def select(connection: Connection, sql: str) -> Rows:
 
 
 def column(connection: Connection, sql: str) -> list[Any]:
-    """The first column of a query."""
+    """Run a query and return its first column."""
     return [row[0] for row in connection.execute(sql).fetchall()]
 
 
 def scalar(connection: Connection, sql: str) -> Any:
-    """The first value of a query, or None if it has no rows."""
+    """Run a query and return its first value, or None if it has no rows."""
     return next(iter(column(connection, sql)), None)  # DuckDB 2 wants every result read to its end
 
 
 def frame_cells(frame: "pd.DataFrame") -> Iterator[list[Any]]:
+    """Yield a DataFrame's rows as lists, with None for what is missing."""
     for start in range(0, len(frame), _ROWS_AT_A_TIME):
         part = frame.iloc[start : start + _ROWS_AT_A_TIME]
         yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()

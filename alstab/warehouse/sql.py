@@ -16,7 +16,7 @@ Value = None | bool | int | float | str | Sequence["Value"]
 
 
 def statement(name: str, /, **parts: object) -> str:
-    """The statement under `-- name: NAME`, with each `$part` filled in by SQL text."""
+    """Return the statement under `-- name: NAME`, with SQL text in place of each `$part`."""
     return Template(_statements()[name].strip()).substitute(parts)
 
 
@@ -28,7 +28,7 @@ def _statements() -> dict[str, str]:
 
 
 def literal(value: Value) -> str:
-    """A constant that means exactly `value`, whatever characters it holds."""
+    """Write a constant that means exactly `value`, whatever characters it holds."""
     if value is None:
         return "null"
     if isinstance(value, bool):
@@ -46,5 +46,5 @@ def literal(value: Value) -> str:
 
 
 def identifier(name: str) -> str:
-    """A table or column name, quoted."""
+    """Quote the name of a table or a column."""
     return '"' + name.replace('"', '""') + '"'

@@ -1,17 +1,19 @@
-"""Puts fitted classifiers into the region tables."""
+"""Stores trees that were grown outside a study, as a finished series."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from alstab.errors import AlstabError
+from alstab.studies.artifacts import Artifacts, split_table
 from alstab.studies.imported import measure
+from alstab.studies.problem import Problem
 from alstab.warehouse.rows import Connection, Rows, scalar, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.datasets import dataset_id, store_dataset
 from alstab.warehouse.storing.ownership import remove_series
+from alstab.warehouse.storing.results import Series, store_series, store_split
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
-from alstab.workflows.finished import store_series
 
 KIND = "trees"
 CRITERION = "imported"  # one for all, since only methods under one criterion are ranked together
@@ -26,18 +28,17 @@ class Import:
         if not trees:
             raise AlstabError("There are no trees to import. Pass a list of fitted classifiers.")
         classifiers = list(trees.values() if isinstance(trees, Mapping) else trees)
-        labels = list(map(str, trees)) if isinstance(trees, Mapping) else [None] * len(trees)
-        self._problem, tables = measure(classifiers, X, y, dataset)
-        self._runs = list(zip(labels, tables, strict=True))
+        self._labels = list(map(str, trees)) if isinstance(trees, Mapping) else []
+        self._problem, self._runs = measure(classifiers, X, y, dataset)
 
     def store(self, connection: Connection, study: str, method: str, *, replacing: bool) -> Rows:
-        """Returns their rows of the view `trees`."""
-        held = all_studies(connection).get(study) or Study(study, KIND, (), (CRITERION,))
-        if held.kind != KIND:
-            raise AlstabError(f"The study {study!r} is of the kind {held.kind}. Choose another.")
-        methods = tuple(dict.fromkeys([*held.methods, method]))
+        """Store the trees and their dataset, and return their rows of the view `trees`."""
+        stored = all_studies(connection).get(study) or Study(study, KIND, (), (CRITERION,))
+        if stored.kind != KIND:
+            raise AlstabError(f"The study {study!r} is of the kind {stored.kind}. Choose another.")
+        methods = tuple(dict.fromkeys([*stored.methods, method]))
         study_id = save_study(
-            connection, replace(held, methods=methods, runs=max(held.runs, len(self._runs)))
+            connection, replace(stored, methods=methods, runs=max(stored.runs, len(self._runs)))
         )
         dataset = self._problem.dataset
         try:
@@ -55,9 +56,29 @@ class Import:
                 "another `method`, or replace=True."
             )
         remove_series(connection, series)
-        series_id = store_series(connection, study_id, self._problem, method, CRITERION, self._runs)
+        series_id = store_measured(
+            connection, study_id, self._problem, method, CRITERION, self._runs, self._labels
+        )
         return select(
             connection,
             "from trees where tree_id in"
             f" (select tree_id from stored_trees where series_id = {series_id}) order by run",
         )
+
+
+def store_measured(
+    connection: Connection,
+    study_id: int,
+    problem: Problem,
+    method: str,
+    criterion: str,
+    runs: Sequence[Artifacts],
+    labels: Sequence[str] = (),
+    *,
+    has_labels: bool = True,
+) -> int:
+    """Store runs that were measured on all the problem's rows, and return their series' id."""
+    owner = dataset_id(connection, problem.dataset.name)
+    store_split(connection, study_id, owner, split_table(problem, problem.examples, has_labels))
+    series = Series(owner, method, criterion, len(runs))
+    return store_series(connection, study_id, series, runs, labels)

@@ -21,7 +21,7 @@ from alstab.worker.progress import listener
 from alstab.worker.request import MOST_RUNS, Request, fixed_part
 from alstab.worker.running import run
 from alstab.workflows.chance import add_chance
-from alstab.workflows.picks import ANYWAY, require_sample
+from alstab.workflows.labels import ANYWAY, require_sample
 
 _USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
 

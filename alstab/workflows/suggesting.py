@@ -1,32 +1,32 @@
-"""Keeps the rounds of `suggest`: a study for each name, and a snapshot for each round."""
+"""`suggest`: chooses rows to label. A table's rounds are a study, with a snapshot for each."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
-from alstab import checks
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.examining import examine
 from alstab.data.loading import load
 from alstab.data.options import Loading, Source
-from alstab.errors import AlstabError, unknown_name
+from alstab.errors import AlstabError
 from alstab.learners.finding import find_learner
 from alstab.learners.learner import Learner
 from alstab.plugins.finding import origin_of
 from alstab.plugins.loading import described
 from alstab.registry import LEARNERS
-from alstab.report.files import Destination, Output
+from alstab.report.files import Output
 from alstab.report.round_words import round_findings
 from alstab.report.row_files import ENDINGS, write_rows
 from alstab.sampling.sampler import Sampler
 from alstab.sampling.samplers import find_sampler
 from alstab.studies.labelling import Labelling, spread_out
+from alstab.studies.options import SuggestOptions
 from alstab.studies.problem import Problem
 from alstab.studies.settings import SuggestSettings, as_stored
 from alstab.terminal import Tell, busy
@@ -35,19 +35,25 @@ from alstab.trees.documents import from_document, to_document
 from alstab.trees.portable import Portable
 from alstab.warehouse.file.scratch import scratch
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Connection, Record, annotated, scalar, select
+from alstab.warehouse.rows import Connection, Record, scalar, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.datasets import find_dataset, load_dataset, store_dataset
-from alstab.warehouse.storing.inserts import insert_row, insert_table
+from alstab.warehouse.storing.inserts import insert_row
 from alstab.warehouse.storing.ownership import remove_dataset
 from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
 from alstab.worker import kernels
 from alstab.worker.request import fixed_part
-from alstab.workflows.finished import store_series
+from alstab.workflows.importing import store_measured
+from alstab.workflows.labels import (
+    STUDY_PREFIX,
+    TypedLabel,
+    fill_in_labels,
+    store_labels,
+    store_picks,
+    stored_labels,
+)
 from alstab.workflows.outputs import add_columns, own_rows
-from alstab.workflows.picks import store_picks
-from alstab.workflows.typed_labels import Typed, filled_in
 
 KIND = "suggest"
 _NO_TREE_YET = (
@@ -56,93 +62,80 @@ _NO_TREE_YET = (
 )
 
 
-class Suggestion(NamedTuple):
+@dataclass(frozen=True)
+class SuggestResult:
+    """The answer of `suggest`."""
+
+    rows: pd.DataFrame  # the rows to label, most wanted first
+    table: str  # the name under which its rounds are kept
+    target: str
+    typed_labels: int  # how many labels came from batches, and not from the table
+    rounds: list[Record]  # all so far, from the macro suggest_rounds
+    summary: list[str]  # what was read
+    notes: list[str]
+    findings: list[str]  # how far the tree has settled
+
+
+class _Batch(NamedTuple):
     rows: Array
     scores: Array
-    rounds: list[Record]  # all so far, from the macro suggest_rounds
+    rounds: list[Record]
     notes: list[str]
-
-
-def study_name(table: str) -> str:
-    return f"{KIND}-{table}"
-
-
-def remembered(store: Store, table: str, must_exist: bool = False) -> list[Typed]:
-    """The labels that earlier rounds took from batches."""
-    if not store.path.exists() and not must_exist:
-        return []
-    with store.read() as connection:
-        studies = all_studies(connection)
-        if study_name(table) not in studies and must_exist:
-            names = (
-                name.removeprefix(study_name("")) for name, s in studies.items() if s.kind == KIND
-            )
-            raise unknown_name("table with rounds of `suggest` called", table, names)
-        rows = connection.execute(
-            "select row_number, cells, label from stored_typed_labels join stored_studies"
-            f" using (study_id) where name = {literal(study_name(table))} order by all"
-        ).fetchall()
-    return [Typed(number, json.loads(cells), label) for number, cells, label in rows]
 
 
 def suggest(
     store: Store,
     source: Source,
     loading: Loading,
+    options: SuggestOptions,
     settings: Mapping[str, Any],
-    batch: int,
-    output: Destination | None,
-    labels: Any,
-    sampler: Any,
-    learners: list[Any],
-    seed: int | None,
-    tell: Tell,
-) -> pd.DataFrame:
+    tell: Tell = None,
+) -> SuggestResult:
+    """Grow a tree on the rows labelled so far, store it as a round, and choose the next rows."""
     loading = replace(loading, keep_unlabelled=True)
-    checks.whole("batch", batch, 1)
-    sampler, learner = find_sampler(sampler), find_learner(learners) if learners else None
-    file = None if output is None else Output(store, output, ENDINGS)
+    named = [one for one in (options.learner, options.criterion) if one is not None]
+    sampler, learner = find_sampler(options.sampler), find_learner(named) if named else None
+    file = None if options.output is None else Output(store, options.output, ENDINGS)
     with busy("Reading the table"):
         own = load(source, loading)
-    loaded, typed = filled_in(own, remembered(store, own.dataset.name), labels, loading)
+    earlier = stored_labels(store, own.dataset.name)
+    loaded, typed = fill_in_labels(own, earlier, options.labels, loading)
     loaded = examine(loaded, loading)
     table = loaded.dataset
     kernels.load(["entropy", learner.name if learner else "stable"], tell)
     with busy("Growing the trees"), store.write(create=True) as connection:
-        result = _next_round(connection, table, typed, sampler, learner, int(batch), seed, settings)
-    picked = own_rows(source, loaded.table, result.rows)
-    add_columns(
-        picked, {"row": loaded.table.row_numbers[result.rows], "score": result.scores}, at=0
-    )
+        batch = _next_round(connection, table, typed, sampler, learner, options, settings)
+    rows = own_rows(source, loaded.table, batch.rows)
+    add_columns(rows, {"row": loaded.table.row_numbers[batch.rows], "score": batch.scores}, at=0)
     if file:
-        write_rows(file, picked)
-    return annotated(
-        picked,
-        [*loaded.notes, *result.notes],
-        summary={table.name: loaded.summary},
+        write_rows(file, rows)
+    return SuggestResult(
+        rows=rows,
+        table=table.name,
         target=table.target,
         typed_labels=len(typed),
-        rounds=result.rounds,
-        findings=list(round_findings(result.rounds)) if result.rounds else [],
+        rounds=batch.rounds,
+        summary=loaded.summary,
+        notes=[*loaded.notes, *batch.notes],
+        findings=list(round_findings(batch.rounds)) if batch.rounds else [],
     )
 
 
 def _next_round(
     connection: Connection,
     table: Dataset,
-    typed: Sequence[Typed],
+    typed: Sequence[TypedLabel],
     sampler: Sampler,
     learner: Learner | None,
-    batch: int,
-    seed: int | None,
+    options: SuggestOptions,
     asked: Mapping[str, Any],
-) -> Suggestion:
+) -> _Batch:
     """Store the table as the next round under its name, unless it is the last one again."""
-    name = study_name(table.name)
+    name, batch = STUDY_PREFIX + table.name, int(options.batch)
     stored = all_studies(connection).get(name)
     if stored and stored.kind != KIND:
         raise AlstabError(f"The study {name!r} is of the kind {stored.kind}. Use another --name.")
-    settings, seed = fixed_part(KIND, asked, seed, stored, "--name NAME")
+    settings, seed = fixed_part(KIND, asked, options.seed, stored, "--name NAME")
     study = stored or Study(name, KIND, (), runs=1, seed=seed, settings=as_stored(settings))
     rounds = _rounds(connection, name)
     if (table.labels != UNLABELLED).all() and not (rounds or typed):
@@ -152,11 +145,11 @@ def _next_round(
         )
     study = replace(study, study_id=save_study(connection, study))
     if typed:
-        _remember(connection, study, typed)
+        store_labels(connection, study.study_id, typed)
     if len(Problem.whole(table).classes) < 2:
         rows, scores = spread_out(table, batch, seed)
         store_picks(connection, study.study_id, table, rows)
-        return Suggestion(rows, scores, [], [_NO_TREE_YET])
+        return _Batch(rows, scores, [], [_NO_TREE_YET])
     again = rounds.pop() if rounds and _is_snapshot_of(connection, rounds[-1], table) else None
     number = again["round"] if again else rounds[-1]["round"] + 1 if rounds else 1
     snapshot = replace(table, name=f"{table.name}@{number}", suites=(KIND,))
@@ -188,19 +181,13 @@ def _next_round(
         series_id = _store_round(connection, study, now, sampler.name)
         if learner is None:
             _store_kept_tree(connection, series_id, study, snapshot, settings, rounds[-1:])
-    return Suggestion(rows, scores, _rounds(connection, name), notes)
-
-
-def _remember(connection: Connection, study: Study, typed: Sequence[Typed]) -> None:
-    connection.execute(f"delete from stored_typed_labels where study_id = {study.study_id}")
-    rows = [one._asdict() | {"cells": json.dumps(one.cells)} for one in typed]
-    owner = {"study_id": str(study.study_id)}
-    insert_table(connection, "stored_typed_labels", pa.Table.from_pylist(rows), owner)
+    return _Batch(rows, scores, _rounds(connection, name), notes)
 
 
 def _tree_of(
     connection: Connection, entry: Record, settings: SuggestSettings, seed: int
 ) -> Portable:
+    """Load the tree of an earlier round."""
     document = scalar(
         connection,
         "select document from stored_documents join stored_trees using (series_id, run)"
@@ -228,18 +215,19 @@ def _rounds(connection: Connection, study: str) -> list[Record]:
 
 
 def _is_snapshot_of(connection: Connection, entry: Record, table: Dataset) -> bool:
-    held = find_dataset(connection, entry["dataset"]) or {}
-    return (held["digest"], tuple(held["positive"])) == (table.digest, table.positive)
+    stored = find_dataset(connection, entry["dataset"]) or {}
+    return (stored["digest"], tuple(stored["positive"])) == (table.digest, table.positive)
 
 
 def _store_round(connection: Connection, study: Study, now: Labelling, method: str) -> int:
+    """Store a round's snapshot and trees, and return the id of their series."""
     snapshot, learner = now.problem.dataset, now.learner.name
     document = pa.table({"document": [json.dumps(to_document(now.portable()))]})
     tables = now.tables() | {"documents": document}
-    if held := find_dataset(connection, snapshot.name):
-        if KIND not in held["suites"]:
+    if stored := find_dataset(connection, snapshot.name):
+        if KIND not in stored["suites"]:
             raise AlstabError(f"There is already a dataset {snapshot.name!r}. Use another --name.")
-        remove_dataset(connection, held["dataset_id"])
+        remove_dataset(connection, stored["dataset_id"])
     store_dataset(connection, snapshot)
     widened = replace(
         study,
@@ -247,9 +235,9 @@ def _store_round(connection: Connection, study: Study, now: Labelling, method: s
         criteria=tuple(dict.fromkeys([*study.criteria, learner])),
     )
     study_id = save_study(connection, widened)
-    # The only labels are those that the tree was grown on, so its error would flatter it.
-    series_id = store_series(
-        connection, study_id, now.problem, method, learner, [(None, tables)], has_labels=False
+    # The only labels are those that the tree was grown on, so its error would be optimistic.
+    series_id = store_measured(
+        connection, study_id, now.problem, method, learner, [tables], has_labels=False
     )
     score_finished_series(connection)
     return series_id
@@ -263,7 +251,7 @@ def _store_kept_tree(
     settings: SuggestSettings,
     last: Sequence[Record],
 ) -> None:
-    """Settling is judged by the tree that `fit` would keep, which is not the one that chooses."""
+    """Grow the tree that `fit` would keep, by which settling is judged, and store its figures."""
     grow = partial(
         Labelling,
         settings=settings,

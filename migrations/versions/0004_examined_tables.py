@@ -1,4 +1,4 @@
-"""What the examination of a table settles, the rows that a sampler chose, and missed cases."""
+"""Examined tables, chosen rows, missed cases, and models whose trees are stored as series."""
 
 from typing import Any
 
@@ -16,6 +16,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "ordered": sa.ARRAY(sa.String),
     },
     "stored_methods": {"source_digest": sa.String},
+    "stored_models": {"grown_in": sa.Integer},
+    "cached_fold_scores": {"tested": sa.Integer},
     "stored_model_evaluations": {
         "last_time": sa.Double,
         "row_keys": sa.ARRAY(sa.BigInteger),
@@ -85,6 +87,152 @@ _PICKS = """
         and sum(count(*) filter (not is_last)) over (partition by study_id) > 0
 """
 
+_FOLD_ERRORS = """
+    insert into cached_fold_scores by name
+    select * exclude (errors), 'error' as statistic, errors / tested as score
+    from cached_fold_errors
+"""
+
+# One row for each node of a version's own tree. Sorting by `path` puts them in preorder.
+_MODEL_NODES = """
+    create temporary table old_nodes as
+    with recursive documents as (
+        select
+            model,
+            version,
+            json_extract_string(document, '$.attributes[*].name') as names,
+            json_extract(document, '$.attributes[*].values') as all_values,
+            json_extract(document, '$.nodes[*]') as nodes
+        from stored_models
+        where json_valid(document)
+    ),
+    nodes as materialized (
+        select
+            model,
+            version,
+            unnest(nodes) as node,
+            generate_subscripts(nodes, 1) - 1 as number
+        from documents
+    ),
+    walk (model, version, number, path) as (
+        select model, version, 0, []::integer[] from documents
+        union all
+        select model, version, unnest(children), path || [generate_subscripts(children, 1)::integer]
+        from (
+            select model, version, path, json_extract(node, '$.children')::integer[] as children
+            from walk join nodes using (model, version, number)
+        )
+    )
+    select
+        model,
+        version,
+        path,
+        json_extract(node, '$.rule')::integer as rule,
+        list_position(names, json_extract_string(node, '$.attribute')) as place,
+        case when number < 0 then -2 else coalesce(place - 1, -1) end as attribute,
+        all_values[place]::varchar[] as known,
+        coalesce(
+            json_extract_string(node, '$.threshold')::double,
+            list_position(known, json_extract_string(node, '$.value')) - 1
+        ) as threshold,
+        json_extract(node, '$.unknown')::integer as for_unknown,
+        case
+            when json_exists(node, '$.values') then
+                [coalesce(for_unknown, if(json_exists(node, '$.unknown'), -1, 1))]
+                || list_transform(
+                    json_extract_string(node, '$.values[*]'),
+                    lambda member: list_position(known, member) - 1
+                )
+            when for_unknown is not null then [for_unknown]
+        end as side
+    from walk
+    join documents using (model, version)
+    left join nodes using (model, version, number)
+"""
+
+# These trees were never measured on rows, so their evaluation set is empty. Of a tree on a
+# bootstrap only the regions were kept, and not the nodes.
+_MODEL_SERIES = """
+    create temporary table old_leaves as
+    select
+        r.*,
+        m.learner,
+        d.dataset_id,
+        greatest(resample, 1) as run,
+        row_number() over (partition by model, version, resample order by n.path, r.rowid) as leaf,
+        (select coalesce(max(series_id), 0) from stored_series)
+            + dense_rank() over (order by model, version, resample > 0) as series_id,
+        (select coalesce(max(tree_id), 0) from stored_trees)
+            + dense_rank() over (order by model, version, resample) as tree_id,
+        (select coalesce(max(region_id), 0) from stored_regions)
+            + row_number() over (order by model, version, resample, r.rowid) as region_id
+    from stored_model_regions as r
+    join stored_models as m using (model, version)
+    join stored_datasets as d on d.name = m.batches[-1]
+    left join old_nodes as n using (model, version, rule);
+
+    insert into stored_splits by name
+    select
+        -1 as study_id, dataset_id, version as split, m.classes, spans,
+        [] as examples, [] as training_examples, ['0'] as actual, '0' as is_labelled
+    from stored_models as m
+    join stored_datasets as d on d.name = m.batches[-1];
+
+    insert into stored_series by name
+    select
+        series_id, -1 as study_id, dataset_id, version as split, learner as criterion,
+        if(resample = 0, 'model', 'bootstrap') as method,
+        max(run) as planned_runs, max(run) as scored_runs
+    from old_leaves
+    group by all;
+
+    insert into stored_units by name
+    select distinct series_id, run, package_version, 0 as seconds, created_at as stored_at
+    from old_leaves
+    join stored_models using (model, version);
+
+    insert into stored_regions by name
+    select
+        series_id, run, region_id, class_code, attributes, outcomes, thresholds,
+        0 as support, [] as members
+    from old_leaves
+    order by region_id;
+
+    insert into stored_trees by name
+    select
+        series_id, run, tree_id, region_ids, is_ranking, node_sides,
+        1 as iteration, 0 as labelled, [] as added_examples, ['0'] as predicted,
+        coalesce(node_attributes, []) as node_attributes,
+        coalesce(node_thresholds, []) as node_thresholds
+    from (
+        select
+            model, version, resample, series_id, run, tree_id,
+            list(region_id order by leaf) as region_ids,
+            min(class_code) < 0 and count(*) > 1 as is_ranking
+        from old_leaves
+        group by all
+    )
+    left join (
+        select
+            model, version, 0 as resample,
+            list(attribute order by path) as node_attributes,
+            list(threshold order by path) as node_thresholds,
+            case when count(side) > 0 then list(side order by path) end as node_sides
+        from old_nodes
+        group by all
+    ) using (model, version, resample);
+
+    insert into stored_model_rules by name
+    select model, version, rule, leaf, decided, risk, reach from old_leaves where resample = 0;
+
+    drop table old_leaves;
+    drop table old_nodes
+"""
+
+
+def _required(**kinds: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name, kind in kinds.items()]
+
 
 def upgrade() -> None:
     for table, columns in _COLUMNS.items():
@@ -92,10 +240,23 @@ def upgrade() -> None:
             op.add_column(table, sa.Column(name, kind))
     op.create_table(
         "stored_picks",
-        sa.Column("study_id", sa.Integer, nullable=False),
-        sa.Column("batch", sa.Integer, nullable=False),
-        sa.Column("cells", sa.String, nullable=False),
-        sa.Column("share", sa.Double, nullable=False),
+        *_required(study_id=sa.Integer, batch=sa.Integer, cells=sa.String, share=sa.Double),
     )
-    op.execute(_LAST_TIMES)
-    op.execute(_PICKS)
+    op.create_table(
+        "stored_model_rules",
+        *_required(model=sa.String, version=sa.Integer, rule=sa.Integer, leaf=sa.Integer),
+        sa.Column("decided", sa.Integer),
+        sa.Column("risk", sa.Double),
+        sa.Column("reach", sa.Double),
+    )
+    op.create_table(
+        "stored_model_indicators",  # filled after the upgrade, since that takes Python
+        *_required(model=sa.String, version=sa.Integer, kind=sa.String, subject=sa.String),
+        *_required(row_count=sa.BigInteger, hits=sa.BigInteger, cluster_count=sa.BigInteger),
+        *_required(sum_nn=sa.Double, sum_nh=sa.Double, sum_hh=sa.Double),
+    )
+    for script in (_LAST_TIMES, _PICKS, _FOLD_ERRORS, _MODEL_NODES, _MODEL_SERIES):
+        op.execute(script)
+    op.drop_column("stored_models", "spans")
+    op.drop_table("stored_model_regions")
+    op.drop_table("cached_fold_errors")

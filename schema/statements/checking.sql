@@ -12,7 +12,7 @@ select distinct model, 'has an evaluation of version ' || version || ' by other 
 from (from stored_model_evaluations where rule is not null) as e
 anti join (
     select model, version, rule, classes[coalesce(decided, class_code) + 1] as predicted
-    from stored_model_regions
+    from _model_regions()
     join stored_models using (model, version)
 ) using (model, version, rule, predicted)
 union all
@@ -84,6 +84,7 @@ with placed as (
         study_id, dataset_id, split, actual, is_labelled,
         unnest(examples) as example, generate_subscripts(examples, 1) - 1 as place
     from stored_splits
+    where study_id > 0
 ),
 faults as (
     select study_id, dataset_id, split, 'has other classes than the dataset' as fault
@@ -128,5 +129,6 @@ with sizes as (
 select series_id, min(run), max(run), any_value(example_count)
 from sizes
 join _series_splits() using (series_id)
+where example_count > 0
 group by series_id, piece
 order by all

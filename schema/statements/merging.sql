@@ -56,21 +56,7 @@ set
 from other.stored_datasets as b
 where a.name = b.name and (a.suites <> b.suites or a.positive <> b.positive)
 
--- name: their_series
-select s.* replace (y.study_id as study_id, d.dataset_id as dataset_id)
-from other.stored_series as s
-join study_pairs as y on y.other_id = s.study_id
-left join dataset_pairs as d on d.other_id = s.dataset_id
-
 -- name: copy_series
-insert into stored_splits by name
-select p.* replace (y.study_id as study_id, d.dataset_id as dataset_id)
-from other.stored_splits as p
-join study_pairs as y on y.other_id = p.study_id
-join dataset_pairs as d on d.other_id = p.dataset_id
-where (y.study_id, d.dataset_id, p.split)
-    not in (select study_id, dataset_id, split from stored_splits);
-
 insert into stored_series by name
 select * exclude (other_id, is_new) replace (0 as scored_runs)
 from series_pairs where is_new;
@@ -101,9 +87,13 @@ select
     (select count(*) from dataset_pairs where is_new) as new_datasets,
     (select count(*) from study_pairs where is_new) as new_studies,
     count(*) as new_units,
-    (select count(*) from other.stored_units) - count(*) as known_units,
+    (
+        select count(*) from other.stored_units
+        join series_pairs on other_id = stored_units.series_id and study_id > 0
+    ) - count(*) as known_units,
     $new_versions as new_versions
 from new_units
+where series_id not in (from _series_of_models())
 
 -- name: unlike_versions
 select model, min(version)
@@ -112,23 +102,6 @@ join other.stored_models as b using (model, version)
 where a.document <> b.document or a.settings <> b.settings or a.batches <> b.batches
 group by model
 order by model
-
--- name: copy_typed_labels
--- Where both files have labelled a row, ours stands.
-insert into stored_typed_labels by name
-from (
-    select t.* replace (pairs.study_id as study_id)
-    from other.stored_typed_labels as t
-    join study_pairs as pairs on pairs.other_id = t.study_id
-) anti join stored_typed_labels using (study_id, row_number, cells)
-
--- name: copy_picks
-insert into stored_picks by name
-from (
-    select t.* replace (pairs.study_id as study_id)
-    from other.stored_picks as t
-    join study_pairs as pairs on pairs.other_id = t.study_id
-) anti join stored_picks using (study_id, cells)
 
 -- name: revised_methods
 with sides as (
@@ -170,11 +143,3 @@ having count(distinct code_digest) filter (source is null) > 1
         and bool_or(source_digest is null)
     or count(distinct source is not distinct from method) > 1
 order by all
-
--- name: copy_methods
-insert into stored_methods by name
-from (
-    select m.* replace (pairs.study_id as study_id)
-    from other.stored_methods as m
-    join study_pairs as pairs on pairs.other_id = m.study_id
-) anti join stored_methods using (study_id, kind, method)

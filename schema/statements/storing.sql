@@ -172,3 +172,77 @@ from (
 where s.study_id = y.study_id and ends_with(y.name, $redo);
 select study_id from stored_studies anti join stored_series using (study_id)
 where ends_with(name, $redo)
+
+-- name: store_rules
+-- `training_risks` counts rows by risk: for the version's own tree under the fold -1.
+insert into stored_model_rules by name
+with risks as (
+    from training_risks where fold < 0
+    union all by name
+    select -1 as fold, risk, 0 as row_count from new_rules where risk is not null
+)
+select $model as model, $version as version, rule, leaf, risk, reach
+from new_rules
+left join _risk_shares('risks') using (risk)
+order by leaf
+
+-- name: store_trials
+-- A held-out row's place is the least reach of a rule at which its fold model would flag it.
+-- Rows of one risk are spread evenly over their leaf's share, by multiples of the golden ratio,
+-- so that a cut through the leaf flags a fair part of them.
+insert into stored_model_trials by name
+with risks as (
+    from training_risks where fold >= 0
+    union all by name
+    select distinct fold, risk, 0 as row_count from held_out where risk is not null
+),
+cuts as (
+    select reach as place from stored_model_rules where $mine and reach > 0
+    union
+    select 1
+),
+spread as (
+    select
+        h.*,
+        row_number() over (partition by fold order by example) * 0.6180339887498949e0 % 1 as part,
+        case when risk is not null then least(above + part * (reach - above), 1) end as position
+    from held_out as h
+    left join _risk_shares('risks') using (fold, risk)
+)
+select
+    $model as model, $version as version,
+    * exclude (example, fold, part, position), count(*) as row_count
+from spread
+asof left join cuts on position <= place
+group by all
+order by all
+
+-- name: decide
+update stored_model_rules as r set decided = d.class_code
+from (select unnest($rules) as number, unnest($class_codes) as class_code) as d
+where $mine and rule = d.number
+
+-- name: flag_trials
+update stored_model_trials
+set
+    predicted = if(place <= $reach, $positive, $negative),
+    leaf_hits = if(
+        predicted = if(place <= $reach, $positive, $negative), leaf_hits, leaf_rows - leaf_hits
+    )
+where $mine and place is not null
+
+-- name: try_evaluations
+create or replace temp table tried as from stored_model_evaluations limit 0;
+
+insert into tried by name
+select
+    $model as model, $version as version, $source as source, $now as evaluated_at,
+    $level as at_level, $margin as at_margin, 0 as learnt,
+    * exclude (row_key),
+    count(*) as row_count,
+    list(row_key order by row_key) filter (period is not null) as row_keys
+from new_predictions
+group by all
+order by all;
+
+create or replace temp table tried_checks as from _checks('tried')

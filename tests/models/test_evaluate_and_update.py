@@ -100,13 +100,9 @@ def test_rows_without_the_models_labels_are_refused(warehouse, verb, change, cur
 KILLED_HALFWAY = """
 import os, signal
 from alstab import Warehouse
-from alstab.warehouse.storing import versions as models
+from alstab.models import save
 
-def insert_table(connection, table, *rest, original=models.insert_table):
-    original(connection, table, *rest)
-    os.kill(os.getpid(), signal.SIGKILL)
-
-models.insert_table = insert_table
+save.store_indicators = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 Warehouse().update("line", "new.csv")
 """
 

@@ -27,7 +27,7 @@ def test_the_rare_class_comes_first_and_its_rules_are_the_true_ones(warehouse):
         assert rule.accuracy_low < rule.accuracy <= rule.accuracy_high
 
 
-def test_training_flatters_no_figure_on_pure_noise(warehouse):
+def test_no_figure_is_optimistic_on_pure_noise(warehouse):
     noise = machines(600).assign(state=np.random.default_rng(1).choice(["a", "b"], 600))
     rules = warehouse.fit(noise, "state", name="noise", learner="cart")
     assert (warehouse.predict("noise", noise).predicted == noise.state).mean() > 0.99

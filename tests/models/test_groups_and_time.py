@@ -51,19 +51,21 @@ def fitted_rows(monkeypatch):
 
 
 def test_noise_by_group_gives_a_tiny_tree_and_the_error_of_chance(warehouse):
-    flattered = warehouse.fit(visits(), "state", name="a", drop="patient", independent=True)
+    optimistic = warehouse.fit(visits(), "state", name="a", drop="patient", independent=True)
     honest = warehouse.fit(visits(), "state", name="b", group="patient")
-    assert flattered.attrs["metrics"]["error"] < 0.2
+    assert optimistic.attrs["metrics"]["error"] < 0.2
     with pytest.raises(AlstabError, match="--group 'patient'"):
         warehouse.fit(visits(), "state", name="c", drop="patient")
     assert 0.4 < honest.attrs["metrics"]["error"] < 0.65
-    assert len(honest) <= 5 < len(flattered) / 5
+    assert len(honest) <= 5 < len(optimistic) / 5
     assert "a new patient" in honest.attrs["findings"][-2]
     assert (honest["tested"] <= honest["row_count"] / 7).all()
     assert warehouse.check().passed.all()
 
 
-def test_a_twin_never_meets_the_groups_that_it_predicts_even_after_updates(warehouse, fitted_rows):
+def test_a_fold_model_never_meets_the_groups_that_it_predicts_even_after_updates(
+    warehouse, fitted_rows
+):
     batches = [visits(40, 3), visits(40, 2, seed=1, first=20), visits(30, 2, seed=2, first=50)]
     warehouse.fit(batches[0], "state", name="m", group="patient")
     seen = []
@@ -72,18 +74,18 @@ def test_a_twin_never_meets_the_groups_that_it_predicts_even_after_updates(wareh
             fitted_rows.clear()
             warehouse.update("m", batch)
         patients = pd.concat(batches[:version]).patient.to_numpy()
-        twins = [
+        fold_models = [
             set(patients[rows])
             for rows, repeats in fitted_rows
             if repeats is None and len(rows) < len(patients)
         ]
-        held = [set(patients) - learnt for learnt in twins]
+        held = [set(patients) - learnt for learnt in fold_models]
         assert sorted(name for part in held for name in part) == sorted(set(patients))
         assert all(any(before <= now for now in held) for before in seen)
         seen = held
 
 
-def test_no_twin_has_a_say_from_a_later_row_even_after_updates(warehouse):
+def test_no_fold_model_has_a_say_from_a_later_row_even_after_updates(warehouse):
     warehouse.fit(timed(), "state", name="m", time="day")
     warehouse.update("m", timed(200, 1, "2024-03-01"))
     warehouse.update("m", timed(300, 2, "2024-02-10"), window=2)  # partly late arrivals
@@ -92,7 +94,7 @@ def test_no_twin_has_a_say_from_a_later_row_even_after_updates(warehouse):
             "select at_time from stored_labels join stored_datasets using (dataset_id) where "
             f"name in {list(row.batches)}"
         )["at_time"]
-        untils = [json.loads(twin)["until"] for twin in row.fold_trees]
+        untils = [json.loads(tree)["until"] for tree in row.fold_trees]
         tested = warehouse.sql(
             f"select tested from models where model = 'm' and version = {row.version}"
         ).tested[0]

@@ -138,7 +138,6 @@ def test_bad_decisions_name_the_cure(warehouse, flags, words):
     assert words in " ".join(result.err.split())
 
 
-@pytest.mark.slow
 def test_regions_and_their_stability_are_those_of_brute_force(warehouse):
     X, trees = flights(1500, 9).drop(columns="state"), []
     X.loc[::7, "carrier"] = None
@@ -166,7 +165,6 @@ def test_regions_and_their_stability_are_those_of_brute_force(warehouse):
     assert warehouse.check().passed.all()
 
 
-@pytest.mark.slow
 def test_it_works_in_every_study_and_figure(warehouse):
     flights(900).dropna().to_csv("t.csv", index=False)
     flights().to_csv("u.csv", index=False)
@@ -211,7 +209,6 @@ def test_many_classes_are_refused():
         RiskTreeClassifier().fit(np.arange(9)[:, None], np.arange(9) % 3)
 
 
-@pytest.mark.slow
 def test_the_commands_that_stability_offers_for_a_risk_tree_run(warehouse):
     frame = flights(3000)
     frame.loc[frame.index[::3].union(frame.index[1::3]), "state"] = "ok"

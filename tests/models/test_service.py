@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from alstab import AlstabError, StableTreeClassifier, load_model
-from alstab.workflows import evaluating
+from alstab.models import evaluate
 from models.machines import machines
 from models.test_risk import flights
 from support import alstab
@@ -121,13 +121,13 @@ def test_holds_needs_rows_that_rule_out_a_large_drop(warehouse):
 
 
 def test_a_model_that_is_replaced_meanwhile_stores_nothing(warehouse, monkeypatch):
-    read = evaluating.read_labelled
+    read = evaluate.read_labelled
 
     def replacing(*arguments):
         warehouse.fit(machines(300, 5), "state", name="line", replace=True)
         return read(*arguments)
 
-    monkeypatch.setattr(evaluating, "read_labelled", replacing)
+    monkeypatch.setattr(evaluate, "read_labelled", replacing)
     with pytest.raises(AlstabError, match="meanwhile"):
         warehouse.evaluate("line", machines(200, 1))
     assert warehouse.history("line").empty

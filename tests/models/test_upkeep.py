@@ -31,7 +31,6 @@ def test_a_model_goes_whole_and_its_batch_never_alone(warehouse):
     assert warehouse.status().empty
 
 
-@pytest.mark.slow
 def test_a_merge_brings_later_versions_and_refuses_rival_ones(warehouse):
     ahead, rival = (Warehouse(shutil.copy(warehouse.path, name)) for name in ("a.db", "b.db"))
     ahead.evaluate("line", machines(seed=1))
@@ -50,8 +49,8 @@ def test_a_merge_brings_later_versions_and_refuses_rival_ones(warehouse):
 @pytest.mark.parametrize(
     ("damage", "found"),
     [
-        ("delete from stored_model_regions where rule = 2", "other rules"),
-        ("update stored_model_regions set thresholds = [7] where rule = 1", "another rule 1"),
+        ("delete from stored_model_rules where rule = 2", "other rules"),
+        ("update stored_regions set thresholds = [7] where thresholds = [90]", "another rule 1"),
         ("delete from stored_model_trials where rule = 3", "other rows"),
         ("update stored_models set document = document[:99]", "cannot be read"),
         ("update stored_models set version = 2", "version"),
@@ -63,7 +62,6 @@ def test_check_finds_damage(warehouse, damage, found):
     assert found in " ".join(warehouse.check().query("check == 'models' and not passed").detail)
 
 
-@pytest.mark.slow
 def test_export_the_figure_and_the_report_show_a_model_with_its_text_as_text(warehouse):
     odd = {"heat": "<b>[red]heat"}
     warehouse.fit(machines().rename(columns=odd), "state", name="odd")

@@ -138,7 +138,7 @@ def test_what_a_ranking_leaves_out_is_named(changeable):
 
 @pytest.mark.parametrize("words", [words for words in QUERIES if words != "claims"])
 def test_a_study_with_nothing_finished_gives_no_rows_and_says_why(changeable, words):
-    emptied = ("cached_scores", "cached_curves", "cached_fold_errors", "stored_trial_folds")
+    emptied = ("cached_scores", "cached_curves", "cached_fold_scores", "stored_trial_folds")
     change(changeable, "".join(f"delete from {table};" for table in emptied))
     change(changeable, "update stored_series set scored_runs = 0")
     result = query(changeable, words)

@@ -90,9 +90,9 @@ DAMAGE = {
     "a score made NaN": (altered("cached_scores", "score = 'nan'"), "scores", "cached_scores"),
     "a curve's point lost": (less_a_row("cached_curves"), "scores", "cached_curves"),
     "a fold's error changed": (
-        altered("cached_fold_errors", "errors = errors + 1"),
+        altered("cached_fold_scores", "score = score + 0.1"),
         "scores",
-        "cached_fold_errors",
+        "cached_fold_scores",
     ),
     "a tree twice": (doubled("stored_trees"), "duplicates", "stored_trees"),
     "a unit twice": (doubled("stored_units"), "duplicates", "stored_units"),

@@ -3,14 +3,13 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from alstab.report.check_words import is_fair, name_of
+from alstab.models.findings import is_fair, name_of, subject, title
+from alstab.models.queries import decision_of
 from alstab.report.figures.canvas import MUTED, SMALL, house_style, lettered, new_figure
 from alstab.report.figures.charts import set_title
 from alstab.report.figures.palette import Palette
 from alstab.report.layout import Record, grouped
-from alstab.report.model_words import subject, title
 from alstab.shares import share
-from alstab.warehouse.queries.models import decision_of
 
 _LINE, _ALARM = "#0072b2", "#d55e00"
 _MOST_MARKS, _MOST_RULES, _MOST_TICKS = 40, 20, 12

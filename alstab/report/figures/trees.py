@@ -9,12 +9,12 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from alstab.errors import AlstabError
+from alstab.models.findings import equation
 from alstab.report.figures import fonts
 from alstab.report.figures.canvas import INK, LARGE, MUTED, SMALL, house_style
 from alstab.report.figures.sheet import Sheet
 from alstab.report.figures.tree_layouts import Indented, Leaf, TopDown
 from alstab.report.layout import Record, percent
-from alstab.report.model_words import equation
 from alstab.report.tables.tree_tables import (
     leaf_remarks,
     leaf_title,

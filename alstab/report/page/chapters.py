@@ -5,6 +5,7 @@ import pkgutil
 from alstab.checks import as_list
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
+from alstab.models.catalogue import model_names
 from alstab.report.page import findings
 from alstab.report.page.kept_model import model_chapter
 from alstab.report.page.parts import Chapter, tabled
@@ -17,7 +18,6 @@ from alstab.warehouse.queries.options import Names
 from alstab.warehouse.queries.selection import choose_datasets
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.storing.studies import Study, all_studies, dataset_notes, study_datasets
-from alstab.warehouse.storing.versions import model_names
 
 
 def gather(

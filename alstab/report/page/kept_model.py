@@ -2,51 +2,49 @@
 
 from functools import partial
 
-from alstab.report import check_words, model_words
+from alstab.models import findings
+from alstab.models import queries as models
+from alstab.models.catalogue import StoredVersion, find_version
+from alstab.models.findings import subject, title
 from alstab.report.figures.models import gain_figure, history_figure
 from alstab.report.figures.trees import deepest_fit, tree_figure
 from alstab.report.layout import Cell, Record, Table, cell, percent
-from alstab.report.model_words import subject, title
 from alstab.report.page.parts import Block, Chapter, Drawing, Finding, tabled
 from alstab.report.tables import model_tables
 from alstab.shares import share
 from alstab.text import counted
-from alstab.warehouse.queries import models
 from alstab.warehouse.queries.options import DEFAULT_ALPHA
 from alstab.warehouse.rows import Connection, select
 from alstab.warehouse.sql import literal
-from alstab.warehouse.storing.versions import find_model
 
 _MOST_NODES = 60
 _LEADING_RULES = 3
 
 
 def model_chapter(connection: Connection, name: str, alpha: float) -> Chapter:
-    model = find_model(connection, name)
+    model = find_version(connection, name)
     figures, rules = models.figures(connection, model), models.rules(connection, model)
-    scope = (
-        f"version {model['version']}, {counted(figures['rules'], 'rule')} for {figures['target']}"
-    )
-    chapter = Chapter(f"Model: {model['model']}", scope, notes=models.notes(connection, model))
+    scope = f"version {model.version}, {counted(figures['rules'], 'rule')} for {figures['target']}"
+    chapter = Chapter(f"Model: {model.model}", scope, notes=models.notes(connection, model))
     cutoffs = models.cutoffs_of(connection, model)
     _add_checks(connection, chapter, model, alpha)
     checks, chapter.sections = chapter.sections, []  # their findings lead, but their tables do not
-    quality = Finding("How good it is", "\n".join(model_words.on_figures(figures, cutoffs.records)))
-    if models.is_ranked(model):
+    quality = Finding("How good it is", "\n".join(findings.on_figures(figures, cutoffs.records)))
+    if models.is_risk_model(figures):
         chapter.findings.append(quality)
     else:
         chapter.findings += [Finding("Main rules", _main_rules(figures, rules.records)), quality]
     chapter.add("Rules", "", tabled(rules, partial(model_tables.rule_tables, model=figures)))
-    if model["version"] > 1:
-        changes = models.changes(connection, model)
-        text = f"Version {model['version']} learnt from {figures['source']}. "
+    if model.version > 1:
+        changes = models.changes(connection, model, model.version - 1)
+        text = f"Version {model.version} learnt from {figures['source']}. "
         chapter.findings.append(
-            Finding("What changed", text + model_words.on_changes(changes.records))
+            Finding("What changed", text + findings.on_changes(changes.records))
         )
         chapter.add(
             "What changed", "", tabled(changes, partial(model_tables.change_tables, model=figures))
         )
-    if models.is_ranked(model) and cutoffs.records:
+    if models.is_risk_model(figures) and cutoffs.records:
         block = tabled(cutoffs, model_tables.cutoff_tables)
         block.drawings.append(Drawing("The gain", partial(gain_figure, cutoffs.records, figures)))
         chapter.add("Where to cut", "", block)
@@ -59,7 +57,7 @@ def model_chapter(connection: Connection, name: str, alpha: float) -> Chapter:
         chapter.add("The tree", "", Block(drawings=[Drawing(f"The tree of {name}", draw)]))
     history = select(
         connection,
-        f"from models\nwhere model = {literal(model['model'])} and version <= {model['version']}"
+        f"from models\nwhere model = {literal(model.model)} and version <= {model.version}"
         "\norder by version",
     )
     chapter.add("Versions", "", tabled(history, _version_tables))
@@ -85,20 +83,22 @@ def _main_rules(model: Record, rules: list[Record]) -> str:
     return "\n".join(lines)
 
 
-def _add_checks(connection: Connection, chapter: Chapter, model: Record, alpha: float) -> None:
-    history = models.history(connection, title(model))
-    if not (fair := list(filter(check_words.is_fair, history.attrs["evaluations"]))):
+def _add_checks(
+    connection: Connection, chapter: Chapter, model: StoredVersion, alpha: float
+) -> None:
+    history = models.history(connection, model.title)
+    if not (fair := list(filter(findings.is_fair, history.attrs["evaluations"]))):
         return
     now = fair[-1]
-    checked = find_model(connection, title(now))
+    checked = find_version(connection, title(now))
     then = models.figures(connection, checked)
     rows = models.evaluated_rules(
         connection, checked, now["digest"], None if alpha == DEFAULT_ALPHA else alpha
     )
-    action = check_words.on_action(now)
-    if now["version"] < model["version"]:
+    action = findings.on_action(now)
+    if now["version"] < model.version:
         action = f"This version has not been checked yet. For version {now['version']}:"
-    text = "\n".join([action, *check_words.on_evaluation(then, now, rows.records)])
+    text = "\n".join([action, *findings.on_evaluation(then, now, rows.records)])
     basis = f"version {now['version']}, on {now['source']}"
     chapter.findings.append(Finding("Do the rules still hold?", text, basis))
     block = tabled(history, partial(model_tables.history_tables, **history.attrs))

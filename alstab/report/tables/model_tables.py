@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable, Iterator
 
 from alstab.errors import listing
-from alstab.report.check_words import is_fair, name_of
+from alstab.models.findings import equation, is_fair, name_of, subject, title
+from alstab.models.queries import decision_of, is_risk_model
 from alstab.report.layout import Cell, Record, Table, grouped, number, percent
-from alstab.report.model_words import equation, subject, title
 from alstab.shares import share, told_apart
 from alstab.text import counted
-from alstab.warehouse.queries.models import decision_of, is_ranked
 
 _MOST_RULES = 40
 _FIGURES = {
@@ -31,13 +30,13 @@ def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
         "Right: how often the rule should be right on new rows, by cross-validation, with a 95% "
         "range."
     )
-    if is_ranked(model):
+    if is_risk_model(model):
         header, cells = ["Flag", "Rows", "Risk", "Range", "Lift"], _by_risk
         legend = (
             f"Risk: the share of {subject(model)}, with a 95% range. Lift: that, as a multiple of "
             "the share among all rows."
         )
-    if is_ranked(model) and not model["tested"]:
+    if is_risk_model(model) and not model["tested"]:
         legend = f"Risk: the share of {subject(model)} among the chosen rows, and not in the table."
     yield Table(
         ["Rule", *header, "Recurs", "When"],

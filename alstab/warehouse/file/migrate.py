@@ -1,6 +1,7 @@
 """Creates the tables, or brings them up to this release, in one transaction."""
 
 import io
+import pkgutil
 import re
 import tempfile
 import threading
@@ -27,6 +28,9 @@ def migrate(connection: Connection) -> None:
     is_new = not scalar(connection, "from duckdb_tables() where table_name = 'alembic_version'")
     script = _revisions_after("base" if is_new else format.revision(connection))
     steps = [] if is_new else making_room(connection)
+    if not is_new:
+        retired = definitions.names(format.revision(connection)) - set(definitions.all_macros())
+        steps += [f"drop macro if exists {name}" for name in sorted(retired) if name[0] == "_"]
     # DuckDB 1.5 crashes if one transaction renames a table and indexes it.
     indexes = [step for step in steps if re.match("CREATE (UNIQUE )?INDEX", step)]
     connection.begin()
@@ -34,6 +38,8 @@ def migrate(connection: Connection) -> None:
     definitions.install(connection)
     if not is_new:  # the SQL that judges them may have changed
         connection.execute(f"delete from cached_model_checks; {statement('judge_evaluations')}")
+    if script and scalar(connection, "select 1 from stored_models"):
+        pkgutil.resolve_name("alstab.models.drift:profile_older_versions")(connection)
     format.stamp(connection)
     connection.commit()
     for index in indexes:

@@ -14,6 +14,7 @@ from alstab.errors import AlstabWarning
 from alstab.warehouse.file import definitions, format
 from alstab.warehouse.rows import Connection, column, scalar
 from alstab.warehouse.sql import identifier, literal, statement
+from alstab.warehouse.storing.inserts import declared_tables
 
 _NAME = r'(?:"(?:[^"]|"")*"|\w+)'
 _CREATE = re.compile(rf"CREATE (?:UNIQUE )?(\w+) (?:({_NAME})\.)?({_NAME})")
@@ -49,15 +50,8 @@ class Own(NamedTuple):
         return bool(re.search(use, _CREATE.sub("", self.sql, 1), re.DOTALL))
 
 
-def our_tables() -> dict[str, list[str]]:
-    """With their columns."""
-    from alstab.schema.tables import metadata  # SQLAlchemy is slow to import
-
-    return {name: table.columns.keys() for name, table in sorted(metadata.tables.items())}
-
-
 def _our_names(connection: Connection) -> set[str]:
-    return {"alembic_version", *our_tables(), *definitions.names(format.revision(connection))}
+    return {"alembic_version", *declared_tables(), *definitions.names(format.revision(connection))}
 
 
 def own_tables(connection: Connection) -> list[str]:

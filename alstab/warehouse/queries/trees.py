@@ -31,13 +31,26 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         f"{literal(check_epsilon(epsilon))}) using (region_id)\n"
         f"where tree_id = {tree_id}\norder by leaf",
     )
-    [(places, numbers, sides, dataset_id)] = connection.execute(
-        "select node_attributes, node_thresholds, node_sides, dataset_id"
-        f" from stored_trees join stored_series using (series_id) where tree_id = {tree_id}"
+    series = f"(select series_id from stored_trees where tree_id = {tree_id})"
+    columns = columns_of(
+        connection,
+        f"dataset_id = (select dataset_id from stored_series where series_id = {series})",
+    )
+    return Rows(
+        NODE_COLUMNS, stored_nodes(connection, tree_id, leaves.records, columns), sql=leaves.sql
+    )
+
+
+def stored_nodes(
+    connection: Connection, tree_id: int, leaves: list[Record], columns: Columns
+) -> list[Record]:
+    [(places, numbers, sides)] = connection.execute(
+        "select node_attributes, node_thresholds, node_sides from stored_trees"
+        f" where tree_id = {tree_id}"
     ).fetchall()
     if not places:
         raise AlstabError("That is a classifier with no tree to show. Name a learner's tree.")
-    columns, next_leaf = columns_of(connection, f"dataset_id = {dataset_id}"), iter(leaves.records)
+    next_leaf = iter(leaves)
     preorder = (
         stored_test(place, columns[place][1], number, side)
         if place >= 0
@@ -46,7 +59,7 @@ def tree_nodes(connection: Connection, tree_id: int, epsilon: float = 0.0) -> Ro
         else None
         for place, number, side in zip(places, numbers, sides or repeat(None), strict=False)
     )
-    return Rows(NODE_COLUMNS, node_records(preorder, columns), sql=leaves.sql)
+    return node_records(preorder, columns)
 
 
 def columns_of(connection: Connection, dataset: str) -> Columns:

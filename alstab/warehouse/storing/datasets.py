@@ -18,12 +18,13 @@ _VALUES_PER_INSERT = 2_000_000
 
 
 def find_dataset(connection: Connection, name: str) -> Record | None:
-    """The row of `stored_datasets` with this name."""
+    """Return the row of `stored_datasets` with this name, if there is one."""
     found = select(connection, f"from stored_datasets where name = {literal(name)}").records
     return found[0] if found else None
 
 
 def dataset_id(connection: Connection, name: str) -> int:
+    """Return the id of a dataset, or raise AlstabError with the names that exist."""
     if stored := find_dataset(connection, name):
         return int(stored["dataset_id"])
     raise unknown_name(
@@ -51,6 +52,7 @@ def store_dataset(connection: Connection, dataset: Dataset, *, replace: bool = F
 
 
 def load_dataset(connection: Connection, name: str) -> Dataset:
+    """Read a stored dataset back, with all its rows."""
     mine = f"dataset_id = {dataset_id(connection, name)}"
     stored = select(connection, f"from stored_datasets where {mine}").records[0]
     columns = connection.execute(
@@ -94,6 +96,7 @@ def load_dataset(connection: Connection, name: str) -> Dataset:
 
 
 def _conflict(connection: Connection, stored: Record, dataset: Dataset) -> str | None:
+    """Say how a new dataset differs from the stored one of its name, if they cannot be joined."""
     if (stored["group_column"], stored["time_column"]) != (
         dataset.group_column,
         dataset.time_column,
@@ -107,7 +110,7 @@ def _conflict(connection: Connection, stored: Record, dataset: Dataset) -> str |
     if scalar(
         connection,
         "select 1 from (select dataset_id from stored_splits union all select dataset_id"
-        " from cached_fold_scores join stored_series using (series_id))"
+        " from cached_fold_scores join stored_series using (series_id) where statistic <> 'error')"
         f" where dataset_id = {stored['dataset_id']}",
     ):
         chosen = listing(stored["positive"])
@@ -116,6 +119,7 @@ def _conflict(connection: Connection, stored: Record, dataset: Dataset) -> str |
 
 
 def _update(connection: Connection, stored: Record, dataset: Dataset) -> Outcome:
+    """Give a stored dataset the suites, positive classes and notes of the same data added again."""
     positive = stored["positive"]
     if dataset.positive and set(dataset.positive) != set(positive):
         positive = list(dataset.positive)
@@ -156,7 +160,6 @@ def _insert(connection: Connection, dataset: Dataset) -> None:
         is_chosen=dataset.is_chosen,
         ordered=dataset.ordered,
     )
-    owner = {"dataset_id": str(new_id)}
     examples = np.arange(len(dataset), dtype=np.int32)
     codes = pa.array(dataset.labels, mask=dataset.labels == UNLABELLED)
     rows = {
@@ -166,8 +169,8 @@ def _insert(connection: Connection, dataset: Dataset) -> None:
         "at_time": dataset.times,
     }
     labels = pa.table({name: values for name, values in rows.items() if values is not None})
-    insert_table(connection, "stored_labels", labels, owner)
-    insert_table(connection, "stored_attributes", _attribute_table(dataset), owner)
+    insert_table(connection, "stored_labels", labels, dataset_id=new_id)
+    insert_table(connection, "stored_attributes", _attribute_table(dataset), dataset_id=new_id)
     step = max(1, _VALUES_PER_INSERT // len(dataset))
     for first in range(0, len(dataset.attributes), step):
         block = dataset.cells[:, first : first + step].T
@@ -177,7 +180,7 @@ def _insert(connection: Connection, dataset: Dataset) -> None:
             "example": np.tile(examples, len(block)),
             "value": pa.array(block.ravel(), from_pandas=True),
         }
-        insert_table(connection, "stored_values", pa.table(values), owner)
+        insert_table(connection, "stored_values", pa.table(values), dataset_id=new_id)
 
 
 def _attribute_table(dataset: Dataset) -> pa.Table:

@@ -7,7 +7,6 @@ import pyarrow as pa
 from alstab.data.scores.loading import Score, Scores
 from alstab.errors import AlstabError
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.inserts import insert_table
 from alstab.warehouse.storing.ownership import remove_study
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
@@ -22,6 +21,7 @@ def store_scores(
     metric: str | None = None,
     replace: bool,
 ) -> Literal["added", "unchanged", "replaced"]:
+    """Store a table of scores as the study `name`, and say what became of any older one."""
     settings = {"higher_is_better": higher_is_better, **({"metric": metric} if metric else {})}
     study = Study(name, "scores", scores.methods, settings=settings)
     if stored := all_studies(connection).get(name):
@@ -43,11 +43,14 @@ def store_scores(
             )
         remove_study(connection, stored.study_id)
     rows = pa.table(list(zip(*scores.scores, strict=True)), names=Score._fields)
-    derived = {
-        "study_id": str(save_study(connection, study)),
-        "higher_is_better": literal(higher_is_better),
-    }
-    insert_table(connection, "stored_imported_scores", rows, derived)
+    study_id = save_study(connection, study)
+    insert_table(
+        connection,
+        "stored_imported_scores",
+        rows,
+        study_id=study_id,
+        higher_is_better=higher_is_better,
+    )
     return "replaced" if stored else "added"
 
 

@@ -1,4 +1,4 @@
-"""The record of what made a study's results, and the commands that would go on with them."""
+"""The record of the methods that made a study's results, and the commands that would resume it."""
 
 import shlex
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from alstab.warehouse.storing.studies import REDO, Study
 
 
 class Recorded(NamedTuple):
+    """A method or a learner of a stored study, with its row of `stored_methods` if it has one."""
+
     kind: str  # the word of its flag
     name: str
     is_learner: bool  # its name is in the column `criterion`
@@ -22,10 +24,12 @@ class Recorded(NamedTuple):
 
     @property
     def is_own(self) -> bool:
+        """Whether it is the user's own code, and not built in."""
         return self.call is None or ":" in self.call.partition("(")[0]
 
     @property
     def typed(self) -> str:
+        """How it is spelled on the command line."""
         return self.name if self.call in (None, self.name) else f"{self.name}={self.call}"
 
     @property
@@ -34,11 +38,12 @@ class Recorded(NamedTuple):
 
     @property
     def condition(self) -> str:
+        """The SQL condition for its rows of `stored_series`."""
         return f"{'criterion' if self.is_learner else 'method'} = {literal(self.name)}"
 
 
 def recorded(connection: Connection, study: Study) -> list[Recorded]:
-    """Each of its methods, and then each of its learners."""
+    """List a study's methods, and then its learners."""
     rows = select(connection, f"from stored_methods where study_id = {study.study_id}").records
     word, found = KINDS[study.kind].method_word, []
     usual = {
@@ -59,7 +64,7 @@ def recorded(connection: Connection, study: Study) -> list[Recorded]:
 
 
 def forget(connection: Connection, study: Study, method: Recorded) -> None:
-    """Delete all its results, and the record of it."""
+    """Delete all results of a method in a study, and the record of it."""
     mine = f"study_id = {study.study_id}"
     remove_series(connection, f"{mine} and {method.condition}")
     connection.execute(
@@ -70,6 +75,7 @@ def forget(connection: Connection, study: Study, method: Recorded) -> None:
 
 
 def run_command(connection: Connection, study: Study, *flags: str) -> str:
+    """Spell the `alstab run` that resumes a study, with some further flags."""
     words = [
         "alstab run",
         *[f"--study {shlex.quote(study.name)}"]
@@ -85,7 +91,7 @@ def run_command(connection: Connection, study: Study, *flags: str) -> str:
 
 
 def finishing(connection: Connection, study: Study) -> str:
-    """A sentence with the command that computes all that the study lacks."""
+    """Return a sentence with the command that computes all that a study lacks."""
     if study.name.endswith(REDO):
         return (
             f"The old results of {study.name.removesuffix(REDO)!r} stand until its --redo has "
@@ -104,7 +110,7 @@ def finishing(connection: Connection, study: Study) -> str:
 
 
 def stale_notes(connection: Connection, study: Study) -> list[str]:
-    """On each method whose code was edited for another that is made from the same object."""
+    """Name each method whose source was edited before a sibling from the same object was run."""
     notes = []
     for row in select(connection, statement("stale_methods", study_id=study.study_id)).records:
         [stale] = (one for one in recorded(connection, study) if one.row == row["record"])

@@ -1,4 +1,4 @@
-"""Stores the results of units of work. Storing one twice changes nothing."""
+"""Registers a study's series, and stores the results of their runs, each at most once."""
 
 import hashlib
 import itertools
@@ -13,19 +13,13 @@ import pyarrow as pa
 from alstab.version import __version__
 from alstab.warehouse.rows import Connection, column
 from alstab.warehouse.sql import literal, statement
-from alstab.warehouse.storing.inserts import insert_table, next_id, now
-
-# How the columns of an incoming table become those of its stored table.
-_CONVERSIONS = {
-    "trees": {
-        "tree_id": "tree_id + first_tree",
-        "region_ids": "list_transform(region_ids, lambda id: id + first_region)",
-        "predicted": "predicted::bit[]",
-        "unrouted": "unrouted::bit",
-    },
-    "regions": {"region_id": "region_id + first_region", "cover": "cover::bit"},
-}
-_OFFSETS = ("first_tree", "first_region")
+from alstab.warehouse.storing.inserts import (
+    insert_computed,
+    insert_table,
+    next_id,
+    now,
+    shifted_ids,
+)
 
 
 class Series(NamedTuple):
@@ -39,7 +33,7 @@ class Series(NamedTuple):
 
 
 class Result(NamedTuple):
-    """One run of one series: its tables, or else why it failed."""
+    """The outcome of one run of one series: its tables, or else why it failed."""
 
     series: str  # from `series_keys`
     run: int
@@ -52,7 +46,7 @@ class Result(NamedTuple):
 
 
 def series_keys(connection: Connection) -> dict[int, str]:
-    """For each series, a digest of all that decides its results.
+    """Map each series' id to a digest of all that decides its results.
 
     Results travel under this key and not under the id, which may pass to another series while they
     wait to be stored.
@@ -62,8 +56,8 @@ def series_keys(connection: Connection) -> dict[int, str]:
 
 
 def plan_all(connection: Connection, study_id: int, series: Sequence[Series]) -> list[int]:
-    """Register series, or change how many runs they are to have. Returns their ids."""
-    held = {
+    """Register series, or change how many runs they are to have, and return their ids."""
+    stored = {
         tuple(row[1:]): row[0]
         for row in connection.execute(
             "select series_id, dataset_id, method, criterion, split from stored_series"
@@ -71,7 +65,7 @@ def plan_all(connection: Connection, study_id: int, series: Sequence[Series]) ->
         ).fetchall()
     }
     new_ids = itertools.count(next_id(connection, "stored_series", "series_id"))
-    ids = [held.get((*one[:3], one.split)) or next(new_ids) for one in series]
+    ids = [stored.get((*one[:3], one.split)) or next(new_ids) for one in series]
     if series:
         names = ["series_id", *Series._fields]
         connection.register("planned", pa.table([ids, *zip(*series, strict=True)], names))
@@ -81,7 +75,7 @@ def plan_all(connection: Connection, study_id: int, series: Sequence[Series]) ->
 
 
 def keep_planned(connection: Connection, keys: Mapping[int, str], runs: Mapping[str, int]) -> None:
-    """Give series, by key, at least so many runs: a rival `run` may have asked for fewer."""
+    """Plan at least `runs` for the series with those keys: a rival `run` may want fewer."""
     planned = dict(
         connection.execute("select series_id, planned_runs from stored_series").fetchall()
     )
@@ -99,17 +93,33 @@ def store_split(
     connection: Connection, study_id: int, dataset_id: int, split: pa.Table, number: int = 1
 ) -> None:
     """Record one of a study's evaluation sets for a dataset, unless it has it."""
-    owner = {"study_id": str(study_id), "dataset_id": str(dataset_id), "split": str(number)}
+    owner = {"study_id": study_id, "dataset_id": dataset_id, "split": number}
     same_owner = " and ".join(f"{name} = {value}" for name, value in owner.items())
     if not column(connection, f"select 1 from stored_splits where {same_owner}"):
-        bits = {"actual": "actual::bit[]", "is_labelled": "is_labelled::bit"}
-        insert_table(connection, "stored_splits", split, owner | bits)
+        insert_table(connection, "stored_splits", split, **owner)
+
+
+def store_series(
+    connection: Connection,
+    study_id: int,
+    series: Series,
+    runs: Sequence[Mapping[str, pa.Table]],
+    labels: Sequence[str] = (),
+) -> int:
+    """Store a whole series whose runs were computed here, and return its id."""
+    [series_id] = plan_all(connection, study_id, [series])
+    results = {
+        (series_id, run): Result("", run, tables, label=labels[run - 1] if labels else None)
+        for run, tables in enumerate(runs, 1)
+    }
+    _store_units(connection, results)
+    return series_id
 
 
 def store_results(
     connection: Connection, results: Iterable[Result], keys: Mapping[int, str] | None = None
 ) -> None:
-    """Store those that are new. Any whose series has since been removed is dropped."""
+    """Store the results that are new. One whose series has since been removed is dropped."""
     ids = {key: series_id for series_id, key in (keys or series_keys(connection)).items()}
     stored = set(connection.execute("select series_id, run from stored_units").fetchall())
     fresh: dict[tuple[int, int], Result] = {}
@@ -117,37 +127,36 @@ def store_results(
         unit = (ids.get(result.series, 0), result.run)
         if unit[0] and unit not in stored and (unit not in fresh or fresh[unit].failure):
             fresh[unit] = result
-    if not fresh:
-        return
-    units = sorted(fresh)
-    _store_tables(connection, [(*unit, fresh[unit].tables) for unit in units])
-    _log(connection, [(*unit, fresh[unit]) for unit in units])
+    if fresh:
+        _store_units(connection, fresh)
 
 
 def unit_seconds(connection: Connection, keys: Mapping[int, str]) -> dict[tuple[str, int], float]:
-    """By series key and run: how long a stored unit took, which tells it from a rival's."""
+    """Map each stored series key and run to its duration, which tells it from a rival's."""
     rows = connection.execute("select series_id, run, seconds from stored_units").fetchall()
     return {(keys[series], run): seconds for series, run, seconds in rows if series in keys}
 
 
-def _store_tables(
-    connection: Connection, units: Sequence[tuple[int, int, Mapping[str, pa.Table]]]
-) -> None:
-    first_tree = next_id(connection, "stored_trees", "tree_id")
-    first_region = next_id(connection, "stored_regions", "region_id")
+def _store_units(connection: Connection, results: Mapping[tuple[int, int], Result]) -> None:
+    """Store results, keyed by series id and run. The ids in each one's tables count from 0."""
+    units = [(*unit, results[unit]) for unit in sorted(results)]
+    firsts = {
+        "trees": next_id(connection, "stored_trees", "tree_id"),
+        "regions": next_id(connection, "stored_regions", "region_id"),
+    }
     parts = defaultdict(list)
-    for series_id, run, tables in units:
-        constants = {"series_id": series_id, "run": run}
-        constants.update(zip(_OFFSETS, (first_tree, first_region), strict=True))
-        for name, table in tables.items():
-            for key, value in constants.items():
+    for series_id, run, result in units:
+        for name, table in result.tables.items():
+            for key, value in {"series_id": series_id, "run": run, **firsts}.items():
                 table = table.append_column(key, pa.array(np.full(len(table), value)))
-            parts[name].append(table)
-        first_tree += len(tables.get("trees", ()))
-        first_region += len(tables.get("regions", ()))
+            parts[f"stored_{name}"].append(table)
+        firsts = {name: first + len(result.tables.get(name, ())) for name, first in firsts.items()}
     for name, pieces in parts.items():
         rows = pa.concat_tables(pieces, promote_options="permissive").combine_chunks()
-        insert_table(connection, f"stored_{name}", rows, _CONVERSIONS.get(name), skip=_OFFSETS)
+        plain = {key: key for key in rows.column_names if key not in firsts}
+        shifted = shifted_ids(name, {counter: counter for counter in firsts})
+        insert_computed(connection, name, rows, plain | shifted)
+    _log(connection, units)
 
 
 def _log(connection: Connection, units: Sequence[tuple[int, int, Result]]) -> None:

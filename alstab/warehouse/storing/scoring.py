@@ -7,7 +7,7 @@ from alstab.warehouse.rows import Connection, column
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.studies import Study, all_studies
 
-CACHES = ("cached_curves", "cached_scores", "cached_fold_errors", "cached_fold_scores")
+CACHES = ("cached_curves", "cached_scores", "cached_fold_scores")
 FOLD_KINDS = ("ensembles", "cv")
 
 _OF_CLASSES = [
@@ -33,7 +33,7 @@ def score_finished_series(connection: Connection) -> None:
 
 
 def stored_statistics(study: Study) -> tuple[str, ...]:
-    """Those that the caches hold for a study. Any other is worked out when it is asked for."""
+    """List the statistics that are cached for a study. Others are computed on demand."""
     if study.kind == "cv":
         return metrics.of_families("predictions", "probabilities")
     return (*metrics.USUAL_STATISTICS, "score", "auc", *(study.settings.get("statistics") or ()))
@@ -48,9 +48,9 @@ def stored_epsilons(study: Study) -> list[float]:
 
 
 def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterator[tuple[str, str]]:
-    """(cache, a query for some of its rows), which together cover these series.
+    """Yield pairs of a cache and a query for some of its rows, to cover these series.
 
-    Each query must be run before the next is asked for.
+    Each query must be run before the next is asked for, since they share a temporary table.
     """
     for study in all_studies(connection, with_redos=True).values():
         own = column(
@@ -67,12 +67,8 @@ def computed_caches(connection: Connection, series_ids: Sequence[int]) -> Iterat
             yield "cached_curves", "from _curves_of('batch_scores')"
             yield "cached_scores", "from _scores_of('batch_scores')"
         if study.kind in FOLD_KINDS:
-            yield "cached_fold_errors", f"from _fold_errors_of({literal(own)})"
-            if extra:
-                yield (
-                    "cached_fold_scores",
-                    f"from _fold_scores_of({literal(own)}, {literal(extra)})",
-                )
+            wanted = literal(["error", *extra])
+            yield "cached_fold_scores", f"from _fold_scores_of({literal(own)}, {wanted})"
 
 
 def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence[str]) -> None:
@@ -94,19 +90,19 @@ def _score_trees(connection: Connection, study: Study, ids: str, extra: Sequence
 
 
 def batches(connection: Connection, series_ids: Sequence[int]) -> Iterator[list[int]]:
-    """Those of the series that have trees, in groups."""
+    """Split those of the series that have trees into groups that fit in memory together."""
     sizes = connection.execute(
         statement(
             "series_weights", lookups_per_leaf=_LOOKUPS_PER_LEAF, series_ids=literal(series_ids)
         )
     ).fetchall()
     batch: list[int] = []
-    held = 0
+    total = 0
     for series_id, leaves in sizes:
-        if batch and held + leaves > _LEAVES_PER_BATCH:
+        if batch and total + leaves > _LEAVES_PER_BATCH:
             yield batch
-            batch, held = [], 0
+            batch, total = [], 0
         batch.append(series_id)
-        held += leaves
+        total += leaves
     if batch:
         yield batch

@@ -32,13 +32,13 @@ class Study:
 
 
 def series_name(method: Any, criterion: Any, split: Any) -> str:
-    """For a message. It leaves out what goes without saying."""
+    """Name a series in a message, leaving out what goes without saying."""
     learner = "" if criterion == NO_LEARNER else f", {criterion}"
     return f"{method}{learner}" + (f", split {split}" if split > 1 else "")
 
 
 def all_studies(connection: Connection, *, with_redos: bool = False) -> dict[str, Study]:
-    """Every study by name, oldest first."""
+    """Map each study's name to the study, oldest first."""
     return {
         row["name"]: Study(
             name=row["name"],
@@ -57,6 +57,7 @@ def all_studies(connection: Connection, *, with_redos: bool = False) -> dict[str
 
 
 def get_study(connection: Connection, name: str) -> Study:
+    """Return the study of that name, or raise AlstabError with the names that exist."""
     studies = all_studies(connection, with_redos=True)
     if name not in studies:
         raise unknown_name("study", name, studies)
@@ -64,7 +65,7 @@ def get_study(connection: Connection, name: str) -> Study:
 
 
 def study_with(connection: Connection, method: str) -> Study:
-    """The only study that has a method or a learner of that name."""
+    """Return the only study that has a method or a learner of that name."""
     studies = all_studies(connection).values()
     having = [study for study in studies if method in (*study.methods, *study.criteria)]
     if len(having) > 1:
@@ -78,7 +79,7 @@ def study_with(connection: Connection, method: str) -> Study:
 
 
 def save_study(connection: Connection, study: Study) -> int:
-    """Insert a new study, or widen a saved one. Returns its id."""
+    """Insert a new study, or widen a saved one, and return its id."""
     if study.study_id:
         connection.execute(
             f"update stored_studies set methods = {literal(study.methods)},"
@@ -106,6 +107,7 @@ def save_study(connection: Connection, study: Study) -> int:
 
 
 def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str]:
+    """List the names of the datasets on which any of the studies has results."""
     ids = ", ".join(str(study.study_id) for study in studies)
     return column(
         connection,
@@ -116,7 +118,7 @@ def study_datasets(connection: Connection, studies: Sequence[Study]) -> list[str
 
 
 def dataset_notes(connection: Connection, names: Sequence[str]) -> dict[str, list[str]]:
-    """By name, for those of the datasets that have any."""
+    """Map each of the named datasets that has notes from its examination to those notes."""
     rows = connection.execute(
         "select name, notes from stored_datasets where len(notes) > 0"
         f" and name in (select unnest({literal(names)}::varchar[])) order by dataset_id"

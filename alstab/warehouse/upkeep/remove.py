@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from alstab.errors import AlstabError
+from alstab.models.catalogue import bare_name, batch_ids, find_version, remove_model
 from alstab.warehouse.file.own_objects import own_objects
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries.arguments import choose_names
@@ -28,11 +29,10 @@ from alstab.warehouse.storing.studies import (
     save_study,
     study_with,
 )
-from alstab.warehouse.storing.versions import bare_name, batch_ids, find_model, remove_model
 
 
 def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool) -> Rows:
-    """A study, some datasets, or, given both, only that study's results on those datasets."""
+    """Delete a study or some datasets; or, given both, only that study's results on those."""
     if study is None and not datasets:
         raise AlstabError(
             "Name what to remove, with --study, --dataset, --method, --model or --view."
@@ -73,7 +73,7 @@ def remove_methods(
     *,
     dry_run: bool,
 ) -> Rows:
-    """Samplers, learners or classifiers, from one study; or only their results on some datasets."""
+    """Delete methods or learners from one study, or only their results on some datasets."""
     with store.read() if dry_run else store.write() as connection:
         study = study_with(connection, methods[0]) if name is None else get_study(connection, name)
         choose_names("method", methods, [*study.methods, *study.criteria])
@@ -118,10 +118,10 @@ def remove_methods(
 
 
 def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
-    """With their batches, and any results on those."""
+    """Delete models with their batches, and any results on those."""
     with store.read() if dry_run else store.write() as connection:
         for name in names:
-            if find_model(connection, name)["model"] != name:
+            if find_version(connection, name).model != name:
                 raise AlstabError(
                     f"A model goes with all its versions, since each rests on the one before. To "
                     f"remove it, name it as {bare_name(name)}."
@@ -140,7 +140,7 @@ def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
 
 
 def remove_views(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
-    """The user's own, unless another of the user's needs one."""
+    """Delete views of the user's own, unless another of the user's objects needs one."""
     with store.read() as connection:
         own = own_objects(connection)
     views = {one.title: one for one in own if one.kind == "view"}
@@ -162,14 +162,14 @@ def _with_redo(connection: Connection, study: Study) -> list[int]:
 
 
 def _snapshots(connection: Connection, is_result: str) -> list[int]:
-    """The copies of a table that `suggest` made, and that only these results use."""
+    """List the copies of a table that `suggest` made, and that only these results use."""
     return column(connection, statement("snapshots", is_result=is_result))
 
 
 def _losses(
     connection: Connection, study_ids: Sequence[int], dataset_ids: Sequence[int], is_result: str
 ) -> Rows:
-    """One row per item that goes: a study, a dataset, or a study's results on a dataset."""
+    """List what would go, with a row for a study, a dataset, or a study's results on a dataset."""
     return select(
         connection,
         statement(

@@ -6,7 +6,11 @@
 create or replace macro _weight() as table
 from range(1000) as r (n) where n::varchar like '0%';
 
--- One row per leaf of every tree, with its region.
+-- The series that hold the trees of models. The views of studies leave them out.
+create or replace macro _series_of_models() as table
+select series_id from stored_series where study_id < 0;
+
+-- One row per leaf of every study's tree, with its region.
 create or replace macro _leaves() as table
 with leaves as (
     select
@@ -15,6 +19,7 @@ with leaves as (
         unnest(region_ids) as region_id,
         generate_subscripts(region_ids, 1) as leaf
     from stored_trees, _weight()
+    where series_id not in (from _series_of_models())
 )
 select l.*, s.study_id, s.dataset_id, s.split, r.* exclude (series_id, region_id)
 from leaves as l

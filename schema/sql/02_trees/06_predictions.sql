@@ -14,7 +14,7 @@ with unrouted as (
         unnest(_set_bits(unrouted)) as place
     from stored_trees
     join stored_series using (series_id)
-    where unrouted is not null
+    where unrouted is not null and study_id > 0
 ),
 -- `alstab check` verifies that a tree predicts its regions' classes.
 placed as (
@@ -42,6 +42,7 @@ placed as (
         join (from stored_regions where class_code < 0) using (series_id, region_id)
     )
     join stored_series using (series_id)
+    where study_id > 0
     union all
     select
         tree_id, study_id, dataset_id, split,
@@ -66,6 +67,7 @@ evaluated as (
             unnest(examples) as example,
             unnest(range(len(examples))::integer[]) as place
         from stored_splits
+        where study_id > 0
     )
 )
 select e.tree_id, x.example, e.region_id, c.class as predicted, x.actual

@@ -13,6 +13,7 @@ with tests as (
         unnest(outcomes) as outcome,
         unnest(thresholds) as threshold
     from stored_regions, _weight()
+    where series_id not in (from _series_of_models())
 )
 select
     t.region_id,

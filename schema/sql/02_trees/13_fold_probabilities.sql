@@ -11,7 +11,7 @@ with by_example as (
         unnest(examples) as example,
         unnest(list_transform(
             range(len(examples)), lambda i: probabilities[i * width + 1:(i + 1) * width]
-        )) as chances
+        )) as shares
     from stored_folds
     where probabilities is not null and are_scores is not true
 )
@@ -24,7 +24,7 @@ select
     h.fold,
     h.example,
     unnest(d.classes) as class,
-    unnest(h.chances) as probability,
+    unnest(h.shares) as probability,
     d.classes[l.class_code + 1] as actual
 from by_example as h
 join stored_series as s using (series_id)

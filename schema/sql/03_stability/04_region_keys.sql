@@ -16,20 +16,20 @@ by_key as (
             'key_id': min(r.region_id),
             'support': any_value(r.support),
             'region_ids': list(r.region_id)
-        } as twins
+        } as copies
     from stored_regions as r
     join wanted_runs as w using (series_id, run)
     group by w.scope, r.class_code, r.attributes, r.outcomes, r.thresholds
 ),
 by_shape as (
     select
-        min(k.twins.key_id) as shape_id,
+        min(k.copies.key_id) as shape_id,
         count(*) as shape_size,
-        unnest(list(k.twins)) as twins
+        unnest(list(k.copies)) as copies
     from by_key as k
     group by scope, class_code, attributes, outcomes
 )
-select unnest(twins), shape_id, shape_size from by_shape;
+select unnest(copies), shape_id, shape_size from by_shape;
 
 -- One row per leaf of the trees, from a table of their _keyed_regions.
 create or replace macro _keyed_leaves(tree_table, key_table) as table

@@ -66,29 +66,8 @@ sqrt(
 create or replace macro _pooled_mean(x) as list_avg(list_sort(list(x)));
 
 -- Scores with their splits pooled, from a table with the columns of cached_scores.
-create or replace macro series_scores(cache_table) as table
-select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    c.statistic,
-    c.measure,
-    c.epsilon,
-    _pooled_mean(c.score) as score,
-    _pooled_error(c.score, c.standard_error) as standard_error,
-    sum(s.runs)::integer as runs,
-    _is_higher_better(c.statistic) as higher_is_better,
-    s.is_ranked,
-    count(*)::integer as splits
-from query_table(cache_table) as c
-join series as s using (series_id)
-group by
-    s.study, s.dataset, s.criterion, s.method, s.is_ranked,
-    c.statistic, c.measure, c.epsilon;
-
--- The same for a table with the columns of cached_curves.
-create or replace macro series_curves(cache_table) as table
+-- It may also have those of cached_curves, or `folds` to count in place of runs.
+create or replace macro _pooled_splits(score_table) as table
 select
     s.study,
     s.dataset,
@@ -101,13 +80,29 @@ select
     round(avg(c.labelled))::integer as labelled,
     _pooled_mean(c.score) as score,
     _pooled_error(c.score, c.standard_error) as standard_error,
-    sum(s.runs)::integer as runs,
+    sum(coalesce(c.folds, s.runs))::integer as runs,
+    _is_higher_better(c.statistic) as higher_is_better,
+    s.is_ranked,
     count(*)::integer as splits
-from query_table(cache_table) as c
+from (
+    from query_table(score_table)
+    union all by name
+    select null::integer as iteration, null::integer as labelled, null::integer as folds
+    where false
+) as c
 join series as s using (series_id)
+where c.folds is null or s.runs > 0
 group by
-    s.study, s.dataset, s.criterion, s.method,
+    s.study, s.dataset, s.criterion, s.method, s.is_ranked,
     c.statistic, c.measure, c.epsilon, c.iteration;
+
+-- The view scores, from a table with the columns of cached_scores.
+create or replace macro series_scores(cache_table) as table
+select * exclude (iteration, labelled) from _pooled_splits(cache_table);
+
+-- The view curves, from a table with the columns of cached_curves.
+create or replace macro series_curves(cache_table) as table
+select * exclude (higher_is_better, is_ranked) from _pooled_splits(cache_table);
 
 -- The standard error of a mean over datasets. These are fixed and their runs
 -- independent, so the variances add.

@@ -1,42 +1,16 @@
 -- The area under the ROC curve, for each unit and group_id of a table that counts
--- the examples `inside` and `outside` the group at each `chance`. An example
+-- the examples `inside` and `outside` the group at each `probability`. An example
 -- beats those below it, and half of those level with it.
 create or replace macro _areas(level_table) as table
 select
     unit,
     sum(inside * (2 * reached - outside)) / (2 * sum(inside) * sum(outside)) as area
 from (
-    select *, sum(outside) over (partition by unit, group_id order by chance) as reached
+    select *, sum(outside) over (partition by unit, group_id order by probability) as reached
     from query_table(level_table)
 )
 group by unit, group_id
 having sum(inside) > 0 and sum(outside) > 0;
-
--- Rows of cached_fold_errors.
-create or replace macro _fold_errors_of(series_ids) as table
-with held_out as (
-    select
-        f.series_id,
-        s.dataset_id,
-        f.scheme,
-        f.repetition,
-        f.fold,
-        unnest(f.examples) as example,
-        unnest(f.predicted) as predicted_code
-    from stored_folds as f
-    join stored_series as s using (series_id)
-    where f.series_id in (select unnest(series_ids)) and f.run <= s.scored_runs
-)
-select
-    h.series_id,
-    h.scheme,
-    h.repetition,
-    h.fold,
-    count(*)::integer as tested,
-    (count(*) filter (h.predicted_code <> l.class_code))::integer as errors
-from held_out as h
-join stored_labels as l using (dataset_id, example)
-group by h.series_id, h.scheme, h.repetition, h.fold;
 
 -- Rows of cached_fold_scores. A statistic that a fold does not define, as when
 -- it holds no positive row, is null. A method that gives no probabilities has no
@@ -104,7 +78,7 @@ class_counts as (
     group by c.unit, g.group_id, g.is_focus
     having size > 0
 ),
-guesses as materialized (
+estimates as materialized (
     select h.unit, dataset_id, l.class_code, h.chances
     from (
         select
@@ -124,15 +98,23 @@ levels as (
     select
         u.unit,
         g.group_id,
-        list_sum(list_transform(g.codes, lambda code: u.chances[code + 1])) as chance,
+        list_sum(list_transform(g.codes, lambda code: u.chances[code + 1])) as probability,
         count(*) filter (u.class_code in g.codes) as inside,
         count(*) - inside as outside
-    from guesses as u
+    from estimates as u
     join groups as g using (dataset_id)
     where g.is_focus
-    group by u.unit, g.group_id, chance
+    group by u.unit, g.group_id, probability
 ),
 statistics as (
+    select
+        unit,
+        'error' as statistic,
+        sum(examples * (predicted_code <> class_code)::integer)::integer / sum(examples)::integer
+            as score
+    from confusions
+    group by unit
+    union all
     from _class_statistics('class_counts')
     union all
     select unit, 'auc', _exact_mean(area) from _areas('levels') group by unit
@@ -142,11 +124,14 @@ statistics as (
         unit,
         'log-loss',
         _exact_mean(-ln(least(greatest(chances[class_code + 1], pow(2, -52)), 1)))
-    from guesses
+    from estimates
     group by unit
 )
-select unnest(unit), statistic, score
-from (select unit, width, are_scores, unnest(wanted) as statistic from own_folds)
+select unnest(unit), statistic, score, case when statistic = 'error' then size end as tested
+from (
+    select unit, width, are_scores, len(examples) as size, unnest(wanted) as statistic
+    from own_folds
+)
 left join statistics using (unit, statistic)
 where (width > 0 or statistic not in ('auc', 'log-loss'))
     and not (are_scores and statistic = 'log-loss');
@@ -154,13 +139,13 @@ where (width > 0 or statistic not in ('auc', 'log-loss'))
 -- The AUC of each classifier that an active study has in a tree's place, as rows
 -- of tree scores.
 create or replace macro _tree_areas(series_ids) as table
-with guesses as (
+with estimates as (
     select
         {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled}
             as unit,
         series_id,
         len(chances) // example_count as width,
-        unnest(chances) as chance,
+        unnest(chances) as probability,
         generate_subscripts(chances, 1) - 1 as slot
     from stored_chances
     join _scored_trees(series_ids) using (series_id, run, iteration)
@@ -173,13 +158,13 @@ levels as (
     select
         unit,
         group_id,
-        chance,
+        probability,
         count(*) filter (l.class_code = group_id) as inside,
         count(*) - inside as outside
-    from (select *, case when width = 1 then 1 else slot % width end as group_id from guesses) as g
+    from (select *, case when width = 1 then 1 else slot % width end as group_id from estimates) as g
     join _labelled_places('own_classes') as l
         on l.series_id = g.series_id and l.place = slot // width
-    group by unit, group_id, chance
+    group by unit, group_id, probability
 )
 select
     unnest(unit), 'auc' as statistic, null::varchar as measure, null::double as epsilon,

@@ -9,10 +9,10 @@ select
     f.scheme,
     f.repetition,
     f.fold,
-    f.errors / f.tested as error,
+    f.score as error,
     f.tested,
     s.criterion,
     s.split
-from cached_fold_errors as f
+from cached_fold_scores as f
 join series as s using (series_id)
-where s.runs > 0;
+where s.runs > 0 and f.statistic = 'error';

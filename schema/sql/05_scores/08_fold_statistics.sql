@@ -19,8 +19,7 @@ join series as s using (series_id)
 where s.runs > 0;
 
 create or replace view fold_statistics as
-with cached_folds as (from _cached_folds())
-from _named_folds('cached_folds');
+from _named_folds('cached_fold_scores');
 
 -- The view fold_statistics for some series and any statistics, stored or not.
 create or replace macro fold_statistics_of(series_ids, statistics) as table

@@ -19,7 +19,7 @@ lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
 
 -- Fisher's exact test, one-sided: the chance of so few hits now, if the share
 -- of hits is what it was then.
-create or replace macro _chance_of_so_few(hits_now, now, hits_then, earlier) as
+create or replace macro _fisher_exact_p(hits_now, now, hits_then, earlier) as
 least(1, list_sum(list_transform(
     range(greatest(0, hits_now + hits_then - earlier)::bigint, (hits_now + 1)::bigint),
     lambda k_: exp(

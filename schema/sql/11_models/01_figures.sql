@@ -32,7 +32,7 @@ risk_levels as (
     select
         {'model': model, 'version': version, 'digest': digest} as unit,
         0 as group_id,
-        risk as chance,
+        risk as probability,
         sum(row_count * (actual = m.positive)::integer) as inside,
         sum(row_count) - inside as outside
     from (select * exclude (unit) from query_table(count_table))
@@ -44,7 +44,7 @@ risk_levels as (
 briers as (
     select
         unit,
-        _exact_sum(inside * pow(1 - chance, 2) + outside * pow(chance, 2))
+        _exact_sum(inside * pow(1 - probability, 2) + outside * pow(probability, 2))
             / sum(inside + outside) as brier
     from risk_levels
     group by unit
@@ -74,7 +74,8 @@ left join _areas('risk_levels') using (unit)
 left join briers using (unit);
 
 -- One row per model, version, digest and rule, from a table of counts by group or
--- period (`unit`) with their `hits`: how many rows are one row's evidence.
+-- period (`unit`) with their `hits`: the design effect, by which the number of
+-- rows is divided to give the effective sample size.
 --
 -- It is the larger of what the rule's own units show and what all rules' do, since
 -- a small or pure rule shows little. Few units then cost what Student's t does
@@ -127,8 +128,8 @@ select
 from by_rule
 join pooled using (model, version, digest);
 
--- So many rows, as the independent rows that they are worth.
-create or replace macro _worth(row_count, effect) as
+-- The effective sample size of some rows, as a whole number.
+create or replace macro _effective_size(row_count, effect) as
 case
     when effect is null then row_count
     else least(row_count, greatest(floor(row_count / effect + 1e-6), 1))

@@ -44,7 +44,7 @@ select
     d.target,
     m.positive,
     (
-        select count(rule) from stored_model_regions as r
+        select count(rule) from stored_model_rules as r
         where r.model = m.model and r.version = m.version
     ) as rules,
     t.row_count,

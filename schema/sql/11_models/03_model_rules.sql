@@ -25,9 +25,8 @@ with own as materialized (
         m.classes[coalesce(r.decided, r.class_code) + 1] as class,
         m.batches[-1] as batch,
         m.positive
-    from stored_model_regions as r
+    from _model_regions() as r
     join stored_models as m using (model, version)
-    where r.resample = 0
 ),
 
 marked as (
@@ -55,7 +54,7 @@ trained as (
 ),
 
 -- A rule is in the tree because its rows agree with it, so even trees that lack
--- some of those rows would flatter it. What they do show fairly is how much
+-- some of those rows overrate it. What they do show fairly is how much
 -- worse leaves of one class and size fare on unseen rows than on their own,
 -- since the leaves that the unseen rows refute count too.
 shortfalls as (
@@ -97,30 +96,25 @@ judged as (
         -- Among groups, what is taken off for optimism is itself unsure.
         case
             when b.tested > 0
-                then _worth(b.tested, effect * (1 + sqrt(b.tested / b.held_out)))
+                then _effective_size(b.tested, effect * (1 + sqrt(b.tested / b.held_out)))
         end as tested,
         case when b.tested > 0 then greatest(share - optimism, 0) end as accuracy,
         raw_risk,
-        _worth(row_count, effect) as worth
+        _effective_size(row_count, effect) as effective_size
     from trained
     left join by_size as b using (model, version, class, row_count)
     left join _design_effects('marked') using (model, version, rule)
 ),
 
-recurring as (
-    select model, version, o.rule, count(distinct r.resample) as held
-    from own as o
-    join stored_model_regions as r
-        using (model, version, class_code, attributes, outcomes)
-    join stored_models as m using (model, version)
-    where r.resample > 0
-        and _distance(attributes, o.thresholds, r.thresholds, m.spans) <= 5
-    group by all
-),
+resampled as materialized (from _model_series() where method = 'bootstrap'),
 
-resampled as (
-    select model, version, max(resample) as resamples
-    from stored_model_regions
+recurring as (
+    select model, version, o.rule, count(distinct r.run) as held
+    from own as o
+    join resampled as s using (model, version)
+    join (from stored_regions where series_id in (from _series_of_models())) as r
+        using (series_id, class_code, attributes, outcomes)
+    where _distance(attributes, o.thresholds, r.thresholds, s.spans) <= 5
     group by all
 ),
 
@@ -153,11 +147,11 @@ select
     j.accuracy,
     _wilson(j.accuracy * j.tested, j.tested, -1) as accuracy_low,
     _wilson(j.accuracy * j.tested, j.tested, 1) as accuracy_high,
-    coalesce(r.held, 0) / s.resamples as recurrence,
+    coalesce(r.held, 0) / s.runs as recurrence,
     min(version) over (partition by model, rule) as since,
     coalesce(shrunk, j.raw_risk) as risk,
-    case when is_measured then _wilson(risk * j.worth, j.worth, -1) end as risk_low,
-    case when is_measured then _wilson(risk * j.worth, j.worth, 1) end as risk_high,
+    case when is_measured then _wilson(risk * j.effective_size, j.effective_size, -1) end as risk_low,
+    case when is_measured then _wilson(risk * j.effective_size, j.effective_size, 1) end as risk_high,
     case when is_measured then risk / nullif(base_rate, 0) end as lift,
     class = positive as flagged
 from described

@@ -54,12 +54,12 @@ rates as materialized (
         sum(row_count) filter (not is_given) as size,
         sum(hits) filter (not is_given) as cases,
         cases / size as rate,
-        _worth(size, any_value(effect)) as worth,
+        _effective_size(size, any_value(effect)) as effective_size,
         coalesce(sum(hits) filter (is_given), 0) as found,
         found / nullif(found + cases, 0) as recall,
         (cases + 0.5) / (size + 1) as rate_outside,
         (found + 0.5) / (sum(row_count) filter (is_given) + 1) as rate_inside,
-        size / worth * (
+        size / effective_size * (
             1 / (found + 0.5) / (1 - rate_inside) + 1 / (cases + 0.5) / (1 - rate_outside)
         ) as variance,
         any_value(cause) filter (is_of_cause) as named,
@@ -77,26 +77,26 @@ compared as (
     select
         n.*,
         t.rate as rate_then,
-        _chance_of_so_few(
-            ceil((1 - n.rate) * n.worth - 1e-6), n.worth,
-            floor((1 - t.rate) * t.worth + 1e-6), t.worth
+        _fisher_exact_p(
+            ceil((1 - n.rate) * n.effective_size - 1e-6), n.effective_size,
+            floor((1 - t.rate) * t.effective_size + 1e-6), t.effective_size
         ) * 2 * count(*) over (partition by model, version, n.digest) as p_value,
         _log_odds(n.rate_inside) - _log_odds(t.rate_inside) as lift_inside,
         _log_odds(n.rate_outside) - _log_odds(t.rate_outside) as lift_outside,
         n.named is null and (lift_inside >= lift_outside / 2 or lift_inside > 0
             and lift_outside - lift_inside < 2 * sqrt(n.variance + t.variance)) as is_storm,
         coalesce(
-            p_value <= a.alpha and n.recall < t.recall - a.leeway and is_storm is not true,
+            p_value <= a.alpha and n.recall < t.recall - a.allowed_drop and is_storm is not true,
             false
         ) as is_missed,
         -- The recall that the highest likely rate would have given in fitting, storm apart.
         t.found / nullif(t.found + t.size * _shifted(
-            least(_wilson(n.rate * n.worth, n.worth, 1), 0.999),
+            least(_wilson(n.rate * n.effective_size, n.effective_size, 1), 0.999),
             coalesce(greatest(n.rate_inside, t.rate_inside), 0.5),
             coalesce(t.rate_inside, 0.5)
         ), 0) as least_recall,
         (a.is_pair or a.has_decision)
-            and least_recall < t.recall - least(t.recall / 2, 0.2) - a.leeway as may_miss
+            and least_recall < t.recall - least(t.recall / 2, 0.2) - a.allowed_drop as may_miss
     from rates as n
     join query_table(asked_table) as a using (model, version, digest)
     join (from rates where digest = '') as t using (model, version, class)

@@ -13,7 +13,7 @@ with asked as materialized (
         model, version, digest, positive, classes, len(classes) = 2 as is_pair,
         regexp_matches(settings, '"(budget|miss_cost)":') as has_decision,
         coalesce(e.at_level, 0.05) as alpha,
-        coalesce(e.at_margin, 0) as leeway
+        coalesce(e.at_margin, 0) as allowed_drop
     from query_table(evaluation_table) as e
     join stored_models using (model, version)
 ),
@@ -55,7 +55,7 @@ parts as materialized (
         sum(row_count)::bigint as size,
         sum(hits)::bigint as hits,
         sum(row_count * (actual = positive)::integer) as cases,
-        _worth(size, any_value(effect)) as worth
+        _effective_size(size, any_value(effect)) as effective_size
     from (from by_rule union all from as_whole)
     left join (
         from _design_effects('by_rule') union all from _design_effects('as_whole')
@@ -102,7 +102,7 @@ fitted as (
     from own_rules
     union all
     select
-        model, version, 0, null, null, coalesce(worth, 0), hits / size, cases / size, true
+        model, version, 0, null, null, coalesce(effective_size, 0), hits / size, cases / size, true
     from (select distinct model, version from asked)
     left join (from parts where digest = '' and rule = 0) using (model, version)
 ),
@@ -116,7 +116,7 @@ side_by_side as (
         f.rule,
         f.class,
         f.text,
-        case when has_decision then coalesce(t.worth, 0) else f.tested end as rows_then,
+        case when has_decision then coalesce(t.effective_size, 0) else f.tested end as rows_then,
         case
             when not has_decision then f.accuracy
             when f.flagged then f.risk
@@ -124,7 +124,7 @@ side_by_side as (
         end as right_then,
         coalesce(n.size, 0) as rows_now,
         n.hits / n.size as right_now,
-        coalesce(n.worth, 0) as worth,
+        coalesce(n.effective_size, 0) as effective_size,
         f.risk as risk_then,
         f.flagged,
         min(f.risk) filter (f.flagged and f.rule > 0) over (partition by model, version)
@@ -158,9 +158,9 @@ side_by_side as (
 tested as (
     select
         *,
-        case when rows_then > 0 and rows_now > 0 then _chance_of_so_few(
-            least(ceil((right_now + leeway) * worth - 1e-6), worth),
-            worth,
+        case when rows_then > 0 and rows_now > 0 then _fisher_exact_p(
+            least(ceil((right_now + allowed_drop) * effective_size - 1e-6), effective_size),
+            effective_size,
             floor(case when has_decision then due else right_then end * rows_then + 1e-6),
             rows_then
         ) end as p_value,
@@ -169,7 +169,7 @@ tested as (
             when has_decision then coalesce(
                 not flagged and risk_now < least_flagged / 2 and is_missed is not true, false
             )
-            else right_then - right_now <= least(2 * (right_then - due), 0.2 + leeway)
+            else right_then - right_now <= least(2 * (right_then - due), 0.2 + allowed_drop)
         end as is_excused
     from side_by_side
 )
@@ -182,11 +182,11 @@ select
         -- Where a flagged rule has failed, the classes' shares are no excuse for the whole.
         when rule = 0 and has_decision
             and bool_or(is_weaker and flagged) over (partition by model, version, digest)
-            and _wilson(right_now * worth, worth, 1) < right_then - leeway then 'weaker'
+            and _wilson(right_now * effective_size, effective_size, 1) < right_then - allowed_drop then 'weaker'
         when rule = 0 and may_miss then 'too few rows'
         -- A large drop is one of 20 points, or of half.
-        when least(rows_then, worth) >= 10 and _wilson(right_now * worth, worth, -1)
-            >= most_due - least(most_due / 2, 0.2) - leeway then 'holds'
+        when least(rows_then, effective_size) >= 10 and _wilson(right_now * effective_size, effective_size, -1)
+            >= most_due - least(most_due / 2, 0.2) - allowed_drop then 'holds'
         else 'too few rows'
     end as verdict
 from (

@@ -1,6 +1,6 @@
 -- One row for each place at which a model's rules, riskiest first, can be cut.
--- The figures are from unseen rows: each twin cuts where it flags the same share
--- of its own training rows.
+-- The figures are from unseen rows: each fold model cuts where it flags the same
+-- share of its own training rows.
 -- @risk: The least risk that is flagged.
 -- @flagged: The share of the rows that are flagged.
 -- @recall: The share of the positive rows that are.
@@ -44,7 +44,7 @@ cuts as (
         reach,
         bool_or(regexp_matches(settings, '"(budget|miss_cost)":')
             and classes[decided + 1] = positive) as is_flagged
-    from stored_model_regions
+    from stored_model_rules
     join stored_models using (model, version)
     semi join places using (model, version)
     where reach > 0

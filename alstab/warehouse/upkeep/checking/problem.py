@@ -7,7 +7,7 @@ from alstab.warehouse.rows import Connection
 
 
 class Problem(NamedTuple):
-    """`text` describes the first of `cases` alike. `series_id` says where, if it can."""
+    """A fault that a check found. `text` describes the first of `cases` that are alike."""
 
     text: str
     series_id: int | None = None
@@ -15,7 +15,7 @@ class Problem(NamedTuple):
 
 
 def problems_of(connection: Connection, query: str) -> Iterator[Problem]:
-    """From a query with the columns `series_id` and `text`, however many rows it has."""
+    """Run a query with the columns `series_id` and `text`, and yield a problem per series."""
     for row in connection.execute(
         f"select min(text), series_id, count(*) from ({query}) group by all order by series_id"
     ).fetchall():

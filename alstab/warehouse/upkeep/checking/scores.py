@@ -8,10 +8,11 @@ from alstab.warehouse.upkeep.checking.problem import Problem, problems_of
 
 # Another processor may round a square root or a quotient differently.
 _TOLERANCE = 1e-9
-_FIGURES = ("score", "standard_error", "labelled", "tested", "errors")
+_FIGURES = ("score", "standard_error", "labelled", "tested")
 
 
 def cached_scores(connection: Connection) -> Iterator[Problem]:
+    """Compute the cached scores again, and find those that differ."""
     scored = column(connection, "select series_id from stored_series where scored_runs > 0")
     for cache in CACHES:
         connection.execute(

@@ -1,7 +1,4 @@
-"""Checks every tree against its regions, example by example.
-
-NumPy does this in time that grows with the examples. In SQL it would take a bitmap per leaf.
-"""
+"""Checks every tree against its regions."""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -26,7 +23,7 @@ def _bits(bitmap: bytes) -> _Array:
 
 
 class _Regions:
-    """Those of some runs, and the evaluation examples in each."""
+    """The regions of some runs, and the evaluation examples in each."""
 
     def __init__(self, connection: Connection, runs: str) -> None:
         table = connection.sql(
@@ -49,6 +46,10 @@ class _Regions:
 
 
 def regions_and_predictions(connection: Connection) -> Iterator[Problem]:
+    """Find trees whose regions do not partition the examples, or mispredict them.
+
+    NumPy does this in time that grows with the examples. In SQL it would take a bitmap per leaf.
+    """
     for series_id, first, last, example_count in connection.execute(
         statement("pieces_of_series", regions=_REGIONS_PER_READ)
     ).fetchall():
@@ -59,13 +60,13 @@ def regions_and_predictions(connection: Connection) -> Iterator[Problem]:
             f" predicted::blob[], unrouted::blob from stored_trees where {runs}"
             " and len(node_attributes) > 0 order by tree_id"
         ).fetchall():
-            if fault := _fault(regions, example_count, *tree):
+            if fault := _tree_fault(regions, example_count, *tree):
                 yield Problem(f"tree {tree_id} {fault}", series_id)
         if unused := regions.ids[~regions.is_used].tolist():
             yield Problem(f"region {unused[0]} belongs to no tree", series_id, len(unused))
 
 
-def _fault(
+def _tree_fault(
     regions: _Regions,
     example_count: int,
     region_ids: list[int],

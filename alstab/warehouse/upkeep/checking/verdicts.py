@@ -8,7 +8,6 @@ import duckdb
 from alstab.warehouse.file import format
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
-from alstab.warehouse.storing.ownership import tables_with
 from alstab.warehouse.storing.studies import series_name
 from alstab.warehouse.upkeep.checking import documents, scores, structure, trees
 from alstab.warehouse.upkeep.checking.problem import Problem
@@ -31,13 +30,13 @@ _CHECKS: dict[str, tuple[Callable[[Connection], Iterable[Problem]], str]] = {
 
 
 def check(store: Store, starting: Callable[[str], None] | None = None) -> Rows:
-    """One row for a check that passes, else one for each study and dataset where it does not."""
+    """Run every check. One that passes has a row, and another has one per study and dataset."""
     with store.read() as connection:
         format.require_whole(connection, store.path, thorough=True)
-        return _verdicts(connection, starting)
+        return _run_checks(connection, starting)
 
 
-def _verdicts(connection: Connection, starting: Callable[[str], None] | None) -> Rows:
+def _run_checks(connection: Connection, starting: Callable[[str], None] | None) -> Rows:
     places = {
         series["series_id"]: series
         for series in select(
@@ -46,13 +45,13 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
     }
     rows = Rows(_COLUMNS, [])
     for name, (run_check, promise) in _CHECKS.items():
-        if name == "models" and not _has_models(connection):
+        if name == "models" and not scalar(connection, "select 1 from stored_models"):
             continue
         if starting:
             starting(name)
         found: dict[tuple[object, ...], Record] = {}
         cases: Counter[tuple[object, ...]] = Counter()
-        for problem in _survived(run_check, connection):
+        for problem in _run_guarded(run_check, connection):
             series = places.get(problem.series_id, {})
             where: tuple[object, ...] = (
                 (series["study"], series["dataset"]) if series else (problem.text,)
@@ -66,14 +65,10 @@ def _verdicts(connection: Connection, starting: Callable[[str], None] | None) ->
     return rows
 
 
-def _has_models(connection: Connection) -> bool:
-    return any(scalar(connection, f"select 1 from {table}") for table in tables_with("model"))
-
-
-def _survived(
+def _run_guarded(
     run_check: Callable[[Connection], Iterable[Problem]], connection: Connection
 ) -> Iterable[Problem]:
-    """Damage can stop a query, and the other checks should still have their say."""
+    """Run a check. Damage can stop its query, and the other checks should still have their say."""
     try:
         yield from run_check(connection)
     except (duckdb.DataError, duckdb.InvalidInputException, duckdb.IntegrityError) as error:

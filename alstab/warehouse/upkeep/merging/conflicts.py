@@ -35,7 +35,7 @@ def dataset_conflicts(connection: Connection) -> Iterator[str]:
 
 
 def _with_defaults(study: Study) -> dict[str, Any]:
-    """A setting that an older file lacks has its default."""
+    """Return a study's settings, with the default for each that an older file lacks."""
     kind = KINDS[study.kind]
     usual = json.loads(json.dumps(asdict(kind.settings_type()))) if kind.settings else {}
     return usual | study.settings
@@ -60,7 +60,7 @@ def study_conflicts(connection: Connection, ours: Study, theirs: Study) -> Itera
 
 
 def result_conflicts(connection: Connection) -> list[str]:
-    """Splits and units that both have, and that differ. Needs the table `series_pairs`."""
+    """Find splits and units that both files have, and that differ."""
 
     def digests(prefix: str, key: str) -> str:
         rows = " union all ".join(
@@ -83,6 +83,6 @@ def result_conflicts(connection: Connection) -> list[str]:
 
 
 def model_conflicts(connection: Connection) -> list[str]:
-    """One file's versions of a model must be the first versions of the other's."""
+    """Find models of which neither file's versions are the first versions of the other's."""
     unlike = connection.execute(statement("unlike_versions")).fetchall()
     return [f"the model {model!r} has another version {version}" for model, version in unlike]

@@ -20,7 +20,7 @@ from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
 from alstab.warehouse.upkeep.merging import conflicts, copying
-from alstab.warehouse.upkeep.merging.own_objects import copy as copy_own
+from alstab.warehouse.upkeep.merging.own_objects import copy_user_objects
 
 _MOST_SHOWN = 10
 
@@ -59,14 +59,13 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
             unlike += conflicts.study_conflicts(connection, *pair)
         _refuse(unlike, other.path)
         copying.copy_named(connection)
-        copying.pair_series(connection)
         _refuse(conflicts.result_conflicts(connection), other.path)
         copying.copy_results(connection)
         new_versions = copying.copy_models(connection)
         for pair in shared:
             save_study(connection, arrange(_widened(*pair)))
         score_finished_series(connection)
-        _refuse(copy_own(connection, our_objects, their_objects), other.path)
+        _refuse(copy_user_objects(connection, our_objects, their_objects), other.path)
         return select(
             connection,
             statement("merged", source=literal(str(other.path)), new_versions=new_versions),

@@ -9,14 +9,16 @@ from alstab.warehouse.rows import Connection, column
 from alstab.warehouse.sql import identifier
 
 
-def copy(connection: Connection, ours: Sequence[Own], theirs: Sequence[Own]) -> Iterator[str]:
-    """Yields what stands in the way."""
-    held = {one[:3]: one for one in ours}
+def copy_user_objects(
+    connection: Connection, ours: Sequence[Own], theirs: Sequence[Own]
+) -> Iterator[str]:
+    """Copy the tables, views and macros that a user made, and yield what stands in the way."""
+    by_name = {one[:3]: one for one in ours}
     for one in theirs:
         a, b = f"from {one.path}", f"from other.{one.path}"
-        if one[:3] in held:
+        if one[:3] in by_name:
             differences = f"({a} except all {b}) union all ({b} except all {a}) limit 1"
-            if held[one[:3]].sql != one.sql or (
+            if by_name[one[:3]].sql != one.sql or (
                 one.kind == "table" and column(connection, differences)
             ):
                 yield f"{one} differs (rename one of the two in DuckDB)"

@@ -1,4 +1,4 @@
-"""A model as SQL: a few steps that read a row's cells, find its rule, and look up the rest."""
+"""Writes a model as SQL, in steps that read a row's cells, find its rule, and look up the rest."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -10,8 +10,15 @@ import numpy as np
 from alstab import checks
 from alstab.arrays import Array
 from alstab.data.columns.plan import ColumnHabit
-from alstab.models.dialects import DIALECTS, Dialect, Names, figure, limit, measured
-from alstab.models.kept import Kept, named_values
+from alstab.models.dialects import (
+    DIALECTS,
+    Dialect,
+    NominalReader,
+    number_literal,
+    read_number,
+    threshold_literal,
+)
+from alstab.models.version import ModelVersion, named_values
 from alstab.trees.conditions import Bounds
 from alstab.trees.portable import TIE, Portable
 from alstab.trees.tree import leaf_shares
@@ -20,21 +27,23 @@ _WIDTH = 100
 _MOST_TERMS = 50  # SQLite limits how deep an expression is, and a long sum is deep
 
 
-def model_sql(model: Kept, dialect: str | None = None, table: str | None = None) -> str:
-    """A select that scores `table`; or with none, an expression for the class."""
+def model_sql(model: ModelVersion, dialect: str | None = None, table: str | None = None) -> str:
+    """Write a select that scores `table`; or without a table, an expression for the class."""
     checks.choice("dialect", dialect := dialect or "duckdb", list(DIALECTS))
     writer = _Writer(model, dialect)
     return writer.select(table) if table else writer.expression()
 
 
 class _Step(NamedTuple):
+    """One subquery of the SQL, which gives a row some more columns."""
+
     name: str
     columns: str
     names: str = ""  # of the columns, if they do not name themselves
 
 
-def _joined(steps: list[_Step]) -> str:
-    """Each beside the one before. Those after the rule are only for a row that has none."""
+def _lateral_joins(steps: list[_Step]) -> str:
+    """Chain the steps as lateral joins. Those after the rule run only for a row that has none."""
     cells, rule, *mixing = steps
     parts = [
         f"(SELECT\n{cells.columns}\n) AS c({cells.names})",
@@ -48,24 +57,26 @@ def _joined(steps: list[_Step]) -> str:
 
 
 class _Writer:
-    def __init__(self, model: Kept, dialect: str) -> None:
+    """Writes one version of a model in one dialect."""
+
+    def __init__(self, model: ModelVersion, dialect: str) -> None:
         self._model, self._tree, self._dialect = model, model.tree, DIALECTS[dialect]
         self._regions = model.tree.regions()
         self._leaves = sorted(self._regions, key=lambda leaf: model.rules[leaf])
         self._classes = [self._dialect.literal(name) for name in model.tree.classes]
-        self._may_stick = any(test and test.unknown is None for test in model.tree.tests)
+        self._may_lack_rule = any(test and test.unknown is None for test in model.tree.tests)
         self._cells: dict[int, str] = {}
-        self._names: dict[int, Names] = {}
+        self._names: dict[int, NominalReader] = {}
         for place in sorted(model.tree.tested):
             name, values = model.tree.attributes[place]
             taken = {"rule", *(one[1:-1].lower() for one in self._cells.values())}
-            self._cells[place] = self._dialect.identifier(_free(name, taken, True))
-            self._names[place] = Names(self._dialect, values or ())
+            self._cells[place] = self._dialect.identifier(_unused_name(name, taken, True))
+            self._names[place] = NominalReader(self._dialect, values or ())
 
     def expression(self) -> str:
         steps, found = self._steps("", ["predicted"])
         if self._dialect.name == "mysql":
-            return f"(SELECT\n{found[0]}\nFROM {_joined(steps)})"
+            return f"(SELECT\n{found[0]}\nFROM {_lateral_joins(steps)})"
         return f"({self._with(steps, found[0])})"
 
     def select(self, table: str) -> str:
@@ -73,7 +84,7 @@ class _Writer:
         columns += ["risk"] * (self._model.positive is not None)
         steps, found = self._steps("t.", columns)
         if dialect.name == "mysql":  # under WITH, every row would get the cells of the first
-            scores = f"LATERAL {_joined(steps)}"
+            scores = f"LATERAL {_lateral_joins(steps)}"
         elif dialect.name == "sqlite":  # it has no LATERAL, but a function may give a table
             packed = self._with(steps, "JSON_ARRAY(JSON_ARRAY(\n" + ",\n".join(found) + "))")
             scores = f"JSON_EACH((\n{packed}\n)) AS s"
@@ -86,13 +97,13 @@ class _Writer:
         taken = {
             name.lower() if is_folded else name for name in self._model.habits.get("order", ())
         }
-        names = (dialect.identifier(_free(name, taken, is_folded)) for name in columns)
+        names = (dialect.identifier(_unused_name(name, taken, is_folded)) for name in columns)
         listed = ",\n".join(f"{one} AS {name}" for one, name in zip(found, names, strict=True))
         source = ".".join(map(dialect.identifier, table.split(".")))
         return f"SELECT t.*,\n{listed}\nFROM {source} AS t,\n{scores}"
 
     def _steps(self, alias: str, columns: list[str]) -> tuple[list[_Step], list[str]]:
-        """The steps for one row of the table, and the value of each column after them."""
+        """Return the steps for one row of the table, and the SQL of each column after them."""
         model, values = self._model, self._model.values
         cells = ",\n".join(self._read(alias)) or "1"
         steps = [
@@ -100,11 +111,11 @@ class _Writer:
             _Step("r", self._rule()),
         ]
         mixed = {}
-        if self._may_stick:
+        if self._may_lack_rule:
             mixture = _Mixture(model, self._dialect, self._test, self._leaves)
             mixed = {name: mixture.value(name, self._classes) for name in columns if name != "rule"}
             for name, defined in mixture.steps.items():
-                listed = _filled(f"{sql} {as_}," for sql, as_ in defined.items())
+                listed = _wrap(f"{sql} {as_}," for sql, as_ in defined.items())
                 steps.append(_Step(name, listed.rstrip(",")))
         shares = _shares(values.by_class)[np.arange(len(model.decided)), model.decided]
         by_node = {
@@ -118,7 +129,7 @@ class _Writer:
         ]
 
     def _with(self, steps: list[_Step], last: str) -> str:
-        """The steps as one query. Those after the rule are only for a row that has none."""
+        """Chain the steps in a WITH clause. Those after the rule are for a row that has none."""
         cells, rule, *mixing = steps
         # DuckDB works those out for all rows sooner than it would join them to a few.
         is_joined, fence = self._dialect.name != "duckdb", self._dialect.fence
@@ -135,12 +146,13 @@ class _Writer:
         return "WITH " + ",\n".join(parts) + f"\nSELECT\n{last}\nFROM {source if mixing else 'r'}"
 
     def _read(self, alias: str) -> Iterator[str]:
+        """Yield the SQL that reads each tested column."""
         model, named = self._model, named_values(self._tree)
         for place in self._cells:
             name, values = self._tree.attributes[place]
             x = alias + self._dialect.identifier(name)
             if values is None:
-                read = measured(self._dialect, x, name, self._habit(place), model.habits)
+                read = read_number(self._dialect, x, name, self._habit(place), model.habits)
             else:
                 read = self._names[place].cell(
                     x, named[place], model.habits, model.takes_others(place)
@@ -157,7 +169,7 @@ class _Writer:
         return "\n".join(["  CASE", *lines, "  END AS rule"])
 
     def _test(self, place: int, bounds: Bounds) -> str:
-        """It is null for an unknown cell, unless that passes."""
+        """Write a test on one column. It is null for an unknown cell, unless that passes."""
         dialect, tests = self._dialect, []
         cell = "c." * (dialect.name == "mysql") + self._cells[place]
         if bounds.among == frozenset():
@@ -165,7 +177,7 @@ class _Writer:
         for sign, at in ((">", bounds.above), ("<=", bounds.at_most)):
             if at is not None:  # databases have no literal for an infinity in common
                 sign = {">": ">=", "<=": "<"}[sign] if at == -math.inf else sign
-                tests.append(f"{cell} {sign} {limit(dialect, at, self._habit(place))}")
+                tests.append(f"{cell} {sign} {threshold_literal(dialect, at, self._habit(place))}")
         if named := bounds.among or bounds.excluded:
             is_in = dialect.is_in(cell, self._names[place].keys(named))
             tests.append(is_in if bounds.among else f"NOT {is_in}")
@@ -173,22 +185,28 @@ class _Writer:
         return f"({test} OR {cell} IS NULL)" if bounds.takes_unknown else test
 
     def _lookup(self, by_node: list[str], otherwise: str | None) -> str:
+        """Write a CASE that maps the row's rule to its leaf's entry in `by_node`."""
         cases = [f"WHEN {self._model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self._leaves]
-        return _filled(["CASE r.rule", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"])
+        return _wrap(["CASE r.rule", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"])
 
     def _habit(self, place: int) -> ColumnHabit:
         return self._model.habits.get("columns", {}).get(self._tree.attributes[place].name, {})
 
 
 class _Mixture:
-    """For a row that meets an unknown value, and so goes down every branch by its weight.
+    """Writes the answer for a row that meets an unknown value, and so takes every branch.
 
-    `steps` has the name of each column, by its SQL: the part of the row that takes a branch, the
-    part that reaches a leaf over that leaf's weight, and sums over the leaves by those parts.
+    Each branch gets a part of the row, by its training weight. `steps` maps the SQL of each
+    intermediate column to its name: the part that takes a branch, the part that reaches a leaf
+    divided by that leaf's weight, and sums over the leaves by those parts.
     """
 
     def __init__(
-        self, model: Kept, dialect: Dialect, test: Callable[[int, Bounds], str], leaves: list[int]
+        self,
+        model: ModelVersion,
+        dialect: Dialect,
+        test: Callable[[int, Bounds], str],
+        leaves: list[int],
     ) -> None:
         self._model, self._dialect, self._test, self._leaves = model, dialect, test, leaves
         self.steps: dict[str, dict[str, str]] = {"branches": {}, "weights": {}, "sums": {}}
@@ -203,7 +221,7 @@ class _Mixture:
             classes = [self._mean(values.by_class, own) for own in _shares(values.by_class).T]
         if model.cutoff is not None:
             flagged, other = classes[values.positive or 0], classes[1 - (values.positive or 0)]
-            test = f"{self.value('risk', classes)} > {figure(model.cutoff - TIE)}"
+            test = f"{self.value('risk', classes)} > {number_literal(model.cutoff - TIE)}"
             return f"CASE WHEN {test} THEN {flagged} ELSE {other} END"
         means = (self._mean(model.tree, own) for own in _shares(model.tree).T)
         leads = [f"{mean}-{code * TIE:.3g}" if code else mean for code, mean in enumerate(means)]
@@ -214,10 +232,12 @@ class _Mixture:
         return f"CASE {most}({', '.join(leads)}) {cases} END"
 
     def _named(self, step: str, sql: str) -> str:
-        name = _free(f"{step[0]}{len(self.steps[step])}", self._taken, True)
+        """Add a column to a step, unless it has that SQL already, and return its name."""
+        name = _unused_name(f"{step[0]}{len(self.steps[step])}", self._taken, True)
         return self.steps[step].setdefault(sql, name)
 
     def _mean(self, tree: Portable, by_node: Array) -> str:
+        """Write the mean of `by_node` over the leaves, weighted by the row's part in each."""
         paths, terms = self._paths_in(tree), []
         # A share times its leaf's weight is mostly a whole number, which is shorter.
         weights = np.asarray(tree.class_weights).astype(np.float32).sum(axis=1, dtype=np.float64)
@@ -234,7 +254,7 @@ class _Mixture:
         return self._named("sums", "+".join(terms) or "0")
 
     def _paths(self, tree: Portable) -> dict[int, list[str]]:
-        """By node, the factors of the part of a row that reaches it."""
+        """Map each node to the factors whose product is the part of a row that reaches it."""
         paths: dict[int, list[str]] = {0: []}
         for node, test in enumerate(tree.tests):  # parents come before their children
             if not (test and node in paths):
@@ -257,7 +277,8 @@ class _Mixture:
         return paths
 
 
-def _free(name: str, taken: set[str], is_folded: bool) -> str:
+def _unused_name(name: str, taken: set[str], is_folded: bool) -> str:
+    """Put `alstab_` before a name until it is not taken."""
     while (name.lower() if is_folded else name) in taken:
         name = f"alstab_{name}"
     return name
@@ -268,12 +289,12 @@ def _shares(tree: Portable) -> Array:
 
 
 def _double(number: float) -> str:
-    """With an exponent, or else it would be a decimal of limited digits."""
+    """Write a number with an exponent, since otherwise it would be a decimal of limited digits."""
     return text if "e" in (text := f"{number:.12g}") else f"{text}e0"
 
 
-def _filled(words: Iterable[str]) -> str:
-    """As lines, none of which is broken inside a word."""
+def _wrap(words: Iterable[str]) -> str:
+    """Join words into indented lines of limited width."""
     lines = ["  "]
     for word in words:
         lines += ["  "] * (len(lines[-1]) > 2 and len(lines[-1]) + len(word) > _WIDTH)

@@ -2,13 +2,12 @@
 
 import copy
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from alstab.arrays import Array
 from alstab.checks import is_of_type
@@ -16,31 +15,80 @@ from alstab.data.columns.plan import Habits, Plan
 from alstab.data.columns.values import mistakable
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
-from alstab.models.values import Values
 from alstab.trees.documents import from_document, to_document
 from alstab.trees.portable import TIE, Portable
+from alstab.trees.shrinking import shrunk_risks
 from alstab.version import __version__
 
 # Every later release reads every earlier format.
 FORMAT = 3
 NO_RULE = 0
 
+# An empty leaf has its parent's shares of the classes, and next to no weight.
+_TRACE = 1e-6
+_RISK_DECIMALS = 6
+
 
 class Scored(NamedTuple):
-    """By row."""
+    """What a model says of some rows. Each array has one entry for each row."""
 
-    predicted: Array  # places in the model's classes
+    predicted: Array  # indexes into the tree's classes
     probabilities: Array  # (rows, classes)
     rules: Array  # NO_RULE for a row that meets an unknown value
     risks: Array | None  # of the positive class, if there is one
 
 
 @dataclass(frozen=True, eq=False)
-class Kept:
-    """`counts` and `rules` are by node of `tree`, whose nodes are in breadth-first order.
+class LeafValues:
+    """The class probabilities and the risk at each node, apart from any decision taken on them.
 
-    A leaf's `values` come from its `counts`. What is predicted there is a decision of its own: the
-    positive class if its risk is `cutoff` or more, and with no cutoff the tree's own class.
+    `counts` is (nodes, classes): the training rows, unweighted even under --balance.
+    """
+
+    tree: Portable
+    counts: Array
+    positive: int | None
+
+    @cached_property
+    def by_class(self) -> Portable:
+        """The tree, with weights whose shares are the classes' probabilities."""
+        if self.tree.ranks is not None:
+            return self.tree
+        counts = self.counts.astype(np.float64)
+        for node, below in enumerate(self.tree.children):
+            for child in below:
+                if child >= 0 and not counts[child].any():
+                    counts[child] = counts[node] / counts[node].sum() * _TRACE
+        return replace(self.tree, class_weights=counts)
+
+    @cached_property
+    def risks(self) -> Array:
+        """(nodes,): the share of the positive class, shrunk towards that of the parent."""
+        if self.tree.ranks is None:
+            risks = shrunk_risks(
+                self.tree.children, self.counts.sum(axis=1), self.counts[:, self.positive]
+            )
+        else:  # its learner has shrunk them, and knew of any groups
+            weights = np.asarray(self.tree.class_weights, np.float64)
+            risks = weights[:, self.positive] / weights.sum(axis=1).clip(_TRACE)
+        return risks.round(_RISK_DECIMALS)
+
+    def row_risks(self, cells: Array, stops: Array) -> Array:
+        """Return each row's risk. One that stops at a test gets the mean over its branches."""
+        risks: Array = self.risks[stops]
+        if len(stuck := self.tree.stuck(stops)):
+            by_leaf = np.column_stack([1 - self.risks, self.risks])
+            risks[stuck] = self.by_class.shares(cells[stuck], stops[stuck], by_leaf)[:, 1]
+        return risks
+
+
+@dataclass(frozen=True, eq=False)
+class ModelVersion:
+    """One version of a model: a tree, how to read tables for it, and which leaves it flags.
+
+    `counts` is (nodes, classes) and `rules` is (nodes,), with the nodes in breadth-first order.
+    With a `cutoff`, a row gets the positive class if its risk is that or more. Without one, it gets
+    the class of its leaf.
     """
 
     name: str
@@ -60,29 +108,30 @@ class Kept:
         return f"{self.name}@{self.version}"
 
     def plan(self, *, labelled: bool) -> Plan:
-        """How to read a new table."""
+        """Describe the columns that a new table must have, and how each is read."""
         attributes = tuple(self.tree.attributes)
         needed = {attributes[place].name for place in self.tree.tested}
         return Plan(attributes, self.target if labelled else None, self.habits, needed, labelled)
 
     @cached_property
-    def values(self) -> Values:
+    def values(self) -> LeafValues:
         positive = None if self.positive is None else self.tree.classes.index(self.positive)
-        return Values(self.tree, self.counts, positive)
+        return LeafValues(self.tree, self.counts, positive)
 
     @property
     def decided(self) -> Array:
-        """By node, the class that is predicted."""
-        return self.tree.predicted if self.cutoff is None else self._flagging(self.values.risks)
+        """(nodes,): the class that is predicted there, after any cutoff."""
+        return self.tree.predicted if self.cutoff is None else self._classes_at(self.values.risks)
 
-    def widened(self, labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[int, ...]]:
-        """The classes, and each label's place in them. A new label joins the rest, if
-        there is one.
+    def with_labels(self, labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        """Return the classes once these labels are known, and each label's index among them.
+
+        `labels` start with those of fitting. A new one joins the class of the rest, if any.
         """
         classes, codes = list(self.tree.classes), list(self.class_codes)
         # To a risk, any other class is one more way not to be positive.
-        is_ranked = self.cutoff is not None or self.tree.ranks is not None
-        has_rest, rest = codes.count(0) > 1 or is_ranked, int(self.values.positive == 0)
+        is_risk_model = self.cutoff is not None or self.tree.ranks is not None
+        has_rest, rest = codes.count(0) > 1 or is_risk_model, int(self.values.positive == 0)
         for label in labels[len(codes) :]:
             if not has_rest and label not in classes:
                 classes.append(label)
@@ -95,7 +144,7 @@ class Kept:
         return self.tree.ranks is not None or habit.get("takes_others", False)
 
     def without_unseen(self, cells: Array) -> Array:
-        """The cells, with unknown for each nominal value that the tree has no branch for."""
+        """Return the cells, with NaN for each nominal value that the tree has no branch for."""
         known = [
             np.inf if values is None or self.takes_others(place) else len(values) - 1
             for place, (_, values) in enumerate(self.tree.attributes)
@@ -103,32 +152,33 @@ class Kept:
         return np.where(cells > known, np.nan, cells) if (cells > known).any() else cells
 
     def score(self, cells: Array) -> Scored:
+        """Predict rows from their cells, which are (rows, attributes) as in `Dataset`."""
         cells = self.without_unseen(cells)
         stops = self.tree.stops(cells)
         risks = None if self.positive is None else self.values.row_risks(cells, stops)
         if risks is None or self.cutoff is None:
             decided = self.tree.predict(cells, stops)
         else:
-            decided = self._flagging(risks)
+            decided = self._classes_at(risks)
         return Scored(decided, self.values.by_class.shares(cells, stops), self.rules[stops], risks)
 
-    def _flagging(self, risks: Array) -> Array:
+    def _classes_at(self, risks: Array) -> Array:
         is_flagged = risks > (self.cutoff or 0) - TIE
         codes: Array = (is_flagged == self.values.positive).astype(np.intp)
         return codes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """As its JSON, which every later release reads."""
+        """Pickle it as its JSON, which every later release reads."""
         return from_json, (self.to_json(), self.title)
 
     def to_json(self, *, is_export: bool = False) -> str:
-        """An export lists no value that it can do without, since they may be people's names."""
+        """Write the document. An export omits all values that it can, as they may be personal."""
         document, habits = to_document(self.tree), copy.deepcopy(self.habits)
         nodes, named = document.pop("nodes"), named_values(self.tree)
         for place, (name, values) in enumerate(self.tree.attributes) if is_export else ():
             if values and (place not in self.tree.tested or self.takes_others(place)):
-                kept = mistakable(values, [values[code] for code in named[place]])
-                document["attributes"][place]["values"] = kept
+                needed = mistakable(values, [values[code] for code in named[place]])
+                document["attributes"][place]["values"] = needed
                 habits.setdefault("columns", {}).setdefault(name, {})["is_abridged"] = True
         for node, counts, rule in zip(
             nodes, self.counts.tolist(), self.rules.tolist(), strict=True
@@ -148,13 +198,15 @@ class Kept:
             "positive": self.positive,
             "reading": habits,
         } | ({} if self.cutoff is None else {"cutoff": self.cutoff})
-        lines = [f"{_dumped(key)}: {_dumped(value)}," for key, value in (head | document).items()]
-        listed = ",\n".join(map(_dumped, nodes))
+        lines = [
+            f"{_ascii_json(key)}: {_ascii_json(value)}," for key, value in (head | document).items()
+        ]
+        listed = ",\n".join(map(_ascii_json, nodes))
         return "\n".join(["{", *lines, '"nodes": [', listed, "]}"])
 
 
 def named_values(tree: Portable) -> list[set[int]]:
-    """By attribute, the codes of the nominal values that its tests or its rules name."""
+    """For each attribute, find the codes of the nominal values that a test or a rule names."""
     named: list[set[int]] = [set() for _ in tree.attributes]
     for test in filter(None, tree.tests):
         for bounds in test.bounds(tree.attributes[test.attribute].values):
@@ -165,7 +217,7 @@ def named_values(tree: Portable) -> list[set[int]]:
 
 
 def with_others(habits: Habits, tree: Portable) -> Habits:
-    """Marks the columns of which the rules leave some values unnamed. A new one is like those."""
+    """Mark the columns of which the rules leave some values unnamed. A new value joins those."""
     habits, named = copy.deepcopy(habits), named_values(tree)
     for (name, values), codes in zip(tree.attributes, named, strict=True):
         if values:
@@ -174,12 +226,8 @@ def with_others(habits: Habits, tree: Portable) -> Habits:
     return habits
 
 
-def kept_of(model: Mapping[str, Any]) -> Kept:
-    """From its row of `stored_models`."""
-    return from_json(model["document"], f"The model {model['model']!r}")
-
-
-def from_json(text: str, source: str) -> Kept:
+def from_json(text: str, source: str) -> ModelVersion:
+    """Read a document of any format. `source` names it in the error, if it is damaged."""
     try:
         document = json.loads(text)
         if document["format"] > FORMAT:
@@ -192,7 +240,7 @@ def from_json(text: str, source: str) -> Kept:
         if any(child not in (-1, place) for place, child in enumerate(listed, 1)):
             raise ValueError("its nodes are out of order")
         counts = np.array([node["rows"] for node in nodes], np.int64)
-        kept = Kept(
+        version = ModelVersion(
             name=document["model"],
             version=document["version"],
             learner=document["learner"],
@@ -205,8 +253,8 @@ def from_json(text: str, source: str) -> Kept:
             rules=np.array([node.get("rule", NO_RULE) for node in nodes], np.int64),
             cutoff=document.get("cutoff"),
         )
-        _check(kept, document["format"])
-        return kept
+        _check(version, document["format"])
+        return version
     except AlstabError:
         raise
     except (
@@ -223,61 +271,37 @@ def from_json(text: str, source: str) -> Kept:
         ) from None
 
 
-def _check(kept: Kept, format: int) -> None:
-    tree, weights = kept.tree, np.asarray(kept.tree.class_weights)
+def _check(version: ModelVersion, format: int) -> None:
+    tree, weights = version.tree, np.asarray(version.tree.class_weights)
     reached = {0, *(child for below in tree.children for child in below)} - {-1}
     leaves = [node for node in reached if not tree.tests[node]]
-    names = [*tree.classes, *(kept.target.values or ()), kept.name, kept.target.name]
+    names = [*tree.classes, *(version.target.values or ()), version.name, version.target.name]
     names += [text for name, values in tree.attributes for text in (name, *(values or ()))]
     faults = {
         "its format": format not in range(1, FORMAT + 1),
         "its names": not all(isinstance(name, str) for name in names)
         or len(dict(tree.attributes)) < len(tree.attributes)
         or len(set(tree.classes)) < len(tree.classes),
-        "its counts of rows": (kept.counts < 0).any() or not kept.counts[0].any(),
+        "its counts of rows": (version.counts < 0).any() or not version.counts[0].any(),
         "its weights": not np.isfinite(weights).all() or (weights < 0).any(),
         "its sides for unknown values": tree.fallbacks is not None
         and not all(any(tree.fractions(node).values()) for node in reached if tree.tests[node]),
-        "its numbers of rules": len(set(kept.rules[leaves].tolist()) - {NO_RULE}) < len(leaves)
-        or kept.rules.min() < 0,
-        "its positive class": kept.positive not in (*tree.classes, None)
-        or (kept.positive is None and (kept.cutoff, tree.ranks) != (None, None)),
-        "its cutoff": kept.cutoff is not None
-        and not (0 <= kept.cutoff <= 1 and len(tree.classes) == 2),
-        "its way of reading": not is_of_type(kept.habits, Habits),
+        "its numbers of rules": len(set(version.rules[leaves].tolist()) - {NO_RULE}) < len(leaves)
+        or version.rules.min() < 0,
+        "its positive class": version.positive not in (*tree.classes, None)
+        or (version.positive is None and (version.cutoff, tree.ranks) != (None, None)),
+        "its cutoff": version.cutoff is not None
+        and not (0 <= version.cutoff <= 1 and len(tree.classes) == 2),
+        "its way of reading": not is_of_type(version.habits, Habits),
     }
     for what, is_wrong in faults.items():
         if is_wrong:
             raise ValueError(f"{what} cannot be right")
 
 
-def _dumped(value: Any) -> str:
+def _ascii_json(value: Any) -> str:
     # In ASCII, so that it survives whichever encoding a shell saves it in.
     return json.dumps(value, allow_nan=False)
 
 
-def count_table(
-    classes: Sequence[str],
-    rules: Array,
-    predicted: Array,
-    actual: Array,
-    units: Array | None,
-    row_keys: Array | None = None,
-    **more: Array | None,
-) -> pa.Table:
-    """How many rows there are of each rule, class, and predicted class, which is -1 for none.
-
-    With `row_keys`, each count lists those of its rows.
-    """
-    names = pa.array(classes, pa.string())
-    columns = {
-        name: pa.array(own, from_pandas=True) for name, own in more.items() if own is not None
-    }
-    columns["rule"] = pa.array(rules, mask=rules == NO_RULE)
-    columns["predicted"] = names.take(pa.array(predicted, mask=predicted < 0))
-    columns |= {"actual": names.take(actual)} | ({} if units is None else {"unit": units})
-    listed = {} if row_keys is None else {"row_keys": row_keys}
-    grouped = pa.table(columns | listed).group_by(list(columns), use_threads=False)
-    counted = grouped.aggregate([([], "count_all"), *((name, "list") for name in listed)])
-    names = {"count_all": "row_count"} | {f"{name}_list": name for name in listed}
-    return counted.rename_columns(names)
+Kept = ModelVersion  # the name in pickles of release 1.1

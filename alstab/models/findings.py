@@ -1,0 +1,261 @@
+"""What a model's figures and evaluations mean, in sentences that anyone can act on.
+
+`model` and `then` are rows of the view `models`, `rules` are the rows of one of a model's queries,
+and `now` is an evaluation from `queries.evaluations`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from alstab.errors import listing
+from alstab.models.options import ModelSettings
+from alstab.models.queries import NOT_MEASURED, decision_of, is_risk_model
+from alstab.report.layout import Record, distinct
+from alstab.shares import is_rare, share, told_apart
+from alstab.text import counted
+
+_MOST_ARE_FOUND = 0.8
+_USUAL_BUDGET = 0.1
+_RATE_CHANGE = 1.25
+_OPENINGS = {
+    "weaker": "The model is weaker",
+    "holds": "The model holds",
+    "too few rows": "There are too few rows to tell whether the model holds",
+    "not measured": "The model has no figures from fitting to compare with. On these rows",
+}
+
+
+def title(model: Record) -> str:
+    return f"{model['model']}@{model['version']}"
+
+
+def subject(model: Record) -> str:
+    return f"the rows with {equation(model)}"
+
+
+def equation(model: Record) -> str:
+    """Say which rows are the cases, such as `state = failed` or `delay > 60`."""
+    cut = re.fullmatch(r"([<>]=?)(.+)", model["positive"])
+    return " ".join([model["target"], *(cut.groups() if cut else ("=", model["positive"]))])
+
+
+def unseen_rows(about: Record) -> str:
+    """Say which rows the figures of a model, or of a study of one table, hold for."""
+    group, time = about["group_column"], about["time_column"]
+    if time:
+        return f"rows with a later {time} than it saw" + (
+            f", of a known or a new {group}" if group else ""
+        )
+    return f"the rows of a new {group}" if group else "rows that it never saw"
+
+
+def on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
+    """Say how many rows a risk model flags, and what share of the cases that finds."""
+    decision, cut = decision_of(model), next((one for one in cutoffs if one["chosen"]), None)
+    if len(cutoffs) < 2:
+        yield "No column tells risky rows from others, so all rows have one risk."
+    elif not decision:
+        cut = min(cutoffs, key=lambda one: abs(one["training_share"] - _USUAL_BUDGET))
+        yield "It flags only risks above one half. To flag more, pass --budget or --miss-cost."
+    elif decision.budget and cut:
+        flagged, budget = told_apart(cut["training_share"], decision.budget, decimals=1)
+        more = (one["training_share"] for one in cutoffs if one["risk"] < cut["risk"])
+        yield (
+            f"It flags {flagged} of these rows: all the rules that fit in {budget}. One more "
+            f"would make it {share(next(more, 1.0))}."
+        )
+    else:
+        flagged = share(cut["training_share"]) if cut else "none"
+        yield (
+            f"It flags {flagged} of these rows: those whose risk is above "
+            f"{share(1 / (1 + (decision.miss_cost or 0)))}."
+        )
+    if cut and cut["lift"] is not None and len(cutoffs) > 1:
+        yield (
+            f"On {unseen_rows(model)}, looking at the riskiest {share(cut['flagged'])} finds "
+            f"{share(cut['recall'])} of {subject(model)}: {cut['lift']:.1f} times as many as "
+            f"chance would (AUC {model['auc']:.2f})."
+        )
+
+
+def on_figures(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
+    """Say how good a model is, on rows that it never saw."""
+    if is_risk_model(model) or not model["tested"]:
+        yield from on_risks(model, cutoffs) if model["tested"] else [NOT_MEASURED]
+        return
+    opening = f"On {unseen_rows(model)},"
+    if model["recall"] is None:
+        yield f"{opening} its recall is unknown: none of the tested rows is a case."
+    elif model["positive"] is None:
+        yield f"{opening} it finds {share(model['recall'])} of a class, on average (recall)."
+    elif model["precision"] is None:
+        yield f"{opening} it finds none of {subject(model)}."
+    else:
+        recall, precision = told_apart(model["recall"], model["precision"])
+        yield (
+            f"{opening} it finds {recall} of {subject(model)} (recall). When it says "
+            f"{model['positive']}, it is right {precision} of the time (precision)."
+        )
+    error, guess = told_apart(model["error"], model["majority_error"])
+    yield f"It gets {error} of all rows wrong. Always giving the commonest class: {guess}."
+
+
+def on_fit(model: Record, rules: Sequence[Record], cutoffs: Sequence[Record]) -> Iterator[str]:
+    if is_risk_model(model) or not model["tested"]:
+        yield from on_figures(model, cutoffs)
+        return
+    is_balanced = ModelSettings.from_json(model["settings"]).tree.balance
+    is_silent = len(distinct(rules, "class")) == 1
+    if is_silent:
+        yield f"This tree says {rules[0]['class']} for every row, so it has no rule to offer."
+    yield from on_figures(model, cutoffs)
+    rest = 1 - model["majority_error"]
+    if is_balanced:
+        if model["error"] > model["majority_error"]:
+            yield "That is the price of --balance: more false alarms, for fewer missed cases."
+    elif is_silent or (is_rare(1 - rest, rest) and (model["recall"] or 0) < _MOST_ARE_FOUND):
+        flag = "--balance" if model["positive"] is None else "--budget 5% (or --balance)"
+        yield f"To miss fewer of a rare class, at the price of more false alarms, add {flag}."
+
+
+def on_changes(rules: Sequence[Record]) -> str:
+    kept, added, dropped = (
+        [rule["rule"] for rule in rules if rule["change"] == change]
+        for change in ("kept", "added", "dropped")
+    )
+    if not added and not dropped:
+        return "No rule has changed."
+    return f"It keeps {counted(len(kept), 'rule')}, adds {len(added):,} and drops {len(dropped):,}."
+
+
+def on_update(
+    model: Record, before: Sequence[Record], changes: Sequence[Record], cutoffs: Sequence[Record]
+) -> Iterator[str]:
+    """Say what an update changed. `before` are the rules of the last version."""
+    batches = counted(len(model["batches"]), "batch", "batches")
+    yield f"{title(model)} has learnt from {model['row_count']:,} rows in {batches}."
+    yield on_changes(changes)
+    yield from _on_flags(before, changes, model["positive"])
+    yield from on_figures(model, cutoffs)
+
+
+def _on_flags(
+    before: Sequence[Record], changes: Sequence[Record], positive: str | None
+) -> Iterator[str]:
+    """Name the kept rules of a risk tree that have gained or lost their flag."""
+    classes = {rule["rule"]: rule["class"] for rule in before}
+    for rule in changes:
+        if classes.get(rule["rule"], rule["class"]) != rule["class"]:
+            state = "now" if rule["class"] == positive else "no longer"
+            yield f"Rule {rule['rule']} is {state} flagged, at a risk of {share(rule['risk'])}."
+
+
+def on_overlap(repeated: int, corrected: int) -> Iterator[str]:
+    if repeated:
+        yield f"Left out {counted(repeated, 'row')} from earlier batches."
+    if corrected:
+        yield f"Took the new label for {counted(corrected, 'row')} from earlier batches."
+
+
+def on_rows_without_rule(count: int) -> list[str]:
+    if not count:
+        return []
+    return [
+        f"No one rule fits {counted(count, 'row')}, for an unknown or unseen value in a column "
+        "that the tree tests. Each still gets the likeliest class."
+    ]
+
+
+def is_weaker(evaluation: Record) -> bool:
+    return bool(evaluation["verdict"] == "weaker" or evaluation["weaker"])
+
+
+def is_fair(evaluation: Record) -> bool:
+    """Tell whether most of its rows were new to the model. Release 1.2 stored others too."""
+    return bool(2 * (evaluation["learnt"] or 0) <= evaluation["row_count"])
+
+
+def name_of(evaluation: Record) -> str:
+    return str(evaluation["period"] or evaluation["source"])
+
+
+def on_periods(evaluations: Sequence[Record]) -> Iterator[str]:
+    if len(evaluations) > 1:
+        weak = [name_of(one) for one in evaluations if is_weaker(one)]
+        found = f"the model or a rule is weaker in {listing(weak)}" if weak else "nothing is weaker"
+        yield f"Of {len(evaluations):,} periods, {found}. In the last, {name_of(evaluations[-1])}:"
+
+
+def on_action(now: Record) -> str:
+    if is_weaker(now):
+        return f"Act: the last check, on {name_of(now)}, failed. Update the model, or fit it again."
+    if now["verdict"] == "not measured":
+        return f"Its figures are those of the last check, on {name_of(now)}."
+    if now["verdict"] == "holds":
+        return f"No need to act: the model held in the last check, on {name_of(now)}."
+    return f"Check again with more rows: the last check, on {name_of(now)}, had too few to tell."
+
+
+def on_whole(then: Record, now: Record) -> Iterator[str]:
+    """Give the verdict on the whole model, and the figures that it rests on."""
+    opening, has_decision = _OPENINGS[now["verdict"]], bool(decision_of(then))
+    figure = "precision" if has_decision else "error"
+    before, after = told_apart(then[figure], now[figure])
+    facts = (
+        f"{after} of the rows that it flags are cases" if has_decision else f"it gets {after} wrong"
+    )
+    facts = f"{facts if after else 'it flags no row'}{_against(after and before)}"
+    if now["missed_class"]:
+        yield f"{opening}: {'it misses more cases' if has_decision else facts}."
+        yield from _on_misses(then, now, has_decision)
+    else:
+        yield f"{opening}: {facts}."
+
+
+def _on_misses(then: Record, now: Record, has_decision: bool) -> Iterator[str]:
+    others = "does not flag" if has_decision else f"does not call {now['missed_class']}"
+    cases = equation(then | {"positive": now["missed_class"]})
+    before, after = told_apart(now["missed_then"], now["missed_now"])
+    yield f"Of the rows that it {others}, {after} have {cases}, against {before} before."
+    if now["cause"]:
+        held, usual = told_apart(now["cause_cases"], now["cause_rows"])
+        yield (
+            f"The new cases lie where {now['cause']}. That holds for {held} of the cases that it "
+            f"misses, and for {usual} of all rows that it {others}."
+        )
+
+
+def on_evaluation(then: Record, now: Record, rules: Sequence[Record]) -> Iterator[str]:
+    """Give the verdict on the whole model, and then those on its rules."""
+    yield from on_whole(then, now)
+    rates = then["positive_share"], now["positive_share"]
+    if not now["missed_class"] and all(rates) and max(rates) > _RATE_CHANGE * min(rates):
+        before, after = told_apart(*rates)
+        yield (
+            f"Overall, {after} of the rows have {equation(then)}, against "
+            f"{before} before. That alone makes no rule weaker."
+        )
+    if then["positive"] is not None and now["recall"] is not None:
+        before, after = told_apart(then["recall"], now["recall"])
+        yield f"It finds {after} of {subject(then)}{_against(before)}."
+    if not then["tested"]:
+        return
+    has_decision = bool(decision_of(then))
+    weaker = [rule for rule in rules if rule["verdict"] == "weaker"]
+    for rule in weaker[:5]:
+        name = "risk" if has_decision else "right"
+        before, after = told_apart(rule[f"{name}_then"], rule[f"{name}_now"])
+        was = f"its risk was {before}" if has_decision else f"it was right {before} of the time"
+        yield f"Rule {rule['rule']} is weaker: {was}, and now {after}."
+    if weaker[5:]:
+        yield f"Rules {listing(rule['rule'] for rule in weaker[5:])} are weaker too."
+    unsure = sum(rule["verdict"] == "too few rows" for rule in rules)
+    if unsure == len(rules):
+        yield "There are too few rows to tell whether any rule still holds."
+    elif not weaker:
+        some = f" For {unsure:,} of the {len(rules):,} there are too few rows to tell."
+        yield "No rule is weaker by more than chance would explain." + some * bool(unsure)
+
+
+def _against(before: str) -> str:
+    return f", against {before} before" if before else ""

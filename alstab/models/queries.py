@@ -1,0 +1,240 @@
+"""Queries on a stored version of a model: its figures, rules, changes, nodes and history."""
+
+import json
+from dataclasses import replace
+from typing import Annotated
+
+from alstab.errors import AlstabError
+from alstab.flags import Flag
+from alstab.models.catalogue import StoredVersion, find_version
+from alstab.models.options import Decision, ModelSettings
+from alstab.trees.conditions import Column, Columns, Region
+from alstab.warehouse.queries.trees import NODE_COLUMNS, columns_of, stored_nodes
+from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
+from alstab.warehouse.sql import literal, statement
+from alstab.warehouse.storing.studies import dataset_notes
+
+EPSILON = 5.0  # at which the view `model_rules` counts a rule as recurring
+NOT_MEASURED = (
+    "How well it does is not measured, since rows that `suggest` chose are no sample of the table. "
+    "To measure it, label a batch from `alstab suggest --sampler random`, and give that batch to "
+    "`alstab evaluate`."
+)
+_IN_TIME = "version, last_time nulls first, period nulls first, evaluated_at, digest"
+ModelName = Annotated[
+    str | None,
+    Flag("--model", "NAME", "A model, or a version such as NAME@2, if there are several."),
+]
+
+
+def cutoffs(connection: Connection, model: ModelName = None) -> Rows:
+    """Show what flagging only the riskiest rules finds, for each place to cut.
+
+    alstab query cutoffs --model late
+    """
+    require_risks(connection, stored := find_version(connection, model))
+    rows = cutoffs_of(connection, stored)
+    return replace(
+        rows,
+        notes=[] if rows.records else [NOT_MEASURED],
+        attrs={"then": figures(connection, stored)},
+    )
+
+
+def classes(connection: Connection, model: ModelName = None) -> Rows:
+    """Show how well a model finds each class, and what it takes it for.
+
+    alstab query classes --model parts
+    """
+    rows = select(
+        connection,
+        "select * exclude (model, version), model, version\nfrom model_classes\n"
+        f"where {find_version(connection, model).condition}\norder by row_count, class",
+    )
+    return replace(rows, notes=[] if rows.records else [NOT_MEASURED])
+
+
+def history(connection: Connection, model: ModelName = None) -> Rows:
+    """Show how a model and its rules have fared in each evaluation.
+
+    alstab query history --model late
+    """
+    stored = find_version(connection, model)
+    rows = select(
+        connection,
+        "select h.*\nfrom model_history as h\n"
+        "join (select model, version, digest, evaluated_at, last_time from model_evaluations)"
+        " using (model, version, digest)\n"
+        f"where {_up_to(stored)}\norder by {_IN_TIME}, rule",
+    )
+    if not rows.records:
+        rows.notes.append(f"{stored.model} has no history yet. `alstab evaluate` starts one.")
+    rows.attrs = {
+        "then": figures(connection, stored),
+        "evaluations": evaluations(connection, stored),
+    }
+    return rows
+
+
+def figures(connection: Connection, stored: StoredVersion) -> Record:
+    """Return a version's row of the view `models`."""
+    return select(connection, f"from models where {stored.condition}").records[0]
+
+
+def decision_of(model: Record) -> Decision | None:
+    """Return the budget or cost in a row of the view `models`."""
+    return ModelSettings.from_json(model["settings"]).decision
+
+
+def is_risk_model(model: Record) -> bool:
+    """Tell from a row of the view `models` whether the model is there to rank rows by risk."""
+    return _ranks_by_risk(model["learner"], ModelSettings.from_json(model["settings"]))
+
+
+def require_risks(connection: Connection, stored: StoredVersion) -> None:
+    """Raise AlstabError unless the version has risks by which rows could be flagged."""
+    if stored.positive is None:
+        raise AlstabError(
+            f"{stored.title} has no positive class. Fit it again with --positive CLASS."
+        )
+    if not scalar(
+        connection, f"select count(reach) from stored_model_rules where {stored.condition}"
+    ):
+        raise AlstabError(
+            f"{stored.title} is from a release that kept no risks of unseen rows. Update it with "
+            "new rows, or fit it again."
+        )
+
+
+def cutoffs_of(connection: Connection, stored: StoredVersion) -> Rows:
+    """Return a version's gain curve, riskiest first."""
+    columns = 'risk, flagged, recall, "precision", lift, training_share, chosen, model, version'
+    return select(
+        connection,
+        f"select {columns}\nfrom model_cutoffs\nwhere {stored.condition}\norder by risk desc",
+    )
+
+
+def regions(
+    connection: Connection, stored: StoredVersion, *, ever: bool = False
+) -> dict[int, Region]:
+    """Map each rule to its region: those of the version, or all that the model has `ever` had."""
+    mine = f"model = {literal(stored.model)}" if ever else stored.condition
+    rows = select(connection, f"from _model_regions() where {mine}")
+    return {row["rule"]: Region.of(row) for row in rows.records}
+
+
+def rules(connection: Connection, stored: StoredVersion) -> Rows:
+    """Return a version's rows of the view `model_rules`."""
+    sql = f"select * exclude (model, version) from model_rules\nwhere {stored.condition}"
+    return _select_rules(connection, stored, sql)
+
+
+def changes(connection: Connection, stored: StoredVersion, since: int) -> Rows:
+    """List the rules that a version has kept, added or dropped since an earlier one."""
+    call = f"changed_rules({literal(stored.model)}, {since}, {stored.version})"
+    return _select_rules(connection, stored, f"from {call}")
+
+
+def evaluations(
+    connection: Connection, stored: StoredVersion, *, tried: bool = False
+) -> list[Record]:
+    """List the evaluations up to this version in order of time, or those that were just `tried`.
+
+    Each has the columns of the view `model_evaluations`, and lists the rules that are `weaker`.
+    """
+    sql = statement(
+        "evaluations",
+        mine=_up_to(stored),
+        evaluations="tried" if tried else "stored_model_evaluations",
+        checks="_as_cached('tried_checks')" if tried else "cached_model_checks",
+        order=_IN_TIME,
+    )
+    return select(connection, sql).records
+
+
+def evaluated_rules(
+    connection: Connection,
+    stored: StoredVersion,
+    digest: str | None = None,
+    alpha: float | None = None,
+) -> Rows:
+    """List each rule's verdict in the evaluations just tried, or in the stored one with `digest`.
+
+    A stored one is judged at its own level, unless `alpha` gives another.
+    """
+    sql = statement(
+        "evaluated_rules",
+        mine=stored.condition + (f" and digest = {literal(digest)}" if digest else ""),
+        evaluations="stored_model_evaluations" if digest else "tried",
+        checks="_checks('evaluation')" if digest else "tried_checks",
+        level=literal(alpha),
+    )
+    return _select_rules(connection, stored, sql, "risk_then", "period,")
+
+
+def notes(connection: Connection, stored: StoredVersion) -> list[str]:
+    """List the notes that were stored with the batches that a version learnt from, each once."""
+    by_batch = dataset_notes(connection, stored.batches)
+    return list(dict.fromkeys(note for own in by_batch.values() for note in own))
+
+
+def nodes(connection: Connection, stored: StoredVersion) -> Rows:
+    """List a version's nodes as `tree_nodes` does, with each leaf's `rule` and training rows."""
+    more = ["risk", "flagged"] if _ranks_by_risk(stored.learner, stored.settings) else []
+    leaves = select(
+        connection,
+        f"select tree_id, {', '.join(['rule', *(f'r.{name}' for name in more)])}, class,"
+        " recurrence, accuracy, row_count as support, runs"
+        " from model_rules as r join _model_regions() using (model, version, rule)"
+        " join _model_series() using (model, version)"
+        f" where {stored.condition} and method = 'bootstrap' order by leaf",
+    ).records
+    records = stored_nodes(connection, leaves[0]["tree_id"], leaves, _columns(connection, stored))
+    columns = [*NODE_COLUMNS, "rule", *more]
+    return Rows(columns, [{name: row.get(name) for name in columns} for row in records])
+
+
+def _ranks_by_risk(learner: str, settings: ModelSettings) -> bool:
+    return bool(learner == "risk" or settings.is_risk or settings.decision)
+
+
+def _up_to(stored: StoredVersion) -> str:
+    return f"model = {literal(stored.model)} and version <= {stored.version}"
+
+
+def _columns(connection: Connection, stored: StoredVersion) -> Columns:
+    """Describe a version's columns, for wording its tests."""
+    columns = columns_of(connection, f"name = {literal(stored.batches[-1])}")
+    formats = json.loads(stored.document)["reading"].get("columns", {})  # older batches do not say
+    return [
+        Column(
+            name,
+            values,
+            is_date=formats.get(name, {}).get("kind") == "date",
+            has_unknown=name in stored.profile.has_unknown,
+        )
+        for name, values, *_ in columns
+    ]
+
+
+def _select_rules(
+    connection: Connection, stored: StoredVersion, sql: str, risk: str = "risk", first: str = ""
+) -> Rows:
+    """Run a query on rules, and give each row the key `when`: its conditions, worded for people.
+
+    The riskiest rules come first; or else those of the positive class, and then of the rarest.
+    """
+    order = f"{risk} desc"
+    if not _ranks_by_risk(stored.learner, stored.settings):
+        order = (
+            f"class is not distinct from {literal(stored.positive)} desc,\n"
+            "    (select sum(row_count) from stored_model_trials"
+            f" where {stored.condition} and actual = class), class"
+        )
+    rows = select(connection, f"{sql}\norder by {first} {order}, rule")
+    by_rule, columns = regions(connection, stored, ever=True), _columns(connection, stored)
+    texts = {rule: by_rule[rule].text(columns) for rule in {row["rule"] for row in rows.records}}
+    for row in rows.records:
+        row["when"] = texts[row["rule"]]
+    return rows

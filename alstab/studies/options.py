@@ -1,0 +1,64 @@
+"""The options of `stability`, `suggest` and `import scores`.
+
+A field with a `Flag` is both a flag of the command and a keyword of the `Warehouse` method.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from alstab import checks, registry
+from alstab.api import options as opt
+from alstab.flags import Flag
+from alstab.warehouse.queries.arguments import check_epsilon
+from alstab.warehouse.queries.options import Criterion, Epsilon
+
+
+@dataclass(frozen=True, kw_only=True)
+class StabilityOptions:
+    by: Annotated[
+        str | None, Flag("--by", "COL", "Grow one tree per batch, site or month instead.")
+    ] = None
+    perturbation: Annotated[
+        str | None,
+        Flag(
+            "--perturbation",
+            "",
+            "How the samples differ, if not as bootstraps.",
+            choices=registry.PERTURBATIONS,
+        ),
+    ] = None
+    runs: Annotated[int | None, Flag("--runs", "N", "Trees or pairs, if not 25.")] = None
+    epsilon: Epsilon = 5.0
+    learners: opt.Learners = None
+    criteria: opt.Criteria = None
+    replace: opt.Replace = False
+    study: Annotated[
+        str | None, Flag("--study", "NAME", "Where to keep the trees, if not by their settings.")
+    ] = None
+    report: Annotated[
+        opt.Place | None, Flag("--report", "FILE", "Also write the results as one HTML page.", Path)
+    ] = None
+    seed: opt.Seed = None
+    jobs: opt.Jobs = None
+
+    def __post_init__(self) -> None:
+        check_epsilon(self.epsilon)
+
+    @property
+    def named_learners(self) -> list[Any]:
+        return [*checks.as_list(self.criteria), *checks.as_list(self.learners)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestOptions:
+    batch: Annotated[int, Flag("--batch", "N", "How many rows.")] = 10
+    output: opt.RowFile = None
+    labels: opt.LabelFiles = None
+    sampler: Annotated[Any, Flag("--sampler", "NAME", opt.one_of(registry.SAMPLERS), str)] = "qbag"
+    learner: opt.OneLearner = None
+    criterion: Criterion = None
+    seed: opt.Seed = None
+
+    def __post_init__(self) -> None:
+        checks.whole("batch", self.batch, 1)
