@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from alstab.errors import unknown_name
 
@@ -16,7 +16,6 @@ SEVERAL = list[str]
 # The headings of the help.
 COLUMNS, RISK, TREE, FILE = "Columns and labels", "Risk", "The tree", "Reading the file"
 
-_P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
@@ -34,7 +33,6 @@ class Flag:
         help: str,
         kind: Any = None,
         choices: Iterable[str] = (),
-        default: Any = None,
         panel: str | None = None,
     ) -> None:
         self.names = names.split()
@@ -42,7 +40,6 @@ class Flag:
         self.help = help
         self.kind = kind
         self.choices = tuple(choices)
-        self.default = default
         self.panel = panel
 
 
@@ -98,23 +95,3 @@ def flatten_options(method: Callable[..., _R]) -> Callable[..., _R]:
 
     vars(flattened)["__signature__"] = public
     return flattened
-
-
-def spelled_out(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Give a function each key of its `**options: Unpack[...]` as an argument with a default."""
-    own = signature(function)
-    *named, last = own.parameters.values()
-    keywords = [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=get_args(kind)[1].default, annotation=kind)
-        for name, kind in get_args(last.annotation)[0].__annotations__.items()
-    ]
-    whole = own.replace(parameters=[*named, *keywords])
-
-    @wraps(function)
-    def checked(*arguments: _P.args, **options: _P.kwargs) -> _R:
-        bound = whole.bind(*arguments, **options)
-        bound.apply_defaults()
-        return function(*bound.args, **bound.kwargs)
-
-    vars(checked)["__signature__"] = whole
-    return checked

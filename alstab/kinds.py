@@ -12,7 +12,6 @@ class Kind(NamedTuple):
     """Code is named as `module:object`, so that a query need not import it."""
 
     title: str
-    chapter: str  # writes its part of the report
     statistics: tuple[str, ...] = ()
     experiment: str | None = None  # for the kinds that `alstab run` computes
     settings: str | None = None
@@ -35,13 +34,11 @@ class Kind(NamedTuple):
         return pkgutil.resolve_name(str(self.settings))
 
 
-_PAGE = "alstab.report.page"
 _SETTINGS = "alstab.studies.settings"
 
 KINDS = {
     "active": Kind(
         "Active learning",
-        f"{_PAGE}.active:write_active",
         (*_OF_TREES, "auc", "seconds"),
         "alstab.studies.active:Active",
         f"{_SETTINGS}:ActiveSettings",
@@ -51,7 +48,6 @@ KINDS = {
     ),
     "ensembles": Kind(
         "Ensembles",
-        f"{_PAGE}.comparisons:write_table_of_scores",
         metrics.of_families("predictions", "cost"),
         "alstab.studies.folds:Ensembles",
         f"{_SETTINGS}:EnsembleSettings",
@@ -62,7 +58,6 @@ KINDS = {
     ),
     "cv": Kind(
         "Classifiers",
-        f"{_PAGE}.comparisons:write_table_of_scores",
         metrics.of_families("predictions", "probabilities", "cost"),
         "alstab.studies.folds:CrossValidation",
         f"{_SETTINGS}:DesignSettings",
@@ -73,7 +68,6 @@ KINDS = {
     ),
     "resample": Kind(
         "Stability",
-        f"{_PAGE}.own_data:write_resample",
         (*_OF_TREES, "seconds"),
         "alstab.studies.resample:Resample",
         f"{_SETTINGS}:ResampleSettings",
@@ -82,18 +76,14 @@ KINDS = {
     ),
     "suggest": Kind(
         "Labelling",
-        f"{_PAGE}.own_data:write_suggest",
         _OF_TREES,
         settings=f"{_SETTINGS}:SuggestSettings",
         is_offered=False,
     ),
-    "trees": Kind(
-        "Imported trees", f"{_PAGE}.own_data:write_imported_trees", _OF_TREES, is_offered=False
-    ),
-    "scores": Kind("Imported scores", f"{_PAGE}.comparisons:write_table_of_scores", ("score",)),
+    "trees": Kind("Imported trees", _OF_TREES, is_offered=False),
+    "scores": Kind("Imported scores", ("score",)),
     "null": Kind(
         "The tests under a true null",
-        f"{_PAGE}.comparisons:write_null",
         experiment="alstab.studies.null:Null",
         settings=f"{_SETTINGS}:NullSettings",
         methods=("c45",),

@@ -1,7 +1,7 @@
 """Do a model's figures come true on new groups and later rows, with --group or --time and without?
 
 A public table has a third of its groups held back, in turn, or its last quarter. A made-up one has
-a known truth, against which each rule's Range is checked too.
+a known truth, against which each rule's 95% CI is checked too.
 """
 
 import argparse

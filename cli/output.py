@@ -3,61 +3,81 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from alstab.cli.output_markup import latex_lines, markdown_lines
-from alstab.cli.output_terminal import terminal_lines, wrapped
+from alstab.cli.output_terminal import terminal_lines, wrap_sentence
 from alstab.report.layout import Layout, Table, plain_table
 from alstab.terminal import show_notes
+from alstab.text import counted
 from alstab.warehouse.csv_files import plain, write_csv
 from alstab.warehouse.rows import Rows
 
 _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": latex_lines}
+# Rich takes about a second to lay out this many rows.
+_MOST_TERMINAL_ROWS = 1_000
+# A result can be endless, so the rows that are left out are counted only up to here.
+_MOST_COUNTED_ROWS = 1_000_000
 
 
 def print_rows(rows: Rows, format: str = "table", layout: Layout | None = None) -> None:
     """Print rows, then their notes. `layout` arranges them in the formats that people read."""
     if layout and rows.records and format in _RENDERERS:
-        _print_tables(layout(rows.records), format)
+        for position, table in enumerate(layout(rows.records)):
+            if position:
+                print()
+            _print_table(table, format)
     else:
-        flat = ([_flat(record[name]) for name in rows.columns] for record in rows.records)
+        flat = ([_join_list(record[name]) for name in rows.columns] for record in rows.records)
         print_stream(rows.columns, flat, format)
     show_notes(rows.notes)
 
 
 def print_sentences(sentences: Iterable[str]) -> None:
-    """Findings, below the table that they are about."""
+    """Print findings below the table that they are about."""
     print()
     for sentence in sentences:
-        print(*wrapped(sentence), sep="\n")
+        print(*wrap_sentence(sentence), sep="\n")
     sys.stdout.flush()
 
 
 def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
-    """Print rows as they arrive, however many they are."""
+    """Print rows as they are. CSV and JSON are written as the rows arrive."""
     if format == "csv":
         write_csv(sys.stdout, columns, rows)
     elif format == "json":
         _print_json(columns, rows)
+    elif format == "table":
+        rows = iter(rows)
+        _print_table(plain_table(columns, islice(rows, _MOST_TERMINAL_ROWS)), format)
+        _print_omitted(rows)
     else:
-        _print_tables([plain_table(columns, rows)], format)
+        _print_table(plain_table(columns, rows), format)
     sys.stdout.flush()
 
 
-def _flat(value: Any) -> Any:
+def _join_list(value: Any) -> Any:
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-def _print_tables(tables: Iterable[Table], format: str) -> None:
-    for position, table in enumerate(tables):
-        if position:
-            print()
-        for line in _RENDERERS[format](table):
-            print(line)
+def _print_table(table: Table, format: str) -> None:
+    limit = _MOST_TERMINAL_ROWS if format == "table" else len(table.body)
+    for line in _RENDERERS[format](replace(table, body=table.body[:limit])):
+        print(line)
+    _print_omitted(table.body[limit:])
     sys.stdout.flush()
 
 
+def _print_omitted(rows: Iterable[object]) -> None:
+    if count := sum(1 for _ in islice(rows, _MOST_COUNTED_ROWS)):
+        at_least = "at least " if count == _MOST_COUNTED_ROWS else ""
+        print(f"Left out: {at_least}{counted(count, 'more row')}. --format csv lists them all.")
+
+
 def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print an array of objects. A repeated column name gets a suffix, as keys must be unique."""
     keys: list[str] = []
     for name in columns:
         key, copies = name, 0

@@ -1,14 +1,15 @@
-"""Tables as Markdown and as LaTeX, in which users' text stays text."""
+"""Renders a table as Markdown or LaTeX, in which users' text stays text."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby, islice, zip_longest
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
+from alstab.cli.output_terminal import PAGE_WIDTH, split_to_fit
 from alstab.report.layout import Cell, Table
 from alstab.text import printable
 
-_SAMPLED_ROWS = 100
+# In LaTeX, the columns that have a longer cell are wrapped, and share this part of the line.
 _LONGEST_UNWRAPPED = 40
 _WRAPPED_SHARE = 0.6
 
@@ -49,59 +50,60 @@ _LATEX_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u
 
 
 def markdown_lines(table: Table) -> Iterator[str]:
-    """A pipe table."""
-    columns, body = _sample(table)
+    """The lines of a table as a Markdown pipe table."""
+    from tabulate import tabulate  # only this format pays for the import
+
     if table.title:
         yield from (f"**{_markdown(table.title)}**", "")
-    names = map("".join, zip_longest(table.header_tops, table.header, fillvalue=""))
-    yield "| " + " | ".join(map(_markdown, names)) + " |"
-    yield "|" + "|".join("---:" if _is_numeric(column) else "---" for column in columns) + "|"
-    for row in body:
-        yield "| " + " | ".join(_texts(row, _markdown, "**{}**")) + " |"
+    alignment = ["right" if _is_numeric(cells) else "left" for cells in table.cells_by_column()]
+    yield tabulate(
+        [_marked_up(row, _markdown, "**{}**") for row in table.body],
+        [_markdown(heading) for heading in table.header],
+        "pipe",
+        colalign=alignment if table.body else None,
+        disable_numparse=True,
+    )
     for sentence in table.legend:
         yield from ("", _MARKDOWN_LIST.sub(r"\1\\\2", _markdown(sentence)))
 
 
 def latex_lines(table: Table) -> Iterator[str]:
-    """A tabular that needs only the package booktabs, in a float if it has a title."""
-    columns, body = _sample(table)
-    if table.title:
-        yield from (r"\begin{table}", rf"\caption{{{_latex(table.title)}}}")
-        yield rf"\label{{tab:{_latex_label(table.label or table.title)}}}"
-        yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
-    yield rf"\begin{{tabular}}{{{_latex_alignment(columns)}}}"
-    yield r"\toprule"
-    for names in filter(None, [table.header_tops, table.header]):
-        yield " & ".join(map(_latex, names)) + r" \\"
-    yield r"\midrule"
-    for row in body:
-        signed = [
-            cell._replace(text=_MINUS.sub("−", cell.text)) if cell.is_number else cell
-            for cell in row
-        ]
-        yield " & ".join(_texts(signed, _latex, r"\textbf{{{}}}")) + r" \\"
-    yield from (r"\bottomrule", r"\end{tabular}")
-    for sentence in table.legend:
-        yield rf"\par\smallskip {_latex(sentence)}"
-    if table.title:
-        yield r"\end{table}"
-
-
-def _sample(table: Table) -> tuple[list[list[Cell]], Iterator[Sequence[Cell]]]:
-    """The first cells of each column, and all the rows."""
-    body = iter(table.body)
-    first = list(islice(body, _SAMPLED_ROWS))
-    return [[row[index] for row in first] for index in range(len(table.header))], chain(first, body)
+    """The lines of a tabular that needs only the package booktabs, in a float if it has a title."""
+    for part in split_to_fit(table, PAGE_WIDTH):
+        if part.title:
+            yield from (r"\begin{table}", rf"\caption{{{_latex(part.title)}}}")
+            yield rf"\label{{tab:{_latex_label(part.label)}}}"
+            yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
+        yield from (
+            rf"\begin{{tabular}}{{{_latex_alignment(part.cells_by_column())}}}",
+            r"\toprule",
+        )
+        yield from (" & ".join(map(_latex, part.header)) + r" \\", r"\midrule")
+        for row in part.body:
+            cells = _marked_up(map(_with_minus_sign, row), _latex, r"\textbf{{{}}}")
+            yield " & ".join(cells) + r" \\"
+        yield from (r"\bottomrule", r"\end{tabular}")
+        for sentence in part.legend:
+            yield rf"\par\smallskip {_latex(sentence)}"
+        if part.title:
+            yield r"\end{table}"
 
 
 def _is_numeric(column: list[Cell]) -> bool:
     return any(cell.is_number for cell in column)
 
 
-def _texts(row: Sequence[Cell], escape: Callable[[str], str], bold: str) -> Iterator[str]:
-    for cell in row:
-        text = escape(cell.text)
-        yield bold.format(text.strip()) if cell.is_bold and text.strip() else text
+def _marked_up(row: Iterable[Cell], escape: Callable[[str], str], bold: str) -> list[str]:
+    return [
+        bold.format(escape(cell.text).strip())
+        if cell.is_bold and cell.text.strip()
+        else escape(cell.text)
+        for cell in row
+    ]
+
+
+def _with_minus_sign(cell: Cell) -> Cell:
+    return cell._replace(text=_MINUS.sub("−", cell.text)) if cell.is_number else cell
 
 
 def _markdown(text: str) -> str:
@@ -118,7 +120,7 @@ def _latex_alignment(columns: list[list[Cell]]) -> str:
 
 
 def _latex_label(text: str) -> str:
-    """Letters of other scripts go in by their code points, so that they still tell labels apart."""
+    """An ASCII label. Other letters become their code points, so that labels stay distinct."""
     words = re.findall(r"[^\W_]+", text.replace("ε", "epsilon").replace(_ALPHA, "alpha").lower())
     return "-".join("".join(c if c.isascii() else f"{ord(c):x}" for c in word) for word in words)
 

@@ -1,90 +1,100 @@
-"""Tables for a terminal. Rich's own would hold every row, and cut cells short to fit."""
+"""Renders a table for a terminal, and splits one that is wider than the page."""
 
 import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterator
+from dataclasses import replace
 
 from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
-from alstab.report.layout import GAP, PAGE_WIDTH, Cell, Table
+from alstab.report.layout import Table
 from alstab.text import printable
 
-_MEASURED_ROWS = 2_000
+PAGE_WIDTH = 100
+_COLUMN_GAP = 2
 _NARROWEST_WRAP = 16
-_GAP = " " * GAP
 
 
 def terminal_lines(table: Table) -> Iterator[str]:
-    """Aligned columns, whose widths come from the first rows. Long sentences are wrapped."""
-    page = shutil.get_terminal_size((PAGE_WIDTH, 0)).columns
+    """The lines of a table in aligned columns. Long text is wrapped, and none is cut off."""
+    page = _terminal_width()
     is_styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    body = ([cell._replace(text=_one_line(cell.text)) for cell in row] for row in table.body)
-    first = list(islice(body, _MEASURED_ROWS))
-    header = [
-        Cell(_one_line(name), any(row[index].is_number for row in first), True)
-        for index, name in enumerate(table.header)
-    ]
-    headers: list[Sequence[Cell]] = [header]
-    if table.header_tops:
-        headers.insert(0, [Cell(_one_line(top), is_bold=True) for top in table.header_tops])
-    widths = _widths([*headers, *first], page)
-
-    def lines(row: Sequence[Cell]) -> Iterator[str]:
-        wrapped = [_wrap(cell.text, width) for cell, width in zip(row, widths, strict=True)]
-        for texts in zip_longest(*wrapped, fillvalue=""):
-            parts = []
-            for text, cell, head, width in zip(texts, row, header, widths, strict=True):
-                padding = " " * (width - cell_len(text))
-                shown = _bold(text) if cell.is_bold and is_styled else text
-                parts.append(padding + shown if head.is_number else shown + padding)
-            yield _GAP.join(parts).rstrip()
-
-    for line in textwrap.wrap(_one_line(table.title), min(page, PAGE_WIDTH)):
-        yield _bold(line) if is_styled else line
-    for row in headers:
-        yield from lines(row)
-    yield _GAP.join("-" * width for width in widths)
-    for row in chain(first, body):
-        yield from lines(row)
+    # Rich would drop text from a table that cannot fit, so its console has no limit.
+    console = Console(width=sys.maxsize, height=1, color_system="standard" if is_styled else None)
+    for index, part in enumerate(split_to_fit(table, page)):
+        with console.capture() as captured:
+            if index:
+                console.print()
+            for line in textwrap.wrap(_one_line(part.title), min(page, PAGE_WIDTH)):
+                console.print(Text(line, "bold"))
+            _print_grid(console, part, page)
+        yield from (line.rstrip() for line in captured.get().split("\n")[:-1])
     for sentence in table.legend:
-        yield from wrapped(sentence)
+        yield from wrap_sentence(sentence)
 
 
-def wrapped(sentence: str) -> list[str]:
-    width = min(shutil.get_terminal_size((PAGE_WIDTH, 0)).columns, PAGE_WIDTH)
+def wrap_sentence(sentence: str) -> list[str]:
+    """The lines of a sentence in a terminal, with all but the first indented."""
+    width = min(_terminal_width(), PAGE_WIDTH)
     return textwrap.wrap(_one_line(sentence), width, subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _widths(rows: list[Sequence[Cell]], page: int) -> list[int]:
-    """Each column's full width, less what columns of sentences can give up to fit the page."""
-    columns = [[cell.text for cell in column] for column in zip(*rows, strict=True)]
-    widths = [max(map(cell_len, texts)) for texts in columns]
-    floors = [
-        min(width, max(_NARROWEST_WRAP, *(cell_len(word) for t in texts for word in t.split(" "))))
-        for width, texts in zip(widths, columns, strict=True)
+def split_to_fit(table: Table, page: int) -> Iterator[Table]:
+    """Split a grid into parts of at most `page` characters, each with the key columns."""
+    keys = list(range(table.key_columns))
+    widths = [
+        max([cell_len(heading), *(cell_len(cell.text) for cell in cells)]) + _COLUMN_GAP
+        for heading, cells in zip(table.header, table.cells_by_column(), strict=True)
     ]
-    room = page - len(_GAP) * (len(widths) - 1)
-    if sum(floors) > room:
-        return widths
-    widths = [min(width, room) for width in widths]
-    while sum(widths) > room:
-        yielding = (index for index, floor in enumerate(floors) if widths[index] > floor)
-        widths[max(yielding, key=widths.__getitem__)] -= 1
-    return widths
+    parts = [[*keys, len(keys)]]
+    for column in range(len(keys) + 1, len(widths)):
+        if keys and sum(widths[index] for index in [*parts[-1], column]) > page + _COLUMN_GAP:
+            parts.append([*keys])
+        parts[-1].append(column)
+    for count, columns in enumerate(parts, 1):
+        yield replace(
+            table,
+            header=[table.header[index] for index in columns],
+            body=[[row[index] for index in columns] for row in table.body],
+            title=table.title + (" (continued)" if count > 1 else ""),
+            legend=table.legend if count == len(parts) else (),
+            label=(table.label or table.title) + (f" {count}" if count > 1 else ""),
+        )
 
 
-def _wrap(text: str, width: int) -> list[str]:
-    if width < _NARROWEST_WRAP or cell_len(text) <= width:
-        return [text]
-    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+def _print_grid(console: Console, table: Table, page: int) -> None:
+    # Imported here, so that the other formats and the help start sooner.
+    import rich.rule
+    import rich.table
+
+    grid = rich.table.Table(box=None, padding=(0, _COLUMN_GAP, 0, 0), pad_edge=False)
+    narrowest = -_COLUMN_GAP
+    for heading, cells in zip(table.header, table.cells_by_column(), strict=True):
+        texts = [_one_line(heading), *(_one_line(cell.text) for cell in cells)]
+        widest = max(map(cell_len, texts))
+        longest_word = max(cell_len(word) for entry in texts for word in entry.split(" "))
+        least = min(widest, max(longest_word, _NARROWEST_WRAP))
+        narrowest += least + _COLUMN_GAP
+        grid.add_column(
+            Text(texts[0]),
+            justify="right" if any(cell.is_number for cell in cells) else "left",
+            overflow="fold",
+            min_width=least,
+            no_wrap=least == widest,
+        )
+    grid.add_row(*(rich.rule.Rule(characters="-", style="none") for _ in table.header))
+    for row in table.body:
+        grid.add_row(*(Text(_one_line(cell.text), "bold" if cell.is_bold else "") for cell in row))
+    console.print(grid, width=page if narrowest <= page else None, crop=False)
 
 
-def _one_line(text: str) -> str:
-    return text if text.isprintable() else printable(text).replace("\n", "\\n").replace("\t", "\\t")
+def _terminal_width() -> int:
+    return shutil.get_terminal_size((PAGE_WIDTH, 0)).columns
 
 
-def _bold(text: str) -> str:
-    return f"\x1b[1m{text}\x1b[0m"
+def _one_line(entry: str) -> str:
+    return printable(entry).replace("\n", "\\n").replace("\t", "\\t")

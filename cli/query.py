@@ -1,13 +1,11 @@
 """`alstab query` and `alstab plot`: a subcommand for each such method of `Warehouse`."""
 
-import inspect
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from alstab.api.querying import QUERIES
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Command, Format, Plain, calls
+from alstab.cli.building import Command, Format, calls
 from alstab.cli.output import print_rows
 from alstab.flags import Flag
 from alstab.terminal import say
@@ -15,14 +13,10 @@ from alstab.terminal import say
 _ShowSql = Annotated[bool, Flag("--show-sql", "", "Print the SQL that gives the rows instead.")]
 
 
-def print_query(warehouse: Plain, name: str, format: str, **options: Any) -> None:
-    rows = getattr(warehouse, name)(**options)
-    if layout := QUERIES[name]:
-        # A layout may take some of the query's options, such as the decimals, or of its attrs.
-        given = options | rows.attrs
-        wanted = inspect.signature(layout).parameters.keys() & given
-        layout = partial(layout, **{option: given[option] for option in wanted})
-    print_rows(rows, format, layout)
+def print_query(warehouse: Warehouse, name: str, format: str, **options: Any) -> None:
+    """Run the query of that name, and print its rows and notes."""
+    rows = warehouse._run_query(name, **options)
+    print_rows(rows, format, QUERIES[name].layout_for(rows))
 
 
 def _query_command(name: str) -> Command:
@@ -30,10 +24,10 @@ def _query_command(name: str) -> Command:
 
     @calls(method, help=method.__doc__)
     def command(
-        warehouse: Plain, format: Format = "table", show_sql: _ShowSql = False, **options: Any
+        warehouse: Warehouse, format: Format = "table", show_sql: _ShowSql = False, **options: Any
     ) -> None:
         if show_sql:
-            print(method(warehouse, **options).sql + ";")
+            print(warehouse._run_query(name, **options).sql + ";")
         else:
             print_query(warehouse, name, format, **options)
 
@@ -44,7 +38,7 @@ def _plot_command(name: str) -> Command:
     method = getattr(Warehouse, f"plot_{name}")
 
     @calls(method, help=method.__doc__, path=Path(f"{name}.png"))
-    def command(warehouse: Plain, **options: Any) -> None:
+    def command(warehouse: Warehouse, **options: Any) -> None:
         method(warehouse, **options)
         say(f"Wrote {options['path']}.")
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Plain, calls
+from alstab.cli.building import calls
 from alstab.terminal import say
 
 
 @calls(Warehouse.report)
-def report(warehouse: Plain, **options: Any) -> None:
+def report(warehouse: Warehouse, **options: Any) -> None:
     """Write the findings as one self-contained HTML file.
 
     alstab report -o report.html

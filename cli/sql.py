@@ -5,17 +5,18 @@ import sys
 from typing import Annotated
 
 from alstab import checks
-from alstab.cli.building import Format, Plain, calls
+from alstab.api.warehouse import Warehouse
+from alstab.cli.building import Format, calls
 from alstab.cli.output import print_stream
 from alstab.flags import SEVERAL, Flag
 from alstab.text import printable
-from alstab.warehouse.queries import free_sql
+from alstab.warehouse.queries.free_sql import stream
 from alstab.warehouse.queries.options import Names
 
 
 @calls()
 def sql(
-    warehouse: Plain,
+    warehouse: Warehouse,
     query: Annotated[str | None, Flag("", "SQL", "The query, or - to read stdin.")] = None,
     param: Annotated[Names, Flag("--param", "NAME=VALUE", "The value of $NAME.", SEVERAL)] = (),
     with_: Annotated[
@@ -33,19 +34,21 @@ def sql(
     alstab sql 'from ranks where method = $m' --param m=qbag
     """
     text = sys.stdin.read() if query == "-" else query
-    params = {name: _value(value) for name, value in checks.pairs("--param", param).items()}
+    params = {
+        name: _parameter_value(value) for name, value in checks.pairs("--param", param).items()
+    }
     tables = checks.pairs("--with", with_)
-    with warehouse._executed(text, params, tables, save, describe, replace) as result:
+    with warehouse._run_sql(text, params, tables, save, describe, replace) as result:
         columns = [column[0] for column in result.description]
         if format == "table" and columns == ["explain_key", "explain_value"]:
             for _, plan in result.fetchall():
                 print(printable(plan))
         else:
-            print_stream(columns, free_sql.stream(result), format)
+            print_stream(columns, stream(result), format)
 
 
-def _value(text: str) -> object:
-    """A plain number is a number, unless it is in single quotes."""
+def _parameter_value(text: str) -> object:
+    """The value of a --param: a number if it is written as one, and otherwise text."""
     if re.fullmatch(r"-?(0|[1-9]\d{0,17})?(\.\d+)?(?<=\d)([eE]-?\d+)?", text):
         return float(text) if set(text) & set(".eE") else int(text)
     return text[1:-1] if re.fullmatch("'.*'", text) else text

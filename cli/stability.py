@@ -49,7 +49,8 @@ def stability(warehouse: Plain, format: Format = "table", **options: Any) -> Non
 
 
 def _print_rules(warehouse: Plain, series: Record) -> None:
-    found = warehouse.rules(
+    found = warehouse._run_query(
+        "rules",
         epsilon=series["epsilon"],
         study=series["study"],
         datasets=series["dataset"],

@@ -15,6 +15,7 @@ _INTRODUCTION = """# Commands
 Each section is the command's `--help`. Rows go to stdout; progress, notes and errors go to stderr.
 A failure ends with one message and a status other than 0. `--format json` is an array of flat
 objects with unrounded numbers, where an infinite one is null. `--format latex` needs booktabs.
+The default format, `table`, shows a table's first 1,000 rows. The others show them all.
 """
 
 

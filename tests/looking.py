@@ -1,16 +1,21 @@
-"""Reads a matplotlib figure as someone who looks at it would."""
+"""Checks a figure, or a table in LaTeX, as someone who looks at it would."""
 
+import re
+import shutil
+import subprocess
 from itertools import combinations
 
+import pytest
 from matplotlib.text import Text
 
 from alstab.report.figures.canvas import house_style
 
 AWKWARD = ("<script>", "[bold]", "50% & $x$", "温度")
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 
 def _shown(figure):
-    """Ticks beyond the limits of an axis have labels too, which are never drawn."""
+    """The texts that are drawn, which leaves out the labels of ticks beyond an axis's limits."""
     if figure.get_layout_engine():
         figure.draw_without_rendering()
     hidden = set()
@@ -29,7 +34,7 @@ def _shown(figure):
 
 @house_style()
 def texts(figure):
-    """Each text on one line."""
+    """The figure's texts, each on one line."""
     return [text.get_text().replace("\n", " ") for text in _shown(figure)]
 
 
@@ -42,3 +47,14 @@ def assert_readable(figure):
         assert figure.bbox.contains(*box.max), text
     for (one, a), (other, b) in combinations(boxes, 2):
         assert not a.overlaps(b), (one, other)
+
+
+def assert_compiles(tables, folder):
+    """pdfLaTeX sets these tables with no package but booktabs."""
+    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + "\n"
+    (folder / "t.tex").write_text(
+        opening + "\\clearpage\n".join(tables) + r"\end{document}", "utf-8"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "t.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, re.findall("^!.*", done.stdout, re.MULTILINE)

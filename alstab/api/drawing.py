@@ -1,74 +1,90 @@
-"""Figures. matplotlib is imported only when one is drawn.
+"""The methods of `Warehouse` that draw a figure. Each imports matplotlib only when it is called.
 
-Each method is also the `alstab plot` of its name, with its docstring as the help.
+Each is also the `alstab plot` of its name, with its docstring as the help.
 """
 
-import inspect
-import pkgutil
 import warnings
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from alstab import checks
 from alstab.api.base import WarehouseBase
 from alstab.api.options import FigureFile, Overwrite
 from alstab.errors import AlstabError, AlstabWarning
-from alstab.flags import Flag, spelled_out
+from alstab.flags import Flag, flatten_options
 from alstab.kinds import KINDS
-from alstab.models import queries as models
-from alstab.report.figures.palette import Palette
+from alstab.models.queries import ModelName, cutoffs, history
 from alstab.report.files import FIGURE_ENDINGS, Destination, Output
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.queries import figures, folds, ranks
-from alstab.warehouse.queries import options as opt
-from alstab.warehouse.queries.choosing import choose
-from alstab.warehouse.rows import Rows
-from alstab.warehouse.storing.studies import get_study
+from alstab.warehouse.queries.choosing import make_selection
+from alstab.warehouse.queries.compare import compare_all_pairs
+from alstab.warehouse.queries.folds import rejections, verdicts
+from alstab.warehouse.queries.options import (
+    ACROSS,
+    DEFAULT_ALPHA,
+    Across,
+    Aggregation,
+    Alpha,
+    FoldTest,
+    Metric,
+    RankTest,
+    SeriesFilter,
+    StudyName,
+)
+from alstab.warehouse.queries.ranks import ranks
+from alstab.warehouse.queries.scores import TRADEOFF_STATISTICS, pool_curve, tradeoff
+from alstab.warehouse.rows import Connection, Rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_AXES = ("share", "labels")
+_Drawn = TypeVar("_Drawn", bound=Rows)
+_X_AXES = ("share", "labels")
+_XAxis = Annotated[
+    str, Flag("--x", "", "The pool's share, or the number of labels.", choices=_X_AXES)
+]
 _Against = Annotated[
-    str, Flag("--against", "", "What to set stability against.", choices=figures.AGAINST)
+    str, Flag("--against", "", "What to set stability against.", choices=TRADEOFF_STATISTICS)
 ]
 
 
 class Drawing(WarehouseBase):
     """Each method returns a matplotlib Figure, and with `path` also writes it."""
 
-    @spelled_out
+    @flatten_options
     def plot_curve(
         self,
-        statistic: opt.Statistic = "error",
+        metric: Metric,
         *,
-        x: Annotated[
-            str, Flag("--x", "", "The pool's share, or the number of labels.", choices=_AXES)
-        ] = "share",
+        x: _XAxis = "share",
+        series: SeriesFilter,
         path: FigureFile = None,
         replace: Overwrite = False,
-        **options: Unpack[opt.Curves],
     ) -> "Figure":
         """Draw a statistic against the share of the pool labelled.
 
         alstab plot curve --statistic finalstab --dataset wdbc -o curve.pdf
 
-        Without a dataset it draws a grid of all.
+        Without a statistic it draws error, and without a dataset a grid of all.
         """
-        statistic = statistic or "error"
-        checks.choice("x", x, _AXES)
-        return self._draw(
-            figures.pool_curve, "curves:curve_figure", (path, replace), options, statistic, x=x
-        )
+        from alstab.report.figures.curves import curve_figure
 
-    @spelled_out
+        checks.choice("x", x, _X_AXES)
+        query = partial(pool_curve, metric=metric.or_statistic("error"), series=series)
+        return self._plot(query, partial(curve_figure, x=x), path, replace)
+
+    @flatten_options
     def plot_ranks(
         self,
-        statistic: opt.Statistic = None,
+        metric: Metric,
         *,
+        series: SeriesFilter,
+        across: Across = ACROSS[0],
+        aggregation: Aggregation,
+        test: RankTest,
         path: FigureFile = None,
         replace: Overwrite = False,
-        **options: Unpack[opt.Ranking],
     ) -> "Figure":
         """Draw a critical-difference diagram of the average ranks.
 
@@ -76,17 +92,25 @@ class Drawing(WarehouseBase):
 
         Without a statistic it ranks by error, or by an imported table's score.
         """
-        statistic = statistic or self._first_statistic(options)
-        return self._draw(ranks.ranks, "ranks:rank_figure", (path, replace), options, statistic)
+        from alstab.report.figures.ranks import rank_figure
 
-    @spelled_out
+        metric = self._with_one_statistic(metric, series)
+        query = partial(
+            ranks, metric=metric, series=series, across=across, aggregation=aggregation, test=test
+        )
+        return self._plot(query, rank_figure, path, replace)
+
+    @flatten_options
     def plot_matrix(
         self,
-        statistic: opt.Statistic = None,
+        metric: Metric,
         *,
+        series: SeriesFilter,
+        across: Across = ACROSS[0],
+        aggregation: Aggregation,
+        alpha: Alpha = DEFAULT_ALPHA,
         path: FigureFile = None,
         replace: Overwrite = False,
-        **options: Unpack[opt.Pairs],
     ) -> "Figure":
         """Draw every pair's mean difference, wins, ties, losses and p-value.
 
@@ -94,124 +118,126 @@ class Drawing(WarehouseBase):
 
         Unlike a rank, a cell does not depend on which other methods took part.
         """
-        statistic = statistic or self._first_statistic(options)
-        return self._draw(
-            figures.matrix, "matrix:matrix_figure", (path, replace), options, statistic
-        )
+        from alstab.report.figures.matrix import matrix_figure
 
-    @spelled_out
+        query = partial(
+            compare_all_pairs,
+            metric=self._with_one_statistic(metric, series),
+            series=series,
+            across=across,
+            aggregation=aggregation,
+            alpha=alpha,
+        )
+        return self._plot(query, matrix_figure, path, replace)
+
+    @flatten_options
     def plot_tradeoff(
         self,
-        statistic: opt.Statistic = "runstab",
+        metric: Metric,
         *,
         against: _Against = "error",
+        series: SeriesFilter,
+        across: Across = ACROSS[0],
         path: FigureFile = None,
         replace: Overwrite = False,
-        **options: Unpack[opt.Rivals],
     ) -> "Figure":
         """Draw each method's stability against its error.
 
         alstab plot tradeoff --epsilon 5 -o tradeoff.pdf
-        """
-        return self._draw(
-            figures.tradeoff,
-            "tradeoff:tradeoff_figure",
-            (path, replace),
-            options,
-            statistic,
-            against,
-        )
 
-    @spelled_out
+        Without a statistic it draws runstab.
+        """
+        from alstab.report.figures.tradeoff import tradeoff_figure
+
+        metric = metric.or_statistic("runstab")
+        query = partial(tradeoff, metric=metric, series=series, across=across, against=against)
+        return self._plot(query, tradeoff_figure, path, replace)
+
+    @flatten_options
     def plot_verdicts(
-        self, *, path: FigureFile = None, replace: Overwrite = False, **options: Unpack[opt.Folds]
+        self, *, test: FoldTest, path: FigureFile = None, replace: Overwrite = False
     ) -> "Figure":
         """Draw wins and losses against a baseline as a grid.
 
         alstab plot verdicts --test 10-fold-t --test 5x2cv-t -o verdicts.pdf
         """
-        return self._draw(folds.verdicts, "verdicts:verdict_figure", (path, replace), options)
+        from alstab.report.figures.verdicts import verdict_figure
 
-    @spelled_out
+        return self._plot(partial(verdicts, test=test), verdict_figure, path, replace)
+
     def plot_null(
-        self, *, path: FigureFile = None, replace: Overwrite = False, **options: Unpack[opt.Trials]
+        self,
+        *,
+        alpha: Alpha = DEFAULT_ALPHA,
+        study: StudyName = None,
+        path: FigureFile = None,
+        replace: Overwrite = False,
     ) -> "Figure":
         """Draw each test's Type I error and power.
 
         alstab plot null --alpha 0.01 -o null.pdf
         """
-        return self._draw(folds.rejections, "null:null_figure", (path, replace), options)
+        from alstab.report.figures.null import null_figure
+
+        return self._plot(partial(rejections, alpha=alpha, study=study), null_figure, path, replace)
 
     def plot_gain(
-        self, model: models.ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
+        self, model: ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
     ) -> "Figure":
         """Draw how many of the cases a model finds among its riskiest rows.
 
         alstab plot gain --model late -o gain.png
         """
-        return self._draw_model(models.cutoffs, "gain_figure", model, (path, replace))
+        from alstab.report.figures.models import gain_figure
+
+        return self._plot(partial(cutoffs, model=model), gain_figure, path, replace)
 
     def plot_history(
-        self, model: models.ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
+        self, model: ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
     ) -> "Figure":
         """Draw how a model and its rules have fared in each evaluation.
 
         alstab plot history --model late -o history.png
         """
-        return self._draw_model(models.history, "history_figure", model, (path, replace))
+        from alstab.report.figures.models import history_figure
 
-    def _draw_model(
-        self,
-        question: Callable[..., Rows],
-        figure: str,
-        model: str | None,
-        file: tuple[Destination | None, bool],
-    ) -> "Figure":
-        target = figure_file(self._store, *file)
+        return self._plot(partial(history, model=model), history_figure, path, replace)
+
+    def _with_one_statistic(self, metric: Metric, series: SeriesFilter) -> Metric:
+        """`metric`, with the study's first statistic if it names none."""
+        if metric.statistic:
+            return metric
         with self._store.read() as connection:
-            rows = question(connection, model)
+            study = make_selection(connection, series).study
+        return metric.or_statistic(KINDS[study.kind].statistics[0])
+
+    def _plot(
+        self,
+        query: Callable[[Connection], _Drawn],
+        draw: Callable[[_Drawn], "Figure"],
+        path: Destination | None,
+        replace: bool,
+    ) -> "Figure":
+        target = figure_file(self._store, path, replace)
+        with self._store.read() as connection:
+            rows = query(connection)
         if not rows.records:
             raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
-        draw = pkgutil.resolve_name(f"alstab.report.figures.models:{figure}")
-        return finished(draw(rows.records, **rows.attrs), target)
-
-    def _first_statistic(self, options: Mapping[str, Any]) -> str:
-        with self._store.read() as connection:
-            study = choose(connection, {key: options[key] for key in ("study", "datasets")}).study
-        return KINDS[study.kind].statistics[0]
-
-    def _draw(
-        self,
-        question: Callable[..., Rows],
-        figure: str,
-        file: tuple[Destination | None, bool],
-        options: Mapping[str, Any],
-        *named: Any,
-        **looks: Any,
-    ) -> "Figure":
-        """`figure` is a `module:function` of `report.figures`, which may take a `palette`."""
-        target = figure_file(self._store, *file)
-        with self._store.read() as connection:
-            rows = question(connection, *named, **options)
-            if not rows.records:
-                raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
-            study = get_study(connection, rows.records[0]["study"])
         for note in rows.notes:
-            warnings.warn(note, AlstabWarning, stacklevel=3)
-        draw = pkgutil.resolve_name(f"alstab.report.figures.{figure}")
-        rivals = study.criteria if options.get("across") == "learners" else study.methods
-        palette = [Palette(rivals)] if "palette" in inspect.signature(draw).parameters else []
-        return finished(draw(rows.records, *palette, **looks), target)
+            warnings.warn(note, AlstabWarning, stacklevel=4)
+        return finished(draw(rows), target)
 
 
 def figure_file(store: Store, path: Destination | None, replace: bool) -> Output | None:
+    """The file for a figure, if any. A path that cannot be written is refused before drawing."""
     return None if path is None else Output(store, path, FIGURE_ENDINGS, replace)
 
 
 def finished(figure: "Figure", file: Output | None) -> "Figure":
-    from alstab.report.figures.canvas import rendered, warn_of_missing_glyphs
+    """Warn of characters that no font has, write the figure if there is a file, and return it."""
+    from alstab.report.figures.canvas import render_figure, warn_of_missing_glyphs
 
     warn_of_missing_glyphs(figure)
     if file:
-        file.write(rendered(figure, file.path.suffix[1:].lower()))
+        file.write(render_figure(figure, file.path.suffix[1:].lower()))
     return figure

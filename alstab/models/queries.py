@@ -1,7 +1,7 @@
 """Queries on a stored version of a model: its figures, rules, changes, nodes and history."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from alstab.errors import AlstabError
@@ -27,18 +27,30 @@ ModelName = Annotated[
 ]
 
 
-def cutoffs(connection: Connection, model: ModelName = None) -> Rows:
+@dataclass(kw_only=True)
+class CutoffRows(Rows):
+    """A row for each threshold of risk. `model` is the model's row of the view `models`."""
+
+    model: Record
+
+
+@dataclass(kw_only=True)
+class HistoryRows(Rows):
+    """A row for each rule in each evaluation, with the model's own row and its evaluations."""
+
+    model: Record
+    evaluations: list[Record]
+
+
+def cutoffs(connection: Connection, model: ModelName = None) -> CutoffRows:
     """Show what flagging only the riskiest rules finds, for each place to cut.
 
     alstab query cutoffs --model late
     """
     require_risks(connection, stored := find_version(connection, model))
     rows = cutoffs_of(connection, stored)
-    return replace(
-        rows,
-        notes=[] if rows.records else [NOT_MEASURED],
-        attrs={"then": figures(connection, stored)},
-    )
+    rows.notes += [] if rows.records else [NOT_MEASURED]
+    return CutoffRows(**vars(rows), model=figures(connection, stored))
 
 
 def classes(connection: Connection, model: ModelName = None) -> Rows:
@@ -54,7 +66,7 @@ def classes(connection: Connection, model: ModelName = None) -> Rows:
     return replace(rows, notes=[] if rows.records else [NOT_MEASURED])
 
 
-def history(connection: Connection, model: ModelName = None) -> Rows:
+def history(connection: Connection, model: ModelName = None) -> HistoryRows:
     """Show how a model and its rules have fared in each evaluation.
 
     alstab query history --model late
@@ -69,11 +81,8 @@ def history(connection: Connection, model: ModelName = None) -> Rows:
     )
     if not rows.records:
         rows.notes.append(f"{stored.model} has no history yet. `alstab evaluate` starts one.")
-    rows.attrs = {
-        "then": figures(connection, stored),
-        "evaluations": evaluations(connection, stored),
-    }
-    return rows
+    fitted, checks = figures(connection, stored), evaluations(connection, stored)
+    return HistoryRows(**vars(rows), model=fitted, evaluations=checks)
 
 
 def figures(connection: Connection, stored: StoredVersion) -> Record:

@@ -1,7 +1,10 @@
-"""A table as a reader sees it, whichever format then prints it."""
+"""Tables for people to read, whichever format then prints them.
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+A layout turns the records of a query into tables. It lists its columns with `text`, `number` and
+`percent`, and passes them to `Table.of`, or to `pivot` for a grid.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -10,86 +13,141 @@ from alstab.shares import percent_text
 from alstab.warehouse.csv_files import as_text
 from alstab.warehouse.rows import Record as Record
 
-PAGE_WIDTH = 100
-GAP = 2
-_SUMMARIES = {
-    "weighted": "weighted mean of the curve",
-    "final": "end of the curve",
-    "area": "mean height of the curve",
-}
+# Where a column's values come from: a key of each record, or a function of the record.
+_Value = str | Callable[[Record], Any]
+_Predicate = Callable[[Record], bool]
 
 
 class Cell(NamedTuple):
-    """Plain text, never markup. Numbers are aligned on the right."""
+    """One entry of a table. Its text is never markup, and a number is aligned on the right."""
 
     text: str
     is_number: bool = False
     is_bold: bool = False
 
 
+class TableColumn(NamedTuple):
+    """A heading, and how each record is shown below it. A null is shown as an empty cell."""
+
+    heading: str
+    value: _Value
+    format: Callable[[Any], str]
+    is_number: bool
+    bold_if: _Predicate | None
+
+    def cell(self, record: Record) -> Cell:
+        value = record[self.value] if isinstance(self.value, str) else self.value(record)
+        is_bold = bool(self.bold_if and self.bold_if(record))
+        return Cell("" if value is None else self.format(value), self.is_number, is_bold)
+
+
+def text(heading: str, value: _Value = "", bold_if: _Predicate | None = None) -> TableColumn:
+    """A column of text. Without `value`, the heading is also the key of the records."""
+    return TableColumn(heading, value or heading, str, False, bold_if)
+
+
+def number(
+    heading: str,
+    value: _Value = "",
+    format: str | Callable[[Any], str] = "",
+    bold_if: _Predicate | None = None,
+) -> TableColumn:
+    """A right-aligned column. `format` is a specification such as `.3f`, or a function."""
+    write = f"{{:{format}}}".format if isinstance(format, str) else format
+    return TableColumn(heading, value or heading, write, True, bold_if)
+
+
+def percent(heading: str, value: _Value, decimals: int = 0) -> TableColumn:
+    """A column of fractions, shown as percentages."""
+    return number(heading, value, lambda fraction: percent_text(fraction, decimals))
+
+
 @dataclass
 class Table:
-    """`body` may be a stream, to be read once. `legend` holds sentences to put below it.
+    """Headings and cells, with a title above and the sentences of a legend below.
 
-    `header_tops` holds the first part of each heading, if they are set on two lines. `label`
-    is what a paper refers to it by, if not its title.
+    `label` is what a LaTeX document refers to it by, if not its title. A table that has
+    `key_columns` may be split to fit a page, and each part then repeats that many first columns.
     """
 
-    header: Sequence[str]
-    body: Iterable[Sequence[Cell]]
+    header: list[str]
+    body: list[list[Cell]]
     title: str = ""
     legend: Sequence[str] = ()
-    header_tops: Sequence[str] = ()
     label: str = ""
+    key_columns: int = 0
+
+    @staticmethod
+    def of(
+        columns: Sequence[TableColumn],
+        records: Iterable[Record],
+        title: str = "",
+        legend: Sequence[str] = (),
+        label: str = "",
+    ) -> "Table":
+        """A table with a row for each record."""
+        body = [[column.cell(record) for column in columns] for record in records]
+        return Table([column.heading for column in columns], body, title, legend, label)
+
+    def cells_by_column(self) -> list[list[Cell]]:
+        return [[row[index] for row in self.body] for index in range(len(self.header))]
 
 
-Layout = Callable[..., Iterable[Table]]  # of records, and of any options that it names
+Layout = Callable[[list[Record]], Iterable[Table]]
 
 
-def cell(value: Any) -> Cell:
-    """Any value, with six significant digits if it is a fraction."""
+def pivot(
+    records: Sequence[Record],
+    index: Sequence[TableColumn],
+    values: TableColumn,
+    title: str,
+    legend: Sequence[str] = (),
+    *,
+    label: str = "",
+    margins: Sequence[TableColumn] = (),
+    footer: TableColumn | None = None,
+    missing: str = "",
+) -> Table:
+    """A grid with a row for each entry of the `index` columns, and a cell for each record.
+
+    The heading of `values` is the key, such as `method`, whose distinct values head the grid's
+    columns. `margins` are further columns, filled from each row's first record. `footer` is a last
+    row, filled from each column's first record. `missing` is the text of a cell with no record.
+    """
+    key = values.heading
+    firsts = {group[0][key]: group[0] for group in grouped(records, key)}
+    rows: dict[tuple[Cell, ...], dict[Any, Record]] = {}
+    for record in records:
+        rows.setdefault(tuple(column.cell(record) for column in index), {})[record[key]] = record
+    absent = Cell(missing, values.is_number)
+    body = [
+        [
+            *labels,
+            *(values.cell(row[name]) if name in row else absent for name in firsts),
+            *(column.cell(next(iter(row.values()))) for column in margins),
+        ]
+        for labels, row in rows.items()
+    ]
+    if footer:
+        body.append([Cell(footer.heading), *map(footer.cell, firsts.values())])
+    before, after = ([column.heading for column in side] for side in (index, margins))
+    return Table([*before, *firsts, *after], body, title, legend, label, len(index))
+
+
+def plain_table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> Table:
+    """A table of values of any type, such as the result of a user's SQL."""
+    return Table(list(header), [[plain_cell(value) for value in row] for row in rows])
+
+
+def plain_cell(value: Any) -> Cell:
+    """Any value as a cell. A float gets six significant digits."""
     if isinstance(value, float):
         return Cell(f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}", True)
     return Cell(as_text(value), isinstance(value, int | Decimal) and not isinstance(value, bool))
 
 
-def plain_table(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> Table:
-    """Rows as they are."""
-    return Table(columns, ([cell(value) for value in row] for row in rows))
-
-
-def number(value: float | None, decimals: int = 0, is_bold: bool = False) -> Cell:
-    return Cell("" if value is None else f"{value:.{decimals}f}", True, is_bold)
-
-
-def percent(share: float | None, decimals: int = 0) -> Cell:
-    return Cell(percent_text(share, decimals), True)
-
-
-def gain_text(difference: float) -> str:
-    """With its sign, and about three digits."""
-    size = abs(difference)
-    if size and not 1e-4 <= size < 1e6:
-        return f"{difference:+.1e}"
-    return f"{difference:+.{4 if size < 1 else 2 if size < 100 else 0}f}" if size else "0"
-
-
-def gain(difference: float) -> Cell:
-    return Cell(gain_text(difference), True)
-
-
-def chances(record: Record) -> list[Cell]:
-    return [number(record[name], 3) for name in ("p_better", "p_equal", "p_worse")]
-
-
-def p_text(p_value: float | None) -> str:
-    if p_value is None:
-        return ""
-    return "<0.0001" if p_value < 0.0001 else f"{p_value:.4f}"
-
-
 def grouped(records: Iterable[Record], *columns: str) -> list[list[Record]]:
-    """Records that agree in `columns`, in the order in which they first appear."""
+    """The groups of records that agree in `columns`, in order of first appearance."""
     groups: dict[tuple[Any, ...], list[Record]] = {}
     for record in records:
         groups.setdefault(tuple(record[name] for name in columns), []).append(record)
@@ -97,89 +155,5 @@ def grouped(records: Iterable[Record], *columns: str) -> list[list[Record]]:
 
 
 def distinct(records: Iterable[Record], column: str) -> list[Any]:
+    """The distinct values of a column, in order of first appearance."""
     return list(dict.fromkeys(record[column] for record in records))
-
-
-def metric_name(name: str) -> str:
-    """A statistic as a sentence spells it. The name of an imported metric stays as it is."""
-    return name.upper() if name in ("auc", "f1") else name
-
-
-def statistic_name(record: Record) -> str:
-    """Such as `runstab, ε = 5`."""
-    measure = None if record["measure"] == "region" else record["measure"]
-    epsilon = None if record["epsilon"] is None else f"ε = {record['epsilon']:g}"
-    name = record.get("metric") or metric_name(record["statistic"])
-    return ", ".join(filter(None, [name, measure, epsilon]))
-
-
-def statistic_title(record: Record) -> str:
-    name = statistic_name(record)
-    return name if "metric" in record else name[0].upper() + name[1:]
-
-
-def level_name(alpha: float) -> str:
-    return f"\N{GREEK SMALL LETTER ALPHA} = {alpha:g}"
-
-
-def held_fixed(record: Record) -> str | None:
-    """The learner, or across learners the sampler. A cv study has neither."""
-    return None if record.get("criterion") == "none" else record.get("criterion")
-
-
-def place_name(record: Record) -> str:
-    """Such as `study active, dkm`."""
-    return ", ".join(
-        filter(None, [f"study {record['study']}", held_fixed(record), summary_name(record)])
-    )
-
-
-def summary_name(record: Record) -> str | None:
-    """Which number stands for a curve."""
-    summary: str | None = record.get("summary")
-    return _SUMMARIES.get(summary or "", summary)
-
-
-def label_of(kind: str, record: Record, *more: str | None) -> str:
-    """Tells a table from the others, and stays the same when its study grows."""
-    return " ".join(filter(None, [kind, record["study"], held_fixed(record), *more]))
-
-
-def fitted(
-    header: Sequence[str],
-    body: Sequence[Sequence[Cell]],
-    title: str,
-    legend: Sequence[str] = (),
-    labels: int = 1,
-    label: str = "",
-) -> Iterator[Table]:
-    """A grid that fits the page: headings fold at a hyphen, and then columns go on in a new table.
-
-    Each table repeats the first `labels` columns.
-    """
-
-    def widths() -> list[int]:
-        texts = zip(tops, bottoms, *([cell.text for cell in row] for row in body), strict=True)
-        return [max(map(len, column)) + GAP for column in texts]
-
-    tops, bottoms = [""] * len(header), list(header)
-    if sum(widths()) > PAGE_WIDTH + GAP:
-        tops = [found[0] if (found := re.match(".+?-(?=.)", name)) else "" for name in header]
-        bottoms = [name.removeprefix(top) for name, top in zip(header, tops, strict=True)]
-    needed = widths()
-    room = PAGE_WIDTH + GAP - sum(needed[:labels])
-    blocks: list[list[int]] = []
-    for index in range(labels, len(header)):
-        if not blocks or sum(needed[other] for other in [*blocks[-1], index]) > room:
-            blocks.append([])
-        blocks[-1].append(index)
-    for part, block in enumerate(blocks, 1):
-        shown = [*range(labels), *block]
-        yield Table(
-            [bottoms[index] for index in shown],
-            [[row[index] for index in shown] for row in body],
-            title if block is blocks[0] else f"{title} (continued)",
-            legend if block is blocks[-1] else (),
-            [tops[index] for index in shown] if any(tops[index] for index in shown) else (),
-            (label or title) + (f" {part}" if part > 1 else ""),
-        )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from alstab.models.findings import unseen_rows
-from alstab.report.layout import Cell, Record, Table, grouped, number
+from alstab.report.layout import Record, Table, grouped, number, text
 from alstab.report.tables.tree_tables import tolerance_text
 from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
@@ -50,19 +50,18 @@ def stability_tables(records: list[Record]) -> Iterator[Table]:
                 "rows are found, how often a tree that names it is right, and Same rule on its "
                 "rows."
             )
-        columns = [
-            told_apart(*(row[name] for row in group), decimals=1) for name in figures.values()
-        ]
-        yield Table(
-            ["Learner", *figures, "Leaves"],
+        rows = [dict(row) for row in group]
+        for name in figures.values():
+            texts = told_apart(*(row[name] for row in group), decimals=1)
+            for row, shown in zip(rows, texts, strict=True):
+                row[name] = shown
+        yield Table.of(
             [
-                [
-                    Cell(row["criterion"]),
-                    *(Cell(text, True) for text in texts),
-                    number(row["leaves"], 1),
-                ]
-                for row, *texts in zip(group, *columns, strict=True)
+                text("Learner", "criterion"),
+                *(number(heading, name) for heading, name in figures.items()),
+                number("Leaves", "leaves", ".1f"),
             ],
+            rows,
             f"{first['dataset']}: {_COMPARED[first['method']].format(runs=first['runs'])}, "
             f"compared on {counted(first['evaluated'], 'held-out row')}",
             [legend],

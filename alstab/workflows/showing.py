@@ -14,7 +14,7 @@ from alstab.models import catalogue, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.report.tables import tree_tables
 from alstab.warehouse.queries import trees
-from alstab.warehouse.queries.options import Epsilon, Names, Study
+from alstab.warehouse.queries.options import Epsilon, Names, StudyName
 from alstab.warehouse.queries.tree_names import find_tree, has_trees
 from alstab.warehouse.rows import Connection, Record, Rows
 from alstab.warehouse.storing.studies import dataset_notes
@@ -40,7 +40,7 @@ class OneTree:
     _: KW_ONLY
     model: Annotated[str | None, Flag("--model", "NAME", "A model, in place of TREE.")] = None
     epsilon: Epsilon = 0.0
-    study: Study = None
+    study: StudyName = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ class TwoTrees:
         Flag("--model", "NAME", "A model. One alone is set against its version before.", SEVERAL),
     ] = None
     epsilon: Epsilon = 0.0
-    study: Study = None
+    study: StudyName = None
 
 
 class ShowResult(NamedTuple):

@@ -16,6 +16,7 @@ from alstab.studies.resample import BY_GROUP, Resample, group_names, study_name
 from alstab.terminal import busy
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import rules
+from alstab.warehouse.queries.options import SeriesFilter
 from alstab.warehouse.rows import Rows
 from alstab.worker.progress import listener
 from alstab.worker.request import MOST_RUNS, Request, fixed_part
@@ -82,12 +83,9 @@ def measure(
     with listener(progress) as hearing:
         run(store, asked, hearing, jobs=jobs)
     with store.read() as connection:
-        place = {
-            "study": asked.study,
-            "datasets": dataset.name,
-            "methods": asked.extent["perturbations"],
-        }
-        rows = rules.stability(connection, epsilon, place)
+        methods = asked.extent["perturbations"]
+        series = SeriesFilter(study=asked.study, datasets=dataset.name, methods=methods)
+        rows = rules.stability(connection, epsilon, series)
     wanted = [learner.name for learner in asked.learners]
     rows.records = [row for row in rows.records if row["criterion"] in wanted and row["split"] == 1]
     if (stored := rows.records[0]["runs"]) > asked.extent.get("runs", stored):

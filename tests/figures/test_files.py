@@ -87,7 +87,6 @@ def test_the_same_rows_give_the_same_file_and_a_link_stays_a_link(studied, tmp_p
     assert first.read_bytes() == (tmp_path / "second.svg").read_bytes()
 
 
-@pytest.mark.slow
 def test_matplotlib_is_loaded_only_to_draw_and_pyplot_never(studied):
     script = (
         "import sys, alstab.cli.main; from alstab import Warehouse\n"

@@ -10,7 +10,8 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.report.figures import fonts, trees
+from alstab.report.figures import trees
+from alstab.report.figures.fonts import font_families, missing_characters
 from alstab.report.figures.palette import Palette
 from alstab.warehouse.file.store import Store
 from looking import AWKWARD, assert_readable, texts
@@ -115,18 +116,22 @@ def test_a_leaf_is_darker_the_more_it_recurs(studied):
     assert_readable(figure)
 
 
-@pytest.mark.usefixtures("_each_layout")
-@pytest.mark.slow
-def test_only_shared_regions_are_shaded(studied):
-    figure = studied.plot_diff(TREE, OTHER, epsilon=5)
+@pytest.fixture(scope="module")
+def is_shared(studied):
+    """For each leaf of the two trees, whether the other tree has its region."""
     regions = studied.diff(TREE, OTHER, epsilon=5).query("held_by == 'both'")
-    expected = [
+    return [
         region in set(regions[side])
         for tree, side in ((TREE, "region_a"), (OTHER, "region_b"))
         for region in studied.show(tree)["region_id"].dropna()
     ]
-    assert set(expected) == {True, False}
-    assert [to_rgb(box.get_facecolor()) != (1, 1, 1) for box in leaf_boxes(figure)] == expected
+
+
+@pytest.mark.usefixtures("_each_layout")
+def test_only_shared_regions_are_shaded(studied, is_shared):
+    figure = studied.plot_diff(TREE, OTHER, epsilon=5)
+    assert set(is_shared) == {True, False}
+    assert [to_rgb(box.get_facecolor()) != (1, 1, 1) for box in leaf_boxes(figure)] == is_shared
     assert set(Counter(text for text in texts(figure) if text[0] == "#").values()) == {2}
     assert_readable(figure)
 
@@ -157,7 +162,9 @@ def test_names_stay_text_whatever_the_users_settings(studied, tmp_path):
     assert_readable(figure)
 
 
-@pytest.mark.skipif(bool(fonts.missing_characters(JAPANESE)), reason="no CJK font is installed")
+@pytest.mark.skipif(
+    bool(missing_characters(JAPANESE, font_families(JAPANESE))), reason="no CJK font is installed"
+)
 @pytest.mark.filterwarnings("error")
 def test_another_script_is_set_in_an_installed_font(studied, tmp_path):
     # Saved by the caller, so that matplotlib would warn of a glyph that it lacks.

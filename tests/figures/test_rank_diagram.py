@@ -7,18 +7,21 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabWarning, Warehouse
+from alstab.report.figures.ranks import rank_figure
 from alstab.warehouse.file.store import Store
+from keyword_queries import ranks
 from looking import assert_readable, texts
 from made_up import add_table
-from support import alstab
 
 ORDERED = {"A": 0.1, "B": 0.2, "C": 0.3}
 
 
-def study(db, table, higher_is_better=False):
+def ranked(db, table, higher_is_better=False, **options):
+    """The rows of `query ranks` on a table of scores, and their diagram."""
     with Store(db).write() as connection:
         add_table(connection, "mine", table, higher_is_better)
-    return Warehouse(db)
+        rows = ranks(connection, **options)
+    return rows, rank_figure(rows)
 
 
 def repeated(scores, datasets):
@@ -38,15 +41,14 @@ def bars(figure):
     return [{stems[x] for x in bar.get_xdata()} for bar in lines(figure, "bar")]
 
 
-def assert_agrees_with_query(db, figure, *flags):
-    rows = alstab("query", "ranks", "--db", db, "--format", "json", *flags).rows()
-    beaten = {row["method"]: row["better_than"].split(", ") for row in rows}
+def assert_agrees_with_query(rows, figure):
+    beaten = {row["method"]: row["better_than"] for row in rows.records}
     drawn = bars(figure)
     for a, b in combinations(beaten, 2):
         is_joined = any({a, b} <= bar for bar in drawn)
         assert is_joined == (a not in beaten[b] and b not in beaten[a]), (a, b)
     assert not any(one <= other or other <= one for one, other in combinations(drawn, 2))
-    assert {f"{row['average_rank']:.2f}" for row in rows} <= set(texts(figure))
+    assert {f"{row['average_rank']:.2f}" for row in rows.records} <= set(texts(figure))
     assert_readable(figure)
 
 
@@ -61,16 +63,16 @@ def assert_agrees_with_query(db, figure, *flags):
 )
 def test_three_methods_in_one_order(db, order, datasets, alpha, difference, expected):
     table = repeated({method: ORDERED[method] for method in order}, datasets)
-    figure = study(db, table).plot_ranks(alpha=alpha, posthoc="nemenyi")
+    rows, figure = ranked(db, table, alpha=alpha, posthoc="nemenyi")
     assert bars(figure) == [set(bar) for bar in expected]
     assert f"CD = {difference}" in texts(figure)
-    assert_agrees_with_query(db, figure, "--alpha", alpha, "--posthoc", "nemenyi")
+    assert_agrees_with_query(rows, figure)
 
 
 @pytest.mark.parametrize("higher_is_better", [False, True])
 def test_the_best_is_on_the_left_and_the_ruler_is_to_scale(db, higher_is_better):
     scores = {name: 1 - error if higher_is_better else error for name, error in ORDERED.items()}
-    figure = study(db, repeated(scores, 10), higher_is_better).plot_ranks(posthoc="nemenyi")
+    _, figure = ranked(db, repeated(scores, 10), higher_is_better, posthoc="nemenyi")
     a, b, c = (lines(figure, f"stem of {method}")[0].get_xdata()[0] for method in "ABC")
     [ruler] = lines(figure, "critical difference")
     assert a < b < c
@@ -79,22 +81,23 @@ def test_the_best_is_on_the_left_and_the_ruler_is_to_scale(db, higher_is_better)
 
 @pytest.mark.parametrize("c", [0.3, 0.1 + 0.2])
 def test_a_bar_between_tied_methods_is_visible(db, c):
-    figure = study(db, repeated({"A": 0.1, "B": 0.3, "C": c, "D": 0.4}, 30)).plot_ranks(
-        posthoc="nemenyi"
+    rows, figure = ranked(
+        db, repeated({"A": 0.1, "B": 0.3, "C": c, "D": 0.4}, 30), posthoc="nemenyi"
     )
     assert bars(figure) == [{"B", "C"}]
     assert np.ptp(lines(figure, "bar")[0].get_xdata()) > 0.05
     assert "CD = 0.856" in texts(figure)
-    assert_agrees_with_query(db, figure, "--posthoc", "nemenyi")
+    assert_agrees_with_query(rows, figure)
 
 
 def test_a_dataset_with_an_empty_cell_is_left_out(db):
     table = pd.DataFrame(repeated(ORDERED, 6))
     table.loc[2, "B"] = np.nan
+    rows, _ = ranked(db, table)
     with pytest.warns(AlstabWarning, match="B on 2.*N = 5"):
-        figure = study(db, table).plot_ranks()
+        figure = Warehouse(db).plot_ranks()
     assert "over 5 datasets" in " ".join(texts(figure))
-    assert_agrees_with_query(db, figure)
+    assert_agrees_with_query(rows, figure)
 
 
 @pytest.mark.parametrize(
@@ -106,16 +109,16 @@ def test_a_dataset_with_an_empty_cell_is_left_out(db):
     ],
 )
 def test_two_methods_are_judged_by_wilcoxon(db, gaps, expected, p):
-    figure = study(db, {"A": [10] * len(gaps), "B": [10 + gap for gap in gaps]}).plot_ranks()
+    rows, figure = ranked(db, {"A": [10] * len(gaps), "B": [10 + gap for gap in gaps]})
     assert bars(figure) == expected
     assert p in " ".join(texts(figure))
     assert not lines(figure, "critical difference")
-    assert_agrees_with_query(db, figure)
+    assert_agrees_with_query(rows, figure)
 
 
 def test_one_dataset_has_ranks_and_says_that_there_is_no_test(db):
-    with pytest.warns(AlstabWarning, match="more datasets"):
-        figure = study(db, repeated(ORDERED, 1)).plot_ranks()
+    rows, figure = ranked(db, repeated(ORDERED, 1))
+    assert "more datasets" in rows.notes[0]
     assert bars(figure) == []
     assert "No test was made" in " ".join(texts(figure))
     assert {"1.00", "2.00", "3.00"} <= set(texts(figure))
@@ -125,27 +128,25 @@ def test_a_gap_beyond_the_critical_difference_is_joined_unless_friedman_rejects(
     # A is always first and H always last, while the six between them take turns.
     between = [np.roll([3, 4, 5, 6, 7, 8], turn) for turn in (0, 3)]
     table = pd.DataFrame([[1, *row, 9] for row in between], columns=list("ABCDEFGH"))
-    warehouse = study(db, table)
-    [row] = warehouse.ranks(alpha=0.1).head(1).to_dict("records")
+    rows, figure = ranked(db, table, alpha=0.1)
+    row = rows.records[0]
     assert row["critical_difference"] < 7
     assert row["p_value"] > 0.1
-    assert bars(warehouse.plot_ranks(alpha=0.1)) == [set("ABCDEFGH")]
+    assert bars(figure) == [set("ABCDEFGH")]
 
 
 def test_a_bar_skips_a_method_that_wilcoxon_tells_apart(db):
     # B loses to A narrowly but always. C is mostly last, and now and then far ahead.
     a = np.arange(12.0)
     c = a + np.where(a < 8, 1 + a / 10, -5 - a)
-    figure = study(db, {"A": a, "B": a + 0.01 * (a + 1), "C": c}).plot_ranks(
-        posthoc="wilcoxon-holm"
-    )
+    rows, figure = ranked(db, {"A": a, "B": a + 0.01 * (a + 1), "C": c}, posthoc="wilcoxon-holm")
     assert bars(figure) == [{"A", "C"}, {"B", "C"}]
-    assert_agrees_with_query(db, figure, "--posthoc", "wilcoxon-holm")
+    assert_agrees_with_query(rows, figure)
 
 
 def test_with_a_control_one_bar_holds_those_that_do_not_differ_from_it(db):
     table = repeated({**ORDERED, "D": 0.4}, 6)
-    figure = study(db, table).plot_ranks(control="A", posthoc="nemenyi")
+    _, figure = ranked(db, table, control="A", posthoc="nemenyi")
     assert bars(figure) == [{"A", "B"}]
     assert "cannot tell from A" in " ".join(texts(figure))
 
@@ -154,6 +155,6 @@ def test_twenty_methods_with_long_names(db):
     noise = np.random.default_rng(0).normal(size=(20, 25))
     names = [f"Gradient boosted trees {n} " + "with early stopping " * (n % 4) for n in range(20)]
     table = {name.strip(): noise[n] + n / 4 for n, name in enumerate(names)}
-    figure = study(db, table).plot_ranks()
+    rows, figure = ranked(db, table)
     assert set(table) <= set(texts(figure))
-    assert_agrees_with_query(db, figure)
+    assert_agrees_with_query(rows, figure)

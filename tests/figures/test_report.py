@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from alstab import Warehouse
-from alstab.report.page import findings
+from alstab.report.page.findings import leader_findings
 from alstab.warehouse.file.store import Store
+from keyword_queries import ranks
 from looking import AWKWARD
 from made_up import add_folds, add_table
 from support import alstab
@@ -54,18 +55,13 @@ def test_the_findings_come_first_and_then_a_chapter_for_each_study(report):
         ({"a": [1, 2] * 4, "b": [2, 1] * 3 + [2, 3], "c": [4] * 8}, "significantly better than c."),
     ],
 )
-@pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 def test_a_finding_claims_no_more_than_the_test(db, table, sentence):
     with Store(db).write() as connection:
         add_table(connection, "mine", table)
-    ranks = Warehouse(db).ranks()
-    [finding] = findings.on_ranks(
-        ranks.astype(object).where(ranks.notna(), None).to_dict("records")
-    )
+        [finding] = leader_findings(ranks(connection).records)
     assert sentence in finding.text
 
 
-@pytest.mark.slow
 def test_the_sql_behind_each_table_runs(studied, report):
     queries = contents(report, "<summary>SQL</summary><pre>", "</pre>")
     assert len(queries) > 20
@@ -99,7 +95,6 @@ def test_imported_folds_get_verdicts_and_an_empty_cell_a_note(db, tmp_path):
     assert "There is no score for b on 0, a on 1" in text
 
 
-@pytest.mark.slow
 def test_stability_writes_a_report_on_its_table_alone(studied, tmp_path):
     db, page = shutil.copy(studied.path, tmp_path / "copy.duckdb"), tmp_path / "iris.html"
     result = alstab("stability", "iris", "--runs", 5, "--jobs", 1, "--report", page, "--db", db)
@@ -113,7 +108,6 @@ def test_stability_writes_a_report_on_its_table_alone(studied, tmp_path):
 
 
 @pytest.mark.skipif(BROWSER is None, reason="no Chromium is installed")
-@pytest.mark.slow
 def test_in_a_browser_at_desktop_and_phone_width(report, tmp_path):
     viewer = shutil.copy(Path(__file__).with_name("viewer.html"), tmp_path)
     shutil.copy(report, tmp_path / "report.html")

@@ -5,6 +5,7 @@ import pytest
 
 from alstab.warehouse.file.store import Store
 from made_up import SAMPLERS, add_active, add_ensembles, add_error_curve, add_trials
+from warehouses import thawed
 
 ENSEMBLES = ["bagging", "boosting-50", "random-forest-lg"]
 
@@ -34,6 +35,12 @@ def filled(tmp_path_factory, _empty_file):
             connection, {(0, s): random.integers(30, size=(20, 10, 2)) for s in ("10-fold", "5x2")}
         )
     return path
+
+
+@pytest.fixture(scope="session")
+def full(tmp_path_factory):
+    """A warehouse, not to be changed, with real trees, models and studies of every kind."""
+    return thawed("0003", tmp_path_factory.mktemp("full") / "full.duckdb")
 
 
 @pytest.fixture

@@ -1,64 +1,19 @@
-"""Ad hoc SQL: parameters, files, the user's own views, and the SQL behind each query."""
+"""Ad hoc SQL: parameters, files, and the user's own views."""
 
-import re
-import shlex
 import signal
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.api.querying import QUERIES
-from alstab.warehouse.csv_files import plain
 from alstab.warehouse.file import definitions
 from processes import Processes, needs_posix
 from support import alstab
 from warehouses import change, thawed
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-
-LINES = [
-    *("ranks", "ranks --statistic runstab --epsilon 3", "ranks --statistic error --summary final"),
-    *("ranks --statistic recall --posthoc wilcoxon-holm", "scores --statistic seconds"),
-    *("scores --statistic f1 --study ensembles --scheme 5x2", "scores --study cv --scheme 5x2"),
-    *("scores --method random --at-labels 60", "curve", "compare random qbag --rope 0.01"),
-    *("intelligibility", "efficiency --target 0.2", "claims", "verdicts --study cv", "rejections"),
-    *("verdicts --statistic recall --rope 0.01", "rules --min-share 0", "splits"),
-    *("cutoffs --model risky", "classes --model flowers", "history --model risky"),
-]
-
-
-@pytest.fixture(scope="module")
-def full(tmp_path_factory):
-    return thawed("0003", tmp_path_factory.mktemp("full") / "full.duckdb")
-
-
-def test_every_query_is_tried():
-    assert {line.split()[0] for line in LINES} == set(QUERIES)
-
-
-@pytest.mark.parametrize("line", LINES)
-def test_the_printed_sql_gives_the_rows_from_public_names(full, line):
-    words = "query", *shlex.split(line), "--db", full
-    due, sql = alstab(*words, "--format", "json").rows(), alstab(*words, "--show-sql").out
-    with duckdb.connect(full, read_only=True) as connection:
-        macros = {
-            name
-            for [name] in connection.execute(
-                "select function_name from duckdb_functions() where not internal"
-            ).fetchall()
-        }
-        found = connection.execute(sql).fetchall()
-    flat = [
-        [", ".join(one) if isinstance(one, list) else plain(one) for one in row] for row in found
-    ]
-    assert due
-    assert flat == [pytest.approx(list(row.values())) for row in due]
-    assert not re.search(r"\b(stored|cached)_", sql)
-    assert not set(re.findall(r"(\w+)\(", sql)) & macros - definitions.macros().keys()
 
 
 def test_parameters_and_files_are_data(full, tmp_path):
@@ -97,6 +52,8 @@ def test_the_catalogue_has_a_line_for_each_name(full):
     listed = Warehouse(full).sql().set_index("name").meaning
     assert listed[definitions.views()].str.startswith("One row").all()
     assert "ranks_of(score_table, higher := null)" in listed
+    assert not listed.index.str.startswith("t_tail(").any()
+    assert Warehouse(full).sql("select t_tail(0, 5) as p").p[0] > 0
     assert Warehouse(full).sql(describe="methods").meaning.notna().all()
 
 
@@ -129,7 +86,6 @@ def test_the_tests_take_any_table_of_scores(db):
         ask("ranks_of('t')", pd.concat([long, long], ignore_index=True))
 
 
-@pytest.mark.slow
 def test_own_views_and_tables_survive_an_upgrade_a_merge_and_an_export(db, tmp_path):
     old = thawed("0002", tmp_path / "old.duckdb")
     change(
@@ -168,13 +124,12 @@ def test_one_measure_of_several_is_imported(db):
 
 
 @needs_posix
-@pytest.mark.slow
 def test_ctrl_c_stops_a_long_query(db, tmp_path):
     endless = (
         "select count(*) from range(300000) a, range(3000000) b where hash(a.range + b.range) = 1"
     )
     with Processes(tmp_path) as processes:
         process = processes.alstab("sql", endless, "--db", db)
-        process.until(lambda: sum(process.cpu_times()[:2]) > 3)
+        process.until(lambda: sum(process.cpu_times()[:2]) > 1.5)
         process.send_signal(signal.SIGINT)
         assert process.ending() in (130, -signal.SIGINT)

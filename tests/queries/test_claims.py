@@ -43,7 +43,6 @@ def test_nothing_is_judged_before_it_is_run(db):
     assert set(found.values()) == {("not run", None)}
 
 
-@pytest.mark.slow
 def test_results_like_the_papers_reproduce_its_claims(db):
     with Store(db).write() as connection:
         add_active(connection, as_claimed)
@@ -113,7 +112,6 @@ def test_an_excess_of_type_1_errors_must_be_beyond_chance(db, rejected, verdict)
     assert judged(db)[0]["poster-3"] == (verdict, f"{rejected / 100:.3f} and 0.000 in 100 trials")
 
 
-@pytest.mark.slow
 def test_a_claim_says_in_how_many_splits_it_holds(db):
     with Store(db).write() as connection:
         add_active(connection, as_claimed)

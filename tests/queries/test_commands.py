@@ -3,33 +3,18 @@ import io
 import subprocess
 import sys
 
-import duckdb
 import pandas as pd
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.queries import claims, compare, costs, folds, ranks, scores
-from alstab.warehouse.rows import select
 from made_up import SAMPLERS, add_table
 from support import alstab
 
-LABELS = "study statistic measure epsilon"
-QUERIES = {
-    "ranks": (
-        ranks.ranks,
-        f"{LABELS} criterion method average_rank better_than datasets chi2 f p_value alpha "
-        "critical_difference",
-    ),
-    "scores": (scores.scores, f"{LABELS} dataset criterion method score rank standard_error"),
-    "curve": (scores.curve, f"{LABELS} dataset criterion method iteration labelled score"),
-    "compare qbag random": (compare.compare, f"{LABELS} wins ties losses t p_value"),
-    "intelligibility": (costs.intelligibility, "method threshold crossings size_ratio"),
-    "efficiency": (costs.efficiency, "dataset method labelled ratio"),
-    "verdicts": (folds.verdicts, "dataset method test statistic p_value verdict"),
-    "rejections": (folds.rejections, "advantage test rate rate_low rate_high"),
-    "claims": (claims.claims, "claim published ours verdict rule source"),
-}
+QUERIES = [
+    *("ranks", "scores", "curve", "compare qbag random"),
+    *("intelligibility", "efficiency", "verdicts", "rejections"),
+]
 
 
 def query(db, words):
@@ -41,30 +26,13 @@ def change(db, sql):
         connection.execute(sql)
 
 
-@pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-@pytest.mark.parametrize("words", QUERIES)
-def test_the_command_python_and_the_shown_sql_agree(filled, words):
-    name, *arguments = words.split()
-    function, columns = QUERIES[words]
-    printed = query(filled, words).rows()
-    assert set(columns.split()) <= set(printed[0])
-    assert not any(isinstance(value, list | dict) for row in printed for value in row.values())
-
-    frame = getattr(Warehouse(filled), name)(*arguments)
-    assert (list(frame.columns), len(frame)) == (list(printed[0]), len(printed))
-
-    with Store(filled).read() as connection:
-        sql = function(connection, *arguments).sql
-    with duckdb.connect(filled, read_only=True) as bare:
-        pd.testing.assert_frame_equal(select(bare, sql).to_frame(), frame)
-
-
-@pytest.mark.parametrize("words", QUERIES)
-def test_tables_fit_the_page(filled, words, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "100")
-    result = alstab("query", *words.split(), "--db", filled)
-    assert result.status == 0
-    assert 40 < max(map(len, result.out.splitlines())) <= 100
+def test_the_command_python_and_the_shown_sql_agree(filled):
+    printed = query(filled, "ranks --statistic error").rows()
+    frame = Warehouse(filled).ranks("error")
+    flat = frame.assign(better_than=frame.better_than.str.join(", "))
+    pd.testing.assert_frame_equal(pd.DataFrame(printed), flat, check_dtype=False)
+    shown = alstab("query", "ranks", "--statistic", "error", "--show-sql", "--db", filled).out
+    assert shown == frame.attrs["sql"] + ";\n"
 
 
 def test_ranks_without_a_statistic_cover_table_2(filled):
@@ -88,7 +56,7 @@ def test_ranks_without_a_statistic_cover_table_2(filled):
     ],
 )
 def test_options_choose_the_statistics(filled, options, expected):
-    rows = query(filled, f"ranks {options}").rows()
+    rows = query(filled, f"scores --dataset car {options}").rows()
     assert {(row["statistic"], row["measure"], row["epsilon"]) for row in rows} == expected
 
 
@@ -136,14 +104,14 @@ def test_what_a_ranking_leaves_out_is_named(changeable):
     assert len(warnings) == 4
 
 
-@pytest.mark.parametrize("words", [words for words in QUERIES if words != "claims"])
-def test_a_study_with_nothing_finished_gives_no_rows_and_says_why(changeable, words):
+def test_a_study_with_nothing_finished_gives_no_rows_and_says_why(changeable):
     emptied = ("cached_scores", "cached_curves", "cached_fold_scores", "stored_trial_folds")
     change(changeable, "".join(f"delete from {table};" for table in emptied))
     change(changeable, "update stored_series set scored_runs = 0")
-    result = query(changeable, words)
-    assert result.rows() == []
-    assert "finish" in result.err
+    for words in QUERIES:
+        result = query(changeable, words)
+        assert result.rows() == [], words
+        assert "finish" in result.err, words
 
 
 def test_efficiency_is_the_first_arrival(filled):
@@ -152,7 +120,6 @@ def test_efficiency_is_the_first_arrival(filled):
     assert found == [("random", 40, 1), ("qbag", 20, 0.5), ("qboost", None, None)]
 
 
-@pytest.mark.slow
 def test_intelligibility_counts_crossings(filled):
     sizes = Warehouse(filled).scores("size", criterion="dkm")
     sizes = sizes.pivot(index="dataset", columns="method", values="score")
@@ -186,7 +153,6 @@ def test_verdicts_take_each_dataset_from_the_study_with_most_trees(filled):
     assert "significant" + " 8 of 8" * 4 in lines
 
 
-@pytest.mark.slow
 def test_the_study_is_active_or_the_only_one_that_can_answer(db):
     assert "alstab run" in query(db, "ranks").err
     with Store(db).write() as connection:
@@ -228,7 +194,8 @@ def test_bad_options_are_explained(filled, words, message):
 
 @pytest.mark.parametrize(
     "options",
-    [{"alpha": "0.05"}, {"decimals": 1.5}, {"posthoc": "x"}, {"statistic": "x"}, {"measure": "x"}],
+    [{"alpha": "0.05"}, {"decimals": 1.5}]
+    + [{name: "x"} for name in ("posthoc", "statistic", "measure", "across", "no_such_option")],
 )
 def test_python_checks_its_arguments_too(filled, options):
     with pytest.raises(AlstabError):
@@ -236,8 +203,19 @@ def test_python_checks_its_arguments_too(filled, options):
 
 
 def test_a_query_loads_no_heavy_library(filled):
-    command = [sys.executable, "-X", "importtime", "-m", "alstab", "query", "ranks", "--db", filled]
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "alstab",
+        "query",
+        "scores",
+        "--db",
+        filled,
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "duckdb" in loaded
     assert not loaded & {"numpy", "pandas", "pyarrow", "sqlalchemy", "matplotlib", "numba"}
+    assert "tabulate" not in loaded

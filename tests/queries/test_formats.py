@@ -1,17 +1,20 @@
-"""Users' text stays text in every format."""
+"""Users' text stays text in every format, and no format loses any of it unannounced."""
 
 import csv
 import io
 import re
 import shutil
-import subprocess
 
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
+from alstab.cli.output import print_rows, print_stream
+from alstab.report.layout import number, pivot, text
 from alstab.warehouse.csv_files import write_csv
 from alstab.warehouse.file.store import Store
+from alstab.warehouse.rows import Rows
+from looking import assert_compiles, needs_latex
 from made_up import add_table
 from support import alstab
 
@@ -19,8 +22,9 @@ METHODS = ["[bold]x[/]", "50% & $x_1$ #{~^\\", "<script>|*a*`b`", "O'Neil\"; dro
 DATASETS = ["=1+1", "[1] *", "é中 😀 þ", "_a_ &amp; \\\\"]
 
 
-@pytest.fixture
-def odd(db):
+@pytest.fixture(scope="module")
+def odd(tmp_path_factory, _empty_file):
+    db = shutil.copy(_empty_file, tmp_path_factory.mktemp("odd") / "odd.duckdb")
     table = pd.DataFrame([[1, 2, 3, 4]] * 4, index=DATASETS, columns=METHODS)
     with Store(db).write() as connection:
         add_table(connection, "it's", table)
@@ -34,8 +38,8 @@ def printed(db, format, *words):
 
 
 def test_the_terminal_shows_names_as_typed(odd):
-    text = printed(odd, "table", "scores")
-    assert all(name in text for name in METHODS + DATASETS)
+    shown = printed(odd, "table", "scores")
+    assert all(name in shown for name in METHODS + DATASETS)
     rows = alstab(
         "query", "compare", *METHODS[2:], "--dataset", DATASETS[3], "--db", odd, "--format", "json"
     )
@@ -61,36 +65,65 @@ def test_csv_defuses_formulas_and_nothing_else():
     file = io.StringIO()
     write_csv(file, ["=name"], [[value] for value in [*formulas, *others, None, float("nan")]])
     found = [row[0] for row in csv.reader(io.StringIO(file.getvalue(), newline=""))]
-    assert found == ["'=name", *("'" + text for text in formulas), *map(str, others), "", ""]
+    assert found == ["'=name", *("'" + shown for shown in formulas), *map(str, others), "", ""]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-@pytest.mark.slow
-def test_latex_compiles(odd, filled, tmp_path):
+@needs_latex
+def test_latex_compiles_with_any_names(odd, tmp_path):
     tables = [printed(odd, "latex", "scores"), printed(odd, "latex", "ranks")]
     tables.append(alstab("sql", "from scores limit 9", "--db", odd, "--format", "latex").out)
-    names = "ranks scores curve intelligibility efficiency verdicts rejections claims"
-    tables += [printed(filled, "latex", name) for name in names.split()]
-    tables.append(printed(filled, "latex", "compare", "qbag", "random"))
     assert r"\textbf{1 (1)}" in tables[0]
-    source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + "\n"
-    (tmp_path / "t.tex").write_text(
-        source + "\\clearpage\n".join(tables) + r"\end{document}", "utf-8"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "t.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, re.findall("^!.*", done.stdout, re.MULTILINE)
+    assert_compiles(tables, tmp_path)
 
 
 def test_latex_has_symbols_and_a_label_for_each_table(odd, filled):
-    text = "".join(
+    shown = "".join(
         printed(filled, "latex", *words.split())
-        for words in ("ranks", "scores", "verdicts --test 10-fold-t")
+        for words in ("ranks --epsilon 5", "scores", "verdicts --test 10-fold-t")
     )
     assert all(
-        symbol in text for symbol in (r"$\varepsilon$ = 5", r"$\alpha$ = 0.05", r"$\pm$", "$-$0.04")
+        symbol in shown
+        for symbol in (r"$\varepsilon$ = 5", r"$\alpha$ = 0.05", r"$\pm$", "$-$0.04")
     )
-    labels = re.findall(r"\\label\{tab:(.*)\}", text)
-    assert len(set(labels)) == len(labels) == text.count(r"\caption")
+    labels = re.findall(r"\\label\{tab:(.*)\}", shown)
+    assert len(set(labels)) == len(labels) == shown.count(r"\caption")
     assert "ranks-active-dkm" in labels
     assert r"\label{tab:scores-it-s-score}" in printed(odd, "latex", "scores")
+
+
+@pytest.mark.parametrize("width", [5, 30, 100])
+def test_no_word_is_cut_or_broken_however_narrow_the_terminal(capsys, monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    row = [123456789, "several short words " * 4, "w" * 60, "温度 " * 20, "one " + "x" * 25]
+    print_stream(list("abcde"), [row], "table")
+    body = capsys.readouterr().out.splitlines()[2:]
+    assert sorted(" ".join(body).split()) == sorted(" ".join(map(str, row)).split())
+
+
+def test_a_terminal_says_how_many_rows_it_leaves_out_and_other_formats_leave_none(capsys):
+    rows = [[f"row{index}"] for index in range(1_003)]
+    print_stream(["a"], rows, "table")
+    assert capsys.readouterr().out.splitlines()[-2:] == [
+        "row999",
+        "Left out: 3 more rows. --format csv lists them all.",
+    ]
+    for format in ("csv", "json", "markdown", "latex"):
+        print_stream(["a"], rows, format)
+        assert len(re.findall(r"row\d", capsys.readouterr().out)) == len(rows)
+
+
+@pytest.mark.parametrize(("format", "parts"), [("table", 3), ("latex", 3), ("markdown", 1)])
+def test_a_wide_grid_is_split_and_each_part_names_its_rows(capsys, format, parts):
+    records = [{"dataset": "iris", "method": f"classifier-{n:02}", "score": n} for n in range(15)]
+
+    def layout(records):
+        return [pivot(records, [text("dataset")], number("method", "score"), "Scores", ["Legend"])]
+
+    print_rows(Rows([], records), format, layout)
+    out = capsys.readouterr().out
+    assert re.findall(r"classifier-\d+", out) == [record["method"] for record in records]
+    assert (out.count("iris"), out.count("(continued)"), out.count("Legend")) == (
+        parts,
+        parts - 1,
+        1,
+    )

@@ -14,7 +14,6 @@ from support import alstab
 from warehouses import change
 
 
-@pytest.mark.slow
 def test_across_learners_ranks_them_under_each_sampler(filled):
     warehouse = Warehouse(filled)
     table = warehouse.scores("error", methods="qbag").pivot(
@@ -61,7 +60,6 @@ def test_a_matrix_shows_each_pair_both_ways_under_the_metric_s_name(db):
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-@pytest.mark.slow
 def test_a_cv_study_is_judged_on_any_statistic(db):
     warehouse, rng = Warehouse(db), np.random.default_rng(0)
     for name, positives in [("even", 30), ("rare", 7)]:
@@ -85,6 +83,10 @@ def test_a_cv_study_is_judged_on_any_statistic(db):
     assert verdicts.difference[0] == pytest.approx(means["bayes"] - means["a guess"])
     shown = alstab("query", "scores", "--statistic", "auc", "--db", db).out
     assert "AUC by dataset (study cv)" in shown
+
+
+def test_probabilities_are_looked_for_in_the_cv_study_first(full):
+    assert set(Warehouse(full).scores("auc").study) == {"cv"}
 
 
 def test_an_ensemble_study_has_no_probabilities(filled):

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from alstab.warehouse.queries.folds import rejections, verdicts
-from alstab.warehouse.queries.ranks import ranks
 from alstab.warehouse.rows import select
+from keyword_queries import ranks, rejections, verdicts
 from made_up import add_folds, add_table, add_trials
 
 SHAPES = [(4, 3, 4), (9, 2, 5), (12, 5, 6), (30, 4, 10**9), (50, 3, 10**9), (120, 6, 30)]

@@ -5,10 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 
-from alstab.warehouse.queries.compare import compare
-from alstab.warehouse.queries.folds import verdicts
-from alstab.warehouse.queries.ranks import ranks
-from alstab.warehouse.queries.scores import scores
+from keyword_queries import compare, ranks, scores, verdicts
 from made_up import add_folds, add_table
 
 IN_ORDER = {"A": 0.1, "B": 0.2, "C": 0.3}

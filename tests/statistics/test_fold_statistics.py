@@ -37,27 +37,28 @@ def fold_of(dataset, method, criterion, fold):
     rng = np.random.default_rng([*f"{dataset}{method}{criterion}".encode(), fold])
     held = np.arange(len(labels_of(dataset)))[fold - 1 :: 10]
     leaning = 1 + np.eye(width)[labels_of(dataset)[held]] * (method != "blind")
-    chances = np.array([rng.multinomial(8, row / row.sum()) for row in leaning]) / 8
-    return held, chances.argmax(axis=1) * (method != "blind"), chances
+    probabilities = np.array([rng.multinomial(8, row / row.sum()) for row in leaning]) / 8
+    return held, probabilities.argmax(axis=1) * (method != "blind"), probabilities
 
 
-def fill(db, kind, criteria):
+def fill(db, kind, criteria, datasets):
     warehouse = Warehouse(db)
-    for name, (sizes, positive) in DATASETS.items():
+    for name in datasets:
+        sizes, positive = DATASETS[name]
         y = pd.Categorical.from_codes(labels_of(name), list("abcde")[: len(sizes)])
         table = pd.DataFrame({"x": np.arange(len(y)) % 7, "y": y})
         warehouse.add(table, name=name, target="y", positive=list(positive))
     with Store(db).write() as connection:
-        series = add_series(connection, Study(kind, kind, METHODS, criteria, 10), DATASETS)
+        series = add_series(connection, Study(kind, kind, METHODS, criteria, 10), datasets)
         folds = []
         for ((dataset, criterion, method), series_id), fold in product(
             series.items(), range(1, 11)
         ):
-            held, predicted, chances = fold_of(dataset, method, criterion, fold)
+            held, predicted, probabilities = fold_of(dataset, method, criterion, fold)
             folds.append(
                 {"series_id": series_id, "run": fold, "scheme": "10-fold", "repetition": 1}
                 | {"fold": fold, "examples": held, "predicted": predicted}
-                | {"probabilities": None if method == METHODS[2] else chances.ravel()}
+                | {"probabilities": None if method == METHODS[2] else probabilities.ravel()}
             )
         append(connection, "stored_folds", folds)
         connection.execute(
@@ -68,8 +69,9 @@ def fill(db, kind, criteria):
     return warehouse
 
 
-def by_scikit_learn(dataset, method, criterion, fold):
-    held, predicted, chances = fold_of(dataset, method, criterion, fold)
+def by_scikit_learn(dataset, method, criterion, fold, only=None):
+    """Each statistic of one fold, or `only` its precision, recall or f1."""
+    held, predicted, probabilities = fold_of(dataset, method, criterion, fold)
     (sizes, positive), actual = DATASETS[dataset], labels_of(dataset)[held]
     groups = [[code] for code in np.unique(actual)]
     if positive or len(sizes) == 2:
@@ -78,23 +80,29 @@ def by_scikit_learn(dataset, method, criterion, fold):
 
     def averaged(scorer, guess):
         values = [scorer(np.isin(actual, group), guess(group)) for group in groups]
-        return np.mean(values) if values else np.nan
+        return np.mean(values, axis=0) if values else np.nan
 
-    found = {
+    def three_scores(actual, called):
+        return metrics.precision_recall_fscore_support(actual, called, average="binary")[:3]
+
+    three = np.broadcast_to(averaged(three_scores, lambda group: np.isin(predicted, group)), 3)
+    found = dict(zip(("precision", "recall", "f1"), three, strict=True))
+    if only:
+        return found[only]
+    found |= {
         "error": metrics.zero_one_loss(actual, predicted),
         "balanced-error": 1 - metrics.balanced_accuracy_score(actual, predicted),
     }
-    for name in ("recall", "precision", "f1"):
-        scorer = getattr(metrics, f"{name}_score")
-        found[name] = averaged(scorer, lambda group: np.isin(predicted, group))
     if method != METHODS[2]:
-        found["auc"] = averaged(metrics.roc_auc_score, lambda group: chances[:, group].sum(axis=1))
-        found["log-loss"] = metrics.log_loss(actual, chances, labels=range(len(sizes)))
+        found["auc"] = averaged(
+            metrics.roc_auc_score, lambda group: probabilities[:, group].sum(axis=1)
+        )
+        found["log-loss"] = metrics.log_loss(actual, probabilities, labels=range(len(sizes)))
     return found
 
 
 def test_every_statistic_of_every_fold(db):
-    rows = fill(db, "cv", ("none",)).sql("from fold_statistics")
+    rows = fill(db, "cv", ("none",), DATASETS).sql("from fold_statistics")
     assert rows.score.isna().any()
     groups = rows.groupby(["dataset", "method", "criterion", "fold"])
     assert len(groups) == len(DATASETS) * len(METHODS) * 10
@@ -104,10 +112,10 @@ def test_every_statistic_of_every_fold(db):
 
 
 def test_an_ensemble_study_shows_error_and_works_out_the_rest_for_each_learner_apart(db):
-    warehouse = fill(db, "ensembles", ("entropy", "dkm"))
+    warehouse = fill(db, "ensembles", ("entropy", "dkm"), ["many"])
     assert set(warehouse.sql("from scores").statistic) == {"error"}
     expected = {
-        key: np.array([by_scikit_learn("many", *key, fold)["f1"] for fold in range(1, 11)])
+        key: np.array([by_scikit_learn("many", *key, fold, "f1") for fold in range(1, 11)])
         for key in product(METHODS[:2], ("entropy", "dkm"))
     }
     scores = warehouse.scores("f1", datasets="many", methods=METHODS[:2])

@@ -5,8 +5,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from alstab.warehouse.published import figures
-from alstab.warehouse.queries.compare import compare
-from alstab.warehouse.queries.ranks import ranks
+from keyword_queries import compare, ranks
 from made_up import add_table
 from support import SHARED, needs_shared
 

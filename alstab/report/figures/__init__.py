@@ -1,1 +1,1 @@
-"""Each figure as a function from query rows to a matplotlib Figure."""
+"""The figures. Each is a function from the rows of a query to a matplotlib Figure."""

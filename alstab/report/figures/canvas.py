@@ -1,4 +1,4 @@
-"""The look that all figures share, and how one is finished."""
+"""The style that all figures share, and how one is created and written."""
 
 import io
 import warnings
@@ -12,19 +12,26 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from alstab.errors import AlstabWarning, listing
-from alstab.report.figures import fonts
+from alstab.report.figures.fonts import (
+    MAIN_FONT,
+    NORMAL,
+    SMALL,
+    font_families,
+    glyph_warnings_off,
+    legible,
+    missing_characters,
+)
 
 INK = "#1f2328"
 MUTED = "#59636e"
 FAINT = "#e3e6ea"
-SMALL, NORMAL, LARGE = 7.5, 8.5, 9.5
 
 _DOTS_PER_INCH = 200
 _MOST_PIXELS = 60_000_000
 _LONGEST_SIDE = 60_000
 _STYLE: dict[str, Any] = {
-    "font.family": fonts.families(""),
-    "font.sans-serif": [fonts.FAMILY, "Verdana"],
+    "font.family": [MAIN_FONT, "sans-serif"],
+    "font.sans-serif": [MAIN_FONT, "Verdana"],
     "font.size": NORMAL,
     "text.color": INK,
     "text.parse_math": False,
@@ -60,49 +67,55 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
-class Picture(Figure):
+class NotebookFigure(Figure):
     """A Figure that a notebook shows even if pyplot was never imported."""
 
     def _repr_png_(self) -> bytes:
-        return rendered(self, "png", dots_per_inch=110)
+        return render_figure(self, "png", dots_per_inch=110)
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our settings in place of the user's, for a while. Also a decorator."""
-    with style.context(["default", _STYLE]), fonts.glyph_warnings_off():
+    """Use our matplotlib settings in place of the user's, in a block or a decorated function."""
+    with style.context(["default", _STYLE]), glyph_warnings_off():
         yield
 
 
 def new_figure(width: float, height: float, *, is_constrained: bool = False) -> Figure:
-    figure = Picture(figsize=(width, height), layout="constrained" if is_constrained else None)
+    """An empty figure of that size in inches, which pyplot does not know of."""
+    figure = NotebookFigure(
+        figsize=(width, height), layout="constrained" if is_constrained else None
+    )
     FigureCanvasAgg(figure)
     return figure
 
 
-def lettered(figure: Figure) -> Figure:
-    """Give each text the fonts that it needs."""
+def apply_fonts(figure: Figure) -> Figure:
+    """Give each text of a finished figure the fonts that it needs, and return the figure."""
     for text in figure.findobj(Text):
-        content = fonts.legible(text.get_text())
+        content = legible(text.get_text())
         text.set_text(content)
-        if (families := fonts.families(content)) != text.get_fontfamily():
+        if (families := font_families(content)) != text.get_fontfamily():
             text.set_fontfamily(families)
     return figure
 
 
 def warn_of_missing_glyphs(figure: Figure) -> None:
-    if missing := fonts.missing_characters(_all_text(figure)):
+    """Warn once of all the characters in a figure that its fonts lack."""
+    text = _all_text(figure)
+    if missing := missing_characters(text, font_families(text)):
         named = listing(f"{character} (U+{ord(character):04X})" for character in missing)
         warnings.warn(
-            f"No installed font has {named}, so a PNG or PDF shows a box in its place. Install a "
-            "font for that script, such as one of the Noto fonts, or write SVG.",
+            f"No installed font has {named}, so a PNG or PDF shows a box in its place. Install "
+            "the Noto Sans font for that script, or write SVG.",
             AlstabWarning,
             stacklevel=4,
         )
 
 
 @house_style()
-def rendered(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH) -> bytes:
+def render_figure(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH) -> bytes:
+    """A figure as the bytes of a PNG, SVG or PDF file. A huge one gets a lower resolution."""
     width, height = figure.get_size_inches()
     limits = (_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height)
     content = io.BytesIO()
@@ -115,7 +128,7 @@ def rendered(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH)
 
 def _font_type(figure: Figure) -> int:
     """Publishers want Type 42, but matplotlib embeds some fonts of other scripts wrongly in it."""
-    return 42 if fonts.families(_all_text(figure)) == fonts.families("") else 3
+    return 3 if missing_characters(_all_text(figure), [MAIN_FONT]) else 42
 
 
 def _all_text(figure: Figure) -> str:

@@ -3,18 +3,21 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from alstab.report.figures.canvas import INK, MUTED, NORMAL, house_style, lettered, new_figure
-from alstab.report.figures.charts import add_legend, round_ticks, set_title
+from alstab.report.figures.canvas import INK, MUTED, apply_fonts, house_style, new_figure
+from alstab.report.figures.charts import add_legend, set_round_ticks, set_title
+from alstab.report.figures.fonts import NORMAL
 from alstab.report.figures.palette import Palette
-from alstab.report.layout import Record, distinct, grouped
+from alstab.report.layout import distinct, grouped
 from alstab.text import counted
+from alstab.warehouse.rows import Record, Rows
 
 _PANEL_WIDTH = 3.6
 
 
 @house_style()
-def null_figure(records: list[Record]) -> Figure:
-    """The panel of power is left out if the study gave neither learner an advantage."""
+def null_figure(rows: Rows) -> Figure:
+    """Draw the rows of `rejections`: the Type I error, and the power if it was measured."""
+    records = rows.records
     tests = distinct(records, "test")
     palette = Palette(tests)
     count = 2 if any(row["advantage"] for row in records) else 1
@@ -24,7 +27,7 @@ def null_figure(records: list[Record]) -> Figure:
     if count == 2:
         _draw_power(panels[1], records, palette)
         add_legend(figure, {test: palette.line(test) for test in tests})
-    return lettered(figure)
+    return apply_fonts(figure)
 
 
 def _draw_type_one(axes: Axes, records: list[Record], palette: Palette) -> None:
@@ -41,7 +44,7 @@ def _draw_type_one(axes: Axes, records: list[Record], palette: Palette) -> None:
     axes.set(xlim=(0, None), ylim=(len(records) - 0.5, -0.8))
     axes.set_xlabel("Rejections of equal learners, 95% interval")
     axes.grid(False, axis="y")
-    round_ticks(axes.xaxis, is_share=True)
+    set_round_ticks(axes.xaxis, is_share=True)
     set_title(axes, f"Type I error in {counted(records[0]['trials'], 'trial')}", _PANEL_WIDTH)
 
 
@@ -54,5 +57,5 @@ def _draw_power(axes: Axes, records: list[Record], palette: Palette) -> None:
         axes.plot(advantages, rates, label=test, **palette.line(test))
         axes.fill_between(advantages, lows, highs, color=palette.colour(test), alpha=0.16, lw=0)
     axes.set(ylim=(0, 1.02), xlabel="One learner's advantage in class means", ylabel="Rejections")
-    round_ticks(axes.yaxis, is_share=True)
+    set_round_ticks(axes.yaxis, is_share=True)
     set_title(axes, "Power", _PANEL_WIDTH)

@@ -13,23 +13,25 @@ _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
 _DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
 _MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
 
-_FAMILIES = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
+_BUILT_IN_METHODS = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
 
 
 class Palette:
-    """Built from all the methods of a study, so that leaving one out changes no other's look."""
+    """The style of each method. Given all of a study's, it is the same whichever are drawn."""
 
     def __init__(self, methods: Iterable[str]) -> None:
         names = list(methods)
-        built_in = max(_FAMILIES, key=lambda family: (len({*family} & {*names}), -len(family)))
-        self._places = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
+        built_in = max(
+            _BUILT_IN_METHODS, key=lambda family: (len({*family} & {*names}), -len(family))
+        )
+        self._indices = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
 
     def colour(self, method: str) -> str:
-        return _COLOURS[self._places[method] % len(_COLOURS)]
+        return _COLOURS[self._indices[method] % len(_COLOURS)]
 
     def point(self, method: str, scale: float = 1.0) -> dict[str, Any]:
-        """Arguments of a Line2D that has only markers."""
-        marker = _MARKERS[self._places[method] % len(_MARKERS)]
+        """The arguments of a Line2D that has only the method's markers."""
+        marker = _MARKERS[self._indices[method] % len(_MARKERS)]
         return {
             "color": self.colour(method),
             "marker": marker,
@@ -40,5 +42,6 @@ class Palette:
         }
 
     def line(self, method: str) -> dict[str, Any]:
-        dashes = _DASHES[self._places[method] % len(_DASHES)]
+        """The arguments of a Line2D that has the method's markers and dashes."""
+        dashes = _DASHES[self._indices[method] % len(_DASHES)]
         return {**self.point(method, 1.1), "linestyle": dashes}

@@ -5,39 +5,55 @@ from itertools import combinations
 
 from matplotlib.figure import Figure
 
-from alstab.report.figures import fonts
-from alstab.report.figures.canvas import LARGE, MUTED, NORMAL, SMALL, house_style
+from alstab.report.figures.canvas import MUTED, house_style
+from alstab.report.figures.fonts import (
+    LARGE,
+    NORMAL,
+    SMALL,
+    text_height,
+    text_width,
+    wrap_text,
+    wrap_title,
+)
 from alstab.report.figures.palette import Palette
-from alstab.report.figures.sheet import Sheet, height_of
-from alstab.report.layout import Record, grouped, level_name
-from alstab.report.names import COMPARISON, comparison_title, p_phrase
+from alstab.report.figures.sheet import DrawingSheet
+from alstab.report.layout import grouped
+from alstab.report.names import (
+    STATISTIC_KEY,
+    alpha_text,
+    comparison_title,
+    p_phrase,
+)
 from alstab.text import counted
+from alstab.warehouse.queries.steps import SelectedRows
+from alstab.warehouse.rows import Record
 
-_LONGEST_NAME = 2.0
+_LONGEST_METHOD = 2.0
 _STEM_GAP = 0.07
 _FAN_HEIGHT = 0.1
 _BAR_GAP = 0.1
 _OVERHANG = 0.035
 _NAME_INDENT = 0.54
-_MOST_TICKS = 20
+_MOST_RANK_TICKS = 20
 
 
 @house_style()
-def rank_figure(records: list[Record], palette: Palette) -> Figure:
-    """A diagram for each comparison, one below the other."""
-    sheet = Sheet()
-    names = {row["method"]: fonts.wrapped(row["method"], NORMAL, _LONGEST_NAME) for row in records}
+def rank_figure(rows: SelectedRows) -> Figure:
+    """Draw the rows of `ranks` as a critical-difference diagram for each comparison."""
+    records, palette = rows.records, Palette(rows.selection.all_rivals)
+    sheet = DrawingSheet()
+    names = {row["method"]: wrap_text(row["method"], NORMAL, _LONGEST_METHOD) for row in records}
     top = 0.0
-    for group in grouped(records, *COMPARISON, "criterion"):
+    for group in grouped(records, *STATISTIC_KEY, "criterion"):
         ordered = sorted(group, key=lambda row: row["average_rank"])
-        top = _Diagram(sheet, ordered, names, palette).draw(top) + 0.35
+        top = _RankDiagram(sheet, ordered, names, palette).draw(top) + 0.35
     return sheet.finish()
 
 
-def joined_groups(ordered: Sequence[Record]) -> list[list[int]]:
-    """The bars, as positions in `ordered`. Two methods share one unless a test tells them apart.
+def _indistinct_groups(ordered: Sequence[Record]) -> list[list[int]]:
+    """The groups of methods that do not differ significantly, as indices into `ordered`.
 
-    They follow from `better_than` alone, so the diagram cannot disagree with the table.
+    Each becomes a bar. They follow from `better_than` alone, so the diagram agrees with the table.
     """
     first, places = ordered[0], range(len(ordered))
     if first["p_value"] is None:
@@ -64,24 +80,26 @@ def joined_groups(ordered: Sequence[Record]) -> list[list[int]]:
     return sorted(groups)
 
 
-def _spread(positions: Sequence[float]) -> list[float]:
-    """Sorted positions, moved apart where they are so near that their stems would merge."""
-    crowds: list[list[float]] = []
+def _spread_stems(positions: Sequence[float]) -> list[float]:
+    """Move sorted positions apart where they are so near that their stems would merge."""
+    clusters: list[list[float]] = []
 
-    def start(crowd: list[float]) -> float:
-        return sum(crowd) / len(crowd) - _STEM_GAP * (len(crowd) - 1) / 2
+    def start(cluster: list[float]) -> float:
+        return sum(cluster) / len(cluster) - _STEM_GAP * (len(cluster) - 1) / 2
 
     for position in positions:
-        crowd = [position]
-        while crowds and start(crowds[-1]) + _STEM_GAP * len(crowds[-1]) > start(crowd):
-            crowd = crowds.pop() + crowd
-        crowds.append(crowd)
-    return [start(crowd) + _STEM_GAP * n for crowd in crowds for n in range(len(crowd))]
+        cluster = [position]
+        while clusters and start(clusters[-1]) + _STEM_GAP * len(clusters[-1]) > start(cluster):
+            cluster = clusters.pop() + cluster
+        clusters.append(cluster)
+    return [start(cluster) + _STEM_GAP * n for cluster in clusters for n in range(len(cluster))]
 
 
-class _Diagram:
+class _RankDiagram:
+    """One diagram: an axis of ranks, a stem from it to each method's name, and bars."""
+
     def __init__(
-        self, sheet: Sheet, ordered: list[Record], names: dict[str, str], palette: Palette
+        self, sheet: DrawingSheet, ordered: list[Record], names: dict[str, str], palette: Palette
     ) -> None:
         self._sheet, self._ordered, self._names, self._palette = sheet, ordered, names, palette
         self._first = ordered[0]
@@ -89,17 +107,17 @@ class _Diagram:
         self._difference = self._first["critical_difference"] if is_nemenyi else None
         self._length = max(2.4, 0.22 * len(ordered))
         self._inches_per_rank = self._length / max(len(ordered) - 1, self._difference or 0, 1)
-        self._stems = _spread([self._x(row["average_rank"]) for row in ordered])
-        self._groups = joined_groups(ordered)
+        self._stems = _spread_stems([self._x(row["average_rank"]) for row in ordered])
+        self._groups = _indistinct_groups(ordered)
 
     def draw(self, top: float) -> float:
-        """Returns where it ends."""
-        margin = _NAME_INDENT + max(fonts.width(name, NORMAL) for name in self._names.values())
+        """Draw it below `top`, and return the y of its bottom."""
+        margin = _NAME_INDENT + max(text_width(name, NORMAL) for name in self._names.values())
         left, right = min(0, self._stems[0]) - 0.1, max(self._length, self._stems[-1]) + 0.1
         room = right - left + 2 * margin
-        title = fonts.wrapped(comparison_title(self._first), LARGE, room * fonts.BOLD_SHARE)
+        title = wrap_title(comparison_title(self._first), LARGE, room)
         self._sheet.text(left - margin, top, title, LARGE, fontweight="bold", va="top")
-        axis = top + height_of(title, LARGE) + (0.58 if self._difference else 0.32)
+        axis = top + text_height(title, LARGE) + (0.58 if self._difference else 0.32)
         self._draw_axis(axis)
         below = self._draw_bars(axis + _FAN_HEIGHT + 0.08)
         places, half = range(len(self._ordered)), (len(self._ordered) + 1) // 2
@@ -115,7 +133,7 @@ class _Diagram:
     def _draw_axis(self, y: float) -> None:
         sheet, count = self._sheet, len(self._ordered)
         sheet.line([0, self._x(count)], [y, y])
-        step = 1 if count <= _MOST_TICKS and self._inches_per_rank > 0.15 else 5
+        step = 1 if count <= _MOST_RANK_TICKS and self._inches_per_rank > 0.15 else 5
         for rank in range(1, count + 1):
             sheet.line([self._x(rank)] * 2, [y, y - 0.05])
             if rank == 1 or rank % step == 0:
@@ -133,10 +151,11 @@ class _Diagram:
             sheet.text(end / 2, y - 0.41, f"CD = {self._difference:.3f}", SMALL, ha="center")
 
     def _draw_bars(self, top: float) -> float:
-        """Bars that do not meet share a level. A dot marks each member. Returns where they end."""
+        """Draw each group as a bar with a dot per method. Returns the y below the last."""
         level_ends: list[float] = []
         for group in self._groups:
             xs = [self._stems[place] for place in group]
+            # Bars that do not meet share a level.
             free = (n for n, end in enumerate(level_ends) if end + 4 * _OVERHANG < xs[0])
             level = next(free, len(level_ends))
             level_ends[level : level + 1] = [xs[-1]]
@@ -157,11 +176,11 @@ class _Diagram:
         return top + len(level_ends) * _BAR_GAP
 
     def _draw_names(self, places: range, axis: float, top: float, edge: float, side: int) -> float:
-        """One side's names, each at the end of its stem. Returns where they end."""
+        """Draw the stems and names on the left (`side` -1) or right (1). Returns the y below."""
         sheet, align = self._sheet, "left" if side > 0 else "right"
         for place in places:
             method, rank = self._ordered[place]["method"], self._ordered[place]["average_rank"]
-            height = height_of(self._names[method]) + 0.05
+            height = text_height(self._names[method]) + 0.05
             y, stem = top + height / 2, self._stems[place]
             sheet.line(
                 [self._x(rank), stem, stem, edge],
@@ -181,7 +200,7 @@ class _Diagram:
         opening = f"Average rank over {counted(first['datasets'], 'dataset')}; 1 is best."
         if first["p_value"] is None:
             return f"{opening} No test was made: that needs two datasets and two methods."
-        level, p = level_name(first["alpha"]), p_phrase(first["p_value"])
+        level, p = alpha_text(first["alpha"]), p_phrase(first["p_value"])
         if first["p_value"] > first["alpha"]:
             test = "Wilcoxon" if first["posthoc"] == "wilcoxon" else "Iman and Davenport"
             return f"{opening} {test}'s test finds no difference at {level} ({p})."

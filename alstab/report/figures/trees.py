@@ -1,6 +1,4 @@
-"""One tree with its leaves shaded by recurrence or risk, and two with their shared
-regions shaded.
-"""
+"""Figures of one tree, shaded by recurrence or risk, and of two trees' shared regions."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,19 +8,24 @@ from matplotlib.figure import Figure
 
 from alstab.errors import AlstabError
 from alstab.models.findings import equation
-from alstab.report.figures import fonts
-from alstab.report.figures.canvas import INK, LARGE, MUTED, SMALL, house_style
-from alstab.report.figures.sheet import Sheet
-from alstab.report.figures.tree_layouts import Indented, Leaf, TopDown
-from alstab.report.layout import Record, percent
+from alstab.report.figures.canvas import INK, MUTED, house_style
+from alstab.report.figures.fonts import (
+    LARGE,
+    SMALL,
+    wrap_title,
+)
+from alstab.report.figures.sheet import DrawingSheet
+from alstab.report.figures.tree_layouts import IndentedLayout, LeafStyle, TopDownLayout
 from alstab.report.tables.tree_tables import (
     leaf_remarks,
     leaf_title,
     tolerance_text,
-    tree_facts,
+    tree_size_text,
     tree_title,
 )
+from alstab.shares import percent_text
 from alstab.text import counted
+from alstab.warehouse.rows import Record
 
 _MOST_NODES = 600
 
@@ -34,46 +37,37 @@ _SHARED = "#a6cee3"
 _SCALE_STEPS = (0, 0.25, 0.5, 0.75, 1)
 _SWATCH = 0.42
 
-Layout = TopDown | Indented
+_TreeLayout = TopDownLayout | IndentedLayout
 
 
 @house_style()
 def tree_figure(
     tree: Record, nodes: list[Record], epsilon: float, depth: int | None = None
 ) -> Figure:
-    """`tree` is a row of the view `trees`, and `nodes` are its rows of `show`."""
+    """Draw a tree down to `depth`, with its leaves shaded by their risk or else their recurrence.
+
+    `tree` is a row of the view `trees` or `models`, and `nodes` are its rows of `show`.
+    """
     runs = nodes[-1]["runs"]
-    has_rivals = runs > 1
+    has_other_runs = runs > 1
     highest = max((node.get("risk") or 0 for node in nodes), default=0)
 
-    def look(node: Record) -> Leaf:
-        if not has_rivals:
-            return Leaf(leaf_title(node), leaf_remarks(node))
-        recurs = f"recurs {percent(node['recurrence']).text}"
+    def style_of(node: Record) -> LeafStyle:
+        if not has_other_runs:
+            return LeafStyle(leaf_title(node), leaf_remarks(node))
+        recurs = f"recurs {percent_text(node['recurrence'])}"
         shade = _shade(node["risk"] / highest, "Reds") if highest else _shade(node["recurrence"])
-        return Leaf(leaf_title(node), [*leaf_remarks(node), recurs], *shade)
+        return LeafStyle(leaf_title(node), [*leaf_remarks(node), recurs], *shade)
 
-    sheet = Sheet()
-    [layout] = _layouts([_cut(nodes, depth, look)])
-    bottom = _draw_titled(sheet, tree, layout, 0) + 0.2
+    sheet = DrawingSheet()
+    [layout] = _lay_out([_truncate(nodes, depth, style_of)])
+    bottom = _draw_with_title(sheet, tree, layout, 0) + 0.2
     rows = "the rows that it learnt from" if "model" in tree else "its held-out rows"
     caption = f"A leaf gives its class, {rows}, and how often it is right on held-out rows."
     if highest:
         caption = f"A leaf gives its risk of {equation(tree)}, and {rows}."
-    if has_rivals:
-        for place, share in enumerate(_SCALE_STEPS):
-            fill, ink = _shade(share, "Reds" if highest else "Blues")
-            sheet.box(place * _SWATCH, bottom, _SWATCH, 0.17, facecolor=fill)
-            x = (place + 0.5) * _SWATCH
-            sheet.text(
-                x, bottom + 0.085, f"{share * (highest or 1):.0%}", SMALL, ha="center", color=ink
-            )
-        sheet.text(
-            len(_SCALE_STEPS) * _SWATCH + 0.06,
-            bottom + 0.085,
-            "risk" if highest else "how often it recurs",
-            SMALL,
-        )
+    if has_other_runs:
+        _draw_scale(sheet, bottom, highest)
         bottom += 0.25
         others = "trees on other samples" if "model" in tree else "runs, this one included,"
         caption += (
@@ -91,42 +85,53 @@ def diff_figure(
     regions: list[Record],
     depth: int | None = None,
 ) -> Figure:
-    """The paper's Fig. 1. `regions` are the rows of `diff`."""
+    """Draw two trees side by side, as in the paper's Fig. 1. `regions` are the rows of `diff`."""
     places = {node["region_id"]: node["node"] for node in nodes[0]}
     pairs = [row for row in regions if row["held_by"] == "both"]
     pairs.sort(key=lambda pair: places[pair["region_a"]])
 
-    def look_in(side: str) -> Callable[[Record], Leaf]:
+    def styles_for(side: str) -> Callable[[Record], LeafStyle]:
         tags: dict[int, list[str]] = {}
         for number, pair in enumerate(pairs, 1):
             tags.setdefault(pair[side], []).append(f"#{number}")
 
-        def look(node: Record) -> Leaf:
+        def style_of(node: Record) -> LeafStyle:
             if own := tags.get(node["region_id"]):
-                return Leaf(leaf_title(node), [*leaf_remarks(node), " ".join(own)], _SHARED)
-            return Leaf(leaf_title(node), leaf_remarks(node))
+                return LeafStyle(leaf_title(node), [*leaf_remarks(node), " ".join(own)], _SHARED)
+            return LeafStyle(leaf_title(node), leaf_remarks(node))
 
-        return look
+        return style_of
 
-    sheet, left, bottom = Sheet(), 0.0, 0.0
+    sheet, left, bottom = DrawingSheet(), 0.0, 0.0
     sides = zip(nodes, ("region_a", "region_b"), strict=True)
-    layouts = _layouts([_cut(own, depth, look_in(side)) for own, side in sides])
+    layouts = _lay_out([_truncate(own, depth, styles_for(side)) for own, side in sides])
     for tree, layout in zip(trees, layouts, strict=True):
-        bottom = max(bottom, _draw_titled(sheet, tree, layout, left))
+        bottom = max(bottom, _draw_with_title(sheet, tree, layout, left))
         left += max(layout.width, _LEAST_WIDTH) + _GUTTER
     sheet.caption(0, bottom + 0.2, _diff_caption(regions[0], len(pairs)), left - _GUTTER)
     return sheet.finish()
 
 
+def _draw_scale(sheet: DrawingSheet, y: float, highest_risk: float) -> None:
+    """Draw the key to the shades, which show risk if there is any, and otherwise recurrence."""
+    colours, label = ("Reds", "risk") if highest_risk else ("Blues", "how often it recurs")
+    for index, step in enumerate(_SCALE_STEPS):
+        fill, ink = _shade(step, colours)
+        sheet.box(index * _SWATCH, y, _SWATCH, 0.17, facecolor=fill)
+        value = f"{step * (highest_risk or 1):.0%}"
+        sheet.text((index + 0.5) * _SWATCH, y + 0.085, value, SMALL, ha="center", color=ink)
+    sheet.text(len(_SCALE_STEPS) * _SWATCH + 0.06, y + 0.085, label, SMALL)
+
+
 def _shade(share: float, colours: str = "Blues") -> tuple[str, str]:
-    """A fill that darkens with the share, and an ink that shows on it."""
+    """A fill colour that darkens with the share, and a text colour that shows on it."""
     return to_hex(colormaps[colours](0.9 * share)), "white" if share > 0.7 else INK
 
 
-def _cut(
-    nodes: list[Record], depth: int | None, look: Callable[[Record], Leaf]
-) -> tuple[list[Record], dict[int, Leaf]]:
-    """The nodes down to `depth`, and each one's look if it is a leaf or stands for a subtree."""
+def _truncate(
+    nodes: list[Record], depth: int | None, style_of: Callable[[Record], LeafStyle]
+) -> tuple[list[Record], dict[int, LeafStyle]]:
+    """The nodes down to `depth`, and the style of each that is a leaf or hides a subtree."""
     kept: list[Record] = []
     hidden: dict[int, int] = {}
     for node in nodes:
@@ -135,38 +140,38 @@ def _cut(
         elif node["attribute"] is None:
             hidden[kept[-1]["node"]] = hidden.get(kept[-1]["node"], 0) + 1
     if len(kept) > _MOST_NODES:
-        fitting = deepest_fit(nodes, _MOST_NODES)
-        cure = f"Draw its top with --depth {fitting}, or print" if fitting else "Print"
+        deepest = deepest_fit(nodes, _MOST_NODES)
+        cure = f"Draw its top with --depth {deepest}, or print" if deepest else "Print"
         raise AlstabError(
             f"The tree has {len(kept):,} nodes to draw, and a figure holds {_MOST_NODES}. {cure} "
             "it whole with `alstab show`."
         )
-    leaves = {node["node"]: look(node) for node in kept if node["attribute"] is None}
+    leaves = {node["node"]: style_of(node) for node in kept if node["attribute"] is None}
     for key, count in hidden.items():
-        leaves[key] = Leaf("…", [counted(count, "leaf", "leaves")], "#eef0f3", MUTED)
+        leaves[key] = LeafStyle("…", [counted(count, "leaf", "leaves")], "#eef0f3", MUTED)
     return kept, leaves
 
 
 def deepest_fit(nodes: list[Record], most: int) -> int:
-    """The greatest depth down to which a tree has at most so many nodes."""
+    """The greatest depth down to which a tree has at most `most` nodes."""
     depths = sorted(node["depth"] for node in nodes)
     return int(depths[most] - 1 if len(depths) > most else depths[-1])
 
 
-def _layouts(trees: list[tuple[list[Record], dict[int, Leaf]]]) -> Sequence[Layout]:
-    """All from the top down if they fit a page so, and otherwise all as outlines."""
-    top_down = [TopDown(*tree) for tree in trees]
+def _lay_out(trees: list[tuple[list[Record], dict[int, LeafStyle]]]) -> Sequence[_TreeLayout]:
+    """Lay out all the trees from the top down if they fit a page so, and otherwise indented."""
+    top_down = [TopDownLayout(*tree) for tree in trees]
     is_shallow = all(node["depth"] <= _DEEPEST_TOP_DOWN for nodes, _ in trees for node in nodes)
     if is_shallow and sum(layout.width for layout in top_down) <= _PAGE_WIDTH:
         return top_down
-    return [Indented(*tree) for tree in trees]
+    return [IndentedLayout(*tree) for tree in trees]
 
 
-def _draw_titled(sheet: Sheet, tree: Record, layout: Layout, left: float) -> float:
+def _draw_with_title(sheet: DrawingSheet, tree: Record, layout: _TreeLayout, left: float) -> float:
     room = max(layout.width, _LEAST_WIDTH)
-    title = fonts.wrapped(tree_title(tree), LARGE, room * fonts.BOLD_SHARE)
+    title = wrap_title(tree_title(tree), LARGE, room)
     sheet.text(left, -0.04, title, LARGE, fontweight="bold", va="bottom")
-    facts = tree_facts(tree)
+    facts = tree_size_text(tree)
     if "model" not in tree:
         run = tree["label"] or f"run {tree['run']}"
         facts = f"Tree {tree['tree_id']}: {run}, iteration {tree['iteration']}; {facts}"

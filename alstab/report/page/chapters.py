@@ -1,78 +1,94 @@
 """Chooses the studies of a report, and gathers a chapter on each."""
 
-import pkgutil
+from dataclasses import replace
 
 from alstab.checks import as_list
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
 from alstab.models.catalogue import model_names
-from alstab.report.page import findings
+from alstab.report.page.active import write_active
+from alstab.report.page.comparisons import write_null, write_scores
+from alstab.report.page.findings import claim_findings
 from alstab.report.page.kept_model import model_chapter
-from alstab.report.page.parts import Chapter, tabled
+from alstab.report.page.own_data import write_imported_trees, write_resample, write_suggest
+from alstab.report.page.parts import Chapter, table_block
 from alstab.report.page.settings import add_settings
-from alstab.report.page.source import Source
-from alstab.report.tables import verdict_tables
+from alstab.report.page.source import StudyContext
+from alstab.report.tables.claim_tables import claim_tables
 from alstab.text import counted
-from alstab.warehouse.queries import arguments, claims
-from alstab.warehouse.queries.options import Names
-from alstab.warehouse.queries.selection import choose_datasets
+from alstab.warehouse.queries.arguments import (
+    check_alpha,
+    check_epsilon,
+    choose_datasets,
+    choose_names,
+)
+from alstab.warehouse.queries.claims import claims
+from alstab.warehouse.queries.options import ReportOptions
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.storing.studies import Study, all_studies, dataset_notes, study_datasets
 
+_WRITERS_BY_KIND = {
+    "active": write_active,
+    "ensembles": write_scores,
+    "cv": write_scores,
+    "resample": write_resample,
+    "suggest": write_suggest,
+    "trees": write_imported_trees,
+    "scores": write_scores,
+    "null": write_null,
+}
 
-def gather(
-    connection: Connection,
-    *,
-    study: str | None,
-    models: Names,
-    datasets: Names,
-    alpha: float,
-    epsilon: float | None,
-) -> list[Chapter]:
+
+def gather_chapters(connection: Connection, options: ReportOptions) -> list[Chapter]:
     """A chapter for each model and each study, or for just those that are named."""
-    alpha = arguments.check_alpha(alpha)
-    epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
-    known = all_studies(connection)
-    named = as_list(models)
-    is_narrowed = study is not None or bool(as_list(datasets))
+    epsilon = None if options.epsilon is None else check_epsilon(options.epsilon)
+    options = replace(options, alpha=check_alpha(options.alpha), epsilon=epsilon)
+    known, named_models = all_studies(connection), as_list(options.models)
+    names_studies = options.study is not None or bool(as_list(options.datasets))
     chapters = [
-        model_chapter(connection, name, alpha)
-        for name in named or ([] if is_narrowed else model_names(connection))
+        model_chapter(connection, name, options.alpha)
+        for name in named_models or ([] if names_studies else model_names(connection))
     ]
-    if (named and not is_narrowed) or (chapters and not known):
+    if (named_models and not names_studies) or (chapters and not known):
         return chapters
     if not known:
         raise AlstabError(
             "This warehouse has no model or study to report on. Start with `alstab fit` or `alstab "
             "run`, or bring your own with `alstab import scores`."
         )
-    studies = [known[name] for name in arguments.choose_names("study", study, known) or known]
-    wanted = choose_datasets(connection, studies, datasets)
-    for each in sorted(studies, key=lambda each: list(KINDS).index(each.kind)):
-        own = study_datasets(connection, [each])
-        chosen = [name for name in own if name in wanted]
-        if chosen or not wanted:
-            chapter = Chapter(_title(each), _scope(each, len(chosen or own), alpha))
-            if each.kind != "scores":
-                noted = dataset_notes(
-                    connection, (chosen or own)[-1:] if each.kind == "suggest" else chosen or own
-                )
-                chapter.notes += [f"{name}: {note}" for name in noted for note in noted[name]]
-            source = Source(connection, each, chosen, alpha, epsilon, chapter)
-            pkgutil.resolve_name(KINDS[each.kind].chapter)(source)
-            add_settings(source)
-            chapters.append(chapter)
-    if study is None and not wanted and _has_published_datasets(connection):
-        chapters.append(_claims(connection))
+    studies = [known[name] for name in choose_names("study", options.study, known) or known]
+    wanted = choose_datasets(connection, studies, options.datasets)
+    for study in sorted(studies, key=lambda study: list(KINDS).index(study.kind)):
+        datasets = [name for name in study_datasets(connection, [study]) if name in wanted]
+        if datasets or not wanted:
+            chapters.append(_study_chapter(connection, study, datasets, options))
+    if not names_studies and _has_published_datasets(connection):
+        chapters.append(_claims_chapter(connection))
     return chapters
 
 
-def _title(study: Study) -> str:
+def _study_chapter(
+    connection: Connection, study: Study, datasets: list[str], options: ReportOptions
+) -> Chapter:
+    """The chapter on a study's `datasets`, or on all of them if that list is empty."""
+    covered = datasets or study_datasets(connection, [study])
+    chapter = Chapter(_study_title(study), _study_scope(study, len(covered), options.alpha))
+    if study.kind != "scores":
+        # Each round of `suggest` is a dataset, and only the last one's notes still apply.
+        notes = dataset_notes(connection, covered[-1:] if study.kind == "suggest" else covered)
+        chapter.notes += [f"{name}: {note}" for name in notes for note in notes[name]]
+    context = StudyContext(connection, study, datasets, options, chapter)
+    _WRITERS_BY_KIND[study.kind](context)
+    add_settings(context)
+    return chapter
+
+
+def _study_title(study: Study) -> str:
     title = KINDS[study.kind].title
     return title if study.name == study.kind else f"{title}: {study.name}"
 
 
-def _scope(study: Study, datasets: int, alpha: float) -> str:
+def _study_scope(study: Study, datasets: int, alpha: float) -> str:
     kind = KINDS[study.kind]
     compares = kind.statistics and study.kind not in ("resample", "suggest")
     facts = [
@@ -95,9 +111,9 @@ def _has_published_datasets(connection: Connection) -> bool:
     )
 
 
-def _claims(connection: Connection) -> Chapter:
+def _claims_chapter(connection: Connection) -> Chapter:
     chapter = Chapter("The published claims", "each judged at its own level of significance")
-    rows = chapter.noting(claims.claims(connection))
-    chapter.findings += findings.on_claims(rows.records)
-    chapter.add("Claims", "", tabled(rows, verdict_tables.claim_tables))
+    rows = chapter.keep_notes(claims(connection))
+    chapter.findings += claim_findings(rows.records)
+    chapter.add("Claims", "", table_block(rows, claim_tables))
     return chapter

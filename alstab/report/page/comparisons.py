@@ -2,21 +2,30 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from alstab.report.figures.matrix import matrix_figure
 from alstab.report.figures.null import null_figure
 from alstab.report.figures.ranks import rank_figure
 from alstab.report.figures.verdicts import verdict_figure
 from alstab.report.layout import distinct, grouped
-from alstab.report.names import COMPARISON, statistic_label
-from alstab.report.page import findings
-from alstab.report.page.parts import Block, Drawing, tabled
-from alstab.report.page.source import Source
-from alstab.report.tables import rank_tables, score_tables, verdict_tables
-from alstab.warehouse.queries import figures, folds, ranks, scores
-from alstab.warehouse.queries import options as opt
-from alstab.warehouse.rows import Rows
+from alstab.report.names import STATISTIC_KEY, statistic_label
+from alstab.report.page.findings import (
+    leader_findings,
+    order_findings,
+    rejection_findings,
+    verdict_findings,
+)
+from alstab.report.page.parts import Block, Illustration, table_block
+from alstab.report.page.source import StudyContext
+from alstab.report.tables.rank_tables import rank_tables
+from alstab.report.tables.score_tables import score_tables
+from alstab.report.tables.verdict_tables import rejection_tables, verdict_tables
+from alstab.warehouse.queries.compare import compare_all_pairs
+from alstab.warehouse.queries.folds import imported_fold_studies, rejections, verdicts
+from alstab.warehouse.queries.options import ACROSS, DEFAULT_ENSEMBLE, FoldTest, Metric, RankTest
+from alstab.warehouse.queries.ranks import ranks
+from alstab.warehouse.queries.scores import scores
+from alstab.warehouse.queries.steps import SelectedRows
 from alstab.warehouse.storing.scoring import FOLD_KINDS
 
 _MOST_IN_MATRIX = 12
@@ -26,100 +35,100 @@ RANKS_EXPLAINED = (
 )
 
 
-def diagrams(source: Source, rows: Rows) -> Block:
-    """A critical-difference diagram for each comparison that has something to compare."""
-    return Block(
-        drawings=[
-            Drawing(
-                f"Average ranks by {statistic_label(group[0])}",
-                partial(rank_figure, group, source.palette),
-            )
-            for group in grouped(rows.records, *COMPARISON, "criterion")
-            if len(group) > 1
-        ],
-        sql=rows.sql,
-    )
+def rank_diagrams(rows: SelectedRows) -> list[Illustration]:
+    """A critical-difference diagram for each comparison of two methods or more."""
+    return [
+        Illustration(
+            f"Average ranks by {statistic_label(group[0])}",
+            partial(rank_figure, replace(rows, records=group)),
+        )
+        for group in grouped(rows.records, *STATISTIC_KEY, "criterion")
+        if len(group) > 1
+    ]
 
 
-def add_ranking(source: Source, *, across: str = "methods", **about: Any) -> None:
-    """Open a chapter with the ranking: in words, as a table and a diagram, and pair by pair.
+def add_ranking(context: StudyContext, metric: Metric, across: str = ACROSS[0]) -> None:
+    """Add the ranking in words, as a table and a diagram, and pair by pair.
 
-    `about` may name a statistic, a measure and an epsilon. The first statistic is the one drawn.
+    If `metric` selects several statistics, the diagrams of all but the first are folded away.
     """
-    connection, chapter = source.connection, source.chapter
-    asked = {"alpha": source.alpha, "across": across, **source.options, **about}
-    ranked = chapter.noting(ranks.ranks(connection, **asked))
-    if not ranked.records:
-        return
-    chapter.findings += [*findings.on_order(ranked.records), *findings.on_ranks(ranked.records)]
-    if across == "learners":
-        source = replace(source, study=replace(source.study, methods=source.study.criteria))
-    first, *others = (
-        replace(ranked, records=group) for group in grouped(ranked.records, *COMPARISON)
+    connection, chapter, series = context.connection, context.chapter, context.series
+    rows = ranks(
+        connection, metric, series=series, across=across, test=RankTest(alpha=context.alpha)
     )
-    block = tabled(ranked, rank_tables.rank_tables)
-    block.drawings = diagrams(source, first).drawings
-    rest = [drawing for rows in others for drawing in diagrams(source, rows).drawings]
-    folded = Block(drawings=rest, summary="Diagrams of the other statistics")
-    chapter.add("Ranks", RANKS_EXPLAINED, block, folded)
-    pairs = figures.matrix(connection, **asked | {"statistic": first.records[0]["statistic"]})
+    if not chapter.keep_notes(rows).records:
+        return
+    chapter.findings += [*order_findings(rows.records), *leader_findings(rows.records)]
+    first, *others = (
+        rank_diagrams(replace(rows, records=group))
+        for group in grouped(rows.records, *STATISTIC_KEY)
+    )
+    rest = [diagram for diagrams in others for diagram in diagrams]
+    chapter.add(
+        "Ranks",
+        RANKS_EXPLAINED,
+        replace(table_block(rows, rank_tables), figures=first),
+        Block(figures=rest, summary="Diagrams of the other statistics"),
+    )
+    metric = metric.or_statistic(rows.records[0]["statistic"])
+    pairs = compare_all_pairs(connection, metric, series=series, across=across, alpha=context.alpha)
     if pairs.records and len(distinct(pairs.records, "method")) <= _MOST_IN_MATRIX:
-        drawing = Drawing("Every pair of methods", partial(matrix_figure, pairs.records))
+        matrix = Illustration("Every pair of methods", partial(matrix_figure, pairs))
         chapter.add(
             "Pair by pair",
             "Unlike a rank, a cell does not depend on which other methods took part.",
-            Block(drawings=[drawing], sql=pairs.sql),
+            Block(figures=[matrix], sql=pairs.sql),
         )
 
 
-def write_table_of_scores(source: Source) -> None:
-    """An ensemble or cv study, or an imported table: scores by method and dataset, or by fold."""
-    connection = source.connection
-    add_ranking(source)
-    scored = scores.scores(connection, **source.options)
-    first, *others = grouped(scored.records, "statistic") or [[]]
-    layout = score_tables.score_tables
-    source.chapter.add(
+def write_scores(context: StudyContext) -> None:
+    """Write the chapter on an ensemble study, a cv study or an imported table of scores."""
+    add_ranking(context, Metric())
+    rows = scores(context.connection, Metric(), series=context.series)
+    first, *others = grouped(rows.records, "statistic") or [[]]
+    context.chapter.add(
         "Scores",
         "",
-        tabled(replace(scored, records=first), layout),
-        *(Block(list(layout(rows)), summary=statistic_label(rows[0])) for rows in others),
+        table_block(replace(rows, records=first), score_tables),
+        *(Block(list(score_tables(group)), summary=statistic_label(group[0])) for group in others),
     )
-    has_folds = source.study.name in folds.imported_fold_studies(connection)
-    if len(source.study.methods) > 1 and (has_folds or source.study.kind in FOLD_KINDS):
-        _add_verdicts(source)
+    study = context.study
+    has_folds = study.kind in FOLD_KINDS or study.name in imported_fold_studies(context.connection)
+    if has_folds and len(study.methods) > 1:
+        _add_verdicts(context)
 
 
-def _add_verdicts(source: Source) -> None:
-    baseline, choice = opt.BASELINE, ""
-    if baseline not in source.study.methods:
-        baseline, choice = source.study.methods[0], ", the study's first method,"
-    rows = source.chapter.noting(
-        folds.verdicts(source.connection, baseline=baseline, alpha=source.alpha, **source.options)
+def _add_verdicts(context: StudyContext) -> None:
+    study, chapter = context.study, context.chapter
+    baseline, choice = DEFAULT_ENSEMBLE, ""
+    if baseline not in study.methods:
+        baseline, choice = study.methods[0], ", the study's first method,"
+    test = FoldTest(
+        alpha=context.alpha, study=study.name, baseline=baseline, datasets=context.datasets
     )
+    rows = chapter.keep_notes(verdicts(context.connection, test=test))
     if not rows.records:
         return
-    source.chapter.findings += findings.on_verdicts(rows.records)
-    grid = Drawing(f"Wins and losses against {baseline}", partial(verdict_figure, rows.records))
-    source.chapter.add(
+    chapter.findings += verdict_findings(rows.records)
+    grid = Illustration(f"Wins and losses against {baseline}", partial(verdict_figure, rows))
+    chapter.add(
         "Verdicts",
         f"Each method is tested against {baseline}{choice} on the folds of each dataset.",
-        Block(drawings=[grid]),
-        tabled(rows, verdict_tables.verdict_tables, "As tables"),
+        Block(figures=[grid]),
+        table_block(rows, verdict_tables, "As tables"),
     )
 
 
-def write_null(source: Source) -> None:
-    rows = source.chapter.noting(
-        folds.rejections(source.connection, study=source.study.name, alpha=source.alpha)
+def write_null(context: StudyContext) -> None:
+    """Write the chapter on a study of the tests under a true null hypothesis."""
+    rows = rejections(context.connection, study=context.study.name, alpha=context.alpha)
+    if not context.chapter.keep_notes(rows).records:
+        return
+    context.chapter.findings += rejection_findings(rows.records)
+    figure = Illustration("Type I error and power", partial(null_figure, rows))
+    context.chapter.add(
+        "Type I error and power",
+        "Two learners are compared on fresh samples. They start equally good, so that every "
+        "rejection is a false alarm; then one is given a growing advantage.",
+        replace(table_block(rows, rejection_tables), figures=[figure]),
     )
-    source.chapter.findings += findings.on_rejections(rows.records)
-    if rows.records:
-        block = tabled(rows, verdict_tables.rejection_tables)
-        block.drawings = [Drawing("Type I error and power", partial(null_figure, rows.records))]
-        source.chapter.add(
-            "Type I error and power",
-            "Two learners are compared on fresh samples. They start equally good, so that every "
-            "rejection is a false alarm; then one is given a growing advantage.",
-            block,
-        )

@@ -3,38 +3,38 @@
 from collections.abc import Iterable, Iterator
 
 from alstab.metrics import STATISTICS
-from alstab.report.layout import Record, distinct, grouped, metric_name
-from alstab.report.names import COMPARISON, significant_of, statistic_label
+from alstab.report.layout import distinct, grouped
+from alstab.report.names import STATISTIC_KEY, metric_name, significant_count, statistic_label
 from alstab.report.page.parts import Finding
 from alstab.text import counted
+from alstab.warehouse.rows import Record
 
 
-def in_words(names: Iterable[str]) -> str:
-    """a, b and c."""
+def _and_list(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def on_ranks(records: list[Record]) -> Iterator[Finding]:
-    """Who leads on each statistic, and whether the test bears that out."""
+def leader_findings(records: list[Record]) -> Iterator[Finding]:
+    """From `query ranks`: who leads on each statistic, and whether the test bears that out."""
     if len(distinct(records, "method")) < 2:
         return
-    has_criteria = len(distinct(records, "criterion")) > 1
-    for comparison in grouped(records, *COMPARISON):
+    has_learners = len(distinct(records, "criterion")) > 1
+    for comparison in grouped(records, *STATISTIC_KEY):
         first = comparison[0]
         sentences = [
-            (f"Under {group[0]['criterion']}, " if has_criteria else "") + _on_leader(group)
+            (f"Under {group[0]['criterion']}, " if has_learners else "") + _leader_sentence(group)
             for group in grouped(comparison, "criterion")
         ]
         basis = statistic_label(first) if first["measure"] or "metric" in first else ""
         yield Finding(STATISTICS[first["statistic"]].best, "\n".join(sentences), basis)
 
 
-def on_order(records: list[Record]) -> Iterator[Finding]:
-    """The whole ranking on the first statistic."""
+def order_findings(records: list[Record]) -> Iterator[Finding]:
+    """From `query ranks`: the whole ranking on the first statistic."""
     if len(distinct(records, "method")) < 2:
         return
-    comparison = grouped(records, *COMPARISON)[0]
+    comparison = grouped(records, *STATISTIC_KEY)[0]
     groups = grouped(comparison, "criterion")
     lines = []
     for group in groups:
@@ -46,10 +46,10 @@ def on_order(records: list[Record]) -> Iterator[Finding]:
     yield Finding("Ranking", "\n".join(lines), statistic_label(comparison[0]))
 
 
-def _on_leader(records: list[Record]) -> str:
+def _leader_sentence(records: list[Record]) -> str:
     best = min(row["average_rank"] for row in records)
     leaders = [row for row in records if row["average_rank"] == best]
-    first, names = leaders[0], in_words(row["method"] for row in leaders)
+    first, names = leaders[0], _and_list(row["method"] for row in leaders)
     ranks, are = ("ranks", "is") if len(leaders) == 1 else ("rank", "are")
     if first["p_value"] is None:
         return f"{names} {ranks} first, on one dataset, which is too few for a test."
@@ -60,69 +60,73 @@ def _on_leader(records: list[Record]) -> str:
         if all(row["method"] in leader["better_than"] for leader in leaders)
     ]
     if beaten:
-        return f"{lead} and {are} significantly better than {in_words(beaten)}."
+        return f"{lead} and {are} significantly better than {_and_list(beaten)}."
     if winners := [row for row in records if row["better_than"]]:
         # Wilcoxon's test weighs the gaps, so it can favour the method that wins less often.
-        winner, losers = winners[0]["method"], in_words(winners[0]["better_than"])
+        winner, losers = winners[0]["method"], _and_list(winners[0]["better_than"])
         return f"{lead}, but the test finds {winner} better than {losers}."
     if first["p_value"] <= first["alpha"]:
         return f"{lead}; the methods differ, but no single pair can be told apart."
     return f"{lead}, but no difference is significant."
 
 
-def on_criteria(records: list[Record]) -> Iterator[Finding]:
-    """From `query compare` for two criteria, on one statistic."""
-    if not records or all(row["datasets"] < 2 for row in records):
+def learner_findings(records: list[Record]) -> Iterator[Finding]:
+    """From `query compare` on one statistic: with which samplers each of two learners wins."""
+    if all(row["datasets"] < 2 for row in records):
         return
     first = records[0]
     clauses = [
-        f"{first[side]} is significantly better with {in_words(samplers)}"
+        f"{first[side]} is significantly better with {_and_list(samplers)}"
         for side, verdict in (("a", "win"), ("b", "loss"))
         if (samplers := [row["method"] for row in records if row["verdict"] == verdict])
     ]
-    if level := [row["method"] for row in records if row["verdict"] == "none"]:
-        clauses.append(f"neither is significantly better with {in_words(level)}")
+    if tied := [row["method"] for row in records if row["verdict"] == "none"]:
+        clauses.append(f"neither is significantly better with {_and_list(tied)}")
     yield Finding("Steadier learner", "; ".join(clauses) + ".", statistic_label(first))
 
 
-def on_verdicts(records: list[Record]) -> Iterator[Finding]:
+def verdict_findings(records: list[Record]) -> Iterator[Finding]:
+    """From `query verdicts`: how many differences each test finds significant."""
     for group in grouped(records, "criterion", "split"):
-        counts = (f"{significant_of(row)} by {row['test']}" for row, *_ in grouped(group, "test"))
+        counts = (
+            f"{significant_count(row)} by {row['test']}" for row, *_ in grouped(group, "test")
+        )
         yield Finding(
             f"Against {group[0]['baseline']}",
-            f"Of the comparisons on single datasets, these are significant: {in_words(counts)}.",
+            f"Of the comparisons on single datasets, these are significant: {_and_list(counts)}.",
             metric_name(group[0]["metric"]),
         )
 
 
-def on_rejections(records: list[Record]) -> Iterator[Finding]:
-    if not records:
-        return
+def rejection_findings(records: list[Record]) -> Iterator[Finding]:
+    """From `query rejections`: each test's Type I error, and its power."""
     equal = [row for row in records if not row["advantage"]]
     alpha = equal[0]["alpha"]
     excessive = [row["test"] for row in equal if row["rate_low"] > alpha]
     verdict = f"No rate is clearly above the {100 * alpha:g}% that alpha allows."
     if excessive:
-        verdict = f"For {in_words(excessive)} that is clearly above the {100 * alpha:g}% allowed."
+        verdict = f"For {_and_list(excessive)} that is clearly above the {100 * alpha:g}% allowed."
     yield Finding(
-        "False alarms", f"Two equal learners are called different in {_rates(equal)}. {verdict}"
+        "False alarms",
+        f"Two equal learners are called different in {_list_rates(equal)}. {verdict}",
     )
     if largest := max(row["advantage"] for row in records):
         found = [row for row in records if row["advantage"] == largest]
-        yield Finding("Power", f"An advantage of {largest:g} is found in {_rates(found)}.")
+        yield Finding("Power", f"An advantage of {largest:g} is found in {_list_rates(found)}.")
 
 
-def _rates(records: list[Record]) -> str:
-    return in_words(
+def _list_rates(records: list[Record]) -> str:
+    return _and_list(
         f"{row['rate']:.1%}{' of trials' if row is records[0] else ''} by {row['test']}"
         for row in records
     )
 
 
-def on_claims(records: list[Record]) -> Iterator[Finding]:
+def claim_findings(records: list[Record]) -> Iterator[Finding]:
+    """From `query claims`: which claims have each verdict."""
     for group in grouped(records, "verdict"):
         yield Finding(
             group[0]["verdict"].capitalize(),
             f"{len(group)} of {counted(len(records), 'claim')}: "
-            f"{in_words(row['claim'] for row in group)}.",
+            f"{_and_list(row['claim'] for row in group)}.",
         )

@@ -2,33 +2,39 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from matplotlib.figure import Figure
 
 from alstab.report.layout import Layout, Table
 from alstab.warehouse.rows import Rows
 
+MOST_DRAWN_NODES = 60  # of a larger tree, the report draws only the top
+
+_Noted = TypeVar("_Noted", bound=Rows)
+
 
 class Finding(NamedTuple):
-    """`text` has a line for each paragraph. `basis` names the statistic behind it."""
+    """A result in words. `text` has a line per paragraph, and `basis` names the statistic."""
 
     topic: str
     text: str
     basis: str = ""
 
 
-class Drawing(NamedTuple):
+class Illustration(NamedTuple):
+    """A figure that is yet to be drawn, and its alternative text."""
+
     description: str
     draw: Callable[[], Figure]
 
 
 @dataclass
 class Block:
-    """Tables or drawings, and the SQL of their rows. With a `summary` it can be folded."""
+    """Tables or figures, and the SQL of their rows. With a `summary` it can be folded."""
 
     tables: list[Table] = field(default_factory=list)
-    drawings: list[Drawing] = field(default_factory=list)
+    figures: list[Illustration] = field(default_factory=list)
     blocks: list["Block"] = field(default_factory=list)
     heading: str = ""
     command: str = ""
@@ -37,10 +43,12 @@ class Block:
     is_open: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.tables or self.drawings or self.command or any(self.blocks))
+        return bool(self.tables or self.figures or self.command or any(self.blocks))
 
 
 class Section(NamedTuple):
+    """A part of a chapter, with a link of its own."""
+
     title: str
     introduction: str
     blocks: list[Block]
@@ -48,6 +56,8 @@ class Section(NamedTuple):
 
 @dataclass
 class Chapter:
+    """All that the report says on one study or model. Its findings and notes open the page."""
+
     title: str
     scope: str = ""
     findings: list[Finding] = field(default_factory=list)
@@ -59,12 +69,13 @@ class Chapter:
         if any(blocks):
             self.sections.append(Section(title, introduction, list(filter(None, blocks))))
 
-    def noting(self, rows: Rows) -> Rows:
-        """Keep the notes of a query, each once."""
+    def keep_notes(self, rows: _Noted) -> _Noted:
+        """Add the notes of a query that the chapter lacks, and return its rows."""
         self.notes += [note for note in rows.notes if note not in self.notes]
         return rows
 
 
-def tabled(rows: Rows, layout: Layout, summary: str = "") -> Block:
+def table_block(rows: Rows, layout: Layout, summary: str = "") -> Block:
+    """A block with the tables of a query, and its SQL."""
     tables = list(layout(rows.records)) if rows.records else []
     return Block(tables, sql=rows.sql, summary=summary)

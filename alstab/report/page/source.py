@@ -1,10 +1,9 @@
 """The study that a chapter is about, and the options of the report."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from alstab.report.figures.palette import Palette
 from alstab.report.page.parts import Chapter
+from alstab.warehouse.queries.options import DatasetFilter, ReportOptions
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.storing.studies import Study
 
@@ -12,32 +11,32 @@ from alstab.warehouse.storing.studies import Study
 _RULE_EPSILON = 5.0
 
 
-@dataclass
-class Source:
-    """`datasets` are those asked for; none means all."""
+@dataclass(frozen=True)
+class StudyContext:
+    """What the sections on one study need, and the chapter that they are added to."""
 
     connection: Connection
     study: Study
-    datasets: list[str]
-    alpha: float
-    given_epsilon: float | None
+    datasets: list[str]  # those that were asked for; none means all
+    options: ReportOptions
     chapter: Chapter
 
     @property
-    def options(self) -> dict[str, Any]:
-        return {"study": self.study.name, "datasets": self.datasets}
+    def series(self) -> DatasetFilter:
+        return DatasetFilter(study=self.study.name, datasets=self.datasets)
 
     @property
-    def palette(self) -> Palette:
-        return Palette(self.study.methods)
+    def alpha(self) -> float:
+        return self.options.alpha
 
     @property
     def epsilon(self) -> float:
-        """For ranks and curves. The default is one that is stored, and so quick."""
-        if self.given_epsilon is None:
+        """The epsilon of ranks and curves. The default is one that is stored, and so quick."""
+        if self.options.epsilon is None:
             return float(min(self.study.settings.get("epsilons", [0])))
-        return self.given_epsilon
+        return self.options.epsilon
 
     @property
     def rule_epsilon(self) -> float:
-        return _RULE_EPSILON if self.given_epsilon is None else self.given_epsilon
+        """The epsilon at which rules count as the same."""
+        return _RULE_EPSILON if self.options.epsilon is None else self.options.epsilon

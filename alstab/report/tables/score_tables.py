@@ -1,172 +1,151 @@
 """Scores, curves, sizes and label counts as grids, with a column for each method."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from alstab.report.layout import (
-    Cell,
-    Record,
-    Table,
-    distinct,
-    fitted,
-    grouped,
-    label_of,
-    number,
-    place_name,
+from alstab.report.layout import Table, distinct, grouped, number, pivot, text
+from alstab.report.names import (
+    STATISTIC_KEY,
+    scope_name,
     statistic_name,
     statistic_title,
+    table_label,
 )
 from alstab.text import counted
+from alstab.warehouse.rows import Record
 
-_COMPARISON = ("criterion", "statistic", "measure", "epsilon")
 _MOST_DECIMALS = 6
 
 
 def score_tables(records: list[Record], decimals: int | None = None) -> Iterator[Table]:
-    """The paper's Table 1: each score with its rank in brackets, and the best in bold."""
-    for group in grouped(records, *_COMPARISON):
-        methods = distinct(group, "method")
-        ranked = [row for row in group if row["rank"] is not None]
-        body = []
-        for rows in grouped(group, "dataset"):
-            write = _writer(rows, decimals)
-            best = min(row["rank"] or math.inf for row in rows)
-            cells = {
-                row["method"]: Cell(
-                    write(row) + (f" ({row['rank']:g})" if row["rank"] else ""),
-                    is_bold=row["rank"] == best,
-                )
-                for row in rows
-            }
-            body.append(_line(rows[0]["dataset"], methods, cells))
-        if ranked:
-            best = min(row["average_rank"] for row in ranked)
-            averages = {
-                row["method"]: Cell(
-                    f"{row['average_rank']:.3f}", False, row["average_rank"] == best
-                )
-                for row in ranked
-            }
-            body.append(_line("average rank", methods, averages))
-        first = group[0]
-        direction = "Higher" if first["higher_is_better"] else "Lower"
-        count = len(distinct(ranked, "dataset"))
-        opening = f"{direction} is better. Ranks are in brackets, and averaged over N = {count}."
-        legend = " ".join([opening, *_error_legend(group)])
-        label = label_of("scores", first, statistic_name(first))
-        title = f"{statistic_title(first)} by dataset ({place_name(first)})"
-        yield from fitted(["dataset", *methods], body, title, [legend], label=label)
+    """Grids like the paper's Table 1: each score with its rank in brackets, the best in bold."""
+    for group in grouped(records, "criterion", *STATISTIC_KEY):
+        yield _score_grid(group, decimals)
+
+
+def _score_grid(records: list[Record], decimals: int | None) -> Table:
+    first, ranked = records[0], [row for row in records if row["rank"] is not None]
+    by_dataset = {rows[0]["dataset"]: rows for rows in grouped(records, "dataset")}
+    formats = {name: _score_format(rows, decimals) for name, rows in by_dataset.items()}
+    best_ranks, best_average = _least_by_dataset(records, "rank"), _least(ranked, "average_rank")
+
+    def score_and_rank(row: Record) -> str:
+        rank = f" ({row['rank']:g})" if row["rank"] else ""
+        return _score_text(row, formats[row["dataset"]]) + rank
+
+    averages = number(
+        "average rank", "average_rank", ".3f", lambda row: row["average_rank"] == best_average
+    )
+    legend = (
+        f"{'Higher' if first['higher_is_better'] else 'Lower'} is better. Ranks are in brackets, "
+        f"and averaged over N = {len(distinct(ranked, 'dataset'))}."
+    )
+    return pivot(
+        records,
+        [text("dataset")],
+        text("method", score_and_rank, lambda row: row["rank"] == best_ranks[row["dataset"]]),
+        f"{statistic_title(first)} by dataset ({scope_name(first)})",
+        [" ".join([legend, *_standard_error_legend(records)])],
+        label=table_label("scores", first, statistic_name(first)),
+        footer=averages._replace(is_number=False) if ranked else None,
+    )
 
 
 def curve_tables(records: list[Record]) -> Iterator[Table]:
-    """One table for each dataset, with a row for each iteration."""
-    for group in grouped(records, *_COMPARISON, "dataset"):
-        methods, first = distinct(group, "method"), group[0]
-        write = _writer(group, None)
-        body = [
-            [
-                number(rows[0]["iteration"]),
-                number(rows[0]["labelled"]),
-                *_line("", methods, {row["method"]: Cell(write(row), True) for row in rows})[1:],
-            ]
-            for rows in grouped(group, "iteration", "labelled")
-        ]
-        title = f"{statistic_title(first)} on {first['dataset']} ({place_name(first)})"
-        legend = _error_legend(group)
-        yield from fitted(["iteration", "labelled", *methods], body, title, legend, labels=2)
+    """A grid for each dataset, with a row for each iteration."""
+    for group in grouped(records, "criterion", *STATISTIC_KEY, "dataset"):
+        first, specification = group[0], _score_format(group, None)
+        yield pivot(
+            [row | {"shown": _score_text(row, specification)} for row in group],
+            [number("iteration"), number("labelled")],
+            number("method", "shown"),
+            f"{statistic_title(first)} on {first['dataset']} ({scope_name(first)})",
+            _standard_error_legend(group),
+        )
 
 
 def intelligibility_tables(records: list[Record]) -> Iterator[Table]:
-    """A row for each leaf threshold, then the size ratio."""
+    """A grid for each learner, with a row for each number of leaves and then the size ratio."""
     for group in grouped(records, "criterion"):
-        methods, first = distinct(group, "method"), group[0]
-        body = [
-            _line(
-                str(rows[0]["threshold"]),
-                methods,
-                {row["method"]: number(row["crossings"]) for row in rows},
-            )
-            for rows in grouped(group, "threshold")
-        ]
-        ratios = {row["method"]: number(row["size_ratio"], 2, True) for row in group}
-        yield from fitted(
-            ["threshold", *methods],
-            [*body, _line("size ratio", methods, ratios)],
-            f"Intelligibility over {counted(first['datasets'], 'dataset')} ({place_name(first)})",
-            [
-                f"Each count is of the datasets where {first['baseline']}'s trees have at most "
-                "that many leaves and the sampler's have more. The size ratio is the mean of the "
-                f"sampler's leaves over {first['baseline']}'s."
-            ],
+        first = group[0]
+        legend = (
+            f"Each count is of the datasets where {first['baseline']}'s trees have at most "
+            "that many leaves and the sampler's have more. The size ratio is the mean of the "
+            f"sampler's leaves over {first['baseline']}'s."
+        )
+        yield pivot(
+            group,
+            [text("threshold")],
+            number("method", "crossings"),
+            f"Intelligibility over {counted(first['datasets'], 'dataset')} ({scope_name(first)})",
+            [legend],
+            footer=number("size ratio", "size_ratio", ".2f", lambda _: True),
         )
 
 
 def efficiency_tables(records: list[Record]) -> Iterator[Table]:
-    """A row for each dataset: the labels that each sampler needs."""
-    for group in grouped(records, "criterion"):
-        methods, first = distinct(group, "method"), group[0]
-        goal, opening, body = f"an error of {first['target_error']:g}", "", []
-        if baseline := first["baseline"]:
-            goal = f"{baseline}'s final error"
-            opening = f"{baseline} ends at that error, having labelled the budget. "
-        for rows in grouped(group, "dataset"):
-            least = min(row["labelled"] or math.inf for row in rows)
-            cells = {
-                row["method"]: Cell(
-                    f"{row['labelled']} ({row['ratio']:.0%})" if row["labelled"] else "never",
-                    True,
-                    row["labelled"] == least,
-                )
-                for row in rows
-            }
-            name, *counts = _line(rows[0]["dataset"], methods, cells)
-            body.append(
-                [name, number(rows[0]["target_error"], 3), number(rows[0]["budget"]), *counts]
-            )
-        yield from fitted(
-            ["dataset", "error", "budget", *methods],
-            body,
-            f"Labels needed to reach {goal} ({place_name(first)})",
-            [
-                f"{opening}Each count is where the mean error curve first reaches it, with its "
-                "share of the budget."
-            ],
-        )
+    """A grid for each learner, with the labels that each sampler needs on each dataset."""
+    return map(_efficiency_grid, grouped(records, "criterion"))
 
 
-def _error_legend(records: list[Record]) -> list[str]:
+def _efficiency_grid(records: list[Record]) -> Table:
+    first, fewest = records[0], _least_by_dataset(records, "labelled")
+    goal = f"an error of {first['target_error']:g}"
+    legend = (
+        "Each count is where the mean error curve first reaches it, with its share of the budget."
+    )
+    if baseline := first["baseline"]:
+        goal = f"{baseline}'s final error"
+        legend = f"{baseline} ends at that error, having labelled the budget. {legend}"
+    labels_needed = number(
+        "method",
+        lambda row: f"{row['labelled']} ({row['ratio']:.0%})" if row["labelled"] else "never",
+        bold_if=lambda row: row["labelled"] == fewest[row["dataset"]],
+    )
+    return pivot(
+        records,
+        [text("dataset"), number("error", "target_error", ".3f"), number("budget")],
+        labels_needed,
+        f"Labels needed to reach {goal} ({scope_name(first)})",
+        [legend],
+    )
+
+
+def _least(records: list[Record], key: str) -> float:
+    return min((row[key] for row in records if row[key] is not None), default=math.inf)
+
+
+def _least_by_dataset(records: list[Record], key: str) -> dict[str, float]:
+    return {rows[0]["dataset"]: _least(rows, key) for rows in grouped(records, "dataset")}
+
+
+def _standard_error_legend(records: list[Record]) -> list[str]:
     has_errors = any(row["standard_error"] is not None for row in records)
     return ["± is the standard error over runs or folds, and any splits."] if has_errors else []
 
 
-def _line(label: str, methods: list[str], cells: dict[str, Cell]) -> list[Cell]:
-    return [Cell(label), *(cells.get(method, Cell("")) for method in methods)]
-
-
-def _writer(records: list[Record], decimals: int | None) -> Callable[[Record], str]:
-    """Writes these scores alike, each with its standard error."""
-    scores = [row["score"] for row in records if row["score"] is not None]
-    largest = max(map(abs, scores), default=0)
+def _score_format(records: list[Record], decimals: int | None) -> str:
+    """One format specification for scores that are read side by side."""
     if decimals is not None:
-        style = f".{decimals}f"
-    elif records[0]["statistic"] != "score":
-        style = ".1f" if records[0]["statistic"] == "size" else ".3f"
-    elif largest >= 1e9 or 0 < largest < 1e-4:
-        style = ".4g"
-    else:
-        # Imported scores keep the digits that they came with, within reason.
-        fewest = 3 if largest <= 1 else 0
-        most = max(fewest, min(_MOST_DECIMALS, 3 - math.floor(math.log10(largest or 1))))
-        exact = (n for n in range(fewest, most) if all(round(x, n) == x for x in scores))
-        style = f".{next(exact, most)}f"
+        return f".{decimals}f"
+    if records[0]["statistic"] != "score":
+        return ".1f" if records[0]["statistic"] == "size" else ".3f"
+    values = [row["score"] for row in records if row["score"] is not None]
+    largest = max(map(abs, values), default=0)
+    if largest >= 1e9 or 0 < largest < 1e-4:
+        return ".4g"
+    # Imported scores keep the digits that they came with, within reason.
+    fewest = 3 if largest <= 1 else 0
+    most = max(fewest, min(_MOST_DECIMALS, 3 - math.floor(math.log10(largest or 1))))
+    exact = (n for n in range(fewest, most) if all(round(x, n) == x for x in values))
+    return f".{next(exact, most)}f"
 
-    def write(row: Record) -> str:
-        if row["score"] is None:
-            return ""
-        if row["standard_error"] is None:
-            return format(row["score"], style)
-        # As in the paper, no zero before the point: five samplers then fit on a line.
-        texts = (format(row[name], style) for name in ("score", "standard_error"))
-        return "±".join(text[1:] if text.startswith("0.") else text for text in texts)
 
-    return write
+def _score_text(row: Record, specification: str) -> str:
+    if row["score"] is None:
+        return ""
+    if row["standard_error"] is None:
+        return format(row["score"], specification)
+    # As in the paper, no zero before the point: five samplers then fit on a line.
+    parts = (format(row[name], specification) for name in ("score", "standard_error"))
+    return "±".join(part[1:] if part.startswith("0.") else part for part in parts)

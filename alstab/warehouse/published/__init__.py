@@ -1,4 +1,4 @@
-"""Published figures, which `alstab query claims` sets beside ours.
+"""Published results, which `alstab query claims` sets beside ours.
 
 errors.csv and average_ranks.csv are Tables 1 and 2 of K. Dwyer and R. Holte, "Decision Tree
 Instability and Active Learning", ECML 2007. One rank (entropy, size, qbag) was unreadable and is
@@ -19,11 +19,12 @@ from alstab.warehouse.sql import identifier, literal
 
 
 def figures(name: str) -> list[dict[str, str]]:
+    """The rows of one of the files, such as `errors`."""
     with (Path(__file__).parent / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 
-def figures_sql(name: str) -> str:
+def published_sql(name: str) -> str:
     """One of the files as a query. Every column is text, and an empty cell is null."""
     records = figures(name)
     rows = (", ".join(literal(cell or None) for cell in record.values()) for record in records)

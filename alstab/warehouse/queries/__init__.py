@@ -1,1 +1,1 @@
-"""Each query chooses rows from the SQL in the file; none computes a statistic."""
+"""The queries. Each selects rows from the warehouse's views and macros, which do the statistics."""

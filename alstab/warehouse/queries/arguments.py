@@ -1,4 +1,4 @@
-"""Checks what a query was asked for, and chooses the study that answers it."""
+"""Checks single arguments of a query, and chooses the study that answers it."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,9 +16,10 @@ _LEAST_ALPHA = 1e-100
 def choose_study(
     connection: Connection, name: str | None, kinds: Sequence[str], datasets: Names = None
 ) -> Study:
-    """The study called `name`; without one, the usual study or the only one that can answer.
+    """The study called `name`, which must be of one of `kinds`.
 
-    `kinds` are those that can answer. The usual study is the one named after the first of them.
+    Without a name it is the study named after the first kind, or else the only candidate. Studies
+    that have all the `datasets` are preferred.
     """
     if name is not None:
         study = get_study(connection, name)
@@ -28,17 +29,25 @@ def choose_study(
                 f"{' or '.join(kinds)}. `alstab status` lists the studies."
             )
         return study
-    able = {key: study for key, study in all_studies(connection).items() if study.kind in kinds}
+    candidates = {
+        key: study for key, study in all_studies(connection).items() if study.kind in kinds
+    }
     if wanted := set(checks.as_list(datasets)):
-        having = {k: s for k, s in able.items() if wanted <= set(study_datasets(connection, [s]))}
-        able = having or able
-    offered = [study for study in able.values() if KINDS[study.kind].is_offered]
-    if kinds[0] in able:
-        return able[kinds[0]]
+        having = {
+            key: study
+            for key, study in candidates.items()
+            if wanted <= set(study_datasets(connection, [study]))
+        }
+        candidates = having or candidates
+    offered = [study for study in candidates.values() if KINDS[study.kind].is_offered]
+    if kinds[0] in candidates:
+        return candidates[kinds[0]]
     if len(offered) == 1:
         return offered[0]
-    if able:
-        raise AlstabError(f"Say which study to use with --study. Choose from: {listing(able)}.")
+    if candidates:
+        raise AlstabError(
+            f"Say which study to use with --study. Choose from: {listing(candidates)}."
+        )
     cure = f"`alstab run {kinds[0]}`" if kinds[0] != "active" else "`alstab run`"
     if "scores" in kinds:
         cure += ", or bring your own with `alstab import scores`"
@@ -46,13 +55,19 @@ def choose_study(
 
 
 def choose_names(kind: str, wanted: Names, known: Iterable[str]) -> list[str]:
-    """The names asked for, once each. An unknown one is refused."""
+    """The wanted names as a list without repeats. One that is not `known` is refused."""
     names = list(dict.fromkeys(checks.as_list(wanted)))
     choices = list(known)
     for name in names:
         if name not in choices:
             raise unknown_name(kind, str(name), choices)
     return names
+
+
+def choose_datasets(connection: Connection, studies: Sequence[Study], wanted: Names) -> list[str]:
+    """The wanted datasets as a list. One that none of the studies covers is refused."""
+    names = checks.as_list(wanted)
+    return choose_names("dataset", names, study_datasets(connection, studies)) if names else []
 
 
 def check_alpha(alpha: float) -> float:
@@ -62,7 +77,7 @@ def check_alpha(alpha: float) -> float:
 
 def check_epsilon(epsilon: float) -> float:
     checks.number("--epsilon, a percentage,", epsilon, at_least=0)
-    return abs(float(epsilon))
+    return abs(float(epsilon))  # -0.0 passes the check
 
 
 def check_rope(rope: float) -> float:
@@ -70,16 +85,11 @@ def check_rope(rope: float) -> float:
     return abs(float(rope))
 
 
-def check_decimals(decimals: int) -> int:
-    checks.whole("--round", decimals, 0, 15)
-    return int(decimals)
-
-
-def among(column: str, names: Sequence[str]) -> list[str]:
-    """The condition that `column` is one of `names`. No names make no condition."""
+def sql_in(column: str, names: Sequence[str]) -> list[str]:
+    """A list of the one condition that `column` is among `names`, or of none if they are empty."""
     return [f"{column} in ({', '.join(map(literal, names))})"] if names else []
 
 
-def position(column: str, order: Sequence[str]) -> str:
+def sql_position(column: str, order: Sequence[str]) -> str:
     """A sort key that puts `column` in the given order."""
     return f"list_position({literal(order)}::varchar[], {column})"

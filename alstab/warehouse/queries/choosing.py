@@ -1,84 +1,76 @@
 """Checks the options of a query against the warehouse, and makes its Selection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from alstab import checks
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
 from alstab.kinds import KINDS, SCORED_KINDS
-from alstab.metrics import MEASURES, REGION_MEASURES, STABILITIES, STATISTICS
-from alstab.warehouse.queries import arguments
-from alstab.warehouse.queries.arguments import choose_names
-from alstab.warehouse.queries.options import ACROSS, SCHEMES, SUMMARIES
-from alstab.warehouse.queries.selection import Selection, choose_datasets
+from alstab.metrics import MEASURES, REGION_MEASURES, STABILITIES, STATISTICS, of_families
+from alstab.warehouse.queries.arguments import (
+    check_epsilon,
+    choose_datasets,
+    choose_names,
+    choose_study,
+)
+from alstab.warehouse.queries.options import (
+    ACROSS,
+    DEFAULT_AGGREGATION,
+    DEFAULT_METRIC,
+    SCHEMES,
+    SUMMARIES,
+    Aggregation,
+    Metric,
+    SeriesFilter,
+)
+from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection
 from alstab.warehouse.storing.scoring import FOLD_KINDS
-from alstab.warehouse.storing.studies import Study, all_studies
+from alstab.warehouse.storing.studies import Study
 
 
-def choose(
+def make_selection(
     connection: Connection,
-    options: Mapping[str, Any],
-    statistic: str | None = None,
+    series: SeriesFilter,
+    metric: Metric = DEFAULT_METRIC,
+    aggregation: Aggregation = DEFAULT_AGGREGATION,
+    across: str = ACROSS[0],
+    *,
     kinds: Sequence[str] = SCORED_KINDS,
 ) -> Selection:
-    """Without a statistic, select those of Table 2 and any that the study was started with."""
-    measure, epsilon = options.get("measure"), options.get("epsilon")
-    decimals, scheme = options.get("decimals"), options.get("scheme")
-    [across] = choose_names("choice for --across", options.get("across") or ACROSS[0], ACROSS)
-    statistics = choose_names("statistic", statistic, STATISTICS)
-    choose_names("measure", measure, MEASURES)
-    choose_names("scheme", scheme, SCHEMES)
-    epsilon = None if epsilon is None else arguments.check_epsilon(epsilon)
-    if not statistics and (measure or epsilon is not None):
+    """Check a query's options, and choose the study that answers it, which is of one of `kinds`.
+
+    Without a statistic it selects those of Table 2 and any that the study was started with.
+    """
+    choose_names("choice for --across", across, ACROSS)
+    statistics = choose_names("statistic", metric.statistic, STATISTICS)
+    choose_names("measure", metric.measure, MEASURES)
+    epsilon = None if metric.epsilon is None else check_epsilon(metric.epsilon)
+    if not statistics and (metric.measure or epsilon is not None):
         statistics = list(STABILITIES)
-    name, datasets = options.get("study"), options.get("datasets")
-    able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
-    if (
-        statistics == ["auc"]
-        and "cv" in able
-        and any(one.kind == "cv" for one in all_studies(connection).values())
-    ):
-        able = ["cv"]  # which answered before an active study could
-    study = arguments.choose_study(
-        connection, name, able if able and name is None else kinds, datasets
-    )
+    if series.study is None:
+        kinds = _kinds_with(statistics, kinds)
+    study = choose_study(connection, series.study, kinds, series.datasets)
     check_statistics(study, statistics)
-    if scheme and study.kind not in FOLD_KINDS:
-        raise AlstabError(
-            f"--scheme is for ensemble and cv studies, and {study.name!r} is neither."
-        )
     if across == "learners" and len(study.criteria) < 2:
         raise AlstabError(
             f"The study {study.name!r} has no two learners to rank. Leave out --across."
         )
-    summary, at_labels = options.get("summary"), options.get("at_labels")
-    choose_names("summary", summary, SUMMARIES)
-    if at_labels is not None:
-        checks.whole("--at-labels", at_labels, 1)
-    if (summary and at_labels) or ((summary or at_labels) and not KINDS[study.kind].stores_trees):
-        raise AlstabError(
-            "Pass one of --summary and --at-labels, and only for a study that has curves."
-        )
-    learners = [*as_list(options.get("criterion")), *as_list(options.get("learner"))]
+    learners = [*as_list(series.criterion), *as_list(series.learner)]
     selection = Selection(
         study,
         statistics,
-        criteria=choose_names("learner", learners, study.criteria),
-        datasets=choose_datasets(connection, [study], datasets),
-        methods=choose_names("method", options.get("methods"), study.methods),
-        decimals=None if decimals is None else arguments.check_decimals(decimals),
-        scheme=scheme,
+        learners=choose_names("learner", learners, study.criteria),
+        datasets=choose_datasets(connection, [study], series.datasets),
+        methods=choose_names("method", series.methods, study.methods),
         is_across_learners=across == "learners",
-        summary="at" if at_labels else None if summary == SUMMARIES[0] else summary,
-        at_labels=at_labels and int(at_labels),
     )
-    return _with_measure(selection, measure, epsilon)
+    return _with_aggregation(_with_measure(selection, metric.measure, epsilon), aggregation)
 
 
 def check_statistics(study: Study, statistics: Sequence[str]) -> None:
+    """Refuse statistics that a study of this kind does not have."""
     offered = KINDS[study.kind].statistics
     if set(statistics) <= set(offered):
         return
@@ -95,18 +87,50 @@ def check_statistics(study: Study, statistics: Sequence[str]) -> None:
     )
 
 
+def _kinds_with(statistics: Sequence[str], kinds: Sequence[str]) -> Sequence[str]:
+    """The kinds of study that have these statistics, the likeliest first. If none has, all."""
+    able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
+    if set(statistics) & set(of_families("probabilities")):
+        able.sort(key=lambda kind: kind != "cv")  # other studies seldom store probabilities
+    return able or kinds
+
+
 def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:
     if not selection.statistics:
         listed = selection.study.settings.get("measures") or ()
         return replace(selection, measures=["agreement", "region", *listed])
     if selection.statistics[0] not in STABILITIES:
         if measure or epsilon is not None:
-            selection.notes.append("--measure and --epsilon apply only to stability.")
+            return replace(selection, notes=["--measure and --epsilon apply only to stability."])
         return selection
-    measure = measure or "region"
-    if measure not in REGION_MEASURES and epsilon is not None:
-        selection.notes.append("--epsilon applies only to the measures of regions.")
-        epsilon = None
-    if measure in REGION_MEASURES and epsilon is None and len(selection.statistics) == 1:
+    selection = replace(selection, measures=[measure or "region"])
+    if selection.measures[0] not in REGION_MEASURES:
+        if epsilon is not None:
+            return replace(selection, notes=["--epsilon applies only to the measures of regions."])
+        return selection
+    if epsilon is None and len(selection.statistics) == 1:
         epsilon = 0.0
-    return replace(selection, measures=[measure], epsilon=epsilon)
+    return replace(selection, epsilon=epsilon)
+
+
+def _with_aggregation(selection: Selection, aggregation: Aggregation) -> Selection:
+    study, summary, at_labels = selection.study, aggregation.summary, aggregation.at_labels
+    choose_names("scheme", aggregation.scheme, SCHEMES)
+    choose_names("summary", summary, SUMMARIES)
+    if aggregation.scheme and study.kind not in FOLD_KINDS:
+        raise AlstabError(
+            f"--scheme is for ensemble and cv studies, and {study.name!r} is neither."
+        )
+    if at_labels is not None:
+        checks.whole("--at-labels", at_labels, 1)
+    if (summary and at_labels) or ((summary or at_labels) and not KINDS[study.kind].stores_trees):
+        raise AlstabError(
+            "Pass one of --summary and --at-labels, and only for a study that has curves."
+        )
+    if aggregation.decimals is not None:
+        checks.whole("--round", aggregation.decimals, 0, 15)
+        selection = replace(selection, decimals=int(aggregation.decimals))
+    if at_labels:
+        return replace(selection, summary="at", at_labels=int(at_labels))
+    summary = None if summary == SUMMARIES[0] else summary
+    return replace(selection, scheme=aggregation.scheme, summary=summary)

@@ -1,87 +1,71 @@
 """What a sampler costs in leaves, and saves in labels, against a baseline."""
 
-from typing import Annotated, Unpack
+from dataclasses import replace
+from typing import Annotated
 
 from alstab import checks
-from alstab.flags import Flag, spelled_out
-from alstab.warehouse.queries import options as opt
-from alstab.warehouse.queries.arguments import choose_names, position
-from alstab.warehouse.queries.choosing import choose
-from alstab.warehouse.queries.coverage import nothing_yet, series_notes
+from alstab.flags import Flag
+from alstab.warehouse.queries.arguments import choose_names, sql_position
+from alstab.warehouse.queries.choosing import make_selection
+from alstab.warehouse.queries.coverage import no_results_note, series_notes
+from alstab.warehouse.queries.options import DatasetFilter
 from alstab.warehouse.queries.selection import Selection
-from alstab.warehouse.queries.steps import chain
+from alstab.warehouse.queries.steps import with_steps
 from alstab.warehouse.rows import Connection, Rows, select
 from alstab.warehouse.sql import literal
 
-BASELINE = "random"
+BASELINE_SAMPLER = "random"
 _Baseline = Annotated[str, Flag("--baseline", "SAMPLER", "The sampler to compare with.")]
 
 
-@spelled_out
 def intelligibility(
-    connection: Connection, *, baseline: _Baseline = BASELINE, **options: Unpack[opt.Place]
+    connection: Connection, *, baseline: _Baseline = BASELINE_SAMPLER, series: DatasetFilter
 ) -> Rows:
     """Show how often a sampler's trees outgrow a number of leaves.
 
     alstab query intelligibility --learner dkm
     """
-    selection = choose(connection, options, kinds=["active"])
-    selection.statistics = ["size"]
-    chosen = selection.scores_sql(connection)
+    selection = replace(make_selection(connection, series, kinds=["active"]), statistics=["size"])
+    choose_names("sampler", baseline, selection.study.methods)
+    call = f"intelligibility_of('chosen', {literal(baseline)})"
     order = f"{selection.method_order()}, threshold"
-    return _against(connection, selection, baseline, "intelligibility_of", chosen, order)
+    return _query_costs(connection, selection, selection.scores_sql(connection), call, order)
 
 
-@spelled_out
 def efficiency(
     connection: Connection,
     *,
-    baseline: _Baseline = BASELINE,
+    baseline: _Baseline = BASELINE_SAMPLER,
     target: Annotated[float | None, Flag("--target", "E", "Reach this error instead.")] = None,
-    **options: Unpack[opt.Place],
+    series: DatasetFilter,
 ) -> Rows:
     """Count the labels needed to reach the baseline's final error.
 
     alstab query efficiency --learner dkm
     """
-    selection = choose(connection, options, kinds=["active"])
-    selection.statistics = ["error"]
+    selection = replace(make_selection(connection, series, kinds=["active"]), statistics=["error"])
+    if target is None:
+        choose_names("sampler", baseline, selection.study.methods)
+        call = f"efficiency_of('chosen', {literal(baseline)})"
+    else:
+        checks.number("--target, an error,", target, at_least=0, at_most=1)
+        call = f"efficiency_of('chosen', null, target := {literal(float(target))})"
     chosen = (
         f"{selection.curves_sql(connection)}\n    and (dataset, criterion, method) in (\n"
         "        select (dataset, criterion, method) from series\n"
         f"        where study = {literal(selection.study.name)} and is_ranked\n    )"
     )
-    order = f"dataset, {selection.method_order()}"
-    if target is None:
-        return _against(connection, selection, baseline, "efficiency_of", chosen, order)
-    checks.number("--target, an error,", target, at_least=0, at_most=1)
-    return _against(
-        connection,
-        selection,
-        None,
-        "efficiency_of",
-        chosen,
-        order,
-        f", target := {literal(float(target))}",
-    )
+    return _query_costs(connection, selection, chosen, call, f"dataset, {selection.method_order()}")
 
 
-def _against(
-    connection: Connection,
-    selection: Selection,
-    baseline: str | None,
-    macro: str,
-    chosen: str,
-    order: str,
-    more: str = "",
+def _query_costs(
+    connection: Connection, selection: Selection, chosen: str, call: str, order: str
 ) -> Rows:
-    choose_names("sampler", baseline, selection.study.methods)
-    final = (
-        f"from {macro}('chosen', {literal(baseline)}{more})\n"
-        f"order by {position('criterion', selection.study.criteria)},\n    {order}"
-    )
-    rows = select(connection, chain({"chosen": chosen}, final))
+    """Run a macro's `call` on the rows of `chosen`, sorted by learner and then by `order`."""
+    by_learner = sql_position("criterion", selection.study.criteria)
+    final = f"from {call}\norder by {by_learner},\n    {order}"
+    rows = select(connection, with_steps({"chosen": chosen}, final))
     rows.notes = series_notes(connection, selection)
     if not rows.records:
-        rows.notes.append(nothing_yet(selection))
+        rows.notes.append(no_results_note(selection))
     return rows

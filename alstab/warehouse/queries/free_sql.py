@@ -14,10 +14,23 @@ from alstab.warehouse.file.opening import is_shared
 from alstab.warehouse.file.own_objects import own_tables
 from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.rows import Connection, scalar
-from alstab.warehouse.sql import identifier, literal
-from alstab.warehouse.sql import statement as statement_called
+from alstab.warehouse.sql import identifier, literal, statement
 
-_BATCH = 2_048
+_FETCHED_ROWS = 2_048
+# The macros that docs/sql.md describes, and then those that --show-sql prints. Others stay
+# defined, since a user's view may call them.
+_PUBLIC_MACROS = """
+    agreement changed_rules class_curves_in class_scores_in curves_at evaluated_rules friedman_of
+    nemenyi_of ranks_of region_recurrence region_stability rules_at scores_at shared_regions
+    suggest_rounds wilcoxon_of
+
+    class_curves class_scores comparison_of counted_verdicts differences_of efficiency_of
+    ensemble_scores fold_means_of fold_rope_of fold_statistics_of fold_tests_of holm_pairs
+    intelligibility_of judged_claims nemenyi_pairs null_checks pair_checks poster_checks rank_checks
+    rank_z_tests ranked_scores ranking_of region_curves region_scores rejections_of score_checks
+    series_among series_curves series_rules series_scores series_split_usage sides_of
+    signed_rank_rope_of summaries_of timing_scores verdict_of verdicts_of
+""".split()  # noqa: SIM905
 _EXPLAIN = re.compile(r"\s*explain\s+(analy[sz]e\s+|\([\w\s,]*\))?", re.IGNORECASE)
 _QUERY = re.compile(
     r"(\s|\(|--.*\n|/\*(?s:.*?)\*/)*+(select|from|with|pivot\w*|describe|summarize)\b",
@@ -27,23 +40,27 @@ _TEMPORARY = re.compile(r"(\s|--.*\n)*create\s+(or\s+replace\s+)?temp(orary)?\s"
 
 
 def forbid_files(connection: Connection) -> None:
+    """Keep SQL on this connection from reading or writing any file but the warehouse."""
     if not is_shared(connection):  # the setting would lock the user's own connection for good
         connection.execute("set enable_external_access = false")
 
 
 @contextmanager
-def executed(
-    connection: Connection, sql: str, params: Mapping[str, Any] = {}, tables: Mapping[str, Any] = {}
+def run_sql(
+    connection: Connection, sql: str, params: Mapping[str, Any], tables: Mapping[str, Any]
 ) -> Iterator[Connection]:
-    """A read-only `connection` with the last statement's result waiting to be fetched."""
-    with _explained():
+    """Run a user's SQL, and yield the connection with the last result waiting to be fetched.
+
+    `params` fill in each `$name`, and `tables` are data frames that it can read by name.
+    """
+    with _user_errors():
         for name, table in tables.items():
-            _require_free(connection, name, "--with", may_replace=False)
+            _require_free_name(connection, name, "--with", may_replace=False)
             connection.register(name, table)
-        statements = _statements(connection, sql)
-        for statement in statements:
-            _check(connection, statement)
-        wanted = {name for statement in statements for name in statement.named_parameters}
+        queries = _parse(connection, sql)
+        for query in queries:
+            _require_read_only(connection, query)
+        wanted = {name for query in queries for name in query.named_parameters}
         if lacking := sorted(wanted - params.keys()):
             raise AlstabError(
                 f"The SQL has ${lacking[0]}. Give its value: --param {lacking[0]}=VALUE."
@@ -53,33 +70,35 @@ def executed(
                 f"The SQL has no ${unused[0]}. In a shell, put it in single quotes, or write "
                 f"\\${unused[0]}."
             )
-        for statement in statements:
-            own = {name: params[name] for name in statement.named_parameters}
-            connection.execute(statement, *[own] * bool(own))
+        for query in queries:
+            if query.named_parameters:
+                connection.execute(query, {name: params[name] for name in query.named_parameters})
+            else:
+                connection.execute(query)  # even empty parameters make DuckDB import pandas
         yield connection
 
 
-def save(connection: Connection, name: str, sql: str, replace: bool) -> None:
-    """As the user's own view."""
-    with _explained():
-        _require_free(connection, name, "--save", may_replace=True)
-        query, *more = _statements(connection, sql)
+def save_view(connection: Connection, name: str, sql: str, replace: bool) -> None:
+    """Store a query as a view of the user's own."""
+    with _user_errors():
+        _require_free_name(connection, name, "--save", may_replace=True)
+        query, *more = _parse(connection, sql)
         if more or query.type != StatementType.SELECT or query.named_parameters:
             raise AlstabError(
                 "--save keeps one SELECT, which has no $parameter and no PIVOT without IN."
             )
-        defined = statement_called("view_text", name=literal(name))
+        defined = statement("view_text", name=literal(name))
         before = scalar(connection, defined)
         connection.execute(f"create or replace view {identifier(name)} as {query.query}")
         if not replace and before not in (None, scalar(connection, defined)):
             raise AlstabError(
                 f"You have another view {name!r}. Choose a new name, or pass --replace."
             )
-        connection.execute(f"from {identifier(name)} limit 0")  # it may not need itself
+        connection.execute(f"from {identifier(name)} limit 0")  # fails if it refers to itself
 
 
-def catalogue(connection: Connection, view: str | None) -> str:
-    """The query that lists the public names, or one view's columns."""
+def catalogue_sql(connection: Connection, view: str | None) -> str:
+    """A query that lists the views and public macros, or the columns of one view."""
     own = own_tables(connection)
     if view is not None:
         choose_names("view", view, [*definitions.views(), *own])
@@ -90,21 +109,23 @@ def catalogue(connection: Connection, view: str | None) -> str:
             "column_index"
         )
     macros = [
-        [f"{name}({takes})", line] for name, (takes, line) in sorted(definitions.macros().items())
+        [f"{name}({parameters})", meaning]
+        for name, (parameters, meaning) in definitions.macros().items()
+        if name in _PUBLIC_MACROS
     ]
-    return statement_called(
+    return statement(
         "catalogue", views=literal(definitions.views()), own=literal(own), macros=literal(macros)
     )
 
 
-def _statements(connection: Connection, sql: str) -> list[Statement]:
+def _parse(connection: Connection, sql: str) -> list[Statement]:
     forbid_files(connection)
     if not (statements := connection.extract_statements(sql.encode(errors="replace").decode())):
         raise AlstabError('The SQL is empty. Try: alstab sql "from ranks"')
     return statements
 
 
-def _require_free(connection: Connection, name: str, flag: str, *, may_replace: bool) -> None:
+def _require_free_name(connection: Connection, name: str, flag: str, *, may_replace: bool) -> None:
     kinds = dict(
         connection.execute(
             "select lower(table_name), table_type from information_schema.tables"
@@ -121,7 +142,8 @@ def _require_free(connection: Connection, name: str, flag: str, *, may_replace: 
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _user_errors() -> Iterator[None]:
+    """Report DuckDB's errors as faults in the user's SQL."""
     try:
         yield
     except duckdb.PermissionException as error:
@@ -136,27 +158,27 @@ def _explained() -> Iterator[None]:
 
 
 def stream(result: Connection) -> Iterator[tuple[Any, ...]]:
-    """The rows of a result, without holding them all."""
-    while batch := result.fetchmany(_BATCH):
+    """Yield the rows of a result, without holding them all."""
+    while batch := result.fetchmany(_FETCHED_ROWS):
         yield from batch
 
 
-def _check(connection: Connection, statement: Statement) -> None:
+def _require_read_only(connection: Connection, parsed: Statement) -> None:
     # A read-only connection is not enough: COPY may still write over the warehouse's own file.
-    if statement.type == StatementType.SELECT:
+    if parsed.type == StatementType.SELECT:
         return
     # PIVOT first makes a temporary type: DuckDB 1.5 in a statement of no text, and DuckDB 2
     # within a MULTI, which hides the type of the statement round it.
-    is_multi = statement.type == StatementType.MULTI
-    if is_multi and _QUERY.match(statement.query):
+    is_multi = parsed.type == StatementType.MULTI
+    if is_multi and _QUERY.match(parsed.query):
         return
-    if (is_multi or statement.type == StatementType.CREATE) and (
-        not statement.query or _TEMPORARY.match(statement.query)
+    if (is_multi or parsed.type == StatementType.CREATE) and (
+        not parsed.query or _TEMPORARY.match(parsed.query)
     ):
         return
-    if found := _EXPLAIN.match(statement.query):
-        for explained in connection.extract_statements(statement.query[found.end() :]):
-            _check(connection, explained)
+    if found := _EXPLAIN.match(parsed.query):
+        for explained in connection.extract_statements(parsed.query[found.end() :]):
+            _require_read_only(connection, explained)
         return
     raise AlstabError(
         "Only SQL that reads is allowed: SELECT, FROM, PIVOT, DESCRIBE, SHOW, SUMMARIZE, EXPLAIN "

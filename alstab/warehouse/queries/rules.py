@@ -1,109 +1,115 @@
 """What the trees of a series have in common: rules, tests, and how alike they are in all."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Unpack
+from typing import Annotated
 
 from alstab import checks
-from alstab.flags import Flag, spelled_out
-from alstab.warehouse.queries import options as opt
-from alstab.warehouse.queries.arguments import check_epsilon, position
-from alstab.warehouse.queries.choosing import choose
-from alstab.warehouse.queries.coverage import nothing_yet
+from alstab.flags import Flag
+from alstab.warehouse.queries.arguments import check_epsilon, sql_position
+from alstab.warehouse.queries.choosing import make_selection
+from alstab.warehouse.queries.coverage import no_results_note
+from alstab.warehouse.queries.options import Epsilon, SeriesFilter
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, scalar, select
 from alstab.warehouse.sql import literal
 
 DEFAULT_MIN_SHARE = 0.2
-_KINDS = ("active", "resample", "trees")
+_KINDS_WITH_RUNS = ("active", "resample", "trees")
+_Iteration = Annotated[
+    int | None, Flag("--iteration", "N", "Take this tree of each run, and not the last.")
+]
 
 
-@spelled_out
 def rules(
     connection: Connection,
     *,
-    epsilon: opt.Epsilon = 0.0,
+    epsilon: Epsilon = 0.0,
     min_share: Annotated[
         float, Flag("--min-share", "SHARE", "Of the runs, and two at least. 0 lists all.")
     ] = DEFAULT_MIN_SHARE,
-    **place: Unpack[opt.Trees],
+    series: SeriesFilter,
+    iteration: _Iteration = None,
 ) -> Rows:
     """List the rules that recur across runs.
 
     alstab query rules --dataset wdbc --sampler qbag --epsilon 5
     """
     checks.number("--min-share", min_share, at_least=0, at_most=1)
-    selection, iteration = choose(connection, place, kinds=_KINDS), place["iteration"]
-    call = f"series_rules({_arguments(connection, selection, epsilon, iteration)}"
-    call += f", min_share := {literal(float(min_share))})"
-    rows = select(connection, _in_order(selection, call, "share desc, coverage desc, rule"))
+    selection = make_selection(connection, series, kinds=_KINDS_WITH_RUNS)
+    arguments = _macro_arguments(connection, selection, epsilon, iteration)
+    call = f"series_rules({arguments}, min_share := {literal(float(min_share))})"
+    rows = select(connection, _by_series(selection, call, "share desc, coverage desc, rule"))
     if not rows.records:
         rows.notes.append(
-            _no_trees(connection, selection, iteration)
+            _no_trees_note(connection, selection, iteration)
             or f"No rule is held by {min_share:.0%} of the runs. Raise --epsilon, so that near "
             "thresholds count as one, or lower --min-share."
         )
     return rows
 
 
-@spelled_out
 def splits(
-    connection: Connection, *, epsilon: opt.Epsilon = 0.0, **place: Unpack[opt.Trees]
+    connection: Connection,
+    *,
+    epsilon: Epsilon = 0.0,
+    series: SeriesFilter,
+    iteration: _Iteration = None,
 ) -> Rows:
     """Show how often each column and threshold is used.
 
     alstab query splits --dataset wdbc --sampler qbag --epsilon 5
     """
-    selection, iteration = choose(connection, place, kinds=_KINDS), place["iteration"]
-    call = f"series_split_usage({_arguments(connection, selection, epsilon, iteration)})"
+    selection = make_selection(connection, series, kinds=_KINDS_WITH_RUNS)
+    call = f"series_split_usage({_macro_arguments(connection, selection, epsilon, iteration)})"
     order = "attribute_share desc, root_share desc, attribute, share desc, threshold, value"
-    rows = select(connection, _in_order(selection, call, order))
+    rows = select(connection, _by_series(selection, call, order))
     if not rows.records:
         rows.notes.append(
-            _no_trees(connection, selection, iteration) or "Every tree is a single leaf."
+            _no_trees_note(connection, selection, iteration) or "Every tree is a single leaf."
         )
     return rows
 
 
-def stability(connection: Connection, epsilon: float, place: Mapping[str, Any]) -> Rows:
-    """One row per series of a resample study."""
-    selection = choose(connection, place, kinds=["resample"])
-    tolerance = literal(check_epsilon(epsilon))
-    first, *others = (
-        f"series_stability({part.series_ids(connection)}, at_epsilon := {tolerance})"
-        for part in selection.in_batches(connection)
+def stability(connection: Connection, epsilon: float, series: SeriesFilter) -> Rows:
+    """One row per series of a resample study, from the macro `series_stability`."""
+    selection = make_selection(connection, series, kinds=["resample"])
+    whole, first, *others = (
+        f"series_stability({_macro_arguments(connection, part, epsilon)})"
+        for part in (selection, *selection.batches(connection))
     )
     connection.execute(f"create or replace temp table summaries as from {first}")
     for call in others:
         connection.execute(f"insert into summaries from {call}")
-    whole = f"series_stability({selection.series_ids(connection)}, at_epsilon := {tolerance})"
-    rows = select(connection, _in_order(selection, "summaries", "runs"))
-    return replace(rows, sql=_in_order(selection, whole, "runs"))
+    rows = select(connection, _by_series(selection, "summaries", "runs"))
+    return replace(rows, sql=_by_series(selection, whole, "runs"))
 
 
-def _arguments(
-    connection: Connection, selection: Selection, epsilon: float, iteration: int | None
+def _macro_arguments(
+    connection: Connection, selection: Selection, epsilon: float, iteration: int | None = None
 ) -> str:
-    arguments = (
-        f"{selection.series_ids(connection)}, at_epsilon := {literal(check_epsilon(epsilon))}"
-    )
+    tolerance = literal(check_epsilon(epsilon))
+    arguments = f"{selection.series_ids(connection)}, at_epsilon := {tolerance}"
     if iteration is None:
         return arguments
     checks.whole("--iteration", iteration, 1)
     return f"{arguments}, at_iteration := {int(iteration)}"
 
 
-def _in_order(selection: Selection, call: str, order: str) -> str:
+def _by_series(selection: Selection, source: str, order: str) -> str:
+    """A query for the rows of `source`, sorted by series and then by `order`."""
+    by_learner = sql_position("criterion", selection.study.criteria)
     return (
-        f"from {call}\norder by dataset, {position('criterion', selection.study.criteria)},\n"
+        f"from {source}\norder by dataset, {by_learner},\n"
         f"    {selection.method_order()}, split, {order}"
     )
 
 
-def _no_trees(connection: Connection, selection: Selection, iteration: int | None) -> str | None:
+def _no_trees_note(
+    connection: Connection, selection: Selection, iteration: int | None
+) -> str | None:
     last = scalar(
         connection, f"select max(iteration) from _scored_trees({selection.series_ids(connection)})"
     )
     if last is None:
-        return nothing_yet(selection)
+        return no_results_note(selection)
     return f"The runs end at iteration {last}." if (iteration or 0) > last else None

@@ -57,6 +57,7 @@ with worked_out as (
 )
 from series_curves('worked_out');
 
+-- As the view scores, for the curves of curves_at.
 create or replace macro scores_at(
     at_epsilon, in_study := null, in_dataset := null, of_measure := 'region'
 ) as table
@@ -72,6 +73,7 @@ create or replace macro class_curves_in(in_study, in_dataset := null) as table
 with worked_out as (from class_curves(_series_ids(in_study, in_dataset)))
 from series_curves('worked_out');
 
+-- As the view scores, for the curves of class_curves_in.
 create or replace macro class_scores_in(in_study, in_dataset := null) as table
 with worked_out as (from class_scores(_series_ids(in_study, in_dataset)))
 from series_scores('worked_out');

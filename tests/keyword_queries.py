@@ -1,0 +1,9 @@
+"""The queries on an open connection, with their options as keywords."""
+
+from alstab.api.querying import QUERIES
+from alstab.flags import flatten_options
+
+compare, ranks, rejections, scores, verdicts = (
+    flatten_options(QUERIES[name].run)
+    for name in ("compare", "ranks", "rejections", "scores", "verdicts")
+)
