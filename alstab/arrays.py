@@ -1,4 +1,8 @@
-"""The type of an array. Kernels mix records and widths, which NumPy's stubs cannot follow."""
+"""The `Array` type and a hash over array columns.
+
+`Array` has no dtype, because the kernels mix record types and widths that NumPy's stubs cannot
+follow.
+"""
 
 from typing import Any
 
@@ -9,6 +13,6 @@ Array = NDArray[Any]
 
 
 def stirred(keys: Array, more: Array) -> Array:
-    """Hashes that take in one more column. Both are unsigned."""
+    """Mix one more column into the row hashes `keys`. Both arrays are (rows,) of uint64."""
     result: Array = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more
     return result

@@ -24,9 +24,11 @@ def check_shape(source: str, rows: int, columns: int) -> None:
 
 
 def check_unpacked(source: str, size: int) -> None:
+    """Refuse a file whose content takes too many bytes once it is decompressed."""
     if size > MAX_UNPACKED_BYTES:
         raise beyond(source, MAX_UNPACKED_BYTES, "bytes when unpacked")
 
 
 def beyond(what: str, limit: int, unit: str, cure: str = "Use a sample of the rows") -> AlstabError:
+    """Build the error that says that `what` exceeds a limit."""
     return AlstabError(f"{what} has more than {limit:,} {unit}, which is alstab's limit. {cure}.")

@@ -26,7 +26,7 @@ _COMMANDS = {
     **{name: f"trees:{name}" for name in ("show", "diff")},
     "plot": "query:PLOT",
     "report": "report:report",
-    "import": "import_scores:IMPORT",
+    "import": "add:IMPORT",
     "sql": "sql:sql",
     **{name: f"upkeep:{name}" for name in ("status", "check", "remove", "export", "merge")},
 }

@@ -63,8 +63,9 @@ def alstab_process(*arguments, **options):
 def load(source, **options):
     """Read a table, with the options of `Loading` as keywords."""
     from alstab.data import loading
+    from alstab.data.options import Loading
 
-    return flatten_options(loading.load)(source, **options)
+    return loading.load(source, Loading(**options))
 
 
 def match(source, plan, **options):

@@ -63,6 +63,7 @@ class Stability(Adding, Reporting, Running):
         those of a resample study, such as `balance=True`.
         """
         from alstab.workflows import stability
+        from alstab.workflows.adding import add_loaded
 
         epsilon = check_epsilon(epsilon)
         if report is not None:
@@ -72,11 +73,11 @@ class Stability(Adding, Reporting, Running):
         request = stability.request(
             loaded.dataset, settings, named, perturbation, runs, study, seed
         )
-        added = self._store_loaded([loaded], replace)
+        added = add_loaded(self._store, [loaded], replace)
         rows = stability.measure(self._store, loaded.dataset, request, epsilon, jobs, progress)
         if report is not None:
             name = loaded.dataset.name
             title = f"How stable are the trees on {name}?"
             self.report(report, study=request.study, datasets=name, epsilon=epsilon, title=title)
-        rows.attrs |= {"summary": added.attrs["summary"], "target": loaded.dataset.target}
+        rows.attrs |= {"summary": added.summary, "target": loaded.dataset.target}
         return self._deliver(rows)

@@ -1,1 +1,1 @@
-"""Datasets: their form in memory, the files they come from, and the papers' suites."""
+"""Reads tables from files and memory into datasets, checks them, and splits their rows."""

@@ -14,16 +14,25 @@ from alstab.errors import unknown_name
 # RandomState, unlike Generator, promises the same stream in every release of numpy.
 _SEED = 0
 _CART = "Breiman, Friedman, Olshen and Stone (1984)"
-_LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6))
+_WINNING_LINES = (
+    (0, 1, 2),
+    (3, 4, 5),
+    (6, 7, 8),
+    (0, 3, 6),
+    (1, 4, 7),
+    (2, 5, 8),
+    (0, 4, 8),
+    (2, 4, 6),
+)
 # The lit segments of each digit: top, upper left, upper right, middle, lower left and right, foot.
 _DIGIT_SEGMENTS = "1110111 0010010 1011101 1011011 0111010 1101011 1101111 1010010 1111111 1111011"
 
 
 def load_builtin(name: str) -> Dataset:
-    """One of BUILTIN_NAMES. A generated dataset is the same every time."""
-    if name not in _MAKERS:
-        raise unknown_name("built-in dataset", name, _MAKERS)
-    return replace(_MAKERS[name](), name=name)
+    """Return the dataset with one of the BUILTIN_NAMES. A generated one never changes."""
+    if name not in _GENERATORS:
+        raise unknown_name("built-in dataset", name, _GENERATORS)
+    return replace(_GENERATORS[name](), name=name)
 
 
 def _dataset(
@@ -44,11 +53,11 @@ def _dataset(
     )
 
 
-def _numbered(count: int) -> list[Attribute]:
+def _numbered_attributes(count: int) -> list[Attribute]:
     return [Attribute(f"x{number}") for number in range(1, count + 1)]
 
 
-def _bundled(loader: str, positive: tuple[str, ...] = ()) -> Dataset:
+def _from_sklearn(loader: str, positive: tuple[str, ...] = ()) -> Dataset:
     from sklearn import datasets
 
     bunch = getattr(datasets, loader)()
@@ -59,10 +68,10 @@ def _bundled(loader: str, positive: tuple[str, ...] = ()) -> Dataset:
 
 
 def _tic_tac_toe() -> Dataset:
-    """Every board on which a game can end, x moving first. Positive means that x has won."""
+    """List every board on which a game can end, x moving first. "positive" means that x won."""
 
     def has_won(board: str, player: str) -> bool:
-        return any(board[a] == board[b] == board[c] == player for a, b, c in _LINES)
+        return any(board[a] == board[b] == board[c] == player for a, b, c in _WINNING_LINES)
 
     boards, endings = {"b" * 9}, set()
     for player in "xoxoxoxox":
@@ -91,18 +100,20 @@ def _tic_tac_toe() -> Dataset:
 
 
 def _waveform(rows: int = 5000) -> Dataset:
-    """Each class mixes two of three triangular waves, at 21 points with unit normal noise."""
+    """Generate rows that mix two of three triangular waves, at 21 points with normal noise."""
     random = np.random.RandomState(_SEED)
     waves = np.maximum(6 - np.abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0)
     labels = random.randint(3, size=rows)
     first, second = waves[np.array([[0, 1], [0, 2], [1, 2]])[labels].T]
     share = random.uniform(size=(rows, 1))
     cells = share * first + (1 - share) * second + random.normal(size=(rows, 21))
-    return _dataset(_numbered(21), cells.round(2), range(3), labels, f"generated, after {_CART}")
+    return _dataset(
+        _numbered_attributes(21), cells.round(2), range(3), labels, f"generated, after {_CART}"
+    )
 
 
 def _led_24(rows: int = 3200) -> Dataset:
-    """A digit's seven segments, each wrong one time in ten, and 17 random bits."""
+    """Generate a digit's seven segments, each wrong one time in ten, and 17 random bits."""
     random = np.random.RandomState(_SEED)
     lit = np.array([[segment == "1" for segment in digit] for digit in _DIGIT_SEGMENTS.split()])
     labels = random.randint(10, size=rows)
@@ -114,24 +125,24 @@ def _led_24(rows: int = 3200) -> Dataset:
 
 
 def _threenorm(rows: int = 300) -> Dataset:
-    """Unit normals: class 1 about (a, a, ...) or its opposite, class 2 about (a, -a, a, ...)."""
+    """Generate normals: class 1 about (a, a, ...) or its opposite, class 2 about (a, -a, ...)."""
     random = np.random.RandomState(_SEED)
     labels = random.randint(2, size=rows)
     signs = np.where(labels[:, None], np.tile([1, -1], 10), random.choice([1, -1], size=(rows, 1)))
     cells = signs * 2 / np.sqrt(20) + random.normal(size=(rows, 20))
     # Rounding hides the last bit, in which platforms may differ.
     source = "generated, after Breiman (1996)"
-    return _dataset(_numbered(20), cells.round(4), (1, 2), labels, source)
+    return _dataset(_numbered_attributes(20), cells.round(4), (1, 2), labels, source)
 
 
-_MAKERS: dict[str, Callable[[], Dataset]] = {
-    "wdbc": partial(_bundled, "load_breast_cancer", ("malignant",)),
-    "digits": partial(_bundled, "load_digits"),
-    "iris": partial(_bundled, "load_iris"),
-    "wine": partial(_bundled, "load_wine"),
+_GENERATORS: dict[str, Callable[[], Dataset]] = {
+    "wdbc": partial(_from_sklearn, "load_breast_cancer", ("malignant",)),
+    "digits": partial(_from_sklearn, "load_digits"),
+    "iris": partial(_from_sklearn, "load_iris"),
+    "wine": partial(_from_sklearn, "load_wine"),
     "tic-tac-toe": _tic_tac_toe,
     "waveform": _waveform,
     "led-24": _led_24,
     "threenorm": _threenorm,
 }
-BUILTIN_NAMES = tuple(_MAKERS)
+BUILTIN_NAMES = tuple(_GENERATORS)

@@ -1,4 +1,4 @@
-"""A labelled table in memory."""
+"""`Dataset`, the labelled table of numbers that every study and model works on."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ UNLABELLED = -1
 
 
 class Attribute(NamedTuple):
-    """A column. A nominal one declares its values, in order; a numeric one has None."""
+    """A column to learn from. `values` lists a nominal column's values; a numeric one has None."""
 
     name: str
     values: tuple[str, ...] | None = None
@@ -25,42 +25,34 @@ class Attribute(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """All the rows and classes of a table, whatever part of them a study will use.
-
-    `cells` is (rows, attributes): a number, the index of a nominal value, or NaN for unknown.
-    `labels` index `classes`; a row that awaits its label has UNLABELLED.
-    `positive` names the classes that two-class studies set against the rest.
-    `suites` names the collections that the dataset belongs to; a user's own has none.
-    `groups` and `times` come from columns that no tree tests. `dates` names the columns whose
-    numbers are days since 1970, and `ordered` the nominal ones whose values are in order.
-    `notes` say what its examination settled or found. `is_independent` is the user's word that its
-    rows are, and `is_chosen` means that a sampler chose which of them to label.
-    """
+    """All the rows and classes of a table, whatever part of them a study will use."""
 
     name: str
     attributes: tuple[Attribute, ...]
-    cells: NDArray[np.float64]
+    cells: NDArray[np.float64]  # (rows, attributes): a number, a nominal value's index, or NaN
     target: str
     classes: tuple[str, ...]
-    labels: NDArray[np.int32]
-    positive: tuple[str, ...] = ()
-    suites: tuple[str, ...] = ()
+    labels: NDArray[np.int32]  # (rows,): an index into `classes`, or UNLABELLED
+    positive: tuple[str, ...] = ()  # the classes that a two-class study sets against the rest
+    suites: tuple[str, ...] = ()  # the suites that it belongs to; none for a user's own
     source: str = ""
+    # The group and time columns are not attributes, so no tree tests them.
     group_column: str | None = None
-    groups: pa.Array | None = None  # of text
+    groups: pa.Array | None = None  # (rows,) of text
     time_column: str | None = None
-    times: NDArray[np.float64] | None = None
-    dates: tuple[str, ...] = ()
-    ordered: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    is_independent: bool = False
-    is_chosen: bool = False
+    times: NDArray[np.float64] | None = None  # (rows,)
+    dates: tuple[str, ...] = ()  # the attributes whose numbers are days since 1970
+    ordered: tuple[str, ...] = ()  # the nominal attributes whose values are ordered
+    notes: tuple[str, ...] = ()  # what `examine` changed or found
+    is_independent: bool = False  # the user passed --independent
+    is_chosen: bool = False  # a sampler chose the rows to label, so they are no random sample
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @cached_property
     def splitter(self) -> Splitter:
+        """The splitter that respects this dataset's groups and times."""
         codes = None
         if self.groups is not None:
             # A spreadsheet may drop an identifier's leading zeros between one batch and the next.
@@ -71,28 +63,32 @@ class Dataset:
         return INDEPENDENT if codes is None else ByGroup(codes)
 
     def class_sizes(self) -> dict[str, int]:
-        """The rows of each class that occurs."""
+        """Count the rows of each class that occurs."""
         sizes = np.bincount(self.labels[self.labels != UNLABELLED]).tolist()
         return {name: size for name, size in zip(self.classes, sizes, strict=False) if size}
 
-    def two_sided_labels(self) -> NDArray[np.int32]:
-        """1 for the positive classes and 0 for the rest; with none named, the labels."""
+    def binary_labels(self) -> NDArray[np.int32]:
+        """Return (rows,) of 1 for a positive class and 0 for any other.
+
+        Unlabelled rows stay UNLABELLED. If no class is positive, the labels are returned as they
+        are.
+        """
         if not self.positive:
             return self.labels
         codes = np.append(np.isin(self.classes, self.positive), UNLABELLED)
         return codes.astype(np.int32)[self.labels]
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
-        groups, times = (
-            None if tie is None else tie.take(rows) for tie in (self.groups, self.times)
-        )
+        """Return the dataset of the rows at these positions."""
+        groups = None if self.groups is None else self.groups.take(rows)
+        times = None if self.times is None else self.times[rows]
         return replace(
             self, cells=self.cells[rows], labels=self.labels[rows], groups=groups, times=times
         )
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the content, whatever it is called and wherever it came from."""
+        """A hash of the content, which ignores the dataset's name and source."""
         header = json.dumps([self.attributes, self.target, self.classes])
         content = hashlib.sha256(header.encode())
         # Adding zero folds -0.0 into 0.0, and NaN has many bit patterns.
@@ -108,9 +104,10 @@ class Dataset:
         return content.hexdigest()
 
     def complete_part(self, max_unknown: float = 0.1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows and attributes left by Dwyer & Holte's rule for unknown values.
+        """Return the positions of the rows and of the attributes that Dwyer & Holte would keep.
 
-        Attributes unknown in more than `max_unknown` of the rows go, then rows that still have any.
+        Attributes that are unknown in more than `max_unknown` of the rows are dropped first, and
+        then the rows that still have an unknown value or no label.
         """
         unknown = np.isnan(self.cells)
         attributes = np.flatnonzero(unknown.mean(axis=0) <= max_unknown)

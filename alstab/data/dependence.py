@@ -1,7 +1,7 @@
-"""Finds groups or times that no flag names, and that would make a table's figures too good.
+"""Detects groups or times that no flag names, and that would make a table's figures optimistic.
 
-A column that only looks like a group or a time is put to a quick trial. It counts if folds by it
-give a clearly higher error than folds that ignore it.
+A column that looks like a group or a time is tested by a quick cross-validation. It counts if folds
+that respect it give a clearly higher error than folds that ignore it.
 """
 
 import re
@@ -10,14 +10,14 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from alstab.arrays import Array
 from alstab.data.columns.dates import as_days
-from alstab.data.columns.inferring import Interpreter
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.loading import read_times
+from alstab.data.parser import ColumnParser
 from alstab.data.splitter import INDEPENDENT, ByGroup, ByTime, Splitter, correlation
-from alstab.data.table import Column, words_in
+from alstab.data.table import TEXT, Column, name_words
 from alstab.errors import AlstabError
 from alstab.shares import told_apart
 
@@ -30,43 +30,56 @@ _GROUP_NAME = re.compile(
 _TIME_WORD = r"(time|timestamp|date|day|week|month|quarter|year|period|wave|cycle)"
 # With any other word, as in "idle time", it is more often a length of time.
 _TIME_NAME = re.compile(rf"{_TIME_WORD}( {_TIME_WORD}| no| nr| number| index| step| of \w+)*")
-_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 30, 5000, 200
-_FEWEST_NAMED_GROUPS, _FEWEST_GROUPS = 5, 20
-_MOST_TRIALS, _FOLDS, _REPEATS = 3, 5, 5
-_LEAST_EFFECT = 1.3
-_LEAST_RISE, _STANDARD_ERRORS = 0.02, 2.5
+_MIN_ROWS, _MAX_ROWS, _MAX_FEATURES = 30, 5000, 200
+_MIN_NAMED_GROUPS, _MIN_GROUPS = 5, 20
+_MAX_SUSPECTS, _FOLDS, _REPEATS = 3, 5, 5
+_MIN_DESIGN_EFFECT = 1.3
+_MIN_RISE, _STANDARD_ERRORS = 0.02, 2.5
 
 
 class _Suspect(NamedTuple):
+    """A column that may hold groups or times, with the splitter that would respect it."""
+
     role: Literal["group", "time"]
     column: str | None  # None for runs of neighbouring rows
     splitter: ByGroup
-    # A group by its name, or the time in whose order the file is. Any other date may be a cause
-    # like any number, and any other group a mere likeness.
+    # A column that is named like a group, or a time by which the file is sorted. Any other date
+    # may be an ordinary predictor, and any other group a mere likeness, so they need more proof.
     is_evident: bool = False
-    effect: float = 0.0
+    design_effect: float = 0.0
 
 
-def require_independent(dataset: Dataset, interpreter: Interpreter, by: str | None = None) -> None:
-    """Raise AlstabError if the rows are not. `interpreter` has the same rows, with every column.
+class _ErrorRise(NamedTuple):
+    """A cross-validated error under folds that ignore a suspect, and folds that respect it."""
 
-    `by` is a column of batches that are to be compared, and so are expected to differ.
+    metric: str
+    optimistic: float
+    honest: float
+
+
+def require_independent(dataset: Dataset, parser: ColumnParser, by: str | None = None) -> None:
+    """Raise AlstabError if the dataset's rows seem to depend on each other.
+
+    `parser` has a table of the same rows, with every column. `by` names a column of batches that
+    are to be compared, and so are expected to differ.
     """
     rows = np.flatnonzero(dataset.labels != UNLABELLED)
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < _MIN_ROWS:
         return
     labelled = dataset.take(rows)
-    labels = labelled.two_sided_labels()
-    found = sorted(_suspects(dataset, interpreter, rows, labels), key=lambda one: -one.effect)
+    labels = labelled.binary_labels()
+    found = sorted(_suspects(dataset, parser, rows, labels), key=lambda one: -one.design_effect)
     groups, times = ([one for one in found if one.role == role] for role in ("group", "time"))
-    tried = [one for one in groups if one.column != by][:_MOST_TRIALS]
-    for suspect in tried if by else (*tried, *times[:_MOST_TRIALS], *_runs(labels)):
-        if rise := _trial(labelled, labels, suspect):
-            raise AlstabError(_explained(interpreter.table.source, suspect, rise))
+    tried = [one for one in groups if one.column != by][:_MAX_SUSPECTS]
+    for suspect in tried if by else (*tried, *times[:_MAX_SUSPECTS], *_run_suspects(labels)):
+        if rise := _compare_folds(labelled, labels, suspect):
+            raise AlstabError(_explain(parser.table.source, suspect, rise))
 
 
-def _explained(source: str, suspect: _Suspect, rise: str) -> str:
-    role, column = suspect[:2]
+def _explain(source: str, suspect: _Suspect, errors: _ErrorRise) -> str:
+    role, column = suspect.role, suspect.column
+    optimistic, honest = told_apart(errors.optimistic, errors.honest)
+    rise = f"a quick trial's {errors.metric} rose from {optimistic} to {honest}"
     if column is None:
         return (
             f"Neighbouring rows of {source} seem to belong together, so the figures would be too "
@@ -88,48 +101,53 @@ def _explained(source: str, suspect: _Suspect, rise: str) -> str:
 
 
 def _suspects(
-    dataset: Dataset, interpreter: Interpreter, rows: Array, labels: Array
+    dataset: Dataset, parser: ColumnParser, rows: Array, labels: Array
 ) -> Iterator[_Suspect]:
-    """Times, and groups whose rows share their class more than chance would have."""
-    for column in interpreter.table.columns:
-        if column.name == dataset.target or column.texts.null_count > len(dataset) / 10:
+    """Yield the time columns, and the group columns whose rows share a class more than by chance.
+
+    `rows` are the positions of the labelled rows, and `labels` are their labels.
+    """
+    for column in parser.table.columns:
+        if column.name == dataset.target or column.raw.null_count > len(dataset) / 10:
             continue
-        splitter = _by_time(dataset, interpreter, column, rows) or _by_group(dataset, column, rows)
-        if splitter is not None:
+        by_time = _time_splitter(dataset, parser, column, rows)
+        if splitter := by_time or _group_splitter(dataset, column, rows):
             sizes = np.bincount(splitter.units)
-            others = sizes @ (sizes - 1) / sizes.sum()
-            effect = 1 + others * correlation(splitter.units, labels)
+            mean_neighbours = sizes @ (sizes - 1) / sizes.sum()
+            effect = 1 + mean_neighbours * correlation(splitter.units, labels)
             if splitter.times is not None:
                 yield _Suspect("time", column.name, splitter, _is_sorted(splitter.times), effect)
-            elif effect >= _LEAST_EFFECT:
-                yield _Suspect("group", column.name, splitter, _is_named(dataset, column), effect)
+            elif effect >= _MIN_DESIGN_EFFECT:
+                is_named = _is_named_like_group(dataset, column)
+                yield _Suspect("group", column.name, splitter, is_named, effect)
 
 
 def _is_sorted(times: Array) -> bool:
-    """Mostly, and either way round."""
+    """Return whether the times are mostly in order, whether rising or falling."""
     steps = np.diff(times)
     return bool(min((steps < 0).mean(), (steps > 0).mean()) < 0.25)
 
 
-def _is_named(dataset: Dataset, column: Column) -> bool:
-    """Like a group. One that was left out is taken for one too."""
+def _is_named_like_group(dataset: Dataset, column: Column) -> bool:
+    """Return whether the name is one for a group. A column that was left out counts too."""
     is_left_out = all(name != column.name for name, _ in dataset.attributes)
-    return is_left_out or bool(_GROUP_NAME.fullmatch(words_in(column.name)))
+    return is_left_out or bool(_GROUP_NAME.fullmatch(name_words(column.name)))
 
 
-def _by_time(
-    dataset: Dataset, interpreter: Interpreter, column: Column, rows: Array
+def _time_splitter(
+    dataset: Dataset, parser: ColumnParser, column: Column, rows: Array
 ) -> ByGroup | None:
+    """Return a splitter by the column if it looks like a time, or else None."""
     names, times = [name for name, _ in dataset.attributes], None
     if column.name not in names:
         with suppress(AlstabError):
-            read = read_times(interpreter, column)
-            times, is_date = read.cells[rows], read.kind == "date"
+            times = parser.infer_times(column).cells[rows]
+            is_date = parser.formats[column.name]["kind"] == "date"
     elif dataset.attributes[place := names.index(column.name)].values is None:
         times, is_date = dataset.cells[rows, place], column.name in dataset.dates
     if times is None or len(np.unique(known := times[np.isfinite(times)])) < 2:
         return None
-    words = words_in(column.name)
+    words = name_words(column.name)
     if re.search(r"\b(birth\w*|born|dob)\b", words):
         return None
     is_rising = (np.diff(known) >= 0).mean() > 0.75 and _TIME_NAME.fullmatch(words)
@@ -139,107 +157,119 @@ def _by_time(
     return ByTime(np.where(np.isfinite(times), times, known.min()))
 
 
-def _by_group(dataset: Dataset, column: Column, rows: Array) -> ByGroup | None:
-    """It is named like a group, was left out, has its rows in runs, or fixes other columns."""
-    encoded = column.texts.take(rows).fill_null("").dictionary_encode()
-    units, count = encoded.indices.to_numpy(), len(encoded.dictionary)
-    attributes, is_named = dict(dataset.attributes), _is_named(dataset, column)
-    if not (_FEWEST_NAMED_GROUPS if is_named else _FEWEST_GROUPS) <= count <= len(units) / 1.5:
+def _group_splitter(dataset: Dataset, column: Column, rows: Array) -> ByGroup | None:
+    """Return a splitter by the column if it looks like a group, or else None.
+
+    It must be named like one, be nominal, have its rows in runs, or determine other columns.
+    """
+    encoded = column.raw.take(rows).dictionary_encode(null_encoding="encode")
+    clusters, count = encoded.indices.to_numpy(), len(encoded.dictionary)
+    attributes, is_named = dict(dataset.attributes), _is_named_like_group(dataset, column)
+    if not (_MIN_NAMED_GROUPS if is_named else _MIN_GROUPS) <= count <= len(clusters) / 1.5:
         return None
-    if np.bincount(units).max() > max(len(units) / 10, 3 * len(units) / count):
+    if np.bincount(clusters).max() > max(len(clusters) / 10, 3 * len(clusters) / count):
         return None
-    is_in_runs = np.count_nonzero(np.diff(units)) < 1.2 * count
-    is_whole = not any("." in text for text in encoded.dictionary[:100].to_pylist())
+    is_in_runs = np.count_nonzero(np.diff(clusters)) < 1.2 * count
+    is_whole = not pc.match_substring(encoded.dictionary[:100].cast(TEXT), ".").true_count
     if is_named or attributes[column.name] is not None or (is_whole and is_in_runs):
-        return ByGroup(units)
-    return ByGroup(units) if is_whole and _fixes_others(units, dataset.cells, rows) else None
+        return ByGroup(clusters)
+    if is_whole and _determines_other_columns(clusters, dataset.cells, rows):
+        return ByGroup(clusters)
+    return None
 
 
-def _fixes_others(units: Array, cells: Array, rows: Array) -> bool:
-    """Whether two columns besides itself are constant in each unit, though they vary."""
-    fellow = np.zeros(units.max() + 1, dtype=np.intp)
-    fellow[units] = rows
-    some = cells[rows[:_MOST_ROWS]]
-    is_fixed = (some == cells[fellow[units[:_MOST_ROWS]]]).all(axis=0)
+def _determines_other_columns(clusters: Array, cells: Array, rows: Array) -> bool:
+    """Return whether two other columns are constant within each cluster, and vary between them."""
+    one_row = np.zeros(clusters.max() + 1, dtype=np.intp)
+    one_row[clusters] = rows
+    some = cells[rows[:_MAX_ROWS]]
+    is_fixed = (some == cells[one_row[clusters[:_MAX_ROWS]]]).all(axis=0)
     return bool((is_fixed & (some != some[0]).any(axis=0)).sum() > 2)
 
 
-def _runs(labels: Array) -> Iterator[_Suspect]:
-    """Stretches of the file, if the labels come in runs, and not just sorted by class."""
+def _run_suspects(labels: Array) -> Iterator[_Suspect]:
+    """Yield stretches of the file as groups, if the labels come in runs but are not just sorted."""
     shares = np.bincount(labels) / len(labels)
     count = int(np.count_nonzero(np.diff(labels))) + 1
     if not 4 * np.count_nonzero(shares) <= count <= (1 - shares @ shares) * len(labels) / 2:
         return
-    length = min(4 * len(labels) // count, len(labels) // _FEWEST_GROUPS)
+    length = min(4 * len(labels) // count, len(labels) // _MIN_GROUPS)
     yield _Suspect("group", None, ByGroup(np.arange(len(labels)) // max(length, 2)))
 
 
-def _trial(dataset: Dataset, labels: Array, suspect: _Suspect) -> str | None:
-    """How the error rises with folds by the suspect, unless chance may explain it."""
+def _compare_folds(dataset: Dataset, labels: Array, suspect: _Suspect) -> _ErrorRise | None:
+    """Return how the error rises with folds that respect the suspect, unless by chance."""
     rng, count, splitter = np.random.default_rng(0), len(labels), suspect.splitter
     rows = np.arange(count)
-    if count > _MOST_ROWS:  # small groups whole, or else a part of each large one
-        size = max(_MOST_ROWS, 100 * count // (splitter.units.max() + 1))
-        rows = np.sort(rng.permutation(splitter.nested_samples(count, [size], rng)[0])[:_MOST_ROWS])
-    heeding, labels = splitter.of(rows), labels[rows]
+    if count > _MAX_ROWS:  # sample small groups whole, or else a part of each large one
+        size = max(_MAX_ROWS, 100 * count // (splitter.units.max() + 1))
+        rows = np.sort(rng.permutation(splitter.nested_samples(count, [size], rng)[0])[:_MAX_ROWS])
+    respecting, labels = splitter.of(rows), labels[rows]
+    clusters, times = np.asarray(respecting.units), respecting.times
     is_other = np.array([name != suspect.column for name, _ in dataset.attributes])
     if not is_other.any():
         return None
     ranks = np.column_stack([_ranks(column) for column in dataset.cells[rows].T])
     is_other |= suspect.role == "time" and not suspect.is_evident
-    after, befores = _errors(ranks[:, is_other], labels, heeding, rng), []
+    respected, ignored = _out_of_fold_errors(ranks[:, is_other], labels, respecting, rng), []
     for _ in range(_REPEATS):  # most suspects are cleared by the first
-        # Folds that go forward in time have fewer rows, so their rivals must have as few.
-        ignoring = INDEPENDENT if heeding.times is None else ByTime(rng.permutation(heeding.times))
-        befores.append(_errors(ranks, labels, ignoring, rng))
-        rise = _rise(
-            np.array(befores), after, labels, np.asarray(heeding.units), suspect.is_evident
-        )
+        # Folds that go forward in time train on fewer rows, so the comparison must do the same.
+        ignoring = INDEPENDENT if times is None else ByTime(rng.permutation(times))
+        ignored.append(_out_of_fold_errors(ranks, labels, ignoring, rng))
+        rise = _significant_rise(np.array(ignored), respected, labels, clusters, suspect.is_evident)
         if rise is None:
             break
     return rise
 
 
-def _rise(
-    befores: Array, after: Array, labels: Array, units: Array, is_evident: bool
-) -> str | None:
-    """`befores` has the rows' errors under several folds that ignore the suspect."""
+def _significant_rise(
+    ignored: Array, respected: Array, labels: Array, clusters: Array, is_evident: bool
+) -> _ErrorRise | None:
+    """Return the rise in the error or the balanced error, if it is large and significant.
+
+    `ignored` is (repeats, rows) and `respected` is (rows,), both from `_out_of_fold_errors`.
+    """
     sizes = np.bincount(labels)
     for name, weights in (("error", np.ones(len(labels))), ("balanced error", 1 / sizes[labels])):
-        each, now = (
-            np.nan_to_num(one) @ weights / (~np.isnan(one) @ weights) for one in (befores, after)
+        by_repeat, honest = (
+            np.nan_to_num(one) @ weights / (~np.isnan(one) @ weights)
+            for one in (ignored, respected)
         )
-        then = each.mean()
-        gaps = np.nan_to_num(after - now) - np.nan_to_num(befores - then).mean(axis=0)
-        by_rows = np.linalg.norm(np.bincount(units, gaps * weights)) / weights.sum()
+        optimistic = by_repeat.mean()
+        residuals = np.nan_to_num(respected - honest) - np.nan_to_num(ignored - optimistic).mean(
+            axis=0
+        )
+        sampling_error = np.linalg.norm(np.bincount(clusters, residuals * weights)) / weights.sum()
         guess = 1 - np.bincount(labels, weights).max() / weights.sum()
-        # Otherwise the error must double, or undo a third of the gain on a guess.
-        least = 0 if is_evident else min(then, (guess - then) / 3)
-        if now - then > max(_LEAST_RISE, least, _STANDARD_ERRORS * np.hypot(by_rows, each.std())):
-            optimistic, honest = told_apart(float(then), float(now))
-            return f"a quick trial's {name} rose from {optimistic} to {honest}"
+        # Without other evidence, the error must double, or lose a third of its gain on a guess.
+        least = 0 if is_evident else min(optimistic, (guess - optimistic) / 3)
+        standard_error = np.hypot(sampling_error, by_repeat.std())
+        if honest - optimistic > max(_MIN_RISE, least, _STANDARD_ERRORS * standard_error):
+            return _ErrorRise(name, float(optimistic), float(honest))
     return None
 
 
 def _ranks(column: Array) -> Array:
-    """scikit-learn's trees work in single precision, and take no infinity. Unknown comes last."""
+    """Return ranks, with unknown last. scikit-learn's trees use float32, and take no infinity."""
     ranks: Array = np.unique(column, return_inverse=True)[1]
     return ranks
 
 
-def _errors(cells: Array, labels: Array, splitter: Splitter, rng: np.random.Generator) -> Array:
-    """By row: 1 if a tree that never saw it gets it wrong, and NaN if none predicts it."""
+def _out_of_fold_errors(
+    cells: Array, labels: Array, splitter: Splitter, rng: np.random.Generator
+) -> Array:
+    """Return (rows,) of 1 for a wrong prediction, 0 for a right one, and NaN for none."""
     from sklearn.tree import DecisionTreeClassifier  # slow to import, and seldom needed
 
-    tried = min(cells.shape[1], _MOST_COLUMNS)
+    tried = min(cells.shape[1], _MAX_FEATURES)
     tree = DecisionTreeClassifier(
         criterion="entropy", min_samples_leaf=2, max_features=tried, random_state=0
     )
     count = int(min(_FOLDS, splitter.most_folds()))
     folds = splitter.folds(labels, count, rng)
     errors = np.full(len(folds), np.nan)
-    for is_held in (folds == fold for fold in np.unique(folds[folds >= 0])):
-        if (rows := splitter.teaches(is_held)).any():
-            predicted = tree.fit(cells[rows], labels[rows]).predict(cells[is_held])
-            errors[is_held] = predicted != labels[is_held]
+    for is_held_out in (folds == fold for fold in np.unique(folds[folds >= 0])):
+        if (rows := splitter.teaches(is_held_out)).any():
+            predicted = tree.fit(cells[rows], labels[rows]).predict(cells[is_held_out])
+            errors[is_held_out] = predicted != labels[is_held_out]
     return errors

@@ -1,8 +1,16 @@
-"""Tables in memory as cells, and back. Text is taken as it is, with no guessing."""
+"""Converts tables in memory (pandas, polars, Arrow, arrays) to cells or columns, and back.
+
+`_classify` decides what a column holds by its values, whatever its dtype. The estimators then take
+it as it is, through `encode_frame`. A warehouse reads it like a file, through `frame_table`.
+"""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from datetime import date, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +18,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from alstab import limits
+from alstab.data.columns.dates import epoch_days
 from alstab.data.columns.values import Vocabulary, in_order, spelled
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
-from alstab.data.dtypes import Typed, categories, days_since_1970, from_arrow, typed
-from alstab.data.table import shortened
+from alstab.data.table import TEXT, Column, Table, clean_texts, shorten, with_heading
 from alstab.errors import AlstabError, AlstabWarning, listing
 
 __all__ = [
@@ -21,19 +29,36 @@ __all__ = [
     "cells_frame",
     "dataset_frame",
     "encode_frame",
+    "frame_table",
+    "from_arrow",
     "in_order",
     "named_frame",
     "recode_frame",
     "spelled",
 ]
+_Kind = Literal["numbers", "dates", "booleans", "categorical", "text"]
+_BOOLEANS = (bool, np.bool_)
+_DURATIONS = (timedelta, np.timedelta64)
+_OBJECT_KINDS: dict[_Kind, tuple[type, ...]] = {
+    "booleans": _BOOLEANS,
+    "numbers": (Real, Decimal, *_BOOLEANS),
+    "dates": (date, np.datetime64),
+}
+_DTYPE_KINDS: dict[str, _Kind] = {"b": "booleans", "M": "dates", **dict.fromkeys("iuf", "numbers")}
+_FLOAT32_EXACT = 2**24
 
 
 class CellTypeError(AlstabError, TypeError):
-    """scikit-learn expects a TypeError for a cell that is no single value."""
+    """The error for a cell of the wrong type. scikit-learn expects a TypeError there."""
+
+
+class _TypedSeries(NamedTuple):
+    kind: _Kind
+    column: "pd.Series[Any]"
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """Any table as a DataFrame. Columns without names are called x0, x1 and so on."""
+    """Convert any table to a DataFrame. Columns without names are called x0, x1 and so on."""
     frame = named_frame(table)
     if frame is None:
         array = _as_array(table)
@@ -45,7 +70,7 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 
 def named_frame(table: Any) -> pd.DataFrame | None:
-    """A table that names its columns: pandas, Arrow, polars or records. None for all else."""
+    """Convert pandas, Arrow, polars or records to a DataFrame. Return None for anything else."""
     if isinstance(table, pd.DataFrame):
         return table
     if type(table).__module__.startswith("polars.") and hasattr(table, "collect_schema"):
@@ -60,36 +85,36 @@ def named_frame(table: Any) -> pd.DataFrame | None:
 
 
 def encode_frame(frame: pd.DataFrame) -> tuple[tuple[Attribute, ...], NDArray[np.float64]]:
-    """The frame's attributes and cells.
+    """Return the frame's attributes, and its cells with the shape (rows, attributes).
 
-    A categorical column keeps its declared values and their order. Text and truth values are
-    nominal too, with their values sorted. Dates count days since 1970, and durations seconds.
+    A categorical column keeps its declared values and their order. Text and booleans are nominal
+    too, with their values sorted. Dates become days since 1970, and durations seconds.
     """
     attributes, cells = [], np.empty(frame.shape)
     for position, (name, column) in enumerate(frame.items()):
-        held = typed(column)
-        attributes.append(Attribute(str(name), _values(held)))
-        cells[:, position] = _cells(held, attributes[-1])
+        series = _classify(column)
+        attributes.append(Attribute(str(name), _nominal_values(series)))
+        cells[:, position] = _encode(series, attributes[-1])
     return tuple(attributes), cells
 
 
 def recode_frame(frame: pd.DataFrame, attributes: Sequence[Attribute]) -> NDArray[np.float64]:
-    """The cells of a frame whose columns are, by position, those attributes.
+    """Return the (rows, attributes) cells of a frame whose columns are these attributes, in order.
 
-    True is 1. A nominal value that the attribute does not declare is unknown, and a column that
-    has only such values gets a warning.
+    True is 1. A nominal value that the attribute does not declare is unknown, and a column that has
+    only such values gets a warning.
     """
     if frame.shape[1] != len(attributes):
         raise AlstabError(f"Expected {len(attributes)} columns, but found {frame.shape[1]}.")
     cells = np.empty(frame.shape)
     for position, (_, column) in enumerate(frame.items()):
         name, values = attribute = attributes[position]
-        cells[:, position] = _cells(typed(column), attribute)
+        cells[:, position] = _encode(_classify(column), attribute)
         if values and np.isnan(cells[:, position]).all() and len(found := column.dropna()):
             warnings.warn(
                 f"Column {name!r} has none of the values that it had in fitting "
-                f"({listing(repr(shortened(value)) for value in values)}), so all of it is taken "
-                f"as unknown. It has {shortened(spelled(found.iloc[0]))!r}, for one.",
+                f"({listing(repr(shorten(value)) for value in values)}), so all of it is taken "
+                f"as unknown. It has {shorten(spelled(found.iloc[0]))!r}, for one.",
                 AlstabWarning,
                 stacklevel=2,
             )
@@ -97,7 +122,7 @@ def recode_frame(frame: pd.DataFrame, attributes: Sequence[Attribute]) -> NDArra
 
 
 def cells_frame(cells: NDArray[np.float64], attributes: Sequence[Attribute]) -> pd.DataFrame:
-    """Cells as a DataFrame: nominal columns are categoricals, and unknown is NaN."""
+    """Convert (rows, attributes) cells to a DataFrame whose nominal columns are categoricals."""
     columns: dict[int, Any] = {}
     for position, (_, values) in enumerate(attributes):
         columns[position] = column = cells[:, position]
@@ -109,10 +134,64 @@ def cells_frame(cells: NDArray[np.float64], attributes: Sequence[Attribute]) -> 
 
 
 def dataset_frame(dataset: Dataset) -> pd.DataFrame:
-    """The dataset's cells, and last its target, which is NaN where a row has no label."""
+    """Convert a dataset to a DataFrame. The target is last, and NaN where a row has no label."""
     labels = np.where(dataset.labels == UNLABELLED, np.nan, dataset.labels)
     attributes = (*dataset.attributes, Attribute(dataset.target, dataset.classes))
     return cells_frame(np.column_stack([dataset.cells, labels]), attributes)
+
+
+def frame_table(
+    frame: pd.DataFrame, source: str = "the DataFrame", form: str = "given", first_row: int = 0
+) -> Table:
+    """Convert a DataFrame to an unparsed table, to which the options for a file then apply."""
+    limits.check_shape(source, *frame.shape)
+    if not frame.shape[1]:
+        raise AlstabError(f"There are no columns in {source}.")
+    titles = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame]
+    names = _text_array(titles).to_pylist()
+    columns = _index_columns(frame.index, names)
+    for position, (_, series) in enumerate(frame.items()):
+        column = with_heading(_to_column(series), names[position], position)
+        if column.is_named or column.raw.null_count < len(frame):
+            columns.append(replace(column, is_duration=series.dtype.kind == "m"))
+    return Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)
+
+
+def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[Column]:
+    """Return the index's levels as columns that name the rows, unless it only numbers them."""
+    if index.names == [None] and index.dtype.kind in "iu":
+        return []
+    columns = []
+    for level, title in enumerate(index.names):
+        name = f"index{level + 1}" if title is None else str(title)
+        if name not in taken:
+            column = _to_column(pd.Series(index.get_level_values(level)))
+            columns.append(replace(column, name=name, is_named=False))
+    return columns
+
+
+def _to_column(series: "pd.Series[Any]") -> Column:
+    """Convert a Series to a nameless column. A numeric dtype stays numeric; the rest is text."""
+    kind, series = _classify(series)
+    if kind == "categorical":
+        values, codes = _text_array(_categories(series)), series.cat.codes.to_numpy()
+        texts = values.take(pa.array(codes, mask=codes < 0))
+        declared = tuple(values.drop_null().unique().to_pylist())
+        return Column("", texts, "nominal", declared, is_ordered=bool(series.cat.ordered))
+    if (kind == "numbers" and series.dtype != object) or isinstance(series.dtype, pd.StringDtype):
+        raw = pa.array(series, from_pandas=True)
+        raw = raw.combine_chunks() if isinstance(raw, pa.ChunkedArray) else raw
+        return Column("", raw, "numeric") if kind == "numbers" else Column("", clean_texts(raw))
+    texts = _text_array(series.astype(object).where(series.notna(), None).tolist())
+    if kind == "numbers":
+        return Column("", texts, "numeric")
+    return Column("", texts, "date" if kind == "dates" else "undeclared")
+
+
+def _text_array(cells: list[Any]) -> pa.Array:
+    # Arrow refuses half a surrogate pair, which a Python string may hold.
+    texts = [None if cell is None else _text(cell).encode(errors="replace") for cell in cells]
+    return clean_texts(pa.array(texts, TEXT))
 
 
 def _from_polars(table: Any) -> pd.DataFrame:
@@ -142,14 +221,15 @@ def _as_array(table: Any) -> NDArray[Any]:
     return np.asarray(check_array(table, dtype=None, ensure_all_finite=False))
 
 
-def _values(held: Typed) -> tuple[str, ...] | None:
-    kind, column = held
+def _nominal_values(series: _TypedSeries) -> tuple[str, ...] | None:
+    """Return the values of a nominal column, or None for numbers and dates."""
+    kind, column = series
     if kind in ("numbers", "dates") or column.dtype.kind == "c":
         return None
-    if kind == "categories":
-        values = tuple(dict.fromkeys(map(_text, categories(column))))
+    if kind == "categorical":
+        values = tuple(dict.fromkeys(map(_text, _categories(column))))
     else:
-        values = in_order(map(_text, _factorized(held)[1]))
+        values = in_order(map(_text, _factorize(series)[1]))
     if len(values) > limits.MAX_NOMINAL_VALUES:
         what = f"Column {column.name!r}"
         raise limits.beyond(what, limits.MAX_NOMINAL_VALUES, "distinct values", "Leave it out")
@@ -160,11 +240,11 @@ def _text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else spelled(value)
 
 
-def _factorized(held: Typed) -> tuple[NDArray[np.integer[Any]], list[object]]:
-    """Each cell's place among the distinct values. An unknown cell has -1."""
-    kind, column = held
-    if kind == "categories":
-        return column.cat.codes.to_numpy(), categories(column)
+def _factorize(series: _TypedSeries) -> tuple[NDArray[np.integer[Any]], list[object]]:
+    """Return each cell's index among the distinct values, or -1 if unknown, and those values."""
+    kind, column = series
+    if kind == "categorical":
+        return column.cat.codes.to_numpy(), _categories(column)
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:
@@ -175,29 +255,29 @@ def _factorized(held: Typed) -> tuple[NDArray[np.integer[Any]], list[object]]:
     return codes, list(distinct)
 
 
-def _cells(held: Typed, attribute: Attribute) -> NDArray[np.float64]:
+def _encode(series: _TypedSeries, attribute: Attribute) -> NDArray[np.float64]:
     if attribute.values is None:
-        return _numbers(attribute.name, held)
+        return _encode_numbers(attribute.name, series)
     vocabulary = Vocabulary(attribute.values)
 
     def code(value: object) -> int | None:
-        found = vocabulary.spelled_alike(text := _text(value))
+        found = vocabulary.find(text := _text(value))
         # Text is left alone: version 1.10 is not version 1.1.
-        return (
-            found if found is not None or isinstance(value, str) else vocabulary.same_number(text)
-        )
+        if found is None and not isinstance(value, str):
+            return vocabulary.find_number(text)
+        return found
 
-    codes, distinct = _factorized(held)
+    codes, distinct = _factorize(series)
     return np.array([*map(code, distinct), None], dtype=np.float64).take(codes)
 
 
-def _numbers(name: str, held: Typed) -> NDArray[np.float64]:
-    kind, column = held
-    if kind == "categories":
-        codes, declared = _factorized(Typed(kind, column.cat.remove_unused_categories()))
-        return np.append(_numbers(name, typed(pd.Series(declared))), np.nan).take(codes)
+def _encode_numbers(name: str, series: _TypedSeries) -> NDArray[np.float64]:
+    kind, column = series
+    if kind == "categorical":
+        codes, declared = _factorize(_TypedSeries(kind, column.cat.remove_unused_categories()))
+        return np.append(_encode_numbers(name, _classify(pd.Series(declared))), np.nan).take(codes)
     if kind == "dates":
-        return days_since_1970(column)
+        return _series_days(column)
     if column.dtype.kind == "c":
         raise AlstabError(f"Column {name!r} holds complex numbers. Complex data not supported.")
     if column.dtype == object or kind == "text":
@@ -206,3 +286,84 @@ def _numbers(name: str, held: Typed) -> NDArray[np.float64]:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError, OverflowError) as error:
         raise CellTypeError(f"Column {name!r} should hold numbers: {error}") from None
+
+
+def _classify(column: "pd.Series[Any]") -> _TypedSeries:
+    """Return the column's kind, and its values in a plain dtype. Durations become seconds."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = pd.Series(np.asarray(column), name=column.name)
+    elif isinstance(column.dtype, pd.ArrowDtype):
+        column = pd.Series(from_arrow(pa.table({"": pa.array(column)}))[""], name=column.name)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _TypedSeries("categorical", column)
+    if column.dtype == object:
+        return _classify_objects(column)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
+    elif column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    elif column.dtype.kind == "f":
+        column = pd.Series(_to_float64(column), name=column.name, copy=False)
+    return _TypedSeries(_DTYPE_KINDS.get(column.dtype.kind, "text"), column)
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Convert an Arrow table to a DataFrame without rounding its integers."""
+    # polars numbers its categories without a sign, which pyarrow cannot convert before 23.
+    for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        kind = field.type
+        if pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type):
+            signed = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+            table = table.set_column(place, field.with_type(signed), column.cast(signed))
+    # One null would otherwise turn long integers into floats, and round them.
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)
+    return frame
+
+
+def _categories(column: "pd.Series[Any]") -> list[Any]:
+    """Return the values that a categorical column declares, in order."""
+    declared = pd.Series(column.cat.categories)
+    return list(_classify(declared).column if declared.dtype.kind == "f" else declared)
+
+
+def _series_days(moments: "pd.Series[Any]") -> NDArray[np.float64]:
+    if moments.dtype == object:  # each may have its own zone, or lie beyond pandas' usual years
+        codes, distinct = pd.factorize(moments)
+        each = [pd.Timestamp(moment).to_datetime64().astype("M8[us]") for moment in distinct]
+        return epoch_days(np.array([*each, "NaT"], dtype="M8[us]")[codes])
+    return epoch_days(pd.to_datetime(moments, utc=True).dt.tz_localize(None).to_numpy("M8[us]"))
+
+
+def _classify_objects(column: "pd.Series[Any]") -> _TypedSeries:
+    types = set(map(type, column.dropna().to_numpy()))
+    if not types:
+        return _TypedSeries("text", column)
+    if all(issubclass(one, _DURATIONS) for one in types):
+        return _classify(pd.to_timedelta(column.where(column.notna(), None)))
+    for kind, allowed in _OBJECT_KINDS.items():
+        if all(issubclass(one, allowed) for one in types):
+            if kind == "numbers" and not types <= {int, float, Decimal}:
+                plain = [_plain_number(value) for value in column]
+                column = pd.Series(plain, name=column.name, dtype=object)
+            return _TypedSeries(kind, column)
+    return _TypedSeries("text", column)
+
+
+def _plain_number(value: Any) -> object:
+    if isinstance(value, (int, np.integer, *_BOOLEANS)):
+        return int(value)
+    if isinstance(value, np.float32):
+        return float(str(value))
+    return float(value) if isinstance(value, Real) else value
+
+
+def _to_float64(column: "pd.Series[Any]") -> NDArray[np.float64]:
+    """Widen floats by their shortest decimal form, so that a float32 0.1 is a CSV file's 0.1."""
+    doubles: NDArray[np.float64] = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if column.dtype in (np.float32, pd.Float32Dtype()):
+        is_exact = (doubles == np.round(doubles)) & (np.abs(doubles) <= _FLOAT32_EXACT)
+        rest = ~is_exact & np.isfinite(doubles)
+        texts = pa.array(doubles[rest].astype(np.float32)).cast(TEXT)
+        doubles[rest] = np.asarray(texts.cast(pa.float64()))
+    return doubles

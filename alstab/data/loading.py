@@ -1,153 +1,228 @@
-"""The one way from a file, a name or a DataFrame to a Dataset."""
+"""Turns a file, a name or a table in memory into a Dataset.
 
+`load` reads a first table: `infer_schema` decides what its columns hold, and `apply_schema` builds
+the dataset. `match` reads a later table by giving `apply_schema` the schema that a model stored.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alstab import limits
-from alstab.data.columns import ambiguity
-from alstab.data.columns.cuts import Cut, cut_in
-from alstab.data.columns.inferring import Interpreted, Interpreter
+from alstab.data.columns.ambiguity import check_na, check_spellings, check_versions
 from alstab.data.columns.numbers import is_number
 from alstab.data.columns.plan import Habits, Plan
-from alstab.data.columns.ties import read_groups, require_times
-from alstab.data.columns.values import plain_spelling
-from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.options import Loading, Reading, Source, as_texts, checked_name
-from alstab.data.readers.layout import made_up_name
+from alstab.data.columns.values import list_groups, near_duplicates, normalise_value
+from alstab.data.dataset import UNLABELLED, Attribute, Dataset
+from alstab.data.options import Loading, Source, as_texts, checked_name
+from alstab.data.parser import ColumnParser, ParsedColumn, TargetCut, parse_cut
 from alstab.data.sources import Origin, open_source
-from alstab.data.summary import describe
-from alstab.data.table import Column, Table, mask
+from alstab.data.table import Column, Table, default_name, shorten
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
 
 # Two classes, each with a third to hold out.
 MIN_ROWS = 6
 
-_TIES: tuple[Literal["group"], Literal["time"]] = ("group", "time")
 _TARGET_NAMES = ("target", "class", "label")
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """A dataset, what to tell the user about it, and its rows as the source has them."""
+    """A dataset, the table and the schema that it was read from, and what to tell the user."""
 
     dataset: Dataset
     notes: list[str]
-    readings: list[str]  # how the source was read
+    readings: list[str]  # lines of the summary that say how the source was read
     table: Table  # one row for each of the dataset's, with every column, dropped ones too
     plan: Plan  # for reading a later table in the same way
 
     @property
     def summary(self) -> list[str]:
-        """The readings, and what came of them. A table read for a model has no name."""
-        described = describe(self.dataset) if self.dataset.name else []
+        """The lines for the user. Rows that were read for a model are not described in full."""
+        described = _describe(self.dataset) if self.dataset.name else []
         return [*self.readings[:1], *described, *self.readings[1:]]
 
     def take(self, rows: NDArray[np.intp]) -> "Loaded":
+        """Return the dataset and the table of the rows at these positions."""
         return replace(self, dataset=self.dataset.take(rows), table=self.table.take(rows))
 
 
+class ColumnRoles(NamedTuple):
+    """The options that name columns, resolved against one table."""
+
+    target: Column  # with the cut's classes in place of its numbers, if there is a cut
+    cut: TargetCut | None
+    group: str | None
+    time: str | None
+    left_out: set[str]  # every column that is not an attribute
+    nominal: set[str]
+
+
+class Inference(NamedTuple):
+    """A schema, and by name the columns that were parsed in inferring it."""
+
+    schema: Plan
+    parsed: dict[str, ParsedColumn]
+
+
 def load(source: Source, options: Loading) -> Loaded:
-    """Read a file, a built-in dataset, `openml:ID` or a DataFrame."""
+    """Read a file, a built-in dataset, `openml:ID` or a DataFrame, and infer its schema."""
     table, origin = open_source(source, options)
     try:
         return load_table(table, origin, options)
     except AlstabError as error:
-        # A doubtful header is the likeliest cause of whatever went wrong after it.
-        doubts = [note for note in table.notes if "header" in note]
-        raise AlstabError(" ".join([str(error), *doubts])) from None
+        # A header that was guessed wrongly is the likeliest cause of any later error.
+        raise AlstabError(" ".join([str(error), *table.header_notes])) from None
 
 
 def load_table(table: Table, origin: Origin, options: Loading) -> Loaded:
-    """The second half of `load`, for a caller that must see the columns before it can choose."""
-    name, target, positive = options.name, options.target, options.positive
-    keep_unlabelled = options.keep_unlabelled
-    notes = list(table.notes)
-    dropped = {table.column(column).name for column in as_texts(options.drop)}
-    as_nominal = {table.column(column).name for column in as_texts(options.nominal)}
-    ties = {
-        role: table.column(*as_texts(given)[:1]).name
-        for role in _TIES
-        if (given := getattr(options, role)) is not None
-    }
-    for role, tied in ties.items():
-        if target is not None and tied == table.column(*as_texts(target)[:1]).name:
-            raise AlstabError(f"{tied!r} is the target, so it cannot be the --{role} too.")
-    goal = _target_column(table, target, dropped := dropped | set(ties.values()))
-    summary = [f"Read {table.source} as {table.form}"]
-    if target is None and table.target is None:
-        summary.append(f"Took {goal.name!r} as the target; --target chooses another")
-    if ignored := sorted(table.ignored - {goal.name}):
-        summary.append(f"Left out, as the source asks: {listing(ignored)}")
+    """Do the second half of `load`, for a caller that must see or change the columns first."""
+    roles, notes = _resolve_roles(table, options), list(table.notes)
+    if not options.keep_unlabelled:
+        table, roles = _drop_unlabelled(table, roles, options, notes)
+    parser = ColumnParser(table, options)
+    schema, parsed = infer_schema(parser, roles, options)
+    dataset = apply_schema(parser, schema, parsed)
 
-    if cut := _cut(as_texts(positive), goal):
-        goal, positive = cut.applied(Interpreter(table, options), goal), cut.classes[1]
-    ambiguity.check_na(table, goal, options, is_target=True)
-    if not keep_unlabelled:
-        table, goal = _labelled_rows(table, goal, options, notes)
-    interpreter = Interpreter(table, options)
-    labels = interpreter.nominal(goal)
-    if (
-        cut
-        and len(np.unique(labels.cells[~np.isnan(labels.cells)])) == 1
-        and (labels.cells >= 0).all()
-    ):
-        raise _one_sided(interpreter, goal.name, cut)
-    _check_labels(table, labels, keep_unlabelled)
-    if goal.values is None and goal.name not in as_nominal:
-        ambiguity.check_spellings(table, goal, labels)
-    columns = _attributes(interpreter, dropped | table.ignored | {goal.name}, as_nominal)
-    classes = labels.attribute.values or ()
-    if not as_texts(positive) and goal.name == table.target:
+    positive = (roles.cut.classes[1],) if roles.cut else as_texts(options.positive)
+    if not positive and dataset.target == table.target:
         positive = origin.positive
-    dataset = Dataset(
-        name=origin.name if name is None else checked_name("--name", name),
-        attributes=tuple(column.attribute for column in columns),
-        cells=np.column_stack([column.cells for column in columns]),
-        target=goal.name,
-        classes=classes,
-        labels=np.nan_to_num(labels.cells, nan=UNLABELLED).astype(np.int32),
-        positive=_positive_classes(as_texts(positive), labels, keep_unlabelled),
+    dataset = replace(
+        dataset,
+        name=origin.name if options.name is None else checked_name("--name", options.name),
+        positive=_positive_classes(dataset, positive, options.keep_unlabelled),
         source=origin.description,
-        dates=tuple(column.attribute.name for column in columns if column.kind == "date"),
-        ordered=tuple(name for (name, _), *_ in columns if table.column(name).is_ordered),
     )
-    if "group" in ties:
-        groups = read_groups(interpreter, table.column(ties["group"]))
-        dataset = replace(dataset, group_column=ties["group"], groups=groups)
-    times = [read_times(interpreter, table.column(ties["time"]))] if "time" in ties else []
-    for read in times:
-        dataset = replace(dataset, time_column=ties["time"], times=read.cells)
+    notes += parser.notes
+    if positive and not dataset.positive:
+        notes.append(f"No row has the positive class {listing(map(repr, positive))} yet.")
 
-    notes += interpreter.notes
-    if as_texts(positive) and not dataset.positive:
-        notes.append(f"No row has the positive class {listing(map(repr, as_texts(positive)))} yet.")
-    table = replace(table, decimal=interpreter.table_mark())
-    if "," in interpreter.shown_marks:
-        summary[0] += ", with decimal commas"
-    if spellings := sorted(interpreter.unknown_spellings):
-        summary.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
-    habits = Habits(
-        columns={column.attribute.name: interpreter.habit(column) for column in (*columns, *times)},
+    commas = ", with decimal commas" if "," in parser.decimal_marks else ""
+    lines = [f"Read {table.source} as {table.form}{commas}"]
+    if options.target is None and table.target is None:
+        lines.append(f"Took {dataset.target!r} as the target; --target chooses another")
+    if ignored := sorted(table.ignored - {dataset.target}):
+        lines.append(f"Left out, as the source asks: {listing(ignored)}")
+    if spellings := sorted(parser.unknown_spellings):
+        lines.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
+    return Loaded(dataset, notes, lines, replace(table, decimal=parser.table_mark()), schema)
+
+
+def infer_schema(parser: ColumnParser, roles: ColumnRoles, options: Loading) -> Inference:
+    """Decide what each column of the parser's table holds, and how it is written."""
+    table = parser.table
+    labels = _infer_labels(parser, roles, options.keep_unlabelled)
+    attributes = _infer_attributes(parser, roles)
+    times = [] if roles.time is None else [parser.infer_times(table.column(roles.time))]
+    parsed = {one.attribute.name: one for one in (*attributes, *times)}
+    table_format = Habits(
+        columns={name: parser.formats[name] for name in parsed},
         order=table.names,
-        target=goal.name,
+        target=roles.target.name,
         has_header=options.header_row != 0,
         separator=table.separator,
         unknown=list(as_texts(options.unknown)),
         known=list(as_texts(options.known)),
     )
-    habits |= cast(Habits, ties | ({"cut": cut.classes[1]} if cut else {}))
-    return Loaded(
-        dataset, notes, summary, table, Plan(dataset.attributes, labels.attribute, habits)
+    if roles.group is not None:
+        table_format["group"] = roles.group
+    if roles.time is not None:
+        table_format["time"] = roles.time
+    if roles.cut:
+        table_format["cut"] = roles.cut.classes[1]
+    schema = Plan(
+        tuple(one.attribute for one in attributes),
+        labels.attribute,
+        table_format,
+        with_group_and_time=True,
+    )
+    return Inference(schema, parsed | {roles.target.name: labels})
+
+
+def apply_schema(
+    parser: ColumnParser, schema: Plan, parsed: Mapping[str, ParsedColumn] = {}
+) -> Dataset:
+    """Build a nameless dataset from the parser's table. Columns in `parsed` are not parsed again.
+
+    Values and classes that the schema lacks are appended to its own. An absent attribute is
+    unknown in every row. If the schema has no target, every row is UNLABELLED.
+    """
+    table, columns = parser.table, schema.find_columns(parser.table)
+    attributes = list(schema.attributes)
+    cells = np.full((len(table), len(attributes)), np.nan)
+    for position, attribute in enumerate(schema.attributes):
+        if column := columns.get(attribute.name):
+            one = parsed.get(attribute.name) or _encode_attribute(parser, schema, column, attribute)
+            attributes[position], cells[:, position] = one
+
+    target, codes = Attribute("", ()), np.full(len(table), np.nan)
+    if schema.target is not None:
+        column = columns[schema.target.name]
+        target, codes = parsed.get(column.name) or _encode_labels(
+            parser, schema, column, schema.target
+        )
+    groups = times = None
+    if schema.group:
+        groups = parser.groups(columns[schema.group.name])
+    if schema.time:
+        column = columns[schema.time.name]
+        times = parsed[column.name].cells if parsed else parser.encode_numeric(column)
+        parser.require_times(column, times)
+
+    formats = [schema.column_formats.get(name, {}) for name, _ in attributes]
+    return Dataset(
+        name="",
+        attributes=tuple(attributes),
+        cells=cells,
+        target=target.name,
+        classes=target.values or (),
+        labels=np.nan_to_num(codes, nan=UNLABELLED).astype(np.int32),
+        source=table.source,
+        group_column=schema.group.name if schema.group else None,
+        groups=groups,
+        time_column=schema.time.name if schema.time else None,
+        times=times,
+        dates=tuple(
+            name
+            for (name, _), one in zip(attributes, formats, strict=True)
+            if one.get("kind") == "date"
+        ),
+        ordered=tuple(  # a new value has no place in the order
+            name
+            for (name, values), one in zip(attributes, formats, strict=True)
+            if values and one.get("ordered_values") == len(values)
+        ),
+        is_independent=schema.habits.get("independent", False),
     )
 
 
-def _target_column(table: Table, target: str | None, dropped: set[str]) -> Column:
-    if target is not None or table.target is not None:
-        column = table.column(as_texts(table.target if target is None else target)[0])
+def _resolve_roles(table: Table, options: Loading) -> ColumnRoles:
+    dropped = {table.column(name).name for name in as_texts(options.drop)}
+    nominal = {table.column(name).name for name in as_texts(options.nominal)}
+    group, time, named_target = (
+        None if name is None else table.column(as_texts(name)[0]).name
+        for name in (options.group, options.time, options.target)
+    )
+    for flag, name in (("--group", group), ("--time", time)):
+        if name is not None:
+            if name == named_target:
+                raise AlstabError(f"{name!r} is the target, so it cannot be the {flag} too.")
+            dropped.add(name)
+    target = _target_column(table, named_target or table.target, dropped)
+    if cut := _find_cut(as_texts(options.positive), target):
+        target = ColumnParser(table, options).apply_cut(target, cut)
+    check_na(table, target, options, is_target=True)
+    return ColumnRoles(target, cut, group, time, dropped | table.ignored | {target.name}, nominal)
+
+
+def _target_column(table: Table, name: str | None, dropped: set[str]) -> Column:
+    """Return the column that is named, else one with a usual name for a target, else the last."""
+    if name is not None:
+        column = table.column(name)
         if column.name in dropped:
             raise AlstabError(f"{column.name!r} is the target, so --drop cannot leave it out.")
         return column
@@ -155,37 +230,20 @@ def _target_column(table: Table, target: str | None, dropped: set[str]) -> Colum
     if not left:
         raise AlstabError(f"--drop leaves no column of {table.source}.")
     by_name = {column.name.casefold(): column for column in left}
-    named = next((by_name[name] for name in _TARGET_NAMES if name in by_name), None)
-    return named or _nameless_classes(left) or left[-1]
+    if usual := next((by_name[name] for name in _TARGET_NAMES if name in by_name), None):
+        return usual
+    # If the header omits only the first column, and the last holds fractions, the first is it.
+    if left[0].name == default_name(0) and not left[-1].name.startswith("column"):
+        last = left[-1].texts.drop_null()[:100].to_pylist()
+        if all(map(is_number, last)) and any("." in text for text in last):
+            return left[0]
+    return left[-1]
 
 
-def _nameless_classes(columns: list[Column]) -> Column | None:
-    """A first column of words that the header leaves out, if the last is plainly no class."""
-    is_nameless = columns[0].name == made_up_name(0) and columns[-1].name[:6] != "column"
-    last = columns[-1].texts.drop_null()[:100].to_pylist()
-    is_measure = all(map(is_number, last)) and any("." in text for text in last)
-    return columns[0] if is_nameless and is_measure else None
-
-
-def _labelled_rows(
-    table: Table, goal: Column, reading: Reading, notes: list[str]
-) -> tuple[Table, Column]:
-    is_empty = np.isnan(Interpreter(table, reading).nominal(goal).cells)
-    if not is_empty.any():
-        return table, goal
-    rows = table.row_numbers[is_empty]
-    notes.append(
-        f"Left out {counted(len(rows), 'row')} whose {goal.name!r} is empty or unknown: "
-        f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}."
-    )
-    kept = np.flatnonzero(~is_empty)
-    return table.take(kept), replace(goal, texts=goal.texts.take(kept))
-
-
-def _cut(positive: tuple[str, ...], goal: Column) -> Cut | None:
-    """A class that is spelled like a cut wins."""
-    spelled = {*goal.texts.unique().to_pylist(), *(goal.values or ())} if positive else set()
-    cuts = [cut for text in positive if text not in spelled and (cut := cut_in(text))]
+def _find_cut(positive: tuple[str, ...], target: Column) -> TargetCut | None:
+    """Return the cut that --positive names. A class that is spelled like a cut is not one."""
+    classes = {*target.texts.unique().to_pylist(), *(target.values or ())} if positive else set()
+    cuts = [cut for text in positive if text not in classes and (cut := parse_cut(text))]
     if cuts and len(positive) > 1:
         raise AlstabError(
             f"--positive {cuts[0].classes[1]!r} makes two classes. Give no other --positive."
@@ -193,95 +251,163 @@ def _cut(positive: tuple[str, ...], goal: Column) -> Cut | None:
     return cuts[0] if cuts else None
 
 
-def _one_sided(interpreter: Interpreter, target: str, cut: Cut) -> AlstabError:
-    numbers, _ = interpreter.scores(interpreter.table.column(target), bounds=True)
-    return AlstabError(
-        f"--positive {cut.classes[1]!r} leaves one class, since {target!r} runs from "
-        f"{np.nanmin(numbers):g} to {np.nanmax(numbers):g}. Choose a cut between those."
+def _drop_unlabelled(
+    table: Table, roles: ColumnRoles, options: Loading, notes: list[str]
+) -> tuple[Table, ColumnRoles]:
+    target = roles.target
+    is_empty = np.isnan(ColumnParser(table, options).infer_nominal(target).cells)
+    if not is_empty.any():
+        return table, roles
+    rows = table.row_numbers[is_empty]
+    notes.append(
+        f"Left out {counted(len(rows), 'row')} whose {target.name!r} is empty or unknown: "
+        f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}."
     )
+    kept = np.flatnonzero(~is_empty)
+    return table.take(kept), roles._replace(target=replace(target, raw=target.raw.take(kept)))
 
 
-def read_times(interpreter: Interpreter, column: Column) -> Interpreted:
-    interpreter.may_drop = False
-    read = interpreter.attribute(
-        replace(column, kind="undeclared") if column.kind == "nominal" else column, is_time=True
-    )
-    if read.kind == "nominal" and column.texts.null_count < len(column.texts):
-        known = np.flatnonzero(mask(column.texts.is_valid()))
+def _infer_labels(parser: ColumnParser, roles: ColumnRoles, may_lack_classes: bool) -> ParsedColumn:
+    """Parse the target, and check that a tree could learn it."""
+    table, name = parser.table, roles.target.name
+    labels = parser.infer_nominal(roles.target)
+    classes, codes = labels.attribute.values or (), labels.cells[~np.isnan(labels.cells)]
+    has_one_class = len(np.unique(codes)) == 1
+    if roles.cut and has_one_class and len(codes) == len(table):
+        numbers = parser.numbers(table.column(name), bounds=True).cells
         raise AlstabError(
-            f"--time needs dates or numbers, but {column.name!r} has "
-            f"{interpreter.table.cite(column, known[:1])}. Write its values like 2024-03-01, or as "
-            "numbers that rise with time."
+            f"--positive {roles.cut.classes[1]!r} leaves one class, since {name!r} runs from "
+            f"{np.nanmin(numbers):g} to {np.nanmax(numbers):g}. Choose a cut between those."
         )
-    require_times(interpreter.table, column, read.cells)
-    return read
-
-
-def _check_labels(table: Table, labels: Interpreted, may_lack_classes: bool) -> None:
-    target, classes = labels.attribute.name, labels.attribute.values or ()
-    codes = labels.cells[~np.isnan(labels.cells)]
     if len(classes) > limits.MAX_CLASSES:
         cure = "If it is a measurement, cut it in two with --positive '>X'. Or check --target"
-        raise limits.beyond(f"The target {target!r}", limits.MAX_CLASSES, "classes", cure)
-    if may_lack_classes:
-        return
-    if not len(codes):
-        raise AlstabError(f"The target {target!r} is empty in every row. Check --target.")
-    if len(codes) < MIN_ROWS:
-        raise AlstabError(
-            f"{table.source} has too few rows: {len(codes)} with a label, where growing and "
-            f"testing a tree takes at least {MIN_ROWS}."
-        )
-    if (codes == codes[0]).all():
-        raise AlstabError(
-            f"The target {target!r} has only one class, {classes[int(codes[0])]!r}, and a tree "
-            "needs two. Add rows of another class, or check --target."
-        )
+        raise limits.beyond(f"The target {name!r}", limits.MAX_CLASSES, "classes", cure)
+    if not may_lack_classes:
+        if not len(codes):
+            raise AlstabError(f"The target {name!r} is empty in every row. Check --target.")
+        if len(codes) < MIN_ROWS:
+            raise AlstabError(
+                f"{table.source} has too few rows: {len(codes)} with a label, where growing and "
+                f"testing a tree takes at least {MIN_ROWS}."
+            )
+        if has_one_class:
+            raise AlstabError(
+                f"The target {name!r} has only one class, {classes[int(codes[0])]!r}, and a tree "
+                "needs two. Add rows of another class, or check --target."
+            )
+    if roles.target.values is None and name not in roles.nominal:
+        check_spellings(table, roles.target, classes, labels.cells)
+    return labels
 
 
-def _attributes(
-    interpreter: Interpreter, left_out: set[str], as_nominal: set[str]
-) -> list[Interpreted]:
-    table, columns = interpreter.table, []
+def _infer_attributes(parser: ColumnParser, roles: ColumnRoles) -> list[ParsedColumn]:
+    table, attributes = parser.table, []
     for column in table.columns:
-        if column.name in left_out:
+        if column.name in roles.left_out:
             continue
         if not column.is_named:
-            interpreter.notes.append(
-                f"Left out {column.name!r}: an index, or a column without a name."
-            )
+            parser.notes.append(f"Left out {column.name!r}: an index, or a column without a name.")
             continue
-        read = (interpreter.nominal if column.name in as_nominal else interpreter.attribute)(column)
-        if read.kind == "nominal":
-            ambiguity.check_na(table, column, interpreter.reading, is_target=False)
-        elif column.kind == "undeclared" and not interpreter.reading.decimal:
-            ambiguity.check_versions(table, column)
-        if not table.has_schema and np.isnan(read.cells).all():
-            interpreter.notes.append(f"Left out column {column.name!r}, which has no values.")
+        is_forced = column.name in roles.nominal
+        parsed = parser.infer_nominal(column) if is_forced else parser.infer(column)
+        if parsed.attribute.values is not None:
+            check_na(table, column, parser.reading, is_target=False)
+        elif column.kind == "undeclared" and not parser.reading.decimal:
+            check_versions(table, column)
+        if not table.has_schema and np.isnan(parsed.cells).all():
+            parser.notes.append(f"Left out column {column.name!r}, which has no values.")
         else:
-            columns.append(read)
-    if not columns:
+            attributes.append(parsed)
+    if not attributes:
         raise AlstabError(
             f"{table.source} has no column to learn from besides the target. Check --drop, and "
             "--separator if the columns ran together."
         )
-    return columns
+    return attributes
+
+
+def _encode_attribute(
+    parser: ColumnParser, schema: Plan, column: Column, attribute: Attribute
+) -> ParsedColumn:
+    """Read a column as a fitted attribute, or as unknown if it is unreadable and not needed."""
+    is_needed = attribute.name in schema.needed
+    try:
+        if attribute.values is None:
+            return ParsedColumn(attribute, parser.encode_numeric(column))
+        parsed = parser.encode_nominal(column, attribute, noun="value" if is_needed else None)
+        if len(parsed.attribute.values or ()) > limits.MAX_NOMINAL_VALUES:
+            raise limits.beyond(f"Column {column.name!r}", limits.MAX_NOMINAL_VALUES, "values")
+    except AlstabError as error:
+        if is_needed or schema.is_learnt:
+            raise
+        parser.notes.append(f"{error} The model can do without it, so it is taken as unknown.")
+        return ParsedColumn(attribute, np.full(len(parser.table), np.nan))
+    return parsed
+
+
+def _encode_labels(
+    parser: ColumnParser, schema: Plan, column: Column, target: Attribute
+) -> ParsedColumn:
+    if cut := parse_cut(schema.habits.get("cut", "")):
+        column = parser.apply_cut(column, cut)
+    labels = parser.encode_nominal(column, target, noun="class")
+    fitted, classes = target.values or (), labels.attribute.values or ()
+    if (alike := near_duplicates(classes)) != near_duplicates(fitted):
+        cited = parser.table.cite(column, np.flatnonzero(labels.cells >= len(fitted)))
+        raise AlstabError(
+            f"The target {column.name!r} has a class in two spellings: {list_groups(alike)}. Its "
+            f"new labels are {cited}. Spell them as they were in fitting."
+        )
+    if len(classes) > limits.MAX_CLASSES:
+        what, cure = f"The target {target.name!r}", "Check that it holds the labels"
+        raise limits.beyond(what, limits.MAX_CLASSES, "classes", cure)
+    return labels
 
 
 def _positive_classes(
-    wanted: tuple[str, ...], labels: Interpreted, may_lack_classes: bool
+    dataset: Dataset, wanted: tuple[str, ...], may_lack_classes: bool
 ) -> tuple[str, ...]:
-    """Until two classes have occurred, one that has not is no mistake. It is not recorded."""
-    classes = labels.attribute.values or ()
-    present = {classes[int(code)] for code in np.unique(labels.cells[~np.isnan(labels.cells)])}
-    chosen = {name if name in classes else plain_spelling(name.strip()) for name in wanted}
-    if may_lack_classes and len(present) < 2:
-        return tuple(name for name in classes if name in chosen)
-    if strangers := sorted(chosen - set(classes)):
-        raise unknown_name("class", strangers[0], classes)
-    if chosen and not (present & chosen and present - chosen):
-        raise AlstabError(
-            f"--positive covers {'every' if present & chosen else 'no'} row, which leaves one "
-            f"class. Name some, but not all, of {listing(sorted(present))}."
-        )
+    """Return the classes that --positive names. Until two have occurred, it may name any."""
+    classes, present = dataset.classes, set(dataset.class_sizes())
+    chosen = {name if name in classes else normalise_value(name.strip()) for name in wanted}
+    if len(present) >= 2 or not may_lack_classes:
+        if absent := sorted(chosen - set(classes)):
+            raise unknown_name("class", absent[0], classes)
+        if chosen and not (present & chosen and present - chosen):
+            raise AlstabError(
+                f"--positive covers {'every' if present & chosen else 'no'} row, which leaves one "
+                f"class. Name some, but not all, of {listing(sorted(present))}."
+            )
     return tuple(name for name in classes if name in chosen)
+
+
+def _describe(dataset: Dataset) -> list[str]:
+    """Return lines that count the dataset's rows, attributes, classes and unknown cells."""
+    lines = [f"{counted(len(dataset), 'row')}, {counted(len(dataset.attributes), 'attribute')}"]
+    for kind, is_numeric in (("Numeric", True), ("Nominal", False)):
+        names = [name for name, values in dataset.attributes if (values is None) == is_numeric]
+        if names:
+            lines.append(f"{kind} ({len(names):,}): {listing(map(shorten, names))}")
+    is_labelled = dataset.labels != UNLABELLED
+    sizes = np.bincount(dataset.labels[is_labelled], minlength=len(dataset.classes))
+    classes = (f"{shorten(name)} ({n:,})" for name, n in zip(dataset.classes, sizes, strict=True))
+    lines.append(f"Classes of {dataset.target!r}: {listing(classes) or 'none yet'}")
+    if dataset.positive:
+        lines.append(f"Positive, against the rest: {listing(dataset.positive)}")
+    if dataset.groups is not None:
+        lines.append(f"Groups, by {dataset.group_column!r}: {len(dataset.groups.unique()):,}")
+    if dataset.times is not None:
+        lines.append(
+            f"Times, by {dataset.time_column!r}: {len(np.unique(dataset.times)):,} different"
+        )
+    if not is_labelled.all():
+        lines.append(f"Without a label: {counted(int((~is_labelled).sum()), 'row')}")
+    counts = np.isnan(dataset.cells).sum(axis=0)
+    by_column = [
+        f"{shorten(attribute.name)} ({count:,})"
+        for attribute, count in zip(dataset.attributes, counts, strict=True)
+        if count
+    ]
+    unknown = f"{counted(int(counts.sum()), 'cell')}, in {listing(by_column)}"
+    lines.append(f"Unknown: {unknown if by_column else 'no cells'}")
+    return lines

@@ -1,135 +1,92 @@
-"""Reads a new table against a fitted model: its columns by name, each as it was read in fitting."""
+"""Reads a later table by the schema that a model stored."""
 
 import os
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from alstab.data.columns.applying import PlanReader
-from alstab.data.columns.plan import Habits, Plan
-from alstab.data.columns.ties import read_groups
-from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.loading import Loaded
+from alstab.data.columns.plan import Plan
+from alstab.data.loading import Loaded, apply_schema
 from alstab.data.options import Reading, Source, as_texts
+from alstab.data.parser import ColumnParser
 from alstab.data.sources import open_source
 from alstab.data.table import Column, Table
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 
-def match(source: Source, plan: Plan, reading: Reading) -> Loaded:
-    """The source's rows as a dataset without a name, by a stored plan.
-
-    Its attributes and classes start with the plan's values, and go on with those that are new. An
-    attribute that is absent is unknown throughout. Without a target, every row is UNLABELLED.
-    """
-    reading = _with_spellings(reading, plan.habits)
-    attributes, target = plan.attributes, plan.target
-    table, _ = open_source(source, reading, plan)
-    if not isinstance(source, str | os.PathLike):
-        table = _named_by_place(table, plan)
-    found = {name: table.columns[at] for name, at in plan.places(table.names).items()}
-    _check_columns(table, plan, found)
-
-    reader = PlanReader(table, reading, plan, found)
-    cells = np.full((len(table), len(attributes)), np.nan)
-    widened = list(attributes)
-    for position, attribute in enumerate(attributes):
-        if attribute.name in found:
-            widened[position], cells[:, position] = reader.read(attribute)
-    labels = np.full(len(table), UNLABELLED, np.int32)
-    if target is not None:
-        target, codes = reader.labels(target)
-        labels = np.nan_to_num(codes, nan=UNLABELLED).astype(np.int32)
-
-    ties: dict[str, Any] = {}
-    if plan.group:
-        ties |= {
-            "group_column": plan.group.name,
-            "groups": read_groups(reader, found[plan.group.name]),
-        }
-    if plan.time:
-        ties |= {"time_column": plan.time.name, "times": reader.times(plan.time)}
-
-    notes = [*table.notes, *reader.notes, *_unknown_notes(cells, plan)]
-    table = replace(table, decimal=reader.table_mark())
-    name, classes = target or ("", ())
-    dataset = Dataset("", tuple(widened), cells, name, classes or (), labels, source=table.source)
-    kinds = plan.habits.get("columns", {})
-    dates = tuple(name for name, _ in attributes if kinds.get(name, {}).get("kind") == "date")
-    ordered = tuple(  # a new value has no place in the order
-        name
-        for name, values in widened
-        if values and kinds.get(name, {}).get("ordered_values") == len(values)
-    )
-    is_independent = plan.habits.get("independent", False)
-    dataset = replace(dataset, dates=dates, ordered=ordered, is_independent=is_independent, **ties)
-    return Loaded(dataset, notes, _summary(table, plan, found), table, plan)
-
-
-def _with_spellings(reading: Reading, habits: Habits) -> Reading:
-    """The spellings named in fitting still hold, unless this call says the opposite."""
+def match(source: Source, schema: Plan, reading: Reading) -> Loaded:
+    """Read a source by a stored schema, finding its columns by name. See `apply_schema`."""
+    # --unknown and --known still hold from fitting, unless this call says the opposite.
     unknown, known = as_texts(reading.unknown), as_texts(reading.known)
-    return replace(
+    reading = replace(
         reading,
-        unknown=[*unknown, *(one for one in habits.get("unknown", ()) if one not in known)],
-        known=[*known, *(one for one in habits.get("known", ()) if one not in unknown)],
+        unknown=[*unknown, *(one for one in schema.habits.get("unknown", ()) if one not in known)],
+        known=[*known, *(one for one in schema.habits.get("known", ()) if one not in unknown)],
     )
+    table, _ = open_source(source, reading, schema)
+    if not isinstance(source, str | os.PathLike):
+        table = _name_by_position(table, schema)
+    columns = schema.find_columns(table)
+    used = {column.name for column in columns.values()}
+    unused = [name for name in table.names if name not in used]
+    _require_columns(table.source, schema, columns, unused)
+
+    parser = ColumnParser(table, reading, schema)
+    dataset = apply_schema(parser, schema)
+    table = replace(table, decimal=parser.table_mark())
+    notes = [*table.notes, *parser.notes]
+    if counts := [
+        f"{name!r} ({counted(int(count), 'row')})"
+        for (name, _), count in zip(
+            dataset.attributes, np.isnan(dataset.cells).sum(axis=0), strict=True
+        )
+        if count and name in schema.needed
+    ]:
+        notes.append(f"Some values that the model needs are unknown: {listing(counts)}.")
+
+    commas = ", with decimal commas" if table.decimal == "," else ""
+    lines = [f"Read {table.source} as {table.form}{commas}", counted(len(table), "row")]
+    renamed = [f"{one.name!r} for {name!r}" for name, one in columns.items() if one.name != name]
+    if renamed:
+        lines.append(f"Took {listing(renamed)}")
+    if missing := [name for name in schema.columns if name not in columns]:
+        lines.append(f"Not there, so unknown in every row: {listing(missing)}")
+    if unused:
+        lines.append(f"Not used: {listing(unused)}")
+    return Loaded(dataset, notes, lines, table, schema)
 
 
-def _named_by_place(table: Table, plan: Plan) -> Table:
-    """An array's columns are only numbered, and so are those of a frame that was made from one."""
+def _name_by_position(table: Table, schema: Plan) -> Table:
+    """Give the schema's names to columns that are only numbered, as those of an array are."""
     numbers = [name.removeprefix("x") for name in table.names]
-    if plan.places(table.names) or numbers != [str(at) for at in range(len(numbers))]:
+    if schema.places(table.names) or numbers != [str(at) for at in range(len(numbers))]:
         return table
-    names = plan.names_by_place(table.source, len(numbers))
+    names = schema.names_by_position(table.source, len(numbers))
     columns = (replace(one, name=name) for one, name in zip(table.columns, names, strict=True))
     return replace(table, columns=tuple(columns))
 
 
-def _check_columns(table: Table, plan: Plan, found: dict[str, Column]) -> None:
-    spare = [name for name in table.names if name not in {one.name for one in found.values()}]
-    own = [attribute.name for attribute in plan.attributes]
-    missing = [name for name in own if name not in found]
-    if wanted := [name for name in missing if name in plan.needed] or (missing == own and own):
+def _require_columns(
+    source: str, schema: Plan, columns: dict[str, Column], unused: list[str]
+) -> None:
+    others = f" Its other columns are {listing(map(repr, unused))}." if unused else ""
+    missing = [name for name, _ in schema.attributes if name not in columns]
+    lacks_all = missing if len(missing) == len(schema.attributes) else []
+    if wanted := [name for name in missing if name in schema.needed] or lacks_all:
         raise AlstabError(
-            f"{table.source} lacks {counted(len(wanted), 'column')} that the model needs: "
-            f"{listing(map(repr, wanted))}. Add or rename "
-            f"{'it' if len(wanted) == 1 else 'them'}; a cell may be left empty if it is unknown."
-            + (f" Its other columns are {listing(map(repr, spare))}." if spare else "")
+            f"{source} lacks {counted(len(wanted), 'column')} that the model needs: "
+            f"{listing(map(repr, wanted))}. Add or rename {'it' if len(wanted) == 1 else 'them'}; "
+            f"a cell may be left empty if it is unknown.{others}"
         )
-    for role, tie in (("group", plan.group), ("time", plan.time)):
-        if tie and tie.name not in found:
+    for flag, column in (("--group", schema.group), ("--time", schema.time)):
+        if column and column.name not in columns:
             raise AlstabError(
-                f"The model was fitted with --{role} {tie.name!r}, and {table.source} lacks that "
+                f"The model was fitted with {flag} {column.name!r}, and {source} lacks that "
                 "column. Add or rename it."
             )
-    if plan.target and plan.target.name not in found:
+    if schema.target and schema.target.name not in columns:
         raise AlstabError(
-            f"{table.source} has no labels: the column {plan.target.name!r} is missing. Add or "
-            "rename it." + (f" Its other columns are {listing(map(repr, spare))}." if spare else "")
+            f"{source} has no labels: the column {schema.target.name!r} is missing. Add or "
+            f"rename it.{others}"
         )
-
-
-def _unknown_notes(cells: NDArray[np.float64], plan: Plan) -> list[str]:
-    counts = [
-        f"{attribute.name!r} ({counted(int(count), 'row')})"
-        for attribute, count in zip(plan.attributes, np.isnan(cells).sum(axis=0), strict=True)
-        if count and attribute.name in plan.needed
-    ]
-    return [f"Some values that the model needs are unknown: {listing(counts)}."] if counts else []
-
-
-def _summary(table: Table, plan: Plan, found: dict[str, Column]) -> list[str]:
-    commas = ", with decimal commas" if table.decimal == "," else ""
-    lines = [f"Read {table.source} as {table.form}{commas}", counted(len(table), "row")]
-    if renamed := [f"{one.name!r} for {name!r}" for name, one in found.items() if one.name != name]:
-        lines.append(f"Took {listing(renamed)}")
-    if missing := [name for name in plan.columns if name not in found]:
-        lines.append(f"Not there, so unknown in every row: {listing(missing)}")
-    used = {column.name for column in found.values()}
-    if extra := [name for name in table.names if name not in used]:
-        lines.append(f"Not used: {listing(extra)}")
-    return lines

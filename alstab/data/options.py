@@ -1,4 +1,4 @@
-"""The options that settle how a file is read. Nothing heavy is imported here."""
+"""The options that say how a table is read. This module imports nothing heavy."""
 
 import os
 import unicodedata
@@ -145,8 +145,30 @@ class Loading(Reading):
     keep_unlabelled: bool = False
 
 
+def _role_flag(role: str, kind: object = None) -> Flag:
+    text = f"The column of {role}s, if its name does not say so."
+    return Flag(f"--{role}-column", "COL", text, kind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreColumns:
+    """Which columns and rows of a table of scores to use. A role that is None is inferred."""
+
+    dataset_column: Annotated[Texts, _role_flag("dataset", SEVERAL)] = None
+    method_column: Annotated[Texts, _role_flag("method", SEVERAL)] = None
+    score_column: Annotated[str | None, _role_flag("score")] = None
+    fold_column: Annotated[str | None, _role_flag("fold")] = None
+    repetition_column: Annotated[str | None, _role_flag("repetition")] = None
+    drop: Drop = ()
+    keep: Annotated[
+        Texts,
+        Flag("--keep", "METHOD", "Rank a method, though its scores look like counts.", SEVERAL),
+    ] = ()
+    where: Annotated[Any, Flag("--where", "COL=VALUE", "Take only those rows.", SEVERAL)] = None
+
+
 def as_texts(given: Texts) -> tuple[str, ...]:
-    """One name or several, spelled as the readers spell what they find."""
+    """Return one value or several as distinct texts, in the NFC form that the readers give."""
     if given is None:
         return ()
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -154,6 +176,7 @@ def as_texts(given: Texts) -> tuple[str, ...]:
 
 
 def checked_name(flag: str, name: str) -> str:
+    """Return a name without its padding, or refuse one that is empty or not printable."""
     if not (isinstance(name, str) and name.strip() and name.strip().isprintable()):
         raise AlstabError(f"{flag} needs some text on one line, not {name!r}.")
     return name.strip()

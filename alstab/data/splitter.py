@@ -1,4 +1,4 @@
-"""Every division of a table's rows, and every draw from them."""
+"""Splitters, which make every fold, held-out set, bootstrap and subsample of a table's rows."""
 
 import heapq
 import math
@@ -13,40 +13,42 @@ NO_FOLD = -1
 
 
 class Splitter:
-    """For rows that are independent. A subclass knows what ties its table's rows together.
+    """Splits independent rows. Subclasses respect groups and the order of time.
 
-    Each array that a method takes or gives has an element for each of those rows.
+    Arrays have the shape (rows,) unless a method says otherwise. `strata` holds whole numbers,
+    usually the labels, whose proportions each part should keep.
     """
 
-    # What is drawn whole and counted once: each row's group or period, from 0 with no gaps.
+    # Each row's group or period, numbered from 0 with no gaps. Its rows are always drawn together.
     units: Array | None = None
     times: Array | None = None
 
     def of(self, rows: Array) -> "Splitter":
-        """The splitter for some of the rows."""
+        """Return the splitter for the rows at these positions."""
         return self
 
     def most_folds(self) -> float:
+        """Return the largest number of folds that the rows allow."""
         return math.inf
 
     def folds(
-        self, strata: Array, count: int, rng: Generator, dealt: Sequence[int] | Array = ()
+        self, strata: Array, count: int, rng: Generator, assigned: Sequence[int] | Array = ()
     ) -> Array:
-        """The fold that holds each row out, from 0. The first rows may have been `dealt` already.
+        """Return the fold that holds each row out, from 0 to `count` - 1, or NO_FOLD.
 
-        Each stratum is dealt round like cards.
+        `assigned` holds the folds that the first rows already have, and they keep those.
         """
-        order = _shuffled_by_stratum(strata[len(dealt) :], rng)
+        order = _shuffled_by_stratum(strata[len(assigned) :], rng)
         folds = np.empty(len(order), dtype=np.int64)
         folds[order] = np.arange(len(order)) % count
-        return np.append(dealt, folds).astype(np.int64)
+        return np.append(assigned, folds).astype(np.int64)
 
     def teaches(self, is_held: Array) -> Array:
-        """Marks the rows that may be learnt from, before those held out are predicted."""
+        """Return a mask of the rows to train on, given a mask of the rows that are held out."""
         return ~is_held
 
     def hold_out(self, strata: Array, share: float, rng: Generator) -> Array:
-        """Marks `share` of the rows of each stratum."""
+        """Return a mask that holds out `share` of the rows of each stratum."""
         order = _shuffled_by_stratum(strata, rng)
         is_held = np.zeros(len(strata), dtype=bool)
         for rows in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
@@ -54,16 +56,16 @@ class Splitter:
         return is_held
 
     def bootstrap(self, count: int, rng: Generator) -> Array:
-        """How often each of the `count` rows is drawn, in as many draws with replacement."""
+        """Return how often a bootstrap sample draws each of the `count` rows."""
         return np.bincount(rng.integers(count, size=count), minlength=count)
 
     def nested_samples(self, count: int, sizes: list[int], rng: Generator) -> list[Array]:
-        """The places of so many of the `count` rows. Each sample starts with all smaller ones."""
+        """Return the row positions of a sample of each size. Each starts with the smaller ones."""
         order = rng.permutation(count)
         return [order[:size] for size in sizes]
 
     def shuffled(self, values: Array, rng: Generator) -> Array:
-        """The rows' values, dealt to them again at random."""
+        """Return the rows' values in a random order, for a permutation test."""
         return rng.permutation(values)
 
 
@@ -71,7 +73,7 @@ INDEPENDENT = Splitter()
 
 
 class ByGroup(Splitter):
-    """The rows of a group stay together. `groups` are any numbers."""
+    """Keeps the rows of each group together. `groups` is (rows,) of any numbers."""
 
     units: Array
 
@@ -85,32 +87,32 @@ class ByGroup(Splitter):
         return len(self._sizes)
 
     def folds(
-        self, strata: Array, count: int, rng: Generator, dealt: Sequence[int] | Array = ()
+        self, strata: Array, count: int, rng: Generator, assigned: Sequence[int] | Array = ()
     ) -> Array:
-        """Large groups first, each to the fold with the fewest rows of its rarest stratum."""
-        of_group = np.full(len(self._sizes), NO_FOLD)
-        of_group[self.units[: len(dealt)]] = dealt
-        kinds, by_rarity = self._rarest(strata)
-        own = np.bincount(self.units, by_rarity == kinds[self.units])
+        """Give each group, largest first, to the fold with fewest rows of its rarest stratum."""
+        group_folds = np.full(len(self._sizes), NO_FOLD)
+        group_folds[self.units[: len(assigned)]] = assigned
+        group_strata, row_strata = self._strata_by_rarity(strata)
+        rare_sizes = np.bincount(self.units, row_strata == group_strata[self.units])
         # Sizes within a factor of two count as equal, so that another seed gives other folds.
-        order = np.lexsort((rng.permutation(len(kinds)), -np.log2(own).astype(int)))
-        for kind in np.unique(kinds[of_group == NO_FOLD]):
-            folds = of_group[self.units]
+        order = np.lexsort((rng.permutation(len(group_strata)), -np.log2(rare_sizes).astype(int)))
+        for stratum in np.unique(group_strata[group_folds == NO_FOLD]):
+            folds = group_folds[self.units]
             totals = np.bincount(folds[folds >= 0], minlength=count)
-            alike = np.bincount(folds[(folds >= 0) & (by_rarity == kind)], minlength=count)
-            # An empty fold comes first, or a few groups might leave one so.
-            loads = (totals > 0).tolist(), alike.tolist(), totals.tolist(), range(count)
+            in_stratum = np.bincount(folds[(folds >= 0) & (row_strata == stratum)], minlength=count)
+            # An empty fold comes first, or a few groups might leave one empty.
+            loads = (totals > 0).tolist(), in_stratum.tolist(), totals.tolist(), range(count)
             heap = sorted(zip(*loads, strict=True))
-            waiting = order[(kinds[order] == kind) & (of_group[order] == NO_FOLD)]
+            waiting = order[(group_strata[order] == stratum) & (group_folds[order] == NO_FOLD)]
             chosen = []
-            for rows, size in zip(
-                own[waiting].tolist(), self._sizes[waiting].tolist(), strict=True
+            for rare_size, size in zip(
+                rare_sizes[waiting].tolist(), self._sizes[waiting].tolist(), strict=True
             ):
-                _, held, total, fold = heap[0]
-                heapq.heapreplace(heap, (True, held + rows, total + size, fold))
+                _, rare_total, total, fold = heap[0]
+                heapq.heapreplace(heap, (True, rare_total + rare_size, total + size, fold))
                 chosen.append(fold)
-            of_group[waiting] = chosen
-        result: Array = of_group[self.units]
+            group_folds[waiting] = chosen
+        result: Array = group_folds[self.units]
         return result
 
     def teaches(self, is_held: Array) -> Array:
@@ -118,13 +120,16 @@ class ByGroup(Splitter):
         return result
 
     def hold_out(self, strata: Array, share: float, rng: Generator) -> Array:
-        kinds, is_held = self._rarest(strata)[0], np.zeros(len(self._sizes), dtype=bool)
-        order, owed = _shuffled_by_stratum(kinds, rng), 0.0
-        for groups in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+        group_strata, _ = self._strata_by_rarity(strata)
+        is_held = np.zeros(len(self._sizes), dtype=bool)
+        order, shortfall = _shuffled_by_stratum(group_strata, rng), 0.0
+        for groups in np.split(order, np.flatnonzero(np.diff(group_strata[order])) + 1):
             ends = np.append(0, self._sizes[groups].cumsum())
-            owed += share * ends[-1]
-            taken = min(np.abs(ends - owed).argmin(), len(groups) - 1)  # one is left to learn from
-            is_held[groups[:taken]], owed = True, owed - ends[taken]
+            shortfall += share * ends[-1]
+            taken = min(
+                np.abs(ends - shortfall).argmin(), len(groups) - 1
+            )  # one is left to learn from
+            is_held[groups[:taken]], shortfall = True, shortfall - ends[taken]
         is_held[order[-1]] |= not is_held.any()
         return is_held[self.units]
 
@@ -132,7 +137,7 @@ class ByGroup(Splitter):
         return super().bootstrap(len(self._sizes), rng)[self.units]
 
     def nested_samples(self, count: int, sizes: list[int], rng: Generator) -> list[Array]:
-        """Each has whole groups: at least one more than the last, as long as there are any."""
+        """Sample whole groups. Each sample has more than the last, while any remain."""
         rows = self._in_random_order(rng)
         ends = np.append(np.flatnonzero(np.diff(self.units[rows])) + 1, count)
         samples, place = [], -1
@@ -143,28 +148,29 @@ class ByGroup(Splitter):
         return samples
 
     def shuffled(self, values: Array, rng: Generator) -> Array:
-        dealt = np.empty_like(values)
-        dealt[self._in_random_order(rng)] = np.sort(values)
-        return dealt
+        permuted = np.empty_like(values)
+        permuted[self._in_random_order(rng)] = np.sort(values)
+        return permuted
 
     def _in_random_order(self, rng: Generator) -> Array:
+        """Return the row positions, group after group, with the groups in a random order."""
         return rng.permutation(len(self._sizes))[self.units].argsort(kind="stable")
 
-    def _rarest(self, strata: Array) -> tuple[Array, Array]:
-        """Each group's rarest stratum and each row's own, numbered from the rarest of all."""
-        by_rarity = np.bincount(strata).argsort(kind="stable").argsort()[strata]
-        kinds = np.full(len(self._sizes), by_rarity.max())
-        np.minimum.at(kinds, self.units, by_rarity)
-        return kinds, by_rarity
+    def _strata_by_rarity(self, strata: Array) -> tuple[Array, Array]:
+        """Return each group's rarest stratum and each row's stratum, with the rarest numbered 0."""
+        row_strata = np.bincount(strata).argsort(kind="stable").argsort()[strata]
+        group_strata = np.full(len(self._sizes), row_strata.max())
+        np.minimum.at(group_strata, self.units, row_strata)
+        return group_strata, row_strata
 
 
 class ByTime(ByGroup):
-    """A row is predicted from earlier rows only. Without `groups`, periods are drawn whole."""
+    """Predicts each row from earlier rows only. Without `groups`, the periods act as groups."""
 
     times: Array
 
     def __init__(self, times: Array, groups: Array | None = None) -> None:
-        super().__init__(periods(times) if groups is None else groups)
+        super().__init__(_period_codes(times) if groups is None else groups)
         self.times = times
 
     def of(self, rows: Array) -> Splitter:
@@ -174,9 +180,9 @@ class ByTime(ByGroup):
         return len(np.unique(self.times)) - 1
 
     def folds(
-        self, strata: Array, count: int, rng: Generator, dealt: Sequence[int] | Array = ()
+        self, strata: Array, count: int, rng: Generator, assigned: Sequence[int] | Array = ()
     ) -> Array:
-        """Blocks of about one size, in order. The first has no fold, since nothing precedes it."""
+        """Cut time into blocks of about one size. The first is NO_FOLD: nothing precedes it."""
         size = max(len(strata) // (count + 1), 1)
         return self._blocks(len(strata) - size * np.arange(count, 0, -1)) + NO_FOLD
 
@@ -189,19 +195,19 @@ class ByTime(ByGroup):
         return result
 
     def _blocks(self, wanted: Array) -> Array:
-        """Cut the rows, in order of time, as near to those places as equal times allow."""
-        moments, sizes = np.unique(self.times, return_counts=True)
+        """Return each row's block, cutting as near the `wanted` positions as tied times allow."""
+        distinct, sizes = np.unique(self.times, return_counts=True)
         starts, cuts = sizes.cumsum() - sizes, [0]
         for number, place in enumerate(wanted):
-            latest = len(moments) - len(wanted) + number
+            latest = len(distinct) - len(wanted) + number
             cuts.append(max(min(int(np.abs(starts - place).argmin()), latest), cuts[-1] + 1))
-        return np.append(moments, np.inf)[np.minimum(cuts[1:], len(moments))].searchsorted(
+        return np.append(distinct, np.inf)[np.minimum(cuts[1:], len(distinct))].searchsorted(
             self.times, "right"
         )
 
 
-def periods(times: Array) -> Array:
-    """Each time is a period. If there are more than the root of the rows, neighbours are joined."""
+def _period_codes(times: Array) -> Array:
+    """Return each row's period: its own time, with neighbours merged down to sqrt(rows) periods."""
     _, places, sizes = np.unique(times, return_inverse=True, return_counts=True)
     most = math.ceil(math.sqrt(len(times)))
     if len(sizes) <= most:
@@ -211,7 +217,7 @@ def periods(times: Array) -> Array:
 
 
 def share_of(count: int, share: float) -> int:
-    """The nearest whole number, with halves rounded up."""
+    """Return `share` of `count` as the nearest whole number, with halves rounded up."""
     return int(count * share + 0.5)
 
 
@@ -221,17 +227,22 @@ def _shuffled_by_stratum(strata: Array, rng: Generator) -> Array:
 
 
 def correlation(units: Array, codes: Array) -> float:
-    """How much likelier two rows of one unit are to have one code than two of different units."""
+    """Estimate the intraclass correlation of `codes` within clusters, from 0 to 1.
+
+    Both arrays are (rows,) of whole numbers. It is the kappa for two rows of one cluster having the
+    same code, with two rows of different clusters as the chance level.
+    """
     width, count = int(codes.max()) + 1, len(codes)
-    together, alike = _pairs(units), _pairs(codes)
-    both, apart = _pairs(units * width + codes), count * (count - 1) - together
-    if not together or not apart:
+    within = _count_equal_pairs(units)
+    between = count * (count - 1) - within
+    if not within or not between:
         return 0.0
-    chance = (alike - both) / apart
-    return max((both / together - chance) / (1 - chance), 0.0) if chance < 1 else 0.0
+    agreeing_within = _count_equal_pairs(units * width + codes)
+    chance = (_count_equal_pairs(codes) - agreeing_within) / between
+    return max((agreeing_within / within - chance) / (1 - chance), 0.0) if chance < 1 else 0.0
 
 
-def _pairs(codes: Array) -> float:
+def _count_equal_pairs(codes: Array) -> float:
     is_dense = codes.max() < 16 * len(codes)
     sizes = np.bincount(codes) if is_dense else np.unique(codes, return_counts=True)[1]
     return float(sizes @ (sizes - 1))

@@ -1,7 +1,7 @@
-"""The papers' datasets, from a folder or from OpenML.
+"""Loads the papers' suites of datasets, from a folder or from OpenML.
 
-recipes.csv gives each one's target, its positive classes in Dwyer & Holte (ECML 2007), the columns
-that name a row and do not describe it, and the counts that a true copy has.
+recipes.csv gives each dataset's target, its positive classes in Dwyer & Holte (ECML 2007), its
+identifier columns, and the counts that a true copy has.
 """
 
 import csv
@@ -26,7 +26,9 @@ _ENDINGS = (".arff", ".arff.gz", ".csv", ".csv.gz", ".parquet", ".names")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SuiteRecipe:
+    """How to load one dataset of a suite, and how to recognise a true copy."""
+
     name: str
     suite: str
     target: str
@@ -35,18 +37,19 @@ class Recipe:
     shape: tuple[int, ...]  # rows and attributes, as stored
     complete_counts: tuple[int, ...]  # rows, attributes and positives after the 10% rule
     openml_id: str  # empty for a generated dataset
-    openml_positive: tuple[str, ...]
-    openml_difference: str
+    openml_positive: tuple[str, ...]  # if OpenML's copy has other names for the classes
+    openml_difference: str  # how OpenML's copy is known to differ from the paper's
 
 
-def recipes(suite: str, only: Texts = ()) -> list[Recipe]:
+def recipes(suite: str, only: Texts = ()) -> list[SuiteRecipe]:
+    """Return the recipes of a suite, or of those of its datasets that `only` names."""
     if suite not in SUITES:
         raise unknown_name("suite", suite, SUITES)
     text = resources.files("alstab.data").joinpath("recipes.csv").read_text(encoding="utf-8")
     members = {
-        row["name"]: _recipe(row, suite)
+        row["name"]: _parse_recipe(row, suite)
         for row in csv.DictReader(text.splitlines())
-        if suite in _parts(row["suites"])
+        if suite in _split_list(row["suites"])
     }
     wanted = dict.fromkeys(_ALIASES.get(name, name) for name in as_texts(only))
     for name in wanted:
@@ -61,36 +64,36 @@ def load_suite(
     only: Texts = (),
     timeout: float | None = None,
 ) -> list[Loaded]:
-    """The suite's datasets, each whole. Without a folder they come from OpenML."""
+    """Load a suite's datasets with all their rows. Without a folder they come from OpenML."""
     chosen = recipes(suite, only)
-    files = {} if folder is None else _files(Path(folder).expanduser(), chosen)
+    files = {} if folder is None else _find_files(Path(folder).expanduser(), chosen)
     reading = Reading(timeout=timeout)
-    return [_follow(recipe, files.get(recipe.name), reading) for recipe in chosen]
+    return [_load_recipe(recipe, files.get(recipe.name), reading) for recipe in chosen]
 
 
-def _parts(cell: str) -> tuple[str, ...]:
+def _split_list(cell: str) -> tuple[str, ...]:
     return tuple(cell.split("|")) if cell else ()
 
 
-def _recipe(row: dict[str, str], suite: str) -> Recipe:
+def _parse_recipe(row: dict[str, str], suite: str) -> SuiteRecipe:
     # The ensemble study uses every class and row.
     active = row if suite == "dwyer-holte" else dict.fromkeys(row, "")
     counts = (active[f"complete_{what}"] for what in ("rows", "attributes", "positives"))
-    return Recipe(
+    return SuiteRecipe(
         name=row["name"],
         suite=suite,
         target=row["target"],
-        positive=_parts(active["positive"]),
-        drop=_parts(row["drop"]),
+        positive=_split_list(active["positive"]),
+        drop=_split_list(row["drop"]),
         shape=(int(row["rows"]), int(row["attributes"])),
         complete_counts=tuple(int(count) for count in counts if count),
         openml_id=row["openml_id"],
-        openml_positive=_parts(active["openml_positive"]),
+        openml_positive=_split_list(active["openml_positive"]),
         openml_difference=row["openml_difference"],
     )
 
 
-def _files(folder: Path, chosen: list[Recipe]) -> dict[str, Path]:
+def _find_files(folder: Path, chosen: list[SuiteRecipe]) -> dict[str, Path]:
     if not folder.is_dir():
         raise AlstabError(f"There is no folder {folder}. Check --from.")
     files, missing = {}, []
@@ -107,16 +110,16 @@ def _files(folder: Path, chosen: list[Recipe]) -> dict[str, Path]:
     return files
 
 
-def _follow(recipe: Recipe, path: Path | None, reading: Reading) -> Loaded:
+def _load_recipe(recipe: SuiteRecipe, path: Path | None, reading: Reading) -> Loaded:
     if not recipe.openml_id:
         loaded = load(recipe.name, Loading())
         return replace(loaded, dataset=replace(loaded.dataset, suites=(recipe.suite,)))
     try:
         table, origin = open_source(path or f"openml:{recipe.openml_id}", reading)
         # Copies spell column names in their own ways, and some have lost the identifier already.
-        names = {_letters(name): name for name in table.names}
-        target = names.get(_letters(recipe.target))
-        drop = [names[key] for key in map(_letters, recipe.drop) if key in names]
+        names = {_name_key(name): name for name in table.names}
+        target = names.get(_name_key(recipe.target))
+        drop = [names[key] for key in map(_name_key, recipe.drop) if key in names]
         loaded = load_table(table, origin, Loading(target, name=recipe.name, drop=drop))
     except AlstabError as error:
         raise AlstabError(f"{recipe.name}: {error}") from None
@@ -133,18 +136,19 @@ def _follow(recipe: Recipe, path: Path | None, reading: Reading) -> Loaded:
     differences = _differences(recipe, dataset)
     if path is None and recipe.openml_difference:
         differences.append(recipe.openml_difference)
-    # It is not examined: the recipe has decided.
+    # The dataset is not examined, so that it keeps the paper's rows and columns.
     notes = list(table.notes)
     if differences:
         notes.append(f"{table.source} differs from the paper's copy: {'; '.join(differences)}.")
     return replace(loaded, dataset=dataset, notes=notes)
 
 
-def _letters(name: str) -> str:
+def _name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _differences(recipe: Recipe, dataset: Dataset) -> list[str]:
+def _differences(recipe: SuiteRecipe, dataset: Dataset) -> list[str]:
+    """List the counts in which the dataset differs from the paper's copy."""
     counts = list(zip(("rows", "attributes"), dataset.cells.shape, recipe.shape, strict=True))
     if recipe.complete_counts and dataset.cells.shape == recipe.shape:
         rows, attributes = dataset.complete_part()
@@ -152,4 +156,4 @@ def _differences(recipe: Recipe, dataset: Dataset) -> list[str]:
         found = (len(rows), len(attributes), int(np.isin(dataset.labels[rows], codes).sum()))
         kinds = (f"complete {what}" for what in ("rows", "attributes", "positive rows"))
         counts += zip(kinds, found, recipe.complete_counts, strict=True)
-    return [f"it has {ours:,} {what}, not {due:,}" for what, ours, due in counts if ours != due]
+    return [f"it has {has:,} {what}, not {due:,}" for what, has, due in counts if has != due]

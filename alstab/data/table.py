@@ -1,10 +1,12 @@
-"""A table as its source spells it: what every reader returns."""
+"""The unparsed table that every reader returns, and helpers for the texts in its columns."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -21,35 +23,41 @@ PADDING = " \t\r\n\x0b\x0c\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 @dataclass(frozen=True)
 class Column:
-    """Cells as text, null where empty. `kind` and `values` are what the source declares."""
+    """One column as its source has it, with what the source declares about it."""
 
     name: str
-    texts: pa.Array
+    raw: pa.Array  # (rows,) of text, or of numbers if the source types them; null where empty
     kind: Literal["undeclared", "numeric", "nominal", "date"] = "undeclared"
-    values: tuple[str, ...] | None = None
-    is_named: bool = True
+    values: tuple[str, ...] | None = None  # the nominal values that the source declares
+    is_named: bool = True  # false for an index, and for a column without a heading
     is_duration: bool = False
     is_ordered: bool = False
     position: int = 0  # in its sheet
     problem: str | None = None  # why it cannot be read, which matters only if it is used
 
+    @cached_property
+    def texts(self) -> pa.Array:
+        """The cells as text."""
+        return self.raw.cast(TEXT)
+
 
 @dataclass(frozen=True)
 class Table:
-    """Columns, with each row's number as the user sees it in the source."""
+    """The columns of one source, before their cells are parsed."""
 
     source: str
     columns: tuple[Column, ...]
-    row_numbers: NDArray[np.int64]
+    row_numbers: NDArray[np.int64]  # (rows,), as the user sees them in the source
     form: str  # the format and its dialect, in words
     notes: list[str] = field(default_factory=list)
+    header_notes: tuple[str, ...] = ()  # those of the notes which say that the header was guessed
     target: str | None = None  # if the source names one
-    ignored: frozenset[str] = frozenset()  # columns that the source says are no attributes
+    ignored: frozenset[str] = frozenset()  # the columns that the source says to leave out
     has_schema: bool = False  # its columns are declared, so that even an empty one is meant
     separator: str | None = None  # between the cells of delimited text
-    written_mark: str | None = None  # the decimal mark that a reader gave to true numbers
+    written_mark: str | None = None  # the decimal mark in the texts of a workbook's numbers
     decimal: str = "."  # the source's decimal mark, once its columns have been read
-    typed: pa.Table | None = None  # a Parquet file's own rows, whose numbers count from 1
+    typed: pa.Table | None = None  # a Parquet file's whole table, with its own types
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -66,34 +74,47 @@ class Table:
         return [column.name for column in self.columns]
 
     def column(self, name: str) -> Column:
-        """The column with this name, in another letter case if there is just one such."""
-        for spelled in (str, lambda text: text.strip().casefold()):
-            found = [column for column in self.columns if spelled(column.name) == spelled(name)]
+        """Return the column with this name, ignoring letter case if that leaves just one."""
+        for key in (str, lambda text: text.strip().casefold()):
+            found = [column for column in self.columns if key(column.name) == key(name)]
             if len(found) == 1:
                 return found[0]
         raise unknown_name("column", name, self.names)
 
     def replaced(self, column: Column) -> "Table":
-        """With this column in place of the one of its name."""
+        """Return the table with `column` in place of the one that has its name."""
         columns = tuple(column if one.name == column.name else one for one in self.columns)
         return replace(self, columns=columns)
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
-        """The rows at these positions."""
-        columns = tuple(replace(column, texts=column.texts.take(rows)) for column in self.columns)
+        """Return the table of the rows at these positions."""
+        columns = tuple(replace(column, raw=column.raw.take(rows)) for column in self.columns)
         return replace(self, columns=columns, row_numbers=self.row_numbers[rows])
 
     def cite(self, column: Column, rows: NDArray[np.intp]) -> str:
-        """The first few of some cells, for a message: 'abc' in row 5."""
+        """Quote the first few cells at these positions for a message, as in "'abc' in row 5"."""
         cited = [
-            f"{shortened(column.texts[row].as_py() or '')!r} in row {self.row_numbers[row]}"
+            f"{shorten(column.texts[row].as_py() or '')!r} in row {self.row_numbers[row]}"
             for row in rows[:3].tolist()
         ]
         return ", ".join(cited) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
 
 
-def as_weights(source: str, column: Column) -> Column:
-    """A column that the source declares to hold the rows' weights."""
+def default_name(position: int) -> str:
+    """Return the name for a column that has none."""
+    return f"column{position + 1}"
+
+
+def with_heading(column: Column, heading: str | None, position: int) -> Column:
+    """Name a column by its heading, or by its position if it has no real one."""
+    # pandas makes up such names for the index of a CSV file, and for its empty columns.
+    if heading is None or heading.startswith("Unnamed: "):
+        return replace(column, name=default_name(position), is_named=False, position=position)
+    return replace(column, name=heading.replace("\n", " "), position=position)
+
+
+def mark_as_weights(source: str, column: Column) -> Column:
+    """Mark a column of row weights, so that using it is refused."""
     return replace(
         column,
         problem=f"{source} gives its rows weights, and alstab counts each row once. Write each row "
@@ -101,35 +122,43 @@ def as_weights(source: str, column: Column) -> Column:
     )
 
 
-def shortened(text: str, length: int = 40) -> str:
+def damaged_file(path: Path, error: Exception) -> AlstabError:
+    """Build the error for a file that a library failed to decode."""
+    return AlstabError(f"{path.name} is damaged or cut short ({error}). Save or fetch it again.")
+
+
+def shorten(text: str, length: int = 40) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def words_in(name: str) -> str:
-    """A column's name as words in lower case: PatientID and patient_id are "patient id"."""
+def name_words(name: str) -> str:
+    """Split a column's name into lower-case words: PatientID and patient_id give "patient id"."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]", " ", name).lower().split())
 
 
 def mask(flags: pa.Array) -> NDArray[np.bool_]:
-    """Arrow's truth values for numpy, null being false."""
+    """Convert Arrow's booleans to a NumPy mask, with null as false."""
     return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
 
 
-def blanked(texts: pa.Array, where: pa.Array | NDArray[np.bool_]) -> pa.Array:
+def set_null(texts: pa.Array, where: pa.Array | NDArray[np.bool_]) -> pa.Array:
+    """Return the texts with null wherever the mask is true."""
     return pc.if_else(where, pa.scalar(None, TEXT), texts)
 
 
-def respelled(texts: pa.Array, spell: Callable[[str], str | None]) -> pa.Array:
+def map_distinct(texts: pa.Array, function: Callable[[str], str | None]) -> pa.Array:
     """Apply a function to every cell, calling it once for each distinct text."""
     coded = texts.dictionary_encode()
-    return pa.array(map(spell, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
+    return pa.array(map(function, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
 
 
-def tidy(texts: pa.Array) -> pa.Array:
-    """Cells without their padding, accents in one spelling, and null where nothing is left."""
+def clean_texts(texts: pa.Array) -> pa.Array:
+    """Strip padding, normalise accents to NFC, and turn empty texts into null."""
     texts = pc.utf8_trim(texts.cast(TEXT), PADDING)
-    is_foreign = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
-    if is_foreign.true_count:
-        composed = respelled(texts.filter(is_foreign), lambda t: unicodedata.normalize("NFC", t))
-        texts = pc.replace_with_mask(texts, is_foreign, composed)
-    return blanked(texts, pc.equal(pc.binary_length(texts), 0))
+    is_non_ascii = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    if is_non_ascii.true_count:
+        composed = map_distinct(
+            texts.filter(is_non_ascii), lambda t: unicodedata.normalize("NFC", t)
+        )
+        texts = pc.replace_with_mask(texts, is_non_ascii, composed)
+    return set_null(texts, pc.equal(pc.binary_length(texts), 0))

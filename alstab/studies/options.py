@@ -1,15 +1,16 @@
-"""The options of `stability`, `suggest` and `import scores`.
+"""The options of `add --suite`, `stability`, `suggest` and `import scores`.
 
 A field with a `Flag` is both a flag of the command and a keyword of the `Warehouse` method.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 from alstab import checks, registry
 from alstab.api import options as opt
-from alstab.flags import Flag
+from alstab.data.options import ScoreColumns, Source, Texts
+from alstab.flags import SEVERAL, Flag
 from alstab.warehouse.queries.arguments import check_epsilon
 from alstab.warehouse.queries.options import Criterion, Epsilon
 
@@ -62,3 +63,19 @@ class SuggestOptions:
 
     def __post_init__(self) -> None:
         checks.whole("batch", self.batch, 1)
+
+
+ScoreFile = Annotated[Source, Flag("", "FILE", "A wide or a long table.", Path)]
+SuiteFolder = Annotated[
+    opt.Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
+]
+SuiteMembers = Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", SEVERAL)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(ScoreColumns):
+    study: Annotated[str, Flag("--study", "NAME", "What to call it.")] = field(kw_only=False)
+    replace: Annotated[bool, Flag("--replace", "", "Replace other scores under that name.")] = False
+    metric: Annotated[
+        str | None, Flag("--metric", "NAME", "What the scores measure, such as accuracy.")
+    ] = None

@@ -1,4 +1,4 @@
-"""`add`: examines tables, and stores them as datasets."""
+"""`add` and `import scores`: store the tables that studies start from."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
-from alstab.data.options import Loading, Source
+from alstab.data.options import Loading, Reading, Source, checked_name
+from alstab.data.scores.loading import load_scores
 from alstab.errors import AlstabError
+from alstab.studies.options import ScoreOptions
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Rows
 from alstab.warehouse.storing.datasets import store_dataset
+from alstab.warehouse.storing.imported_scores import store_scores
 from alstab.workflows.labels import ANYWAY, require_sample
 
 _COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
@@ -18,10 +21,10 @@ _COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
 
 @dataclass(frozen=True)
 class AddResult:
-    """The answer of `add`."""
+    """The answer of `add` or `import scores`."""
 
-    datasets: Rows  # a row for each
-    summary: dict[str, list[str]]  # by dataset: what was read
+    rows: Rows  # one for each dataset or study, with its name and the `outcome`
+    summary: dict[str, list[str]]  # by that name: what was read
 
 
 def add(store: Store, sources: Sequence[Source], loading: Loading, may_replace: bool) -> AddResult:
@@ -49,3 +52,30 @@ def add_loaded(store: Store, tables: Sequence[Loaded], may_replace: bool) -> Add
             prefix = f"{dataset.name}: " if len(tables) > 1 else ""
             rows.notes += [prefix + note for note in table.notes]
     return AddResult(rows, {table.dataset.name: table.summary for table in tables})
+
+
+def import_scores(
+    store: Store, source: Source, options: ScoreOptions, reading: Reading, higher_is_better: bool
+) -> AddResult:
+    """Read a table of scores, and store it as a study."""
+    if higher_is_better not in (True, False):
+        raise AlstabError("higher_is_better must be True or False: it is never guessed.")
+    study = checked_name("--study", options.study)
+    metric = None if options.metric is None else checked_name("--metric", options.metric)
+    scores = load_scores(source, options, reading)
+    with store.write(create=True) as connection:
+        outcome = store_scores(
+            connection,
+            study,
+            scores,
+            higher_is_better=bool(higher_is_better),
+            metric=metric,
+            replace=options.replace,
+        )
+    record = {
+        "study": study,
+        "outcome": outcome,
+        "dataset_count": len({score.dataset for score in scores.scores}),
+        "method_count": len(scores.methods),
+    }
+    return AddResult(Rows(list(record), [record], scores.notes), {study: scores.summary})

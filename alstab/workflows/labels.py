@@ -110,7 +110,7 @@ def fill_in_labels(
     texts = target.texts.to_pylist()
     for row in labels.keys() - own:
         texts[row] = labels[row]
-    filled = loaded.table.replaced(replace(target, texts=pa.array(texts, TEXT)))
+    filled = loaded.table.replaced(replace(target, raw=pa.array(texts, TEXT)))
     origin = Origin(dataset.name, dataset.source, dataset.positive)
     again = load_table(filled, origin, options)
     readings = [*again.readings, f"Labels from outside the table: {len(labels) - len(own):,}"]

@@ -67,13 +67,13 @@ OPTIONS = [
 ]
 
 
-def mutated(text, chance):
-    for _ in range(chance.choice([1, 1, 2, 3, 8, 30])):
-        start = chance.randint(0, len(text))
-        end = start + chance.choice([0, 0, 1, 3, 12, 400])
-        piece = chance.choice(PIECES)
+def mutated(text, rng):
+    for _ in range(rng.choice([1, 1, 2, 3, 8, 30])):
+        start = rng.randint(0, len(text))
+        end = start + rng.choice([0, 0, 1, 3, 12, 400])
+        piece = rng.choice(PIECES)
         lines = text.split("\n")
-        match chance.randrange(7):
+        match rng.randrange(7):
             case 0:
                 text = text[:start] + text[end:]
             case 1:
@@ -81,41 +81,39 @@ def mutated(text, chance):
             case 2:
                 text = text.replace(text[start:end] or ",", piece)[:20_000]
             case 3:
-                lines.insert(chance.randrange(len(lines)), chance.choice(lines))
+                lines.insert(rng.randrange(len(lines)), rng.choice(lines))
                 text = "\n".join(lines)
             case 4:
-                text = text[:start] + piece * chance.choice([2, 50, 2000]) + text[start:]
+                text = text[:start] + piece * rng.choice([2, 50, 2000]) + text[start:]
             case _:
                 text = text[:start] + piece + text[end if end < start + 4 else start :]
     return text
 
 
-def workbook(chance):
+def workbook(rng):
     """A workbook with one damaged part."""
     book, whole, damaged = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
     for row in ["xcdy", *ROWS, [2.5, True, None, 1]]:
         book.active.append(list(row))
     book.save(whole)
     with zipfile.ZipFile(whole) as old, zipfile.ZipFile(damaged, "w") as new:
-        chosen = chance.choice(
-            [name for name in old.namelist() if "sheet" in name or "book" in name]
-        )
+        chosen = rng.choice([name for name in old.namelist() if "sheet" in name or "book" in name])
         for name in old.namelist():
             text = old.read(name).decode()
-            new.writestr(name, mutated(text, chance) if name == chosen else text)
+            new.writestr(name, mutated(text, rng) if name == chosen else text)
     return damaged.getvalue()
 
 
-def try_case(seed, folder):
+def try_case(seed, folder, name=None):
     """Returns "read" or "refused"; anything else that happens is raised."""
-    chance = random.Random(seed)
-    (name,) = chance.choices(list(SAMPLES), [6, 6, 6, 3, 3, 1, 3, 3])
+    rng = random.Random(seed)
+    name = name or rng.choices(list(SAMPLES), [6, 6, 6, 3, 3, 1, 3, 3])[0]
     (folder / "t.names").write_bytes(NAMES.encode())
     (folder / "t.data").write_bytes(PLAIN.encode())
-    encoding = chance.choice(["utf-8"] * 8 + ["utf-16", "utf-16-be", "cp1252"])
-    text = mutated(SAMPLES[name], chance).encode(encoding, errors="replace")
-    (folder / name).write_bytes(workbook(chance) if name.endswith("xlsx") else text)
-    options = chance.choice(OPTIONS)
+    encoding = rng.choice(["utf-8"] * 8 + ["utf-16", "utf-16-be", "cp1252"])
+    text = mutated(SAMPLES[name], rng).encode(encoding, errors="replace")
+    (folder / name).write_bytes(workbook(rng) if name.endswith("xlsx") else text)
+    options = rng.choice(OPTIONS)
     try:
         with warnings.catch_warnings(action="error"):
             if name.endswith("scores"):

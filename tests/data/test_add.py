@@ -57,6 +57,11 @@ def test_a_refusal_creates_no_warehouse(tmp_path, arguments, message):
     assert not (tmp_path / "new.duckdb").exists()
 
 
+def test_a_misspelt_option_names_the_right_one(db):
+    with pytest.raises(AlstabError, match="Did you mean 'separator'"):
+        Warehouse(db).add("iris", seperator=";")
+
+
 def test_one_conflict_stores_none(db, saved):
     alstab("add", saved(TABLE, "wine.csv"), "--db", db)
     assert alstab("add", "iris", "wine", "--db", db).status == 1

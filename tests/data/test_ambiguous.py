@@ -102,8 +102,9 @@ def test_seasons_and_plain_numbers_are_no_months(saved):
 
 @pytest.mark.parametrize("number", [45_292, 20_240_101, 1_704_067_200])
 def test_a_date_may_come_back_as_a_number(saved, number):
-    plan = load(saved(table_of(["2023-12-30", "2023-12-31"] * 4))).plan
-    assert match(saved(table_of([number])), plan).dataset.cells[0].tolist() == days("2024-01-01")
+    loaded = load(saved(table_of(["2023-12-30", "2023-12-31"] * 4)))
+    later = match(saved(table_of([number])), loaded.plan)
+    assert later.dataset.cells[0].tolist() == days("2024-01-01")
 
 
 def test_a_year_of_two_digits_is_not_in_the_future(saved):

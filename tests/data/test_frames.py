@@ -202,3 +202,11 @@ def test_a_float32_is_its_shortest_text():
     values = np.concatenate([bits[np.isfinite(bits)], usual, usual.round(2), edges], dtype="f4")
     frame = pd.DataFrame({"x": values})
     assert encode_frame(frame)[1].ravel().tolist() == [float(str(value)) for value in values]
+
+
+def test_numbers_in_memory_are_not_written_as_text():
+    frame = pd.DataFrame({"x": [0.1, nan, 1e308, 5e-324, 2, 3], "n": 2**62 + np.arange(6)})
+    loaded = load(frame.assign(y=list("ababab")))
+    np.testing.assert_array_equal(loaded.dataset.cells, frame.to_numpy(float))
+    assert not any("texts" in vars(loaded.table.column(name)) for name in frame)
+    assert len(load(frame.assign(y=list("ababab")), nominal="n").dataset.attributes[1].values) == 6

@@ -89,7 +89,7 @@ def test_a_sheet_is_judged_by_its_values_before_any_is_kept(tmp_path, monkeypatc
     assert len(load(tmp_path / "t.xlsx").dataset) == 10
     book.active["XFD11"] = "stray"
     book.save(tmp_path / "t.xlsx")
-    monkeypatch.delattr(workbook, "pack")
+    monkeypatch.delattr(workbook, "pack_rows")
     assert_refused(tmp_path / "t.xlsx", "100,000 cells")
 
 

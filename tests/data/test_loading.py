@@ -89,7 +89,6 @@ def test_a_guessed_encoding_is_shown_and_can_be_changed(saved):
         (table(SIX), {"header_row": float("nan")}, "--header-row takes"),
         (table(SIX), {"header_row": 99}, "Row 99 .* is empty"),
         (table(SIX), {"dates": "dmy"}, "--dates takes"),
-        (table(SIX), {"seperator": ";"}, "Did you mean 'separator'"),
         (table(SIX), {"name": " "}, "--name needs"),
     ],
 )
@@ -250,3 +249,16 @@ def test_a_header_with_one_name_too_few(saved):
 def test_the_message_names_the_cause(saved, content, message):
     with pytest.raises(AlstabError, match=message):
         load(saved(content))
+
+
+def test_an_error_repeats_a_guess_about_the_header_and_no_other_note(saved):
+    with pytest.raises(AlstabError, match=r"only one class.*Took row 3 for the column names"):
+        load(saved("Survey\n\n" + table(SIX, labels="a")))
+    with pytest.raises(AlstabError, match=r"only one class.*check --target\.$"):
+        load(saved(table(SIX, labels="a") + "See the header\n"))
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_title_and_decimal_commas_do_not_hide_the_separator(saved, separator):
+    content = "Survey\n\n" + table(["1,5", "2,5"] * 3, separator) + "Source: ours\n"
+    assert first_column(load(saved(content))) == [1.5, 2.5] * 3

@@ -27,11 +27,11 @@ def fit(saved):
         loaded = load(
             saved(content, "first.csv") if isinstance(content, str) else content, **options
         )
-        plan = replace(loaded.plan, habits=json.loads(json.dumps(loaded.plan.habits)))
+        schema = replace(loaded.plan, habits=json.loads(json.dumps(loaded.plan.habits)))
 
         def matched(new, labelled=False, needed=None, **reading):
-            needed = {one.name for one in plan.attributes} if needed is None else needed
-            asked = replace(plan, needed=needed, target=plan.target if labelled else None)
+            needed = {one.name for one in schema.attributes} if needed is None else needed
+            asked = replace(schema, needed=needed, target=schema.target if labelled else None)
             return match(saved(new, "new.csv") if isinstance(new, str) else new, asked, **reading)
 
         return matched
@@ -148,7 +148,7 @@ def test_only_needed_columns_must_be_there_and_readable(fit):
         (["true", "false"], "x;y\n1;a", {}, 1),
     ],
 )
-def test_a_flag_beats_the_table_which_beats_the_habit(fit, first, new, flags, expected):
+def test_a_flag_beats_the_table_which_beats_the_fitted_format(fit, first, new, flags, expected):
     assert fit(column(first))(new, **flags).dataset.cells[0, 0] == expected
 
 
@@ -163,12 +163,12 @@ def test_a_flag_beats_the_table_which_beats_the_habit(fit, first, new, flags, ex
         ("1970-01-02", "45000", "held dates"),
     ],
 )
-def test_another_unit_and_what_no_habit_settles_are_refused(fit, first, cell, message):
+def test_another_unit_and_what_no_format_settles_are_refused(fit, first, cell, message):
     with pytest.raises(AlstabError, match=message):
         fit(column([first]))(f"x;y\n{cell};a\n")
 
 
-def test_true_numbers_in_a_workbook_need_no_habit(fit, tmp_path):
+def test_numeric_cells_of_a_workbook_need_no_fitted_format(fit, tmp_path):
     book = openpyxl.Workbook()
     for row in (["x"], [1.234]):
         book.active.append(row)

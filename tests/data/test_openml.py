@@ -10,7 +10,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from alstab import AlstabError
-from alstab.data.readers.arff import read_arff
 from alstab.data.suites import load_suite
 from support import UCI, alstab, load, needs_shared
 
@@ -27,35 +26,17 @@ class StandIn(ThreadingHTTPServer):
         self.outages, self.is_slow = Counter(), False
 
     def publish(self, data_id, content, target, **details):
-        table = read_arff("file", content, [])
-        features = [
-            {
-                "index": str(index),
-                "name": column.name,
-                "data_type": column.kind,
-                "is_target": json.dumps(column.name == target),
-                "is_ignore": "false",
-                "is_row_identifier": json.dumps(column.name == details.get("row_id_attribute")),
-                "number_of_missing_values": str(column.texts.null_count),
-            }
-            for index, column in enumerate(table.columns)
-        ]
-        file = f"/data/v1/download/{data_id}/file.arff"
+        file = f"/download/{data_id}"
         description = {
-            **{"name": "plants", "version": "1", "status": "active", "format": "ARFF"},
-            **{"description": "", "url": f"http://127.0.0.1:{self.server_port}{file}"},
-            "file_id": str(data_id),
+            "name": "plants",
+            "status": "active",
+            "default_target_attribute": target,
+            "url": f"http://127.0.0.1:{self.server_port}{file}",
             "md5_checksum": hashlib.md5(content.encode()).hexdigest(),
             **details,
         }
-        qualities = [{"name": "NumberOfInstances", "value": str(len(table))}]
-        for page, answer in {
-            "": {"data_set_description": description},
-            "features/": {"data_features": {"feature": features}},
-            "qualities/": {"data_qualities": {"quality": qualities}},
-        }.items():
-            self.pages[f"/api/v1/json/data/{page}{data_id}"] = json.dumps(answer)
-        self.pages[file] = self.pages[f"/data/v1/download/{data_id}"] = content
+        self.pages[f"/api/{data_id}"] = json.dumps({"data_set_description": description})
+        self.pages[file] = content
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -96,25 +77,38 @@ def test_a_dataset_by_id_keeps_its_declared_order_and_is_cached(openml):
     assert openml.requests == asked > 0
 
 
-def test_an_unknown_id_and_a_damaged_download(openml):
-    with pytest.raises(AlstabError, match="did not deliver openml:8"):
-        load("openml:8")
-    openml.publish(7, PLANTS, "kind", md5_checksum="0")
-    with pytest.raises(AlstabError, match="checksum"):
+def test_ignored_columns_several_targets_and_a_warning(openml):
+    openml.publish(7, PLANTS, "serial,kind", ignore_attribute=["serial", "gone"], warning="Old.")
+    loaded = load("openml:7")
+    assert (loaded.dataset.target, list(dict(loaded.dataset.attributes))) == ("leaf", ["kind"])
+    assert loaded.notes[0].endswith("Old.")
+
+
+def test_a_faulty_answer_is_refused_and_not_cached(openml):
+    with pytest.raises(AlstabError, match="did not deliver openml:7: it serves no dataset"):
         load("openml:7")
+    assert openml.requests == 1
+    for page in ("<html>Log in first</html>", "[]", "{}"):
+        openml.pages["/api/7"] = page
+        with pytest.raises(AlstabError, match="no description"):
+            load("openml:7")
+    for fault, message in [({"url": "rows.arff"}, "no file"), ({"md5_checksum": "0"}, "checksum")]:
+        openml.publish(7, PLANTS, "kind", **fault)
+        with pytest.raises(AlstabError, match=message):
+            load("openml:7")
+    openml.publish(7, PLANTS, "kind")
+    assert len(load("openml:7").dataset) == 6
 
 
-def test_passing_outages_are_waited_out_and_a_long_one_can_be_resumed(openml, monkeypatch):
+def test_a_request_is_tried_four_times_a_second_apart(openml, monkeypatch):
     pauses = []
     monkeypatch.setattr("time.sleep", pauses.append)
     openml.publish(7, PLANTS, "kind")
-    openml.outages.update(dict.fromkeys(openml.pages, 2))
-    openml.outages.update({page: 3 for page in openml.pages if "download" in page})
+    openml.outages.update({"/api/7": 3, "/download/7": 4})
     with pytest.raises(AlstabError, match=r"503.*again resumes"):
         load("openml:7")
-    asked = openml.requests
+    assert (openml.requests, pauses) == (8, [1] * 6)
     assert len(load("openml:7").dataset) == 6
-    assert (openml.requests - asked, len(pauses)) == (2, 10)
 
 
 def test_the_time_limit_is_an_option(openml, db, monkeypatch):
@@ -129,13 +123,6 @@ def test_a_row_without_a_label_is_left_out(openml):
     openml.publish(7, PLANTS + "3,?,long\n", "kind")
     dataset = load("openml:7").dataset
     assert (dataset.target, len(dataset)) == ("kind", 6)
-
-
-def test_missing_qualities_are_not_a_missing_dataset(openml):
-    openml.publish(7, PLANTS, "kind")
-    del openml.pages["/api/v1/json/data/qualities/7"]
-    with pytest.raises(AlstabError, match="has openml:7, but not its page of qualities"):
-        load("openml:7")
 
 
 def test_no_network_points_to_from_without_retrying(tmp_path, monkeypatch):

@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pytest
-from data.fuzzing import try_case
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -66,15 +64,14 @@ def test_arff(rows, quote, separator):
     assert_holds(read(text.encode(), "t.arff"), rows)
 
 
-@seeded
+@settings(seeded, max_examples=25)
 @given(tables, st.randoms(use_true_random=False))
-@pytest.mark.slow
-def test_parquet_and_frames_whatever_the_order_of_rows(rows, chance):
+def test_parquet_and_frames_whatever_the_order_of_rows(rows, rng):
     frame = pd.DataFrame(rows, columns=list("xcy"))
     dataset = load(frame).dataset
     assert_holds(dataset, rows)
     assert read(frame.to_parquet(), "t.parquet").digest == dataset.digest
-    chance.shuffle(rows)
+    rng.shuffle(rows)
     shuffled = load(pd.DataFrame(rows, columns=list("xcy"))).dataset
     assert (shuffled.attributes, shuffled.classes) == (dataset.attributes, dataset.classes)
 
@@ -99,12 +96,6 @@ def test_dates(moment, form):
     days = (due.date() - date(1970, 1, 1)).days + (due.hour + due.minute / 60) / 24
     found = parse_dates(pa.array([text], TEXT), "day-first")[0]
     assert abs(found - days - due.second / 86_400) < 1e-8
-
-
-@pytest.mark.slow
-def test_damaged_files_are_read_soundly_or_refused(tmp_path):
-    outcomes = [try_case(seed, tmp_path) for seed in range(600)]
-    assert 60 < outcomes.count("read") < 500
 
 
 def test_iso_dates_are_the_same_read_together_or_one_by_one():

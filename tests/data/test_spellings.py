@@ -15,7 +15,7 @@ import pytest
 
 from alstab import AlstabError
 from alstab.data.dataset import Attribute, Dataset
-from support import load
+from support import load, match
 
 HEADER = ["height", "colour", "count", "is_new", "seen", "label"]
 ROWS = [
@@ -149,8 +149,11 @@ def assert_expected(loaded):
 
 @pytest.mark.parametrize("spelling", SHEETS)
 def test_layouts_and_spellings(spelling, saved, tmp_path):
-    assert_expected(load(saved(text(SHEETS[spelling]))))
-    assert_expected(load(workbook(tmp_path / "table.xlsx", SHEETS[spelling])))
+    rows = SHEETS[spelling]
+    for path in (saved(text(rows)), workbook(tmp_path / "table.xlsx", rows)):
+        assert_expected(loaded := load(path))
+        if spelling != "empty rows":  # which a model takes for rows of unknown values
+            assert_expected(match(path, loaded.plan))
 
 
 @pytest.mark.parametrize("dialect", FILES)

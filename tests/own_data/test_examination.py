@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from alstab import AlstabError, Warehouse
 from alstab.data.builtin import BUILTIN_NAMES
+from alstab.data.columns.values import usual_positive
 from alstab.data.examining import examine
 from alstab.data.options import Loading
 from models.machines import machines
@@ -44,12 +45,17 @@ def patients():
     )
 
 
+def threshold_table(classes, rate):
+    """The second class has the share `rate` of the rows, and one column gives it."""
+    x = np.random.default_rng(0).random(400)
+    return pd.DataFrame({"x": x, "y": np.take(classes, (x < rate).astype(int))})
+
+
 def spells():
     days = pd.date_range("2020-01-01", periods=600)
     return noise(600).assign(y=noise(30, 1).y.repeat(20).to_numpy(), day=days)
 
 
-@pytest.mark.parametrize("command", ["add", "fit", "stability", "suggest"])
 @pytest.mark.parametrize(
     ("table", "cure"),
     [
@@ -61,10 +67,19 @@ def spells():
     ],
     ids=["groups", "a blank", "runs", "days", "packed days"],
 )
-def test_dependent_rows_stop_each_command_and_nothing_is_stored(house, command, table, cure):
-    table.to_csv("t.csv", index=False)
-    result = alstab(command, "t.csv", "--target", "y")
-    assert (result.status, cure in result.err, "--independent" in result.err) == (1, True, True)
+def test_dependent_rows_are_refused_with_the_cure(tmp_path, table, cure):
+    table.to_csv(tmp_path / "t.csv", index=False)
+    for source in (tmp_path / "t.csv", table):
+        with pytest.raises(AlstabError, match=f"{cure}.*--independent"):
+            examined(source, target="y")
+
+
+def test_each_command_examines_its_table_and_then_stores_nothing(house):
+    patients().to_csv("t.csv", index=False)
+    for command in ("add", "fit", "stability", "suggest"):
+        for target, cure in (("y", "--group 'patient'"), ("x0", "--positive '>X'")):
+            result = alstab(command, "t.csv", "--target", target)
+            assert (result.status, cure in result.err) == (1, True), command
     assert house.sql("from datasets").empty
 
 
@@ -79,10 +94,10 @@ def test_each_cure_is_taken_and_stored(house):
 
 
 def test_batches_that_are_to_be_compared_may_differ(house):
-    table = spells().assign(day=lambda f: f.day.dt.strftime("%Y-%m"))
+    table = spells().assign(day=lambda f: f.day.dt.strftime("%Y-%m"))[:366]
     with pytest.raises(AlstabError, match="--time 'day'"):
         house.add(table, target="y")
-    assert house.stability(table, "y", by="day", learners="entropy", jobs=1).runs[0] == 20
+    assert house.stability(table, "y", by="day", learners="entropy", jobs=1).runs[0] == 12
 
 
 @pytest.mark.parametrize(
@@ -223,19 +238,12 @@ def test_a_model_without_its_identifier_says_so_and_scores_rows_that_have_it(hou
 
 def test_show_and_the_report_carry_what_was_found(house):
     table = noise(200).assign(refund=lambda f: (f.y == "b") * (f.x0.abs() + 1))
-    house.fit(table, "y", name="m")
+    house.fit(table, "y", name="m", learner="entropy")
     house.stability(table, "y", name="d", learners="entropy", runs=2, jobs=1)
     for name in ("m", "d"):
         assert "--drop 'refund'" in alstab("show", name).err
     house.report("r.html")
     assert (house.path.parent / "r.html").read_text("utf-8").count("alone gives") == 2
-
-
-@pytest.mark.parametrize("command", ["add", "fit", "stability", "suggest"])
-def test_a_measurement_stops_each_command(house, command):
-    noise(120).to_csv("t.csv", index=False)
-    result = alstab(command, "t.csv", "--target", "x0")
-    assert (result.status, "--positive '>X'" in result.err) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -249,20 +257,35 @@ def test_a_measurement_stops_each_command(house, command):
         (("ok", "failed"), 0.8, "ok", False),
     ],
 )
-def test_the_positive_class(house, classes, rate, positive, is_in_doubt):
-    x = np.random.default_rng(0).random(400)
-    table = pd.DataFrame({"x": x, "y": np.take(classes, (x < rate).astype(int))})
+def test_the_default_positive_class(classes, rate, positive, is_in_doubt):
+    dataset = examined(threshold_table(classes, rate))
+    sizes = dataset.class_sizes()
+    assert usual_positive(sizes) == (positive, is_in_doubt)
+    # Only a positive class that is not the rarer needs recording.
+    assert dataset.positive == (() if positive == min(sizes, key=sizes.get) else (positive,))
+
+
+def test_a_decision_uses_a_clear_positive_class(house):
+    table = threshold_table(("ok", "failed"), 0.8)
+    assert house.fit(table, name="b", miss_cost=3).attrs["metrics"]["positive"] == "ok"
+    assert house.fit(table, name="m").attrs["metrics"]["positive"] == "ok"
+    assert house.update("m", miss_cost=3).attrs["metrics"]["positive"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("classes", "rate", "positive"), [((0, 1), 0.9, "1"), (("ok", "failed"), 0.4, "failed")]
+)
+def test_a_decision_refuses_a_doubtful_positive_class(house, classes, rate, positive):
+    table = threshold_table(classes, rate)
     assert house.fit(table, name="m").attrs["metrics"]["positive"] == positive
-    for decide in (
-        lambda: house.fit(table, name="b", miss_cost=3),
-        lambda: house.update("m", miss_cost=3),
-    ):
-        if is_in_doubt:
-            with pytest.raises(AlstabError, match="--positive"):
-                decide()
-        else:
-            assert decide().attrs["metrics"]["positive"] == positive
-    house.fit(table, name="named", positive=positive)
+    with pytest.raises(AlstabError, match="--positive"):
+        house.fit(table, name="b", miss_cost=3)
+    with pytest.raises(AlstabError, match="--positive"):
+        house.update("m", miss_cost=3)
+
+
+def test_a_positive_class_that_was_named_is_not_in_doubt_later(house):
+    house.fit(threshold_table((0, 1), 0.9), name="named", positive="1")
     assert house.update("named", miss_cost=3).attrs["metrics"]["recall"] > 0.9
 
 

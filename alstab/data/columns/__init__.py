@@ -1,1 +1,1 @@
-"""From a column's texts to its cells, by a plan that is inferred once and then stored."""
+"""How the cells of a column are written, and the schema that records it."""

@@ -1,23 +1,34 @@
-"""Columns that could be read in two ways. Each check stops, and names the flag for either."""
+"""Checks for columns that could be read in two ways. Each stops, and names the flag for either."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from alstab.arrays import Array
-from alstab.data.columns.inferring import Interpreted
 from alstab.data.columns.numbers import is_number
 from alstab.data.columns.unknowns import sentinel
-from alstab.data.columns.values import alike_values, are_versions, spelled, spelled_positive
+from alstab.data.columns.values import (
+    are_versions,
+    list_groups,
+    near_duplicates,
+    spelled,
+    spelled_positive,
+)
 from alstab.data.options import Reading, as_texts
 from alstab.data.table import Column, Table, mask
 from alstab.errors import AlstabError
 
 
 def check_na(table: Table, column: Column, reading: Reading, *, is_target: bool) -> None:
-    """NA is North America as often as it is unknown, unless a column of numbers has it too."""
+    """Refuse an NA that could be a value, such as North America, as well as unknown.
+
+    It is taken as unknown if a column of numbers has NA too.
+    """
     named = (*as_texts(reading.known), *as_texts(reading.unknown))
-    is_na = mask(pc.equal(column.texts, "NA"))
-    if column.kind != "undeclared" or "NA" in named or not is_na.any():
+    if column.kind != "undeclared" or "NA" in named:
+        return
+    if not (is_na := mask(pc.equal(column.texts, "NA"))).any():
         return
     others = column.texts.filter(~is_na).drop_null().unique()[:1000].to_pylist()
     are_codes = all(text.isalpha() and text.isupper() and 1 < len(text) <= 5 for text in others)
@@ -25,8 +36,12 @@ def check_na(table: Table, column: Column, reading: Reading, *, is_target: bool)
     if is_plain or not (is_target or are_codes):
         return
     for other in table.columns:
-        is_own = pc.equal(other.texts, "NA")
-        rest = other.texts.filter(pc.invert(is_own))[:100].to_pylist() if is_own.true_count else []
+        is_other_na = pc.equal(other.texts, "NA")
+        rest = (
+            other.texts.filter(pc.invert(is_other_na))[:100].to_pylist()
+            if is_other_na.true_count
+            else []
+        )
         if rest and all(map(is_number, rest)):
             return
     raise AlstabError(
@@ -37,6 +52,7 @@ def check_na(table: Table, column: Column, reading: Reading, *, is_target: bool)
 
 
 def check_versions(table: Table, column: Column) -> None:
+    """Refuse a column with cells like 1.1 and 1.10, which may be versions and not numbers."""
     if are_versions(column.texts):
         rows = np.flatnonzero(mask(pc.match_substring_regex(column.texts, r"\.[1-9]0$")))
         raise AlstabError(
@@ -46,23 +62,21 @@ def check_versions(table: Table, column: Column) -> None:
         )
 
 
-def check_spellings(table: Table, column: Column, labels: Interpreted) -> None:
-    classes = labels.attribute.values or ()
-    if alike := alike_values(classes):
-        sizes = np.bincount(labels.cells[labels.cells >= 0].astype(np.intp))
-        rarest = next(
-            code
-            for code in sizes.argsort()
-            if alike_values(np.delete(classes, code).tolist()) != alike
-        )
+def check_spellings(table: Table, column: Column, classes: Sequence[str], codes: Array) -> None:
+    """Refuse a target with classes like ok and OK. `codes` is (rows,) of indices into `classes`."""
+    if alike := near_duplicates(classes):
+        sizes = np.bincount(codes[codes >= 0].astype(np.intp))
+        suspects = {name for group in alike for name in group}
+        rarest = next(code for code in sizes.argsort() if classes[code] in suspects)
         raise AlstabError(
-            f"The target {column.name!r} has a class in two spellings: {alike}. See "
-            f"{table.cite(column, np.flatnonzero(labels.cells == rarest))}. Spell them alike, or "
-            f"if they are different classes, pass --nominal {column.name!r}."
+            f"The target {column.name!r} has a class in two spellings: {list_groups(alike)}. See "
+            f"{table.cite(column, np.flatnonzero(codes == rarest))}. Spell them alike, or if they "
+            f"are different classes, pass --nominal {column.name!r}."
         )
 
 
 def check_sentinel(name: str, cells: Array, reading: Reading) -> None:
+    """Refuse (rows,) cells with a value like -999, unless --known says that it is real."""
     value = sentinel(cells)
     if value is not None and (text := spelled(value)) not in as_texts(reading.known):
         rest = cells[np.isfinite(cells) & (cells != value)]

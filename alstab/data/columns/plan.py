@@ -1,4 +1,4 @@
-"""Which columns a table has and how each is read. A model keeps it, for the tables that follow."""
+"""The input schema: which columns a table has and how each is read. A model stores it."""
 
 import re
 from collections import Counter
@@ -8,30 +8,37 @@ from functools import cached_property
 from typing import Literal, TypedDict
 
 from alstab.data.dataset import Attribute
+from alstab.data.table import Column, Table
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 
 class ColumnHabit(TypedDict, total=False):
-    """What the column did not show is left out."""
+    """How one column was written. A key is absent if the column gave no evidence for it.
+
+    This is stored in a model's JSON, so the keys must keep their names.
+    """
 
     kind: Literal["numeric", "nominal", "date"]
     decimal: str  # "." or ","
     dates: str  # "day-first" or "month-first"
     unit: str  # "%" or a currency sign
-    years: list[int]  # of its first and last date
-    zoned: bool
+    years: list[int]  # the years of its first and last date
+    zoned: bool  # its times have zones
     duration: bool  # its numbers are seconds
-    takes_others: bool  # a value that fitting never saw is like those that no rule names
-    is_abridged: bool  # such values are not listed
+    takes_others: bool  # an unseen value is treated like the values that no rule names
+    is_abridged: bool  # an exported model omits the values that no rule names
     ordered_values: int  # how many values an ordered category has
 
 
 class Habits(TypedDict, total=False):
-    """Plain JSON. Any part may be missing."""
+    """How a table was written, and which flags it was read with. Any key may be absent.
 
-    columns: dict[str, ColumnHabit]  # of the attributes, and of the time
-    order: list[str]  # every column, for a later table that has no names
+    This is stored in a model's JSON, so the keys must keep their names.
+    """
+
+    columns: dict[str, ColumnHabit]  # for the attributes and the time column
+    order: list[str]  # the names of all columns, for a later table that has no header
     target: str
     cut: str  # such as >60, which makes two classes of a numeric target
     group: str
@@ -41,78 +48,93 @@ class Habits(TypedDict, total=False):
     unknown: list[str]
     known: list[str]
     independent: bool  # so that no row of a later batch is taken for a copy
-    is_positive_assumed: bool  # no --positive named it
+    is_positive_assumed: bool  # the positive class was not named with --positive
 
 
-def _loosely(name: str) -> str:
-    """Exports put dots or underscores for the blanks in a name."""
+def _loose_name(name: str) -> str:
+    """Fold a name's case, and the dots and underscores that exports put for its blanks."""
     return re.sub(r"[\s._]+", " ", name.casefold()).strip()
 
 
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, lambda name: name.strip().casefold(), _loosely)
+# Names are matched exactly first, and then ever more loosely.
+_NAME_KEYS: tuple[Callable[[str], str], ...] = (
+    str,
+    lambda name: name.strip().casefold(),
+    _loose_name,
+)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The columns to read from a table, with their values and formats."""
+
     attributes: tuple[Attribute, ...]
-    target: Attribute | None
+    target: Attribute | None  # None if no labels are to be read
     habits: Habits
-    needed: Collection[str] = ()  # any other attribute may be absent or unreadable
-    with_ties: bool = False  # whether the columns of groups and times are wanted
-    is_learnt: bool = False  # the rows will be learnt from, so no column may be unreadable
+    needed: Collection[str] = ()  # the attributes that must be present and readable
+    with_group_and_time: bool = False  # whether to read the group and time columns
+    is_learnt: bool = False  # the rows will be trained on, so no column may be unreadable
+
+    @property
+    def column_formats(self) -> dict[str, ColumnHabit]:
+        return self.habits.get("columns", {})
 
     @property
     def decimal_marks(self) -> set[str]:
-        habits = self.habits.get("columns", {}).values()
-        return {habit["decimal"] for habit in habits if "decimal" in habit}
+        return {one["decimal"] for one in self.column_formats.values() if "decimal" in one}
 
     @cached_property
     def columns(self) -> dict[str, Attribute]:
+        """Every column to read, by name: the attributes, the target, the group and the time."""
         others = filter(None, [self.target, self.group, self.time])
         return {one.name: one for one in (*self.attributes, *others)}
 
     @property
     def group(self) -> Attribute | None:
         name = self.habits.get("group")
-        return Attribute(name, ()) if name and self.with_ties else None
+        return Attribute(name, ()) if name and self.with_group_and_time else None
 
     @property
     def time(self) -> Attribute | None:
         name = self.habits.get("time")
-        return Attribute(name) if name and self.with_ties else None
+        return Attribute(name) if name and self.with_group_and_time else None
 
     def places(self, names: Sequence[str | None]) -> dict[str, int]:
-        """Where each expected column is among these, if just one has its name or a like one."""
+        """Return the position in `names` of each expected column that has exactly one match."""
         places: dict[str, int] = {}
         # A column that was left out in fitting is itself, however much it resembles another.
         taken = {at for at, name in enumerate(names) if name is None or name in self._left_out}
-        for spell in _SPELLINGS:
-            free = [(spell(str(name)), at) for at, name in enumerate(names) if at not in taken]
-            wanted = [(spell(name), name) for name in self.columns if name not in places]
+        for to_key in _NAME_KEYS:
+            free = [(to_key(str(name)), at) for at, name in enumerate(names) if at not in taken]
+            wanted = [(to_key(name), name) for name in self.columns if name not in places]
             offered, asked = (Counter(key for key, _ in pairs) for pairs in (free, wanted))
             at = dict(free)
             places |= {name: at[key] for key, name in wanted if offered[key] == asked[key] == 1}
             taken |= set(places.values())
         return places
 
-    def count_among(self, cells: Iterable[str | None]) -> int:
-        """How many of the expected names a row holds."""
-        return len(self._loose_names & {_loosely(cell) for cell in cells if cell})
+    def find_columns(self, table: Table) -> dict[str, Column]:
+        """Return those of the expected columns that the table has, by their expected names."""
+        return {name: table.columns[at] for name, at in self.places(table.names).items()}
 
-    def names_by_place(self, source: str, width: int) -> list[str]:
-        """The names for a table that has none: those in fitting, if their number fits."""
-        own = [attribute.name for attribute in self.attributes]
+    def count_known_names(self, cells: Iterable[str | None]) -> int:
+        """Count the expected column names that a row of cells holds."""
+        return len(self._loose_names & {_loose_name(cell) for cell in cells if cell})
+
+    def names_by_position(self, source: str, width: int) -> list[str]:
+        """Return names for a table that has none, if just one fitted layout has this width."""
+        attributes = [attribute.name for attribute in self.attributes]
         target = self.target.name if self.target else self.habits.get("target")
-        order = self.habits.get("order") or [*own, *filter(None, [target])]
+        order = self.habits.get("order") or [*attributes, *filter(None, [target])]
         kept = [name for name in order if name == target or name in self.columns]
-        layouts = [order, [name for name in order if name != target], kept, own]
-        fitting = {tuple(names) for names in layouts if len(names) == width}
-        if len(fitting) != 1:
+        layouts = [order, [name for name in order if name != target], kept, attributes]
+        candidates = {tuple(names) for names in layouts if len(names) == width}
+        if len(candidates) != 1:
             raise AlstabError(
                 f"{source} has {counted(width, 'column')} without names, but the model was fitted "
                 f"on {len(order):,}: {listing(order)}. Name the columns in a first row."
             )
-        return list(fitting.pop())
+        return list(candidates.pop())
 
     @cached_property
     def _left_out(self) -> set[str]:
@@ -120,4 +142,4 @@ class Plan:
 
     @cached_property
     def _loose_names(self) -> set[str]:
-        return set(map(_loosely, self.columns))
+        return set(map(_loose_name, self.columns))

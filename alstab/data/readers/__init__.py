@@ -1,1 +1,1 @@
-"""One reader per file format."""
+"""One reader for each file format. Each returns an unparsed table; `sources.py` chooses which."""

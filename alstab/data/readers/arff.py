@@ -1,4 +1,4 @@
-"""Weka's ARFF: dense and sparse rows; numeric, nominal, string and date attributes.
+"""Reads Weka's ARFF: dense and sparse rows of numeric, nominal, string and date attributes.
 
 KEEL's .dat files are ARFF that also names its inputs and outputs.
 """
@@ -13,17 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alstab import limits
-from alstab.data.readers.grid import NumberedRow, measured, pack
+from alstab.data.readers.grid import NumberedRow, limit_text_size, pack_rows
 from alstab.data.readers.text import lines
 from alstab.data.table import (
     PADDING,
     TEXT,
     Column,
     Table,
-    as_weights,
-    blanked,
-    respelled,
-    shortened,
+    map_distinct,
+    mark_as_weights,
+    set_null,
+    shorten,
 )
 from alstab.errors import AlstabError
 from alstab.text import counted
@@ -47,13 +47,13 @@ _JAVA_DATE_FIELDS = {
 }
 
 
-class _Declared(NamedTuple):
+class _Declaration(NamedTuple):
     column: Column
     date_format: str = ""
 
 
 class _LineError(Exception):
-    """What is wrong with a line, by code that does not know which line it has."""
+    """A fault in one line. The caller adds the file's name and the line's number."""
 
 
 def looks_like_arff(text: str) -> bool:
@@ -61,29 +61,31 @@ def looks_like_arff(text: str) -> bool:
 
 
 def read_arff(source: str, text: str, notes: list[str]) -> Table:
-    content = _content(text)
-    declared, roles = _header(source, content)
+    """Read the text of an ARFF file. `source` names it in messages, and `notes` go in the table."""
+    content = _content_lines(text)
+    declared, roles = _read_header(source, content)
     columns = [entry.column for entry in declared]
     # A small file of sparse rows can stand for a huge table.
     limits.check_shape(source, sum(1 for _ in _SPARSE_START.finditer(text)), len(columns))
     weights: dict[int, str] = {}
-    grid = pack(source, measured(source, _rows(source, content, columns, weights)))
+    grid = pack_rows(source, limit_text_size(source, _read_rows(source, content, columns, weights)))
     for position, (column, date_format) in enumerate(declared):
         texts = grid.column(position)
         if date_format:
-            texts = _iso_dates(texts, date_format)
+            texts = _to_iso_dates(texts, date_format)
         if roles:
-            texts = blanked(texts, pc.equal(texts, "<null>"))
-        columns[position] = replace(column, texts=texts)
+            texts = set_null(texts, pc.equal(texts, "<null>"))
+        columns[position] = replace(column, raw=texts)
     if weights:
         name = "row_weight" if any(column.name == "weight" for column in columns) else "weight"
         texts = pa.array([weights.get(number, "1") for number in grid.row_numbers.tolist()], TEXT)
-        columns.insert(0, as_weights(source, Column(name, texts)))
+        columns.insert(0, mark_as_weights(source, Column(name, texts)))
     table = Table(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
     return _with_roles(table, roles) if roles else table
 
 
 def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
+    """Set the target and the ignored columns from KEEL's @inputs and @outputs."""
     named = {role: [table.column(name).name for name in names] for role, names in roles.items()}
     outputs = named.get("@output", [])
     inputs = named.get("@input") or set(table.names) - set(outputs)
@@ -92,8 +94,8 @@ def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
     return replace(table, form="KEEL data", target=target, ignored=frozenset(others) - {target})
 
 
-def _content(text: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines that hold something, without their comments."""
+def _content_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, with its number and without its comment."""
     for number, line in enumerate(lines(text), start=1):
         if "%" in line:
             comment = next((found for found in _COMMENT.finditer(line) if found[1]), None)
@@ -102,10 +104,11 @@ def _content(text: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _header(
+def _read_header(
     source: str, content: Iterator[tuple[int, str]]
-) -> tuple[list[_Declared], dict[str, list[str]]]:
-    declared: list[_Declared] = []
+) -> tuple[list[_Declaration], dict[str, list[str]]]:
+    """Consume the lines up to @data. Return the attributes, and the names under KEEL's roles."""
+    declared: list[_Declaration] = []
     roles: dict[str, list[str]] = {}
     for number, line in content:
         keyword = line.split(maxsplit=1)[0].lower()
@@ -115,21 +118,23 @@ def _header(
             continue
         try:
             if (role := keyword.removesuffix("s")) in ("@input", "@output"):
-                roles[role] = [_unquoted(cell) for cell in _cells(line[len(keyword) :]) if cell]
+                roles[role] = [
+                    _unquote(cell) for cell in _split_cells(line[len(keyword) :]) if cell
+                ]
                 continue
             found = _ATTRIBUTE.match(line)
             if not found:
-                raise _LineError(f"expected @attribute or @data, but found {shortened(line)!r}")
-            kind = _whole_list(found[2], content) if found[2].startswith("{") else found[2]
-            declared.append(_attribute(_unquoted(found[1]), kind))
+                raise _LineError(f"expected @attribute or @data, but found {shorten(line)!r}")
+            kind = _join_value_list(found[2], content) if found[2].startswith("{") else found[2]
+            declared.append(_parse_attribute(_unquote(found[1]), kind))
         except _LineError as error:
             raise AlstabError(f"{source}, line {number}: {error}.") from None
         limits.check_shape(source, 0, len(declared))
     raise AlstabError(f"{source} has no @data line. Check that it is a whole ARFF file.")
 
 
-def _whole_list(start: str, content: Iterator[tuple[int, str]]) -> str:
-    """A list of values, which may run over several lines."""
+def _join_value_list(start: str, content: Iterator[tuple[int, str]]) -> str:
+    """Consume and join the lines of a list of values, which may run over several."""
     parts = [start]
     while not parts[-1].endswith("}"):
         _, line = next(content, (0, "@"))
@@ -139,30 +144,30 @@ def _whole_list(start: str, content: Iterator[tuple[int, str]]) -> str:
     return " ".join(parts)
 
 
-def _attribute(name: str, kind: str) -> _Declared:
+def _parse_attribute(name: str, kind: str) -> _Declaration:
     column = Column(name, pa.array([], TEXT))
     if kind.startswith("{"):
-        cells = _cells(kind[1:-1].strip())
-        values = dict.fromkeys(_unquoted(cell) for cell in cells if cell not in ("", "?"))
-        return _Declared(replace(column, kind="nominal", values=tuple(values)))
+        cells = _split_cells(kind[1:-1].strip())
+        values = dict.fromkeys(_unquote(cell) for cell in cells if cell not in ("", "?"))
+        return _Declaration(replace(column, kind="nominal", values=tuple(values)))
     word, rest = re.findall(r"(\w*)\s*(.*)", kind)[0]
     match word.lower():
         case "numeric" | "real" | "integer":
-            return _Declared(replace(column, kind="numeric"))
+            return _Declaration(replace(column, kind="numeric"))
         case "string":
-            return _Declared(replace(column, kind="nominal"))
+            return _Declaration(replace(column, kind="nominal"))
         case "date":
-            return _Declared(replace(column, kind="date"), _strptime_format(_unquoted(rest)))
+            return _Declaration(replace(column, kind="date"), _strptime_format(_unquote(rest)))
     raise _LineError(
-        f"{name!r} has the type {shortened(kind)!r}. alstab reads numeric, real, integer, string, "
+        f"{name!r} has the type {shorten(kind)!r}. alstab reads numeric, real, integer, string, "
         "date and {a list of values}"
     )
 
 
-def _rows(
+def _read_rows(
     source: str, content: Iterator[tuple[int, str]], columns: list[Column], weights: dict[int, str]
 ) -> Iterator[NumberedRow]:
-    """`weights` gets those that are not 1, by line."""
+    """Yield the data rows, and record each weight other than 1 in `weights` by line number."""
     # What a sparse row leaves out is zero, which for a nominal attribute is its first value.
     zeros = [
         "0" if column.kind == "numeric" else next(iter(column.values or ()), None)
@@ -181,7 +186,7 @@ def _rows(
 
 
 def _dense_row(line: str, width: int) -> list[str | None]:
-    cells = _cells(line)
+    cells = _split_cells(line)
     if len(cells) == width + 1 and not cells[-1]:
         cells.pop()
     if len(cells) != width:
@@ -189,7 +194,7 @@ def _dense_row(line: str, width: int) -> list[str | None]:
             f"the row has {counted(len(cells), 'value')}, but the header declares {width:,}. "
             "Write ? for an unknown value, and quote a value that holds a comma"
         )
-    return [_value(cell) for cell in cells]
+    return [_parse_cell(cell) for cell in cells]
 
 
 def _sparse_row(line: str, zeros: list[str | None]) -> list[str | None]:
@@ -201,17 +206,17 @@ def _sparse_row(line: str, zeros: list[str | None]) -> list[str | None]:
         found = _SPARSE_CELL.match(listed, start)
         if not found or (position := int(found[1])) >= len(row) or position in seen:
             raise _LineError(
-                f"{shortened(listed[start:].strip())!r} should start with a new attribute "
+                f"{shorten(listed[start:].strip())!r} should start with a new attribute "
                 f"number from 0 to {len(row) - 1}, and its value"
             )
-        row[position] = _value(found[2].strip())
+        row[position] = _parse_cell(found[2].strip())
         seen.add(position)
         start = found.end()
     return row
 
 
-def _cells(line: str) -> list[str]:
-    """The cells of a line, still in their quotes. Without commas, blanks separate them."""
+def _split_cells(line: str) -> list[str]:
+    """Split a line into cells, still in their quotes. Without commas, blanks separate them."""
     if "'" not in line and '"' not in line:
         return [cell.strip() for cell in line.split(",")] if "," in line else line.split()
     if _BLANK_SEPARATED.fullmatch(line):
@@ -222,16 +227,16 @@ def _cells(line: str) -> list[str]:
         if not found[2]:
             return cells
         start = found.end()
-    raise _LineError(f"the quotes do not pair up at {shortened(line[start:].strip())!r}")
+    raise _LineError(f"the quotes do not pair up at {shorten(line[start:].strip())!r}")
 
 
-def _value(cell: str) -> str | None:
+def _parse_cell(cell: str) -> str | None:
     if cell in ("?", ""):
         return None
-    return _unquoted(cell) if cell[0] in "'\"" else cell
+    return _unquote(cell) if cell[0] in "'\"" else cell
 
 
-def _unquoted(cell: str) -> str:
+def _unquote(cell: str) -> str:
     if len(cell) < 2 or cell[0] not in "'\"" or cell[-1] != cell[0]:
         return cell
     if "\\" not in cell:
@@ -240,21 +245,23 @@ def _unquoted(cell: str) -> str:
 
 
 def _strptime_format(java_format: str) -> str:
-    def translated(found: re.Match[str]) -> str:
+    """Translate a Java date format, such as yyyy-MM-dd, into Python's."""
+
+    def translate(found: re.Match[str]) -> str:
         if found[1] is not None:
             return found[1]
         if found[0] not in _JAVA_DATE_FIELDS:
             raise _LineError(f"alstab does not know {found[0]!r} in a date format. Use ISO dates")
         return _JAVA_DATE_FIELDS[found[0]]
 
-    return re.sub(r"'([^']*)'|([A-Za-z])\2*", translated, java_format.replace("%", "%%"))
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", translate, java_format.replace("%", "%%"))
 
 
-def _iso_dates(texts: pa.Array, date_format: str) -> pa.Array:
+def _to_iso_dates(texts: pa.Array, date_format: str) -> pa.Array:
     def iso(text: str) -> str:
         try:
             return datetime.strptime(text, date_format).isoformat()
         except (ValueError, re.error):
-            return text  # reported, with its row, when the column is interpreted
+            return text  # reported, with its row, when the column is parsed
 
-    return respelled(texts, iso)
+    return map_distinct(texts, iso)

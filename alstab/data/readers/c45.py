@@ -1,4 +1,4 @@
-"""C4.5's pair of files: `.names` declares the classes and attributes, `.data` has the rows."""
+"""Reads C4.5's pair of files: `.names` declares the classes and attributes, `.data` has rows."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from alstab import limits
 from alstab.data.columns.numbers import is_number
-from alstab.data.readers.grid import NumberedRow, pack
+from alstab.data.readers.grid import NumberedRow, pack_rows
 from alstab.data.readers.text import lines
-from alstab.data.table import PADDING, TEXT, Column, Table, shortened
+from alstab.data.table import PADDING, TEXT, Column, Table, shorten
 from alstab.errors import AlstabError
 from alstab.text import counted
 
@@ -23,6 +23,7 @@ _PLAIN_CURE = (
 
 
 def read_c45(names_source: str, names: str, source: str, data: str, notes: list[str]) -> Table:
+    """Read the texts `names` and `data`. Each comes after the name that messages give its file."""
     entries = _entries(names)
     _, heading, classes = next(entries, (0, None, []))
     if heading is not None or not classes:
@@ -33,9 +34,9 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
         if not name or not values:
             raise AlstabError(
                 f"{names_source}, line {number}: expected `name: continuous.` or `name: a, b.`, "
-                f"but found {shortened(name or ', '.join(values))!r}. {_PLAIN_CURE}."
+                f"but found {shorten(name or ', '.join(values))!r}. {_PLAIN_CURE}."
             )
-        declared.append(_attribute(name, values))
+        declared.append(_parse_attribute(name, values))
         if values in (["ignore"], ["label"]):
             ignored.add(name)
         limits.check_shape(names_source, 0, len(declared))
@@ -47,34 +48,34 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
         target = "class"
         while target in taken:
             target += "_"
-        declared.append(_nominal(target, classes))
+        declared.append(_nominal_column(target, classes))
     _refuse_header(source, data, declared)
-    grid = pack(source, _rows(source, data, len(declared)))
+    grid = pack_rows(source, _read_rows(source, data, len(declared)))
     columns = tuple(
-        replace(column, texts=grid.column(position)) for position, column in enumerate(declared)
+        replace(column, raw=grid.column(position)) for position, column in enumerate(declared)
     )
     form = f"C4.5 data, declared in {names_source}"
-    return Table(
-        source, columns, grid.row_numbers, form, notes, target, frozenset(ignored), has_schema=True
-    )
+    table = Table(source, columns, grid.row_numbers, form, notes, has_schema=True)
+    return replace(table, target=target, ignored=frozenset(ignored))
 
 
 def _refuse_header(source: str, data: str, declared: list[Column]) -> None:
-    first = next((cells for cells in map(_cells, lines(data)) if any(cells)), [])
-    strangers = [
+    """Raise AlstabError if the first row holds column names and not values."""
+    first = next((cells for cells in map(_split_cells, lines(data)) if any(cells)), [])
+    is_name = [
         cell.casefold() == column.name.casefold() or column.kind == "numeric" or bool(column.values)
         for cell, column in zip(first, declared, strict=False)
         if cell not in ("?", "", *(column.values or ())) and not is_number(cell)
     ]
-    if sum(strangers) > max(1, 0.6 * len(declared)):
+    if sum(is_name) > max(1, 0.6 * len(declared)):
         raise AlstabError(
-            f"{source} starts with column names ({shortened(', '.join(first))!r}), which C4.5's "
+            f"{source} starts with column names ({shorten(', '.join(first))!r}), which C4.5's "
             "format does not have. Pass --header-row 1 to read it as plain CSV, or remove that row."
         )
 
 
 def _tokens(line: str) -> Iterator[tuple[str, str]]:
-    """Each name or value, with the mark that ends it; "" at the end of the line."""
+    """Yield each name or value with the mark that ends it, which is "" at the end of the line."""
     line, start = line.strip(PADDING), 0
     while found := _TOKEN.match(line, start):
         mark = found[2] if found[2] in (",", ":", ".") else ""
@@ -85,7 +86,7 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
 
 
 def _entries(text: str) -> Iterator[tuple[int, str | None, list[str]]]:
-    """Each `name: value, value.` with its line. It runs on to the next line after a comma."""
+    """Yield each `name: value, value.` with its line number. A comma continues it over lines."""
     name, number = None, 0
     values: list[str] = []
     for number, line in enumerate(lines(text), start=1):
@@ -105,7 +106,7 @@ def _entries(text: str) -> Iterator[tuple[int, str | None, list[str]]]:
         yield number, name, values
 
 
-def _attribute(name: str, values: list[str]) -> Column:
+def _parse_attribute(name: str, values: list[str]) -> Column:
     column = Column(name, pa.array([], TEXT))
     if values == ["continuous"]:
         return replace(column, kind="numeric")
@@ -113,17 +114,17 @@ def _attribute(name: str, values: list[str]) -> Column:
         return replace(column, kind="date")
     if len(values) == 1 and re.fullmatch(r"ignore|label|discrete \d+", values[0]):
         return replace(column, kind="nominal")
-    return _nominal(name, values)
+    return _nominal_column(name, values)
 
 
-def _nominal(name: str, values: list[str]) -> Column:
+def _nominal_column(name: str, values: list[str]) -> Column:
     declared = tuple(dict.fromkeys(value for value in values if value != "?"))
     return Column(name, pa.array([], TEXT), "nominal", declared)
 
 
-def _rows(source: str, text: str, width: int) -> Iterator[NumberedRow]:
+def _read_rows(source: str, text: str, width: int) -> Iterator[NumberedRow]:
     for number, line in enumerate(lines(text), start=1):
-        cells = _cells(line)
+        cells = _split_cells(line)
         if not any(cells) or line.startswith("```"):
             continue
         if len(cells) != width:
@@ -134,7 +135,7 @@ def _rows(source: str, text: str, width: int) -> Iterator[NumberedRow]:
         yield number, [None if cell in ("?", "") else cell for cell in cells]
 
 
-def _cells(line: str) -> list[str]:
+def _split_cells(line: str) -> list[str]:
     cells = [""]
     for token, mark in _tokens(line):
         cells[-1] += token + (mark if mark == ":" else "")  # as in a time of day

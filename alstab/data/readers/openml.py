@@ -1,113 +1,104 @@
-"""Datasets from OpenML, through scikit-learn's `fetch_openml` and its cache."""
+"""Downloads datasets from OpenML, and keeps them in the user's cache folder."""
 
-import gzip
+import hashlib
 import json
+import shutil
 import socket
-import sys
-import warnings
+import time
 from dataclasses import replace
 from http.client import HTTPException
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlparse
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
+import platformdirs
+
+from alstab.checks import as_list
 from alstab.data.readers.arff import read_arff
 from alstab.data.readers.text import read_text
 from alstab.data.table import Table
 from alstab.errors import AlstabError
 
-_TIMEOUT_SECONDS = 30
-_NO_NETWORK = (ConnectionRefusedError, socket.gaierror)
+OPENML_API = "https://www.openml.org/api/v1/json/data"
+OPENML_CACHE = platformdirs.user_cache_path("alstab") / "openml"
+
+_TIMEOUT_SECONDS, _TRIES = 30, 4
+_REFUSED = 412  # OpenML's HTTP status for an id that it does not serve
+_DESCRIPTION, _ROWS = "description.json", "rows.arff"
 _WAY_OUT = "download the file by other means and add it; for a suite, name its folder with --from"
 
 
 def read_openml(data_id: int, timeout: float | None = None) -> tuple[Table, str]:
-    """The table, and OpenML's name for it."""
-    source = f"openml:{data_id}"
-    bunch, notes = _fetch(source, data_id, timeout or _TIMEOUT_SECONDS)
-    # fetch_openml sorts nominal values, and C4.5's ties follow their declared order. Reading the
-    # file that it cached also makes the dataset the same as one from a folder.
-    table = read_arff(source, read_text(_cached_file(source, bunch.details), None, notes), notes)
-    left_out: set[str] = set()
-    for key in ("row_id_attribute", "ignore_attribute"):
-        listed = bunch.details.get(key) or []
-        left_out.update([listed] if isinstance(listed, str) else listed)
-    features = json.loads(gzip.decompress(_page("features/", data_id).read_bytes()))
-    targets = [
-        feature["name"]
-        for feature in features["data_features"]["feature"]
-        if feature["is_target"] == "true" and feature["name"] in table.names
-    ]
-    target = targets[0] if len(targets) == 1 else None
-    table = replace(table, target=target, ignored=frozenset(left_out & set(table.names)))
-    return table, str(bunch.details["name"])
+    """Return the table of the dataset with this id, and OpenML's name for it."""
+    source, folder = f"openml:{data_id}", OPENML_CACHE / str(data_id)
+    if not all((folder / name).is_file() for name in (_DESCRIPTION, _ROWS)):
+        folder.mkdir(parents=True, exist_ok=True)
+        # Only files that are whole and checked enter the cache.
+        with TemporaryDirectory(dir=folder) as partial:
+            _fetch(source, f"{OPENML_API}/{data_id}", Path(partial), timeout or _TIMEOUT_SECONDS)
+            for name in (_DESCRIPTION, _ROWS):
+                Path(partial, name).replace(folder / name)
+    about, notes = _description(folder), []
+    if about.get("status", "active") != "active":
+        notes.append(f"OpenML marks {source} as inactive. Look there for a newer version.")
+    for problem in filter(None, map(about.get, ("error", "warning"))):
+        notes.append(f"OpenML reports a problem with {source}, which may be unusable: {problem}")
+    table = read_arff(source, read_text(folder / _ROWS, None, notes), notes)
+    if (target := about.get("default_target_attribute")) in table.names:
+        table = replace(table, target=target)
+    left_out = {*as_list(about.get("row_id_attribute")), *as_list(about.get("ignore_attribute"))}
+    ignored = frozenset(left_out & set(table.names))
+    return replace(table, ignored=ignored), str(about.get("name", source))
 
 
-def _fetch(source: str, data_id: int, timeout: float) -> tuple[Any, list[str]]:
-    from sklearn.datasets import fetch_openml
+def _description(folder: Path) -> Any:
+    return json.loads((folder / _DESCRIPTION).read_bytes())["data_set_description"]
 
-    said: dict[str, None] = {}
 
-    def hear(message: Warning | str, *_: object, **__: object) -> None:
-        # fetch_openml warns before it pauses and tries again, which is no use without a network.
-        error = sys.exception()
-        if error and isinstance(getattr(error, "reason", None), _NO_NETWORK):
-            raise error
-        said[str(message)] = None
-
-    usual_timeout = socket.getdefaulttimeout()  # fetch_openml takes no time limit
-    socket.setdefaulttimeout(float(timeout))
+def _fetch(source: str, url: str, folder: Path, timeout: float) -> None:
+    """Download the description at `url`, and then the file that it names, into the folder."""
+    _download(source, url, folder / _DESCRIPTION, timeout)
     try:
-        with warnings.catch_warnings(action="always"):
-            warnings.showwarning = hear
-            # Its own reading of the rows goes unused. It can fail on classes that are numbers,
-            # and refuses a target that lacks a label.
-            bunch = fetch_openml(
-                data_id=data_id, target_column=None, read_csv_kwargs={"nrows": 1, "dtype": str}
-            )
-    except (OSError, HTTPException) as error:
-        raise _not_downloaded(source, error, timeout) from None
-    except (ValueError, KeyError, EOFError) as error:
-        raise _not_delivered(source, data_id, error) from None
-    finally:
-        socket.setdefaulttimeout(usual_timeout)
-    return bunch, [text for text in said if text.startswith(("OpenML", "Version"))]
+        about = _description(folder)
+        url, checksum = str(about["url"]), about["md5_checksum"]
+    except (ValueError, KeyError, TypeError):
+        raise _not_delivered(source, "its answer is no description of a dataset") from None
+    if not url.startswith(("https://", "http://")):
+        raise _not_delivered(source, "its description names no file to download")
+    _download(source, url, folder / _ROWS, timeout)
+    with (folder / _ROWS).open("rb") as file:
+        if hashlib.file_digest(file, "md5").hexdigest() != checksum:
+            raise _not_delivered(source, "the file does not match its checksum")
 
 
-def _not_downloaded(source: str, error: Exception, timeout: float) -> AlstabError:
-    reason = getattr(error, "reason", error)
-    cure = "Running this again resumes with what is still missing. Do so later"
-    if isinstance(reason, _NO_NETWORK):
-        cure = "Check the network"
-    elif isinstance(reason, TimeoutError):
-        cure += f", with a --timeout of more than {timeout:g} seconds"
-    return AlstabError(f"Could not download {source} from OpenML ({error}). {cure}, or {_WAY_OUT}.")
+def _download(source: str, url: str, path: Path, timeout: float) -> None:
+    """Save one URL, trying again after any failure but a refusal or a lack of network."""
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            with urlopen(url, timeout=float(timeout)) as response, path.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            return
+        except (OSError, HTTPException) as error:
+            if isinstance(error, HTTPError):
+                error.close()
+                if error.code == _REFUSED:
+                    raise _not_delivered(source, "it serves no dataset with that id") from None
+            reason = getattr(error, "reason", error)
+            is_offline = isinstance(reason, ConnectionRefusedError | socket.gaierror)
+            if tries_left and not is_offline:
+                time.sleep(1)
+                continue
+            cure = "Running this again resumes with what is still missing. Do so later"
+            if is_offline:
+                cure = "Check the network"
+            elif isinstance(reason, TimeoutError):
+                cure += f", with a --timeout of more than {timeout:g} seconds"
+            raise AlstabError(
+                f"Could not download {source} from OpenML ({error}). {cure}, or {_WAY_OUT}."
+            ) from None
 
 
-def _not_delivered(source: str, data_id: int, error: Exception) -> AlstabError:
-    # fetch_openml says "not found" whichever of the dataset's pages is refused.
-    if "not found" in str(error) and _page("", data_id).is_file():
-        page = "qualities" if _page("features/", data_id).is_file() else "features"
-        return AlstabError(
-            f"OpenML has {source}, but not its page of {page} (HTTP 412), without which "
-            f"scikit-learn will not fetch it. Try again later, or {_WAY_OUT}."
-        )
-    return AlstabError(f"OpenML did not deliver {source}: {error}\nCheck the id, or {_WAY_OUT}.")
-
-
-def _cache() -> Path:
-    from sklearn.datasets import get_data_home
-
-    return Path(get_data_home(), "openml", "openml.org")
-
-
-def _page(kind: str, data_id: int) -> Path:
-    return _cache() / f"api/v1/json/data/{kind}{data_id}.gz"
-
-
-def _cached_file(source: str, details: dict[str, Any]) -> Path:
-    # Older releases of scikit-learn download by the file's id.
-    for address in (urlparse(details["url"]).path, f"data/v1/download/{details.get('file_id')}"):
-        if (path := _cache() / f"{address.lstrip('/')}.gz").is_file():
-            return path
-    raise AlstabError(f"scikit-learn's cache {_cache()} lacks {source}. Try again, or {_WAY_OUT}.")
+def _not_delivered(source: str, problem: str) -> AlstabError:
+    return AlstabError(f"OpenML did not deliver {source}: {problem}. Check the id, or {_WAY_OUT}.")

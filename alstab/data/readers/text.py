@@ -1,4 +1,4 @@
-"""From a file, packed or not, to its bytes and its lines."""
+"""Decompresses and decodes text files, after checking their size."""
 
 import bz2
 import gzip
@@ -15,17 +15,18 @@ import chardet
 import numpy as np
 
 from alstab import limits
+from alstab.data.table import damaged_file
 from alstab.errors import AlstabError
 
-PACKED_ENDINGS = (".gz", ".bz2", ".xz")
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz")
 
-_UNPACKERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
     **{b"BZh%d1AY" % level: bz2.BZ2File for level in range(1, 10)},
     b"\xfd7zXZ": lzma.LZMAFile,
 }
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_BLOCK = 1024**2
+_BLOCK_BYTES = 1024**2
 _NEVER_IN_TEXT = re.compile(r"[\x01-\x07\x0e-\x19\x1c\x1d]")
 _NOT_READ = "not a kind of file that alstab reads. Save it as CSV, xlsx, Parquet or ARFF"
 
@@ -36,10 +37,10 @@ def first_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
-    """The file's text, with one kind of line end and one spelling of accents."""
+    """Return a file's text with \\n as line end and accents in NFC. A guess is added to `notes`."""
     _check_size(path)
     data = b"".join(_blocks(path))
-    text = _decoded(path, data, encoding, notes)
+    text = _decode(path, data, encoding, notes)
     if len(_NEVER_IN_TEXT.findall(start := text[:4096])) > len(start) / 50:
         raise AlstabError(f"{path.name} is {_NOT_READ}.")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
@@ -47,7 +48,7 @@ def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
 
 
 def lines(text: str) -> Iterator[str]:
-    """Each line with its end, one at a time."""
+    """Yield each line with its end. Unlike `splitlines`, this makes no copy of the whole text."""
     start = 0
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
@@ -56,22 +57,19 @@ def lines(text: str) -> Iterator[str]:
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
+    """Yield the file's bytes in blocks, decompressed if its first bytes call for that."""
     start = first_bytes(path)
-    unpack = next((how for mark, how in _UNPACKERS.items() if start.startswith(mark)), None)
+    unpack = next((how for mark, how in _DECOMPRESSORS.items() if start.startswith(mark)), None)
     with unpack(path) if unpack else path.open("rb") as file:
         try:
-            while block := file.read(_BLOCK):
+            while block := file.read(_BLOCK_BYTES):
                 yield block
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            raise damaged(path, error) from None
-
-
-def damaged(path: Path, error: Exception) -> AlstabError:
-    return AlstabError(f"{path.name} is damaged or cut short ({error}). Save or fetch it again.")
+            raise damaged_file(path, error) from None
 
 
 def _check_size(path: Path) -> None:
-    """A first pass that keeps nothing, so that refusing a huge file takes no memory."""
+    """Check the limits in a pass that keeps nothing, so that a huge file takes no memory."""
     limits.check_unpacked(path.name, path.stat().st_size)
     size = line_length = rows = cells = 0
     for block in _blocks(path):
@@ -82,7 +80,7 @@ def _check_size(path: Path) -> None:
         if line_length > limits.MAX_LINE_BYTES:
             cure = "Check that it is a table"
             raise limits.beyond(path.name, limits.MAX_LINE_BYTES, "bytes in one line", cure)
-        ends, separators = (_commonest(block, marks) for marks in (b"\n\r", b",;\t|"))
+        ends, separators = (_max_count(block, marks) for marks in (b"\n\r", b",;\t|"))
         rows += ends
         cells += ends + separators if 2 * separators > ends else _word_count(block)
         # An ARFF header takes a line for each column.
@@ -92,18 +90,18 @@ def _check_size(path: Path) -> None:
             raise limits.beyond(path.name, limits.MAX_CELLS, "cells")
 
 
-def _commonest(block: bytes, marks: bytes) -> int:
+def _max_count(block: bytes, marks: bytes) -> int:
     return max(block.count(mark) if mark in block else 0 for mark in marks)
 
 
 def _word_count(block: bytes) -> int:
-    """The cells of text that only blanks separate."""
+    """Count the cells of text that only blanks separate."""
     codes = np.frombuffer(block.replace(b"\0", b""), np.uint8)  # UTF-16 has zeros between blanks
     is_blank = (codes == ord(" ")) | (codes == ord("\n"))
     return int(np.count_nonzero(is_blank[1:] > is_blank[:-1]))
 
 
-def _decoded(path: Path, data: bytes, named: str | None, notes: list[str]) -> str:
+def _decode(path: Path, data: bytes, named: str | None, notes: list[str]) -> str:
     among: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": None, "compat_names": False}
     found = None if named else chardet.detect(data, max_bytes=len(data) + 1, **among)["encoding"]
     encoding = named or found or "utf-8"

@@ -1,4 +1,4 @@
-"""Excel's xlsx."""
+"""Reads Excel's xlsx workbooks."""
 
 import warnings
 import zipfile
@@ -18,54 +18,52 @@ import pyarrow.compute as pc
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
 
 from alstab import limits
-from alstab.data.columns.numbers import evident_marks
+from alstab.data.columns.numbers import detect_decimal_marks
 from alstab.data.columns.plan import Plan
 from alstab.data.columns.values import spelled
 from alstab.data.options import Reading
-from alstab.data.readers.grid import Grid, NumberedRow, measured, pack
-from alstab.data.readers.known_layout import known_table
-from alstab.data.readers.layout import Sheet, grid_table
-from alstab.data.readers.text import damaged
-from alstab.data.table import Column, Table, blanked, tidy
+from alstab.data.readers.grid import NumberedRow, TextGrid, limit_text_size, pack_rows
+from alstab.data.readers.layout import GridSource, find_table
+from alstab.data.table import Column, Table, clean_texts, damaged_file, set_null
 from alstab.errors import AlstabError, listing, unknown_name
 
-# Stands for the decimal mark of a true number until the numbers typed as text have shown theirs.
-# XML cannot hold this character.
-_MARK = "\x01"
+# Stands for the decimal mark of numeric cells until the numbers stored as text have shown theirs.
+# No cell has this character, since XML cannot hold it.
+_PENDING_MARK = "\x01"
 _STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 
 
 def read_workbook(
-    path: Path, reading: Reading, notes: list[str], plan: Plan | None = None
+    path: Path, reading: Reading, notes: list[str], schema: Plan | None = None
 ) -> Table:
+    """Read the sheet that --sheet names, or else the only one that holds a table."""
     try:
-        _inspect(path)
+        _check_archive(path)
         # openpyxl warns of styles and extensions that it drops, none of which is data.
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             with closing(book):
                 claimed = {s: (s.max_row or 0) * (s.max_column or 0) for s in book.worksheets}
-                sheet = _sheet(path, book.worksheets, reading.sheet)
+                sheet = _choose_sheet(path, book.worksheets, reading.sheet)
                 if claimed[sheet] > limits.MAX_CELLS:
                     _check_shape(path, sheet)
-                cells = _Cells(path, sheet)
-                grid = pack(path.name, measured(path.name, cells.rows()), tidy)
+                reader = _SheetReader(path, sheet)
+                grid = pack_rows(path.name, limit_text_size(path.name, reader.rows()), clean_texts)
     except (AlstabError, MemoryError, PermissionError):
         raise
     except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
-        raise damaged(path, error) from None
-    mark = reading.decimal or _decimal_mark(grid, plan)
-    has_fractions = pc.match_substring(grid.cells, _MARK).true_count
-    grid = replace(grid, cells=pc.replace_substring(grid.cells, _MARK, mark))
+        raise damaged_file(path, error) from None
+    mark = reading.decimal or _decimal_mark(grid, schema)
+    has_fractions = pc.match_substring(grid.cells, _PENDING_MARK).true_count
+    grid = replace(grid, cells=pc.replace_substring(grid.cells, _PENDING_MARK, mark))
     form = f"a workbook, sheet {sheet.title!r}"
-    found = Sheet(path.name, form, notes, False, reading.every_row)
-    row = reading.header_row
-    table = known_table(found, grid, row, plan) if plan else grid_table(found, grid, row)
-    columns = tuple(cells.described(column, table) for column in table.columns)
+    source = GridSource(path.name, form, notes, reading, has_even_rows=False)
+    table = find_table(source, grid, schema)
+    columns = tuple(reader.annotate(column, table) for column in table.columns)
     return replace(table, columns=columns, written_mark=mark if has_fractions else None)
 
 
-def _inspect(path: Path) -> None:
+def _check_archive(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         parts = archive.infolist()
         # zipfile never unpacks more than a part declares.
@@ -84,14 +82,15 @@ def _inspect(path: Path) -> None:
                 )
 
 
-class _Cells:
-    """A sheet's cells, with what openpyxl leaves out when it streams: merges and formulas."""
+class _SheetReader:
+    """Streams a sheet's cells, with the merges and formulas that openpyxl omits when it streams."""
 
     def __init__(self, path: Path, sheet: Any) -> None:
         self._source, self._sheet = path.name, sheet
-        self._merges: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)  # by first row
+        # The (left, right, bottom) of each merged range, by its top row.
+        self._merges: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)
         self._durations: set[int] = set()
-        # By position: the rows of the formulas whose saved result is nothing, 0 or anything else.
+        # The rows with a formula, by column and by saved result: "", "0", or "1" for any other.
         self._formulas: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
         row = position = 0
         with zipfile.ZipFile(path) as archive, archive.open(sheet._worksheet_path) as file:
@@ -113,7 +112,7 @@ class _Cells:
                     element.clear()
 
     def rows(self) -> Iterator[NumberedRow]:
-        """Each cell of a merged range has its value, but for a title that is alone in its row."""
+        """Yield the rows. A merged range has its value in each cell, unless it is a lone title."""
         merged: list[tuple[object, int, int, int]] = []
         for number, row in enumerate(_trimmed_rows(self._sheet), start=1):
             merged = [one for one in merged if one[3] >= number]
@@ -125,9 +124,10 @@ class _Cells:
                     row += [None] * (right - len(row))
                     row[left:right] = [value] * (right - left)
             self._durations.update(at for at, one in enumerate(row) if type(one) is timedelta)
-            yield number, [None if cell is None else _text(cell) for cell in row]
+            yield number, [None if cell is None else _cell_text(cell) for cell in row]
 
-    def described(self, column: Column, table: Table) -> Column:
+    def annotate(self, column: Column, table: Table) -> Column:
+        """Mark a column that holds durations, or formulas whose results were not saved."""
         empty, zero, other = (
             np.intersect1d(self._formulas.get((column.position, saved), []), table.row_numbers)
             for saved in ("", "0", "1")
@@ -144,8 +144,8 @@ class _Cells:
         return replace(column, is_duration=column.position in self._durations)
 
 
-def _sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
-    """The sheet that is named, else the only one that holds a table."""
+def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
+    """Return the sheet that is named, or else the only visible one that holds a table."""
     for sheet in sheets:
         sheet.reset_dimensions()  # some writers declare a wrong size
     if wanted is not None:
@@ -167,7 +167,7 @@ def _holds_table(sheet: Any) -> bool:
 
 
 def _check_shape(path: Path, sheet: Any) -> None:
-    """A first pass that keeps nothing. Formatting alone can make a sheet claim a huge size."""
+    """Check the limits in a pass that keeps nothing. Formatting alone can claim a huge size."""
     width = 0
     for rows_above, row in enumerate(_trimmed_rows(sheet)):
         width = max(width, len(row))
@@ -181,22 +181,22 @@ def _trimmed_rows(sheet: Any) -> Iterator[list[object]]:
         yield cells
 
 
-def _text(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float):
-        return spelled(cell).replace(".", _MARK)
+        return spelled(cell).replace(".", _PENDING_MARK)
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
     return str(cell)
 
 
-def _decimal_mark(grid: Grid, plan: Plan | None) -> str:
-    """That of the numbers which are typed as text."""
-    typed = replace(grid, cells=blanked(grid.cells, pc.match_substring(grid.cells, _MARK)))
-    if not pc.match_substring(typed.cells, ",").true_count:
+def _decimal_mark(grid: TextGrid, schema: Plan | None) -> str:
+    """Return the decimal mark of the numbers that are stored as text."""
+    texts = replace(grid, cells=set_null(grid.cells, pc.match_substring(grid.cells, _PENDING_MARK)))
+    if not pc.match_substring(texts.cells, ",").true_count:
         return "."
-    marks = evident_marks(map(typed.column, range(grid.lengths.max())))
-    if plan and not marks:
-        marks = plan.decimal_marks
+    marks = detect_decimal_marks(map(texts.column, range(grid.lengths.max())))
+    if schema and not marks:
+        marks = schema.decimal_marks
     return "," if marks == {","} else "."

@@ -1,1 +1,1 @@
-"""Other people's tables of scores."""
+"""Reads tables of scores that were computed elsewhere."""

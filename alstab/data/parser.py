@@ -1,0 +1,587 @@
+"""Parses one column at a time into numbers, dates or nominal codes."""
+
+import re
+import shlex
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from alstab import limits
+from alstab.data.columns.dates import (
+    DATE_ORDERS,
+    DAYS_IN_A_YEAR,
+    as_days,
+    century_start,
+    depends_on_order,
+    detect_date_order,
+    has_zone,
+    may_be_dates,
+    parse_dates,
+    parse_periods,
+)
+from alstab.data.columns.numbers import (
+    MARK_NAMES,
+    count_bounds,
+    detect_decimal_mark,
+    detect_decimal_marks,
+    find_ambiguous_numbers,
+    has_bounds,
+    has_decimal_mark,
+    is_number,
+    nudge_past_bounds,
+    parse_numbers,
+    plain_numbers,
+    split_bounds,
+    unit_signs,
+)
+from alstab.data.columns.plan import ColumnHabit, Plan
+from alstab.data.columns.unknowns import null_unknowns
+from alstab.data.columns.values import (
+    Vocabulary,
+    in_order,
+    list_groups,
+    near_duplicates,
+    normalise_value,
+)
+from alstab.data.dataset import Attribute
+from alstab.data.options import Reading, as_texts
+from alstab.data.table import TEXT, Column, Table, map_distinct, mask, shorten
+from alstab.errors import AlstabError, listing
+from alstab.text import counted
+
+Cells = NDArray[np.float64]  # (rows,), with NaN for unknown
+
+# Words among numbers are errors, and not nominal values, if they are this rare or the numbers are
+# this varied.
+_STRAY_SHARE = 0.05
+_NUMBERS_PER_STRAY_WORD = 15
+_NEAR_YEARS = 30
+# Each sign of a cut, with its test and the sign of the other class.
+_COMPARISONS = {
+    ">": (np.greater, "<="),
+    ">=": (np.greater_equal, "<"),
+    "<": (np.less, ">="),
+    "<=": (np.less_equal, ">"),
+}
+
+
+class StrayWordsError(AlstabError):
+    """A column of numbers or dates has a few words."""
+
+
+class ParsedColumn(NamedTuple):
+    """A column's cells, and the attribute whose values they index if it is nominal."""
+
+    attribute: Attribute
+    cells: Cells
+
+
+class Measurements(NamedTuple):
+    """A column's numbers or dates, and the positions of the known cells that are neither."""
+
+    cells: Cells
+    strays: NDArray[np.intp]
+
+
+class TargetCut(NamedTuple):
+    """A threshold that makes two classes of a numeric target, as `--positive '>60'` asks."""
+
+    sign: str
+    threshold: str
+
+    @property
+    def classes(self) -> tuple[str, str]:
+        """The names of the negative and the positive class."""
+        return _COMPARISONS[self.sign][1] + self.threshold, self.sign + self.threshold
+
+
+def parse_cut(text: str) -> TargetCut | None:
+    """Return the cut that a text such as >60 stands for, or None if it is no cut."""
+    if not (found := re.fullmatch(r"\s*([<>]=?)\s*(\S+)\s*", text)) or not is_number(found[2]):
+        return None
+    if "," in found[2]:
+        raise AlstabError(f"Write the number in --positive {text!r} with a point, and no comma.")
+    return TargetCut(found[1], found[2])
+
+
+class ColumnParser:
+    """Parses the columns of one table, and collects their formats and the notes for the user.
+
+    The `infer` methods decide what a column holds. The `encode` methods read it as an attribute
+    that is already fixed. In both, a decimal mark or an order of dates is settled by a flag, then
+    by the column's cells, then by the other columns, and last by the `fitted` schema of a model.
+    """
+
+    def __init__(self, table: Table, reading: Reading, fitted: Plan | None = None) -> None:
+        self.table = table
+        self.reading = reading
+        self.notes: list[str] = []
+        self.unknown_spellings: set[str] = set()
+        self.formats: defaultdict[str, ColumnHabit] = defaultdict(ColumnHabit)
+        self.can_drop = fitted is None  # whether a message may offer --drop and --nominal
+        self._fitted = fitted
+        # These two go by the table's own column names, which may differ from the model's.
+        self._fitted_formats: defaultdict[str, ColumnHabit] = defaultdict(ColumnHabit)
+        self._fitted_numeric: list[Column] = []
+        if fitted is not None:
+            for name, column in fitted.find_columns(table).items():
+                self._fitted_formats[column.name] = fitted.column_formats.get(name, {})
+                if fitted.columns[name].values is None and column.kind != "numeric":
+                    self._fitted_numeric.append(column)
+
+    @property
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks of the columns that have been parsed."""
+        return {one["decimal"] for one in self.formats.values() if "decimal" in one}
+
+    def table_mark(self) -> str:
+        """Return the decimal mark of the table as a whole, for writing rows like its own."""
+        stated = self.reading.decimal or self.table.written_mark
+        if self._fitted is None or self.decimal_marks or stated:
+            return "," if "," in self.decimal_marks else stated or "."
+        marks = detect_decimal_marks(one.raw[:1000].cast(TEXT) for one in self.table.columns)
+        if not marks and self.table.separator == self._fitted.habits.get("separator"):
+            marks = self._fitted.decimal_marks
+        return "," if marks == {","} else "."
+
+    # Inferring an attribute
+
+    def infer(self, column: Column, *, is_time: bool = False) -> ParsedColumn:
+        """Parse the column as numbers or dates if it holds them, and else as nominal values."""
+        if column.kind == "nominal":
+            return self.infer_nominal(column)
+        known, is_declared = self._known_cells(column), column.kind != "undeclared"
+        if (cells := parse_periods(known, is_time=is_time)) is not None:
+            is_date = True
+            self._record_years(column, cells)
+        else:
+            is_date = column.kind == "date" if is_declared else may_be_dates(known)
+            cells, strays = measured = self._measurements(column, known, is_date=is_date)
+            if is_declared and len(strays):
+                raise AlstabError(
+                    f"{self.table.source} declares {'dates' if is_date else 'numbers'} for "
+                    f"{column.name!r}, but it has {self.table.cite(column, strays)}. Correct "
+                    "that, or write ? for unknown."
+                )
+            if not is_declared and self._is_nominal(column, known, measured, is_date=is_date):
+                return self.infer_nominal(column)
+        self._record_unknowns(column, known)
+        self.formats[column.name]["kind"] = "date" if is_date else "numeric"
+        return ParsedColumn(Attribute(column.name), cells)
+
+    def infer_nominal(self, column: Column) -> ParsedColumn:
+        """Parse the column as nominal values: those that it declares, or else those it has."""
+        parsed = self._nominal(column)
+        values = len(parsed.attribute.values or ())
+        order = ColumnHabit(ordered_values=values) if column.is_ordered else ColumnHabit()
+        self.formats[column.name] = order | {"kind": "nominal"}
+        return parsed
+
+    def infer_times(self, column: Column) -> ParsedColumn:
+        """Parse the column of --time, which must have a date or a number in every row."""
+        self.can_drop = False
+        if column.kind == "nominal":
+            column = replace(column, kind="undeclared")
+        parsed = self.infer(column, is_time=True)
+        if parsed.attribute.values is not None and column.raw.null_count < len(column.raw):
+            filled = np.flatnonzero(mask(column.raw.is_valid()))
+            raise AlstabError(
+                f"--time needs dates or numbers, but {column.name!r} has "
+                f"{self.table.cite(column, filled[:1])}. Write its values like 2024-03-01, or as "
+                "numbers that rise with time."
+            )
+        self.require_times(column, parsed.cells)
+        return parsed
+
+    def _nominal(self, column: Column) -> ParsedColumn:
+        self._require_readable(column)
+        texts = null_unknowns(column.texts, self.reading, _context(column))
+        distinct = texts.drop_null().unique()
+        if max(len(distinct), len(column.values or ())) > limits.MAX_NOMINAL_VALUES:
+            what, cure = f"Column {column.name!r}", "Leave it out with --drop"
+            raise limits.beyond(what, limits.MAX_NOMINAL_VALUES, "distinct values", cure)
+        if column.values is not None:
+            declared = null_unknowns(pa.array(column.values, TEXT), self.reading, "declared")
+            values = tuple(declared.drop_null().to_pylist())
+        else:
+            if column.kind != "nominal":
+                texts = map_distinct(texts, normalise_value)
+            values = in_order(texts.drop_null().unique().to_pylist())
+        codes = pc.index_in(texts, pa.array(values, TEXT))
+        if codes.null_count > texts.null_count:
+            undeclared = np.flatnonzero(mask(pc.and_(codes.is_null(), texts.is_valid())))
+            raise AlstabError(
+                f"{self.table.source}: {column.name!r} has {self.table.cite(column, undeclared)}, "
+                f"but declares only {listing(map(repr, values))}. Correct one or the other."
+            )
+        self._record_unknowns(column, texts)
+        cells = np.array(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        return ParsedColumn(Attribute(column.name, values), cells)
+
+    def _is_nominal(
+        self, column: Column, known: pa.Array, measured: Measurements, *, is_date: bool
+    ) -> bool:
+        """Return whether the words are values, as in 2, 4 and more. Raise if they may be typos."""
+        parsed, strays = measured.cells[~np.isnan(measured.cells)], measured.strays
+        if not len(parsed) or (has_bounds(known) and count_bounds(known) >= len(parsed)):
+            return True
+        if not len(strays):
+            return False
+        few = min(max(1, _STRAY_SHARE * (len(parsed) + len(strays))), len(parsed) - 1)
+        words = known.take(strays).unique()
+        if len(strays) <= few or len(np.unique(parsed)) >= _NUMBERS_PER_STRAY_WORD * len(words):
+            raise self._stray_words(column, strays, is_date=is_date)
+        return True
+
+    # Encoding by an attribute that is fixed
+
+    def encode_nominal(
+        self, column: Column, attribute: Attribute, *, noun: Literal["value", "class"] | None
+    ) -> ParsedColumn:
+        """Code the column by the attribute's values, to which any unseen ones are appended.
+
+        `noun` is the word for a value in the notes. With None, there are no notes.
+        """
+        self._require_readable(column)
+        values = attribute.values or ()
+        # A fitted value stays a value, even if it is spelled NA.
+        known = {*as_texts(self.reading.known), *values} - set(as_texts(self.reading.unknown))
+        coded = column.texts.dictionary_encode()
+        reading = replace(self.reading, known=list(known))
+        texts = null_unknowns(coded.dictionary, reading, _context(column))
+        vocabulary, loose_matches = Vocabulary(values), []
+        codes: dict[str, int | None] = {}
+        for text in texts.drop_null().to_pylist():
+            codes[text] = vocabulary.find(text)
+            for find in (vocabulary.find_number, vocabulary.find_ignoring_case):
+                if codes[text] is None and (code := find(text)) is not None:
+                    codes[text] = code
+                    loose_matches.append(f"{text!r} for {values[code]!r}")
+        unseen = {text: normalise_value(text) for text in codes if text and codes[text] is None}
+        new = in_order(unseen.values())
+        new_codes = {value: code for code, value in enumerate(new, start=len(values))}
+        codes |= {text: new_codes[value] for text, value in unseen.items()}
+        by_text = pa.array([codes.get(text) for text in texts.to_pylist()], pa.float64())
+        cells = np.array(by_text.take(coded.indices).to_numpy(zero_copy_only=False))
+
+        if noun and loose_matches:
+            self.notes.append(f"In column {column.name!r}, took {listing(loose_matches)}.")
+        if noun and new and not self._fitted_formats[column.name].get("is_abridged"):
+            count = counted(len(new), noun, "classes" if noun == "class" else None)
+            note = (
+                f"Column {column.name!r} has {count} that the model has not seen, in "
+                f"{counted(int((cells >= len(values)).sum()), 'row')}: "
+                f"{listing(repr(shorten(value)) for value in new)}."
+            )
+            if (alike := near_duplicates((*values, *new))) != near_duplicates(values):
+                note += f" If they mean the same, spell these alike: {list_groups(alike)}."
+            self.notes.append(note)
+        return ParsedColumn(Attribute(attribute.name, (*values, *new)), cells)
+
+    def encode_numeric(self, column: Column) -> Cells:
+        """Parse the column as the numbers or dates that it held in fitting, in the same unit."""
+        fitted, known = self._fitted_formats[column.name], self._known_cells(column)
+        is_date = fitted["kind"] == "date" if "kind" in fitted else may_be_dates(known)
+        if is_date:
+            known = known.cast(TEXT)
+            if (periods := parse_periods(known, is_time=True)) is not None:
+                return periods
+            if known.null_count < len(known) and plain_numbers(known) is not None:
+                return self._numbers_as_dates(column, known)
+        cells, strays = self._measurements(column, known, is_date=is_date)
+        if is_date:
+            self._check_zone(column)
+        elif len(strays):
+            parse = _parse_durations if fitted.get("duration") else _parse_booleans
+            cells[strays] = parse(known.take(strays))
+            strays = strays[np.isnan(cells[strays])]
+        if len(strays):
+            raise self._stray_words(column, strays, is_date=is_date)
+        if fitted.get("kind") == "numeric" and np.nan_to_num(cells).any():
+            self._check_unit(column)
+        return cells
+
+    def _numbers_as_dates(self, column: Column, known: pa.Array) -> Cells:
+        """Read numbers as dates, by whichever convention puts them near the fitted years."""
+        cells = self._numbers(column, known)
+        rows = np.flatnonzero(~np.isnan(cells))
+        first, last = self._fitted_formats[column.name].get("years", (1970, 2040))
+        # A stored dataset, taken out as a frame, has its dates as days since 1970.
+        for days in (cells[rows] if column.kind == "numeric" else None, as_days(cells[rows])):
+            if days is not None:
+                years = 1970 + days / DAYS_IN_A_YEAR
+                if first - _NEAR_YEARS <= years.min() and years.max() <= last + _NEAR_YEARS:
+                    cells[rows] = days
+                    return cells
+        raise AlstabError(
+            f"Column {column.name!r} held dates when the model was fitted, but has the number "
+            f"{self.table.cite(column, rows[:1])}. Store it as dates, or as text like 2024-03-01."
+        )
+
+    def _check_zone(self, column: Column) -> None:
+        then = self._fitted_formats[column.name].get("zoned")
+        now = self.formats[column.name].get("zoned")
+        if None not in (then, now) and then != now:
+            has, had = ("", "without") if now else ("no ", "with")
+            raise AlstabError(
+                f"Column {column.name!r} has {has}time zones, but the model was fitted on times "
+                f"{had} them, so the hours may not match. Write them {had} a zone"
+                + (", as in 2024-03-01 12:00+01:00." if then else ", in the local time of fitting.")
+            )
+
+    def _check_unit(self, column: Column) -> None:
+        then = self._fitted_formats[column.name].get("unit")
+        now = self.formats[column.name].get("unit")
+        # 0.5 and 50% are on different scales, but 5 and $5 are not.
+        if then != now and ((then and now) or "%" in (then, now)):
+            before, after = (f"in {unit}" if unit else "in plain numbers" for unit in (then, now))
+            raise AlstabError(
+                f"Column {column.name!r} is {after}, but the model was fitted on it {before}. "
+                f"Write it {before}."
+            )
+
+    # Columns in other roles
+
+    def numbers(self, column: Column, *, bounds: bool = False) -> Measurements:
+        """Parse the column as numbers, whatever it holds. `bounds` allows cells such as >200."""
+        return self._measurements(column, self._known_cells(column), bounds=bounds)
+
+    def apply_cut(self, column: Column, cut: TargetCut) -> Column:
+        """Replace numbers by the cut's classes. A cell that already names one is that class."""
+        numbers, strays = self.numbers(column, bounds=True)
+        classes = pa.array(cut.classes, TEXT)
+        named = pc.index_in(column.texts, classes)
+        if len(strays := strays[mask(named.is_null())[strays]]):
+            raise AlstabError(
+                f"--positive {cut.classes[1]!r} needs numbers in {column.name!r}, which has "
+                f"{self.table.cite(column, strays)}. Correct that, or name with --unknown what "
+                "stands for unknown."
+            )
+        [threshold] = parse_numbers(pa.array([cut.threshold], TEXT), ".")
+        is_positive = _COMPARISONS[cut.sign][0](numbers, threshold)
+        codes = pc.coalesce(named, pa.array(is_positive.astype(np.int32), mask=np.isnan(numbers)))
+        return replace(column, raw=classes.take(codes), kind="nominal", values=cut.classes)
+
+    def groups(self, column: Column) -> pa.Array:
+        """Return each row's group as text. The blank rows form one, as they may belong together."""
+        attribute, codes = self._nominal(column)
+        names = (*(attribute.values or ()), "")
+        return pa.array(names, TEXT).take(np.nan_to_num(codes, nan=len(names) - 1).astype(np.int64))
+
+    def require_times(self, column: Column, cells: Cells) -> None:
+        """Raise AlstabError unless the column of --time gave a finite number in every row."""
+        if len(rows := self.table.row_numbers[~np.isfinite(cells)]):
+            raise AlstabError(
+                f"--time needs a time for every row, but {column.name!r} is empty or unreadable in "
+                f"row {listing(rows)}. Fill it in, or delete those rows."
+            )
+
+    # Numbers and dates
+
+    def _require_readable(self, column: Column) -> None:
+        if column.problem:
+            raise AlstabError(column.problem + f" Or pass --drop {column.name!r}." * self.can_drop)
+
+    def _known_cells(self, column: Column) -> pa.Array:
+        """Return a column of numbers or dates with null for every spelling of unknown."""
+        self._require_readable(column)
+        return null_unknowns(column.raw, self.reading, "numbers")
+
+    def _record_unknowns(self, column: Column, known: pa.Array) -> None:
+        if known.null_count > column.raw.null_count:
+            spellings = column.texts.filter(known.is_null()).drop_null().unique()
+            self.unknown_spellings.update(spellings.to_pylist())
+
+    def _stray_words(
+        self, column: Column, strays: NDArray[np.intp], *, is_date: bool
+    ) -> AlstabError:
+        word = shlex.quote(shorten(column.texts[int(strays[0])].as_py()))
+        nominal = f" If the column holds names, pass --nominal {column.name!r}." * self.can_drop
+        return StrayWordsError(
+            f"Column {column.name!r} holds {'dates' if is_date else 'numbers'} but also "
+            f"{self.table.cite(column, strays)}. Correct that, or pass --unknown={word} if it "
+            f"stands for unknown.{nominal}"
+        )
+
+    def _measurements(
+        self, column: Column, known: pa.Array, *, is_date: bool = False, bounds: bool = True
+    ) -> Measurements:
+        if is_date:
+            cells = self._dates(column, known)
+        elif bounds and has_bounds(known):
+            numbers, sides = split_bounds(known)
+            cells = nudge_past_bounds(self._numbers(column, numbers), sides)
+        else:
+            cells = self._numbers(column, known)
+        return Measurements(cells, np.flatnonzero(np.isnan(cells) & mask(known.is_valid())))
+
+    def _numbers(self, column: Column, known: pa.Array) -> Cells:
+        """Parse numbers, and record the decimal mark and the unit if most cells are numbers."""
+        found = self.formats[column.name]
+        if column.is_duration:
+            found["duration"] = True
+        if column.kind == "numeric":
+            return parse_numbers(known, ".")
+        mark = self.reading.decimal or self._decimal_mark(column, known)
+        cells = plain_numbers(known) if mark == "." else None
+        if cells is None:
+            cells = parse_numbers(known, mark)
+            is_parsed, count = ~np.isnan(cells), len(known) - known.null_count
+            if 2 * is_parsed.sum() < count:
+                return cells
+            known = known.filter(is_parsed)
+            if len(units := unit_signs(known)) > 1 and 2 * len(known) > count:
+                raise AlstabError(
+                    f"Column {column.name!r} mixes {' and '.join(sorted(units))}. Put it in one "
+                    f"unit{', or pass --nominal or --drop' if self.can_drop else ''}."
+                )
+            if units:
+                found["unit"] = min(units)
+        if self.reading.decimal or has_decimal_mark(known):
+            found["decimal"] = mark
+        return cells
+
+    def _decimal_mark(self, column: Column, known: pa.Array) -> str:
+        """Return the decimal mark of a column when no flag names it."""
+        if mark := detect_decimal_mark(known[:1000]):
+            return mark
+        if not has_decimal_mark(known):
+            return "."
+        if mark := detect_decimal_mark(known):
+            return mark
+        if not len(ambiguous := find_ambiguous_numbers(known)):
+            return "."
+        parsed = np.count_nonzero(~np.isnan(parse_numbers(known, ".")))
+        if 2 * parsed <= len(known) - known.null_count:
+            return "."  # the column is not numeric, so the mark does not matter
+        return self._mark_from_context(column, known, ambiguous)
+
+    def _mark_from_context(
+        self, column: Column, known: pa.Array, ambiguous: NDArray[np.intp]
+    ) -> str:
+        """Settle cells like 1,234 by the other columns, or else by the fitted format."""
+        cited, separator = self.table.cite(column, ambiguous[:1]), self.table.separator
+        own = self._fitted_formats[column.name].get("decimal")
+        fitted_marks = self._fitted.decimal_marks if self._fitted else set()
+        # If the columns had different marks in fitting, the others say nothing about this one.
+        if len(self._other_marks) == 1 and not (own and len(fitted_marks) > 1):
+            return next(iter(self._other_marks))
+        if self._fitted is not None:
+            is_other_dialect = separator != self._fitted.habits.get("separator")
+            has_comma = pc.match_substring(known, ",").true_count
+            if is_other_dialect and separator in (",", None) and not has_comma:
+                return "."
+        if mark := own or _only(fitted_marks):
+            if mark not in (text := known[int(ambiguous[0])].as_py()):
+                self.notes.append(
+                    f"Column {column.name!r} has {cited}, read as "
+                    f"{text.replace('.', '').replace(',', '')} because the model was fitted on a "
+                    f"table with a decimal {MARK_NAMES[mark]}. If that is wrong, pass --decimal."
+                )
+            return mark
+        has_comma = pc.match_substring(known.take(ambiguous), ",").true_count
+        if not (has_comma or self._other_marks or separator == ";"):
+            return "."
+        raise AlstabError(
+            f"Column {column.name!r} has {cited}, whose mark could set off thousands or decimals. "
+            "Name the decimal mark: --decimal point or --decimal comma."
+        )
+
+    @cached_property
+    def _other_marks(self) -> set[str]:
+        """The decimal marks that the table's columns show beyond doubt."""
+        # With a model, only its numeric columns count: a code such as 2.1 shows nothing.
+        undeclared = [column for column in self.table.columns if column.kind == "undeclared"]
+        columns = self._fitted_numeric if self._fitted else undeclared
+        marks = detect_decimal_marks(
+            null_unknowns(column.texts, self.reading, "numbers") for column in columns
+        )
+        if self._fitted and self.table.written_mark and not marks:
+            return {self.table.written_mark}
+        return marks
+
+    def _dates(self, column: Column, known: pa.Array) -> Cells:
+        """Parse dates, and record their years, their zones and their order of day and month."""
+        order = self.reading.dates or detect_date_order(known)
+        if order is None and depends_on_order(known):
+            order = self._order_from_context(column)
+        first_year = century_start()
+        if years := self._fitted_formats[column.name].get("years"):
+            # Two-digit years are centred on the fitted ones, but reach ten years past the last.
+            earliest = years[1] - 89
+            first_year = min(max(sum(years) // 2 - 50, earliest), max(earliest, first_year))
+        cells = parse_dates(known, order or DATE_ORDERS[0], first_year)
+        if not np.isnan(cells).all():
+            if self._fitted is None:
+                self._check_century(column, known, cells, first_year)
+            self._record_years(column, cells)
+            self.formats[column.name]["zoned"] = has_zone(known)
+        if order:
+            self.formats[column.name]["dates"] = order
+        elif depends_on_order(known):
+            other = parse_dates(known, DATE_ORDERS[1], first_year)
+            ambiguous = np.flatnonzero((cells != other) & ~(np.isnan(cells) & np.isnan(other)))
+            if len(ambiguous):
+                raise AlstabError(
+                    f"Column {column.name!r} has {self.table.cite(column, ambiguous[:1])}, and its "
+                    "dates could start with the day or the month. Pass --dates day-first or "
+                    f"--dates month-first{f', or --drop {column.name!r}' if self.can_drop else ''}."
+                )
+        return cells
+
+    def _order_from_context(self, column: Column) -> str | None:
+        """Settle dates like 01/02/2024 by a model's other date columns, or by the fitted format."""
+        formats = self._fitted.column_formats.values() if self._fitted else ()
+        fitted_orders = {one["dates"] for one in formats if "dates" in one}
+        orders = {
+            order
+            for other in self._fitted_numeric
+            if self._fitted_formats[other.name].get("kind") == "date"
+            and (order := detect_date_order(other.texts))
+        }
+        if len(orders) == 1 and len(fitted_orders) < 2:
+            return orders.pop()
+        return self._fitted_formats[column.name].get("dates") or _only(fitted_orders)
+
+    def _record_years(self, column: Column, days: Cells) -> None:
+        ends = (np.nanmin(days), np.nanmax(days))
+        self.formats[column.name]["years"] = [int(1970 + end / DAYS_IN_A_YEAR) for end in ends]
+
+    def _check_century(self, column: Column, known: pa.Array, days: Cells, first_year: int) -> None:
+        """Refuse isolated two-digit years of 90 years ago, which may as well lie a few ahead."""
+        years = 1970 + days / DAYS_IN_A_YEAR - first_year
+        is_short = ~mask(pc.match_substring_regex(known, r"\d{4}"))
+        if (is_early := (years < 10) & is_short).any() and not ((years > 10) & (years < 60)).any():
+            cited = self.table.cite(column, np.flatnonzero(is_early)[:1])
+            raise AlstabError(
+                f"Column {column.name!r} has {cited}, whose year could be in the last century or "
+                "in the future. Write the years with four digits"
+                f"{f', or pass --drop {column.name!r}' if self.can_drop else ''}."
+            )
+
+
+def _context(column: Column) -> Literal["declared", "words"]:
+    return "declared" if column.kind == "nominal" else "words"
+
+
+def _only(choices: set[str]) -> str | None:
+    return next(iter(choices)) if len(choices) == 1 else None
+
+
+def _parse_booleans(words: pa.Array) -> Cells:
+    """Return 0 for false and 1 for true in any letter case, and NaN for other words."""
+    codes = pc.index_in(pc.ascii_lower(words), pa.array(["false", "true"], TEXT))
+    return np.asarray(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _parse_durations(words: pa.Array) -> Cells:
+    """Return the seconds of texts such as 26:30 and 26:30:00, and NaN for other words."""
+    clocks = words.to_pandas().str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+    return np.asarray(pd.to_timedelta(clocks, errors="coerce").dt.total_seconds())
