@@ -2,25 +2,25 @@
 
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from rich.console import Console
 
 from alstab.text import printable
 
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
-# Held by whoever is drawing a bar on stderr.
-BAR = threading.Lock()
+# Held by whoever shows a spinner or a progress bar, since there is room for only one.
+LIVE_DISPLAY = threading.Lock()
 
 Tell = Callable[[str], None] | None
 
 _QUIET_SECONDS = 2.0
-_FRAME_SECONDS = 0.2
+_spinner = ExitStack()
 
 
 def say(text: str, style: str | None = None) -> None:
+    """Print a message on stderr, with any control characters made harmless."""
     stderr.print(printable(text), style=style, soft_wrap=True)
 
 
@@ -29,46 +29,28 @@ def show_notes(notes: Iterable[str]) -> None:
         say(f"Note: {note}", "yellow")
 
 
-def is_seen() -> bool:
-    is_main = threading.current_thread() is threading.main_thread()
-    return is_main and bool(sys.stderr) and sys.stderr.isatty()
-
-
 @contextmanager
-def busy(
-    doing: str, percent: Callable[[], float] | None = None, since: float = 0
-) -> Iterator[None]:
-    """`percent` gives it a bar. With `since`, a row of short steps is shown as one long one."""
-    done = threading.Event()
-    shown = printable(doing), percent, since or time.monotonic(), done
-    drawing = threading.Thread(target=_draw, args=shown, daemon=True)
-    if is_seen():
-        drawing.start()
-    try:
+def busy(doing: str) -> Iterator[None]:
+    """Show a spinner on a terminal once the block has taken two seconds. The outermost one wins."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_main and sys.stderr and sys.stderr.isatty() and LIVE_DISPLAY.acquire(False)):
         yield
-    finally:
-        done.set()
-        if drawing.is_alive():
-            drawing.join()
-
-
-def _draw(
-    doing: str, percent: Callable[[], float] | None, since: float, done: threading.Event
-) -> None:
-    quiet = max(since + _QUIET_SECONDS - time.monotonic(), _FRAME_SECONDS)
-    if done.wait(quiet) or not BAR.acquire(blocking=False):
         return
-    try:
-        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
 
-        text = TextColumn("{task.description}", markup=False)
-        columns = (SpinnerColumn(), BarColumn(), text) if percent else (SpinnerColumn(), text)
-        console = Console(stderr=True)
-        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=100)
-            while not done.is_set():
-                words = f"{doing}, {time.monotonic() - since:.0f} s"
-                bar.update(task, completed=max(percent(), 0) if percent else 0, description=words)
-                done.wait(_FRAME_SECONDS)
-    finally:
-        BAR.release()
+    # `Console.status` would do the same, but it diverts stdout to stderr meanwhile.
+    spinner = Spinner("dots", Text(printable(doing)))
+    live = Live(spinner, console=stderr, transient=True, redirect_stdout=False)
+    timer = threading.Timer(_QUIET_SECONDS, live.start)
+    timer.start()
+    with _spinner:
+        for step in (LIVE_DISPLAY.release, live.stop, timer.join, timer.cancel):  # last one first
+            _spinner.callback(step)
+        yield
+
+
+def stop_spinner() -> None:
+    """End any spinner before its block does, because output is about to be printed."""
+    _spinner.close()

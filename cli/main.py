@@ -14,9 +14,9 @@ from alstab.cli.building import Commands, Panelled
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.terminal import say, show_notes
 from alstab.version import __version__
-from alstab.warehouse.file.memory import blame_on_cap
+from alstab.warehouse.file.opening import ulimit_advice
 
-# Each is an object in a module of this package, in the order of the help.
+# Each command's `module:object` within this package, in the order of the help.
 _COMMANDS = {
     "demo": "demo:demo",
     "stability": "stability:stability",
@@ -32,7 +32,7 @@ _COMMANDS = {
 }
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_NO_ROOM = re.compile("start new thread|failed to map segment")
+_OUT_OF_MEMORY = re.compile("start new thread|failed to map segment")
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,7 +54,10 @@ def alstab(
 
 
 def application(words: list[str] | None = None) -> typer.Typer:
-    """Given `words`, only their command has its flags: all take longer to build than a query."""
+    """Build the Typer application. Given the arguments `words`, only their command gets its flags.
+
+    Building the flags of every command takes longer than a query does.
+    """
     names = words[:1] if words and words[0] in _COMMANDS else _COMMANDS
     commands = {name: pkgutil.resolve_name(f"alstab.cli.{_COMMANDS[name]}") for name in names}
     app = _group(commands, words, add_completion=False, pretty_exceptions_enable=False)
@@ -63,19 +66,21 @@ def application(words: list[str] | None = None) -> typer.Typer:
     return app
 
 
-def _group(commands: Commands, words: list[str] | None, **looks: Any) -> typer.Typer:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, **looks)
+def _group(commands: Commands, words: list[str] | None, **options: Any) -> typer.Typer:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, **options)
     for name, entry in commands.items():
         is_named = words is None or words[:1] == [name]
         if isinstance(entry, tuple):
             rest = words and words[1:] if is_named else []
             group.add_typer(_group(entry[1], rest, help=entry[0]), name=name)
         else:
-            group.command(name, cls=Panelled, help=entry.__doc__)(entry if is_named else _idle)
+            group.command(name, cls=Panelled, help=entry.__doc__)(
+                entry if is_named else _placeholder
+            )
     return group
 
 
-def _idle() -> None:
+def _placeholder() -> None:
     """Stands in for a command that is only listed."""
 
 
@@ -86,7 +91,7 @@ def _show_warning(message: Warning | str, *_where: object, **_how: object) -> No
 def main() -> None:
     """Run the command line. What a user can put right ends in one message, not a traceback."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Windows gives a redirected one its ANSI page
+        if isinstance(stream, io.TextIOWrapper):  # on Windows, a pipe is not UTF-8 by default
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.simplefilter("always", AlstabWarning)
     warnings.showwarning = _show_warning
@@ -103,8 +108,8 @@ def main() -> None:
         say(f"Error: {error}", "red")
         sys.exit(1)
     except (ImportError, MemoryError, RuntimeError) as error:
-        if not (isinstance(error, MemoryError) or _NO_ROOM.search(str(error))):
+        if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
             raise
         usual = "Out of memory. Use fewer rows or fewer --jobs, or a larger machine."
-        say(f"Error: {blame_on_cap() or usual}", "red")
+        say(f"Error: {ulimit_advice() or usual}", "red")
         sys.exit(1)

@@ -11,8 +11,9 @@ import pytest
 
 from support import COMMAND
 
-# 48 units of work, in a second or two.
+# A study of about a second, and how many tasks it has on two datasets of two classes.
 STUDY = ["--sampler", "random", "--sampler", "qbag", "--runs", 4, "--min-batch", 40]
+TASKS = 32
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -20,7 +21,7 @@ _LONGEST_WAIT_SECONDS = 240
 
 
 def wait_until(condition):
-    """Returns its first true value."""
+    """Poll a condition, and return its first true value."""
     deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -28,19 +29,19 @@ def wait_until(condition):
     return value
 
 
-def _heed_ctrl_c():
-    """If the tests run as a shell's background job, they would hand on that it is ignored."""
+def _restore_ctrl_c():
+    """Tests that run as a shell's background job ignore SIGINT, and so would their children."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Process(psutil.Popen):
-    """In a process group of its own, as a shell would start it, with its output in a file."""
+    """A process in a group of its own, as a shell would start it, with its output in a file."""
 
     def __init__(self, command, log, **options):
         with log.open("w") as file:
             options = {"stdin": subprocess.DEVNULL, "start_new_session": True} | options
             if os.name == "posix":
-                options.setdefault("preexec_fn", _heed_ctrl_c)
+                options.setdefault("preexec_fn", _restore_ctrl_c)
             super().__init__([*map(str, command)], stdout=file, stderr=file, **options)
         self._log = log
 
@@ -51,7 +52,7 @@ class Process(psutil.Popen):
         return self.poll() is not None
 
     def ending(self):
-        """Its exit status, once it ends, which must be without a traceback."""
+        """Wait for it to end, require that it printed no traceback, and return its exit status."""
         wait_until(self.has_ended)
         assert "Traceback" not in self.output(), self.output()
         return self.poll()
@@ -63,7 +64,7 @@ class Process(psutil.Popen):
         return found
 
     def group(self):
-        """The living processes of its group, which keeps its orphans."""
+        """List the living processes of its group, which include any orphans that it left."""
         members = []
         for process in psutil.process_iter():
             with suppress(psutil.NoSuchProcess, ProcessLookupError):
@@ -73,7 +74,7 @@ class Process(psutil.Popen):
 
 
 class Processes:
-    """Kills, at the end, whatever is left of those that it started."""
+    """Starts processes, and on exit kills whatever is left of them."""
 
     def __init__(self, folder):
         self._folder = folder

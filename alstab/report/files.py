@@ -2,16 +2,15 @@
 
 import hashlib
 import os
-import secrets
 import shutil
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from alstab.errors import AlstabError
+from alstab.warehouse.file.atomic import atomic_write
 from alstab.warehouse.file.opening import BusyError
-from alstab.warehouse.file.store import Store
+from alstab.warehouse.file.store import BRIEF_PATIENCE_SECONDS, Store
 from alstab.warehouse.rows import scalar
 from alstab.warehouse.sql import literal
 
@@ -19,13 +18,13 @@ Destination = str | os.PathLike[str]
 
 FIGURE_ENDINGS = (".png", ".svg", ".pdf")
 REPORT_ENDINGS = (".html", ".htm")
-_BRIEF_SECONDS = 2.0
 
 
 class Output:
-    """Making one refuses a path that cannot be written, before any work is spent on its content.
+    """A file that a command will write. Its path is checked before any work is spent on it.
 
-    `replace` is None for a command that has no such flag.
+    The warehouse records the digest of each such file, which is how it knows one that it may write
+    over. `replace` allows any, and is None for a command that has no such flag.
     """
 
     def __init__(
@@ -52,20 +51,36 @@ class Output:
             )
         if path.exists() and not os.access(path, os.W_OK):
             raise AlstabError(f"{path} is read-only. Name another file.")
-        self._require_free()
+        self._require_replaceable()
 
     def write(self, content: bytes) -> None:
-        self._require_free()  # again, since it may have been saved meanwhile
-        # Without the record, the file is only protected more than it need be.
+        """Replace the file in one step, so that a failure leaves the old one as it was."""
+        self._require_replaceable()  # again, since it may have been saved meanwhile
+        self._record_digest(content)
+        try:
+            with atomic_write(self.path.resolve()) as partial:
+                partial.write_bytes(content)
+                if self.path.exists():
+                    shutil.copymode(self.path, partial)
+        except OSError as error:
+            raise AlstabError(
+                f"Could not write {self.path}: {error.strerror or error}. Nothing was changed. "
+                "Check the folder's space and permissions, or name another file."
+            ) from None
+
+    def _record_digest(self, content: bytes) -> None:
+        """This may be skipped, since the file is then only protected more than it need be."""
         if os.access(self._store.path, os.W_OK):
-            with suppress(BusyError), self._store.write(patience=_BRIEF_SECONDS) as connection:
+            with (
+                suppress(BusyError),
+                self._store.write(patience=BRIEF_PATIENCE_SECONDS) as connection,
+            ):
                 digest = literal(hashlib.sha256(content).hexdigest())
                 connection.execute(
                     f"insert into stored_outputs select {digest} except from stored_outputs"
                 )
-        _write_whole(self.path, content)
 
-    def _require_free(self) -> None:
+    def _require_replaceable(self) -> None:
         path, store = self.path, self._store
         if not path.exists() or not path.stat().st_size:
             return
@@ -81,24 +96,3 @@ class Output:
             f"{path} has been edited, or was not written from this warehouse, and was left as it "
             f"is. Write to another file, or {cure}."
         )
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one as it was."""
-    target = path.resolve()
-    stem = f".alstab-{zlib.crc32(os.fsencode(target.name)):x}-"
-    partial = target.with_name(stem + secrets.token_hex(6))
-    try:
-        partial.write_bytes(content)
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise AlstabError(
-            f"Could not write {path}: {error.strerror or error}. Nothing was changed. "
-            "Check the folder's space and permissions, or name another file."
-        ) from None
-    finally:
-        for left in target.parent.glob(f"{stem}*"):  # also by a process that was killed
-            with suppress(OSError):
-                left.unlink()

@@ -1,4 +1,4 @@
-"""Rows as a file that people open in a spreadsheet: a batch to label, or a scored table."""
+"""Writes rows for people to open in a spreadsheet: a batch to label, or a scored table."""
 
 import io
 import re
@@ -19,49 +19,48 @@ from alstab.warehouse.csv_files import Dialect, write_csv
 from alstab.warehouse.rows import frame_cells
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
-_ROWS_IN_A_SHEET, _CELL_LENGTH = 1_048_575, 32_767
+_MOST_SHEET_ROWS = 1_048_575
+_MOST_CELL_CHARACTERS = 32_767
 # A phone number or a dash starts as a formula does, but can call nothing.
-_CALLS_SOMETHING = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
+_RUNNABLE_FORMULA = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
 
 
 def write_rows(file: Output, rows: pd.DataFrame, like: Table | None = None) -> int:
-    """In the format that the file's ending names. Returns how many formulas were disarmed.
+    """Write rows in the format that the file's ending names. Counts the formulas escaped.
 
-    Text that is `like` a user's table has its marks, and no cell changed but a true formula.
+    If the rows come from the user's table `like`, they keep its separator, decimal mark or Parquet
+    types, and only a cell that would really run as a formula is escaped.
     """
     ending = file.path.suffix.lower()
     if ending in (".xlsx", ".parquet"):
-        file.write(_workbook(rows) if ending == ".xlsx" else _parquet(rows, like))
+        file.write(_xlsx_bytes(rows) if ending == ".xlsx" else _parquet_bytes(rows, like))
         return 0
     dialect, text = Dialect(), io.StringIO(newline="")
     if like:
-        dialect = Dialect(like.separator or ",", "\r\n", _CALLS_SOMETHING)
-        rows = pd.concat([_spelled(cells, like.decimal) for _, cells in rows.items()], axis=1)
+        dialect = Dialect(like.separator or ",", "\r\n", _RUNNABLE_FORMULA)
+        rows = pd.concat([_format_column(cells, like.decimal) for _, cells in rows.items()], axis=1)
     if ending == ".tsv":
         dialect = dialect._replace(separator="\t")
     formulas = write_csv(text, list(map(str, rows.columns)), frame_cells(rows), dialect)
-    # Without the mark, Excel would misread accents.
+    # Without a byte order mark, Excel would misread accents.
     file.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
     return formulas
 
 
 def check_fit(path: Path, table: Table) -> list[str]:
-    """Refuse what a sheet cannot hold, before any work. Returns notes."""
+    """Refuse a table that the output file could not hold, and return notes on what will differ."""
     if path.suffix.lower() == ".xlsx":
-        _check_length(len(table))
+        _check_row_count(len(table))
         for column in table.columns:
-            if len(
-                long := np.flatnonzero(mask(pc.greater(pc.utf8_length(column.texts), _CELL_LENGTH)))
-            ):
+            is_long = mask(pc.greater(pc.utf8_length(column.texts), _MOST_CELL_CHARACTERS))
+            if is_long.any():
                 raise AlstabError(
-                    f"A cell of a sheet holds {_CELL_LENGTH:,} characters, and {column.name!r} has "
-                    f"more in row {table.row_numbers[long[0]]}. Write a .csv file instead."
+                    f"A cell of a sheet holds {_MOST_CELL_CHARACTERS:,} characters, and "
+                    f"{column.name!r} has more in row {table.row_numbers[is_long.argmax()]}. Write "
+                    "a .csv file instead."
                 )
-    if (
-        table.separator is None
-        and len(table)
-        and (gaps := np.ptp(table.row_numbers) + 1 - len(table))
-    ):
+    gaps = np.ptp(table.row_numbers) + 1 - len(table) if len(table) else 0
+    if gaps and table.separator is None:
         return [
             f"{table.source} has {counted(int(gaps), 'empty row')} among the others, and "
             f"{path.name} has none. So do not paste its columns beside the old ones."
@@ -69,39 +68,38 @@ def check_fit(path: Path, table: Table) -> list[str]:
     return []
 
 
-def _check_length(count: int) -> None:
-    if count > _ROWS_IN_A_SHEET:
-        raise AlstabError(f"A sheet holds {_ROWS_IN_A_SHEET:,} rows. Write a .csv file instead.")
+def _check_row_count(count: int) -> None:
+    if count > _MOST_SHEET_ROWS:
+        raise AlstabError(f"A sheet holds {_MOST_SHEET_ROWS:,} rows. Write a .csv file instead.")
 
 
-def _parquet(rows: pd.DataFrame, like: Table | None) -> bytes:
-    """The columns that came from Parquet are as they were there."""
+def _parquet_bytes(rows: pd.DataFrame, like: Table | None) -> bytes:
+    """Columns that were read from Parquet keep their original types and values."""
     table = pa.Table.from_pandas(rows.rename(columns=str), preserve_index=False)
     if like and like.typed is not None:
-        own, ours = like.typed.take(like.row_numbers - 1), table.column_names[len(like.columns) :]
+        own = like.typed.take(like.row_numbers - 1)
+        ours = table.column_names[len(like.columns) :]
         table = pa.table([*own.columns, *table.select(ours).columns], [*own.column_names, *ours])
     pq.write_table(table, content := io.BytesIO())
     return content.getvalue()
 
 
-def _spelled(cells: "pd.Series[Any]", decimal: str) -> "pd.Series[str]":
+def _format_column(cells: "pd.Series[Any]", decimal: str) -> "pd.Series[str]":
     texts = cells.astype(str).where(cells.notna())
-    return (
-        texts.map(lambda text: text.replace(".", decimal), "ignore")
-        if cells.dtype.kind == "f"
-        else texts
-    )
+    if cells.dtype.kind == "f":
+        return texts.map(lambda text: text.replace(".", decimal), "ignore")
+    return texts
 
 
-def _workbook(rows: pd.DataFrame) -> bytes:
+def _xlsx_bytes(rows: pd.DataFrame) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    _check_length(len(rows))
+    _check_row_count(len(rows))
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet")
 
-    def stored(value: object) -> object:
+    def to_cell(value: object) -> object:
         if value is None or value == "":
             return None
         cell = WriteOnlyCell(sheet, _number_or_text(value))
@@ -111,14 +109,14 @@ def _workbook(rows: pd.DataFrame) -> bytes:
 
     header: list[object] = list(rows.columns)
     for row in [header, *frame_cells(rows)]:
-        sheet.append(list(map(stored, row)))
+        sheet.append(list(map(to_cell, row)))
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
 
 
 def _number_or_text(value: object) -> float | str:
-    """A number only if that changes nothing: 007 and 1.10 stay as they are."""
+    """Convert to a number only if that changes nothing: 007 and 1.10 stay as they are."""
     text = str(value)
     try:
         is_same = np.isfinite(float(text)) and f"{float(text):.15g}" == text

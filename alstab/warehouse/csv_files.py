@@ -15,6 +15,8 @@ _FORMULA = re.compile(r"(?!-\d+([.,]\d+)?([eE][-+]?\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
 class Dialect(NamedTuple):
+    """How to write CSV. Text that `formula` matches is escaped."""
+
     separator: str = ","
     line_end: str = "\n"
     formula: re.Pattern[str] = _FORMULA
@@ -26,7 +28,7 @@ def write_csv(
     rows: Iterable[Iterable[Any]],
     dialect: Dialect | None = None,
 ) -> int:
-    """Write a header and rows. Returns how many formulas it disarmed, each with a leading `'`.
+    """Write a header and rows, and return how many formulas were escaped with a leading `'`.
 
     Open `file` with `newline=""`. None and NaN become empty cells, and numbers are not rounded.
     """
@@ -50,7 +52,7 @@ def write_csv(
 
 
 def plain(value: Any) -> Any:
-    """A value from DuckDB as one that JSON can hold. NaN and the infinities become None."""
+    """Convert a value from DuckDB to one that JSON can hold. NaN and infinities become None."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float | Decimal):
@@ -63,7 +65,7 @@ def plain(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A value in full, on its own."""
+    """Format a value without rounding. None is empty, and a list or a struct is JSON."""
     if value is None:
         return ""
     if isinstance(value, bool | list | tuple | dict):

@@ -1,1 +1,1 @@
-"""Plans the missing units, computes them, and hands the results to one writer."""
+"""Plans the tasks that a study lacks, computes them, and stores their results."""

@@ -1,8 +1,8 @@
-"""Computes units on this machine.
+"""Computes tasks in worker processes on this machine.
 
-Each worker has pipes of its own. The pools of loky, Pebble and the standard library share one, and
-hang for good if a worker is killed halfway through sending a result. Those of loky and the standard
-library also leave their workers running when the parent is killed.
+Each thread of a thread pool drives one process, so a crash costs only the task that it had. The
+process pools of loky and the standard library fail every pending task when one worker dies, and
+leave their workers running when the parent is killed.
 """
 
 import os
@@ -12,124 +12,144 @@ import signal
 import subprocess
 import sys
 import threading
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO, cast
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import IO, NoReturn, cast
 
-from alstab.worker.units import Job, Outcome, Outcomes, Unit, compute, failed, order_of
+from alstab.worker.tasks import (
+    Outcomes,
+    Task,
+    TaskContext,
+    TaskOutcome,
+    compute,
+    compute_in_pool,
+    compute_pickled,
+    pickle_task,
+)
 
-_QUEUED_PER_WORKER = 3
-_DIED = "The worker process died, perhaps for lack of memory."
-_START = "import sys; sys.path[:] = sys.argv[1:]; from alstab.worker.serving import serve; serve()"
+_TASKS_PER_WORKER = 3
+_CRASHED = "The worker process died, perhaps for lack of memory."
+# Unlike multiprocessing, this does not import the user's script, which so needs no __main__ guard.
+_WORKER_CODE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-def available_cores() -> int:
-    """Those that this process may use, within any limit set by a container or a scheduler."""
-    import joblib
-
-    return int(joblib.cpu_count())
-
-
-def compute_locally(units: Sequence[Unit], jobs: int) -> Outcomes:
+def compute_locally(tasks: Sequence[Task], jobs: int) -> Outcomes:
+    """Yield each task with its outcome, from `jobs` processes. One job runs in this process."""
     if jobs == 1:
-        for unit in units:
-            yield unit, compute(unit)
+        yield from ((task, compute(task)) for task in tasks)
         return
-    interrupted = yield from _in_workers(units, jobs)
+    crashed = []
+    with closing(_ProcessPool(jobs)) as pool:
+        for task, outcome in compute_in_pool(pool, tasks):
+            if outcome.failure == _CRASHED:
+                crashed.append(task)
+            else:
+                yield task, outcome
     # These get a second try, with the machine's memory to themselves.
-    for unit in (yield from _in_workers(interrupted, jobs=1)):
-        yield unit, failed(unit, _DIED)
+    with closing(_ProcessPool(1)) as pool:
+        yield from compute_in_pool(pool, crashed)
 
 
-def _in_workers(
-    units: Sequence[Unit], jobs: int
-) -> Generator[tuple[Unit, Outcome], None, list[Unit]]:
-    """Work through the units, and return those during which a worker died."""
-    waiting, interrupted = deque(units), []
-    workers: list[_Worker] = []
-    replies: _Replies = queue.SimpleQueue()
-    try:
-        while waiting or any(worker.units for worker in workers):
-            while waiting and len(workers) < jobs:
-                with _interrupts_held():
-                    workers.append(_Worker(replies))
-            _deal(waiting, workers)
-            worker, reply = replies.get()
-            if reply is not None:
-                unit = worker.units.popleft()
-                yield unit, failed(unit, reply) if isinstance(reply, str) else reply
-                continue
-            worker.stop()
-            workers.remove(worker)
-            if worker.units:
-                interrupted.append(worker.units.popleft())
-                waiting.extendleft(reversed(worker.units))
-    finally:
-        with _interrupts_held():
-            for worker in workers:
-                worker.stop()
-    return interrupted
+class _ProcessPool:
+    """A `Pool` of up to `size` processes, each started when its thread first needs one."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._threads = ThreadPoolExecutor(size, initializer=_block_ctrl_c)
+        self._workers: dict[int, _WorkerProcess] = {}  # by the id of its thread
+        self._starting = threading.Lock()
+        self._is_closed = False
+
+    def poll(self) -> int:
+        return _TASKS_PER_WORKER * self._size
+
+    def submit(self, task: Task) -> Future[TaskOutcome | str]:
+        return self._threads.submit(self._compute, task.context, pickle_task(task))
+
+    def result(self, future: Future[TaskOutcome | str]) -> TaskOutcome | str:
+        return future.result()
+
+    def close(self) -> None:
+        with self._starting:
+            self._is_closed = True
+            for worker in self._workers.values():
+                worker.process.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for worker in self._workers.values():
+            worker.close()
+
+    def _compute(self, context: TaskContext, pickled_task: bytes) -> TaskOutcome | str:
+        thread = threading.get_ident()
+        with self._starting:
+            if self._is_closed:
+                return _CRASHED
+            if thread not in self._workers:
+                self._workers[thread] = _WorkerProcess()
+        try:
+            return self._workers[thread].compute(context, pickled_task)
+        except (OSError, EOFError, pickle.UnpicklingError):  # perhaps in the middle of a result
+            with self._starting:
+                self._workers.pop(thread).close()
+            return _CRASHED
 
 
-def _deal(waiting: deque[Unit], workers: Sequence["_Worker"]) -> None:
-    while waiting:
-        idlest = min(workers, key=lambda worker: len(worker.units))
-        # The last few are not queued behind a unit that may be a long one.
-        if len(idlest.units) >= (_QUEUED_PER_WORKER if len(waiting) > 2 * len(workers) else 1):
-            return
-        idlest.give(waiting.popleft())
+class _WorkerProcess:
+    """A process that runs `serve`, seen from its parent."""
 
-
-class _Worker:
-    """A process that answers its `units` in order. Its reply is None once it is dead."""
-
-    def __init__(self, replies: "_Replies") -> None:
-        self.units: deque[Unit] = deque()
-        self._job: Job | None = None
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *sys.path],
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _WORKER_CODE, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         )
-        self._orders = cast(IO[bytes], self._process.stdin)
-        threading.Thread(target=self._listen, args=(replies,), daemon=True).start()
+        self._requests = cast(IO[bytes], self.process.stdin)
+        self._replies = cast(IO[bytes], self.process.stdout)
+        self._context: TaskContext | None = None
 
-    def give(self, unit: Unit) -> None:
-        job = None if unit.job is self._job else pickle.dumps(unit.job)
-        self._job = unit.job
-        self.units.append(unit)
-        with suppress(OSError):  # if it is dead, `_listen` says so
-            pickle.dump((job, order_of(unit)), self._orders)
-            self._orders.flush()
+    def compute(self, context: TaskContext, pickled_task: bytes) -> TaskOutcome | str:
+        pickled_context = b"" if context is self._context else pickle.dumps(context)
+        self._context = context
+        pickle.dump((pickled_context, pickled_task), self._requests)
+        self._requests.flush()
+        reply: TaskOutcome | str = pickle.load(self._replies)
+        return reply
 
-    def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._replies.close()
         with suppress(OSError):
-            self._orders.close()
+            self._requests.close()
 
-    def _listen(self, replies: "_Replies") -> None:
+
+def _block_ctrl_c() -> None:
+    """A process inherits this from the thread that starts it. Ctrl-C is the parent's to handle."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
+
+def serve() -> NoReturn:
+    """Be a worker: read tasks from stdin and write their outcomes to stdout, until stdin ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The pipes are moved aside, so that a user's sampler may print.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    requests: queue.SimpleQueue[tuple[bytes, bytes]] = queue.SimpleQueue()
+
+    def read_requests() -> None:
         try:
-            with cast(IO[bytes], self._process.stdout) as answers:
-                while True:
-                    replies.put((self, pickle.load(answers)))
-        except Exception:  # the pipe has ended, perhaps in the middle of a result
-            replies.put((self, None))
+            while True:
+                requests.put(pickle.load(incoming))
+        finally:
+            os._exit(1)  # the parent has gone, so even a task that is under way is of no use
 
-
-_Replies = queue.SimpleQueue[tuple[_Worker, Outcome | str | None]]
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A worker started in here never sees Ctrl-C, which is the parent's to deal with."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    threading.Thread(target=read_requests, daemon=True).start()
+    with suppress(BrokenPipeError):
+        while True:
+            pickle.dump(compute_pickled(*requests.get()), outgoing)
+            outgoing.flush()
+    os._exit(1)

@@ -1,39 +1,41 @@
-"""Carries out a request: plan, compute, store."""
+"""Runs a study: plans the missing tasks, computes them, and stores their results."""
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
+
+import joblib
 
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.kinds import KINDS, RUNNABLE
 from alstab.plugins.finding import forgive_state
 from alstab.text import counted
+from alstab.warehouse.file.scratch import scratch
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Connection
 from alstab.warehouse.storing.methods import finishing
-from alstab.warehouse.storing.spool import Spool
+from alstab.warehouse.storing.spool import Spool, SpoolWriter, wait_for_lock
 from alstab.warehouse.storing.studies import REDO, get_study
-from alstab.worker import redoing
-from alstab.worker.kernels import load_kernels
-from alstab.worker.ledger import Ledger
-from alstab.worker.local import available_cores, compute_locally
-from alstab.worker.planning import Plan, make_plan, register
+from alstab.worker import kernels
+from alstab.worker.local import compute_locally
+from alstab.worker.planning import StudyPlan, finish_redo, make_plan, register_plan
 from alstab.worker.request import Request
-from alstab.worker.units import Outcomes, Unit
-from alstab.worker.writer import Writer, drain_all, patiently
+from alstab.worker.tasks import Outcomes, Task
 
 DEFAULT_WAIT_SECONDS = 60.0
 # Below this cost, about two seconds of work, starting other processes takes longer than it saves.
-_SMALL_JOB = 3e7
+_LEAST_PARALLEL_COST = 3e7
+
+_Compute = Callable[[Sequence[Task]], Outcomes]
 
 
 class Listener:
-    """Hears how a run is going. This one passes on only the plan's notes, as warnings."""
+    """Receives a run's progress. This base class only raises the plan's notes as warnings."""
 
     def __enter__(self) -> Self:
         return self
@@ -42,15 +44,15 @@ class Listener:
         pass
 
     def tell(self, message: str) -> None:
-        """The run is waiting, or compiling."""
+        """Called when the run has to wait or to compile."""
 
-    def planned(self, plan: Plan) -> None:
-        """The size of the job is known."""
+    def planned(self, plan: StudyPlan) -> None:
+        """Called once, before any task is computed."""
         for note in plan.notes:
             warnings.warn(note, AlstabWarning, stacklevel=4)
 
-    def advanced(self, unit: Unit) -> None:
-        """A unit has finished or failed."""
+    def advanced(self, task: Task) -> None:
+        """Called when a task has finished or failed."""
 
 
 @dataclass
@@ -70,6 +72,12 @@ class RunSummary:
     kind: str = "active"
 
 
+class _Attempt(NamedTuple):
+    task: Task
+    failure: str | None
+    seconds: float
+
+
 def run(
     store: Store,
     request: Request,
@@ -80,106 +88,139 @@ def run(
     wait: float = DEFAULT_WAIT_SECONDS,
     dry_run: bool = False,
 ) -> RunSummary:
-    """Compute what is missing. Raises, once the rest is stored, if any unit failed."""
+    """Compute what a study lacks. If any task fails, this raises once the rest are stored."""
     started = time.monotonic()
     checks.number("wait", wait, at_least=0)
     if jobs is not None:
         checks.whole("jobs", jobs, 1, 1024)
         if scheduler:
             raise AlstabError("--jobs counts local processes. Leave it out with --scheduler.")
-    spool = Spool(store)
-    if not dry_run and spool.folder.exists() and store.path.exists():
-        drain_all(Spool(store), wait, listener.tell)
-
-    kind = KINDS[request.kind].experiment_type if request.kind in RUNNABLE else None
-    starts_file = kind is not None and not kind.uses_datasets and not store.path.exists()
-
-    def look(patience: float) -> Plan:
-        with _nothing_stored() if starts_file else store.read(patience) as connection:
-            return make_plan(connection, request)
-
-    def book(patience: float) -> tuple[Plan, list[Unit]]:
-        if starts_file:
-            look(patience)  # so that a request that is refused leaves no file
-        with store.write(create=starts_file, patience=patience) as connection:
-            plan = make_plan(connection, request)
-            if plan.parts:  # the next transaction writes the log into the file for both
-                connection.execute("pragma disable_checkpoint_on_shutdown")
-            return plan, register(connection, plan)
-
-    ledger = Ledger()
-    with ExitStack() as stack:
-        compute: Callable[[Sequence[Unit]], Outcomes] = partial(_here, jobs, listener)
-        if scheduler and not dry_run:
-            from alstab.worker.cluster import connect
-
-            compute = stack.enter_context(connect(scheduler, listener.tell)).compute
-        if dry_run:
-            plan, units = patiently(look, wait, listener.tell), list[Unit]()
-        else:
-            plan, units = patiently(book, wait, listener.tell)
-        listener.planned(plan)
-        if units:
-            spool.planned_runs = {unit.series: unit.run for unit in units}  # runs come in order
-            stack.callback(forgive_state, [*plan.scope.methods, *plan.scope.learners])
-            _work(compute(units), spool, ledger, listener)
-    if plan.parts and not dry_run:
-        drain_all(spool, wait, listener.tell)
-    if plan.redone and not dry_run and not ledger.failures:
-        with store.write(patience=wait) as connection:
-            redoing.finish(connection, plan.scope, plan.redone)
-    summary = RunSummary(plan.study.name, 0, 0, notes=list(plan.notes), kind=plan.study.kind)
-    word = KINDS[summary.kind].run_word
     if dry_run:
-        summary.units = sum(part.units for part in plan.parts)
-        summary.trees = sum(part.trees for part in plan.parts)
-    elif units:
-        tally = ledger.settle(spool, word)
-        summary.units, summary.discarded = len(tally.stored), tally.discarded
-        summary.trees = sum(unit.trees for unit in tally.stored)
-        summary.notes += tally.notes
-        for note in tally.notes:
-            warnings.warn(note, AlstabWarning, stacklevel=3)
-    if ledger.failures:
+        plan = wait_for_lock(partial(_plan_only, store, request), wait, listener.tell)
+        listener.planned(plan)
+        count = sum(part.task_count for part in plan.parts)
+        trees, seconds = sum(part.trees for part in plan.parts), time.monotonic() - started
+        return RunSummary(plan.study.name, count, trees, seconds, plan.notes, kind=plan.study.kind)
+
+    if store.spool_folder.exists() and store.path.exists():
+        Spool(store).drain_all(wait, listener.tell)  # what an interrupted run left
+    with _backend(jobs, scheduler, listener) as compute:
+        plan, tasks = wait_for_lock(partial(_plan_and_save, store, request), wait, listener.tell)
+        listener.planned(plan)
+        spool = Spool(store, {task.series: task.run for task in tasks})  # runs come in order
+        try:
+            attempts = _spool_outcomes(compute(tasks), spool, listener) if tasks else []
+        finally:
+            forgive_state([*plan.scope.methods, *plan.scope.learners])
+    if plan.parts:
+        spool.drain_all(wait, listener.tell)
+    failures = [attempt for attempt in attempts if attempt.failure]
+    if plan.redone and not failures:
+        with store.write(patience=wait) as connection:
+            finish_redo(connection, plan)
+    summary = _summarize(plan, attempts, spool)
+    if failures:
         with store.read(wait) as connection:
-            study = get_study(connection, plan.study.name + REDO * bool(plan.redone))
+            study = get_study(connection, plan.study.name + (REDO if plan.redone else ""))
             cure = finishing(connection, study)
         raise AlstabError(
-            f"{len(ledger.failures):,} of {counted(len(units), word)} failed, and "
-            f"{summary.units:,} were stored. The first to fail: {ledger.failures[0]}\n"
-            "`alstab status` lists them, and `alstab remove` gives up on a dataset or a method. "
-            + cure
+            f"{len(failures):,} of {counted(len(tasks), KINDS[study.kind].run_word)} failed, and "
+            f"{summary.units:,} were stored. The first to fail: {failures[0].task}: "
+            f"{failures[0].failure}\n`alstab status` lists them, and `alstab remove` gives up on a "
+            f"dataset or a method. {cure}"
         )
     summary.seconds = time.monotonic() - started
     return summary
 
 
-def _nothing_stored() -> AbstractContextManager[Connection]:
-    from alstab.warehouse.file.scratch import scratch  # which imports Alembic, slowly
+def _starts_warehouse(store: Store, request: Request) -> bool:
+    """A study that draws its own data may be the first thing in a new warehouse."""
+    return (
+        request.kind in RUNNABLE
+        and not KINDS[request.kind].experiment_type.uses_datasets
+        and not store.path.exists()
+    )
 
-    return scratch()
+
+def _plan_only(store: Store, request: Request, patience: float) -> StudyPlan:
+    with scratch() if _starts_warehouse(store, request) else store.read(patience) as connection:
+        return make_plan(connection, request)
 
 
-def _here(jobs: int | None, listener: Listener, units: Sequence[Unit]) -> Outcomes:
-    load_kernels(units, listener.tell)  # before the workers start, so that they find them cached
+def _plan_and_save(store: Store, request: Request, patience: float) -> tuple[StudyPlan, list[Task]]:
+    if create := _starts_warehouse(store, request):
+        _plan_only(store, request, patience)  # so that a request that is refused leaves no file
+    with store.write(create=create, patience=patience) as connection:
+        plan = make_plan(connection, request)
+        if plan.parts:  # the transaction that stores the results will checkpoint for both
+            connection.execute("pragma disable_checkpoint_on_shutdown")
+        return plan, register_plan(connection, plan)
+
+
+@contextmanager
+def _backend(jobs: int | None, scheduler: str | None, listener: Listener) -> Iterator[_Compute]:
+    if not scheduler:
+        yield partial(_compute_here, jobs, listener)
+        return
+    from alstab.worker.cluster import connect_to_cluster  # Dask is optional
+
+    with connect_to_cluster(scheduler, listener.tell) as pool:
+        yield pool.compute
+
+
+def _compute_here(jobs: int | None, listener: Listener, tasks: Sequence[Task]) -> Outcomes:
+    # This comes before the workers start, so that they find the kernels cached.
+    kernels.load({name for task in tasks for name in task.learner_names}, listener.tell)
     if jobs is None:
-        jobs = 1 if sum(unit.cost for unit in units) < _SMALL_JOB else available_cores()
-    return compute_locally(units, min(jobs, len(units)))
+        is_small = sum(task.cost for task in tasks) < _LEAST_PARALLEL_COST
+        jobs = 1 if is_small else int(joblib.cpu_count())  # within a container's or Slurm's limit
+    return compute_locally(tasks, min(jobs, len(tasks)))
 
 
-def _work(outcomes: Outcomes, spool: Spool, ledger: Ledger, listener: Listener) -> None:
-    """Spool each outcome as it arrives."""
-    writer = Writer(spool, listener.tell)
+def _spool_outcomes(outcomes: Outcomes, spool: Spool, listener: Listener) -> list[_Attempt]:
+    """Spool each outcome as it arrives, while a thread stores those that came before."""
+    attempts, writer = [], SpoolWriter(spool, listener.tell)
     try:
         writer.start()
         with closing(outcomes):
-            for unit, outcome in outcomes:
+            for task, outcome in outcomes:
                 spool.add(outcome.packed)
-                listener.advanced(unit)
-                ledger.note(unit, outcome)
+                listener.advanced(task)
+                attempts.append(_Attempt(task, outcome.failure, outcome.seconds))
                 if writer.error:
                     raise writer.error
-                if spool.keys == set():
-                    return  # there is nowhere left to store the rest
+                if not spool.stored_seconds:
+                    break  # all the series have been removed, so the rest could not be stored
     finally:
         writer.stop()
+    return attempts
+
+
+def _summarize(plan: StudyPlan, attempts: Sequence[_Attempt], spool: Spool) -> RunSummary:
+    """Count the results that the warehouse holds in the end, and warn of those that it lacks."""
+    stored, discarded = [], Counter[str]()
+    for task, failure, seconds in attempts:
+        runs = spool.stored_seconds.get(task.series)
+        if failure:
+            continue
+        if runs is None:
+            discarded["the study or the dataset was removed or replaced meanwhile."] += 1
+        elif task.run not in runs:
+            cause = "the results were removed or damaged meanwhile. Run again to compute them."
+            discarded[cause] += 1
+        elif runs[task.run] != seconds:
+            discarded["another `alstab run` stored the same first."] += 1
+        else:
+            stored.append(task)
+    word = KINDS[plan.study.kind].run_word
+    notes = [f"Discarded {counted(count, word)}: {cause}" for cause, count in discarded.items()]
+    for note in notes:
+        warnings.warn(note, AlstabWarning, stacklevel=4)
+    return RunSummary(
+        plan.study.name,
+        units=len(stored),
+        trees=sum(task.trees for task in stored),
+        notes=[*plan.notes, *notes],
+        discarded=discarded.total(),
+        kind=plan.study.kind,
+    )

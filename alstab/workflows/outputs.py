@@ -1,4 +1,4 @@
-"""A user's own rows with a few columns of ours."""
+"""Builds the frames that `predict` and `suggest` return: the user's rows, with added columns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from alstab.data.table import Table
 
 
 def own_rows(source: Any, table: Table, rows: Array | None = None) -> pd.DataFrame:
-    """A frame's rows as they are, and a file's as they are spelled there."""
+    """Copy `rows` of the input, or all: a frame's values unchanged, or a file's cells as text."""
     if (frame := named_frame(source)) is not None:
         return frame.iloc[table.row_numbers[slice(None) if rows is None else rows]].copy()
     part = table if rows is None else table.take(rows)
@@ -20,8 +20,8 @@ def own_rows(source: Any, table: Table, rows: Array | None = None) -> pd.DataFra
 
 
 def add_columns(frame: pd.DataFrame, columns: Mapping[str, Any], at: int) -> None:
-    """One whose name the user has taken gets `alstab_` before it."""
-    for place, (name, values) in enumerate(columns.items(), at):
+    """Insert columns from position `at`. A name that is taken gets `alstab_` before it."""
+    for position, (name, values) in enumerate(columns.items(), at):
         while name in frame:
             name = f"alstab_{name}"
-        frame.insert(place, name, values)
+        frame.insert(position, name, values)

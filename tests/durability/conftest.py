@@ -11,7 +11,7 @@ from warehouses import contents
 @pytest.fixture(scope="session")
 def _datasets(tmp_path_factory, _empty_file):
     path = shutil.copy(_empty_file, tmp_path_factory.mktemp("datasets") / "datasets.duckdb")
-    Warehouse(path).add("wdbc", "threenorm", "tic-tac-toe")
+    Warehouse(path).add("threenorm", "tic-tac-toe")
     return path
 
 
@@ -23,7 +23,7 @@ def unrun(_datasets, tmp_path):
 
 @pytest.fixture(scope="session")
 def finished(_datasets):
-    """The same after an undisturbed run of STUDY, not to be changed."""
+    """That warehouse after an undisturbed run of STUDY. Tests must not change it."""
     path = shutil.copy(_datasets, _datasets.with_name("finished.duckdb"))
     assert alstab("run", *STUDY, "--jobs", 1, "--db", path).status == 0
     return path

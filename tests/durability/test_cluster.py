@@ -5,12 +5,14 @@ import socket
 import sys
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from alstab import Warehouse
 from alstab.warehouse.file.store import Store
-from processes import STUDY, Processes, needs_posix
-from support import alstab, alstab_process
+from alstab.warehouse.storing.spool import Spool
+from processes import STUDY, TASKS, Processes, needs_posix, wait_until
+from support import alstab
 from warehouses import contents
 
 distributed = pytest.importorskip("distributed")
@@ -22,7 +24,7 @@ WITHOUT_ALSTAB = "import sys; sys.modules['alstab'] = None"
 
 class Cluster:
     def __init__(self, processes, folder):
-        self._processes, self._folder = processes, folder
+        self._processes, self._folder, self.workers = processes, folder, []
         file = folder / "scheduler.json"
         self.scheduler = self._node(
             "scheduler", WITHOUT_ALSTAB, "--port", 0, "--scheduler-file", file
@@ -34,8 +36,8 @@ class Cluster:
 
         self.address = self.scheduler.until(address)
 
-    def worker(self, setup="pass"):
-        worker = self._node("worker", setup, self.address, "--nthreads", 1, "--no-nanny")
+    def worker(self):
+        worker = self._node("worker", "pass", self.address, "--nthreads", 1, "--no-nanny")
         worker.until(lambda: "Registered to" in worker.output())
         return worker
 
@@ -48,106 +50,116 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def two_workers(tmp_path_factory):
+def _shared_cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     with Processes(folder) as processes:
-        cluster = Cluster(processes, folder)
-        cluster.workers = [cluster.worker(), cluster.worker()]
-        yield cluster
+        yield Cluster(processes, folder)
 
 
-@pytest.mark.slow
-def test_results_are_those_of_a_local_run_and_each_dataset_travels_once(
+@pytest.fixture
+def two_workers(_shared_cluster):
+    cluster = _shared_cluster
+    while len(cluster.workers) < 2:
+        cluster.workers.append(cluster.worker())
+    return cluster
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch):
+    """The current folder, which the workers do not have on their path."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return tmp_path
+
+
+def test_results_are_those_of_a_local_run_and_a_dataset_does_not_travel_with_each_task(
     two_workers, unrun, undisturbed
 ):
-    def watch(dask_worker):
-        from alstab.worker import remote
-
-        hold, dask_worker.arrivals = remote.hold, []
-        remote.hold = lambda key, job: (dask_worker.arrivals.append(key), hold(key, job))
-
     def history(dask_worker):
-        from alstab.worker import remote
-
-        return dask_worker.arrivals, dask_worker.state.executed_count, remote.held()
+        fetched = [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+        return len(fetched), dask_worker.state.executed_count
 
     with distributed.Client(two_workers.address, set_as_default=False) as client:
-        client.run(watch)
+        before = client.run(history)
         result = alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
-        histories = client.run(history).values()
+        after = client.run(history)
+        wait_until(lambda: not any(client.has_what().values()))
     assert result.status == 0, result.err
     assert contents(unrun) == undisturbed
-    assert len(histories) == 2
-    for arrivals, executed, still_held in histories:
-        assert len(arrivals) == len(set(arrivals)) == 3
-        assert executed > 0
-        assert not still_held
+    fetched, executed = np.transpose([np.subtract(after[one], before[one]) for one in after])
+    assert 0 < fetched.sum() < TASKS / 2
+    assert len(executed) == 2
+    assert executed.min() > 1
 
 
-@pytest.mark.slow
 def test_a_classifier_in_the_current_folder_reaches_workers_that_lack_it(
-    two_workers, unrun, processes, tmp_path
+    two_workers, unrun, users_folder
 ):
-    (tmp_path / "guess.py").write_text(
+    (users_folder / "guess.py").write_text(
         "class Commonest:\n"
         "    def fit(self, X, y): self.label = max(y, key=list(y).count)\n"
         "    def predict(self, X): return [self.label] * len(X)\n"
     )
     flags = ["--classifier", "guess:Commonest", "--dataset", "threenorm", "--db", unrun]
-    run = processes.alstab("run", "cv", *flags, "--scheduler", two_workers.address, cwd=tmp_path)
-    assert run.ending() == 0, run.output()
+    result = alstab("run", "cv", *flags, "--scheduler", two_workers.address)
+    assert result.status == 0, result.err
     assert Warehouse(unrun).scores("error")["score"].tolist() == [pytest.approx(0.5, abs=0.02)]
 
 
-@pytest.mark.slow
-def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed, processes):
-    run = processes.alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
-    run.until(Store(unrun).spooled)
-    two_workers.workers.pop().kill()
-    assert run.ending() == 0
-    assert contents(unrun) == undisturbed
-    two_workers.workers.append(two_workers.worker())  # for whichever test comes next
-
-
-def test_the_users_files_reach_workers_that_lack_them(two_workers, unrun, tmp_path):
-    (tmp_path / "lab").mkdir()
-    (tmp_path / "lab" / "sums.py").write_text("def first(x): return x[:, 0]")
-    (tmp_path / "far.py").write_text(
+def test_the_users_files_reach_workers_that_lack_them(two_workers, unrun, users_folder):
+    (users_folder / "far_lab").mkdir()
+    (users_folder / "far_lab" / "sums.py").write_text("def first(x): return x[:, 0]")
+    (users_folder / "far.py").write_text(
         "import functools\nfrom alstab import Sampler\n"
         "@functools.cache\ndef sign(): return 1\n"
         "class Far(Sampler):\n"
         "    def score(self, state):\n"
-        "        from lab import sums\n"
+        "        from far_lab import sums\n"
         "        return sign() * sums.first(state.cells[state.pool])\n"
     )
-    command = ["run", "--runs", 1, "--scheduler", two_workers.address, "--db", unrun]
+    command = ["run", "--runs", 1, "--dataset", "threenorm", "--sampler", "far:Far", "--db", unrun]
     errors = []
     for study in ("a", "b"):
-        result = alstab_process(*command, "--study", study, "--sampler", "far:Far", cwd=tmp_path)
+        result = alstab(*command, "--study", study, "--scheduler", two_workers.address)
         assert result.status == 0, result.err
         errors.append(Warehouse(unrun).scores("error", study=study).score.tolist())
-        (tmp_path / "lab" / "sums.py").write_text("def first(x): return -x[:, 0]")
+        (users_folder / "far_lab" / "sums.py").write_text("def first(x): return -x[:, 0]")
     assert errors[0] != errors[1]
 
 
-@pytest.mark.slow
+def test_a_worker_killed_midway_changes_nothing(two_workers, unrun, undisturbed, monkeypatch):
+    add = Spool.add
+
+    def add_and_kill(spool, packed):
+        add(spool, packed)
+        if len(two_workers.workers) == 2:
+            two_workers.workers.pop().kill()
+
+    monkeypatch.setattr(Spool, "add", add_and_kill)
+    result = alstab("run", *STUDY, "--scheduler", two_workers.address, "--db", unrun)
+    assert (result.status, len(two_workers.workers)) == (0, 1), result.err
+    assert contents(unrun) == undisturbed
+
+
 def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     unrun, undisturbed, processes, tmp_path
 ):
     (folder := tmp_path / "cluster").mkdir()
     cluster = Cluster(processes, folder)
     command = ["run", *STUDY, "--scheduler", cluster.address, "--db", unrun]
-    for setup, words in [
-        ("import alstab; alstab.__version__ = '0.1'", "has alstab 0.1"),
-        ("import sklearn; sklearn.__version__ = '0.2'", "has sklearn 0.2"),
-        (WITHOUT_ALSTAB, "has no alstab"),
-        ("import platform; platform.python_version = lambda: '3.9.1'", "runs Python 3.9.1"),
-    ]:
-        stranger = cluster.worker(setup)
-        result = alstab(*command)
-        assert (result.status, words in result.err) == (1, True), result.err
-        stranger.kill()
-        stranger.wait()
+    stranger = cluster.worker()
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        for change, words in [  # each is found before those above it
+            ("import sklearn; sklearn.__version__ = '0.2'", "has sklearn 0.2"),
+            ("import alstab; alstab.__version__ = '0.1'", "has alstab 0.1"),
+            (WITHOUT_ALSTAB, "has no alstab"),
+            ("import platform; platform.python_version = lambda: '3.9.1'", "runs Python 3.9.1"),
+        ]:
+            client.run(exec, change)
+            result = alstab(*command)
+            assert (result.status, words in result.err) == (1, True), result.err
+    stranger.kill()
+    stranger.wait()
     assert Warehouse(unrun).sql("from studies").empty
 
     run = processes.alstab(*command)
@@ -159,7 +171,7 @@ def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
     cluster.scheduler.kill()
     assert run.ending() == 1
     assert "Lost the Dask scheduler" in run.output()
-    assert Warehouse(unrun).run().units < 48
+    assert Warehouse(unrun).run().units < TASKS
     assert contents(unrun) == undisturbed
 
 

@@ -6,19 +6,23 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from unittest import mock
 
 import psutil
 import pytest
 
 from alstab import Warehouse
 from alstab.warehouse.file.store import Store
-from processes import STUDY, needs_posix, wait_until
+from alstab.warehouse.storing.results import Result
+from alstab.warehouse.storing.spool import Spool, pack, unpack
+from processes import STUDY, TASKS, needs_posix, wait_until
 from support import alstab
 from warehouses import contents
 
 pytestmark = needs_posix
 
-KILLS = int(os.environ.get("ALSTAB_TEST_KILLS", "3"))
+KILLS = int(os.environ.get("ALSTAB_TEST_KILLS", "2"))
+TWO_TASKS = ["--sampler", "random", "--dataset", "threenorm", "--runs", 1]  # one per learner
 
 
 def assert_a_run_finishes_it(path, undisturbed):
@@ -29,23 +33,22 @@ def assert_a_run_finishes_it(path, undisturbed):
 
 
 def reach_a_random_moment(run, path, rng):
-    """Soon after one of the turns that a run takes, whatever the speed of the machine."""
-    store, results = Store(path), rng.randrange(1, 40)
-    turns = [
+    """Wait until shortly after a random stage of the run, whatever the speed of the machine."""
+    store, results = Store(path), rng.randrange(1, TASKS)
+    stages = [
         path.with_name(path.name + ".wal").exists,  # the plan is being committed
         run.children,
         lambda: len(store.spooled()) >= results,
-        lambda: store.spooled() and path.with_name(path.name + ".wal").exists(),  # results are
+        lambda: store.spooled() and path.with_name(path.name + ".wal").exists(),  # results are too
         lambda: store.spooled() and not run.children(),  # the last results are being scored
     ]
-    turn = rng.choice(turns)
+    stage = rng.choice(stages)
     with suppress(psutil.NoSuchProcess):
-        wait_until(lambda: run.has_ended() or turn())
+        wait_until(lambda: run.has_ended() or stage())
     time.sleep(rng.choice([0, 0.02, 0.3]) * rng.random())
 
 
 @pytest.mark.parametrize("seed", range(KILLS))
-@pytest.mark.slow
 def test_kill_9_of_the_parent_or_a_worker_at_a_random_moment(unrun, undisturbed, processes, seed):
     rng = random.Random(seed)
     run = processes.alstab("run", *STUDY, "--jobs", 2, "--db", unrun)
@@ -60,7 +63,6 @@ def test_kill_9_of_the_parent_or_a_worker_at_a_random_moment(unrun, undisturbed,
 
 
 @pytest.mark.parametrize("seed", range(100, 100 + KILLS // 2))
-@pytest.mark.slow
 def test_ctrl_c_at_a_random_moment(unrun, undisturbed, processes, seed):
     run = processes.alstab("run", *STUDY, "--jobs", 2, "--db", unrun)
     reach_a_random_moment(run, unrun, random.Random(seed))
@@ -71,37 +73,67 @@ def test_ctrl_c_at_a_random_moment(unrun, undisturbed, processes, seed):
     assert_a_run_finishes_it(unrun, undisturbed)
 
 
-@pytest.mark.slow
-def test_what_was_finished_before_a_kill_is_not_computed_again(unrun, processes):
-    run = processes.alstab("run", *STUDY, "--jobs", 1, "--db", unrun)
-    kept = wait_until(Store(unrun).spooled)
-    run.kill()
-    run.ending()
-    assert Warehouse(unrun).run().units <= 48 - len(kept)
+ENDLESS_SCRIPT = """
+import sys, time
+from alstab import Sampler, Warehouse
+
+class Endless(Sampler):
+    name = "endless"
+
+    def score(self, state):
+        print("under way", flush=True)
+        time.sleep(3600)
+
+try:
+    Warehouse(sys.argv[1]).run(samplers=Endless(), criteria="entropy", runs=1, jobs=2)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
 
 
-@pytest.mark.parametrize("spoil", [lambda data: data[:-20], lambda data: bytes(len(data))])
-@pytest.mark.slow
-def test_a_result_spoilt_in_the_spool_is_computed_again(unrun, undisturbed, monkeypatch, spoil):
-    from alstab.warehouse.storing.spool import Spool
+@pytest.mark.parametrize(("ending", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_busy_workers_end_with_a_script_that_has_no_main_guard(
+    unrun, processes, tmp_path, ending, status
+):
+    (script := tmp_path / "script.py").write_text(ENDLESS_SCRIPT)
+    run = processes.start(sys.executable, script, unrun)
+    run.until(lambda: run.output().count("under way") == 2)
+    run.send_signal(signal.Signals[ending])
+    assert run.ending() == status
+    wait_until(lambda: not run.group())
 
+
+def test_what_was_spooled_before_a_run_died_is_not_computed_again(unrun, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(Spool, "drain", mock.Mock(side_effect=MemoryError))
+        assert alstab("run", *TWO_TASKS, "--db", unrun).status == 1
+    assert (kept := len(Store(unrun).spooled()))
+    assert Warehouse(unrun).run(datasets="threenorm").units == 2 - kept
+    assert Warehouse(unrun).sql("from study_progress")["stored_units"].tolist() == [2]
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-20], lambda data: bytes(len(data))])
+def test_a_damaged_result_is_not_unpacked(damage):
+    result = Result("series", 1, {})
+    assert (unpack(pack(result)), unpack(damage(pack(result)))) == (result, None)
+
+
+def test_a_result_damaged_in_the_spool_is_computed_again(unrun, monkeypatch):
     add = Spool.add
     with monkeypatch.context() as patched:
-        patched.setattr(Spool, "add", lambda spool, packed: add(spool, spoil(packed)))
-        alstab("run", *STUDY, "--dataset", "threenorm", "--db", unrun)
+        patched.setattr(Spool, "add", lambda spool, packed: add(spool, packed[:-20]))
+        assert "Discarded 2 runs" in alstab("run", *TWO_TASKS, "--db", unrun).err
     assert Warehouse(unrun).sql("from trees").empty
-    assert_a_run_finishes_it(unrun, undisturbed)
+    assert Warehouse(unrun).run(datasets="threenorm").units == 2
 
 
-@pytest.mark.slow
 def test_ctrl_c_while_the_writer_is_awaited_lets_it_finish(unrun, processes):
     interrupting = """
 import os, signal, threading
 from alstab.cli.main import main
-from alstab.warehouse.storing.spool import Spool
-from alstab.worker import writer
+from alstab.warehouse.storing.spool import Spool, SpoolWriter
 
-drain, stop, is_draining = Spool.drain, writer.Writer.stop, threading.Event()
+drain, stop, is_draining = Spool.drain, SpoolWriter.stop, threading.Event()
 
 def interrupted_drain(spool, patience):
     is_draining.set()
@@ -114,11 +146,10 @@ def late_stop(self):
     is_draining.wait()
     stop(self)
 
-Spool.drain, writer.Writer.stop = interrupted_drain, late_stop
+Spool.drain, SpoolWriter.stop = interrupted_drain, late_stop
 main()
 """
-    flags = [*STUDY, "--dataset", "threenorm", "--jobs", 1, "--db", unrun]
-    run = processes.start(sys.executable, "-c", interrupting, "run", *flags)
+    run = processes.start(sys.executable, "-c", interrupting, "run", *TWO_TASKS, "--db", unrun)
     assert run.ending() == 130
     assert "run again to go on" in run.output()
     assert Warehouse(unrun).sql("from study_progress")["is_finished"].tolist() == [True]

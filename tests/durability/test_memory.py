@@ -1,16 +1,18 @@
-"""A job that is too large for DuckDB's share of memory slows down, and says that it is working."""
+"""A job that exceeds DuckDB's memory limit spills to disk, and a slow one shows a spinner."""
 
 import io
 import subprocess
 import sys
 
+import duckdb
 import pytest
+from rich.console import Console
 
 from alstab import AlstabError, Warehouse, terminal
-from alstab.warehouse.file import memory
 from alstab.warehouse.file.store import Store
+from alstab.warehouse.queries import free_sql
 from alstab.warehouse.rows import scalar
-from processes import needs_posix
+from processes import needs_posix, wait_until
 from support import alstab, alstab_process
 from warehouses import gappy_iris
 
@@ -19,18 +21,12 @@ SPILLING = "create temp table numbers as select hash(i) as h from range(6000000)
 UNSPILLABLE = "select len(list(i)) as n from range(6000000) as t(i)"
 
 
-@pytest.fixture
-def little(monkeypatch):
-    monkeypatch.setattr(memory, "_USUAL_BYTES", 24 << 20)
-    monkeypatch.setattr(memory, "_BYTES_PER_STORED_BYTE", 0)
-
-
-def test_each_process_spills_to_a_folder_of_its_own_which_goes_with_it(db, little):
+def test_each_process_spills_to_a_folder_of_its_own_which_goes_with_it(db, monkeypatch):
     other = alstab_process("sql", "select current_setting('temp_directory')", "--db", db)
+    monkeypatch.setenv("ALSTAB_MEMORY", "24MiB")
     with Store(db).read() as connection:
         connection.execute(SPILLING)
         [folder] = db.parent.glob("*.tmp*")
-        assert scalar(connection, LIMIT) == 24 << 20
     assert (other.status, folder.name[-6:] in other.out, folder.exists()) == (0, False, False)
 
 
@@ -41,16 +37,9 @@ def test_the_next_writer_removes_what_a_killed_process_spilt(db):
         assert [folder.suffix for folder in db.parent.glob("*.tmp*")] == [".tmp-mine"]
 
 
-def test_what_cannot_be_spilled_gets_more_memory(db, little):
-    assert Warehouse(db).sql(UNSPILLABLE)["n"].tolist() == [6_000_000]
-    attempts = []
-
-    def transaction():
-        with Store(db).write() as connection:
-            attempts.append(connection.execute("create table once (a integer)"))
-            return scalar(connection, UNSPILLABLE)
-
-    assert (memory.with_enough(transaction), len(attempts)) == (6_000_000, 2)
+def test_half_of_duckdb_s_default_is_allowed_however_many_connections_there_are(db):
+    with duckdb.connect() as bare, Store(db).read(), Store(db).read() as second:
+        assert scalar(second, LIMIT) == pytest.approx(scalar(bare, LIMIT) / 2, rel=0.1)
 
 
 def test_the_user_s_limit_is_kept_to(db, monkeypatch):
@@ -70,7 +59,6 @@ def test_a_ulimit_is_honoured(db):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
-@pytest.mark.slow
 def test_under_a_tight_ulimit_predict_works_or_names_it(db, tmp_path):
     gappy_iris().to_csv(table := tmp_path / "t.csv", index=False)
     Warehouse(db).fit(table, name="m")
@@ -80,15 +68,37 @@ def test_under_a_tight_ulimit_predict_works_or_names_it(db, tmp_path):
     assert b"Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("is_terminal", [True, False])
-def test_a_long_statement_shows_progress_on_a_terminal_only(db, monkeypatch, capfd, is_terminal):
-    stderr = io.StringIO()
-    stderr.isatty = lambda: is_terminal
-    monkeypatch.setattr(sys, "stderr", stderr)
+@pytest.fixture
+def as_terminal(monkeypatch):
+    """Returns a function that captures stderr as a terminal, where spinners show at once."""
+
+    def capture(is_terminal=True):
+        stderr = io.StringIO()
+        stderr.isatty = lambda: is_terminal
+        monkeypatch.setattr(sys, "stderr", stderr)
+        monkeypatch.setattr(terminal, "stderr", Console(file=stderr))
+        return stderr
+
     monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
     monkeypatch.setenv("TERM", "xterm")
+    return capture
+
+
+def test_a_long_query_shows_a_spinner_on_a_terminal_and_leaves_stdout_alone(db, as_terminal, capfd):
+    stderr = as_terminal()
+    with Store(db).read():
+        wait_until(lambda: "Querying the warehouse" in stderr.getvalue())
+        print("rows")
+    assert capfd.readouterr().out == "rows\n"
+    assert not terminal.LIVE_DISPLAY.locked()
+
+
+def test_there_is_no_spinner_in_a_log_or_among_streamed_rows(db, as_terminal):
+    as_terminal(False)
+    with Store(db).read():
+        assert not terminal.LIVE_DISPLAY.locked()
+    as_terminal()
     with Store(db).read() as connection:
-        connection.execute("select sleep_ms(800)").fetchall()
-    assert ("Querying the warehouse" in stderr.getvalue()) == is_terminal
-    assert bool(stderr.getvalue()) == is_terminal
-    assert capfd.readouterr().out == ""
+        assert terminal.LIVE_DISPLAY.locked()
+        with free_sql.executed(connection, "from range(3)"):
+            assert not terminal.LIVE_DISPLAY.locked()

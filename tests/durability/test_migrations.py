@@ -63,7 +63,6 @@ def test_a_kill_at_each_step_of_an_upgrade_loses_nothing(old, undisturbed, next_
     assert_upgraded_with_a_backup(old, undisturbed)
 
 
-@pytest.mark.slow
 def test_an_older_warehouse_is_merged_without_being_upgraded(old, undisturbed, next_release):
     before, new = file_digest(old), old.with_name("new.duckdb")
     assert next_release("merge", old, "--db", new).ending() == 0

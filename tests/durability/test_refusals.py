@@ -123,7 +123,6 @@ def test_a_mistyped_path_creates_no_file(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 def test_a_null_study_starts_a_warehouse_unless_it_is_refused_or_dry(tmp_path):
     null = ["run", "null", "--rows", 40, "--db", tmp_path / "new.duckdb"]
     assert alstab(*null, "--trials", 0).status == 1
@@ -132,7 +131,6 @@ def test_a_null_study_starts_a_warehouse_unless_it_is_refused_or_dry(tmp_path):
     assert alstab(*null, "--trials", 1).status == 0
 
 
-@pytest.mark.slow
 def test_a_new_warehouse_ignores_the_log_of_a_deleted_one(db):
     with duckdb.connect(db) as connection:
         connection.execute("pragma disable_checkpoint_on_shutdown; create table ghost (a integer)")

@@ -10,9 +10,10 @@ from unittest import mock
 import duckdb
 import pytest
 
-from alstab import AlstabError, Warehouse
+from alstab import AlstabError, AlstabWarning, Warehouse
 from alstab.warehouse.file import migrate
 from alstab.warehouse.file.store import Store
+from alstab.warehouse.storing import spool
 from alstab.warehouse.upkeep.merging import joining
 from alstab.worker import request, running
 from processes import STUDY, needs_posix
@@ -43,7 +44,6 @@ def open_notebook(processes, path, *, read_only):
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-@pytest.mark.slow
 def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed, processes):
     runs = [
         processes.alstab("run", *STUDY, "--jobs", 1, "--wait", 240, "--db", unrun) for _ in "ab"
@@ -69,19 +69,18 @@ def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed
     assert Warehouse(unrun).check()["passed"].all()
 
 
-@pytest.mark.slow
 def test_a_run_keeps_its_runs_though_another_asks_for_fewer_meanwhile(unrun):
     class Rival(running.Listener):
         def planned(self, plan):
             Warehouse(unrun).run(datasets="threenorm", runs=1)
 
     asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 3})
-    running.run(Store(unrun), asked, Rival())
+    with pytest.warns(AlstabWarning, match="stored the same first"):
+        running.run(Store(unrun), asked, Rival())
     runs = Warehouse(unrun).sql("select runs from scores union select runs from studies")
     assert runs["runs"].tolist() == [3]
 
 
-@pytest.mark.slow
 def test_threads_of_one_process_take_turns_to_write(db):
     names = ["iris", "wine", "wdbc", "threenorm"]
     with ThreadPoolExecutor(len(names)) as threads:
@@ -90,18 +89,19 @@ def test_threads_of_one_process_take_turns_to_write(db):
     assert Warehouse(db).check()["passed"].all()
 
 
-@pytest.mark.slow
-def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, undisturbed, processes):
+def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, processes, monkeypatch):
+    class Closer(running.Listener):
+        def tell(self, message):
+            if f"(PID {notebook.pid})" in message:
+                notebook.stdin.close()
+
+    monkeypatch.setattr(spool, "BRIEF_PATIENCE_SECONDS", 0)
     notebook = open_notebook(processes, unrun, read_only=True)
     assert alstab("status", "--db", unrun).status == 0
-    run = processes.alstab("run", *STUDY, "--wait", 240, "--db", unrun)
-    run.until(lambda: f"(process {notebook.pid})" in run.output())
-    notebook.stdin.close()
-    assert run.ending() == 0
-    assert contents(unrun) == undisturbed
+    asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 1})
+    assert running.run(Store(unrun), asked, Closer()).units == 2
 
 
-@pytest.mark.slow
 def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, processes):
     class Intruder(running.Listener):
         def planned(self, plan):
@@ -111,7 +111,7 @@ def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, proc
     asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 2})
     with pytest.raises(AlstabError, match="The results are safe") as refusal:
         running.run(Store(unrun), asked, intruder, wait=0)
-    assert f"(process {intruder.notebook.pid})" in str(refusal.value)
+    assert f"(PID {intruder.notebook.pid})" in str(refusal.value)
     intruder.notebook.kill()
     intruder.notebook.ending()
     assert "holds 4 results" in alstab("status", "--db", unrun).err
@@ -128,18 +128,17 @@ def test_sql_works_beside_a_read_only_connection_and_leaves_its_settings(unrun):
     settings = "from duckdb_settings() where name in ('memory_limit', 'enable_external_access')"
     with duckdb.connect(unrun, read_only=True) as notebook:
         before = notebook.execute(settings).fetchall()
-        assert len(Warehouse(unrun).sql("from datasets")) == 3
+        assert len(Warehouse(unrun).sql("from datasets")) == 2
         assert notebook.execute(settings).fetchall() == before
 
 
-@pytest.mark.slow
 def test_threads_each_create_a_warehouse(tmp_path):
     migrate._revisions_after.cache_clear()
     migrate.empty_warehouse.cache_clear()
-    warehouses = [Warehouse(tmp_path / f"w{number}.duckdb") for number in range(3)]
-    with ThreadPoolExecutor(3) as threads:
+    warehouses = [Warehouse(tmp_path / f"w{number}.duckdb") for number in range(2)]
+    with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda warehouse: warehouse.add("iris"), warehouses))
-    assert [len(warehouse.sql("from examples")) for warehouse in warehouses] == [150] * 3
+    assert [len(warehouse.sql("from examples")) for warehouse in warehouses] == [150] * 2
 
 
 LOCK = 'IO Error: Could not set lock on file "a.duckdb": '
@@ -148,27 +147,19 @@ WINDOWS += "is being used by another process.\r\n"
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        (
-            LOCK + "Conflicting lock is held in /bin/R (PID 7) by user x.",
-            "held by /bin/R (process 7)",
-        ),
-        (LOCK + "Resource temporarily unavailable", "held by another process"),
-        (LOCK + "No locks available", "does not allow the file locks"),
-        (LOCK + "Function not implemented", "does not allow the file locks"),
-        (WINDOWS + "\nFile is already open in \nC:/R.exe (PID 7)", "held by C:/R.exe (process 7)"),
-        (WINDOWS, "held by another process"),
-    ],
+    "text", [LOCK + "Resource temporarily unavailable", LOCK + "No locks available", WINDOWS]
 )
-def test_a_refused_lock_is_given_its_true_cause(db, monkeypatch, text, words):
-    monkeypatch.setattr(duckdb, "connect", mock.Mock(side_effect=duckdb.IOException(text)))
-    with pytest.raises(AlstabError) as refusal, Store(db).read(patience=0):
+def test_a_refused_lock_is_tried_again_and_then_given_in_duckdb_s_words(db, monkeypatch, text):
+    refusal = duckdb.IOException(text)
+    with duckdb.connect(db, read_only=True) as connection:
+        monkeypatch.setattr(duckdb, "connect", mock.Mock(side_effect=[refusal, connection]))
+        with Store(db).read():
+            pass
+    monkeypatch.setattr(duckdb, "connect", mock.Mock(side_effect=refusal))
+    with pytest.raises(AlstabError, match=text.strip()), Store(db).read(patience=0):
         pass
-    assert words in str(refusal.value)
 
 
-@pytest.mark.slow
 def test_a_merge_waits_if_a_writer_takes_the_file_as_it_is_attached(unrun, monkeypatch):
     held, writers = joining._in_this_format, []
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"

@@ -7,7 +7,8 @@ from studies.tables import table
 
 from alstab import AlstabWarning, Warehouse
 from alstab.warehouse.file.store import Store
-from alstab.worker import request, running, writer
+from alstab.warehouse.storing import spool
+from alstab.worker import request, running
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_what_another_command_takes_away_is_not_counted(
         def planned(self, plan):
             meddle(warehouse)
 
-    monkeypatch.setattr(writer, "_FIRST_PAUSE_SECONDS", 600)
+    monkeypatch.setattr(spool, "_FIRST_PAUSE_SECONDS", 600)
     asked = request.Request("resample", extent={"runs": 2})
     with pytest.warns(AlstabWarning, match=words):
         summary = running.run(Store(warehouse.path), asked, Meddler())

@@ -6,7 +6,7 @@ import pytest
 from studies.tables import results, rows_of, table
 
 from alstab import AlstabError, AlstabWarning, Sampler, Warehouse
-from alstab.worker import units
+from alstab.worker import tasks
 from support import alstab
 
 PAIR = ["random", "qbag"]
@@ -40,8 +40,8 @@ def started(_started, tmp_path):
 @pytest.fixture
 def computed(monkeypatch):
     """The units that this process computes from now on."""
-    seen, pack = [], units.pack
-    monkeypatch.setattr(units, "pack", lambda result: seen.append(result) or pack(result))
+    seen, pack = [], tasks.pack
+    monkeypatch.setattr(tasks, "pack", lambda result: seen.append(result) or pack(result))
     return seen
 
 

@@ -4,7 +4,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from alstab import AlstabWarning, Warehouse
+from alstab import Warehouse
 from alstab.warehouse.file import definitions
 from alstab.warehouse.upkeep import exporting
 from support import alstab
@@ -14,16 +14,16 @@ def digest(connection, query):
     return connection.execute(f"select count(*), sum(hash(t)) from ({query}) as t").fetchall()[0]
 
 
-def test_parquet_holds_every_view_exactly_though_written_in_pieces(original, tmp_path, monkeypatch):
+def test_parquet_holds_every_view_exactly_though_written_in_chunks(original, tmp_path, monkeypatch):
     leaves = int(Warehouse(original).sql("select count(*) from regions").iloc[0, 0])
-    monkeypatch.setattr(exporting, "_ROWS_PER_PIECE", leaves // 2)
+    monkeypatch.setattr(exporting, "_ROWS_PER_CHUNK", leaves // 2)
     files = Warehouse(original).export(tmp_path / "it's here", views=definitions.views())
     assert sorted(path.stem for path in (tmp_path / "it's here").iterdir()) == definitions.views()
     with duckdb.connect(original, read_only=True) as connection:
         for view, row_count, path in files.itertuples(index=False):
             connection.register("exported", connection.read_parquet(path))
-            assert digest(connection, "from exported") == digest(connection, f"from {view}"), view
-            assert row_count == digest(connection, f"from {view}")[0]
+            expected = digest(connection, f"from {view}")
+            assert (digest(connection, "from exported"), row_count) == (expected, expected[0]), view
 
 
 def test_csv_keeps_numbers_unrounded(original, tmp_path):
@@ -47,7 +47,8 @@ def test_text_stays_text_in_csv(db, tmp_path):
 
 def test_a_study_and_a_dataset_narrow_the_views_of_trees_too(original, tmp_path):
     warehouse = Warehouse(original)
-    warehouse.export(tmp_path, study="active", datasets="iris", views=definitions.views())
+    views = ["trees", "regions", "predictions", "region_tests", "scores", "examples"]
+    warehouse.export(tmp_path, study="active", datasets="iris", views=views)
 
     def exported(view, column):
         return set(pd.read_parquet(tmp_path / f"{view}.parquet")[column])
@@ -62,8 +63,11 @@ def test_a_study_and_a_dataset_narrow_the_views_of_trees_too(original, tmp_path)
 
 def test_very_many_predictions_must_be_asked_for(original, tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "MOST_UNASKED_PREDICTIONS", 100)
-    with pytest.warns(AlstabWarning, match="--view predictions"):
-        assert "predictions" not in set(Warehouse(original).export(tmp_path)["view"])
+    monkeypatch.setattr(definitions, "views", lambda: ["predictions", "series"])
+    monkeypatch.setattr(exporting, "own_tables", lambda connection: [])
+    result = alstab("export", tmp_path, "--db", original)
+    assert "--view predictions" in result.err
+    assert [path.name for path in tmp_path.iterdir()] == ["series.parquet"]
     assert Warehouse(original).export(tmp_path, views="predictions")["row_count"][0] > 100
 
 

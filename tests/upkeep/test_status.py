@@ -73,7 +73,7 @@ def test_a_method_that_a_dataset_lacks_leaves_it_unfinished(full):
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full, tmp_path):
+def test_failed_tasks_are_shown_with_their_cause_until_a_retry_succeeds(full, tmp_path):
     warehouse, datasets = Warehouse(full), ["iris", "tic-tac-toe"]
     sampler = Fragile(tmp_path / "needed")
     with pytest.raises(AlstabError, match="2 of 6 runs failed"):
@@ -90,10 +90,9 @@ def test_failed_units_are_shown_with_their_cause_until_a_retry_succeeds(full, tm
     assert items(full, "failure") == items(full, "unfinished") == []
 
 
-def test_waiting_results_are_counted_even_while_the_file_is_held(full, monkeypatch):
+def test_waiting_results_are_counted_even_while_the_file_is_held(full):
     Spool(Store(full)).add(b"")
     with pytest.warns(AlstabWarning, match="holds 1 result"):
         assert Warehouse(full).status()["waiting_units"].sum() == 1
-    monkeypatch.setattr(Store.read.__wrapped__, "__defaults__", (0,))
     with duckdb.connect(full), pytest.raises(AlstabError, match=r"is held by.*holds 1 result"):
         Warehouse(full).status()

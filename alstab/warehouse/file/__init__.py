@@ -1,1 +1,1 @@
-"""The DuckDB file: opening it, its format, and its views."""
+"""The DuckDB file: connecting to it, its format, and its views."""

@@ -1,8 +1,8 @@
 """Reads the views and macros of schema/sql, and installs them in a warehouse.
 
 Files run in the order of their paths, and each may hold any number of definitions. The comment
-directly above a view, or else the one that opens its file, becomes its COMMENTs: first what one row
-is, then `-- @column: meaning` for each column that `schema/sql/columns.csv` does not describe.
+directly above a view becomes its COMMENTs: first what one row is, then `-- @column: meaning` for
+each column that `schema/sql/columns.csv` does not already describe.
 """
 
 import csv
@@ -25,21 +25,13 @@ _MACRO = re.compile(
 
 
 @cache
-def _scripts() -> list[str]:
-    return [path.read_text("utf-8") for path in sorted(_FOLDER.rglob("*.sql"))]
-
-
 def _script() -> str:
-    return "\n".join(_scripts())
+    return "\n".join(path.read_text("utf-8") for path in sorted(_FOLDER.rglob("*.sql")))
 
 
 @cache
 def _view_comments() -> dict[str, str]:
-    return {
-        name: _as_one_line(comment or re.findall(r"\A(?:--.*\n)*", script)[0])
-        for script in _scripts()
-        for comment, name in _VIEW.findall(script)
-    }
+    return {name: _as_one_line(comment) for comment, name in _VIEW.findall(_script())}
 
 
 def _as_one_line(comment: str) -> str:

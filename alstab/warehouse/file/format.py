@@ -1,4 +1,4 @@
-"""Which format a warehouse has, and whether this release may open it."""
+"""Checks a warehouse's format, and whether this release may open it."""
 
 import re
 from pathlib import Path
@@ -8,6 +8,7 @@ import duckdb
 from alstab.errors import AlstabError
 from alstab.version import __version__
 from alstab.warehouse.file import definitions
+from alstab.warehouse.file.opening import cut_short, not_a_warehouse
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import identifier, literal
 
@@ -17,24 +18,11 @@ REVISIONS = ["0001", "0002", "0003", "0004"]
 _HEADER_BYTES = 3 * 4096
 
 
-def not_a_warehouse(path: Path) -> AlstabError:
-    return AlstabError(
-        f"{path} is not an alstab warehouse, and was left untouched. Name another file with --db."
-    )
-
-
-def cut_short(path: Path) -> AlstabError:
-    return AlstabError(
-        f"{path} is cut short, as by a copy that did not finish, and was left untouched. Copy it "
-        "again, or restore it from a backup."
-    )
-
-
 def require_whole(connection: Connection, path: Path, *, thorough: bool) -> None:
-    """DuckDB opens a file that has lost its end, and would write to it.
+    """Refuse a file that has lost its end, which DuckDB would open and even write to.
 
-    A whole file may lack free blocks at its end too, and it takes a tenth of a second to tell the
-    two apart. A query need not be so `thorough`: it fails if it meets a lost block.
+    An intact file may lack free blocks at its end too, and it takes a tenth of a second to tell the
+    two apart. A query need not be so `thorough`, since it fails if it meets a lost block.
     """
     [(block_size, blocks, used)] = connection.execute(
         "select block_size, total_blocks, used_blocks from pragma_database_size()"
@@ -55,18 +43,19 @@ def require_whole(connection: Connection, path: Path, *, thorough: bool) -> None
 
 
 def revision(connection: Connection) -> str:
+    """Return the warehouse's format, which is its Alembic revision."""
     return str(scalar(connection, "select version_num from alembic_version"))
 
 
 def is_current(connection: Connection, path: Path) -> bool:
-    """False if the file needs an upgrade. Raises if this release must not touch it."""
+    """Tell whether the tables and views are this release's. Raises if they cannot be upgraded."""
     try:
         facts = dict(connection.execute("select name, value from stored_facts").fetchall())
         found = revision(connection)
     except (duckdb.CatalogException, duckdb.BinderException):
         raise not_a_warehouse(path) from None
     release = facts.get("release", "0")
-    if found not in REVISIONS or _numbers(release) > _numbers(__version__):
+    if found not in REVISIONS or _parse_version(release) > _parse_version(__version__):
         raise AlstabError(
             f"{path} was written by a newer alstab (release {release}, format {found}) than this "
             f"one ({__version__}), and was left untouched. Upgrade alstab to open it."
@@ -83,5 +72,5 @@ def stamp(connection: Connection) -> None:
     )
 
 
-def _numbers(release: str) -> list[int]:
+def _parse_version(release: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", release)[:3]]

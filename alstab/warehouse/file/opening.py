@@ -1,62 +1,325 @@
-"""Opens a DuckDB file, and says what stands in the way."""
+"""Connects to a DuckDB file: waits for its lock, limits memory, and explains what goes wrong."""
 
+import glob
+import os
 import random
 import re
 import shutil
+import signal
+import socket
+import sys
+import tempfile
 import threading
 import time
-from collections import defaultdict
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from alstab.errors import AlstabError
-from alstab.warehouse.file import format, memory
-from alstab.warehouse.file.watching import interruptible, watched
+from alstab.terminal import busy
+from alstab.warehouse.file.atomic import atomic_write
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import identifier, literal
 
-_SETTINGS: dict[str, Any] = {
+_CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "custom_user_agent": "alstab",
     "storage_compatibility_version": "v1.5.0",
 }
-# Linux and macOS say "held in", and Windows "already open in" if it can find the process.
-_HOLDER = re.compile(r"(?:held|already open) in\s+(.+?) \(PID (\d+)\)")
-_HELD = re.compile(
-    "Conflicting lock|already open in|used by another process|temporarily unavailable"
-    "|Could not set lock.*(Permission denied|Success|Undefined error)"
-)
-_THIS_PROCESS = "another connection in this process"
-_THE_USER = "a DuckDB connection in this process, such as one left open in a notebook"
-_MOMENT_SECONDS = 0.5
-_DISK_TROUBLE = (
+_BYTES_PER_THREAD = 128 << 20  # each has buffers that cannot be spilled
+_PROCESS_TAG = uuid.uuid4().hex[:6]  # machines that share a disk may share a process id
+# DuckDB's words on POSIX, on Windows, and for a file that this process has attached elsewhere.
+_LOCKED = re.compile("Could not set lock|used by another process|handle conflict")
+_DISK_ERRORS = (
     duckdb.FatalException,
     duckdb.IOException,
     duckdb.SerializationException,
     duckdb.TransactionException,
 )
 
-# DuckDB's lock keeps out other processes only, and two threads would hand out the same ids.
-_WRITERS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
-_OPEN: defaultdict[Path, list[Connection]] = defaultdict(list)
-
 
 class BusyError(AlstabError):
-    """Someone else holds the file. Trying again later may work."""
+    """The file is locked. If `can_wait`, trying again later may work."""
 
-    def __init__(
-        self, path: Path, holder: str, comfort: str = "", *, can_wait: bool = True
-    ) -> None:
+    def __init__(self, reason: str, note: str = "", *, can_wait: bool = True) -> None:
         super().__init__(
-            f"{path} is held by {holder}. Close that connection, or wait for it to finish, and "
-            f"try again. {comfort}".strip()
+            f"{reason} Close that connection, or wait for it to finish, and try again. "
+            f"{note}".strip()
         )
-        self.path, self.holder, self.can_wait = path, holder, can_wait
+        self.reason, self.can_wait = reason, can_wait
+
+
+class _Access:
+    """How the threads of this process share one file, which DuckDB's lock does not govern."""
+
+    def __init__(self) -> None:
+        self.writing = threading.Lock()  # two writers would hand out the same ids
+        self.opening = threading.RLock()  # keeps `connections` true to DuckDB's own count
+        self.connections = 0  # that are open with alstab's configuration
+
+
+_ACCESS: dict[str, _Access] = {}  # by resolved path
+
+
+@contextmanager
+def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[Connection]:
+    """Open a file, waiting up to `patience` seconds for its lock. A writer creates it if needed."""
+    deadline, file = time.monotonic() + patience, path.resolve()
+    access = _ACCESS.setdefault(str(file), _Access())
+    with _explained(path), ExitStack() as stack:
+        if not read_only:
+            require_writable_folder(path)
+            if not access.writing.acquire(timeout=min(patience, threading.TIMEOUT_MAX)):
+                raise _held_by_a_thread(path)
+            stack.callback(access.writing.release)
+        while True:
+            try:
+                connection = stack.enter_context(_opened(path, read_only, access))
+                break
+            except BusyError as error:
+                if not error.can_wait or time.monotonic() >= deadline:
+                    raise
+            time.sleep(random.uniform(0.01, 0.1))
+        if read_only:
+            stack.enter_context(_interruptible(connection))
+        else:
+            _remove_abandoned_spills(file)
+        with access.opening:  # the threads share the settings
+            _configure(connection)
+        with busy("Querying the warehouse"):
+            yield connection
+
+
+@contextmanager
+def _opened(path: Path, read_only: bool, access: _Access) -> Iterator[Connection]:
+    """Try once to open the file. Raises BusyError if it is locked."""
+    config = _CONFIG | {"temp_directory": str(_spill_folder(path.resolve()))}
+    with access.opening:
+        try:
+            # An absolute path cannot be taken for :memory: or for the address of a service.
+            connection = duckdb.connect(path.absolute(), read_only=read_only, config=config)
+            is_ours = True
+        except duckdb.ConnectionException:  # this process has it open with another configuration
+            if access.connections:
+                raise _held_by_a_thread(path) from None
+            connection, is_ours = _join_users_connection(path, read_only), False
+        except duckdb.Error as error:
+            raise _cannot_open(path, error) from None
+        access.connections += is_ours
+    try:
+        yield connection
+    finally:
+        with access.opening:
+            access.connections -= is_ours
+            connection.close()
+
+
+def _join_users_connection(path: Path, read_only: bool) -> Connection:
+    """A reader can work beside a read-only connection that has DuckDB's default configuration."""
+    if read_only:
+        with suppress(duckdb.ConnectionException):
+            return duckdb.connect(path.absolute(), read_only=True)
+    raise BusyError(
+        f"{path} is held by a DuckDB connection in this process, such as one left open in a "
+        "notebook.",
+        can_wait=False,
+    ) from None
+
+
+def is_shared(connection: Connection) -> bool:
+    """Tell whether the user has the file open too, in this process. Its settings are theirs."""
+    return bool(scalar(connection, "select current_setting('custom_user_agent') <> 'alstab'"))
+
+
+def is_held_elsewhere(error: duckdb.Error) -> bool:
+    """Tell whether DuckDB failed because it could not lock a file."""
+    return bool(_LOCKED.search(str(error)))
+
+
+def log_of(path: Path) -> Path:
+    """Return the path of a file's write-ahead log, which a killed writer leaves behind."""
+    name, mark, rest = path.name.partition("?")  # which DuckDB takes for the start of a query
+    return path.with_name(f"{name}.wal{mark}{rest}")
+
+
+def copy_database(connection: Connection, target: Path) -> None:
+    """Write all that the warehouse holds to `target`, atomically and with no free space."""
+    [(name, path)] = connection.execute(
+        "select database_name, path from duckdb_databases()"
+        " where database_name = current_database()"
+    ).fetchall()
+    with atomic_write(target) as partial:
+        # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
+        connection.execute(
+            f"attach {literal(str(partial.absolute()))} as alstab_copy"
+            " (read_write, storage_version 'v1.5.0');"
+            f"copy from database {identifier(name)} to alstab_copy;"
+            "checkpoint alstab_copy; detach alstab_copy"
+        )
+        shutil.copymode(path, partial)
+
+
+def _configure(connection: Connection) -> None:
+    connection.execute("set enable_progress_bar = false")  # DuckDB would draw it on stdout
+    if is_shared(connection):
+        return
+    _limit_memory(connection)
+    with suppress(duckdb.ParserException):  # DuckDB 1.5 has no such optimizer
+        # It would copy all nominal values into every row that has a rule.
+        connection.execute("set disabled_optimizers = 'projection_pullup'")
+
+
+def _limit_memory(connection: Connection) -> None:
+    """Allow $ALSTAB_MEMORY, or else half of DuckDB's default, which leaves room for the workers."""
+    current = "parse_formatted_bytes(current_setting('memory_limit'))"
+    if chosen := _chosen_memory():
+        size = f"parse_formatted_bytes({literal(chosen)})"
+    elif ulimit := _ulimit_bytes():  # which counts Python and its libraries too
+        size = f"least({current} // 2, {ulimit // 4})"
+    else:
+        size = f"{current} // 2"
+    try:
+        connection.execute(f"reset memory_limit; set memory_limit = ({size})::varchar || ' bytes'")
+    except duckdb.InvalidInputException:
+        raise AlstabError(
+            f"ALSTAB_MEMORY is {chosen!r}, but must be a size, such as 4GB."
+        ) from None
+    affordable = f"greatest({current} // {_BYTES_PER_THREAD}, 1)"
+    connection.execute(f"set threads = least(current_setting('threads'), {affordable})")
+
+
+def _chosen_memory() -> str:
+    return os.environ.get("ALSTAB_MEMORY", "").strip()
+
+
+def _ulimit_bytes() -> int | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
+
+
+def ulimit_advice() -> str | None:
+    """Return the message for running out of memory under a `ulimit`, or None if there is none."""
+    if not (limit := _ulimit_bytes()):
+        return None
+    return (
+        f"Out of memory under this shell's limit of {limit / 1e9:.1f} GB (ulimit -v or -d), which "
+        "also counts memory that libraries only reserve. Raise or remove that limit."
+    )
+
+
+def _spill_folder(file: Path) -> Path:
+    """Each process has its own, since two that share one both fail. DuckDB makes and removes it."""
+    folder = file.parent if os.access(file.parent, os.W_OK) else Path(tempfile.gettempdir())
+    return folder / f"{file.name}.tmp-{os.getpid()}-{_PROCESS_TAG}"
+
+
+def _remove_abandoned_spills(file: Path) -> None:
+    """Only a writer may call this, since it knows that no other process has the file open."""
+    for folder in file.parent.glob(f"{glob.escape(file.name)}.tmp-[0-9]*-??????"):
+        if folder != _spill_folder(file):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _interruptible(connection: Connection) -> Iterator[None]:
+    """Make Ctrl-C stop a query at once. DuckDB checks only between its tasks, which may be long."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    previous = signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
+
+    def forward_signals() -> None:
+        while number := receiver.recv(1):
+            if number[0] == signal.SIGINT:
+                connection.interrupt()
+            with suppress(OSError):
+                os.write(previous, number)  # to an event loop, if there is one
+
+    thread = threading.Thread(target=forward_signals, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        sender.close()
+        thread.join()
+        receiver.close()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Turn DuckDB's errors about the disk, the file or memory into an AlstabError."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.OutOfMemoryException as error:
+        raise _out_of_memory(path, error) from None
+    except duckdb.Error as error:
+        # DuckDB 2 gives a wrong checksum no class of its own.
+        if not isinstance(error, _DISK_ERRORS) and "Corrupt database file" not in str(error):
+            raise
+        if "read enough bytes" in str(error) and f'"{path.absolute()}"' in str(error):
+            raise cut_short(path) from None
+        raise cannot_use(path, str(error).splitlines()[0]) from None
+    except RuntimeError as error:
+        if "interrupted" not in str(error):  # as DuckDB reports a Ctrl-C
+            raise
+        raise KeyboardInterrupt from None
+
+
+def _cannot_open(path: Path, error: duckdb.Error) -> Exception:
+    text = str(error)
+    if is_held_elsewhere(error):
+        return BusyError(f"{path} could not be locked ({' '.join(text.split())}).")
+    # The first is from DuckDB's attempt to read a CSV or JSON file as a table.
+    if isinstance(error, duckdb.InvalidInputException) or re.search(
+        "not a valid DuckDB|in-memory data|Is a directory|xtension", text
+    ):
+        return not_a_warehouse(path)
+    if re.search("version number|newer version", text):
+        return AlstabError(
+            f"{path} was written by a newer DuckDB than this one ({duckdb.__version__}), and was "
+            "left untouched. Upgrade alstab to open it."
+        )
+    return error
+
+
+def _held_by_a_thread(path: Path) -> BusyError:
+    return BusyError(f"{path} is held by another connection in this process.")
+
+
+def _out_of_memory(path: Path, error: duckdb.Error) -> AlstabError:
+    if "temp_directory" in str(error) and "offload" in str(error):
+        folder = _spill_folder(path.resolve())
+        return AlstabError(f"There is no room left to spill to {folder}. Free some.")
+    if chosen := _chosen_memory():
+        return AlstabError(f"This needs more memory than ALSTAB_MEMORY={chosen}. Raise it.")
+    return AlstabError(
+        ulimit_advice()
+        or "This needs more memory than alstab takes by default, and nothing was changed. Try "
+        "again with ALSTAB_MEMORY set to what it may use, such as 8GB."
+    )
+
+
+def require_writable_folder(path: Path) -> None:
+    """Refuse a warehouse in a folder where DuckDB would misplace its log."""
+    if "?" in str(folder := path.resolve().parent):
+        raise AlstabError(
+            f"DuckDB cannot write in {folder}, whose name has a question mark. Rename that "
+            "folder, or keep the warehouse in another with --db."
+        )
 
 
 def cannot_use(path: Path, cause: str | None) -> AlstabError:
@@ -66,165 +329,14 @@ def cannot_use(path: Path, cause: str | None) -> AlstabError:
     )
 
 
-def require_writable_folder(path: Path) -> None:
-    if "?" in str(folder := path.resolve().parent):
-        raise AlstabError(
-            f"DuckDB cannot write in {folder}, whose name has a question mark. Rename that "
-            "folder, or keep the warehouse in another with --db."
-        )
+def not_a_warehouse(path: Path) -> AlstabError:
+    return AlstabError(
+        f"{path} is not an alstab warehouse, and was left untouched. Name another file with --db."
+    )
 
 
-def log_of(path: Path) -> Path:
-    """DuckDB's log of the commits that are not yet in the file. A kill can leave one."""
-    name, mark, rest = path.name.partition("?")  # which DuckDB takes for the start of a query
-    return path.with_name(f"{name}.wal{mark}{rest}")
-
-
-def discard(path: Path) -> None:
-    """Delete a file that was only partly made, with its log."""
-    for leftover in (path, log_of(path)):
-        with suppress(OSError):
-            leftover.unlink()
-
-
-def copy_whole(connection: Connection, target: Path) -> None:
-    """All that the warehouse holds, with no free space. `target` appears only once it is whole."""
-    # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
-    partial = target.with_name(target.name + ".partial")
-    discard(partial)
-    name, path = connection.execute(
-        "select database_name, path from duckdb_databases()"
-        " where database_name = current_database()"
-    ).fetchall()[0]
-    try:
-        connection.execute(
-            f"attach {literal(str(partial.absolute()))} as alstab_copy"
-            " (read_write, storage_version 'v1.5.0');"
-            f"copy from database {identifier(name)} to alstab_copy;"
-            "checkpoint alstab_copy; detach alstab_copy"
-        )
-        shutil.copymode(path, partial)
-        partial.replace(target)
-    finally:
-        discard(partial)
-
-
-@contextmanager
-def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[Connection]:
-    """Waits up to `patience` seconds for the file, and creates it if it is opened for writing."""
-    deadline = time.monotonic() + patience
-    file = path.resolve()
-    if not read_only:
-        require_writable_folder(path)
-    turn = threading.Lock() if read_only else _WRITERS[file]
-    if not turn.acquire(timeout=min(patience, threading.TIMEOUT_MAX)):
-        raise BusyError(path, _THIS_PROCESS)
-    try:
-        with _explained(path), _when_free(path, read_only, deadline) as connection:
-            if not read_only:
-                memory.clear_spills(file)
-            if is_ours := not is_shared(connection):
-                memory.limit(connection, file)
-                # DuckDB 2 would copy all nominal values into every row that has a rule.
-                with suppress(duckdb.ParserException):
-                    connection.execute("set disabled_optimizers = 'projection_pullup'")
-            # A writer's statement cannot be tried again: it has spoilt its transaction.
-            with interruptible(connection) if read_only else nullcontext():
-                yield watched(connection, may_grow=is_ours and read_only)
-    finally:
-        turn.release()
-
-
-def is_shared(connection: Connection) -> bool:
-    """Whether the user has the file open too, in this process. Its settings are then theirs."""
-    return bool(scalar(connection, "select current_setting('custom_user_agent') <> 'alstab'"))
-
-
-@contextmanager
-def _when_free(path: Path, read_only: bool, deadline: float) -> Iterator[Connection]:
-    file, ours_seen = path.resolve(), time.monotonic()
-    settings = _SETTINGS | {"temp_directory": str(memory.spill_folder(file))}
-    while True:
-        try:
-            connection = _connect(path, read_only, settings)
-            break
-        except duckdb.Error as error:
-            holder = _holder(path, error)
-        if holder != _THIS_PROCESS or _OPEN[file]:
-            ours_seen = time.monotonic()
-        elif time.monotonic() - ours_seen > _MOMENT_SECONDS:
-            raise BusyError(path, _THE_USER, can_wait=False)
-        if time.monotonic() >= deadline:
-            raise BusyError(path, holder)
-        time.sleep(random.uniform(0.01, 0.1))
-    _OPEN[file].append(connection)
-    try:
-        with connection:
-            yield connection
-    finally:
-        _OPEN[file].remove(connection)
-
-
-def _connect(path: Path, read_only: bool, settings: dict[str, Any]) -> Connection:
-    # An absolute path cannot be taken for :memory: or for the address of a service.
-    try:
-        return duckdb.connect(path.absolute(), read_only=read_only, config=settings)
-    except duckdb.ConnectionException:
-        if not read_only or _OPEN[path.resolve()]:
-            raise
-    # A process opens a file with one set of settings, and a notebook may have chosen DuckDB's own.
-    return duckdb.connect(path.absolute(), read_only=True)
-
-
-def is_held_elsewhere(error: duckdb.Error) -> bool:
-    """Whether another process has the file, in the words of any system."""
-    return bool(_HOLDER.search(str(error)) or _HELD.search(str(error)))
-
-
-def _holder(path: Path, error: duckdb.Error) -> str:
-    """Who has the file. Raises if the error has another cause, which waiting would not cure."""
-    text = str(error)
-    if isinstance(error, duckdb.ConnectionException) or "handle conflict" in text:
-        return _THIS_PROCESS
-    if found := _HOLDER.search(text):
-        return f"{found[1]} (process {found[2]})"
-    if is_held_elsewhere(error):
-        return "another process"
-    if "Could not set lock" in text:
-        raise AlstabError(
-            f"The disk of {path} does not allow the file locks that DuckDB needs ({text}). Keep "
-            "the warehouse on a local disk, with --db."
-        ) from None
-    # DuckDB tries to read a CSV or JSON file as a table.
-    if isinstance(error, duckdb.InvalidInputException) or re.search(
-        "not a valid DuckDB|in-memory data|Is a directory|xtension", text
-    ):
-        raise format.not_a_warehouse(path) from None
-    if re.search("version number|newer version", text):
-        raise AlstabError(
-            f"{path} was written by a newer DuckDB than this one ({duckdb.__version__}), and was "
-            "left untouched. Upgrade alstab to open it."
-        ) from None
-    raise error
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    """Turns trouble with the disk, the file or memory into a message."""
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.OutOfMemoryException as error:
-        raise memory.exhausted(path.resolve(), error) from None
-    except duckdb.Error as error:
-        # DuckDB 2 gives a wrong checksum no class of its own.
-        if not isinstance(error, _DISK_TROUBLE) and "Corrupt database file" not in str(error):
-            raise
-        if "read enough bytes" in str(error) and f'"{path.absolute()}"' in str(error):
-            raise format.cut_short(path) from None
-        raise cannot_use(path, str(error).splitlines()[0]) from None
-    except RuntimeError as error:
-        if "interrupted" not in str(error):  # as DuckDB reports a Ctrl-C
-            raise
-        raise KeyboardInterrupt from None
+def cut_short(path: Path) -> AlstabError:
+    return AlstabError(
+        f"{path} is cut short, as by a copy that did not finish, and was left untouched. Copy it "
+        "again, or restore it from a backup."
+    )

@@ -1,10 +1,9 @@
-"""What the user has made in a warehouse: schemas, tables, views, macros, types and so on."""
+"""Finds the tables, views, macros and other objects that a user has made in a warehouse."""
 
 import re
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,30 +17,35 @@ from alstab.warehouse.storing.inserts import declared_tables
 
 _NAME = r'(?:"(?:[^"]|"")*"|\w+)'
 _CREATE = re.compile(rf"CREATE (?:UNIQUE )?(\w+) (?:({_NAME})\.)?({_NAME})")
-# Up to the query of a view or of a table macro, or up to another macro's value.
+# The part of a CREATE statement that comes before the body of a view or a macro.
 _HEAD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^"'])*? AS (TABLE )?""")
 
 
 class Own(NamedTuple):
+    """One object of the user's, with the statement that creates it."""
+
     kind: str
     schema: str
     name: str
     sql: str
-    comments: tuple[str, ...] = ()  # as statements
+    comments: tuple[str, ...] = ()  # COMMENT ON statements
 
     @property
     def path(self) -> str:
+        """The qualified name, quoted for SQL."""
         return f"{identifier(self.schema)}.{identifier(self.name)}"
 
     @property
     def title(self) -> str:
+        """The name for messages."""
         return self.name if self.schema == "main" else f"{self.schema}.{self.name}"
 
     def __str__(self) -> str:
         return f"your {self.kind} {self.title!r}"
 
     def mentions(self, other: "Own") -> bool:
-        word = _word(other.name)
+        """Tell whether this object's SQL appears to use the other."""
+        word = _name_pattern(other.name)
         use = (
             rf"{word} ?\("
             if other.kind == "macro"
@@ -55,14 +59,14 @@ def _our_names(connection: Connection) -> set[str]:
 
 
 def own_tables(connection: Connection) -> list[str]:
-    """The user's tables and views in the main schema."""
+    """List the names of the user's tables and views in the main schema."""
     listed = "select table_name from information_schema.tables where table_schema = 'main'"
     names = column(connection, f"{listed} and table_catalog = current_database()")
     return sorted(set(names) - _our_names(connection))
 
 
 def own_objects(connection: Connection) -> list[Own]:
-    """Each comes after those that it needs. This cannot be done in a transaction."""
+    """List the user's objects, each after those that it needs. This fails in a transaction."""
     database = identifier(scalar(connection, "select current_database()"))
     # Only an export spells out all of a definition, such as a macro's defaults.
     with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
@@ -74,26 +78,36 @@ def own_objects(connection: Connection) -> list[Own]:
         script = Path(folder, "schema.sql").read_text("utf-8")
     ours, comments = _our_names(connection), connection.execute(statement("comments")).fetchall()
     found = []
-    for one in connection.extract_statements(script):
-        if made := _CREATE.match(sql := one.query.strip().rstrip(";")):
-            kind, schema, name = made[1].lower(), _unquoted(made[2] or "main"), _unquoted(made[3])
-            if schema != "main" or name not in ours or kind not in ("table", "view", "macro"):
-                said = (
-                    f"comment on {on} {'.'.join(map(identifier, path))} is {literal(text)}"
-                    for on, path, text in comments
-                    if path[:2] == [schema, name] and kind in ("table", "view")
-                )
-                found.append(Own(kind, schema, name, sql, tuple(said)))
-    waiting = [one for one in found if one.kind in ("view", "macro")]
-    found = [one for one in found if one not in waiting]
+    for parsed in connection.extract_statements(script):
+        if not (match := _CREATE.match(sql := parsed.query.strip().rstrip(";"))):
+            continue
+        kind, schema, name = match[1].lower(), _unquote(match[2] or "main"), _unquote(match[3])
+        if schema == "main" and name in ours and kind in ("table", "view", "macro"):
+            continue
+        its_comments = tuple(
+            f"comment on {target} {'.'.join(map(identifier, path))} is {literal(text)}"
+            for target, path, text in comments
+            if path[:2] == [schema, name] and kind in ("table", "view")
+        )
+        found.append(Own(kind, schema, name, sql, its_comments))
+    return _in_dependency_order(found)
+
+
+def _in_dependency_order(objects: Sequence[Own]) -> list[Own]:
+    """DuckDB's export orders everything but views and macros, whose dependencies it ignores."""
+    waiting = [one for one in objects if one.kind in ("view", "macro")]
+    ordered = [one for one in objects if one not in waiting]
     while waiting:
-        found.append(min(waiting, key=lambda one: sum(map(one.mentions, set(waiting) - {one}))))
-        waiting.remove(found[-1])
-    return found
+        ordered.append(min(waiting, key=lambda one: sum(map(one.mentions, set(waiting) - {one}))))
+        waiting.remove(ordered[-1])
+    return ordered
 
 
-def making_room(connection: Connection) -> list[str]:
-    """Statements that put `my_` before each name that a new view or macro of ours has."""
+def resolve_name_clashes(connection: Connection) -> list[str]:
+    """Return the SQL that renames each user object whose name this release needs for itself.
+
+    Such a name gets `my_` before it, and the user's other objects are rewritten to follow it.
+    """
     own = own_objects(connection)
     ours = {
         "table": definitions.views(),
@@ -108,25 +122,35 @@ def making_room(connection: Connection) -> list[str]:
             renamed[one] = name
             message = f"This release has its own {one.name}, so {one} is now {name}."
             warnings.warn(message, AlstabWarning, stacklevel=2)
-    changed = {one: sql for one in own if (sql := _repointed(one, renamed, own)) != one.sql}
+    changed = {
+        one: sql for one in own if (sql := _rewrite_references(one, renamed, own)) != one.sql
+    }
     steps = [f"drop index {one.path}" for one in changed if one.kind == "index"]
     for one, name in renamed.items():
         rename = f"alter {one.kind} {one.path} rename to {name}"
         steps.append(f"drop macro {one.path}" if one.kind == "macro" else rename)
     for one, sql in changed.items():
-        with suppress(duckdb.BinderException, duckdb.CatalogException):  # it is broken already
-            column(connection, f"describe {one.path}" if one.kind == "view" else "select 1")
-            steps.append(
-                sql if one.kind == "index" else sql.replace("CREATE", "CREATE OR REPLACE", 1)
-            )
-            steps += () if one in renamed else one.comments
+        if one.kind == "view" and _is_broken(connection, one):
+            continue
+        steps.append(sql if one.kind == "index" else sql.replace("CREATE", "CREATE OR REPLACE", 1))
+        if one not in renamed:
+            steps += one.comments
     return steps
 
 
-def _repointed(one: Own, renamed: Mapping[Own, str], own: Sequence[Own]) -> str:
+def _is_broken(connection: Connection, view: Own) -> bool:
+    try:
+        column(connection, f"describe {view.path}")
+    except (duckdb.BinderException, duckdb.CatalogException):
+        return True
+    return False
+
+
+def _rewrite_references(one: Own, renamed: Mapping[Own, str], own: Sequence[Own]) -> str:
+    """Return an object's CREATE statement, with the new names of the objects that it uses."""
     sql = one.sql
     for old, new in renamed.items():
-        word, head = _word(old.name), _HEAD.match(sql)
+        word, head = _name_pattern(old.name), _HEAD.match(sql)
         if old.kind == "macro" or one.kind == "index":
             sql = re.sub(rf"{word}(?= ?\()", new, sql) if one.kind != "table" else sql
         elif one.kind not in ("view", "macro") or not head:
@@ -134,22 +158,24 @@ def _repointed(one: Own, renamed: Mapping[Own, str], own: Sequence[Own]) -> str:
         elif one == old:
             sql = re.sub(word, new, sql, count=1) if any(map(one.mentions, renamed)) else sql
         elif one.mentions(old):
-            # A common table expression stands in for the old name, wherever the query uses it.
-            body, stand_in = sql[head.end() :], f"WITH {old.name} AS (FROM main.{new})"
-            if one.schema != "main" and any(other[1:3] == (one.schema, old.name) for other in own):
+            body = sql[head.end() :]
+            is_shadowed = one.schema != "main" and any(
+                (other.schema, other.name) == (one.schema, old.name) for other in own
+            )
+            if is_shadowed:  # the bare name means an object of its own schema
                 body = re.sub(rf"\bmain\.{word}", f"main.{new}", body)
-            else:
+            else:  # a common table expression stands in for the old name, wherever it is used
                 body = re.sub(rf"\b(\w+\.)?main\.({word})", r"\2", body)
-                body = (
-                    f"({stand_in} {'FROM' if one.kind == 'view' or head[1] else 'SELECT'} ({body}))"
-                )
+                keyword = "FROM" if one.kind == "view" or head[1] else "SELECT"
+                body = f"(WITH {old.name} AS (FROM main.{new}) {keyword} ({body}))"
             sql = head[0] + body
     return sql
 
 
-def _word(name: str) -> str:
+def _name_pattern(name: str) -> str:
+    """Return a regular expression for a whole SQL name, quoted or not, in any case."""
     return rf'(?i:(?<![\w"])"?{re.escape(identifier(name)[1:-1])}"?(?![\w"]))'
 
 
-def _unquoted(name: str) -> str:
+def _unquote(name: str) -> str:
     return name[1:-1].replace('""', '"') if name.startswith('"') else name

@@ -1,4 +1,4 @@
-"""An empty warehouse in memory, for figures that need its SQL but no file."""
+"""An empty warehouse in memory, for statistics that need its SQL but no file."""
 
 import os
 import threading
@@ -11,12 +11,12 @@ import duckdb
 from alstab.warehouse.file.migrate import migrate
 from alstab.warehouse.rows import Connection
 
-_turn = threading.Lock()
+_SCRATCH_LOCK = threading.Lock()
 
 
 @cache
-def _connection(_process: int) -> Connection:
-    """Kept, since making the views takes longer than a question does; but not across a fork."""
+def _scratch_connection(_process_id: int) -> Connection:
+    """Each process keeps one, since creating the views takes longer than a query does."""
     connection = duckdb.connect(":memory:", config={"threads": 1})
     connection.execute("set enable_progress_bar = false")
     migrate(connection)
@@ -25,9 +25,9 @@ def _connection(_process: int) -> Connection:
 
 @contextmanager
 def scratch() -> Iterator[Connection]:
-    """Whatever is stored in the block is gone after it."""
-    with _turn:
-        connection = _connection(os.getpid())
+    """Yield an empty warehouse in memory. Whatever the block stores in it is gone afterwards."""
+    with _SCRATCH_LOCK:
+        connection = _scratch_connection(os.getpid())
         connection.begin()
         try:
             yield connection

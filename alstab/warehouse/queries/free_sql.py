@@ -9,6 +9,7 @@ import duckdb
 from duckdb import Statement, StatementType
 
 from alstab.errors import AlstabError
+from alstab.terminal import stop_spinner
 from alstab.warehouse.file import definitions
 from alstab.warehouse.file.opening import is_shared
 from alstab.warehouse.file.own_objects import own_tables
@@ -75,6 +76,7 @@ def run_sql(
                 connection.execute(query, {name: params[name] for name in query.named_parameters})
             else:
                 connection.execute(query)  # even empty parameters make DuckDB import pandas
+        stop_spinner()  # the caller may print rows as it fetches them
         yield connection
 
 

@@ -1,4 +1,4 @@
-"""Writes the public views to Parquet or CSV files, a piece at a time."""
+"""Writes the public views to Parquet or CSV files, a chunk at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,7 +11,8 @@ from alstab import checks
 from alstab.errors import AlstabError, listing
 from alstab.warehouse.csv_files import write_csv
 from alstab.warehouse.file import definitions
-from alstab.warehouse.file.opening import copy_whole, log_of
+from alstab.warehouse.file.atomic import atomic_write
+from alstab.warehouse.file.opening import copy_database, log_of
 from alstab.warehouse.file.own_objects import own_tables
 from alstab.warehouse.queries.free_sql import forbid_files, stream
 from alstab.warehouse.rows import Connection, Rows, column, scalar
@@ -21,8 +22,8 @@ from alstab.warehouse.storing.studies import get_study
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
-_RAW = ("attributes", "examples", "example_values")
-_ROWS_PER_PIECE = 1_000_000
+_RAW_DATA_VIEWS = ("attributes", "examples", "example_values")
+_ROWS_PER_CHUNK = 1_000_000
 _ROWS_PER_GROUP = 250_000
 
 
@@ -36,7 +37,10 @@ def export(
     datasets: Sequence[str],
     replace: bool,
 ) -> Rows:
-    """One file per view. Each appears only once it is whole."""
+    """Write one file per view into `folder`, and return a row for each file.
+
+    If `folder` ends in .duckdb, it is instead a file that gets a backup of the whole warehouse.
+    """
     checks.choice("format", format, list(_WRITERS))
     if folder.suffix == ".duckdb":
         if views or study is not None or datasets:
@@ -50,8 +54,10 @@ def export(
     rows = Rows(["view", "row_count", "path"], [])
     paths = {view: folder / f"{quote(view, safe=' ')}.{format}" for view in views or known}
     if not views:
-        paths = {view: path for view, path in paths.items() if view not in _RAW}
-        rows.notes.append(f"Your own rows are written only if --view names them: {listing(_RAW)}.")
+        paths = {view: path for view, path in paths.items() if view not in _RAW_DATA_VIEWS}
+        rows.notes.append(
+            f"Your own rows are written only if --view names them: {listing(_RAW_DATA_VIEWS)}."
+        )
     predictions = scalar(connection, "select coalesce(sum(example_count), 0) from chosen_trees")
     if not views and predictions > MOST_UNASKED_PREDICTIONS:
         del paths["predictions"]
@@ -60,13 +66,12 @@ def export(
             "--view predictions, perhaps for one --dataset."
         )
     forbid_files(connection)  # a view may have come with someone else's warehouse
-    _prepare(folder, list(paths.values()), replace)
+    _prepare_folder(folder, list(paths.values()), replace)
     for view, path in paths.items():
-        partial = path.with_name(path.name + ".partial")
         try:
-            pieces = _pieces(connection, view, filters)
-            count = _WRITERS[format](connection, identifier(view), pieces, partial)
-            partial.replace(path)
+            with atomic_write(path) as partial:
+                queries = _chunk_queries(connection, view, filters)
+                count = _WRITERS[format](connection, identifier(view), queries, partial)
         except OSError as error:
             raise _cannot_write(path, error) from None
         except (
@@ -76,8 +81,6 @@ def export(
         ) as error:
             rows.notes.append(f"Left out your view {view!r}: {str(error).splitlines()[0]}")
             continue
-        finally:
-            partial.unlink(missing_ok=True)
         rows.records.append({"view": view, "row_count": count, "path": str(path)})
     return rows
 
@@ -88,14 +91,14 @@ def _back_up(connection: Connection, path: Path, replace: bool) -> Rows:
     )
     if path.is_dir() or (path.exists() and path.samefile(own)):
         raise AlstabError(f"{path} is a folder, or is this warehouse. Name another file.")
-    _prepare(path.parent, [path], replace)
-    copy_whole(connection, path)
+    _prepare_folder(path.parent, [path], replace)
+    copy_database(connection, path)
     log_of(path).unlink(missing_ok=True)  # of a file that it has replaced
     return Rows(["path"], [{"path": str(path)}])
 
 
 def _filters(connection: Connection, study: str | None, datasets: Sequence[str]) -> dict[str, str]:
-    """A condition for each column that the export is narrowed by."""
+    """Map each column that the export is filtered on to its SQL condition."""
     filters = {}
     if study is not None:
         filters["study"] = f"study = {literal(get_study(connection, study).name)}"
@@ -109,36 +112,39 @@ def _filters(connection: Connection, study: str | None, datasets: Sequence[str])
 
 
 def _choose_trees(connection: Connection, filters: dict[str, str]) -> None:
-    """Deal the trees into pieces: one query over all their regions would hold them in memory."""
+    """Fill the temporary table chosen_trees, which assigns each tree to be exported to a chunk."""
     connection.execute(
         statement(
-            "choose_trees", rows=_ROWS_PER_PIECE, condition=" and ".join(filters.values()) or "true"
+            "choose_trees", rows=_ROWS_PER_CHUNK, condition=" and ".join(filters.values()) or "true"
         )
     )
 
 
-def _pieces(connection: Connection, view: str, filters: dict[str, str]) -> Iterable[str]:
-    """Queries that together give the view's chosen rows. Run each before asking for the next."""
-    is_own, view = view not in definitions.views(), identifier(view)
+def _chunk_queries(connection: Connection, view: str, filters: dict[str, str]) -> Iterable[str]:
+    """Return queries that together give a view's rows. Run each before asking for the next.
+
+    Views of regions come in chunks, since one query would hold all the regions in memory.
+    """
+    is_users, view = view not in definitions.views(), identifier(view)
     columns = column(connection, f"describe {view}")
     conditions = [condition for name, condition in filters.items() if name in columns]
     if "study" in filters and "dataset" in columns and "study" not in columns:
         conditions.append(f"dataset in (select dataset from series where {filters['study']})")
-    if is_own or "region_id" not in columns:
+    if is_users or "region_id" not in columns:
         return [f"from {view} where {' and '.join(conditions) or 'true'}"]
     if "tree_id" not in columns:
         leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"
         return [f"from {view}" + (f" where region_id in ({leaves})" if filters else "")]
-    piece = "piece_of_examples" if "example" in columns else "piece_of_leaves"
+    chunk = "piece_of_examples" if "example" in columns else "piece_of_leaves"
     ranges = connection.execute(
-        f"select min(tree_id), max(tree_id) from chosen_trees group by {piece} order by {piece}"
+        f"select min(tree_id), max(tree_id) from chosen_trees group by {chunk} order by {chunk}"
     ).fetchall()
     chosen = " and tree_id in (select tree_id from chosen_trees)" if filters else ""
-    return (f"from {view} where {trees}{chosen}" for trees in _with_own_regions(connection, ranges))
+    return (f"from {view} where {trees}{chosen}" for trees in _tree_ranges(connection, ranges))
 
 
-def _with_own_regions(connection: Connection, ranges: list[tuple[int, int]]) -> Iterator[str]:
-    """Conditions on trees. While one is in use, a temporary table hides all other trees' regions.
+def _tree_ranges(connection: Connection, ranges: list[tuple[int, int]]) -> Iterator[str]:
+    """Yield a condition for each range of tree ids, while hiding the regions of all other trees.
 
     DuckDB cannot pass a condition through a tree's list of regions, and would read them all.
     """
@@ -159,7 +165,7 @@ def _with_own_regions(connection: Connection, ranges: list[tuple[int, int]]) -> 
         connection.execute("drop table if exists temp.stored_regions")
 
 
-def _prepare(folder: Path, paths: Sequence[Path], replace: bool) -> None:
+def _prepare_folder(folder: Path, paths: Sequence[Path], replace: bool) -> None:
     if not replace and (taken := [path.name for path in paths if path.exists()]):
         raise AlstabError(
             f"{folder} already has {listing(taken)}. Choose another name, or pass --replace."
@@ -178,24 +184,24 @@ def _cannot_write(path: Path, error: OSError) -> AlstabError:
     )
 
 
-def _write_parquet(connection: Connection, view: str, pieces: Iterable[str], path: Path) -> int:
+def _write_parquet(connection: Connection, view: str, queries: Iterable[str], path: Path) -> int:
     schema = connection.sql(f"from {view} limit 0").to_arrow_table().schema
     count = 0
     with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        for piece in pieces:
-            for batch in connection.sql(piece).to_arrow_reader(_ROWS_PER_GROUP):
+        for query in queries:
+            for batch in connection.sql(query).to_arrow_reader(_ROWS_PER_GROUP):
                 writer.write_batch(batch)
                 count += len(batch)
     return count
 
 
-def _write_csv(connection: Connection, view: str, pieces: Iterable[str], path: Path) -> int:
+def _write_csv(connection: Connection, view: str, queries: Iterable[str], path: Path) -> int:
     count = 0
 
     def rows() -> Iterator[Sequence[object]]:
         nonlocal count
-        for piece in pieces:
-            for row in stream(connection.execute(piece)):
+        for query in queries:
+            for row in stream(connection.execute(query)):
                 count += 1
                 yield row
 

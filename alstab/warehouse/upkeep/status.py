@@ -1,4 +1,4 @@
-"""What a warehouse holds, and what is unfinished."""
+"""Reports what a warehouse holds, and what is unfinished."""
 
 from alstab.errors import listing
 from alstab.text import counted
@@ -10,7 +10,7 @@ from alstab.warehouse.storing.methods import finishing, stale_notes
 from alstab.warehouse.storing.studies import REDO, all_studies
 
 # Each row is one item, and fills the columns that apply to it.
-COLUMNS = [
+_STATUS_COLUMNS = [
     "item",
     "study",
     "kind",
@@ -34,7 +34,7 @@ COLUMNS = [
     "rules",
 ]
 
-_ITEMS = {
+_ITEM_QUERIES = {
     "dataset": """
         select dataset, row_count, attribute_count, class_count from datasets order by dataset
         """,
@@ -50,34 +50,23 @@ _ITEMS = {
 
 
 def status(store: Store) -> Rows:
+    """List the datasets, studies, models and failures, with notes on how to finish the work."""
     try:
         with store.read() as connection:
-            records = _records(connection)
-            unused, studies = _unused_datasets(connection), all_studies(connection, with_redos=True)
-            unfinished = {one["study"]: 1 for one in records if one["item"] == "unfinished"}
-            unfinished |= {name: 1 for name in studies if name.endswith(REDO)}
-            unfinished |= {"active": 1} if unused and "active" in studies else {}
-            cures = [finishing(connection, studies[name]) for name in unfinished]
-            cures += [note for one in studies.values() for note in stale_notes(connection, one)]
+            records = _status_records(connection)
+            notes = _next_steps(connection, records)
     except BusyError as busy:
-        raise BusyError(busy.path, busy.holder, spool_note(store)) from None
-    notes = []
-    if not records:
-        notes.append("The warehouse is empty. Start with `alstab add`.")
-    if unused:
-        notes.append(
-            f"In no study yet: {listing(unused)}."
-            + " `alstab run` starts one." * ("active" not in studies)
-        )
-    notes += cures
+        raise BusyError(busy.reason, spool_note(store)) from None
     if waiting := len(store.spooled()):
         records.append({"item": "spool", "waiting_units": waiting})
         notes.append(spool_note(store))
-    return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | record for record in records], notes)
+    return Rows(
+        _STATUS_COLUMNS, [dict.fromkeys(_STATUS_COLUMNS) | record for record in records], notes
+    )
 
 
 def spool_note(store: Store) -> str:
-    """Empty if nothing is waiting."""
+    """Return a note on the results that wait in the spool, or "" if there are none."""
     waiting = len(store.spooled())
     if not waiting:
         return ""
@@ -87,12 +76,27 @@ def spool_note(store: Store) -> str:
     )
 
 
-def _records(connection: Connection) -> list[Record]:
+def _status_records(connection: Connection) -> list[Record]:
     return [
         {"item": item} | record
-        for item, query in _ITEMS.items()
+        for item, query in _ITEM_QUERIES.items()
         for record in select(connection, query).records
     ]
+
+
+def _next_steps(connection: Connection, records: list[Record]) -> list[str]:
+    notes = [] if records else ["The warehouse is empty. Start with `alstab add`."]
+    studies = all_studies(connection, with_redos=True)
+    unfinished = [record["study"] for record in records if record["item"] == "unfinished"]
+    unfinished += [name for name in studies if name.endswith(REDO)]
+    if unused := _unused_datasets(connection):
+        if "active" in studies:
+            notes.append(f"In no study yet: {listing(unused)}.")
+            unfinished.append("active")
+        else:
+            notes.append(f"In no study yet: {listing(unused)}. `alstab run` starts one.")
+    notes += [finishing(connection, studies[name]) for name in dict.fromkeys(unfinished)]
+    return notes + [note for study in studies.values() for note in stale_notes(connection, study)]
 
 
 def _unused_datasets(connection: Connection) -> list[str]:

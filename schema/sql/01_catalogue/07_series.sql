@@ -1,9 +1,3 @@
--- One row per method and criterion on one dataset and split in one study.
--- @kind: The kind of the study.
--- @runs: How many runs its statistics cover; 0 while it is unfinished.
--- @is_ranked: Whether all methods that the study has under this criterion
---     have the same splits and runs on this dataset, so that it may be ranked. A
---     method that is behind two others on every dataset is left out.
 create or replace macro _series_among(of_methods) as table
 with totals as (
     select
@@ -55,6 +49,12 @@ select
 from compared
 window all_splits as (partition by study, dataset, criterion, is_rival);
 
+-- One row per method and criterion on one dataset and split in one study.
+-- @kind: The kind of the study.
+-- @runs: How many runs its statistics cover; 0 while it is unfinished.
+-- @is_ranked: Whether all methods that the study has under this criterion
+--     have the same splits and runs on this dataset, so that it may be ranked. A
+--     method that is behind two others on every dataset is left out.
 create or replace view series as from _series_among(null::varchar[]);
 
 -- The view series for some methods alone, with is_ranked as if there were no others.

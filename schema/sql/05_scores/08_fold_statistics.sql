@@ -1,6 +1,3 @@
--- One row per fold of a finished series, for each stored statistic.
--- @score: Null if the fold does not define it, as when it has no positive row.
--- @higher_is_better: The direction of the statistic.
 create or replace macro _named_folds(fold_table) as table
 select
     s.study,
@@ -18,6 +15,9 @@ from query_table(fold_table) as f
 join series as s using (series_id)
 where s.runs > 0;
 
+-- One row per fold of a finished series, for each stored statistic.
+-- @score: Null if the fold does not define it, as when it has no positive row.
+-- @higher_is_better: The direction of the statistic.
 create or replace view fold_statistics as
 from _named_folds('cached_fold_scores');
 

@@ -1,5 +1,3 @@
--- One row per method in a comparison: its mean rank over the ranked datasets.
--- @average_rank: The mean of its ranks. 1 is best, and ties share the mean.
 create or replace macro _ranks(score_table) as table
 select
     study,
@@ -15,6 +13,8 @@ select
 from ranked_scores(score_table)
 group by study, criterion, statistic, measure, epsilon, method;
 
+-- One row per method in a comparison: its mean rank over the ranked datasets.
+-- @average_rank: The mean of its ranks. 1 is best, and ties share the mean.
 create or replace view ranks as from _ranks('scores');
 
 -- The view ranks for any table of dataset, method and score, given by its name.

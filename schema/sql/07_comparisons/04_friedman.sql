@@ -1,11 +1,3 @@
--- One row per comparison: Friedman's test that all its methods rank alike. The
--- figures are null with one dataset or one method.
--- @chi2: Friedman's statistic, with no correction for ties.
--- @chi2_p_value: The p-value of chi2, which is the more cautious.
--- @f: Iman and Davenport's F. Null, being infinite, if every dataset puts the
---     methods in the same order.
--- @p_value: The p-value of F. Where F is infinite, the exact chance that all
---     the datasets agree.
 create or replace macro _friedman(rank_table) as table
 with rank_spreads as (
     select
@@ -48,6 +40,14 @@ select
     chi2_tail(chi2, df1) as chi2_p_value
 from friedman_statistics;
 
+-- One row per comparison: Friedman's test that all its methods rank alike. The
+-- figures are null with one dataset or one method.
+-- @chi2: Friedman's statistic, with no correction for ties.
+-- @chi2_p_value: The p-value of chi2, which is the more cautious.
+-- @f: Iman and Davenport's F. Null, being infinite, if every dataset puts the
+--     methods in the same order.
+-- @p_value: The p-value of F. Where F is infinite, the exact chance that all
+--     the datasets agree.
 create or replace view friedman as from _friedman('ranks');
 
 -- The view friedman for any table that ranks_of takes, or gives.

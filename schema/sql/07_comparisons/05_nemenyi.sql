@@ -1,9 +1,3 @@
--- One row per pair of methods in a comparison over two or more datasets:
--- Nemenyi's test, to be read only where Friedman's rejects.
--- @rank_difference: The average rank of method_b less that of method_a:
---     positive if method_a is better.
--- @z: The difference over its standard error.
--- @p_value: Allows for all the pairs of the comparison.
 create or replace macro rank_standard_error(k, n) as sqrt(k * (k + 1) / 6 / n);
 
 create or replace macro rank_pairs(rank_table) as table
@@ -34,6 +28,12 @@ from rank_pairs(rank_table);
 create or replace macro critical_difference(k, n, alpha) as
 range_quantile(alpha, k) / sqrt(2) * rank_standard_error(k, n);
 
+-- One row per pair of methods in a comparison over two or more datasets:
+-- Nemenyi's test, to be read only where Friedman's rejects.
+-- @rank_difference: The average rank of method_b less that of method_a:
+--     positive if method_a is better.
+-- @z: The difference over its standard error.
+-- @p_value: Allows for all the pairs of the comparison.
 create or replace view nemenyi as from nemenyi_pairs('ranks');
 
 -- The view nemenyi for any table that ranks_of takes, or gives.

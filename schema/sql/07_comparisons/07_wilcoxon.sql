@@ -1,17 +1,3 @@
--- One row per pair of methods in a comparison: Wilcoxon's signed-rank test over
--- the datasets.
--- @wins: On how many datasets method_a is better.
--- @ties: On how many datasets the two are equal.
--- @losses: On how many datasets method_b is better.
--- @rank_sum_a: The ranks of method_a's wins, plus half of those of the ties.
--- @rank_sum_b: The same for method_b.
--- @t: The smaller rank sum.
--- @z: The normal approximation, corrected for ties: positive if method_a is
---     better.
--- @is_exact: Whether the p-value counts all sign flips, as it does for up to
---     50 ranked differences. If not, it comes from z.
--- @p_value: Two-sided, for this pair alone. Null with one dataset.
--- @difference: The mean over the datasets: positive if method_a is better.
 create or replace macro _wilcoxon(score_table) as table
 with rank_sums as (
     select
@@ -50,6 +36,20 @@ select
 from rank_sums as s
 left join distributions as d using (doubled_ranks);
 
+-- One row per pair of methods in a comparison: Wilcoxon's signed-rank test over
+-- the datasets.
+-- @wins: On how many datasets method_a is better.
+-- @ties: On how many datasets the two are equal.
+-- @losses: On how many datasets method_b is better.
+-- @rank_sum_a: The ranks of method_a's wins, plus half of those of the ties.
+-- @rank_sum_b: The same for method_b.
+-- @t: The smaller rank sum.
+-- @z: The normal approximation, corrected for ties: positive if method_a is
+--     better.
+-- @is_exact: Whether the p-value counts all sign flips, as it does for up to
+--     50 ranked differences. If not, it comes from z.
+-- @p_value: Two-sided, for this pair alone. Null with one dataset.
+-- @difference: The mean over the datasets: positive if method_a is better.
 create or replace view wilcoxon as from _wilcoxon('scores');
 
 -- The view wilcoxon for any table that ranks_of takes.

@@ -1,16 +1,3 @@
--- One row per dataset, ordered pair of methods and test that fits their folds.
--- @baseline: The method that it is compared with.
--- @test: 10-fold-t (the paired t test, named after its number of folds),
---     nadeau-bengio, 5x2cv-t (Dietterich) or 5x2cv-f (Alpaydin).
--- @difference: The mean over the folds: positive if the method is better.
--- @statistic: F, or t with the sign of a better method positive. 0 if no fold
---     differs. Null, being undefined, if the differences do not vary.
--- @metric: What the folds are scored by: error, another statistic, or score if
---     imported.
--- @standard_error: Of the difference, with Nadeau and Bengio's correction for
---     training sets that overlap.
--- @folds: How many folds there are in all the repetitions.
--- @p_value: Two-sided and uncorrected. Null if the statistic is undefined.
 create or replace macro fold_tests_of(difference_table) as table
 with fitting_tests as (
     select
@@ -60,6 +47,19 @@ select
     criterion, split, metric, standard_error, repetitions * folds as folds
 from f_statistics;
 
+-- One row per dataset, ordered pair of methods and test that fits their folds.
+-- @baseline: The method that it is compared with.
+-- @test: 10-fold-t (the paired t test, named after its number of folds),
+--     nadeau-bengio, 5x2cv-t (Dietterich) or 5x2cv-f (Alpaydin).
+-- @difference: The mean over the folds: positive if the method is better.
+-- @statistic: F, or t with the sign of a better method positive. 0 if no fold
+--     differs. Null, being undefined, if the differences do not vary.
+-- @metric: What the folds are scored by: error, another statistic, or score if
+--     imported.
+-- @standard_error: Of the difference, with Nadeau and Bengio's correction for
+--     training sets that overlap.
+-- @folds: How many folds there are in all the repetitions.
+-- @p_value: Two-sided and uncorrected. Null if the statistic is undefined.
 create or replace view fold_tests as
 with every_difference as (from fold_differences())
 from fold_tests_of('every_difference');

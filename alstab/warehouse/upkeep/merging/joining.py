@@ -11,7 +11,6 @@ import duckdb
 from alstab.errors import AlstabError
 from alstab.registry import REVISED
 from alstab.warehouse.file import format
-from alstab.warehouse.file.memory import with_enough
 from alstab.warehouse.file.opening import is_held_elsewhere
 from alstab.warehouse.file.own_objects import Own, own_objects
 from alstab.warehouse.file.store import Store
@@ -35,7 +34,7 @@ def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Reco
         raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
     while True:  # each try first waits for the other file, and gives up if it stays held
         with suppress(_TakenError):
-            return with_enough(lambda: _merge(store, other, arrange))
+            return _merge(store, other, arrange)
 
 
 def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:

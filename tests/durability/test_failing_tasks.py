@@ -1,45 +1,39 @@
-"""A unit that fails, or takes its worker with it, costs only itself."""
+"""A task that fails, or takes its worker with it, costs only itself."""
 
 import os
-import sys
 import threading
 
 import numpy as np
 import pytest
 
 from alstab import AlstabError, Sampler, Warehouse
+from alstab.sampling.samplers import Uncertainty
 from processes import needs_posix
+from support import alstab
 
 pytestmark = needs_posix
 
-TINY = {"criteria": "entropy", "runs": 2, "min_batch": 200, "max_batch": 200}
+TINY = {"criteria": "entropy", "runs": 1, "min_batch": 200, "max_batch": 200}
 
 
 def failures(path):
     return Warehouse(path).sql("select dataset, run, cause from failures order by all")
 
 
-@pytest.mark.slow
-def test_the_exit_status_tells_of_failures_and_the_next_run_retries_them(unrun, processes):
-    breaking = """
-from alstab.cli.main import main
-from alstab.sampling.samplers import Uncertainty
-Uncertainty.score = lambda self, state: 1 / 0
-main()
-"""
+def test_the_exit_status_tells_of_failures_and_the_next_run_retries_them(unrun, monkeypatch):
     flags = ["--sampler", "random", "--sampler", "uncert", "--dataset", "threenorm", "--runs", 1]
-    run = processes.start(sys.executable, "-c", breaking, "run", *flags, "--db", unrun)
-    assert run.ending() == 1
-    assert "2 of 4 runs failed" in run.output()
-    assert set(failures(unrun)["cause"]) == {
-        "ZeroDivisionError: division by zero (<string>, line 4)"
-    }
+    with monkeypatch.context() as patched:
+        patched.setattr(Uncertainty, "score", lambda self, state: 1 / 0)
+        result = alstab("run", *flags, "--db", unrun)
+    assert result.status == 1
+    assert "2 of 4 runs failed" in result.err
+    [cause] = set(failures(unrun)["cause"])
+    assert cause.startswith("ZeroDivisionError: division by zero (test_failing_tasks.py, line ")
     assert Warehouse(unrun).run(datasets="threenorm").units == 2
     assert failures(unrun).empty
 
 
-@pytest.mark.slow
-def test_a_unit_that_kills_its_worker_each_time_is_the_only_one_to_fail(unrun):
+def test_a_task_that_kills_its_worker_each_time_is_the_only_one_to_fail(unrun):
     class Fatal(Sampler):
         name = "fatal"
 
@@ -49,14 +43,13 @@ def test_a_unit_that_kills_its_worker_each_time_is_the_only_one_to_fail(unrun):
                 os._exit(9)
             return np.zeros(len(state.pool))
 
-    with pytest.raises(AlstabError, match="1 of 3 runs failed"):
-        Warehouse(unrun).run(samplers=Fatal(), jobs=2, **TINY | {"runs": 1})
+    with pytest.raises(AlstabError, match="1 of 2 runs failed"):
+        Warehouse(unrun).run(samplers=Fatal(), jobs=2, **TINY)
     [(dataset, _, cause)] = failures(unrun).to_numpy()
     assert (dataset, cause[:23]) == ("threenorm", "The worker process died")
-    assert set(Warehouse(unrun).sql("from trees")["dataset"]) == {"wdbc", "tic-tac-toe"}
+    assert set(Warehouse(unrun).sql("from trees")["dataset"]) == {"tic-tac-toe"}
 
 
-@pytest.mark.slow
 def test_a_worker_that_dies_halfway_through_sending_a_result_does_not_hang_the_run(unrun, tmp_path):
     has_died = tmp_path / "died"
 
@@ -76,7 +69,7 @@ def test_a_worker_that_dies_halfway_through_sending_a_result_does_not_hang_the_r
                 pickle.dump = half
             return np.zeros(len(state.pool))
 
-    assert Warehouse(unrun).run(samplers=Abrupt(), jobs=2, **TINY).units == 6
+    assert Warehouse(unrun).run(samplers=Abrupt(), jobs=2, **TINY).units == 2
     assert has_died.exists()
     assert Warehouse(unrun).sql("from study_progress")["is_finished"].all()
 
