@@ -1,26 +1,30 @@
 """`alstab status`, `check`, `remove`, `export` and `merge`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Format, Plain, calls
+from alstab.cli.building import Format, calls
 from alstab.cli.output import print_rows
 from alstab.errors import AlstabError
 from alstab.flags import Flag
 from alstab.report.tables.status_tables import status_tables
 from alstab.terminal import say, show_notes
 from alstab.text import counted
+from alstab.warehouse.upkeep.options import ExportOptions, RemoveOptions
 
 
 @calls()
-def status(warehouse: Plain, format: Format = "table") -> None:
+def status(warehouse: Warehouse, format: Format = "table") -> None:
     """Show what is stored, unfinished or failed.
 
     alstab status
     """
-    rows = warehouse.status()
+    from alstab.warehouse.upkeep.status import status
+
+    rows = status(warehouse._store)
     if rows.records or format != "table":
         print_rows(rows, format, status_tables)
     else:
@@ -28,19 +32,20 @@ def status(warehouse: Plain, format: Format = "table") -> None:
 
 
 @calls()
-def check(warehouse: Plain, format: Format = "table") -> None:
+def check(warehouse: Warehouse, format: Format = "table") -> None:
     """Verify the stored results and their scores.
 
     alstab check
 
     The exit status is 1 if it finds a problem. It changes nothing.
     """
+    from alstab.warehouse.upkeep.checking.verdicts import check
 
     def starting(name: str) -> None:
         if sys.stderr.isatty():
             say(f"Checking {name}", "dim")
 
-    rows = warehouse.check(starting=starting)
+    rows = check(warehouse._store, starting)
     print_rows(rows, format)
     if problems := sum(record["problems"] for record in rows.records):
         raise AlstabError(
@@ -49,13 +54,12 @@ def check(warehouse: Plain, format: Format = "table") -> None:
         )
 
 
-@calls(Warehouse.remove)
+@calls()
 def remove(
-    warehouse: Plain,
-    dry_run: bool,
+    warehouse: Warehouse,
+    options: RemoveOptions,
     yes: Annotated[bool, Flag("--yes -y", "", "Do not ask.")] = False,
     format: Format = "table",
-    **options: Any,
 ) -> None:
     """Delete a model or a view, or a study, a dataset or a method with its results.
 
@@ -63,12 +67,14 @@ def remove(
 
     With --dataset beside --study or --method, only its results on that dataset go.
     """
-    print_rows(warehouse.remove(dry_run=True, **options), format)
-    if dry_run:
+    from alstab.warehouse.upkeep.remove import remove
+
+    print_rows(remove(warehouse._store, replace(options, dry_run=True)), format)
+    if options.dry_run:
         return
     if not yes and not _is_confirmed(f"Remove this from {warehouse.path} for good? [y/N]"):
         raise AlstabError("Nothing was removed. To remove it without being asked, pass --yes.")
-    warehouse.remove(**options)
+    remove(warehouse._store, options)
     say("Removed.")
 
 
@@ -79,23 +85,31 @@ def _is_confirmed(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-@calls(Warehouse.export)
-def export(warehouse: Plain, **options: Any) -> None:
+@calls()
+def export(warehouse: Warehouse, options: ExportOptions) -> None:
     """Write the public views to Parquet or CSV files, or back up the whole warehouse.
 
     alstab export results --format csv --view scores --view ranks
 
     alstab export backup.duckdb
     """
-    print_rows(warehouse.export(**options))
+    from alstab.warehouse.upkeep.exporting import export
+
+    print_rows(export(warehouse._store, options))
 
 
-@calls(Warehouse.merge)
-def merge(warehouse: Plain, others: list[Path], format: Format = "table") -> None:
+@calls()
+def merge(
+    warehouse: Warehouse,
+    others: Annotated[list[Path], Flag("", "OTHER...", "Warehouses, which are only read.")],
+    format: Format = "table",
+) -> None:
     """Take in all that another warehouse holds.
 
     alstab merge colleague.duckdb
 
     One that conflicts with this warehouse is refused whole. Merging it twice changes nothing.
     """
-    print_rows(warehouse.merge(*others), format)
+    from alstab.warehouse.upkeep.merging.joining import merge
+
+    print_rows(merge(warehouse._store, others), format)

@@ -14,11 +14,14 @@ from alstab.warehouse.file import definitions
 from alstab.warehouse.file.atomic import atomic_write
 from alstab.warehouse.file.opening import copy_database, log_of
 from alstab.warehouse.file.own_objects import own_tables
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries.free_sql import forbid_files, stream
 from alstab.warehouse.rows import Connection, Rows, column, scalar
 from alstab.warehouse.sql import identifier, literal, statement
 from alstab.warehouse.storing.datasets import dataset_id
 from alstab.warehouse.storing.studies import get_study
+from alstab.warehouse.upkeep.options import ExportOptions
+from alstab.warehouse.upkeep.status import spool_note
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
@@ -27,32 +30,31 @@ _ROWS_PER_CHUNK = 1_000_000
 _ROWS_PER_GROUP = 250_000
 
 
-def export(
-    connection: Connection,
-    folder: Path,
-    *,
-    format: str,
-    views: Sequence[str],
-    study: str | None,
-    datasets: Sequence[str],
-    replace: bool,
-) -> Rows:
-    """Write one file per view into `folder`, and return a row for each file.
+def export(store: Store, options: ExportOptions) -> Rows:
+    """Write one file per view into a folder, and return a row for each file.
 
-    If `folder` ends in .duckdb, it is instead a file that gets a backup of the whole warehouse.
+    If the folder's name ends in .duckdb, it is instead a file that gets a backup of the whole.
     """
-    checks.choice("format", format, list(_WRITERS))
+    with store.read() as connection:
+        rows = _export(connection, options)
+    rows.notes += filter(None, [spool_note(store)])
+    return rows
+
+
+def _export(connection: Connection, options: ExportOptions) -> Rows:
+    folder, views = Path(options.folder).expanduser(), checks.as_list(options.views)
+    study, datasets = options.study, checks.as_list(options.datasets)
     if folder.suffix == ".duckdb":
         if views or study is not None or datasets:
             raise AlstabError("A backup is of the whole. Leave out --view, --study and --dataset.")
-        return _back_up(connection, folder, replace)
+        return _back_up(connection, folder, options.replace)
     known = [*definitions.views(), *own_tables(connection)]
     for view in views:
         checks.choice("view", view, known)
     filters = _filters(connection, study, datasets)
     _choose_trees(connection, filters)
     rows = Rows(["view", "row_count", "path"], [])
-    paths = {view: folder / f"{quote(view, safe=' ')}.{format}" for view in views or known}
+    paths = {view: folder / f"{quote(view, safe=' ')}.{options.format}" for view in views or known}
     if not views:
         paths = {view: path for view, path in paths.items() if view not in _RAW_DATA_VIEWS}
         rows.notes.append(
@@ -66,12 +68,12 @@ def export(
             "--view predictions, perhaps for one --dataset."
         )
     forbid_files(connection)  # a view may have come with someone else's warehouse
-    _prepare_folder(folder, list(paths.values()), replace)
+    _prepare_folder(folder, list(paths.values()), options.replace)
     for view, path in paths.items():
         try:
             with atomic_write(path) as partial:
                 queries = _chunk_queries(connection, view, filters)
-                count = _WRITERS[format](connection, identifier(view), queries, partial)
+                count = _WRITERS[options.format](connection, identifier(view), queries, partial)
         except OSError as error:
             raise _cannot_write(path, error) from None
         except (

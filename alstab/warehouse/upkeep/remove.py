@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from alstab.errors import AlstabError
+from alstab.checks import as_list
+from alstab.errors import AlstabError, listing
 from alstab.models.catalogue import bare_name, batch_ids, find_version, remove_model
 from alstab.warehouse.file.own_objects import own_objects
 from alstab.warehouse.file.store import Store
@@ -29,9 +30,33 @@ from alstab.warehouse.storing.studies import (
     save_study,
     study_with,
 )
+from alstab.warehouse.upkeep.options import RemoveOptions
 
 
-def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool) -> Rows:
+def remove(store: Store, options: RemoveOptions) -> Rows:
+    """Delete what the options name, and return a row for each thing that went."""
+    study, datasets, dry_run = options.study, as_list(options.datasets), options.dry_run
+    of_studies = study is not None or datasets or options.methods
+    if sum(map(bool, (options.models, options.views, of_studies))) > 1:
+        raise AlstabError("Remove models, and views, with a command of their own.")
+    if options.models:
+        rows = _remove_models(store, as_list(options.models), dry_run=dry_run)
+    elif options.views:
+        rows = _remove_views(store, as_list(options.views), dry_run=dry_run)
+    elif options.methods:
+        rows = _remove_methods(store, study, as_list(options.methods), datasets, dry_run=dry_run)
+    else:
+        rows = _remove_results(store, study, datasets, dry_run=dry_run)
+    if not dry_run:
+        store.compact()
+    if backups := store.backups():
+        rows.notes.append(f"A backup from an upgrade may still hold this: {listing(backups)}.")
+    return rows
+
+
+def _remove_results(
+    store: Store, study: str | None, datasets: Sequence[str], *, dry_run: bool
+) -> Rows:
     """Delete a study or some datasets; or, given both, only that study's results on those."""
     if study is None and not datasets:
         raise AlstabError(
@@ -65,7 +90,7 @@ def remove(store: Store, study: str | None, datasets: Sequence[str], *, dry_run:
     return losses
 
 
-def remove_methods(
+def _remove_methods(
     store: Store,
     name: str | None,
     methods: Sequence[str],
@@ -117,7 +142,7 @@ def remove_methods(
     return losses
 
 
-def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
+def _remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
     """Delete models with their batches, and any results on those."""
     with store.read() if dry_run else store.write() as connection:
         for name in names:
@@ -139,7 +164,7 @@ def remove_models(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
     return Rows(columns, [dict.fromkeys(columns) | one for one in losses.records + also.records])
 
 
-def remove_views(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
+def _remove_views(store: Store, names: Sequence[str], *, dry_run: bool) -> Rows:
     """Delete views of the user's own, unless another of the user's objects needs one."""
     with store.read() as connection:
         own = own_objects(connection)

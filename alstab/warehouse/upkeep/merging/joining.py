@@ -1,25 +1,28 @@
 """Merges another warehouse into this one, wholly or not at all."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
+from alstab.api.options import Place
 from alstab.errors import AlstabError
 from alstab.registry import REVISED
 from alstab.warehouse.file import format
 from alstab.warehouse.file.opening import is_held_elsewhere
 from alstab.warehouse.file.own_objects import Own, own_objects
 from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Connection, Record, column, select
+from alstab.warehouse.rows import Connection, Record, Rows, column, select
 from alstab.warehouse.sql import literal, statement
 from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
 from alstab.warehouse.upkeep.merging import conflicts, copying
 from alstab.warehouse.upkeep.merging.own_objects import copy_user_objects
+from alstab.warehouse.upkeep.status import spool_note
+from alstab.worker.request import arranged
 
 _MOST_SHOWN = 10
 
@@ -28,16 +31,27 @@ class _TakenError(Exception):
     """A writer took the other file just as it was being attached."""
 
 
-def merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
-    """`arrange` puts a study's methods and criteria in the order that one run would give them."""
-    if store.path.exists() and other.path.exists() and store.path.samefile(other.path):
+def merge(store: Store, paths: Sequence[Place]) -> Rows:
+    """Take in other warehouses one by one, and return a row on what each has brought."""
+    if not paths:
+        raise AlstabError("Name a warehouse to merge.")
+    others = [Store(Path(path)) for path in paths]
+    if absent := [other.path for other in others if not other.path.exists()]:
+        raise AlstabError(f"There is no warehouse at {absent[0]}, and nothing was merged.")
+    records = [_merge_when_free(store, other) for other in others]
+    notes = [f"Not merged yet: {note}" for note in map(spool_note, others) if note]
+    return Rows(list(records[0]), records, notes)
+
+
+def _merge_when_free(store: Store, other: Store) -> Record:
+    if store.path.exists() and store.path.samefile(other.path):
         raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
     while True:  # each try first waits for the other file, and gives up if it stays held
         with suppress(_TakenError):
-            return _merge(store, other, arrange)
+            return _merge(store, other)
 
 
-def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Record:
+def _merge(store: Store, other: Store) -> Record:
     our_objects = []
     if store.path.exists():
         with store.read() as connection:
@@ -62,7 +76,7 @@ def _merge(store: Store, other: Store, arrange: Callable[[Study], Study]) -> Rec
         copying.copy_results(connection)
         new_versions = copying.copy_models(connection)
         for pair in shared:
-            save_study(connection, arrange(_widened(*pair)))
+            save_study(connection, arranged(_widened(*pair)))
         score_finished_series(connection)
         _refuse(copy_user_objects(connection, our_objects, their_objects), other.path)
         return select(

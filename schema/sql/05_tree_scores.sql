@@ -1,0 +1,357 @@
+-- Each tree's statistics, their averages over runs and splits, and any two trees compared.
+
+create or replace macro _is_higher_better(statistic) as
+statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'seconds');
+
+-- Balanced error, recall, precision and F1 of each `unit`, a tree or a fold.
+--
+-- The table has a row for each unit and group of classes: how many examples are
+-- in it (size), are said to be (called), and both (found). `is_class` marks the
+-- groups that balanced error averages, and `is_focus` those that the rest do.
+-- A group with no example has no recall, and one never called the precision 0.
+create or replace macro _class_means(count_table) as table
+select
+    unit,
+    _exact_mean(case when is_class then 1 - found / nullif(size, 0) end)
+        as "balanced-error",
+    _exact_mean(case when is_focus then found / nullif(size, 0) end) as recall,
+    _exact_mean(case when is_focus then found / greatest(called, 1) end) as "precision",
+    _exact_mean(case when is_focus then 2 * found / (size + called) end) as f1
+from query_table(count_table)
+group by unit;
+
+-- The same, a row for each.
+create or replace macro _class_statistics(count_table) as table
+with means as (from _class_means(count_table))
+from means
+unpivot (score for statistic in ("balanced-error", recall, "precision", f1));
+
+-- One row per tree and statistic, in three parts. Curves and scores average them.
+
+create or replace macro _region_trees(series_ids) as table
+select
+    series_id,
+    run,
+    iteration,
+    labelled,
+    tree_id,
+    scope,
+    example_count,
+    region_ids,
+    unrouted,
+    _is_one_class(predicted, example_count, is_ranking) as is_one_class
+from _scored_trees(series_ids)
+where len(region_ids) > 0;
+
+create or replace macro _tree_region_scores(
+    series_ids, epsilons, wanted, measures
+) as table
+with region_trees as materialized (from _region_trees(series_ids)),
+wanted_classes as (
+    from _actual_classes(series_ids) where list_contains(measures, 'balanced-region')
+),
+region_shares as (
+    from _region_shares('region_trees', 'wanted_classes', epsilons, wanted)
+    where list_contains(measures, measure)
+)
+from _mean_shares('region_trees', 'region_shares');
+
+create or replace macro _tree_prediction_scores(series_ids) as table
+with predicting_trees as materialized (
+    select
+        series_id,
+        run,
+        iteration,
+        labelled,
+        tree_id,
+        example_count,
+        class_count,
+        predicted,
+        _error(predicted, actual, is_labelled) as error,
+        nullif(len(region_ids), 0)::double as size
+    from _scored_trees(series_ids)
+),
+scored as (
+    from _tree_agreement('predicting_trees')
+    union all
+    select tree_id, statistic, null, null, score
+    from predicting_trees
+    unpivot (score for statistic in (error, size))
+)
+select t.series_id, t.run, t.iteration, t.labelled, s.* exclude (tree_id)
+from scored as s
+join predicting_trees as t using (tree_id);
+
+-- One row per tree and class that occurs, for _class_statistics.
+create or replace macro _tree_class_counts(series_ids) as table
+select
+    {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled}
+        as unit,
+    c.is_rare,
+    true as is_class,
+    c.is_rare or not c.has_focus as is_focus,
+    c.size,
+    bit_count(_having_class(t.predicted, c.class_code) & t.is_labelled) as called,
+    bit_count(_having_class(t.predicted, c.class_code) & c.mask) as found
+from _scored_trees(series_ids) as t
+join _judged_classes(series_ids) as c using (series_id)
+where c.size > 0;
+
+create or replace macro _tree_class_scores(series_ids, wanted) as table
+with class_counts as (from _tree_class_counts(series_ids))
+select
+    unnest(unit), statistic, null::varchar as measure, null::double as epsilon, score
+from _class_statistics('class_counts')
+where list_contains(wanted, statistic);
+
+-- The standard error of a mean over runs. Runstab is a mean over pairs of runs,
+-- whose jackknife comes to a multiple of the figure for each run's own mean.
+create or replace macro _standard_error(statistic, x) as
+sqrt(
+    case
+        when min(x) = max(x) then 0
+        else greatest(_exact_sum(x * x) - _exact_sum(x) * _exact_mean(x), 0)
+    end / nullif(count(x) - 1, 0) / count(x)
+) * case
+    when statistic = 'runstab' then 2 * (count(x) - 1) / nullif(count(x) - 2, 0)
+    else 1
+end;
+
+-- Rows of cached_curves, from a table of tree scores.
+create or replace macro _curves_of(tree_score_table) as table
+select
+    series_id,
+    statistic,
+    measure,
+    epsilon,
+    iteration,
+    round(avg(t.labelled))::integer as labelled,
+    _exact_mean(t.score) as score,
+    _standard_error(statistic, t.score) as standard_error
+from query_table(tree_score_table) as t
+group by series_id, statistic, measure, epsilon, iteration;
+
+-- Rows of cached_scores: of the n points where a statistic is defined, point i
+-- has the weight 2i / (n(n + 1)). Prevstab's first point is iteration 2.
+create or replace macro _scores_of(tree_score_table) as table
+with points as (
+    select *, iteration - (statistic = 'prevstab')::integer as point
+    from query_table(tree_score_table)
+),
+by_run as (
+    select
+        series_id,
+        statistic,
+        measure,
+        epsilon,
+        _exact_sum(point * score) / sum(point) as run_score
+    from points
+    group by series_id, statistic, measure, epsilon, run
+)
+select
+    series_id,
+    statistic,
+    measure,
+    epsilon,
+    _exact_mean(run_score) as score,
+    _standard_error(statistic, run_score) as standard_error
+from by_run
+group by series_id, statistic, measure, epsilon;
+
+-- The standard error of a mean over splits. The spread of their scores holds
+-- the runs' noise as well as the splits', so it is not taken to be less than that.
+-- The lists are sorted so that the order of the rows cannot change a digit.
+create or replace macro _pooled_error(x, x_error) as
+sqrt(
+    greatest(
+        list_var_samp(list_sort(list(x) filter (isfinite(x)))),
+        list_avg(list_sort(list(x_error * x_error)))
+    ) / count(x)
+);
+
+create or replace macro _pooled_mean(x) as list_avg(list_sort(list(x)));
+
+-- Scores with their splits pooled, from a table with the columns of cached_scores.
+-- It may also have those of cached_curves, or `folds` to count in place of runs.
+create or replace macro _pooled_splits(score_table) as table
+select
+    s.study,
+    s.dataset,
+    s.criterion,
+    s.method,
+    c.statistic,
+    c.measure,
+    c.epsilon,
+    c.iteration,
+    round(avg(c.labelled))::integer as labelled,
+    _pooled_mean(c.score) as score,
+    _pooled_error(c.score, c.standard_error) as standard_error,
+    sum(coalesce(c.folds, s.runs))::integer as runs,
+    _is_higher_better(c.statistic) as higher_is_better,
+    s.is_ranked,
+    count(*)::integer as splits
+from (
+    from query_table(score_table)
+    union all by name
+    select null::integer as iteration, null::integer as labelled, null::integer as folds
+    where false
+) as c
+join series as s using (series_id)
+where c.folds is null or s.runs > 0
+group by
+    s.study, s.dataset, s.criterion, s.method, s.is_ranked,
+    c.statistic, c.measure, c.epsilon, c.iteration;
+
+-- The view scores, from a table with the columns of cached_scores.
+create or replace macro series_scores(cache_table) as table
+select * exclude (iteration, labelled) from _pooled_splits(cache_table);
+
+-- The view curves, from a table with the columns of cached_curves.
+create or replace macro series_curves(cache_table) as table
+select * exclude (higher_is_better, is_ranked) from _pooled_splits(cache_table);
+
+-- The standard error of a mean over datasets. These are fixed and their runs
+-- independent, so the variances add.
+create or replace macro error_of_mean(x_error) as
+case when count(x_error) = count(*) then sqrt(sum(x_error ^ 2)) / count(*) end;
+
+-- Curves and scores that are not cached, with the columns of the caches.
+
+-- Region stability by iteration, for a list of series ids and one of epsilons.
+create or replace macro region_curves(
+    series_ids,
+    epsilons,
+    statistics := ['prevstab', 'finalstab', 'runstab'],
+    measures := ['region']
+) as table
+with tree_scores as (
+    from _tree_region_scores(series_ids, epsilons, statistics, measures)
+)
+from _curves_of('tree_scores');
+
+-- region_curves, averaged over the iterations.
+create or replace macro region_scores(
+    series_ids,
+    epsilons,
+    statistics := ['prevstab', 'finalstab', 'runstab'],
+    measures := ['region']
+) as table
+with tree_scores as (
+    from _tree_region_scores(series_ids, epsilons, statistics, measures)
+)
+from _scores_of('tree_scores');
+
+-- The statistics of classes by iteration, for a list of series ids.
+create or replace macro class_curves(
+    series_ids, statistics := ['balanced-error', 'recall', 'precision', 'f1']
+) as table
+with tree_scores as (from _tree_class_scores(series_ids, statistics))
+from _curves_of('tree_scores');
+
+-- class_curves, averaged over the iterations.
+create or replace macro class_scores(
+    series_ids, statistics := ['balanced-error', 'recall', 'precision', 'f1']
+) as table
+with tree_scores as (from _tree_class_scores(series_ids, statistics))
+from _scores_of('tree_scores');
+
+create or replace macro _series_ids(wanted_study, wanted_dataset) as (
+    select list(series_id)
+    from series
+    where coalesce(study = wanted_study, true)
+        and coalesce(dataset = wanted_dataset, true)
+);
+
+-- As the views curves and scores, for region or balanced-region at any epsilon.
+-- A filter outside the macro saves no work; in_study and in_dataset do.
+create or replace macro curves_at(
+    at_epsilon, in_study := null, in_dataset := null, of_measure := 'region'
+) as table
+with worked_out as (
+    from region_curves(
+        _series_ids(in_study, in_dataset), [at_epsilon], measures := [of_measure]
+    )
+)
+from series_curves('worked_out');
+
+-- As the view scores, for the curves of curves_at.
+create or replace macro scores_at(
+    at_epsilon, in_study := null, in_dataset := null, of_measure := 'region'
+) as table
+with worked_out as (
+    from region_scores(
+        _series_ids(in_study, in_dataset), [at_epsilon], measures := [of_measure]
+    )
+)
+select * exclude (higher_is_better, is_ranked) from series_scores('worked_out');
+
+-- The same for balanced-error, recall, precision and f1.
+create or replace macro class_curves_in(in_study, in_dataset := null) as table
+with worked_out as (from class_curves(_series_ids(in_study, in_dataset)))
+from series_curves('worked_out');
+
+-- As the view scores, for the curves of class_curves_in.
+create or replace macro class_scores_in(in_study, in_dataset := null) as table
+with worked_out as (from class_scores(_series_ids(in_study, in_dataset)))
+from series_scores('worked_out');
+
+-- Comparisons of any two trees that were measured on the same examples.
+
+-- One row. The examples left out meet an unknown value in either tree.
+create or replace macro region_stability(
+    tree_a, tree_b, at_epsilon := 0
+) as table
+with two as materialized (from _two_trees(tree_a, tree_b)),
+question as (select tree_a as tree_id, tree_b as bag_id),
+bag as (select tree_b as bag_id, tree_b as tree_id),
+no_classes as (from _actual_classes([]::integer[]) limit 0),
+totals as (
+    select
+        (
+            select coalesce(max(hits), 0)
+            from _region_hits('two', 'question', 'bag', 'no_classes', [at_epsilon])
+        ) as hits,
+        max(example_count) as example_count,
+        max(example_count) - coalesce(bit_count(bit_or(unrouted)), 0) as compared
+    from two
+)
+select
+    hits / nullif(compared, 0) as score,
+    hits,
+    compared,
+    example_count - compared as left_out
+from totals;
+
+-- One row: the share of examples given the same class, and Cohen's kappa.
+create or replace macro agreement(tree_a, tree_b) as table
+with two as materialized (from _two_trees(tree_a, tree_b)),
+pair as (select tree_a as tree_id, tree_b as other_id)
+select p.agreement as score, p.kappa from _pair_agreement('two', 'pair') as p;
+
+-- One row per pair of equivalent regions, with the examples that lie in both.
+create or replace macro shared_regions(tree_a, tree_b, at_epsilon := 0) as table
+with two as materialized (from _two_trees(tree_a, tree_b)),
+two_keys as materialized (from _keyed_regions('two')),
+two_leaves as materialized (
+    select *, 0 as bag_id from _keyed_leaves('two', 'two_keys')
+),
+leaves_a as (from two_leaves where tree_id = tree_a),
+leaves_b as (from two_leaves where tree_id = tree_b),
+two_boxes as materialized (from _boxes('two', 'two_keys', at_epsilon, false)),
+alike as materialized (
+    select a.region_id as key_a, n.other['region_id'] as key_b, n.distance
+    from _near_pairs('leaves_a', 'leaves_b', 'two_boxes', at_epsilon) as n
+    join leaves_a as a using (key_id)
+    union all
+    select a.region_id, b.region_id, 0
+    from leaves_a as a
+    join leaves_b as b using (key_id)
+),
+no_classes as (from _actual_classes([]::integer[]) limit 0)
+select
+    key_a as region_a,
+    key_b as region_b,
+    distance,
+    coalesce(o.overlap, 0) as overlap
+from alike
+left join _overlaps('two', 'alike', 'no_classes') as o using (key_a, key_b);
