@@ -29,7 +29,7 @@ def append(connection, table, records):
 
 
 def add_folds(connection, study, cells, higher_is_better=False):
-    """An imported study, from (dataset, method, repetition, fold, score) rows."""
+    """Store an imported study from (dataset, method, repetition, fold, score) rows."""
     methods = tuple(dict.fromkeys(cell[1] for cell in cells))
     study_id = save_study(connection, Study(study, "scores", methods))
     frame = pd.DataFrame(cells, columns=["dataset", "method", "repetition", "fold", "score"])
@@ -38,7 +38,7 @@ def add_folds(connection, study, cells, higher_is_better=False):
 
 
 def add_table(connection, study, table, higher_is_better=False):
-    """An imported study, from anything that makes a DataFrame of datasets by methods."""
+    """Store an imported study from anything that makes a DataFrame of datasets by methods."""
     cells = [
         (str(dataset), str(method), None, None, score)
         for dataset, row in pd.DataFrame(table).iterrows()
@@ -48,11 +48,9 @@ def add_table(connection, study, table, higher_is_better=False):
 
 
 def add_series(connection, study, datasets):
-    """Finished series of every method and criterion: {(dataset, criterion, method): series_id}."""
-    study_id, first = (
-        save_study(connection, study),
-        next_id(connection, "stored_series", "series_id"),
-    )
+    """Store a study's series as finished. Returns {(dataset, criterion, method): series_id}."""
+    study_id = save_study(connection, study)
+    first = next_id(connection, "stored_series", "series_id")
     ids = {dataset: dataset and _dataset_id(connection, dataset) for dataset in datasets}
     keys = [(d, c, m) for d in datasets for c in study.criteria for m in study.methods]
     frame = pd.DataFrame(
@@ -65,7 +63,7 @@ def add_series(connection, study, datasets):
 
 
 def add_active(connection, score, datasets=PAPER_DATASETS, name="active"):
-    """An active study whose scores are score(dataset, criterion, method, *statistic)."""
+    """Store an active study whose scores are score(dataset, criterion, method, *statistic)."""
     series = add_series(
         connection, Study(name, "active", SAMPLERS, ("entropy", "dkm"), 25), datasets
     )
@@ -99,7 +97,7 @@ def add_ensembles(connection, errors, datasets, methods, name="ensembles", trees
 
 
 def add_trials(connection, errors):
-    """A null study, from {(advantage, scheme): errors of 100 rows by trial, fold and learner}."""
+    """Store a null study from {(advantage, scheme): errors in 100 rows [trial, fold, learner]}."""
     trials = len(next(iter(errors.values())))
     study = Study("null", "null", ("c45",), ("entropy",), trials)
     [series_id] = add_series(connection, study, [None]).values()

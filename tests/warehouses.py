@@ -3,6 +3,7 @@
 import hashlib
 import lzma
 import warnings
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -51,7 +52,7 @@ _CONTENTS = {
 
 
 def contents(path):
-    """For each kind of result, how many rows there are and a digest of them all."""
+    """Return the row count and a digest of each kind of result, leaving out ids and times."""
     with duckdb.connect(path, read_only=True) as connection:
         return {
             name: connection.execute(
@@ -62,7 +63,7 @@ def contents(path):
 
 
 def thawed(revision, path):
-    """A warehouse as that format's release wrote it."""
+    """Unpack the frozen warehouse of a format revision to `path`, and return the path."""
     frozen = Path(__file__).parent / "formats" / revision / "warehouse.xz"
     path.write_bytes(lzma.decompress(frozen.read_bytes()))
     return path
@@ -73,13 +74,13 @@ def file_digest(path):
 
 
 def change(path, sql):
-    """Write to a warehouse behind alstab's back."""
+    """Run SQL on a warehouse through a plain DuckDB connection."""
     with duckdb.connect(path) as connection:
         connection.execute(sql)
 
 
 def gappy_iris():
-    """Iris with unknown values, and a nominal column with values that some branches lack."""
+    """Return iris with missing values, and a nominal column whose values some branches lack."""
     iris = load_builtin("iris")
     frame = pd.DataFrame(iris.cells, columns=["a", "b", "c", "d"])
     frame = frame.mask(np.arange(frame.size).reshape(frame.shape) % 13 == 0)
@@ -88,6 +89,7 @@ def gappy_iris():
 
 
 def partly_labelled(step):
+    """Return `gappy_iris` with a label on only every `step`-th row."""
     frame = gappy_iris()
     return frame.assign(species=frame["species"].where(frame.index % step == 0))
 
@@ -98,23 +100,22 @@ def imported_scores():
 
 
 def fill_with_every_kind(path):
-    """A study of each kind, in about a second."""
+    """Store a small study of each kind that format 0001 had, and return the path."""
     warehouse = Warehouse(path)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AlstabWarning)
-        warehouse.add("iris")
-        warehouse.add("tic-tac-toe")
+    with warnings.catch_warnings(action="ignore", category=AlstabWarning):
+        run = partial(warehouse.run, jobs=1)
+        warehouse.add("iris", "tic-tac-toe")
         warehouse.add(gappy_iris(), name="gappy", target="species")
-        warehouse.run(
+        run(
             datasets=["iris", "tic-tac-toe"],
             samplers=["random", "qbag"],
             runs=2,
             batch_share=0.15,
             max_batch=150,
         )
-        warehouse.run("resample", datasets="gappy", perturbations=["bootstrap", "halves"], runs=3)
-        warehouse.run("ensembles", datasets="iris", ensembles=["bagging", "boosting-50"], trees=3)
-        warehouse.run("null", trials=3, rows=40, advantages=[0.3])
+        run("resample", datasets="gappy", perturbations=["bootstrap", "halves"], runs=3)
+        run("ensembles", datasets="iris", ensembles=["bagging", "boosting-50"], trees=3)
+        run("null", trials=3, rows=40, advantages=[0.3])
         warehouse.import_scores(imported_scores(), "imported", higher_is_better=True)
         for step, sampler in [(7, "qbag"), (3, "uncert")]:
             warehouse.suggest(partly_labelled(step), "species", name="field", sampler=sampler)
@@ -127,10 +128,9 @@ def fill_with_every_kind(path):
 
 
 def fill_with_the_later_kinds(path):
-    """What format 0002 added: other learners, splits, classifiers, typed labels and a model."""
+    """Store what format 0002 added: learners, splits, classifiers, typed labels and a model."""
     warehouse, table = Warehouse(path), gappy_iris()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AlstabWarning)
+    with warnings.catch_warnings(action="ignore", category=AlstabWarning):
         learners = ["cart", "stable", {"shallow": DecisionTreeClassifier(max_depth=2)}]
         warehouse.run(
             "resample",
@@ -154,7 +154,7 @@ def fill_with_the_later_kinds(path):
 
 
 def fill_with_groups_and_risks(path):
-    """What format 0003 added: groups and times, a risk tree, its history, and named methods."""
+    """Store what format 0003 added: groups, times, a risk model and named methods."""
     warehouse, table = Warehouse(path), gappy_iris()
     table["plot"], table["day"] = (
         table.index % 25,

@@ -10,7 +10,6 @@ PAGE = DOCS / "bench.md"
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
-@pytest.mark.slow
 def test_it_leads_from_a_file_to_a_table_and_a_diagram(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])

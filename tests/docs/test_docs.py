@@ -62,7 +62,6 @@ def demo(_demo, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["tutorial", "python", "estimators", "models"])
-@pytest.mark.slow
 def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert follow(DOCS / f"{name}.md") > 0
@@ -71,7 +70,6 @@ def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "skipping"), [("sql", []), ("figures", ["kr-vs-kp", "table.csv", "report"])]
 )
-@pytest.mark.slow
 def test_a_page_can_be_followed_after_the_demo(demo, name, skipping):
     assert follow(DOCS / f"{name}.md", skipping) > 3
 
@@ -91,12 +89,17 @@ def test_the_demo_ranks_the_samplers_and_its_next_queries_run(demo):
         assert alstab(*words).out
 
 
+@pytest.fixture(scope="module")
+def root_command():
+    return typer.main.get_command(application())
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_command_shown_has_those_flags(page):
+def test_every_command_shown_has_those_flags(root_command, page):
     shown = [text for language, text in blocks(page) if language != "text"]
     shown += re.findall(r"`(alstab [^`\n]+)`", page.read_text("utf-8"))
     for words in commands("\n".join(shown)):
-        command = typer.main.get_command(application())
+        command = root_command
         while words and hasattr(command, "commands") and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
         flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}

@@ -1,4 +1,4 @@
-"""A fitted estimator of each kind, and what each says of some new rows."""
+"""Fits an estimator of each kind, and records its outputs on some new rows."""
 
 import json
 import lzma
@@ -11,7 +11,7 @@ from models.machines import machines
 
 
 def fitted(path):
-    """By name. The models are kept in a warehouse at `path`."""
+    """Return the estimators by name. The models are fitted in a warehouse at `path`."""
     table = machines(300, unknown=0.05)
     X, y = table.drop(columns="state"), table["state"]
     found = {}
@@ -32,19 +32,19 @@ def fitted(path):
 
 def answers(estimator):
     X = machines(40, seed=1, unknown=0.15).drop(columns="state")
-    said = {
+    outputs = {
         name: np.asarray(getattr(estimator, name)(X)).ravel().tolist()
         for name in ("predict", "predict_proba", "apply", "rules")
         if hasattr(estimator, name)
     }
     if hasattr(estimator, "to_text"):
-        said["to_text"] = estimator.to_text().splitlines()
-    return said | {"importances": estimator.feature_importances_.tolist()}
+        outputs["to_text"] = estimator.to_text().splitlines()
+    return outputs | {"importances": estimator.feature_importances_.tolist()}
 
 
 def freeze(folder, estimators):
-    # Asked first, so that the pickles hold whatever an estimator remembers once it has been used.
-    said = {name: answers(estimator) for name, estimator in estimators.items()}
-    lines = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in said.items())
+    # Predict first, so that the pickles hold whatever an estimator caches on first use.
+    outputs = {name: answers(estimator) for name, estimator in estimators.items()}
+    lines = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in outputs.items())
     (folder / "estimators.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
     (folder / "estimators.pickle.xz").write_bytes(lzma.compress(pickle.dumps(estimators)))

@@ -35,7 +35,7 @@ _A_FAILURE = """
 
 
 def questions(connection):
-    """Columns are named, so that a later release may add more."""
+    """Yield the queries to record. They name their columns, so a later release may add more."""
     first, second = column(
         connection,
         "select tree_id from trees where study = 'active' and dataset = 'iris' and iteration = 3"
@@ -68,7 +68,7 @@ def questions(connection):
 
 
 def _freeze_model(warehouse, folder):
-    """A model's file in each JSON format, with what it predicts for `gappy_iris`."""
+    """Write two models as JSON, with what each predicts for `gappy_iris`."""
     for suffix, name in {"": "flowers@1", "-2": "risky"}.items():
         model = warehouse.model(name)
         (folder / f"model{suffix}.json").write_text(model.to_json() + "\n", "utf-8")

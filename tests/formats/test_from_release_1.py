@@ -1,23 +1,19 @@
 """What release 2.0 does with results of the release before it, beyond keeping them."""
 
-import lzma
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from alstab import AlstabError, Warehouse
-from warehouses import change, gappy_iris
+from warehouses import change, gappy_iris, thawed
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
 
 @pytest.fixture
 def path(tmp_path):
-    frozen = Path(__file__).with_name("0003") / "warehouse.xz"
-    (tmp_path / "old.duckdb").write_bytes(lzma.decompress(frozen.read_bytes()))
-    return tmp_path / "old.duckdb"
+    return thawed("0003", tmp_path / "old.duckdb")
 
 
 def test_older_trees_of_our_own_learners_gain_no_newer_ones(path):

@@ -1,36 +1,51 @@
 """Every release must open a warehouse of each earlier format, and give the same answers."""
 
 import json
-import lzma
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from alstab import Warehouse, load_model
 from alstab.warehouse.file import format
+from formats.answers import answer
 from processes import needs_posix
 from support import alstab
-from warehouses import change, gappy_iris, partly_labelled
+from warehouses import change, gappy_iris, partly_labelled, thawed
 
 HERE = Path(__file__).parent
 
-pytestmark = [
-    pytest.mark.parametrize("revision", sorted(path.name for path in HERE.glob("0*"))),
-    pytest.mark.filterwarnings("ignore::alstab.AlstabWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
 
-@pytest.fixture
-def frozen(revision, tmp_path):
-    path = tmp_path / "frozen.duckdb"
-    path.write_bytes(lzma.decompress((HERE / revision / "warehouse.xz").read_bytes()))
+@pytest.fixture(scope="module", params=sorted(path.name for path in HERE.glob("0*")))
+def revision(request):
+    return request.param
+
+
+def before_upgrade(revision, path):
+    thawed(revision, path)
     # As if an earlier release had written the views, so that this one puts in its own.
     change(path, "update stored_facts set value = 'earlier' where name = 'definitions'")
     return path
+
+
+@pytest.fixture(scope="module")
+def upgraded(revision, tmp_path_factory):
+    """The path of a frozen warehouse that this release has opened. No test may change it."""
+    path = before_upgrade(revision, tmp_path_factory.mktemp(revision) / "upgraded.duckdb")
+    assert Warehouse(path).check()["passed"].all()
+    return path
+
+
+@pytest.fixture
+def frozen(upgraded, tmp_path):
+    return shutil.copy(upgraded, tmp_path / "frozen.duckdb")
 
 
 # Format 0002 said `holds` of any rule with ten rows that was not weaker. Asked in this way,
@@ -42,34 +57,52 @@ AS_0002_JUDGED = """from (select * replace (case
 end as verdict) from evaluated_rules("""
 
 
-def ask_without_alstab(path, revision):
+def recorded_answers(revision):
     recorded = json.loads((HERE / revision / "answers.json").read_text("utf-8"))
     if revision == "0002":
         (query,) = [query for query in recorded if "evaluated_rules" in query]
         recorded[query.replace("from evaluated_rules(", AS_0002_JUDGED) + ")"] = recorded.pop(query)
+    return recorded
+
+
+def ask_without_alstab(path, recorded):
     answers = path.with_suffix(".json")
     answers.write_text(json.dumps(recorded), "utf-8")
     command = [sys.executable, HERE / "answers.py", path, answers]
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
+def tables_and_definitions(path):
+    """Digest all that an answer depends on: the rows of each table, the views and the macros."""
+    with duckdb.connect(path, read_only=True) as connection:
+        tables = connection.sql("select table_name from duckdb_tables()").fetchall()
+        queries = [f"select count(*), sum(hash(t)) from {table} as t" for (table,) in tables]
+        # Replaying its log makes DuckDB reorder the names in an EXCLUDE, so the words are sorted.
+        queries.append(r"""
+            select name, list_sort(regexp_extract_all(sql, '\w+')) from (
+                select view_name as name, sql from duckdb_views() where not internal
+                union all
+                select function_name, macro_definition from duckdb_functions() where not internal
+            )
+        """)
+        return {query: answer(connection, query) for query in queries}
+
+
 def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, revision):
-    assert Warehouse(frozen).check()["passed"].all()
-    asked = ask_without_alstab(frozen, revision)
+    asked = ask_without_alstab(frozen, recorded_answers(revision))
     assert asked.returncode == 0, asked.stdout + asked.stderr
 
 
 @needs_posix
-@pytest.mark.slow
-def test_an_upgrade_that_is_killed_at_each_step_gives_the_same_answers(frozen, revision):
+def test_an_upgrade_that_is_killed_at_each_step_ends_the_same(revision, upgraded, tmp_path):
+    path = before_upgrade(revision, tmp_path / "killed.duckdb")
     command = [sys.executable, HERE.parent / "durability" / "next_release.py", "-", "status"]
     steps = ["backup"] * (revision != format.REVISIONS[-1]) + ["revision", "views", "committed"]
     for step in steps:
-        killed = subprocess.run([*command, "--db", frozen], env=os.environ | {"KILL_AT": step})
+        killed = subprocess.run([*command, "--db", path], env=os.environ | {"KILL_AT": step})
         assert killed.returncode == -signal.SIGKILL
-    assert alstab("status", "--db", frozen).status == 0
-    asked = ask_without_alstab(frozen, revision)
-    assert asked.returncode == 0, asked.stdout + asked.stderr
+    assert alstab("status", "--db", path).status == 0
+    assert tables_and_definitions(path) == tables_and_definitions(upgraded)
 
 
 def test_its_studies_can_be_queried_and_carried_on(frozen, revision):
@@ -79,14 +112,16 @@ def test_its_studies_can_be_queried_and_carried_on(frozen, revision):
     }
     assert alstab("query", "ranks", "--db", frozen, "--format", "json").rows()
     assert warehouse.run(datasets="iris").units == 0
-    assert warehouse.run(datasets="iris", runs=3).units == 2
-    assert warehouse.run("resample", datasets="gappy", runs=4).units == 2
+    assert warehouse.run(datasets="iris", runs=3, jobs=1).units == 2
+    assert warehouse.run("resample", datasets="gappy", runs=4, jobs=1).units == 2
     assert warehouse.sql("from failures").empty
     assert warehouse.check()["passed"].all()
-    assert ask_without_alstab(frozen, revision).returncode == 1  # the answers do notice a change
+    # The recorded answers would notice a change.
+    of_trees = {q: a for q, a in recorded_answers(revision).items() if q.endswith("from trees")}
+    assert "0 of 1 answers agree" in (asked := ask_without_alstab(frozen, of_trees)).stdout
+    assert asked.returncode == 1
 
 
-@pytest.mark.slow
 def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
     warehouse, table = Warehouse(frozen), gappy_iris()
     if revision == "0001":  # which had none, but can be given one
@@ -102,12 +137,12 @@ def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
     assert "kept" in set(warehouse.update("flowers", table[::3].assign(a=5.55)).change)
 
 
-def test_its_rounds_of_suggest_go_on(frozen, revision):
+def test_its_rounds_of_suggest_go_on(frozen):
     rounds = Warehouse(frozen).suggest(partly_labelled(2), "species", name="field").attrs["rounds"]
     assert (rounds[-1]["round"], rounds[-1]["agreement"] > 0.8) == (3, True)
 
 
-def test_its_rounds_still_mark_the_rows_that_they_chose(frozen, revision):
+def test_its_rounds_still_mark_the_rows_that_they_chose(frozen):
     table = gappy_iris()
     chosen = table[(table.index % 3 == 0) & (table.index % 7 > 0)]  # between the two rounds
     assert Warehouse(frozen).fit(chosen, "species", name="m").attrs["metrics"]["tested"] == 0

@@ -51,7 +51,7 @@ def test_every_format_but_the_newest_is_kept():
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 @pytest.mark.parametrize("revision", RELEASED)
-def test_a_pickled_estimator_says_what_it_said(revision):
+def test_a_pickled_estimator_gives_its_recorded_outputs(revision):
     loaded = pickle.loads(lzma.decompress((HERE / revision / "estimators.pickle.xz").read_bytes()))
     recorded = json.loads((HERE / revision / "estimators.json").read_text("utf-8"))
     assert recorded.keys() == loaded.keys()

@@ -22,10 +22,10 @@ def rare():
     return pd.DataFrame({"load": load, "state": np.where(fails, "failed", "ok")})
 
 
-@pytest.mark.slow
 def test_trees_that_ignore_a_rare_class_are_not_called_stable(rare, db):
     plain, even = (
-        Warehouse(db).stability(rare, "state", runs=5, balance=balance) for balance in (False, True)
+        Warehouse(db).stability(rare, "state", runs=5, balance=balance, jobs=1)
+        for balance in (False, True)
     )
     assert plain.criterion.tolist() == ["entropy", "dkm", "stable"]
     assert plain.region_stability[0] == 1
@@ -37,13 +37,12 @@ def test_trees_that_ignore_a_rare_class_are_not_called_stable(rare, db):
     assert "do not rely" not in even.attrs["findings"][-1]
 
 
-@pytest.mark.parametrize("name", ["a/b", "2", "-x y"])
-@pytest.mark.slow
+@pytest.mark.parametrize("name", ["-a/b c", "2"])
 def test_every_printed_command_works_as_printed(rare, tmp_path, monkeypatch, db, name):
     monkeypatch.chdir(tmp_path)
     rare.to_csv("t.csv", index=False, sep="|")
     flags = ["--name", name, "--db", db, "--target", "state", "--separator", "|", "--balance"]
-    result = alstab("stability", "t.csv", *flags, "--runs", 3, "--learner", "dkm")
+    result = alstab("stability", "t.csv", *flags, "--runs", 3, "--learner", "dkm", "--jobs", 1)
     assert result.out.index("failed  load") < result.out.index("ok  ")
     printed = [
         shlex.split(line)[1:] for line in result.err.splitlines() if line.startswith("  alstab")
@@ -55,12 +54,13 @@ def test_every_printed_command_works_as_printed(rare, tmp_path, monkeypatch, db,
 
 
 @pytest.mark.parametrize("is_shifted", [False, True])
-@pytest.mark.slow
 def test_by_says_whether_sampling_alone_explains_the_difference(parts, db, is_shifted):
     parts["month"] = np.resize(["2024/01", "2024/02"], len(parts))
     if is_shifted:
         parts.loc[(parts.month == "2024/02") & (parts.heat < 40), "faulty"] = "yes"
-    answer = Warehouse(db).stability(parts, "faulty", by="month", learners="dkm", name="a/b")
+    answer = Warehouse(db).stability(
+        parts, "faulty", by="month", learners="dkm", name="a/b", jobs=1
+    )
     assert ("seem to differ" in " ".join(answer.attrs["findings"])) == is_shifted
     assert Warehouse(db).sql("from datasets").dataset.tolist() == ["a/b"]
     assert Warehouse(db).show("a/b/by/dkm/2024/02").attrs["trees"][0]["label"] == "2024/02"

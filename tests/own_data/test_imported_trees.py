@@ -1,3 +1,5 @@
+"""Trees that were fitted elsewhere, against scikit-learn's own decision paths."""
+
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +21,7 @@ def cart(seed, columns=X.columns, **options):
 
 
 def regions_of(tree, table):
-    """Each row's class and tightest bounds, from scikit-learn's own decision paths."""
+    """Yield each row's class and tightest bounds, from scikit-learn's own decision paths."""
     nodes, table = tree.tree_, table[tree.feature_names_in_]
     for path, label in zip(
         tree.decision_path(table).tolil().rows, tree.predict(table), strict=True
@@ -31,10 +33,7 @@ def regions_of(tree, table):
         yield label, bounds
 
 
-@pytest.mark.parametrize("epsilon", [0, 3.3, 20.1])
-@pytest.mark.parametrize("seed", range(4))
-def test_scikit_learn_trees_score_as_their_decision_paths_do(seed, epsilon):
-    a, b = cart(seed, max_depth=3), cart(seed + 1, X.columns[::-1], max_depth=3)
+def expected_stability(a, b, epsilon):
     slack = (X.max() - X.min()) * epsilon / 100
     same = [
         p == q
@@ -42,10 +41,35 @@ def test_scikit_learn_trees_score_as_their_decision_paths_do(seed, epsilon):
         and all(abs(r[test] - s[test]) <= slack[test[0]] + 1e-6 for test in r)
         for (p, r), (q, s) in zip(regions_of(a, X), regions_of(b, X), strict=True)
     ]
-    assert region_stability(a, b, X, epsilon) == pytest.approx(np.mean(same))
-    assert agreement(a, b, X) == pytest.approx(
-        np.mean(a.predict(X) == b.predict(X[X.columns[::-1]]))
-    )
+    return pytest.approx(np.mean(same))
+
+
+def expected_agreement(a, b):
+    first, second = (tree.predict(X[tree.feature_names_in_]) for tree in (a, b))
+    return pytest.approx(np.mean(first == second))
+
+
+def pair(seed):
+    """Fit two trees on different rows, with their columns in opposite orders."""
+    return cart(seed, max_depth=3), cart(seed + 1, X.columns[::-1], max_depth=3)
+
+
+def test_scikit_learn_trees_score_as_their_decision_paths_do(db):
+    warehouse, trees = Warehouse(db), [tree for seed in range(4) for tree in pair(seed)]
+    stored = list(zip(trees, warehouse.import_trees(trees, X, dataset="wine").tree_id, strict=True))
+    expected = {}
+    for (a, id_a), (b, id_b) in zip(stored[::2], stored[1::2], strict=True):
+        expected[f"agreement({id_a}, {id_b})"] = expected_agreement(a, b)
+        for epsilon in (0, 3.3, 20.1):
+            call = f"region_stability({id_a}, {id_b}, at_epsilon := {epsilon})"
+            expected[call] = expected_stability(a, b, epsilon)
+    assert {call: warehouse.sql(f"from {call}").score.item() for call in expected} == expected
+
+
+def test_two_trees_are_compared_without_a_warehouse():
+    a, b = pair(0)
+    assert region_stability(a, b, X, 20.1) == expected_stability(a, b, 20.1)
+    assert agreement(a, b, X) == expected_agreement(a, b)
 
 
 def test_a_c45_tree_meets_a_scikit_learn_tree_on_arrays():
@@ -72,7 +96,6 @@ def test_rows_that_meet_an_unknown_value_are_left_out_and_counted():
         assert np.isnan(region_stability(tree, tree, table[:10]))
 
 
-@pytest.mark.slow
 def test_imported_trees_answer_the_usual_queries(db):
     warehouse, trees = Warehouse(db), {f"seed {seed}": cart(seed) for seed in range(3)}
     stored = warehouse.import_trees(trees, X, y, dataset="wine", method="cart")

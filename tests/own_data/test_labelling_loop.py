@@ -23,12 +23,12 @@ def pool(parts, db, tmp_path, monkeypatch):
 
 
 def type_labels(parts, path):
+    """Fill in a batch file's true labels, and return the positions of its rows in `parts`."""
     batch = pd.read_csv(path)
     batch.assign(faulty=parts.faulty[batch.row - 2].to_numpy()).to_csv(path, index=False, sep=";")
     return batch.row - 2
 
 
-@pytest.mark.slow
 def test_typed_labels_give_the_rounds_that_an_edited_table_gives(parts, pool):
     before, flags = Path("pool.csv").read_bytes(), []
     for number in range(3):
@@ -42,7 +42,6 @@ def test_typed_labels_give_the_rounds_that_an_edited_table_gives(parts, pool):
     assert "from 60 rows" in fitted.out, fitted.err
 
 
-@pytest.mark.slow
 def test_labels_follow_their_rows_when_the_table_is_sorted(parts, pool):
     alstab("suggest", "pool.csv", "-o", "next.csv")
     pool.loc[type_labels(parts, "next.csv"), "faulty"] = parts.faulty
@@ -52,19 +51,10 @@ def test_labels_follow_their_rows_when_the_table_is_sorted(parts, pool):
     assert sorted(stored.to_numpy().tolist()) == sorted(pool.dropna().to_numpy().tolist())
 
 
-def test_a_batch_of_another_table_is_refused(parts, pool):
-    alstab("suggest", "pool.csv", "-o", "next.csv")
-    batch = pd.read_csv("next.csv").assign(faulty="no", heat=-5, width=77)
+def test_a_batch_of_another_table_is_refused(pool):
+    batch = Warehouse().suggest("pool.csv").assign(faulty="no", heat=-5, width=77)
     with pytest.raises(AlstabError, match="no such row"):
         Warehouse().suggest("pool.csv", labels=batch)
-
-
-@pytest.mark.parametrize("edit", [(",\n", ",,a remark\n"), ("1", "2")])
-def test_a_batch_with_a_remark_or_a_correction_is_never_written_over(pool, edit):
-    alstab("suggest", "pool.csv", "-o", "next.csv")
-    Path("next.csv").write_text(typed := Path("next.csv").read_text().replace(*edit, 1))
-    assert "left as it is" in alstab("suggest", "pool.csv", "-o", "next.csv").err
-    assert Path("next.csv").read_text() == typed
 
 
 @pytest.mark.parametrize("labelled", [0, 10])
@@ -77,7 +67,6 @@ def test_without_two_classes_the_batch_is_spread_over_the_table(db, labelled):
     assert picked.load.min() >= labelled
 
 
-@pytest.mark.slow
 def test_labels_are_remembered_from_before_there_were_two_classes(db):
     table = pd.DataFrame({"load": np.arange(100.0), "faulty": None})
     first = Warehouse(db).suggest(table, "faulty", batch=4).assign(faulty="no")
@@ -86,7 +75,7 @@ def test_labels_are_remembered_from_before_there_were_two_classes(db):
     assert Warehouse(db).suggest(table, "faulty", labels=second).attrs["rounds"][0]["labelled"] == 8
 
 
-def test_distinct_rows_come_before_their_twins(db):
+def test_distinct_rows_come_before_their_duplicates(db):
     known = pd.DataFrame({"load": range(0, 40, 2), "faulty": ["no"] * 10 + ["yes"] * 10})
     table = pd.concat([known, pd.DataFrame({"load": [19] * 50 + [1, 3, 5, 35]})], ignore_index=True)
     picked = Warehouse(db).suggest(table, "faulty", batch=7)
@@ -94,7 +83,6 @@ def test_distinct_rows_come_before_their_twins(db):
     assert picked.row.nunique() == 7
 
 
-@pytest.mark.slow
 def test_the_history_and_the_verdict_use_one_epsilon(parts, db):
     for count in (150, 200, 250, 300):
         picked = Warehouse(db).suggest(parts.assign(faulty=parts.faulty.where(parts.index < count)))

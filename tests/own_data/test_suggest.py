@@ -1,3 +1,7 @@
+"""The command `suggest`: the rows that it picks, its rounds and its output files."""
+
+import shutil
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -47,9 +51,22 @@ def test_each_row_is_unlabelled_and_has_its_line_number_and_own_columns(file, db
     assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)
 
 
+@pytest.fixture(scope="module")
+def after_one_round(original_parts, tmp_path_factory):
+    """The path of a warehouse with a first round, on 150 labels."""
+    warehouse = Warehouse(tmp_path_factory.mktemp("round") / "round.duckdb")
+    picked = warehouse.suggest(labelled_up_to(original_parts, 150), "faulty")
+    assert picked.attrs["rounds"][-1]["prevstab"] is None
+    return warehouse.path
+
+
+@pytest.fixture
+def started(after_one_round, tmp_path):
+    return Warehouse(shutil.copy(after_one_round, tmp_path / "started.duckdb"))
+
+
 @pytest.mark.parametrize("change", ["labels", "rows", "values", "columns", "unknowns"])
-@pytest.mark.slow
-def test_prevstab_compares_the_last_two_trees_on_the_current_rows(parts, db, change):
+def test_prevstab_compares_the_last_two_trees_on_the_current_rows(parts, started, change):
     first, second = labelled_up_to(parts, 150), labelled_up_to(parts, 300)
     if change == "rows":
         second = second.sample(350, random_state=0)
@@ -59,9 +76,7 @@ def test_prevstab_compares_the_last_two_trees_on_the_current_rows(parts, db, cha
         second = second[["site", "width", "heat", "faulty"]]
     if change == "unknowns":
         second["heat"] = second.heat.mask(second.index % 7 == 0)
-    warehouse = Warehouse(db)
-    assert warehouse.suggest(first, "faulty").attrs["rounds"][-1]["prevstab"] is None
-    last = warehouse.suggest(second, "faulty").attrs["rounds"][-1]
+    last = started.suggest(second, "faulty").attrs["rounds"][-1]
 
     trees = tree_of(first), tree_of(second)
     assert "site" in str(trees[0].to_dict())
@@ -72,7 +87,6 @@ def test_prevstab_compares_the_last_two_trees_on_the_current_rows(parts, db, cha
     assert (last["left_out"] > 0) == (change in ("values", "unknowns"))
 
 
-@pytest.mark.slow
 def test_following_the_suggestions_settles_on_the_true_rule(parts, db):
     parts["faulty"] = np.where(parts.heat > 70, "yes", "no")
     table, warehouse = labelled_up_to(parts, 12), Warehouse(db)
@@ -83,7 +97,6 @@ def test_following_the_suggestions_settles_on_the_true_rule(parts, db):
     assert warehouse.show("data@8").branch.dropna().tolist() == ["<= 70", "> 70"]
 
 
-@pytest.mark.slow
 def test_the_same_table_is_the_same_round(file, db):
     first, again = (suggest(file, db, "--format", "csv") for _ in range(2))
     assert again.out == first.out
@@ -94,7 +107,6 @@ def test_the_same_table_is_the_same_round(file, db):
     ]
 
 
-@pytest.mark.slow
 def test_the_spelling_of_the_classes_does_not_change_the_picks(parts, db):
     table = labelled_up_to(parts, 60)
     picks = [
@@ -106,7 +118,6 @@ def test_the_spelling_of_the_classes_does_not_change_the_picks(parts, db):
     assert picks[0] == picks[1] == picks[2]
 
 
-@pytest.mark.slow
 def test_a_small_pool_is_given_whole_and_an_empty_one_ends_the_rounds(parts, db):
     warehouse = Warehouse(db)
     with pytest.raises(AlstabError, match="none to suggest"):
@@ -118,18 +129,15 @@ def test_a_small_pool_is_given_whole_and_an_empty_one_ends_the_rounds(parts, db)
     assert last.attrs["rounds"][-1]["prevstab"] is not None
 
 
-@pytest.mark.slow
-def test_a_renamed_column_starts_the_comparison_afresh(parts, db):
-    Warehouse(db).suggest(labelled_up_to(parts, 60))
+def test_a_renamed_column_starts_the_comparison_afresh(parts, started):
     with pytest.warns(AlstabWarning, match="'heat' is gone"):
-        picked = Warehouse(db).suggest(labelled_up_to(parts, 70).rename(columns={"heat": "t"}))
+        picked = started.suggest(labelled_up_to(parts, 160).rename(columns={"heat": "t"}))
     assert len(picked) == 10
     assert picked.attrs["rounds"][-1]["prevstab"] is None
 
 
-def test_snapshots_stay_out_of_a_bare_run(file, db):
-    suggest(file, db)
-    assert "There is no dataset" in alstab("run", "--db", db).err
+def test_snapshots_stay_out_of_a_bare_run(started):
+    assert "There is no dataset" in alstab("run", "--db", started.path).err
 
 
 def test_a_sampler_of_ones_own_and_a_column_called_row(parts, db):
@@ -145,41 +153,37 @@ def test_a_sampler_of_ones_own_and_a_column_called_row(parts, db):
     assert picked.alstab_row.tolist() == picked.index.tolist()
 
 
-@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
-@pytest.mark.slow
-def test_the_output_file_keeps_text_as_text(file, db, tmp_path, ending):
-    rows, output = suggest(file, db, "--format", "json").rows(), tmp_path / f"next.{ending}"
-    for _ in range(2):
-        assert suggest(file, db, "-o", output).status == 0
-    written = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}[ending](
-        output
-    )
-    assert written.row.tolist() == [row["row"] for row in rows]
-    assert written.note.tolist() == ["'" * (ending == "csv") + row["note"] for row in rows]
-    if ending == "xlsx":
-        assert openpyxl.load_workbook(output).active["G2"].data_type == "s"
+def test_the_output_file_keeps_text_as_text(file, db, tmp_path):
+    rows = suggest(file, db, "--format", "json").rows()
+    readers = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}
+    for ending, read in readers.items():
+        output = tmp_path / f"next.{ending}"
+        for _ in range(2):  # the second time, it replaces its own file
+            assert suggest(file, db, "-o", output).status == 0
+        written = read(output)
+        assert written.row.tolist() == [row["row"] for row in rows]
+        assert written.note.tolist() == ["'" * (ending == "csv") + row["note"] for row in rows]
+    assert openpyxl.load_workbook(tmp_path / "next.xlsx").active["G2"].data_type == "s"
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        lambda batch: batch.assign(faulty="yes"),
-        lambda batch: batch.assign(my_label="yes"),
-        lambda batch: batch.drop(columns=["row", "score"]),
-        lambda batch: batch[["heat", "width"]],
-    ],
-)
-def test_only_a_blank_batch_is_written_over(file, db, tmp_path, edit):
+def test_neither_an_edited_batch_nor_the_input_is_written_over(file, db, tmp_path):
     output = tmp_path / "next.csv"
     suggest(file, db, "-o", output)
-    edit(pd.read_csv(output)).to_csv(output, index=False)
-    for path in (output, file):
-        before = path.read_bytes()
+    text, batch = output.read_text(), pd.read_csv(output)
+    edited = [
+        batch.assign(faulty="yes"),
+        batch.assign(my_label="yes"),
+        batch.drop(columns=["row", "score"]),
+        batch[["heat", "width"]],
+    ]
+    cases = [(output, frame.to_csv(index=False)) for frame in edited]
+    cases += [(output, text.replace("1", "2", 1)), (output, text.rstrip() + ",a remark\n")]
+    for path, typed in [*cases, (file, file.read_text())]:
+        path.write_text(typed)
         assert "left as it is" in suggest(file, db, "-o", path).err
-        assert path.read_bytes() == before
+        assert path.read_text() == typed
 
 
-@pytest.mark.slow
 def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
     parts["faulty"] = np.where(parts.width > 4, "yes", "no")
     for count in (60, 61, 62):
@@ -188,15 +192,13 @@ def test_a_few_labels_that_change_nothing_do_not_settle_the_tree(parts, db):
     assert "has settled:" not in picked.attrs["findings"][-1]
 
 
-@pytest.mark.slow
-def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted(parts, db):
-    table = labelled_up_to(parts, 60)
-    Warehouse(db).suggest(table)
+def test_another_table_of_the_same_name_is_no_round_and_a_new_criterion_is_noted(parts, started):
+    table = labelled_up_to(parts, 150)
     with pytest.raises(AlstabError, match="--name"):
-        Warehouse(db).suggest(table.add_prefix("other "))
+        started.suggest(table.add_prefix("other "))
     table.loc[:2, "faulty"] = "unclear"
     with pytest.warns(AlstabWarning, match="under dkm and this one under entropy"):
-        Warehouse(db).suggest(table)
+        started.suggest(table)
 
 
 @pytest.mark.parametrize(

@@ -21,17 +21,17 @@ STABILITIES = ("prevstab", "finalstab", "runstab")
 OF_CLASSES = ("balanced-error", "recall", "precision", "f1")
 
 
-def on_paper(number):
-    """The decimal that the table shows, of which C4.5 holds the nearest float32."""
+def as_decimal(number):
+    """Return the decimal that the table shows, of which C4.5 holds the nearest float32."""
     return Fraction(str(np.float32(number)))
 
 
 def leaf_paths(node, path=()):
-    """Each leaf's (attribute, op, threshold or value) tests, from left to right."""
+    """List each leaf's (attribute, op, threshold or value) tests, from left to right."""
     if "class" in node:
         return [path]
     if "threshold" in node:
-        steps = [(op, on_paper(node["threshold"])) for op in ("<=", ">")]
+        steps = [(op, as_decimal(node["threshold"])) for op in ("<=", ">")]
         children = node["children"]
     else:
         steps, children = [("=", value) for value in node["children"]], node["children"].values()
@@ -56,15 +56,15 @@ def passes(value, op, bound):
     return not math.isnan(value) and (value <= float(bound)) == (op == "<=")
 
 
-def witness(tests):
-    """Cells that reach a region, whether or not an example does."""
+def point_inside(tests):
+    """Return attribute values that lie in a region, which may hold no example."""
     cells = {name: float(bound) + 1 for (name, op), bound in tests.items() if op == ">"}
     cells |= {name: float(bound) for (name, op), bound in tests.items() if op == "<="}
     return cells | {name: bound for (name, op), bound in tests.items() if op == "="}
 
 
 class Tree:
-    """`X` and `y` are the rows that the study uses, indexed by example."""
+    """A C4.5 tree and its results on the evaluation rows. `X` and `y` are indexed by example."""
 
     def __init__(self, X, y, training, evaluation, **options):
         learner = C45Classifier(**options).fit(X.loc[training], y.loc[training])
@@ -73,14 +73,14 @@ class Tree:
         self.depths = [len(path) for path in paths]
         self.tests = [without_implied(path) for path in paths]
         rows = X.loc[evaluation].to_dict("records")
-        witnesses = [witness(tests) for tests in self.tests]
-        predicted = learner.predict(pd.DataFrame(rows + witnesses, columns=X.columns)).tolist()
+        points = [point_inside(tests) for tests in self.tests]
+        predicted = learner.predict(pd.DataFrame(rows + points, columns=X.columns)).tolist()
         self.predicted, self.classes = predicted[: len(rows)], predicted[len(rows) :]
         self.actual = y.loc[evaluation].tolist()
         self.seen = sorted(set(self.actual))
         self.leaf_of = [self._leaf_of(row, paths) for row in rows]
         numeric = X.select_dtypes("number")
-        self.spans = {n: on_paper(X[n].max()) - on_paper(X[n].min()) for n in numeric}
+        self.spans = {n: as_decimal(X[n].max()) - as_decimal(X[n].min()) for n in numeric}
 
     @staticmethod
     def _leaf_of(row, paths):
@@ -98,8 +98,8 @@ class Tree:
         return len(set(self.predicted)) == 1
 
     @cache  # noqa: B019
-    def judged(self, statistic, classes=None):
-        """By scikit-learn: of some classes, or else of those that the statistic is about."""
+    def sklearn_score(self, statistic, classes=None):
+        """Compute a per-class statistic with scikit-learn, as a mean over `classes` if given."""
         if statistic == "balanced-error":
             return 1 - recall_score(self.actual, self.predicted, average="macro", labels=self.seen)
         scorer = {"recall": recall_score, "precision": precision_score, "f1": f1_score}[statistic]
@@ -113,7 +113,7 @@ class Tree:
 
 @cache
 def least_epsilon(a, leaf_a, b, leaf_b):
-    """At which two regions are equivalent; infinite if they never are."""
+    """Return the least epsilon at which two regions are equivalent, or infinity."""
     tests_a, tests_b = a.tests[leaf_a], b.tests[leaf_b]
     if a.classes[leaf_a] != b.classes[leaf_b] or tests_a.keys() != tests_b.keys():
         return math.inf
@@ -135,7 +135,7 @@ def region_hits(a, b, epsilon):
 
 
 def within_class(a, b, epsilon, label):
-    """Region stability on the examples of one class; None if none is routed in both trees."""
+    """Return the region stability on one class, or None if both trees route none of its rows."""
     pairs = [
         (i, j)
         for i, j, actual in zip(a.leaf_of, b.leaf_of, a.actual, strict=True)
@@ -148,7 +148,7 @@ def within_class(a, b, epsilon, label):
 
 
 @cache
-def likeness(a, b, measure, epsilon=None):
+def similarity(a, b, measure, epsilon=None):
     if measure == "rare-region":
         return within_class(a, b, epsilon, a.rare)
     if measure == "balanced-region":
@@ -166,20 +166,20 @@ def likeness(a, b, measure, epsilon=None):
 
 
 def curve(runs, statistic, *measure):
-    """{iteration: score}, where `runs` holds each run's trees in order."""
+    """Return {iteration: score}, where `runs` holds each run's trees in order."""
     last = len(runs[0]) - 1
     points = {}
     for i in range(last + 1):
         if statistic in ("error", "size"):
             values = [getattr(run[i], statistic) for run in runs]
         elif statistic in OF_CLASSES:
-            values = [Fraction(run[i].judged(statistic)) for run in runs]
+            values = [Fraction(run[i].sklearn_score(statistic)) for run in runs]
         elif statistic == "prevstab":
-            values = [likeness(run[i], run[i - 1], *measure) for run in runs if i > 0]
+            values = [similarity(run[i], run[i - 1], *measure) for run in runs if i > 0]
         elif statistic == "finalstab":
-            values = [likeness(run[i], run[last], *measure) for run in runs if i < last]
+            values = [similarity(run[i], run[last], *measure) for run in runs if i < last]
         else:
-            values = [likeness(a[i], b[i], *measure) for a, b in combinations(runs, 2)]
+            values = [similarity(a[i], b[i], *measure) for a, b in combinations(runs, 2)]
         if values:
             points[i + 1] = mean(values)
     return points
@@ -191,13 +191,13 @@ def weighted_average(points):
 
 
 def figures(runs, *what):
-    """The curve, and under the key None its weighted average."""
+    """Return the curve, with its weighted average under the key None."""
     points = curve(runs, *what)
     return points | {None: weighted_average(points)} if points else {}
 
 
 def with_errors(runs, statistic, *measure):
-    """{iteration or None: (score, standard error)}; the error is None with too few runs."""
+    """Return {iteration or None: (score, standard error)}. Too few runs give an error of None."""
     if statistic == "runstab":
         parts = [runs[:r] + runs[r + 1 :] for r in range(len(runs))]
         # The jackknife's variance is (n - 1) / n times the sum of squared deviations.

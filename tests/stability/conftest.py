@@ -71,7 +71,7 @@ STUDIES = {
     "unknown values": {"datasets": "holes", "perturbations": PERTURBATIONS, "runs": 4},
     "few unknown values": {"datasets": "few holes", "runs": 6},
     "small regions": {"datasets": "five", "runs": 8, "prune": False},
-    "trees that say nothing": {"datasets": "faint", "perturbations": PERTURBATIONS[1:3], "runs": 6},
+    "one-class trees": {"datasets": "faint", "perturbations": PERTURBATIONS[1:3], "runs": 6},
     "by site": {"datasets": "holes", "by": "site"},
 }
 
@@ -92,7 +92,7 @@ def rare_class(dataset):
     return POSITIVE.get(dataset) or TABLES[dataset]["y"].value_counts(sort=False)[::-1].idxmin()
 
 
-def as_the_study_sees_it(options):
+def study_data(options):
     table = TABLES[options["datasets"]].drop(columns=options.get("by", []))
     if "max_unknown" in options:
         table = table.loc[:, table.isna().mean() <= 0.1].dropna()
@@ -111,7 +111,7 @@ def regrown(studied):
     series = {}
     for key, stored in studied.sql("from trees order by iteration").groupby(keys):
         study, method, criterion, _ = key
-        X, y = as_the_study_sees_it(STUDIES[study])
+        X, y = study_data(STUDIES[study])
         split = splits[splits.study == study]
         assert sorted(split.example) == list(X.index)
         evaluation = sorted(split.example[split.part == "evaluation"])

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from stability.brute_force import Tree, figures, on_paper, region_hits, without_implied
+from stability.brute_force import Tree, as_decimal, figures, region_hits, without_implied
 
 from alstab import Warehouse
 
@@ -22,7 +22,7 @@ def table():
 
 
 def paths_of(nodes, names, path=()):
-    """From the stored nodes in preorder, which the stored regions are not made from."""
+    """List each leaf's tests from the stored nodes, independently of the stored regions."""
     place, cut = next(nodes)
     if place < 0:
         return [path]
@@ -30,12 +30,12 @@ def paths_of(nodes, names, path=()):
     if name in VALUES:
         steps = [(op, VALUES[name][int(cut)]) for op in ("=", "!=")]
     else:
-        steps = [(op, on_paper(cut)) for op in ("<=", ">")]
+        steps = [(op, as_decimal(cut)) for op in ("<=", ">")]
     return [found for step in steps for found in paths_of(nodes, names, (*path, (name, *step)))]
 
 
-def in_least_words(path):
-    """A set of values is said by `=` if it has one, and else by the values that it lacks."""
+def simplified(path):
+    """Reduce a path's nominal tests to `=` if one value is left, else to a `!=` for each other."""
     tests = without_implied([test for test in path if test[0] not in VALUES])
     for name, values in VALUES.items():
         own = [(op, value) for attribute, op, value in path if attribute == name]
@@ -51,7 +51,7 @@ class StoredTree(Tree):
     def __init__(self, X, y, stored, classes, evaluation):
         nodes = zip(stored.node_attributes, stored.node_thresholds, strict=True)
         self.paths = paths_of(nodes, X.columns)
-        self.tests, self.classes = [in_least_words(path) for path in self.paths], classes
+        self.tests, self.classes = [simplified(path) for path in self.paths], classes
         self.leaf_of = [self._leaf_of(r, self.paths) for r in X.loc[evaluation].to_dict("records")]
         self.predicted = [classes[leaf] for leaf in self.leaf_of]
         self.actual, self.seen, self.spans = y.loc[evaluation].tolist(), ["no", "yes"], {"x": 10}
@@ -102,11 +102,11 @@ def test_each_learner_s_stability(grown, measure):
 
 def test_tests_of_different_values_are_never_merged(grown):
     warehouse, trees = grown
-    held = Counter(
+    counts = Counter(
         test
         for tree in trees["cart"]
         for test in {(n, v) for path in tree.paths for n, _, v in path if n in VALUES}
     )
     rows = warehouse.splits(learner="cart", epsilon=100).query("attribute != 'x'")
     assert rows.threshold.isna().all()
-    assert {(row.attribute, row.value): round(5 * row.share) for row in rows.itertuples()} == held
+    assert {(row.attribute, row.value): round(5 * row.share) for row in rows.itertuples()} == counts

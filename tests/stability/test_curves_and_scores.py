@@ -7,7 +7,7 @@ from itertools import combinations
 
 import duckdb
 import pytest
-from stability.brute_force import OF_CLASSES, STABILITIES, likeness, with_errors
+from stability.brute_force import OF_CLASSES, STABILITIES, similarity, with_errors
 
 from alstab import Warehouse
 from alstab.warehouse.storing.scoring import score_finished_series
@@ -16,7 +16,7 @@ KEY = "study, method, criterion, statistic, measure, epsilon"
 
 
 def stored(warehouse, curves, scores):
-    """Through a bare connection, since the SQL must need none of our Python."""
+    """Read curves and scores through plain DuckDB, since the SQL must need none of our Python."""
     with duckdb.connect(warehouse.path, read_only=True) as connection:
         rows = connection.execute(
             f"select {KEY}, iteration, score, standard_error from {curves} union all "
@@ -70,7 +70,7 @@ def test_region_stability_at_any_other_epsilon(studied, regrown, epsilon):
 def test_the_trees_have_thresholds_exactly_epsilon_apart(regrown, epsilon):
     just_below = epsilon - Fraction(1, 1000)
     assert any(
-        likeness(a, b, "region", epsilon) > likeness(a, b, "region", just_below)
+        similarity(a, b, "region", epsilon) > similarity(a, b, "region", just_below)
         for runs in regrown.values()
         for run, other in combinations(runs, 2)
         for a, b in zip(run, other, strict=True)
@@ -100,12 +100,11 @@ def test_balanced_region_stability(studied, regrown, epsilon):
     assert_same(found, regrown, STABILITIES, "balanced-region", epsilon)
 
 
-def test_some_runs_have_trees_that_say_nothing_and_others_not(regrown):
-    runs = regrown["trees that say nothing", "subsample", "entropy"]
+def test_some_runs_have_trees_that_predict_one_class_and_others_do_not(regrown):
+    runs = regrown["one-class trees", "subsample", "entropy"]
     assert {tree.is_one_class for (tree,) in runs} == {True, False}
 
 
-@pytest.mark.slow
 def test_the_statistics_of_classes(studied, regrown):
     found = stored(studied, "class_curves_in(null)", "class_scores_in(null)")
     assert_same(found, regrown, OF_CLASSES)

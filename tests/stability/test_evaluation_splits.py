@@ -15,7 +15,7 @@ SAMPLERS = ["random", "uncert"]
 
 
 @pytest.fixture(scope="module")
-def split_thrice(tmp_path_factory):
+def three_splits(tmp_path_factory):
     warehouse = Warehouse(tmp_path_factory.mktemp("splits") / "splits.duckdb")
     warehouse.add(TABLE, name="t", target="y")
     warehouse.run(samplers=SAMPLERS, learners="entropy", runs=3, splits=3, min_batch=30, jobs=1)
@@ -23,10 +23,10 @@ def split_thrice(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def by_split(split_thrice):
+def by_split(three_splits):
     """For each split, the runs of the first sampler."""
-    parts = split_thrice.sql("from splits where part = 'evaluation' order by example")
-    picks = split_thrice.sql("from selections where sampler = 'random'")
+    parts = three_splits.sql("from splits where part = 'evaluation' order by example")
+    picks = three_splits.sql("from selections where sampler = 'random'")
     X, y = TABLE.drop(columns="y"), TABLE["y"]
     assert len({tuple(part.example) for _, part in parts.groupby("split")}) == 3
     return [
@@ -46,12 +46,12 @@ def by_split(split_thrice):
 @pytest.mark.parametrize(
     "asked", [("error", None, None), ("runstab", "region", 5), ("prevstab", "balanced-region", 3)]
 )
-def test_scores_and_curves_pool_the_splits(split_thrice, by_split, asked):
+def test_scores_and_curves_pool_the_splits(three_splits, by_split, asked):
     statistic, measure, epsilon = asked
     options = {"measure": measure, "epsilon": epsilon, "methods": "random"}
     curve, score = (
-        split_thrice.curve(statistic, **options),
-        split_thrice.scores(statistic, **options),
+        three_splits.curve(statistic, **options),
+        three_splits.scores(statistic, **options),
     )
     found = {row.iteration: (row.score, row.standard_error) for row in curve.itertuples()}
     found[None] = (score.score.item(), score.standard_error.item())
@@ -64,22 +64,22 @@ def test_scores_and_curves_pool_the_splits(split_thrice, by_split, asked):
     assert set(curve.runs) == set(score.runs) == {9}
 
 
-def test_each_tree_is_measured_on_its_own_split(split_thrice, by_split):
-    rows = split_thrice.sql(
+def test_each_tree_is_measured_on_its_own_split(three_splits, by_split):
+    rows = three_splits.sql(
         "select any_value(error) as error, avg((predicted <> actual)::integer) as wrong"
         " from trees join predictions using (tree_id) where sampler = 'random'"
         " group by split, run, iteration order by split, run, iteration"
     )
     expected = [float(tree.error) for runs in by_split for run in runs for tree in run]
     assert list(rows.error) == pytest.approx(expected) == list(rows.wrong)
-    counts = split_thrice.sql(
+    counts = three_splits.sql(
         "select (select count(*) from regions) as n, sum(leaves) as m from trees"
     )
     assert counts.n.item() == counts.m.item()
 
 
-def test_a_dataset_is_ranked_only_while_all_methods_have_the_same_splits(split_thrice, tmp_path):
-    warehouse = Warehouse(shutil.copy(split_thrice.path, tmp_path / "unfinished.duckdb"))
+def test_a_dataset_is_ranked_only_while_all_methods_have_the_same_splits(three_splits, tmp_path):
+    warehouse = Warehouse(shutil.copy(three_splits.path, tmp_path / "unfinished.duckdb"))
 
     def undo(method):
         mine = (

@@ -5,7 +5,7 @@ from itertools import product
 
 import duckdb
 import pytest
-from stability.brute_force import least_epsilon, likeness, region_hits, routed_in_both
+from stability.brute_force import least_epsilon, region_hits, routed_in_both, similarity
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_region_stability_counts_examples_with_one_leaf_in_each_tree(ask, pairs)
 def test_agreement_and_kappa(ask, pairs):
     for a, b in pairs:
         (found,) = ask(f"select score, kappa from agreement({a.tree_id}, {b.tree_id})")
-        assert found == pytest.approx([float(likeness(a, b, m)) for m in ("agreement", "kappa")])
+        assert found == pytest.approx([float(similarity(a, b, m)) for m in ("agreement", "kappa")])
 
 
 def test_shared_regions_are_the_equivalent_ones_even_if_empty(ask, pairs):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.upkeep.checking import trees
+from alstab.warehouse.upkeep.checking import trees, verdicts
 from support import alstab
 from warehouses import change, file_digest
 
@@ -99,7 +99,11 @@ DAMAGE = {
     "an imported score twice": (doubled("stored_imported_scores"), "duplicates", "imported"),
     "a unit's record lost": (less_a_row("stored_units"), "orphans", "stored_units lacks"),
     "a series lost": (less_a_row("stored_series"), "orphans", "stored_series lacks"),
-    "a dataset's record lost": (less_a_row("stored_datasets"), "orphans", "stored_datasets lacks"),
+    "a dataset's record lost": (
+        "delete from stored_datasets where name = 'gappy'",
+        "orphans",
+        "stored_datasets lacks",
+    ),
     "a tree lost": (f"delete from stored_trees where {A_TREE}", "gaps", "lacks an iteration"),
     "a fold lost": (less_a_row("stored_folds"), "gaps", "without its results"),
     "a trial's fold lost": (less_a_row("stored_trial_folds"), "gaps", "lacks a fold"),
@@ -131,28 +135,41 @@ def test_an_empty_warehouse_passes(db):
     assert Warehouse(db).check()["passed"].all()
 
 
+def run_only(check, monkeypatch):
+    """Leave out the other checks, since recomputing the scores takes most of a second."""
+    monkeypatch.setattr(verdicts, "_CHECKS", {check: verdicts._CHECKS[check]})
+
+
 @pytest.mark.parametrize("name", DAMAGE)
-def test_damage_is_caught(full, name):
+def test_damage_is_caught(full, monkeypatch, name):
     sql, check, words = DAMAGE[name]
     change(full, sql)
+    run_only(check, monkeypatch)
+    details = Warehouse(full).check().query("not passed").detail.tolist()
+    assert any(words in detail for detail in details), details
+
+
+def test_every_check_finishes_on_a_warehouse_with_all_the_damage(full):
+    change(full, ";".join(sql for sql, _, _ in DAMAGE.values()))
     result = alstab("check", "--db", full, "--format", "json")
     assert result.status == 1
     assert result.err.startswith("Error: Found")
-    failed = [row for row in json.loads(result.out) if not row["passed"]]
-    assert any(row["check"] == check and words in row["detail"] for row in failed), failed
+    failed = {row["check"] for row in json.loads(result.out) if not row["passed"]}
+    assert failed == {check for _, check, _ in DAMAGE.values()}
 
 
 def test_damage_is_placed_however_the_trees_are_read(full, monkeypatch):
     monkeypatch.setattr(trees, "_REGIONS_PER_READ", 1)
+    run_only("trees", monkeypatch)
     last = "(select max(tree_id) from trees where dataset = 'tic-tac-toe')"
     change(full, f"update stored_trees set predicted = [~predicted[1]] where tree_id = {last}")
-    found = Warehouse(full).check().query("check == 'trees'")
+    found = Warehouse(full).check()
     assert found[["study", "dataset", "problems"]].to_numpy().tolist() == [
         ["active", "tic-tac-toe", 1]
     ]
 
 
-def test_rotten_bytes_are_reported_without_a_traceback(full):
+def test_corrupt_bytes_are_reported_without_a_traceback(full):
     with full.open("r+b") as file:
         for block in range(1, full.stat().st_size // 2**18):
             file.seek(block * 2**18 + 20_000)

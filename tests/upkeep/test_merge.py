@@ -1,4 +1,7 @@
+"""`alstab merge` takes in a whole warehouse once, or names a conflict and changes nothing."""
+
 import shutil
+from functools import cache
 
 import duckdb
 import pytest
@@ -11,20 +14,28 @@ from warehouses import change, contents, file_digest, gappy_iris, imported_score
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
-QUICK = {"batch_share": 0.2, "criteria": "entropy"}
+QUICK = {"batch_share": 0.2, "criteria": "entropy", "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    """A function that gives the path of a warehouse with some built-in datasets, built once."""
+
+    @cache
+    def build(*datasets):
+        warehouse = Warehouse(tmp_path_factory.mktemp("template") / "template.duckdb")
+        warehouse.add(*datasets)
+        return warehouse.path
+
+    return build
 
 
 @pytest.fixture
-def make(tmp_path, _empty_file):
-    """Makes a warehouse with these built-in datasets."""
-
-    def made(name, *datasets):
-        warehouse = Warehouse(shutil.copy(_empty_file, tmp_path / f"{name}'s.duckdb"))
-        for dataset in datasets:
-            warehouse.add(dataset)
-        return warehouse
-
-    return made
+def make(tmp_path, template):
+    """A function that makes a named warehouse with some built-in datasets."""
+    return lambda name, *datasets: Warehouse(
+        shutil.copy(template(*datasets), tmp_path / f"{name}'s.duckdb")
+    )
 
 
 class Own(Sampler):
@@ -58,7 +69,7 @@ def test_parts_of_a_study_merge_into_what_one_run_gives(make):
     whole.run(samplers=["random", "qbag"], runs=3, **QUICK)
     a.run(samplers="qbag", runs=2, **QUICK)
     b.run(samplers="random", runs=3, **QUICK)
-    b.run(samplers="qbag", datasets="wine")
+    b.run(samplers="qbag", datasets="wine", jobs=1)
     c.run(samplers="qbag", runs=3, **QUICK)
     assert a.merge(b.path, c.path)["known_units"].tolist() == [2, 0]
     assert contents(a.path) == contents(whole.path)
@@ -88,8 +99,8 @@ def test_a_series_that_neither_finished_is_scored_and_its_failure_cleared(full, 
     assert contents(new.path) == contents(original)
 
 
-def test_a_dataset_with_no_results_takes_the_other_s_positive_class(make):
-    ours, theirs = make("ours", "iris"), make("theirs")
+def test_a_dataset_with_no_results_takes_the_other_s_positive_class(make, db):
+    ours, theirs = make("ours", "iris"), Warehouse(db)
     theirs.add("iris", positive="virginica")
     theirs.run(samplers="random", runs=2, **QUICK)
     ours.merge(theirs.path)
@@ -102,19 +113,19 @@ def other_data(theirs):
 
 def other_positive(theirs):
     theirs.add("iris", positive="setosa")
-    theirs.run(study="theirs", samplers="random", runs=1)
+    theirs.run(study="theirs", samplers="random", runs=1, **QUICK)
 
 
 def other_seed(theirs):
-    theirs.run("null", trials=1, rows=40, advantages=[0.3], seed=5)
+    theirs.run("null", trials=1, rows=40, advantages=[0.3], seed=5, jobs=1)
 
 
 def other_setting(theirs):
-    theirs.run("null", trials=1, rows=50, advantages=[0.3])
+    theirs.run("null", trials=1, rows=50, advantages=[0.3], jobs=1)
 
 
 def other_kind(theirs):
-    theirs.run("null", study="active", trials=1)
+    theirs.run("null", study="active", trials=1, rows=40, advantages=[0.3], jobs=1)
 
 
 def other_round(theirs):

@@ -35,7 +35,7 @@ create view z as select _plus(twice) as total from first_rows();
 create view a as from z, "my work".ranks;
 comment on table cached_mine is 'Mine''s';
 """
-_ASKED = {
+_OWN_OBJECTS = {
     "rows": "from cached_mine",
     "view": "from a",
     "type": "select enum_range(null::mood)",
@@ -43,8 +43,8 @@ _ASKED = {
     "sequence": "select sequence_name from duckdb_sequences()",
     "comment": "select comment from duckdb_tables() where table_name = 'cached_mine'",
 }
-# Each gives a name, and then what stands under that name.
-_HELD = {
+# Each query gives rows of a name and the content that is stored under it.
+_NAMED_CONTENTS = {
     "dataset": "select dataset, sum(hash(t)) from example_values as t group by all",
     "results": "select concat_ws(' ', study, dataset, method), "
     "list(score order by statistic, measure, epsilon) from scores group by all",
@@ -55,14 +55,15 @@ _HELD = {
 
 def own_objects(path):
     with duckdb.connect(path, read_only=True) as connection:
-        return {f"own {name}": connection.sql(sql).fetchall() for name, sql in _ASKED.items()}
+        return {f"own {name}": connection.sql(sql).fetchall() for name, sql in _OWN_OBJECTS.items()}
 
 
 def everything():
+    """Return all that a command could destroy in the current folder, by kind and name."""
     with duckdb.connect("alstab.duckdb", read_only=True) as connection:
-        held = {
+        stored = {
             f"{kind} {name}": value
-            for kind, sql in _HELD.items()
+            for kind, sql in _NAMED_CONTENTS.items()
             for name, value in connection.sql(sql).fetchall()
         }
     files = {
@@ -70,7 +71,7 @@ def everything():
         for path in Path().iterdir()
         if path.is_file() and path.name != "alstab.duckdb"
     }
-    return held | files | own_objects("alstab.duckdb")
+    return stored | files | own_objects("alstab.duckdb")
 
 
 def people(seed, rows=120):
@@ -82,11 +83,10 @@ def people(seed, rows=120):
     )
 
 
-def commands(rng):
-    """Each with a pattern of what it names. Many will be refused."""
+def commands(rng, replace):
+    """Return command lines, each with a pattern of what it may change. Many will be refused."""
     d, m, v, other = (f"{kind}{rng.integers(2)}" for kind in "dmvd")
     sampler, output = rng.choice(["random", "uncert"]), rng.choice(["mine", "new"])
-    replace = rng.choice(["", "--replace"])
     ours = r"file new\..*"  # as alstab wrote it
 
     def if_replacing(pattern):
@@ -142,11 +142,11 @@ def home(_home, tmp_path, monkeypatch):
     return Warehouse()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_what_no_command_names_is_unchanged(home, seed):
-    rng, statuses = np.random.default_rng(seed), []
-    for place in rng.permutation(len(commands(rng))):
-        (line, named), before = commands(rng)[place], everything()
+@pytest.mark.parametrize(("seed", "replace"), [(0, ""), (1, "--replace")])
+def test_what_no_command_names_is_unchanged(home, seed, replace):
+    rng, statuses, after = np.random.default_rng(seed), [], everything()
+    for place in rng.permutation(len(commands(rng, replace))):
+        (line, named), before = commands(rng, replace)[place], after
         statuses.append(alstab(*shlex.split(line)).status)
         after = everything()
         lost = [name for name in before if after.get(name) != before[name]]
@@ -157,7 +157,7 @@ def test_what_no_command_names_is_unchanged(home, seed):
 
 def test_an_output_replaces_only_its_own_file_unless_it_is_told_to(home):
     for write, ending in [
-        (home.report, "html"),
+        (lambda path, **how: home.report(path, models="m0", **how), "html"),
         (lambda path, **how: home.plot_ranks(path=path, **how), "svg"),
     ]:
         write(f"new.{ending}")
@@ -263,9 +263,9 @@ def test_a_models_json_and_sql_name_only_what_its_rules_name(home, learner):
         assert set(re.findall(r"ville\d+", exported)) == {"ville3"}
     assert json.loads(text)["format"] == 3
     later = pd.concat([people(0), people(1)], ignore_index=True)
-    due = home.predict("towns", later)
-    assert set(due.rule) <= set(rules.rule)
-    assert load_model("towns.json").rules(later).tolist() == due.rule.tolist()
+    predicted = home.predict("towns", later)
+    assert set(predicted.rule) <= set(rules.rule)
+    assert load_model("towns.json").rules(later).tolist() == predicted.rule.tolist()
 
 
 def test_a_bare_export_has_no_raw_rows(home):

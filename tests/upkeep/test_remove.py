@@ -1,3 +1,5 @@
+"""`alstab remove` deletes what is named, with all that depends on it, once it is confirmed."""
+
 import os
 import subprocess
 
@@ -34,15 +36,15 @@ def test_removing_everything_leaves_no_row(full):
     assert datasets == ["gappy", "held-out", "iris", "tic-tac-toe"]  # suggest's copies are gone
     warehouse.remove(datasets=datasets)
     tables = warehouse.sql("select table_name from duckdb_tables()")["table_name"]
-    filled = {table for table in tables if len(warehouse.sql(f"from {table} limit 1"))}
-    assert filled == {"alembic_version", "stored_facts"}
+    filled = " union ".join(f"select '{table}' as name from {table}" for table in tables)
+    assert set(warehouse.sql(filled)["name"]) == {"alembic_version", "stored_facts"}
 
 
 def test_both_flags_remove_only_those_results_and_a_run_brings_them_back(full, original):
     warehouse = Warehouse(full)
     warehouse.remove(study="active", datasets="iris")
     assert pairs(original) - pairs(full) == {("active", "iris")}
-    assert warehouse.run(datasets="iris").units == 4
+    assert warehouse.run(datasets="iris", jobs=1).units == 4
     assert contents(full) == contents(original)
 
 
