@@ -12,7 +12,7 @@ from .estimators.ensembles import C45SubspaceClassifier as C45SubspaceClassifier
 from .estimators.stable import RiskTreeClassifier as RiskTreeClassifier
 from .estimators.stable import StableTreeClassifier as StableTreeClassifier
 from .learners.learner import Learner as Learner
-from .learners.samples import Sample as Sample
+from .learners.learner import Sample as Sample
 from .models.estimator import Model as Model
 from .models.estimator import load_model as load_model
 from .sampling.sampler import Round as Round

@@ -1,24 +1,28 @@
 """The kinds of study, in the order of the report's chapters."""
 
 import pkgutil
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from alstab import metrics, registry
 
-_OF_TREES = metrics.of_families("predictions", "shape", "stability")
+if TYPE_CHECKING:
+    from alstab.learners.settings import Settings
+    from alstab.studies.experiment import Experiment
+
+_TREE_STATISTICS = metrics.of_families("predictions", "shape", "stability")
 
 
 class Kind(NamedTuple):
-    """Code is named as `module:object`, so that a query need not import it."""
+    """One kind of study. Code is named as `module:object`, so that a query need not import it."""
 
     title: str
     statistics: tuple[str, ...] = ()
-    experiment: str | None = None  # for the kinds that `alstab run` computes
+    experiment: str | None = None  # its `Experiment`, if `alstab run` computes it
     settings: str | None = None
-    methods: tuple[str, ...] = ()  # those built in
+    methods: tuple[str, ...] = ()  # the built-in ones
     method_word: str = "method"  # with an s, the argument of `run` that chooses them
-    run_word: str = "run"
-    suites: tuple[str, ...] = ()  # whose datasets come to it by default
+    run_word: str = "run"  # what messages call one of its runs
+    suites: tuple[str, ...] = ()  # the suites whose datasets it takes by default
     is_offered: bool = True  # a query may choose it without being told to
 
     @property
@@ -26,66 +30,71 @@ class Kind(NamedTuple):
         return "size" in self.statistics
 
     @property
-    def experiment_type(self) -> Any:
-        return pkgutil.resolve_name(str(self.experiment))
+    def experiment_type(self) -> "type[Experiment[Any]]":
+        return cast("type[Experiment[Any]]", pkgutil.resolve_name(str(self.experiment)))
 
     @property
-    def settings_type(self) -> Any:
-        return pkgutil.resolve_name(str(self.settings))
+    def settings_type(self) -> "type[Settings]":
+        return cast("type[Settings]", pkgutil.resolve_name(str(self.settings)))
 
-
-_SETTINGS = "alstab.studies.settings"
 
 KINDS = {
     "active": Kind(
         "Active learning",
-        (*_OF_TREES, "auc", "seconds"),
-        "alstab.studies.active:Active",
-        f"{_SETTINGS}:ActiveSettings",
-        tuple(registry.SAMPLERS),
-        "sampler",
+        statistics=(*_TREE_STATISTICS, "auc", "seconds"),
+        experiment="alstab.studies.active:Active",
+        settings="alstab.studies.settings:ActiveSettings",
+        methods=tuple(registry.SAMPLERS),
+        method_word="sampler",
         suites=("dwyer-holte",),
     ),
     "ensembles": Kind(
         "Ensembles",
-        metrics.of_families("predictions", "cost"),
-        "alstab.studies.folds:Ensembles",
-        f"{_SETTINGS}:EnsembleSettings",
-        registry.ENSEMBLES,
-        "ensemble",
-        "fold",
+        statistics=metrics.of_families("predictions", "cost"),
+        experiment="alstab.studies.folds:Ensembles",
+        settings="alstab.studies.settings:EnsembleSettings",
+        methods=registry.ENSEMBLES,
+        method_word="ensemble",
+        run_word="fold",
         suites=("ensembles",),
     ),
     "cv": Kind(
         "Classifiers",
-        metrics.of_families("predictions", "probabilities", "cost"),
-        "alstab.studies.folds:CrossValidation",
-        f"{_SETTINGS}:DesignSettings",
-        registry.CLASSIFIERS,
-        "classifier",
-        "fold",
+        statistics=metrics.of_families("predictions", "probabilities", "cost"),
+        experiment="alstab.studies.folds:CrossValidation",
+        settings="alstab.studies.settings:CrossValidationSettings",
+        methods=registry.CLASSIFIERS,
+        method_word="classifier",
+        run_word="fold",
         suites=("dwyer-holte", "ensembles"),
     ),
     "resample": Kind(
         "Stability",
-        (*_OF_TREES, "seconds"),
-        "alstab.studies.resample:Resample",
-        f"{_SETTINGS}:ResampleSettings",
-        registry.PERTURBATIONS,
-        "perturbation",
+        statistics=(*_TREE_STATISTICS, "seconds"),
+        experiment="alstab.studies.resample:Resample",
+        settings="alstab.studies.settings:ResampleSettings",
+        methods=registry.PERTURBATIONS,
+        method_word="perturbation",
     ),
     "suggest": Kind(
         "Labelling",
-        _OF_TREES,
-        settings=f"{_SETTINGS}:SuggestSettings",
+        statistics=_TREE_STATISTICS,
+        settings="alstab.studies.settings:SuggestSettings",
         is_offered=False,
     ),
-    "trees": Kind("Imported trees", _OF_TREES, is_offered=False),
-    "scores": Kind("Imported scores", ("score",)),
+    "trees": Kind(
+        "Imported trees",
+        statistics=_TREE_STATISTICS,
+        is_offered=False,
+    ),
+    "scores": Kind(
+        "Imported scores",
+        statistics=("score",),
+    ),
     "null": Kind(
         "The tests under a true null",
         experiment="alstab.studies.null:Null",
-        settings=f"{_SETTINGS}:NullSettings",
+        settings="alstab.studies.settings:NullSettings",
         methods=("c45",),
         run_word="trial",
     ),

@@ -1,10 +1,10 @@
-"""The statistics and measures, by name. The SQL computes them; all else about them is here."""
+"""The names and labels of the statistics and measures, which the SQL computes."""
 
 from typing import NamedTuple
 
 
 class Statistic(NamedTuple):
-    """`family` says what it is computed from, and so which studies have it."""
+    """How a statistic is shown. `family` says what it is computed from, and so who has it."""
 
     family: str
     label: str
@@ -69,6 +69,7 @@ STATISTICS = {
 
 
 def of_families(*families: str) -> tuple[str, ...]:
+    """Return the names of the statistics in these families."""
     return tuple(name for name, entry in STATISTICS.items() if entry.family in families)
 
 
@@ -79,6 +80,6 @@ REGION_MEASURES = ("region", "balanced-region")
 MEASURES = ("agreement", "kappa", *REGION_MEASURES)
 DEFAULT_EPSILONS = (0.0, 5.0, 10.0)
 
-# A study of single trees stores these, and any that it was started with. Others are worked out.
+# A study of single trees stores these, and any that it was started with. Queries do the rest.
 USUAL_STATISTICS = ("error", "size", *STABILITIES)
 USUAL_MEASURES = ("agreement", "kappa", "region")

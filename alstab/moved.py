@@ -20,7 +20,7 @@ _HOMES = {
 
 
 class _Forwarder:
-    """Both finds and loads them."""
+    """An import hook that makes each old module, and forwards its names to the new one."""
 
     def find_spec(self, name: str, *_where: object, **_more: object) -> ModuleSpec | None:
         return ModuleSpec(name, cast(Any, self), is_package=True) if name in _HOMES else None
@@ -34,4 +34,5 @@ class _Forwarder:
 
 
 def forward_old_names() -> None:
+    """Install the import hook. It comes last, so a module that exists is never forwarded."""
     sys.meta_path.append(_Forwarder())

@@ -26,6 +26,7 @@ SAMPLERS = {
     "cluster-margin": "alstab.sampling.margins:ClusterMargin",
 }
 PAPER_SAMPLERS = ("random", "qbag", "qboost", "bootlv", "uncert")
+MAX_COMMITTEE = 10_000  # trees
 
 PERTURBATIONS = ("bootstrap", "subsample", "halves", "one-row", "growing")
 
@@ -42,8 +43,8 @@ ENSEMBLES = (
 
 # For `run cv`, which also takes any learner and any ensemble.
 BASELINES = {
-    "logistic": "alstab.studies.classifiers.baselines:Logistic",
-    "gradient-boosting": "alstab.studies.classifiers.baselines:GradientBoosting",
+    "logistic": "alstab.studies.scikit_classifiers:Logistic",
+    "gradient-boosting": "alstab.studies.scikit_classifiers:GradientBoosting",
 }
 CLASSIFIERS = (*LEARNERS, *ENSEMBLES, *BASELINES)
 # What `run cv` stores as the learner, since its methods are whole classifiers.

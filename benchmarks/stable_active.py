@@ -49,7 +49,7 @@ class _Run:
     def fit(
         self,
         rows: Array,
-        repeats: Array | None = None,
+        weights: Array | None = None,
         *,
         pool: Array | None = None,
         previous: Tree | None = None,

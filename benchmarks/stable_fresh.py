@@ -26,7 +26,7 @@ from stable_common import (
 from stable_rivals import ConditionalInference, Optimal
 
 from alstab import Warehouse
-from alstab.kernels.stable.menu import Prices
+from alstab.kernels.stable.search import Penalties
 from alstab.learners.c45 import Entropy
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Stable
@@ -48,7 +48,7 @@ class Pruned(Entropy):
 
 class Altered(Stable):
     def __init__(self, **changes: float) -> None:
-        self.prices = Prices(**changes)
+        self.penalties = Penalties(**changes)
 
 
 RIVALS: dict[str, dict[str, Any]] = {
@@ -65,11 +65,11 @@ RIVALS: dict[str, dict[str, Any]] = {
     "STreeD": {Optimal.name: Optimal()},
 }
 ABLATIONS = {
-    "no order of columns": Altered(order=0.0),
-    "no price on fine thresholds": Altered(fineness=0.0),
-    "no bonus from the nodes above": Altered(promise=0.0),
-    "no price on tests": Altered(test=0.0),
-    "no weight for rare classes": Altered(rarity=0.0),
+    "no order of columns": Altered(column_order=0.0),
+    "no penalty on fine thresholds": Altered(fineness=0.0),
+    "no bonus from the nodes above": Altered(ancestor_bonus=0.0),
+    "no penalty on tests": Altered(test=0.0),
+    "no weight for rare classes": Altered(class_size_power=0.0),
 }
 
 

@@ -1,4 +1,4 @@
-"""Builds a command from the signature of the `Warehouse` method that it calls."""
+"""Builds a Typer command from a function whose parameters carry their flags."""
 
 import inspect
 import sys
@@ -16,7 +16,6 @@ from alstab.checks import as_list
 from alstab.flags import FILE, TREE, Flag, flatten_options, parameters_of
 from alstab.learners.settings import Settings
 from alstab.terminal import show_notes
-from alstab.warehouse.rows import Rows
 
 Command = Callable[..., None]
 # By name: a command, or a group's help and its commands.
@@ -29,17 +28,11 @@ Db = Annotated[
 ]
 
 
-class _OfRows(Warehouse):
-    def _deliver(self, rows: Rows) -> Any:
-        return rows
-
-
-# A warehouse that answers with `Rows` where Python gets a DataFrame, whatever its methods declare.
-Plain: TypeAlias = Any
-
-
 class Panelled(TyperCommand):
-    """Its plain help has the flags under headings, which Typer gives only in Rich's boxes."""
+    """A command whose plain help groups its flags under headings.
+
+    Typer does that only inside Rich's boxes, which take twice as long to print.
+    """
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         panels: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
@@ -60,9 +53,11 @@ def declared(name: str, annotation: Any, default: Any = None) -> Parameter:
 def calls(
     *sources: Callable[..., Any] | Iterable[Parameter], help: str | None = None, **defaults: Any
 ) -> Callable[[Command], Command]:
-    """Give a command the flags of some methods, those that it declares itself, and `--db`.
+    """Make a command of a function that takes the warehouse and then its options.
 
-    It is called with the warehouse, and then by name with each option that has a value.
+    The command gets `--db`, and a flag for each of the function's own options, whether single or in
+    a dataclass. A function that only hands `**options` on to a method of `Warehouse` names that
+    method in `sources`, and gets its flags too. `defaults` replace those of the flags.
     """
 
     def build(command: Command) -> Command:
@@ -83,7 +78,7 @@ def calls(
         def run(**options: Any) -> None:
             show_notes(_repeats(found.values()))
             given = {name: value for name, value in options.items() if value not in (None, [], ())}
-            command(_OfRows(given.pop("db", None)), **given)
+            command(Warehouse(given.pop("db", None)), **given)
 
         parameters = [_for_typer(parameter) for parameter in found.values()]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -97,7 +92,10 @@ def calls(
 def settings_of(
     types: Mapping[str, Any], only: Iterable[str] = (), panel: str | None = None
 ) -> Iterator[Parameter]:
-    """Flags for the settings of some kinds of study. One that is not given has its stored value."""
+    """Yield a flag for each setting of some kinds of study, by the kinds' names.
+
+    None of them has a default, since a setting that is not given keeps its stored value.
+    """
     users: dict[str, list[str]] = {}
     settings: dict[str, Parameter] = {}
     for kind, settings_type in types.items():
@@ -117,6 +115,7 @@ def settings_of(
 
 
 def _for_typer(parameter: Parameter) -> Parameter:
+    """Translate a parameter with a `Flag` into one with Typer's annotations."""
     kind, flag = get_args(parameter.annotation)
     kind = Literal[flag.choices] if flag.choices else flag.kind or kind
     repeats = get_origin(kind) is list
@@ -138,6 +137,7 @@ def _for_typer(parameter: Parameter) -> Parameter:
 
 
 def _repeats(parameters: Iterable[Parameter]) -> Iterator[str]:
+    """Yield a note on each flag that takes one value but was given several times."""
     words = [word.partition("=")[0] for word in sys.argv[1:]]
     for parameter in parameters:
         _, flag = get_args(parameter.annotation)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Format, Plain, calls, declared
+from alstab.cli.building import Format, calls, declared
 from alstab.cli.query import print_query
 from alstab.flags import Flag
 from alstab.terminal import say
@@ -20,7 +20,7 @@ _NEXT_STEPS = (
 
 
 @calls(Warehouse.demo, [declared("db", _DemoDb, Path("alstab-demo.duckdb"))])
-def demo(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+def demo(warehouse: Warehouse, format: Format = "table", **options: Any) -> None:
     """Run the active-learning study on built-in data, offline.
 
     alstab demo

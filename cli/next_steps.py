@@ -1,21 +1,18 @@
 """Commands to paste, which work as they are printed."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
-from alstab.cli.building import TREE_SETTINGS, Plain
-from alstab.data.options import Loading, Reading
+from alstab.data.options import Reading
 from alstab.flags import parameters_of
 from alstab.terminal import say
 
-_ALSO_OF_FIT = ("seed", *(one.name for one in (*parameters_of(Loading), *TREE_SETTINGS)))
 
-
-def command(warehouse: Plain, verb: str, *arguments: object, **flags: Any) -> str:
-    """A flag that is True stands alone, and one that is a list is repeated."""
+def command(warehouse: Warehouse, verb: str, *arguments: object, **flags: Any) -> str:
+    """Spell a command to paste. A flag that is True stands alone, and a list is repeated."""
     if warehouse.path != Warehouse().path:
         flags["db"] = warehouse.path
     words = []
@@ -37,12 +34,6 @@ def flags_of(options: Reading, **first: Any) -> dict[str, Any]:
     if options.separator == "\t":  # which would not survive being pasted
         given["separator"] = "tab"
     return first | given | first
-
-
-def fit_command(warehouse: Plain, options: Mapping[str, Any], **flags: Any) -> str:
-    """`alstab fit` on the table that another command has just read, in the same way."""
-    passed_on = {name: options[name] for name in _ALSO_OF_FIT if name in options}
-    return command(warehouse, "fit", options["source"], **passed_on | flags)
 
 
 def say_next(heading: str, commands: Iterable[str]) -> None:

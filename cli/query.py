@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from alstab.api.querying import QUERIES
-from alstab.api.warehouse import Warehouse
+from alstab.api.warehouse import QUERIES, Warehouse
 from alstab.cli.building import Command, Format, calls
 from alstab.cli.output import print_rows
 from alstab.flags import Flag

@@ -3,14 +3,14 @@
 from typing import Any
 
 from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Plain, calls, settings_of
+from alstab.cli.building import calls, settings_of
 from alstab.kinds import KINDS, RUNNABLE
 from alstab.terminal import say
 from alstab.text import counted
 
 
 @calls(Warehouse.run, settings_of({name: KINDS[name].settings_type for name in RUNNABLE}))
-def run(warehouse: Plain, **options: Any) -> None:
+def run(warehouse: Warehouse, **options: Any) -> None:
     """Compute what is missing from a study.
 
     alstab run --runs 5 --sampler random --sampler qbag

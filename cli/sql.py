@@ -10,7 +10,7 @@ from alstab.cli.building import Format, calls
 from alstab.cli.output import print_stream
 from alstab.flags import SEVERAL, Flag
 from alstab.text import printable
-from alstab.warehouse.queries.free_sql import stream
+from alstab.warehouse.queries.free_sql import run_user_sql, stream
 from alstab.warehouse.queries.options import Names
 
 
@@ -38,7 +38,7 @@ def sql(
         name: _parameter_value(value) for name, value in checks.pairs("--param", param).items()
     }
     tables = checks.pairs("--with", with_)
-    with warehouse._run_sql(text, params, tables, save, describe, replace) as result:
+    with run_user_sql(warehouse._store, text, params, tables, save, describe, replace) as result:
         columns = [column[0] for column in result.description]
         if format == "table" and columns == ["explain_key", "explain_value"]:
             for _, plan in result.fetchall():

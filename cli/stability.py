@@ -2,89 +2,101 @@
 
 from typing import Any
 
+from alstab.api.options import TableFile
 from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
-from alstab.cli.building import TREE_SETTINGS, Format, Plain, calls
-from alstab.cli.next_steps import command, fit_command, say_next
+from alstab.cli.building import TREE_SETTINGS, Format, calls
+from alstab.cli.next_steps import command, flags_of, say_next
 from alstab.cli.output import print_rows, print_sentences
-from alstab.cli.reading import notes_last, say_understood
-from alstab.report import stability_words
-from alstab.report.layout import Record
+from alstab.cli.reading import say_understood
+from alstab.data.options import Loading
 from alstab.report.tables import tree_tables
+from alstab.studies.options import StabilityOptions
 from alstab.terminal import say
-from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE
+from alstab.warehouse.queries.options import SeriesFilter
+from alstab.warehouse.queries.rules import DEFAULT_MIN_SHARE, rules
+from alstab.warehouse.rows import Record
 
 
-@calls(Warehouse.stability, TREE_SETTINGS)
-def stability(warehouse: Plain, format: Format = "table", **options: Any) -> None:
+@calls(TREE_SETTINGS)
+def stability(
+    warehouse: Warehouse,
+    source: TableFile,
+    loading: Loading,
+    options: StabilityOptions,
+    format: Format = "table",
+    **settings: Any,
+) -> None:
     """Say whether slightly different data would give the same tree, and which learner does best.
 
     alstab stability wdbc --target class
 
     It tries the learners entropy, dkm and stable, unless you name others.
     """
-    with notes_last():
-        rows = warehouse.stability(progress=True, **options)
-        ((dataset, summary),) = rows.attrs["summary"].items()
-        say_understood(f"Dataset {dataset}", summary)
+    from alstab.report.stability_words import has_rare_class, stability_tables, wants_balance
+
+    result = warehouse._measure_stability(source, loading, options, settings, progress=True)
+    best = result.best
+    say_understood(f"Dataset {best['dataset']}", result.summary)
     say("")
-    print_rows(rows, format, stability_words.stability_tables)
+    print_rows(result.learners, format, stability_tables)
     if format in ("table", "markdown"):
-        print_sentences(rows.attrs["findings"])
-    if report := options.get("report"):
-        say(f"Wrote {report}.")
-    if format == "table":
-        best = stability_words.best_learner(rows.records)
-        _print_rules(warehouse, best)
-        say_next("To see more:", _closer_looks(warehouse, best))
-        target = rows.attrs["target"]
-        wants_risk = stability_words.has_rare_class(best) and not options.get("balance")
-        if not (wants_risk and best["criterion"] == "risk"):
-            say_next("To keep a tree:", [_fit(warehouse, best, target, options)])
-        if wants_risk:
-            flags = {"target": target, "budget": f"{min(2 * best['rare_share'], 0.5):.2g}"}
-            flags["positive"] = options.get("positive") or [best["rare_class"]]
-            heading = "To keep a few rules that rank the rows by risk:"
-            say_next(heading, [fit_command(warehouse, options, **flags)])
+        print_sentences(result.findings)
+    if options.report:
+        say(f"Wrote {options.report}.")
+    if format != "table":
+        return
+    _print_main_rules(warehouse, best, best["rare_class"] if has_rare_class(best) else None)
+    say_next("To see more:", _closer_looks(warehouse, best))
+    flags = flags_of(loading, target=result.target) | {"seed": options.seed} | settings
+    wants_risk = has_rare_class(best) and not settings.get("balance")
+    if not (wants_risk and best["criterion"] == "risk"):
+        more = {
+            "learner": _as_typed(best["criterion"], options),
+            "drop": [*as_list(loading.drop), *as_list(options.by)],
+            "balance": settings.get("balance") or wants_balance(best, settings),
+        }
+        say_next("To keep a tree:", [command(warehouse, "fit", source, **flags | more)])
+    if wants_risk:
+        more = {
+            "budget": f"{min(2 * best['rare_share'], 0.5):.2g}",
+            "positive": loading.positive or [best["rare_class"]],
+        }
+        fit = command(warehouse, "fit", source, **flags | more)
+        say_next("To keep a few rules that rank the rows by risk:", [fit])
 
 
-def _print_rules(warehouse: Plain, series: Record) -> None:
-    found = warehouse._run_query(
-        "rules",
-        epsilon=series["epsilon"],
-        study=series["study"],
-        datasets=series["dataset"],
-        methods=series["method"],
-        learner=series["criterion"],
+def _print_main_rules(warehouse: Warehouse, best: Record, rare_class: str | None) -> None:
+    series = SeriesFilter(
+        study=best["study"],
+        datasets=best["dataset"],
+        methods=best["method"],
+        learner=best["criterion"],
     )
-    rare = series["rare_class"] if stability_words.has_rare_class(series) else None
-    found.records, found.notes = tree_tables.main_rules(found.records, rare), []
+    with warehouse._store.read() as connection:
+        found = rules(connection, epsilon=best["epsilon"], series=series)
+    found.records, found.notes = tree_tables.main_rules(found.records, rare_class), []
     print()
     first = found.records[0]["class"] if found.records else None  # a risk tree's rules have none
-    if not found.records or (first and rare not in (None, first)):
-        of_class = f" for the class {rare}" if found.records else ""
+    if not found.records or (first and rare_class not in (None, first)):
+        of_class = f" for the class {rare_class}" if found.records else ""
         print(f"No rule{of_class} recurs in {DEFAULT_MIN_SHARE:.0%} of the runs.")
     if found.records:
         print_rows(found, "table", tree_tables.rule_tables)
 
 
-def _closer_looks(warehouse: Plain, series: Record) -> list[str]:
-    place = {"study": series["study"], "epsilon": f"{series['epsilon']:g}"}
-    which = {"dataset": series["dataset"], "learner": series["criterion"], **place}
-    tree = f"{series['dataset']}/{series['method']}/{series['criterion']}"
+def _closer_looks(warehouse: Warehouse, best: Record) -> list[str]:
+    """Spell the commands that show the best learner's rules, tests and first tree."""
+    place = {"study": best["study"], "epsilon": f"{best['epsilon']:g}"}
+    which = {"dataset": best["dataset"], "learner": best["criterion"], **place}
+    tree = f"{best['dataset']}/{best['method']}/{best['criterion']}"
     queries = [command(warehouse, f"query {name}", **which) for name in ("rules", "splits")]
     return [*queries, command(warehouse, "show", tree, **place)]
 
 
-def _fit(warehouse: Plain, series: Record, target: str, options: dict[str, Any]) -> str:
+def _as_typed(learner: str, options: StabilityOptions) -> str:
+    """Return what was typed for a learner, since the user's own cannot be found by its name."""
     from alstab.learners.finding import find_learner
 
-    # A learner of the user's own is found by what was typed, and not by its name.
-    typed = dict.fromkeys([*options.get("criteria", ()), *options.get("learners", ())])
-    by_name = {find_learner(given).name: given for given in typed}
-    learner = by_name.get(series["criterion"], series["criterion"])
-    flags = {"target": target, "learner": learner}
-    flags["drop"] = [*options.get("drop", ()), *as_list(options.get("by"))]
-    if stability_words.wants_balance(series, options):
-        flags["balance"] = True
-    return fit_command(warehouse, options, **flags)
+    typed: dict[str, str] = {find_learner(given).name: given for given in options.named_learners}
+    return typed.get(learner, learner)

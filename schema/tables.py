@@ -33,7 +33,7 @@ metadata = MetaData()
 class Bitmap(UserDefinedType[bytes]):
     cache_ok = True
 
-    def get_col_spec(self) -> str:
+    def get_col_spec(self, **_: object) -> str:
         return "BIT"
 
 

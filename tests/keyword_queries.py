@@ -1,6 +1,6 @@
 """The queries on an open connection, with their options as keywords."""
 
-from alstab.api.querying import QUERIES
+from alstab.api.warehouse import QUERIES
 from alstab.flags import flatten_options
 
 compare, ranks, rejections, scores, verdicts = (

@@ -1,21 +1,23 @@
-"""The methods of `Warehouse` that draw a figure. Each imports matplotlib only when it is called.
+"""The methods of `Warehouse` that show trees, draw figures and write the HTML report.
 
-Each is also the `alstab plot` of its name, with its docstring as the help.
+Each `plot_` method is also the `alstab plot` of its name, with its docstring as the help. It
+imports matplotlib only when it is called.
 """
 
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from alstab import checks
-from alstab.api.base import WarehouseBase
-from alstab.api.options import FigureFile, Overwrite
+from alstab.api.options import Depth, FigureFile, Overwrite, Place
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import Flag, flatten_options
 from alstab.kinds import KINDS
-from alstab.models.queries import ModelName, cutoffs, history
-from alstab.report.files import FIGURE_ENDINGS, Destination, Output
+from alstab.models.queries import EPSILON, ModelName, cutoffs, history
+from alstab.report.files import FIGURE_ENDINGS, REPORT_ENDINGS, Destination, Output
+from alstab.terminal import busy
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries.choosing import make_selection
 from alstab.warehouse.queries.compare import compare_all_pairs
@@ -29,12 +31,14 @@ from alstab.warehouse.queries.options import (
     FoldTest,
     Metric,
     RankTest,
+    ReportOptions,
     SeriesFilter,
     StudyName,
 )
 from alstab.warehouse.queries.ranks import ranks
 from alstab.warehouse.queries.scores import TRADEOFF_STATISTICS, pool_curve, tradeoff
-from alstab.warehouse.rows import Connection, Rows
+from alstab.warehouse.rows import Connection, Frame, Rows
+from alstab.workflows.showing import OneTree, ShowOptions, TwoTrees, diff, show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,8 +53,13 @@ _Against = Annotated[
 ]
 
 
-class Drawing(WarehouseBase):
-    """Each method returns a matplotlib Figure, and with `path` also writes it."""
+class Reporting:
+    """A `plot_` method returns a matplotlib Figure, and with `path` also writes it.
+
+    A tree is named by its id, as `DATASET/METHOD/LEARNER/RUN/ITERATION`, or as a model.
+    """
+
+    _store: Store
 
     @flatten_options
     def plot_curve(
@@ -203,6 +212,90 @@ class Drawing(WarehouseBase):
 
         return self._plot(partial(history, model=model), history_figure, path, replace)
 
+    @flatten_options
+    def show(self, options: ShowOptions) -> Frame:
+        """List a tree's nodes in preorder, or a model's rules. `attrs["text"]` is its text."""
+        with self._store.read() as connection:
+            shown = show(connection, options)
+        return shown.rows.to_frame(text=shown.text, trees=[shown.tree])
+
+    @flatten_options
+    def diff(self, options: TwoTrees) -> Frame:
+        """List two trees' shared and differing regions, with their stability and agreement."""
+        with self._store.read() as connection:
+            compared = diff(connection, options)
+        return compared.regions.to_frame(trees=compared.trees)
+
+    @flatten_options
+    def plot_tree(
+        self,
+        options: OneTree,
+        *,
+        depth: Depth = None,
+        path: FigureFile = None,
+        replace: Overwrite = False,
+    ) -> "Figure":
+        """Draw a tree or a model, shading the leaves that recur.
+
+        alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
+        """
+        from alstab.report.figures.trees import tree_figure
+
+        _check_depth(depth)
+        target = figure_file(self._store, path, replace)
+        with self._store.read() as connection:
+            nodes, tree, _ = show(connection, ShowOptions(**vars(options)))
+        epsilon = EPSILON if "model" in tree else options.epsilon
+        return finished(tree_figure(tree, nodes.records, epsilon, depth), target)
+
+    @flatten_options
+    def plot_diff(
+        self,
+        options: TwoTrees,
+        *,
+        depth: Depth = None,
+        path: FigureFile = None,
+        replace: Overwrite = False,
+    ) -> "Figure":
+        """Draw two trees side by side, with their shared regions shaded.
+
+        alstab plot diff wdbc/qbag/dkm/1 wdbc/qbag/dkm/2 --epsilon 5 -o diff.pdf
+        """
+        from alstab.report.figures.trees import diff_figure
+
+        _check_depth(depth)
+        target = figure_file(self._store, path, replace)
+        with self._store.read() as connection:
+            regions, trees, nodes = diff(connection, options, with_nodes=True)
+        return finished(diff_figure(trees, nodes, regions.records, depth), target)
+
+    @flatten_options
+    def report(
+        self,
+        path: Annotated[Place, Flag("--output -o", "FILE", "Ends in .html.", Path)] = "report.html",
+        *,
+        options: ReportOptions,
+        title: Annotated[str | None, Flag("--title", "TEXT", "The page's heading.")] = None,
+        replace: Overwrite = False,
+    ) -> Path:
+        """Write one self-contained HTML page on every model and study, or on those named.
+
+        Without `epsilon`, ranks and curves use the study's least (usually 0) and rules use 5.
+        """
+        from alstab.report.page.chapters import gather_chapters
+        from alstab.report.page.render import render_page
+
+        target = Output(self._store, path, REPORT_ENDINGS, replace)
+        with busy("Gathering the results"), self._store.read() as connection:
+            chapters = gather_chapters(connection, options)
+        subtitle = f"From the warehouse {self._store.path.name}"
+        title = title or (
+            chapters[0].title if len(chapters) == 1 else f"Results: {self._store.path.stem}"
+        )
+        with busy("Drawing the figures"):
+            target.write(render_page(title, subtitle, chapters).encode())
+        return target.path
+
     def _with_one_statistic(self, metric: Metric, series: SeriesFilter) -> Metric:
         """`metric`, with the study's first statistic if it names none."""
         if metric.statistic:
@@ -241,3 +334,8 @@ def finished(figure: "Figure", file: Output | None) -> "Figure":
     if file:
         file.write(render_figure(figure, file.path.suffix[1:].lower()))
     return figure
+
+
+def _check_depth(depth: int | None) -> None:
+    if depth is not None:
+        checks.whole("--depth", depth, 1)

@@ -1,9 +1,7 @@
-"""The arguments that several methods of `Warehouse` share, each with its flag and its help.
-
-The command line is built from the methods' signatures, so a default is stated only there.
-"""
+"""The options that several commands share, each with its flag and its help."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,8 +12,8 @@ from alstab.flags import COLUMNS, SEVERAL, Flag
 Place = str | os.PathLike[str]
 
 
-def one_of(names: Any) -> str:
-    """The built-in names, for a line of help."""
+def one_of(names: Iterable[str]) -> str:
+    """List the built-in methods of one role, for a line of help."""
     return f"{', '.join(names)}, or your own as module:object."
 
 
@@ -46,7 +44,7 @@ Replace = Annotated[
 # Growing trees
 
 Learners = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), SEVERAL)]
-OneLearner = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), str)]
 Criteria = Annotated[Any, Flag("--criterion", "NAME", "Another name for --learner.", SEVERAL)]
 Seed = Annotated[int | None, Flag("--seed", "N", "Decides every random choice. Default: 0.")]
+OneLearner = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), str)]
 Jobs = Annotated[int | None, Flag("--jobs", "N", "Processes to use, if not one for each core.")]

@@ -1,1 +1,1 @@
-"""The learner and its ensembles as scikit-learn estimators."""
+"""alstab's trees and ensembles as scikit-learn estimators."""

@@ -1,22 +1,160 @@
-"""What the scikit-learn estimators share: checking and coding their input."""
+"""What the scikit-learn estimators share: checking and coding their rows, classes and weights."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
+from alstab import limits
 from alstab.arrays import Array
 from alstab.data.frames import as_frame, encode_frame, named_frame, recode_frame, spelled
 from alstab.data.splitter import ByGroup
-from alstab.estimators import training
-from alstab.estimators.training import Training
+from alstab.errors import AlstabError, listing
+from alstab.kernels.c45.grower import are_whole
 from alstab.trees.coding import Coded, CodedTable, code, recode
+
+# Whole weights become repeated rows, up to this many rows or this many times the table.
+_MAX_REPEATED_ROWS, _MAX_REPEAT_RATIO = 100_000, 10
+
+
+class Training(NamedTuple):
+    """The checked arguments of an estimator's `fit`, for a `Grower`. `rows` may repeat a row."""
+
+    table: CodedTable
+    rows: Array
+    weights: Array | None
+    pool: Array
+
+
+def is_categorical(y: Any) -> bool:
+    return isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+
+
+def code_classes(y: Any) -> tuple[Array, Array]:
+    """Return the classes in the order that decides ties, and each row's index among them."""
+    if is_categorical(y):
+        declared = pd.Categorical(y)
+        classes, labels = declared.categories.to_numpy(), declared.codes
+        is_missing = labels < 0
+    else:
+        y = column_or_1d(y, warn=True)
+        is_missing = pd.isna(y)
+    if is_missing.any():
+        raise AlstabError(
+            f"Input y contains NaN, as in row {is_missing.argmax()}. Drop those rows."
+        )
+    if isinstance(y, np.ndarray):
+        check_classification_targets(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
+        classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) > limits.MAX_CLASSES:
+        raise limits.beyond("y", limits.MAX_CLASSES, "classes", "Merge the rare ones")
+    return classes, labels.astype(np.int64)
+
+
+def code_groups(groups: Any, count: int) -> Array:
+    """Return a number for each row's group."""
+    codes: Array = pd.factorize(column_or_1d(np.asarray(groups, dtype=object)))[0]
+    if len(codes) != count or (codes < 0).any():
+        raise AlstabError(f"groups must name a group for each of the {count:,} rows, with no NaN.")
+    return codes
+
+
+def sort_classes(classes: Array) -> Array:
+    try:
+        return np.sort(classes)
+    except TypeError:  # a categorical may mix numbers and text
+        return np.array(sorted(classes, key=str), dtype=object)
+
+
+def check_sample_weight(sample_weight: Any, count: int) -> Array:
+    """Return one valid weight for each of `count` rows."""
+    if sample_weight is None:
+        return np.ones(count)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise AlstabError(f"sample_weight must hold numbers: {error}") from None
+    if weights.shape not in ((), (count,)):
+        raise AlstabError(
+            f"sample_weight has the shape {weights.shape}. Give one weight for each of the "
+            f"{count:,} rows."
+        )
+    return _check_amounts("sample_weight", np.broadcast_to(weights, count))
+
+
+def class_factors(class_weight: Any, classes: Array, labels: Array, weights: Array) -> Array:
+    """Return, for each class, what `class_weight` multiplies a row's weight by."""
+    totals = np.bincount(labels, weights, len(classes))
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        share = float(totals.sum() / np.count_nonzero(totals))
+        return share / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise AlstabError(
+            'class_weight must be None, "balanced" or a dictionary of weights by class, not '
+            f"{class_weight!r}."
+        )
+    # As in scikit-learn, a fold may lack a class that has a weight, if each of its own has one.
+    given = {name: class_weight[name] for name in classes.tolist() if name in class_weight}
+    if len(given) < len(class_weight) and len(given) < len(set(labels.tolist())):
+        unknown = next(name for name in class_weight if name not in given)
+        raise AlstabError(
+            f"class_weight names {unknown!r}, but the classes are "
+            f"{listing(map(repr, classes.tolist()))}."
+        )
+    factors = np.array([given.get(name, 1) for name in classes.tolist()], dtype=np.float64)
+    _check_amounts("class_weight", factors[totals > 0])
+    return factors
+
+
+def _check_amounts(name: str, weights: Array) -> Array:
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise AlstabError(f"Each {name} must be a finite number, and none may be negative.")
+    if not weights.any():
+        raise AlstabError(f"Every {name} is zero, which leaves no row to learn from.")
+    return weights
+
+
+def weighted_rows(
+    weights: Array, factors: Array, repeat_for_classes: bool
+) -> tuple[Array, Array | None]:
+    """Combine each row's weight and class factor into rows and weights, or None if all are 1.
+
+    A learner counts weight as rows, so weights that average less than 1 are scaled up to that.
+    Whole ones become repeated rows, so that random draws and rounding are those of repeated rows.
+    The class factors do so too if `repeat_for_classes`.
+    """
+    rows, weights = _repeat_rows(np.arange(len(weights)), weights)
+    weights = weights * factors[rows]
+    total = np.clip(weights.sum(), len(rows), max(limits.MAX_ROWS // 2, len(rows)))
+    if total != weights.sum():
+        weights = np.round(weights / weights.sum() * total, 12)
+    if repeat_for_classes:
+        rows, weights = _repeat_rows(rows, weights)
+    return rows, None if (weights == 1).all() else weights
+
+
+def _repeat_rows(rows: Array, weights: Array) -> tuple[Array, Array]:
+    most = min(max(_MAX_REPEATED_ROWS, _MAX_REPEAT_RATIO * len(rows)), limits.MAX_ROWS)
+    if weights.sum() > most or not are_whole(weights):
+        return rows, weights
+    rows = rows.repeat(weights.astype(np.intp))
+    return rows, np.ones(len(rows))
 
 
 class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Categorical and text columns are nominal, and NaN is unknown.
+    """The base of every estimator. Categorical and text columns are nominal; NaN is unknown.
 
     Trees number the classes as in `_classes`, whose order decides ties. `classes_` is sorted, as
     scikit-learn's scorers assume.
@@ -33,7 +171,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "classes_" in state and "_classes" not in state:  # pickled before the two were apart
             declared = state["classes_"]
-            state = state | {"_classes": declared, "classes_": training.in_sorted_order(declared)}
+            state = state | {"_classes": declared, "classes_": sort_classes(declared)}
         super().__setstate__(state)
 
     def _training(
@@ -44,19 +182,19 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         unlabelled: Any = None,
         groups: Any = None,
         *,
-        spell_factors: bool = True,
+        repeat_for_classes: bool = True,
     ) -> Training:
         """Check and code the arguments of `fit`, and remember the columns and the classes."""
         frame = self._frame(X, y=y)
-        classes, labels = training.code_classes(y)
+        classes, labels = code_classes(y)
         check_consistent_length(frame, labels)
-        weights = training.checked_weights(sample_weight, len(labels))
-        factors = training.class_factors(self.class_weight, classes, labels, weights)[labels]
-        self.classes_ = training.in_sorted_order(classes[np.unique(labels)])
+        weights = check_sample_weight(sample_weight, len(labels))
+        factors = class_factors(self.class_weight, classes, labels, weights)[labels]
+        self.classes_ = sort_classes(classes[np.unique(labels)])
         if not (is_kept := weights * factors > 0).all():
             frame, labels = frame[is_kept], labels[is_kept]
         # C4.5 counts every declared class when it sets the least size of a branch.
-        if not (training.is_categorical(y) and self.__sklearn_tags__().classifier_tags.multi_class):
+        if not (is_categorical(y) and self.__sklearn_tags__().classifier_tags.multi_class):
             present, labels = np.unique(labels, return_inverse=True)
             classes = classes[present]
         self._classes = classes
@@ -72,9 +210,9 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ordered = [str(name) for name, kind in frame.dtypes.items() if getattr(kind, "ordered", 0)]
         table = table._replace(ordered=ordered)
         if groups is not None:
-            codes = training.code_groups(groups, len(is_kept))[is_kept]
+            codes = code_groups(groups, len(is_kept))[is_kept]
             table = table._replace(splitter=ByGroup(codes))
-        cases = training.as_cases(weights[is_kept], factors[is_kept], spell_factors)
+        cases = weighted_rows(weights[is_kept], factors[is_kept], repeat_for_classes)
         return Training(table, *cases, pool)
 
     def _frame(self, X: Any, **checks: Any) -> pd.DataFrame:
@@ -88,7 +226,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return recode_frame(self._frame(X, reset=False), self._attributes)
 
     def _code(self, X: Any) -> tuple[Coded, Array]:
-        """Coded rows to classify, and their numbers."""
+        """Return `X` in the coding of the training rows, and the indexes of all its rows."""
         check_is_fitted(self)
         # Arrays that were unpickled read-only would be another type to the kernels.
         parts = [np.array(part) if isinstance(part, np.ndarray) else part for part in self._scheme]
@@ -96,7 +234,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return data, np.arange(len(data.codes))
 
     def _by_sorted_class(self, shares: Array) -> Array:
-        """Columns that follow `_classes`, made to follow `classes_`."""
+        """Put columns that follow `_classes` in the order of `classes_`."""
         places = {name: place for place, name in enumerate(self._classes.tolist())}
         columns = [places.get(name, -1) for name in self.classes_.tolist()]
         return np.pad(shares, ((0, 0), (0, 1))).take(columns, axis=1)

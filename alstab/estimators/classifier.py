@@ -55,7 +55,7 @@ class C45Classifier(TreeClassifier):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A weight counts as that many rows. Weights that average less than 1 are scaled up."""
+        """Grow the tree. A weight counts as that many rows, once scaled to average at least 1."""
         options = TreeOptions(**{one.name: getattr(self, one.name) for one in fields(TreeOptions)})
         table, rows, weights, _ = self._training(X, y, sample_weight)
         self._tree = C45(table.coded, options).fit(rows, weights)

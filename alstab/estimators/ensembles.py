@@ -1,4 +1,4 @@
-"""The ensembles of the second study as scikit-learn estimators. Each fits on one core."""
+"""Ensembles of C4.5 trees as scikit-learn estimators. Each fits on one core."""
 
 from typing import Any, Self
 
@@ -10,14 +10,20 @@ from sklearn.utils.validation import check_is_fitted
 from alstab import checks
 from alstab.arrays import Array
 from alstab.estimators.base import CodingClassifier
-from alstab.estimators.inspection import importances, leaves_reached, paths, shares_of
-from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.kernels.committees import count_votes
-from alstab.kernels.ensembles import ENSEMBLES, LG, Recipe
+from alstab.estimators.tree_classifier import (
+    TreeClassifier,
+    apply_tree,
+    decision_paths,
+    feature_importances,
+    normalise,
+)
+from alstab.kernels.committees import ENSEMBLES, LG, EnsembleRecipe, count_votes
 from alstab.trees.options import TreeOptions
 
 
 class _Ensemble(CodingClassifier):
+    """The base of the ensembles. `_name` is a subclass's key in `ENSEMBLES`."""
+
     _name: str
 
     def __init__(
@@ -35,11 +41,11 @@ class _Ensemble(CodingClassifier):
         self.random_state = random_state
         self.class_weight = class_weight
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> EnsembleRecipe:
         return ENSEMBLES[self._name]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A weight counts as that many rows, so a resample draws rows in proportion to theirs."""
+        """Grow the trees. A weight counts as that many rows, so a resample draws by weight."""
         checks.whole("n_estimators", self.n_estimators, 1)
         recipe, options = self._recipe(), TreeOptions(min_cases=self.min_cases, prune=self.prune)
         table, rows, weights, _ = self._training(X, y, sample_weight)
@@ -48,31 +54,33 @@ class _Ensemble(CodingClassifier):
         self._members = list(recipe.grow(table.coded, rows, options, size, rng, weights))
         return self
 
-    def _shares(self, X: Any) -> Array:
+    def _vote_shares(self, X: Any) -> Array:
         data, rows = self._code(X)
         votes = count_votes(self._members, data, rows)
         shares: Array = votes / votes.sum(axis=1, keepdims=True)
         return shares
 
     def predict_proba(self, X: Any) -> Array:
-        """(rows, classes): each class's share of the vote."""
-        return self._by_sorted_class(self._shares(X))
+        """Return each class's share of the vote, as (rows, classes)."""
+        return self._by_sorted_class(self._vote_shares(X))
 
     def predict(self, X: Any) -> Array:
-        """The class with most votes. A tie goes to the first declared, or else sorted."""
-        winners = self._shares(X).argmax(axis=1)
+        """Return the class with most votes. A tie goes to the first declared or sorted."""
+        winners = self._vote_shares(X).argmax(axis=1)
         predicted: Array = self._classes[winners]
         return predicted
 
     def apply(self, X: Any) -> Array:
-        """(rows, trees): each row's leaf in each tree."""
+        """Return each row's leaf in each tree, as (rows, trees)."""
         data, rows = self._code(X)
-        return np.column_stack([leaves_reached(tree, data, rows) for tree, _ in self._members])
+        return np.column_stack([apply_tree(tree, data, rows) for tree, _ in self._members])
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
-        """The trees' `decision_path` side by side, and the column at which each starts."""
+        """Return the trees' `decision_path` side by side, and the column at which each starts."""
         leaves = self.apply(X)
-        parts = [paths(tree, leaves[:, place]) for place, (tree, _) in enumerate(self._members)]
+        parts = [
+            decision_paths(tree, leaves[:, place]) for place, (tree, _) in enumerate(self._members)
+        ]
         return sparse.hstack(parts, "csr"), np.cumsum([0, *(part.shape[1] for part in parts)])
 
     @property
@@ -81,8 +89,8 @@ class _Ensemble(CodingClassifier):
         check_is_fitted(self)
         count, total = len(self._attributes), np.zeros(len(self._attributes))
         for tree, vote in self._members:
-            total += vote * importances(tree, count)
-        return shares_of(total)
+            total += vote * feature_importances(tree, count)
+        return normalise(total)
 
     @property
     def estimators_(self) -> list[TreeClassifier]:
@@ -96,7 +104,7 @@ class _Ensemble(CodingClassifier):
         return trees
 
     def to_text(self) -> str:
-        """Every tree's `to_text`, under its number and its vote."""
+        """Return every tree's `to_text`, under its number and its vote."""
         return "\n\n".join(
             f"Tree {place + 1}, with a vote of {self._members[place].vote:.3g}\n{tree.to_text()}"
             for place, tree in enumerate(self.estimators_)
@@ -162,8 +170,8 @@ class C45ForestClassifier(_Ensemble):
         )
         self.max_features = max_features
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> EnsembleRecipe:
         if self.max_features != "lg":
             checks.whole('max_features, if not "lg",', self.max_features, 1)
         tried = LG if self.max_features == "lg" else int(self.max_features)
-        return ENSEMBLES["random-forest-lg"]._replace(tried_per_node=tried)
+        return ENSEMBLES["random-forest-lg"]._replace(max_features=tried)

@@ -1,4 +1,4 @@
-"""Fitted classifiers, ours or scikit-learn's, as portable trees."""
+"""Reads a fitted classifier, ours or scikit-learn's, as a portable tree."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,14 +14,16 @@ from alstab.trees.portable import Portable
 from alstab.trees.scikit import read_cart
 
 
-class Fitted(NamedTuple):
+class FittedTree(NamedTuple):
+    """A tree that was grown elsewhere, and the class that it gives each row of a table."""
+
     tree: Portable
-    predicted: Array  # by the classifier itself, as places in `tree.classes`
+    predicted: Array  # by the classifier itself, as indexes into `tree.classes`
     is_exact: bool  # it compares numbers in double precision
 
 
-def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
-    """The tree, with its attributes named as the frame's columns, and its classes for the rows."""
+def read_fitted(classifier: Any, frame: pd.DataFrame) -> FittedTree:
+    """Read a tree, name its attributes as the frame's columns, and have it predict the frame."""
     if not isinstance(classifier, TreeClassifier | DecisionTreeClassifier):
         raise AlstabError(
             "Expected one of alstab's trees, such as a C45Classifier, or scikit-learn's "
@@ -32,7 +34,7 @@ def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
         raise AlstabError(f"This {type(classifier).__name__} is not fitted yet. Call its `fit`.")
     if getattr(classifier, "n_outputs_", 1) > 1:
         raise AlstabError("This tree predicts several targets. Fit one tree for each.")
-    columns = _own_columns(classifier, frame)
+    columns = _fitted_columns(classifier, frame)
     is_ours = isinstance(classifier, TreeClassifier)
     tree = classifier._portable() if is_ours else read_cart(classifier)
     named = [
@@ -51,11 +53,11 @@ def read_fitted(classifier: Any, frame: pd.DataFrame) -> Fitted:
     except ValueError as error:
         raise AlstabError(f"The tree cannot classify X: {error}") from None
     is_exact = is_ours and classifier._scheme.is_exact
-    return Fitted(replace(tree, attributes=named), predicted, is_exact)
+    return FittedTree(replace(tree, attributes=named), predicted, is_exact)
 
 
-def _own_columns(classifier: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    """By name if the tree has names, so that trees may be fitted on different columns."""
+def _fitted_columns(classifier: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame's columns that the tree was fitted on: by name, if the tree has names."""
     wanted = list(getattr(classifier, "feature_names_in_", ()))
     if wanted:
         if absent := [name for name in wanted if name not in frame]:

@@ -13,16 +13,15 @@ from alstab.data.columns.values import spelled_positive
 from alstab.data.frames import recode_frame
 from alstab.errors import AlstabError
 from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.kernels.stable.grower import StableGrower, preference
-from alstab.kernels.stable.ordered import ordered_columns
-from alstab.kernels.stable.ranking import USUAL_LEAVES, RiskGrower
+from alstab.kernels.stable.grower import StableGrower
+from alstab.kernels.stable.risk import DEFAULT_MAX_LEAVES, RiskGrower
 from alstab.trees.coding import CodedTable
-from alstab.trees.portable import Portable, own_scheme, portable, transplant
+from alstab.trees.portable import Portable, portable, threshold_coding, transplant
 from alstab.trees.tree import Tree
 
 
-class _Updatable(TreeClassifier):
-    """A tree by the stable search. A subclass has `_grow`."""
+class _UpdatableTree(TreeClassifier):
+    """The base of the two trees that use the stable search. A subclass writes `_grow`."""
 
     prefer: Any
     min_cases: int
@@ -41,31 +40,27 @@ class _Updatable(TreeClassifier):
     def _grow(
         self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
+        """Fit the tree afresh, or as an update of `old`."""
         raise NotImplementedError
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_tree" in state:  # an older pickle lacks its thresholds among its levels
-            self._keep(self._tree, self._table())
+            self._set_tree(self._tree, self._table())
 
-    def _shared(self, table: CodedTable) -> dict[str, Any]:
-        """What both growers are told."""
-        checks.whole("min_cases", self.min_cases, 1)
-        names = [str(name) for name in checks.as_list(self.prefer)]
-        places, units = preference(table.attributes, names), table.splitter.units
-        shared = {"data": table.coded, "places": places, "min_cases": self.min_cases}
-        return shared | {"units": units, "is_ordered": ordered_columns(table)}
+    def _preferred(self) -> list[str]:
+        return [str(name) for name in checks.as_list(self.prefer)]
 
-    def _keep(self, tree: Tree, table: CodedTable) -> Self:
-        """With its thresholds among the levels, so that a new number falls on its side of each."""
+    def _set_tree(self, tree: Tree, table: CodedTable) -> Self:
+        """Keep a tree, coded by its own thresholds, so that any new number takes its branch."""
         source = portable(tree, table)
-        self._scheme = own_scheme(source)._replace(is_exact=table.coded.is_exact)
+        self._scheme = threshold_coding(source)._replace(is_exact=table.coded.is_exact)
         self._tree = transplant(source, table._replace(coded=self._scheme))
         self._tree.nodes["errors"] = tree.nodes["errors"]
         return self
 
 
-class StableTreeClassifier(_Updatable):
+class StableTreeClassifier(_UpdatableTree):
     """One decision tree, grown so that fresh rows are likely to give the same large rules.
 
     `X` is any table, array or sparse matrix. Categorical and text columns are nominal and NaN is
@@ -102,7 +97,7 @@ class StableTreeClassifier(_Updatable):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None, groups: Any = None
     ) -> Self:
-        """A weight counts as that many rows. Weights that average less than 1 are scaled up.
+        """Grow the tree. A weight counts as that many rows, once scaled to average at least 1.
 
         `unlabelled` is more rows, with the columns of `X`. A forest labels them, and the tree then
         depends less on which rows were chosen for labelling. Rows with one value of `groups`, such
@@ -114,26 +109,30 @@ class StableTreeClassifier(_Updatable):
         self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
         checks.choice("prune", self.prune, (True, False))
+        checks.whole("min_cases", self.min_cases, 1)
         is_balanced = self.class_weight is not None
         given = X, y, sample_weight, unlabelled, groups
-        table, rows, weights, pool = self._training(*given, spell_factors=not is_balanced)
+        table, rows, weights, pool = self._training(*given, repeat_for_classes=not is_balanced)
         if isinstance(self.class_weight, Mapping):
-            is_balanced = (
-                len({self.class_weight.get(name, 1) for name in self.classes_.tolist()}) > 1
-            )
+            factors = {self.class_weight.get(name, 1) for name in self.classes_.tolist()}
+            is_balanced = len(factors) > 1
         grower = StableGrower(
-            **self._shared(table),
+            table,
+            self._preferred(),
+            self.min_cases,
             prune=self.prune,
-            are_counts=not is_balanced,
+            weights_are_counts=not is_balanced,
             is_balanced=is_balanced,
             is_anchored=True,
         )
         previous = transplant(old, table) if old else None
         seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0
-        return self._keep(grower.fit(rows, weights, pool=pool, previous=previous, seed=seed), table)
+        return self._set_tree(
+            grower.fit(rows, weights, pool=pool, previous=previous, seed=seed), table
+        )
 
 
-class RiskTreeClassifier(_Updatable):
+class RiskTreeClassifier(_UpdatableTree):
     """A small, stable tree that ranks rows by risk. `predict_proba` gives the risks.
 
     It takes two classes. A test is a threshold or a set of values, and has a side for values that
@@ -150,7 +149,7 @@ class RiskTreeClassifier(_Updatable):
     """
 
     def __init__(
-        self, max_leaves: int = USUAL_LEAVES, prefer: Any = None, min_cases: int = 2
+        self, max_leaves: int = DEFAULT_MAX_LEAVES, prefer: Any = None, min_cases: int = 2
     ) -> None:
         self.max_leaves = max_leaves
         self.prefer = prefer
@@ -162,8 +161,9 @@ class RiskTreeClassifier(_Updatable):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """A weight counts as that many rows. Rows with one value of `groups` count as evidence
-        only as far as they differ.
+        """Grow the tree. A weight counts as that many rows.
+
+        Rows with one value of `groups` count as evidence only as far as they differ.
         """
         return self._grow(None, X, y, sample_weight, None, groups)
 
@@ -171,6 +171,7 @@ class RiskTreeClassifier(_Updatable):
         self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
         checks.whole("max_leaves", self.max_leaves, 2)
+        checks.whole("min_cases", self.min_cases, 1)
         table, rows, weights, _ = self._training(X, y, sample_weight, None, groups)
         if len(table.classes) > 2:
             raise AlstabError(
@@ -182,13 +183,15 @@ class RiskTreeClassifier(_Updatable):
         if spelled := spelled_positive(table.classes):
             positive = table.classes.index(spelled)
         grower = RiskGrower(
-            **self._shared(table),
-            are_counts=True,
+            table,
+            self._preferred(),
+            self.min_cases,
+            weights_are_counts=True,
             is_anchored=True,
             positive=previous.ranks or 0 if previous else positive,
             max_leaves=self.max_leaves,
         )
-        return self._keep(grower.fit(rows, weights, previous=previous), table)
+        return self._set_tree(grower.fit(rows, weights, previous=previous), table)
 
     def _cells(self, X: Any) -> Array:
         frame = self._frame(X, reset=False)

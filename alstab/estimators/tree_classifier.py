@@ -1,23 +1,23 @@
-"""All that one fitted tree offers, whichever learner grew it."""
+"""`TreeClassifier`: all that one fitted tree offers, whichever learner grew it."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse, special
 from sklearn.utils.validation import check_is_fitted
 
 from alstab.arrays import Array
 from alstab.data.frames import spelled
 from alstab.errors import AlstabError
-from alstab.estimators import inspection
-from alstab.estimators.base import CodingClassifier
-from alstab.estimators.training import in_sorted_order
+from alstab.estimators.base import CodingClassifier, sort_classes
 from alstab.kernels import predicting
-from alstab.trees.coding import CodedTable
+from alstab.kernels.predicting import route_by_default
+from alstab.trees.coding import Coded, CodedTable
 from alstab.trees.indented import to_text
 from alstab.trees.nested import to_dict
-from alstab.trees.portable import Portable, own_scheme, portable, transplant
-from alstab.trees.tree import LEAF, Tree, training_errors
+from alstab.trees.portable import Portable, portable, threshold_coding, transplant
+from alstab.trees.tree import LEAF, NO_BRANCH, Tree, training_errors
 
 
 class TreeClassifier(CodingClassifier):
@@ -29,44 +29,44 @@ class TreeClassifier(CodingClassifier):
         raise AlstabError("This tree was grown elsewhere, and has no learner to fit it again.")
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row. A tie goes to the first declared, or else sorted."""
+        """Return each row's likeliest class. A tie goes to the first declared or sorted."""
         data, rows = self._code(X)
         predicted: Array = self._classes[predicting.predict(self._tree, data, rows)]
         return predicted
 
     def predict_proba(self, X: Any) -> Array:
-        """(rows, classes). An unknown or undeclared value takes every branch of a test."""
+        """Return (rows, classes). An unknown or undeclared value takes every branch of a test."""
         data, rows = self._code(X)
         return self._by_sorted_class(predicting.probabilities(self._tree, data, rows))
 
     def apply(self, X: Any) -> Array:
-        """Each row's leaf, as a node's number. An unknown value takes the heaviest branch."""
+        """Return the number of each row's leaf. An unknown value takes the heaviest branch."""
         data, rows = self._code(X)
-        return inspection.leaves_reached(self._tree, data, rows)
+        return apply_tree(self._tree, data, rows)
 
     def decision_path(self, X: Any) -> Any:
-        """A sparse matrix of rows by nodes, with 1 from the root to the leaf that `apply` gives."""
+        """Return a sparse (rows, nodes) matrix, with 1 from the root to the leaf of `apply`."""
         leaves = self.apply(X)
-        return inspection.paths(self._tree, leaves)
+        return decision_paths(self._tree, leaves)
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of the information that the tests gain on the training rows."""
         check_is_fitted(self)
-        return inspection.importances(self._tree, len(self._attributes))
+        return feature_importances(self._tree, len(self._attributes))
 
     def get_n_leaves(self) -> int:
-        """Empty leaves count."""
+        """Return the number of leaves, with those that no training row reached."""
         check_is_fitted(self)
         return int((self._tree.nodes["attribute"] == LEAF).sum())
 
     def get_depth(self) -> int:
-        """The most tests on a path."""
+        """Return the largest number of tests on a path."""
         check_is_fitted(self)
-        return inspection.depth(self._tree)
+        return tree_depth(self._tree)
 
     def to_dict(self) -> dict[str, Any]:
-        """The tree as nested dictionaries, each of one of four forms.
+        """Return the tree as nested dictionaries, each of one of four forms.
 
         A leaf is `{"class", "weight", "errors"}`, where `errors` is the pessimistic estimate if
         C4.5 has pruned. A numeric test is `{"attribute", "threshold", "children": [<=, >]}`. A
@@ -77,12 +77,12 @@ class TreeClassifier(CodingClassifier):
         return to_dict(self._tree, self._table()._replace(classes=self._classes.tolist()))
 
     def to_text(self) -> str:
-        """One line for each branch. A leaf shows its class, its rows and its errors."""
+        """Return one line for each branch. A leaf shows its class, its rows and its errors."""
         check_is_fitted(self)
         return to_text(self._portable(), self._tree)
 
     def _table(self) -> CodedTable:
-        """Its coding, with no rows."""
+        """Return the tree's coding and names, as a table with no rows."""
         classes = [spelled(name) for name in self._classes]
         return CodedTable(self._scheme, np.empty(0), self._attributes, classes)
 
@@ -96,11 +96,70 @@ class TreeClassifier(CodingClassifier):
         first.
         """
         self._classes = np.asarray(classes)
-        self.classes_ = in_sorted_order(self._classes)
+        self.classes_ = sort_classes(self._classes)
         self._attributes, self._training_rows = tuple(source.attributes), source.labelled
         self.feature_names_in_ = np.array([name for name, _ in source.attributes], dtype=object)
         self.n_features_in_ = len(source.attributes)
-        self._scheme = own_scheme(source)
+        self._scheme = threshold_coding(source)
         self._tree = transplant(source, self._table()._replace(classes=source.classes))
         self._tree.nodes["errors"] = training_errors(self._tree)
         return self
+
+
+def _parents(tree: Tree) -> Array:
+    """Return each node's parent. The root is its own."""
+    counts = tree.nodes["branches"]
+    tests = np.repeat(np.arange(len(counts)), counts)
+    branches = np.arange(len(tests)) - (np.cumsum(counts) - counts)[tests]
+    result = np.zeros(len(counts), dtype=np.intp)
+    result[tree.nodes["first_child"][tests] + branches] = tests
+    return result
+
+
+def tree_depth(tree: Tree) -> int:
+    depths = [0]
+    for parent in _parents(tree)[1:].tolist():
+        depths.append(depths[parent] + 1)
+    return max(depths)
+
+
+def apply_tree(tree: Tree, data: Coded, rows: Array) -> Array:
+    """Return one leaf for each row. Where a test has no branch for it, it takes the heaviest."""
+    nodes, above = tree.nodes, _parents(tree)
+    priorities = nodes["weight"] if tree.fallbacks is None else tree.fallbacks
+    children = 1 + np.argsort(
+        np.where(nodes["attribute"] == NO_BRANCH, 1, -1.0 * priorities)[1:], kind="stable"
+    )
+    tests, firsts = np.unique(above[children], return_index=True)
+    heaviest = np.zeros(len(nodes), dtype=np.intp)
+    heaviest[tests] = children[firsts]
+
+    return route_by_default(tree, data, rows, heaviest)
+
+
+def decision_paths(tree: Tree, leaves: Array) -> Any:
+    """Return a sparse (leaves, nodes) matrix, which marks each of `leaves` and its ancestors."""
+    above = _parents(tree)
+    nodes, of_row = np.unique(leaves, return_inverse=True)
+    shape = len(nodes), len(tree.nodes)
+    marks = [np.stack([np.arange(len(nodes)), nodes])]
+    while (below_root := marks[-1][:, marks[-1][1] > 0]).size:
+        marks.append(np.stack([below_root[0], above[below_root[1]]]))
+    places = np.concatenate(marks, axis=1)
+    return sparse.csr_matrix((np.ones(places.shape[1], dtype=np.intp), places), shape)[of_row]
+
+
+def feature_importances(tree: Tree, attribute_count: int) -> Array:
+    """Return each attribute's share of the fall in entropy. All are 0 if there is no test."""
+    by_class = tree.class_weights.astype(np.float64)
+    entropies = special.entr(by_class).sum(axis=1) - special.entr(by_class.sum(axis=1))
+    gains = entropies - np.bincount(_parents(tree)[1:], entropies[1:], len(entropies))
+    is_test = tree.nodes["branches"] > 0
+    tested = tree.nodes["attribute"][is_test]
+    return normalise(np.bincount(tested, gains[is_test].clip(0), attribute_count))
+
+
+def normalise(amounts: Array) -> Array:
+    """Scale amounts to sum to 1, unless all are 0."""
+    shares: Array = amounts / (amounts.sum() or 1.0)
+    return shares

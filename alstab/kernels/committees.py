@@ -1,10 +1,13 @@
-"""Committees of trees, grown one member at a time so that none need be kept.
+"""Committees of trees: bagging, boosting, random subspaces and forests, and how they vote.
 
-Where rows have `weights`, each counts as that many rows.
+Each is an endless iterator of members, so that no tree need be kept once it has voted. `rows` are
+indexes into the grower's data. Where they have `weights`, each counts as that many rows.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,87 +16,92 @@ from numpy.random import Generator
 from alstab.arrays import Array
 from alstab.data.splitter import INDEPENDENT, Splitter
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.predicting import add_votes, gathered, predict
+from alstab.kernels.predicting import add_votes, pack_rows, predict
 from alstab.trees.coding import Coded
 from alstab.trees.grower import Grower
+from alstab.trees.options import TreeOptions
 from alstab.trees.tree import Tree
 
 
 class Member(NamedTuple):
+    """One tree of a committee."""
+
     tree: Tree
-    vote: float = 1.0
+    vote: float = 1.0  # the weight of its vote
 
 
 def kernel_seed(rng: Generator) -> int:
+    """Draw a 64-bit seed for `Grower.fit`."""
     return int(rng.bit_generator.random_raw())
 
 
 def bagged(
-    learner: Grower,
+    grower: Grower,
     rows: Array,
     rng: Generator,
     weights: Array | None = None,
     splitter: Splitter = INDEPENDENT,
 ) -> Iterator[Member]:
-    """Trees on bootstraps of `rows`, without end. The splitter is theirs."""
+    """Yield trees grown on bootstraps of `rows`. `splitter` must be the one for those rows."""
     while True:
         if weights is None:
-            repeats = splitter.bootstrap(len(rows), rng)
+            draws = splitter.bootstrap(len(rows), rng)
         else:
-            repeats = rng.multinomial(round(weights.sum()), weights / weights.sum())
-        yield Member(learner.fit(rows, repeats, seed=kernel_seed(rng)))
+            draws = rng.multinomial(round(weights.sum()), weights / weights.sum())
+        yield Member(grower.fit(rows, draws, seed=kernel_seed(rng)))
 
 
-def repeated(
-    learner: Grower, rows: Array, rng: Generator, weights: Array | None = None
+def randomised_trees(
+    grower: Grower, rows: Array, rng: Generator, weights: Array | None = None
 ) -> Iterator[Member]:
-    """Trees on all of `rows`, which differ only by the learner's own random choices."""
+    """Yield trees grown on all of `rows`, which differ by the grower's own random choices."""
     while True:
-        yield Member(learner.fit(rows, weights, seed=kernel_seed(rng)))
+        yield Member(grower.fit(rows, weights, seed=kernel_seed(rng)))
 
 
-def subspaces(
-    learner: C45, rows: Array, rng: Generator, weights: Array | None = None
+def subspace_trees(
+    grower: C45, rows: Array, rng: Generator, weights: Array | None = None
 ) -> Iterator[Member]:
-    """Trees on all of `rows`, each with a random half of the attributes, rounded up."""
-    count = len(learner.data.is_nominal)
+    """Yield trees grown on all of `rows`, each with a random half of the attributes, rounded up."""
+    count = len(grower.data.is_nominal)
     while True:
         attributes = np.sort(rng.permutation(count)[: (count + 1) // 2])
-        yield Member(learner.fit(rows, weights, attributes=attributes))
+        yield Member(grower.fit(rows, weights, attributes=attributes))
 
 
-def boosted(
-    learner: Grower,
+def boosted_trees(
+    grower: Grower,
     rows: Array,
     rng: Generator,
     weights: Array | None = None,
     predict: Callable[..., Array] = predict,
 ) -> Iterator[Member]:
-    """AdaBoost.M1 by resampling (Freund & Schapire, 1996), without end.
+    """Yield the trees of AdaBoost.M1 by resampling (Freund & Schapire, 1996).
 
     A member with error 1/2 or more gets no vote. One with error 0 votes as if it had missed half a
-    row. After either, the weights start again from even.
+    row. After either, the rows' weights start again from uniform.
     """
-    own, places = gathered(learner.data, rows)
+    packed, packed_rows = pack_rows(grower.data, rows)
     count = len(rows) if weights is None else round(weights.sum())
-    even = np.full(count, 1 / count) if weights is None else weights / weights.sum()
-    shares, seeds = even, rng.spawn(1)[0]  # apart, so that they do not move the draws
+    uniform = np.full(count, 1 / count) if weights is None else weights / weights.sum()
+    probabilities = uniform
+    seeds = rng.spawn(1)[0]  # a stream of their own, which leaves the draws of rows as they are
     while True:
-        tree = learner.fit(rows, rng.multinomial(count, shares), seed=kernel_seed(seeds))
-        is_wrong = predict(tree, own, places) != own.labels
-        error = float(shares.compress(is_wrong).sum())
+        tree = grower.fit(rows, rng.multinomial(count, probabilities), seed=kernel_seed(seeds))
+        is_wrong = predict(tree, packed, packed_rows) != packed.labels
+        error = float(probabilities.compress(is_wrong).sum())
         if 0 < error < 0.5:
             # The misses and the hits each get half of the weight.
-            shares = shares / np.array([1 - error, error]).take(is_wrong)
-            shares /= shares.sum()
+            probabilities = probabilities / np.array([1 - error, error]).take(is_wrong)
+            probabilities /= probabilities.sum()
         else:
-            shares = even
+            probabilities = uniform
             error = min(error or 0.5 / count, 0.5)
         yield Member(tree, math.log(1 - error) - math.log(error))
 
 
 def count_votes(members: Iterable[Member], data: Coded, rows: Array) -> Array:
-    """(rows, classes): the votes for each class. If no member has a vote, the first decides."""
+    """Return the weighted votes as (rows, classes). If no member has a vote, the first decides."""
     votes = np.zeros((len(rows), data.class_count))
     first = None
     for member in members:
@@ -103,3 +111,56 @@ def count_votes(members: Iterable[Member], data: Coded, rows: Array) -> Array:
     if first and not votes[:1].any():
         add_votes(votes, first.tree, data, rows, 1.0)
     return votes
+
+
+LG = -1  # stands for floor(log2 n) + 1 of the n attributes
+
+
+class EnsembleRecipe(NamedTuple):
+    """An ensemble of C4.5 trees: a kind of committee, and the options of its grower."""
+
+    committee: Callable[[C45, Array, Generator, Array | None], Iterator[Member]]
+    max_features: int = 0  # these two are as in `C45`
+    best_tests: int = 0
+    max_trees: int | None = None
+    # Ensembles with the same stream grow the same trees: boosting-50 is boosting-1000 cut short.
+    stream: str | None = None
+
+    def size(self, trees: int) -> int:
+        """Return how many trees it grows when a study asks for `trees`."""
+        return min(trees, self.max_trees or trees)
+
+    def features_per_node(self, attribute_count: int) -> int:
+        """Return how many attributes are drawn at a node, or 0 if all are tried."""
+        return attribute_count.bit_length() if self.max_features == LG else self.max_features
+
+    def grow(
+        self,
+        data: Coded,
+        rows: Array,
+        options: TreeOptions,
+        trees: int,
+        rng: Generator,
+        weights: Array | None = None,
+        splitter: Splitter = INDEPENDENT,
+    ) -> Iterator[Member]:
+        """Yield the ensemble's members. Only a bagged one draws its rows by `splitter`."""
+        features = self.features_per_node(len(data.is_nominal))
+        grower = C45(data, options, max_features=features, best_tests=self.best_tests)
+        committee = (
+            partial(bagged, splitter=splitter) if self.committee is bagged else self.committee
+        )
+        return islice(committee(grower, rows, rng, weights), self.size(trees))
+
+
+# The eight ensembles of Banfield, Hall, Bowyer & Kegelmeyer (2007).
+ENSEMBLES = {
+    "bagging": EnsembleRecipe(bagged),
+    "boosting-1000": EnsembleRecipe(boosted_trees, stream="boosting"),
+    "boosting-50": EnsembleRecipe(boosted_trees, max_trees=50, stream="boosting"),
+    "random-subspaces": EnsembleRecipe(subspace_trees),
+    "random-trees-b": EnsembleRecipe(randomised_trees, best_tests=20),
+    "random-forest-lg": EnsembleRecipe(bagged, max_features=LG),
+    "random-forest-1": EnsembleRecipe(bagged, max_features=1),
+    "random-forest-2": EnsembleRecipe(bagged, max_features=2),
+}

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""The decorators that compile kernels with Numba, and the cache of their machine code."""
 
 import ast
 import gc
@@ -24,7 +24,7 @@ CACHE_ROOT = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_d
 
 @cache
 def _imports(source: Path) -> frozenset[Path]:
-    """The files of those packages that a file imports."""
+    """Return the files under `kernels` and `trees` that a file imports."""
     names = []
     for statement in ast.parse(source.read_bytes()).body:
         if isinstance(statement, ast.ImportFrom):
@@ -38,7 +38,7 @@ def _imports(source: Path) -> frozenset[Path]:
 
 
 def sources_of(source: Path) -> list[Path]:
-    """A file, and all of those packages' that it imports, however indirectly."""
+    """Return a file, and all under `kernels` and `trees` that it imports, however indirectly."""
     found = [source]
     for file in found:  # grows as it is read
         found += _imports(file).difference(found)
@@ -49,8 +49,8 @@ def sources_of(source: Path) -> list[Path]:
 def _cache_folder(source: Path) -> str:
     # Numba notices a change to a kernel's own file, but not to the kernels that it calls.
     sources = b"".join(file.read_bytes() for file in sources_of(source))
-    edition = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
-    return str(CACHE_ROOT / f"{source.stem}-{edition}")
+    digest = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
+    return str(CACHE_ROOT / f"{source.stem}-{digest}")
 
 
 # Kernels allocate nothing, so they go without Numba's reference counts (_nrt), which would cost
@@ -63,12 +63,12 @@ _OBJECTS_PER_COLLECTION = 1_000_000
 
 @contextmanager
 def _configured(**settings: object) -> Iterator[None]:
-    users = {name: getattr(numba.config, name) for name in settings}
+    saved = {name: getattr(numba.config, name) for name in settings}
     vars(numba.config).update(settings)
     try:
         yield
     finally:
-        vars(numba.config).update(users)
+        vars(numba.config).update(saved)
 
 
 def kernel(function: _Function) -> _Function:
@@ -85,18 +85,18 @@ def kernel(function: _Function) -> _Function:
 
 
 def for_arguments(function: _Function, *arguments: object) -> _Function:
-    """A kernel's machine code for arguments of just these types, which it then never checks.
+    """Return a kernel's machine code for arguments of these types, which it then never checks.
 
-    Checking the learner's many arrays takes as long as growing a small tree.
+    Checking the types of C4.5's many arrays takes as long as growing a small tree.
     """
     if numba.config.DISABLE_JIT:
         return function
-    users = gc.get_threshold()
+    saved = gc.get_threshold()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         return cast(_Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
     finally:
-        gc.set_threshold(*users)
+        gc.set_threshold(*saved)
 
 
 class _LightCompiler(Compiler):  # type: ignore[misc]
@@ -120,10 +120,10 @@ def inline(function: _Function) -> _Function:
 
 
 def called(function: _Function) -> _Function:
-    """For a large function, whose work dwarfs a call. Its callers then compile faster."""
+    """Compile a large function whose work dwarfs a call. Its callers then compile faster."""
     return _helper(function)
 
 
 def spliced(function: _Function) -> _Function:
-    """For a function with one caller and many callees, which then is not compiled by itself too."""
+    """Paste a function with one caller and many callees into that caller, to compile it once."""
     return _helper(function, inline="always")

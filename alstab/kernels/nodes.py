@@ -8,14 +8,14 @@ from alstab.trees.tree import LEAF
 
 @inline
 def branch_of(node: Any, code: int) -> int:
-    """The branch that a known value takes. A nominal test has cut 1, so one rule serves both."""
+    """Return the branch of a known value. A nominal test has the cut 1, so one rule serves both."""
     branch: int = min(max(code - node.cut, 0), node.branches - 1)
     return branch
 
 
 @inline
 def branch_taken(node: Any, code: int) -> int:
-    """`branch_of`, in a tree that may also test `=` against `!=`."""
+    """Do as `branch_of` does, in a tree that may also test `=` against `!=`."""
     return int(code != -node.cut) if node.cut < 0 else branch_of(node, code)
 
 

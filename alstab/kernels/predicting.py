@@ -1,4 +1,8 @@
-"""Classifies coded rows with a finished tree."""
+"""Sends coded rows down a finished tree, for their leaves, probabilities, classes or votes.
+
+A row's *stop* is its leaf, or else the node at which it has no branch: its value there is unknown,
+or is one that the tree never met. Such a row is *unrouted*, and takes every branch in part.
+"""
 
 from dataclasses import replace
 
@@ -8,7 +12,7 @@ from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
 from alstab.kernels.nodes import branch_taken
 from alstab.trees.coding import UNKNOWN, Coded
-from alstab.trees.portable import by_code
+from alstab.trees.portable import portable_on_codes
 from alstab.trees.tree import LEAF, NO_BRANCH, Tree, leaf_shares
 
 # Few enough rows to stay in the fastest cache from one pass to the next.
@@ -24,7 +28,7 @@ _ATTRIBUTE, _FACTOR, _TERM, _IS_TEST, _STEP = map(np.uint64, range(5))
 
 @inline
 def _list_steps(nodes: Array, first_level: Array, steps: Array) -> bool:
-    """False if some test does not fit that form."""
+    """Write each node's test into `steps` as arithmetic. Return False if one does not fit."""
     fits = True
     for index in range(len(nodes)):
         node, step = nodes[index], steps[index * np.int64(_STEP) :]
@@ -44,7 +48,7 @@ def _list_steps(nodes: Array, first_level: Array, steps: Array) -> bool:
 
 @inline
 def _advance(steps: Array, codes: Array, rows: Array, stops: Array, moving: Array) -> int:
-    """Move each of the rows at `moving` on. Keeps those that must go further, and counts them."""
+    """Move the rows listed in `moving` down. Keep there those not yet at a leaf, and count them."""
     still = 0
     for slot in range(len(moving)):
         place = np.uint64(moving[slot])
@@ -60,7 +64,7 @@ def _advance(steps: Array, codes: Array, rows: Array, stops: Array, moving: Arra
 
 @inline
 def _advance_any(nodes: Array, codes: Array, rows: Array, stops: Array, moving: Array) -> int:
-    """`_advance` by one level, whatever the tests and the values."""
+    """Do as `_advance` does, by one level, whatever the tests and the values."""
     still = 0
     for slot in range(len(moving)):
         place = np.uint64(moving[slot])
@@ -101,9 +105,9 @@ def _route(
 
 
 def route(tree: Tree, data: Coded, rows: Array) -> Array:
-    """For each row its leaf, or else the node whose test it has no value for."""
+    """Return each row's stop, as the index of a node."""
     if tree.sides is not None:
-        source, cells = by_code(tree, data, rows)
+        source, cells = portable_on_codes(tree, data, rows)
         return source.stops(cells)
     stops = np.empty(len(rows), dtype=np.int64)
     spare = np.empty(_BLOCK + int(_STEP) * len(tree.nodes), dtype=np.int64)
@@ -113,16 +117,13 @@ def route(tree: Tree, data: Coded, rows: Array) -> Array:
 
 
 def route_by_default(tree: Tree, data: Coded, rows: Array, defaults: Array) -> Array:
-    """A leaf for each row. `defaults` are by node: where a row with no branch there goes."""
+    """Return a leaf for each row. A row with no branch at node i goes on to `defaults[i]`."""
     if tree.sides is not None:
-        source, cells = by_code(tree, data, rows)
-        tests = [
-            test
-            and replace(
-                test, unknown=list(below).index(default) if test.unknown is None else test.unknown
-            )
-            for test, below, default in zip(source.tests, source.children, defaults, strict=True)
-        ]
+        source, cells = portable_on_codes(tree, data, rows)
+        tests = list(source.tests)
+        for node, test in enumerate(tests):
+            if test and test.unknown is None:
+                tests[node] = replace(test, unknown=source.children[node].index(defaults[node]))
         return replace(source, tests=tests).stops(cells)
     stops = np.zeros(len(rows), dtype=np.int64)
     _route_by_default(tree.nodes, data.codes[rows], defaults, stops)
@@ -140,8 +141,8 @@ def _route_by_default(nodes: Array, codes: Array, defaults: Array, stops: Array)
             stops[row] = child if has_branch else defaults[stops[row]]
 
 
-def gathered(data: Coded, rows: Array) -> tuple[Coded, Array]:
-    """Rows that many trees will classify, packed so as to stay in the cache, and their numbers."""
+def pack_rows(data: Coded, rows: Array) -> tuple[Coded, Array]:
+    """Return a compact table of rows that many trees will classify, and their indexes in it."""
     codes = data.codes.take(rows, axis=0)
     if codes.size > _FEW_CODES and np.diff(data.first_level).max() <= np.iinfo(np.uint8).max:
         codes = codes.astype(np.uint8)
@@ -149,7 +150,7 @@ def gathered(data: Coded, rows: Array) -> tuple[Coded, Array]:
 
 
 @kernel
-def _mix(
+def _mix_leaves(
     nodes: Array,
     fallbacks: Array,
     codes: Array,
@@ -158,6 +159,7 @@ def _mix(
     shares: Array,
     result: Array,
 ) -> None:
+    """Add to each row of `result` the probabilities of every leaf that it reaches in part."""
     for row in range(len(codes)):
         stack[0], shares[0] = 0, 1.0
         pending = 1
@@ -186,22 +188,24 @@ def _mix(
                 pending += nodes[child].attribute != NO_BRANCH
 
 
-def _mixed(tree: Tree, data: Coded, rows: Array, by_leaf: Array) -> Array:
-    """Probabilities for rows that go down every branch of some test."""
+def _mixed_probabilities(tree: Tree, data: Coded, rows: Array, by_leaf: Array) -> Array:
+    """Return the probabilities of unrouted rows, as (rows, classes)."""
     if tree.sides is not None:
-        source, cells = by_code(tree, data, rows)
+        source, cells = portable_on_codes(tree, data, rows)
         return source.shares(cells, source.stops(cells))
     result = np.zeros((len(rows), by_leaf.shape[1]))
     stack, shares = np.empty(len(tree.nodes), dtype=np.int64), np.empty(len(tree.nodes))
     fallbacks = np.array(() if tree.fallbacks is None else tree.fallbacks, dtype=bool)
-    _mix(tree.nodes, fallbacks, data.codes[rows].astype(np.uint32), by_leaf, stack, shares, result)
+    _mix_leaves(
+        tree.nodes, fallbacks, data.codes[rows].astype(np.uint32), by_leaf, stack, shares, result
+    )
     # Stored weights are float32, so the shares of a test sum to 1 only roughly.
     result /= result.sum(axis=1, keepdims=True)
     return result
 
 
-def _stuck(tree: Tree, data: Coded, stops: Array) -> Array:
-    """The rows that lack a tested value, or have one with no branch."""
+def _unrouted_rows(tree: Tree, data: Coded, stops: Array) -> Array:
+    """Return the indexes of the `stops` that are not leaves."""
     kinds = tree.nodes["attribute"]
     if not data.has_unknown and kinds[kinds.argmin()] != NO_BRANCH:
         return np.empty(0, dtype=np.intp)
@@ -209,42 +213,42 @@ def _stuck(tree: Tree, data: Coded, stops: Array) -> Array:
 
 
 def probabilities(tree: Tree, data: Coded, rows: Array, *, laplace: bool = False) -> Array:
-    """(rows, classes). `laplace` adds one case of each class to every leaf."""
+    """Return (rows, classes). `laplace` adds one case of each class to every leaf."""
     by_leaf = leaf_shares(tree.class_weights, tree.nodes["label"], laplace=laplace)
     stops = route(tree, data, rows)
     result = by_leaf.take(stops, axis=0)
-    if len(stuck := _stuck(tree, data, stops)):
-        result[stuck] = _mixed(tree, data, rows[stuck], by_leaf)
+    if len(unrouted := _unrouted_rows(tree, data, stops)):
+        result[unrouted] = _mixed_probabilities(tree, data, rows[unrouted], by_leaf)
     return result
 
 
 def predict(tree: Tree, data: Coded, rows: Array, stops: Array | None = None) -> Array:
-    """The most probable class of each row; the earliest wins a tie. `stops` saves a `route`."""
+    """Return each row's likeliest class, or the earliest of a tie. `stops` saves a `route`."""
     if stops is None:
         stops = route(tree, data, rows)
     result: Array = tree.nodes["predicted"].take(stops)
-    if len(stuck := _stuck(tree, data, stops)):
+    if len(unrouted := _unrouted_rows(tree, data, stops)):
         by_leaf = leaf_shares(tree.class_weights, tree.nodes["label"])
-        result[stuck] = _mixed(tree, data, rows[stuck], by_leaf).argmax(axis=1)
+        result[unrouted] = _mixed_probabilities(tree, data, rows[unrouted], by_leaf).argmax(axis=1)
     return result
 
 
 @kernel
 def _vote_at_leaves(votes: Array, nodes: Array, stops: Array, weight: float) -> int:
-    """Returns how many rows reached none."""
-    stuck = 0
+    """Add the votes for the rows that reached a leaf, and return how many did not."""
+    unrouted = 0
     for row in range(len(stops)):
         node = nodes[np.uint64(stops[row])]
         if node.attribute == LEAF:
             votes[row, np.uint32(node.predicted)] += weight
         else:
-            stuck += 1
-    return stuck
+            unrouted += 1
+    return unrouted
 
 
 def add_votes(votes: Array, tree: Tree, data: Coded, rows: Array, weight: float) -> None:
     """Add one tree's vote to `votes`, which is (rows, classes)."""
     stops = route(tree, data, rows)
     if _vote_at_leaves(votes, tree.nodes, stops, float(weight)):
-        stuck = _stuck(tree, data, stops)
-        votes[stuck, predict(tree, data, rows[stuck], stops[stuck])] += weight
+        unrouted = _unrouted_rows(tree, data, stops)
+        votes[unrouted, predict(tree, data, rows[unrouted], stops[unrouted])] += weight

@@ -24,6 +24,8 @@ _LOCK = CACHE_ROOT / f"compiling-{zlib.crc32(os.fsencode(__file__)):08x}.lock"
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
+    """Calls `announce` when Numba first starts to compile."""
+
     def __init__(self, announce: Callable[[str], None] | None) -> None:
         self._announce = announce
 
@@ -37,7 +39,7 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 
 
 def tiny_table() -> CodedTable:
-    """Enough to reach every kernel: two classes, both kinds of column, and an unknown."""
+    """Return a table that reaches every kernel: two classes, both kinds of column, an unknown."""
     rows = np.arange(12)
     cells = np.column_stack([np.where(rows == 11, np.nan, rows), rows % 3])
     attributes = Attribute("x"), Attribute("kind", ("a", "b", "c"))
@@ -57,7 +59,7 @@ def try_c45() -> None:
 def warm_up(
     announce: Callable[[str], None] | None = None, trial: Callable[[], object] = try_c45
 ) -> None:
-    """Load the kernels that `trial` uses. `announce` hears of it if they have to be compiled."""
+    """Load the kernels that `trial` uses, and call `announce` if they have to be compiled."""
     with ExitStack() as stack:
         with suppress(OSError):  # with nowhere to cache, there is nothing to wait for
             stack.enter_context(FileLock(_LOCK))

@@ -17,12 +17,12 @@ class Entropy(Learner):
 
 
 class DKM(Entropy):
-    """The same with the impurity of Dietterich, Kearns & Mansour (1996)."""
+    """C4.5 with the impurity of Dietterich, Kearns & Mansour (1996)."""
 
     name = criterion = "dkm"
     max_classes = 2
 
 
-def steadier_c45(class_count: int) -> Learner:
-    """Dwyer & Holte's advice: DKM wherever it can be used."""
+def default_c45(class_count: int) -> Learner:
+    """Return DKM wherever it can be used, as Dwyer & Holte advise, and otherwise entropy."""
     return DKM() if DKM().takes(class_count) else Entropy()

@@ -1,18 +1,20 @@
-"""From whatever a user names as a learner, to a `Learner`."""
+"""Turns whatever a user names as a learner into a `Learner`."""
 
+from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from alstab import registry
 from alstab.errors import AlstabError
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
-from alstab.plugins.finding import Role, made_from, renamed
+from alstab.plugins.finding import Role, copy_with_name, instantiate
 
 
-def _learner(thing: Any, name: str) -> Learner:
+def _adapt_learner(thing: Any, name: str) -> Learner:
     if isinstance(thing, Learner):
-        return renamed(thing, name)
-    from sklearn.tree import DecisionTreeClassifier
+        return copy_with_name(thing, name)
+    from sklearn.tree import DecisionTreeClassifier  # which takes seconds to import
 
     from alstab.learners.cart import Estimator, ScikitLearnTree
 
@@ -27,13 +29,13 @@ def _learner(thing: Any, name: str) -> Learner:
     )
 
 
-LEARNERS: Role[Learner] = Role(
-    "learner",
-    Learner,
-    registry.LEARNERS,
-    made_from(registry.LEARNERS),
-    _learner,
-    lambda _: dict.fromkeys(Settings.__dataclass_fields__, Settings),
-    registry.LEARNERS,
+_LEARNER_ROLE: Role[Learner] = Role(
+    word="learner",
+    base=Learner,
+    built_in=registry.LEARNERS,
+    make=partial(instantiate, registry.LEARNERS),
+    adapt=_adapt_learner,
+    arguments=lambda _name: [field.name for field in fields(Settings)],
+    check_argument=Settings,
 )
-find_learners, find_learner = LEARNERS.find_all, LEARNERS.find
+find_learners, find_learner = _LEARNER_ROLE.find_all, _LEARNER_ROLE.find

@@ -1,40 +1,44 @@
 """The settings that every learner is given. A learner ignores those that it has no use for."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Annotated
 
 from alstab import checks
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import SEVERAL, TREE, Flag
 from alstab.trees.options import TreeOptions
 
-Prune = Annotated[bool, Flag("--prune/--no-prune", "", "Trees are pruned, except in ensembles.")]
+_flag = partial(Flag, panel=TREE)
+Prune = Annotated[bool, _flag("--prune/--no-prune", "", "Trees are pruned, except in ensembles.")]
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of growing one tree. Each kind of study adds its own, in a subclass."""
+
     min_cases: Annotated[
-        int, Flag("--min-cases", "N", "Rows that two branches of a test must have.")
+        int, _flag("--min-cases", "N", "Rows that two branches of a test must have.")
     ] = 2
     confidence: Annotated[
-        float, Flag("--confidence", "SHARE", "C4.5 prunes more as this gets lower.")
+        float, _flag("--confidence", "SHARE", "C4.5 prunes more as this gets lower.")
     ] = 0.25
     prune: Prune = True
     gain_ratio: Annotated[
         bool | None,
-        Flag("--gain-ratio/--plain-gain", "", "Entropy takes a ratio, and DKM does not."),
+        _flag("--gain-ratio/--plain-gain", "", "Entropy takes a ratio, and DKM does not."),
     ] = None
     dkm_penalty: Annotated[
-        float, Flag("--dkm-penalty", "X", "Scales the cost of a threshold under DKM.")
+        float, _flag("--dkm-penalty", "X", "Scales the cost of a threshold under DKM.")
     ] = 1.0
     balance: Annotated[
-        bool, Flag("--balance", "", "Weigh the rows so that every class counts alike.")
+        bool, _flag("--balance", "", "Weigh the rows so that every class counts alike.")
     ] = False
     max_leaves: Annotated[
-        int | None, Flag("--max-leaves", "N", "Cut each tree back to this many leaves.")
+        int | None, _flag("--max-leaves", "N", "Cut each tree back to this many leaves.")
     ] = None
     prefer: Annotated[
         tuple[str, ...],
-        Flag(
+        _flag(
             "--prefer",
             "COL",
             "A column for the stable learner to use where others do as well.",
@@ -50,5 +54,6 @@ class Settings:
         object.__setattr__(self, "prefer", tuple(map(str, checks.as_list(self.prefer))))
 
     def tree_options(self, criterion: str) -> TreeOptions:
+        """Return those of the settings that C4.5 takes."""
         shared = (entry.name for entry in fields(TreeOptions) if entry.name != "criterion")
         return TreeOptions(criterion, **{name: getattr(self, name) for name in shared})

@@ -1,10 +1,9 @@
 """Our own learners, whose trees change little when their rows do."""
 
-from alstab.kernels.stable.grower import StableGrower, preference
-from alstab.kernels.stable.menu import Prices
-from alstab.kernels.stable.ordered import ordered_columns
-from alstab.kernels.stable.ranking import SEARCH_PRICES, USUAL_LEAVES, RankPrices, RiskGrower
-from alstab.learners.c45 import steadier_c45
+from alstab.kernels.stable.grower import StableGrower
+from alstab.kernels.stable.risk import DEFAULT_MAX_LEAVES, RiskGrower
+from alstab.kernels.stable.search import Penalties
+from alstab.learners.c45 import default_c45
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.trees.coding import CodedTable
@@ -16,23 +15,21 @@ class Stable(Learner):
 
     name = "stable"
     is_anchored = False
-    prices = Prices()
+    penalties = Penalties()
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
         return StableGrower(
-            table.coded,
-            preference(table.attributes, settings.prefer),
-            min_cases=settings.min_cases,
+            table,
+            settings.prefer,
+            settings.min_cases,
             prune=settings.prune,
             is_balanced=settings.balance,
             is_anchored=self.is_anchored,
-            prices=self.prices,
-            units=table.splitter.units,
-            is_ordered=ordered_columns(table),
+            penalties=self.penalties,
         )
 
     def committee(self, table: CodedTable, settings: Settings) -> Grower:
-        return steadier_c45(len(table.classes)).on(table, settings)
+        return default_c45(len(table.classes)).on(table, settings)
 
 
 class Anchored(Stable):
@@ -47,19 +44,20 @@ class Risk(Stable):
 
     name = "risk"
     max_classes = 2
-    prices = SEARCH_PRICES
-    rank_prices = RankPrices()
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
         return RiskGrower(
-            **vars(super().on(table, settings)),
+            table,
+            settings.prefer,
+            settings.min_cases,
+            is_balanced=settings.balance,
+            is_anchored=self.is_anchored,
             positive=table.positive,
-            max_leaves=settings.max_leaves or USUAL_LEAVES,
-            rank_prices=self.rank_prices,
+            max_leaves=settings.max_leaves or DEFAULT_MAX_LEAVES,
         )
 
 
 class AnchoredRisk(Risk):
-    """What updates a risk tree."""
+    """The previous risk tree, changed only where the rows demand it."""
 
     is_anchored = True

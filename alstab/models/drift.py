@@ -56,8 +56,8 @@ def profile_of(version: ModelVersion, rows: Dataset) -> Profile:
             quantiles = np.quantile(known, [0, _TAIL, 1 - _TAIL, 1], method="nearest")
             low, *usual, high = quantiles.tolist()
             ranges[name] = [2 * low - high, *usual, 2 * high - low]
-    blanks = zip(rows.attributes, np.isnan(rows.cells).any(axis=0), strict=True)
-    return Profile(ranges, [name for (name, _), has_blank in blanks if has_blank])
+    blanks = np.flatnonzero(np.isnan(rows.cells).any(axis=0))
+    return Profile(ranges, [rows.attributes[place][0] for place in blanks])
 
 
 def store_indicators(

@@ -11,6 +11,7 @@ from alstab.errors import listing
 from alstab.models.options import ModelSettings
 from alstab.models.queries import NOT_MEASURED, decision_of, is_risk_model
 from alstab.report.layout import Record, distinct
+from alstab.report.names import unseen_rows
 from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
 
@@ -37,16 +38,6 @@ def equation(model: Record) -> str:
     """Say which rows are the cases, such as `state = failed` or `delay > 60`."""
     cut = re.fullmatch(r"([<>]=?)(.+)", model["positive"])
     return " ".join([model["target"], *(cut.groups() if cut else ("=", model["positive"]))])
-
-
-def unseen_rows(about: Record) -> str:
-    """Say which rows the figures of a model, or of a study of one table, hold for."""
-    group, time = about["group_column"], about["time_column"]
-    if time:
-        return f"rows with a later {time} than it saw" + (
-            f", of a known or a new {group}" if group else ""
-        )
-    return f"the rows of a new {group}" if group else "rows that it never saw"
 
 
 def on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:

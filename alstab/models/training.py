@@ -26,14 +26,13 @@ from alstab.errors import AlstabError
 from alstab.kernels.committees import kernel_seed
 from alstab.kernels.predicting import predict, route
 from alstab.kernels.regions import regions_of
-from alstab.learners.growers import grower_of
-from alstab.learners.learner import Learner
+from alstab.learners.learner import Learner, grower_of
 from alstab.models.batches import concatenate, prediction_table, rows_in_window
 from alstab.models.options import ModelSettings
 from alstab.models.version import NO_RULE, LeafValues, ModelVersion, with_others
 from alstab.plugins.finding import origin_of
 from alstab.plugins.loading import described
-from alstab.studies.artifacts import Artifacts, Measured, split_table, tree_tables
+from alstab.studies.artifacts import Artifacts, Step, split_table, tree_tables
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.splitting import require_folds
@@ -251,7 +250,7 @@ class Trainer:
 
     def _measure(self, tree: Tree, sample: Array) -> Artifacts:
         """Make a run of one tree that was grown on `sample`, measured on all labelled rows."""
-        return tree_tables(self._problem, self._rows, [Measured(tree, len(sample), sample)])
+        return tree_tables(self._problem, self._rows, [Step(tree, len(sample), sample)])
 
     def _portable(self, tree: Tree) -> Portable:
         return portable(tree, self._table, len(self._rows))

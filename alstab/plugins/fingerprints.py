@@ -20,75 +20,84 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-ORIGIN = "_alstab_origin"
+ORIGIN = "_alstab_origin"  # the attribute in which a method keeps its `MethodOrigin`
 
-# By module: the path of its file, and what that held.
+# From a module's name to the path and the content of its file.
 Files = dict[str, tuple[str, bytes]]
 
-_NOT_OWN = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
+_LIBRARY_FOLDERS = (
+    Path(sysconfig.get_path("stdlib")),
+    Path(inspect.getfile(sys.modules["alstab"])).parent,
+)
+_DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef
 
 
 def is_own_file(file: str) -> bool:
+    """Return whether a file is the user's, and not of Python, alstab or an installed package."""
     path = Path(file)
     is_installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not is_installed and not any(map(path.is_relative_to, _NOT_OWN))
+    return not is_installed and not any(map(path.is_relative_to, _LIBRARY_FOLDERS))
 
 
 def without_addresses(text: str) -> str:
+    """Remove memory addresses from a repr, so that it is the same in every process."""
     return re.sub(" at 0x[0-9a-fA-F]+", "", text)
 
 
 class Fingerprint:
-    """`source_digest` is of the `files` alone. `packages` are the installed ones that it met."""
+    """The digest of a method, with what went into it.
+
+    `digest` covers its arguments and its code, and `source_digest` only the user's `files`.
+    `packages` are the installed ones that it uses.
+    """
 
     def __init__(self, method: object) -> None:
         self.files: Files = {}
         self.packages: set[str] = set()
         self._code: dict[str, str] = {}
-        arguments = self._described(method, ())
+        arguments = self._describe(method, ())
         self.source_digest = _digest(sorted(self._code.items()))
         self.digest = _digest([arguments, self.source_digest])
 
-    def _described(self, thing: Any, within: tuple[int, ...]) -> object:
-        """As plain values, which are the same in every process."""
+    def _describe(self, thing: Any, within: tuple[int, ...]) -> object:
+        """Return an object as plain values that are the same in every process."""
         if id(thing) in within:
             return "itself"
-        described = partial(self._described, within=(*within, id(thing)))
+        describe = partial(self._describe, within=(*within, id(thing)))
         if inspect.ismodule(thing):
             self._read(thing.__name__)
             return thing.__name__
         if inspect.isclass(thing) or inspect.isfunction(thing):
             package = (thing.__module__ or "").partition(".")[0]
-            return package, thing.__qualname__, described(self._unfiled_parts(thing))
+            return package, thing.__qualname__, describe(self._parts_outside_files(thing))
         if isinstance(thing, Mapping):
-            return sorted((str(key), repr(described(thing[key]))) for key in thing if key != ORIGIN)
+            return sorted((str(key), repr(describe(thing[key]))) for key in thing if key != ORIGIN)
         if isinstance(thing, set | frozenset):
-            return sorted(repr(described(item)) for item in thing)
+            return sorted(repr(describe(item)) for item in thing)
         if isinstance(thing, list | tuple):
-            return list(map(described, thing))
+            return list(map(describe, thing))
         parts = _parts(thing)
-        return without_addresses(repr(thing)) if parts is None else described(parts)
+        return without_addresses(repr(thing)) if parts is None else describe(parts)
 
-    def _unfiled_parts(self, code: Any) -> object:
-        """What the files do not settle: a closure's values, or any code of a script or notebook."""
+    def _parts_outside_files(self, code: Any) -> object:
+        """Return what no file settles: a closure's values, or the code of a script or notebook."""
         module = code.__module__ or ""
         self._read(module)
-        is_filed = module in self.files
-        if not (module == "__main__" or (is_filed and "<" in code.__qualname__)):
+        has_file = module in self.files
+        if not (module == "__main__" or (has_file and "<" in code.__qualname__)):
             return None
         if inspect.isclass(code):
             members = vars(code).items()
             own = {name: one for name, one in members if callable(one) or name[:2] != "__"}
-            return code.__bases__, {
-                name: own[name] for name in own if name[:4] not in ("_abc", "_skl")
-            }
-        names = () if is_filed else _names_in(code.__code__)
+            written = {name: own[name] for name in own if name[:4] not in ("_abc", "_skl")}
+            return code.__bases__, written
+        names = () if has_file else _names_in(code.__code__)
         used = {name: code.__globals__[name] for name in names if name in code.__globals__}
         enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
         return _source(code), code.__defaults__, code.__kwdefaults__, used, enclosed
 
     def _read(self, module: str) -> None:
-        """Take in a module's file if it is the user's, and those that it imports anywhere."""
+        """Add a module's file if it is the user's, and those that it imports anywhere."""
         if module in self.files or module == "__main__":
             return
         file = _file_of(module)
@@ -104,22 +113,22 @@ class Fingerprint:
 
 
 def given_parameters(thing: Any) -> dict[str, Any]:
-    """Without its defaults, so that a new release of its library may add a parameter."""
-    usual = inspect.signature(type(thing).__init__).parameters
+    """Return an object's arguments that are not defaults, so that its library may add one."""
+    signature = inspect.signature(type(thing).__init__).parameters
     if hasattr(thing, "get_params"):
-        held = thing.get_params(deep=False)
+        current = thing.get_params(deep=False)
     else:
         attributes = {name.lstrip("_"): value for name, value in vars(thing).items()}
-        held = {name: attributes[name] for name in usual if name in attributes}
+        current = {name: attributes[name] for name in signature if name in attributes}
     return {
         name: value
-        for name, value in held.items()
-        if name not in usual or repr(value) != repr(usual[name].default)
+        for name, value in current.items()
+        if name not in signature or repr(value) != repr(signature[name].default)
     }
 
 
 def _parts(thing: Any) -> object:
-    """What an object was made from, or None if its repr must do."""
+    """Return what an object was made from, or None if its repr must do."""
     module = type(thing).__module__
     if isinstance(thing, partial):
         return thing.func, thing.args, thing.keywords
@@ -146,7 +155,7 @@ def _is_ours(module: str) -> bool:
 
 
 def _file_of(module: str) -> str | None:
-    """Found without importing it."""
+    """Return the path of a module's file, without importing it."""
     if module in sys.modules or not module:
         return getattr(sys.modules.get(module), "__file__", None)
     parent, _, name = module.rpartition(".")
@@ -181,9 +190,7 @@ def _names_in(code: CodeType) -> set[str]:
 
 def _without_docstrings(tree: ast.Module) -> str:
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node):
             del node.body[0]
     return ast.unparse(tree)
 

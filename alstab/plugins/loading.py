@@ -19,12 +19,12 @@ from alstab.errors import AlstabError
 from alstab.plugins.fingerprints import Files, Fingerprint, is_own_file
 from alstab.plugins.spelling import Spelling
 
-_imported: Files = {}
-_received: Files = {}
+_imported: Files = {}  # the user's files that this process has imported
+_received: Files = {}  # those that a worker was sent
 
 
 def load(role: str, spelling: Spelling) -> Any:
-    """A class or a function is called, to make the object."""
+    """Import a user's method. A class or a function is called, to make the object."""
     module, _, attribute = spelling.reference.partition(":")
     module, (arguments, named) = module.removesuffix(".py"), spelling.arguments()
     try:
@@ -44,18 +44,18 @@ def load(role: str, spelling: Spelling) -> Any:
             f"object in {module}.py, in the current folder or in an installed package."
         ) from None
     with suppress(OSError):
-        _mark(spelling).parent.mkdir(parents=True, exist_ok=True)
-        _mark(spelling).touch()
+        _typed_marker(spelling).parent.mkdir(parents=True, exist_ok=True)
+        _typed_marker(spelling).touch()
     return found
 
 
 def was_typed(spelling: Spelling) -> bool:
-    """Whether this user has asked for just that, in this folder. No warehouse can make it so."""
-    return _mark(spelling).exists()
+    """Return whether this user has named just that method, in this folder. No warehouse can."""
+    return _typed_marker(spelling).exists()
 
 
 def described(error: BaseException) -> str:
-    """With the last line of the user's own that led to it."""
+    """Describe an error in one line, with the last line of the user's code that led to it."""
     frames = [
         one
         for one in traceback.extract_tb(error.__traceback__)
@@ -65,28 +65,29 @@ def described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def _mark(spelling: Spelling) -> Path:
+def _typed_marker(spelling: Spelling) -> Path:
     digest = hashlib.sha256(repr((str(Path.cwd()), spelling.call)).encode()).hexdigest()
     return platformdirs.user_state_path("alstab") / "typed" / digest[:32]
 
 
 def _import_from_here(module: str) -> None:
+    """Import a module that may lie in the current folder, afresh if any file was edited."""
     here = str(Path.cwd())
     if here not in sys.path:
         sys.path.append(here)
     # In a process that goes on, such as a notebook's, they may have been edited.
     if any(
-        not Path(file).exists() or Path(file).read_bytes() != then
-        for file, then in _imported.values()
+        not Path(file).exists() or Path(file).read_bytes() != content
+        for file, content in _imported.values()
     ):
         _forget(_imported)
     importlib.invalidate_caches()
     # Python would take cached bytecode for a file that was edited within the same second.
-    was_quiet, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         _imported.update(Fingerprint(importlib.import_module(module)).files)
     finally:
-        sys.dont_write_bytecode = was_quiet
+        sys.dont_write_bytecode = was_off
 
 
 def _forget(files: Files) -> None:
@@ -94,8 +95,8 @@ def _forget(files: Files) -> None:
         sys.modules.pop(files.popitem()[0], None)
 
 
-class _Received(MetaPathFinder, SourceLoader):  # type: ignore[misc]
-    """On a worker, which may not have the user's folder: imports the files as they were sent."""
+class _ReceivedImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc]
+    """Imports the user's files as they were sent to a worker, which may lack their folder."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
         return spec_from_loader(name, self) if name in _received else None
@@ -108,8 +109,9 @@ class _Received(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
 
 def receive(files: Files) -> None:
-    if files and not any(isinstance(finder, _Received) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Received())
+    """On a worker, make the user's `files` importable, in place of any older versions."""
+    if files and not any(isinstance(finder, _ReceivedImporter) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _ReceivedImporter())
     if any(_received.get(name, sent) != sent for name, sent in files.items()):
         _forget(_received)
     _received.update(files)

@@ -11,9 +11,11 @@ _LONGEST = 10_000
 
 
 class Spelling(NamedTuple):
+    """The parts of `NAME=module:object(beta=2)`."""
+
     name: str | None
-    reference: str
-    brackets: str = ""
+    reference: str  # a built-in name, or module:object
+    brackets: str = ""  # the arguments, as text
 
     @property
     def is_own(self) -> bool:
@@ -24,6 +26,7 @@ class Spelling(NamedTuple):
         return self.reference + self.brackets
 
     def arguments(self) -> tuple[list[Any], dict[str, Any]]:
+        """Return the positional and the keyword arguments, which must be literals."""
         try:
             call = ast.parse(f"f{self.brackets or '()'}", mode="eval").body
             if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
@@ -39,7 +42,7 @@ class Spelling(NamedTuple):
 
 
 def spelling_of(text: str) -> Spelling:
-    """A name may itself hold `=` and brackets."""
+    """Split a method's text into its parts. A name may itself hold `=` and brackets."""
     if len(text) > _LONGEST:
         raise AlstabError(f"A method's name and arguments may take {_LONGEST:,} characters.")
     for start in (0, *(sign.end() for sign in re.finditer("=", text))):

@@ -94,3 +94,13 @@ def p_phrase(p_value: float) -> str:
 def significant_count(verdict: Record) -> str:
     """How many of the results under a verdict's test are significant, such as `2 of 4`."""
     return f"{verdict['test_significant']} of {verdict['test_results']}"
+
+
+def unseen_rows(about: Record) -> str:
+    """Say which rows the figures of a model, or of a study of one table, hold for."""
+    group, time = about["group_column"], about["time_column"]
+    if time:
+        return f"rows with a later {time} than it saw" + (
+            f", of a known or a new {group}" if group else ""
+        )
+    return f"the rows of a new {group}" if group else "rows that it never saw"

@@ -6,8 +6,8 @@ A record is a row of the macro `series_stability`: one learner on one table.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from alstab.models.findings import unseen_rows
 from alstab.report.layout import Record, Table, grouped, number, text
+from alstab.report.names import unseen_rows
 from alstab.report.tables.tree_tables import tolerance_text
 from alstab.shares import is_rare, share, told_apart
 from alstab.text import counted
@@ -69,7 +69,7 @@ def stability_tables(records: list[Record]) -> Iterator[Table]:
 
 
 def best_learner(records: Sequence[Record]) -> Record:
-    """The most stable, class by class, of those that are nearly as accurate as any."""
+    """Pick the most stable learner, class by class, of those nearly as accurate as any."""
 
     def near(rivals: Sequence[Record], figure: str, gap: float) -> list[Record]:
         least = min(rival[figure] for rival in rivals)
@@ -81,13 +81,14 @@ def best_learner(records: Sequence[Record]) -> Record:
 
 
 def wants_balance(record: Record, settings: Mapping[str, Any]) -> bool:
+    """Tell whether a learner misses a class so often that --balance is worth advising."""
     is_missed = has_rare_class(record) and record["recall"] < _MOST_ARE_FOUND
     may_balance = not settings.get("balance") and record["criterion"] != "risk"
     return may_balance and (is_missed or _is_silent(record))
 
 
 def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -> Iterator[str]:
-    """Sentences on one dataset and perturbation, from its row for each learner."""
+    """Describe one dataset and perturbation, from its row for each learner."""
     best = best_learner(records)
     if has_rare_class(best):
         yield from _on_rare_class(best)
@@ -115,6 +116,7 @@ def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -
 
 
 def _is_silent(record: Record) -> bool:
+    """Tell whether many of a learner's trees give every row the same class."""
     return bool(record["one_class_share"] >= _OFTEN_SILENT)
 
 
@@ -133,7 +135,7 @@ def _on_rare_class(record: Record) -> Iterator[str]:
 
 
 def _level(record: Record) -> float:
-    """The commonest class's rules must not speak for all."""
+    """Return the stability that the verdict goes by. The commonest class must not speak for all."""
     others = record["rare_stability" if has_rare_class(record) else "balanced_stability"]
     return float(min(record["region_stability"] or 0, others or 0))
 

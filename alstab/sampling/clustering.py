@@ -1,4 +1,4 @@
-"""Groups like rows, without their labels and without random numbers."""
+"""Clusters like rows, without their labels and without random numbers."""
 
 import weakref
 from collections.abc import Iterator
@@ -8,31 +8,32 @@ import numpy as np
 
 from alstab.arrays import Array
 
-_ROWS_PER_GROUP = 10
+_ROWS_PER_CLUSTER = 10
 # Linkage takes time and memory as the square of the rows, so a larger table is cut up first.
 _LARGEST_BLOCK = 2000
-_MOST_VALUES = 20  # of a nominal column; the rarer ones count as one
+_MAX_VALUES = 20  # of a nominal column; the rarer ones count as one
 
-# Every round of every run on a dataset asks for the same groups.
-_latest: tuple[weakref.ref[Any], Array, Array] | None = None
+# Every round of every run on a dataset asks for the same clusters.
+_last_clusters: tuple[weakref.ref[Any], Array, Array] | None = None
 
 
-def groups_of(cells: Array, is_nominal: Array, rows: Array) -> Array:
-    """A group for each of `rows`, by average linkage. There is one to ten distinct rows."""
-    global _latest
-    latest = _latest
+def cluster_rows(cells: Array, is_nominal: Array, rows: Array) -> Array:
+    """Return a cluster for each of `rows`, by average linkage: one for ten distinct rows."""
+    global _last_clusters
+    latest = _last_clusters
     if not (latest and latest[0]() is cells and np.array_equal(latest[1], rows)):
-        latest = _latest = weakref.ref(cells), rows, _cluster(_points(cells[rows], is_nominal))
+        clusters = _cluster(_as_points(cells[rows], is_nominal))
+        latest = _last_clusters = weakref.ref(cells), rows, clusters
     return latest[2]
 
 
-def _points(cells: Array, is_nominal: Array) -> Array:
-    """Each column spans a distance of 1. Numbers count by rank, as they do for a tree."""
+def _as_points(cells: Array, is_nominal: Array) -> Array:
+    """Embed the rows so that each column spans a distance of 1. Numbers count by their rank."""
     columns = [np.zeros(len(cells), dtype=np.float32)]
     for column, nominal in zip(cells.T, is_nominal, strict=True):
         values, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
         if nominal:
-            common = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
+            common = np.argsort(-counts, kind="stable")[:_MAX_VALUES]
             columns += [(codes == code) * np.float32(0.5**0.5) for code in common]
         else:
             known = max(counts[~np.isnan(values)].sum(), 1)
@@ -44,20 +45,21 @@ def _points(cells: Array, is_nominal: Array) -> Array:
 def _cluster(points: Array) -> Array:
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    points, twins = np.unique(points, axis=0, return_inverse=True)
-    groups, taken = np.zeros(len(points), dtype=np.int64), 0
-    for block in _blocks(points, np.arange(len(points))):
+    points, point_of_row = np.unique(points, axis=0, return_inverse=True)
+    clusters, cluster_count = np.zeros(len(points), dtype=np.int64), 0
+    for block in _split_blocks(points, np.arange(len(points))):
         if len(block) > 1:
             merges = linkage(points[block], "average")
             merges[:, 2] = np.arange(len(merges))  # so that tied distances can be cut between
-            wanted = -(-len(block) // _ROWS_PER_GROUP)
-            groups[block] = taken + fcluster(merges, len(block) - wanted - 0.5, "distance")
-            taken += wanted
-    return groups[twins.ravel()]
+            wanted = -(-len(block) // _ROWS_PER_CLUSTER)
+            height = len(block) - wanted - 0.5
+            clusters[block] = cluster_count + fcluster(merges, height, "distance")
+            cluster_count += wanted
+    return clusters[point_of_row.ravel()]
 
 
-def _blocks(points: Array, rows: Array) -> Iterator[Array]:
-    """Halves along the column that varies most, until they are small enough."""
+def _split_blocks(points: Array, rows: Array) -> Iterator[Array]:
+    """Halve the rows along the column that varies most, until each block is small enough."""
     if len(rows) <= _LARGEST_BLOCK:
         yield rows
         return
@@ -66,4 +68,4 @@ def _blocks(points: Array, rows: Array) -> Iterator[Array]:
     if is_low.all() or not is_low.any():
         is_low = np.arange(len(rows)) < len(rows) // 2
     for half in (rows[is_low], rows[~is_low]):
-        yield from _blocks(points, half)
+        yield from _split_blocks(points, half)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from alstab.arrays import Array
-from alstab.sampling.clustering import groups_of
+from alstab.sampling.clustering import cluster_rows
 from alstab.sampling.picking import take_highest
 from alstab.sampling.sampler import Round, Sampler, evenness
 
@@ -24,7 +24,7 @@ class Margin(Sampler):
 
 
 class ClusterMargin(Margin):
-    """Cluster-Margin (Citovsky et al., 2021): narrow margins, spread over groups of like rows."""
+    """Cluster-Margin (Citovsky et al., 2021): narrow margins, spread over clusters of like rows."""
 
     name = "cluster-margin"
 
@@ -32,16 +32,16 @@ class ClusterMargin(Margin):
         shortlist = take_highest(scores, _SHORTLISTED_PER_PICK * count, state.rng)
         shortlist = state.rng.permutation(shortlist)
         rows = np.sort(np.concatenate([state.labelled, state.pool]))
-        groups = groups_of(state.cells, state.is_nominal, rows)
-        return shortlist[in_turns(groups[rows.searchsorted(state.pool[shortlist])])[:count]]
+        clusters = cluster_rows(state.cells, state.is_nominal, rows)
+        return shortlist[round_robin(clusters[rows.searchsorted(state.pool[shortlist])])[:count]]
 
 
-def in_turns(groups: Array) -> Array:
-    """An order that takes one from each group in turn, starting with the smallest groups."""
-    _, firsts, group, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
+def round_robin(clusters: Array) -> Array:
+    """Return an order that takes one row of each cluster in turn, from the smallest cluster."""
+    _, firsts, cluster, sizes = np.unique(
+        clusters, return_index=True, return_inverse=True, return_counts=True
     )
-    together = np.argsort(group, kind="stable")
-    turn = np.empty(len(groups), dtype=np.int64)
-    turn[together] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.lexsort((firsts[group], sizes[group], turn))
+    together = np.argsort(cluster, kind="stable")
+    turn = np.empty(len(clusters), dtype=np.int64)
+    turn[together] = np.arange(len(clusters)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.lexsort((firsts[cluster], sizes[cluster], turn))

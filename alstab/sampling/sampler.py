@@ -1,4 +1,4 @@
-"""The interface of a sampler. It only scores the pool; `picking` turns scores into a batch."""
+"""The interface of a sampler, and the `Round` that it is given."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from alstab.arrays import Array
 from alstab.data.splitter import INDEPENDENT, Splitter
-from alstab.kernels import committees, predicting
-from alstab.kernels.committees import Member
+from alstab.kernels.committees import Member, bagged, boosted_trees, count_votes
+from alstab.kernels.predicting import pack_rows, probabilities
 from alstab.trees.coding import Coded
 from alstab.trees.grower import Grower
 from alstab.trees.tree import Tree
@@ -28,7 +28,7 @@ class Round:
 
     def __init__(
         self,
-        learner: Grower,
+        grower: Grower,
         cells: Array,
         labelled: Array,
         pool: Array,
@@ -42,42 +42,42 @@ class Round:
     ) -> None:
         self.cells = cells
         self.labelled = labelled
-        self.labels: Array = learner.data.labels[labelled]
-        self.class_count = learner.data.class_count
-        self.is_nominal: Array = learner.data.is_nominal
+        self.labels: Array = grower.data.labels[labelled]
+        self.class_count = grower.data.class_count
+        self.is_nominal: Array = grower.data.is_nominal
         self.pool = pool
         self.tree = tree
         self.rng = rng
         self.batch_size = batch_size
         self.iteration = iteration
-        self._learner = learner
+        self._grower = grower
         self._committee_size = committee_size
         self._splitter = splitter
 
     def bagged(self) -> Iterator[Member]:
-        """A committee grown on bootstraps of the labelled rows. Each has a `tree` and a `vote`."""
+        """Grow a committee on bootstraps of the labelled rows. A member has `tree` and `vote`."""
         splitter = self._splitter.of(self.labelled)
-        members = committees.bagged(self._learner, self.labelled, self.rng, None, splitter)
+        members = bagged(self._grower, self.labelled, self.rng, None, splitter)
         return islice(members, self._committee_size)
 
     def boosted(self) -> Iterator[Member]:
-        """A committee grown by AdaBoost.M1 on the labelled rows."""
-        members = committees.boosted(self._learner, self.labelled, self.rng)
+        """Grow a committee by AdaBoost.M1 on the labelled rows."""
+        members = boosted_trees(self._grower, self.labelled, self.rng)
         return islice(members, self._committee_size)
 
     def votes(self, committee: Iterable[Member]) -> Array:
-        """(pool, classes): the committee's votes."""
-        return committees.count_votes(committee, *self._coded_pool)
+        """Return the committee's votes, as (pool rows, classes)."""
+        return count_votes(committee, *self._coded_pool)
 
     def probabilities(self, tree: Tree, *, laplace: bool = False) -> Array:
-        """(pool, classes): one tree's class probabilities."""
-        pool = (self._learner.data, self.pool) if tree is self.tree else self._coded_pool
-        return predicting.probabilities(tree, *pool, laplace=laplace)
+        """Return one tree's class probabilities, as (pool rows, classes)."""
+        pool = (self._grower.data, self.pool) if tree is self.tree else self._coded_pool
+        return probabilities(tree, *pool, laplace=laplace)
 
     @cached_property
     def _coded_pool(self) -> tuple[Coded, Array]:
-        """Packing the pool pays for a committee, but not for one tree."""
-        return predicting.gathered(self._learner.data, self.pool)
+        """The pool as a compact table, which pays for a committee but not for one tree."""
+        return pack_rows(self._grower.data, self.pool)
 
 
 class Sampler(ABC):
@@ -93,15 +93,15 @@ class Sampler(ABC):
 
     @abstractmethod
     def score(self, state: Round) -> Array:
-        """One finite number for each row of `state.pool`. Higher is more wanted."""
+        """Return one finite number for each row of `state.pool`. Higher is more wanted."""
 
     def make_batch(self, state: Round, scores: Array, count: int) -> Array | None:
-        """Up to `count` places in the pool, for a sampler that makes its own batch."""
+        """Return up to `count` indexes into the pool, or None to have the scores decide."""
         return None
 
 
 def evenness(support: Array) -> Array:
-    """1 where the top two classes of a row have equal support, down to 0 where one has it all."""
+    """Return 1 minus the margin between each row's top two classes, from (rows, classes) votes."""
     if support.shape[1] == 2:
         first, second = support.T
         gap, total = np.abs(first - second), first + second

@@ -8,8 +8,8 @@ import numpy as np
 from alstab import checks
 from alstab.arrays import Array
 from alstab.errors import AlstabError
-from alstab.plugins.finding import Role, made_from, renamed
-from alstab.registry import PAPER_SAMPLERS, SAMPLERS
+from alstab.plugins.finding import Role, copy_with_name, instantiate
+from alstab.registry import MAX_COMMITTEE, SAMPLERS
 from alstab.sampling.sampler import Round, Sampler, evenness
 
 
@@ -56,7 +56,7 @@ class BootLV(Sampler):
 
 
 def local_variance(estimates: list[Array], rarest: int) -> Array:
-    """The squared deviations of (rows, classes) estimates, over the rarest class's mean."""
+    """Return each row's variance over (rows, classes) estimates, over the rarest class's mean."""
     mean = np.zeros_like(estimates[0])
     for estimate in estimates:
         mean += estimate
@@ -77,20 +77,23 @@ class Uncertainty(Sampler):
         return evenness(state.probabilities(state.tree))
 
 
-def _sampler(thing: Any, name: str) -> Sampler:
+def _adapt_sampler(thing: Any, name: str) -> Sampler:
     if not isinstance(thing, Sampler):
         raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(thing).__name__}.")
-    return thing if getattr(thing, "name", None) == name else renamed(thing, name)
+    return thing if getattr(thing, "name", None) == name else copy_with_name(thing, name)
 
 
-def _arguments(name: str) -> dict[str, Any]:
-    check = partial(checks.whole, "committee", least=2, most=10_000)
-    return {"committee": lambda committee: check(committee)} if _make(name).uses_committee else {}
+def _check_committee(committee: int) -> None:
+    checks.whole("committee", committee, 2, MAX_COMMITTEE)
 
 
-_make = made_from(SAMPLERS)
-# The later names are not reserved: a user's sampler may have had one first.
-_ROLE: Role[Sampler] = Role(
-    "sampler", Sampler, SAMPLERS, _make, _sampler, _arguments, PAPER_SAMPLERS
+_SAMPLER_ROLE: Role[Sampler] = Role(
+    word="sampler",
+    base=Sampler,
+    built_in=SAMPLERS,
+    make=partial(instantiate, SAMPLERS),
+    adapt=_adapt_sampler,
+    arguments=lambda name: ["committee"] if instantiate(SAMPLERS, name).uses_committee else [],
+    check_argument=_check_committee,
 )
-find_samplers, find_sampler = _ROLE.find_all, _ROLE.find
+find_samplers, find_sampler = _SAMPLER_ROLE.find_all, _SAMPLER_ROLE.find

@@ -1,17 +1,18 @@
 """Turns trees into the tables that the warehouse stores: regions, coverage and predictions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from alstab.arrays import Array
 from alstab.kernels.predicting import predict, route
-from alstab.kernels.regions import distinct_regions, lists, outline
+from alstab.kernels.regions import distinct_regions, list_array, outline
+from alstab.learners.learner import Predictions
 from alstab.studies.problem import Problem
 from alstab.trees.portable import Portable, class_codes, transplant
-from alstab.trees.tree import LEAF, Tree, numbers
+from alstab.trees.tree import LEAF, Tree, stored_numbers
 
 # Tables by the name of their stored table, less its prefix. Ids in them count from 0.
 Artifacts = dict[str, pa.Table]
@@ -19,21 +20,25 @@ Artifacts = dict[str, pa.Table]
 # A region with more than one example in this many is a bitmap, and any other a list.
 _BITMAP_DENSITY = 32
 
-
-class Measured(NamedTuple):
-    """A tree to be stored. One grown elsewhere brings its own predictions."""
-
-    tree: Tree
-    labelled: int
-    added: Array  # rows that the run's previous tree did not have
-    predicted: Array | None = None
+_Model = TypeVar("_Model")
 
 
-def carried_over(source: Portable, predicted: Array, is_exact: bool, problem: Problem) -> Measured:
-    """A tree grown on other rows, with the classes that it gives all those of the problem."""
+class Step(NamedTuple, Generic[_Model]):
+    """One iteration of a run: a `Tree`, or the `Predictions` of a classifier that is no tree."""
+
+    model: _Model
+    labelled: int  # the number of its training rows
+    added: Array  # the rows that the run's previous step did not have
+    predicted: Array | None = None  # (evaluation rows,), for a tree that was grown elsewhere
+
+
+def imported_step(
+    source: Portable, predicted: Array, is_exact: bool, problem: Problem
+) -> Step[Tree]:
+    """Recode a tree that was grown elsewhere. `predicted` is its class for each problem row."""
     tree = transplant(source, problem.table if is_exact else problem.table.in_single_precision())
     codes = class_codes(source, problem.classes)[predicted]
-    return Measured(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
+    return Step(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
 
 
 def bitmap(is_set: Array) -> bytes:
@@ -41,14 +46,14 @@ def bitmap(is_set: Array) -> bytes:
 
 
 def bit_planes(codes: Array, class_count: int) -> list[bytes]:
-    """One bitmap per binary digit of the class codes, lowest first."""
+    """Return one bitmap for each binary digit of the class codes, lowest first."""
     return [bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
 
 
 def split_table(
     problem: Problem, evaluation: Array, has_labels: bool = True, *, with_outliers: bool = False
 ) -> pa.Table:
-    """The one row of `stored_splits`. `has_labels` is False where error would be meaningless."""
+    """Return the one row of `stored_splits`. Without `has_labels`, no error will be measured."""
     labels = problem.labels[evaluation]
     return pa.table(
         {
@@ -62,18 +67,16 @@ def split_table(
     )
 
 
-def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) -> Artifacts:
-    """The trees of one run, in order of iteration, and the regions that they share."""
-    data = problem.coded
-    outlines = [outline(measured.tree, data) for measured in run]
+def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step[Tree]]) -> Artifacts:
+    """Return the tables of one run's trees and of their regions, on the `evaluation` rows."""
+    data, trees = problem.coded, [step.model for step in run]
+    outlines = [outline(tree, data) for tree in trees]
     region_of_leaf, regions = distinct_regions(outlines, problem.attributes)
     leaf_counts = [len(shape.leaves) for shape in outlines]
+    region_ids = np.split(region_of_leaf, np.cumsum(leaf_counts)[:-1])
     coverage = _Coverage(len(regions["class_code"]))
-    predictions, unrouted = [], []
-    for measured, shape, ids in zip(
-        run, outlines, np.split(region_of_leaf, np.cumsum(leaf_counts)[:-1]), strict=True
-    ):
-        tree, predicted = measured.tree, measured.predicted
+    predictions, unrouted, tested, numbers, sides = [], [], [], [], []
+    for (tree, _, _, predicted), shape, ids in zip(run, outlines, region_ids, strict=True):
         stops = route(tree, data, evaluation)
         coverage.add(len(tree.nodes), shape.leaves, ids, stops)
         is_unrouted = (tree.nodes["attribute"] != LEAF).take(stops)
@@ -81,63 +84,58 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Measured]) ->
         if predicted is None:
             predicted = predict(tree, data, evaluation, stops)
         predictions.append(bit_planes(predicted, data.class_count))
+        tested.append(tree.nodes["attribute"][shape.preorder])
+        numbers.append(stored_numbers(tree, shape.thresholds)[shape.preorder])
+        sides.append(None if tree.sides is None else tree.sides[shape.preorder].tolist())
 
     node_counts = [len(shape.preorder) for shape in outlines]
-    tested = np.concatenate(
-        [m.tree.nodes["attribute"][s.preorder] for m, s in zip(run, outlines, strict=True)]
-    )
-    tested[tested >= 0] = problem.attributes[tested[tested >= 0]]
-    node_cuts = np.concatenate(
-        [numbers(m.tree, s.thresholds)[s.preorder] for m, s in zip(run, outlines, strict=True)]
-    )
-    trees = _steps(problem, run) | {
-        "region_ids": lists(region_of_leaf, leaf_counts),
-        "node_attributes": lists(tested, node_counts),
-        "node_thresholds": lists(node_cuts, node_counts, np.isnan(node_cuts)),
+    attributes, node_numbers = np.concatenate(tested), np.concatenate(numbers)
+    attributes[attributes >= 0] = problem.attributes[attributes[attributes >= 0]]
+    columns = _step_columns(problem, run) | {
+        "region_ids": list_array(region_of_leaf, leaf_counts),
+        "node_attributes": list_array(attributes, node_counts),
+        "node_thresholds": list_array(node_numbers, node_counts, np.isnan(node_numbers)),
         "predicted": pa.array(predictions, pa.list_(pa.large_binary())),
         "unrouted": pa.array(unrouted, pa.large_binary()),
+        "node_sides": pa.array(sides, pa.list_(pa.list_(pa.int32()))),
+        "is_ranking": np.array([tree.ranks is not None and len(tree.nodes) > 1 for tree in trees]),
     }
-    sides = [
-        None if m.tree.sides is None else m.tree.sides[s.preorder].tolist()
-        for m, s in zip(run, outlines, strict=True)
-    ]
-    trees["node_sides"] = pa.array(sides, pa.list_(pa.list_(pa.int32())))
-    trees["is_ranking"] = np.array(
-        [m.tree.ranks is not None and len(m.tree.nodes) > 1 for m in run]
-    )
-    return {"trees": pa.table(trees), "regions": pa.table(regions | coverage.columns())}
+    return {"trees": pa.table(columns), "regions": pa.table(regions | coverage.columns())}
 
 
-def prediction_tables(problem: Problem, evaluation: Array, run: Sequence[Any]) -> Artifacts:
-    """For a classifier that is no tree. In each `Measured` its predictions stand for the tree."""
-    none = lists(np.empty(0, np.int32), [0] * len(run))
-    planes = [bit_planes(one.tree.classes[evaluation], len(problem.classes)) for one in run]
-    trees = _steps(problem, run) | {
+def prediction_tables(
+    problem: Problem, evaluation: Array, run: Sequence[Step[Predictions]]
+) -> Artifacts:
+    """Return the tables of one run of a classifier that is no tree, and so has no regions."""
+    none = list_array(np.empty(0, np.int32), [0] * len(run))
+    planes = [bit_planes(step.model.classes[evaluation], len(problem.classes)) for step in run]
+    trees = _step_columns(problem, run) | {
         "region_ids": none,
         "node_attributes": none,
         "node_thresholds": none,
         "predicted": pa.array(planes, pa.list_(pa.large_binary())),
         "unrouted": pa.array([bitmap(evaluation >= 0)] * len(run), pa.large_binary()),
     }
-    # Of two classes, the second's chances say it all.
+    # Of two classes, only the second's probability is stored.
     kept = slice(len(problem.classes) == 2, None)
-    chances = [
-        {"iteration": number, "chances": one.tree.probabilities[evaluation, kept].ravel()}
-        for number, one in enumerate(run, 1)
-        if one.tree.probabilities is not None
+    probabilities = [
+        {"iteration": number, "chances": step.model.probabilities[evaluation, kept].ravel()}
+        for number, step in enumerate(run, 1)
+        if step.model.probabilities is not None
     ]
-    return {"trees": pa.table(trees)} | (
-        {"chances": pa.Table.from_pylist(chances)} if chances else {}
-    )
+    tables = {"trees": pa.table(trees)}
+    if probabilities:
+        tables["chances"] = pa.Table.from_pylist(probabilities)
+    return tables
 
 
-def _steps(problem: Problem, run: Sequence[Measured]) -> dict[str, Any]:
-    added = problem.examples[np.concatenate([measured.added for measured in run])]
+def _step_columns(problem: Problem, run: Sequence[Step[Any]]) -> dict[str, Any]:
+    added = problem.examples[np.concatenate([step.added for step in run])]
     return {
         "tree_id": np.arange(len(run)),
         "iteration": np.arange(len(run)) + 1,
-        "labelled": np.array([measured.labelled for measured in run]),
-        "added_examples": lists(added.astype(np.int32), [len(m.added) for m in run]),
+        "labelled": np.array([step.labelled for step in run]),
+        "added_examples": list_array(added.astype(np.int32), [len(step.added) for step in run]),
     }
 
 
@@ -152,6 +150,7 @@ class _Coverage:
         self._seen = 0
 
     def add(self, node_count: int, leaves: Array, regions: Array, stops: Array) -> None:
+        """Record the regions of one tree's `leaves` that are new, from each example's stop."""
         is_new = regions >= self._seen
         leaves, regions = leaves[is_new], regions[is_new]
         self._seen += len(regions)
@@ -170,7 +169,7 @@ class _Coverage:
         return {
             "support": pa.array(self._support),
             "cover": pa.array(self._bitmaps, pa.large_binary()),
-            "members": lists(
+            "members": list_array(
                 np.concatenate(self._members), np.where(self._is_bitmap, 0, self._support)
             ),
         }

@@ -1,8 +1,8 @@
-"""What the worker needs to know about a kind of study."""
+"""`Experiment`: what planning and workers need to know about a kind of study."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,10 @@ from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError, listing
 from alstab.kinds import Kind
 from alstab.learners.finding import find_learners
-from alstab.learners.learner import Learner
+from alstab.learners.learner import Classifier, Size
 from alstab.learners.settings import Settings
 from alstab.sampling.sampler import Sampler
 from alstab.studies.artifacts import Artifacts, split_table
-from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import StabilitySettings
@@ -25,6 +24,7 @@ from alstab.studies.splitting import require_folds
 
 FEWEST_ROWS = 10
 
+# What a study compares: a sampler, a classifier, or the name of a perturbation.
 Method = str | Sampler | Classifier
 _S = TypeVar("_S", bound=Settings)
 _T = TypeVar("_T", bound=StabilitySettings)
@@ -34,13 +34,6 @@ def name_of(method: Method) -> str:
     return method if isinstance(method, str) else method.name
 
 
-class Size(NamedTuple):
-    """Of one run. `cost` is in cells read, and only weighs runs against each other."""
-
-    trees: int
-    cost: float
-
-
 class Experiment(ABC, Generic[_S]):
     """One kind of study on one dataset. Making one is cheap; `compute` does the work.
 
@@ -48,8 +41,9 @@ class Experiment(ABC, Generic[_S]):
     """
 
     kind: ClassVar[Kind]
-    learners: ClassVar[tuple[str, ...]] = ("entropy",)  # by default
-    runs: ClassVar[int]  # by default
+    methods: ClassVar[tuple[str, ...]]  # these three are a new study's defaults
+    learners: ClassVar[tuple[str, ...]] = ("entropy",)
+    runs: ClassVar[int]
     uses_datasets: ClassVar[bool] = True
 
     class_count = 2
@@ -63,20 +57,24 @@ class Experiment(ABC, Generic[_S]):
 
     @classmethod
     def default_methods(cls, settings: _S) -> tuple[str, ...]:
-        return cls.known_methods(settings)
+        """Return the names of a new study's methods, if the user gives none."""
+        return cls.methods
 
     @classmethod
     def known_methods(cls, settings: _S) -> tuple[str, ...]:
+        """Return the names of the built-in methods that it can run."""
         return cls.kind.methods
 
     @classmethod
-    def find_methods(cls, given: Sequence[Any], settings: _S) -> list[Method]:
+    def find_methods(cls, given: Sequence[Any], settings: _S) -> Sequence[Method]:
+        """Turn what the user gave into methods, or raise AlstabError."""
         for name in given:
             checks.choice(cls.kind.method_word, name, cls.known_methods(settings))
         return list(given)
 
     @classmethod
-    def find_learners(cls, given: Sequence[Any]) -> list[Learner]:
+    def find_learners(cls, given: Sequence[Any]) -> Sequence[Classifier]:
+        """Turn what the user gave into learners, or raise AlstabError."""
         learners = find_learners(given)
         for learner in learners:
             if learner.name not in cls.learners:
@@ -90,25 +88,27 @@ class Experiment(ABC, Generic[_S]):
         """Take in the dataset, or raise AlstabError if this kind of study cannot use it."""
 
     def run_labels(self) -> list[str] | None:
-        """What each run stands for, where the data and not the user decide the runs."""
+        """Return what each run stands for, if the data and not the user decide the runs."""
         return None
 
     def split(self) -> pa.Table | None:
-        """The row of `stored_splits`, for studies that store trees."""
+        """Return the row of `stored_splits`, if the study stores trees."""
         return None
 
     def advice(self) -> str | None:
-        """How to shrink a job that will be slow."""
+        """Return advice on how to shrink a job that will be slow."""
         return None
 
     def admit(self, method: Method) -> None:
         """Raise AlstabError if the method cannot be run on this dataset."""
 
     @abstractmethod
-    def size(self, method: Method) -> Size: ...
+    def size(self, method: Method) -> Size:
+        """Estimate the work of one run."""
 
     @abstractmethod
-    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts: ...
+    def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
+        """Compute the run with this number, from 1, and return the tables to store."""
 
 
 class TreeExperiment(Experiment[_T]):
@@ -118,10 +118,10 @@ class TreeExperiment(Experiment[_T]):
     runs = 25
 
     @classmethod
-    def find_learners(cls, given: Sequence[Any]) -> list[Learner]:
+    def find_learners(cls, given: Sequence[Any]) -> Sequence[Classifier]:
         return find_learners(given)
 
-    def divide(self, problem: Problem, strata: Array, left_out: str = "") -> None:
+    def hold_out(self, problem: Problem, strata: Array, left_out: str = "") -> None:
         """Set `evaluation` and `training`. `left_out` says why rows are missing, if they are."""
         rng = stream(self.seed, "evaluation")
         check_usable(problem.dataset.name, problem.labels, len(problem.attributes), left_out)
@@ -130,8 +130,8 @@ class TreeExperiment(Experiment[_T]):
         is_held = problem.splitter.hold_out(strata, self.settings.evaluation_share, rng)
         self.problem, self.class_count = problem, len(problem.classes)
         self.evaluation, self.training = np.flatnonzero(is_held), np.flatnonzero(~is_held)
-        units = problem.splitter.of(self.training).units
-        if units is not None and not units.any():
+        clusters = problem.splitter.of(self.training).units
+        if clusters is not None and not clusters.any():
             raise AlstabError(
                 f"{problem.dataset.name} has just one group or period left to train on, so its "
                 "samples cannot differ. Add rows, or lower --evaluation-share."
@@ -147,6 +147,7 @@ class TreeExperiment(Experiment[_T]):
 
 
 def check_usable(name: str, labels: Array, attribute_count: int, left_out: str = "") -> None:
+    """Refuse a dataset that is too small for a study. `left_out` says why rows are missing."""
     if attribute_count == 0:
         lack = "no attribute"
     elif len(labels) < FEWEST_ROWS:

@@ -1,120 +1,123 @@
-"""The studies in which every method predicts the same 10-fold and 5x2 folds."""
+"""Cross-validation, in which every classifier predicts the same folds."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
-from alstab import registry
+from alstab import checks, registry
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
-from alstab.learners.learner import Learner
+from alstab.learners.learner import Classifier, Learner, Size
 from alstab.studies.artifacts import Artifacts
-from alstab.studies.classifiers.classifier import Classifier, Task
-from alstab.studies.classifiers.finding import find_classifiers
-from alstab.studies.classifiers.trees import Ensemble
-from alstab.studies.experiment import Experiment, Method, Size, check_usable
+from alstab.studies.classifiers import Ensemble, find_classifiers
+from alstab.studies.experiment import Experiment, Method, check_usable
 from alstab.studies.seeds import stream
-from alstab.studies.settings import CrossValidationSettings
+from alstab.studies.settings import ClassifierSettings, CrossValidationSettings
 from alstab.studies.splitting import FOLDS, folds_for
+from alstab.trees.coding import CodedTable, code
 
 _MEAN_TRAINING_SHARE = 0.7  # of nine tenths and a half
 _MANY_CELLS = 50_000_000
-
-
-class _Folds(Experiment[CrossValidationSettings]):
-    """A run is one fold. All classes and unknown values are kept; what was learnt is not."""
-
-    runs = len(FOLDS)
-    stores_probabilities = False
-
-    def prepare(self, dataset: Dataset) -> None:
-        self._task = Task(dataset, self.settings)
-        self._examples = np.flatnonzero(dataset.labels != UNLABELLED)
-        self._labels = dataset.labels[self._examples]
-        self._has_ensembles = False
-        self.class_count = len(dataset.classes)
-        check_usable(dataset.name, self._labels, len(dataset.attributes))
-        self._splitter = dataset.splitter.of(self._examples)
-        self._folds = folds_for(
-            dataset,
-            self._splitter,
-            *(
-                getattr(self.settings, name)
-                for name in ("folds", "repeats")
-                if hasattr(self.settings, name)
-            ),
-        )
-
-    def run_labels(self) -> list[str]:
-        return [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in self._folds]
-
-    def admit(self, method: Any) -> None:
-        self._has_ensembles |= isinstance(method, Ensemble)
-        if self.class_count > (method.max_classes or self.class_count):
-            raise AlstabError(
-                f"{self._task.dataset.name} has {self.class_count} classes and {method.name} takes "
-                f"{method.max_classes}. Here classifiers learn every class, whatever --positive "
-                "says: choose other classifiers or datasets."
-            )
-        for name in ("balance", "max_leaves", "prefer"):
-            if getattr(self.settings, name) and name not in method.heeds:
-                self.notes.append(f"--{name.replace('_', '-')} does not apply to {method.name}.")
-
-    def advice(self) -> str | None:
-        cells = self._task.dataset.cells.size * self.settings.trees
-        if cells < _MANY_CELLS or not self._has_ensembles:
-            return None
-        return "Time grows with the number of trees. For less, start a study with fewer --trees."
-
-    def size(self, method: Any) -> Size:
-        trees, cells = method.effort(self._task)
-        return Size(trees, _MEAN_TRAINING_SHARE * len(self._examples) * cells)
-
-    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
-        assert isinstance(method, Classifier)
-        fold = self._folds[run - 1]
-        training, held = (
-            self._examples[marks] for marks in fold.divide(self._splitter, self._labels, self.seed)
-        )
-        rng = stream(self.seed, *method.stream, run)
-        predicted, probabilities, are_scores = method.predict(self._task, training, held, rng)
-        row = fold.stored | {"examples": held, "predicted": predicted.astype(np.int64)}
-        if self.stores_probabilities and probabilities is not None:
-            row |= {"probabilities": probabilities.ravel(), "are_scores": are_scores}
-        return {"folds": pa.Table.from_pylist([row])}
-
-
-class Ensembles(_Folds):
-    kind = KINDS["ensembles"]
-
-    @classmethod
-    def find_methods(cls, given: Sequence[Any], settings: CrossValidationSettings) -> list[Method]:
-        names = super().find_methods(given, settings)
-        return [Ensemble(str(name), prune=settings.prune) for name in names]
 
 
 class _NoLearner(Learner):
     name = registry.NO_LEARNER
 
 
-class CrossValidation(_Folds):
+class CrossValidation(Experiment[ClassifierSettings]):
+    """A run is one fold, of which only predictions are stored. Every class and row is used."""
+
     kind = KINDS["cv"]
-    learners = (registry.NO_LEARNER,)
+    methods: ClassVar[tuple[str, ...]] = ("entropy", *registry.BASELINES)
+    learners: ClassVar[tuple[str, ...]] = (registry.NO_LEARNER,)
+    runs = len(FOLDS)
     stores_probabilities = True
 
     @classmethod
-    def default_methods(cls, settings: CrossValidationSettings) -> tuple[str, ...]:
-        return ("entropy", *registry.BASELINES)
+    def find_methods(cls, given: Sequence[Any], settings: ClassifierSettings) -> Sequence[Method]:
+        return find_classifiers(given)
 
     @classmethod
-    def find_methods(cls, given: Sequence[Any], settings: CrossValidationSettings) -> list[Method]:
-        return [*find_classifiers(given)]
-
-    @classmethod
-    def find_learners(cls, given: Sequence[Any]) -> list[Learner]:
+    def find_learners(cls, given: Sequence[Any]) -> Sequence[Classifier]:
+        if registry.NO_LEARNER not in cls.learners:
+            return super().find_learners(given)
         if list(given) != list(cls.learners):
             raise AlstabError("In a cv study a learner is a classifier. Name it with --classifier.")
         return [_NoLearner()]
+
+    def prepare(self, dataset: Dataset) -> None:
+        self._dataset, self.class_count = dataset, len(dataset.classes)
+        self._examples = np.flatnonzero(dataset.labels != UNLABELLED)
+        self._labels = dataset.labels[self._examples]
+        self._has_ensembles = False
+        check_usable(dataset.name, self._labels, len(dataset.attributes))
+        self._splitter, settings = dataset.splitter.of(self._examples), self.settings
+        if isinstance(settings, CrossValidationSettings):
+            self._folds = folds_for(dataset, self._splitter, settings.folds, settings.repeats)
+        else:
+            self._folds = folds_for(dataset, self._splitter)
+
+    @cached_property
+    def _table(self) -> CodedTable:
+        dataset = self._dataset
+        coded = code(dataset.cells, dataset.attributes, dataset.labels, len(dataset.classes))
+        names = dataset.attributes, dataset.classes
+        return CodedTable(coded, dataset.cells, *names, dataset.splitter, ordered=dataset.ordered)
+
+    def run_labels(self) -> list[str]:
+        return [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in self._folds]
+
+    def admit(self, method: Method) -> None:
+        assert isinstance(method, Classifier)
+        self._has_ensembles |= isinstance(method, Ensemble)
+        if not method.takes(self.class_count):
+            raise AlstabError(
+                f"{self._dataset.name} has {self.class_count} classes and {method.name} takes "
+                f"{method.max_classes}. Here classifiers learn every class, whatever --positive "
+                "says: choose other classifiers or datasets."
+            )
+        for name in Learner.optional_settings:
+            if getattr(self.settings, name) and name not in method.optional_settings:
+                self.notes.append(f"--{name.replace('_', '-')} does not apply to {method.name}.")
+
+    def advice(self) -> str | None:
+        cells = self._dataset.cells.size * self.settings.trees
+        if cells < _MANY_CELLS or not self._has_ensembles:
+            return None
+        return "Time grows with the number of trees. For less, start a study with fewer --trees."
+
+    def size(self, method: Method) -> Size:
+        assert isinstance(method, Classifier)
+        trees, cost_per_row = method.fit_size(self._dataset.cells.shape, self.settings)
+        return Size(trees, _MEAN_TRAINING_SHARE * len(self._examples) * cost_per_row)
+
+    def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
+        assert isinstance(method, Classifier)
+        fold = self._folds[run - 1]
+        is_train, is_test = fold.masks(self._splitter, self._labels, self.seed)
+        train, test = self._examples[is_train], self._examples[is_test]
+        rng = stream(self.seed, *method.random_purpose, run)
+        result = method.predict_held_out(self._table, self.settings, train, test, rng)
+        row = fold.stored | {"examples": test, "predicted": result.classes.astype(np.int64)}
+        if self.stores_probabilities and result.probabilities is not None:
+            row |= {"probabilities": result.probabilities.ravel(), "are_scores": result.are_scores}
+        return {"folds": pa.Table.from_pylist([row])}
+
+
+class Ensembles(CrossValidation):
+    """The preset of Banfield et al. (2007): their eight ensembles, on 10-fold and 5x2 folds."""
+
+    kind = KINDS["ensembles"]
+    methods = registry.ENSEMBLES
+    learners = ("entropy",)
+    stores_probabilities = False
+
+    @classmethod
+    def find_methods(cls, given: Sequence[Any], settings: ClassifierSettings) -> Sequence[Method]:
+        for name in given:
+            checks.choice("ensemble", name, cls.methods)
+        return [Ensemble(name, prune=settings.prune) for name in given]

@@ -11,10 +11,10 @@ from alstab import limits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.frames import as_frame, encode_frame, in_order, named_frame, recode_frame, spelled
 from alstab.errors import AlstabError, listing
-from alstab.estimators.fitted import Fitted, read_fitted
-from alstab.studies.artifacts import Artifacts, carried_over, tree_tables
+from alstab.estimators.fitted import FittedTree, read_fitted
+from alstab.studies.artifacts import Artifacts, imported_step, tree_tables
 from alstab.studies.problem import Problem
-from alstab.trees.portable import identity
+from alstab.trees.portable import attribute_key
 
 SUITE = "trees"  # keeps these rows out of the studies that take every dataset
 
@@ -22,18 +22,18 @@ SUITE = "trees"  # keeps these rows out of the studies that take every dataset
 def measure(
     classifiers: Sequence[Any], X: Any, y: Any, name: str
 ) -> tuple[Problem, list[Artifacts]]:
-    """The rows as a dataset, and each tree as a run of its own."""
+    """Return `X` and `y` as a problem, and the tables of each tree on it, as a run of its own."""
     frame = _named_frame(X, classifiers)
     limits.check_shape("X", *frame.shape)
     fitted = [read_fitted(classifier, frame) for classifier in classifiers]
-    problem = _problem(frame, y, fitted, name)
+    problem = _make_problem(frame, y, fitted, name)
     return problem, [
-        tree_tables(problem, problem.examples, [carried_over(*one, problem)]) for one in fitted
+        tree_tables(problem, problem.examples, [imported_step(*one, problem)]) for one in fitted
     ]
 
 
 def _named_frame(X: Any, classifiers: Sequence[Any]) -> pd.DataFrame:
-    """Columns without names take those that a tree was fitted on, if any was."""
+    """Return `X` as a DataFrame. Columns without names take those that a tree was fitted on."""
     try:
         frame = as_frame(X)
     except ValueError as error:
@@ -48,13 +48,13 @@ def _named_frame(X: Any, classifiers: Sequence[Any]) -> pd.DataFrame:
     return frame.set_axis(names, axis=1)
 
 
-def _problem(frame: pd.DataFrame, y: Any, fitted: Sequence[Fitted], name: str) -> Problem:
-    attributes = _attributes(frame, fitted)
-    actual = _spelled_labels(y, len(frame))
-    spellings = {frozenset(one.tree.classes) for one in fitted}
-    spellings |= {frozenset(label for label in actual if label is not None)} - {frozenset()}
-    _check_spellings(spellings)
-    classes = in_order(chain(*spellings))
+def _make_problem(frame: pd.DataFrame, y: Any, fitted: Sequence[FittedTree], name: str) -> Problem:
+    attributes = _merge_attributes(frame, fitted)
+    actual = _label_names(y, len(frame))
+    class_sets = {frozenset(one.tree.classes) for one in fitted}
+    class_sets |= {frozenset(label for label in actual if label is not None)} - {frozenset()}
+    _check_class_names(class_sets)
+    classes = in_order(chain(*class_sets))
     codes = {label: code for code, label in enumerate(classes)}
     labels = np.array([UNLABELLED if label is None else codes[label] for label in actual], np.int32)
     dataset = Dataset(
@@ -70,9 +70,9 @@ def _problem(frame: pd.DataFrame, y: Any, fitted: Sequence[Fitted], name: str) -
     return Problem(dataset, np.arange(len(frame)), np.arange(len(attributes)), classes, labels)
 
 
-def _check_spellings(spellings: set[frozenset[str]]) -> None:
-    """A rare class may be missing from some, but all must name the classes alike."""
-    for own, other in permutations(sorted(spellings, key=sorted), 2):
+def _check_class_names(class_sets: set[frozenset[str]]) -> None:
+    """Refuse trees and labels that name the classes differently. Some may lack a rare class."""
+    for own, other in permutations(sorted(class_sets, key=sorted), 2):
         are_indexes = own == {str(index) for index in range(len(own))}
         if own.isdisjoint(other) or (are_indexes and len(other) == len(own)):
             raise AlstabError(
@@ -82,22 +82,25 @@ def _check_spellings(spellings: set[frozenset[str]]) -> None:
             )
 
 
-def _attributes(frame: pd.DataFrame, fitted: Sequence[Fitted]) -> tuple[Attribute, ...]:
-    """The frame's own, with every value that a tree knows, and any that a tree reads otherwise."""
-    merged = {identity(attribute): attribute for attribute in encode_frame(frame)[0]}
+def _merge_attributes(frame: pd.DataFrame, fitted: Sequence[FittedTree]) -> tuple[Attribute, ...]:
+    """Return the frame's attributes, with every value that a tree knows.
+
+    A column that a tree reads as another kind than the frame does is listed as both.
+    """
+    merged = {attribute_key(attribute): attribute for attribute in encode_frame(frame)[0]}
     for tree, *_ in fitted:
         used = tree.tested
         for place, attribute in enumerate(tree.attributes):
-            held = merged.get(identity(attribute), attribute if place in used else None)
-            if held and attribute.values is None:
-                merged[identity(attribute)] = held
-            elif held and attribute.values:
-                values = dict.fromkeys([*(held.values or ()), *attribute.values])
-                merged[identity(attribute)] = held._replace(values=tuple(values))
+            known = merged.get(attribute_key(attribute), attribute if place in used else None)
+            if known and attribute.values is None:
+                merged[attribute_key(attribute)] = known
+            elif known and attribute.values:
+                values = dict.fromkeys([*(known.values or ()), *attribute.values])
+                merged[attribute_key(attribute)] = known._replace(values=tuple(values))
     return tuple(merged.values())
 
 
-def _spelled_labels(y: Any, count: int) -> list[str | None]:
+def _label_names(y: Any, count: int) -> list[str | None]:
     if y is None:
         return [None] * count
     values = np.asarray(y, dtype=object).ravel()

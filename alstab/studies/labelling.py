@@ -10,27 +10,26 @@ from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.errors import AlstabError
 from alstab.kernels.committees import kernel_seed
-from alstab.learners.c45 import steadier_c45
-from alstab.learners.growers import committee_of, grower_of
-from alstab.learners.learner import Learner
+from alstab.learners.c45 import default_c45
+from alstab.learners.learner import Learner, committee_of, grower_of
 from alstab.plugins.finding import settings_for
-from alstab.sampling.picking import choose
+from alstab.sampling.picking import choose_batch
 from alstab.sampling.sampler import Round, Sampler
-from alstab.studies.artifacts import Artifacts, Measured, tree_tables
+from alstab.studies.artifacts import Artifacts, Step, tree_tables
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import SuggestSettings
 from alstab.trees.coding import CodedTable
-from alstab.trees.portable import Portable, class_codes, identity, portable, transplant
+from alstab.trees.portable import Portable, attribute_key, class_codes, portable, transplant
 from alstab.trees.tree import Tree
 
-_MOST_LANDMARKS = 200
+_MAX_LABELLED_COMPARED = 200
 
 
 class Labelling:
-    """The tree on the rows labelled so far. `earlier` is the last round's.
+    """One round of labelling: the tree on the rows labelled so far, and the rows to label next.
 
-    `as_model` grows the very tree that `fit` would.
+    `earlier` is the last round's tree. `as_model` grows the very tree that `fit` would.
     """
 
     def __init__(
@@ -44,58 +43,57 @@ class Labelling:
         as_model: bool = False,
     ) -> None:
         self.problem = problem = Problem.whole(dataset)
-        self.learner = learner or steadier_c45(len(problem.classes))
+        self.learner = learner or default_c45(len(problem.classes))
         self.labelled = np.flatnonzero(problem.labels != UNLABELLED)
         self.pool = np.flatnonzero(problem.labels == UNLABELLED)
         self.notes: list[str] = []
         self._settings, self._seed = settings, seed
-        self._earlier = self._carried_over(earlier) if earlier else None
-        own_seed = kernel_seed(
-            stream(seed, *(["model"] if as_model else ["learner", len(self.labelled)]))
-        )
+        self._earlier = self._recode_earlier(earlier) if earlier else None
+        rng = stream(seed, "model") if as_model else stream(seed, "learner", len(self.labelled))
+        tree_seed = kernel_seed(rng)
         grower = grower_of(self.learner, problem.table, settings)
-        previous = self._earlier and self._earlier.tree
-        self._tree = grower.fit(self.labelled, pool=self.pool, previous=previous, seed=own_seed)
+        previous = self._earlier and self._earlier.model
+        self._tree = grower.fit(self.labelled, pool=self.pool, previous=previous, seed=tree_seed)
         committee = None if as_model else committee_of(self.learner, problem.table, settings)
         self._committee = committee or grower
-        self._guide: Tree = committee.fit(self.labelled, seed=own_seed) if committee else self._tree
+        self._sampler_tree = (
+            committee.fit(self.labelled, seed=tree_seed) if committee else self._tree
+        )
 
     def pick(self, sampler: Sampler, count: int, iteration: int = 1) -> tuple[Array, Array]:
-        """Up to `count` rows of the pool, most wanted first, and their scores."""
+        """Return up to `count` rows of the pool, most wanted first, and their scores."""
 
-        def from_among(pool: Array) -> tuple[Array, Array]:
-            rng = stream(self._seed, "suggest", sampler.name, len(self.labelled))
-            known = (
+        def pick_from(pool: Array) -> tuple[Array, Array]:
+            state = Round(
+                self._committee,
                 self.problem.cells,
                 self.labelled,
                 pool,
-                self._guide,
+                self._sampler_tree,
                 settings_for(sampler, self._settings).committee,
-            )
-            state = Round(
-                self._committee,
-                *known,
-                rng,
+                stream(self._seed, "suggest", sampler.name, len(self.labelled)),
                 self.problem.splitter,
                 batch_size=count,
                 iteration=iteration,
             )
-            places, scores = choose(sampler, state, count)
-            return pool[places], scores
+            chosen, scores = choose_batch(sampler, state, count)
+            return pool[chosen], scores
 
         if not len(self.pool):
             return self.pool, np.empty(0)
-        return _distinct_first(self.problem.cells, self.pool, from_among)
+        return _distinct_first(self.problem.cells, self.pool, pick_from)
 
     def tables(self) -> Artifacts:
-        """The earlier round's tree and then this one's, both measured on all of this table."""
-        trees = [self._earlier, Measured(self._tree, len(self.labelled), self.labelled)]
+        """Return the tables of the last round's tree and this one's, both on all of this table."""
+        trees = [self._earlier, Step(self._tree, len(self.labelled), self.labelled)]
         return tree_tables(self.problem, self.problem.examples, list(filter(None, trees)))
 
     def portable(self) -> Portable:
+        """Return this round's tree."""
         return portable(self._tree, self.problem.table, len(self.labelled))
 
-    def _carried_over(self, earlier: Portable) -> Measured | None:
+    def _recode_earlier(self, earlier: Portable) -> Step[Tree] | None:
+        """Return the last round's tree on this table, or None with a note if it does not fit."""
         table = self.problem.table
         try:
             tree = transplant(earlier, table)
@@ -104,18 +102,17 @@ class Labelling:
             return None
         # On its own attributes, where a value that this table has lost keeps its branch.
         cells = _cells_as(earlier.attributes, table)
-        predicted = class_codes(earlier, table.classes)[
-            earlier.predict(cells, earlier.stops(cells))
-        ]
-        return Measured(tree, earlier.labelled, np.empty(0, dtype=np.intp), predicted)
+        own_classes = earlier.predict(cells, earlier.stops(cells))
+        predicted = class_codes(earlier, table.classes)[own_classes]
+        return Step(tree, earlier.labelled, np.empty(0, dtype=np.intp), predicted)
 
 
 def _cells_as(attributes: Sequence[Attribute], table: CodedTable) -> Array:
-    """A later table's cells under earlier attributes. What those lack is unknown."""
-    places = {identity(attribute): place for place, attribute in enumerate(table.attributes)}
+    """Return a table's cells under earlier `attributes`. What those lack is unknown."""
+    places = {attribute_key(attribute): place for place, attribute in enumerate(table.attributes)}
     cells = np.full((len(table.cells), len(attributes)), np.nan)
     for position, attribute in enumerate(attributes):
-        if (place := places.get(identity(attribute))) is None:
+        if (place := places.get(attribute_key(attribute))) is None:
             continue
         column = table.cells[:, place]
         if attribute.values is not None:
@@ -129,7 +126,7 @@ def _cells_as(attributes: Sequence[Attribute], table: CodedTable) -> Array:
 def _distinct_first(
     cells: Array, pool: Array, pick: Callable[[Array], tuple[Array, Array]]
 ) -> tuple[Array, Array]:
-    """A row's twin says little more than it does, so twins only fill up a batch."""
+    """Pick rows with `pick`, but take a duplicate of a picked row only to fill the batch."""
     rows, scores = pick(pool)
     if not pd.DataFrame(cells[rows]).duplicated().any():
         return rows, scores
@@ -142,25 +139,28 @@ def _distinct_first(
 
 
 def spread_out(dataset: Dataset, count: int, seed: int) -> tuple[Array, Array]:
-    """With no two classes to tell apart yet: rows far from the labelled ones and from each other.
+    """Pick unlabelled rows by farthest-first traversal, for when no two classes are known yet.
 
-    Each is the farthest from all before it. Its score is that distance, from 0 to 1.
+    Return the rows and their scores. A score is the distance, from 0 to 1, to the nearest row that
+    is labelled or was picked before.
     """
     is_nominal = np.array([attribute.values is not None for attribute in dataset.attributes])
     ranks = np.nan_to_num(
         rankdata(dataset.cells, axis=0, nan_policy="omit") / len(dataset), nan=0.5
     )
-    places = np.where(is_nominal, np.nan_to_num(dataset.cells, nan=-1), ranks).astype(np.float32)
+    points = np.where(is_nominal, np.nan_to_num(dataset.cells, nan=-1), ranks).astype(np.float32)
     rng = stream(seed, "spread")
     pool = rng.permutation(np.flatnonzero(dataset.labels == UNLABELLED))
-    candidates, gaps = places[pool], np.ones(len(pool))
+    candidates, gaps = points[pool], np.ones(len(pool))
 
-    def move_away_from(place: Array) -> None:
+    def move_away_from(point: Array) -> None:
         # Two nominal values are 1 apart, however their codes differ.
-        np.minimum(gaps, np.abs(candidates - place).clip(max=1).mean(axis=1), out=gaps)
+        np.minimum(gaps, np.abs(candidates - point).clip(max=1).mean(axis=1), out=gaps)
 
-    for row in rng.permutation(np.flatnonzero(dataset.labels != UNLABELLED))[:_MOST_LANDMARKS]:
-        move_away_from(places[row])
+    for row in rng.permutation(np.flatnonzero(dataset.labels != UNLABELLED))[
+        :_MAX_LABELLED_COMPARED
+    ]:
+        move_away_from(points[row])
     chosen, scores = [], []
     for _ in range(min(count, len(pool))):
         chosen.append(farthest := int(gaps.argmax()))

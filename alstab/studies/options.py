@@ -8,7 +8,18 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from alstab import checks, registry
-from alstab.api import options as opt
+from alstab.api.options import (
+    Criteria,
+    Jobs,
+    LabelFiles,
+    Learners,
+    OneLearner,
+    Place,
+    Replace,
+    RowFile,
+    Seed,
+    one_of,
+)
 from alstab.data.options import ScoreColumns, Source, Texts
 from alstab.flags import SEVERAL, Flag
 from alstab.warehouse.queries.arguments import check_epsilon
@@ -31,17 +42,17 @@ class StabilityOptions:
     ] = None
     runs: Annotated[int | None, Flag("--runs", "N", "Trees or pairs, if not 25.")] = None
     epsilon: Epsilon = 5.0
-    learners: opt.Learners = None
-    criteria: opt.Criteria = None
-    replace: opt.Replace = False
+    learners: Learners = None
+    criteria: Criteria = None
+    replace: Replace = False
     study: Annotated[
         str | None, Flag("--study", "NAME", "Where to keep the trees, if not by their settings.")
     ] = None
     report: Annotated[
-        opt.Place | None, Flag("--report", "FILE", "Also write the results as one HTML page.", Path)
+        Place | None, Flag("--report", "FILE", "Also write the results as one HTML page.", Path)
     ] = None
-    seed: opt.Seed = None
-    jobs: opt.Jobs = None
+    seed: Seed = None
+    jobs: Jobs = None
 
     def __post_init__(self) -> None:
         check_epsilon(self.epsilon)
@@ -54,12 +65,12 @@ class StabilityOptions:
 @dataclass(frozen=True, kw_only=True)
 class SuggestOptions:
     batch: Annotated[int, Flag("--batch", "N", "How many rows.")] = 10
-    output: opt.RowFile = None
-    labels: opt.LabelFiles = None
-    sampler: Annotated[Any, Flag("--sampler", "NAME", opt.one_of(registry.SAMPLERS), str)] = "qbag"
-    learner: opt.OneLearner = None
+    output: RowFile = None
+    labels: LabelFiles = None
+    sampler: Annotated[Any, Flag("--sampler", "NAME", one_of(registry.SAMPLERS), str)] = "qbag"
+    learner: OneLearner = None
     criterion: Criterion = None
-    seed: opt.Seed = None
+    seed: Seed = None
 
     def __post_init__(self) -> None:
         checks.whole("batch", self.batch, 1)
@@ -67,7 +78,7 @@ class SuggestOptions:
 
 ScoreFile = Annotated[Source, Flag("", "FILE", "A wide or a long table.", Path)]
 SuiteFolder = Annotated[
-    opt.Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
+    Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
 ]
 SuiteMembers = Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", SEVERAL)]
 

@@ -19,10 +19,10 @@ class Problem:
     """Some rows and attributes of a dataset. Inside a study, a row is an index into `examples`."""
 
     dataset: Dataset
-    examples: Array
-    attributes: Array  # positions in the dataset
+    examples: Array  # (rows,): their numbers in the dataset
+    attributes: Array  # their positions in the dataset
     classes: tuple[str, ...]
-    labels: Array
+    labels: Array  # (rows,): indexes into `classes`, or UNLABELLED
 
     @classmethod
     def of(cls, dataset: Dataset, examples: Array, attributes: Array) -> "Problem":
@@ -44,6 +44,7 @@ class Problem:
 
     @classmethod
     def whole(cls, dataset: Dataset) -> "Problem":
+        """Return the problem of all a dataset's rows and attributes."""
         return cls.of(dataset, np.arange(len(dataset)), np.arange(len(dataset.attributes)))
 
     @cached_property
@@ -56,7 +57,7 @@ class Problem:
 
     @property
     def positive(self) -> int:
-        """Of two classes: the one that is named so, or else the rarer."""
+        """The code of the positive class of two: the one that is named so, or else the rarer."""
         sizes = np.bincount(self.labels[self.labels != UNLABELLED], minlength=2)
         return int(bool(self.dataset.positive) or sizes[1] <= sizes[0])
 
@@ -72,7 +73,7 @@ class Problem:
         return CodedTable(coded, self.cells, *named)
 
     def spans(self, *, with_outliers: bool = False) -> Array:
-        """By position in the dataset: the range of the finite values in the rows used."""
+        """Return the range of each column of the dataset, over these rows' finite values."""
         columns = (own[np.isfinite(own)] for own in self.dataset.cells[self.examples].T)
         with np.errstate(over="ignore", invalid="ignore"):
             spans = [
@@ -83,7 +84,7 @@ class Problem:
 
 
 def _without_outliers(values: Array) -> Array:
-    """An outlier lies beyond the middle 98% of the values, by over a quarter of their range."""
+    """Drop the values that lie beyond the middle 98% by over a quarter of that part's range."""
     for trimmed in (math.ceil(len(values) / 100), 1) if len(values) >= _FEWEST_VALUES else ():
         low, high = np.partition(values, [trimmed, -trimmed - 1])[[trimmed, -trimmed - 1]]
         if reach := (high - low) / 4:

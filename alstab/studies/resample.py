@@ -11,10 +11,9 @@ from alstab.data.splitter import share_of
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.kernels.committees import kernel_seed
 from alstab.kinds import KINDS
-from alstab.learners.growers import grower_of
-from alstab.learners.learner import Learner
-from alstab.studies.artifacts import Artifacts, Measured, tree_tables
-from alstab.studies.experiment import FEWEST_ROWS, Method, Size, TreeExperiment, name_of
+from alstab.learners.learner import Classifier, Learner, Size, grower_of
+from alstab.studies.artifacts import Artifacts, Step, tree_tables
+from alstab.studies.experiment import FEWEST_ROWS, Method, TreeExperiment, name_of
 from alstab.studies.problem import Problem
 from alstab.studies.seeds import stream
 from alstab.studies.settings import ResampleSettings, as_stored
@@ -27,30 +26,30 @@ _TREES_IN_A_RUN = {"halves": 2, "one-row": 2, "growing": 1 + _GROWING_BATCHES}
 
 
 def study_name(settings: Mapping[str, Any]) -> str:
-    """Where `stability` keeps its trees: other settings are another study, and no conflict."""
-    usual = as_stored(ResampleSettings()) | {"seed": 0}
+    """Name the study of `stability` after its settings, so that other settings get another."""
+    defaults = as_stored(ResampleSettings()) | {"seed": 0}
     given = as_stored(ResampleSettings(**{k: v for k, v in settings.items() if k != "seed"}))
     words = ["resample"]
     for key, value in sorted((given | {"seed": settings["seed"]}).items()):
-        if value != usual[key]:
+        if value != defaults[key]:
             shown = {"balance": "", "prefer": "-" + "-".join(given.get("prefer", ()))}
             words.append(key.replace("_", "-") + shown.get(key, f"-{settings[key]}"))
     return "-".join(words)
 
 
 def group_names(dataset: Dataset, column: str) -> list[str]:
-    """The values that occur in a column, in order."""
+    """Return the values that occur in a column, in order."""
     position = [attribute.name for attribute in dataset.attributes].index(column)
     cells, declared = dataset.cells[:, position], dataset.attributes[position].values
-    return [_spelled(value, declared) for value in np.unique(cells[~np.isnan(cells)])]
+    return [_value_name(value, declared) for value in np.unique(cells[~np.isnan(cells)])]
 
 
-def _spelled(value: float, declared: tuple[str, ...] | None) -> str:
+def _value_name(value: float, declared: tuple[str, ...] | None) -> str:
     return f"{value:.15g}" if declared is None else declared[int(value)]
 
 
 class Resample(TreeExperiment[ResampleSettings]):
-    """Rows with unknown values are kept."""
+    """Stability under resampling. A run grows trees on one perturbation of the training rows."""
 
     kind = KINDS["resample"]
 
@@ -75,13 +74,13 @@ class Resample(TreeExperiment[ResampleSettings]):
             examples = self._form_groups(dataset, position, examples)
             attributes = np.delete(attributes, position)
         problem = Problem.of(dataset, examples, attributes)
-        self.divide(problem, self._groups * len(problem.classes) + problem.labels)
+        self.hold_out(problem, self._groups * len(problem.classes) + problem.labels)
         trained = set(self._groups[self.training].tolist())
         groups = self.run_labels() or []
-        if idle := [name for at, name in enumerate(groups) if at not in trained]:
+        if empty := [name for at, name in enumerate(groups) if at not in trained]:
             raise AlstabError(
                 f"Holding out whole groups or the latest rows leaves {self.settings.by} = "
-                f"{listing(idle)} no row to train on. Leave out --group and --time, or --by."
+                f"{listing(empty)} no row to train on. Leave out --group and --time, or --by."
             )
 
     def _form_groups(self, dataset: Dataset, position: int, examples: Array) -> Array:
@@ -89,7 +88,7 @@ class Resample(TreeExperiment[ResampleSettings]):
         column, declared = dataset.attributes[position]
         cells = dataset.cells[examples, position]
         values, sizes = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        names = np.array([_spelled(value, declared) for value in values])
+        names = np.array([_value_name(value, declared) for value in values])
         is_large = sizes >= FEWEST_ROWS
         if is_large.sum() < 2:
             raise AlstabError(
@@ -114,7 +113,8 @@ class Resample(TreeExperiment[ResampleSettings]):
         trees = _TREES_IN_A_RUN.get(name_of(method), 1)
         return Size(trees, trees * len(self.training) * len(self.problem.attributes))
 
-    def compute(self, method: Method, learner: Learner, run: int) -> Artifacts:
+    def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
+        assert isinstance(learner, Learner)
         grower = grower_of(learner, self.problem.table, self.settings)
         seeds = stream(self.seed, "learner", name_of(method), run)
         trees, earlier = [], np.empty(0, dtype=np.intp)
@@ -125,11 +125,12 @@ class Resample(TreeExperiment[ResampleSettings]):
             previous = tree if len(added) < len(sample) else None
             rows, repeats = np.unique(sample, return_counts=True)
             tree = grower.fit(rows, repeats, previous=previous, seed=kernel_seed(seeds))
-            trees.append(Measured(tree, len(sample), added))
+            trees.append(Step(tree, len(sample), added))
             earlier = sample
         return tree_tables(self.problem, self.evaluation, trees)
 
     def _samples(self, method: str, run: int) -> list[Array]:
+        """Return the training rows of each tree of a run. A bootstrap repeats some."""
         rows = self.training
         rng = stream(self.seed, "perturbation", method, run)
         if method == BY_GROUP:
@@ -144,4 +145,4 @@ class Resample(TreeExperiment[ResampleSettings]):
         sizes = [kept, kept + 1] if method == "one-row" else [kept]
         if method == "growing":
             sizes = list(map(round, np.linspace(max(count / 4, 1), count, 1 + _GROWING_BATCHES)))
-        return [rows[places] for places in splitter.nested_samples(count, sizes, rng)]
+        return [rows[chosen] for chosen in splitter.nested_samples(count, sizes, rng)]

@@ -4,18 +4,17 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-from alstab import checks, metrics
+from alstab import checks, metrics, registry
 from alstab.errors import AlstabError
 from alstab.flags import SEVERAL, Flag
 from alstab.learners.settings import Prune, Settings
 
 _Committee = Annotated[int, Flag("--committee", "N", "Trees in a sampler's committee.")]
-_LARGEST_COMMITTEE = 10_000
 
 
 @dataclass(frozen=True)
 class StabilitySettings(Settings):
-    """Those of the studies that compare single trees on a held-out set."""
+    """The settings of the studies that compare single trees on an evaluation set."""
 
     evaluation_share: Annotated[
         float, Flag("--evaluation-share", "SHARE", "The rows that are held out.")
@@ -45,6 +44,7 @@ class StabilitySettings(Settings):
         self._keep_unusual("measures", metrics.MEASURES, metrics.USUAL_MEASURES)
 
     def _keep_unusual(self, name: str, known: tuple[str, ...], usual: tuple[str, ...]) -> None:
+        """Check a list of names, and keep those that are not stored anyway."""
         asked = checks.as_list(getattr(self, name))
         for one in asked:
             checks.choice(name.removesuffix("s"), one, known)
@@ -53,7 +53,7 @@ class StabilitySettings(Settings):
 
 @dataclass(frozen=True)
 class ActiveSettings(StabilitySettings):
-    """The protocol of Dwyer & Holte (2007)."""
+    """The settings of an active study. The defaults are those of Dwyer & Holte (2007)."""
 
     max_unknown: Annotated[
         float | None,
@@ -84,7 +84,7 @@ class ActiveSettings(StabilitySettings):
         checks.number("initial_share", self.initial_share, above=0, below=1)
         checks.number("batch_share", self.batch_share, above=0, at_most=1)
         checks.number("pool_share", self.pool_share, above=0, at_most=1)
-        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
+        checks.whole("committee", self.committee, 2, registry.MAX_COMMITTEE)
         if self.max_unknown is not None:
             checks.number("max_unknown", self.max_unknown, at_least=0, at_most=1)
         checks.whole("min_batch", self.min_batch, 1)
@@ -93,6 +93,8 @@ class ActiveSettings(StabilitySettings):
 
 @dataclass(frozen=True)
 class ResampleSettings(StabilitySettings):
+    """The settings of a resample study, and of `stability`."""
+
     subsample_share: Annotated[
         float, Flag("--subsample-share", "SHARE", "The rows in a subsample.")
     ] = 0.8
@@ -107,16 +109,18 @@ class ResampleSettings(StabilitySettings):
 
 @dataclass(frozen=True)
 class SuggestSettings(Settings):
+    """The settings of the rounds of `suggest`."""
+
     committee: _Committee = 10
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.whole("committee", self.committee, 2, _LARGEST_COMMITTEE)
+        checks.whole("committee", self.committee, 2, registry.MAX_COMMITTEE)
 
 
 @dataclass(frozen=True)
 class _PlainC45Settings(Settings):
-    """For the studies whose trees are C4.5's, just as it grows them."""
+    """The settings of a study whose trees are C4.5's, just as it grows them."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,7 +129,9 @@ class _PlainC45Settings(Settings):
 
 
 @dataclass(frozen=True)
-class CrossValidationSettings(Settings):
+class ClassifierSettings(Settings):
+    """The settings that the cv study and its preset for ensembles share."""
+
     trees: Annotated[int, Flag("--trees", "N", "Trees in an ensemble.")] = 1000
 
     def __post_init__(self) -> None:
@@ -134,7 +140,9 @@ class CrossValidationSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DesignSettings(CrossValidationSettings):
+class CrossValidationSettings(ClassifierSettings):
+    """The settings of a cv study."""
+
     folds: Annotated[
         int | None, Flag("--folds", "K", "So many folds, in place of 10-fold and 5x2.")
     ] = None
@@ -149,13 +157,18 @@ class DesignSettings(CrossValidationSettings):
 
 
 @dataclass(frozen=True)
-class EnsembleSettings(CrossValidationSettings, _PlainC45Settings):
+class EnsembleSettings(ClassifierSettings, _PlainC45Settings):
+    """The settings of an ensembles study, whose trees are unpruned by default."""
+
     prune: Prune = False
 
 
 @dataclass(frozen=True)
 class NullSettings(_PlainC45Settings):
-    """Learner B's class means are +-separation, and A's +-(separation + advantage)."""
+    """The settings of a null study.
+
+    Learner B's class means are +-separation, and A's are +-(separation + advantage).
+    """
 
     rows: Annotated[int, Flag("--rows", "N", "Rows in a trial.")] = 300
     separation: Annotated[float, Flag("--separation", "X", "The class means are X and -X.")] = 0.45
@@ -174,6 +187,6 @@ class NullSettings(_PlainC45Settings):
 
 
 def as_stored(settings: Settings) -> dict[str, Any]:
-    """The settings as JSON holds them. One that an older study did not store has its default."""
+    """Return the settings as JSON holds them."""
     stored: dict[str, Any] = json.loads(json.dumps(asdict(settings), default=checks.plain))
     return stored

@@ -11,6 +11,8 @@ from alstab.text import counted
 
 
 class Fold(NamedTuple):
+    """One fold of one repetition of a scheme of cross-validation. Both count from 1."""
+
     scheme: str
     repetition: int
     fold: int
@@ -20,14 +22,14 @@ class Fold(NamedTuple):
     def stored(self) -> dict[str, Any]:
         return {"scheme": self.scheme, "repetition": self.repetition, "fold": self.fold}
 
-    def divide(
+    def masks(
         self, splitter: Splitter, labels: Array, seed: int, *purpose: str | int
     ) -> tuple[Array, Array]:
-        """Marks the rows to learn from, and those to predict."""
+        """Return two masks of the rows: those to learn from, and those to predict."""
         rng = stream(seed, *purpose, "folds", self.scheme, self.repetition)
         count = int(min(self.out_of, splitter.most_folds()))
-        is_held = splitter.folds(labels, count, rng) == self.fold - 1
-        return splitter.teaches(is_held), is_held
+        is_test = splitter.folds(labels, count, rng) == self.fold - 1
+        return splitter.teaches(is_test), is_test
 
 
 FOLDS = [Fold("10-fold", 1, fold) for fold in range(1, 11)] + [
@@ -38,7 +40,10 @@ FOLDS = [Fold("10-fold", 1, fold) for fold in range(1, 11)] + [
 def folds_for(
     dataset: Dataset, splitter: Splitter, count: int | None = None, repeats: int = 1
 ) -> list[Fold]:
-    """Without a `count`, the usual ones. Those that go forward in time cannot be repeated."""
+    """Return a study's folds: 10-fold and 5x2 unless there is a `count`.
+
+    Folds that go forward in time cannot be repeated.
+    """
     if splitter.times is not None:
         count = require_folds(dataset, splitter, 1, count or 10)
         return [Fold("forward", 1, fold, count) for fold in range(1, count + 1)]
@@ -50,14 +55,17 @@ def folds_for(
             f"{dataset.name} has {rows:,} labelled rows, too few for --folds {count}."
         )
     return [
-        Fold(f"{count}-fold", turn + 1, fold + 1, count)
-        for turn in range(repeats)
+        Fold(f"{count}-fold", repetition + 1, fold + 1, count)
+        for repetition in range(repeats)
         for fold in range(count)
     ]
 
 
 def require_folds(dataset: Dataset, splitter: Splitter, fewest: int, most: int = 10) -> int:
-    """How many folds its labelled rows allow. The splitter is theirs."""
+    """Return how many folds the labelled rows allow, up to `most`, or refuse under `fewest`.
+
+    `splitter` must be the one for those rows.
+    """
     if (count := splitter.most_folds()) >= fewest:
         return int(min(count, most))
     role, column, extra = "group", dataset.group_column, 0

@@ -17,26 +17,28 @@ _MANY_LEVELS = 1000
 
 
 class Coded(NamedTuple):
-    """Code 0 is unknown. From 1, codes follow the declared or the ascending order of the values.
+    """A table whose values are replaced by integer codes.
 
-    `levels` and `originals` hold one element per code, attribute after attribute.
+    Code 0 is unknown. From 1, codes follow the declared or the ascending order of the values. A
+    *level* is the value that a code stands for: `levels` and `originals` hold one for each code,
+    attribute after attribute.
     """
 
     codes: Array  # (rows, attributes)
-    labels: Array
+    labels: Array  # (rows,): class codes; 0 if a row has no label
     class_count: int
-    is_nominal: Array
-    first_level: Array  # by attribute, and one past the last: where its code 0 lies
+    is_nominal: Array  # (attributes,)
+    first_level: Array  # (attributes + 1,): the index of each attribute's code 0 in `levels`
     levels: Array  # float32, the values that C4.5 sees
     originals: Array  # float64: the largest value that has the code, to show as a threshold
     has_unknown: bool
     # Whether each double has a code of its own. Several may then share a level, which C4.5 never
-    # parts. Otherwise they share a code, and new numbers are rounded to float32 as well.
+    # splits. Otherwise they share a code, and new numbers are rounded to float32 as well.
     is_exact: bool = False
 
 
 class CodedTable(NamedTuple):
-    """Rows with their coding and their names. `cells` are laid out as in `Dataset`."""
+    """A `Coded` table with its raw cells, as in `Dataset`, and the names of all its parts."""
 
     coded: Coded
     cells: Array
@@ -47,12 +49,12 @@ class CodedTable(NamedTuple):
     ordered: Sequence[str] = ()  # the nominal attributes whose values are in order
 
     def in_single_precision(self) -> "CodedTable":
-        """For a tree that was grown on float32, and whose thresholds are meant for that."""
+        """Return the table for a tree whose thresholds are meant for float32 values."""
         return self._replace(coded=self.coded._replace(is_exact=False))
 
 
 def single(values: Array) -> Array:
-    """Values as C4.5 holds them. Those beyond float32 become infinite."""
+    """Return values in single precision, as C4.5 holds them. Any beyond it become infinite."""
     with np.errstate(over="ignore"):
         return np.asarray(values).astype(np.float32)
 
@@ -65,14 +67,14 @@ def code(
     *,
     exact: bool = True,
 ) -> Coded:
-    """Code `cells`, which are laid out as in `Dataset`."""
-    numbers = (_distinct(cells[:, position], exact) for position in range(len(attributes)))
-    scheme = scheme_of(attributes, numbers, class_count)._replace(is_exact=exact)
-    return recode(cells, scheme)._replace(labels=np.maximum(labels, 0).astype(np.uint16))
+    """Code `cells`, which is (rows, attributes) as in `Dataset`. `exact` sets `is_exact`."""
+    numbers = (_distinct_values(cells[:, position], exact) for position in range(len(attributes)))
+    coding = empty_coding(attributes, numbers, class_count)._replace(is_exact=exact)
+    return recode(cells, coding)._replace(labels=np.maximum(labels, 0).astype(np.uint16))
 
 
-def _distinct(column: Array, exact: bool) -> Array:
-    """The known values; or the largest of each run of them that are one in single precision."""
+def _distinct_values(column: Array, exact: bool) -> Array:
+    """Return a column's known values. Unless `exact`, only the largest of each float32 stays."""
     values = np.unique(column)
     values = values[~np.isnan(values)]
     levels = values if exact else single(values)
@@ -80,8 +82,10 @@ def _distinct(column: Array, exact: bool) -> Array:
     return largest
 
 
-def scheme_of(attributes: Sequence[Attribute], numbers: Iterable[Array], class_count: int) -> Coded:
-    """A coding with no rows. Each numeric attribute has its ascending `numbers` as levels."""
+def empty_coding(
+    attributes: Sequence[Attribute], numbers: Iterable[Array], class_count: int
+) -> Coded:
+    """Return a `Coded` with no rows, whose numeric attributes have these `numbers` as levels."""
     originals = [
         np.append(np.nan, own if values is None else np.arange(len(values)))
         for (_, values), own in zip(attributes, numbers, strict=True)
@@ -99,26 +103,27 @@ def scheme_of(attributes: Sequence[Attribute], numbers: Iterable[Array], class_c
     )
 
 
-def recode(cells: Array, scheme: Coded) -> Coded:
-    """Code other rows so that the trees of `scheme` can classify them.
+def recode(cells: Array, coding: Coded) -> Coded:
+    """Code other rows so that the trees that were grown on `coding` can classify them.
 
     A new number takes the code of the next level up, which no threshold separates from it.
     """
     codes = np.empty(cells.shape, dtype=np.uint32)
     for position in range(cells.shape[1]):
-        levels = known_levels(scheme, position)
+        levels = known_levels(coding, position)
         with np.errstate(over="ignore"):
             values = cells[:, position].astype(levels.dtype)
         ranks = _ranks(levels, values) + 1
         codes[:, position] = np.where(np.isnan(values), UNKNOWN, ranks)
     labels = np.zeros(len(cells), dtype=np.uint16)
-    return scheme._replace(codes=codes, labels=labels, has_unknown=not codes.all())
+    return coding._replace(codes=codes, labels=labels, has_unknown=not codes.all())
 
 
-def rounded(data: Coded) -> tuple[Coded, Array | None]:
-    """With one code for each level, and by its levels the last code of `data` that each has.
+def merge_equal_levels(data: Coded) -> tuple[Coded, Array | None]:
+    """Give one code to all the values that are equal in single precision.
 
-    That is None if no two codes share a level.
+    The second result maps each new level to the last old code that it holds. It is None if no two
+    codes shared a level.
     """
     is_last = np.append(data.levels[1:] != data.levels[:-1], True)[: len(data.levels)]
     if is_last.all():
@@ -142,6 +147,6 @@ def _ranks(levels: Array, values: Array) -> Array:
 
 
 def known_levels(data: Coded, attribute: int) -> Array:
-    """The values of codes 1 and up, in the precision that numbers are compared in."""
+    """Return the values of an attribute's codes from 1, in the precision of its tests."""
     levels = data.originals if data.is_exact else data.levels
     return levels[data.first_level[attribute] + 1 : data.first_level[attribute + 1]]

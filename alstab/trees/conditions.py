@@ -1,6 +1,6 @@
-"""What a branch or a leaf asks of a row.
+"""The conditions that a branch or a leaf puts on a row, as they are stored and in words.
 
-`values` are those of a nominal column, or None for numbers. Queries use this, so it needs no NumPy.
+Queries use this, so it imports no NumPy.
 """
 
 import math
@@ -9,10 +9,12 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
-Values = Sequence[str] | None
+Values = Sequence[str] | None  # those of a nominal column, or None for numbers
 
 
 class Column(NamedTuple):
+    """What it takes to put the conditions on one column into words."""
+
     name: str
     values: Values
     is_date: bool = False
@@ -28,11 +30,11 @@ ONE_OF = 1_000_000_000  # plus a value's index: a column's outcomes of this kind
 OR_UNKNOWN, KNOWN, UNKNOWN_ONLY = range(2 * ONE_OF, 2 * ONE_OF + 3)
 NO_CLASS = -1  # of a leaf in a tree that ranks rows
 
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 class Condition(NamedTuple):
-    """As the warehouse stores it. The macro `_rule_text` words it alike, which a test holds."""
+    """One condition as the warehouse stores it. The macro `_rule_text` words it in SQL."""
 
     attribute: int
     outcome: int
@@ -40,14 +42,14 @@ class Condition(NamedTuple):
 
     @property
     def value(self) -> int | None:
-        """The index of the nominal value that it names."""
+        """The index of the nominal value that it names, if any."""
         if self.outcome <= OTHER_THAN:
             return OTHER_THAN - self.outcome
         return self.outcome % ONE_OF if 0 <= self.outcome < OR_UNKNOWN else None
 
 
 class Bounds(NamedTuple):
-    """All that some conditions ask of one column."""
+    """The values of one column that pass some conditions. `&` intersects two of them."""
 
     above: float | None = None
     at_most: float | None = None
@@ -57,6 +59,7 @@ class Bounds(NamedTuple):
 
     @classmethod
     def of(cls, conditions: Sequence[Condition]) -> Self:
+        """Combine stored conditions on one column."""
         limits = {one.outcome: one.threshold for one in conditions}
         named = [(one.outcome >= 0, one.value) for one in conditions if one.value is not None]
         among, excluded = (
@@ -78,7 +81,7 @@ class Bounds(NamedTuple):
         )
 
     def conditions(self, attribute: int) -> list[Condition]:
-        """In the one spelling that they have."""
+        """Return these bounds as stored conditions. Equal bounds give equal lists."""
         if self.among == frozenset():
             outcomes = [UNKNOWN_ONLY] if self.takes_unknown else [KNOWN, UNKNOWN_ONLY]
             return [Condition(attribute, outcome) for outcome in outcomes]
@@ -93,7 +96,7 @@ class Bounds(NamedTuple):
         return found
 
     def text(self, column: Column) -> str:
-        """For people, with two bounds as `1 < x <= 2`. A branch's column has no name."""
+        """Word the bounds, as in `1 < x <= 2`. A branch's label takes a column with no name."""
         name, values, is_date, has_unknown = column
         low, high = (None if one is None else number_text(one, is_date) for one in self[:2])
         if self.among == frozenset():
@@ -102,23 +105,24 @@ class Bounds(NamedTuple):
             signs = ("=", "in") if self.among else ("!=", "not in")
             listed = [values[value] for value in sorted(named)]
             listed = [repr(one) if listed[1:] and "," in one else one for one in listed]
-            if len(listed) > _MOST_LISTED + 1:
-                listed[_MOST_LISTED:] = [f"and {len(listed) - _MOST_LISTED:,} more"]
-            asked = f"{signs[1]} ({', '.join(listed)})" if listed[1:] else f"{signs[0]} {listed[0]}"
+            if len(listed) > _MAX_LISTED + 1:
+                listed[_MAX_LISTED:] = [f"and {len(listed) - _MAX_LISTED:,} more"]
+            test = f"{signs[1]} ({', '.join(listed)})" if listed[1:] else f"{signs[0]} {listed[0]}"
         else:
-            asked = f"<= {high}" if high else f"> {low}" if low else "is known"
-        text = f"{low} < {name} {asked}" if low and high else f"{name} {asked}".lstrip()
+            test = f"<= {high}" if high else f"> {low}" if low else "is known"
+        text = f"{low} < {name} {test}" if low and high else f"{name} {test}".lstrip()
         if self.takes_unknown and has_unknown:
             return f"{text} or {name} is unknown" if name else f"{text} or unknown"
         return text
 
 
 def number_text(number: float, is_date: bool = False) -> str:
+    """Format a threshold as its shortest figure, or as a date."""
     return (is_date and date_text(number)) or repr(number).removesuffix(".0")
 
 
 def date_text(days: float) -> str | None:
-    """To the second, with no time at midnight. None if it is beyond the calendar."""
+    """Format days since 1970, to the second. Return None for a date beyond the calendar."""
     if not -700_000 <= days <= 2_900_000:
         return None
     moment = datetime(1970, 1, 1) + timedelta(seconds=math.floor(days * 86_400 + 0.5))
@@ -126,26 +130,27 @@ def date_text(days: float) -> str | None:
 
 
 class Region(NamedTuple):
-    """A leaf's conditions, in order of attribute and outcome, without those that others imply."""
+    """A leaf's class and conditions, in order of attribute and outcome, with none redundant."""
 
     class_code: int
     conditions: tuple[Condition, ...]
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
-        """From a row of regions, as they are stored."""
+        """Read a row of the stored regions."""
         lists = row["attributes"], row["outcomes"], row["thresholds"]
         return cls(row["class_code"], tuple(map(Condition, *lists)))
 
     def bounds(self) -> dict[int, Bounds]:
-        """By attribute."""
+        """Return the bounds on each attribute that the region tests."""
         by_attribute = groupby(self.conditions, lambda one: one.attribute)
         return {attribute: Bounds.of(list(own)) for attribute, own in by_attribute}
 
     def text(self, columns: Columns) -> str:
-        asked, parts = self.bounds(), []
-        for attribute, bounds in asked.items():
+        """Word the region's conditions, joined by "and"."""
+        by_attribute, parts = self.bounds(), []
+        for attribute, bounds in by_attribute.items():
             text = bounds.text(column := columns[attribute])
             is_either = text != bounds.text(column._replace(has_unknown=False))
-            parts.append(f"({text})" if is_either and len(asked) > 1 else text)
+            parts.append(f"({text})" if is_either and len(by_attribute) > 1 else text)
         return " and ".join(parts) or "always"

@@ -1,7 +1,7 @@
-"""A tree as plain JSON values, with all that it predicts by.
+"""Writes and reads a tree as plain JSON values, with all that it predicts by.
 
-The nodes are a flat list, with the root first and parents before their children, since JSON
-readers limit how deep a document may be.
+The nodes are a flat list, with the root first and parents before their children, since JSON readers
+limit how deep a document may be.
 """
 
 import math
@@ -19,13 +19,14 @@ Document = dict[str, Any]
 
 
 def to_document(tree: Portable) -> Document:
+    """Return the JSON of a tree, which must have its class weights."""
     assert tree.class_weights is not None
     nodes = []
     for index, (test, children) in enumerate(zip(tree.tests, tree.children, strict=True)):
         node: Document = {"class": tree.classes[tree.predicted[index]]}
         if test:
             name, values = tree.attributes[test.attribute]
-            node = {"attribute": name} | test.written(values)
+            node = {"attribute": name} | test.to_json(values)
             if math.isinf(node.get("threshold", 0)):  # which JSON has no number for
                 node["threshold"] = str(node["threshold"])
             node["children"] = [int(child) for child in children]
@@ -41,7 +42,7 @@ def to_document(tree: Portable) -> Document:
 
 
 def from_document(document: Mapping[str, Any]) -> Portable:
-    """Raises KeyError, TypeError or ValueError if it is no tree: the kernels check nothing."""
+    """Read a tree, or raise KeyError, TypeError or ValueError. The kernels check nothing."""
     classes, nodes = tuple(document["classes"]), document["nodes"]
     attributes = [
         Attribute(entry["name"], None if entry["values"] is None else tuple(entry["values"]))

@@ -1,16 +1,10 @@
-"""What grows trees: the one interface between the learners and all that uses them."""
+"""`Grower`: the one interface between the learners and all that uses them."""
 
-from typing import Protocol, TypedDict, Unpack
+from typing import Protocol
 
 from alstab.arrays import Array
 from alstab.trees.coding import Coded
 from alstab.trees.tree import Tree
-
-
-class Given(TypedDict, total=False):
-    pool: Array  # rows whose labels must not be read
-    previous: Tree | None  # the run's last tree
-    seed: int  # for every random choice; 0 if it is left out
 
 
 class Grower(Protocol):
@@ -18,9 +12,19 @@ class Grower(Protocol):
 
     data: Coded
 
-    def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
-        """A tree on `rows`, each with the weight `repeats` (default 1; 0 leaves it out).
+    def fit(
+        self,
+        rows: Array,
+        weights: Array | None = None,
+        *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
+        seed: int = 0,
+    ) -> Tree:
+        """Grow a tree on `rows`, which are indexes into `data`. It reads no others but the pool.
 
-        It reads no row but those and the pool.
+        `weights` has one for each of `rows`: 1 by default, and 0 leaves the row out. `pool` lists
+        rows whose labels must not be read. `previous` is the run's last tree, which a learner may
+        update. `seed` is for every random choice.
         """
         ...

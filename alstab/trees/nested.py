@@ -1,4 +1,4 @@
-"""A tree as nested dictionaries, the form in which users' code gives and gets one."""
+"""Writes and reads a tree as nested dictionaries, the form that users' code gives and gets."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ _FORMS = (
 
 
 def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
-    """See `TreeClassifier.to_dict`."""
+    """Return a tree in the form that `TreeClassifier.to_dict` describes."""
     built: list[dict[str, Any]] = [{} for _ in tree.nodes]
     # C4.5 shows its thresholds in single precision.
     source = portable(
@@ -39,7 +39,7 @@ def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
                 entry["risk"] = float(weights[tree.ranks] / (weights.sum() or 1))
             continue
         name, values = table.attributes[test.attribute]
-        entry.update(attribute=name, **test.written(values), children=[built[one] for one in below])
+        entry.update(attribute=name, **test.to_json(values), children=[built[one] for one in below])
         if isinstance(test, EachValue):
             branches = zip(values or (), below, strict=True)
             entry["children"] = {value: built[child] for value, child in branches if child >= 0}
@@ -49,7 +49,7 @@ def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
 def from_dict(
     root: Mapping[str, Any], attributes: Sequence[Attribute], classes: Sequence[str]
 ) -> Portable:
-    """A value that a test has no branch for gets a leaf like the test's first."""
+    """Read a user's tree. A value that a test has no branch for gets the test's first leaf."""
     names = [attribute.name for attribute in attributes]
     entries, children, tests, predicted = [root], list[range](), list[NodeTest | None](), []
     for entry in entries:  # grows as it is read: breadth first
@@ -57,34 +57,36 @@ def from_dict(
             raise AlstabError(f"A tree has the node {entry!r:.80}. {_FORMS}")
         test, below = None, list[Any]()
         if "children" in entry:
-            place = _index("column", entry.get("attribute"), names)
-            test, below = _test(entry, place, attributes[place])
+            place = _index_of("column", entry.get("attribute"), names)
+            test, below = _read_test(entry, place, attributes[place])
         children.append(range(len(entries), len(entries) + len(below)))
         tests.append(test)
-        predicted.append(0 if test else _index("class", entry["class"], classes))
+        predicted.append(0 if test else _index_of("class", entry["class"], classes))
         entries += below
         if len(entries) > limits.MAX_ROWS:
             raise limits.beyond("A tree", limits.MAX_ROWS, "nodes", "Check that it has no cycle")
     return Portable(attributes, classes, 0, children, tests, np.array(predicted))
 
 
-def _index(kind: str, name: object, known: Sequence[str]) -> int:
+def _index_of(kind: str, name: object, known: Sequence[str]) -> int:
     if spelled(name) not in known:
         raise unknown_name(kind, spelled(name), known)
     return known.index(spelled(name))
 
 
-def _test(entry: Mapping[str, Any], place: int, attribute: Attribute) -> tuple[NodeTest, list[Any]]:
-    """A node's test, and its children in order."""
+def _read_test(
+    entry: Mapping[str, Any], place: int, attribute: Attribute
+) -> tuple[NodeTest, list[Any]]:
+    """Return a node's test, and its children in order."""
     below, values = entry["children"], attribute.values
     if values is not None and isinstance(below, Mapping) and below:
         by_value = {spelled(value): child for value, child in below.items()}
         for value in by_value.keys() - set(values):
-            _index("value", value, values)
+            _index_of("value", value, values)
         spare = _first_leaf(entry)
         return EachValue(place), [by_value.get(value, spare) for value in values]
     if values is not None and "value" in entry:
-        entry = {**entry, "value": values[_index("value", entry["value"], values)]}
+        entry = {**entry, "value": values[_index_of("value", entry["value"], values)]}
     with suppress(KeyError, TypeError, ValueError):
         test = written_test(place, values, entry)
         if isinstance(below, Sequence) and len(below) == 2 and test != EachValue(place):

@@ -1,4 +1,4 @@
-"""The kinds of test that a node can make. Queries use this, so it needs no NumPy."""
+"""The kinds of test that a node can make. Queries use this, so it imports no NumPy."""
 
 import math
 from abc import ABC, abstractmethod
@@ -18,49 +18,55 @@ NO_SIDE = -1  # in place of that branch: an unknown value takes both
 
 @dataclass(frozen=True)
 class NodeTest(ABC):
+    """The test at one node. Where a method takes `values`, they are those of its attribute."""
+
     attribute: int
     unknown: int | None = field(default=None, kw_only=True)  # the branch for an unknown value
 
     def bounds(self, values: Values) -> list[Bounds]:
-        """One for each branch."""
+        """Return the bounds of each branch."""
         known = enumerate(self._bounds(values))
         return [one._replace(takes_unknown=branch == self.unknown) for branch, one in known]
 
-    def written(self, values: Values) -> dict[str, Any]:
-        """What a node says of it in JSON, which `written_test` reads."""
-        return self._written(values) | ({} if self.unknown is None else {"unknown": self.unknown})
+    def to_json(self, values: Values) -> dict[str, Any]:
+        """Return the keys that describe the test in a node's JSON."""
+        unknown = {} if self.unknown is None else {"unknown": self.unknown}
+        return self._json_fields(values) | unknown
 
-    def side(self, then: Values, now: Values) -> Side:
-        """On a table whose column has the values `now`."""
+    def side(self, old: Values, new: Values) -> Side:
+        """Return the test's `Side` on another table, where its `old` values have become `new`."""
         return None if self.unknown is None else (self.unknown,)
 
     @abstractmethod
     def branches(self, cells: "Array") -> "Array":
-        """The branch that each known cell takes."""
+        """Return the branch that each of some known cells takes."""
 
     @abstractmethod
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        """For the kernels, on a table with these values and levels: the node's cut, and which of
-        its branches each one there is, or -1 if none. The cut 0 and one branch mean no test.
+    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
+        """Return the node's cut and branches on another table, for the kernels.
+
+        There its `old` values have become `new`, and its numbers are `levels`. The list gives the
+        old branch that each new one stands for, or -1 if there is none. The cut 0 with one branch
+        means that the test has nothing left to ask.
         """
 
     @abstractmethod
     def _bounds(self, values: Values) -> list[Bounds]: ...
 
     @abstractmethod
-    def _written(self, values: Values) -> dict[str, Any]: ...
+    def _json_fields(self, values: Values) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
 class Threshold(NodeTest):
-    """`<=` against `>`. At infinity, with a side for unknown values, it sets just those apart."""
+    """A test of `<=` against `>`. At infinity, it can set just the unknown values apart."""
 
     threshold: float
 
     def branches(self, cells: "Array") -> "Array":
         return cells > self.threshold
 
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
         return int(levels.searchsorted(levels.dtype.type(self.threshold), "right")), [0, 1]
 
     def _bounds(self, values: Values) -> list[Bounds]:
@@ -68,13 +74,13 @@ class Threshold(NodeTest):
             return [Bounds(), Bounds(among=frozenset())]
         return [Bounds(at_most=self.threshold), Bounds(above=self.threshold)]
 
-    def _written(self, values: Values) -> dict[str, Any]:
+    def _json_fields(self, values: Values) -> dict[str, Any]:
         return {"threshold": self.threshold}
 
 
 @dataclass(frozen=True)
 class OneValue(NodeTest):
-    """`=` against `!=`."""
+    """A test of `=` against `!=`."""
 
     value: int
 
@@ -82,26 +88,26 @@ class OneValue(NodeTest):
         is_other: Array = cells != self.value
         return is_other
 
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        value = self.written(then)["value"]
-        return (-now.index(value) - 1, [0, 1]) if now and value in now else (0, [1])
+    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
+        value = self.to_json(old)["value"]
+        return (-new.index(value) - 1, [0, 1]) if new and value in new else (0, [1])
 
     def _bounds(self, values: Values) -> list[Bounds]:
         return [Bounds(among=frozenset([self.value])), Bounds(excluded=frozenset([self.value]))]
 
-    def _written(self, values: Values) -> dict[str, Any]:
+    def _json_fields(self, values: Values) -> dict[str, Any]:
         return {"value": (values or ())[self.value]}
 
 
 @dataclass(frozen=True)
 class Among(NodeTest):
-    """A set of values against all others, those that fitting never saw included."""
+    """A test of a set of values against all others, even those that fitting never saw."""
 
     members: frozenset[int]
 
-    def side(self, then: Values, now: Values) -> Side:
-        named = set(self.written(then)["values"])
-        members = (code for code, value in enumerate(now or ()) if value in named)
+    def side(self, old: Values, new: Values) -> Side:
+        named = set(self.to_json(old)["values"])
+        members = (code for code, value in enumerate(new or ()) if value in named)
         return NO_SIDE if self.unknown is None else self.unknown, *members
 
     def branches(self, cells: "Array") -> "Array":
@@ -109,39 +115,39 @@ class Among(NodeTest):
 
         return ~np.isin(cells.astype(np.intp), list(self.members))
 
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
+    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
         return 1, [0, 1]
 
     def _bounds(self, values: Values) -> list[Bounds]:
         return [Bounds(among=self.members), Bounds(excluded=self.members)]
 
-    def _written(self, values: Values) -> dict[str, Any]:
+    def _json_fields(self, values: Values) -> dict[str, Any]:
         # Left out, `unknown` would mean the second branch.
         return {"values": [(values or ())[code] for code in sorted(self.members)], "unknown": None}
 
 
 @dataclass(frozen=True)
 class EachValue(NodeTest):
-    """A branch for each value, as in C4.5."""
+    """A test with a branch for each value, as in C4.5."""
 
     def branches(self, cells: "Array") -> "Array":
         return cells
 
-    def coded(self, then: Values, now: Values, levels: "Array") -> tuple[int, list[int]]:
-        branches = {value: branch for branch, value in enumerate(then or ())}
-        return 1, [branches.get(value, -1) for value in now or ()] or [-1]
+    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
+        branches = {value: branch for branch, value in enumerate(old or ())}
+        return 1, [branches.get(value, -1) for value in new or ()] or [-1]
 
     def _bounds(self, values: Values) -> list[Bounds]:
         return [Bounds(among=frozenset([code])) for code in range(len(values or ()))]
 
-    def _written(self, values: Values) -> dict[str, Any]:
+    def _json_fields(self, values: Values) -> dict[str, Any]:
         return {}
 
 
 def stored_test(
     attribute: int, values: Values, number: float | None, side: Side = None
 ) -> NodeTest:
-    """From a node's number, which `tree.numbers` gives, and its side."""
+    """Build a test from a node's stored number, which is a threshold or a value, and its side."""
     if side and values is not None:
         return Among(
             attribute, frozenset(side[1:]), unknown=None if side[0] == NO_SIDE else side[0]
@@ -154,7 +160,7 @@ def stored_test(
 
 
 def written_test(attribute: int, values: Values, node: Mapping[str, Any]) -> NodeTest:
-    """Raises KeyError, TypeError or ValueError if the node does not fit the column."""
+    """Build a test from a node's JSON. Raise KeyError, TypeError or ValueError if it is none."""
     is_sided = "values" in node or "unknown" in node
     given = node.get("unknown", 1) if is_sided else None
     unknown = None if given is None else (0, 1).index(given)

@@ -1,4 +1,4 @@
-"""C4.5's options. Kept apart from the kernels so that settings can be checked without Numba."""
+"""C4.5's options. They are apart from the kernels, so that they can be checked without Numba."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ CRITERIA = ("entropy", "dkm")
 
 @dataclass(frozen=True)
 class TreeOptions:
-    """`gain_ratio=None` means a ratio under entropy, and plain gain under DKM."""
+    """The options of `C45Classifier`, whose docstring describes them."""
 
     criterion: str = "entropy"
     gain_ratio: bool | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from alstab.arrays import Array
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
-from alstab.trees.coding import Coded, CodedTable, known_levels, scheme_of
+from alstab.trees.coding import Coded, CodedTable, empty_coding, known_levels
 from alstab.trees.conditions import NO_CLASS, Bounds, Region
 from alstab.trees.node_tests import NodeTest, Threshold, stored_test
 from alstab.trees.tree import (
@@ -17,9 +17,10 @@ from alstab.trees.tree import (
     NODE,
     Tree,
     leaf_shares,
-    numbers,
-    sides_of,
+    pack_sides,
+    stored_numbers,
     thresholds,
+    unpack_sides,
 )
 
 # Shares this close are equal but for rounding, and the earlier class wins.
@@ -28,64 +29,68 @@ TIE = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Portable:
-    """From `children` on, all are by node, with the root at 0. `cells` are as in `Dataset`."""
+    """A tree with the table's own names and numbers. Its nodes are numbered from the root, 0.
+
+    `cells` are always (rows, attributes), as in `Dataset`. A row's *stop* is its leaf, or else the
+    node at which it has no branch.
+    """
 
     attributes: Sequence[Attribute]
     classes: Sequence[str]
-    labelled: int
-    children: Sequence[Sequence[int]]  # -1 for a value that has no branch
-    tests: Sequence[NodeTest | None]
-    predicted: Array  # places in `classes`
-    class_weights: Array | None = None
+    labelled: int  # the number of its training rows
+    children: Sequence[Sequence[int]]  # for each node; -1 for a value that has no branch
+    tests: Sequence[NodeTest | None]  # for each node; None at a leaf
+    predicted: Array  # (nodes,): indexes into `classes`
+    class_weights: Array | None = None  # (nodes, classes)
     fallbacks: Array | None = None  # these two are as in `Tree`
     ranks: int | None = None
 
     @property
     def tested(self) -> set[int]:
+        """The indexes of the attributes that some node tests."""
         return {test.attribute for test in self.tests if test}
 
     def stops(self, cells: Array) -> Array:
-        """For each row its leaf, or else the node whose test it has no branch at."""
+        """Return each row's stop."""
         stops = np.zeros(len(cells), dtype=np.intp)
         pending = [(0, np.arange(len(cells)))]
         while pending:
             node, rows = pending.pop()
             stops[rows] = node
             if self.tests[node]:
-                parts = self._parted(node, cells, rows).items()
+                parts = self._partition(node, cells, rows).items()
                 pending += [(child, rows[own]) for child, own in parts if child >= 0]
         return stops
 
     def predict(self, cells: Array, stops: Array) -> Array:
-        """The class of each row's leaf, or else the likeliest."""
+        """Return the class of each row's leaf, or its likeliest class if it has no leaf."""
         predicted: Array = self.predicted[stops]
-        if len(stuck := self.stuck(stops)):
-            predicted[stuck] = (
-                self.shares(cells[stuck], stops[stuck]) - TIE * np.arange(len(self.classes))
-            ).argmax(axis=1)
+        if len(unrouted := self.stuck(stops)):
+            shares = self.shares(cells[unrouted], stops[unrouted])
+            predicted[unrouted] = (shares - TIE * np.arange(len(self.classes))).argmax(axis=1)
         return predicted
 
     def shares(self, cells: Array, stops: Array, by_leaf: Array | None = None) -> Array:
-        """(rows, classes). A row with no branch takes all, each by its weight.
+        """Return class probabilities as (rows, classes). A row with no branch takes all, by weight.
 
-        `by_leaf` stands in for the leaves' own shares.
+        `by_leaf` is (nodes, classes), and replaces the leaves' own probabilities.
         """
         assert self.class_weights is not None
         weights = self.class_weights.astype(np.float32)
         by_leaf = leaf_shares(weights, self.predicted) if by_leaf is None else by_leaf
-        result, stuck = by_leaf[stops], self.stuck(stops)
+        result, unrouted = by_leaf[stops], self.stuck(stops)
 
         def below(node: int, rows: Array, parts: Array) -> Iterator[tuple[int, Array, Array]]:
-            sent = self._parted(node, cells, rows)
-            lost = sent.get(-1, rows[:0])
+            sent = self._partition(node, cells, rows)
+            branchless = sent.get(-1, rows[:0])
             for child, fraction in reversed(self.fractions(node).items()):
-                spread = parts[lost] * fraction
+                spread = parts[branchless] * fraction
                 own = sent.get(child, rows[:0])
                 if len(own) or spread.any():
-                    yield child, rows[np.append(own, lost)], np.append(parts[own], spread)
+                    yield child, rows[np.append(own, branchless)], np.append(parts[own], spread)
 
-        result[stuck] = 0
-        paths = [iter([(0, stuck, np.ones(len(stuck)))])]
+        result[unrouted] = 0
+        paths = [iter([(0, unrouted, np.ones(len(unrouted)))])]
         while paths:
             if (step := next(paths[-1], None)) is None:
                 paths.pop()
@@ -93,21 +98,17 @@ class Portable:
                 paths.append(below(*step))
             else:
                 result[step[1]] += step[2][:, np.newaxis] * by_leaf[step[0]]
-        result[stuck] /= result[stuck].sum(axis=1, keepdims=True)
+        result[unrouted] /= result[unrouted].sum(axis=1, keepdims=True)
         shares: Array = result
         return shares
 
     def fractions(self, node: int) -> dict[int, float]:
-        """By child, its part of a row that has no branch at the node."""
+        """Return the part that each child gets of a row that has no branch at `node`."""
         children = [child for child in self.children[node] if child >= 0]
         if self.fallbacks is not None:
             return {child: float(self.fallbacks[child]) for child in children}
-        total, *own = (
-            np.asarray(self.class_weights)[[node, *children]]
-            .astype(np.float32)
-            .sum(axis=1)
-            .tolist()
-        )
+        weights = np.asarray(self.class_weights)[[node, *children]].astype(np.float32)
+        total, *own = weights.sum(axis=1).tolist()
         even = 1 / len(self.children[node])
         return {
             child: part / total if total > 0 else even
@@ -115,34 +116,36 @@ class Portable:
         }
 
     def regions(self, value_counts: Sequence[int] = ()) -> dict[int, Region]:
-        """By leaf, from left to right. With no sides, the kernels give the same sooner."""
+        """Return each leaf's region, from left to right.
+
+        `value_counts` gives the number of values of each attribute, for a tree that has no names.
+        """
         counts = value_counts or [len(values or ()) for _, values in self.attributes]
         found, pending = {}, [(0, dict[int, Bounds]())]
         while pending:
-            node, asked = pending.pop()
+            node, path = pending.pop()
             if not (test := self.tests[node]):
                 code = int(self.predicted[node]) if self.ranks is None else NO_CLASS
-                conditions = (one for at in sorted(asked) for one in asked[at].conditions(at))
+                conditions = (one for at in sorted(path) for one in path[at].conditions(at))
                 found[node] = Region(code, tuple(conditions))
                 continue
             count = counts[place := test.attribute]
             branches = zip(self.children[node], test.bounds([""] * count), strict=True)
             for child, bounds in reversed(list(branches)):
-                bounds = asked[place] & bounds if place in asked else bounds
-                if (
-                    self.ranks is None
-                    and bounds.among is None
-                    and 0 < len(bounds.excluded) == count - 1
-                ):
+                bounds = path[place] & bounds if place in path else bounds
+                leaves_one = bounds.among is None and 0 < len(bounds.excluded) == count - 1
+                if leaves_one and self.ranks is None:  # a risk tree's `!=` also takes new values
                     bounds = bounds._replace(among=frozenset(range(count)) - bounds.excluded)
-                pending += [(child, asked | {place: bounds})] * (child >= 0)
+                if child >= 0:
+                    pending.append((child, path | {place: bounds}))
         return found
 
     def stuck(self, stops: Array) -> Array:
+        """Return the indexes of the `stops` that are not leaves."""
         return np.flatnonzero(np.array([test is not None for test in self.tests])[stops])
 
-    def _parted(self, node: int, cells: Array, rows: Array) -> dict[int, Array]:
-        """By child, the places in `rows` of those that go to it. -1 stands for no child."""
+    def _partition(self, node: int, cells: Array, rows: Array) -> dict[int, Array]:
+        """Return, by child, the indexes into `rows` of those that go to it. -1 is no child."""
         test, reached = self.tests[node], np.full(len(rows), -1)
         assert test
         column = cells[rows, test.attribute]
@@ -162,35 +165,36 @@ class Portable:
 
 
 def portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
-    data, _, attributes, classes = table[:4]
+    """Return the portable form of a tree that was grown on `labelled` rows of `table`."""
+    data, attributes, classes = table.coded, table.attributes, table.classes
     nodes = tree.nodes
     places = np.where(nodes["attribute"] == NO_BRANCH, -1, np.arange(len(nodes))).tolist()
     children = [
         places[first : first + count]
         for first, count in zip(nodes["first_child"], nodes["branches"], strict=True)
     ]
-    asked = numbers(tree, thresholds(tree, data)).tolist()
-    sides = [None] * len(nodes) if tree.sides is None else tree.sides
+    numbers = stored_numbers(tree, thresholds(tree, data)).tolist()
+    sides = unpack_sides(tree)
     tests = [
         stored_test(place, attributes[place].values, number, side) if below else None
         for place, number, side, below in zip(
-            nodes["attribute"].tolist(), asked, sides, children, strict=True
+            nodes["attribute"].tolist(), numbers, sides, children, strict=True
         )
     ]
     by_node = nodes["predicted"], tree.class_weights, tree.fallbacks, tree.ranks
     return Portable(attributes, classes, labelled, children, tests, *by_node)
 
 
-def nameless(tree: Tree, data: Coded) -> Portable:
-    """With no names for its columns, values and classes."""
+def unnamed_portable(tree: Tree, data: Coded) -> Portable:
+    """Return a tree's portable form, with no names for its columns, values and classes."""
     attributes = [Attribute("", () if is_nominal else None) for is_nominal in data.is_nominal]
     return portable(tree, CodedTable(data, np.empty(0), attributes, ()))
 
 
-def by_code(tree: Tree, data: Coded, rows: Array) -> tuple[Portable, Array]:
-    """The tree and the cells that it tests, with codes from 0 in place of values."""
+def portable_on_codes(tree: Tree, data: Coded, rows: Array) -> tuple[Portable, Array]:
+    """Return a portable tree and the cells of `rows`, both with codes from 0 in place of values."""
     cuts = np.where(np.isnan(thresholds(tree, data)), np.nan, tree.nodes["cut"] - 1.0)
-    source = nameless(tree._replace(thresholds=cuts), data)
+    source = unnamed_portable(tree._replace(thresholds=cuts), data)
     cells = np.zeros((len(rows), len(data.is_nominal)), order="F")
     for place in source.tested:
         codes = data.codes[rows, place]
@@ -198,44 +202,48 @@ def by_code(tree: Tree, data: Coded, rows: Array) -> tuple[Portable, Array]:
     return source, cells
 
 
-def own_scheme(source: Portable) -> Coded:
-    """A coding that needs no data. Its levels are the tree's thresholds, in double precision."""
+def threshold_coding(source: Portable) -> Coded:
+    """Return a coding that needs no data: its levels are the tree's thresholds."""
     cuts: list[list[float]] = [[] for _ in source.attributes]
     for test in source.tests:
         if isinstance(test, Threshold):
             cuts[test.attribute].append(test.threshold)
-    scheme = scheme_of(source.attributes, map(np.unique, cuts), len(source.classes))
+    scheme = empty_coding(source.attributes, map(np.unique, cuts), len(source.classes))
     return scheme._replace(is_exact=True)
 
 
-def identity(attribute: Attribute) -> tuple[str, bool]:
-    """A column read as numbers is another attribute than the same column read as names."""
+def attribute_key(attribute: Attribute) -> tuple[str, bool]:
+    """Return what identifies a column across tables: its name, and whether it is numeric."""
     return attribute.name, attribute.values is None
 
 
 def class_codes(source: Portable, classes: Sequence[str]) -> Array:
-    """Where each of the tree's classes lies in `classes`."""
-    if lost := [name for name in source.classes if name not in classes]:
-        raise AlstabError(f"The class {lost[0]!r} is gone.")
+    """Return the index in `classes` of each of the tree's classes."""
+    if missing := [name for name in source.classes if name not in classes]:
+        raise AlstabError(f"The class {missing[0]!r} is gone.")
     return np.array([classes.index(name) for name in source.classes])
 
 
 @np.errstate(over="ignore")  # a threshold may be beyond single precision
 def transplant(source: Portable, table: CodedTable) -> Tree:
-    """The tree for that table. It can route rows, and predict them if it has its weights."""
-    data, _, attributes, classes = table[:4]
-    places = {identity(attribute): place for place, attribute in enumerate(attributes)}
+    """Return the tree in the codes of `table`, matching columns, values and classes by name.
+
+    The result can route rows, and also predict them if `source` has its class weights.
+    """
+    data, attributes, classes = table.coded, table.attributes, table.classes
+    places = {attribute_key(attribute): place for place, attribute in enumerate(attributes)}
     codes = class_codes(source, classes)
-    order = [0]  # each node's source, or -1
+    order = [0]  # the old node that each new one stands for, or -1
     records, cuts, olds, sides = [], [], [], []
     for old in order:  # grows as it is read: breadth first
         cut, children = 0, list[int]()
-        while test := old >= 0 and source.tests[old]:
-            then = source.attributes[test.attribute]
-            if (place := places.get(identity(then))) is None:
-                raise AlstabError(f"The column {then.name!r} is gone, or is now of another kind.")
-            now = attributes[place].values
-            cut, branches = test.coded(then.values, now, known_levels(data, place))
+        while test := old >= 0 and source.tests[old]:  # skips tests that have nothing left to ask
+            old_attribute = source.attributes[test.attribute]
+            if (place := places.get(attribute_key(old_attribute))) is None:
+                name = old_attribute.name
+                raise AlstabError(f"The column {name!r} is gone, or is now of another kind.")
+            values = attributes[place].values
+            cut, branches = test.coded(old_attribute.values, values, known_levels(data, place))
             children = [source.children[old][one] if one >= 0 else -1 for one in branches]
             if cut or len(children) > 1:
                 break
@@ -245,7 +253,7 @@ def transplant(source: Portable, table: CodedTable) -> Tree:
         records.append((kind, cut, len(order), len(children), label, label, 0, 0))
         cuts.append(test.threshold if isinstance(test, Threshold) else np.nan)
         olds.append(old)
-        sides.append(test.side(then.values, now) if test else None)
+        sides.append(test.side(old_attribute.values, values) if test else None)
         order += children
     nodes, sources, reached = np.array(records, dtype=NODE), np.array(olds), np.array(order)
     weights = np.zeros((len(nodes), len(classes)), dtype=np.float32)
@@ -254,4 +262,4 @@ def transplant(source: Portable, table: CodedTable) -> Tree:
     nodes["weight"] = weights.sum(axis=1)
     fallbacks = None if source.fallbacks is None else source.fallbacks[reached] & (reached >= 0)
     ranks = None if source.ranks is None else int(codes[source.ranks])
-    return Tree(nodes, weights, np.array(cuts, dtype=np.float64), fallbacks, sides_of(sides), ranks)
+    return Tree(nodes, weights, np.array(cuts, np.float64), fallbacks, pack_sides(sides), ranks)

@@ -16,19 +16,22 @@ from alstab.trees.portable import Portable, transplant
 from alstab.trees.tree import Tree
 
 # What a tree's column stands for: an attribute, and the index of one of its values or else -1.
-Meaning = tuple[int, int]
+ColumnOrigin = tuple[int, int]
 
 
 def from_one_hot(
-    fitted: Any, meanings: Sequence[Meaning], classes: Sequence[str], table: CodedTable
+    fitted: Any, origins: Sequence[ColumnOrigin], classes: Sequence[str], table: CodedTable
 ) -> Tree:
-    """The tree, as one on the attributes that its columns stand for."""
+    """Convert a tree that was fitted on one-hot columns into a tree on the table's attributes.
+
+    `origins` has an entry for each of those columns, and `classes` names the tree's classes.
+    """
     tree = read_cart(fitted)
     children, tests, fallbacks = list(tree.children), list(tree.tests), np.array(tree.fallbacks)
     for node, test in enumerate(tests):
         if not isinstance(test, Threshold):
             continue
-        attribute, value = meanings[test.attribute]
+        attribute, value = origins[test.attribute]
         tests[node] = Threshold(attribute, min(max(test.threshold, -LARGEST), LARGEST))
         if test.threshold == np.inf:
             tests[node] = Threshold(attribute, np.inf, unknown=1)
@@ -42,7 +45,7 @@ def from_one_hot(
 
 
 def read_cart(classifier: Any) -> Portable:
-    """A fitted scikit-learn tree, on numeric attributes that have no names yet."""
+    """Read a fitted scikit-learn tree, as one on numeric attributes that have no names yet."""
     tree = classifier.tree_
     is_categorical = getattr(classifier, "is_categorical_", None)
     if is_categorical is not None and is_categorical[tree.feature[tree.feature >= 0]].any():
@@ -68,7 +71,7 @@ def read_cart(classifier: Any) -> Portable:
 
 
 def _in_single_precision(thresholds: Array) -> Array:
-    """The shortest figures that part single-precision values just as these thresholds do."""
+    """Return the shortest figures that split float32 values just as these thresholds do."""
     nearest = single(thresholds)
     below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
     return below.astype(str).astype(np.float64)

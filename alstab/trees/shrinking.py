@@ -1,4 +1,4 @@
-"""A node's risk: its share of one class, drawn towards its parent's as far as its rows are few."""
+"""Estimates each node's risk, by shrinking its share of positives towards its parent's risk."""
 
 import math
 from collections.abc import Sequence
@@ -7,27 +7,41 @@ import numpy as np
 
 from alstab.arrays import Array
 
-# A test whose likelihood-ratio statistic is this, for each further branch, is half believed.
-_DOUBT = 6.0
+# At this likelihood-ratio statistic per degree of freedom, a child's risk is shrunk half way.
+_HALF_WEIGHT_STATISTIC = 6.0
 
 
 def shrunk_risks(
-    children: Sequence[Sequence[int]], rows: Array, hits: Array, effects: Array | None = None
+    children: Sequence[Sequence[int]],
+    sizes: Array,
+    positives: Array,
+    design_effects: Array | None = None,
 ) -> Array:
-    """All are by node, with parents first. `effects` says how many rows are one witness."""
-    risks = np.full(len(rows), hits[0] / rows[0])
-    deviances = list(map(deviance, rows.tolist(), hits.tolist()))
+    """Return each node's risk. The weaker a test's evidence, the nearer its children stay to it.
+
+    Every argument has one item for each node, with parents first. `design_effects` are those of the
+    nodes' tests, if rows are clustered.
+    """
+    risks = np.full(len(sizes), positives[0] / sizes[0])
+    deviances = list(map(deviance, sizes.tolist(), positives.tolist()))
     for node, listed in enumerate(children):
         below = [child for child in listed if child >= 0]
-        risks[below], filled = risks[node], [child for child in below if rows[child]]
+        risks[below], filled = risks[node], [child for child in below if sizes[child]]
         if len(filled) > 1:
-            evidence = max(deviances[node] - sum(deviances[child] for child in filled), 0)
-            doubt = _DOUBT * (len(filled) - 1) * (1 if effects is None else effects[node])
+            statistic = max(deviances[node] - sum(deviances[child] for child in filled), 0)
+            prior = (
+                _HALF_WEIGHT_STATISTIC
+                * (len(filled) - 1)
+                * (1 if design_effects is None else design_effects[node])
+            )
             risks[filled] += (
-                (hits[filled] / rows[filled] - risks[node]) * evidence / (evidence + doubt)
+                (positives[filled] / sizes[filled] - risks[node]) * statistic / (statistic + prior)
             )
     return risks
 
 
-def deviance(rows: float, hits: float) -> float:
-    return -2 * sum(count * math.log(count / rows) for count in (hits, rows - hits) if count > 0)
+def deviance(size: float, positives: float) -> float:
+    """Return the binomial deviance of a node of `size` rows."""
+    return -2 * sum(
+        count * math.log(count / size) for count in (positives, size - positives) if count > 0
+    )

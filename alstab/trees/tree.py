@@ -29,32 +29,46 @@ NODE = np.dtype(
 
 
 class Tree(NamedTuple):
-    """A parent always comes before its children."""
+    """A tree on one coded table. A parent always comes before its children."""
 
-    nodes: Array  # of NODE
+    nodes: Array  # (nodes,) of NODE
     class_weights: Array  # (nodes, classes)
-    # By node, for a learner whose thresholds are not values of the data. NaN but at numeric tests.
+    # (nodes,), if the thresholds are not values of the data. NaN but at numeric tests.
     thresholds: Array | None = None
-    # By node: whether it alone gets the rows with no value for its parent's test, as in CART.
+    # (nodes,): whether it alone gets the rows with no value for its parent's test, as in CART.
     fallbacks: Array | None = None
-    # By node, each a `Side`. The kernels know none, so such a tree is scored in its portable form.
+    # (nodes,) of `Side`. The kernels know no sides, so such a tree is scored in its portable form.
     sides: Array | None = None
-    # The class by whose risk it ranks rows, if it does. Its regions then have no class.
+    # In a risk tree, the class by whose risk it ranks rows. Its regions then have no class.
     ranks: int | None = None
 
 
-def sides_of(sides: Sequence[Side]) -> Array | None:
+def link_breadth_first(nodes: Array, root_count: int = 1) -> None:
+    """Set `first_child` in nodes that lie in breadth-first order."""
+    nodes["first_child"] = root_count + nodes["branches"].cumsum() - nodes["branches"]
+
+
+def pack_sides(sides: Sequence[Side]) -> Array | None:
+    """Return the nodes' sides as `Tree.sides` holds them, which is None if no node has one."""
     return np.fromiter(sides, object, len(sides)) if any(sides) else None
 
 
+def unpack_sides(tree: Tree) -> list[Side]:
+    """Return a new list of each node's side."""
+    return [None] * len(tree.nodes) if tree.sides is None else list(tree.sides)
+
+
 def is_equality(nodes: Array) -> Array:
-    """Which nodes send the code `-cut` to their first child, and any other to the second."""
+    """Mark the nodes that test `=`, where only the code `-cut` takes the first branch."""
     result: Array = (nodes["cut"] < 0) & (nodes["branches"] > 0)
     return result
 
 
 def leaf_shares(class_weights: Array, labels: Array, *, laplace: bool = False) -> Array:
-    """By node, each class's share. `laplace` adds a case of each. An empty one has its label."""
+    """Return each node's class probabilities, as (nodes, classes).
+
+    `laplace` adds one case of each class. Without it, an empty node is certain of its label.
+    """
     weights = class_weights.astype(np.float64)
     if laplace:
         weights += 1
@@ -66,19 +80,22 @@ def leaf_shares(class_weights: Array, labels: Array, *, laplace: bool = False) -
 
 
 def training_errors(tree: Tree) -> Array:
-    """By node, the weight that is not of its class."""
+    """Return the weight at each node that is not of the node's class."""
     right = tree.class_weights[np.arange(len(tree.nodes)), tree.nodes["predicted"]]
     errors: Array = tree.class_weights.sum(axis=1) - right
     return errors
 
 
-def numbers(tree: Tree, cuts: Array) -> Array:
-    """By node, from its `thresholds`: that, or the index of the value that `=` asks for, or NaN."""
+def stored_numbers(tree: Tree, cuts: Array) -> Array:
+    """Return the one number that stores each node's test, given the nodes' thresholds as `cuts`.
+
+    It is the threshold, or the index of the value that `=` asks for, or else NaN.
+    """
     return np.where(is_equality(tree.nodes), -tree.nodes["cut"] - 1, cuts)
 
 
 def thresholds(tree: Tree, data: Coded) -> Array:
-    """Each node's threshold in the data's own figures; NaN where there is no numeric test."""
+    """Return each node's threshold in the data's own figures, or NaN if it has no numeric test."""
     if tree.thresholds is not None:
         return tree.thresholds
     attributes = tree.nodes["attribute"]
@@ -91,10 +108,10 @@ def thresholds(tree: Tree, data: Coded) -> Array:
 
 
 def in_full_precision(tree: Tree, data: Coded) -> Tree:
-    """With thresholds that part the original values as the tree parts their rounded ones."""
+    """Move the thresholds so that they split the original values as they do the rounded ones."""
     if tree.thresholds is None:
         return tree
-    given, tests = tree.thresholds.copy(), np.flatnonzero(~np.isnan(tree.thresholds))
+    raised, tests = tree.thresholds.copy(), np.flatnonzero(~np.isnan(tree.thresholds))
     starts, cuts = data.first_level[tree.nodes["attribute"][tests]], tree.nodes["cut"][tests]
-    given[tests] = np.fmax(given[tests], data.originals[starts + cuts])
-    return tree._replace(thresholds=given)
+    raised[tests] = np.fmax(raised[tests], data.originals[starts + cuts])
+    return tree._replace(thresholds=raised)

@@ -38,14 +38,12 @@ class Rows:
     records: list[Record]
     notes: list[str] = field(default_factory=list)
     sql: str = ""
-    attrs: dict[str, Any] = field(default_factory=dict)  # what else the answer holds
 
     def to_frame(self, **attrs: Any) -> "pd.DataFrame":
+        """Convert to a DataFrame with these `attrs`. The notes are raised as warnings."""
         import pandas as pd
 
-        return annotated(
-            pd.DataFrame(self.records, columns=self.columns), self.notes, **self.attrs, **attrs
-        )
+        return annotated(pd.DataFrame(self.records, columns=self.columns), self.notes, **attrs)
 
 
 def annotated(frame: "pd.DataFrame", notes: list[str], **attrs: Any) -> "pd.DataFrame":

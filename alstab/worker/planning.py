@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
-from alstab.learners.growers import class_refusal
-from alstab.learners.learner import Learner
-from alstab.studies.experiment import Experiment, Method, Size, name_of
+from alstab.learners.learner import Classifier, Size, class_refusal
+from alstab.studies.experiment import Experiment, Method, name_of
+from alstab.studies.request import Request
 from alstab.studies.seeds import seed_of_split
 from alstab.text import counted
 from alstab.warehouse.rows import Connection, Record, column, scalar, select
@@ -38,7 +38,7 @@ from alstab.warehouse.storing.studies import (
     series_name,
 )
 from alstab.worker.provenance import changed_methods, record
-from alstab.worker.request import Request, Scope, resolve
+from alstab.worker.request import Scope, resolve
 from alstab.worker.tasks import Task, TaskContext
 
 
@@ -56,7 +56,7 @@ class SeriesPlan(NamedTuple):
 
     ref: SeriesRef
     method: Method
-    learner: Learner
+    learner: Classifier
     runs: int
     missing: list[int]
     size: Size  # of one run

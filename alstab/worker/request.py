@@ -1,44 +1,29 @@
-"""What a user asks `run` for, reconciled with the study as it is stored."""
+"""Reconciles what a user asks `run` for with the study as it is stored."""
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from alstab import checks, registry
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.kinds import KINDS, RUNNABLE
-from alstab.learners.learner import Learner
+from alstab.learners.learner import Classifier
+from alstab.learners.settings import Settings
 from alstab.plugins.loading import was_typed
 from alstab.plugins.spelling import spelling_of
-from alstab.studies.classifiers.as_learner import as_learners
+from alstab.studies.classifiers import find_classifiers
 from alstab.studies.experiment import Method, name_of
+from alstab.studies.request import METHOD_OPTIONS, RUN_OPTIONS, Request
 from alstab.studies.settings import as_stored
 from alstab.warehouse.rows import Connection
-from alstab.warehouse.storing.methods import Recorded, finishing, recorded
+from alstab.warehouse.storing.methods import Recorded, finishing, recorded, run_command
 from alstab.warehouse.storing.studies import REDO, Study, all_studies, study_with
-from alstab.worker.provenance import changed_methods, refusal
+from alstab.worker.provenance import changed_methods
 
 DEFAULT_SEED = 0
 MOST_RUNS = 1_000_000
-MOST_SPLITS = 1_000
-
-
-@dataclass(frozen=True)
-class Request:
-    """Whatever is left empty is taken from the stored study, or else from the kind's defaults."""
-
-    kind: str | None = None
-    study: str | None = None
-    datasets: Sequence[str] = ()
-    learners: Sequence[Any] = ()
-    # The methods and the number of runs, under the kind's own words: samplers, trials and so on.
-    extent: Mapping[str, Any] = field(default_factory=dict)
-    seed: int | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    splits: int | None = None
-    redo: Sequence[str] = ()
-    unchanged: Sequence[str] = ()  # the user's word that an edit has left their results as they are
+_MAX_SPLITS = 1_000
 
 
 @dataclass(frozen=True)
@@ -46,20 +31,63 @@ class Scope:
     """The study as it will be stored, and the part of it that is asked for."""
 
     study: Study
-    settings: Any
+    settings: Settings
     methods: list[Method]
-    learners: list[Learner]
+    learners: list[Classifier]
     runs: int
     splits: int
     notes: list[str]
-    redone: list[Recorded]
-    changed: list[Recorded]  # those of the redone whose stored results are of other code
+    redone: list[Recorded]  # the methods and learners that --redo names
+    changed: list[Recorded]  # those of them whose stored results are of other code
 
     def redoes(self, method: str, learner: str) -> bool:
+        """Return whether the results of this method under this learner are to be replaced."""
         return any(one.name == (learner if one.is_learner else method) for one in self.redone)
 
 
 def resolve(connection: Connection, request: Request) -> Scope:
+    """Fill a request in from the stored study and the defaults, or refuse it. This only reads."""
+    study, settings = _find_study(connection, request)
+    asked_methods, runs = _methods_and_runs(request, study)
+    splits = _splits(request, study)
+
+    stored = recorded(connection, study)
+    named = [*request.redo, *request.unchanged]
+    if unknown := [name for name in named if all(one.name != name for one in stored)]:
+        raise unknown_name("method", unknown[0], [one.name for one in stored])
+    methods, learners, notes = _select(connection, request, study, settings, asked_methods, stored)
+    if long := [name for name in map(name_of, methods) if "(" in name and len(name) > 24]:
+        notes.append(f"Tables will say {long[0]!r}. For a shorter name, put NAME= before it.")
+
+    changed, unverified = changed_methods(connection, study, methods, learners)
+    for one in changed:
+        if one.name not in (named if one.is_own else request.redo):
+            raise _changed_error(connection, study, one)
+    notes += [
+        f"The stored results of {one.name!r} have no fingerprint of this release. They are taken "
+        f"to be of this code: if they are not, pass --redo {shlex.quote(one.name)}."
+        for one in unverified
+        if one.name not in named
+    ]
+    changed = [one for one in changed if one.name not in request.unchanged or not one.is_own]
+    redone = [one for one in stored if one.name in request.redo]
+
+    [(scored_runs, begun_splits)] = connection.execute(
+        "select max(scored_runs), max(split) from stored_series"
+        f" semi join stored_units using (series_id) where study_id = {study.study_id}"
+    ).fetchall()
+    study = replace(
+        study,
+        methods=(*study.methods, *map(name_of, methods)),
+        criteria=(*study.criteria, *(learner.name for learner in learners)),
+        runs=max(runs, scored_runs or 0),
+        splits=max(splits, begun_splits or 0),
+    )
+    return Scope(arranged(study), settings, methods, learners, runs, splits, notes, redone, changed)
+
+
+def _find_study(connection: Connection, request: Request) -> tuple[Study, Settings]:
+    """Return the stored study that a request means, or a new one, and its settings."""
     name = request.study if request.study is not None else request.kind or "active"
     named = [*request.redo, *request.unchanged]
     if named and request.study is None and request.kind is None:
@@ -73,59 +101,32 @@ def resolve(connection: Connection, request: Request) -> Scope:
         raise AlstabError(
             f"The study {name!r} is of the kind {stored.kind}, not {kind}. Use another --study."
         )
-    facts = KINDS[kind]
-    experiment = facts.experiment_type
     settings, seed = fixed_part(kind, request.settings, request.seed, stored, "--study NAME")
-    study = stored or Study(name, kind, (), seed=seed, settings=as_stored(settings))
+    return stored or Study(name, kind, (), seed=seed, settings=as_stored(settings)), settings
 
-    extent = dict(request.extent)
-    asked_methods = extent.pop(f"{facts.method_word}s", [])
-    classifiers = extent.pop("classifiers", []) if kind == "active" else []
-    runs = extent.pop(f"{facts.run_word}s", study.runs or experiment.runs)
-    if extent:
-        raise AlstabError(f"A study of the kind {kind} has no {' or '.join(extent)} to choose.")
 
-    checks.whole(f"{facts.run_word}s", runs, 1, MOST_RUNS)
-    splits = _splits(request, study)
-
-    held = recorded(connection, study)
-    again = [one for name in named for one in _named(held, name)]
-    redone = [one for one in again if one.name in request.redo]
-    methods, learners, notes = _chosen(
-        connection, study, settings, held, again, asked_methods, request.learners, classifiers
-    )
-    if long := [name for name in map(name_of, methods) if "(" in name and len(name) > 24]:
-        notes.append(f"Tables will say {long[0]!r}. For a shorter name, put NAME= before it.")
-    changed, unsure = changed_methods(connection, study, methods, learners)
-    for one in changed:
-        if one.name not in (named if one.is_own else request.redo):
-            raise refusal(connection, study, one)
-    notes += [
-        f"The stored results of {one.name!r} have no fingerprint of this release. They are taken "
-        f"to be of this code: if they are not, pass --redo {shlex.quote(one.name)}."
-        for one in unsure
-        if one.name not in named
-    ]
-    changed = [one for one in changed if one.name not in request.unchanged or not one.is_own]
-    [(scored_runs, begun_splits)] = connection.execute(
-        "select max(scored_runs), max(split) from stored_series"
-        f" semi join stored_units using (series_id) where study_id = {study.study_id}"
-    ).fetchall()
-    study = replace(
-        study,
-        methods=(*study.methods, *map(name_of, methods)),
-        criteria=(*study.criteria, *(learner.name for learner in learners)),
-        runs=max(int(runs), scored_runs or 0),
-        splits=max(splits, begun_splits or 0),
-    )
-    study = arranged(study)
-    return Scope(study, settings, methods, learners, int(runs), splits, notes, redone, changed)
+def _methods_and_runs(request: Request, study: Study) -> tuple[Sequence[Any], int]:
+    """Read the two options that each kind has its own word for, and refuse the other kinds'."""
+    kind = KINDS[study.kind]
+    options = vars(request)
+    given = {name: options[name] for name in METHOD_OPTIONS if options[name]}
+    given |= {name: options[name] for name in RUN_OPTIONS if options[name] is not None}
+    methods = given.pop(f"{kind.method_word}s", [])
+    runs = given.pop(f"{kind.run_word}s", study.runs or kind.experiment_type.runs)
+    if study.kind == "active":
+        given.pop("classifiers", None)  # which are among its learners
+    if given:
+        raise AlstabError(
+            f"A study of the kind {study.kind} has no {' or '.join(given)} to choose."
+        )
+    checks.whole(f"{kind.run_word}s", runs, 1, MOST_RUNS)
+    return methods, int(runs)
 
 
 def _splits(request: Request, study: Study) -> int:
     if request.splits is None:
         return study.splits
-    checks.whole("splits", request.splits, 1, MOST_SPLITS)
+    checks.whole("splits", request.splits, 1, _MAX_SPLITS)
     if request.splits > 1 and not KINDS[study.kind].stores_trees:
         raise AlstabError(
             f"A study of the kind {study.kind} holds out no evaluation set, so it takes no "
@@ -140,9 +141,12 @@ def fixed_part(
     given: Mapping[str, Any],
     seed: int | None,
     stored: Study | None,
-    way_out: str,
+    name_flag: str,
 ) -> tuple[Any, int]:
-    """The settings and the seed, which an existing study does not let change."""
+    """Return a study's settings and seed, and refuse any that differ from the `stored` study's.
+
+    `name_flag` is the flag by which the user can start another study.
+    """
     settings_type = KINDS[kind].settings_type
     for name in given:
         checks.choice(f"{kind} setting", name, [entry.name for entry in fields(settings_type)])
@@ -151,91 +155,103 @@ def fixed_part(
     if stored is None:
         return settings_type(**given), int(seed or DEFAULT_SEED)
     settings = settings_type(**{**stored.settings, **given})
-    held = as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
+    fixed = as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
     asked = as_stored(settings) | {"seed": stored.seed if seed is None else seed}
-    if changes := [f"{k} = {held[k]} (not {asked[k]})" for k in held if held[k] != asked[k]]:
+    if changes := [f"{k} = {fixed[k]} (not {asked[k]})" for k in fixed if fixed[k] != asked[k]]:
         raise AlstabError(
             f"The study {stored.name!r} has {' and '.join(changes)}, and a study's settings are "
-            f"fixed. Start another with {way_out}, or delete this one with `alstab remove`."
+            f"fixed. Start another with {name_flag}, or delete this one with `alstab remove`."
         )
     return settings, stored.seed or DEFAULT_SEED
 
 
-def _named(held: Sequence[Recorded], name: str) -> list[Recorded]:
-    if not (found := [one for one in held if one.name == name]):
-        raise unknown_name("method", name, [one.name for one in held])
-    return found
-
-
-def _chosen(
+def _select(
     connection: Connection,
+    request: Request,
     study: Study,
-    settings: Any,
-    held: Sequence[Recorded],
-    named: Sequence[Recorded],
-    samplers: Sequence[Any],
-    learners: Sequence[Any],
-    classifiers: Sequence[Any],
-) -> tuple[list[Method], list[Learner], list[str]]:
-    """What was asked for; or else those that are `named`; or else all that are built in.
-
-    A warehouse may come from anyone, so code is never imported on its word.
-    """
+    settings: Settings,
+    asked_methods: Sequence[Any],
+    stored: Sequence[Recorded],
+) -> tuple[list[Method], list[Classifier], list[str]]:
+    """Return the methods and the learners to run, and a note on any that are left out."""
     experiment = KINDS[study.kind].experiment_type
+    methods = list(experiment.find_methods(asked_methods, settings))
+    classifiers = find_classifiers(request.classifiers if study.kind == "active" else [])
+    asked_learners = [*request.criteria, *request.learners]
+    learners = [*(experiment.find_learners(asked_learners) if asked_learners else ()), *classifiers]
+    if len(set(map(name_of, learners))) < len(learners):
+        raise AlstabError("A learner and a classifier have one name. Rename one of them.")
 
-    def find(is_learner: bool, kind: str, given: Sequence[Any]) -> list[Any]:
-        if not is_learner:
-            return list(experiment.find_methods(given, settings))
-        return as_learners(given) if kind == "classifier" else list(experiment.find_learners(given))
+    named = [*request.redo, *request.unchanged]
+    more_methods, left_out = _add_stored([m for m in stored if not m.is_learner], methods, named)
+    more_learners, also_left = _add_stored([m for m in stored if m.is_learner], learners, named)
+    for one in more_methods:
+        methods += experiment.find_methods([_as_given(one)], settings)
+    for one in more_learners:
+        find = find_classifiers if one.kind == "classifier" else experiment.find_learners
+        learners += find([_as_given(one)])
+    if not (study.methods or methods):
+        methods += experiment.find_methods(experiment.default_methods(settings), settings)
+    if not (study.criteria or learners):
+        learners += experiment.find_learners(experiment.learners)
 
-    found = {False: find(False, "", samplers), True: find(True, "classifier", classifiers)}
-    found[True] = [*(find(True, "learner", learners) if learners else ()), *found[True]]
-    left_out = []
-    for is_learner, own in found.items():
-        is_asked, names = bool(own), set(map(name_of, own))
-        if len(names) < len(own) and is_learner:
-            raise AlstabError("A learner and a classifier have one name. Rename one of them.")
-        again = [one for one in named if one.is_learner == is_learner]
-        for one in (
-            again if again or is_asked else (one for one in held if one.is_learner == is_learner)
-        ):
-            if one.name in names:
-                continue
-            is_trusted = one in again and one.call and was_typed(spelling_of(one.call))
-            if is_trusted or not one.is_own:
-                own += find(
-                    is_learner,
-                    one.kind,
-                    [one.name if one.call == one.name else {one.name: one.call}],
-                )
-            elif one in again:
-                raise AlstabError(
-                    f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
-                    f"add {one._replace(call=one.call or 'module:object').flag}"
-                )
-            else:
-                left_out.append(one.name)
-    methods = (
-        found[False]
-        if study.methods or samplers
-        else find(False, "", experiment.default_methods(settings))
-    )
-    chosen = (
-        found[True] if study.criteria or found[True] else find(True, "learner", experiment.learners)
-    )
     notes = []
-    if left_out:
+    if left_out := [*left_out, *also_left]:
         notes.append(
             f"Left out {listing(left_out)}, since code of your own runs only when you name it. "
             + finishing(connection, study)
         )
-    if not (methods and chosen):
+    if not (methods and learners):
         raise AlstabError(" ".join(notes))
-    return list({name_of(method): method for method in methods}.values()), chosen, notes
+    return list({name_of(method): method for method in methods}.values()), learners, notes
+
+
+def _add_stored(
+    stored: Sequence[Recorded], asked: Sequence[Method], named: Sequence[str]
+) -> tuple[list[Recorded], list[str]]:
+    """Return the stored methods to run beside those `asked` for, and the names of those left out.
+
+    These are the ones `named` by --redo or --unchanged, or all if nothing is asked for or named. A
+    warehouse may come from anyone, so a user's code is never imported on its word alone.
+    """
+    wanted = [one for one in stored if one.name in named]
+    asked_names, added, left_out = set(map(name_of, asked)), [], []
+    for one in wanted if wanted or asked else stored:
+        if one.name in asked_names:
+            continue
+        if not one.is_own or (one in wanted and one.call and was_typed(spelling_of(one.call))):
+            added.append(one)
+        elif one in wanted:
+            raise AlstabError(
+                f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
+                f"add {one._replace(call=one.call or 'module:object').flag}"
+            )
+        else:
+            left_out.append(one.name)
+    return added, left_out
+
+
+def _as_given(method: Recorded) -> Any:
+    return method.name if method.call == method.name else {method.name: method.call}
+
+
+def _changed_error(connection: Connection, study: Study, method: Recorded) -> AlstabError:
+    name = shlex.quote(method.name)
+    redo, unchanged = f"redo={method.name!r}", f"unchanged={method.name!r}"
+    if method.call:
+        redo = f"`{run_command(connection, study, f'--redo {name}', method.flag)}`"
+        unchanged = f"--unchanged {name}"
+    message = (
+        f"The {method.kind} {method.name!r} has changed since the study {study.name!r} stored its "
+        f"results. To compute them again: {redo}. To keep both, give this one a new name."
+    )
+    if method.is_own:
+        message += f" If the edit cannot affect its results, pass {unchanged}."
+    return AlstabError(message)
 
 
 def arranged(study: Study) -> Study:
-    """The study with its methods and learners in the order that `resolve` gives them."""
+    """Return the study with its methods and learners in their standard order, each once."""
     if study.kind not in RUNNABLE:
         return study
     return replace(
@@ -246,5 +262,5 @@ def arranged(study: Study) -> Study:
 
 
 def _in_order(names: Sequence[str], built_in: Sequence[str]) -> tuple[str, ...]:
-    """The built-in ones in their usual order, however they were asked for, then any others."""
+    """Sort names: the built-in ones in their usual order, and then any others by the alphabet."""
     return (*(name for name in built_in if name in names), *sorted(set(names) - set(built_in)))

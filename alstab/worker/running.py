@@ -15,6 +15,7 @@ from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.kinds import KINDS, RUNNABLE
 from alstab.plugins.finding import forgive_state
+from alstab.studies.request import Request
 from alstab.text import counted
 from alstab.warehouse.file.scratch import scratch
 from alstab.warehouse.file.store import Store
@@ -24,7 +25,6 @@ from alstab.warehouse.storing.studies import REDO, get_study
 from alstab.worker import kernels
 from alstab.worker.local import compute_locally
 from alstab.worker.planning import StudyPlan, finish_redo, make_plan, register_plan
-from alstab.worker.request import Request
 from alstab.worker.tasks import Outcomes, Task
 
 DEFAULT_WAIT_SECONDS = 60.0

@@ -17,11 +17,10 @@ from alstab import registry
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.kinds import KINDS
-from alstab.learners.learner import Learner
+from alstab.learners.learner import Classifier
 from alstab.plugins.finding import fresh, origin_of
 from alstab.plugins.loading import described, receive
 from alstab.sampling.sampler import Sampler
-from alstab.studies.classifiers.classifier import Classifier
 from alstab.studies.experiment import Experiment, Method, name_of
 from alstab.warehouse.storing.results import Result
 from alstab.warehouse.storing.spool import pack
@@ -52,7 +51,7 @@ class Task(NamedTuple):
     context: TaskContext
     series: str  # its key, from `series_keys`
     method: Method
-    learner: Learner
+    learner: Classifier
     run: int
     label: str | None
     cost: float

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from alstab.data.builtin import load_builtin
 from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
 from alstab.data.options import Loading, Reading, Source, checked_name
@@ -17,6 +18,15 @@ from alstab.warehouse.storing.imported_scores import store_scores
 from alstab.workflows.labels import ANYWAY, require_sample
 
 _COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
+# With the classes to set against the rest, so that DKM can run on each.
+_DEMO_DATASETS = {
+    "wdbc": ("malignant",),
+    "digits": ("8",),
+    "tic-tac-toe": (),
+    "waveform": ("1",),
+    "led-24": ("8",),
+    "threenorm": (),
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,14 @@ def add_loaded(store: Store, tables: Sequence[Loaded], may_replace: bool) -> Add
             prefix = f"{dataset.name}: " if len(tables) > 1 else ""
             rows.notes += [prefix + note for note in table.notes]
     return AddResult(rows, {table.dataset.name: table.summary for table in tables})
+
+
+def add_demo_datasets(store: Store) -> list[str]:
+    """Store the built-in datasets of `demo`, and return their names."""
+    with store.write(create=True) as connection:
+        for name, positive in _DEMO_DATASETS.items():
+            store_dataset(connection, replace(load_builtin(name), positive=positive))
+    return list(_DEMO_DATASETS)
 
 
 def import_scores(

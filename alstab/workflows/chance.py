@@ -1,4 +1,4 @@
-"""How alike the trees of some groups would be if the rows had been dealt to them at random."""
+"""How alike the trees of some groups would be if the rows were assigned to them at random."""
 
 import tempfile
 import warnings
@@ -7,12 +7,12 @@ from pathlib import Path
 
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabWarning
+from alstab.studies.request import Request
 from alstab.studies.seeds import stream
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Rows, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.datasets import store_dataset
-from alstab.worker.request import Request
 from alstab.worker.running import Listener, run
 
 _COLUMNS = ["chance_stability", "chance_agreement", "chance_low", "shuffles"]
@@ -21,7 +21,10 @@ _CELLS_IN_ALL = 4_000_000
 
 
 def add_chance(rows: Rows, dataset: Dataset, asked: Request, jobs: int | None) -> None:
-    """Append to the rows of `stability --by`. The shuffled tables are not kept."""
+    """Add to the rows of `stability --by` what the same study gives on shuffled groups.
+
+    The shuffled tables and their trees go into a temporary warehouse.
+    """
     position = [attribute.name for attribute in dataset.attributes].index(asked.settings["by"])
     shuffles = min(max(_CELLS_IN_ALL // dataset.cells.size, _FEWEST_SHUFFLES), _MOST_SHUFFLES)
     with tempfile.TemporaryDirectory(prefix="alstab-") as folder:

@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from alstab.data.options import checked_name
 from alstab.errors import AlstabError
 from alstab.studies.artifacts import Artifacts, split_table
 from alstab.studies.imported import measure
 from alstab.studies.problem import Problem
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.rows import Connection, Rows, scalar, select
 from alstab.warehouse.sql import literal
 from alstab.warehouse.storing.datasets import dataset_id, store_dataset
 from alstab.warehouse.storing.ownership import remove_series
 from alstab.warehouse.storing.results import Series, store_series, store_split
+from alstab.warehouse.storing.scoring import score_finished_series
 from alstab.warehouse.storing.studies import Study, all_studies, save_study
 
 KIND = "trees"
@@ -64,6 +67,20 @@ class Import:
             "from trees where tree_id in"
             f" (select tree_id from stored_trees where series_id = {series_id}) order by run",
         )
+
+
+def import_trees(
+    store: Store, trees: Any, X: Any, y: Any, dataset: str, method: str, study: str, replacing: bool
+) -> Rows:
+    """Measure one fitted tree or several on `X`, and store them as the runs of one method."""
+    study, method = checked_name("study", study), checked_name("method", method)
+    if not isinstance(trees, Sequence | Mapping):
+        trees = [trees]
+    measured = Import(trees, X, y, checked_name("dataset", dataset))
+    with store.write(create=True) as connection:
+        rows = measured.store(connection, study, method, replacing=replacing)
+        score_finished_series(connection)
+    return rows
 
 
 def store_measured(

@@ -1,7 +1,8 @@
 """`stability`: a resample study of one table, and what it comes to."""
 
+import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from alstab import checks, registry
@@ -9,28 +10,77 @@ from alstab.data.dataset import Dataset
 from alstab.data.examining import examine
 from alstab.data.loading import Loaded, load
 from alstab.data.options import Loading, Source, as_texts
-from alstab.errors import AlstabError
+from alstab.errors import AlstabError, AlstabWarning
 from alstab.learners.finding import find_learners
 from alstab.report.stability_words import best_learner, stability_findings
+from alstab.studies.options import StabilityOptions
+from alstab.studies.request import Request
 from alstab.studies.resample import BY_GROUP, Resample, group_names, study_name
 from alstab.terminal import busy
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries import rules
 from alstab.warehouse.queries.options import SeriesFilter
-from alstab.warehouse.rows import Rows
+from alstab.warehouse.rows import Record, Rows
 from alstab.worker.progress import listener
-from alstab.worker.request import MOST_RUNS, Request, fixed_part
+from alstab.worker.request import MOST_RUNS, fixed_part
 from alstab.worker.running import run
+from alstab.workflows.adding import add_loaded
 from alstab.workflows.chance import add_chance
 from alstab.workflows.labels import ANYWAY, require_sample
 
 _USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
 
 
-def read(
-    store: Store, source: Source, loading: Loading, settings: dict[str, Any], by: str | None
-) -> tuple[Loaded, Any]:
-    """The table, and the settings of its study."""
+@dataclass(frozen=True)
+class StabilityResult:
+    """The answer of `stability`."""
+
+    learners: Rows  # a row of the macro `series_stability` for each
+    best: Record  # the row of the learner that did best
+    target: str
+    summary: list[str]  # what was read
+    findings: list[str]  # what the figures mean
+
+
+def measure_stability(
+    store: Store,
+    source: Source,
+    loading: Loading,
+    options: StabilityOptions,
+    settings: Mapping[str, Any],
+    progress: bool,
+) -> StabilityResult:
+    """Store a table, run a resample study on it, and say how alike each learner's trees are."""
+    loaded, by = _read_table(store, source, loading, options.by)
+    dataset = loaded.dataset
+    request = _make_request(dataset, options, {**settings} | ({} if by is None else {"by": by}))
+    added = add_loaded(store, [loaded], options.replace)
+    for note in added.rows.notes:  # at once, since the study may take long, or fail
+        warnings.warn(note, AlstabWarning, stacklevel=4)
+    with listener(progress) as progress_listener:
+        run(store, request, progress_listener, jobs=options.jobs)
+    with store.read() as connection:
+        series = SeriesFilter(
+            study=request.study, datasets=dataset.name, methods=request.perturbations
+        )
+        rows = rules.stability(connection, options.epsilon, series)
+    wanted = [learner.name for learner in request.learners]
+    rows.records = [row for row in rows.records if row["criterion"] in wanted and row["split"] == 1]
+    if (stored := rows.records[0]["runs"]) > (request.runs or stored):
+        rows.notes.append(f"The study already has {stored} runs, and all of them count.")
+    if by is not None:
+        with busy("Shuffling the groups, to see what chance would give"):
+            add_chance(rows, dataset, request, options.jobs)
+    findings = list(stability_findings(rows.records, request.settings))
+    return StabilityResult(
+        rows, best_learner(rows.records), dataset.target, loaded.summary, findings
+    )
+
+
+def _read_table(
+    store: Store, source: Source, loading: Loading, by: str | None
+) -> tuple[Loaded, str | None]:
+    """Read and examine the table, and return it with the column of --by as it spells that."""
     as_names = replace(loading, nominal=[*as_texts(loading.nominal), *as_texts(by)])
     with busy("Reading the table"):
         try:
@@ -44,7 +94,6 @@ def read(
         by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
         if by not in attributes:
             raise AlstabError("--by needs a column that is not the target, nor left out.")
-        settings["by"] = by
         if attributes[by] is None:
             # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
             name = loading.name or f"{loaded.dataset.name}-by-{by}"
@@ -52,47 +101,26 @@ def read(
             if group_names(named.dataset, by) != group_names(loaded.dataset, by):
                 loaded = named
     with busy("Examining the table"):
-        return require_sample(store, examine(loaded, loading, by), ANYWAY), settings
+        return require_sample(store, examine(loaded, loading, by), ANYWAY), by
 
 
-def request(
-    dataset: Dataset,
-    settings: Mapping[str, Any],
-    learners: list[Any],
-    perturbation: str | None,
-    runs: int | None,
-    study: str | None,
-    seed: int | None,
+def _make_request(
+    dataset: Dataset, options: StabilityOptions, settings: Mapping[str, Any]
 ) -> Request:
-    """What the study would refuse is found here, before the table is stored."""
-    if "by" in settings and (perturbation or runs):
+    """Describe the study. What it would refuse is found here, before the table is stored."""
+    if "by" in settings and (options.perturbation or options.runs):
         raise AlstabError("--by grows one tree per group. Drop --perturbation and --runs.")
-    chosen = find_learners(learners or _USUAL_LEARNERS)
-    checks.whole("runs", 2 if runs is None else runs, 2, MOST_RUNS)
-    fixed = fixed_part("resample", settings, seed, None, "--study NAME")
-    Resample(dataset, *fixed)
-    study = study_name({**settings, "seed": fixed[1]}) if study is None else study
-    method = BY_GROUP if "by" in settings else perturbation or "bootstrap"
-    extent = {"perturbations": [method]} | ({} if runs is None else {"runs": runs})
-    return Request("resample", study, [dataset.name], chosen, extent, seed, settings)
-
-
-def measure(
-    store: Store, dataset: Dataset, asked: Request, epsilon: float, jobs: int | None, progress: bool
-) -> Rows:
-    with listener(progress) as hearing:
-        run(store, asked, hearing, jobs=jobs)
-    with store.read() as connection:
-        methods = asked.extent["perturbations"]
-        series = SeriesFilter(study=asked.study, datasets=dataset.name, methods=methods)
-        rows = rules.stability(connection, epsilon, series)
-    wanted = [learner.name for learner in asked.learners]
-    rows.records = [row for row in rows.records if row["criterion"] in wanted and row["split"] == 1]
-    if (stored := rows.records[0]["runs"]) > asked.extent.get("runs", stored):
-        rows.notes.append(f"The study already has {stored} runs, and all of them count.")
-    if "by" in asked.settings:
-        with busy("Shuffling the groups, to see what chance would give"):
-            add_chance(rows, dataset, asked, jobs)
-    findings = list(stability_findings(rows.records, asked.settings))
-    rows.attrs = {"findings": findings, "best": best_learner(rows.records)["criterion"]}
-    return rows
+    learners = find_learners(options.named_learners or _USUAL_LEARNERS)
+    checks.whole("runs", 2 if options.runs is None else options.runs, 2, MOST_RUNS)
+    checked, seed = fixed_part("resample", settings, options.seed, None, "--study NAME")
+    Resample(dataset, checked, seed)
+    return Request(
+        "resample",
+        study=study_name({**settings, "seed": seed}) if options.study is None else options.study,
+        datasets=[dataset.name],
+        perturbations=[BY_GROUP if "by" in settings else options.perturbation or "bootstrap"],
+        learners=learners,
+        runs=options.runs,
+        seed=options.seed,
+        settings=settings,
+    )

@@ -11,11 +11,12 @@ import duckdb
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
+from alstab.studies.request import Request
 from alstab.warehouse.file import migrate
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.storing import spool
 from alstab.warehouse.upkeep.merging import joining
-from alstab.worker import request, running
+from alstab.worker import running
 from processes import STUDY, needs_posix
 from support import alstab
 from warehouses import contents
@@ -74,7 +75,7 @@ def test_a_run_keeps_its_runs_though_another_asks_for_fewer_meanwhile(unrun):
         def planned(self, plan):
             Warehouse(unrun).run(datasets="threenorm", runs=1)
 
-    asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 3})
+    asked = Request(datasets=["threenorm"], samplers=["random"], runs=3)
     with pytest.warns(AlstabWarning, match="stored the same first"):
         running.run(Store(unrun), asked, Rival())
     runs = Warehouse(unrun).sql("select runs from scores union select runs from studies")
@@ -98,7 +99,7 @@ def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, process
     monkeypatch.setattr(spool, "BRIEF_PATIENCE_SECONDS", 0)
     notebook = open_notebook(processes, unrun, read_only=True)
     assert alstab("status", "--db", unrun).status == 0
-    asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 1})
+    asked = Request(datasets=["threenorm"], samplers=["random"], runs=1)
     assert running.run(Store(unrun), asked, Closer()).units == 2
 
 
@@ -108,7 +109,7 @@ def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, proc
             self.notebook = open_notebook(processes, unrun, read_only=False)
 
     intruder = Intruder()
-    asked = request.Request(datasets=["threenorm"], extent={"samplers": ["random"], "runs": 2})
+    asked = Request(datasets=["threenorm"], samplers=["random"], runs=2)
     with pytest.raises(AlstabError, match="The results are safe") as refusal:
         running.run(Store(unrun), asked, intruder, wait=0)
     assert f"(PID {intruder.notebook.pid})" in str(refusal.value)

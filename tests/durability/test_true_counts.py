@@ -6,9 +6,10 @@ import pytest
 from studies.tables import table
 
 from alstab import AlstabWarning, Warehouse
+from alstab.studies.request import Request
 from alstab.warehouse.file.store import Store
 from alstab.warehouse.storing import spool
-from alstab.worker import request, running
+from alstab.worker import running
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_what_another_command_takes_away_is_not_counted(
             meddle(warehouse)
 
     monkeypatch.setattr(spool, "_FIRST_PAUSE_SECONDS", 600)
-    asked = request.Request("resample", extent={"runs": 2})
+    asked = Request("resample", runs=2)
     with pytest.warns(AlstabWarning, match=words):
         summary = running.run(Store(warehouse.path), asked, Meddler())
     assert (summary.units, summary.trees, summary.discarded) == (stored, stored, 8 - stored)

@@ -9,8 +9,8 @@ from alstab.data.dataset import Attribute
 from alstab.kernels.predicting import predict, route
 from alstab.kernels.regions import regions_of
 from alstab.learners.finding import find_learner
-from alstab.learners.growers import balanced, grower_of
-from alstab.learners.reshaping import cut_back
+from alstab.learners.learner import balance_weights, grower_of
+from alstab.learners.reshaping import limit_leaves
 from alstab.learners.settings import Settings
 from alstab.registry import LEARNERS
 from alstab.trees.coding import CodedTable, code
@@ -144,11 +144,11 @@ def test_cutting_back_gives_the_best_subtree_of_its_size(seed):
 
     best = fewest_errors(0)
     for most in (3, 6, 9):
-        cut = cut_back(tree, most)
+        cut = limit_leaves(tree, most)
         errors = (predict(cut, table.coded, ROWS) != table.coded.labels[ROWS]).sum()
         assert errors == pytest.approx(best[len(rules(cut, table))], abs=1e-3)
 
 
 def test_balancing_keeps_the_total_and_evens_the_classes():
     labels, weights = np.array([0, 0, 0, 2, 0]), np.array([1, 2, 1, 1, 0.0])
-    assert balanced(labels, weights).tolist() == [0.625, 1.25, 0.625, 2.5, 0]
+    assert balance_weights(labels, weights).tolist() == [0.625, 1.25, 0.625, 2.5, 0]

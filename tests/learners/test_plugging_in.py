@@ -17,16 +17,22 @@ pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 SMALL = {"runs": 2, "batch_share": 0.1, "jobs": 1}
 
 
+@pytest.fixture(scope="module")
+def template(tmp_path_factory, _empty_file):
+    warehouse = Warehouse(shutil.copy(_empty_file, tmp_path_factory.mktemp("own") / "own.duckdb"))
+    for seed in (0, 1):
+        warehouse.add(table(seed=seed), name=f"t{seed}")
+    return warehouse.path
+
+
 @pytest.fixture
-def here(db, tmp_path, monkeypatch):
+def here(template, tmp_path, monkeypatch):
     """A folder with mine.py, and a warehouse with two tables."""
     shutil.copy(Path(__file__).with_name("mine.py"), tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("ALSTAB_DB", str(db))
+    monkeypatch.setenv("ALSTAB_DB", str(shutil.copy(template, tmp_path)))
     monkeypatch.setattr(sys, "path", list(sys.path))
     sys.modules.pop("mine", None)  # another test's file of that name
-    for seed in (0, 1):
-        Warehouse().add(table(seed=seed), name=f"t{seed}")
     yield Warehouse()
     sys.modules.pop("mine", None)
 
@@ -57,7 +63,7 @@ def test_a_warehouse_never_has_a_module_imported(here):
 def test_a_learner_that_has_changed_is_refused(here):
     def run(depth, runs):
         mine = {"mine": DecisionTreeClassifier(max_depth=depth)}
-        return here.run("resample", learners=mine, runs=runs)
+        return here.run("resample", learners=mine, runs=runs, jobs=1)
 
     assert (run(2, runs=2).units, run(2, runs=3).units) == (4, 2)
     with pytest.raises(AlstabError, match="has changed"):
@@ -132,7 +138,7 @@ def test_a_tree_that_is_none_is_a_failure_with_its_cause(here, tree, cause):
             return tree
 
     with pytest.raises(AlstabError, match=cause):
-        here.run("resample", learners=Odd(), runs=1, jobs=1)
+        here.run("resample", learners=Odd(), datasets="t0", runs=1, jobs=1)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import sklearn
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from alstab import AlstabError, StableTreeClassifier
+from alstab.data.splitter import correlation
 from alstab.kernels.stable.grower import StableGrower
-from alstab.kernels.stable.witnesses import correlation
 from models.machines import machines
 from support import alstab
 

@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from alstab import Warehouse
-from alstab.api.querying import QUERIES
+from alstab.api.warehouse import QUERIES
 from alstab.cli.output import print_rows
 from alstab.flags import flatten_options
 from alstab.warehouse.file import definitions

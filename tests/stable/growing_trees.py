@@ -3,7 +3,7 @@
 import numpy as np
 
 from alstab.data.dataset import Attribute
-from alstab.learners.growers import grower_of
+from alstab.learners.learner import grower_of
 from alstab.learners.settings import Settings
 from alstab.learners.stable import Anchored
 from alstab.trees.coding import CodedTable, code

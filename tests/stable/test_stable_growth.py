@@ -8,10 +8,10 @@ from stable.growing_trees import grow, mixed, nested, rules, table_of
 from alstab import AlstabError
 from alstab.data.dataset import Attribute
 from alstab.kernels.predicting import predict, probabilities, route
-from alstab.kernels.stable.grid import lay_grid
+from alstab.kernels.stable.binning import make_grid
+from alstab.kernels.stable.builder import min_cost_pruning
 from alstab.kernels.stable.grower import StableGrower
-from alstab.kernels.stable.menu import Prices
-from alstab.kernels.stable.pruning import cheapest
+from alstab.kernels.stable.search import Penalties
 from alstab.trees.tree import NODE
 
 
@@ -31,12 +31,12 @@ def test_finds_the_true_rules_with_their_round_thresholds():
      (-0.0074, -0.0041, -0.005), (3e30, 7e30, 5e30), (-np.inf, np.inf, 0)],
 )  # fmt: skip
 def test_a_threshold_is_the_roundest_number_that_parts_two_values(low, high, threshold):
-    grid = lay_grid(table_of([[low], [high]], [0, 1]).coded, np.arange(2), np.ones(2))
+    grid = make_grid(table_of([[low], [high]], [0, 1]).coded, np.arange(2), np.ones(2))
     assert grid.thresholds.tolist() == [pytest.approx(threshold, rel=1e-15)]
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_without_prices_the_root_has_the_best_g_by_scipy(seed):
+def test_without_penalties_the_root_has_the_best_g_by_scipy(seed):
     rng = np.random.default_rng(seed)
     cells = rng.integers(6, size=(120, 4)).astype(float)
     labels = (cells @ rng.normal(size=4) + rng.normal(size=120)).argsort().argsort() // 40
@@ -51,9 +51,9 @@ def test_without_prices_the_root_has_the_best_g_by_scipy(seed):
         return chi2_contingency(counts, False, "log-likelihood").statistic - np.log(tried)
 
     best = max(((a, v) for a in range(4) for v in range(5 if a < 2 else 6)), key=evidence)
-    free = Prices(rarity=0.0, order=0.0, fineness=0.0)
-    data = table_of(cells, labels, attributes).coded
-    root = StableGrower(data, np.ones(4), prune=False, prices=free).fit(np.arange(120)).nodes[0]
+    free = Penalties(class_size_power=0.0, column_order=0.0, fineness=0.0)
+    table = table_of(cells, labels, attributes)
+    root = StableGrower(table, prune=False, penalties=free).fit(np.arange(120)).nodes[0]
     assert (root["attribute"], abs(root["cut"]) - 1) == best
 
 
@@ -69,7 +69,7 @@ def test_pruning_finds_the_cheapest_of_all_subtrees(seed):
             return as_leaf[node]
         return as_test[node] + cost(is_test, 2 * node + 1) + cost(is_test, 2 * node + 2)
 
-    costs, chosen = cheapest(nodes, as_leaf, as_test)
+    costs, chosen = min_cost_pruning(nodes, as_leaf, as_test)
     least = min(map(cost, itertools.product([False, True], repeat=7)))
     assert costs[0] == pytest.approx(least) == cost(chosen)
 

@@ -21,9 +21,9 @@ from studies.tables import rows_of, table
 from threadpoolctl import threadpool_info
 
 from alstab import AlstabError, AlstabWarning, C45Classifier, Warehouse
-from alstab.studies.classifiers.classifier import Task
-from alstab.studies.classifiers.finding import find_classifiers
-from alstab.studies.settings import CrossValidationSettings
+from alstab.studies.classifiers import find_classifiers
+from alstab.studies.folds import CrossValidation
+from alstab.studies.settings import ClassifierSettings
 from support import alstab, load
 
 # The classes are declared out of order, and one has a single row.
@@ -52,10 +52,11 @@ def copy(studied, tmp_path):
 
 
 def predicted(classifier, frame=TABLE, seed=0, **settings):
-    """Of every third row, having learnt from the others."""
-    task = Task(load(frame, name="t").dataset, CrossValidationSettings(**settings))
+    """Predict every third row, having learnt from the others."""
+    study = CrossValidation(load(frame, name="t").dataset, ClassifierSettings(**settings), 0)
     rows, [found] = np.arange(len(frame)), find_classifiers([classifier])
-    return found.predict(task, rows[rows % 3 > 0], rows[::3], np.random.default_rng(seed))
+    train, test, rng = rows[rows % 3 > 0], rows[::3], np.random.default_rng(seed)
+    return found.predict_held_out(study._table, study.settings, train, test, rng)
 
 
 @pytest.mark.parametrize(("name", "estimator"), [("bayes", BAYES), ("entropy", C45Classifier())])
@@ -145,7 +146,6 @@ def test_a_bare_scikit_learn_tree_takes_nominal_columns():
     assert classes.tolist() == (frame["class"][::3] == "b").tolist()
 
 
-@pytest.mark.slow
 def test_a_classifier_that_raises_is_recorded_and_can_be_mended_under_its_name(copy):
     with pytest.raises(AlstabError, match=r"20 of 20 folds failed(?s:.*)OneHotEncoder"):
         copy.run("cv", classifiers={"mine": RidgeClassifier()}, jobs=1)
@@ -154,7 +154,6 @@ def test_a_classifier_that_raises_is_recorded_and_can_be_mended_under_its_name(c
     assert copy.sql("from failures").empty
 
 
-@pytest.mark.slow
 def test_a_changed_classifier_is_refused_by_run_and_by_merge(copy, db):
     assert copy.run("cv", classifiers={"bayes": clone(BAYES)}).units == 0
     changed = {"bayes": clone(BAYES).set_params(gaussiannb__var_smoothing=2e-9)}
@@ -167,7 +166,6 @@ def test_a_changed_classifier_is_refused_by_run_and_by_merge(copy, db):
         copy.merge(db)
 
 
-@pytest.mark.slow
 def test_a_module_s_classifier_gives_the_same_in_other_processes(copy, tmp_path, monkeypatch):
     (tmp_path / "guessing.py").write_text(
         "from sklearn.dummy import DummyClassifier\nmodel = DummyClassifier(strategy='uniform')"

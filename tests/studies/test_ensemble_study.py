@@ -1,5 +1,7 @@
 """The ensemble study's folds, predictions and errors, against a recount."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +15,10 @@ TABLE.loc[::9, "x"] = np.nan
 
 
 @pytest.fixture(scope="module")
-def studied(tmp_path_factory):
-    warehouse = Warehouse(tmp_path_factory.mktemp("ensembles") / "ensembles.duckdb")
+def studied(tmp_path_factory, _empty_file):
+    warehouse = Warehouse(
+        shutil.copy(_empty_file, tmp_path_factory.mktemp("ensembles") / "ensembles.duckdb")
+    )
     warehouse.add(TABLE, positive="c1")
     warehouse.run("ensembles", trees=5, jobs=1)
     return warehouse

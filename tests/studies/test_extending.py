@@ -1,11 +1,13 @@
 """A study grows by what is missing, and its results do not depend on how it grew."""
 
 import shutil
+from unittest import mock
 
 import pytest
 from studies.tables import results, rows_of, table
 
-from alstab import AlstabError, AlstabWarning, Sampler, Warehouse
+from alstab import AlstabError, AlstabWarning, Sampler, Warehouse, registry
+from alstab.sampling.samplers import find_sampler
 from alstab.worker import tasks
 from support import alstab
 
@@ -14,17 +16,21 @@ SETTINGS = {"seed": 7, "min_batch": 20, "committee": 4}
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
+def whole(tmp_path_factory, _empty_file):
     """Every sampler under both criteria, in one go."""
-    warehouse = Warehouse(tmp_path_factory.mktemp("whole") / "whole.duckdb")
+    warehouse = Warehouse(
+        shutil.copy(_empty_file, tmp_path_factory.mktemp("whole") / "whole.duckdb")
+    )
     warehouse.add(table(), name="first")
     warehouse.run(runs=3, jobs=1, **SETTINGS)
     return warehouse
 
 
 @pytest.fixture(scope="module")
-def _started(tmp_path_factory):
-    warehouse = Warehouse(tmp_path_factory.mktemp("started") / "started.duckdb")
+def _started(tmp_path_factory, _empty_file):
+    warehouse = Warehouse(
+        shutil.copy(_empty_file, tmp_path_factory.mktemp("started") / "started.duckdb")
+    )
     warehouse.add(table(seed=1), name="another")
     warehouse.add(table(), name="first")
     warehouse.run(samplers=PAIR, criteria="dkm", runs=2, jobs=1, **SETTINGS)
@@ -78,12 +84,12 @@ def test_only_the_missing_units_are_computed(started, computed, more, count):
 
 
 def test_a_bare_run_takes_a_new_dataset_into_the_ranks_with_the_stored_settings(started, computed):
-    started.add(table(), name="twin")
+    started.add(table(), name="copy")
     started.run(jobs=1)
     assert len(computed) == 2 * 2
     assert set(started.ranks("error").datasets) == {3}
     scores = "select * exclude (dataset) from scores where dataset = "
-    assert rows_of(started, scores + "'twin'") == rows_of(started, scores + "'first'")
+    assert rows_of(started, scores + "'copy'") == rows_of(started, scores + "'first'")
 
 
 @pytest.mark.parametrize("more", [("--sampler", "uncert"), ("--sampler", "qbag", "--runs", 3)])
@@ -178,19 +184,30 @@ def test_a_users_sampler_picks_by_its_scores_and_is_ranked_with_the_others(start
         started.run()
 
 
-def test_a_users_sampler_may_share_a_later_built_in_name_but_never_its_results(db):
-    class Mine(Sampler):
-        name = "margin"
+class OwnMargin(Sampler):
+    name = "margin"
 
-        def score(self, state):
-            return state.cells[state.pool, 0]
+    def score(self, state):
+        return state.cells[state.pool, 0]
 
-    warehouse, small = Warehouse(db), {"learners": "dkm", "runs": 1, "min_batch": 50}
-    warehouse.add(table(), name="t")
-    for study, first, second in [("own", Mine(), "margin"), ("ours", "margin", Mine())]:
-        assert warehouse.run(study=study, samplers=first, **small).units == 1
+
+@pytest.mark.parametrize("name", registry.SAMPLERS)
+def test_a_users_sampler_cannot_take_a_built_in_name(name):
+    with pytest.raises(AlstabError, match=f"cannot be called '{name}'"):
+        find_sampler({name: OwnMargin()})
+
+
+def test_stored_results_of_a_users_sampler_never_gain_those_of_a_built_in_of_its_name(started):
+    with mock.patch.dict(registry.SAMPLERS):  # as in a release that did not reserve the name
+        del registry.SAMPLERS["margin"]
+        assert started.run(samplers=OwnMargin(), datasets="first", jobs=1).units == 2
+    before = rows_of(started, "from selections where sampler = 'margin'")
+    for more in ({}, {"unchanged": "margin"}):
         with pytest.raises(AlstabError, match="sampler 'margin' has changed"):
-            warehouse.run(study=study, samplers=second, runs=2)
-    assert warehouse.run(study="ours", runs=2).units == 1
-    with pytest.raises(AlstabError, match="Left out margin"):
-        warehouse.run(study="own", runs=2)
+            started.run(samplers="margin", **more)
+    with pytest.warns(AlstabWarning, match="Left out margin"):
+        assert started.run().units == 0
+    assert rows_of(started, "from selections where sampler = 'margin'") == before
+    with pytest.warns(AlstabWarning, match="replace 2 stored results"):
+        started.run(samplers="margin", redo="margin", jobs=1)
+    assert rows_of(started, "from selections where sampler = 'margin'") != before

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -22,7 +23,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from alstab import AlstabError, AlstabWarning, Learner, Sampler, Warehouse
+from alstab.plugins.finding import origin_of
 from alstab.plugins.fingerprints import Fingerprint
+from alstab.sampling.samplers import find_sampler, find_samplers
 from support import alstab, alstab_process
 from warehouses import change, contents
 
@@ -67,25 +70,47 @@ def follow(text):
     return alstab(*shlex.split(command)[1:], "--jobs", 1)
 
 
-@pytest.fixture
-def warehouse(db, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def enter(folder, monkeypatch):
+    """Work in a folder that has the user's two files."""
+    monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", [one for one in sys.path if "pytest-" not in one])
     Path("mine.py").write_text(MINE)
     Path("helpers.py").write_text("def signed(x):\n    return -x\n")
-    made = Warehouse(Path(db).rename("alstab.duckdb"))
-    for seed in range(3):
-        made.add(table(seed), name=f"d{seed}")
-    yield made
+
+
+def forget_own_modules():
     for name in ("mine", "helpers"):
         sys.modules.pop(name, None)
 
 
+@pytest.fixture(scope="module")
+def templates(tmp_path_factory, _empty_file):
+    """A folder with a warehouse of three tables, and one that also has a study of four samplers."""
+    folder = tmp_path_factory.mktemp("methods")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+        enter(folder, monkeypatch)
+        tables = Warehouse(shutil.copy(_empty_file, "tables.duckdb"))
+        for seed in range(3):
+            tables.add(table(seed), name=f"d{seed}")
+        samplers = ["random", "q3=qbag(committee=3)", LOW, HIGH]
+        studied = Warehouse(shutil.copy("tables.duckdb", "study.duckdb"))
+        studied.run(samplers=samplers, learners="dkm", runs=2, min_batch=23, jobs=1)
+    forget_own_modules()
+    return folder
+
+
 @pytest.fixture
-def study(warehouse):
-    samplers = ["random", "q3=qbag(committee=3)", LOW, HIGH]
-    warehouse.run(samplers=samplers, learners="dkm", runs=2, jobs=1)
-    return warehouse
+def warehouse(templates, tmp_path, monkeypatch):
+    enter(tmp_path, monkeypatch)
+    yield Warehouse(shutil.copy(templates / "tables.duckdb", "alstab.duckdb"))
+    forget_own_modules()
+
+
+@pytest.fixture
+def study(warehouse, templates):
+    find_samplers([LOW, HIGH])  # the user has named them in this folder
+    return Warehouse(shutil.copy(templates / "study.duckdb", warehouse.path))
 
 
 def picks(warehouse, sampler):
@@ -116,21 +141,27 @@ def test_methods_are_recorded_with_their_arguments(study):
 
 
 @pytest.mark.parametrize(
-    "edited",
+    ("edited", "is_change"),
     [
-        ("mine.py", "+ self", "- self"),
-        ("mine.py", "POWER = 1", "POWER = 3"),
-        ("helpers.py", "-x", "+x"),
+        (("mine.py", "# of the best class", "# reworded"), False),
+        (("mine.py", "state):\n", 'state):\n        "A docstring."\n'), False),
+        (("mine.py", "+ self", "- self"), True),
+        (("mine.py", "POWER = 1", "POWER = 3"), True),
+        (("helpers.py", "-x", "+x"), True),
     ],
 )
-def test_a_change_is_refused_and_redo_leaves_the_others(study, edited):
-    before = {name: picks(study, name) for name in ("low", "high", "random")}
-    edit("mine.py", "# of the best class", "# reworded")
-    edit("mine.py", "state):\n", 'state):\n        "A docstring."\n')
-    assert "nothing missing" in run("--sampler", LOW).err
+def test_an_edit_changes_the_fingerprint_unless_it_is_to_comments(warehouse, edited, is_change):
+    before = origin_of(find_sampler(LOW)).digest
     edit(*edited)
+    assert (origin_of(find_sampler(LOW)).digest != before) == is_change
+
+
+def test_a_change_is_refused_and_redo_leaves_the_others(study):
+    before = {name: picks(study, name) for name in ("low", "high", "random")}
+    assert "nothing missing" in run("--sampler", LOW).err
+    edit("helpers.py", "-x", "+x")
     refused = run("--sampler", LOW)
-    assert refused.status == 1
+    assert (refused.status, "'low' has changed" in refused.err) == (1, True)
     assert run("--redo", "low").status == 0
     assert [picks(study, name) == then for name, then in before.items()] == [False, True, True]
     for said in (alstab("status").err, alstab("query", "ranks").err):
@@ -263,18 +294,19 @@ def test_a_file_resumes_in_another_process_until_a_helper_of_its_scorer_changes(
             "run",
             "cv",
             "--folds",
-            2,
+            "2",
             "--dataset",
             "d0",
             "--jobs",
-            2,
+            "2",
+            "--classifier",
+            "search:model",
             "--db",
-            warehouse.path.resolve(),
         ]
-        given = ["--classifier", "search:model", "--classifier", "logistic"]
-        return alstab_process(*words, *given, cwd=folder, env=os.environ | {"PYTHONHASHSEED": seed})
+        env = os.environ | {"PYTHONHASHSEED": seed}
+        return alstab_process(*words, warehouse.path.resolve(), cwd=folder, env=env)
 
-    assert "Stored 4" in in_a_process("1").err
+    assert "Stored 2" in in_a_process("1").err
     assert "nothing missing" in in_a_process("2").err
     edit(folder / "helpers.py", "-x", "+x")
     assert "has changed" in in_a_process("1").err
@@ -282,8 +314,8 @@ def test_a_file_resumes_in_another_process_until_a_helper_of_its_scorer_changes(
 
 def test_what_a_script_defines_counts_and_the_rest_of_the_script_does_not(tmp_path):
     script = (
-        "from scipy.stats import norm\nfrom alstab.plugins.fingerprints import Fingerprint\n"
-        "POWER = {}\ndef helper(x): return norm.cdf(x) ** POWER\n"
+        "from math import erf\nfrom alstab.plugins.fingerprints import Fingerprint\n"
+        "POWER = {}\ndef helper(x): return erf(x) ** POWER\n"
         "class Mine:\n    def score(self, x): return [helper(n) for n in x if n in {{'a', 'b'}}]\n"
         "runs = {}\nprint(Fingerprint(Mine()).digest)"
     )
@@ -319,11 +351,10 @@ def test_a_failed_learner_is_named_and_the_advice_is_for_its_study(warehouse):
         assert set(warehouse.ranks("error", across="learners").method) == {"dkm", "cart"}
 
 
-def test_a_pilot_on_fewer_runs_leaves_the_finished_methods_ranked(study, tmp_path):
-    pilot, before = Warehouse(tmp_path / "pilot.duckdb"), study.sql("from ranks order by all")
-    for seed in range(3):
-        pilot.add(table(seed), name=f"d{seed}")
-    pilot.run(samplers="uncert", learners="dkm", runs=1, jobs=1)
+def test_a_pilot_on_fewer_runs_leaves_the_finished_methods_ranked(study, templates):
+    pilot = Warehouse(shutil.copy(templates / "tables.duckdb", "pilot.duckdb"))
+    before = study.sql("from ranks order by all")
+    pilot.run(samplers="uncert", learners="dkm", runs=1, min_batch=23, jobs=1)
     study.merge(pilot.path)
     pd.testing.assert_frame_equal(study.sql("from ranks order by all"), before)
     with pytest.warns(AlstabWarning, match="fewer runs than the others: uncert"):
@@ -425,10 +456,12 @@ def test_uncertainty_with_a_classifier_picks_what_scikit_activeml_picks(warehous
     held, known, areas = parts["evaluation"], [], []
     for batch, following in zip(batches, [*batches[1:], []], strict=True):
         known += batch
-        chances = model.fit(X[known], y[known]).predict_proba(X)[:, 1]
-        areas.append(roc_auc_score(y[held], chances[held]))
+        probabilities = model.fit(X[known], y[known]).predict_proba(X)[:, 1]
+        areas.append(roc_auc_score(y[held], probabilities[held]))
         pool = np.setdiff1d(parts["training"], known)
-        assert set(pool[np.abs(chances[pool] - 0.5).argsort()[: len(following)]]) == set(following)
+        assert set(pool[np.abs(probabilities[pool] - 0.5).argsort()[: len(following)]]) == set(
+            following
+        )
     assert warehouse.curve("auc").score.tolist() == pytest.approx(areas)
     theirs = pytest.importorskip("skactiveml.pool").UncertaintySampling("margin_sampling")
     from skactiveml.classifier import SklearnClassifier
@@ -479,11 +512,11 @@ def test_another_design_has_the_corrected_t_test_and_probabilities(warehouse):
     t = gaps.mean() / np.sqrt(gaps.var(ddof=1) * (1 / 12 + 1 / 3))
     [test] = warehouse.verdicts(baseline="bag").itertuples()
     assert (test.test, test.p_value) == ("nadeau-bengio", pytest.approx(2 * stats.t.sf(abs(t), 11)))
-    chances = warehouse.sql("from fold_probabilities where class = 'u'")
-    assert set(chances.method) == {"bag"}
+    probabilities = warehouse.sql("from fold_probabilities where class = 'u'")
+    assert set(probabilities.method) == {"bag"}
     areas = [
         roc_auc_score(own.actual == "u", own.probability)
-        for _, own in chances.groupby(["repetition", "fold"])
+        for _, own in probabilities.groupby(["repetition", "fold"])
     ]
     scores = warehouse.scores("auc").set_index("method").score
     assert scores["bag"] == pytest.approx(np.mean(areas))

@@ -1,5 +1,7 @@
 """The null study: its learners are equal by design, and its rates are a recount by scipy."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,8 +12,8 @@ TRIALS, ROWS = 80, 100
 
 
 @pytest.fixture(scope="module")
-def studied(tmp_path_factory):
-    warehouse = Warehouse(tmp_path_factory.mktemp("null") / "null.duckdb")
+def studied(tmp_path_factory, _empty_file):
+    warehouse = Warehouse(shutil.copy(_empty_file, tmp_path_factory.mktemp("null") / "null.duckdb"))
     warehouse.run("null", trials=TRIALS - 10, rows=ROWS, advantages=[1.0], jobs=1)
     assert warehouse.run("null", trials=TRIALS, jobs=1).units == 10
     return warehouse

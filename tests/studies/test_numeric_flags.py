@@ -2,18 +2,21 @@
 
 import inspect
 import re
+import shutil
 import typing
 
 import pytest
 import typer
 from studies.tables import table
 
+from alstab import Warehouse
 from alstab.cli.main import application
 from support import alstab
 from warehouses import fill_with_every_kind
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
+LARGEST = 1.7e308
 NONSENSE = {int: ["-1", "1" + "0" * 30], float: ["-1", "nan", "inf"]}
 # What a command needs besides, to get as far as it would with a sound value.
 ARGUMENTS = {
@@ -34,13 +37,13 @@ ARGUMENTS = {
     "query rules": "--study resample",
     "query splits": "--study resample",
     "report": "-o out.html",
-    "run": "--study new --dataset iris",
-    "run --advantage": "null --study new",
-    "run --rows": "null --study new",
-    "run --separation": "null --study new",
-    "run --subsample-share": "resample --study new",
-    "run --trees": "ensembles --study new",
-    "run --trials": "null --study new",
+    "run": "--study new --dataset iris --dry-run",
+    "run --advantage": "null --study new --dry-run",
+    "run --rows": "null --study new --dry-run",
+    "run --separation": "null --study new --dry-run",
+    "run --subsample-share": "resample --study new --dry-run",
+    "run --trees": "ensembles --study new --dry-run",
+    "run --trials": "null --study new --dry-run",
     "show": "1",
     "stability": "t.csv",
     "suggest": "pool.csv",
@@ -62,9 +65,9 @@ FLAGS = list(numeric_flags(COMMANDS))
 
 
 @pytest.fixture(scope="module")
-def _folder(tmp_path_factory):
+def _folder(tmp_path_factory, _empty_file):
     folder = tmp_path_factory.mktemp("flags")
-    fill_with_every_kind(folder / "w.duckdb")
+    fill_with_every_kind(shutil.copy(_empty_file, folder / "w.duckdb"))
     table(60).to_csv(folder / "t.csv", index=False)
     table(60).assign(**{"class": table(60)["class"][:30]}).to_csv(folder / "pool.csv", index=False)
     assert alstab("fit", folder / "t.csv", "--name", "m", "--db", folder / "w.duckdb").status == 0
@@ -96,16 +99,33 @@ def test_a_negative_huge_or_undefined_value_is_refused_by_name(call, command, fl
 
 
 @pytest.mark.parametrize(
-    ("command", "flag", "more"),
-    [
-        ("run", "--epsilon", "--study wide --runs 2 --sampler random"),
-        ("run", "--wait", "--study patient --runs 1 --sampler random"),
-        ("run", "--dkm-penalty", "--study dear --runs 1 --sampler random --dataset tic-tac-toe"),
-        ("query scores", "--epsilon", "--statistic runstab"),
-        ("query rules", "--epsilon", ""),
-        ("diff", "--epsilon", ""),
-    ],
+    ("command", "more"),
+    [("query scores", "--statistic runstab --measure region"), ("query rules", ""), ("diff", "")],
 )
-def test_a_flag_without_an_upper_bound_takes_the_largest_number(call, command, flag, more):
-    done = call(command, flag, "1.7e308", more)
-    assert done.status == 0, done.err
+def test_a_query_takes_the_largest_epsilon_as_it_takes_any_that_spans_the_range(
+    call, command, more
+):
+    def rows(epsilon):
+        found = call(command, "--epsilon", epsilon, f"{more} --format json").rows()
+        return [{key: row[key] for key in row if key != "epsilon"} for row in found]
+
+    assert rows(LARGEST) == rows(1000) != []
+
+
+def test_a_run_takes_the_largest_epsilon_wait_and_dkm_penalty(db):
+    warehouse = Warehouse(db)
+    warehouse.add(table())
+    flags = (
+        f"--epsilon 0 --epsilon 1000 --epsilon {LARGEST} --wait {LARGEST} --dkm-penalty {LARGEST}"
+    )
+    done = alstab("run", "resample", "--runs", 3, "--jobs", 1, *flags.split(), "--db", db)
+    assert "Stored 6 runs" in done.err
+    scores = warehouse.sql("from scores where measure = 'region' and criterion = 'entropy'")
+    by_epsilon = scores.set_index("epsilon").score
+    assert by_epsilon[LARGEST] == by_epsilon[1000] > by_epsilon[0]
+    # No threshold is worth that penalty, which only DKM pays.
+    with_thresholds = warehouse.sql(
+        "from trees join regions using (tree_id) join region_tests using (region_id)"
+        " where threshold is not null"
+    )
+    assert set(with_thresholds.criterion) == {"entropy"}

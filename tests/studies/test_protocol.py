@@ -1,5 +1,6 @@
 """The active study's splits and batches, as Dwyer & Holte give them."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +14,10 @@ from support import load
 
 
 @pytest.fixture(scope="module")
-def studied(tmp_path_factory):
-    warehouse = Warehouse(tmp_path_factory.mktemp("protocol") / "protocol.duckdb")
+def studied(tmp_path_factory, _empty_file):
+    warehouse = Warehouse(
+        shutil.copy(_empty_file, tmp_path_factory.mktemp("protocol") / "protocol.duckdb")
+    )
     warehouse.add(table(class_sizes=(120, 60)))
     warehouse.run(runs=3, jobs=1)
     return warehouse

@@ -1,5 +1,7 @@
 """The samples that each perturbation grows its trees on."""
 
+import shutil
+
 import numpy as np
 import pytest
 from studies.tables import rows_of, table
@@ -8,9 +10,12 @@ from alstab import AlstabWarning, Warehouse
 
 
 @pytest.fixture(scope="module")
-def samples(tmp_path_factory):
+def samples(tmp_path_factory, _empty_file):
     """By perturbation and run, the examples of each iteration; and the rows to train on."""
-    warehouse, frame = Warehouse(tmp_path_factory.mktemp("resample") / "r.duckdb"), table(90)
+    warehouse, frame = (
+        Warehouse(shutil.copy(_empty_file, tmp_path_factory.mktemp("resample") / "r.duckdb")),
+        table(90),
+    )
     frame.loc[::4, "x"] = np.nan
     warehouse.add(frame)
     kinds = ["bootstrap", "subsample", "halves", "one-row"]

@@ -13,8 +13,8 @@ from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.predicting import predict, route
 from alstab.sampling import clustering
-from alstab.sampling.margins import in_turns
-from alstab.sampling.picking import choose
+from alstab.sampling.margins import round_robin
+from alstab.sampling.picking import choose_batch
 from alstab.sampling.samplers import find_sampler, local_variance
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
@@ -43,7 +43,7 @@ def round_on(cells, labels, seed=0, pool=100, criterion="entropy"):
 
 
 def picks(sampler, *arguments, **options):
-    return choose(sampler, round_on(*arguments, **options), 10)[0].tolist()
+    return choose_batch(sampler, round_on(*arguments, **options), 10)[0].tolist()
 
 
 @every_sampler
@@ -146,11 +146,11 @@ def test_margin_wants_the_smallest_gap_between_the_top_two_mean_probabilities(cl
 
 
 def test_cluster_margin_takes_one_from_each_group_of_its_shortlist_the_smallest_first():
-    assert in_turns(np.array([7, 7, 3, 7, 5, 3])).tolist() == [4, 2, 0, 5, 1, 3]
+    assert round_robin(np.array([7, 7, 3, 7, 5, 3])).tolist() == [4, 2, 0, 5, 1, 3]
     state = round_on(*table())
     scores = np.arange(100.0)
     batch = SAMPLERS["cluster-margin"].make_batch(state, scores, 4)
-    groups = clustering.groups_of(state.cells, state.is_nominal, np.arange(160))[LABELLED:]
+    groups = clustering.cluster_rows(state.cells, state.is_nominal, np.arange(160))[LABELLED:]
     sizes = Counter(groups[60:])
     assert batch.min() >= 60
     assert len(set(groups[batch])) == 4
@@ -160,15 +160,15 @@ def test_cluster_margin_takes_one_from_each_group_of_its_shortlist_the_smallest_
 def test_the_groups_are_those_of_average_linkage_on_ranks():
     cells = np.exp(table()[0] * [1, 5, 50])
     expected = AgglomerativeClustering(16, linkage="average").fit_predict(rankdata(cells, axis=0))
-    assert rand_score(expected, clustering.groups_of(cells, [False] * 3, np.arange(160))) == 1
+    assert rand_score(expected, clustering.cluster_rows(cells, [False] * 3, np.arange(160))) == 1
 
 
-def test_a_large_table_is_grouped_block_by_block_and_twins_stay_together(monkeypatch):
+def test_a_large_table_is_grouped_block_by_block_and_duplicates_stay_together(monkeypatch):
     monkeypatch.setattr(clustering, "_LARGEST_BLOCK", 50)
     rng = np.random.default_rng(0)
     cells = np.column_stack([rng.normal(size=600), rng.integers(3, size=600)])
     cells[:2, 0], cells[500:] = (np.nan, np.inf), cells[:100]
-    groups = clustering.groups_of(cells, [False, True], np.arange(600))
+    groups = clustering.cluster_rows(cells, [False, True], np.arange(600))
     assert 50 <= len(set(groups)) <= 65
     assert groups[500:].tolist() == groups[:100].tolist()
     assert len(set(zip(groups, cells[:, 1], strict=True))) == len(set(groups))
@@ -189,7 +189,7 @@ def test_bootlv_draws_in_proportion_to_its_scores_and_takes_zeros_last():
     rare = np.array([[0.1, 0.4, 0.2], [0.3, 0.6, 0.2]])
     scores = local_variance([np.column_stack([p, 1 - p]) for p in rare], rarest=0)
     sampler, state = Fixed(scores, SAMPLERS["bootlv"].is_proportional), round_on(*table(), pool=3)
-    orders = Counter(tuple(choose(sampler, state, 3)[0]) for _ in range(2000))
+    orders = Counter(tuple(choose_batch(sampler, state, 3)[0]) for _ in range(2000))
     assert orders.keys() == {(0, 1, 2), (1, 0, 2)}
     assert orders[0, 1, 2] / 2000 == pytest.approx(5 / 7, abs=0.03)
 
@@ -197,4 +197,4 @@ def test_bootlv_draws_in_proportion_to_its_scores_and_takes_zeros_last():
 @pytest.mark.parametrize("scores", [[1, 2], [1, np.nan, 2], [1, np.inf, 2], [1, -1, 2]], ids=str)
 def test_unusable_scores_are_refused_with_the_samplers_name(scores):
     with pytest.raises(AlstabError, match="sampler 'fixed'"):
-        choose(Fixed(scores), round_on(*table(), pool=3), 2)
+        choose_batch(Fixed(scores), round_on(*table(), pool=3), 2)

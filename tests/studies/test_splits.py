@@ -6,7 +6,8 @@ import pytest
 from studies.tables import rows_of, table
 
 from alstab import AlstabError, Warehouse
-from alstab.worker import request, running
+from alstab.studies.request import Request
+from alstab.worker import running
 from support import alstab
 from warehouses import change, contents
 
@@ -56,7 +57,7 @@ def test_splits_that_were_never_begun_can_be_given_up(one, files):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        running.run(one._store, request.Request(splits=9), Interrupt())
+        running.run(one._store, Request(splits=9), Interrupt())
     assert "unfinished" in set(one.status()["item"])
     assert one.run(splits=1).units == 0
     assert contents(one.path) == contents(files[1])

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from alstab.kernels import compiling, predicting
-from alstab.kernels.c45 import building
+from alstab.kernels.c45 import grower
 from alstab.kernels.warming import COMPILING, warm_up
 
 
@@ -11,9 +11,9 @@ def test_a_kernels_cache_follows_what_it_calls_and_nothing_else():
     def sources(module):
         return {file.stem for file in compiling.sources_of(Path(module.__file__))}
 
-    assert {"building", "growing", "tally", "impurity", "coding"} <= sources(building)
-    assert not {"predicting", "c45", "committees"} & sources(building)
-    assert "growing" not in sources(predicting)
+    assert {"grower", "search", "two_class", "pruning", "coding"} <= sources(grower)
+    assert not {"predicting", "c45", "committees"} & sources(grower)
+    assert "search" not in sources(predicting)
 
 
 def test_a_trial_is_announced_once_and_only_if_it_compiles():

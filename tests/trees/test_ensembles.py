@@ -9,8 +9,7 @@ import pytest
 
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.committees import Member, boosted, count_votes
-from alstab.kernels.ensembles import ENSEMBLES
+from alstab.kernels.committees import ENSEMBLES, Member, boosted_trees, count_votes
 from alstab.kernels.predicting import predict
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
@@ -72,7 +71,7 @@ class Weights:
 
 def boost(learner, rounds):
     rng, rows = Weights(), np.arange(len(learner.data.labels))
-    return list(islice(boosted(learner, rows, rng), rounds)), rng.rounds
+    return list(islice(boosted_trees(learner, rows, rng), rounds)), rng.rounds
 
 
 def test_boosting_reweights_and_votes_as_adaboost_m1():

@@ -1,6 +1,7 @@
 """Large but allowed inputs, through the estimator and through add, run and the views."""
 
 import pickle
+import shutil
 from functools import cache
 
 import numpy as np
@@ -70,12 +71,13 @@ def test_a_tree_2000_levels_deep_is_exported_and_the_limit_on_depth_is_exact(mon
 
 
 @pytest.fixture(scope="module")
-def studied(tmp_path_factory):
+def studied(tmp_path_factory, _empty_file):
     """Gives the warehouse of a table, with two trees on nearly all its rows."""
 
     @cache
     def study(make):
-        warehouse = Warehouse(tmp_path_factory.mktemp("extremes") / "extreme.duckdb")
+        path = tmp_path_factory.mktemp("extremes") / "extreme.duckdb"
+        warehouse = Warehouse(shutil.copy(_empty_file, path))
         warehouse.add(make(), target="y", independent=True, keep=make().columns)
         asked = {"perturbations": "subsample", "criteria": "entropy", "runs": 2, "jobs": 1}
         warehouse.run("resample", evaluation_share=0.05, subsample_share=0.99, **asked)

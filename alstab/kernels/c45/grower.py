@@ -1,38 +1,81 @@
-"""The one C4.5 learner, which serves every study and the public estimators."""
+"""`C45`: grows and prunes a C4.5 tree in one call of one kernel, in memory that it reuses."""
 
 import math
-from typing import Unpack
 
 import numpy as np
 
 from alstab import limits
 from alstab.arrays import Array
 from alstab.errors import AlstabError
-from alstab.kernels.c45.building import build
-from alstab.kernels.c45.impurity import fill_x_log_x
-from alstab.kernels.c45.pair_layout import NO_PAIRS, Layout
-from alstab.kernels.c45.pair_memory import Pairs
-from alstab.kernels.c45.pruning import z_squared
-from alstab.kernels.c45.workspace import TOO_DEEP, Rules, Workspace, allocate, allocate_counts
-from alstab.kernels.compiling import for_arguments
-from alstab.trees.coding import Coded, rounded
-from alstab.trees.grower import Given
+from alstab.kernels.c45.pruning import prune, z_squared
+from alstab.kernels.c45.search import (
+    NO_TEST,
+    TOLERANCE,
+    NodeCriterion,
+    best_test,
+    clear_tables,
+    code_count,
+    count_cases,
+    entries_from_cases,
+    entries_from_table,
+    fill_x_log_x,
+    is_tabled,
+    list_tabled,
+    many_valued_limit,
+    place_cut,
+    random_below,
+    random_test,
+    score_nominal,
+    score_numeric,
+    set_unknown_aside,
+)
+from alstab.kernels.c45.two_class import (
+    NO_TWO_CLASS_MEMORY,
+    TwoClassLayout,
+    TwoClassMemory,
+    load_lists,
+    load_tables,
+    partition_lists,
+    partition_tables,
+    score_pairs,
+)
+from alstab.kernels.c45.workspace import (
+    OUT_OF_ROOM,
+    TOO_DEEP,
+    KernelOptions,
+    SearchMemory,
+    Workspace,
+    allocate_search_memory,
+    allocate_workspace,
+    gather_cases,
+    largest_branch,
+    load_cases,
+    majority_class,
+    partition_cases,
+    weigh_node,
+)
+from alstab.kernels.compiling import called, for_arguments, inline, kernel, spliced
+from alstab.kernels.nodes import make_leaf
+from alstab.trees.coding import Coded, merge_equal_levels
 from alstab.trees.options import TreeOptions
 from alstab.trees.tree import Tree
 
 _SINGLE_BITS = 24
-_MOST_PER_TRIED = 8
+_NO_NODE = -1
+_MAX_ATTRIBUTES_PER_DRAWN = 8
+
+_KernelInput = tuple[Coded, Workspace, TwoClassMemory, Array]  # the last is the rows
 
 
 class C45:
-    """Grows any number of trees on rows of one coded dataset. Use one per thread.
+    """A `Grower` of C4.5 trees on rows of one coded dataset. Use one per thread.
 
-    `tried_per_node` draws that many attributes at each node, as a random forest does.
-    `best_tests` draws each test from that many of the best, as a random tree does.
+    `max_features` draws that many attributes at each node, as a random forest does. `best_tests`
+    draws each test from that many of the best, as a random tree does.
     """
 
     def __init__(
-        self, data: Coded, options: TreeOptions, *, tried_per_node: int = 0, best_tests: int = 0
+        self, data: Coded, options: TreeOptions, *, max_features: int = 0, best_tests: int = 0
     ) -> None:
         is_dkm = options.criterion == "dkm"
         if is_dkm and data.class_count > 2:
@@ -41,9 +84,9 @@ class C45:
                 f"{data.class_count} classes. Use entropy, or set some classes against the rest."
             )
         self.data = data
-        data, self._last_codes = rounded(data)
-        self._seen = data  # to C4.5, the codes of one level are one value
-        self._rules = Rules(
+        data, self._last_codes = merge_equal_levels(data)
+        self._rounded_data = data  # C4.5 sees values in single precision
+        self._options = KernelOptions(
             is_dkm=is_dkm,
             uses_ratio=not is_dkm if options.gain_ratio is None else bool(options.gain_ratio),
             prunes=bool(options.prune),
@@ -52,111 +95,120 @@ class C45:
             threshold_cost=float(options.dkm_penalty) if is_dkm else 1.0,
             confidence=float(options.confidence),
             z_squared=z_squared(options.confidence),
-            tried_per_node=tried_per_node,
+            max_features=max_features,
             best_tests=best_tests,
             max_depth=limits.MAX_TREE_DEPTH,
         )
         self._all_attributes = np.arange(len(data.is_nominal), dtype=np.uint32)
         if len(data.labels) > limits.MAX_ROWS:
             raise limits.beyond("The table", limits.MAX_ROWS, "rows")
-        # The quick search keeps every attribute ready, which a forest of wide rows cannot repay.
-        is_sparing = 0 < tried_per_node * _MOST_PER_TRIED < len(data.is_nominal)
-        self._layout = None if is_sparing else Layout(data)
-        self._latest: tuple[bytes, tuple[Coded, Workspace, Pairs, Array]] | None = None
-        self._x_log_x = _x_log_x(len(data.labels))
+        # The two-class search keeps every attribute ready, which a wide forest cannot repay.
+        is_wide_forest = 0 < max_features * _MAX_ATTRIBUTES_PER_DRAWN < len(data.is_nominal)
+        self._layout = None if is_wide_forest else TwoClassLayout(data)
+        self._last_layout: tuple[bytes, _KernelInput] | None = None
+        self._x_log_x = _x_log_x_table(len(data.labels))
         self._reserve(len(data.labels), room=4)
-        memory = self._work, self._counts, NO_PAIRS
-        samples = self._places, self._once, self._all_attributes, np.uint64(0)
-        self._build = for_arguments(build, data, self._rules, *memory, *samples)
+        memory = self._work, self._memory, NO_TWO_CLASS_MEMORY
+        samples = self._positions, self._unit_weights, self._all_attributes, np.uint64(0)
+        self._build = for_arguments(_build_tree, data, self._options, *memory, *samples)
 
     def fit(
         self,
         rows: Array,
-        repeats: Array | None = None,
+        weights: Array | None = None,
+        *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
+        seed: int = 0,
         attributes: Array | None = None,
-        **given: Unpack[Given],
     ) -> Tree:
-        """A tree on `rows`, each with the weight `repeats` (default 1; 0 leaves it out)."""
+        """See `Grower.fit`. C4.5 uses no pool or previous tree. `attributes` limits its tests."""
         if len(rows) > self._capacity:
             self._reserve(len(rows), self._room)
-        rows = np.ascontiguousarray(rows, np.int64)
-        rules, weights = self._rules, self._once
-        if repeats is not None:
-            repeats = np.asarray(repeats)
-            if len(repeats) != len(rows):
-                raise AlstabError(f"There are {len(repeats):,} weights for {len(rows):,} rows.")
-            if repeats.dtype.kind == "f" and not are_whole(repeats):
-                rules, repeats = rules._replace(has_fractions=True), _summable(repeats)
-            weights = repeats.astype(np.float32)
+        rows, options = np.ascontiguousarray(rows, np.int64), self._options
+        if weights is None:
+            weights = self._unit_weights
+        else:
+            weights = np.asarray(weights)
+            if len(weights) != len(rows):
+                raise AlstabError(f"There are {len(weights):,} weights for {len(rows):,} rows.")
+            if weights.dtype.kind == "f" and not are_whole(weights):
+                options = options._replace(has_fractions=True)
+                weights = _round_for_exact_sums(weights)
+            weights = weights.astype(np.float32)
         allowed = self._all_attributes if attributes is None else attributes.astype(np.uint32)
         while True:
-            data, work, pairs, places = self._laid_out(rows, rules)
+            data, work, pairs, positions = self._arrange_rows(rows, options)
             outcome = self._build(
-                data,
-                rules,
-                work,
-                self._counts,
-                pairs,
-                places,
-                weights,
-                allowed,
-                given.get("seed", 0),
+                data, options, work, self._memory, pairs, positions, weights, allowed, seed
             )
             if outcome > 0:
-                order = work.stack[:outcome]
-                nodes = work.nodes.take(order)
-                if self._last_codes is not None:
-                    tests = np.flatnonzero(nodes["branches"])
-                    first = self._seen.first_level[nodes["attribute"][tests]]
-                    nodes["cut"][tests] = self._last_codes[first + nodes["cut"][tests]]
-                return Tree(nodes, work.class_weights.take(order, axis=0))
+                return self._copy_tree(work, work.stack[:outcome])
             if outcome == TOO_DEEP:
                 raise AlstabError(
-                    f"The tree is more than {self._rules.max_depth:,} levels deep. Raise the "
+                    f"The tree is more than {options.max_depth:,} levels deep. Raise the "
                     "minimum number of cases, or drop the column that it keeps splitting."
                 )
-            total = weights[: len(rows)].sum(dtype=np.float64)
-            if not 0 < total <= limits.MAX_ROWS:
-                raise AlstabError(f"A tree needs 1 to {limits.MAX_ROWS:,} rows, not {total:,.0f}.")
-            if total > len(self._x_log_x) - 1:
-                self._x_log_x = _x_log_x(math.ceil(total))
-                self._reserve(self._capacity, self._room)
-            else:
-                self._reserve(self._capacity, 2 * self._room)
+            self._enlarge(weights[: len(rows)].sum(dtype=np.float64))
 
-    def _laid_out(self, rows: Array, rules: Rules) -> tuple[Coded, Workspace, Pairs, Array]:
-        """The rows for the quick search, if it takes them. A committee's trees share this work."""
-        if rules.has_fractions or not (self._layout and self._layout.takes(len(rows))):
-            return self._seen, self._work, NO_PAIRS, rows
+    def _copy_tree(self, work: Workspace, order: Array) -> Tree:
+        """Copy the nodes in `order` out of the workspace, with cuts in the codes of `self.data`."""
+        nodes = work.nodes.take(order)
+        if self._last_codes is not None:
+            tests = np.flatnonzero(nodes["branches"])
+            first = self._rounded_data.first_level[nodes["attribute"][tests]]
+            nodes["cut"][tests] = self._last_codes[first + nodes["cut"][tests]]
+        return Tree(nodes, work.class_weights.take(order, axis=0))
+
+    def _enlarge(self, total_weight: float) -> None:
+        """Make more room, after the kernel has run out of it."""
+        if not 0 < total_weight <= limits.MAX_ROWS:
+            raise AlstabError(
+                f"A tree needs 1 to {limits.MAX_ROWS:,} rows, not {total_weight:,.0f}."
+            )
+        if total_weight > len(self._x_log_x) - 1:
+            self._x_log_x = _x_log_x_table(math.ceil(total_weight))
+            self._reserve(self._capacity, self._room)
+        else:
+            self._reserve(self._capacity, 2 * self._room)
+
+    def _arrange_rows(self, rows: Array, options: KernelOptions) -> _KernelInput:
+        """Return the kernel's data, memory and rows, for the two-class search if that applies.
+
+        The last layout is kept, since all the trees of a committee have the same rows.
+        """
+        if options.has_fractions or not (self._layout and self._layout.takes(len(rows))):
+            return self._rounded_data, self._work, NO_TWO_CLASS_MEMORY, rows
         key = rows.tobytes()
-        if self._latest is None or self._latest[0] != key:
-            self._latest = None  # so that its memory is free for the next
-            self._latest = key, (*self._layout.of_rows(rows, self._work), self._places[: len(rows)])
-        return self._latest[1]
+        if self._last_layout is None or self._last_layout[0] != key:
+            self._last_layout = None  # so that its memory is free for the next
+            arranged = *self._layout.of_rows(rows, self._work), self._positions[: len(rows)]
+            self._last_layout = key, arranged
+        return self._last_layout[1]
 
     def _reserve(self, capacity: int, room: int) -> None:
+        """Allocate for `capacity` rows. `room` scales the arrays whose size cannot be known."""
         self._capacity, self._room = capacity, room
-        self._once, self._places = (
-            np.ones(capacity, np.float32),
-            np.arange(capacity, dtype=np.int64),
-        )
-        self._work = allocate(self._seen, capacity, room, self._x_log_x)
-        self._counts = allocate_counts(self._seen, capacity)
-        self._latest = None
+        self._unit_weights = np.ones(capacity, np.float32)
+        self._positions = np.arange(capacity, dtype=np.int64)
+        self._work = allocate_workspace(self._rounded_data, capacity, room, self._x_log_x)
+        self._memory = allocate_search_memory(self._rounded_data, capacity)
+        self._last_layout = None
 
 
-def _x_log_x(largest: int) -> Array:
+def _x_log_x_table(largest: int) -> Array:
     table = np.zeros(largest + 1)
     fill_x_log_x(table)
     return table
 
 
 def are_whole(weights: Array) -> bool:
+    """Return whether every weight is a whole number."""
     return bool((weights == np.floor(weights)).all())
 
 
-def _summable(weights: Array) -> Array:
-    """Weights rounded to the finest step at which single precision adds them all without error.
+def _round_for_exact_sums(weights: Array) -> Array:
+    """Round weights to the finest step at which single precision adds them all without error.
 
     A long sum of other fractions drifts, by more than the gain of a weak test.
     """
@@ -168,3 +220,295 @@ def _summable(weights: Array) -> Array:
         step *= 2
     summable: Array = np.rint(weights / step) * step
     return summable
+
+
+@kernel
+def _build_tree(
+    data: Coded,
+    options: KernelOptions,
+    work: Workspace,
+    memory: SearchMemory,
+    pairs: TwoClassMemory,
+    rows: Array,
+    weights: Array,
+    allowed: Array,
+    seed: int,
+) -> int:
+    """Leave a tree in `work.nodes`, and the indexes of its nodes in `work.stack`.
+
+    Return the number of nodes, OUT_OF_ROOM or TOO_DEEP.
+    """
+    total = load_cases(work, rows, weights)
+    if not 0 < total <= len(work.x_log_x) - 1:
+        return OUT_OF_ROOM
+    work.random_state[0] = seed
+    work.has_training_marks[:] = False
+    is_two_class = len(work.locations) > 0 and load_lists(data, work, pairs, allowed, weights)
+    outcome = _grow(data, options, work, memory, pairs, is_two_class, allowed)
+    if outcome < 0:
+        return outcome
+    if options.prunes:
+        if data.has_unknown:  # sums of fractions depend on the order of the cases
+            load_cases(work, rows, weights)
+        if not prune(data, options, work):
+            return OUT_OF_ROOM
+    return _list_reachable(work.nodes, work.class_weights, work.stack)
+
+
+@inline
+def _list_reachable(nodes: Array, class_weights: Array, order: Array) -> int:
+    """List the nodes still in the tree, breadth first, and renumber their links to match."""
+    order[0] = 0
+    listed, count = 0, 1
+    while listed < count:
+        record = nodes[order[listed]]
+        by_class = class_weights[order[listed]]
+        record.predicted = majority_class(by_class, 0) if record.weight > 0 else record.label
+        for branch in range(record.branches):
+            order[count + branch] = record.first_child + branch
+        record.first_child = count
+        count += record.branches
+        listed += 1
+    return count
+
+
+@spliced
+def _grow(
+    data: Coded,
+    options: KernelOptions,
+    work: Workspace,
+    memory: SearchMemory,
+    pairs: TwoClassMemory,
+    is_two_class: bool,
+    allowed: Array,
+) -> int:
+    """Grow an unpruned tree on the loaded cases. Return its size, OUT_OF_ROOM or TOO_DEEP."""
+    training = work.cases[: work.spans[0].end]
+    attributes = work.attributes[: len(allowed)]
+    for index in range(len(allowed)):
+        attributes[index] = allowed[index]
+    work.stack[0] = work.spans[0].depth = 0
+    pending = node_count = 1
+    many_values = np.inf
+    # A node's largest child inherits its tables, less the siblings' cases, which saves a count.
+    heir = donor = _NO_NODE
+    while pending:
+        pending -= 1
+        node = work.stack[pending] + 0  # widened, so that each callee is compiled for one type
+        record, span = work.nodes[node], work.spans[node]
+        if not gather_cases(work, node):
+            return OUT_OF_ROOM
+        make_leaf(record)
+        record.label = 0
+        weigh_node(data, work, node)
+        record.errors = record.weight - work.class_weights[node, record.label]
+        span.is_weighed = not data.has_unknown
+        if node == 0:
+            many_values = many_valued_limit(data, attributes, float(record.weight))
+        if record.errors == 0 or record.weight < 2 * options.min_cases:
+            continue
+        criterion = _node_criterion(data, options, work, node)
+        inherits_from = donor if node == heir else _NO_NODE
+        if is_two_class and node != heir:
+            load_tables(data, work, pairs.tables, node, pending)
+        winner = _choose_test(
+            data,
+            options,
+            work,
+            memory,
+            pairs,
+            is_two_class,
+            criterion,
+            node,
+            inherits_from,
+            attributes,
+            many_values,
+        )
+        if winner == NO_TEST:
+            continue
+
+        test = work.candidates[winner]
+        record.attribute, record.first_child = test.attribute, node_count
+        if data.is_nominal[test.attribute]:
+            record.cut, record.branches = 1, code_count(data, test.attribute) - 1
+        else:
+            record.cut, record.branches = place_cut(data, work, test, training), 2
+        node_count += record.branches
+        if node_count > len(work.nodes):
+            return OUT_OF_ROOM
+        if span.depth >= options.max_depth:
+            return TOO_DEEP
+        partition_cases(data, work, node)
+        largest = largest_branch(work, node)
+        bottom, pending = pending, _push_children(work, node, largest, pending)
+        heir, donor = largest, node
+        if not is_two_class:
+            heir = largest if _may_inherit(options, work, criterion, node, largest) else _NO_NODE
+        elif partition_tables(data.labels, work, pairs.tables, bottom, pending):
+            partition_lists(work, pairs.lists, pairs.branch_of_row, attributes, node)
+    _collapse(work, node_count)
+    return node_count
+
+
+@inline
+def _node_criterion(
+    data: Coded, options: KernelOptions, work: Workspace, node: int
+) -> NodeCriterion:
+    present = 0
+    for label in range(data.class_count):
+        if work.class_weights[node, label] > 0:
+            work.classes[present] = label
+            present += 1
+    is_whole = True
+    if data.has_unknown or options.has_fractions:
+        for index in range(work.spans[node].start, work.spans[node].end):
+            is_whole &= work.cases[index].weight == np.floor(work.cases[index].weight)
+    return NodeCriterion(options.is_dkm, is_whole, work.x_log_x, work.classes[:present])
+
+
+@spliced
+def _choose_test(
+    data: Coded,
+    options: KernelOptions,
+    work: Workspace,
+    memory: SearchMemory,
+    pairs: TwoClassMemory,
+    is_two_class: bool,
+    criterion: NodeCriterion,
+    node: int,
+    donor: int,
+    attributes: Array,
+    many_values: float,
+) -> int:
+    """Return the index of the node's test in `work.candidates`, or NO_TEST.
+
+    If the attributes drawn for a forest cannot split, more are drawn, one at a time.
+    """
+    tried = found = 0
+    winner = NO_TEST
+    while winner == NO_TEST and tried < len(attributes):
+        batch = attributes[tried : _draw_attributes(options, work, attributes, tried)]
+        tried += len(batch)
+        tests = work.candidates[found:]
+        if is_two_class:
+            found += score_pairs(data, options, work, pairs, criterion, node, batch, tests)
+        else:
+            _fill_tables(data, work, memory, batch, node, donor, criterion)
+            found += _score_attributes(data, options, work, memory, criterion, node, batch, tests)
+        if options.best_tests:
+            winner = random_test(options, work, work.candidates[:found])
+        else:
+            winner = best_test(data, options, work.candidates[:found], many_values)
+    return winner
+
+
+@called
+def _score_attributes(
+    data: Coded,
+    options: KernelOptions,
+    work: Workspace,
+    memory: SearchMemory,
+    criterion: NodeCriterion,
+    node: int,
+    attributes: Array,
+    tests: Array,
+) -> int:
+    """Fill `tests` with the candidates that these attributes offer, and return their number."""
+    cases = work.cases[work.spans[node].start : work.spans[node].end]
+    weight, class_weights, found = work.nodes[node].weight, work.class_weights[node], 0
+    for attribute in attributes:
+        if is_tabled(data, memory, attribute, cases, criterion.is_whole):
+            count = entries_from_table(data, memory, attribute, criterion.classes)
+        else:
+            count = entries_from_cases(data, memory, attribute, cases)
+        entries, unknown = set_unknown_aside(
+            memory, criterion, memory.entries[:count], class_weights
+        )
+        test = tests[found]
+        test.attribute = attribute
+        if data.is_nominal[attribute]:
+            found += score_nominal(options, memory, criterion, entries, weight, unknown, test)
+        else:
+            found += score_numeric(data, options, memory, criterion, entries, weight, unknown, test)
+    return found
+
+
+@inline
+def _draw_attributes(options: KernelOptions, work: Workspace, attributes: Array, tried: int) -> int:
+    """Move the attributes to try next behind those already tried, and return where they end."""
+    if options.max_features == 0:
+        return len(attributes)
+    end = min(max(options.max_features, tried + 1), len(attributes))
+    for slot in range(tried, end):
+        other = slot + random_below(work, len(attributes) - slot)
+        attributes[slot], attributes[other] = attributes[other], attributes[slot]
+    return end
+
+
+@called
+def _fill_tables(
+    data: Coded,
+    work: Workspace,
+    memory: SearchMemory,
+    attributes: Array,
+    node: int,
+    donor: int,
+    criterion: NodeCriterion,
+) -> None:
+    """Count a node's cases into the tables, or else subtract its siblings from its `donor`'s."""
+    span = work.spans[node]
+    cases = work.cases[span.start : span.end]
+    tabled = memory.tabled[: list_tabled(data, memory, attributes, cases, criterion.is_whole)]
+    if donor == _NO_NODE:
+        clear_tables(data, memory, tabled, criterion.classes)
+        count_cases(data, memory, tabled, cases, 1.0)
+    else:
+        donor_span = work.spans[donor]
+        count_cases(data, memory, tabled, work.cases[donor_span.start : span.start], -1.0)
+        count_cases(data, memory, tabled, work.cases[span.end : donor_span.end], -1.0)
+
+
+@inline
+def _may_inherit(
+    options: KernelOptions, work: Workspace, criterion: NodeCriterion, node: int, child: int
+) -> bool:
+    """Return whether subtracting the siblings is exact, and less work than counting the child."""
+    parent, span = work.spans[node], work.spans[child]
+    return bool(
+        criterion.is_whole
+        and span.unknown_start == span.unknown_end
+        and options.max_features == 0
+        and 2 * (span.end - span.start) > parent.end - parent.start
+    )
+
+
+@inline
+def _push_children(work: Workspace, node: int, largest: int, pending: int) -> int:
+    """Queue the branches that have cases, with the largest next. The others are empty leaves."""
+    parent = work.nodes[node]
+    for child in range(parent.first_child, parent.first_child + parent.branches):
+        if work.spans[child].start == work.spans[child].end:
+            record = work.nodes[child]
+            make_leaf(record)
+            record.label, record.weight, record.errors = parent.label, 0, 0
+            work.class_weights[child, :] = 0
+        elif child != largest:
+            work.stack[pending] = child
+            pending += 1
+    work.stack[pending] = largest
+    return pending + 1
+
+
+@inline
+def _collapse(work: Workspace, node_count: int) -> None:
+    """Undo, from the bottom up, each test whose subtree makes no fewer errors than a leaf."""
+    for node in range(node_count - 1, -1, -1):
+        record = work.nodes[node]
+        if record.branches:
+            errors = 0.0
+            for child in range(record.first_child, record.first_child + record.branches):
+                errors += work.nodes[child].errors
+            if errors >= record.errors - TOLERANCE:
+                make_leaf(record)
+            else:
+                record.errors = errors

@@ -5,17 +5,18 @@ import math
 import numpy as np
 
 from alstab.arrays import Array
-from alstab.kernels.c45.cases import (
+from alstab.kernels.c45.workspace import (
+    KernelOptions,
+    Workspace,
     add_classes,
     copy_cases,
-    gather,
-    heaviest,
+    gather_cases,
     largest_branch,
-    scatter,
+    majority_class,
+    partition_cases,
     start_span,
-    weigh,
+    weigh_node,
 )
-from alstab.kernels.c45.workspace import Rules, Workspace
 from alstab.kernels.compiling import inline, spliced
 from alstab.kernels.nodes import make_leaf
 from alstab.trees.coding import Coded
@@ -30,23 +31,24 @@ _DEVIATES = (4.0, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0.0)
 
 
 def z_squared(confidence: float) -> float:
+    """Return the square of the normal deviate that C4.5 uses for a confidence level."""
     return float(np.interp(confidence, _CONFIDENCES, _DEVIATES)) ** 2
 
 
 @inline
-def pessimistic_errors(rules: Rules, weight: float, errors: float) -> float:
-    """An upper confidence limit on the errors of a leaf."""
+def pessimistic_errors(options: KernelOptions, weight: float, errors: float) -> float:
+    """Return an upper confidence limit on the errors of a leaf."""
     if errors >= 0.9999:
-        return _upper_limit(rules, weight, errors)
-    with_none: float = weight * (1 - rules.confidence ** (1 / weight))
+        return _upper_limit(options, weight, errors)
+    with_none: float = weight * (1 - options.confidence ** (1 / weight))
     if errors < 1e-6:
         return errors + with_none
-    return errors + with_none + errors * (_upper_limit(rules, weight, 1.0) - 1 - with_none)
+    return errors + with_none + errors * (_upper_limit(options, weight, 1.0) - 1 - with_none)
 
 
 @inline
-def _upper_limit(rules: Rules, weight: float, errors: float) -> float:
-    corrected, q = errors + 0.5, rules.z_squared
+def _upper_limit(options: KernelOptions, weight: float, errors: float) -> float:
+    corrected, q = errors + 0.5, options.z_squared
     if corrected >= weight:
         return errors + 0.67 * (weight - errors)
     spread = math.sqrt(q * (corrected * (1 - corrected / weight) + q / 4))
@@ -54,16 +56,16 @@ def _upper_limit(rules: Rules, weight: float, errors: float) -> float:
 
 
 @inline
-def _as_leaf(rules: Rules, weight: np.float32, class_weights: Array) -> float:
-    errors = weight - class_weights[heaviest(class_weights, 0)]
-    return pessimistic_errors(rules, np.float64(weight), np.float64(errors))
+def _leaf_estimate(options: KernelOptions, weight: np.float32, class_weights: Array) -> float:
+    errors = weight - class_weights[majority_class(class_weights, 0)]
+    return pessimistic_errors(options, np.float64(weight), np.float64(errors))
 
 
 @spliced
-def prune(data: Coded, rules: Rules, work: Workspace) -> bool:
-    """Prune the tree that `grow` left in `work`. False if there is no room.
+def prune(data: Coded, options: KernelOptions, work: Workspace) -> bool:
+    """Prune the tree in `work`, from the bottom up. Return False if there is no room.
 
-    On the stack, a node's complement means that its children are done.
+    On the stack, `~node` means that the node's children are done.
     """
     work.stack[0] = 0
     pending = 1
@@ -71,48 +73,50 @@ def prune(data: Coded, rules: Rules, work: Workspace) -> bool:
         pending -= 1
         node = work.stack[pending] + 0
         if node >= 0:
-            pending = _descend(data, rules, work, node, pending)
+            pending = _queue_children(data, options, work, node, pending)
             if pending < 0:
                 return False
             continue
         node = ~node
         record = work.nodes[node]
-        as_it_is = 0.0
+        as_subtree = 0.0
         for child in range(record.first_child, record.first_child + record.branches):
             if work.spans[child].known_weight > 0:
-                as_it_is += work.nodes[child].errors
-        as_leaf = _as_leaf(rules, record.weight, work.class_weights[node])
+                as_subtree += work.nodes[child].errors
+        as_leaf = _leaf_estimate(options, record.weight, work.class_weights[node])
         largest = largest_branch(work, node)
         as_branch = as_leaf
         if work.nodes[largest].branches:
-            as_branch = _estimate_if_raised(data, rules, work, node, largest, pending)
+            as_branch = _estimate_if_raised(data, options, work, node, largest, pending)
             if as_branch == _NO_ROOM:
                 return False
-        if as_leaf <= min(as_branch, as_it_is) + _SIMPLICITY_BONUS:
+        if as_leaf <= min(as_branch, as_subtree) + _SIMPLICITY_BONUS:
             make_leaf(record)
             record.errors = as_leaf
-        elif as_branch <= as_it_is + _SIMPLICITY_BONUS:
+        elif as_branch <= as_subtree + _SIMPLICITY_BONUS:
             work.nodes[node] = work.nodes[largest]
             work.spans[node].is_weighed = False
             work.stack[pending] = node
             pending += 1
         else:
-            record.errors = as_it_is
+            record.errors = as_subtree
     return True
 
 
 @spliced
-def _descend(data: Coded, rules: Rules, work: Workspace, node: int, pending: int) -> int:
-    """Weigh a node and queue its children. Returns the new height of the stack, or -1."""
+def _queue_children(
+    data: Coded, options: KernelOptions, work: Workspace, node: int, pending: int
+) -> int:
+    """Weigh a node and queue its children. Return the new height of the stack, or -1."""
     record = work.nodes[node]
     if not work.spans[node].is_weighed:
-        if not gather(work, node):
+        if not gather_cases(work, node):
             return -1
-        weigh(data, work, node)
+        weigh_node(data, work, node)
         if record.branches:
-            scatter(data, work, node)
+            partition_cases(data, work, node)
     if record.branches == 0:
-        record.errors = _as_leaf(rules, record.weight, work.class_weights[node])
+        record.errors = _leaf_estimate(options, record.weight, work.class_weights[node])
         return pending
     work.stack[pending] = ~node
     pending += 1
@@ -125,9 +129,9 @@ def _descend(data: Coded, rules: Rules, work: Workspace, node: int, pending: int
 
 @spliced
 def _estimate_if_raised(
-    data: Coded, rules: Rules, work: Workspace, node: int, branch: int, floor: int
+    data: Coded, options: KernelOptions, work: Workspace, node: int, branch: int, floor: int
 ) -> float:
-    """The estimate of a pruned branch on all of its parent's cases, or _NO_ROOM.
+    """Return a pruned branch's estimated errors on all its parent's cases, or _NO_ROOM.
 
     With no unknown values its leaves already hold its own cases, so only the others are sent down.
     """
@@ -148,18 +152,18 @@ def _estimate_if_raised(
         record, arrived = work.nodes[reached], work.spans[reached]
         if arrived.start == arrived.end:
             estimate += record.errors if keeps_own else 0.0
-        elif not gather(work, reached):
+        elif not gather_cases(work, reached):
             return _NO_ROOM
         elif record.branches:
-            scatter(data, work, reached)
+            partition_cases(data, work, reached)
             for child in range(record.first_child, record.first_child + record.branches):
                 work.stack[pending] = child
                 pending += 1
         else:
             for label in range(data.class_count):
-                work.arrived[label] = work.class_weights[reached, label] if keeps_own else 0
-            weight = add_classes(data, work.cases[arrived.start : arrived.end], work.arrived)
-            estimate += _as_leaf(
-                rules, weight + record.weight if keeps_own else weight, work.arrived
+                work.raised_weights[label] = work.class_weights[reached, label] if keeps_own else 0
+            weight = add_classes(data, work.cases[arrived.start : arrived.end], work.raised_weights)
+            estimate += _leaf_estimate(
+                options, weight + record.weight if keeps_own else weight, work.raised_weights
             )
     return estimate

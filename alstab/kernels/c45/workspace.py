@@ -1,11 +1,17 @@
-"""The rules that the kernels follow, and the memory that they work in."""
+"""The memory that C4.5's kernels work in, and how they send training cases down a tree in it.
 
-from typing import NamedTuple
+A node's cases are a slice of one array, sorted in place into its branches. A branch that also
+inherits cases with an unknown value gets a copy of its own, on top of the part in use.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alstab.arrays import Array
-from alstab.trees.coding import Coded
+from alstab.kernels.compiling import inline
+from alstab.kernels.nodes import branch_of
+from alstab.trees.coding import UNKNOWN, Coded
 from alstab.trees.tree import NODE
 
 OUT_OF_ROOM = -1
@@ -16,6 +22,7 @@ CELLS_PER_CASE = 4
 _LARGEST_TABLE = 1 << 15
 RADIX_BITS = 11
 
+# A training row, or the fraction of one that an unknown value sends down a branch.
 CASE = np.dtype([("row", np.uint32), ("weight", np.float32)], align=True)
 
 # Some weight of one class at one value.
@@ -33,36 +40,39 @@ SPAN = np.dtype(
         ("share", np.float32),  # of each of those unknown cases
         ("depth", np.int32),
         ("is_weighed", np.bool_),  # the node's figures, and its children's spans, fit these cases
-        ("has_tables", np.bool_),  # the quick search has saved them for this node
+        ("has_tables", np.bool_),  # the two-class search has saved its tables for this node
     ],
     align=True,
 )
 
+# The best test that one attribute offers at a node.
 CANDIDATE = np.dtype(
     [
         ("attribute", np.int32),
         ("below", np.int32),  # the codes on either side of a numeric cut
         ("above", np.int32),
         ("gain", np.float32),
-        ("split", np.float32),
+        ("split_info", np.float32),
     ],
     align=True,
 )
 
+# An attribute, and where its columns start in `SearchMemory.table`.
 TABLED = np.dtype([("attribute", np.uint32), ("start", np.uint32)], align=True)
 
-# Where the quick search keeps an attribute.
-HOME = np.dtype(
+# Where the two-class search keeps an attribute.
+LOCATION = np.dtype(
     [
         ("table", np.int32),  # where its table starts, or -1 if it has a list
         ("place", np.int32),  # among the columns of `Workspace.cells`, or else among the lists
     ]
 )
 
+# A candidate cut: the first entry above it, and the impurity that it leaves.
 CUT = np.dtype([("entry", np.int64), ("impurity", np.float64)], align=True)
 
 
-class Rules(NamedTuple):
+class KernelOptions(NamedTuple):
     """A learner's options, in the types that the kernels are compiled for."""
 
     is_dkm: bool
@@ -73,52 +83,52 @@ class Rules(NamedTuple):
     threshold_cost: float
     confidence: float
     z_squared: float
-    tried_per_node: int  # attributes drawn at each node; 0 tries them all
+    max_features: int  # attributes drawn at each node; 0 tries them all
     best_tests: int  # the test is drawn from this many of the best; 0 takes C4.5's choice
     max_depth: int
 
 
 class Workspace(NamedTuple):
-    """Allocated once per learner and reused for every tree."""
+    """The tree under construction, and its cases. A grower reuses it for every tree."""
 
-    nodes: Array
-    class_weights: Array
-    spans: Array
-    stack: Array
-    cases: Array
+    nodes: Array  # of NODE
+    class_weights: Array  # (nodes, classes)
+    spans: Array  # (nodes,) of SPAN
+    stack: Array  # the nodes that wait to be grown or pruned
+    cases: Array  # of CASE
     spare_cases: Array
     branch_of_case: Array
-    branch_ends: Array
+    branch_ends: Array  # where each branch's cases end, after `partition_cases`
     attributes: Array  # those that this tree may test
-    candidates: Array
-    classes: Array  # those present at the current node
-    arrived: Array  # by class
-    is_marked: Array  # by attribute: `is_in_training` has been filled
-    is_in_training: Array  # by level
-    x_log_x: Array  # for whole numbers up to the training set's weight
-    random_state: Array
-    homes: Array  # these two are the quick search's, and are empty without it
-    cells: Array  # (rows, tabled attributes): each value's place in its tables
+    candidates: Array  # (attributes,) of CANDIDATE, for the current node
+    classes: Array  # a list of those present at the current node
+    raised_weights: Array  # (classes,): what a leaf would hold if its subtree were raised
+    has_training_marks: Array  # (attributes,): whether its part of `is_in_training` is filled
+    is_in_training: Array  # for each of `Coded.levels`, whether a training row has it
+    x_log_x: Array  # x log2 x, for whole numbers up to the training set's weight
+    random_state: Array  # one integer
+    locations: Array  # (attributes,) of LOCATION; empty without the two-class search
+    cells: Array  # (rows, tabled attributes): each value's index in the two-class tables
 
 
-class Counts(NamedTuple):
-    """The general search's memory. It is apart because a kernel compiles slowly on many arrays."""
+class SearchMemory(NamedTuple):
+    """The general search's arrays. They are apart because a kernel compiles slowly on many."""
 
-    tabled: Array  # the attributes that `table` holds for the current node
-    table: Array  # weight by class, and by attribute and code
-    table_start: Array  # by attribute; -1 if it has too many values for a table
-    entries: Array
+    tabled: Array  # of TABLED: the attributes that `table` holds for the current node
+    table: Array  # (classes, codes of all attributes): the weight of the cases
+    table_start: Array  # (attributes,); -1 if it has too many values for a table
+    entries: Array  # of ENTRY, for one attribute, in order of value
     spare_entries: Array
-    buckets: Array
-    cuts: Array
-    known: Array  # these four are by class
-    left: Array
-    right: Array
-    terms: Array
+    buckets: Array  # for the radix sort
+    cuts: Array  # of CUT
+    known: Array  # (classes,): the weight with a known value
+    left: Array  # (classes,): the part of that below the current cut
+    right: Array  # (classes,): the part above it
+    terms: Array  # (classes,): x log2 x of `left`, plus that of `right`
 
 
-def allocate(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspace:
-    """Memory for up to `case_count` training cases. `room` scales the parts of unknown size."""
+def allocate_workspace(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspace:
+    """Allocate for `case_count` training cases. `room` scales the arrays of unknown size."""
     attribute_count = len(data.is_nominal)
     widest = int(np.diff(data.first_level)[data.is_nominal].max(initial=3))
     node_count = room * (min(case_count, (1 << 22) // data.class_count) + widest)
@@ -134,21 +144,22 @@ def allocate(data: Coded, case_count: int, room: int, x_log_x: Array) -> Workspa
         attributes=np.zeros(attribute_count, np.uint32),
         candidates=np.zeros(attribute_count, CANDIDATE),
         classes=np.zeros(data.class_count, np.uint16),
-        arrived=np.zeros(data.class_count, np.float32),
-        is_marked=np.zeros(attribute_count, np.bool_),
+        raised_weights=np.zeros(data.class_count, np.float32),
+        has_training_marks=np.zeros(attribute_count, np.bool_),
         is_in_training=np.zeros(len(data.levels), np.bool_),
         x_log_x=x_log_x,
         random_state=np.zeros(1, np.uint64),
-        homes=np.zeros(0, HOME),
+        locations=np.zeros(0, LOCATION),
         cells=np.zeros((0, 0), np.uint16),
     )
 
 
-def allocate_counts(data: Coded, case_count: int) -> Counts:
+def allocate_search_memory(data: Coded, case_count: int) -> SearchMemory:
+    """Allocate the general search's arrays for `case_count` training cases."""
     code_counts = np.diff(data.first_level)
     widths = np.where(code_counts * data.class_count > _LARGEST_TABLE, 0, code_counts)
     entry_count = max(case_count, int(widths.max(initial=0)) * data.class_count) + 1
-    return Counts(
+    return SearchMemory(
         tabled=np.zeros(len(widths), TABLED),
         table=np.zeros((data.class_count, widths.sum()), np.float32),
         table_start=np.where(widths > 0, np.cumsum(widths) - widths, -1),
@@ -161,3 +172,197 @@ def allocate_counts(data: Coded, case_count: int) -> Counts:
         right=np.zeros(data.class_count, np.float32),
         terms=np.zeros(data.class_count, np.float64),
     )
+
+
+# Sending cases down a tree
+
+
+@inline
+def start_span(work: Workspace, node: int, start: int, end: int) -> None:
+    """Give a node the cases at the top of the part in use."""
+    span = work.spans[node]
+    span.start, span.end, span.top = start, end, end
+    span.unknown_start = span.unknown_end = 0
+    span.is_weighed = span.has_tables = False
+
+
+@inline
+def load_cases(work: Workspace, rows: Array, weights: Array) -> float:
+    """Give the root the rows whose weight is above 0, and return their total weight."""
+    count, total = 0, 0.0
+    for index in range(len(rows)):
+        case = work.cases[np.uint32(count)]
+        case.row, case.weight = rows[index], weights[index]
+        count += weights[index] > 0
+        total += weights[index]
+    start_span(work, 0, 0, count)
+    return total
+
+
+@inline
+def copy_cases(work: Workspace, start: int, end: int, share: np.float32, to: int) -> int:
+    """Copy a slice of cases with its weights times `share`, and return where the copy ends."""
+    source, copy = work.cases[start:end], work.cases[to:]
+    for index in range(len(source)):
+        copy[index].row = source[index].row
+        copy[index].weight = source[index].weight * share
+    return to + end - start
+
+
+@inline
+def gather_cases(work: Workspace, node: int) -> bool:
+    """Join a node's share of unknown cases to its own cases. Return False if there is no room."""
+    span = work.spans[node]
+    if span.unknown_end == span.unknown_start:
+        return True
+    start = span.top
+    if start + span.end - span.start + span.unknown_end - span.unknown_start > len(work.cases):
+        return False
+    end = copy_cases(work, span.unknown_start, span.unknown_end, span.share, start)
+    end = copy_cases(work, span.start, span.end, np.float32(1), end)
+    start_span(work, node, start, end)
+    return True
+
+
+@inline
+def add_to_pair(
+    first: np.float32, second: np.float32, label: int, weight: np.float32
+) -> tuple[np.float32, np.float32]:
+    """Add one case to the weights of two classes. Adding zero is cheaper than a branch."""
+    to_second = weight * np.float32(label)
+    return first + (weight - to_second), second + to_second
+
+
+@inline
+def add_classes(data: Coded, cases: Array, class_weights: Array) -> np.float32:
+    """Add the cases to `class_weights`, and return their weight."""
+    total = np.float32(0)
+    if data.class_count == 2:  # sums in registers, where each need not wait for a store
+        first, second = class_weights[0], class_weights[1]
+        for index in range(len(cases)):
+            case = cases[index]
+            first, second = add_to_pair(first, second, data.labels[case.row], case.weight)
+            total += case.weight
+        class_weights[0], class_weights[1] = first, second
+        return total
+    for index in range(len(cases)):
+        case = cases[index]
+        class_weights[data.labels[case.row]] += case.weight
+        total += case.weight
+    return total
+
+
+@inline
+def majority_class(class_weights: Array, incumbent: int) -> int:
+    """Return the heaviest class. A tie keeps the incumbent, or else goes to the earliest."""
+    best = incumbent
+    for label in range(len(class_weights)):
+        if class_weights[label] > class_weights[best]:
+            best = label
+    return best
+
+
+@inline
+def weigh_node(data: Coded, work: Workspace, node: int) -> None:
+    """Set a node's weight, class weights and class from its cases."""
+    span, record, class_weights = work.spans[node], work.nodes[node], work.class_weights[node]
+    class_weights[:] = 0
+    record.weight = add_classes(data, work.cases[span.start : span.end], class_weights)
+    record.label = majority_class(class_weights, np.int64(record.label))  # type: ignore[arg-type]
+
+
+@inline
+def partition_cases(data: Coded, work: Workspace, node: int) -> None:
+    """Sort a node's cases by branch, those with no value last, and give each child its span."""
+    record, span = work.nodes[node], work.spans[node]
+    cases = work.cases[span.start : span.end]
+    ends = work.branch_ends[: record.branches + 1]
+    values = data.codes[:, record.attribute]
+    if record.branches == 2 and not data.has_unknown:
+        if (
+            len(work.locations) and work.locations[record.attribute].table >= 0
+        ):  # more likely in the cache
+            location = work.locations[record.attribute]
+            cells = work.cells[:, location.place]
+            ends[0] = _partition_in_two(cases, work.spare_cases, cells, location.table + record.cut)
+        else:
+            ends[0] = _partition_in_two(cases, work.spare_cases, values, record.cut + 0)
+        ends[1] = len(cases)
+    else:
+        _sort_by_branch(work, record, cases, values, ends)
+    _set_child_spans(work, node)
+
+
+@inline
+def _partition_in_two(cases: Array, spare: Array, values: Array, cut: int) -> int:
+    """Move the cases at or below the cut to the front, in order, and return their number."""
+    low = high = 0
+    for index in range(len(cases)):
+        # Written to both sides and kept on one, so that there is no branch to mispredict.
+        is_high = values[cases[index].row] > cut
+        spare[np.uint64(high)] = cases[index]
+        cases[np.uint64(low)] = cases[index]
+        low, high = low + 1 - is_high, high + is_high
+    upper = cases[low:]
+    for index in range(high):
+        upper[index] = spare[index]
+    return low
+
+
+@inline
+def _sort_by_branch(work: Workspace, record: Any, cases: Array, values: Array, ends: Array) -> None:
+    """Sort the cases by counting, and leave in `ends` where each branch's cases end."""
+    ends[:] = 0
+    for index in range(len(cases)):
+        code = values[cases[index].row]
+        branch = np.uint32(record.branches if code == UNKNOWN else branch_of(record, code))
+        work.branch_of_case[index] = branch
+        work.spare_cases[index] = cases[index]
+        ends[branch] += 1
+    start = 0
+    for slot in range(len(ends)):
+        start, ends[slot] = start + ends[slot], start
+    for index in range(len(cases)):
+        branch = work.branch_of_case[index]
+        cases[np.uint32(ends[branch])] = work.spare_cases[index]
+        ends[branch] += 1
+
+
+@inline
+def _set_child_spans(work: Workspace, node: int) -> None:
+    """Give each child its slice of the sorted cases, and its share of the unknown ones."""
+    record, span = work.nodes[node], work.spans[node]
+    children = work.spans[record.first_child : record.first_child + record.branches]
+    unknown_start = span.start + work.branch_ends[record.branches - 1]
+    start = span.start
+    for branch in range(len(children)):
+        child = children[branch]
+        child.start, child.end = start, span.start + work.branch_ends[branch]
+        child.unknown_start, child.unknown_end = unknown_start, span.end
+        child.top, child.depth, child.is_weighed = span.top, span.depth + 1, False
+        child.known_weight = _weight_of(work.cases[start : child.end])
+        start = child.end
+    if unknown_start < span.end:
+        known = _weight_of(work.cases[span.start : span.end])
+        known -= _weight_of(work.cases[unknown_start : span.end])
+        for branch in range(len(children)):
+            children[branch].share = children[branch].known_weight / known
+
+
+@inline
+def _weight_of(cases: Array) -> np.float32:
+    total = np.float32(0)
+    for index in range(len(cases)):
+        total += cases[index].weight
+    return total
+
+
+@inline
+def largest_branch(work: Workspace, node: int) -> int:
+    """Return the child with the most known weight. The last wins a tie."""
+    first: int = work.nodes[node].first_child + 0
+    best = first
+    for child in range(first, first + work.nodes[node].branches):
+        if work.spans[child].known_weight >= work.spans[best].known_weight:
+            best = child
+    return best

@@ -1,192 +1,222 @@
-"""From rows of a coded table to a stable tree, fresh or anchored on an old one."""
+"""`StableGrower`: from rows of a coded table to a stable tree, fresh or anchored on an old one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Unpack
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from alstab.arrays import Array, stirred
-from alstab.data.dataset import Attribute
+from alstab.data.splitter import correlation
 from alstab.errors import AlstabError, unknown_name
-from alstab.kernels.stable.anchoring import anchored
-from alstab.kernels.stable.cases import Level, root_level
-from alstab.kernels.stable.grid import Grid, as_coded, binned, lay_grid, with_thresholds
-from alstab.kernels.stable.levels import grow
-from alstab.kernels.stable.menu import Menu, Prices
-from alstab.kernels.stable.ordered import cut_in_order, with_sets_for, with_thresholds_for
-from alstab.kernels.stable.pruning import pruned
-from alstab.kernels.stable.teaching import forest_labels
-from alstab.kernels.stable.witnesses import crowding
-from alstab.trees.coding import Coded, known_levels
-from alstab.trees.grower import Given
-from alstab.trees.tree import LEAF, NO_BRANCH, Tree, thresholds
+from alstab.kernels.c45.grower import C45
+from alstab.kernels.committees import Member, count_votes
+from alstab.kernels.stable import binning
+from alstab.kernels.stable.builder import grow_tree, prune_tree, root_level, update_tree
+from alstab.kernels.stable.search import Level, Penalties, SearchSpace
+from alstab.trees.coding import Coded, CodedTable
+from alstab.trees.options import TreeOptions
+from alstab.trees.tree import LEAF, NO_BRANCH, Tree
 
 # However large a pool is, it weighs at most this many times the labelled rows.
-_HEAVIEST_POOL = 6
-_FEW_ROWS = 30
-# A preferred attribute counts as this many times earlier still.
-_PREFERRED = 4
-
-
-def preference(attributes: Sequence[Attribute], prefer: Sequence[str]) -> Array:
-    """Each attribute's place in the order: the preferred ones as given, and then the others."""
-    names = [attribute.name for attribute in attributes]
-    for name in prefer:
-        if name not in names:
-            raise unknown_name("column to prefer called", name, names)
-    first = [names.index(name) for name in dict.fromkeys(prefer)]
-    places = np.argsort([*first, *np.delete(np.arange(len(names)), first)]) + 1.0
-    places[first] /= _PREFERRED
-    return places
+_MAX_POOL_RATIO = 6
+_FOREST_TREES = 30
+_MAX_FOREST_DRAWS = 20_000
+_SMALL_CLASS = 30
+# The rank of a preferred attribute is also divided by this.
+_PREFERRED_DIVISOR = 4
+_MAX_ICC_ROWS = 10_000
 
 
 @dataclass
 class StableGrower:
-    """`places` is from `preference`. Only if it `is_anchored` does it heed a previous tree.
+    """A `Grower` of stable trees.
 
-    A row that a bootstrap drew twice is no more evidence than one row, so weights are scaled to an
-    effective sample size, unless they `are_counts` of rows that were really seen. If they are
-    balanced, a pool is ignored, since a forest's vote would undo the balance.
+    A row that a bootstrap drew twice is no more evidence than one row. So weights are scaled to sum
+    to their effective sample size, unless they are counts of rows that were really seen.
     """
 
-    data: Coded
-    places: Array
+    table: CodedTable
+    prefer: Sequence[str] = ()  # the attributes to use where others do about as well
     min_cases: int = 2
     prune: bool = True
-    are_counts: bool = False
-    is_balanced: bool = False
-    is_anchored: bool = False
-    prices: Prices = field(default_factory=Prices)
-    units: Array | None = None  # by row: its group or period
-    is_ordered: Array | bool = False  # by attribute: a nominal one whose values are in order
+    weights_are_counts: bool = False
+    is_balanced: bool = False  # the weights balance the classes, which a pool's votes would undo
+    is_anchored: bool = False  # it updates the previous tree, which it would otherwise ignore
+    penalties: Penalties = field(default_factory=Penalties)
 
-    def fit(self, rows: Array, repeats: Array | None = None, **given: Unpack[Given]) -> Tree:
-        previous = given.get("previous") if self.is_anchored else None
-        if not (is_cut := cut_in_order(self.data, self.is_ordered, previous)).any():
-            return self._fit(rows, repeats, **given)
-        as_numbers = replace(
-            self, data=self.data._replace(is_nominal=self.data.is_nominal & ~is_cut)
-        )
-        given["previous"] = previous and with_thresholds_for(previous, is_cut, self.data)
-        return with_sets_for(as_numbers._fit(rows, repeats, **given), is_cut)
+    def __post_init__(self) -> None:
+        self.data = self.table.coded
+        names = [attribute.name for attribute in self.table.attributes]
+        self._preference_ranks = _preference_ranks(names, self.prefer)
+        self._is_ordered = np.array([name in self.table.ordered for name in names], dtype=bool)
 
-    def _fit(self, rows: Array, repeats: Array | None, **given: Unpack[Given]) -> Tree:
-        data, previous = self.data, given.get("previous")
-        weights = np.ones(len(rows)) if repeats is None else repeats.astype(np.float64)
+    def fit(
+        self,
+        rows: Array,
+        weights: Array | None = None,
+        *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
+        seed: int = 0,
+    ) -> Tree:
+        """See `Grower.fit`. The seed is only for the forest that labels the pool."""
+        weights = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
         rows, weights = rows[weights > 0], weights[weights > 0]
         if not len(rows):
             raise AlstabError("A tree needs a row whose weight is above 0.")
-        labels, unit, usual = data.labels[rows], 1.0, np.ones(data.class_count)
-        if not self.are_counts:
-            unit, usual = _real_rows(labels, weights, data.class_count, self.is_balanced)
-            weights /= unit
-        pool = rows[:0] if self.is_balanced else given.get("pool", rows[:0])
-        pooled = np.full(len(pool), min(_HEAVIEST_POOL * weights.sum() / max(len(pool), 1), 1.0))
+        pool = rows[:0] if pool is None or self.is_balanced else pool
+        previous = previous if self.is_anchored else None
+        is_ordinal = binning.ordinal_attributes(self.data, self._is_ordered, previous)
+        if not is_ordinal.any():
+            return self._fit(self.data, rows, weights, pool, previous, seed)
+        data = self.data._replace(is_nominal=self.data.is_nominal & ~is_ordinal)
+        previous = previous and binning.sets_to_thresholds(previous, is_ordinal, self.data)
+        tree = self._fit(data, rows, weights, pool, previous, seed)
+        return binning.thresholds_to_sets(tree, is_ordinal)
 
-        grid = lay_grid(data, np.append(rows, pool), np.append(weights, pooled))
-        old = previous if self.is_anchored and previous and len(previous.nodes) > 1 else None
+    def _fit(
+        self, data: Coded, rows: Array, weights: Array, pool: Array, old: Tree | None, seed: int
+    ) -> Tree:
+        labels, scale, row_weights = data.labels[rows], 1.0, np.ones(data.class_count)
+        if not self.weights_are_counts:
+            scale, row_weights = _kish_scale(labels, weights, data.class_count, self.is_balanced)
+            weights = weights / scale
+        pool_weight = min(_MAX_POOL_RATIO * weights.sum() / max(len(pool), 1), 1.0)
+        pool_weights = np.full(len(pool), pool_weight)
+
+        grid = binning.make_grid(data, np.append(rows, pool), np.append(weights, pool_weights))
+        old = old if old and len(old.nodes) > 1 else None
         if old:
-            grid, old = _on_grid(old, grid, data)
-        bins, crowd, ties = binned(grid, data, rows), 0.0, np.zeros(len(data.is_nominal))
-        if self.units is not None:
-            crowd, ties = crowding(self.units[rows], labels, bins, data.is_nominal)
-        bins, labels, weights = _merged(bins, labels, weights)
+            grid, old = binning.cuts_to_bins(old, grid, data)
+        bins = binning.bin_rows(grid, data, rows)
+        inflation, attribute_icc = 0.0, np.zeros(len(bins))
+        if (clusters := self.table.splitter.units) is not None:
+            inflation, attribute_icc = _cluster_terms(clusters[rows], labels, bins, data.is_nominal)
+        bins, labels, weights = _merge_duplicates(bins, labels, weights)
         if len(pool):
-            unlabelled, _, pooled = _merged(binned(grid, data, pool), 0 * pool, pooled)
-            bins = np.append(bins, unlabelled, axis=1)
-            voted = forest_labels(as_coded(bins, labels, grid, data), weights, given.get("seed", 0))
-            labels, weights = np.append(labels, voted), np.append(weights, pooled)
+            pool_bins = binning.bin_rows(grid, data, pool)
+            pool_bins, _, pool_weights = _merge_duplicates(pool_bins, 0 * pool, pool_weights)
+            bins = np.append(bins, pool_bins, axis=1)
+            voted = _label_pool(binning.bins_as_table(bins, labels, grid, data), weights, seed)
+            labels, weights = np.append(labels, voted), np.append(weights, pool_weights)
 
-        root = root_level(labels, weights, data.class_count, crowd)
-        menu = self._menu(grid, bins, root.counts[0], unit, usual, ties)
-        return _finished(self._grown(menu, root, old), grid, data, unit)
-
-    def _grown(self, menu: Menu, root: Level, old: Tree | None) -> Tree:
-        """With its cuts in bins, as those of `old` are. The cut 0 is beyond them all."""
-        if old:
-            grown = anchored(menu, root, old.nodes)
-        else:
-            grown = pruned(menu, grow(menu, root)) if self.prune else grow(menu, root)
-        return Tree(grown.nodes, grown.counts)
-
-    def _menu(
-        self, grid: Grid, bins: Array, by_class: Array, unit: float, usual: Array, ties: Array
-    ) -> Menu:
-        worth = np.maximum(by_class, 1) ** self.prices.rarity
-        worth *= by_class.sum() / (worth @ by_class)
-        return Menu(
+        root = root_level(labels, weights, data.class_count, inflation)
+        class_sizes = root.counts[0]
+        class_factors = np.maximum(class_sizes, 1) ** self.penalties.class_size_power
+        class_factors *= class_sizes.sum() / (class_factors @ class_sizes)
+        space = SearchSpace(
             bins=bins,
-            first=grid.first,
+            first_threshold=grid.first_threshold,
             fineness=grid.fineness,
-            value_counts=(np.diff(self.data.first_level) - 1) * self.data.is_nominal,
-            places=self.places,
-            ties=ties,
-            worth=worth,
-            row_weights=np.maximum(usual, 1) if self.is_balanced else worth,
-            total=float(by_class.sum()),
-            min_cases=float(self.min_cases / unit),
+            value_counts=(np.diff(data.first_level) - 1) * data.is_nominal,
+            preference_ranks=self._preference_ranks,
+            attribute_icc=attribute_icc,
+            class_factors=class_factors,
+            row_weights=np.maximum(row_weights, 1) if self.is_balanced else class_factors,
+            total_weight=float(class_sizes.sum()),
+            min_cases=float(self.min_cases / scale),
             prunes=bool(self.prune),
-            prices=self.prices,
+            penalties=self.penalties,
         )
+        return _fill_nodes(binning.cuts_to_codes(self._build(space, root, old), grid, data), scale)
+
+    def _build(self, space: SearchSpace, root: Level, old: Tree | None) -> Tree:
+        """Return a tree whose cuts are in bins, as those of `old` are. `RiskGrower` has its own."""
+        if old:
+            tree = update_tree(space, root, old.nodes)
+        else:
+            tree = grow_tree(space, root)
+            tree = prune_tree(space, tree) if self.prune else tree
+        return Tree(tree.nodes, tree.counts)
 
 
-def _real_rows(
+def _preference_ranks(names: list[str], prefer: Sequence[str]) -> Array:
+    """Return each attribute's rank: first the preferred ones as given, and then the others."""
+    for name in prefer:
+        if name not in names:
+            raise unknown_name("column to prefer called", name, names)
+    preferred = [names.index(name) for name in dict.fromkeys(prefer)]
+    ranks = np.argsort([*preferred, *np.delete(np.arange(len(names)), preferred)]) + 1.0
+    ranks[preferred] /= _PREFERRED_DIVISOR
+    return ranks
+
+
+def _kish_scale(
     labels: Array, weights: Array, class_count: int, is_balanced: bool
 ) -> tuple[float, Array]:
-    """The weight that is one row's evidence, and in that unit the weight of a row of each class.
+    """Return the divisor that makes the weights sum to Kish's effective sample size.
 
-    The weights then sum to Kish's effective sample size.
+    The second result is (classes,): the typical weight of one row of each class, once divided.
     """
     rows, sums, squares = (np.bincount(labels, weights**power, class_count) for power in range(3))
     if is_balanced:  # or else a class of very few rows would make all the others look few
-        squares *= np.minimum(rows / min(_FEW_ROWS, rows.max()), 1)
-    unit = float(squares.sum() / sums.sum())
-    return unit, squares / np.where(rows, sums, 1) / unit
+        squares *= np.minimum(rows / min(_SMALL_CLASS, rows.max()), 1)
+    scale = float(squares.sum() / sums.sum())
+    return scale, squares / np.where(rows, sums, 1) / scale
 
 
-def _merged(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Like rows as one, in an order that their bins alone decide."""
-    keys = labels.astype(np.uint64)
+def _cluster_terms(
+    clusters: Array, labels: Array, bins: Array, is_nominal: Array
+) -> tuple[float, Array]:
+    """Return the root's `Level.cluster_inflation`, and each attribute's intraclass correlation.
+
+    `clusters` holds each row's group or period, and `bins` is (attributes, rows). The rows of a
+    cluster repeat each other only as far as they share both their class and their branch. So ten
+    visits of a patient count as one on sex, but as several on a value that changes between visits.
+    """
+    sizes = np.bincount(clusters)
+    if (other_rows := sizes @ (sizes - 1) / len(clusters)) == 0:
+        return 0.0, np.zeros(len(bins))
+    inflation = other_rows * correlation(clusters, labels)
+    if len(clusters) > _MAX_ICC_ROWS:
+        rows = np.random.default_rng(0).choice(len(clusters), _MAX_ICC_ROWS, replace=False)
+        clusters, bins = clusters[rows], bins[:, rows]
+    attribute_icc = [
+        correlation(clusters, column if nominal else _median_split(column))
+        for column, nominal in zip(bins, is_nominal, strict=True)
+    ]
+    return float(inflation), np.array(attribute_icc)
+
+
+def _median_split(bins: Array) -> Array:
+    cut = np.abs(np.bincount(bins).cumsum() - len(bins) / 2).argmin()
+    branches: Array = (bins > cut).astype(np.intp)
+    return branches
+
+
+def _merge_duplicates(bins: Array, labels: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Merge the rows that have the same bins and label, in an order that those alone decide."""
+    hashes = labels.astype(np.uint64)
     for column in bins:
-        keys = stirred(keys, column)
-    _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
-    return bins.take(kept, axis=1), labels[kept], np.bincount(places, weights)
+        hashes = stirred(hashes, column)
+    _, kept, merged_into = np.unique(hashes, return_index=True, return_inverse=True)
+    return bins.take(kept, axis=1), labels[kept], np.bincount(merged_into, weights)
 
 
-def _numeric_tests(nodes: Array, data: Coded) -> Array:
-    tests = np.flatnonzero(nodes["branches"])
-    numeric: Array = tests[~data.is_nominal[nodes["attribute"][tests]]]
-    return numeric
-
-
-def _on_grid(tree: Tree, grid: Grid, data: Coded) -> tuple[Grid, Tree]:
-    """The grid with a tree's thresholds added, and the tree with its cuts in its bins."""
-    nodes, tests = tree.nodes.copy(), _numeric_tests(tree.nodes, data)
-    if tree.ranks is not None:
-        nodes["cut"][tests], tests = 0, tests[thresholds(tree, data)[tests] < np.inf]
-    attributes, limits = nodes["attribute"][tests], thresholds(tree, data)[tests]
-    grid = with_thresholds(grid, attributes, limits)
-    for attribute in np.unique(attributes):
-        is_own = attributes == attribute
-        nodes["cut"][tests[is_own]] = grid.own(attribute).searchsorted(limits[is_own]) + 1
-    return grid, tree._replace(nodes=nodes)
-
-
-def _finished(grown: Tree, grid: Grid, data: Coded, unit: float) -> Tree:
-    """With its cuts in the table's codes. A leaf that no row reaches keeps its class."""
-    nodes, counts = grown.nodes, (grown.class_weights * unit).astype(np.float32)
-    tests, limits = _numeric_tests(nodes, data), np.full(len(nodes), np.nan)
-    attributes = nodes["attribute"][tests]
-    places = np.where(nodes["cut"][tests], grid.first[attributes] + nodes["cut"][tests] - 1, -1)
-    limits[tests] = np.append(grid.thresholds, np.inf)[places]
-    for attribute in np.unique(attributes):
-        own = tests[attributes == attribute]
-        nodes["cut"][own] = known_levels(data, attribute).searchsorted(limits[own], "right")
-    nodes["weight"] = counts.sum(axis=1)
-    nodes["attribute"][(nodes["attribute"] == NO_BRANCH) & (nodes["weight"] > 0)] = LEAF
-    nodes["errors"] = nodes["weight"] - counts.max(axis=1)
-    nodes["label"] = nodes["predicted"] = np.where(
-        nodes["weight"] > 0, counts.argmax(axis=1), nodes["predicted"]
+def _label_pool(data: Coded, weights: Array, seed: int) -> Array:
+    """Return a random forest's label for each row after the labelled ones, which have `weights`."""
+    rng = np.random.default_rng(seed)
+    max_features = -(-len(data.is_nominal) // 3)
+    grower = C45(data, TreeOptions(prune=False, min_cases=1), max_features=max_features)
+    rows, draws = np.arange(len(weights)), int(np.clip(weights.sum(), 1, _MAX_FOREST_DRAWS))
+    members = (
+        Member(grower.fit(rows, rng.multinomial(draws, weights / weights.sum()), seed=tree_seed))
+        for tree_seed in rng.integers(2**32, size=_FOREST_TREES).tolist()
     )
-    return grown._replace(class_weights=counts, thresholds=limits)
+    labels: Array = count_votes(members, data, np.arange(len(rows), len(data.codes))).argmax(axis=1)
+    return labels
+
+
+def _fill_nodes(tree: Tree, scale: float) -> Tree:
+    """Undo the scaling of the weights, and give each node its weight, errors and class.
+
+    An old leaf that no row reaches keeps its class.
+    """
+    nodes, counts = tree.nodes, (tree.class_weights * scale).astype(np.float32)
+    nodes["weight"] = counts.sum(axis=1)
+    has_rows = nodes["weight"] > 0
+    nodes["attribute"][(nodes["attribute"] == NO_BRANCH) & has_rows] = LEAF
+    nodes["errors"] = nodes["weight"] - counts.max(axis=1)
+    labels = np.where(has_rows, counts.argmax(axis=1), nodes["predicted"])
+    nodes["label"] = nodes["predicted"] = labels
+    return tree._replace(class_weights=counts)

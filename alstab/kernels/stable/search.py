@@ -1,224 +1,528 @@
-"""Chooses the test of each node of a level."""
+"""The split search: finds the best test for each node of one level of a tree.
+
+G is a test's likelihood-ratio statistic, divided by its design effect, less a correction for the
+number of tests tried. A test's score is sqrt(G), whose standard error is about 1 at a node of any
+size. Penalties that do not depend on the sample then settle the near-ties.
+"""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
-from alstab.kernels.stable.cases import Level
-from alstab.kernels.stable.menu import Menu
-from alstab.kernels.stable.sides import best_sides
-from alstab.kernels.stable.tally import NO_TEST, TIE, Tally, x_log_x
+from alstab.trees.tree import LEAF, NODE
 
-# Of the cases with a known value: weight, rows and impurity. Then the node's share of all rows,
-# and how many of them are one witness.
-_Node = tuple[float, float, float, float, float]
-_ROUNDING = 1e-4
+NO_RISK_CLASS = -1
+_NO_SCORE = -1e300
+# Scores this close are equal but for rounding, and the earlier test wins.
+_TIE = 1e-7
+_BOUND_SLACK = 1e-4
+# In a risk tree, unknown values take the less risky branch, unless the other raises G by this much.
+_RISKY_SIDE_PENALTY = 4.0
+# A nominal value's risk is shrunk towards its node's, by a prior with this many of the rarer class.
+_PRIOR_COUNT = 3.0
+
+
+class Penalties(NamedTuple):
+    """The method's constants, which are the same for every table."""
+
+    # A row counts for the size of its class to this power, so that a rare class keeps its rules.
+    class_size_power: float = -1 / 3
+
+    # For the search, in units of sqrt(G). The first two are multiplied by the node's share of rows.
+    column_order: float = 2.0  # times ln(the attribute's rank in the order of preference)
+    fineness: float = 1.3  # times the threshold's `ThresholdGrid.fineness`
+    ancestor_bonus: float = 3.0  # times how near the attribute came to the best at a node above
+
+    min_score_ratio: float = 0.5  # an attribute with less than this share of the best score is out
+    subset: float = 3.0  # in units of G, times ln(the number of sets of values of that size)
+
+    # For pruning, in standard errors of the tree's count of errors.
+    leaf: float = 0.08  # on top of one row of the leaf's class
+    test: float = 3.0  # just below the root, times the node's share of the rows
+    depth_decay: float = 0.4  # multiplies `test` at each level further down
+    clustering: float = 2.0  # times what a leaf costs more if it is charged per effective row
+
+    # For an update of an old tree.
+    new_test: float = 0.15  # in standard errors of its node's errors
+    rebuild: float = 1.0  # on a subtree, times sqrt(the share of the old rules that it ends)
+
+
+class SearchSpace(NamedTuple):
+    """The binned training rows of one tree, and all else that is fixed while it grows."""
+
+    bins: Array  # (attributes, rows); 0 is unknown
+    first_threshold: Array  # (attributes + 1,), as in `ThresholdGrid`
+    fineness: Array  # (thresholds,), as in `ThresholdGrid`
+    value_counts: Array  # (attributes,): the values of a nominal attribute; 0 for a numeric one
+    preference_ranks: Array  # (attributes,): the lower, the more it is preferred
+    attribute_icc: Array  # (attributes,): its intraclass correlation; 0 if rows are independent
+    class_factors: Array  # (classes,): multiplies the weight of each row of the class
+    row_weights: Array  # (classes,): what one real row of the class weighs after that
+    total_weight: float
+    min_cases: float
+    prunes: bool
+    penalties: Penalties
+    # Only a risk tree has one. Its tests may be sets, and have a branch for unknown values.
+    risk_class: int = NO_RISK_CLASS
+
+
+class Level(NamedTuple):
+    """The training cases at the nodes of one depth. A case is a row, or a fraction of one.
+
+    In clustered rows, a test's design effect is 1 + (m - 1) * class ICC * attribute ICC, where m is
+    the size of a cluster at the node and ICC is the intraclass correlation (Moulton, 1986).
+    """
+
+    cases: Array  # records of `builder.CASE`, node after node
+    starts: Array  # (nodes + 1,): where each node's cases start
+    counts: Array  # (nodes, classes): their weight
+    cluster_inflation: Array  # (nodes,): (m - 1) * class ICC
+    path_hashes: Array  # (nodes,): a hash of the tests above the node
+
+    def design_effects(self, space: SearchSpace, nodes: Array) -> Array:
+        """Return the design effect of the test of each of the level's `nodes`."""
+        icc = space.attribute_icc[nodes["attribute"].clip(0)]
+        effects: Array = 1 + self.cluster_inflation * icc
+        return effects
+
+
+class Splits(NamedTuple):
+    """The tests of the nodes of one level. Only a risk tree fills the last two arrays."""
+
+    nodes: Array  # (nodes,) of NODE, with cuts in bins
+    sides: Array  # (nodes, bins): the branch that each bin takes
+    set_corrections: Array  # (nodes,): what was taken off G for the choice among sets of values
+
+
+class Histogram(NamedTuple):
+    """Scratch memory for one attribute at one node. The first two are all zero between uses."""
+
+    by_class: Array  # (bins, classes): the weight of the cases, without the class factors
+    by_bin: Array  # (bins,): the same, summed over the classes
+    filled: Array  # (bins,): a list of the bins of known values that have a case
+    classes: Array  # (classes,): a list of those at the node
+    known: Array  # (classes,): the weight with a known value, times the class factor
+    inverse_known: Array  # (classes,)
+    left: Array  # (classes,): the part of `known` in the first branch
+    entropy_terms: Array  # (classes,): x ln x of `left`, plus that of the rest; NaN if stale
+    sort_keys: Array  # (bins,)
+    sides: Array  # (attributes, bins): as in `Splits`, for each attribute's best test
+    set_corrections: Array  # (attributes,): likewise
+
+
+class _NodeTotals(NamedTuple):
+    """Sums over a node's cases that have a known value of one attribute."""
+
+    weight: float  # with the class factors
+    size: float  # without them, as `min_cases` counts
+    impurity: float  # entropy times `weight`
+
+
+def allocate_histogram(space: SearchSpace) -> Histogram:
+    """Return scratch memory that is large enough for every attribute."""
+    bins = max(space.value_counts.max(initial=0), np.diff(space.first_threshold).max(initial=0)) + 2
+    attributes, classes = len(space.bins), len(space.class_factors)
+    return Histogram(
+        by_class=np.zeros((bins, classes)),
+        by_bin=np.zeros(bins),
+        filled=np.zeros(bins, dtype=np.int64),
+        classes=np.zeros(classes, dtype=np.int64),
+        known=np.zeros(classes),
+        inverse_known=np.zeros(classes),
+        left=np.zeros(classes),
+        entropy_terms=np.zeros(classes),
+        sort_keys=np.zeros(bins),
+        sides=np.zeros((attributes, 0 if space.risk_class == NO_RISK_CLASS else bins), np.uint8),
+        set_corrections=np.zeros(attributes),
+    )
+
+
+def find_splits(
+    space: SearchSpace,
+    histogram: Histogram,
+    level: Level,
+    is_open: Array,
+    ancestor_scores: Array,
+    cache: dict[int, Array] | None = None,
+) -> Splits:
+    """Choose a test for each node that `is_open`. Any other node, or one with no test, is a leaf.
+
+    `ancestor_scores` is (nodes, attributes): how near each attribute has come to the best score at
+    a node above, from 0 to 1. It is updated in place, for the nodes' children to inherit. `cache`
+    keeps each node's scores by the hash of its path, for a later tree that reaches the same node.
+    """
+    count, open_nodes = len(level.counts), np.flatnonzero(is_open)
+    sides = np.zeros((count, histogram.sides.shape[1]), np.uint8)
+    splits = Splits(np.zeros(count, dtype=NODE), sides, np.zeros(count))
+    splits.nodes["attribute"] = LEAF
+    scores_and_cuts = np.full((len(open_nodes), 2, len(space.bins)), np.nan)
+    if cache is not None:  # a new path's entry is a view, which the search fills
+        for slot, path in enumerate(level.path_hashes[open_nodes].tolist()):
+            scores_and_cuts[slot] = cache.setdefault(path, scores_and_cuts[slot])
+    _search_level(space, histogram, level, open_nodes, scores_and_cuts, ancestor_scores, splits)
+    return splits
 
 
 @kernel
-def choose_tests(
-    menu: Menu,
-    tally: Tally,
+def _search_level(
+    space: SearchSpace,
+    histogram: Histogram,
     level: Level,
-    wanted: Array,
-    found: Array,
-    nodes: Array,
-    promises: Array,
-    sides: Array,
+    open_nodes: Array,
+    scores_and_cuts: Array,
+    ancestor_scores: Array,
+    splits: Splits,
 ) -> None:
-    """Give tests to the `wanted` nodes, and update `promises`, which is (nodes, attributes).
-
-    `found` has each one's scores and cuts by attribute. Where they are NaN, it gets them.
-    For a risk tree, `sides` gets each node's branch for each bin, and its `errors` its luck.
-    """
-    cases, starts, counts, crowds, _ = level
-    for turn, index in enumerate(wanted):
-        class_count, weight = 0, 0.0
-        for label in range(counts.shape[1]):
-            if counts[index, label] > 0:
-                tally.classes[class_count] = label
+    """Fill `splits`, and the NaNs of `scores_and_cuts`, which is (open nodes, 2, attributes)."""
+    for slot, index in enumerate(open_nodes):
+        counts, class_count, weight = level.counts[index], 0, 0.0
+        for label in range(len(counts)):
+            if counts[label] > 0:
+                histogram.classes[class_count] = label
                 class_count += 1
-                weight += counts[index, label] * menu.worth[label]
-        classes, own = tally.classes[:class_count], cases[starts[index] : starts[index + 1]]
-        share, top, scores, cuts = weight / menu.total, NO_TEST, found[turn, 0], found[turn, 1]
-        for attribute in range(len(menu.bins)):
-            effect = 1 + crowds[index] * menu.ties[attribute]
+                weight += counts[label] * space.class_factors[label]
+        classes, share = histogram.classes[:class_count], weight / space.total_weight
+        cases = level.cases[level.starts[index] : level.starts[index + 1]]
+        scores, cuts, top = scores_and_cuts[slot, 0], scores_and_cuts[slot, 1], _NO_SCORE
+        for attribute in range(len(space.bins)):
+            design_effect = 1 + level.cluster_inflation[index] * space.attribute_icc[attribute]
             if math.isnan(scores[attribute]):
                 score, cut = _best_test(
-                    menu, tally, own, counts[index], classes, attribute, share, effect
+                    space, histogram, cases, counts, classes, attribute, share, design_effect
                 )
                 scores[attribute], cuts[attribute] = score, cut
             top = max(top, scores[attribute])
-        if top > NO_TEST:
-            node = nodes[index]
-            node.attribute = chosen = _choose(menu, scores, top, share, promises[index])
-            node.cut, node.branches = int(cuts[chosen]), 2
-            node.errors = tally.lucks[chosen]
-            for place in range(sides.shape[1]):
-                sides[index, place] = tally.sides[chosen, place]
+        if top > _NO_SCORE:
+            chosen = _choose_attribute(space, scores, top, share, ancestor_scores[index])
+            node = splits.nodes[index]
+            node.attribute, node.cut, node.branches = chosen, int(cuts[chosen]), 2
+            splits.set_corrections[index] = histogram.set_corrections[chosen]
+            for code in range(splits.sides.shape[1]):
+                splits.sides[index, code] = histogram.sides[chosen, code]
 
 
 @inline
-def _choose(menu: Menu, scores: Array, top: float, share: float, promises: Array) -> int:
-    prices, best, chosen = menu.prices, NO_TEST, 0
+def _choose_attribute(
+    space: SearchSpace, scores: Array, top: float, share: float, ancestor_scores: Array
+) -> int:
+    """Return the attribute with the best penalised score, and update `ancestor_scores`."""
+    penalties, ranks = space.penalties, space.preference_ranks
+    best, chosen = _NO_SCORE, 0
     for attribute in range(len(scores)):
         score = scores[attribute]
-        if score >= min(top, prices.contention * top):
-            score += prices.promise * promises[attribute]
-            score -= prices.order * share * math.log(menu.places[attribute])
-            if score > best + TIE or (
-                score > best - TIE and menu.places[attribute] < menu.places[chosen]
-            ):
+        if score >= min(top, penalties.min_score_ratio * top):
+            score += penalties.ancestor_bonus * ancestor_scores[attribute]
+            score -= penalties.column_order * share * math.log(ranks[attribute])
+            if score > best + _TIE or (score > best - _TIE and ranks[attribute] < ranks[chosen]):
                 best, chosen = score, attribute
         # The 2 keeps the winner at a node with little evidence from counting for much.
-        promises[attribute] = max(promises[attribute], scores[attribute] / (max(top, 0.0) + 2))
+        relative_score = scores[attribute] / (max(top, 0.0) + 2)
+        ancestor_scores[attribute] = max(ancestor_scores[attribute], relative_score)
     return chosen
 
 
 @inline
 def _best_test(
-    menu: Menu,
-    tally: Tally,
+    space: SearchSpace,
+    histogram: Histogram,
     cases: Array,
     counts: Array,
     classes: Array,
     attribute: int,
     share: float,
-    effect: float,
+    design_effect: float,
 ) -> tuple[float, int]:
-    """One attribute's best score, and the cut that has it.
-
-    A score is sqrt(G), whose noise is about 1 at a node of any size. G is the likelihood-ratio
-    statistic per witness, less the logarithm of the number of tests tried.
-    """
-    filled = _count(menu, tally, cases, classes, attribute)
-    weight = rows = 0.0
-    for label in classes:
-        known = counts[label] - tally.by_class[0, label]
-        rows += known
-        tally.known[label], tally.left[label] = known * menu.worth[label], 0
-        tally.terms[label] = x_log_x(tally.known[label])
-        tally.inverses[label] = 1 / max(tally.known[label], 1e-30)
-        weight += tally.known[label]
-    impurity = x_log_x(weight)
-    for label in classes:
-        impurity -= tally.terms[label]
-    node = weight, rows, impurity, share, effect
-    if menu.ranks >= 0:
-        best = best_sides(menu, tally, counts, attribute, filled, share, effect)
+    """Return the score and the cut of one attribute's best test, at a node with `share` of rows."""
+    filled = _fill_histogram(space, histogram, cases, classes, attribute)
+    totals = _sum_known(space, histogram, counts, classes)
+    if space.risk_class != NO_RISK_CLASS:
+        best = _best_risk_test(space, histogram, counts, attribute, filled, share, design_effect)
     elif filled < 2:
-        best = NO_TEST, 0
-    elif menu.value_counts[attribute]:
-        best = _best_value(menu, tally, classes, attribute, filled, node)
+        best = _NO_SCORE, 0
+    elif space.value_counts[attribute]:
+        best = _best_value(space, histogram, classes, attribute, filled, totals, design_effect)
     else:
-        best = _best_threshold(menu, tally, classes, attribute, filled, node)
-    tally.filled[filled] = 0
-    for place in tally.filled[: filled + 1]:
-        tally.by_bin[place] = 0
+        best = _best_threshold(
+            space, histogram, classes, attribute, filled, totals, share, design_effect
+        )
+    histogram.filled[filled] = 0  # the bin of unknown values is cleared too
+    for code in histogram.filled[: filled + 1]:
+        histogram.by_bin[code] = 0
         for label in classes:
-            tally.by_class[place, label] = 0
+            histogram.by_class[code, label] = 0
     return best
 
 
 @inline
-def _count(menu: Menu, tally: Tally, cases: Array, classes: Array, attribute: int) -> int:
-    """Fill the tally, and say how many bins of known values have a case."""
-    column, by_class, by_bin, filled = menu.bins[attribute], tally.by_class, tally.by_bin, 0
-    room = max(menu.value_counts[attribute], menu.first[attribute + 1] - menu.first[attribute]) + 2
-    if len(cases) < room * len(classes):
+def _fill_histogram(
+    space: SearchSpace, histogram: Histogram, cases: Array, classes: Array, attribute: int
+) -> int:
+    """Count the cases by bin and class. Return how many bins of known values have a case."""
+    column, by_class, by_bin = space.bins[attribute], histogram.by_class, histogram.by_bin
+    threshold_count = space.first_threshold[attribute + 1] - space.first_threshold[attribute]
+    bin_count, filled = max(space.value_counts[attribute], threshold_count) + 2, 0
+    if len(cases) < bin_count * len(classes):
         for case in cases:
-            place = column[case.row]
-            if by_bin[place] == 0 and place != 0:
-                tally.filled[filled] = place
+            case_bin = column[case.row]
+            if by_bin[case_bin] == 0 and case_bin != 0:
+                histogram.filled[filled] = case_bin
                 filled += 1
-            by_bin[place] += case.weight
-            by_class[place, case.label] += case.weight
+            by_bin[case_bin] += case.weight
+            by_class[case_bin, case.label] += case.weight
         return filled
     for case in cases:  # at a large node this loop is most of the work, so it does nothing else
         by_class[column[case.row], case.label] += case.weight
-    for code in range(room):
+    for code in range(bin_count):
         for label in classes:
             by_bin[code] += by_class[code, label]
         if by_bin[code] != 0 and code != 0:
-            tally.filled[filled] = code
+            histogram.filled[filled] = code
             filled += 1
     return filled
 
 
 @inline
-def _most_evidence(tally: Tally, classes: Array, share: float) -> float:
-    """A bound on G that needs no logarithm, with `share` of the weight on the left.
+def _sum_known(
+    space: SearchSpace, histogram: Histogram, counts: Array, classes: Array
+) -> _NodeTotals:
+    """Set the histogram's arrays by class as for an empty first branch, and return the totals."""
+    weight = size = 0.0
+    for label in classes:
+        known = counts[label] - histogram.by_class[0, label]
+        size += known
+        histogram.known[label], histogram.left[label] = known * space.class_factors[label], 0
+        histogram.entropy_terms[label] = _x_log_x(histogram.known[label])
+        histogram.inverse_known[label] = 1 / max(histogram.known[label], 1e-30)
+        weight += histogram.known[label]
+    impurity = _x_log_x(weight)
+    for label in classes:
+        impurity -= histogram.entropy_terms[label]
+    return _NodeTotals(weight, size, impurity)
+
+
+@inline
+def _x_log_x(x: float) -> float:
+    return x * math.log(x) if x > 1e-12 else 0.0
+
+
+@inline
+def _likelihood_ratio(totals: _NodeTotals, entropy_terms: float, left: float) -> float:
+    """Return the uncorrected G of a test whose first branch has the weight `left`."""
+    return 2 * (totals.impurity + entropy_terms - _x_log_x(left) - _x_log_x(totals.weight - left))
+
+
+@inline
+def _likelihood_ratio_bound(histogram: Histogram, classes: Array, left_share: float) -> float:
+    """Return an upper bound on the uncorrected G that needs no logarithm.
 
     It follows from ln(1 + t) <= t - t^2 / 2 + t^3 / 3.
     """
-    spread = 1 / (share * (1 - share))
-    a, b = spread * (1 - share), spread * share
-    cubic, quartic, bound = (b * b - a * a) * (1 / 3), (a * a * a + b * b * b) * (2 / 3), _ROUNDING
+    quadratic = 1 / (left_share * (1 - left_share))
+    a, b = quadratic * (1 - left_share), quadratic * left_share
+    cubic, quartic = (b * b - a * a) * (1 / 3), (a * a * a + b * b * b) * (2 / 3)
+    bound = _BOUND_SLACK
     for label in classes:
-        gap = tally.left[label] * tally.inverses[label] - share
-        bound += tally.known[label] * gap * gap * (spread + gap * (cubic + gap * quartic))
+        gap = histogram.left[label] * histogram.inverse_known[label] - left_share
+        bound += histogram.known[label] * gap * gap * (quadratic + gap * (cubic + gap * quartic))
     return float(bound)
 
 
 @inline
 def _best_threshold(
-    menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
+    space: SearchSpace,
+    histogram: Histogram,
+    classes: Array,
+    attribute: int,
+    filled: int,
+    totals: _NodeTotals,
+    share: float,
+    design_effect: float,
 ) -> tuple[float, int]:
-    weight, rows, impurity, share, effect = node
-    fineness = menu.fineness[menu.first[attribute] :]
-    luck, inverse = math.log(filled - 1), 1 / weight
-    best, best_cut, left, left_rows, place = NO_TEST, 0, 0.0, 0.0, 1
-    while tally.by_bin[place] == 0:
-        place += 1
+    """Return the best score of a test `<=`, and the last bin of its first branch."""
+    fineness = space.fineness[space.first_threshold[attribute] :]
+    by_bin, terms = histogram.by_bin, histogram.entropy_terms
+    correction, inverse_weight = math.log(filled - 1), 1 / totals.weight
+    min_size = space.min_cases * design_effect - _TIE
+    best, best_cut, left, left_size, code = _NO_SCORE, 0, 0.0, 0.0, 1
+    while by_bin[code] == 0:
+        code += 1
     for _ in range(filled - 1):
-        left_rows += tally.by_bin[place]
+        left_size += by_bin[code]
         for label in classes:
-            moved = tally.by_class[place, label] * menu.worth[label]
+            moved = histogram.by_class[code, label] * space.class_factors[label]
             left += moved
-            tally.left[label] += moved
-            tally.terms[label] = math.nan if moved > 0 else tally.terms[label]  # until needed
-        cut = place
-        place += 1
-        while tally.by_bin[place] == 0:  # every threshold up to the next case parts them alike
-            cut = place if fineness[place - 1] < fineness[cut - 1] else cut
-            place += 1
-        price = share * menu.prices.fineness * fineness[cut - 1]
-        needed = (max(best + price, 0.0) ** 2 + luck) * effect
-        if _most_evidence(tally, classes, left * inverse) < needed:
+            histogram.left[label] += moved
+            terms[label] = math.nan if moved > 0 else terms[label]
+        cut = code
+        code += 1
+        while by_bin[code] == 0:  # these thresholds all split the cases alike: take the roundest
+            cut = code if fineness[code - 1] < fineness[cut - 1] else cut
+            code += 1
+        penalty = share * space.penalties.fineness * fineness[cut - 1]
+        needed = (max(best + penalty, 0.0) ** 2 + correction) * design_effect
+        if _likelihood_ratio_bound(histogram, classes, left * inverse_weight) < needed:
             continue
-        terms = 0.0
+        term_sum = 0.0
         for label in classes:
-            if math.isnan(tally.terms[label]):
-                held = tally.left[label]
-                tally.terms[label] = x_log_x(held) + x_log_x(tally.known[label] - held)
-            terms += tally.terms[label]
-        evidence = 2 * (impurity + terms - x_log_x(left) - x_log_x(weight - left)) / effect - luck
-        if evidence > TIE and min(left_rows, rows - left_rows) > menu.min_cases * effect - TIE:
-            score = math.sqrt(evidence) - price
-            if score > best + TIE:
+            if math.isnan(terms[label]):
+                in_left = histogram.left[label]
+                terms[label] = _x_log_x(in_left) + _x_log_x(histogram.known[label] - in_left)
+            term_sum += terms[label]
+        statistic = _likelihood_ratio(totals, term_sum, left) / design_effect - correction
+        if statistic > _TIE and min(left_size, totals.size - left_size) > min_size:
+            score = math.sqrt(statistic) - penalty
+            if score > best + _TIE:
                 best, best_cut = score, cut
     return best, best_cut
 
 
 @inline
 def _best_value(
-    menu: Menu, tally: Tally, classes: Array, attribute: int, filled: int, node: _Node
+    space: SearchSpace,
+    histogram: Histogram,
+    classes: Array,
+    attribute: int,
+    filled: int,
+    totals: _NodeTotals,
+    design_effect: float,
 ) -> tuple[float, int]:
-    weight, rows, impurity, _, effect = node
-    luck = math.log(filled) if filled > 2 else 0.0
-    best, best_code = NO_TEST, 0
-    for code in tally.filled[:filled]:
-        if min(tally.by_bin[code], rows - tally.by_bin[code]) < menu.min_cases * effect - TIE:
+    """Return the best score of a test `=` against `!=`, and its cut: the value's code, negated."""
+    correction = math.log(filled) if filled > 2 else 0.0
+    min_size = space.min_cases * design_effect - _TIE
+    best, best_code = _NO_SCORE, 0
+    for code in histogram.filled[:filled]:
+        if min(histogram.by_bin[code], totals.size - histogram.by_bin[code]) < min_size:
             continue
-        equal = terms = 0.0
+        left = term_sum = 0.0
         for label in classes:
-            held = tally.by_class[code, label] * menu.worth[label]
-            equal += held
-            terms += x_log_x(held) + x_log_x(tally.known[label] - held)
-        evidence = 2 * (impurity + terms - x_log_x(equal) - x_log_x(weight - equal)) / effect - luck
-        if evidence > TIE:
-            score = math.sqrt(evidence)
-            if score > best + TIE or (score > best - TIE and code < best_code):
+            in_left = histogram.by_class[code, label] * space.class_factors[label]
+            left += in_left
+            term_sum += _x_log_x(in_left) + _x_log_x(histogram.known[label] - in_left)
+        statistic = _likelihood_ratio(totals, term_sum, left) / design_effect - correction
+        if statistic > _TIE:
+            score = math.sqrt(statistic)
+            if score > best + _TIE or (score > best - _TIE and code < best_code):
                 best, best_code = score, code
-    # Of two values, "not the first" is better said as "the second".
-    return best, -best_code if menu.value_counts[attribute] > 2 else 1
+    # An attribute of two values gets a branch for each, which reads better than `!=`.
+    return best, -best_code if space.value_counts[attribute] > 2 else 1
+
+
+@inline
+def _best_risk_test(
+    space: SearchSpace,
+    histogram: Histogram,
+    counts: Array,
+    attribute: int,
+    filled: int,
+    share: float,
+    design_effect: float,
+) -> tuple[float, int]:
+    """Return the best score of a threshold or a set, and the last bin of its first branch.
+
+    Both are a cut in an order of the bins: numbers ascend, and nominal values go by their risk.
+    The branch of each bin, and that of unknown values, are left in `histogram.sides`.
+    """
+    order, by_bin = histogram.filled[:filled], histogram.by_bin
+    by_class, risk_class = histogram.by_class, space.risk_class
+    size, positives = counts[0] + counts[1], counts[risk_class]
+    unknown, unknown_positives = by_bin[0], by_class[0, risk_class]
+    is_nominal = space.value_counts[attribute] > 0
+    if is_nominal:
+        _sort_by_risk(histogram, order, risk_class, positives / size, design_effect)
+    else:
+        _list_ascending(by_bin, order)
+    fineness = space.fineness[space.first_threshold[attribute] :]
+    impurity, min_size = _binary_impurity(size, positives), space.min_cases - _TIE
+    best, best_count, best_cut, best_side = _NO_SCORE, 0, 0, 0
+    left = left_positives = log_set_count = 0.0
+    for count in range(1, filled + (unknown > 0)):
+        cut = order[count - 1]
+        left, left_positives = left + by_bin[cut], left_positives + by_class[cut, risk_class]
+        correction = penalty = 0.0
+        if count == filled:  # the second branch has the unknown values alone
+            cut = 0
+        elif is_nominal:
+            log_set_count += math.log((filled - count + 1) / count)
+            correction = space.penalties.subset * log_set_count if filled > 2 else 0.0
+        else:
+            for code in range(cut + 1, order[count]):  # these thresholds split the cases alike
+                cut = code if fineness[code - 1] < fineness[cut - 1] else cut
+            correction, penalty = math.log(filled - 1), space.penalties.fineness * fineness[cut - 1]
+        is_left_safer = left_positives * (size - unknown) <= (positives - unknown_positives) * left
+        default_side = int(count == filled or not is_left_safer)
+        for is_switched in range(1 + (unknown > 0 and count < filled)):
+            side = default_side ^ is_switched
+            first = left + unknown * (1 - side)
+            first_positives = left_positives + unknown_positives * (1 - side)
+            gain = impurity - _binary_impurity(first, first_positives)
+            gain -= _binary_impurity(size - first, positives - first_positives)
+            statistic = 2 * gain / design_effect - correction - is_switched * _RISKY_SIDE_PENALTY
+            if statistic > _TIE and min(first, size - first) > min_size:
+                score = math.sqrt(statistic) - share * penalty
+                if score > best + _TIE:
+                    best, best_count, best_cut, best_side = score, count, cut, side
+                    histogram.set_corrections[attribute] = correction * is_nominal
+    if best > _NO_SCORE:
+        _write_sides(histogram.sides[attribute], order, is_nominal, best_count, best_cut, best_side)
+    return best, best_cut
+
+
+@inline
+def _binary_impurity(size: float, positives: float) -> float:
+    return _x_log_x(size) - _x_log_x(positives) - _x_log_x(size - positives)
+
+
+@inline
+def _list_ascending(by_bin: Array, order: Array) -> None:
+    """Fill `order` with the bins of known values that have a case."""
+    code = 0
+    for slot in range(len(order)):
+        code += 1
+        while by_bin[code] == 0:
+            code += 1
+        order[slot] = code
+
+
+@inline
+def _sort_by_risk(
+    histogram: Histogram, order: Array, risk_class: int, node_risk: float, design_effect: float
+) -> None:
+    """Sort the bins in `order` by their shrunk risk, and those that tie by their code."""
+    prior = _PRIOR_COUNT * design_effect / min(node_risk, 1 - node_risk)
+    keys = histogram.sort_keys
+    for code in order:
+        positives = histogram.by_class[code, risk_class] + prior * node_risk
+        risk = positives / (histogram.by_bin[code] + prior)
+        keys[code] = math.floor(risk * 1e9) + code / len(keys)
+    gap = len(order)
+    while gap > 1:  # Shell's sort, since a kernel cannot allocate
+        gap = gap // 3 + 1
+        for start in range(gap, len(order)):
+            code, slot = order[start], start
+            while slot >= gap and keys[order[slot - gap]] > keys[code]:
+                order[slot] = order[slot - gap]
+                slot -= gap
+            order[slot] = code
+
+
+@inline
+def _write_sides(
+    sides: Array, order: Array, is_nominal: bool, count: int, cut: int, unknown_side: int
+) -> None:
+    """Fill `sides` with each bin's branch, for the test that cuts `order` after `count` bins.
+
+    A rule lists the values of a set's first branch, so that has the fewer, or else the riskier.
+    """
+    if is_nominal:
+        is_swapped = 2 * count >= len(order)
+        sides[:] = 1
+        for code in order[count:] if is_swapped else order[:count]:
+            sides[code] = 0
+        sides[0] = unknown_side ^ is_swapped
+    else:
+        for code in range(len(sides)):
+            sides[code] = 0 < cut < code
+        sides[0] = unknown_side

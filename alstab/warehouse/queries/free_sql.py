@@ -8,11 +8,13 @@ from typing import Any
 import duckdb
 from duckdb import Statement, StatementType
 
+from alstab.data.options import Source
 from alstab.errors import AlstabError
 from alstab.terminal import stop_spinner
 from alstab.warehouse.file import definitions
 from alstab.warehouse.file.opening import is_shared
 from alstab.warehouse.file.own_objects import own_tables
+from alstab.warehouse.file.store import Store
 from alstab.warehouse.queries.arguments import choose_names
 from alstab.warehouse.rows import Connection, scalar
 from alstab.warehouse.sql import identifier, literal, statement
@@ -38,6 +40,34 @@ _QUERY = re.compile(
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"(\s|--.*\n)*create\s+(or\s+replace\s+)?temp(orary)?\s", re.IGNORECASE)
+
+
+@contextmanager
+def run_user_sql(
+    store: Store,
+    query: str | None,
+    params: Mapping[str, Any],
+    tables: Mapping[str, Source],
+    save: str | None,
+    describe: str | None,
+    replace: bool,
+) -> Iterator[Connection]:
+    """Save or run a query, or list the views, and yield the result before it is fetched."""
+    if save is not None and (query is None or params or tables):
+        raise AlstabError("--save needs a query that stands alone, with no --param or --with.")
+    if query is not None and describe is not None:
+        raise AlstabError("Give a query or --describe, and not both.")
+    if tables:
+        from alstab.data.side_tables import side_table
+
+        tables = {name: side_table(source) for name, source in tables.items()}
+    if query is not None and save is not None:
+        with store.write() as connection:
+            save_view(connection, save, query, replace)
+    with store.read() as connection:
+        query = catalogue_sql(connection, describe) if query is None else query
+        with run_sql(connection, query, params, tables) as result:
+            yield result
 
 
 def forbid_files(connection: Connection) -> None:

@@ -1,12 +1,12 @@
-"""The quick search for two classes grows the general search's trees, to the bit."""
+"""The two-class search grows the general search's trees, to the bit."""
 
 import numpy as np
 import pytest
 
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.c45.pair_layout import Layout
-from alstab.kernels.predicting import gathered, route
+from alstab.kernels.c45.two_class import TwoClassLayout
+from alstab.kernels.predicting import pack_rows, route
 from alstab.trees.coding import code
 from alstab.trees.options import TreeOptions
 
@@ -43,8 +43,8 @@ def test_both_searches_grow_the_same_trees(seed):
     rng = np.random.default_rng(seed)
     data = table(rng)
     size, width = data.codes.shape
-    assert Layout(data).takes(size)
-    for chance in ({}, {}, {"tried_per_node": 2}, {"best_tests": 3}):
+    assert TwoClassLayout(data).takes(size)
+    for chance in ({}, {}, {"max_features": 2}, {"best_tests": 3}):
         options = TreeOptions(
             criterion=rng.choice(["entropy", "dkm"]),
             gain_ratio=[None, True, False][rng.integers(3)],
@@ -52,14 +52,12 @@ def test_both_searches_grow_the_same_trees(seed):
             prune=bool(rng.integers(2)),
             dkm_penalty=rng.choice([0, 1.0]),
         )
-        quick, plain = C45(data, options, **chance), general(C45(data, options, **chance))
+        fast, plain = C45(data, options, **chance), general(C45(data, options, **chance))
         for rows in (np.arange(size), rng.integers(size, size=size // 2)):
             for most in (1, 3, 100, 300):
                 weights = np.append(1, rng.integers(most + 1, size=len(rows) - 1))
                 some = np.flatnonzero(rng.random(width) < 0.7) if most == 3 else None
-                a, b = (
-                    one.fit(rows, weights, attributes=some, seed=seed) for one in (quick, plain)
-                )
+                a, b = (one.fit(rows, weights, attributes=some, seed=seed) for one in (fast, plain))
                 shown = ["attribute", "branches", "label", "predicted", "weight", "errors"]
                 assert a.nodes[shown].tolist() == b.nodes[shown].tolist()
                 assert (a.nodes["cut"] == b.nodes["cut"])[a.nodes["branches"] > 0].all()
@@ -70,9 +68,9 @@ def test_a_tree_deeper_than_the_saved_tables():
     places = np.arange(126).repeat(60)
     data = code(places[:, None] * 1.0, [Attribute("x")], places % 2, 2)
     rows, options = np.arange(len(places)), TreeOptions(prune=False)
-    quick, plain = C45(data, options).fit(rows), general(C45(data, options)).fit(rows)
-    assert len(quick.nodes) == 251
-    assert (quick.class_weights == plain.class_weights).all()
+    fast, plain = C45(data, options).fit(rows), general(C45(data, options)).fit(rows)
+    assert len(fast.nodes) == 251
+    assert (fast.class_weights == plain.class_weights).all()
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -84,4 +82,4 @@ def test_rows_reach_the_same_leaves_however_they_are_routed(seed):
     is_leaf = tree.nodes["branches"] == 0
     assert (np.bincount(leaves, minlength=len(is_leaf)) == tree.nodes["weight"] * is_leaf).all()
     assert (route(tree, data._replace(has_unknown=True), rows) == leaves).all()
-    assert (route(tree, *gathered(data, rows[::-1])) == leaves[::-1]).all()
+    assert (route(tree, *pack_rows(data, rows[::-1])) == leaves[::-1]).all()

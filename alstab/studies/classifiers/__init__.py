@@ -1,1 +1,0 @@
-"""What predicts a fold: a tree, an ensemble, or any scikit-learn classifier."""
