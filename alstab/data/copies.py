@@ -27,7 +27,7 @@ def find_duplicates(dataset: Dataset) -> Array:
     coarse columns, rows are also equal by chance, and then each of them counts.
     """
     rows = np.flatnonzero(dataset.labels != UNLABELLED)
-    groups = None if dataset.groups is None else dataset.splitter.units
+    groups = None if dataset.groups is None else dataset.splitter.clusters
     keys = pd.Series(row_keys(dataset.cells, group=groups, time=dataset.times)[rows])
     labels = dataset.labels[rows]
     equal_rows = keys.groupby([keys, labels])

@@ -112,9 +112,9 @@ def _suspects(
             continue
         by_time = _time_splitter(dataset, parser, column, rows)
         if splitter := by_time or _group_splitter(dataset, column, rows):
-            sizes = np.bincount(splitter.units)
+            sizes = np.bincount(splitter.clusters)
             mean_neighbours = sizes @ (sizes - 1) / sizes.sum()
-            effect = 1 + mean_neighbours * correlation(splitter.units, labels)
+            effect = 1 + mean_neighbours * correlation(splitter.clusters, labels)
             if splitter.times is not None:
                 yield _Suspect("time", column.name, splitter, _is_sorted(splitter.times), effect)
             elif effect >= _MIN_DESIGN_EFFECT:
@@ -202,10 +202,10 @@ def _compare_folds(dataset: Dataset, labels: Array, suspect: _Suspect) -> _Error
     rng, count, splitter = np.random.default_rng(0), len(labels), suspect.splitter
     rows = np.arange(count)
     if count > _MAX_ROWS:  # sample small groups whole, or else a part of each large one
-        size = max(_MAX_ROWS, 100 * count // (splitter.units.max() + 1))
+        size = max(_MAX_ROWS, 100 * count // (splitter.clusters.max() + 1))
         rows = np.sort(rng.permutation(splitter.nested_samples(count, [size], rng)[0])[:_MAX_ROWS])
-    respecting, labels = splitter.of(rows), labels[rows]
-    clusters, times = np.asarray(respecting.units), respecting.times
+    respecting, labels = splitter.take(rows), labels[rows]
+    clusters, times = np.asarray(respecting.clusters), respecting.times
     is_other = np.array([name != suspect.column for name, _ in dataset.attributes])
     if not is_other.any():
         return None

@@ -53,7 +53,7 @@ def examine(loaded: Loaded, options: Loading, by: str | None = None) -> Loaded:
     )
     if loaded.dataset.target not in nominal:
         _require_classes(loaded.dataset)
-    if "cut" in loaded.plan.habits:
+    if "cut" in loaded.schema.format:
         target = table.column(loaded.dataset.target)
         cells, _ = ColumnParser(table, options).numbers(target, bounds=True)
         check_sentinel(target.name, cells, options)
@@ -69,7 +69,7 @@ def examine(loaded: Loaded, options: Loading, by: str | None = None) -> Loaded:
         loaded = _mark_independent(loaded)
     loaded = _record_positive(without_copies(loaded))
     dataset = loaded.dataset
-    if dataset.splitter.units is None and not dataset.is_independent:
+    if dataset.splitter.clusters is None and not dataset.is_independent:
         require_independent(dataset, ColumnParser(loaded.table, options), by)
 
     notes = [*loaded.notes, *_dataset_notes(dataset, loaded.table)]
@@ -96,19 +96,19 @@ def _record_positive(loaded: Loaded) -> Loaded:
     positive = usual_positive(sizes).name
     if positive == min(reversed(sizes), key=sizes.__getitem__):
         return loaded
-    schema = replace(loaded.plan, habits=loaded.plan.habits | {"is_positive_assumed": True})
-    return replace(loaded, dataset=replace(loaded.dataset, positive=(positive,)), plan=schema)
+    schema = replace(loaded.schema, format=loaded.schema.format | {"is_positive_assumed": True})
+    return replace(loaded, dataset=replace(loaded.dataset, positive=(positive,)), schema=schema)
 
 
 def _mark_independent(loaded: Loaded) -> Loaded:
-    if loaded.dataset.splitter.units is not None:
+    if loaded.dataset.splitter.clusters is not None:
         line = "Took no row for a copy, as --independent asks"
     else:
         line = "Took the rows for independent, as --independent asks"
     return replace(
         loaded,
         dataset=replace(loaded.dataset, is_independent=True),
-        plan=replace(loaded.plan, habits=loaded.plan.habits | {"independent": True}),
+        schema=replace(loaded.schema, format=loaded.schema.format | {"independent": True}),
         readings=[*loaded.readings, line],
     )
 
@@ -148,13 +148,13 @@ def _drop_identifiers(loaded: Loaded, kept: set[str]) -> Loaded:
             f"which only tells its rows apart. If it is no identifier, pass --keep {names[0]!r}."
         )
     attributes = tuple(dataset.attributes[place] for place in np.flatnonzero(~is_left_out))
-    formats = {name: one for name, one in loaded.plan.column_formats.items() if name not in names}
+    formats = {name: one for name, one in loaded.schema.column_formats.items() if name not in names}
     what = "identifiers" if names[1:] else "an identifier"
     return replace(
         loaded,
         dataset=replace(dataset, attributes=attributes, cells=dataset.cells[:, ~is_left_out]),
-        plan=replace(
-            loaded.plan, attributes=attributes, habits=loaded.plan.habits | {"columns": formats}
+        schema=replace(
+            loaded.schema, attributes=attributes, format=loaded.schema.format | {"columns": formats}
         ),
         readings=[*loaded.readings, f"Left out as {what}: {listing(names)} (--keep uses one)"],
     )
@@ -268,10 +268,10 @@ def _precision_notes(name: str, distinct: NDArray[np.float64]) -> Iterator[str]:
 def _cluster_notes(dataset: Dataset) -> Iterator[str]:
     """Yield notes if the groups or periods are few, or if a class lies in just one of them."""
     is_labelled = dataset.labels != UNLABELLED
-    if dataset.splitter.units is None or not is_labelled.any():
+    if dataset.splitter.clusters is None or not is_labelled.any():
         return
-    splitter = dataset.splitter.of(np.flatnonzero(is_labelled))
-    clusters, labels = np.asarray(splitter.units), dataset.labels[is_labelled]
+    splitter = dataset.splitter.take(np.flatnonzero(is_labelled))
+    clusters, labels = np.asarray(splitter.clusters), dataset.labels[is_labelled]
     noun, column = (
         ("group", dataset.group_column) if dataset.group_column else ("period", dataset.time_column)
     )

@@ -38,7 +38,7 @@ class Loaded:
     notes: list[str]
     readings: list[str]  # lines of the summary that say how the source was read
     table: Table  # one row for each of the dataset's, with every column, dropped ones too
-    plan: Plan  # for reading a later table in the same way
+    schema: Plan  # for reading a later table in the same way
 
     @property
     def summary(self) -> list[str]:
@@ -196,7 +196,7 @@ def apply_schema(
             for (name, values), one in zip(attributes, formats, strict=True)
             if values and one.get("ordered_values") == len(values)
         ),
-        is_independent=schema.habits.get("independent", False),
+        is_independent=schema.format.get("independent", False),
     )
 
 
@@ -348,7 +348,7 @@ def _encode_attribute(
 def _encode_labels(
     parser: ColumnParser, schema: Plan, column: Column, target: Attribute
 ) -> ParsedColumn:
-    if cut := parse_cut(schema.habits.get("cut", "")):
+    if cut := parse_cut(schema.format.get("cut", "")):
         column = parser.apply_cut(column, cut)
     labels = parser.encode_nominal(column, target, noun="class")
     fitted, classes = target.values or (), labels.attribute.values or ()

@@ -21,8 +21,8 @@ def match(source: Source, schema: Plan, reading: Reading) -> Loaded:
     unknown, known = as_texts(reading.unknown), as_texts(reading.known)
     reading = replace(
         reading,
-        unknown=[*unknown, *(one for one in schema.habits.get("unknown", ()) if one not in known)],
-        known=[*known, *(one for one in schema.habits.get("known", ()) if one not in unknown)],
+        unknown=[*unknown, *(one for one in schema.format.get("unknown", ()) if one not in known)],
+        known=[*known, *(one for one in schema.format.get("known", ()) if one not in unknown)],
     )
     table, _ = open_source(source, reading, schema)
     if not isinstance(source, str | os.PathLike):
@@ -60,7 +60,7 @@ def match(source: Source, schema: Plan, reading: Reading) -> Loaded:
 def _name_by_position(table: Table, schema: Plan) -> Table:
     """Give the schema's names to columns that are only numbered, as those of an array are."""
     numbers = [name.removeprefix("x") for name in table.names]
-    if schema.places(table.names) or numbers != [str(at) for at in range(len(numbers))]:
+    if schema.positions(table.names) or numbers != [str(at) for at in range(len(numbers))]:
         return table
     names = schema.names_by_position(table.source, len(numbers))
     columns = (replace(one, name=name) for one, name in zip(table.columns, names, strict=True))

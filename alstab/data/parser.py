@@ -147,7 +147,7 @@ class ColumnParser:
         if self._fitted is None or self.decimal_marks or stated:
             return "," if "," in self.decimal_marks else stated or "."
         marks = detect_decimal_marks(one.raw[:1000].cast(TEXT) for one in self.table.columns)
-        if not marks and self.table.separator == self._fitted.habits.get("separator"):
+        if not marks and self.table.separator == self._fitted.format.get("separator"):
             marks = self._fitted.decimal_marks
         return "," if marks == {","} else "."
 
@@ -474,7 +474,7 @@ class ColumnParser:
         if len(self._other_marks) == 1 and not (own and len(fitted_marks) > 1):
             return next(iter(self._other_marks))
         if self._fitted is not None:
-            is_other_dialect = separator != self._fitted.habits.get("separator")
+            is_other_dialect = separator != self._fitted.format.get("separator")
             has_comma = pc.match_substring(known, ",").true_count
             if is_other_dialect and separator in (",", None) and not has_comma:
                 return "."

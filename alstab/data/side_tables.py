@@ -18,8 +18,8 @@ from alstab.errors import AlstabError, AlstabWarning
 def side_table(source: Source) -> pa.Table:
     """Read a table for a user's SQL to join. It keeps all its rows, and its codes stay text."""
     table, _ = open_source(source, Reading(every_row=True))
-    if table.typed is not None:
-        return table.typed
+    if table.parquet is not None:
+        return table.parquet
     parser = ColumnParser(table, Reading())
     parser.can_drop = False
     columns = {column.name: _side_column(parser, column) for column in table.columns}

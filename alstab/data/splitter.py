@@ -20,10 +20,10 @@ class Splitter:
     """
 
     # Each row's group or period, numbered from 0 with no gaps. Its rows are always drawn together.
-    units: Array | None = None
+    clusters: Array | None = None
     times: Array | None = None
 
-    def of(self, rows: Array) -> "Splitter":
+    def take(self, rows: Array) -> "Splitter":
         """Return the splitter for the rows at these positions."""
         return self
 
@@ -75,13 +75,13 @@ INDEPENDENT = Splitter()
 class ByGroup(Splitter):
     """Keeps the rows of each group together. `groups` is (rows,) of any numbers."""
 
-    units: Array
+    clusters: Array
 
     def __init__(self, groups: Array) -> None:
-        _, self.units, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        _, self.clusters, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
 
-    def of(self, rows: Array) -> Splitter:
-        return ByGroup(self.units[rows])
+    def take(self, rows: Array) -> Splitter:
+        return ByGroup(self.clusters[rows])
 
     def most_folds(self) -> float:
         return len(self._sizes)
@@ -91,13 +91,13 @@ class ByGroup(Splitter):
     ) -> Array:
         """Give each group, largest first, to the fold with fewest rows of its rarest stratum."""
         group_folds = np.full(len(self._sizes), NO_FOLD)
-        group_folds[self.units[: len(assigned)]] = assigned
+        group_folds[self.clusters[: len(assigned)]] = assigned
         group_strata, row_strata = self._strata_by_rarity(strata)
-        rare_sizes = np.bincount(self.units, row_strata == group_strata[self.units])
+        rare_sizes = np.bincount(self.clusters, row_strata == group_strata[self.clusters])
         # Sizes within a factor of two count as equal, so that another seed gives other folds.
         order = np.lexsort((rng.permutation(len(group_strata)), -np.log2(rare_sizes).astype(int)))
         for stratum in np.unique(group_strata[group_folds == NO_FOLD]):
-            folds = group_folds[self.units]
+            folds = group_folds[self.clusters]
             totals = np.bincount(folds[folds >= 0], minlength=count)
             in_stratum = np.bincount(folds[(folds >= 0) & (row_strata == stratum)], minlength=count)
             # An empty fold comes first, or a few groups might leave one empty.
@@ -112,11 +112,11 @@ class ByGroup(Splitter):
                 heapq.heapreplace(heap, (True, rare_total + rare_size, total + size, fold))
                 chosen.append(fold)
             group_folds[waiting] = chosen
-        result: Array = group_folds[self.units]
+        result: Array = group_folds[self.clusters]
         return result
 
     def teaches(self, is_held: Array) -> Array:
-        result: Array = np.bincount(self.units, is_held)[self.units] == 0
+        result: Array = np.bincount(self.clusters, is_held)[self.clusters] == 0
         return result
 
     def hold_out(self, strata: Array, share: float, rng: Generator) -> Array:
@@ -131,15 +131,15 @@ class ByGroup(Splitter):
             )  # one is left to learn from
             is_held[groups[:taken]], shortfall = True, shortfall - ends[taken]
         is_held[order[-1]] |= not is_held.any()
-        return is_held[self.units]
+        return is_held[self.clusters]
 
     def bootstrap(self, count: int, rng: Generator) -> Array:
-        return super().bootstrap(len(self._sizes), rng)[self.units]
+        return super().bootstrap(len(self._sizes), rng)[self.clusters]
 
     def nested_samples(self, count: int, sizes: list[int], rng: Generator) -> list[Array]:
         """Sample whole groups. Each sample has more than the last, while any remain."""
         rows = self._in_random_order(rng)
-        ends = np.append(np.flatnonzero(np.diff(self.units[rows])) + 1, count)
+        ends = np.append(np.flatnonzero(np.diff(self.clusters[rows])) + 1, count)
         samples, place = [], -1
         for size in sizes:
             nearest = min(np.abs(ends - size).argmin(), len(ends) - 1 - (size < count))
@@ -154,13 +154,13 @@ class ByGroup(Splitter):
 
     def _in_random_order(self, rng: Generator) -> Array:
         """Return the row positions, group after group, with the groups in a random order."""
-        return rng.permutation(len(self._sizes))[self.units].argsort(kind="stable")
+        return rng.permutation(len(self._sizes))[self.clusters].argsort(kind="stable")
 
     def _strata_by_rarity(self, strata: Array) -> tuple[Array, Array]:
         """Return each group's rarest stratum and each row's stratum, with the rarest numbered 0."""
         row_strata = np.bincount(strata).argsort(kind="stable").argsort()[strata]
         group_strata = np.full(len(self._sizes), row_strata.max())
-        np.minimum.at(group_strata, self.units, row_strata)
+        np.minimum.at(group_strata, self.clusters, row_strata)
         return group_strata, row_strata
 
 
@@ -173,8 +173,8 @@ class ByTime(ByGroup):
         super().__init__(_period_codes(times) if groups is None else groups)
         self.times = times
 
-    def of(self, rows: Array) -> Splitter:
-        return ByTime(self.times[rows], self.units[rows])
+    def take(self, rows: Array) -> Splitter:
+        return ByTime(self.times[rows], self.clusters[rows])
 
     def most_folds(self) -> float:
         return len(np.unique(self.times)) - 1
@@ -226,18 +226,18 @@ def _shuffled_by_stratum(strata: Array, rng: Generator) -> Array:
     return order[np.argsort(strata[order], kind="stable")]
 
 
-def correlation(units: Array, codes: Array) -> float:
+def correlation(clusters: Array, codes: Array) -> float:
     """Estimate the intraclass correlation of `codes` within clusters, from 0 to 1.
 
     Both arrays are (rows,) of whole numbers. It is the kappa for two rows of one cluster having the
     same code, with two rows of different clusters as the chance level.
     """
     width, count = int(codes.max()) + 1, len(codes)
-    within = _count_equal_pairs(units)
+    within = _count_equal_pairs(clusters)
     between = count * (count - 1) - within
     if not within or not between:
         return 0.0
-    agreeing_within = _count_equal_pairs(units * width + codes)
+    agreeing_within = _count_equal_pairs(clusters * width + codes)
     chance = (_count_equal_pairs(codes) - agreeing_within) / between
     return max((agreeing_within / within - chance) / (1 - chance), 0.0) if chance < 1 else 0.0
 

@@ -57,7 +57,7 @@ class Table:
     separator: str | None = None  # between the cells of delimited text
     written_mark: str | None = None  # the decimal mark in the texts of a workbook's numbers
     decimal: str = "."  # the source's decimal mark, once its columns have been read
-    typed: pa.Table | None = None  # a Parquet file's whole table, with its own types
+    parquet: pa.Table | None = None  # a Parquet file's whole table, with its own types
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:

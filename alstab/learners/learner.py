@@ -212,7 +212,7 @@ class _SampleGrower:
             previous=None if previous is None else to_dict(previous, table),
             seed=seed % 2**32,
             settings=self._settings,
-            groups=table.splitter.of(rows).units,
+            groups=table.splitter.take(rows).clusters,
         )
         grown = self._learner.grow(sample)
         if hasattr(grown, "tree_") and hasattr(grown, "classes_"):

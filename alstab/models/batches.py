@@ -162,7 +162,7 @@ def _comparable_hashes(both: Dataset, batches: Sequence[Dataset]) -> Array:
     is_shared = np.all([~np.isnan(batch.cells).all(axis=0) for batch in batches], axis=0)
     bits = np.nan_to_num(both.cells[:, is_shared] + 0.0, nan=np.pi).view(np.int64)
     rounded = ((bits + (1 << _LOST_BITS - 1)) >> _LOST_BITS).astype(np.float64)
-    groups = None if both.groups is None else both.splitter.units
+    groups = None if both.groups is None else both.splitter.clusters
     return row_keys(rounded, group=groups, time=both.times, none=np.zeros(len(both)))
 
 

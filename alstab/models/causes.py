@@ -34,7 +34,7 @@ class PredictedRows(NamedTuple):
         """Take the rows that the model does not give this class, thinned out if they are many."""
         rows = np.flatnonzero(self.predicted != code)
         rows = rows[:: len(rows) // _MOST_ROWS + 1]
-        clusters = self.dataset.splitter.units
+        clusters = self.dataset.splitter.clusters
         is_case = self.actual[rows] == code
         return _Unflagged(
             self.dataset.cells[rows], is_case, None if clusters is None else clusters[rows]

@@ -64,7 +64,7 @@ def store_indicators(
     connection: Connection, version: ModelVersion, profile: Profile, rows: Dataset
 ) -> None:
     """Count each indicator on a version's training rows, for `stored_model_indicators`."""
-    clusters = rows.splitter.units
+    clusters = rows.splitter.clusters
     sizes = np.ones(len(rows)) if clusters is None else np.bincount(clusters).astype(np.float64)
     counts = []
     rules = version.rules[version.tree.stops(version.without_unseen(rows.cells))]

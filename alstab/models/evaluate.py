@@ -167,14 +167,16 @@ def predict_labelled(
             scored.rules[rows],
             after.predicted,
             after.actual,
-            unit=part.splitter.units,
-            row_key=row_identities(part, loaded.plan) if period else np.zeros(len(rows), np.int64),
+            unit=part.splitter.clusters,
+            row_key=row_identities(part, loaded.schema)
+            if period
+            else np.zeros(len(rows), np.int64),
             risk=None if scored.risks is None else scored.risks[rows],
             has_cause=cause.is_met if cause else np.zeros(len(rows), dtype=bool),
             last_time=None if part.times is None else np.full(len(rows), part.times.max()),
         )
         texts = {
-            "digest": rows_digest(part, loaded.plan),
+            "digest": rows_digest(part, loaded.schema),
             "period": period,
             "cause": cause.text if cause else None,
             "cause_class": classes[cause.class_code] if cause else None,
@@ -197,7 +199,7 @@ def _periods(
             f"--every needs the rows' dates. Fit {version.name} again with --time COL."
         )
     if version.habits["columns"][column].get("kind") == "date":
-        texts = loaded.table.columns[loaded.plan.places(loaded.table.names)[column]].texts
+        texts = loaded.table.columns[loaded.schema.positions(loaded.table.names)[column]].texts
         names = period_names(times + zone_offsets(texts), every)
     elif (days := as_days(times)) is not None and (times.min() > 9999 or every == "year"):
         names = period_names(days, every)

@@ -118,7 +118,9 @@ def _first_trainer(loaded: Loaded, learner: Learner, settings: ModelSettings) ->
         positive = problem.classes[problem.positive]
     if settings.decision or isinstance(learner, Risk):
         require_two_classes(dataset.target, problem.classes)
-    if settings.decision and (not dataset.positive or "is_positive_assumed" in loaded.plan.habits):
+    if settings.decision and (
+        not dataset.positive or "is_positive_assumed" in loaded.schema.format
+    ):
         require_sure_positive(dataset.target, dataset.class_sizes(), positive, "Pass")
     return Trainer(
         name=name,
@@ -127,7 +129,7 @@ def _first_trainer(loaded: Loaded, learner: Learner, settings: ModelSettings) ->
         classes=problem.classes,
         class_codes=codes.tolist(),
         positive=positive,
-        habits=loaded.plan.habits,
+        habits=loaded.schema.format,
         learner=learner,
         settings=settings,
     )

@@ -108,7 +108,7 @@ class Trainer:
         self._problem = Problem(history, used, attributes, self.classes, labels)
         self._rows = np.flatnonzero(labels != UNLABELLED)
         self._pool = np.flatnonzero(labels == UNLABELLED)
-        self._splitter = self._problem.splitter.of(self._rows)
+        self._splitter = self._problem.splitter.take(self._rows)
         self._table = self._problem.table._replace(positive=int(self.positive != self.classes[0]))
         self._is_chosen = any(batch.is_chosen for batch in self.batches[-self.window :])
         is_timed = history.times is not None
@@ -192,7 +192,7 @@ class Trainer:
         for end in accumulate(map(len, self.batches)):
             rows = labelled[labelled < end]
             rng = stream(self.settings.seed, "model folds", len(rows) - len(assigned))
-            splitter = history.splitter.of(rows)
+            splitter = history.splitter.take(rows)
             assigned = splitter.folds(history.labels[rows], self._fold_count, rng, assigned)
         folds[labelled] = assigned
         return folds
@@ -319,7 +319,7 @@ class Trainer:
             rules,
             predicted,
             self._problem.labels[rows],
-            unit=self._splitter.units,
+            unit=self._splitter.clusters,
             example=rows,
             fold=folds,
             leaf_rows=leaf_rows,

@@ -76,8 +76,8 @@ def _check_row_count(count: int) -> None:
 def _parquet_bytes(rows: pd.DataFrame, like: Table | None) -> bytes:
     """Columns that were read from Parquet keep their original types and values."""
     table = pa.Table.from_pandas(rows.rename(columns=str), preserve_index=False)
-    if like and like.typed is not None:
-        own = like.typed.take(like.row_numbers - 1)
+    if like and like.parquet is not None:
+        own = like.parquet.take(like.row_numbers - 1)
         ours = table.column_names[len(like.columns) :]
         table = pa.table([*own.columns, *table.select(ours).columns], [*own.column_names, *ours])
     pq.write_table(table, content := io.BytesIO())

@@ -56,7 +56,7 @@ class Round:
 
     def bagged(self) -> Iterator[Member]:
         """Grow a committee on bootstraps of the labelled rows. A member has `tree` and `vote`."""
-        splitter = self._splitter.of(self.labelled)
+        splitter = self._splitter.take(self.labelled)
         members = bagged(self._grower, self.labelled, self.rng, None, splitter)
         return islice(members, self._committee_size)
 

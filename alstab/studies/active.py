@@ -107,7 +107,7 @@ class Active(TreeExperiment[ActiveSettings]):
             committee, round_type = None, _PredictionRound
         seeds = stream(self.seed, "learner", method.name, run)
         rng = stream(self.seed, "sampler", method.name, run)
-        [first] = problem.splitter.of(self.training).nested_samples(
+        [first] = problem.splitter.take(self.training).nested_samples(
             len(self.training), [self.initial], stream(self.seed, "initial", run)
         )
         added, is_labelled = self.training[first], np.zeros(len(problem.examples), dtype=bool)

@@ -42,7 +42,7 @@ class Ensemble(Classifier):
         self, table: CodedTable, settings: Settings, train: Array, test: Array, rng: Generator
     ) -> Predictions:
         own = self._own_settings(settings)
-        options, splitter = own.tree_options(self.learner_name), table.splitter.of(train)
+        options, splitter = own.tree_options(self.learner_name), table.splitter.take(train)
         members = self._recipe.grow(table.coded, train, options, own.trees, rng, None, splitter)
         votes = count_votes(members, table.coded, test)
         return Predictions(votes.argmax(axis=1), votes / votes.sum(axis=1, keepdims=True))

@@ -130,7 +130,7 @@ class TreeExperiment(Experiment[_T]):
         is_held = problem.splitter.hold_out(strata, self.settings.evaluation_share, rng)
         self.problem, self.class_count = problem, len(problem.classes)
         self.evaluation, self.training = np.flatnonzero(is_held), np.flatnonzero(~is_held)
-        clusters = problem.splitter.of(self.training).units
+        clusters = problem.splitter.take(self.training).clusters
         if clusters is not None and not clusters.any():
             raise AlstabError(
                 f"{problem.dataset.name} has just one group or period left to train on, so its "

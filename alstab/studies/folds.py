@@ -55,7 +55,7 @@ class CrossValidation(Experiment[ClassifierSettings]):
         self._labels = dataset.labels[self._examples]
         self._has_ensembles = False
         check_usable(dataset.name, self._labels, len(dataset.attributes))
-        self._splitter, settings = dataset.splitter.of(self._examples), self.settings
+        self._splitter, settings = dataset.splitter.take(self._examples), self.settings
         if isinstance(settings, CrossValidationSettings):
             self._folds = folds_for(dataset, self._splitter, settings.folds, settings.repeats)
         else:

@@ -53,7 +53,7 @@ class Problem:
 
     @cached_property
     def splitter(self) -> Splitter:
-        return self.dataset.splitter.of(self.examples)
+        return self.dataset.splitter.take(self.examples)
 
     @property
     def positive(self) -> int:

@@ -135,7 +135,7 @@ class Resample(TreeExperiment[ResampleSettings]):
         rng = stream(self.seed, "perturbation", method, run)
         if method == BY_GROUP:
             return [rows[self._groups[rows] == run - 1]]
-        splitter, count = self.problem.splitter.of(rows), len(rows)
+        splitter, count = self.problem.splitter.take(rows), len(rows)
         if method == "bootstrap":
             return [np.repeat(rows, splitter.bootstrap(count, rng))]
         if method == "halves":

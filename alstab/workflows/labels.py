@@ -128,9 +128,9 @@ def _read_batch(loaded: Loaded, source: Any, notes: list[str]) -> tuple[str, lis
     while number in loaded.table.names:
         number = f"alstab_{number}"
     # The batch is alstab's file and has a header, however the table is laid out.
-    habits = loaded.plan.habits | {"has_header": True}
+    habits = loaded.schema.format | {"has_header": True}
     wanted = (*dataset.attributes, Attribute(number))
-    matched = match(source, Plan(wanted, loaded.plan.target, habits, [number]), Reading()).dataset
+    matched = match(source, Plan(wanted, loaded.schema.target, habits, [number]), Reading()).dataset
     rows, name = np.flatnonzero(matched.labels != UNLABELLED), matched.source
     if not len(rows):
         notes.append(f"{name} has no labels yet: its column {dataset.target!r} is empty.")

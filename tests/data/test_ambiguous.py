@@ -33,7 +33,7 @@ def test_a_bound_lies_just_beyond_its_figure(saved):
     for cells in (
         loaded.dataset.cells[:, 0],
         match(
-            saved(table_of([">200", 200, "< 5", 5, ">=7", "≤3", ">0", 0])), loaded.plan
+            saved(table_of([">200", 200, "< 5", 5, ">=7", "≤3", ">0", 0])), loaded.schema
         ).dataset.cells[:, 0],
     ):
         assert cells == pytest.approx([200, 200, 5, 5, 7, 3, 0, 0], abs=1e-3)
@@ -53,7 +53,7 @@ def test_bands_with_no_plain_number_are_names(saved):
 def test_a_word_among_numbers_stops_in_fitting_and_later(saved, words):
     clean = load(saved(table_of(np.arange(40) / 2)))
     path = saved(table_of([*np.arange(40) / 2, *["n.d."] * words]))
-    for read in (load, lambda path, **how: match(path, replace(clean.plan, needed={"x"}), **how)):
+    for read in (load, lambda path, **how: match(path, replace(clean.schema, needed={"x"}), **how)):
         with pytest.raises(AlstabError, match=r"'n\.d\.' in row 42.*--unknown=n\.d\."):
             read(path)
         assert np.isnan(read(path, unknown="n.d.").dataset.cells).sum() == words
@@ -103,7 +103,7 @@ def test_seasons_and_plain_numbers_are_no_months(saved):
 @pytest.mark.parametrize("number", [45_292, 20_240_101, 1_704_067_200])
 def test_a_date_may_come_back_as_a_number(saved, number):
     loaded = load(saved(table_of(["2023-12-30", "2023-12-31"] * 4)))
-    later = match(saved(table_of([number])), loaded.plan)
+    later = match(saved(table_of([number])), loaded.schema)
     assert later.dataset.cells[0].tolist() == days("2024-01-01")
 
 
@@ -145,9 +145,9 @@ def test_a_class_in_two_spellings_stops(saved, slip):
     assert len(load(path, nominal="y").dataset.classes) == 3
     if slip == "ok.":
         with pytest.raises(AlstabError, match="two spellings"):
-            match(path, clean.plan)
+            match(path, clean.schema)
     else:
-        assert match(path, clean.plan).dataset.classes == clean.dataset.classes
+        assert match(path, clean.schema).dataset.classes == clean.dataset.classes
 
 
 @pytest.mark.parametrize("apart", [1, 5])
@@ -212,7 +212,7 @@ def test_formulas_without_results_stop_if_their_column_is_used(tmp_path, result)
 def test_durations_are_seconds_also_when_saved_as_text(tmp_path, saved):
     loaded = load(workbook(tmp_path, [timedelta(hours=10 * n, minutes=30) for n in range(8)]))
     assert loaded.dataset.cells[:4, 1].tolist() == [1800, 37_800, 73_800, 109_800]
-    later = match(saved("w,x,y\n1,30:30,a\n1,0:30:15,a\n"), loaded.plan)
+    later = match(saved("w,x,y\n1,30:30,a\n1,0:30:15,a\n"), loaded.schema)
     assert later.dataset.cells[:, 1].tolist() == [109_800, 1815]
 
 

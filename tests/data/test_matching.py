@@ -27,7 +27,7 @@ def fit(saved):
         loaded = load(
             saved(content, "first.csv") if isinstance(content, str) else content, **options
         )
-        schema = replace(loaded.plan, habits=json.loads(json.dumps(loaded.plan.habits)))
+        schema = replace(loaded.schema, format=json.loads(json.dumps(loaded.schema.format)))
 
         def matched(new, labelled=False, needed=None, **reading):
             needed = {one.name for one in schema.attributes} if needed is None else needed
@@ -196,7 +196,7 @@ def test_the_first_table_matches_itself(saved):
     path = saved(FIRST)
     loaded = load(path)
     dataset = loaded.dataset
-    matched = match(path, replace(loaded.plan, needed={"heat"}))
+    matched = match(path, replace(loaded.schema, needed={"heat"}))
     assert (matched.dataset.attributes, matched.notes) == (dataset.attributes, [])
     assert_cells(matched, dataset.cells)
     np.testing.assert_array_equal(matched.dataset.labels, dataset.labels)

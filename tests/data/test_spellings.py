@@ -153,7 +153,7 @@ def test_layouts_and_spellings(spelling, saved, tmp_path):
     for path in (saved(text(rows)), workbook(tmp_path / "table.xlsx", rows)):
         assert_expected(loaded := load(path))
         if spelling != "empty rows":  # which a model takes for rows of unknown values
-            assert_expected(match(path, loaded.plan))
+            assert_expected(match(path, loaded.schema))
 
 
 @pytest.mark.parametrize("dialect", FILES)

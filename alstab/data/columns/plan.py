@@ -70,14 +70,14 @@ class Plan:
 
     attributes: tuple[Attribute, ...]
     target: Attribute | None  # None if no labels are to be read
-    habits: Habits
+    format: Habits
     needed: Collection[str] = ()  # the attributes that must be present and readable
     with_group_and_time: bool = False  # whether to read the group and time columns
     is_learnt: bool = False  # the rows will be trained on, so no column may be unreadable
 
     @property
     def column_formats(self) -> dict[str, ColumnHabit]:
-        return self.habits.get("columns", {})
+        return self.format.get("columns", {})
 
     @property
     def decimal_marks(self) -> set[str]:
@@ -91,31 +91,31 @@ class Plan:
 
     @property
     def group(self) -> Attribute | None:
-        name = self.habits.get("group")
+        name = self.format.get("group")
         return Attribute(name, ()) if name and self.with_group_and_time else None
 
     @property
     def time(self) -> Attribute | None:
-        name = self.habits.get("time")
+        name = self.format.get("time")
         return Attribute(name) if name and self.with_group_and_time else None
 
-    def places(self, names: Sequence[str | None]) -> dict[str, int]:
+    def positions(self, names: Sequence[str | None]) -> dict[str, int]:
         """Return the position in `names` of each expected column that has exactly one match."""
-        places: dict[str, int] = {}
+        positions: dict[str, int] = {}
         # A column that was left out in fitting is itself, however much it resembles another.
         taken = {at for at, name in enumerate(names) if name is None or name in self._left_out}
         for to_key in _NAME_KEYS:
             free = [(to_key(str(name)), at) for at, name in enumerate(names) if at not in taken]
-            wanted = [(to_key(name), name) for name in self.columns if name not in places]
+            wanted = [(to_key(name), name) for name in self.columns if name not in positions]
             offered, asked = (Counter(key for key, _ in pairs) for pairs in (free, wanted))
             at = dict(free)
-            places |= {name: at[key] for key, name in wanted if offered[key] == asked[key] == 1}
-            taken |= set(places.values())
-        return places
+            positions |= {name: at[key] for key, name in wanted if offered[key] == asked[key] == 1}
+            taken |= set(positions.values())
+        return positions
 
     def find_columns(self, table: Table) -> dict[str, Column]:
         """Return those of the expected columns that the table has, by their expected names."""
-        return {name: table.columns[at] for name, at in self.places(table.names).items()}
+        return {name: table.columns[at] for name, at in self.positions(table.names).items()}
 
     def count_known_names(self, cells: Iterable[str | None]) -> int:
         """Count the expected column names that a row of cells holds."""
@@ -124,8 +124,8 @@ class Plan:
     def names_by_position(self, source: str, width: int) -> list[str]:
         """Return names for a table that has none, if just one fitted layout has this width."""
         attributes = [attribute.name for attribute in self.attributes]
-        target = self.target.name if self.target else self.habits.get("target")
-        order = self.habits.get("order") or [*attributes, *filter(None, [target])]
+        target = self.target.name if self.target else self.format.get("target")
+        order = self.format.get("order") or [*attributes, *filter(None, [target])]
         kept = [name for name in order if name == target or name in self.columns]
         layouts = [order, [name for name in order if name != target], kept, attributes]
         candidates = {tuple(names) for names in layouts if len(names) == width}
@@ -138,7 +138,7 @@ class Plan:
 
     @cached_property
     def _left_out(self) -> set[str]:
-        return set(self.habits.get("order", ())) - self.columns.keys()
+        return set(self.format.get("order", ())) - self.columns.keys()
 
     @cached_property
     def _loose_names(self) -> set[str]:

@@ -144,7 +144,7 @@ def find_table(sheet: GridSource, grid: TextGrid, schema: Plan | None) -> Table:
     else:
         names, body = _match_layout(sheet, grid, filled, schema)
     if sheet.has_even_rows:
-        had_index = schema is not None and schema.habits.get("order", [""])[0] == default_name(0)
+        had_index = schema is not None and schema.format.get("order", [""])[0] == default_name(0)
         names = _align_names(sheet, body, names, min_rows=1 if had_index else 2)
     names = names + [None] * (int(body.lengths.max(initial=0)) - len(names))
     columns = (with_heading(Column("", body.column(at)), name, at) for at, name in enumerate(names))
@@ -342,7 +342,7 @@ def _match_layout(sheet: GridSource, grid: TextGrid, filled: TextGrid, schema: P
         if index and sheet.reading.header_row is None:
             _note_header_row(sheet, filled, index)
     grid = _drop_repeated_headers(sheet, _drop_blank_rows(sheet, grid, len(names)), names)
-    fitted = {at: schema.columns[name] for name, at in schema.places(names).items()}
+    fitted = {at: schema.columns[name] for name, at in schema.positions(names).items()}
     if len(grid) > 1 and _is_units(_filled_cells(grid, 0), fitted):
         sheet.note_skipped(grid, 0, "units")
         grid = grid.take(slice(1, None))
@@ -363,7 +363,7 @@ def _match_header(sheet: GridSource, grid: TextGrid, schema: Plan) -> int | None
             break
     if max(counts):
         return counts.index(max(counts))
-    if schema.habits.get("has_header", True):
+    if schema.format.get("has_header", True):
         raise AlstabError(
             f"{sheet.source} has none of the model's columns: "
             f"{listing(map(repr, schema.columns))}. It starts with {_quote_row(grid, 0)}. If it "

@@ -26,7 +26,7 @@ def read_parquet(path: Path) -> Table:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise damaged_file(path, error) from None
-    return replace(frame_table(frame, path.name, "Parquet", first_row=1), typed=typed)
+    return replace(frame_table(frame, path.name, "Parquet", first_row=1), parquet=typed)
 
 
 def _check_size(path: Path) -> None:

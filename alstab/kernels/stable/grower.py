@@ -90,7 +90,7 @@ class StableGrower:
             grid, old = binning.cuts_to_bins(old, grid, data)
         bins = binning.bin_rows(grid, data, rows)
         inflation, attribute_icc = 0.0, np.zeros(len(bins))
-        if (clusters := self.table.splitter.units) is not None:
+        if (clusters := self.table.splitter.clusters) is not None:
             inflation, attribute_icc = _cluster_terms(clusters[rows], labels, bins, data.is_nominal)
         bins, labels, weights = _merge_duplicates(bins, labels, weights)
         if len(pool):
