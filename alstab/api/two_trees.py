@@ -6,7 +6,7 @@ from typing import Any
 
 from alstab.errors import AlstabWarning
 from alstab.warehouse.file.scratch import scratch
-from alstab.warehouse.queries.arguments import check_epsilon
+from alstab.warehouse.queries.options import check_epsilon
 from alstab.warehouse.rows import Record, select
 from alstab.warehouse.sql import literal
 from alstab.workflows.importing import Import

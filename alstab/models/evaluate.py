@@ -118,11 +118,13 @@ def judge(
 
 
 def read_labelled(
-    version: ModelVersion, source: Source, reading: Reading, *, is_learnt: bool = False
+    version: ModelVersion, source: Source, reading: Reading, *, for_training: bool = False
 ) -> Loaded:
-    """Read new rows for a model. `is_learnt` says that it will learn from them."""
+    """Read new rows for a model. `for_training` says that it will be fitted on them."""
     with busy("Reading the table"):
-        loaded = match(source, replace(version.plan(labelled=True), is_learnt=is_learnt), reading)
+        loaded = match(
+            source, replace(version.plan(labelled=True), is_learnt=for_training), reading
+        )
     labels = loaded.dataset.labels[loaded.dataset.labels >= 0]
     if not len(labels):
         raise AlstabError(
@@ -139,8 +141,8 @@ def read_labelled(
 
 def unseen_part(loaded: Loaded, shared: Overlap) -> Loaded:
     """Keep the labelled rows that the model has not learnt from, under this label or another."""
-    is_learnt = shared.is_repeat | np.isin(shared.places, shared.corrected)
-    return loaded.take(np.flatnonzero((loaded.dataset.labels >= 0) & ~is_learnt))
+    is_trained_on = shared.is_repeat | np.isin(shared.places, shared.corrected)
+    return loaded.take(np.flatnonzero((loaded.dataset.labels >= 0) & ~is_trained_on))
 
 
 def predict_labelled(

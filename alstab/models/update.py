@@ -52,7 +52,9 @@ def update(
         if catalogue.find_version(connection, name).version != last.version:
             raise AlstabError(f"Only the last version can be updated. Name it as {last.model}.")
         history = catalogue.load_batches(connection, last)
-    loaded = None if source is None else read_labelled(last.load(), source, reading, is_learnt=True)
+    loaded = (
+        None if source is None else read_labelled(last.load(), source, reading, for_training=True)
+    )
     notes, withdrawn = list(loaded.notes if loaded else ()), last.withdrawn
     settings = replace(last.settings, decision=decision or last.settings.decision)
     if decision:

@@ -22,8 +22,7 @@ from alstab.api.options import (
 )
 from alstab.data.options import ScoreColumns, Source, Texts
 from alstab.flags import SEVERAL, Flag
-from alstab.warehouse.queries.arguments import check_epsilon
-from alstab.warehouse.queries.options import Criterion, Epsilon
+from alstab.warehouse.queries.options import Criterion, Epsilon, check_epsilon
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,11 +75,6 @@ def check_alpha(alpha: float) -> float:
     return float(alpha)
 
 
-def check_epsilon(epsilon: float) -> float:
-    checks.number("--epsilon, a percentage,", epsilon, at_least=0)
-    return abs(float(epsilon))  # -0.0 passes the check
-
-
 def check_rope(rope: float) -> float:
     checks.number("--rope, a difference of scores,", rope, at_least=0)
     return abs(float(rope))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated
 
+from alstab import checks
 from alstab.flags import SEVERAL, Flag
 from alstab.metrics import MEASURES, STATISTICS
 
@@ -142,3 +143,8 @@ class ReportOptions:
 
 DEFAULT_METRIC = Metric()
 DEFAULT_AGGREGATION = Aggregation()
+
+
+def check_epsilon(epsilon: float) -> float:
+    checks.number("--epsilon, a percentage,", epsilon, at_least=0)
+    return abs(float(epsilon))  # -0.0 passes the check

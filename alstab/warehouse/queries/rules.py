@@ -5,10 +5,10 @@ from typing import Annotated
 
 from alstab import checks
 from alstab.flags import Flag
-from alstab.warehouse.queries.arguments import check_epsilon, sql_position
+from alstab.warehouse.queries.arguments import sql_position
 from alstab.warehouse.queries.choosing import make_selection
 from alstab.warehouse.queries.coverage import no_results_note
-from alstab.warehouse.queries.options import Epsilon, SeriesFilter
+from alstab.warehouse.queries.options import Epsilon, SeriesFilter, check_epsilon
 from alstab.warehouse.queries.selection import Selection
 from alstab.warehouse.rows import Connection, Rows, scalar, select
 from alstab.warehouse.sql import literal

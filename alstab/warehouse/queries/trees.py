@@ -7,7 +7,7 @@ import duckdb
 from alstab.errors import AlstabError
 from alstab.trees.conditions import Column, Columns
 from alstab.trees.node_tests import stored_test
-from alstab.warehouse.queries.arguments import check_epsilon
+from alstab.warehouse.queries.options import check_epsilon
 from alstab.warehouse.queries.steps import with_steps
 from alstab.warehouse.rows import Connection, Record, Rows, select
 from alstab.warehouse.sql import literal, statement
