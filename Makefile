@@ -6,7 +6,7 @@ NEWEST_PYTHON ?= 3.15
 LOWEST_PYTHON ?= 3.11
 ENVIRONMENTS ?= build
 TESTS ?= -n auto --dist worksteal
-COMPILE := import alstab.registry as r, alstab.worker.kernels as k; k.load(r.LEARNERS, print)
+COMPILE := import alstab.registry as r, alstab.learners.precompile as k; k.load_kernels(r.LEARNERS, print)
 
 .PHONY: demo dev kernels test test-bounds test-databases test-install test-newest test-lowest lint freeze-format commands
 

@@ -1,6 +1,3 @@
-from .api.two_trees import agreement as agreement
-from .api.two_trees import region_stability as region_stability
-from .api.warehouse import Warehouse as Warehouse
 from .errors import AlstabError as AlstabError
 from .errors import AlstabWarning as AlstabWarning
 from .estimators.classifier import C45Classifier as C45Classifier
@@ -15,6 +12,9 @@ from .learners.learner import Learner as Learner
 from .learners.learner import Sample as Sample
 from .models.estimator import Model as Model
 from .models.estimator import load_model as load_model
-from .sampling.sampler import Round as Round
-from .sampling.sampler import Sampler as Sampler
+from .studies.imported import agreement as agreement
+from .studies.imported import region_stability as region_stability
+from .studies.samplers import Round as Round
+from .studies.samplers import Sampler as Sampler
 from .version import __version__ as __version__
+from .warehouse import Warehouse as Warehouse

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def stirred(keys: Array, more: Array) -> Array:
+def hash_combine(keys: Array, more: Array) -> Array:
     """Mix one more column into the row hashes `keys`. Both arrays are (rows,) of uint64."""
     result: Array = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more
     return result

@@ -4,12 +4,14 @@ Options that travel together are the fields of a frozen dataclass, and are passe
 `flatten_options` turns such a class into keyword arguments where users call us.
 """
 
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Any, TypeVar, get_args
 
+from alstab.checks import as_list
 from alstab.errors import unknown_name
 
 SEVERAL = list[str]
@@ -64,6 +66,16 @@ def parameters_of(options: Any, *, positional: bool = False) -> list[Parameter]:
         for field in fields(options)
         if flag_of(field.type)
     ]
+
+
+def spell_flag(flag: str, given: Any) -> list[str]:
+    """Spell a flag as it is typed, once for each value. `--on/--off` is the form of a switch."""
+    on, _, off = flag.partition("/")
+    spelled = [
+        (on if value else off) if isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"
+        for value in as_list(given)
+    ]
+    return list(filter(None, spelled))
 
 
 def flatten_options(method: Callable[..., _R]) -> Callable[..., _R]:

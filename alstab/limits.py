@@ -16,19 +16,21 @@ MAX_LINE_BYTES = 16 * 1024**2
 def check_shape(source: str, rows: int, columns: int) -> None:
     """Refuse a table that is too large, or the part of one that has been seen so far."""
     if columns > MAX_COLUMNS:
-        raise beyond(source, MAX_COLUMNS, "columns", "Keep the columns that matter")
+        raise limit_error(source, MAX_COLUMNS, "columns", "Keep the columns that matter")
     if rows > MAX_ROWS:
-        raise beyond(source, MAX_ROWS, "rows")
+        raise limit_error(source, MAX_ROWS, "rows")
     if rows * columns > MAX_CELLS:
-        raise beyond(source, MAX_CELLS, "cells")
+        raise limit_error(source, MAX_CELLS, "cells")
 
 
 def check_unpacked(source: str, size: int) -> None:
     """Refuse a file whose content takes too many bytes once it is decompressed."""
     if size > MAX_UNPACKED_BYTES:
-        raise beyond(source, MAX_UNPACKED_BYTES, "bytes when unpacked")
+        raise limit_error(source, MAX_UNPACKED_BYTES, "bytes when unpacked")
 
 
-def beyond(what: str, limit: int, unit: str, cure: str = "Use a sample of the rows") -> AlstabError:
+def limit_error(
+    what: str, limit: int, unit: str, cure: str = "Use a sample of the rows"
+) -> AlstabError:
     """Build the error that says that `what` exceeds a limit."""
     return AlstabError(f"{what} has more than {limit:,} {unit}, which is alstab's limit. {cure}.")

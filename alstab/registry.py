@@ -1,29 +1,36 @@
-"""Every built-in method, by name, in the order in which tables and figures show them.
+"""The names of all that is built in: methods, statistics and kinds of study.
 
 Each is given as `module:object` and imported when it is first used, since help and queries need
 the names alone.
 """
 
+import pkgutil
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+if TYPE_CHECKING:
+    from alstab.learners.settings import Settings
+    from alstab.studies.experiments import Experiment
+
 LEARNERS = {
-    "entropy": "alstab.learners.c45:Entropy",
-    "dkm": "alstab.learners.c45:DKM",
+    "entropy": "alstab.learners.builtin:Entropy",
+    "dkm": "alstab.learners.builtin:DKM",
     "cart": "alstab.learners.cart:Cart",
-    "stable": "alstab.learners.stable:Stable",
-    "anchored": "alstab.learners.stable:Anchored",
-    "risk": "alstab.learners.stable:Risk",
+    "stable": "alstab.learners.builtin:Stable",
+    "anchored": "alstab.learners.builtin:Anchored",
+    "risk": "alstab.learners.builtin:Risk",
 }
 PAPER_LEARNERS = ("entropy", "dkm")
 # These grew other trees before release 2.0, so their older results must not gain newer ones.
 REVISED = ("stable", "anchored", "risk")
 
 SAMPLERS = {
-    "random": "alstab.sampling.samplers:Random",
-    "qbag": "alstab.sampling.samplers:QBag",
-    "qboost": "alstab.sampling.samplers:QBoost",
-    "bootlv": "alstab.sampling.samplers:BootLV",
-    "uncert": "alstab.sampling.samplers:Uncertainty",
-    "margin": "alstab.sampling.margins:Margin",
-    "cluster-margin": "alstab.sampling.margins:ClusterMargin",
+    "random": "alstab.studies.samplers:Random",
+    "qbag": "alstab.studies.samplers:QBag",
+    "qboost": "alstab.studies.samplers:QBoost",
+    "bootlv": "alstab.studies.samplers:BootLV",
+    "uncert": "alstab.studies.samplers:Uncertainty",
+    "margin": "alstab.studies.samplers:Margin",
+    "cluster-margin": "alstab.studies.samplers:ClusterMargin",
 }
 PAPER_SAMPLERS = ("random", "qbag", "qboost", "bootlv", "uncert")
 MAX_COMMITTEE = 10_000  # trees
@@ -52,3 +59,181 @@ NO_LEARNER = "none"
 
 # The databases that a model can be written for.
 DIALECTS = ("duckdb", "sqlite", "postgres", "mysql")
+
+
+class Statistic(NamedTuple):
+    """How a statistic is shown. `family` says what it is computed from, and so who has it."""
+
+    family: str
+    label: str
+    best: str  # what the report calls the method that leads on it
+    meaning: str
+
+
+STATISTICS = {
+    "error": Statistic(
+        "predictions", "Error", "Lowest error", "The share of held-out rows that are wrong."
+    ),
+    "balanced-error": Statistic(
+        "predictions",
+        "Balanced error",
+        "Lowest balanced error",
+        "The mean over the classes of each one's error.",
+    ),
+    "recall": Statistic(
+        "predictions", "Recall", "Best recall", "The share of the positive rows that are found."
+    ),
+    "precision": Statistic(
+        "predictions",
+        "Precision",
+        "Best precision",
+        "The share of the rows called positive that are.",
+    ),
+    "f1": Statistic("predictions", "F1", "Best F1", "The harmonic mean of recall and precision."),
+    "auc": Statistic(
+        "probabilities",
+        "AUC",
+        "Best AUC",
+        "The chance that a positive row gets a higher probability than another row.",
+    ),
+    "log-loss": Statistic(
+        "probabilities",
+        "Log loss",
+        "Lowest log loss",
+        "The mean of minus the logarithm of the probability given to the true class.",
+    ),
+    "size": Statistic("shape", "Leaves", "Smallest trees", "A tree's leaves."),
+    "finalstab": Statistic(
+        "stability",
+        "FinalStab",
+        "Soonest to settle",
+        "How like the last tree of its run each tree is.",
+    ),
+    "prevstab": Statistic(
+        "stability",
+        "PrevStab",
+        "Least changed by a batch",
+        "How like the tree before it each tree is.",
+    ),
+    "runstab": Statistic(
+        "stability",
+        "RunStab",
+        "Most alike across runs",
+        "How alike the trees are of runs that began with different labelled rows.",
+    ),
+    "seconds": Statistic("cost", "CPU seconds", "Quickest", "The CPU time of one run or fold."),
+    "score": Statistic("imported", "Score", "Best score", "A figure from an imported table."),
+}
+
+
+def of_families(*families: str) -> tuple[str, ...]:
+    """Return the names of the statistics in these families."""
+    return tuple(name for name, entry in STATISTICS.items() if entry.family in families)
+
+
+STABILITIES = of_families("stability")
+
+# What a stability statistic compares. Those on regions take an epsilon.
+REGION_MEASURES = ("region", "balanced-region")
+MEASURES = ("agreement", "kappa", *REGION_MEASURES)
+DEFAULT_EPSILONS = (0.0, 5.0, 10.0)
+
+# A study of single trees stores these, and any that it was started with. Queries do the rest.
+USUAL_STATISTICS = ("error", "size", *STABILITIES)
+USUAL_MEASURES = ("agreement", "kappa", "region")
+
+
+_TREE_STATISTICS = of_families("predictions", "shape", "stability")
+
+
+class Kind(NamedTuple):
+    """One kind of study. Code is named as `module:object`, so that a query need not import it."""
+
+    title: str
+    statistics: tuple[str, ...] = ()
+    experiment: str | None = None  # its `Experiment`, if `alstab run` computes it
+    settings: str | None = None
+    methods: tuple[str, ...] = ()  # the built-in ones
+    method_word: str = "method"  # with an s, the argument of `run` that chooses them
+    run_word: str = "run"  # what messages call one of its runs
+    suites: tuple[str, ...] = ()  # the suites whose datasets it takes by default
+    is_offered: bool = True  # a query may choose it without being told to
+
+    @property
+    def stores_trees(self) -> bool:
+        return "size" in self.statistics
+
+    @property
+    def experiment_type(self) -> "type[Experiment[Any]]":
+        return cast("type[Experiment[Any]]", pkgutil.resolve_name(str(self.experiment)))
+
+    @property
+    def settings_type(self) -> "type[Settings]":
+        return cast("type[Settings]", pkgutil.resolve_name(str(self.settings)))
+
+
+KINDS = {
+    "active": Kind(
+        "Active learning",
+        statistics=(*_TREE_STATISTICS, "auc", "seconds"),
+        experiment="alstab.studies.experiments:Active",
+        settings="alstab.studies.options:ActiveSettings",
+        methods=tuple(SAMPLERS),
+        method_word="sampler",
+        suites=("dwyer-holte",),
+    ),
+    "ensembles": Kind(
+        "Ensembles",
+        statistics=of_families("predictions", "cost"),
+        experiment="alstab.studies.cross_validation:Ensembles",
+        settings="alstab.studies.options:EnsembleSettings",
+        methods=ENSEMBLES,
+        method_word="ensemble",
+        run_word="fold",
+        suites=("ensembles",),
+    ),
+    "cv": Kind(
+        "Classifiers",
+        statistics=of_families("predictions", "probabilities", "cost"),
+        experiment="alstab.studies.cross_validation:CrossValidation",
+        settings="alstab.studies.options:CrossValidationSettings",
+        methods=CLASSIFIERS,
+        method_word="classifier",
+        run_word="fold",
+        suites=("dwyer-holte", "ensembles"),
+    ),
+    "resample": Kind(
+        "Stability",
+        statistics=(*_TREE_STATISTICS, "seconds"),
+        experiment="alstab.studies.experiments:Resample",
+        settings="alstab.studies.options:ResampleSettings",
+        methods=PERTURBATIONS,
+        method_word="perturbation",
+    ),
+    "suggest": Kind(
+        "Labelling",
+        statistics=_TREE_STATISTICS,
+        settings="alstab.studies.options:SuggestSettings",
+        is_offered=False,
+    ),
+    "trees": Kind(
+        "Imported trees",
+        statistics=_TREE_STATISTICS,
+        is_offered=False,
+    ),
+    "scores": Kind(
+        "Imported scores",
+        statistics=("score",),
+    ),
+    "null": Kind(
+        "The tests under a true null",
+        experiment="alstab.studies.cross_validation:Null",
+        settings="alstab.studies.options:NullSettings",
+        methods=("c45",),
+        run_word="trial",
+    ),
+}
+
+RUNNABLE = tuple(name for name, kind in KINDS.items() if kind.experiment)
+TREE_KINDS = tuple(name for name, kind in KINDS.items() if kind.stores_trees)
+SCORED_KINDS = tuple(name for name, kind in KINDS.items() if kind.statistics)

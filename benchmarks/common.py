@@ -37,7 +37,7 @@ def paper_dataset(name: str, folder: Path, suite: str = "dwyer-holte") -> Datase
 
 
 def whole_problem(dataset: Dataset) -> Problem:
-    return Problem.of(dataset, *dataset.complete_part())
+    return Problem.of(dataset, *dataset.complete_cases())
 
 
 def for_scikit_learn(problem: Problem, *, one_hot: bool = True) -> Array:

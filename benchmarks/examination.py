@@ -11,8 +11,8 @@ from tied_tables import public
 
 from alstab import AlstabError
 from alstab.data.builtin import BUILTIN_NAMES
-from alstab.data.examining import examine
-from alstab.data.loading import load
+from alstab.data.diagnostics import examine
+from alstab.data.load import load
 from alstab.data.options import Loading
 
 
@@ -20,7 +20,7 @@ def outcome(source: object) -> tuple[bool, str]:
     """Whether it is stopped, and why; or else what was left out."""
     try:
         loaded = load(source, Loading())
-        settled = examine(loaded, Loading()).readings[len(loaded.readings) :]
+        settled = examine(loaded, Loading()).read_log[len(loaded.read_log) :]
     except AlstabError as error:
         return True, str(error).partition(". ")[0]
     return False, "; ".join(settled)

@@ -12,9 +12,9 @@ from common import alstab, median_seconds, show, side_by_side
 from sklearn.datasets import make_classification
 
 from alstab import Warehouse
-from alstab.kernels.warming import warm_up
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import scalar
+from alstab.kernels.warmup import warm_up
+from alstab.storage.sql import scalar
+from alstab.storage.store import Store
 
 ITERATIONS = 20
 POOL_SHARE = 2 / 3 * 0.85 * 2 / 3  # of all rows, by the default settings

@@ -29,8 +29,8 @@ from own_table import made_up
 
 from alstab import Warehouse
 from alstab.cli.main import main as command_line
+from alstab.learners import precompile
 from alstab.registry import LEARNERS
-from alstab.worker import kernels
 
 STUDY = "run --sampler random --sampler uncert --learner dkm --min-batch 50 --jobs 1"
 BEGINNING = [
@@ -172,7 +172,7 @@ def main() -> None:
     options.add_argument("--kills", type=int, default=17, help="of each command")
     options.add_argument("--only", nargs="+", choices=COMMANDS, default=COMMANDS)
     asked, chance = options.parse_args(), random.Random(0)
-    kernels.load(LEARNERS)
+    precompile.load_kernels(LEARNERS)
     for module in ("alembic.command", "matplotlib.figure", "scipy.stats", "sklearn.ensemble"):
         __import__(module)
     with tempfile.TemporaryDirectory() as start:

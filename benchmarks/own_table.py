@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from common import Usage, alstab, show
 
-from alstab.worker import kernels
+from alstab.learners import precompile
 
 COMMANDS = {
     "stability": "stability table.csv --runs {runs}",
@@ -66,7 +66,7 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("what", nargs="*", help=f"{', '.join(TENFOLD)} or million; else all")
     asked = options.parse_args().what or [*TENFOLD, "million"]
-    kernels.load(["entropy", "stable", "anchored"])
+    precompile.load_kernels(["entropy", "stable", "anchored"])
     for what in asked:
         if what == "million":
             names = ["fit", "predict"]

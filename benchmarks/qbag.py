@@ -13,9 +13,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alstab import Warehouse
 from alstab.arrays import Array
-from alstab.kernels.warming import warm_up
-from alstab.studies.active import Active
-from alstab.studies.settings import ActiveSettings
+from alstab.kernels.warmup import warm_up
+from alstab.studies.experiments import Active
+from alstab.studies.options import ActiveSettings
 
 DATASETS = ("wdbc", "german", "nursery", "pendigits", "letter")
 SETTINGS = ActiveSettings()

@@ -24,7 +24,7 @@ from stable_common import PARTS, TARGET, options, show_means, tables
 from tied_tables import flights
 
 from alstab import RiskTreeClassifier, StableTreeClassifier
-from alstab.estimators.fitted import read_fitted
+from alstab.studies.imported import read_fitted
 
 
 def cart() -> DecisionTreeClassifier:

@@ -19,14 +19,12 @@ from stable_common import (
 
 from alstab import Learner, Warehouse
 from alstab.arrays import Array
-from alstab.kernels.committees import bagged, count_votes
-from alstab.learners.c45 import DKM
+from alstab.kernels.committees import bagged_trees, count_votes
+from alstab.learners.builtin import DKM, Stable
 from alstab.learners.settings import Settings
-from alstab.learners.stable import Stable
-from alstab.studies.settings import ActiveSettings
+from alstab.studies.options import ActiveSettings
 from alstab.trees.coding import CodedTable
-from alstab.trees.grower import Grower
-from alstab.trees.tree import Tree
+from alstab.trees.tree import Grower, Tree
 
 PAIR = "stable", "dkm"
 PROTOCOL = ActiveSettings()
@@ -63,7 +61,7 @@ class _Run:
         batch = round(PROTOCOL.batch_share * len(self.data.labels))
         batch = min(max(batch, PROTOCOL.min_batch), PROTOCOL.max_batch)
         while len(pool) > left:
-            members = islice(bagged(self._committee, labelled, rng), PROTOCOL.committee)
+            members = islice(bagged_trees(self._committee, labelled, rng), PROTOCOL.committee)
             margins = np.ptp(count_votes(members, self.data, pool), axis=1) + rng.random(len(pool))
             bought, pool = np.split(pool[margins.argsort()], [min(batch, len(pool) - left)])
             labelled = np.append(labelled, bought)

@@ -12,7 +12,7 @@ from common import parser, show, whole_problem
 
 from alstab import Warehouse
 from alstab.data.frames import cells_frame
-from alstab.data.loading import load
+from alstab.data.load import load
 from alstab.data.options import Loading
 from alstab.data.suites import load_suite
 

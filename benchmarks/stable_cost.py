@@ -11,7 +11,7 @@ from alstab import StableTreeClassifier
 from alstab.arrays import Array
 from alstab.data.dataset import Dataset
 from alstab.data.frames import cells_frame
-from alstab.data.loading import load
+from alstab.data.load import load
 from alstab.data.options import Loading
 
 MADE_UP_ROWS = 200_000

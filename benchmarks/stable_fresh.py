@@ -27,13 +27,12 @@ from stable_rivals import ConditionalInference, Optimal
 
 from alstab import Warehouse
 from alstab.kernels.stable.search import Penalties
-from alstab.learners.c45 import Entropy
+from alstab.learners.builtin import Entropy, Stable
 from alstab.learners.settings import Settings
-from alstab.learners.stable import Stable
-from alstab.report.figures import canvas
-from alstab.report.figures.palette import Palette
+from alstab.report import canvas
+from alstab.report.canvas import Palette
 from alstab.trees.coding import CodedTable
-from alstab.trees.grower import Grower
+from alstab.trees.tree import Grower
 
 PAIR = "stable", "entropy"
 

@@ -11,7 +11,7 @@ import duckdb
 from common import alstab, cpu_seconds, parser, show
 
 from alstab import Warehouse
-from alstab.kernels.warming import warm_up
+from alstab.kernels.warmup import warm_up
 
 # What two installs must agree on. Ids are left out, since they follow the order of storing.
 _TREE = "dataset, sampler, criterion, run, iteration"

@@ -1,4 +1,4 @@
-"""The command line. It parses and prints; `alstab.api` does the work."""
+"""The command line. It parses and prints; `Warehouse` does the work."""
 
 import atexit
 import gc

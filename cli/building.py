@@ -1,6 +1,7 @@
-"""Builds a Typer command from a function whose parameters carry their flags."""
+"""Builds commands from options, and spells the commands that a user can paste next."""
 
 import inspect
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
@@ -11,18 +12,19 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 import typer
 from typer.core import TyperArgument, TyperCommand
 
-from alstab.api.warehouse import Warehouse
 from alstab.checks import as_list
-from alstab.flags import FILE, TREE, Flag, flatten_options, parameters_of
+from alstab.data.options import Reading
+from alstab.flags import FILE, TREE, Flag, flatten_options, parameters_of, spell_flag
 from alstab.learners.settings import Settings
-from alstab.terminal import show_notes
+from alstab.terminal import say, show_notes
+from alstab.warehouse import Warehouse
 
 Command = Callable[..., None]
 # By name: a command, or a group's help and its commands.
 Commands: TypeAlias = "Mapping[str, Command | tuple[str, Commands]]"
 
-FORMATS = ("table", "csv", "json", "markdown", "latex")
-Format = Annotated[str, Flag("--format", "", "How to print the rows.", choices=FORMATS)]
+_FORMATS = ("table", "csv", "json", "markdown", "latex")
+Format = Annotated[str, Flag("--format", "", "How to print the rows.", choices=_FORMATS)]
 Db = Annotated[
     Path | None, Flag("--db", "PATH", "The warehouse, if not $ALSTAB_DB or alstab.duckdb.")
 ]
@@ -156,3 +158,34 @@ TREE_SETTINGS = list(
         {"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"], TREE
     )
 )
+
+
+def command(warehouse: Warehouse, verb: str, *arguments: object, **flags: Any) -> str:
+    """Spell a command to paste. A flag that is True stands alone, and a list is repeated."""
+    if warehouse.path != Warehouse().path:
+        flags["db"] = warehouse.path
+    words = [
+        word
+        for name, given in flags.items()
+        for word in spell_flag("--" + name.replace("_", "-"), given)
+    ]
+    named = [shlex.quote(str(argument)) for argument in arguments]
+    is_like_a_flag = any(str(argument).startswith("-") for argument in arguments)
+    return " ".join(
+        ["alstab", verb, *([*words, "--", *named] if is_like_a_flag else named + words)]
+    )
+
+
+def flags_of(options: Reading, **first: Any) -> dict[str, Any]:
+    """Return the options that were given, to pass on to another command. `first` go before them."""
+    values = {one.name: (getattr(options, one.name), one.default) for one in parameters_of(options)}
+    given = {name: value for name, (value, default) in values.items() if value != default}
+    if options.separator == "\t":  # which would not survive being pasted
+        given["separator"] = "tab"
+    return first | given | first
+
+
+def say_next(heading: str, commands: Iterable[str]) -> None:
+    say(f"\n{heading}")
+    for line in commands:
+        say(f"  {line}")

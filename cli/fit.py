@@ -6,15 +6,12 @@ from typing import Annotated
 
 import typer
 
-from alstab.api.options import TableFile
-from alstab.api.warehouse import Warehouse
-from alstab.cli.building import Format, calls
-from alstab.cli.next_steps import command, flags_of, say_next
-from alstab.cli.output import print_rows, print_sentences, print_stream
-from alstab.cli.reading import say_understood
+from alstab.cli.building import Format, calls, command, flags_of, say_next
+from alstab.cli.output import print_rows, print_sentences, print_stream, say_understood
 from alstab.data.options import Loading, Reading
 from alstab.flags import Flag
 from alstab.learners.settings import Settings
+from alstab.models import tables
 from alstab.models.findings import title
 from alstab.models.options import (
     EvaluateOptions,
@@ -24,12 +21,12 @@ from alstab.models.options import (
     UpdateOptions,
     VersionName,
 )
-from alstab.report.layout import Layout
-from alstab.report.tables import model_tables
-from alstab.shares import share
+from alstab.options import TableFile
+from alstab.storage.sql import Rows, frame_cells
+from alstab.tables import Layout
 from alstab.terminal import say
-from alstab.text import counted
-from alstab.warehouse.rows import Rows, frame_cells
+from alstab.text import counted, share
+from alstab.warehouse import Warehouse
 
 _METRICS = ("error", "majority_error", "balanced_error", "recall", "precision", "f1")
 _ALARM = 3  # the exit status under --fail-on
@@ -60,10 +57,10 @@ def fit(
     """
     from alstab.models.fit import fit
 
-    result = fit(warehouse._store, source, loading, options, settings, say)
+    result = fit(warehouse.store, source, loading, options, settings, say)
     name = result.metrics["model"]
     say_understood(f"Model {name}", result.summary, result.rules.notes)
-    layout = partial(model_tables.rule_tables, model=result.metrics)
+    layout = partial(tables.rule_tables, model=result.metrics)
     _print_rules(result.rules, layout, result.findings, format)
     steps = (command(warehouse, verb, name, "NEW.csv") for verb in ("predict", "evaluate"))
     say_next("To score new rows, and to check the rules once those rows have labels:", steps)
@@ -87,7 +84,7 @@ def predict(
 
     if fail_on:  # a script that asks for the alarm handles drift itself
         options = replace(options, allow_drift=True)
-    result = predict(warehouse._store, name, source, reading, options)
+    result = predict(warehouse.store, name, source, reading, options)
     say_understood(f"Model {result.model}", result.summary, result.notes)
     count = len(result.rows)
     if options.output:
@@ -117,10 +114,10 @@ def evaluate(
     """
     from alstab.models.evaluate import evaluate
 
-    result = evaluate(warehouse._store, name, source, reading, options)
+    result = evaluate(warehouse.store, name, source, reading, options)
     then, now = result.then, result.evaluations[-1]
     say_understood(f"Model {title(then)}", result.summary, result.rules.notes)
-    layout = partial(model_tables.evaluation_tables, then=then, evaluations=result.evaluations)
+    layout = partial(tables.evaluation_tables, then=then, evaluations=result.evaluations)
     _print_rules(result.rules, layout, result.findings, format)
     if format in ("csv", "json"):
         say(", ".join(f"{key} {now[key]:.4g}" for key in _METRICS if now[key] is not None))
@@ -150,9 +147,9 @@ def update(
     """
     from alstab.models.update import update
 
-    result = update(warehouse._store, name, source, reading, options, say)
+    result = update(warehouse.store, name, source, reading, options, say)
     say_understood(f"Model {result.metrics['model']}", result.summary, result.rules.notes)
-    layout = partial(model_tables.change_tables, model=result.metrics)
+    layout = partial(tables.change_tables, model=result.metrics)
     _print_rules(result.rules, layout, result.findings, format)
 
 

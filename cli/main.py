@@ -12,22 +12,21 @@ import typer
 
 from alstab.cli.building import Commands, Panelled
 from alstab.errors import AlstabError, AlstabWarning
+from alstab.storage.connect import ulimit_advice
 from alstab.terminal import say, show_notes
 from alstab.version import __version__
-from alstab.warehouse.file.opening import ulimit_advice
 
 # Each command's `module:object` within this package, in the order of the help.
 _COMMANDS = {
-    "demo": "demo:demo",
-    "stability": "stability:stability",
+    **{name: f"studies:{name}" for name in ("demo", "stability")},
     **{name: f"fit:{name}" for name in ("fit", "predict", "evaluate", "update")},
-    **{name: f"{name}:{name}" for name in ("suggest", "add", "run")},
+    **{name: f"studies:{name}" for name in ("suggest", "add", "run")},
     "query": "query:QUERY",
-    **{name: f"trees:{name}" for name in ("show", "diff")},
+    **{name: f"query:{name}" for name in ("show", "diff")},
     "plot": "query:PLOT",
-    "report": "report:report",
-    "import": "add:IMPORT",
-    "sql": "sql:sql",
+    "report": "query:report",
+    "import": "studies:IMPORT",
+    "sql": "query:sql",
     **{name: f"upkeep:{name}" for name in ("status", "check", "remove", "export", "merge")},
 }
 _INTERRUPTED = 130

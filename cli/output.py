@@ -7,13 +7,19 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from alstab.cli.output_markup import latex_lines, markdown_lines
-from alstab.cli.output_terminal import terminal_lines, wrap_sentence
-from alstab.report.layout import Layout, Table, plain_table
-from alstab.terminal import show_notes
+from alstab.storage.output_files import to_json_value, write_csv
+from alstab.storage.sql import Rows
+from alstab.tables import (
+    Layout,
+    Table,
+    latex_lines,
+    markdown_lines,
+    plain_table,
+    terminal_lines,
+    wrap_sentence,
+)
+from alstab.terminal import say, show_notes
 from alstab.text import counted
-from alstab.warehouse.csv_files import plain, write_csv
-from alstab.warehouse.rows import Rows
 
 _RENDERERS = {"table": terminal_lines, "markdown": markdown_lines, "latex": latex_lines}
 # Rich takes about a second to lay out this many rows.
@@ -87,6 +93,16 @@ def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         keys.append(key)
     opening = "["
     for row in rows:
-        sys.stdout.write(f"{opening}\n{json.dumps(dict(zip(keys, map(plain, row), strict=True)))}")
+        sys.stdout.write(
+            f"{opening}\n{json.dumps(dict(zip(keys, map(to_json_value, row), strict=True)))}"
+        )
         opening = ","
     print("[]" if opening == "[" else "\n]")
+
+
+def say_understood(headline: str, summary: Iterable[str], notes: Iterable[str] = ()) -> None:
+    """Print what was read, and then the notes on it."""
+    say(headline, "bold")
+    for line in summary:
+        say(f"  {line}")
+    show_notes(notes)

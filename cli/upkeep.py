@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from alstab.api.warehouse import Warehouse
 from alstab.cli.building import Format, calls
 from alstab.cli.output import print_rows
 from alstab.errors import AlstabError
 from alstab.flags import Flag
-from alstab.report.tables.status_tables import status_tables
 from alstab.terminal import say, show_notes
 from alstab.text import counted
-from alstab.warehouse.upkeep.options import ExportOptions, RemoveOptions
+from alstab.upkeep.options import ExportOptions, RemoveOptions
+from alstab.upkeep.status import status_tables
+from alstab.warehouse import Warehouse
 
 
 @calls()
@@ -22,9 +22,9 @@ def status(warehouse: Warehouse, format: Format = "table") -> None:
 
     alstab status
     """
-    from alstab.warehouse.upkeep.status import status
+    from alstab.upkeep.status import status
 
-    rows = status(warehouse._store)
+    rows = status(warehouse.store)
     if rows.records or format != "table":
         print_rows(rows, format, status_tables)
     else:
@@ -39,13 +39,13 @@ def check(warehouse: Warehouse, format: Format = "table") -> None:
 
     The exit status is 1 if it finds a problem. It changes nothing.
     """
-    from alstab.warehouse.upkeep.checking.verdicts import check
+    from alstab.upkeep.check import check
 
     def starting(name: str) -> None:
         if sys.stderr.isatty():
             say(f"Checking {name}", "dim")
 
-    rows = check(warehouse._store, starting)
+    rows = check(warehouse.store, starting)
     print_rows(rows, format)
     if problems := sum(record["problems"] for record in rows.records):
         raise AlstabError(
@@ -67,14 +67,14 @@ def remove(
 
     With --dataset beside --study or --method, only its results on that dataset go.
     """
-    from alstab.warehouse.upkeep.remove import remove
+    from alstab.upkeep.remove import remove
 
-    print_rows(remove(warehouse._store, replace(options, dry_run=True)), format)
+    print_rows(remove(warehouse.store, replace(options, dry_run=True)), format)
     if options.dry_run:
         return
     if not yes and not _is_confirmed(f"Remove this from {warehouse.path} for good? [y/N]"):
         raise AlstabError("Nothing was removed. To remove it without being asked, pass --yes.")
-    remove(warehouse._store, options)
+    remove(warehouse.store, options)
     say("Removed.")
 
 
@@ -93,9 +93,9 @@ def export(warehouse: Warehouse, options: ExportOptions) -> None:
 
     alstab export backup.duckdb
     """
-    from alstab.warehouse.upkeep.exporting import export
+    from alstab.upkeep.export import export
 
-    print_rows(export(warehouse._store, options))
+    print_rows(export(warehouse.store, options))
 
 
 @calls()
@@ -110,6 +110,6 @@ def merge(
 
     One that conflicts with this warehouse is refused whole. Merging it twice changes nothing.
     """
-    from alstab.warehouse.upkeep.merging.joining import merge
+    from alstab.upkeep.merge import merge
 
-    print_rows(merge(warehouse._store, others), format)
+    print_rows(merge(warehouse.store, others), format)

@@ -1,4 +1,4 @@
-"""Writes revisions out as SQL, which `alstab.warehouse.migrate` runs in a transaction of its own.
+"""Writes revisions out as SQL, which `alstab.storage.migrate` runs in a transaction of its own.
 
 DuckDB speaks PostgreSQL's dialect, so no driver is needed. A revision therefore has no connection,
 and changes rows with `op.execute`.

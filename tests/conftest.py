@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from alstab.warehouse.file.store import Store
+from alstab.storage.store import Store
 
 
 @pytest.fixture(scope="session")

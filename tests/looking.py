@@ -8,7 +8,7 @@ from itertools import combinations
 import pytest
 from matplotlib.text import Text
 
-from alstab.report.figures.canvas import house_style
+from alstab.report.canvas import house_style
 
 AWKWARD = ("<script>", "[bold]", "50% & $x$", "温度")
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

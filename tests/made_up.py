@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from alstab.warehouse.published import figures
-from alstab.warehouse.rows import scalar
-from alstab.warehouse.storing.inserts import insert_row, next_id, now
-from alstab.warehouse.storing.studies import Study, save_study
+from alstab.queries.published import published_rows
+from alstab.storage.sql import scalar
+from alstab.storage.studies import Study, save_study
+from alstab.storage.write import insert_row, next_id, now
 
 SAMPLERS = ("random", "qbag", "qboost", "bootlv", "uncert")
-PAPER_DATASETS = [record["dataset"] for record in figures("errors")]
+PAPER_DATASETS = [record["dataset"] for record in published_rows("errors")]
 STATISTICS = [("error", None, None), ("size", None, None)] + [
     (statistic, measure, epsilon)
     for statistic in ("finalstab", "prevstab", "runstab")

@@ -62,20 +62,20 @@ def alstab_process(*arguments, **options):
 
 def load(source, **options):
     """Read a table, with the options of `Loading` as keywords."""
-    from alstab.data import loading
+    from alstab.data import load as data_load
     from alstab.data.options import Loading
 
-    return loading.load(source, Loading(**options))
+    return data_load.load(source, Loading(**options))
 
 
 def match(source, plan, **options):
     """Read a later table by a stored plan, with the options of `Reading` as keywords."""
-    from alstab.data import matching
+    from alstab.data import load as data_load
 
-    return flatten_options(matching.match)(source, plan, **options)
+    return flatten_options(data_load.match)(source, plan, **options)
 
 
 def load_scores(source, **options):
-    from alstab.data.scores import loading
+    from alstab.data import external_scores
 
-    return flatten_options(loading.load_scores)(source, **options)
+    return flatten_options(external_scores.load_scores)(source, **options)

@@ -103,7 +103,7 @@ class Dataset:
             )
         return content.hexdigest()
 
-    def complete_part(self, max_unknown: float = 0.1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def complete_cases(self, max_unknown: float = 0.1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the positions of the rows and of the attributes that Dwyer & Holte would keep.
 
         Attributes that are unknown in more than `max_unknown` of the rows are dropped first, and

@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from alstab.arrays import Array
-from alstab.data.columns.dates import as_days
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.dates import numbers_to_days
 from alstab.data.parser import ColumnParser
-from alstab.data.splitter import INDEPENDENT, ByGroup, ByTime, Splitter, correlation
-from alstab.data.table import TEXT, Column, name_words
+from alstab.data.splitter import INDEPENDENT, ByGroup, ByTime, Splitter, intraclass_correlation
+from alstab.data.table import TEXT, RawColumn, name_words
 from alstab.errors import AlstabError
-from alstab.shares import told_apart
+from alstab.text import told_apart
 
 _GROUP_NAME = re.compile(
     r"(.* )?(id|key|code|no|nr|serial|group|patient|subject|person|participant|worker|employee|"
@@ -114,7 +114,7 @@ def _suspects(
         if splitter := by_time or _group_splitter(dataset, column, rows):
             sizes = np.bincount(splitter.clusters)
             mean_neighbours = sizes @ (sizes - 1) / sizes.sum()
-            effect = 1 + mean_neighbours * correlation(splitter.clusters, labels)
+            effect = 1 + mean_neighbours * intraclass_correlation(splitter.clusters, labels)
             if splitter.times is not None:
                 yield _Suspect("time", column.name, splitter, _is_sorted(splitter.times), effect)
             elif effect >= _MIN_DESIGN_EFFECT:
@@ -128,14 +128,14 @@ def _is_sorted(times: Array) -> bool:
     return bool(min((steps < 0).mean(), (steps > 0).mean()) < 0.25)
 
 
-def _is_named_like_group(dataset: Dataset, column: Column) -> bool:
+def _is_named_like_group(dataset: Dataset, column: RawColumn) -> bool:
     """Return whether the name is one for a group. A column that was left out counts too."""
     is_left_out = all(name != column.name for name, _ in dataset.attributes)
     return is_left_out or bool(_GROUP_NAME.fullmatch(name_words(column.name)))
 
 
 def _time_splitter(
-    dataset: Dataset, parser: ColumnParser, column: Column, rows: Array
+    dataset: Dataset, parser: ColumnParser, column: RawColumn, rows: Array
 ) -> ByGroup | None:
     """Return a splitter by the column if it looks like a time, or else None."""
     names, times = [name for name, _ in dataset.attributes], None
@@ -151,13 +151,15 @@ def _time_splitter(
     if re.search(r"\b(birth\w*|born|dob)\b", words):
         return None
     is_rising = (np.diff(known) >= 0).mean() > 0.75 and _TIME_NAME.fullmatch(words)
-    is_dated = as_days(known) is not None and (known.min() > 1e7 or re.search(_TIME_WORD, words))
+    is_dated = numbers_to_days(known) is not None and (
+        known.min() > 1e7 or re.search(_TIME_WORD, words)
+    )
     if not (is_date or is_rising or is_dated):
         return None
     return ByTime(np.where(np.isfinite(times), times, known.min()))
 
 
-def _group_splitter(dataset: Dataset, column: Column, rows: Array) -> ByGroup | None:
+def _group_splitter(dataset: Dataset, column: RawColumn, rows: Array) -> ByGroup | None:
     """Return a splitter by the column if it looks like a group, or else None.
 
     It must be named like one, be nominal, have its rows in runs, or determine other columns.
@@ -265,11 +267,11 @@ def _out_of_fold_errors(
     tree = DecisionTreeClassifier(
         criterion="entropy", min_samples_leaf=2, max_features=tried, random_state=0
     )
-    count = int(min(_FOLDS, splitter.most_folds()))
+    count = int(min(_FOLDS, splitter.max_folds()))
     folds = splitter.folds(labels, count, rng)
     errors = np.full(len(folds), np.nan)
     for is_held_out in (folds == fold for fold in np.unique(folds[folds >= 0])):
-        if (rows := splitter.teaches(is_held_out)).any():
+        if (rows := splitter.train_mask(is_held_out)).any():
             predicted = tree.fit(cells[rows], labels[rows]).predict(cells[is_held_out])
             errors[is_held_out] = predicted != labels[is_held_out]
     return errors

@@ -1,4 +1,4 @@
-"""Converts tables in memory (pandas, polars, Arrow, arrays) to cells or columns, and back.
+"""Converts typed tables (pandas, polars, Arrow, arrays, Parquet) to cells or columns, and back.
 
 `_classify` decides what a column holds by its values, whatever its dtype. The estimators then take
 it as it is, through `encode_frame`. A warehouse reads it like a file, through `frame_table`.
@@ -10,32 +10,31 @@ from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from alstab import limits
-from alstab.data.columns.dates import epoch_days
-from alstab.data.columns.values import Vocabulary, in_order, spelled
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
-from alstab.data.table import TEXT, Column, Table, clean_texts, shorten, with_heading
+from alstab.data.dates import epoch_days
+from alstab.data.table import (
+    TEXT,
+    RawColumn,
+    RawTable,
+    clean_texts,
+    damaged_file,
+    shorten,
+    with_heading,
+)
+from alstab.data.values import Vocabulary, sorted_values, value_text
 from alstab.errors import AlstabError, AlstabWarning, listing
 
-__all__ = [
-    "as_frame",
-    "cells_frame",
-    "dataset_frame",
-    "encode_frame",
-    "frame_table",
-    "from_arrow",
-    "in_order",
-    "named_frame",
-    "recode_frame",
-    "spelled",
-]
 _Kind = Literal["numbers", "dates", "booleans", "categorical", "text"]
 _BOOLEANS = (bool, np.bool_)
 _DURATIONS = (timedelta, np.timedelta64)
@@ -77,7 +76,7 @@ def named_frame(table: Any) -> pd.DataFrame | None:
         return _from_polars(table)
     is_arrow = hasattr(type(table), "__arrow_c_stream__")
     if is_arrow and (hasattr(type(table), "columns") or hasattr(type(table), "schema")):
-        return from_arrow(table if isinstance(table, pa.Table) else pa.table(table))
+        return _from_arrow(table if isinstance(table, pa.Table) else pa.table(table))
     if isinstance(table, np.ndarray) and table.dtype.names:
         return pd.DataFrame(table)
     is_records = isinstance(table, list) and table and all(isinstance(r, Mapping) for r in table)
@@ -114,7 +113,7 @@ def recode_frame(frame: pd.DataFrame, attributes: Sequence[Attribute]) -> NDArra
             warnings.warn(
                 f"Column {name!r} has none of the values that it had in fitting "
                 f"({listing(repr(shorten(value)) for value in values)}), so all of it is taken "
-                f"as unknown. It has {shorten(spelled(found.iloc[0]))!r}, for one.",
+                f"as unknown. It has {shorten(value_text(found.iloc[0]))!r}, for one.",
                 AlstabWarning,
                 stacklevel=2,
             )
@@ -142,7 +141,7 @@ def dataset_frame(dataset: Dataset) -> pd.DataFrame:
 
 def frame_table(
     frame: pd.DataFrame, source: str = "the DataFrame", form: str = "given", first_row: int = 0
-) -> Table:
+) -> RawTable:
     """Convert a DataFrame to an unparsed table, to which the options for a file then apply."""
     limits.check_shape(source, *frame.shape)
     if not frame.shape[1]:
@@ -154,10 +153,10 @@ def frame_table(
         column = with_heading(_to_column(series), names[position], position)
         if column.is_named or column.raw.null_count < len(frame):
             columns.append(replace(column, is_duration=series.dtype.kind == "m"))
-    return Table(source, tuple(columns), np.arange(len(frame)) + first_row, form)
+    return RawTable(source, tuple(columns), np.arange(len(frame)) + first_row, form)
 
 
-def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[Column]:
+def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[RawColumn]:
     """Return the index's levels as columns that name the rows, unless it only numbers them."""
     if index.names == [None] and index.dtype.kind in "iu":
         return []
@@ -170,22 +169,24 @@ def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[Colu
     return columns
 
 
-def _to_column(series: "pd.Series[Any]") -> Column:
+def _to_column(series: "pd.Series[Any]") -> RawColumn:
     """Convert a Series to a nameless column. A numeric dtype stays numeric; the rest is text."""
     kind, series = _classify(series)
     if kind == "categorical":
         values, codes = _text_array(_categories(series)), series.cat.codes.to_numpy()
         texts = values.take(pa.array(codes, mask=codes < 0))
         declared = tuple(values.drop_null().unique().to_pylist())
-        return Column("", texts, "nominal", declared, is_ordered=bool(series.cat.ordered))
+        return RawColumn("", texts, "nominal", declared, is_ordered=bool(series.cat.ordered))
     if (kind == "numbers" and series.dtype != object) or isinstance(series.dtype, pd.StringDtype):
         raw = pa.array(series, from_pandas=True)
         raw = raw.combine_chunks() if isinstance(raw, pa.ChunkedArray) else raw
-        return Column("", raw, "numeric") if kind == "numbers" else Column("", clean_texts(raw))
+        return (
+            RawColumn("", raw, "numeric") if kind == "numbers" else RawColumn("", clean_texts(raw))
+        )
     texts = _text_array(series.astype(object).where(series.notna(), None).tolist())
     if kind == "numbers":
-        return Column("", texts, "numeric")
-    return Column("", texts, "date" if kind == "dates" else "undeclared")
+        return RawColumn("", texts, "numeric")
+    return RawColumn("", texts, "date" if kind == "dates" else "undeclared")
 
 
 def _text_array(cells: list[Any]) -> pa.Array:
@@ -196,11 +197,11 @@ def _text_array(cells: list[Any]) -> pa.Array:
 
 def _from_polars(table: Any) -> pd.DataFrame:
     table = table.collect() if hasattr(table, "collect") else table
-    frame = from_arrow(table.to_arrow())
+    frame = _from_arrow(table.to_arrow())
     for name, dtype in table.schema.items():
         # Unlike an Enum, a Categorical lists whatever polars has met, in the order of meeting.
         if type(dtype).__name__ == "Categorical":
-            used = in_order(frame[name].dropna().unique())
+            used = sorted_values(frame[name].dropna().unique())
             frame[name] = frame[name].cat.set_categories(used)
     return frame
 
@@ -229,15 +230,15 @@ def _nominal_values(series: _TypedSeries) -> tuple[str, ...] | None:
     if kind == "categorical":
         values = tuple(dict.fromkeys(map(_text, _categories(column))))
     else:
-        values = in_order(map(_text, _factorize(series)[1]))
+        values = sorted_values(map(_text, _factorize(series)[1]))
     if len(values) > limits.MAX_NOMINAL_VALUES:
         what = f"Column {column.name!r}"
-        raise limits.beyond(what, limits.MAX_NOMINAL_VALUES, "distinct values", "Leave it out")
+        raise limits.limit_error(what, limits.MAX_NOMINAL_VALUES, "distinct values", "Leave it out")
     return values
 
 
 def _text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else spelled(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value_text(value)
 
 
 def _factorize(series: _TypedSeries) -> tuple[NDArray[np.integer[Any]], list[object]]:
@@ -293,7 +294,7 @@ def _classify(column: "pd.Series[Any]") -> _TypedSeries:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column), name=column.name)
     elif isinstance(column.dtype, pd.ArrowDtype):
-        column = pd.Series(from_arrow(pa.table({"": pa.array(column)}))[""], name=column.name)
+        column = pd.Series(_from_arrow(pa.table({"": pa.array(column)}))[""], name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _TypedSeries("categorical", column)
     if column.dtype == object:
@@ -307,7 +308,7 @@ def _classify(column: "pd.Series[Any]") -> _TypedSeries:
     return _TypedSeries(_DTYPE_KINDS.get(column.dtype.kind, "text"), column)
 
 
-def from_arrow(table: pa.Table) -> pd.DataFrame:
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
     """Convert an Arrow table to a DataFrame without rounding its integers."""
     # polars numbers its categories without a sign, which pyarrow cannot convert before 23.
     for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
@@ -367,3 +368,44 @@ def _to_float64(column: "pd.Series[Any]") -> NDArray[np.float64]:
         texts = pa.array(doubles[rest].astype(np.float32)).cast(TEXT)
         doubles[rest] = np.asarray(texts.cast(pa.float64()))
     return doubles
+
+
+_ROWS_PER_BATCH = 65_536
+
+
+def read_parquet(path: Path) -> RawTable:
+    """Read a Parquet file like a DataFrame, and keep its typed table for writing it again."""
+    try:
+        _check_size(path)
+        # In nanoseconds, the usual last date of 9999-12-31 would wrap round.
+        with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            frame = _from_arrow(typed := file.read())
+    except (AlstabError, MemoryError, PermissionError):
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged_file(path, error) from None
+    return replace(frame_table(frame, path.name, "Parquet", first_row=1), parquet=typed)
+
+
+def _check_size(path: Path) -> None:
+    metadata = pq.read_metadata(path)
+    limits.check_shape(path.name, metadata.num_rows, metadata.num_columns)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    limits.check_unpacked(path.name, sum(group.total_byte_size for group in groups))
+    # A long text that is stored once can fill every row, so measure before decoding it.
+    texts = [
+        column.path
+        for column in map(metadata.schema.column, range(metadata.num_columns))
+        if column.physical_type == "BYTE_ARRAY"
+    ]
+    size = 0
+    with pq.ParquetFile(path, read_dictionary=texts) as file:
+        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=texts):
+            size += sum(map(_decoded_size, batch.columns))
+            limits.check_unpacked(path.name, size)
+
+
+def _decoded_size(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type):
+        return int(column.nbytes)
+    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0

@@ -14,20 +14,25 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from alstab import limits
-from alstab.data.columns.dates import (
+from alstab.data.dataset import Attribute
+from alstab.data.dates import (
     DATE_ORDERS,
     DAYS_IN_A_YEAR,
-    as_days,
     century_start,
     depends_on_order,
     detect_date_order,
     has_zone,
     may_be_dates,
+    numbers_to_days,
     parse_dates,
     parse_periods,
 )
-from alstab.data.columns.numbers import (
+from alstab.data.options import Reading, as_texts
+from alstab.data.schema import ColumnFormat, InputSchema
+from alstab.data.table import TEXT, RawColumn, RawTable, map_distinct, shorten, to_mask
+from alstab.data.values import (
     MARK_NAMES,
+    Vocabulary,
     count_bounds,
     detect_decimal_mark,
     detect_decimal_marks,
@@ -35,24 +40,17 @@ from alstab.data.columns.numbers import (
     has_bounds,
     has_decimal_mark,
     is_number,
-    nudge_past_bounds,
-    parse_numbers,
-    plain_numbers,
-    split_bounds,
-    unit_signs,
-)
-from alstab.data.columns.plan import ColumnHabit, Plan
-from alstab.data.columns.unknowns import null_unknowns
-from alstab.data.columns.values import (
-    Vocabulary,
-    in_order,
     list_groups,
     near_duplicates,
     normalise_value,
+    nudge_past_bounds,
+    null_unknowns,
+    parse_numbers,
+    plain_numbers,
+    sorted_values,
+    split_bounds,
+    unit_signs,
 )
-from alstab.data.dataset import Attribute
-from alstab.data.options import Reading, as_texts
-from alstab.data.table import TEXT, Column, Table, map_distinct, mask, shorten
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
@@ -119,17 +117,19 @@ class ColumnParser:
     by the column's cells, then by the other columns, and last by the `fitted` schema of a model.
     """
 
-    def __init__(self, table: Table, reading: Reading, fitted: Plan | None = None) -> None:
+    def __init__(
+        self, table: RawTable, reading: Reading, fitted: InputSchema | None = None
+    ) -> None:
         self.table = table
         self.reading = reading
         self.notes: list[str] = []
         self.unknown_spellings: set[str] = set()
-        self.formats: defaultdict[str, ColumnHabit] = defaultdict(ColumnHabit)
+        self.formats: defaultdict[str, ColumnFormat] = defaultdict(ColumnFormat)
         self.can_drop = fitted is None  # whether a message may offer --drop and --nominal
         self._fitted = fitted
         # These two go by the table's own column names, which may differ from the model's.
-        self._fitted_formats: defaultdict[str, ColumnHabit] = defaultdict(ColumnHabit)
-        self._fitted_numeric: list[Column] = []
+        self._fitted_formats: defaultdict[str, ColumnFormat] = defaultdict(ColumnFormat)
+        self._fitted_numeric: list[RawColumn] = []
         if fitted is not None:
             for name, column in fitted.find_columns(table).items():
                 self._fitted_formats[column.name] = fitted.column_formats.get(name, {})
@@ -153,7 +153,7 @@ class ColumnParser:
 
     # Inferring an attribute
 
-    def infer(self, column: Column, *, is_time: bool = False) -> ParsedColumn:
+    def infer(self, column: RawColumn, *, is_time: bool = False) -> ParsedColumn:
         """Parse the column as numbers or dates if it holds them, and else as nominal values."""
         if column.kind == "nominal":
             return self.infer_nominal(column)
@@ -176,22 +176,22 @@ class ColumnParser:
         self.formats[column.name]["kind"] = "date" if is_date else "numeric"
         return ParsedColumn(Attribute(column.name), cells)
 
-    def infer_nominal(self, column: Column) -> ParsedColumn:
+    def infer_nominal(self, column: RawColumn) -> ParsedColumn:
         """Parse the column as nominal values: those that it declares, or else those it has."""
         parsed = self._nominal(column)
         values = len(parsed.attribute.values or ())
-        order = ColumnHabit(ordered_values=values) if column.is_ordered else ColumnHabit()
+        order = ColumnFormat(ordered_values=values) if column.is_ordered else ColumnFormat()
         self.formats[column.name] = order | {"kind": "nominal"}
         return parsed
 
-    def infer_times(self, column: Column) -> ParsedColumn:
+    def infer_times(self, column: RawColumn) -> ParsedColumn:
         """Parse the column of --time, which must have a date or a number in every row."""
         self.can_drop = False
         if column.kind == "nominal":
             column = replace(column, kind="undeclared")
         parsed = self.infer(column, is_time=True)
         if parsed.attribute.values is not None and column.raw.null_count < len(column.raw):
-            filled = np.flatnonzero(mask(column.raw.is_valid()))
+            filled = np.flatnonzero(to_mask(column.raw.is_valid()))
             raise AlstabError(
                 f"--time needs dates or numbers, but {column.name!r} has "
                 f"{self.table.cite(column, filled[:1])}. Write its values like 2024-03-01, or as "
@@ -200,23 +200,23 @@ class ColumnParser:
         self.require_times(column, parsed.cells)
         return parsed
 
-    def _nominal(self, column: Column) -> ParsedColumn:
+    def _nominal(self, column: RawColumn) -> ParsedColumn:
         self._require_readable(column)
         texts = null_unknowns(column.texts, self.reading, _context(column))
         distinct = texts.drop_null().unique()
         if max(len(distinct), len(column.values or ())) > limits.MAX_NOMINAL_VALUES:
             what, cure = f"Column {column.name!r}", "Leave it out with --drop"
-            raise limits.beyond(what, limits.MAX_NOMINAL_VALUES, "distinct values", cure)
+            raise limits.limit_error(what, limits.MAX_NOMINAL_VALUES, "distinct values", cure)
         if column.values is not None:
             declared = null_unknowns(pa.array(column.values, TEXT), self.reading, "declared")
             values = tuple(declared.drop_null().to_pylist())
         else:
             if column.kind != "nominal":
                 texts = map_distinct(texts, normalise_value)
-            values = in_order(texts.drop_null().unique().to_pylist())
+            values = sorted_values(texts.drop_null().unique().to_pylist())
         codes = pc.index_in(texts, pa.array(values, TEXT))
         if codes.null_count > texts.null_count:
-            undeclared = np.flatnonzero(mask(pc.and_(codes.is_null(), texts.is_valid())))
+            undeclared = np.flatnonzero(to_mask(pc.and_(codes.is_null(), texts.is_valid())))
             raise AlstabError(
                 f"{self.table.source}: {column.name!r} has {self.table.cite(column, undeclared)}, "
                 f"but declares only {listing(map(repr, values))}. Correct one or the other."
@@ -226,7 +226,7 @@ class ColumnParser:
         return ParsedColumn(Attribute(column.name, values), cells)
 
     def _is_nominal(
-        self, column: Column, known: pa.Array, measured: Measurements, *, is_date: bool
+        self, column: RawColumn, known: pa.Array, measured: Measurements, *, is_date: bool
     ) -> bool:
         """Return whether the words are values, as in 2, 4 and more. Raise if they may be typos."""
         parsed, strays = measured.cells[~np.isnan(measured.cells)], measured.strays
@@ -243,7 +243,7 @@ class ColumnParser:
     # Encoding by an attribute that is fixed
 
     def encode_nominal(
-        self, column: Column, attribute: Attribute, *, noun: Literal["value", "class"] | None
+        self, column: RawColumn, attribute: Attribute, *, noun: Literal["value", "class"] | None
     ) -> ParsedColumn:
         """Code the column by the attribute's values, to which any unseen ones are appended.
 
@@ -265,7 +265,7 @@ class ColumnParser:
                     codes[text] = code
                     loose_matches.append(f"{text!r} for {values[code]!r}")
         unseen = {text: normalise_value(text) for text in codes if text and codes[text] is None}
-        new = in_order(unseen.values())
+        new = sorted_values(unseen.values())
         new_codes = {value: code for code, value in enumerate(new, start=len(values))}
         codes |= {text: new_codes[value] for text, value in unseen.items()}
         by_text = pa.array([codes.get(text) for text in texts.to_pylist()], pa.float64())
@@ -285,7 +285,7 @@ class ColumnParser:
             self.notes.append(note)
         return ParsedColumn(Attribute(attribute.name, (*values, *new)), cells)
 
-    def encode_numeric(self, column: Column) -> Cells:
+    def encode_numeric(self, column: RawColumn) -> Cells:
         """Parse the column as the numbers or dates that it held in fitting, in the same unit."""
         fitted, known = self._fitted_formats[column.name], self._known_cells(column)
         is_date = fitted["kind"] == "date" if "kind" in fitted else may_be_dates(known)
@@ -308,13 +308,16 @@ class ColumnParser:
             self._check_unit(column)
         return cells
 
-    def _numbers_as_dates(self, column: Column, known: pa.Array) -> Cells:
+    def _numbers_as_dates(self, column: RawColumn, known: pa.Array) -> Cells:
         """Read numbers as dates, by whichever convention puts them near the fitted years."""
         cells = self._numbers(column, known)
         rows = np.flatnonzero(~np.isnan(cells))
         first, last = self._fitted_formats[column.name].get("years", (1970, 2040))
         # A stored dataset, taken out as a frame, has its dates as days since 1970.
-        for days in (cells[rows] if column.kind == "numeric" else None, as_days(cells[rows])):
+        for days in (
+            cells[rows] if column.kind == "numeric" else None,
+            numbers_to_days(cells[rows]),
+        ):
             if days is not None:
                 years = 1970 + days / DAYS_IN_A_YEAR
                 if first - _NEAR_YEARS <= years.min() and years.max() <= last + _NEAR_YEARS:
@@ -325,7 +328,7 @@ class ColumnParser:
             f"{self.table.cite(column, rows[:1])}. Store it as dates, or as text like 2024-03-01."
         )
 
-    def _check_zone(self, column: Column) -> None:
+    def _check_zone(self, column: RawColumn) -> None:
         then = self._fitted_formats[column.name].get("zoned")
         now = self.formats[column.name].get("zoned")
         if None not in (then, now) and then != now:
@@ -336,7 +339,7 @@ class ColumnParser:
                 + (", as in 2024-03-01 12:00+01:00." if then else ", in the local time of fitting.")
             )
 
-    def _check_unit(self, column: Column) -> None:
+    def _check_unit(self, column: RawColumn) -> None:
         then = self._fitted_formats[column.name].get("unit")
         now = self.formats[column.name].get("unit")
         # 0.5 and 50% are on different scales, but 5 and $5 are not.
@@ -349,16 +352,16 @@ class ColumnParser:
 
     # Columns in other roles
 
-    def numbers(self, column: Column, *, bounds: bool = False) -> Measurements:
+    def numbers(self, column: RawColumn, *, bounds: bool = False) -> Measurements:
         """Parse the column as numbers, whatever it holds. `bounds` allows cells such as >200."""
         return self._measurements(column, self._known_cells(column), bounds=bounds)
 
-    def apply_cut(self, column: Column, cut: TargetCut) -> Column:
+    def apply_cut(self, column: RawColumn, cut: TargetCut) -> RawColumn:
         """Replace numbers by the cut's classes. A cell that already names one is that class."""
         numbers, strays = self.numbers(column, bounds=True)
         classes = pa.array(cut.classes, TEXT)
         named = pc.index_in(column.texts, classes)
-        if len(strays := strays[mask(named.is_null())[strays]]):
+        if len(strays := strays[to_mask(named.is_null())[strays]]):
             raise AlstabError(
                 f"--positive {cut.classes[1]!r} needs numbers in {column.name!r}, which has "
                 f"{self.table.cite(column, strays)}. Correct that, or name with --unknown what "
@@ -369,13 +372,13 @@ class ColumnParser:
         codes = pc.coalesce(named, pa.array(is_positive.astype(np.int32), mask=np.isnan(numbers)))
         return replace(column, raw=classes.take(codes), kind="nominal", values=cut.classes)
 
-    def groups(self, column: Column) -> pa.Array:
+    def groups(self, column: RawColumn) -> pa.Array:
         """Return each row's group as text. The blank rows form one, as they may belong together."""
         attribute, codes = self._nominal(column)
         names = (*(attribute.values or ()), "")
         return pa.array(names, TEXT).take(np.nan_to_num(codes, nan=len(names) - 1).astype(np.int64))
 
-    def require_times(self, column: Column, cells: Cells) -> None:
+    def require_times(self, column: RawColumn, cells: Cells) -> None:
         """Raise AlstabError unless the column of --time gave a finite number in every row."""
         if len(rows := self.table.row_numbers[~np.isfinite(cells)]):
             raise AlstabError(
@@ -385,22 +388,22 @@ class ColumnParser:
 
     # Numbers and dates
 
-    def _require_readable(self, column: Column) -> None:
+    def _require_readable(self, column: RawColumn) -> None:
         if column.problem:
             raise AlstabError(column.problem + f" Or pass --drop {column.name!r}." * self.can_drop)
 
-    def _known_cells(self, column: Column) -> pa.Array:
+    def _known_cells(self, column: RawColumn) -> pa.Array:
         """Return a column of numbers or dates with null for every spelling of unknown."""
         self._require_readable(column)
         return null_unknowns(column.raw, self.reading, "numbers")
 
-    def _record_unknowns(self, column: Column, known: pa.Array) -> None:
+    def _record_unknowns(self, column: RawColumn, known: pa.Array) -> None:
         if known.null_count > column.raw.null_count:
             spellings = column.texts.filter(known.is_null()).drop_null().unique()
             self.unknown_spellings.update(spellings.to_pylist())
 
     def _stray_words(
-        self, column: Column, strays: NDArray[np.intp], *, is_date: bool
+        self, column: RawColumn, strays: NDArray[np.intp], *, is_date: bool
     ) -> AlstabError:
         word = shlex.quote(shorten(column.texts[int(strays[0])].as_py()))
         nominal = f" If the column holds names, pass --nominal {column.name!r}." * self.can_drop
@@ -411,7 +414,7 @@ class ColumnParser:
         )
 
     def _measurements(
-        self, column: Column, known: pa.Array, *, is_date: bool = False, bounds: bool = True
+        self, column: RawColumn, known: pa.Array, *, is_date: bool = False, bounds: bool = True
     ) -> Measurements:
         if is_date:
             cells = self._dates(column, known)
@@ -420,9 +423,9 @@ class ColumnParser:
             cells = nudge_past_bounds(self._numbers(column, numbers), sides)
         else:
             cells = self._numbers(column, known)
-        return Measurements(cells, np.flatnonzero(np.isnan(cells) & mask(known.is_valid())))
+        return Measurements(cells, np.flatnonzero(np.isnan(cells) & to_mask(known.is_valid())))
 
-    def _numbers(self, column: Column, known: pa.Array) -> Cells:
+    def _numbers(self, column: RawColumn, known: pa.Array) -> Cells:
         """Parse numbers, and record the decimal mark and the unit if most cells are numbers."""
         found = self.formats[column.name]
         if column.is_duration:
@@ -448,7 +451,7 @@ class ColumnParser:
             found["decimal"] = mark
         return cells
 
-    def _decimal_mark(self, column: Column, known: pa.Array) -> str:
+    def _decimal_mark(self, column: RawColumn, known: pa.Array) -> str:
         """Return the decimal mark of a column when no flag names it."""
         if mark := detect_decimal_mark(known[:1000]):
             return mark
@@ -464,7 +467,7 @@ class ColumnParser:
         return self._mark_from_context(column, known, ambiguous)
 
     def _mark_from_context(
-        self, column: Column, known: pa.Array, ambiguous: NDArray[np.intp]
+        self, column: RawColumn, known: pa.Array, ambiguous: NDArray[np.intp]
     ) -> str:
         """Settle cells like 1,234 by the other columns, or else by the fitted format."""
         cited, separator = self.table.cite(column, ambiguous[:1]), self.table.separator
@@ -507,7 +510,7 @@ class ColumnParser:
             return {self.table.written_mark}
         return marks
 
-    def _dates(self, column: Column, known: pa.Array) -> Cells:
+    def _dates(self, column: RawColumn, known: pa.Array) -> Cells:
         """Parse dates, and record their years, their zones and their order of day and month."""
         order = self.reading.dates or detect_date_order(known)
         if order is None and depends_on_order(known):
@@ -536,7 +539,7 @@ class ColumnParser:
                 )
         return cells
 
-    def _order_from_context(self, column: Column) -> str | None:
+    def _order_from_context(self, column: RawColumn) -> str | None:
         """Settle dates like 01/02/2024 by a model's other date columns, or by the fitted format."""
         formats = self._fitted.column_formats.values() if self._fitted else ()
         fitted_orders = {one["dates"] for one in formats if "dates" in one}
@@ -550,14 +553,16 @@ class ColumnParser:
             return orders.pop()
         return self._fitted_formats[column.name].get("dates") or _only(fitted_orders)
 
-    def _record_years(self, column: Column, days: Cells) -> None:
+    def _record_years(self, column: RawColumn, days: Cells) -> None:
         ends = (np.nanmin(days), np.nanmax(days))
         self.formats[column.name]["years"] = [int(1970 + end / DAYS_IN_A_YEAR) for end in ends]
 
-    def _check_century(self, column: Column, known: pa.Array, days: Cells, first_year: int) -> None:
+    def _check_century(
+        self, column: RawColumn, known: pa.Array, days: Cells, first_year: int
+    ) -> None:
         """Refuse isolated two-digit years of 90 years ago, which may as well lie a few ahead."""
         years = 1970 + days / DAYS_IN_A_YEAR - first_year
-        is_short = ~mask(pc.match_substring_regex(known, r"\d{4}"))
+        is_short = ~to_mask(pc.match_substring_regex(known, r"\d{4}"))
         if (is_early := (years < 10) & is_short).any() and not ((years > 10) & (years < 60)).any():
             cited = self.table.cite(column, np.flatnonzero(is_early)[:1])
             raise AlstabError(
@@ -567,7 +572,7 @@ class ColumnParser:
             )
 
 
-def _context(column: Column) -> Literal["declared", "words"]:
+def _context(column: RawColumn) -> Literal["declared", "words"]:
     return "declared" if column.kind == "nominal" else "words"
 
 

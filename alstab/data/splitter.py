@@ -27,7 +27,7 @@ class Splitter:
         """Return the splitter for the rows at these positions."""
         return self
 
-    def most_folds(self) -> float:
+    def max_folds(self) -> float:
         """Return the largest number of folds that the rows allow."""
         return math.inf
 
@@ -43,7 +43,7 @@ class Splitter:
         folds[order] = np.arange(len(order)) % count
         return np.append(assigned, folds).astype(np.int64)
 
-    def teaches(self, is_held: Array) -> Array:
+    def train_mask(self, is_held: Array) -> Array:
         """Return a mask of the rows to train on, given a mask of the rows that are held out."""
         return ~is_held
 
@@ -64,7 +64,7 @@ class Splitter:
         order = rng.permutation(count)
         return [order[:size] for size in sizes]
 
-    def shuffled(self, values: Array, rng: Generator) -> Array:
+    def permute(self, values: Array, rng: Generator) -> Array:
         """Return the rows' values in a random order, for a permutation test."""
         return rng.permutation(values)
 
@@ -83,7 +83,7 @@ class ByGroup(Splitter):
     def take(self, rows: Array) -> Splitter:
         return ByGroup(self.clusters[rows])
 
-    def most_folds(self) -> float:
+    def max_folds(self) -> float:
         return len(self._sizes)
 
     def folds(
@@ -115,7 +115,7 @@ class ByGroup(Splitter):
         result: Array = group_folds[self.clusters]
         return result
 
-    def teaches(self, is_held: Array) -> Array:
+    def train_mask(self, is_held: Array) -> Array:
         result: Array = np.bincount(self.clusters, is_held)[self.clusters] == 0
         return result
 
@@ -147,7 +147,7 @@ class ByGroup(Splitter):
             samples.append(rows[: ends[place]])
         return samples
 
-    def shuffled(self, values: Array, rng: Generator) -> Array:
+    def permute(self, values: Array, rng: Generator) -> Array:
         permuted = np.empty_like(values)
         permuted[self._in_random_order(rng)] = np.sort(values)
         return permuted
@@ -176,7 +176,7 @@ class ByTime(ByGroup):
     def take(self, rows: Array) -> Splitter:
         return ByTime(self.times[rows], self.clusters[rows])
 
-    def most_folds(self) -> float:
+    def max_folds(self) -> float:
         return len(np.unique(self.times)) - 1
 
     def folds(
@@ -186,7 +186,7 @@ class ByTime(ByGroup):
         size = max(len(strata) // (count + 1), 1)
         return self._blocks(len(strata) - size * np.arange(count, 0, -1)) + NO_FOLD
 
-    def teaches(self, is_held: Array) -> Array:
+    def train_mask(self, is_held: Array) -> Array:
         result: Array = self.times < self.times[is_held].min(initial=np.inf)
         return result
 
@@ -226,7 +226,7 @@ def _shuffled_by_stratum(strata: Array, rng: Generator) -> Array:
     return order[np.argsort(strata[order], kind="stable")]
 
 
-def correlation(clusters: Array, codes: Array) -> float:
+def intraclass_correlation(clusters: Array, codes: Array) -> float:
     """Estimate the intraclass correlation of `codes` within clusters, from 0 to 1.
 
     Both arrays are (rows,) of whole numbers. It is the kappa for two rows of one cluster having the

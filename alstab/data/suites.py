@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from alstab.data.dataset import Dataset
-from alstab.data.loading import Loaded, load, load_table
+from alstab.data.load import LoadedData, load, load_table
 from alstab.data.options import Loading, Reading, Texts, as_texts
 from alstab.data.sources import open_source
 from alstab.errors import AlstabError, listing, unknown_name
 
-SUITES = ("dwyer-holte", "ensembles")
+_SUITES = ("dwyer-holte", "ensembles")
 
 _ALIASES = {"krkp": "kr-vs-kp"}
 _ENDINGS = (".arff", ".arff.gz", ".csv", ".csv.gz", ".parquet", ".names")
@@ -43,8 +43,8 @@ class SuiteRecipe:
 
 def recipes(suite: str, only: Texts = ()) -> list[SuiteRecipe]:
     """Return the recipes of a suite, or of those of its datasets that `only` names."""
-    if suite not in SUITES:
-        raise unknown_name("suite", suite, SUITES)
+    if suite not in _SUITES:
+        raise unknown_name("suite", suite, _SUITES)
     text = resources.files("alstab.data").joinpath("recipes.csv").read_text(encoding="utf-8")
     members = {
         row["name"]: _parse_recipe(row, suite)
@@ -63,7 +63,7 @@ def load_suite(
     folder: str | os.PathLike[str] | None = None,
     only: Texts = (),
     timeout: float | None = None,
-) -> list[Loaded]:
+) -> list[LoadedData]:
     """Load a suite's datasets with all their rows. Without a folder they come from OpenML."""
     chosen = recipes(suite, only)
     files = {} if folder is None else _find_files(Path(folder).expanduser(), chosen)
@@ -110,7 +110,7 @@ def _find_files(folder: Path, chosen: list[SuiteRecipe]) -> dict[str, Path]:
     return files
 
 
-def _load_recipe(recipe: SuiteRecipe, path: Path | None, reading: Reading) -> Loaded:
+def _load_recipe(recipe: SuiteRecipe, path: Path | None, reading: Reading) -> LoadedData:
     if not recipe.openml_id:
         loaded = load(recipe.name, Loading())
         return replace(loaded, dataset=replace(loaded.dataset, suites=(recipe.suite,)))
@@ -151,7 +151,7 @@ def _differences(recipe: SuiteRecipe, dataset: Dataset) -> list[str]:
     """List the counts in which the dataset differs from the paper's copy."""
     counts = list(zip(("rows", "attributes"), dataset.cells.shape, recipe.shape, strict=True))
     if recipe.complete_counts and dataset.cells.shape == recipe.shape:
-        rows, attributes = dataset.complete_part()
+        rows, attributes = dataset.complete_cases()
         codes = [dataset.classes.index(name) for name in dataset.positive]
         found = (len(rows), len(attributes), int(np.isin(dataset.labels[rows], codes).sum()))
         kinds = (f"complete {what}" for what in ("rows", "attributes", "positive rows"))

@@ -22,7 +22,7 @@ PADDING = " \t\r\n\x0b\x0c\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True)
-class Column:
+class RawColumn:
     """One column as its source has it, with what the source declares about it."""
 
     name: str
@@ -42,11 +42,11 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """The columns of one source, before their cells are parsed."""
 
     source: str
-    columns: tuple[Column, ...]
+    columns: tuple[RawColumn, ...]
     row_numbers: NDArray[np.int64]  # (rows,), as the user sees them in the source
     form: str  # the format and its dialect, in words
     notes: list[str] = field(default_factory=list)
@@ -73,7 +73,7 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> RawColumn:
         """Return the column with this name, ignoring letter case if that leaves just one."""
         for key in (str, lambda text: text.strip().casefold()):
             found = [column for column in self.columns if key(column.name) == key(name)]
@@ -81,17 +81,17 @@ class Table:
                 return found[0]
         raise unknown_name("column", name, self.names)
 
-    def replaced(self, column: Column) -> "Table":
+    def with_column(self, column: RawColumn) -> "RawTable":
         """Return the table with `column` in place of the one that has its name."""
         columns = tuple(column if one.name == column.name else one for one in self.columns)
         return replace(self, columns=columns)
 
-    def take(self, rows: NDArray[np.intp]) -> "Table":
+    def take(self, rows: NDArray[np.intp]) -> "RawTable":
         """Return the table of the rows at these positions."""
         columns = tuple(replace(column, raw=column.raw.take(rows)) for column in self.columns)
         return replace(self, columns=columns, row_numbers=self.row_numbers[rows])
 
-    def cite(self, column: Column, rows: NDArray[np.intp]) -> str:
+    def cite(self, column: RawColumn, rows: NDArray[np.intp]) -> str:
         """Quote the first few cells at these positions for a message, as in "'abc' in row 5"."""
         cited = [
             f"{shorten(column.texts[row].as_py() or '')!r} in row {self.row_numbers[row]}"
@@ -105,7 +105,7 @@ def default_name(position: int) -> str:
     return f"column{position + 1}"
 
 
-def with_heading(column: Column, heading: str | None, position: int) -> Column:
+def with_heading(column: RawColumn, heading: str | None, position: int) -> RawColumn:
     """Name a column by its heading, or by its position if it has no real one."""
     # pandas makes up such names for the index of a CSV file, and for its empty columns.
     if heading is None or heading.startswith("Unnamed: "):
@@ -113,7 +113,7 @@ def with_heading(column: Column, heading: str | None, position: int) -> Column:
     return replace(column, name=heading.replace("\n", " "), position=position)
 
 
-def mark_as_weights(source: str, column: Column) -> Column:
+def mark_as_weights(source: str, column: RawColumn) -> RawColumn:
     """Mark a column of row weights, so that using it is refused."""
     return replace(
         column,
@@ -136,7 +136,7 @@ def name_words(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]", " ", name).lower().split())
 
 
-def mask(flags: pa.Array) -> NDArray[np.bool_]:
+def to_mask(flags: pa.Array) -> NDArray[np.bool_]:
     """Convert Arrow's booleans to a NumPy mask, with null as false."""
     return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
 

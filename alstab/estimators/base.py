@@ -17,17 +17,18 @@ from sklearn.utils.validation import (
 
 from alstab import limits
 from alstab.arrays import Array
-from alstab.data.frames import as_frame, encode_frame, named_frame, recode_frame, spelled
+from alstab.data.frames import as_frame, encode_frame, named_frame, recode_frame
 from alstab.data.splitter import ByGroup
+from alstab.data.values import value_text
 from alstab.errors import AlstabError, listing
 from alstab.kernels.c45.grower import are_whole
-from alstab.trees.coding import Coded, CodedTable, code, recode
+from alstab.trees.coding import Coded, CodedTable, encode_table, recode
 
 # Whole weights become repeated rows, up to this many rows or this many times the table.
 _MAX_REPEATED_ROWS, _MAX_REPEAT_RATIO = 100_000, 10
 
 
-class Training(NamedTuple):
+class TrainingData(NamedTuple):
     """The checked arguments of an estimator's `fit`, for a `Grower`. `rows` may repeat a row."""
 
     table: CodedTable
@@ -36,13 +37,13 @@ class Training(NamedTuple):
     pool: Array
 
 
-def is_categorical(y: Any) -> bool:
+def _is_categorical(y: Any) -> bool:
     return isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
 
 
-def code_classes(y: Any) -> tuple[Array, Array]:
+def _code_classes(y: Any) -> tuple[Array, Array]:
     """Return the classes in the order that decides ties, and each row's index among them."""
-    if is_categorical(y):
+    if _is_categorical(y):
         declared = pd.Categorical(y)
         classes, labels = declared.categories.to_numpy(), declared.codes
         is_missing = labels < 0
@@ -57,11 +58,11 @@ def code_classes(y: Any) -> tuple[Array, Array]:
         check_classification_targets(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
         classes, labels = np.unique(y, return_inverse=True)
     if len(classes) > limits.MAX_CLASSES:
-        raise limits.beyond("y", limits.MAX_CLASSES, "classes", "Merge the rare ones")
+        raise limits.limit_error("y", limits.MAX_CLASSES, "classes", "Merge the rare ones")
     return classes, labels.astype(np.int64)
 
 
-def code_groups(groups: Any, count: int) -> Array:
+def _code_groups(groups: Any, count: int) -> Array:
     """Return a number for each row's group."""
     codes: Array = pd.factorize(column_or_1d(np.asarray(groups, dtype=object)))[0]
     if len(codes) != count or (codes < 0).any():
@@ -76,7 +77,7 @@ def sort_classes(classes: Array) -> Array:
         return np.array(sorted(classes, key=str), dtype=object)
 
 
-def check_sample_weight(sample_weight: Any, count: int) -> Array:
+def _check_sample_weight(sample_weight: Any, count: int) -> Array:
     """Return one valid weight for each of `count` rows."""
     if sample_weight is None:
         return np.ones(count)
@@ -92,7 +93,7 @@ def check_sample_weight(sample_weight: Any, count: int) -> Array:
     return _check_amounts("sample_weight", np.broadcast_to(weights, count))
 
 
-def class_factors(class_weight: Any, classes: Array, labels: Array, weights: Array) -> Array:
+def _class_factors(class_weight: Any, classes: Array, labels: Array, weights: Array) -> Array:
     """Return, for each class, what `class_weight` multiplies a row's weight by."""
     totals = np.bincount(labels, weights, len(classes))
     if class_weight is None:
@@ -126,7 +127,7 @@ def _check_amounts(name: str, weights: Array) -> Array:
     return weights
 
 
-def weighted_rows(
+def _weighted_rows(
     weights: Array, factors: Array, repeat_for_classes: bool
 ) -> tuple[Array, Array | None]:
     """Combine each row's weight and class factor into rows and weights, or None if all are 1.
@@ -183,18 +184,18 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         groups: Any = None,
         *,
         repeat_for_classes: bool = True,
-    ) -> Training:
+    ) -> TrainingData:
         """Check and code the arguments of `fit`, and remember the columns and the classes."""
         frame = self._frame(X, y=y)
-        classes, labels = code_classes(y)
+        classes, labels = _code_classes(y)
         check_consistent_length(frame, labels)
-        weights = check_sample_weight(sample_weight, len(labels))
-        factors = class_factors(self.class_weight, classes, labels, weights)[labels]
+        weights = _check_sample_weight(sample_weight, len(labels))
+        factors = _class_factors(self.class_weight, classes, labels, weights)[labels]
         self.classes_ = sort_classes(classes[np.unique(labels)])
         if not (is_kept := weights * factors > 0).all():
             frame, labels = frame[is_kept], labels[is_kept]
         # C4.5 counts every declared class when it sets the least size of a branch.
-        if not (is_categorical(y) and self.__sklearn_tags__().classifier_tags.multi_class):
+        if not (_is_categorical(y) and self.__sklearn_tags__().classifier_tags.multi_class):
             present, labels = np.unique(labels, return_inverse=True)
             classes = classes[present]
         self._classes = classes
@@ -203,17 +204,17 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             cells = np.concatenate([cells, self._cells(unlabelled)])
         pool = np.arange(len(labels), len(cells))
         padded = np.pad(labels, (0, len(pool)))
-        data = code(cells, self._attributes, padded, len(classes), exact=self._is_exact)
+        data = encode_table(cells, self._attributes, padded, len(classes), exact=self._is_exact)
         self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
         self._training_rows = len(labels)
-        table = CodedTable(data, cells, self._attributes, [spelled(name) for name in classes])
+        table = CodedTable(data, cells, self._attributes, [value_text(name) for name in classes])
         ordered = [str(name) for name, kind in frame.dtypes.items() if getattr(kind, "ordered", 0)]
         table = table._replace(ordered=ordered)
         if groups is not None:
-            codes = code_groups(groups, len(is_kept))[is_kept]
+            codes = _code_groups(groups, len(is_kept))[is_kept]
             table = table._replace(splitter=ByGroup(codes))
-        cases = weighted_rows(weights[is_kept], factors[is_kept], repeat_for_classes)
-        return Training(table, *cases, pool)
+        cases = _weighted_rows(weights[is_kept], factors[is_kept], repeat_for_classes)
+        return TrainingData(table, *cases, pool)
 
     def _frame(self, X: Any, **checks: Any) -> pd.DataFrame:
         named = named_frame(X)

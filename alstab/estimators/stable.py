@@ -9,14 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from alstab import checks
 from alstab.arrays import Array
-from alstab.data.columns.values import spelled_positive
 from alstab.data.frames import recode_frame
+from alstab.data.values import conventional_positive
 from alstab.errors import AlstabError
 from alstab.estimators.tree_classifier import TreeClassifier
 from alstab.kernels.stable.grower import StableGrower
 from alstab.kernels.stable.risk import DEFAULT_MAX_LEAVES, RiskGrower
 from alstab.trees.coding import CodedTable
-from alstab.trees.portable import Portable, portable, threshold_coding, transplant
+from alstab.trees.portable import Portable, reencode, threshold_coding, to_portable
 from alstab.trees.tree import Tree
 
 
@@ -53,9 +53,9 @@ class _UpdatableTree(TreeClassifier):
 
     def _set_tree(self, tree: Tree, table: CodedTable) -> Self:
         """Keep a tree, coded by its own thresholds, so that any new number takes its branch."""
-        source = portable(tree, table)
+        source = to_portable(tree, table)
         self._scheme = threshold_coding(source)._replace(is_exact=table.coded.is_exact)
-        self._tree = transplant(source, table._replace(coded=self._scheme))
+        self._tree = reencode(source, table._replace(coded=self._scheme))
         self._tree.nodes["errors"] = tree.nodes["errors"]
         return self
 
@@ -125,7 +125,7 @@ class StableTreeClassifier(_UpdatableTree):
             is_balanced=is_balanced,
             is_anchored=True,
         )
-        previous = transplant(old, table) if old else None
+        previous = reencode(old, table) if old else None
         seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0
         return self._set_tree(
             grower.fit(rows, weights, pool=pool, previous=previous, seed=seed), table
@@ -178,9 +178,9 @@ class RiskTreeClassifier(_UpdatableTree):
                 f"Only binary classification is supported, and y has {len(table.classes)} classes. "
                 "Set one against the rest, as in y == 'failed'."
             )
-        previous = transplant(old, table) if old else None
+        previous = reencode(old, table) if old else None
         positive = int(np.bincount(table.coded.labels[rows], weights).argmin())
-        if spelled := spelled_positive(table.classes):
+        if spelled := conventional_positive(table.classes):
             positive = table.classes.index(spelled)
         grower = RiskGrower(
             table,

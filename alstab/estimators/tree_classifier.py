@@ -8,15 +8,15 @@ from scipy import sparse, special
 from sklearn.utils.validation import check_is_fitted
 
 from alstab.arrays import Array
-from alstab.data.frames import spelled
+from alstab.data.values import value_text
 from alstab.errors import AlstabError
 from alstab.estimators.base import CodingClassifier, sort_classes
-from alstab.kernels import predicting
-from alstab.kernels.predicting import route_by_default
+from alstab.kernels import predict
+from alstab.kernels.predict import route_by_default
 from alstab.trees.coding import Coded, CodedTable
+from alstab.trees.formats import to_dict
 from alstab.trees.indented import to_text
-from alstab.trees.nested import to_dict
-from alstab.trees.portable import Portable, portable, threshold_coding, transplant
+from alstab.trees.portable import Portable, reencode, threshold_coding, to_portable
 from alstab.trees.tree import LEAF, NO_BRANCH, Tree, training_errors
 
 
@@ -31,13 +31,13 @@ class TreeClassifier(CodingClassifier):
     def predict(self, X: Any) -> Array:
         """Return each row's likeliest class. A tie goes to the first declared or sorted."""
         data, rows = self._code(X)
-        predicted: Array = self._classes[predicting.predict(self._tree, data, rows)]
+        predicted: Array = self._classes[predict.predict(self._tree, data, rows)]
         return predicted
 
     def predict_proba(self, X: Any) -> Array:
         """Return (rows, classes). An unknown or undeclared value takes every branch of a test."""
         data, rows = self._code(X)
-        return self._by_sorted_class(predicting.probabilities(self._tree, data, rows))
+        return self._by_sorted_class(predict.probabilities(self._tree, data, rows))
 
     def apply(self, X: Any) -> Array:
         """Return the number of each row's leaf. An unknown value takes the heaviest branch."""
@@ -63,7 +63,7 @@ class TreeClassifier(CodingClassifier):
     def get_depth(self) -> int:
         """Return the largest number of tests on a path."""
         check_is_fitted(self)
-        return tree_depth(self._tree)
+        return _tree_depth(self._tree)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the tree as nested dictionaries, each of one of four forms.
@@ -83,11 +83,11 @@ class TreeClassifier(CodingClassifier):
 
     def _table(self) -> CodedTable:
         """Return the tree's coding and names, as a table with no rows."""
-        classes = [spelled(name) for name in self._classes]
+        classes = [value_text(name) for name in self._classes]
         return CodedTable(self._scheme, np.empty(0), self._attributes, classes)
 
     def _portable(self) -> Portable:
-        return portable(self._tree, self._table(), self._training_rows)
+        return to_portable(self._tree, self._table(), self._training_rows)
 
     def _adopt(self, source: Portable, classes: Sequence[Any] | Array) -> Self:
         """Become this tree, which then compares numbers in double precision.
@@ -101,7 +101,7 @@ class TreeClassifier(CodingClassifier):
         self.feature_names_in_ = np.array([name for name, _ in source.attributes], dtype=object)
         self.n_features_in_ = len(source.attributes)
         self._scheme = threshold_coding(source)
-        self._tree = transplant(source, self._table()._replace(classes=source.classes))
+        self._tree = reencode(source, self._table()._replace(classes=source.classes))
         self._tree.nodes["errors"] = training_errors(self._tree)
         return self
 
@@ -116,7 +116,7 @@ def _parents(tree: Tree) -> Array:
     return result
 
 
-def tree_depth(tree: Tree) -> int:
+def _tree_depth(tree: Tree) -> int:
     depths = [0]
     for parent in _parents(tree)[1:].tolist():
         depths.append(depths[parent] + 1)

@@ -16,11 +16,10 @@ from numpy.random import Generator
 from alstab.arrays import Array
 from alstab.data.splitter import INDEPENDENT, Splitter
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.predicting import add_votes, pack_rows, predict
+from alstab.kernels.predict import add_votes, pack_rows, predict
 from alstab.trees.coding import Coded
-from alstab.trees.grower import Grower
 from alstab.trees.options import TreeOptions
-from alstab.trees.tree import Tree
+from alstab.trees.tree import Grower, Tree
 
 
 class Member(NamedTuple):
@@ -35,7 +34,7 @@ def kernel_seed(rng: Generator) -> int:
     return int(rng.bit_generator.random_raw())
 
 
-def bagged(
+def bagged_trees(
     grower: Grower,
     rows: Array,
     rng: Generator,
@@ -51,7 +50,7 @@ def bagged(
         yield Member(grower.fit(rows, draws, seed=kernel_seed(rng)))
 
 
-def randomised_trees(
+def _randomised_trees(
     grower: Grower, rows: Array, rng: Generator, weights: Array | None = None
 ) -> Iterator[Member]:
     """Yield trees grown on all of `rows`, which differ by the grower's own random choices."""
@@ -59,7 +58,7 @@ def randomised_trees(
         yield Member(grower.fit(rows, weights, seed=kernel_seed(rng)))
 
 
-def subspace_trees(
+def _subspace_trees(
     grower: C45, rows: Array, rng: Generator, weights: Array | None = None
 ) -> Iterator[Member]:
     """Yield trees grown on all of `rows`, each with a random half of the attributes, rounded up."""
@@ -148,19 +147,21 @@ class EnsembleRecipe(NamedTuple):
         features = self.features_per_node(len(data.is_nominal))
         grower = C45(data, options, max_features=features, best_tests=self.best_tests)
         committee = (
-            partial(bagged, splitter=splitter) if self.committee is bagged else self.committee
+            partial(bagged_trees, splitter=splitter)
+            if self.committee is bagged_trees
+            else self.committee
         )
         return islice(committee(grower, rows, rng, weights), self.size(trees))
 
 
 # The eight ensembles of Banfield, Hall, Bowyer & Kegelmeyer (2007).
 ENSEMBLES = {
-    "bagging": EnsembleRecipe(bagged),
+    "bagging": EnsembleRecipe(bagged_trees),
     "boosting-1000": EnsembleRecipe(boosted_trees, stream="boosting"),
     "boosting-50": EnsembleRecipe(boosted_trees, max_trees=50, stream="boosting"),
-    "random-subspaces": EnsembleRecipe(subspace_trees),
-    "random-trees-b": EnsembleRecipe(randomised_trees, best_tests=20),
-    "random-forest-lg": EnsembleRecipe(bagged, max_features=LG),
-    "random-forest-1": EnsembleRecipe(bagged, max_features=1),
-    "random-forest-2": EnsembleRecipe(bagged, max_features=2),
+    "random-subspaces": EnsembleRecipe(_subspace_trees),
+    "random-trees-b": EnsembleRecipe(_randomised_trees, best_tests=20),
+    "random-forest-lg": EnsembleRecipe(bagged_trees, max_features=LG),
+    "random-forest-1": EnsembleRecipe(bagged_trees, max_features=1),
+    "random-forest-2": EnsembleRecipe(bagged_trees, max_features=2),
 }

@@ -18,7 +18,7 @@ from alstab.trees.tree import LEAF, Tree, is_equality, thresholds
 _CONDITION = np.dtype([("attribute", np.int32), ("outcome", np.int32), ("threshold", np.float64)])
 
 
-class Outline(NamedTuple):
+class TreeOutline(NamedTuple):
     """A tree's shape and regions, with leaves in order from left to right."""
 
     preorder: Array  # (nodes,): their indexes, depth first
@@ -28,7 +28,7 @@ class Outline(NamedTuple):
     thresholds: Array  # (nodes,)
 
 
-def outline(tree: Tree, data: Coded) -> Outline:
+def outline_tree(tree: Tree, data: Coded) -> TreeOutline:
     """Return a tree's nodes in preorder, and the conditions of each of its leaves."""
     preorder, parents, depths, stack = np.empty((4, len(tree.nodes)), dtype=np.int32)
     _walk(tree.nodes, preorder, parents, depths, stack)
@@ -42,7 +42,7 @@ def outline(tree: Tree, data: Coded) -> Outline:
             for code, own in regions
         ]
         tests = np.array([test for own in listed for test in own], _CONDITION)
-        return Outline(
+        return TreeOutline(
             preorder, leaves, tests, np.array(list(map(len, listed))), thresholds(tree, data)
         )
     max_tests = depths[leaves]
@@ -52,11 +52,11 @@ def outline(tree: Tree, data: Coded) -> Outline:
     lengths = np.empty(len(leaves), dtype=np.int32)
     cuts = thresholds(tree, data)
     used = _list_conditions(tree.nodes, cuts, data.first_level, parents, leaves, tests, lengths)
-    return Outline(preorder, leaves, tests[:used], lengths, cuts)
+    return TreeOutline(preorder, leaves, tests[:used], lengths, cuts)
 
 
 def distinct_regions(
-    outlines: Sequence[Outline], positions: Array
+    outlines: Sequence[TreeOutline], positions: Array
 ) -> tuple[Array, dict[str, pa.Array]]:
     """Return the region id of every leaf of the trees, and the columns that store the regions.
 
@@ -90,7 +90,7 @@ def distinct_regions(
 
 def regions_of(tree: Tree, data: Coded) -> dict[int, Region]:
     """Return each leaf's region, by the index of its node."""
-    shape = outline(tree, data)
+    shape = outline_tree(tree, data)
     places, columns = distinct_regions([shape], np.arange(len(data.is_nominal)))
     rows = pa.table(columns).take(places).to_pylist()
     return dict(zip(shape.leaves.tolist(), map(Region.of, rows), strict=True))

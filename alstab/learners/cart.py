@@ -11,9 +11,8 @@ from alstab.arrays import Array
 from alstab.learners.learner import Learner, Sample
 from alstab.learners.settings import Settings
 from alstab.trees.coding import LARGEST, CodedTable
-from alstab.trees.grower import Grower
-from alstab.trees.scikit import ColumnOrigin, from_one_hot
-from alstab.trees.tree import Tree
+from alstab.trees.formats import ColumnOrigin, from_one_hot
+from alstab.trees.tree import Grower, Tree
 
 # A sparse matrix is slower, and is used only where a dense one would be this many times the data.
 _SPARSE_FROM = 20

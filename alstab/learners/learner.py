@@ -1,5 +1,6 @@
-"""The interface of what learns: a `Classifier` predicts rows, and a `Learner` does so by a tree."""
+"""The interface of what learns: a `Classifier` predicts rows, and a `Learner` grows a tree."""
 
+import heapq
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,19 +9,17 @@ import pandas as pd
 from numpy.random import Generator
 
 from alstab.arrays import Array
-from alstab.data.frames import cells_frame, spelled
+from alstab.data.frames import cells_frame
+from alstab.data.values import value_text
 from alstab.errors import AlstabError, listing
 from alstab.kernels.committees import kernel_seed
-from alstab.kernels.predicting import predict, probabilities
-from alstab.learners.reshaping import limit_leaves, with_class_weights
+from alstab.kernels.predict import predict, probabilities, route
 from alstab.learners.settings import Settings
-from alstab.plugins.finding import origin_of, settings_for
-from alstab.trees.coding import CodedTable
-from alstab.trees.grower import Grower
-from alstab.trees.nested import from_dict, to_dict
-from alstab.trees.portable import transplant
-from alstab.trees.scikit import from_one_hot
-from alstab.trees.tree import Tree
+from alstab.plugins import origin_of, settings_for
+from alstab.trees.coding import Coded, CodedTable
+from alstab.trees.formats import from_dict, from_one_hot, to_dict
+from alstab.trees.portable import reencode
+from alstab.trees.tree import LEAF, Grower, Tree, link_breadth_first
 
 # Sending rows down a tree costs about as much as trying so many attributes.
 ROUTING_COST = 3
@@ -121,7 +120,7 @@ class Learner(Classifier):
     def predict_held_out(
         self, table: CodedTable, settings: Settings, train: Array, test: Array, rng: Generator
     ) -> Predictions:
-        tree = grower_of(self, table, settings).fit(train, seed=kernel_seed(rng))
+        tree = make_grower(self, table, settings).fit(train, seed=kernel_seed(rng))
         return Predictions(predict(tree, table.coded, test), probabilities(tree, table.coded, test))
 
 
@@ -135,7 +134,7 @@ def class_refusal(learner: Classifier, dataset: str, class_count: int) -> str | 
     )
 
 
-def grower_of(learner: Learner, table: CodedTable, settings: Settings) -> Grower:
+def make_grower(learner: Learner, table: CodedTable, settings: Settings) -> Grower:
     """Return a learner's grower, with its own arguments, `balance` and `max_leaves` applied."""
     if refusal := class_refusal(learner, "The table", len(table.classes)):
         raise AlstabError(refusal)
@@ -143,7 +142,7 @@ def grower_of(learner: Learner, table: CodedTable, settings: Settings) -> Grower
     return _with_shared_settings(learner.on(table, settings), settings)
 
 
-def committee_of(learner: Learner, table: CodedTable, settings: Settings) -> Grower | None:
+def make_committee_grower(learner: Learner, table: CodedTable, settings: Settings) -> Grower | None:
     """Return the grower of `Learner.committee`, if any, with the same settings applied."""
     settings = settings_for(learner, settings)
     grower = learner.committee(table, settings)
@@ -226,8 +225,8 @@ class _SampleGrower:
         # A C45Classifier's thresholds are in single precision, and those of our own trees are not.
         if not getattr(getattr(grown, "_scheme", None), "is_exact", False):
             table = table.in_single_precision()
-        tree = transplant(from_dict(nested, table.attributes, table.classes), table)
-        return with_class_weights(tree, self.data, rows, weights)
+        tree = reencode(from_dict(nested, table.attributes, table.classes), table)
+        return _with_class_weights(tree, self.data, rows, weights)
 
     def _read_scikit_learn(self, fitted: Any) -> Tree:
         origins = {}  # by the name that `pandas.get_dummies` gives a column
@@ -242,5 +241,76 @@ class _SampleGrower:
                 f"The tree of the learner {self._learner.name!r} uses {listing(unknown)}. Fit it "
                 "on `sample.X`, or on `pandas.get_dummies(sample.X)` if a column is nominal."
             )
-        classes = [spelled(name) for name in fitted.classes_]
+        classes = [value_text(name) for name in fitted.classes_]
         return from_one_hot(fitted, [origins[name] for name in names], classes, self._table)
+
+
+# What an empty leaf is given, so that it can take its share of a row with an unknown value.
+_EMPTY_LEAF_WEIGHT = 1e-6
+
+
+def _with_class_weights(tree: Tree, data: Coded, rows: Array, weights: Array) -> Tree:
+    """Give a tree that came without weights those of the `rows` that reach its leaves."""
+    nodes = tree.nodes.copy()
+    by_class = np.zeros((len(nodes), data.class_count))
+    np.add.at(by_class, (route(tree, data, rows), data.labels[rows]), weights)
+    by_class[np.arange(len(nodes)), nodes["predicted"]] += _EMPTY_LEAF_WEIGHT * ~by_class.any(
+        axis=1
+    )
+    for node in np.flatnonzero(nodes["branches"])[::-1]:
+        by_class[node] = by_class[_children(nodes, node)].sum(axis=0)
+    nodes["weight"] = by_class.sum(axis=1)
+    nodes["errors"] = nodes["weight"] - by_class[np.arange(len(nodes)), nodes["predicted"]]
+    return tree._replace(nodes=nodes, class_weights=by_class.astype(np.float32))
+
+
+def limit_leaves(tree: Tree, max_leaves: int) -> Tree:
+    """Prune by the weakest link, as CART does, until at most `max_leaves` are left."""
+    nodes, by_class = tree.nodes.copy(), tree.class_weights.astype(np.float64)
+    if (nodes["branches"] == 0).sum() <= max_leaves:
+        return tree
+    as_leaf = by_class.sum(axis=1) - by_class.max(axis=1)
+    errors, leaves, parents = as_leaf.copy(), np.ones(len(nodes), int), np.full(len(nodes), -1)
+    tests = np.flatnonzero(nodes["branches"])[::-1].tolist()
+    for node in tests:
+        below = _children(nodes, node)
+        errors[node], leaves[node], parents[below] = errors[below].sum(), leaves[below].sum(), node
+
+    def entry(node: int) -> tuple[float, int, int]:
+        saved_per_leaf = (as_leaf[node] - errors[node]) / max(leaves[node] - 1, 1)
+        return round(saved_per_leaf, 6), -node, leaves[node]
+
+    queue = sorted(map(entry, tests))
+    while leaves[0] > max_leaves:
+        _, negated, count = heapq.heappop(queue)
+        path = [-negated]
+        while path[-1] > 0:
+            path.append(parents[path[-1]])
+        node = path[0]
+        if count != leaves[node] or not nodes["branches"][path].all():
+            continue  # its subtree has changed since, or is gone
+        errors[path] += as_leaf[node] - errors[node]
+        leaves[path] -= count - 1
+        nodes["attribute"][node], nodes["branches"][node] = LEAF, 0
+        nodes["label"][node] = nodes["predicted"][node] = by_class[node].argmax()
+        nodes["errors"][node] = as_leaf[node]
+        for above in path[1:]:
+            heapq.heappush(queue, entry(above))
+    return _drop_unreachable(tree._replace(nodes=nodes))
+
+
+def _children(nodes: Array, node: int) -> slice:
+    first = nodes["first_child"][node]
+    return slice(first, first + nodes["branches"][node])
+
+
+def _drop_unreachable(tree: Tree) -> Tree:
+    order = [0]
+    for node in order:  # grows as it is read: breadth first
+        order += range(len(tree.nodes))[_children(tree.nodes, node)]
+    nodes = tree.nodes[order]
+    link_breadth_first(nodes)
+    cuts, fallbacks, sides = (None if part is None else part[order] for part in tree[2:5])
+    if cuts is not None:
+        cuts[nodes["branches"] == 0] = np.nan
+    return Tree(nodes, tree.class_weights[order], cuts, fallbacks, sides, tree.ranks)

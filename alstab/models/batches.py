@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from alstab.arrays import Array, stirred
-from alstab.data.columns.plan import Plan
-from alstab.data.copies import row_keys
+from alstab.arrays import Array, hash_combine
 from alstab.data.dataset import UNLABELLED, Dataset
+from alstab.data.diagnostics import hash_rows
+from alstab.data.schema import InputSchema
 from alstab.models.version import NO_RULE
 
 SUITE = "model"  # keeps them out of the studies that take every dataset
@@ -79,7 +79,7 @@ def prediction_table(
     return pa.table(columns | given)
 
 
-def rows_digest(batch: Dataset, fitted: Plan) -> str:
+def rows_digest(batch: Dataset, fitted: InputSchema) -> str:
     """Hash the labelled rows of a batch, whatever their order."""
     classes = fitted.target.values if fitted.target else ()
     labels = _stable_codes(batch.labels, batch.classes, classes).astype(np.int64)
@@ -87,23 +87,23 @@ def rows_digest(batch: Dataset, fitted: Plan) -> str:
     return hashlib.sha256(np.sort(keys).tobytes()).hexdigest()[:16]
 
 
-def row_identities(batch: Dataset, fitted: Plan) -> Array:
+def row_identities(batch: Dataset, fitted: InputSchema) -> Array:
     """Give each row a number that it would have in another file too, whatever its label."""
     return _make_distinct(_row_hashes(batch, fitted)).view(np.int64)
 
 
 def _make_distinct(keys: Array) -> Array:
     """Make equal keys distinct: the first of each is mixed with 0, the second with 1, and so on."""
-    return stirred(keys, pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64))
+    return hash_combine(keys, pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64))
 
 
-def _row_hashes(batch: Dataset, fitted: Plan, **more: Array) -> Array:
+def _row_hashes(batch: Dataset, fitted: InputSchema, **more: Array) -> Array:
     columns = zip(batch.cells.T, batch.attributes, fitted.attributes, strict=True)
     cells = np.column_stack(
         [_stable_codes(own, now.values, then.values) for own, now, then in columns]
     )
     groups = None if batch.groups is None else batch.groups.to_numpy(zero_copy_only=False)
-    return row_keys(cells, **more, time=batch.times, group=groups)
+    return hash_rows(cells, **more, time=batch.times, group=groups)
 
 
 def _stable_codes(codes: Array, now: Sequence[str] | None, then: Sequence[str] | None) -> Array:
@@ -125,7 +125,7 @@ def find_overlap(
     """
     both, count = concatenate([*earlier, batch]), sum(map(len, earlier))
     keys = _comparable_hashes(both, [*earlier, batch])
-    labelled = stirred(keys, (both.labels + 1).astype(np.uint64))
+    labelled = hash_combine(keys, (both.labels + 1).astype(np.uint64))
     old, new = keys[:count], keys[count:]
     places = _match_runs(new, old)
     start = 0
@@ -163,7 +163,7 @@ def _comparable_hashes(both: Dataset, batches: Sequence[Dataset]) -> Array:
     bits = np.nan_to_num(both.cells[:, is_shared] + 0.0, nan=np.pi).view(np.int64)
     rounded = ((bits + (1 << _LOST_BITS - 1)) >> _LOST_BITS).astype(np.float64)
     groups = None if both.groups is None else both.splitter.clusters
-    return row_keys(rounded, group=groups, time=both.times, none=np.zeros(len(both)))
+    return hash_rows(rounded, group=groups, time=both.times, none=np.zeros(len(both)))
 
 
 def _index_in(keys: Array, among: Array) -> Array:
@@ -178,7 +178,7 @@ def _match_runs(new: Array, old: Array) -> Array:
     places, length, is_enough = np.full(len(new), _NEW), 1, False
     while length < _SHORTEST_RUN or not is_enough:
         is_enough = len(pd.unique(old)) >= _MOSTLY_DISTINCT * len(old)
-        new, old = (stirred(runs[:-length], runs[length:]) for runs in (new, old))
+        new, old = (hash_combine(runs[:-length], runs[length:]) for runs in (new, old))
         length *= 2
     starts = np.flatnonzero(~pd.Series(old).duplicated(keep=False).to_numpy())
     found = _index_in(new, old[starts])

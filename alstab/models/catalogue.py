@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
+from duckdb import DuckDBPyConnection
+
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.models.options import ModelSettings
-from alstab.warehouse.rows import Connection, Record, column, select
-from alstab.warehouse.sql import literal
-from alstab.warehouse.storing.inserts import delete_rows
-from alstab.warehouse.storing.ownership import remove_dataset
+from alstab.storage.sql import Record, column, literal, select
+from alstab.storage.studies import remove_dataset
+from alstab.storage.write import delete_rows
 
 if TYPE_CHECKING:
     from alstab.data.dataset import Dataset
@@ -63,7 +64,7 @@ class StoredVersion:
         return from_json(self.document, f"The model {self.model!r}")
 
 
-def model_names(connection: Connection) -> list[str]:
+def model_names(connection: DuckDBPyConnection) -> list[str]:
     return column(connection, "select distinct model from stored_models order by all")
 
 
@@ -72,17 +73,17 @@ def bare_name(name: str) -> str:
     return found[1] if (found := _VERSIONED.fullmatch(name)) else name
 
 
-def all_versions(connection: Connection, condition: str = "true") -> list[StoredVersion]:
+def all_versions(connection: DuckDBPyConnection, condition: str = "true") -> list[StoredVersion]:
     """List the versions that meet a condition on `stored_models`, oldest first."""
     rows = select(connection, f"from stored_models where {condition} order by model, version")
     return list(map(_stored_version, rows.records))
 
 
-def version_count(connection: Connection, model: str) -> int:
+def version_count(connection: DuckDBPyConnection, model: str) -> int:
     return len(column(connection, f"select 1 from stored_models where model = {literal(model)}"))
 
 
-def find_version(connection: Connection, name: str | None) -> StoredVersion:
+def find_version(connection: DuckDBPyConnection, name: str | None) -> StoredVersion:
     """Find NAME@2; for NAME, its last version; and for None, that of the only model."""
     known = model_names(connection)
     if not known:
@@ -99,9 +100,9 @@ def find_version(connection: Connection, name: str | None) -> StoredVersion:
     return found[0]
 
 
-def load_batches(connection: Connection, stored: StoredVersion) -> list["Dataset"]:
+def load_batches(connection: DuckDBPyConnection, stored: StoredVersion) -> list["Dataset"]:
     """Load all of a model's batches up to this version, those outside its window too."""
-    from alstab.warehouse.storing.datasets import load_dataset
+    from alstab.storage.datasets import load_dataset
 
     names = column(
         connection,
@@ -111,7 +112,7 @@ def load_batches(connection: Connection, stored: StoredVersion) -> list["Dataset
     return [load_dataset(connection, name) for name in dict.fromkeys(names)]
 
 
-def require_unchanged(connection: Connection, stored: StoredVersion, name: str) -> None:
+def require_unchanged(connection: DuckDBPyConnection, stored: StoredVersion, name: str) -> None:
     """Check, inside a transaction, that `name` is still the version that the work was done on."""
     if find_version(connection, name).document != stored.document:
         raise AlstabError(
@@ -120,7 +121,7 @@ def require_unchanged(connection: Connection, stored: StoredVersion, name: str) 
         )
 
 
-def batch_ids(connection: Connection, models: Sequence[str]) -> list[int]:
+def batch_ids(connection: DuckDBPyConnection, models: Sequence[str]) -> list[int]:
     """List the ids of the datasets that any of the models has learnt from."""
     return column(
         connection,
@@ -129,7 +130,7 @@ def batch_ids(connection: Connection, models: Sequence[str]) -> list[int]:
     )
 
 
-def remove_model(connection: Connection, model: str) -> None:
+def remove_model(connection: DuckDBPyConnection, model: str) -> None:
     """Delete a model's versions, and its batches, which own the series of its trees."""
     batches = batch_ids(connection, [model])
     delete_rows(connection, "stored_models", f"model = {literal(model)}")

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from alstab.data.columns.plan import ColumnHabit, Habits
-from alstab.data.columns.unknowns import ALWAYS
-from alstab.data.columns.values import Vocabulary
+from alstab.data.schema import ColumnFormat, TableFormat
+from alstab.data.values import UNKNOWN_SPELLINGS, Vocabulary
 from alstab.trees.conditions import number_text
 
 _EXACT_DIGITS = 15
@@ -141,7 +140,7 @@ def number_literal(number: float) -> str:
     return f"{text}e0" if "e" not in text and sum(map(str.isdigit, text)) > _EXACT_DIGITS else text
 
 
-def threshold_literal(dialect: Dialect, threshold: float, habit: ColumnHabit) -> str:
+def threshold_literal(dialect: Dialect, threshold: float, habit: ColumnFormat) -> str:
     """Write a threshold, to compare with what `read_number` gives."""
     if habit.get("kind") != "date":
         return number_literal(threshold)
@@ -151,7 +150,9 @@ def threshold_literal(dialect: Dialect, threshold: float, habit: ColumnHabit) ->
     return f"'{moment.isoformat(' ', 'milliseconds' if dialect.name == 'sqlite' else 'auto')}'"
 
 
-def read_number(dialect: Dialect, x: str, name: str, habit: ColumnHabit, habits: Habits) -> str:
+def read_number(
+    dialect: Dialect, x: str, name: str, habit: ColumnFormat, habits: TableFormat
+) -> str:
     """Write the SQL that reads a numeric cell: a double, a time in UTC, or null if unknown."""
     text, is_date = dialect.text.format(x=x), habit.get("kind") == "date"
     kind = "date" if is_date else "percentage like 5%" if habit.get("unit") == "%" else "number"
@@ -210,7 +211,7 @@ class NominalReader:
             for code in sorted(codes)
         ]
 
-    def cell(self, x: str, named: set[int], habits: Habits, takes_others: bool) -> str:
+    def cell(self, x: str, named: set[int], habits: TableFormat, takes_others: bool) -> str:
         """Write the SQL for a cell's key, or null if unknown. The rules name the codes `named`."""
         dialect, values = self._dialect, self._values
         listed = named if takes_others else set(range(len(values)))
@@ -234,5 +235,8 @@ class NominalReader:
             key = f"CASE {number} {cases} ELSE {key} END"
         if not takes_others:
             return f"CASE WHEN {dialect.is_in(key, keys)} THEN {key} END"
-        blanks = {"", *ALWAYS, *habits.get("unknown", ())} - {*values, *habits.get("known", ())}
+        blanks = {"", *UNKNOWN_SPELLINGS, *habits.get("unknown", ())} - {
+            *values,
+            *habits.get("known", ()),
+        }
         return f"CASE WHEN NOT {dialect.is_in(text, sorted(blanks))} THEN {key} END"

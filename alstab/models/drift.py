@@ -13,21 +13,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from alstab.arrays import Array
-from alstab.data.columns.ambiguity import check_sentinel
-from alstab.data.columns.unknowns import sentinel
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.loading import Loaded
+from alstab.data.load import LoadedData
 from alstab.data.options import Reading
+from alstab.data.values import check_sentinel, find_sentinel
 from alstab.errors import AlstabError
 from alstab.models.batches import concatenate, rows_in_window
 from alstab.models.catalogue import Profile, all_versions, load_batches
 from alstab.models.version import ModelVersion
-from alstab.shares import told_apart
-from alstab.warehouse.rows import Connection
-from alstab.warehouse.sql import literal
-from alstab.warehouse.storing.inserts import insert_table
+from alstab.storage.sql import literal
+from alstab.storage.write import insert_table
+from alstab.text import told_apart
 
 _TAIL = 0.01
 _MOST_RULES, _FEW_ROWS = 50, 10
@@ -61,7 +60,7 @@ def profile_of(version: ModelVersion, rows: Dataset) -> Profile:
 
 
 def store_indicators(
-    connection: Connection, version: ModelVersion, profile: Profile, rows: Dataset
+    connection: DuckDBPyConnection, version: ModelVersion, profile: Profile, rows: Dataset
 ) -> None:
     """Count each indicator on a version's training rows, for `stored_model_indicators`."""
     clusters = rows.splitter.clusters
@@ -84,7 +83,7 @@ def store_indicators(
     )
 
 
-def profile_older_versions(connection: Connection) -> None:
+def profile_older_versions(connection: DuckDBPyConnection) -> None:
     """Count the indicators of the versions that an earlier release stored, during an upgrade."""
     lacking = "(model, version) not in (select model, version from stored_model_indicators)"
     for stored in all_versions(connection, lacking):
@@ -102,7 +101,11 @@ def profile_older_versions(connection: Connection) -> None:
 
 
 def find_drift(
-    connection: Connection, version: ModelVersion, profile: Profile, cells: Array, rules: Array
+    connection: DuckDBPyConnection,
+    version: ModelVersion,
+    profile: Profile,
+    cells: Array,
+    rules: Array,
 ) -> list[str]:
     """Return a sentence on each indicator that has drifted in these rows."""
     if not len(cells):
@@ -129,7 +132,7 @@ def find_drift(
 
 
 def require_same_units(
-    version: ModelVersion, profile: Profile, loaded: Loaded, reading: Reading
+    version: ModelVersion, profile: Profile, loaded: LoadedData, reading: Reading
 ) -> None:
     """Raise AlstabError if a tested column is mostly on another scale, or has a new sentinel."""
     dataset, source = loaded.dataset, loaded.table.source
@@ -139,7 +142,7 @@ def require_same_units(
         if name not in profile.ranges or name in dataset.dates or not len(known):
             continue
         least, low, high, most = profile.ranges[name]
-        if (value := sentinel(known)) is not None and not least <= value <= most:
+        if (value := find_sentinel(known)) is not None and not least <= value <= most:
             check_sentinel(name, known, reading)
         if len(known) >= _FEW_ROWS and low < high:  # so that an outlier in fitting hides nothing
             least, most = max(2 * low - high, low / 10 if low > 0 else least), 2 * high - low

@@ -11,11 +11,11 @@ import pandas as pd
 from sklearn.metrics import accuracy_score
 
 from alstab.arrays import Array
-from alstab.data.columns.plan import Plan
-from alstab.data.columns.values import typed_classes
-from alstab.data.matching import match
+from alstab.data.load import match
 from alstab.data.options import Reading
-from alstab.data.readers.text import read_text
+from alstab.data.readers.grid import read_text
+from alstab.data.schema import InputSchema
+from alstab.data.values import typed_classes
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.estimators.tree_classifier import TreeClassifier
 from alstab.models.sql_export import model_sql
@@ -71,7 +71,7 @@ class Model(TreeClassifier):
         labels = pd.DataFrame(
             {target.name: pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)}
         )
-        read = match(labels, Plan((), target, self._version.habits), Reading()).dataset
+        read = match(labels, InputSchema((), target, self._version.habits), Reading()).dataset
         actual = np.take([*self._version.with_labels(read.classes)[1], -1], read.labels)
         return float(
             accuracy_score(

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from alstab.arrays import Array
-from alstab.data.calendar import period_names
-from alstab.data.columns.dates import as_days, zone_offsets
 from alstab.data.dataset import Dataset
-from alstab.data.examining import without_copies
-from alstab.data.loading import Loaded
-from alstab.data.matching import match
+from alstab.data.dates import numbers_to_days, period_names, zone_offsets
+from alstab.data.diagnostics import drop_duplicates
+from alstab.data.load import LoadedData, match
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError, listing
 from alstab.models import catalogue, findings, queries
@@ -29,13 +28,12 @@ from alstab.models.catalogue import StoredVersion
 from alstab.models.causes import PredictedRows, find_new_cause
 from alstab.models.options import EvaluateOptions
 from alstab.models.version import ModelVersion
+from alstab.storage.sql import Record, Rows, literal, statement
+from alstab.storage.store import Store
+from alstab.storage.write import now
+from alstab.studies.labels import require_sample
 from alstab.terminal import busy
 from alstab.text import counted
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Connection, Record, Rows
-from alstab.warehouse.sql import literal, statement
-from alstab.warehouse.storing.inserts import now
-from alstab.workflows.labels import require_sample
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def evaluate(
 
 
 def judge(
-    connection: Connection,
+    connection: DuckDBPyConnection,
     stored: StoredVersion,
     predictions: pa.Table,
     source: str,
@@ -119,11 +117,11 @@ def judge(
 
 def read_labelled(
     version: ModelVersion, source: Source, reading: Reading, *, for_training: bool = False
-) -> Loaded:
+) -> LoadedData:
     """Read new rows for a model. `for_training` says that it will be fitted on them."""
     with busy("Reading the table"):
         loaded = match(
-            source, replace(version.plan(labelled=True), is_learnt=for_training), reading
+            source, replace(version.plan(labelled=True), for_training=for_training), reading
         )
     labels = loaded.dataset.labels[loaded.dataset.labels >= 0]
     if not len(labels):
@@ -136,17 +134,17 @@ def read_labelled(
             f"{loaded.table.source} has none of the model's classes of {version.target.name!r}: "
             f"{listing(version.target.values or ())}. Spell the labels as they were in fitting."
         )
-    return without_copies(loaded)
+    return drop_duplicates(loaded)
 
 
-def unseen_part(loaded: Loaded, shared: Overlap) -> Loaded:
+def unseen_part(loaded: LoadedData, shared: Overlap) -> LoadedData:
     """Keep the labelled rows that the model has not learnt from, under this label or another."""
     is_trained_on = shared.is_repeat | np.isin(shared.places, shared.corrected)
     return loaded.take(np.flatnonzero((loaded.dataset.labels >= 0) & ~is_trained_on))
 
 
 def predict_labelled(
-    stored: StoredVersion, history: Sequence[Dataset], loaded: Loaded, every: str | None = None
+    stored: StoredVersion, history: Sequence[Dataset], loaded: LoadedData, every: str | None = None
 ) -> pa.Table:
     """Predict new labelled rows. Each gets its period's digest, and any new cause found there."""
     version, batch = stored.load(), loaded.dataset
@@ -190,7 +188,7 @@ def predict_labelled(
 
 
 def _periods(
-    version: ModelVersion, loaded: Loaded, every: str | None
+    version: ModelVersion, loaded: LoadedData, every: str | None
 ) -> list[tuple[str | None, Array]]:
     """List each period's name and rows, in order. Without `every` there is one, with no name."""
     times, column = loaded.dataset.times, loaded.dataset.time_column
@@ -203,7 +201,7 @@ def _periods(
     if version.habits["columns"][column].get("kind") == "date":
         texts = loaded.table.columns[loaded.schema.positions(loaded.table.names)[column]].texts
         names = period_names(times + zone_offsets(texts), every)
-    elif (days := as_days(times)) is not None and (times.min() > 9999 or every == "year"):
+    elif (days := numbers_to_days(times)) is not None and (times.min() > 9999 or every == "year"):
         names = period_names(days, every)
     elif (times == times.round()).all() and every in column.lower():
         names = np.char.zfill(times.astype(int).astype(str), 4)  # such as the weeks of a trial

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from alstab.errors import listing
 from alstab.models.options import ModelSettings
 from alstab.models.queries import NOT_MEASURED, decision_of, is_risk_model
-from alstab.report.layout import Record, distinct
-from alstab.report.names import unseen_rows
-from alstab.shares import is_rare, share, told_apart
-from alstab.text import counted
+from alstab.queries.labels import unseen_rows
+from alstab.storage.sql import Record
+from alstab.tables import distinct
+from alstab.text import counted, is_rare, share, told_apart
 
 _MOST_ARE_FOUND = 0.8
 _USUAL_BUDGET = 0.1
@@ -40,7 +40,7 @@ def equation(model: Record) -> str:
     return " ".join([model["target"], *(cut.groups() if cut else ("=", model["positive"]))])
 
 
-def on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
+def _on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
     """Say how many rows a risk model flags, and what share of the cases that finds."""
     decision, cut = decision_of(model), next((one for one in cutoffs if one["chosen"]), None)
     if len(cutoffs) < 2:
@@ -72,7 +72,7 @@ def on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
 def on_figures(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
     """Say how good a model is, on rows that it never saw."""
     if is_risk_model(model) or not model["tested"]:
-        yield from on_risks(model, cutoffs) if model["tested"] else [NOT_MEASURED]
+        yield from _on_risks(model, cutoffs) if model["tested"] else [NOT_MEASURED]
         return
     opening = f"On {unseen_rows(model)},"
     if model["recall"] is None:

@@ -3,30 +3,30 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from duckdb import DuckDBPyConnection
 
 from alstab.data.dataset import UNLABELLED, Dataset
-from alstab.data.examining import examine
-from alstab.data.loading import Loaded, load
+from alstab.data.diagnostics import examine
+from alstab.data.load import LoadedData, load
 from alstab.data.options import Loading, Source
 from alstab.errors import AlstabError
-from alstab.learners.finding import find_learner
+from alstab.learners.builtin import Risk, find_learner
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
-from alstab.learners.stable import Risk
 from alstab.models import catalogue, findings, queries
 from alstab.models.batches import SUITE, batch_name
 from alstab.models.options import FitOptions, ModelSettings
 from alstab.models.save import require_sure_positive, require_two_classes, save_trained
 from alstab.models.training import Trainer
-from alstab.plugins.finding import origin_of, settings_for
-from alstab.studies.experiment import check_usable
+from alstab.plugins import origin_of, settings_for
+from alstab.storage.datasets import find_dataset
+from alstab.storage.sql import Record, Rows
+from alstab.storage.store import Store
+from alstab.storage.studies import all_studies
+from alstab.studies.experiments import check_usable
+from alstab.studies.labels import fill_in_labels, mark_if_chosen, stored_labels
 from alstab.studies.problem import Problem
 from alstab.terminal import Tell, busy
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Connection, Record, Rows
-from alstab.warehouse.storing.datasets import find_dataset
-from alstab.warehouse.storing.studies import all_studies
-from alstab.workflows.labels import fill_in_labels, mark_if_chosen, stored_labels
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def fit(
 
 def _read_training_rows(
     store: Store, source: Source, loading: Loading, options: FitOptions
-) -> Loaded:
+) -> LoadedData:
     with busy("Reading the table"):
         loaded = load(source, loading)
     typed = [] if options.rounds is None else stored_labels(store, options.rounds, must_exist=True)
@@ -102,7 +102,7 @@ def _has_rounds(store: Store) -> bool:
         return any(study.kind == "suggest" for study in all_studies(connection).values())
 
 
-def _first_trainer(loaded: Loaded, learner: Learner, settings: ModelSettings) -> Trainer:
+def _first_trainer(loaded: LoadedData, learner: Learner, settings: ModelSettings) -> Trainer:
     """Settle the model's classes, and refuse a table that its learner or decision cannot use."""
     dataset, name = loaded.dataset, loaded.dataset.name
     if "@" in name:
@@ -150,7 +150,7 @@ def _train_and_save(store: Store, trainer: Trainer, may_replace: bool, tell: Tel
     return True
 
 
-def _is_stored(connection: Connection, trainer: Trainer) -> bool:
+def _is_stored(connection: DuckDBPyConnection, trainer: Trainer) -> bool:
     """Tell whether this very version is stored. Another model of that name is an error."""
     if not catalogue.version_count(connection, trainer.name):
         return False

@@ -11,15 +11,15 @@ from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, NamedTuple, Self
 
 from alstab import checks, registry
-from alstab.api.options import LabelFiles, RowFile, Seed, one_of
 from alstab.data.options import Source
 from alstab.errors import AlstabError
 from alstab.flags import COLUMNS, RISK, TREE, Flag
 from alstab.learners.settings import Settings
-from alstab.warehouse.queries.arguments import check_alpha
-from alstab.warehouse.queries.options import DEFAULT_ALPHA
+from alstab.options import LabelFiles, RowFile, Seed, one_of
+from alstab.queries.parameters import DEFAULT_ALPHA
+from alstab.queries.selection import check_alpha
 
-PERIODS = ("day", "week", "month", "quarter", "year")
+_PERIODS = ("day", "week", "month", "quarter", "year")
 
 VersionName = Annotated[
     str, Flag("", "NAME", "A model: NAME is its last version, NAME@2 its second.")
@@ -133,11 +133,11 @@ class EvaluateOptions:
     ] = 0.0
     every: Annotated[
         str | None,
-        Flag("--every", "", "Evaluate each such period of the --time column.", choices=PERIODS),
+        Flag("--every", "", "Evaluate each such period of the --time column.", choices=_PERIODS),
     ] = None
 
     def __post_init__(self) -> None:
-        checks.choice("period", self.every or "day", PERIODS)
+        checks.choice("period", self.every or "day", _PERIODS)
         if not (isinstance(self.margin, int | float) and 0 <= self.margin < 1):
             raise AlstabError(
                 f"--margin is a share from 0 to below 1, such as 0.05, not {self.margin}."

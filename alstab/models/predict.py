@@ -5,20 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alstab.data.columns.values import typed_classes
-from alstab.data.matching import match
+from alstab.data.load import match
 from alstab.data.options import Reading, Source, as_texts
+from alstab.data.values import typed_classes
 from alstab.models import findings
 from alstab.models.catalogue import find_version
 from alstab.models.drift import find_drift, require_same_units
 from alstab.models.options import PredictOptions
 from alstab.models.version import NO_RULE
-from alstab.report.files import Output
-from alstab.report.row_files import ENDINGS, check_fit, write_rows
+from alstab.storage.output_files import OutputFile
+from alstab.storage.spreadsheets import (
+    ROW_ENDINGS,
+    add_columns,
+    check_output_fits,
+    input_rows,
+    write_rows,
+)
+from alstab.storage.store import Store
 from alstab.terminal import busy
 from alstab.text import counted
-from alstab.warehouse.file.store import Store
-from alstab.workflows.outputs import add_columns, own_rows
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,14 @@ def predict(
     with store.read() as connection:
         stored = find_version(connection, name)
     version = stored.load()
-    file = None if options.output is None else Output(store, options.output, ENDINGS)
+    file = None if options.output is None else OutputFile(store, options.output, ROW_ENDINGS)
     with busy("Scoring the table"):
         loaded = match(source, version.plan(labelled=False), reading)
         if not options.allow_drift:
             known = [*as_texts(reading.known), *version.habits.get("known", ())]
             require_same_units(version, stored.profile, loaded, Reading(known=known))
-        notes = [*loaded.notes, *(check_fit(file.path, loaded.table) if file else ())]
-        cells, frame = loaded.dataset.cells, own_rows(source, loaded.table)
+        notes = [*loaded.notes, *(check_output_fits(file.path, loaded.table) if file else ())]
+        cells, frame = loaded.dataset.cells, input_rows(source, loaded.table)
         scored = version.score(cells)
         columns = {
             "predicted": typed_classes(version.tree.classes)[scored.predicted],

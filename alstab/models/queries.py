@@ -4,15 +4,16 @@ import json
 from dataclasses import dataclass, replace
 from typing import Annotated
 
+from duckdb import DuckDBPyConnection
+
 from alstab.errors import AlstabError
 from alstab.flags import Flag
 from alstab.models.catalogue import StoredVersion, find_version
 from alstab.models.options import Decision, ModelSettings
+from alstab.queries.rules import NODE_COLUMNS, dataset_columns, stored_nodes
+from alstab.storage.sql import Record, Rows, literal, scalar, select, statement
+from alstab.storage.studies import dataset_notes
 from alstab.trees.conditions import Column, Columns, Region
-from alstab.warehouse.queries.trees import NODE_COLUMNS, columns_of, stored_nodes
-from alstab.warehouse.rows import Connection, Record, Rows, scalar, select
-from alstab.warehouse.sql import literal, statement
-from alstab.warehouse.storing.studies import dataset_notes
 
 EPSILON = 5.0  # at which the view `model_rules` counts a rule as recurring
 NOT_MEASURED = (
@@ -42,7 +43,7 @@ class HistoryRows(Rows):
     evaluations: list[Record]
 
 
-def cutoffs(connection: Connection, model: ModelName = None) -> CutoffRows:
+def cutoffs(connection: DuckDBPyConnection, model: ModelName = None) -> CutoffRows:
     """Show what flagging only the riskiest rules finds, for each place to cut.
 
     alstab query cutoffs --model late
@@ -53,7 +54,7 @@ def cutoffs(connection: Connection, model: ModelName = None) -> CutoffRows:
     return CutoffRows(**vars(rows), model=figures(connection, stored))
 
 
-def classes(connection: Connection, model: ModelName = None) -> Rows:
+def classes(connection: DuckDBPyConnection, model: ModelName = None) -> Rows:
     """Show how well a model finds each class, and what it takes it for.
 
     alstab query classes --model parts
@@ -66,7 +67,7 @@ def classes(connection: Connection, model: ModelName = None) -> Rows:
     return replace(rows, notes=[] if rows.records else [NOT_MEASURED])
 
 
-def history(connection: Connection, model: ModelName = None) -> HistoryRows:
+def history(connection: DuckDBPyConnection, model: ModelName = None) -> HistoryRows:
     """Show how a model and its rules have fared in each evaluation.
 
     alstab query history --model late
@@ -85,7 +86,7 @@ def history(connection: Connection, model: ModelName = None) -> HistoryRows:
     return HistoryRows(**vars(rows), model=fitted, evaluations=checks)
 
 
-def figures(connection: Connection, stored: StoredVersion) -> Record:
+def figures(connection: DuckDBPyConnection, stored: StoredVersion) -> Record:
     """Return a version's row of the view `models`."""
     return select(connection, f"from models where {stored.condition}").records[0]
 
@@ -100,7 +101,7 @@ def is_risk_model(model: Record) -> bool:
     return _ranks_by_risk(model["learner"], ModelSettings.from_json(model["settings"]))
 
 
-def require_risks(connection: Connection, stored: StoredVersion) -> None:
+def require_risks(connection: DuckDBPyConnection, stored: StoredVersion) -> None:
     """Raise AlstabError unless the version has risks by which rows could be flagged."""
     if stored.positive is None:
         raise AlstabError(
@@ -115,7 +116,7 @@ def require_risks(connection: Connection, stored: StoredVersion) -> None:
         )
 
 
-def cutoffs_of(connection: Connection, stored: StoredVersion) -> Rows:
+def cutoffs_of(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
     """Return a version's gain curve, riskiest first."""
     columns = 'risk, flagged, recall, "precision", lift, training_share, chosen, model, version'
     return select(
@@ -125,7 +126,7 @@ def cutoffs_of(connection: Connection, stored: StoredVersion) -> Rows:
 
 
 def regions(
-    connection: Connection, stored: StoredVersion, *, ever: bool = False
+    connection: DuckDBPyConnection, stored: StoredVersion, *, ever: bool = False
 ) -> dict[int, Region]:
     """Map each rule to its region: those of the version, or all that the model has `ever` had."""
     mine = f"model = {literal(stored.model)}" if ever else stored.condition
@@ -133,20 +134,20 @@ def regions(
     return {row["rule"]: Region.of(row) for row in rows.records}
 
 
-def rules(connection: Connection, stored: StoredVersion) -> Rows:
+def rules(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
     """Return a version's rows of the view `model_rules`."""
     sql = f"select * exclude (model, version) from model_rules\nwhere {stored.condition}"
     return _select_rules(connection, stored, sql)
 
 
-def changes(connection: Connection, stored: StoredVersion, since: int) -> Rows:
+def changes(connection: DuckDBPyConnection, stored: StoredVersion, since: int) -> Rows:
     """List the rules that a version has kept, added or dropped since an earlier one."""
     call = f"changed_rules({literal(stored.model)}, {since}, {stored.version})"
     return _select_rules(connection, stored, f"from {call}")
 
 
 def evaluations(
-    connection: Connection, stored: StoredVersion, *, tried: bool = False
+    connection: DuckDBPyConnection, stored: StoredVersion, *, tried: bool = False
 ) -> list[Record]:
     """List the evaluations up to this version in order of time, or those that were just `tried`.
 
@@ -163,7 +164,7 @@ def evaluations(
 
 
 def evaluated_rules(
-    connection: Connection,
+    connection: DuckDBPyConnection,
     stored: StoredVersion,
     digest: str | None = None,
     alpha: float | None = None,
@@ -182,13 +183,13 @@ def evaluated_rules(
     return _select_rules(connection, stored, sql, "risk_then", "period,")
 
 
-def notes(connection: Connection, stored: StoredVersion) -> list[str]:
+def notes(connection: DuckDBPyConnection, stored: StoredVersion) -> list[str]:
     """List the notes that were stored with the batches that a version learnt from, each once."""
     by_batch = dataset_notes(connection, stored.batches)
     return list(dict.fromkeys(note for own in by_batch.values() for note in own))
 
 
-def nodes(connection: Connection, stored: StoredVersion) -> Rows:
+def nodes(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
     """List a version's nodes as `tree_nodes` does, with each leaf's `rule` and training rows."""
     more = ["risk", "flagged"] if _ranks_by_risk(stored.learner, stored.settings) else []
     leaves = select(
@@ -212,9 +213,9 @@ def _up_to(stored: StoredVersion) -> str:
     return f"model = {literal(stored.model)} and version <= {stored.version}"
 
 
-def _columns(connection: Connection, stored: StoredVersion) -> Columns:
+def _columns(connection: DuckDBPyConnection, stored: StoredVersion) -> Columns:
     """Describe a version's columns, for wording its tests."""
-    columns = columns_of(connection, f"name = {literal(stored.batches[-1])}")
+    columns = dataset_columns(connection, f"name = {literal(stored.batches[-1])}")
     formats = json.loads(stored.document)["reading"].get("columns", {})  # older batches do not say
     return [
         Column(
@@ -228,7 +229,11 @@ def _columns(connection: Connection, stored: StoredVersion) -> Columns:
 
 
 def _select_rules(
-    connection: Connection, stored: StoredVersion, sql: str, risk: str = "risk", first: str = ""
+    connection: DuckDBPyConnection,
+    stored: StoredVersion,
+    sql: str,
+    risk: str = "risk",
+    first: str = "",
 ) -> Rows:
     """Run a query on rules, and give each row the key `when`: its conditions, worded for people.
 

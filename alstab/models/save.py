@@ -4,7 +4,9 @@ import json
 import math
 from dataclasses import asdict, replace
 
-from alstab.data.columns.values import usual_positive
+from duckdb import DuckDBPyConnection
+
+from alstab.data.values import default_positive
 from alstab.errors import AlstabError
 from alstab.models.catalogue import StoredVersion
 from alstab.models.drift import profile_of, store_indicators
@@ -12,19 +14,18 @@ from alstab.models.options import Decision, ModelSettings
 from alstab.models.training import Trainer, Training
 from alstab.models.version import ModelVersion
 from alstab.schema import MODEL_STUDY
-from alstab.shares import share, told_apart
+from alstab.storage.datasets import dataset_id, find_dataset, store_dataset
+from alstab.storage.results import Series, store_series, store_split
+from alstab.storage.sql import literal, select, statement
+from alstab.storage.write import insert_row, now
+from alstab.text import share, told_apart
 from alstab.trees.documents import to_document
 from alstab.version import __version__
-from alstab.warehouse.rows import Connection, select
-from alstab.warehouse.sql import literal, statement
-from alstab.warehouse.storing.datasets import dataset_id, find_dataset, store_dataset
-from alstab.warehouse.storing.inserts import insert_row, now
-from alstab.warehouse.storing.results import Series, store_series, store_split
 
 _ROUNDING = 1e-9
 
 
-def save_trained(connection: Connection, trainer: Trainer, training: Training) -> None:
+def save_trained(connection: DuckDBPyConnection, trainer: Trainer, training: Training) -> None:
     """Store a newly grown version with its newest batch, its trees and its predictions."""
     version, batch = training.version, trainer.batches[-1]
     # A new --window may bring no new rows.
@@ -64,7 +65,7 @@ def save_trained(connection: Connection, trainer: Trainer, training: Training) -
 
 
 def save_with_settings(
-    connection: Connection, last: StoredVersion, settings: ModelSettings
+    connection: DuckDBPyConnection, last: StoredVersion, settings: ModelSettings
 ) -> None:
     """Store a next version that has the same trees as the last, under other settings."""
     stored = replace(
@@ -82,7 +83,7 @@ def require_sure_positive(
     target: str, sizes: dict[str, int], positive: str | None, cure: str
 ) -> None:
     """Refuse to guess the positive class, where the wrong one would flag the safest rows."""
-    usual, is_in_doubt = usual_positive(sizes)
+    usual, is_in_doubt = default_positive(sizes)
     if is_in_doubt or usual != positive:
         total = sum(sizes.values())
         shares = " and ".join(f"{name!r} in {share(size / total)}" for name, size in sizes.items())
@@ -101,7 +102,9 @@ def require_two_classes(target: str, classes: tuple[str, ...]) -> None:
         )
 
 
-def _save_decided(connection: Connection, stored: StoredVersion, version: ModelVersion) -> None:
+def _save_decided(
+    connection: DuckDBPyConnection, stored: StoredVersion, version: ModelVersion
+) -> None:
     """Apply any decision to a version's stored rules and counts, and then insert its own row."""
     mine = stored.condition
     if decision := stored.settings.decision:

@@ -9,7 +9,7 @@ import numpy as np
 
 from alstab import checks
 from alstab.arrays import Array
-from alstab.data.columns.plan import ColumnHabit
+from alstab.data.schema import ColumnFormat
 from alstab.models.dialects import (
     DIALECTS,
     Dialect,
@@ -21,7 +21,7 @@ from alstab.models.dialects import (
 from alstab.models.version import ModelVersion, named_values
 from alstab.trees.conditions import Bounds
 from alstab.trees.portable import TIE, Portable
-from alstab.trees.tree import leaf_shares
+from alstab.trees.tree import leaf_probabilities
 
 _WIDTH = 100
 _MOST_TERMS = 50  # SQLite limits how deep an expression is, and a long sum is deep
@@ -189,7 +189,7 @@ class _Writer:
         cases = [f"WHEN {self._model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self._leaves]
         return _wrap(["CASE r.rule", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"])
 
-    def _habit(self, place: int) -> ColumnHabit:
+    def _habit(self, place: int) -> ColumnFormat:
         return self._model.habits.get("columns", {}).get(self._tree.attributes[place].name, {})
 
 
@@ -285,7 +285,7 @@ def _unused_name(name: str, taken: set[str], is_folded: bool) -> str:
 
 
 def _shares(tree: Portable) -> Array:
-    return leaf_shares(np.asarray(tree.class_weights).astype(np.float32), tree.predicted)
+    return leaf_probabilities(np.asarray(tree.class_weights).astype(np.float32), tree.predicted)
 
 
 def _double(number: float) -> str:

@@ -19,30 +19,27 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.arrays import Array
-from alstab.data.columns.plan import Habits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
+from alstab.data.schema import TableFormat
 from alstab.data.splitter import NO_FOLD
 from alstab.errors import AlstabError
 from alstab.kernels.committees import kernel_seed
-from alstab.kernels.predicting import predict, route
+from alstab.kernels.predict import predict, route
 from alstab.kernels.regions import regions_of
-from alstab.learners.learner import Learner, grower_of
+from alstab.learners import precompile
+from alstab.learners.learner import Learner, make_grower
 from alstab.models.batches import concatenate, prediction_table, rows_in_window
 from alstab.models.options import ModelSettings
 from alstab.models.version import NO_RULE, LeafValues, ModelVersion, with_others
-from alstab.plugins.finding import origin_of
-from alstab.plugins.loading import described
+from alstab.plugins import describe_error, origin_of
 from alstab.studies.artifacts import Artifacts, Step, split_table, tree_tables
-from alstab.studies.problem import Problem
-from alstab.studies.seeds import stream
-from alstab.studies.splitting import require_folds
+from alstab.studies.problem import Problem, random_stream, require_folds
 from alstab.terminal import Tell, busy
 from alstab.trees.conditions import NO_CLASS, Region
-from alstab.trees.portable import Portable, portable, transplant
+from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import LEAF, Tree, in_full_precision
-from alstab.worker import kernels
 
-BOOTSTRAPS = 20
+_BOOTSTRAPS = 20
 
 _MANY_ROWS = 50_000  # beyond which there are 5 folds, and not 10
 _MOST_THREADS = 8  # each has a workspace as large as the table
@@ -93,7 +90,7 @@ class Trainer:
     classes: tuple[str, ...]
     class_codes: Sequence[int]
     positive: str | None
-    habits: Habits
+    habits: TableFormat
     learner: Learner
     settings: ModelSettings
     predecessor: Predecessor | None = None
@@ -117,7 +114,7 @@ class Trainer:
         self._fold_count = require_folds(named, self._splitter, 1 if is_timed else 2, most)
         self._folds = np.full(len(used), NO_FOLD)
         if is_timed:
-            rng = stream(self.settings.seed, "model folds")
+            rng = random_stream(self.settings.seed, "model folds")
             self._folds[self._rows] = self._splitter.folds(
                 labels[self._rows], self._fold_count, rng
             )
@@ -130,7 +127,7 @@ class Trainer:
         """Grow all the trees. A failure in the user's own learner becomes an AlstabError."""
         origin = origin_of(self.learner)
         if origin.is_built_in:
-            kernels.load([origin.source], tell)
+            precompile.load_kernels([origin.source], tell)
         threads = min(joblib.cpu_count(), _MOST_THREADS) if origin.is_built_in else 1
         with busy("Growing the tree, and others to test it"):
             try:
@@ -139,7 +136,7 @@ class Trainer:
                 if origin.is_built_in or isinstance(error, AlstabError | MemoryError):
                     raise
                 raise AlstabError(
-                    f"The learner {self.learner.name!r} raised {described(error)}"
+                    f"The learner {self.learner.name!r} raised {describe_error(error)}"
                 ) from error
 
     def _train(self, threads: int) -> Training:
@@ -147,7 +144,7 @@ class Trainer:
         tree = self._fit(rows, self._pool, self.predecessor and self.predecessor.tree, "model")
         with ThreadPoolExecutor(threads) as workers:
             fold_models = list(workers.map(self._fit_without, range(self._fold_count)))
-            bootstraps = list(workers.map(self._fit_bootstrap, range(1, BOOTSTRAPS + 1)))
+            bootstraps = list(workers.map(self._fit_bootstrap, range(1, _BOOTSTRAPS + 1)))
         stops = route(tree, problem.coded, rows)
         values = self._leaf_values(tree, rows, stops)
         regions = regions_of(tree, problem.coded)
@@ -191,7 +188,7 @@ class Trainer:
         folds, assigned = np.full(len(history), NO_FOLD), labelled[:0]
         for end in accumulate(map(len, self.batches)):
             rows = labelled[labelled < end]
-            rng = stream(self.settings.seed, "model folds", len(rows) - len(assigned))
+            rng = random_stream(self.settings.seed, "model folds", len(rows) - len(assigned))
             splitter = history.splitter.take(rows)
             assigned = splitter.folds(history.labels[rows], self._fold_count, rng, assigned)
         folds[labelled] = assigned
@@ -208,17 +205,17 @@ class Trainer:
     ) -> Tree:
         """Grow one tree, anchored to `previous`. `purpose` names its stream of random numbers."""
         table = self._table
-        anchor = transplant(previous, table) if previous else None
-        seed = kernel_seed(stream(self.settings.seed, *purpose))
-        grower = grower_of(learner or self.learner, table, self.settings.tree)
+        anchor = reencode(previous, table) if previous else None
+        seed = kernel_seed(random_stream(self.settings.seed, *purpose))
+        grower = make_grower(learner or self.learner, table, self.settings.tree)
         tree = grower.fit(rows, repeats, pool=pool, previous=anchor, seed=seed)
         # By way of its portable form, which puts the nodes in breadth-first order.
-        return transplant(portable(in_full_precision(tree, table.coded), table), table)
+        return reencode(to_portable(in_full_precision(tree, table.coded), table), table)
 
     def _fit_without(self, fold: int) -> tuple[Tree, float]:
         """Grow a fold model, and return it with the latest time that had a say in it."""
         is_held_out, times = self._folds == fold, self._problem.splitter.times
-        is_training = self._problem.splitter.teaches(is_held_out)
+        is_training = self._problem.splitter.train_mask(is_held_out)
         rows, pool = self._rows[is_training[self._rows]], self._pool[is_training[self._pool]]
         purpose = "twin", fold  # the stream's name decides the seeds, so it cannot change
         if times is None:
@@ -241,7 +238,7 @@ class Trainer:
         return next((one for one in known[::-1] if one.until < time), None)
 
     def _fit_bootstrap(self, number: int) -> Artifacts:
-        rng = stream(self.settings.seed, "model bootstrap", number)
+        rng = random_stream(self.settings.seed, "model bootstrap", number)
         repeats = self._splitter.bootstrap(len(self._rows), rng)
         rows, repeats = self._rows[repeats > 0], repeats[repeats > 0]
         fresh = self.predecessor.fresh_learner if self.predecessor else None
@@ -253,7 +250,7 @@ class Trainer:
         return tree_tables(self._problem, self._rows, [Step(tree, len(sample), sample)])
 
     def _portable(self, tree: Tree) -> Portable:
-        return portable(tree, self._table, len(self._rows))
+        return to_portable(tree, self._table, len(self._rows))
 
     def _leaf_values(self, tree: Tree, rows: Array, stops: Array) -> LeafValues:
         """Count the rows of each class under each node. `stops` are the nodes where they end."""
@@ -270,7 +267,7 @@ class Trainer:
     def _risks(self, values: LeafValues, rows: Array, stops: Array) -> Array:
         """Return each row's risk, copying the cells of only those that stop at a test."""
         risks: Array = values.risks[stops]
-        if len(stuck := values.tree.stuck(stops)):
+        if len(stuck := values.tree.unrouted_rows(stops)):
             risks[stuck] = values.row_risks(self._problem.cells[rows[stuck]], stops[stuck])
         return risks
 
@@ -302,7 +299,7 @@ class Trainer:
         # Chosen rows are no sample of the table, so they cannot test a model.
         for fold, tree in enumerate(() if self._is_chosen else fold_models):
             is_held_out, stops = folds == fold, route(tree, data, rows)
-            is_training, reached = self._splitter.teaches(is_held_out), stops[is_held_out]
+            is_training, reached = self._splitter.train_mask(is_held_out), stops[is_held_out]
             is_training |= not is_training.any()
             values = self._leaf_values(tree, rows[is_training], stops[is_training])
             predicted[is_held_out] = predict(tree, data, rows[is_held_out], reached)

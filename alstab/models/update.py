@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from alstab.data.dataset import Dataset
-from alstab.data.loading import MIN_ROWS, Loaded
+from alstab.data.load import MIN_ROWS, LoadedData
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError
-from alstab.learners.finding import find_learner
-from alstab.learners.stable import AnchoredRisk, Risk, Stable
+from alstab.learners.builtin import AnchoredRisk, Risk, Stable, find_learner
 from alstab.models import catalogue, findings, queries
 from alstab.models.batches import SUITE, batch_name, find_overlap
 from alstab.models.catalogue import StoredVersion
@@ -26,13 +25,12 @@ from alstab.models.save import (
 )
 from alstab.models.training import FoldModel, Predecessor, Trainer
 from alstab.registry import LEARNERS
+from alstab.storage.sql import literal, scalar
+from alstab.storage.store import Store
+from alstab.studies.labels import mark_if_chosen
 from alstab.terminal import Tell
 from alstab.text import counted
 from alstab.trees.documents import from_document
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import scalar
-from alstab.warehouse.sql import literal
-from alstab.workflows.labels import mark_if_chosen
 
 
 def update(
@@ -123,7 +121,7 @@ def _require_sure_positive(last: StoredVersion, history: Sequence[Dataset]) -> N
 
 
 def _require_no_change(
-    store: Store, last: StoredVersion, history: Sequence[Dataset], new: Loaded
+    store: Store, last: StoredVersion, history: Sequence[Dataset], new: LoadedData
 ) -> None:
     """Refuse rows on which the model is weaker: the old rows would outvote them, and hide that."""
     if not len(new.dataset) or new.dataset.is_chosen:

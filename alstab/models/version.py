@@ -11,17 +11,17 @@ import numpy as np
 
 from alstab.arrays import Array
 from alstab.checks import is_of_type
-from alstab.data.columns.plan import Habits, Plan
-from alstab.data.columns.values import mistakable
 from alstab.data.dataset import Attribute
+from alstab.data.schema import InputSchema, TableFormat
+from alstab.data.values import confusable_values
 from alstab.errors import AlstabError
 from alstab.trees.documents import from_document, to_document
 from alstab.trees.portable import TIE, Portable
-from alstab.trees.shrinking import shrunk_risks
+from alstab.trees.tree import shrunk_risks
 from alstab.version import __version__
 
 # Every later release reads every earlier format.
-FORMAT = 3
+_FORMAT = 3
 NO_RULE = 0
 
 # An empty leaf has its parent's shares of the classes, and next to no weight.
@@ -76,7 +76,7 @@ class LeafValues:
     def row_risks(self, cells: Array, stops: Array) -> Array:
         """Return each row's risk. One that stops at a test gets the mean over its branches."""
         risks: Array = self.risks[stops]
-        if len(stuck := self.tree.stuck(stops)):
+        if len(stuck := self.tree.unrouted_rows(stops)):
             by_leaf = np.column_stack([1 - self.risks, self.risks])
             risks[stuck] = self.by_class.shares(cells[stuck], stops[stuck], by_leaf)[:, 1]
         return risks
@@ -97,7 +97,7 @@ class ModelVersion:
     target: Attribute  # with the labels as the user's files spell them
     class_codes: tuple[int, ...]  # for each of those, its place in the tree's classes
     positive: str | None
-    habits: Habits
+    habits: TableFormat
     tree: Portable
     counts: Array
     rules: Array
@@ -107,11 +107,13 @@ class ModelVersion:
     def title(self) -> str:
         return f"{self.name}@{self.version}"
 
-    def plan(self, *, labelled: bool) -> Plan:
+    def plan(self, *, labelled: bool) -> InputSchema:
         """Describe the columns that a new table must have, and how each is read."""
         attributes = tuple(self.tree.attributes)
         needed = {attributes[place].name for place in self.tree.tested}
-        return Plan(attributes, self.target if labelled else None, self.habits, needed, labelled)
+        return InputSchema(
+            attributes, self.target if labelled else None, self.habits, needed, labelled
+        )
 
     @cached_property
     def values(self) -> LeafValues:
@@ -177,7 +179,7 @@ class ModelVersion:
         nodes, named = document.pop("nodes"), named_values(self.tree)
         for place, (name, values) in enumerate(self.tree.attributes) if is_export else ():
             if values and (place not in self.tree.tested or self.takes_others(place)):
-                needed = mistakable(values, [values[code] for code in named[place]])
+                needed = confusable_values(values, [values[code] for code in named[place]])
                 document["attributes"][place]["values"] = needed
                 habits.setdefault("columns", {}).setdefault(name, {})["is_abridged"] = True
         for node, counts, rule in zip(
@@ -188,7 +190,7 @@ class ModelVersion:
             nodes[leaf] |= {"risk": float(self.values.risks[leaf])}
         labels = zip(self.target.values or (), self.class_codes, strict=True)
         head = {
-            "format": FORMAT,
+            "format": _FORMAT,
             "written_by": f"alstab {__version__}",
             "model": self.name,
             "version": self.version,
@@ -216,7 +218,7 @@ def named_values(tree: Portable) -> list[set[int]]:
     return named
 
 
-def with_others(habits: Habits, tree: Portable) -> Habits:
+def with_others(habits: TableFormat, tree: Portable) -> TableFormat:
     """Mark the columns of which the rules leave some values unnamed. A new value joins those."""
     habits, named = copy.deepcopy(habits), named_values(tree)
     for (name, values), codes in zip(tree.attributes, named, strict=True):
@@ -230,7 +232,7 @@ def from_json(text: str, source: str) -> ModelVersion:
     """Read a document of any format. `source` names it in the error, if it is damaged."""
     try:
         document = json.loads(text)
-        if document["format"] > FORMAT:
+        if document["format"] > _FORMAT:
             raise AlstabError(
                 f"{source} was written by a newer alstab, in format {document['format']}. Upgrade "
                 "alstab to load it."
@@ -278,7 +280,7 @@ def _check(version: ModelVersion, format: int) -> None:
     names = [*tree.classes, *(version.target.values or ()), version.name, version.target.name]
     names += [text for name, values in tree.attributes for text in (name, *(values or ()))]
     faults = {
-        "its format": format not in range(1, FORMAT + 1),
+        "its format": format not in range(1, _FORMAT + 1),
         "its names": not all(isinstance(name, str) for name in names)
         or len(dict(tree.attributes)) < len(tree.attributes)
         or len(set(tree.classes)) < len(tree.classes),
@@ -292,7 +294,7 @@ def _check(version: ModelVersion, format: int) -> None:
         or (version.positive is None and (version.cutoff, tree.ranks) != (None, None)),
         "its cutoff": version.cutoff is not None
         and not (0 <= version.cutoff <= 1 and len(tree.classes) == 2),
-        "its way of reading": not is_of_type(version.habits, Habits),
+        "its way of reading": not is_of_type(version.habits, TableFormat),
     }
     for what, is_wrong in faults.items():
         if is_wrong:

@@ -1,1 +1,1 @@
-"""Figures and the HTML report, from query rows alone."""
+"""What shows results to a reader: `show`, `diff`, the figures and the HTML report."""

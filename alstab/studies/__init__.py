@@ -1,1 +1,1 @@
-"""Pure functions from a dataset, settings and a seed to artifacts."""
+"""The studies, and the commands that run them: `add`, `run`, `stability` and `suggest`."""

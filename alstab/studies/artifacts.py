@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from alstab.arrays import Array
-from alstab.kernels.predicting import predict, route
-from alstab.kernels.regions import distinct_regions, list_array, outline
+from alstab.kernels.predict import predict, route
+from alstab.kernels.regions import distinct_regions, list_array, outline_tree
 from alstab.learners.learner import Predictions
 from alstab.studies.problem import Problem
-from alstab.trees.portable import Portable, class_codes, transplant
+from alstab.trees.portable import Portable, class_codes, reencode
 from alstab.trees.tree import LEAF, Tree, stored_numbers
 
 # Tables by the name of their stored table, less its prefix. Ids in them count from 0.
@@ -36,18 +36,18 @@ def imported_step(
     source: Portable, predicted: Array, is_exact: bool, problem: Problem
 ) -> Step[Tree]:
     """Recode a tree that was grown elsewhere. `predicted` is its class for each problem row."""
-    tree = transplant(source, problem.table if is_exact else problem.table.in_single_precision())
+    tree = reencode(source, problem.table if is_exact else problem.table.in_single_precision())
     codes = class_codes(source, problem.classes)[predicted]
     return Step(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
 
 
-def bitmap(is_set: Array) -> bytes:
+def _bitmap(is_set: Array) -> bytes:
     return np.packbits(is_set).tobytes()
 
 
-def bit_planes(codes: Array, class_count: int) -> list[bytes]:
+def _bit_planes(codes: Array, class_count: int) -> list[bytes]:
     """Return one bitmap for each binary digit of the class codes, lowest first."""
-    return [bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
+    return [_bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
 
 
 def split_table(
@@ -59,8 +59,8 @@ def split_table(
         {
             "classes": [list(problem.classes)],
             "examples": [problem.examples[evaluation]],
-            "actual": [bit_planes(np.maximum(labels, 0), len(problem.classes))],
-            "is_labelled": [bitmap((labels >= 0) & has_labels)],
+            "actual": [_bit_planes(np.maximum(labels, 0), len(problem.classes))],
+            "is_labelled": [_bitmap((labels >= 0) & has_labels)],
             "training_examples": [np.delete(problem.examples, evaluation)],
             "spans": [problem.spans(with_outliers=with_outliers)],
         }
@@ -70,7 +70,7 @@ def split_table(
 def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step[Tree]]) -> Artifacts:
     """Return the tables of one run's trees and of their regions, on the `evaluation` rows."""
     data, trees = problem.coded, [step.model for step in run]
-    outlines = [outline(tree, data) for tree in trees]
+    outlines = [outline_tree(tree, data) for tree in trees]
     region_of_leaf, regions = distinct_regions(outlines, problem.attributes)
     leaf_counts = [len(shape.leaves) for shape in outlines]
     region_ids = np.split(region_of_leaf, np.cumsum(leaf_counts)[:-1])
@@ -80,10 +80,10 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step[Tree]]) 
         stops = route(tree, data, evaluation)
         coverage.add(len(tree.nodes), shape.leaves, ids, stops)
         is_unrouted = (tree.nodes["attribute"] != LEAF).take(stops)
-        unrouted.append(bitmap(is_unrouted) if is_unrouted.any() else None)
+        unrouted.append(_bitmap(is_unrouted) if is_unrouted.any() else None)
         if predicted is None:
             predicted = predict(tree, data, evaluation, stops)
-        predictions.append(bit_planes(predicted, data.class_count))
+        predictions.append(_bit_planes(predicted, data.class_count))
         tested.append(tree.nodes["attribute"][shape.preorder])
         numbers.append(stored_numbers(tree, shape.thresholds)[shape.preorder])
         sides.append(None if tree.sides is None else tree.sides[shape.preorder].tolist())
@@ -108,13 +108,13 @@ def prediction_tables(
 ) -> Artifacts:
     """Return the tables of one run of a classifier that is no tree, and so has no regions."""
     none = list_array(np.empty(0, np.int32), [0] * len(run))
-    planes = [bit_planes(step.model.classes[evaluation], len(problem.classes)) for step in run]
+    planes = [_bit_planes(step.model.classes[evaluation], len(problem.classes)) for step in run]
     trees = _step_columns(problem, run) | {
         "region_ids": none,
         "node_attributes": none,
         "node_thresholds": none,
         "predicted": pa.array(planes, pa.list_(pa.large_binary())),
-        "unrouted": pa.array([bitmap(evaluation >= 0)] * len(run), pa.large_binary()),
+        "unrouted": pa.array([_bitmap(evaluation >= 0)] * len(run), pa.large_binary()),
     }
     # Of two classes, only the second's probability is stored.
     kept = slice(len(problem.classes) == 2, None)
@@ -158,7 +158,7 @@ class _Coverage:
         self._support[regions] = support
         self._is_bitmap[regions] = is_bitmap = support * _BITMAP_DENSITY > len(stops)
         for leaf, region in zip(leaves[is_bitmap].tolist(), regions[is_bitmap], strict=True):
-            self._bitmaps[region] = bitmap(stops == leaf)
+            self._bitmaps[region] = _bitmap(stops == leaf)
         listed_as = np.full(node_count, -1, dtype=np.int32)
         listed_as[leaves[~is_bitmap]] = regions[~is_bitmap]
         owners = listed_as.take(stops)

@@ -11,8 +11,8 @@ from alstab.errors import AlstabError
 from alstab.kernels.committees import ENSEMBLES, count_votes
 from alstab.learners.learner import ROUTING_COST, Classifier, Learner, Predictions, Size
 from alstab.learners.settings import Settings
-from alstab.plugins.finding import Role, copy_with_name, instantiate, settings_for
-from alstab.studies.settings import ClassifierSettings
+from alstab.plugins import Role, copy_with_name, instantiate, settings_for
+from alstab.studies.options import ClassifierSettings
 from alstab.trees.coding import CodedTable
 
 # An active study has no --trees. It grows an ensemble at each iteration, and a committee ten more.

@@ -1,14 +1,21 @@
-"""The options of `add --suite`, `stability`, `suggest` and `import scores`.
+"""The options of `run`, `stability`, `suggest` and `import scores`, and each study's settings.
 
 A field with a `Flag` is both a flag of the command and a keyword of the `Warehouse` method.
 """
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 from alstab import checks, registry
-from alstab.api.options import (
+from alstab.checks import as_list
+from alstab.data.options import ScoreColumns, Source, Texts
+from alstab.errors import AlstabError
+from alstab.flags import SEVERAL, Flag
+from alstab.learners.settings import Prune, Settings
+from alstab.options import (
     Criteria,
     Jobs,
     LabelFiles,
@@ -20,9 +27,255 @@ from alstab.api.options import (
     Seed,
     one_of,
 )
-from alstab.data.options import ScoreColumns, Source, Texts
-from alstab.flags import SEVERAL, Flag
-from alstab.warehouse.queries.options import Criterion, Epsilon, check_epsilon
+from alstab.queries.parameters import Epsilon, LearnerAlias, check_epsilon
+from alstab.registry import RUNNABLE
+
+_Committee = Annotated[int, Flag("--committee", "N", "Trees in a sampler's committee.")]
+
+
+@dataclass(frozen=True)
+class StabilitySettings(Settings):
+    """The settings of the studies that compare single trees on an evaluation set."""
+
+    evaluation_share: Annotated[
+        float, Flag("--evaluation-share", "SHARE", "The rows that are held out.")
+    ] = 1 / 3
+    epsilons: Annotated[
+        tuple[float, ...],
+        Flag("--epsilon", "PERCENT", "Store scores at this epsilon.", list[float]),
+    ] = registry.DEFAULT_EPSILONS
+    statistics: Annotated[
+        tuple[str, ...], Flag("--statistic", "NAME", "Store this statistic too.", SEVERAL)
+    ] = ()
+    measures: Annotated[
+        tuple[str, ...], Flag("--measure", "NAME", "Store this measure too.", SEVERAL)
+    ] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("evaluation_share", self.evaluation_share, above=0, below=1)
+        object.__setattr__(self, "epsilons", checks.as_list(self.epsilons))
+        if not self.epsilons:
+            raise AlstabError("epsilons must hold at least one value, such as 0.")
+        for epsilon in self.epsilons:
+            checks.number("epsilon", epsilon, at_least=0)
+        object.__setattr__(self, "epsilons", tuple(sorted(set(map(float, self.epsilons)))))
+        computable = registry.of_families("predictions", "shape", "stability")
+        self._keep_unusual("statistics", computable, registry.USUAL_STATISTICS)
+        self._keep_unusual("measures", registry.MEASURES, registry.USUAL_MEASURES)
+
+    def _keep_unusual(self, name: str, known: tuple[str, ...], usual: tuple[str, ...]) -> None:
+        """Check a list of names, and keep those that are not stored anyway."""
+        asked = checks.as_list(getattr(self, name))
+        for one in asked:
+            checks.choice(name.removesuffix("s"), one, known)
+        object.__setattr__(self, name, tuple(n for n in known if n in asked and n not in usual))
+
+
+@dataclass(frozen=True)
+class ActiveSettings(StabilitySettings):
+    """The settings of an active study. The defaults are those of Dwyer & Holte (2007)."""
+
+    max_unknown: Annotated[
+        float | None,
+        Flag(
+            "--max-unknown",
+            "SHARE",
+            "Drop the columns with more unknown values, and then the rows with any. By default "
+            "only the paper's suite loses any, at 0.1.",
+        ),
+    ] = None
+    initial_share: Annotated[
+        float, Flag("--initial-share", "SHARE", "The training rows that are labelled at first.")
+    ] = 0.15
+    batch_share: Annotated[
+        float, Flag("--batch-share", "SHARE", "A batch, as a share of all rows.")
+    ] = 0.02
+    min_batch: Annotated[int, Flag("--min-batch", "N", "The fewest rows in a batch.")] = 10
+    max_batch: Annotated[
+        int, Flag("--max-batch", "N", "The most rows in a batch. Raise it for a large table.")
+    ] = 50
+    pool_share: Annotated[
+        float, Flag("--pool-share", "SHARE", "How much of the pool is labelled in all.")
+    ] = 2 / 3
+    committee: _Committee = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("initial_share", self.initial_share, above=0, below=1)
+        checks.number("batch_share", self.batch_share, above=0, at_most=1)
+        checks.number("pool_share", self.pool_share, above=0, at_most=1)
+        checks.whole("committee", self.committee, 2, registry.MAX_COMMITTEE)
+        if self.max_unknown is not None:
+            checks.number("max_unknown", self.max_unknown, at_least=0, at_most=1)
+        checks.whole("min_batch", self.min_batch, 1)
+        checks.whole("max_batch (no less than min_batch)", self.max_batch, self.min_batch)
+
+
+@dataclass(frozen=True)
+class ResampleSettings(StabilitySettings):
+    """The settings of a resample study, and of `stability`."""
+
+    subsample_share: Annotated[
+        float, Flag("--subsample-share", "SHARE", "The rows in a subsample.")
+    ] = 0.8
+    by: Annotated[
+        str | None, Flag("--by", "COL", "Grow one tree for each value of this column.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("subsample_share", self.subsample_share, above=0, below=1)
+
+
+@dataclass(frozen=True)
+class SuggestSettings(Settings):
+    """The settings of the rounds of `suggest`."""
+
+    committee: _Committee = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("committee", self.committee, 2, registry.MAX_COMMITTEE)
+
+
+@dataclass(frozen=True)
+class _PlainC45Settings(Settings):
+    """The settings of a study whose trees are C4.5's, just as it grows them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.balance or self.max_leaves or self.prefer:
+            raise AlstabError("This kind of study takes no --balance, --max-leaves or --prefer.")
+
+
+@dataclass(frozen=True)
+class ClassifierSettings(Settings):
+    """The settings that the cv study and its preset for ensembles share."""
+
+    trees: Annotated[int, Flag("--trees", "N", "Trees in an ensemble.")] = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("trees", self.trees, 1, 1_000_000)
+
+
+@dataclass(frozen=True)
+class CrossValidationSettings(ClassifierSettings):
+    """The settings of a cv study."""
+
+    folds: Annotated[
+        int | None, Flag("--folds", "K", "So many folds, in place of 10-fold and 5x2.")
+    ] = None
+    repeats: Annotated[int, Flag("--repeats", "R", "Repeat those folds so often.")] = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("repeats", self.repeats, 1, 1000)
+        if self.folds is None and self.repeats > 1:
+            object.__setattr__(self, "folds", 10)
+        checks.whole("folds", 10 if self.folds is None else self.folds, 2, 1000)
+
+
+@dataclass(frozen=True)
+class EnsembleSettings(ClassifierSettings, _PlainC45Settings):
+    """The settings of an ensembles study, whose trees are unpruned by default."""
+
+    prune: Prune = False
+
+
+@dataclass(frozen=True)
+class NullSettings(_PlainC45Settings):
+    """The settings of a null study.
+
+    Learner B's class means are +-separation, and A's are +-(separation + advantage).
+    """
+
+    rows: Annotated[int, Flag("--rows", "N", "Rows in a trial.")] = 300
+    separation: Annotated[float, Flag("--separation", "X", "The class means are X and -X.")] = 0.45
+    advantages: Annotated[
+        tuple[float, ...],
+        Flag("--advantage", "X", "Added to one learner's class means.", list[float]),
+    ] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("rows", self.rows, 20, 1_000_000)
+        checks.number("separation", self.separation, at_least=0, at_most=100)
+        for advantage in self.advantages:
+            checks.number("advantage", advantage, at_least=0, at_most=100)
+        object.__setattr__(self, "advantages", tuple(sorted({0.0, *map(float, self.advantages)})))
+
+
+def as_stored(settings: Settings) -> dict[str, Any]:
+    """Return the settings as JSON holds them."""
+    stored: dict[str, Any] = json.loads(json.dumps(asdict(settings), default=checks.plain))
+    return stored
+
+
+# Each kind of study takes only some of these options.
+METHOD_OPTIONS = ("samplers", "ensembles", "classifiers", "perturbations")
+RUN_OPTIONS = ("runs", "trials")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks `run` for. What is left out comes from the stored study, or a default.
+
+    An option that takes several things may be given one. Each holds a list afterwards.
+    """
+
+    kind: Annotated[
+        str | None, Flag("", "KIND", f"{', '.join(RUNNABLE)}. A new study is active unless told.")
+    ] = None
+    _: KW_ONLY
+    study: Annotated[str | None, Flag("--study", "NAME", "Its name, if not its kind.")] = None
+    datasets: Annotated[
+        Sequence[str], Flag("--dataset", "NAME", "Only this dataset.", SEVERAL)
+    ] = ()
+    samplers: Annotated[
+        Any, Flag("--sampler", "NAME", f"Active: {one_of(registry.SAMPLERS)}", SEVERAL)
+    ] = ()
+    ensembles: Annotated[
+        Sequence[str],
+        Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", SEVERAL),
+    ] = ()
+    classifiers: Annotated[
+        Any,
+        Flag(
+            "--classifier",
+            "NAME",
+            f"Cv, active: a learner, an ensemble, {one_of(registry.BASELINES)}",
+            SEVERAL,
+        ),
+    ] = ()
+    perturbations: Annotated[
+        Sequence[str],
+        Flag("--perturbation", "NAME", f"Resample: {', '.join(registry.PERTURBATIONS)}.", SEVERAL),
+    ] = ()
+    learners: Learners = ()
+    criteria: Criteria = ()
+    runs: Annotated[int | None, Flag("--runs", "N", "Active, resample: 25 at first.")] = None
+    splits: Annotated[
+        int | None,
+        Flag("--splits", "N", "Active, resample: repeat all the runs on N evaluation sets."),
+    ] = None
+    trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None
+    redo: Annotated[
+        Sequence[str],
+        Flag("--redo", "METHOD", "Compute its results again, and replace them.", SEVERAL),
+    ] = ()
+    unchanged: Annotated[
+        Sequence[str],
+        Flag("--unchanged", "METHOD", "Its results still stand, after an edit.", SEVERAL),
+    ] = ()
+    seed: Seed = None
+    # Only those that were given, since a stored study supplies the others.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in (*METHOD_OPTIONS, "datasets", "learners", "criteria", "redo", "unchanged"):
+            object.__setattr__(self, name, as_list(getattr(self, name)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +321,7 @@ class SuggestOptions:
     labels: LabelFiles = None
     sampler: Annotated[Any, Flag("--sampler", "NAME", one_of(registry.SAMPLERS), str)] = "qbag"
     learner: OneLearner = None
-    criterion: Criterion = None
+    criterion: LearnerAlias = None
     seed: Seed = None
 
     def __post_init__(self) -> None:

@@ -1,15 +1,20 @@
-"""A dataset as a study of single trees sees it."""
+"""A dataset as a study sees it: its rows and classes, its random streams and its folds."""
 
+import hashlib
+import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.splitter import Splitter
-from alstab.trees.coding import Coded, CodedTable, code
+from alstab.errors import AlstabError
+from alstab.text import counted
+from alstab.trees.coding import Coded, CodedTable, encode_table
 
 _FEWEST_VALUES = 20  # of fewer, none can be called an outlier
 
@@ -68,7 +73,7 @@ class Problem:
     @cached_property
     def table(self) -> CodedTable:
         attributes = [self.dataset.attributes[position] for position in self.attributes]
-        coded = code(self.cells, attributes, self.labels, len(self.classes))
+        coded = encode_table(self.cells, attributes, self.labels, len(self.classes))
         named = attributes, self.classes, self.splitter, self.positive, self.dataset.ordered
         return CodedTable(coded, self.cells, *named)
 
@@ -91,3 +96,81 @@ def _without_outliers(values: Array) -> Array:
             inside: Array = values[(values >= low - reach) & (values <= high + reach)]
             return inside
     return values
+
+
+def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """Return a generator that is seeded by a hash of the seed and of its `purpose`."""
+    key = hashlib.sha256(json.dumps([seed, *purpose]).encode()).digest()
+    return np.random.Generator(np.random.PCG64(int.from_bytes(key, "big")))
+
+
+def seed_of_split(seed: int, split: int) -> int:
+    """Return the study's own seed for its first split, and one that no study has for the others."""
+    return seed if split == 1 else split * 2**63 + seed
+
+
+class Fold(NamedTuple):
+    """One fold of one repetition of a scheme of cross-validation. Both count from 1."""
+
+    scheme: str
+    repetition: int
+    fold: int
+    out_of: int = 10  # folds in its repetition
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return {"scheme": self.scheme, "repetition": self.repetition, "fold": self.fold}
+
+    def masks(
+        self, splitter: Splitter, labels: Array, seed: int, *purpose: str | int
+    ) -> tuple[Array, Array]:
+        """Return two masks of the rows: those to learn from, and those to predict."""
+        rng = random_stream(seed, *purpose, "folds", self.scheme, self.repetition)
+        count = int(min(self.out_of, splitter.max_folds()))
+        is_test = splitter.folds(labels, count, rng) == self.fold - 1
+        return splitter.train_mask(is_test), is_test
+
+
+FOLDS = [Fold("10-fold", 1, fold) for fold in range(1, 11)] + [
+    Fold("5x2", repetition, fold, 2) for repetition in range(1, 6) for fold in (1, 2)
+]
+
+
+def folds_for(
+    dataset: Dataset, splitter: Splitter, count: int | None = None, repeats: int = 1
+) -> list[Fold]:
+    """Return a study's folds: 10-fold and 5x2 unless there is a `count`.
+
+    Folds that go forward in time cannot be repeated.
+    """
+    if splitter.times is not None:
+        count = require_folds(dataset, splitter, 1, count or 10)
+        return [Fold("forward", 1, fold, count) for fold in range(1, count + 1)]
+    require_folds(dataset, splitter, count or 10)
+    if count is None:
+        return FOLDS
+    if (rows := int((dataset.labels >= 0).sum())) < count:
+        raise AlstabError(
+            f"{dataset.name} has {rows:,} labelled rows, too few for --folds {count}."
+        )
+    return [
+        Fold(f"{count}-fold", repetition + 1, fold + 1, count)
+        for repetition in range(repeats)
+        for fold in range(count)
+    ]
+
+
+def require_folds(dataset: Dataset, splitter: Splitter, fewest: int, most: int = 10) -> int:
+    """Return how many folds the labelled rows allow, up to `most`, or refuse under `fewest`.
+
+    `splitter` must be the one for those rows.
+    """
+    if (count := splitter.max_folds()) >= fewest:
+        return int(min(count, most))
+    role, column, extra = "group", dataset.group_column, 0
+    if splitter.times is not None:
+        role, column, extra = "time", dataset.time_column, 1
+    raise AlstabError(
+        f"The rows of {dataset.name} have {counted(int(count) + extra, 'value')} of {column!r}, "
+        f"and this needs {fewest + extra}. Add rows, or give --{role} a column with more values."
+    )

@@ -26,12 +26,12 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from alstab.arrays import Array
-from alstab.data.columns.values import typed_classes
 from alstab.data.frames import cells_frame
+from alstab.data.values import typed_classes
 from alstab.errors import AlstabWarning
 from alstab.learners.learner import Classifier, Predictions, Size
 from alstab.learners.settings import Settings
-from alstab.plugins.finding import settings_for
+from alstab.plugins import settings_for
 from alstab.trees.coding import LARGEST, CodedTable
 
 # Guesses, in cells read, at a classifier of which nothing is known.

@@ -53,13 +53,13 @@ class CodedTable(NamedTuple):
         return self._replace(coded=self.coded._replace(is_exact=False))
 
 
-def single(values: Array) -> Array:
+def to_float32(values: Array) -> Array:
     """Return values in single precision, as C4.5 holds them. Any beyond it become infinite."""
     with np.errstate(over="ignore"):
         return np.asarray(values).astype(np.float32)
 
 
-def code(
+def encode_table(
     cells: Array,
     attributes: Sequence[Attribute],
     labels: Array,
@@ -77,7 +77,7 @@ def _distinct_values(column: Array, exact: bool) -> Array:
     """Return a column's known values. Unless `exact`, only the largest of each float32 stays."""
     values = np.unique(column)
     values = values[~np.isnan(values)]
-    levels = values if exact else single(values)
+    levels = values if exact else to_float32(values)
     largest: Array = values[np.append(levels[1:] != levels[:-1], True)[: len(values)]]
     return largest
 
@@ -97,7 +97,7 @@ def empty_coding(
         class_count=class_count,
         is_nominal=np.array([attribute.values is not None for attribute in attributes], dtype=bool),
         first_level=np.cumsum([0, *map(len, originals)], dtype=np.int64),
-        levels=single(joined),
+        levels=to_float32(joined),
         originals=joined,
         has_unknown=False,
     )

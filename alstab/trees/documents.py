@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from alstab.data.dataset import Attribute
-from alstab.trees.node_tests import NodeTest, written_test
+from alstab.trees.conditions import NodeTest, parse_test
 from alstab.trees.portable import Portable
 
 Document = dict[str, Any]
@@ -59,7 +59,7 @@ def from_document(document: Mapping[str, Any]) -> Portable:
     for index, (node, below) in enumerate(zip(nodes, children, strict=True)):
         if below:
             values = attributes[place := places[node["attribute"]]].values
-            tests[index] = test = written_test(place, values, node)
+            tests[index] = test = parse_test(place, values, node)
             if len(below) != len(test.bounds(values)) or any(0 <= one <= index for one in below):
                 raise ValueError(f"node {index} does not fit its column")
     predicted = np.array(

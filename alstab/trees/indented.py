@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from alstab.text import printable
 from alstab.trees.conditions import Column
 
-# Queries use `branch_line`, and must not load NumPy.
 if TYPE_CHECKING:
+    # Queries use `branch_line`, and must not load NumPy.
     from alstab.trees.portable import Portable
     from alstab.trees.tree import Tree
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from alstab import checks
 
-CRITERIA = ("entropy", "dkm")
+_CRITERIA = ("entropy", "dkm")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class TreeOptions:
     dkm_penalty: float = 1.0
 
     def __post_init__(self) -> None:
-        checks.choice("criterion", self.criterion, CRITERIA)
+        checks.choice("criterion", self.criterion, _CRITERIA)
         checks.choice("gain_ratio", self.gain_ratio, (None, True, False))
         checks.whole("min_cases", self.min_cases, 1)
         checks.number("confidence", self.confidence, above=0, at_most=1)

@@ -9,14 +9,13 @@ from alstab.arrays import Array
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
 from alstab.trees.coding import Coded, CodedTable, empty_coding, known_levels
-from alstab.trees.conditions import NO_CLASS, Bounds, Region
-from alstab.trees.node_tests import NodeTest, Threshold, stored_test
+from alstab.trees.conditions import NO_CLASS, Bounds, NodeTest, Region, Threshold, decode_test
 from alstab.trees.tree import (
     LEAF,
     NO_BRANCH,
     NODE,
     Tree,
-    leaf_shares,
+    leaf_probabilities,
     pack_sides,
     stored_numbers,
     thresholds,
@@ -65,7 +64,7 @@ class Portable:
     def predict(self, cells: Array, stops: Array) -> Array:
         """Return the class of each row's leaf, or its likeliest class if it has no leaf."""
         predicted: Array = self.predicted[stops]
-        if len(unrouted := self.stuck(stops)):
+        if len(unrouted := self.unrouted_rows(stops)):
             shares = self.shares(cells[unrouted], stops[unrouted])
             predicted[unrouted] = (shares - TIE * np.arange(len(self.classes))).argmax(axis=1)
         return predicted
@@ -77,8 +76,8 @@ class Portable:
         """
         assert self.class_weights is not None
         weights = self.class_weights.astype(np.float32)
-        by_leaf = leaf_shares(weights, self.predicted) if by_leaf is None else by_leaf
-        result, unrouted = by_leaf[stops], self.stuck(stops)
+        by_leaf = leaf_probabilities(weights, self.predicted) if by_leaf is None else by_leaf
+        result, unrouted = by_leaf[stops], self.unrouted_rows(stops)
 
         def below(node: int, rows: Array, parts: Array) -> Iterator[tuple[int, Array, Array]]:
             sent = self._partition(node, cells, rows)
@@ -140,7 +139,7 @@ class Portable:
                     pending.append((child, path | {place: bounds}))
         return found
 
-    def stuck(self, stops: Array) -> Array:
+    def unrouted_rows(self, stops: Array) -> Array:
         """Return the indexes of the `stops` that are not leaves."""
         return np.flatnonzero(np.array([test is not None for test in self.tests])[stops])
 
@@ -164,7 +163,7 @@ class Portable:
         return dict(zip(children.tolist(), np.split(order, starts[1:]), strict=False))
 
 
-def portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
+def to_portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
     """Return the portable form of a tree that was grown on `labelled` rows of `table`."""
     data, attributes, classes = table.coded, table.attributes, table.classes
     nodes = tree.nodes
@@ -176,7 +175,7 @@ def portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
     numbers = stored_numbers(tree, thresholds(tree, data)).tolist()
     sides = unpack_sides(tree)
     tests = [
-        stored_test(place, attributes[place].values, number, side) if below else None
+        decode_test(place, attributes[place].values, number, side) if below else None
         for place, number, side, below in zip(
             nodes["attribute"].tolist(), numbers, sides, children, strict=True
         )
@@ -188,7 +187,7 @@ def portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
 def unnamed_portable(tree: Tree, data: Coded) -> Portable:
     """Return a tree's portable form, with no names for its columns, values and classes."""
     attributes = [Attribute("", () if is_nominal else None) for is_nominal in data.is_nominal]
-    return portable(tree, CodedTable(data, np.empty(0), attributes, ()))
+    return to_portable(tree, CodedTable(data, np.empty(0), attributes, ()))
 
 
 def portable_on_codes(tree: Tree, data: Coded, rows: Array) -> tuple[Portable, Array]:
@@ -225,7 +224,7 @@ def class_codes(source: Portable, classes: Sequence[str]) -> Array:
 
 
 @np.errstate(over="ignore")  # a threshold may be beyond single precision
-def transplant(source: Portable, table: CodedTable) -> Tree:
+def reencode(source: Portable, table: CodedTable) -> Tree:
     """Return the tree in the codes of `table`, matching columns, values and classes by name.
 
     The result can route rows, and also predict them if `source` has its class weights.

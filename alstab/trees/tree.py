@@ -1,13 +1,14 @@
-"""A finished tree: flat arrays indexed by node, with the root at 0."""
+"""A tree as flat arrays, the figures of its nodes, and the interface of what grows one."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from alstab.arrays import Array
 from alstab.trees.coding import Coded
-from alstab.trees.node_tests import Side
+from alstab.trees.conditions import Side
 
 LEAF = -1
 # In a tree grown on other data: a nominal value that it never met.
@@ -64,7 +65,7 @@ def is_equality(nodes: Array) -> Array:
     return result
 
 
-def leaf_shares(class_weights: Array, labels: Array, *, laplace: bool = False) -> Array:
+def leaf_probabilities(class_weights: Array, labels: Array, *, laplace: bool = False) -> Array:
     """Return each node's class probabilities, as (nodes, classes).
 
     `laplace` adds one case of each class. Without it, an empty node is certain of its label.
@@ -115,3 +116,66 @@ def in_full_precision(tree: Tree, data: Coded) -> Tree:
     starts, cuts = data.first_level[tree.nodes["attribute"][tests]], tree.nodes["cut"][tests]
     raised[tests] = np.fmax(raised[tests], data.originals[starts + cuts])
     return tree._replace(thresholds=raised)
+
+
+# At this likelihood-ratio statistic per degree of freedom, a child's risk is shrunk half way.
+_HALF_WEIGHT_STATISTIC = 6.0
+
+
+def shrunk_risks(
+    children: Sequence[Sequence[int]],
+    sizes: Array,
+    positives: Array,
+    design_effects: Array | None = None,
+) -> Array:
+    """Return each node's risk. The weaker a test's evidence, the nearer its children stay to it.
+
+    Every argument has one item for each node, with parents first. `design_effects` are those of the
+    nodes' tests, if rows are clustered.
+    """
+    risks = np.full(len(sizes), positives[0] / sizes[0])
+    deviances = list(map(deviance, sizes.tolist(), positives.tolist()))
+    for node, listed in enumerate(children):
+        below = [child for child in listed if child >= 0]
+        risks[below], filled = risks[node], [child for child in below if sizes[child]]
+        if len(filled) > 1:
+            statistic = max(deviances[node] - sum(deviances[child] for child in filled), 0)
+            prior = (
+                _HALF_WEIGHT_STATISTIC
+                * (len(filled) - 1)
+                * (1 if design_effects is None else design_effects[node])
+            )
+            risks[filled] += (
+                (positives[filled] / sizes[filled] - risks[node]) * statistic / (statistic + prior)
+            )
+    return risks
+
+
+def deviance(size: float, positives: float) -> float:
+    """Return the binomial deviance of a node of `size` rows."""
+    return -2 * sum(
+        count * math.log(count / size) for count in (positives, size - positives) if count > 0
+    )
+
+
+class Grower(Protocol):
+    """Grows any number of trees on rows of one coded table. Use one per thread."""
+
+    data: Coded
+
+    def fit(
+        self,
+        rows: Array,
+        weights: Array | None = None,
+        *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
+        seed: int = 0,
+    ) -> Tree:
+        """Grow a tree on `rows`, which are indexes into `data`. It reads no others but the pool.
+
+        `weights` has one for each of `rows`: 1 by default, and 0 leaves the row out. `pool` lists
+        rows whose labels must not be read. `previous` is the run's last tree, which a learner may
+        update. `seed` is for every random choice.
+        """
+        ...

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from alstab.data.readers import openml
+from alstab.data import sources
 
 
 @pytest.fixture(autouse=True)
@@ -10,9 +10,9 @@ def point_openml_at(monkeypatch, tmp_path):
     """Keeps every test off the real OpenML: it is a closed port here, or a test's stand-in."""
 
     def point(port):
-        monkeypatch.setattr(openml, "OPENML_API", f"http://127.0.0.1:{port}/api")
+        monkeypatch.setattr(sources, "OPENML_API", f"http://127.0.0.1:{port}/api")
 
-    monkeypatch.setattr(openml, "OPENML_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(sources, "OPENML_CACHE", tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.datasets import load_dataset
+from alstab.storage.datasets import load_dataset
+from alstab.storage.store import Store
 from support import UCI, alstab, load, needs_shared
 
 TABLE = "id;x;y\n" + "".join(f"p{n};{n % 3},5;{'ab'[n % 2]}\n" for n in range(12))

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from alstab import AlstabError
-from alstab.data.examining import examine
+from alstab.data.diagnostics import examine
+from alstab.data.load import side_table
 from alstab.data.options import Loading
-from alstab.data.side_tables import side_table
 from support import load, match
 
 

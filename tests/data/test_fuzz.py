@@ -20,7 +20,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from alstab import AlstabError, load_model
-from alstab.plugins.spelling import spelling_of
+from alstab.plugins import parse_method_spec
 from support import load
 from warehouses import gappy_iris
 
@@ -159,7 +159,7 @@ def test_a_method_s_arguments():
     @given(edited("low=mine:Dense(2, beta=-0.5, kind='a=b', sizes=[1, (2,)])", CODE | pieces))
     def damage(text):
         with tallied(outcomes):
-            listed, named = spelling_of(text).arguments()
+            listed, named = parse_method_spec(text).arguments()
             assert all(name.isidentifier() for name in named)
             assert not any(map(callable, [*listed, *named.values()]))
 
@@ -173,5 +173,5 @@ def test_plain_arguments_come_back_as_they_were_typed(named):
     typed = ", ".join(f"{name}={value!r}" for name, value in named.items())
     if "inf" in typed or "nan" in typed:
         return
-    spelling = spelling_of(f"low=mine:Dense({typed})")
+    spelling = parse_method_spec(f"low=mine:Dense({typed})")
     assert (spelling.name, spelling.arguments()) == ("low", ([], named))

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError, Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.studies import Study, get_study, save_study
+from alstab.storage.store import Store
+from alstab.storage.studies import Study, get_study, save_study
 from support import SHARED, alstab, load_scores, needs_shared
 
 WIDE = "dataset,tree,bayes\niris,0.9,0.8\nwine,0.75,0.5\n"

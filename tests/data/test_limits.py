@@ -13,9 +13,9 @@ import pytest
 
 from alstab import AlstabError, Warehouse, limits
 from alstab.data.readers import workbook
-from alstab.data.readers.text import read_text
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.datasets import load_dataset
+from alstab.data.readers.grid import read_text
+from alstab.storage.datasets import load_dataset
+from alstab.storage.store import Store
 from support import load
 
 MEBIBYTE = 1024**2

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError
-from alstab.data.examining import examine
+from alstab.data.diagnostics import examine
 from alstab.data.options import Loading
 from support import load
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alstab.data.columns.dates import parse_dates
-from alstab.data.columns.numbers import parse_numbers
+from alstab.data.dates import parse_dates
 from alstab.data.table import TEXT
+from alstab.data.values import parse_numbers
 from support import load
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

@@ -28,7 +28,7 @@ def test_forward_folds_are_scikit_learns(count):
     folds = splitter.folds(np.zeros(count, int), 10, rng())
     for fold, (learnt, held) in enumerate(TimeSeriesSplit(10).split(order)):
         assert sorted(order[folds == fold]) == list(held)
-        assert sorted(order[splitter.teaches(folds == fold)]) == list(learnt)
+        assert sorted(order[splitter.train_mask(folds == fold)]) == list(learnt)
 
 
 def test_as_many_folds_as_groups_leave_one_out():
@@ -57,7 +57,7 @@ def test_group_folds_are_about_as_even_as_scikit_learns():
 def test_no_group_is_on_both_sides(table, seed):
     groups, labels, _ = np.array(table).T
     splitter = ByGroup(groups)
-    if (count := int(min(splitter.most_folds(), 5))) < 2:
+    if (count := int(min(splitter.max_folds(), 5))) < 2:
         return
     folds = splitter.folds(labels, count, rng(seed))
     assert set(folds) == set(range(count))
@@ -88,7 +88,7 @@ def test_a_group_keeps_its_fold_when_rows_are_added(table, seed):
 def test_rows_are_predicted_from_earlier_ones_only(table, has_groups):
     groups, labels, times = np.array(table).T
     splitter = ByTime(times.astype(float), groups if has_groups else None)
-    if (count := int(min(splitter.most_folds(), 10))) < 1:
+    if (count := int(min(splitter.max_folds(), 10))) < 1:
         return
     folds = splitter.folds(labels, count, rng())
     assert set(folds) == {NO_FOLD, *range(count)}
@@ -96,5 +96,5 @@ def test_rows_are_predicted_from_earlier_ones_only(table, has_groups):
         *(folds == fold for fold in range(count)),
         splitter.hold_out(labels, 1 / 3, rng()),
     ]:
-        assert times[splitter.teaches(is_held)].max() < times[is_held].min()
+        assert times[splitter.train_mask(is_held)].max() < times[is_held].min()
         assert not set(times[is_held]) & set(times[~is_held])

@@ -27,7 +27,7 @@ def test_the_ten_percent_rule_gives_the_papers_counts():
     for row in rows:
         loaded = suite("dwyer-holte")[row["name"]]
         dataset = loaded.dataset
-        kept, attributes = dataset.complete_part()
+        kept, attributes = dataset.complete_cases()
         positives = np.isin(np.array(dataset.classes)[dataset.labels[kept]], dataset.positive)
         due = [int(row[f"{what}_after"]) for what in ("rows", "attributes", "positives")]
         assert [len(kept), len(attributes), positives.sum()] == due, row["name"]

@@ -14,12 +14,12 @@ from sqlalchemy import Column, String, Table
 
 from alstab.cli.main import main
 from alstab.schema.tables import metadata
-from alstab.warehouse.file import definitions, format, migrate
+from alstab.storage import catalog, migrate
 
 REVISION = f"""
 from alembic import op
 
-revision, down_revision = "trial", "{format.REVISIONS[-1]}"
+revision, down_revision = "trial", "{catalog.REVISIONS[-1]}"
 
 def upgrade():
     op.execute("alter table stored_units add column machine varchar default 'unknown'")
@@ -46,9 +46,9 @@ if __name__ == "__main__":
     if (scripts := Path(sys.argv.pop(1))).name != "-":
         migrate.SCRIPTS = shutil.copytree(migrate.SCRIPTS, scripts, dirs_exist_ok=True)
         (scripts / "versions" / "trial.py").write_text(REVISION)
-        format.REVISIONS.append("trial")
+        catalog.REVISIONS.append("trial")
         Table("stored_notes", metadata, Column("note", String))
     Path.replace = with_step(Path.replace, "backup", "")
-    definitions.install = with_step(definitions.install, "revision", "views")
+    catalog.install_definitions = with_step(catalog.install_definitions, "revision", "views")
     migrate.migrate = with_step(migrate.migrate, "", "committed")
     main()

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.spool import Spool
+from alstab.storage.spool import Spool
+from alstab.storage.store import Store
 from processes import STUDY, TASKS, Processes, needs_posix, wait_until
 from support import alstab
 from warehouses import contents
@@ -177,7 +177,7 @@ def test_another_release_is_refused_and_a_lost_scheduler_loses_nothing(
 
 @pytest.mark.parametrize("is_listening", [False, True])
 def test_an_unreachable_scheduler_is_a_clear_error(unrun, monkeypatch, is_listening):
-    monkeypatch.setattr("alstab.worker.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("alstab.studies.cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
         if is_listening:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from alstab import AlstabError, Sampler, Warehouse
-from alstab.sampling.samplers import Uncertainty
+from alstab.studies.samplers import Uncertainty
 from processes import needs_posix
 from support import alstab
 

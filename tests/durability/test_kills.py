@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.results import Result
-from alstab.warehouse.storing.spool import Spool, pack, unpack
+from alstab.storage.results import Result
+from alstab.storage.spool import Spool, pack, unpack
+from alstab.storage.store import Store
 from processes import STUDY, TASKS, needs_posix, wait_until
 from support import alstab
 from warehouses import contents
@@ -131,7 +131,7 @@ def test_ctrl_c_while_the_writer_is_awaited_lets_it_finish(unrun, processes):
     interrupting = """
 import os, signal, threading
 from alstab.cli.main import main
-from alstab.warehouse.storing.spool import Spool, SpoolWriter
+from alstab.storage.spool import Spool, SpoolWriter
 
 drain, stop, is_draining = Spool.drain, SpoolWriter.stop, threading.Event()
 

@@ -9,9 +9,9 @@ import pytest
 from rich.console import Console
 
 from alstab import AlstabError, Warehouse, terminal
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.queries import free_sql
-from alstab.warehouse.rows import scalar
+from alstab.queries import user_sql
+from alstab.storage.sql import scalar
+from alstab.storage.store import Store
 from processes import needs_posix, wait_until
 from support import alstab, alstab_process
 from warehouses import gappy_iris
@@ -100,5 +100,5 @@ def test_there_is_no_spinner_in_a_log_or_among_streamed_rows(db, as_terminal):
     as_terminal()
     with Store(db).read() as connection:
         assert terminal.LIVE_DISPLAY.locked()
-        with free_sql.executed(connection, "from range(3)"):
+        with user_sql.executed(connection, "from range(3)"):
             assert not terminal.LIVE_DISPLAY.locked()

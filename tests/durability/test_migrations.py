@@ -14,7 +14,7 @@ from sqlalchemy.schema import CreateTable
 
 from alstab import Warehouse
 from alstab.schema.tables import metadata
-from alstab.warehouse.file import definitions, format, migrate
+from alstab.storage import catalog, migrate
 from processes import needs_posix
 from support import alstab
 from warehouses import change, contents, file_digest
@@ -38,7 +38,7 @@ def next_release(processes, tmp_path):
 
 
 def assert_upgraded_with_a_backup(old, undisturbed):
-    backup = old.with_name(f"old.duckdb.format-{format.REVISIONS[-1]}.backup")
+    backup = old.with_name(f"old.duckdb.format-{catalog.REVISIONS[-1]}.backup")
     assert {path for path in old.parent.iterdir() if path.suffix != ".wal"} == {old, backup}
     assert contents(old) == contents(backup) == undisturbed
     assert "newer alstab" in alstab("status", "--db", old).err
@@ -81,7 +81,7 @@ def test_views_of_another_release_are_replaced_and_a_user_s_own_are_kept(db):
 
 def test_the_list_of_revisions_is_alembic_s():
     scripts = ScriptDirectory(str(migrate.SCRIPTS)).walk_revisions()
-    assert [script.revision for script in scripts][::-1] == format.REVISIONS
+    assert [script.revision for script in scripts][::-1] == catalog.REVISIONS
 
 
 def test_the_migrations_create_the_tables_that_are_declared(db):
@@ -110,7 +110,7 @@ def test_every_view_and_column_has_a_comment(db):
                 "select view_name, comment from duckdb_views() where not internal"
             ).fetchall()
         )
-        assert sorted(views) == definitions.views()
+        assert sorted(views) == catalog.view_names()
         assert [view for view, comment in views.items() if not comment] == []
         columns = connection.execute(
             "select table_name, column_name, comment from duckdb_columns()"

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.file.store import Store
+from alstab.storage.store import Store
 from support import alstab
 from warehouses import change, file_digest
 

@@ -11,12 +11,11 @@ import duckdb
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.studies.request import Request
-from alstab.warehouse.file import migrate
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing import spool
-from alstab.warehouse.upkeep.merging import joining
-from alstab.worker import running
+from alstab.storage import migrate, spool
+from alstab.storage.store import Store
+from alstab.studies import execution
+from alstab.studies.options import Request
+from alstab.upkeep import merge
 from processes import STUDY, needs_posix
 from support import alstab
 from warehouses import contents
@@ -71,13 +70,13 @@ def test_two_runs_at_once_with_queries_and_a_backup_meanwhile(unrun, undisturbed
 
 
 def test_a_run_keeps_its_runs_though_another_asks_for_fewer_meanwhile(unrun):
-    class Rival(running.Listener):
+    class Rival(execution.RunListener):
         def planned(self, plan):
             Warehouse(unrun).run(datasets="threenorm", runs=1)
 
     asked = Request(datasets=["threenorm"], samplers=["random"], runs=3)
     with pytest.warns(AlstabWarning, match="stored the same first"):
-        running.run(Store(unrun), asked, Rival())
+        execution.run(Store(unrun), asked, Rival())
     runs = Warehouse(unrun).sql("select runs from scores union select runs from studies")
     assert runs["runs"].tolist() == [3]
 
@@ -91,7 +90,7 @@ def test_threads_of_one_process_take_turns_to_write(db):
 
 
 def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, processes, monkeypatch):
-    class Closer(running.Listener):
+    class Closer(execution.RunListener):
         def tell(self, message):
             if f"(PID {notebook.pid})" in message:
                 notebook.stdin.close()
@@ -100,18 +99,18 @@ def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, process
     notebook = open_notebook(processes, unrun, read_only=True)
     assert alstab("status", "--db", unrun).status == 0
     asked = Request(datasets=["threenorm"], samplers=["random"], runs=1)
-    assert running.run(Store(unrun), asked, Closer()).units == 2
+    assert execution.run(Store(unrun), asked, Closer()).units == 2
 
 
 def test_results_outlast_a_notebook_that_opens_the_file_during_a_run(unrun, processes):
-    class Intruder(running.Listener):
+    class Intruder(execution.RunListener):
         def planned(self, plan):
             self.notebook = open_notebook(processes, unrun, read_only=False)
 
     intruder = Intruder()
     asked = Request(datasets=["threenorm"], samplers=["random"], runs=2)
     with pytest.raises(AlstabError, match="The results are safe") as refusal:
-        running.run(Store(unrun), asked, intruder, wait=0)
+        execution.run(Store(unrun), asked, intruder, wait=0)
     assert f"(PID {intruder.notebook.pid})" in str(refusal.value)
     intruder.notebook.kill()
     intruder.notebook.ending()
@@ -162,7 +161,7 @@ def test_a_refused_lock_is_tried_again_and_then_given_in_duckdb_s_words(db, monk
 
 
 def test_a_merge_waits_if_a_writer_takes_the_file_as_it_is_attached(unrun, monkeypatch):
-    held, writers = joining._in_this_format, []
+    held, writers = merge._in_this_format, []
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
 
     @contextmanager
@@ -177,7 +176,7 @@ def test_a_merge_waits_if_a_writer_takes_the_file_as_it_is_attached(unrun, monke
                 writers.append(writer.stdout.readline())
                 yield found
 
-    monkeypatch.setattr(joining, "_in_this_format", taken_once)
+    monkeypatch.setattr(merge, "_in_this_format", taken_once)
     backup = Warehouse(unrun.with_name("backup.duckdb"))
     backup.merge(unrun)
     assert writers == [b"\n"]

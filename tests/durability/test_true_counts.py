@@ -6,10 +6,10 @@ import pytest
 from studies.tables import table
 
 from alstab import AlstabWarning, Warehouse
-from alstab.studies.request import Request
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing import spool
-from alstab.worker import running
+from alstab.storage import spool
+from alstab.storage.store import Store
+from alstab.studies import execution
+from alstab.studies.options import Request
 
 
 @pytest.fixture
@@ -32,14 +32,14 @@ def warehouse(db):
 def test_what_another_command_takes_away_is_not_counted(
     warehouse, monkeypatch, meddle, stored, words
 ):
-    class Meddler(running.Listener):
+    class Meddler(execution.RunListener):
         def planned(self, plan):
             meddle(warehouse)
 
     monkeypatch.setattr(spool, "_FIRST_PAUSE_SECONDS", 600)
     asked = Request("resample", runs=2)
     with pytest.warns(AlstabWarning, match=words):
-        summary = running.run(Store(warehouse.path), asked, Meddler())
+        summary = execution.run(Store(warehouse.path), asked, Meddler())
     assert (summary.units, summary.trees, summary.discarded) == (stored, stored, 8 - stored)
 
 

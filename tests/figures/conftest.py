@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from alstab import AlstabWarning, Warehouse
-from alstab.warehouse.file.store import Store
+from alstab.storage.store import Store
 from looking import AWKWARD
 from made_up import add_ensembles, add_table, add_trials
 

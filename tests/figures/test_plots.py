@@ -10,10 +10,9 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.report.figures import trees
-from alstab.report.figures.fonts import font_families, missing_characters
-from alstab.report.figures.palette import Palette
-from alstab.warehouse.file.store import Store
+from alstab.report import tree_plot
+from alstab.report.canvas import Palette, font_families, missing_characters
+from alstab.storage.store import Store
 from looking import AWKWARD, assert_readable, texts
 from made_up import add_table
 
@@ -102,7 +101,7 @@ def test_the_null_figure_shows_type_one_error_and_power(studied):
 @pytest.fixture(params=["top down", "indented"])
 def _each_layout(request, monkeypatch):
     if request.param == "indented":
-        monkeypatch.setattr(trees, "_PAGE_WIDTH", 0)
+        monkeypatch.setattr(tree_plot, "_PAGE_WIDTH", 0)
 
 
 @pytest.mark.usefixtures("_each_layout")
@@ -144,7 +143,7 @@ def test_no_branch_runs_through_a_leaf(studied):
 
 
 def test_a_large_tree_is_refused_with_a_depth_that_fits(studied, monkeypatch):
-    monkeypatch.setattr(trees, "_MOST_NODES", 4)
+    monkeypatch.setattr(tree_plot, "_MOST_NODES", 4)
     with pytest.raises(AlstabError, match="--depth 1"):
         studied.plot_tree(TREE)
     shown = "\n".join(texts(studied.plot_tree(TREE, depth=1)))

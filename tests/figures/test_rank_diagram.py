@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabWarning, Warehouse
-from alstab.report.figures.ranks import rank_figure
-from alstab.warehouse.file.store import Store
+from alstab.report.diagrams import rank_figure
+from alstab.storage.store import Store
 from keyword_queries import ranks
 from looking import assert_readable, texts
 from made_up import add_table

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from alstab import Warehouse
-from alstab.report.page.findings import leader_findings
-from alstab.warehouse.file.store import Store
+from alstab.report.page import leader_findings
+from alstab.storage.store import Store
 from keyword_queries import ranks
 from looking import AWKWARD
 from made_up import add_folds, add_table

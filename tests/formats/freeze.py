@@ -13,9 +13,8 @@ from pathlib import Path
 import duckdb
 
 from alstab import Warehouse
-from alstab.warehouse.file import definitions, format
-from alstab.warehouse.rows import column
-from alstab.warehouse.sql import identifier
+from alstab.storage import catalog
+from alstab.storage.sql import column, identifier
 from formats import estimators
 from formats.answers import answer
 from warehouses import (
@@ -45,7 +44,7 @@ def questions(connection):
     series = column(connection, "select series_id from series where runs > 1 order by all")
     [digest] = column(connection, "select digest from model_evaluations where model = 'flowers'")
     for source in [
-        *definitions.views(),
+        *catalog.view_names(),
         f"agreement({pair})",
         f"region_stability({pair}, at_epsilon := 20)",
         f"shared_regions({pair}, at_epsilon := 20)",
@@ -93,4 +92,4 @@ def freeze(folder):
 
 
 if __name__ == "__main__":
-    freeze(Path(__file__).with_name(format.REVISIONS[-1]))
+    freeze(Path(__file__).with_name(catalog.REVISIONS[-1]))

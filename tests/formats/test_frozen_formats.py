@@ -12,7 +12,7 @@ import duckdb
 import pytest
 
 from alstab import Warehouse, load_model
-from alstab.warehouse.file import format
+from alstab.storage import catalog
 from formats.answers import answer
 from processes import needs_posix
 from support import alstab
@@ -97,7 +97,7 @@ def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, 
 def test_an_upgrade_that_is_killed_at_each_step_ends_the_same(revision, upgraded, tmp_path):
     path = before_upgrade(revision, tmp_path / "killed.duckdb")
     command = [sys.executable, HERE.parent / "durability" / "next_release.py", "-", "status"]
-    steps = ["backup"] * (revision != format.REVISIONS[-1]) + ["revision", "views", "committed"]
+    steps = ["backup"] * (revision != catalog.REVISIONS[-1]) + ["revision", "views", "committed"]
     for step in steps:
         killed = subprocess.run([*command, "--db", path], env=os.environ | {"KILL_AT": step})
         assert killed.returncode == -signal.SIGKILL

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from alstab.warehouse.file import format
+from alstab.storage import catalog
 from formats import estimators
 
 HERE = Path(__file__).parent
@@ -46,7 +46,7 @@ def test_no_file_has_been_made_again():
 
 
 def test_every_format_but_the_newest_is_kept():
-    assert set(format.REVISIONS[:-1]) <= set(RELEASED)
+    assert set(catalog.REVISIONS[:-1]) <= set(RELEASED)
 
 
 @pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")

@@ -6,17 +6,16 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from alstab import C45Classifier
 from alstab.data.dataset import Attribute
-from alstab.kernels.predicting import predict, route
+from alstab.kernels.predict import predict, route
 from alstab.kernels.regions import regions_of
-from alstab.learners.finding import find_learner
-from alstab.learners.learner import balance_weights, grower_of
-from alstab.learners.reshaping import limit_leaves
+from alstab.learners.builtin import find_learner
+from alstab.learners.learner import balance_weights, limit_leaves, make_grower
 from alstab.learners.settings import Settings
 from alstab.registry import LEARNERS
-from alstab.trees.coding import CodedTable, code
+from alstab.trees.coding import CodedTable, encode_table
 from alstab.trees.conditions import OTHER_THAN
 from alstab.trees.documents import from_document, to_document
-from alstab.trees.portable import portable, transplant
+from alstab.trees.portable import reencode, to_portable
 from learners.mine import Dummies, Median
 
 ATTRIBUTES = [
@@ -40,11 +39,11 @@ def made_up(seed=0, unknown=0.03):
 
 
 def table_of(cells, labels):
-    return CodedTable(code(cells, ATTRIBUTES, labels, 2), cells, ATTRIBUTES, ("no", "yes"))
+    return CodedTable(encode_table(cells, ATTRIBUTES, labels, 2), cells, ATTRIBUTES, ("no", "yes"))
 
 
 def grown(learner, table, settings=None, **options):
-    return grower_of(learner, table, settings or Settings()).fit(ROWS, **options)
+    return make_grower(learner, table, settings or Settings()).fit(ROWS, **options)
 
 
 def rules(tree, table):
@@ -71,7 +70,7 @@ def test_it_reads_neither_the_pools_labels_nor_any_other_row(learner):
 
 def test_a_row_of_no_weight_is_absent(learner):
     table = table_of(*made_up())
-    grower = grower_of(learner, table, Settings())
+    grower = make_grower(learner, table, Settings())
     weighed = grower.fit(np.arange(450), (np.arange(450) < 300).astype(int), seed=1)
     assert rules(weighed, table) == rules(grower.fit(ROWS, np.ones(300, int), seed=1), table)
 
@@ -106,8 +105,8 @@ def test_each_region_holds_just_the_rows_that_reach_its_leaf(learner, seed):
 def test_its_document_gives_the_same_tree_back(learner):
     table = table_of(*made_up())
     tree = grown(learner, table)
-    document = to_document(portable(tree, table, 300))
-    back = transplant(from_document(document), table)
+    document = to_document(to_portable(tree, table, 300))
+    back = reencode(from_document(document), table)
     assert rules(back, table) == rules(tree, table)
     assert (predict(back, table.coded, OTHERS) == predict(tree, table.coded, OTHERS)).all()
 

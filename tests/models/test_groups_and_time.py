@@ -7,7 +7,7 @@ import sklearn
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from alstab import AlstabError, StableTreeClassifier
-from alstab.data.splitter import correlation
+from alstab.data.splitter import intraclass_correlation
 from alstab.kernels.stable.grower import StableGrower
 from models.machines import machines
 from support import alstab
@@ -182,6 +182,6 @@ def test_the_correlation_in_groups_is_that_of_all_pairs():
     codes = np.where(rng.random(90) < 0.6, units % 3, rng.integers(3, size=90))
     together, alike = (np.equal.outer(one, one)[np.triu_indices(90, 1)] for one in (units, codes))
     chance = alike[~together].mean()
-    assert correlation(units, codes) == pytest.approx(
+    assert intraclass_correlation(units, codes) == pytest.approx(
         (alike[together].mean() - chance) / (1 - chance)
     )

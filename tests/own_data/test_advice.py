@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from alstab import Warehouse
-from alstab.shares import told_apart
+from alstab.text import told_apart
 from support import alstab, alstab_process
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")

@@ -8,9 +8,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from alstab import AlstabError, Warehouse
 from alstab.data.builtin import BUILTIN_NAMES
-from alstab.data.columns.values import usual_positive
-from alstab.data.examining import examine
+from alstab.data.diagnostics import examine
 from alstab.data.options import Loading
+from alstab.data.values import default_positive
 from models.machines import machines
 from support import SHARED, alstab, load, needs_shared
 
@@ -260,7 +260,7 @@ def test_show_and_the_report_carry_what_was_found(house):
 def test_the_default_positive_class(classes, rate, positive, is_in_doubt):
     dataset = examined(threshold_table(classes, rate))
     sizes = dataset.class_sizes()
-    assert usual_positive(sizes) == (positive, is_in_doubt)
+    assert default_positive(sizes) == (positive, is_in_doubt)
     # Only a positive class that is not the rarer needs recording.
     assert dataset.positive == (() if positive == min(sizes, key=sizes.get) else (positive,))
 

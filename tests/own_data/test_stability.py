@@ -20,7 +20,7 @@ def file(parts, tmp_path):
 @pytest.fixture(autouse=True)
 def _few_shuffles(monkeypatch):
     """Shorten the permutation test of `--by`, whose verdict only test_advice.py looks at."""
-    monkeypatch.setattr("alstab.workflows.chance._MOST_SHUFFLES", 3)
+    monkeypatch.setattr("alstab.studies.stability._MOST_SHUFFLES", 3)
 
 
 def stability(file, db, *flags):

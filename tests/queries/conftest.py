@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from alstab.warehouse.file.store import Store
+from alstab.storage.store import Store
 from made_up import SAMPLERS, add_active, add_ensembles, add_error_curve, add_trials
 from warehouses import thawed
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.warehouse.file import definitions
+from alstab.storage import catalog
 from processes import Processes, needs_posix
 from support import alstab
 from warehouses import change, thawed
@@ -50,7 +50,7 @@ def test_parameters_and_files_are_data(full, tmp_path):
 
 def test_the_catalogue_has_a_line_for_each_name(full):
     listed = Warehouse(full).sql().set_index("name").meaning
-    assert listed[definitions.views()].str.startswith("One row").all()
+    assert listed[catalog.view_names()].str.startswith("One row").all()
     assert "ranks_of(score_table, higher := null)" in listed
     assert not listed.index.str.startswith("t_tail(").any()
     assert Warehouse(full).sql("select t_tail(0, 5) as p").p[0] > 0

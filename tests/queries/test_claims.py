@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.published import figures
-from alstab.warehouse.queries.claims import claims
+from alstab.queries.claims import claims
+from alstab.queries.published import published_rows
+from alstab.storage.store import Store
 from made_up import PAPER_DATASETS, SAMPLERS, add_active, add_ensembles, add_trials
 
-POSTER = figures("ensemble_verdicts")
-TABLE_1 = {record["dataset"]: record for record in figures("errors")}
+POSTER = published_rows("ensemble_verdicts")
+TABLE_1 = {record["dataset"]: record for record in published_rows("errors")}
 WOBBLE = np.array([1, -1] * 5)
 
 
@@ -49,7 +49,7 @@ def test_results_like_the_papers_reproduce_its_claims(db):
     found, notes = judged(db)
     assert notes == []
     ours = Warehouse(db).ranks()["average_rank"]
-    theirs = [float(row[method]) for row in figures("average_ranks") for method in SAMPLERS]
+    theirs = [float(row[method]) for row in published_rows("average_ranks") for method in SAMPLERS]
     assert found.pop("table-2")[1] == f"r = {np.corrcoef(ours, theirs)[0, 1]:.3f} over 140"
     others = {claim: outcome for claim, outcome in found.items() if outcome[0] != "reproduced"}
     assert others == dict.fromkeys(["poster-1", "poster-2", "poster-3"], ("not run", None))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
-from alstab.warehouse.file.store import Store
+from alstab.storage.store import Store
 from made_up import SAMPLERS, add_table
 from support import alstab
 

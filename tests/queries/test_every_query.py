@@ -8,11 +8,11 @@ import duckdb
 import pytest
 
 from alstab import Warehouse
-from alstab.api.warehouse import QUERIES
 from alstab.cli.output import print_rows
 from alstab.flags import flatten_options
-from alstab.warehouse.file import definitions
-from alstab.warehouse.file.store import Store
+from alstab.storage import catalog
+from alstab.storage.store import Store
+from alstab.warehouse import QUERIES
 from looking import assert_compiles, needs_latex
 from support import ROOT
 
@@ -117,7 +117,7 @@ def test_the_listed_macros_are_those_that_are_documented_or_printed(full, result
     shown = (ROOT / "docs" / "sql.md").read_text("utf-8") + "".join(r.sql for r in results.values())
     catalogue = Warehouse(full).sql().query("kind == 'macro'")
     listed = {name.partition("(")[0] for name in catalogue.name}
-    assert listed == set(re.findall(r"(\w+)\(", shown)) & set(definitions.all_macros())
+    assert listed == set(re.findall(r"(\w+)\(", shown)) & set(catalog.macro_names())
 
 
 @pytest.mark.parametrize("label", CASES)

@@ -10,10 +10,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from alstab.cli.output import print_rows, print_stream
-from alstab.report.layout import number, pivot, text
-from alstab.warehouse.csv_files import write_csv
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.rows import Rows
+from alstab.storage.output_files import write_csv
+from alstab.storage.sql import Rows
+from alstab.storage.store import Store
+from alstab.tables import number, pivot, text
 from looking import assert_compiles, needs_latex
 from made_up import add_table
 from support import alstab

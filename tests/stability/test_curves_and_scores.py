@@ -10,7 +10,7 @@ import pytest
 from stability.brute_force import OF_CLASSES, STABILITIES, similarity, with_errors
 
 from alstab import Warehouse
-from alstab.warehouse.storing.scoring import score_finished_series
+from alstab.storage.scores import score_finished_series
 
 KEY = "study, method, criterion, statistic, measure, epsilon"
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from alstab.data.dataset import Attribute
-from alstab.learners.learner import grower_of
+from alstab.learners.builtin import Anchored
+from alstab.learners.learner import make_grower
 from alstab.learners.settings import Settings
-from alstab.learners.stable import Anchored
-from alstab.trees.coding import CodedTable, code
-from alstab.trees.nested import to_dict
+from alstab.trees.coding import CodedTable, encode_table
+from alstab.trees.formats import to_dict
 
 KINDS = Attribute("kind", ("a", "b", "c", "d"))
 
@@ -16,7 +16,9 @@ def table_of(cells, labels, attributes=None, class_count=None):
     cells, labels = np.asarray(cells, dtype=float), np.asarray(labels, dtype=int)
     attributes = attributes or [Attribute(f"x{place}") for place in range(cells.shape[1])]
     classes = [str(label) for label in range(class_count or labels.max() + 1)]
-    return CodedTable(code(cells, attributes, labels, len(classes)), cells, attributes, classes)
+    return CodedTable(
+        encode_table(cells, attributes, labels, len(classes)), cells, attributes, classes
+    )
 
 
 def mixed(seed, rows=600, unknown=0.0, noise=0.05):
@@ -33,7 +35,7 @@ def mixed(seed, rows=600, unknown=0.0, noise=0.05):
 
 def grow(table, rows=None, weights=None, *, pool=None, previous=None, **settings):
     rows = np.arange(len(table.cells)) if rows is None else rows
-    grower = grower_of(Anchored(), table, Settings(**settings))
+    grower = make_grower(Anchored(), table, Settings(**settings))
     return grower.fit(
         rows, weights, pool=rows[:0] if pool is None else pool, previous=previous, seed=1
     )

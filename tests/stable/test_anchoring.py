@@ -4,20 +4,20 @@ from stable.growing_trees import KINDS, grow, mixed, nested, rules, table_of
 
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.predicting import predict, probabilities
+from alstab.kernels.predict import predict, probabilities
+from alstab.learners.builtin import Stable
 from alstab.learners.cart import Cart
 from alstab.learners.settings import Settings
-from alstab.learners.stable import Stable
-from alstab.trees.nested import from_dict
+from alstab.trees.formats import from_dict
 from alstab.trees.options import TreeOptions
-from alstab.trees.portable import transplant
+from alstab.trees.portable import reencode
 from alstab.trees.tree import NO_BRANCH, thresholds
 
 
 def planted(root, then, table):
     """A tree from elsewhere, with no weights."""
     source = from_dict(root, then, table.classes)
-    return transplant(source, table)
+    return reencode(source, table)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -7,7 +7,7 @@ from stable.growing_trees import grow, mixed, nested, rules, table_of
 
 from alstab import AlstabError
 from alstab.data.dataset import Attribute
-from alstab.kernels.predicting import predict, probabilities, route
+from alstab.kernels.predict import predict, probabilities, route
 from alstab.kernels.stable.binning import make_grid
 from alstab.kernels.stable.builder import min_cost_pruning
 from alstab.kernels.stable.grower import StableGrower

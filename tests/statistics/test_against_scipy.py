@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from alstab.warehouse.rows import select
+from alstab.storage.sql import select
 from keyword_queries import ranks, rejections, verdicts
 from made_up import add_folds, add_table, add_trials
 

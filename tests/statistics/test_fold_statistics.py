@@ -8,9 +8,9 @@ import pytest
 from sklearn import metrics
 
 from alstab import Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.scoring import score_finished_series
-from alstab.warehouse.storing.studies import Study
+from alstab.storage.scores import score_finished_series
+from alstab.storage.store import Store
+from alstab.storage.studies import Study
 from made_up import add_series, append
 
 pytestmark = pytest.mark.filterwarnings("ignore")

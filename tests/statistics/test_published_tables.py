@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 
-from alstab.warehouse.published import figures
+from alstab.queries.published import published_rows
 from keyword_queries import compare, ranks
 from made_up import add_table
 from support import SHARED, needs_shared
@@ -19,7 +19,9 @@ def demsar(name):
 
 
 def test_table_1(connection):
-    add_table(connection, "s", pd.DataFrame(figures("errors")).set_index("dataset").astype(float))
+    add_table(
+        connection, "s", pd.DataFrame(published_rows("errors")).set_index("dataset").astype(float)
+    )
     rows = ranks(connection, posthoc="nemenyi").records
     assert [r["average_rank"] for r in rows] == approx([4.375, 1.625, 2.5, 2.719, 3.781], abs=5e-4)
     statistics = [rows[0][name] for name in ("chi2", "f", "critical_difference")]

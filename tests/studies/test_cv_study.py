@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_info
 
 from alstab import AlstabError, AlstabWarning, C45Classifier, Warehouse
 from alstab.studies.classifiers import find_classifiers
-from alstab.studies.folds import CrossValidation
-from alstab.studies.settings import ClassifierSettings
+from alstab.studies.cross_validation import CrossValidation
+from alstab.studies.options import ClassifierSettings
 from support import alstab, load
 
 # The classes are declared out of order, and one has a single row.

@@ -7,8 +7,8 @@ import pytest
 from studies.tables import results, rows_of, table
 
 from alstab import AlstabError, AlstabWarning, Sampler, Warehouse, registry
-from alstab.sampling.samplers import find_sampler
-from alstab.worker import tasks
+from alstab.studies import tasks
+from alstab.studies.samplers import find_sampler
 from support import alstab
 
 PAIR = ["random", "qbag"]

@@ -23,9 +23,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from alstab import AlstabError, AlstabWarning, Learner, Sampler, Warehouse
-from alstab.plugins.finding import origin_of
-from alstab.plugins.fingerprints import Fingerprint
-from alstab.sampling.samplers import find_sampler, find_samplers
+from alstab.fingerprints import Fingerprint
+from alstab.plugins import origin_of
+from alstab.studies.samplers import find_sampler, find_samplers
 from support import alstab, alstab_process
 from warehouses import change, contents
 
@@ -314,7 +314,7 @@ def test_a_file_resumes_in_another_process_until_a_helper_of_its_scorer_changes(
 
 def test_what_a_script_defines_counts_and_the_rest_of_the_script_does_not(tmp_path):
     script = (
-        "from math import erf\nfrom alstab.plugins.fingerprints import Fingerprint\n"
+        "from math import erf\nfrom alstab.fingerprints import Fingerprint\n"
         "POWER = {}\ndef helper(x): return erf(x) ** POWER\n"
         "class Mine:\n    def score(self, x): return [helper(n) for n in x if n in {{'a', 'b'}}]\n"
         "runs = {}\nprint(Fingerprint(Mine()).digest)"

@@ -8,8 +8,8 @@ import pytest
 from studies.tables import rows_of, table
 
 from alstab import AlstabWarning, Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.datasets import store_dataset
+from alstab.storage.datasets import store_dataset
+from alstab.storage.store import Store
 from support import load
 
 

@@ -11,12 +11,10 @@ from sklearn.metrics import rand_score
 from alstab import AlstabError, Round, Sampler, registry
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.predicting import predict, route
-from alstab.sampling import clustering
-from alstab.sampling.margins import round_robin
-from alstab.sampling.picking import choose_batch
-from alstab.sampling.samplers import find_sampler, local_variance
-from alstab.trees.coding import code
+from alstab.kernels.predict import predict, route
+from alstab.studies import samplers
+from alstab.studies.samplers import choose_batch, find_sampler, local_variance, round_robin
+from alstab.trees.coding import encode_table
 from alstab.trees.options import TreeOptions
 
 LABELLED = 60
@@ -32,7 +30,9 @@ def table(class_count=2):
 
 
 def coded(cells, labels):
-    return code(cells, [Attribute(name) for name in "abc"], labels, max(labels.max() + 1, 2))
+    return encode_table(
+        cells, [Attribute(name) for name in "abc"], labels, max(labels.max() + 1, 2)
+    )
 
 
 def round_on(cells, labels, seed=0, pool=100, criterion="entropy"):
@@ -150,7 +150,7 @@ def test_cluster_margin_takes_one_from_each_group_of_its_shortlist_the_smallest_
     state = round_on(*table())
     scores = np.arange(100.0)
     batch = SAMPLERS["cluster-margin"].make_batch(state, scores, 4)
-    groups = clustering.cluster_rows(state.cells, state.is_nominal, np.arange(160))[LABELLED:]
+    groups = samplers.cluster_rows(state.cells, state.is_nominal, np.arange(160))[LABELLED:]
     sizes = Counter(groups[60:])
     assert batch.min() >= 60
     assert len(set(groups[batch])) == 4
@@ -160,15 +160,15 @@ def test_cluster_margin_takes_one_from_each_group_of_its_shortlist_the_smallest_
 def test_the_groups_are_those_of_average_linkage_on_ranks():
     cells = np.exp(table()[0] * [1, 5, 50])
     expected = AgglomerativeClustering(16, linkage="average").fit_predict(rankdata(cells, axis=0))
-    assert rand_score(expected, clustering.cluster_rows(cells, [False] * 3, np.arange(160))) == 1
+    assert rand_score(expected, samplers.cluster_rows(cells, [False] * 3, np.arange(160))) == 1
 
 
 def test_a_large_table_is_grouped_block_by_block_and_duplicates_stay_together(monkeypatch):
-    monkeypatch.setattr(clustering, "_LARGEST_BLOCK", 50)
+    monkeypatch.setattr(samplers, "_LARGEST_BLOCK", 50)
     rng = np.random.default_rng(0)
     cells = np.column_stack([rng.normal(size=600), rng.integers(3, size=600)])
     cells[:2, 0], cells[500:] = (np.nan, np.inf), cells[:100]
-    groups = clustering.cluster_rows(cells, [False, True], np.arange(600))
+    groups = samplers.cluster_rows(cells, [False, True], np.arange(600))
     assert 50 <= len(set(groups)) <= 65
     assert groups[500:].tolist() == groups[:100].tolist()
     assert len(set(zip(groups, cells[:, 1], strict=True))) == len(set(groups))

@@ -6,8 +6,8 @@ import pytest
 from studies.tables import rows_of, table
 
 from alstab import AlstabError, Warehouse
-from alstab.studies.request import Request
-from alstab.worker import running
+from alstab.studies import execution
+from alstab.studies.options import Request
 from support import alstab
 from warehouses import change, contents
 
@@ -52,12 +52,12 @@ def test_a_study_gains_splits_like_runs_and_a_later_run_keeps_them(one, files):
 
 
 def test_splits_that_were_never_begun_can_be_given_up(one, files):
-    class Interrupt(running.Listener):
+    class Interrupt(execution.RunListener):
         def planned(self, plan):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        running.run(one._store, Request(splits=9), Interrupt())
+        execution.run(one.store, Request(splits=9), Interrupt())
     assert "unfinished" in set(one.status()["item"])
     assert one.run(splits=1).units == 0
     assert contents(one.path) == contents(files[1])

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 
-from alstab.kernels import compiling, predicting
+from alstab.kernels import compiling, predict
 from alstab.kernels.c45 import grower
-from alstab.kernels.warming import COMPILING, warm_up
+from alstab.kernels.warmup import COMPILING, warm_up
 
 
 def test_a_kernels_cache_follows_what_it_calls_and_nothing_else():
@@ -13,7 +13,7 @@ def test_a_kernels_cache_follows_what_it_calls_and_nothing_else():
 
     assert {"grower", "search", "two_class", "pruning", "coding"} <= sources(grower)
     assert not {"predicting", "c45", "committees"} & sources(grower)
-    assert "search" not in sources(predicting)
+    assert "search" not in sources(predict)
 
 
 def test_a_trial_is_announced_once_and_only_if_it_compiles():

@@ -5,16 +5,15 @@ import pytest
 
 from alstab import Warehouse
 from alstab.data.dataset import Attribute
-from alstab.kernels import predicting
+from alstab.kernels import predict
 from alstab.kernels.regions import regions_of
-from alstab.learners.finding import find_learner
+from alstab.learners.builtin import find_learner
 from alstab.learners.settings import Settings
 from alstab.registry import LEARNERS
-from alstab.trees.coding import CodedTable, code
-from alstab.trees.conditions import Bounds, Column
-from alstab.trees.node_tests import Among, EachValue, OneValue, Threshold
-from alstab.trees.portable import portable
-from alstab.warehouse.sql import literal
+from alstab.storage.sql import literal
+from alstab.trees.coding import CodedTable, encode_table
+from alstab.trees.conditions import Among, Bounds, Column, EachValue, OneValue, Threshold
+from alstab.trees.portable import to_portable
 
 VALUES = ("a", "b c", "d'e")
 NUMBERS = [
@@ -83,19 +82,17 @@ def test_numpy_scores_rows_as_the_kernels_do(name, seed):
     labels = ((cells[:, 0] > 12) ^ (cells[:, 1] == 1) ^ (rng.random(600) < 0.1)).astype(int)
     cells[rng.random(cells.shape) < 0.15] = np.nan
     attributes = Attribute("x"), Attribute("u", VALUES), Attribute("v", VALUES)
-    table = CodedTable(code(cells, attributes, labels, 2), cells, attributes, ("no", "yes"))
+    table = CodedTable(encode_table(cells, attributes, labels, 2), cells, attributes, ("no", "yes"))
     tree, rows = find_learner(name).on(table, Settings()).fit(np.arange(400)), np.arange(600)
-    ours = portable(tree, table)
+    ours = to_portable(tree, table)
     stops = ours.stops(cells)
     assert ours.regions() == regions_of(tree, table.coded)
     assert len(set(stops)) > 2
-    assert (stops == predicting.route(tree, table.coded, rows)).all()
-    due = predicting.probabilities(tree, table.coded, rows)
+    assert (stops == predict.route(tree, table.coded, rows)).all()
+    due = predict.probabilities(tree, table.coded, rows)
     np.testing.assert_allclose(ours.shares(cells, stops), due, atol=1e-6)
     is_clear = np.abs(due[:, 0] - 0.5) > 1e-5
-    assert (ours.predict(cells, stops) == predicting.predict(tree, table.coded, rows))[
-        is_clear
-    ].all()
+    assert (ours.predict(cells, stops) == predict.predict(tree, table.coded, rows))[is_clear].all()
 
 
 def test_a_value_with_a_comma_is_quoted_in_a_set():

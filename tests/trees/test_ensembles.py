@@ -10,8 +10,8 @@ import pytest
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.committees import ENSEMBLES, Member, boosted_trees, count_votes
-from alstab.kernels.predicting import predict
-from alstab.trees.coding import code
+from alstab.kernels.predict import predict
+from alstab.trees.coding import encode_table
 from alstab.trees.options import TreeOptions
 
 UNPRUNED = TreeOptions(prune=False)
@@ -20,7 +20,7 @@ UNPRUNED = TreeOptions(prune=False)
 def coded(cells, labels):
     cells = np.array(cells, dtype=float).reshape(len(labels), -1)
     attributes = [Attribute(f"x{number}") for number in range(cells.shape[1])]
-    return code(cells, attributes, np.array(labels), max(labels) + 1)
+    return encode_table(cells, attributes, np.array(labels), max(labels) + 1)
 
 
 def graded(attribute_count):

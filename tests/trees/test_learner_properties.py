@@ -8,9 +8,9 @@ from alstab import C45Classifier
 from alstab.data.dataset import Attribute
 from alstab.data.frames import encode_frame
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.predicting import route
-from alstab.trees.coding import CodedTable, code
-from alstab.trees.nested import to_dict
+from alstab.kernels.predict import route
+from alstab.trees.coding import CodedTable, encode_table
+from alstab.trees.formats import to_dict
 from alstab.trees.options import TreeOptions
 from alstab.trees.tree import thresholds
 
@@ -111,7 +111,7 @@ def test_weighted_rows_of_a_coded_table_give_the_tree_of_the_repeated_rows(seed)
     X, y, options = random_problem(seed)
     classes = list(range(y.max() + 1))
     attributes, cells = encode_frame(X)
-    data = code(cells, attributes, y, len(classes))
+    data = encode_table(cells, attributes, y, len(classes))
     learner, rng = C45(data, TreeOptions(**options)), np.random.default_rng(seed)
     for mean_repeats in (1, 0.2, 6):
         repeats = rng.poisson(mean_repeats, len(y))
@@ -130,7 +130,9 @@ def test_c45_parts_rows_alike_whether_or_not_doubles_share_a_code(seed):
     cells[rng.random(cells.shape) < 0.05 * (seed % 3 == 0)] = np.nan
     found = []
     for exact in (True, False):
-        data = code(cells, [Attribute(name) for name in "abc"], labels, class_count, exact=exact)
+        data = encode_table(
+            cells, [Attribute(name) for name in "abc"], labels, class_count, exact=exact
+        )
         tree = C45(data, TreeOptions(prune=False)).fit(np.arange(150))
         found.append((thresholds(tree, data), route(tree, data, np.arange(300))))
     assert len(found[0][0]) > 1

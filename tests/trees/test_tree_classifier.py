@@ -9,11 +9,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alstab import AlstabError, C45Classifier, C45ForestClassifier
 from alstab.data.dataset import Attribute
-from alstab.estimators.fitted import read_fitted
 from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.trees.node_tests import EachValue, OneValue, Threshold
+from alstab.studies.imported import read_fitted
+from alstab.trees.conditions import EachValue, OneValue, Threshold
+from alstab.trees.formats import read_cart
 from alstab.trees.portable import Portable
-from alstab.trees.scikit import read_cart
 
 COLOUR = Attribute("colour", ("red", "green", "blue"))
 

@@ -6,8 +6,8 @@ import pytest
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.c45.two_class import TwoClassLayout
-from alstab.kernels.predicting import pack_rows, route
-from alstab.trees.coding import code
+from alstab.kernels.predict import pack_rows, route
+from alstab.trees.coding import encode_table
 from alstab.trees.options import TreeOptions
 
 
@@ -30,7 +30,7 @@ def table(rng):
     labels = (signal > np.quantile(signal, rng.uniform(0.5, 0.9))) ^ (rng.random(size) < 0.05)
     kept = np.flatnonzero(rng.random(11) < 0.8)
     attributes = [([Attribute("")] * 7 + kinds)[place] for place in kept]
-    return code(cells[:, kept], attributes, labels.astype(int), 2)
+    return encode_table(cells[:, kept], attributes, labels.astype(int), 2)
 
 
 def general(learner):
@@ -66,7 +66,7 @@ def test_both_searches_grow_the_same_trees(seed):
 
 def test_a_tree_deeper_than_the_saved_tables():
     places = np.arange(126).repeat(60)
-    data = code(places[:, None] * 1.0, [Attribute("x")], places % 2, 2)
+    data = encode_table(places[:, None] * 1.0, [Attribute("x")], places % 2, 2)
     rows, options = np.arange(len(places)), TreeOptions(prune=False)
     fast, plain = C45(data, options).fit(rows), general(C45(data, options)).fit(rows)
     assert len(fast.nodes) == 251

@@ -6,8 +6,8 @@ import pytest
 from alstab import AlstabError
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
-from alstab.kernels.predicting import route
-from alstab.trees.coding import code
+from alstab.kernels.predict import route
+from alstab.trees.coding import encode_table
 from alstab.trees.options import TreeOptions
 
 
@@ -16,7 +16,7 @@ def table(seed, rows=300):
     cells = rng.integers([3, 8, 1000], size=(rows, 3)).astype(float)
     labels = ((cells // [1, 3, 400]).sum(axis=1) + (rng.random(rows) < 0.2)) % (2 + seed % 2)
     attributes = [Attribute("a", ("x", "y", "z")), Attribute("b"), Attribute("c")]
-    return code(cells, attributes, labels.astype(int), 2 + seed % 2), np.arange(rows), rng
+    return encode_table(cells, attributes, labels.astype(int), 2 + seed % 2), np.arange(rows), rng
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -46,7 +46,7 @@ def test_fractions_move_the_cut_to_where_brute_force_finds_most_gain():
     x = np.arange(200_000.0)
     labels = (rng.random(len(x)) < 0.3 * (x / len(x)) ** 3).astype(int)
     weights = np.where(labels, 6.7, 0.54)
-    data = code(x[:, None], [Attribute("x")], labels, 2)
+    data = encode_table(x[:, None], [Attribute("x")], labels, 2)
     tree = C45(data, TreeOptions(min_cases=20_000, prune=False)).fit(np.arange(len(x)), weights)
 
     def impurity(sums):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.upkeep.checking import trees, verdicts
+from alstab.upkeep import check as upkeep_check
 from support import alstab
 from warehouses import change, file_digest
 
@@ -137,7 +137,7 @@ def test_an_empty_warehouse_passes(db):
 
 def run_only(check, monkeypatch):
     """Leave out the other checks, since recomputing the scores takes most of a second."""
-    monkeypatch.setattr(verdicts, "_CHECKS", {check: verdicts._CHECKS[check]})
+    monkeypatch.setattr(upkeep_check, "_CHECKS", {check: upkeep_check._CHECKS[check]})
 
 
 @pytest.mark.parametrize("name", DAMAGE)
@@ -159,7 +159,7 @@ def test_every_check_finishes_on_a_warehouse_with_all_the_damage(full):
 
 
 def test_damage_is_placed_however_the_trees_are_read(full, monkeypatch):
-    monkeypatch.setattr(trees, "_REGIONS_PER_READ", 1)
+    monkeypatch.setattr(upkeep_check, "_REGIONS_PER_READ", 1)
     run_only("trees", monkeypatch)
     last = "(select max(tree_id) from trees where dataset = 'tic-tac-toe')"
     change(full, f"update stored_trees set predicted = [~predicted[1]] where tree_id = {last}")

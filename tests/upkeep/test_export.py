@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from alstab import Warehouse
-from alstab.warehouse.file import definitions
-from alstab.warehouse.upkeep import exporting
+from alstab.storage import catalog
+from alstab.upkeep import export
 from support import alstab
 
 
@@ -16,9 +16,9 @@ def digest(connection, query):
 
 def test_parquet_holds_every_view_exactly_though_written_in_chunks(original, tmp_path, monkeypatch):
     leaves = int(Warehouse(original).sql("select count(*) from regions").iloc[0, 0])
-    monkeypatch.setattr(exporting, "_ROWS_PER_CHUNK", leaves // 2)
-    files = Warehouse(original).export(tmp_path / "it's here", views=definitions.views())
-    assert sorted(path.stem for path in (tmp_path / "it's here").iterdir()) == definitions.views()
+    monkeypatch.setattr(export, "_ROWS_PER_CHUNK", leaves // 2)
+    files = Warehouse(original).export(tmp_path / "it's here", views=catalog.view_names())
+    assert sorted(path.stem for path in (tmp_path / "it's here").iterdir()) == catalog.view_names()
     with duckdb.connect(original, read_only=True) as connection:
         for view, row_count, path in files.itertuples(index=False):
             connection.register("exported", connection.read_parquet(path))
@@ -62,9 +62,9 @@ def test_a_study_and_a_dataset_narrow_the_views_of_trees_too(original, tmp_path)
 
 
 def test_very_many_predictions_must_be_asked_for(original, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "MOST_UNASKED_PREDICTIONS", 100)
-    monkeypatch.setattr(definitions, "views", lambda: ["predictions", "series"])
-    monkeypatch.setattr(exporting, "own_tables", lambda connection: [])
+    monkeypatch.setattr(export, "MOST_UNASKED_PREDICTIONS", 100)
+    monkeypatch.setattr(catalog, "view_names", lambda: ["predictions", "series"])
+    monkeypatch.setattr(export, "list_user_tables", lambda connection: [])
     result = alstab("export", tmp_path, "--db", original)
     assert "--view predictions" in result.err
     assert [path.name for path in tmp_path.iterdir()] == ["series.parquet"]

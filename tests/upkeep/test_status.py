@@ -2,8 +2,8 @@ import duckdb
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Sampler, Warehouse
-from alstab.warehouse.file.store import Store
-from alstab.warehouse.storing.spool import Spool
+from alstab.storage.spool import Spool
+from alstab.storage.store import Store
 from support import alstab
 
 

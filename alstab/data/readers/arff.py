@@ -13,13 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alstab import limits
-from alstab.data.readers.grid import NumberedRow, limit_text_size, pack_rows
-from alstab.data.readers.text import lines
+from alstab.data.readers.grid import NumberedRow, limit_text_size, lines, pack_rows
 from alstab.data.table import (
     PADDING,
     TEXT,
-    Column,
-    Table,
+    RawColumn,
+    RawTable,
     map_distinct,
     mark_as_weights,
     set_null,
@@ -48,7 +47,7 @@ _JAVA_DATE_FIELDS = {
 
 
 class _Declaration(NamedTuple):
-    column: Column
+    column: RawColumn
     date_format: str = ""
 
 
@@ -60,7 +59,7 @@ def looks_like_arff(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def read_arff(source: str, text: str, notes: list[str]) -> Table:
+def read_arff(source: str, text: str, notes: list[str]) -> RawTable:
     """Read the text of an ARFF file. `source` names it in messages, and `notes` go in the table."""
     content = _content_lines(text)
     declared, roles = _read_header(source, content)
@@ -79,12 +78,12 @@ def read_arff(source: str, text: str, notes: list[str]) -> Table:
     if weights:
         name = "row_weight" if any(column.name == "weight" for column in columns) else "weight"
         texts = pa.array([weights.get(number, "1") for number in grid.row_numbers.tolist()], TEXT)
-        columns.insert(0, mark_as_weights(source, Column(name, texts)))
-    table = Table(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
+        columns.insert(0, mark_as_weights(source, RawColumn(name, texts)))
+    table = RawTable(source, tuple(columns), grid.row_numbers, "ARFF", notes, has_schema=True)
     return _with_roles(table, roles) if roles else table
 
 
-def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
+def _with_roles(table: RawTable, roles: dict[str, list[str]]) -> RawTable:
     """Set the target and the ignored columns from KEEL's @inputs and @outputs."""
     named = {role: [table.column(name).name for name in names] for role, names in roles.items()}
     outputs = named.get("@output", [])
@@ -145,7 +144,7 @@ def _join_value_list(start: str, content: Iterator[tuple[int, str]]) -> str:
 
 
 def _parse_attribute(name: str, kind: str) -> _Declaration:
-    column = Column(name, pa.array([], TEXT))
+    column = RawColumn(name, pa.array([], TEXT))
     if kind.startswith("{"):
         cells = _split_cells(kind[1:-1].strip())
         values = dict.fromkeys(_unquote(cell) for cell in cells if cell not in ("", "?"))
@@ -165,7 +164,10 @@ def _parse_attribute(name: str, kind: str) -> _Declaration:
 
 
 def _read_rows(
-    source: str, content: Iterator[tuple[int, str]], columns: list[Column], weights: dict[int, str]
+    source: str,
+    content: Iterator[tuple[int, str]],
+    columns: list[RawColumn],
+    weights: dict[int, str],
 ) -> Iterator[NumberedRow]:
     """Yield the data rows, and record each weight other than 1 in `weights` by line number."""
     # What a sparse row leaves out is zero, which for a nominal attribute is its first value.

@@ -7,10 +7,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from alstab import limits
-from alstab.data.columns.numbers import is_number
-from alstab.data.readers.grid import NumberedRow, pack_rows
-from alstab.data.readers.text import lines
-from alstab.data.table import PADDING, TEXT, Column, Table, shorten
+from alstab.data.readers.grid import NumberedRow, lines, pack_rows
+from alstab.data.table import PADDING, TEXT, RawColumn, RawTable, shorten
+from alstab.data.values import is_number
 from alstab.errors import AlstabError
 from alstab.text import counted
 
@@ -22,13 +21,13 @@ _PLAIN_CURE = (
 )
 
 
-def read_c45(names_source: str, names: str, source: str, data: str, notes: list[str]) -> Table:
+def read_c45(names_source: str, names: str, source: str, data: str, notes: list[str]) -> RawTable:
     """Read the texts `names` and `data`. Each comes after the name that messages give its file."""
     entries = _entries(names)
     _, heading, classes = next(entries, (0, None, []))
     if heading is not None or not classes:
         raise AlstabError(f"{names_source} should start with a list of classes. {_PLAIN_CURE}.")
-    declared: list[Column] = []
+    declared: list[RawColumn] = []
     ignored = set()
     for number, name, values in entries:
         if not name or not values:
@@ -55,11 +54,11 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
         replace(column, raw=grid.column(position)) for position, column in enumerate(declared)
     )
     form = f"C4.5 data, declared in {names_source}"
-    table = Table(source, columns, grid.row_numbers, form, notes, has_schema=True)
+    table = RawTable(source, columns, grid.row_numbers, form, notes, has_schema=True)
     return replace(table, target=target, ignored=frozenset(ignored))
 
 
-def _refuse_header(source: str, data: str, declared: list[Column]) -> None:
+def _refuse_header(source: str, data: str, declared: list[RawColumn]) -> None:
     """Raise AlstabError if the first row holds column names and not values."""
     first = next((cells for cells in map(_split_cells, lines(data)) if any(cells)), [])
     is_name = [
@@ -106,8 +105,8 @@ def _entries(text: str) -> Iterator[tuple[int, str | None, list[str]]]:
         yield number, name, values
 
 
-def _parse_attribute(name: str, values: list[str]) -> Column:
-    column = Column(name, pa.array([], TEXT))
+def _parse_attribute(name: str, values: list[str]) -> RawColumn:
+    column = RawColumn(name, pa.array([], TEXT))
     if values == ["continuous"]:
         return replace(column, kind="numeric")
     if values in (["date"], ["timestamp"]):
@@ -117,9 +116,9 @@ def _parse_attribute(name: str, values: list[str]) -> Column:
     return _nominal_column(name, values)
 
 
-def _nominal_column(name: str, values: list[str]) -> Column:
+def _nominal_column(name: str, values: list[str]) -> RawColumn:
     declared = tuple(dict.fromkeys(value for value in values if value != "?"))
-    return Column(name, pa.array([], TEXT), "nominal", declared)
+    return RawColumn(name, pa.array([], TEXT), "nominal", declared)
 
 
 def _read_rows(source: str, text: str, width: int) -> Iterator[NumberedRow]:

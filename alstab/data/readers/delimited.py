@@ -12,15 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alstab.data.columns.plan import Plan
 from alstab.data.options import Reading
-from alstab.data.readers.grid import NumberedRow, TextGrid, pack_rows
+from alstab.data.readers.grid import NumberedRow, TextGrid, lines, pack_rows
 from alstab.data.readers.layout import GridSource, find_table
-from alstab.data.readers.text import lines
+from alstab.data.schema import InputSchema
 from alstab.data.table import (
     TEXT,
-    Column,
-    Table,
+    RawColumn,
+    RawTable,
     clean_texts,
     mark_as_weights,
     set_null,
@@ -41,8 +40,8 @@ _ORANGE_ROLES = {"class": "c", "meta": "m", "ignore": "i", "weight": "w"}
 
 
 def read_delimited(
-    source: str, text: str, reading: Reading, notes: list[str], schema: Plan | None = None
-) -> Table:
+    source: str, text: str, reading: Reading, notes: list[str], schema: InputSchema | None = None
+) -> RawTable:
     """Read the text of a file. `source` names it in messages, and `notes` go in the table."""
     separator = reading.separator
     if hint := _EXCEL_HINT.match(text):
@@ -75,7 +74,7 @@ def _refuse_other_formats(source: str, text: str) -> None:
         )
 
 
-def _match_separator(sample: str, schema: Plan | None) -> str | None:
+def _match_separator(sample: str, schema: InputSchema | None) -> str | None:
     """Return the separator that splits the most of a schema's column names out of one line."""
     if schema is None:
         return None
@@ -193,7 +192,7 @@ def _is_orange(grid: TextGrid, source: str) -> bool:
     return any(grid.row(1)) and (is_spelled_out or is_sparse_tab)
 
 
-def _apply_orange_header(table: Table, grid: TextGrid) -> Table:
+def _apply_orange_header(table: RawTable, grid: TextGrid) -> RawTable:
     """Give the table's columns the types and roles in the grid's second and third rows."""
     columns = {column.name: column for column in table.columns}
     targets, ignored = [], set()
@@ -224,7 +223,7 @@ def _orange_words(cell: str | None) -> list[str]:
     return [word.replace("\\ ", " ") for word in re.split(r"(?<!\\) +", cell or "") if word]
 
 
-def _apply_orange_type(column: Column, kind: str | None) -> Column:
+def _apply_orange_type(column: RawColumn, kind: str | None) -> RawColumn:
     values = tuple(dict.fromkeys(_orange_words(kind))) if kind and " " in kind else None
     unknown = {"?", "~", "NA", "nan", "."} - set(values or ())
     texts = set_null(column.texts, pc.is_in(column.texts, pa.array(list(unknown), TEXT)))

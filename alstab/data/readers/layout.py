@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from alstab.data.columns.dates import looks_like_date
-from alstab.data.columns.numbers import is_number
-from alstab.data.columns.plan import Plan
-from alstab.data.columns.unknowns import UNKNOWN_AMONG_NUMBERS
 from alstab.data.dataset import Attribute
+from alstab.data.dates import looks_like_date
 from alstab.data.options import Reading
 from alstab.data.readers.grid import TextGrid
-from alstab.data.table import Column, Table, default_name, mask, shorten, with_heading
+from alstab.data.schema import InputSchema
+from alstab.data.table import RawColumn, RawTable, default_name, shorten, to_mask, with_heading
+from alstab.data.values import UNKNOWN_AMONG_NUMBERS, is_number
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
@@ -130,7 +129,7 @@ class _Sample:
         )
 
 
-def find_table(sheet: GridSource, grid: TextGrid, schema: Plan | None) -> Table:
+def find_table(sheet: GridSource, grid: TextGrid, schema: InputSchema | None) -> RawTable:
     """Find the header and the data rows in a grid.
 
     Without a schema, the first rows must show what the columns are like. With one, a single row
@@ -147,14 +146,16 @@ def find_table(sheet: GridSource, grid: TextGrid, schema: Plan | None) -> Table:
         had_index = schema is not None and schema.format.get("order", [""])[0] == default_name(0)
         names = _align_names(sheet, body, names, min_rows=1 if had_index else 2)
     names = names + [None] * (int(body.lengths.max(initial=0)) - len(names))
-    columns = (with_heading(Column("", body.column(at)), name, at) for at, name in enumerate(names))
+    columns = (
+        with_heading(RawColumn("", body.column(at)), name, at) for at, name in enumerate(names)
+    )
     keeps_empty = schema is not None or sheet.reading.header_row != 0
     kept = tuple(
         column
         for column in columns
         if column.raw.null_count < len(body) or (column.is_named and keeps_empty)
     )
-    return Table(
+    return RawTable(
         sheet.source, kept, body.row_numbers, sheet.form, sheet.notes, tuple(sheet.header_notes)
     )
 
@@ -263,7 +264,7 @@ def _drop_repeated_headers(sheet: GridSource, grid: TextGrid, names: _Header) ->
     repeats = np.ones(len(grid), dtype=np.bool_)
     for position, name in enumerate(names):
         if name is not None:
-            repeats[repeats] = mask(pc.equal(grid.take(repeats).column(position), name))
+            repeats[repeats] = to_mask(pc.equal(grid.take(repeats).column(position), name))
         if not repeats.any():
             return grid
     if all(is_number(name) for name in names if name):
@@ -325,7 +326,9 @@ def _align_names(sheet: GridSource, grid: TextGrid, names: _Header, min_rows: in
     return names
 
 
-def _match_layout(sheet: GridSource, grid: TextGrid, filled: TextGrid, schema: Plan) -> _Layout:
+def _match_layout(
+    sheet: GridSource, grid: TextGrid, filled: TextGrid, schema: InputSchema
+) -> _Layout:
     """Separate the header from the data by a schema. `filled` is `grid` without its empty rows.
 
     A row is kept whenever it could be data: a needless prediction does less harm than a lost one.
@@ -352,7 +355,7 @@ def _match_layout(sheet: GridSource, grid: TextGrid, filled: TextGrid, schema: P
     return _Layout(names, grid)
 
 
-def _match_header(sheet: GridSource, grid: TextGrid, schema: Plan) -> int | None:
+def _match_header(sheet: GridSource, grid: TextGrid, schema: InputSchema) -> int | None:
     """Return the index of the first row with the most known names, or None if none is expected."""
     if sheet.reading.header_row is not None:
         return _named_header(sheet, grid)

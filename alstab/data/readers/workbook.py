@@ -18,13 +18,12 @@ import pyarrow.compute as pc
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
 
 from alstab import limits
-from alstab.data.columns.numbers import detect_decimal_marks
-from alstab.data.columns.plan import Plan
-from alstab.data.columns.values import spelled
 from alstab.data.options import Reading
 from alstab.data.readers.grid import NumberedRow, TextGrid, limit_text_size, pack_rows
 from alstab.data.readers.layout import GridSource, find_table
-from alstab.data.table import Column, Table, clean_texts, damaged_file, set_null
+from alstab.data.schema import InputSchema
+from alstab.data.table import RawColumn, RawTable, clean_texts, damaged_file, set_null
+from alstab.data.values import detect_decimal_marks, value_text
 from alstab.errors import AlstabError, listing, unknown_name
 
 # Stands for the decimal mark of numeric cells until the numbers stored as text have shown theirs.
@@ -34,8 +33,8 @@ _STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 
 
 def read_workbook(
-    path: Path, reading: Reading, notes: list[str], schema: Plan | None = None
-) -> Table:
+    path: Path, reading: Reading, notes: list[str], schema: InputSchema | None = None
+) -> RawTable:
     """Read the sheet that --sheet names, or else the only one that holds a table."""
     try:
         _check_archive(path)
@@ -126,7 +125,7 @@ class _SheetReader:
             self._durations.update(at for at, one in enumerate(row) if type(one) is timedelta)
             yield number, [None if cell is None else _cell_text(cell) for cell in row]
 
-    def annotate(self, column: Column, table: Table) -> Column:
+    def annotate(self, column: RawColumn, table: RawTable) -> RawColumn:
         """Mark a column that holds durations, or formulas whose results were not saved."""
         empty, zero, other = (
             np.intersect1d(self._formulas.get((column.position, saved), []), table.row_numbers)
@@ -185,13 +184,13 @@ def _cell_text(cell: object) -> str:
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float):
-        return spelled(cell).replace(".", _PENDING_MARK)
+        return value_text(cell).replace(".", _PENDING_MARK)
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
     return str(cell)
 
 
-def _decimal_mark(grid: TextGrid, schema: Plan | None) -> str:
+def _decimal_mark(grid: TextGrid, schema: InputSchema | None) -> str:
     """Return the decimal mark of the numbers that are stored as text."""
     texts = replace(grid, cells=set_null(grid.cells, pc.match_substring(grid.cells, _PENDING_MARK)))
     if not pc.match_substring(texts.cells, ",").true_count:

@@ -101,7 +101,7 @@ class C45:
         )
         self._all_attributes = np.arange(len(data.is_nominal), dtype=np.uint32)
         if len(data.labels) > limits.MAX_ROWS:
-            raise limits.beyond("The table", limits.MAX_ROWS, "rows")
+            raise limits.limit_error("The table", limits.MAX_ROWS, "rows")
         # The two-class search keeps every attribute ready, which a wide forest cannot repay.
         is_wide_forest = 0 < max_features * _MAX_ATTRIBUTES_PER_DRAWN < len(data.is_nominal)
         self._layout = None if is_wide_forest else TwoClassLayout(data)

@@ -36,7 +36,7 @@ def z_squared(confidence: float) -> float:
 
 
 @inline
-def pessimistic_errors(options: KernelOptions, weight: float, errors: float) -> float:
+def _pessimistic_errors(options: KernelOptions, weight: float, errors: float) -> float:
     """Return an upper confidence limit on the errors of a leaf."""
     if errors >= 0.9999:
         return _upper_limit(options, weight, errors)
@@ -58,7 +58,7 @@ def _upper_limit(options: KernelOptions, weight: float, errors: float) -> float:
 @inline
 def _leaf_estimate(options: KernelOptions, weight: np.float32, class_weights: Array) -> float:
     errors = weight - class_weights[majority_class(class_weights, 0)]
-    return pessimistic_errors(options, np.float64(weight), np.float64(errors))
+    return _pessimistic_errors(options, np.float64(weight), np.float64(errors))
 
 
 @spliced

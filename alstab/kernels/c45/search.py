@@ -36,7 +36,7 @@ class NodeCriterion(NamedTuple):
 
 
 @inline
-def log2(x: float) -> float:
+def _log2(x: float) -> float:
     return math.log(x) / _LN_2
 
 
@@ -44,7 +44,7 @@ def log2(x: float) -> float:
 def fill_x_log_x(table: Array) -> None:
     """Set each `table[x]` to x log2 x."""
     for x in range(1, len(table)):
-        table[x] = x * log2(float(x))
+        table[x] = x * _log2(float(x))
 
 
 @inline
@@ -52,7 +52,7 @@ def x_log2_x(criterion: NodeCriterion, weight: np.float32) -> float:
     """Return x log2 x of a weight, from the table if all weights are whole."""
     if criterion.is_whole:
         return float(criterion.x_log_x[np.uint32(np.int64(weight))])
-    return float(np.float64(weight) * log2(np.float64(weight))) if weight > 0 else 0.0
+    return float(np.float64(weight) * _log2(np.float64(weight))) if weight > 0 else 0.0
 
 
 @inline
@@ -62,7 +62,7 @@ def dkm(first: np.float32, second: np.float32) -> float:
 
 
 @inline
-def pair_impurity(
+def _pair_impurity(
     criterion: NodeCriterion, first: np.float32, second: np.float32, total: np.float32
 ) -> float:
     """Return impurity times weight for two classes, in double precision."""
@@ -72,7 +72,7 @@ def pair_impurity(
 
 
 @inline
-def add_x_log2_x(criterion: NodeCriterion, running: np.float32, weight: np.float32) -> np.float32:
+def _add_x_log2_x(criterion: NodeCriterion, running: np.float32, weight: np.float32) -> np.float32:
     return np.float32(running + x_log2_x(criterion, weight))
 
 
@@ -84,7 +84,7 @@ def total_impurity(criterion: NodeCriterion, class_weights: Array) -> np.float32
     total = running = np.float32(0)
     for label in criterion.classes:
         total += class_weights[label]
-        running = add_x_log2_x(criterion, running, class_weights[label])
+        running = _add_x_log2_x(criterion, running, class_weights[label])
     return np.float32(x_log2_x(criterion, total) - running)
 
 
@@ -291,7 +291,7 @@ def score_nominal(
     """Score a branch for each value into `candidate`. Return whether C4.5 allows that test."""
     if len(entries) == 0 or entries[0].code == entries[len(entries) - 1].code:
         return False
-    after, parts, part_terms = _ZERO, unknown, add_x_log2_x(criterion, _ZERO, unknown)
+    after, parts, part_terms = _ZERO, unknown, _add_x_log2_x(criterion, _ZERO, unknown)
     large_branches = index = 0
     while index < len(entries):
         code = entries[index].code
@@ -306,7 +306,7 @@ def score_nominal(
         large_branches += int(branch_weight >= options.min_cases)
         after += total_impurity(criterion, memory.left)
         parts += branch_weight
-        part_terms = add_x_log2_x(criterion, part_terms, branch_weight)
+        part_terms = _add_x_log2_x(criterion, part_terms, branch_weight)
     known = weight - unknown
     before = np.float32(unrounded_impurity(criterion, memory.known, known) / known)
     candidate.gain = (_ONE - unknown / weight) * (before - after / known)
@@ -365,7 +365,7 @@ def score_numeric(
 def threshold_cost(options: KernelOptions, cut_count: int, weight: np.float32) -> np.float32:
     """Return what is taken off the gain for the choice among `cut_count` cuts."""
     is_listed = cut_count < len(_LOG2)
-    bits = _LOG2[np.uint64(cut_count)] if is_listed else log2(float(cut_count))
+    bits = _LOG2[np.uint64(cut_count)] if is_listed else _log2(float(cut_count))
     return np.float32(options.threshold_cost * bits / weight)
 
 
@@ -409,8 +409,8 @@ def binary_split_info(
     criterion: NodeCriterion, unknown: np.float32, lower: np.float32, upper: np.float32
 ) -> np.float32:
     """Return a cut's split information times weight. Unknown values count as a branch."""
-    terms = add_x_log2_x(
-        criterion, add_x_log2_x(criterion, add_x_log2_x(criterion, _ZERO, unknown), lower), upper
+    terms = _add_x_log2_x(
+        criterion, _add_x_log2_x(criterion, _add_x_log2_x(criterion, _ZERO, unknown), lower), upper
     )
     return np.float32(x_log2_x(criterion, unknown + lower + upper) - terms)
 
@@ -457,8 +457,8 @@ def _list_cuts(
             continue
         upper = known - lower
         if is_binary:
-            impurity = pair_impurity(criterion, first, second, lower)
-            impurity += pair_impurity(criterion, all_first - first, all_second - second, upper)
+            impurity = _pair_impurity(criterion, first, second, lower)
+            impurity += _pair_impurity(criterion, all_first - first, all_second - second, upper)
         else:
             impurity = x_log2_x(criterion, lower) + x_log2_x(criterion, upper) - terms
         # A cut with too few cases on a side counts towards the cost, but cannot be chosen.

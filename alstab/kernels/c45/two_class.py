@@ -151,13 +151,13 @@ def load_lists(
 
 
 @inline
-def pair_of(case: Any) -> int:
+def _pair_of(case: Any) -> int:
     """Return the pair that holds the weight of a list's item in its class's half."""
     return int((case & _MAX_WEIGHT) << (((case >> _WEIGHT_BITS) & 1) * _HALF_BITS))
 
 
 @inline
-def unpack_pair(pair: int) -> tuple[int, int]:
+def _unpack_pair(pair: int) -> tuple[int, int]:
     return pair & _LOW_HALF, pair >> _HALF_BITS
 
 
@@ -359,7 +359,7 @@ def _sum_list(items: Array, sums: Array, places: Array) -> int:
     count = below = 0
     level, later = np.float64(items[0].level), items[1:]
     for index in range(len(later)):
-        below += pair_of(np.int64(items[index].case))
+        below += _pair_of(np.int64(items[index].case))
         sums[np.uint64(count)], places[np.uint64(count)] = below, index
         next_level = np.float64(later[index].level)
         count += bool(level < next_level - SMALLEST_GAP)
@@ -403,7 +403,7 @@ def _score_values(
     after = part_terms = _ZERO
     large_branches = 0
     for code in range(len(table)):
-        first, second = unpack_pair(table[code])
+        first, second = _unpack_pair(table[code])
         large_branches += first + second >= options.min_cases
         after += _rounded_impurity(criterion, first, second)
         part_terms = np.float32(part_terms + criterion.x_log_x[np.uint64(first + second)])
@@ -416,7 +416,7 @@ def _score_values(
 
 @inline
 def _pair_weight(pair: int) -> np.float32:
-    first, second = unpack_pair(pair)
+    first, second = _unpack_pair(pair)
     return np.float32(first + second)
 
 
@@ -453,7 +453,7 @@ def _score_cuts(
     for index in range(count):
         if cuts[index].impurity > least + totals.slack:
             continue
-        first, second = unpack_pair(sums[start + cuts[index].entry])
+        first, second = _unpack_pair(sums[start + cuts[index].entry])
         after = _rounded_impurity(criterion, first, second)
         after += _rounded_impurity(criterion, totals.first - first, totals.second - second)
         gain = totals.before_cut - after / weight - cost
@@ -477,14 +477,14 @@ def _list_contenders(
     has_blocks = len(sums) > _FEW_CUTS
     step = min(4 + len(sums) // 16, _LARGEST_BLOCK) if has_blocks else _FEW_CUTS
     for index in range(step, len(sums) if has_blocks else 0, 2 * step):
-        first, second = unpack_pair(sums[np.uint64(index)])
+        first, second = _unpack_pair(sums[np.uint64(index)])
         least = min(least, _impurity_after(criterion, totals, first, second))
     count = 0
     for start in range(0, len(sums), step):
         end = min(start + step, len(sums))
         if has_blocks:
-            first, second = unpack_pair(sums[np.uint64(start)])
-            last_first, last_second = unpack_pair(sums[np.uint64(end - 1)])
+            first, second = _unpack_pair(sums[np.uint64(start)])
+            last_first, last_second = _unpack_pair(sums[np.uint64(end - 1)])
             bound = min(
                 min(
                     _impurity_after(criterion, totals, first, second),
@@ -498,7 +498,7 @@ def _list_contenders(
             if bound > least + totals.slack:
                 continue
         for index in range(start, end):
-            first, second = unpack_pair(sums[np.uint64(index)])
+            first, second = _unpack_pair(sums[np.uint64(index)])
             cut, impurity = (
                 cuts[np.uint64(count)],
                 _impurity_after(criterion, totals, first, second),

@@ -26,10 +26,10 @@ RADIX_BITS = 11
 CASE = np.dtype([("row", np.uint32), ("weight", np.float32)], align=True)
 
 # Some weight of one class at one value.
-ENTRY = np.dtype([("code", np.uint32), ("weight", np.float32), ("label", np.uint16)], align=True)
+_ENTRY = np.dtype([("code", np.uint32), ("weight", np.float32), ("label", np.uint16)], align=True)
 
 # Where a node's cases lie in `Workspace.cases`.
-SPAN = np.dtype(
+_SPAN = np.dtype(
     [
         ("start", np.int64),
         ("end", np.int64),
@@ -46,7 +46,7 @@ SPAN = np.dtype(
 )
 
 # The best test that one attribute offers at a node.
-CANDIDATE = np.dtype(
+_CANDIDATE = np.dtype(
     [
         ("attribute", np.int32),
         ("below", np.int32),  # the codes on either side of a numeric cut
@@ -58,7 +58,7 @@ CANDIDATE = np.dtype(
 )
 
 # An attribute, and where its columns start in `SearchMemory.table`.
-TABLED = np.dtype([("attribute", np.uint32), ("start", np.uint32)], align=True)
+_TABLED = np.dtype([("attribute", np.uint32), ("start", np.uint32)], align=True)
 
 # Where the two-class search keeps an attribute.
 LOCATION = np.dtype(
@@ -135,14 +135,14 @@ def allocate_workspace(data: Coded, case_count: int, room: int, x_log_x: Array) 
     return Workspace(
         nodes=np.zeros(node_count, NODE),
         class_weights=np.zeros((node_count, data.class_count), np.float32),
-        spans=np.zeros(node_count, SPAN),
+        spans=np.zeros(node_count, _SPAN),
         stack=np.zeros(2 * node_count, np.int32),
         cases=np.zeros(room * case_count, CASE),
         spare_cases=np.zeros(case_count, CASE),
         branch_of_case=np.zeros(case_count, np.uint32),
         branch_ends=np.zeros(widest + 1, np.int64),
         attributes=np.zeros(attribute_count, np.uint32),
-        candidates=np.zeros(attribute_count, CANDIDATE),
+        candidates=np.zeros(attribute_count, _CANDIDATE),
         classes=np.zeros(data.class_count, np.uint16),
         raised_weights=np.zeros(data.class_count, np.float32),
         has_training_marks=np.zeros(attribute_count, np.bool_),
@@ -160,11 +160,11 @@ def allocate_search_memory(data: Coded, case_count: int) -> SearchMemory:
     widths = np.where(code_counts * data.class_count > _LARGEST_TABLE, 0, code_counts)
     entry_count = max(case_count, int(widths.max(initial=0)) * data.class_count) + 1
     return SearchMemory(
-        tabled=np.zeros(len(widths), TABLED),
+        tabled=np.zeros(len(widths), _TABLED),
         table=np.zeros((data.class_count, widths.sum()), np.float32),
         table_start=np.where(widths > 0, np.cumsum(widths) - widths, -1),
-        entries=np.zeros(entry_count, ENTRY),
-        spare_entries=np.zeros(entry_count, ENTRY),
+        entries=np.zeros(entry_count, _ENTRY),
+        spare_entries=np.zeros(entry_count, _ENTRY),
         buckets=np.zeros(1 << RADIX_BITS, np.uint32),
         cuts=np.zeros(entry_count, CUT),
         known=np.zeros(data.class_count, np.float32),

@@ -8,7 +8,7 @@ import numpy as np
 from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
 from alstab.trees.coding import Coded, known_levels
-from alstab.trees.node_tests import NO_SIDE
+from alstab.trees.conditions import NO_SIDE
 from alstab.trees.tree import Tree, pack_sides, thresholds, unpack_sides
 
 _MIN_BINS, _MAX_BINS = 32, 1024

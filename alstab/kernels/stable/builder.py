@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alstab.arrays import Array, stirred
+from alstab.arrays import Array, hash_combine
 from alstab.kernels.compiling import inline, kernel
 from alstab.kernels.nodes import branch_taken
 from alstab.kernels.stable.search import Level, SearchSpace, allocate_histogram, find_splits
@@ -78,9 +78,9 @@ def next_level(space: SearchSpace, level: Level, nodes: Array, sides: Array = _N
 
     hashes = level.path_hashes
     for field in ("attribute", "cut", "branches"):
-        hashes = stirred(hashes, nodes[field].astype(np.uint64))
+        hashes = hash_combine(hashes, nodes[field].astype(np.uint64))
     branches = np.arange(child_count) - (nodes["branches"].cumsum() - nodes["branches"])[parents]
-    hashes = stirred(hashes[parents], branches.astype(np.uint64))
+    hashes = hash_combine(hashes[parents], branches.astype(np.uint64))
     return Level(cases, starts, counts, inflation, hashes)
 
 

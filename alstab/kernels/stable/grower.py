@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from alstab.arrays import Array, stirred
-from alstab.data.splitter import correlation
+from alstab.arrays import Array, hash_combine
+from alstab.data.splitter import intraclass_correlation
 from alstab.errors import AlstabError, unknown_name
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.committees import Member, count_votes
@@ -167,12 +167,12 @@ def _cluster_terms(
     sizes = np.bincount(clusters)
     if (other_rows := sizes @ (sizes - 1) / len(clusters)) == 0:
         return 0.0, np.zeros(len(bins))
-    inflation = other_rows * correlation(clusters, labels)
+    inflation = other_rows * intraclass_correlation(clusters, labels)
     if len(clusters) > _MAX_ICC_ROWS:
         rows = np.random.default_rng(0).choice(len(clusters), _MAX_ICC_ROWS, replace=False)
         clusters, bins = clusters[rows], bins[:, rows]
     attribute_icc = [
-        correlation(clusters, column if nominal else _median_split(column))
+        intraclass_correlation(clusters, column if nominal else _median_split(column))
         for column, nominal in zip(bins, is_nominal, strict=True)
     ]
     return float(inflation), np.array(attribute_icc)
@@ -188,7 +188,7 @@ def _merge_duplicates(bins: Array, labels: Array, weights: Array) -> tuple[Array
     """Merge the rows that have the same bins and label, in an order that those alone decide."""
     hashes = labels.astype(np.uint64)
     for column in bins:
-        hashes = stirred(hashes, column)
+        hashes = hash_combine(hashes, column)
     _, kept, merged_into = np.unique(hashes, return_index=True, return_inverse=True)
     return bins.take(kept, axis=1), labels[kept], np.bincount(merged_into, weights)
 

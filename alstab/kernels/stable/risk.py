@@ -19,9 +19,17 @@ from alstab.kernels.stable.search import (
     allocate_histogram,
     find_splits,
 )
-from alstab.trees.node_tests import NO_SIDE, Side
-from alstab.trees.shrinking import deviance, shrunk_risks
-from alstab.trees.tree import LEAF, NODE, Tree, link_breadth_first, pack_sides, unpack_sides
+from alstab.trees.conditions import NO_SIDE, Side
+from alstab.trees.tree import (
+    LEAF,
+    NODE,
+    Tree,
+    deviance,
+    link_breadth_first,
+    pack_sides,
+    shrunk_risks,
+    unpack_sides,
+)
 
 DEFAULT_MAX_LEAVES = 16
 _SEARCH_PENALTIES = Penalties(

@@ -14,7 +14,7 @@ from alstab.arrays import Array
 from alstab.kernels.compiling import inline, kernel
 from alstab.trees.tree import LEAF, NODE
 
-NO_RISK_CLASS = -1
+_NO_RISK_CLASS = -1
 _NO_SCORE = -1e300
 # Scores this close are equal but for rounding, and the earlier test wins.
 _TIE = 1e-7
@@ -66,7 +66,7 @@ class SearchSpace(NamedTuple):
     prunes: bool
     penalties: Penalties
     # Only a risk tree has one. Its tests may be sets, and have a branch for unknown values.
-    risk_class: int = NO_RISK_CLASS
+    risk_class: int = _NO_RISK_CLASS
 
 
 class Level(NamedTuple):
@@ -135,7 +135,7 @@ def allocate_histogram(space: SearchSpace) -> Histogram:
         left=np.zeros(classes),
         entropy_terms=np.zeros(classes),
         sort_keys=np.zeros(bins),
-        sides=np.zeros((attributes, 0 if space.risk_class == NO_RISK_CLASS else bins), np.uint8),
+        sides=np.zeros((attributes, 0 if space.risk_class == _NO_RISK_CLASS else bins), np.uint8),
         set_corrections=np.zeros(attributes),
     )
 
@@ -238,7 +238,7 @@ def _best_test(
     """Return the score and the cut of one attribute's best test, at a node with `share` of rows."""
     filled = _fill_histogram(space, histogram, cases, classes, attribute)
     totals = _sum_known(space, histogram, counts, classes)
-    if space.risk_class != NO_RISK_CLASS:
+    if space.risk_class != _NO_RISK_CLASS:
         best = _best_risk_test(space, histogram, counts, attribute, filled, share, design_effect)
     elif filled < 2:
         best = _NO_SCORE, 0

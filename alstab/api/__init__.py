@@ -1,1 +1,0 @@
-"""The public `Warehouse`, one file per group of methods."""

@@ -1,1 +1,0 @@
-"""Reads tables of scores that were computed elsewhere."""

@@ -1,0 +1,231 @@
+"""A model's rules, their evaluation and their changes, laid out for a reader.
+
+`model` and `then` are rows of the view `models`, which holds the estimates from fitting.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+from alstab.errors import listing
+from alstab.models.findings import equation, is_fair, name_of, subject, title
+from alstab.models.queries import decision_of, is_risk_model
+from alstab.storage.sql import Record
+from alstab.tables import Table, TableColumn, group_by, number, percent, text
+from alstab.text import counted, percent_text, share, told_apart
+
+_MOST_ROWS = 40
+_EVALUATED_METRICS = {
+    "Recall": "recall",
+    "Precision": "precision",
+    "Error": "error",
+    "Error of the commonest class": "majority_error",
+    "Balanced error": "balanced_error",
+}
+_RULE, _CLASS, _WHEN = number("Rule", "rule"), text("Class", "class"), text("When", "when")
+_ROW_COUNT = number("Rows", "row_count", ",")
+
+
+def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
+    """A model's rules, each with its accuracy, or with its risk if it is a risk model."""
+    unsupported = [rule["rule"] for rule in rules if rule["row_count"] <= 1]
+    shown, remarks = _shorten([rule for rule in rules if rule["row_count"] > 1] or rules)
+    if 0 < len(unsupported) < len(rules):
+        remarks.append(
+            f"Not shown, since they rest on one row or none: rule {listing(unsupported)}."
+        )
+    if is_risk_model(model):
+        flag = text("Flag", lambda r: "yes" if r["flagged"] else "no", lambda r: r["flagged"])
+        risk, lift = number("Risk", "risk", share), number("Lift", "lift", ".1f")
+        columns = [flag, _ROW_COUNT, risk, _interval("risk"), lift]
+        legend = (
+            f"Risk: the share of {subject(model)}, with a 95% confidence interval. Lift: that, as "
+            "a multiple of the share among all rows."
+            if model["tested"]
+            else f"Risk: the share of {subject(model)} among the chosen rows, and not in the table."
+        )
+    else:
+        columns = [_CLASS, _ROW_COUNT, number("Accuracy", _accuracy), _interval("accuracy")]
+        legend = (
+            "Accuracy: how often the rule should be right on new rows, by cross-validation, with "
+            "a 95% confidence interval."
+        )
+    yield Table.of(
+        [_RULE, *columns, percent("Recurs", "recurrence"), _WHEN],
+        shown,
+        f"{title(model)}: {counted(len(rules), 'rule')} for {model['target']}, from "
+        f"{counted(model['row_count'], 'row')}",
+        [f"{legend} Recurs: how often other samples of the rows give the same rule.", *remarks],
+    )
+
+
+def _accuracy(rule: Record) -> str:
+    return percent_text(rule["accuracy"]) if rule["tested"] else "untested"
+
+
+def _interval(estimate: str) -> TableColumn:
+    """The column of an estimate's confidence interval, rounded outwards."""
+
+    def bounds(rule: Record) -> str:
+        low, high = rule[f"{estimate}_low"], rule[f"{estimate}_high"]
+        return "" if low is None else f"{math.floor(100 * low)}-{math.ceil(100 * high)}%"
+
+    return number("95% CI", bounds)
+
+
+def cutoff_tables(cutoffs: list[Record]) -> Iterator[Table]:
+    """What each threshold of risk would flag and find. Of many, an even sample is shown."""
+    step = math.ceil(len(cutoffs) / _MOST_ROWS)
+    shown = [cut for index, cut in enumerate(cutoffs) if index % step == 0 or cut["chosen"]]
+    columns = [
+        *(percent(name.title(), name, 1) for name in ("risk", "flagged", "recall", "precision")),
+        number("Lift", "lift", ".1f"),
+        text("", lambda cut: "the model cuts here" if cut["chosen"] else ""),
+    ]
+    legend = [
+        "Each line flags the rules with that risk or more. On rows that the tree never saw, that "
+        "is this share of the rows (Flagged) and of the cases (Recall). Precision: the share of "
+        "the flagged rows that are cases.",
+        *(["--format csv lists every place."] if step > 1 else []),
+    ]
+    yield Table.of(columns, shown, f"Where to cut {title(cutoffs[0])}", legend)
+
+
+def class_tables(classes: list[Record]) -> Iterator[Table]:
+    """Each class's recall and precision, and the class that it is most often confused with."""
+
+    def confusion(row: Record) -> str:
+        return f"{row['taken_for']} ({share(row['taken_share'])})" if row["taken_for"] else ""
+
+    columns = [
+        _CLASS,
+        _ROW_COUNT,
+        percent("Recall", "recall"),
+        percent("Precision", "precision"),
+        text("Most often taken for", confusion),
+    ]
+    heading = f"The classes of {title(classes[0])}, on rows that it never saw"
+    yield Table.of(columns, classes, heading)
+
+
+def history_tables(_: list[Record], then: Record, evaluations: list[Record]) -> Iterator[Table]:
+    """A row for each evaluation, after one with the estimates from fitting."""
+    fitting: Record = {
+        "name": "in fitting",
+        "row_count": then["tested"],
+        "verdict": "",
+        "weaker": [],
+    }
+    rows = [then | fitting] + [
+        one | {"name": name_of(one), "verdict": one["verdict"] if is_fair(one) else "training rows"}
+        for one in evaluations[-_MOST_ROWS:]
+    ]
+    columns = [
+        text("Rows of", "name"),
+        number("Version", "version"),
+        _ROW_COUNT,
+        *([percent("Cases", "positive_share", 1)] if then["positive"] else []),
+        *(percent(name.title(), name, 1) for name in ("recall", "precision", "error")),
+        *([number("AUC", "auc", ".2f")] if then["auc"] else []),
+        text("Model", "verdict", _has_weakened),
+        text("Weaker rules", lambda row: listing(row["weaker"])),
+    ]
+    legend = "--format csv lists every rule in each."
+    if len(evaluations) > _MOST_ROWS:
+        legend = f"These are the last {_MOST_ROWS} of {len(evaluations):,}. {legend}"
+    yield Table.of(columns, rows, f"The checks of {then['model']}", [legend])
+
+
+def evaluation_tables(
+    rules: list[Record], then: Record, evaluations: list[Record]
+) -> Iterator[Table]:
+    """The whole model in each evaluation, and then its rules in the last."""
+    now = evaluations[-1]
+    if len(evaluations) > 1:
+        yield from history_tables(rules, then, evaluations)
+    else:
+        yield _then_and_now(then, now)
+    rules = [rule for rule in rules if rule["period"] == now["period"]]
+    shown, remarks = _shorten(rules, _has_weakened)
+    heading, estimate = ("Risk", "risk") if decision_of(then) else ("Accuracy", "right")
+    if decision_of(then):
+        remarks.append(
+            "A flagged rule is weaker if its risk falls, and any other if it rises too far."
+        )
+    if then["group_column"] or then["time_column"]:
+        remarks.append("Then: in fitting, where rows of one group or period count for less.")
+
+    def estimate_at(time: str, rule: Record) -> str:
+        before, after = told_apart(rule[f"{estimate}_then"], rule[f"{estimate}_now"])
+        rows = rule[f"rows_{time}"]
+        return f"{before if time == 'then' else after} of {rows:,}" if rows else "no rows"
+
+    columns = [
+        _RULE,
+        _CLASS,
+        number(f"{heading} then", lambda rule: estimate_at("then", rule)),
+        number(f"{heading} now", lambda rule: estimate_at("now", rule)),
+        text("Verdict", "verdict", _has_weakened),
+        _WHEN,
+    ]
+    period = f" in {now['period']}" if now["period"] else ""
+    yield Table.of(columns, shown, f"Its rules{period}", remarks)
+
+
+def _then_and_now(then: Record, now: Record) -> Table:
+    rows = [{"metric": "Rows", "Then": f"{then['row_count']:,}", "Now": f"{now['row_count']:,}"}]
+    for label, name in _EVALUATED_METRICS.items():
+        before, after = told_apart(then[name], now[name], decimals=1)
+        rows.append({"metric": label, "Then": before, "Now": after})
+    of = equation(then) if then["positive"] else "the classes, on average"
+    return Table.of(
+        [text("", "metric"), number("Then"), number("Now")],
+        rows,
+        f"{title(then)} on {now['source']}: {now['verdict']}",
+        [f"Then: in fitting, on rows that it never saw. Recall and precision are of {of}."],
+    )
+
+
+def change_tables(rules: list[Record], model: Record) -> Iterator[Table]:
+    """The rules that an update added or dropped, and then those that it kept."""
+    shown, remarks = _shorten(rules, _has_changed)
+    yield Table.of(
+        [_RULE, _CLASS, text("Change", "change", _has_changed), _WHEN],
+        sorted(shown, key=_has_changed, reverse=True),
+        f"The rules of {title(model)}",
+        remarks,
+    )
+
+
+def version_tables(versions: list[Record]) -> Iterator[Table]:
+    """A row for each version of a model, from the view `models`."""
+    columns = [
+        number("Version", "version"),
+        text("Made", "{created_at:%Y-%m-%d}".format_map),
+        text("New table", "source"),
+        text("Learner", "learner"),
+        number("Rows", "row_count"),
+        number("Rules", "rules"),
+        *(percent(name.title(), name, 1) for name in ("recall", "precision", "error")),
+    ]
+    yield Table.of(columns, versions)
+
+
+def _has_weakened(row: Record) -> bool:
+    return bool(row["verdict"] == "weaker")
+
+
+def _has_changed(rule: Record) -> bool:
+    return bool(rule["change"] != "kept")
+
+
+def _shorten(
+    rules: list[Record], comes_first: Callable[[Record], bool] = lambda _: False
+) -> tuple[list[Record], list[str]]:
+    """Cut a long list to the first rules of each class. Returns them, and a remark on the rest."""
+    if len(rules) <= _MOST_ROWS:
+        return rules, []
+    by_class = group_by(rules, "class")
+    each = max(_MOST_ROWS // len(by_class), 1)
+    shown = [rule for own in by_class for rule in sorted(own, key=comes_first, reverse=True)[:each]]
+    remark = f"There are {len(rules) - len(shown):,} more rules. --format csv lists them all."
+    return shown, [remark]

@@ -1,1 +1,0 @@
-"""Samplers, learners and classifiers: how one is named, loaded and told from another."""

@@ -1,0 +1,226 @@
+"""Runs a query on selected scores or curves, and notes which datasets and methods it leaves out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from alstab.errors import AlstabError, listing
+from alstab.queries.selection import Selection
+from alstab.registry import KINDS, of_families
+from alstab.storage.methods import finishing, stale_notes
+from alstab.storage.sql import Record, Rows, column, literal, scalar, select, statement
+from alstab.storage.studies import Study
+
+ONE_DATASET_NOTE = "A test needs more datasets than one."
+_NO_RESULTS_HINTS = {
+    "auc": " In an active study, auc is for those given with --classifier.",
+    "runstab": " runstab needs two runs.",
+    "prevstab": " prevstab needs two iterations.",
+    "finalstab": " finalstab needs two iterations.",
+}
+
+
+def _coverage_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+    """Notes that name everything missing from a ranking of the table `chosen`, and give N."""
+    if selection.study.kind == "scores":
+        return _empty_cell_notes(connection, selection)
+    if selection.is_across_learners:
+        unranked = column(connection, statement("unranked_learners"))
+        return [*unranked, *_unranked_method_notes(connection, selection)]
+    if selection.is_learner_pair:
+        return series_notes(connection, selection)
+    return [
+        *series_notes(connection, selection),
+        *_unranked_method_notes(connection, selection),
+        *_undefined_notes(connection, selection),
+        *no_probability_notes(connection, selection),
+    ]
+
+
+def series_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+    """Notes on datasets that are unfinished, have fewer runs than planned, or lack a learner."""
+    study = selection.study
+    by_learner: dict[str, list[Record]] = defaultdict(list)
+    for row in select(
+        connection,
+        "select criterion, dataset, bool_or(is_ranked) as is_complete,"
+        " max(runs) as runs, count(distinct split) filter (runs > 0) as splits"
+        f" from {selection.series_source} where {selection.series_condition()}"
+        " group by all order by all",
+    ).records:
+        by_learner[row["criterion"]].append(row)
+    all_datasets = {row["dataset"] for rows in by_learner.values() for row in rows}
+    planned = scalar(connection, f"select splits from studies where study = {literal(study.name)}")
+    same = "runs" if planned == 1 else "splits and runs"
+    notes = []
+    for learner, rows in by_learner.items():
+        under = f" under {learner}" if len(study.criteria) > 1 else ""
+        complete = [row for row in rows if row["is_complete"]]
+        incomplete = [row["dataset"] for row in rows if not row["is_complete"]]
+        # Two learners can be compared under one method, however far the others have got.
+        if incomplete and not selection.is_learner_pair:
+            cure = _finishing_advice(connection, study)
+            if len(selection.rivals) > 2:
+                cure = f" To rank only some methods, name them with --method.{cure}"
+            notes.append(
+                f"Not ranked{under}, until all methods have the same {same}: "
+                f"{listing(incomplete)}. So N = {len(complete)}.{cure}"
+            )
+        if study.kind == "active" and (few := _short_of(complete, "runs", study.runs)):
+            notes.append(f"Fewer runs{under} than the {study.runs} planned: {few}.")
+        if few := _short_of(complete, "splits", planned):
+            notes.append(f"Fewer splits{under} than the {planned} planned: {few}.")
+        if absent := sorted(all_datasets - {row["dataset"] for row in rows}):
+            notes.append(f"Not run{under}: {listing(absent)}. So N = {len(complete)}.")
+    return notes
+
+
+def no_probability_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+    """Notes on the classifiers of a cv study that give no probabilities for a statistic."""
+    if selection.study.kind != "cv":
+        return []
+    wanted = selection.statistics or KINDS["cv"].statistics
+    statistics_by_methods = defaultdict(list)
+    for name in (name for name in of_families("probabilities") if name in wanted):
+        lacking = column(
+            connection,
+            "select method from series left join cached_fold_scores using (series_id)"
+            f" where runs > 0 and {selection.series_condition()} group by method"
+            f" having count(*) filter (statistic = '{name}') = 0 order by method",
+        )
+        if lacking:
+            statistics_by_methods[listing(lacking)].append(name)
+    return [
+        f"No {' or '.join(names)} without probabilities, so left out: {methods}."
+        for methods, names in statistics_by_methods.items()
+    ]
+
+
+def no_results_note(selection: Selection) -> str:
+    """The note for a query that has no rows."""
+    statistics = selection.statistics
+    hint = _NO_RESULTS_HINTS.get(statistics[0], "") if len(statistics) == 1 else ""
+    return f"The study {selection.study.name!r} has no finished results for this query.{hint}"
+
+
+def empty_cells(connection: DuckDBPyConnection, condition: str) -> list[str]:
+    """The cells that imported tables lack, each as `METHOD on DATASET`."""
+    return column(
+        connection,
+        "select concat(method, ' on ', dataset, ' repetition ' || repetition, ' fold ' || fold)"
+        f" from imported_cells() where score is null and {condition}"
+        " order by dataset, method, repetition, fold",
+    )
+
+
+def _short_of(rows: list[Record], key: str, planned: int) -> str:
+    return listing(f"{row['dataset']} ({row[key]})" for row in rows if row[key] < planned)
+
+
+def _finishing_advice(connection: DuckDBPyConnection, study: Study) -> str:
+    return f" {finishing(connection, study)}" if KINDS[study.kind].experiment else ""
+
+
+def _unranked_method_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+    """Notes on methods or learners whose code has changed, or that are ranked on no dataset."""
+    selected = f"from {selection.series_source} where {selection.series_condition()}"
+    name = "criterion" if selection.is_across_learners else "method"
+    source = "from chosen where true" if selection.is_across_learners else selected
+    notes = stale_notes(connection, selection.study)
+    if not (ranked := column(connection, f"select distinct method {source} and is_ranked")):
+        return notes
+    unranked = f"select {name} {selected} group by all having {name} not in {literal(ranked)}"
+    if selection.is_across_learners:  # a classifier may have finished, and yet have no regions
+        unranked += f" and (max(runs) = 0 or {name} in (select method from chosen))"
+    if behind := sorted(column(connection, unranked)):
+        cure = _finishing_advice(connection, selection.study)
+        notes.append(f"Not ranked, with fewer runs than the others: {listing(behind)}.{cure}")
+    return notes
+
+
+def _empty_cell_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+    if not column(connection, "select 1 from chosen where not is_ranked limit 1"):
+        return []
+    cells = empty_cells(connection, selection.series_condition())
+    complete = column(connection, "select distinct dataset from chosen where is_ranked")
+    return [
+        f"There is no score for {listing(cells)}. A dataset with an empty cell is not ranked, "
+        f"so N = {len(complete)}."
+    ]
+
+
+def _undefined_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+    """Notes on finished datasets that lack a statistic, as runstab is lacking after one run."""
+    sql = statement(
+        "undefined_statistics", series=selection.series_condition(), source=selection.series_source
+    )
+    return [
+        f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
+        for row in select(connection, sql).records
+    ]
+
+
+@dataclass(kw_only=True)
+class SelectedRows(Rows):
+    """The rows of a query on scores or curves, with the selection that they are of."""
+
+    selection: Selection
+
+
+def with_steps(steps: Mapping[str, str], final: str) -> str:
+    """One query, in which `steps` are the common table expressions of `final`."""
+    named = [f"{name} as (\n    {_indent(sql)}\n)" for name, sql in steps.items()]
+    return ("with " + ",\n\n".join(named) + "\n\n" if named else "") + final
+
+
+def query_scores(
+    connection: DuckDBPyConnection, selection: Selection, steps: Mapping[str, str], final: str
+) -> SelectedRows:
+    """Run steps that read the selected scores as the table `chosen`, and note what is missing."""
+    if metric := selection.study.settings.get("metric"):
+        final = _with_constant(final, "metric", metric)
+    if selection.summary_name:
+        final = _with_constant(final, "summary", selection.summary_name)
+    return _query_chosen(connection, selection, Selection.scores_sql, _coverage_notes, steps, final)
+
+
+def query_curves(
+    connection: DuckDBPyConnection, selection: Selection, steps: Mapping[str, str], final: str
+) -> SelectedRows:
+    """Run steps that read the selected curves as the table `chosen`, and note what is missing."""
+    if selection.is_timing:
+        raise AlstabError("seconds is of a whole run, and has no curve. Use `alstab query scores`.")
+    return _query_chosen(connection, selection, Selection.curves_sql, series_notes, steps, final)
+
+
+def _query_chosen(
+    connection: DuckDBPyConnection,
+    selection: Selection,
+    source: Callable[[Selection, DuckDBPyConnection], str],
+    find_notes: Callable[[DuckDBPyConnection, Selection], list[str]],
+    steps: Mapping[str, str],
+    final: str,
+) -> SelectedRows:
+    """`chosen` is filled batch by batch, but the SQL that is returned makes it in one step."""
+    first, *others = [selection] if selection.is_cached else selection.batches(connection)
+    connection.execute(f"create or replace temp table chosen as {source(first, connection)}")
+    for batch in others:
+        connection.execute(f"insert into chosen {source(batch, connection)}")
+    rows = select(connection, with_steps(steps, final))
+    notes = [*selection.notes, *find_notes(connection, selection)]
+    if not rows.records:
+        notes.append(no_results_note(selection))
+    sql = with_steps({"chosen": source(selection, connection), **steps}, final)
+    return SelectedRows(rows.columns, rows.records, notes, sql, selection=selection)
+
+
+def _with_constant(sql: str, name: str, value: str) -> str:
+    return f"select *, {literal(value)} as {name}\nfrom (\n    {_indent(sql)}\n)"
+
+
+def _indent(sql: str) -> str:
+    # A line break inside a quoted name is part of that name, and is left alone.
+    return re.sub(r"'[^']*'|\n", lambda found: "\n    " if found[0] == "\n" else found[0], sql)

@@ -1,0 +1,499 @@
+"""Stored trees and their rules: one tree, the difference of two, and what recurs in a series."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat
+from numbers import Integral
+from typing import Annotated
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from alstab import checks
+from alstab.errors import AlstabError, listing
+from alstab.flags import Flag
+from alstab.queries.coverage import no_results_note, with_steps
+from alstab.queries.labels import scope_name
+from alstab.queries.parameters import Epsilon, SeriesFilter, check_epsilon
+from alstab.queries.selection import Selection, choose_names, make_selection, sql_position
+from alstab.registry import TREE_KINDS
+from alstab.storage.sql import Record, Rows, literal, scalar, select, statement
+from alstab.storage.studies import Study, all_studies
+from alstab.tables import Table, group_by, number, percent, text
+from alstab.text import counted, percent_text, share
+from alstab.trees.conditions import Column, Columns, decode_test
+from alstab.trees.indented import branch_line
+
+DEFAULT_MIN_SHARE = 0.2
+_KINDS_WITH_RUNS = ("active", "resample", "trees")
+_Iteration = Annotated[
+    int | None, Flag("--iteration", "N", "Take this tree of each run, and not the last.")
+]
+
+
+def rules(
+    connection: DuckDBPyConnection,
+    *,
+    epsilon: Epsilon = 0.0,
+    min_share: Annotated[
+        float, Flag("--min-share", "SHARE", "Of the runs, and two at least. 0 lists all.")
+    ] = DEFAULT_MIN_SHARE,
+    series: SeriesFilter,
+    iteration: _Iteration = None,
+) -> Rows:
+    """List the rules that recur across runs.
+
+    alstab query rules --dataset wdbc --sampler qbag --epsilon 5
+    """
+    checks.number("--min-share", min_share, at_least=0, at_most=1)
+    selection = make_selection(connection, series, kinds=_KINDS_WITH_RUNS)
+    arguments = _macro_arguments(connection, selection, epsilon, iteration)
+    call = f"series_rules({arguments}, min_share := {literal(float(min_share))})"
+    rows = select(connection, _by_series(selection, call, "share desc, coverage desc, rule"))
+    if not rows.records:
+        rows.notes.append(
+            _no_trees_note(connection, selection, iteration)
+            or f"No rule is held by {min_share:.0%} of the runs. Raise --epsilon, so that near "
+            "thresholds count as one, or lower --min-share."
+        )
+    return rows
+
+
+def splits(
+    connection: DuckDBPyConnection,
+    *,
+    epsilon: Epsilon = 0.0,
+    series: SeriesFilter,
+    iteration: _Iteration = None,
+) -> Rows:
+    """Show how often each column and threshold is used.
+
+    alstab query splits --dataset wdbc --sampler qbag --epsilon 5
+    """
+    selection = make_selection(connection, series, kinds=_KINDS_WITH_RUNS)
+    call = f"series_split_usage({_macro_arguments(connection, selection, epsilon, iteration)})"
+    order = "attribute_share desc, root_share desc, attribute, share desc, threshold, value"
+    rows = select(connection, _by_series(selection, call, order))
+    if not rows.records:
+        rows.notes.append(
+            _no_trees_note(connection, selection, iteration) or "Every tree is a single leaf."
+        )
+    return rows
+
+
+def stability(connection: DuckDBPyConnection, epsilon: float, series: SeriesFilter) -> Rows:
+    """One row per series of a resample study, from the macro `series_stability`."""
+    selection = make_selection(connection, series, kinds=["resample"])
+    whole, first, *others = (
+        f"series_stability({_macro_arguments(connection, part, epsilon)})"
+        for part in (selection, *selection.batches(connection))
+    )
+    connection.execute(f"create or replace temp table summaries as from {first}")
+    for call in others:
+        connection.execute(f"insert into summaries from {call}")
+    rows = select(connection, _by_series(selection, "summaries", "runs"))
+    return replace(rows, sql=_by_series(selection, whole, "runs"))
+
+
+def _macro_arguments(
+    connection: DuckDBPyConnection,
+    selection: Selection,
+    epsilon: float,
+    iteration: int | None = None,
+) -> str:
+    tolerance = literal(check_epsilon(epsilon))
+    arguments = f"{selection.series_ids(connection)}, at_epsilon := {tolerance}"
+    if iteration is None:
+        return arguments
+    checks.whole("--iteration", iteration, 1)
+    return f"{arguments}, at_iteration := {int(iteration)}"
+
+
+def _by_series(selection: Selection, source: str, order: str) -> str:
+    """A query for the rows of `source`, sorted by series and then by `order`."""
+    by_learner = sql_position("criterion", selection.study.criteria)
+    return (
+        f"from {source}\norder by dataset, {by_learner},\n"
+        f"    {selection.method_order()}, split, {order}"
+    )
+
+
+def _no_trees_note(
+    connection: DuckDBPyConnection, selection: Selection, iteration: int | None
+) -> str | None:
+    last = scalar(
+        connection, f"select max(iteration) from _scored_trees({selection.series_ids(connection)})"
+    )
+    if last is None:
+        return no_results_note(selection)
+    return f"The runs end at iteration {last}." if (iteration or 0) > last else None
+
+
+_PATH = "DATASET/METHOD/LEARNER/RUN/ITERATION"
+_TREE_ID = re.compile("[0-9]{1,18}")
+
+
+def find_tree(connection: DuckDBPyConnection, tree: int | str, study: str | None = None) -> Record:
+    """Find a tree by its id or path, and return its row of the view `trees`.
+
+    A part of a path that is empty or left off means the first, and for the iteration the last.
+    """
+    if isinstance(tree, Integral) or _TREE_ID.fullmatch(str(tree)):
+        found = select(connection, f"from trees where tree_id = {int(tree)}").records
+        if not found:
+            raise AlstabError(
+                f"There is no tree {tree}. Take an id from the view trees, or name one as {_PATH}."
+            )
+        return found[0]
+    path = _TreePath(str(tree))
+    series = _find_series(connection, study, path)
+    candidates = select(
+        connection,
+        "select tree_id, run, label, iteration from stored_trees join stored_units"
+        f" using (series_id, run) where series_id = {series} order by run, iteration desc",
+    ).records
+    candidates = path.narrow(
+        candidates, "run", "run" if candidates[0]["label"] is None else "label"
+    )
+    candidates = path.narrow(candidates, "iteration")
+    if path.rest:
+        raise AlstabError(f"{tree!r} has too many parts. Name a tree by its id, or as {_PATH}.")
+    return find_tree(connection, candidates[0]["tree_id"])
+
+
+def has_trees(connection: DuckDBPyConnection, dataset: str) -> bool:
+    """Whether any study has stored a tree for the dataset."""
+    return bool(
+        scalar(connection, f"select 1 from trees where dataset = {literal(dataset)} limit 1")
+    )
+
+
+class _TreePath:
+    """A path that is read part by part against known names, since those may hold a slash too."""
+
+    def __init__(self, text: str) -> None:
+        self.rest = text
+
+    def take(self, known: Iterable[str]) -> str:
+        """Remove and return the next part: the longest known name, or else up to a slash."""
+        matching = [name for name in known if f"{self.rest}/".startswith(f"{name}/")]
+        part = max(matching, key=len, default=self.rest.partition("/")[0])
+        self.rest = self.rest[len(part) + 1 :]
+        return part
+
+    def narrow(self, records: list[Record], part: str, column: str | None = None) -> list[Record]:
+        """Keep the records that match the next part."""
+        wanted = self.take(str(record[column or part]) for record in records)
+        return _narrow(records, part, wanted, column)
+
+
+def _find_series(connection: DuckDBPyConnection, study: str | None, path: _TreePath) -> int:
+    studies = all_studies(connection)
+    candidates = select(
+        connection,
+        f"from series where list_contains({literal(TREE_KINDS)}, kind) and split = 1"
+        " and series_id in (select series_id from stored_units)",
+    ).records
+    if not candidates:
+        raise AlstabError("This warehouse holds no trees. Grow some with `alstab run`.")
+    candidates.sort(key=lambda row: _series_order(row, studies[row["study"]]))
+    dataset, method = (
+        path.take(row[column] for row in candidates) for column in ("dataset", "method")
+    )
+    for column, wanted in (("study", study), ("dataset", dataset), ("method", method)):
+        candidates = _narrow(candidates, column, wanted) if wanted else candidates
+    names = list(dict.fromkeys(row["study"] for row in candidates))
+    if len(names) > 1 and "active" not in names:
+        raise AlstabError(f"Say which study to use with --study. Choose from: {listing(names)}.")
+    candidates = _narrow(candidates, "study", "active" if "active" in names else names[0])
+    candidates = _narrow(_narrow(candidates, "dataset", dataset), "method", method)
+    return int(path.narrow(candidates, "learner", "criterion")[0]["series_id"])
+
+
+def _series_order(series: Record, study: Study) -> tuple[str, int, int]:
+    return (
+        series["dataset"],
+        study.methods.index(series["method"]),
+        study.criteria.index(series["criterion"]),
+    )
+
+
+def _narrow(
+    records: list[Record], part: str, wanted: str, column: str | None = None
+) -> list[Record]:
+    """Keep the records whose `column` is `wanted`, or is as in the first if `wanted` is empty."""
+    values = [str(record[column or part]) for record in records]
+    known = dict.fromkeys(values)
+    chosen = choose_names(part, wanted, known)[0] if wanted else values[0]
+    return [record for record, value in zip(records, values, strict=True) if value == chosen]
+
+
+_LEAF = -1
+_LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs", "accuracy")
+NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
+
+
+def tree_nodes(connection: DuckDBPyConnection, tree_id: int, epsilon: float = 0.0) -> Rows:
+    """A stored tree as one row per node, in preorder.
+
+    `branch` is the outcome of its parent's test that leads to it, such as `<= 3`. A test has an
+    `attribute`. A leaf has the rest, where `recurrence` is the share of runs that hold its region.
+    """
+    leaves = select(
+        connection,
+        "select region_id, class, support, share as recurrence, runs, accuracy\n"
+        f"from regions\njoin region_recurrence({tree_id}, at_epsilon := "
+        f"{literal(check_epsilon(epsilon))}) using (region_id)\n"
+        f"where tree_id = {tree_id}\norder by leaf",
+    )
+    owner = "select dataset_id from stored_series join stored_trees using (series_id)"
+    columns = dataset_columns(connection, f"dataset_id = ({owner} where tree_id = {tree_id})")
+    nodes = stored_nodes(connection, tree_id, leaves.records, columns)
+    return Rows(NODE_COLUMNS, nodes, sql=leaves.sql)
+
+
+def stored_nodes(
+    connection: DuckDBPyConnection, tree_id: int, leaves: list[Record], columns: Columns
+) -> list[Record]:
+    """Walk a stored tree in preorder. `leaves` has the figures of each leaf, from left to right."""
+    [(attributes, thresholds, sides)] = connection.execute(
+        "select node_attributes, node_thresholds, node_sides from stored_trees"
+        f" where tree_id = {tree_id}"
+    ).fetchall()
+    if not attributes:
+        raise AlstabError("That is a classifier with no tree to show. Name a learner's tree.")
+    records: list[Record] = []
+    pending: list[tuple[int | None, int, str | None]] = [(None, 0, None)]
+    next_leaf = iter(leaves)
+    for index, threshold, side in zip(attributes, thresholds, sides or repeat(None), strict=False):
+        parent, depth, branch = pending.pop()
+        record: Record = dict.fromkeys(NODE_COLUMNS)
+        record.update(node=len(records), parent=parent, depth=depth, branch=branch)
+        if index >= 0:
+            column = columns[index]
+            below = decode_test(index, column.values, threshold, side).bounds(column.values)
+            unnamed = column._replace(name="")
+            pending += [(len(records), depth + 1, one.text(unnamed)) for one in reversed(below)]
+            records.append(record | {"attribute": column.name})
+        elif index == _LEAF:  # any other is a value that has no branch
+            records.append(record | next(next_leaf))
+    return records
+
+
+def dataset_columns(connection: DuckDBPyConnection, dataset: str) -> Columns:
+    """The attributes of one dataset, which `dataset` picks as a condition on `stored_datasets`."""
+    rows = connection.execute(
+        "select name, nominal_values, is_date from stored_attributes where dataset_id ="
+        f" (select dataset_id from stored_datasets where {dataset}) order by position"
+    ).fetchall()
+    return [Column(*row) for row in rows]
+
+
+def first_trees(connection: DuckDBPyConnection, series: Record, count: int) -> list[Record]:
+    """The first rows of the view `trees` for a record's study, dataset, learner and method."""
+    conditions = [f"{key} = {literal(series[key])}" for key in ("study", "dataset", "criterion")]
+    where = " and ".join([*conditions, f"sampler = {literal(series['method'])}"])
+    sql = f"from trees where {where} order by split, run, iteration limit {count}"
+    return select(connection, sql).records
+
+
+def diff_trees(connection: DuckDBPyConnection, a: int, b: int, epsilon: float = 0.0) -> Rows:
+    """Compare two trees: a row per pair of equivalent regions, and per region that has none.
+
+    Every row also carries the two trees' region stability and agreement.
+    """
+    both = f"{a}, {b}"
+    tolerance = f"at_epsilon := {literal(check_epsilon(epsilon))}"
+    sql = with_steps(
+        {
+            "a": f"from regions where tree_id = {a}",
+            "b": f"from regions where tree_id = {b}",
+            "shared": f"from shared_regions({both}, {tolerance})",
+        },
+        statement(
+            "region_differences",
+            a=a,
+            b=b,
+            epsilon=literal(check_epsilon(epsilon)),
+            both=both,
+            tolerance=tolerance,
+        ),
+    )
+    try:
+        return select(connection, sql)
+    except duckdb.InvalidInputException as error:
+        cause = str(error).removeprefix("Invalid Input Error: ")
+        raise AlstabError(f"{cause} Choose two trees of one study and dataset.") from None
+
+
+MOST_RULES = 8
+
+_SERIES_KEY = ("study", "dataset", "criterion", "method", "split")
+_MOST_THRESHOLDS = 4
+
+
+def tolerance_text(epsilon: float) -> str:
+    """What epsilon means, in words that follow "with"."""
+    if epsilon == 0:
+        return "the very same thresholds"
+    return f"thresholds within {epsilon:g}% of their column's range"
+
+
+def main_rules(records: Sequence[Record], rare_class: str | None = None) -> list[Record]:
+    """The few rules of one series that recur most and cover most, a rare class's first."""
+    recurring = [rule for rule in records if rule["held"] > 1]
+    recurring.sort(key=lambda rule: -rule["share"] * rule["coverage"])
+    first = [rule for rule in recurring if rule["class"] == rare_class][: MOST_RULES - 3]
+    return [*first, *(rule for rule in recurring if rule["class"] != rare_class)][:MOST_RULES]
+
+
+def rule_tables(records: list[Record]) -> Iterator[Table]:
+    """The rows of `query rules`, as a table for each series."""
+    columns = [
+        percent("Runs", "share"),
+        percent("Covers", "coverage"),
+        percent("Accuracy", "accuracy"),
+        text("Class", "class"),
+        text("Rule", "rule"),
+    ]
+    legend = (
+        f"Runs: the share whose tree has this rule, with {tolerance_text(records[0]['epsilon'])}. "
+        "Covers: the share of the held-out rows that meet it. Accuracy: how many of those have "
+        "its class."
+    )
+    groups = group_by(records, *_SERIES_KEY)
+    for group in groups:
+        title = f"Rules that recur on {_series_name(group[0])}"
+        yield Table.of(columns, group, title, [legend] if group is groups[-1] else ())
+
+
+def split_tables(records: list[Record]) -> Iterator[Table]:
+    """The rows of `query splits`, as a table for each series with a row for each attribute."""
+    columns = [
+        text("Attribute", "attribute"),
+        percent("Runs", "attribute_share"),
+        percent("At root", "root_share"),
+        text("Thresholds", "tests"),
+    ]
+    legend = (
+        "The share of runs whose tree tests the attribute, tests it first, and tests it with "
+        f"{tolerance_text(records[0]['epsilon'])}. --format csv lists every threshold."
+    )
+    groups = group_by(records, *_SERIES_KEY)
+    for group in groups:
+        rows = [tests[0] | {"tests": _list_tests(tests)} for tests in group_by(group, "attribute")]
+        title = f"Tests on {_series_name(group[0])}"
+        yield Table.of(columns, rows, title, [legend] if group is groups[-1] else ())
+
+
+def _series_name(record: Record) -> str:
+    split = f", split {record['split']}" if record["split"] > 1 else ""
+    runs = counted(record["runs"], "run") + split
+    return f"{record['dataset']}, {record['method']} ({scope_name(record)}, {runs})"
+
+
+def _list_tests(tests: Sequence[Record]) -> str:
+    """The commonest tests of one attribute, each with the share of the runs that have it."""
+    if len(tests) == 1 and tests[0]["threshold"] is None and tests[0]["value"] is None:
+        return _test_text(tests[0])
+    shown = (
+        f"{_test_text(one)} ({percent_text(one['share'])})" for one in tests[:_MOST_THRESHOLDS]
+    )
+    rest = len(tests) - _MOST_THRESHOLDS
+    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _test_text(test: Record) -> str:
+    if test["threshold"] is not None:
+        return test["date"] or f"{test['threshold']:.15g}"
+    return "one branch per value" if test["value"] is None else f"= {test['value']}"
+
+
+def diff_tables(records: list[Record]) -> Iterator[Table]:
+    """The rows of `diff`: the regions of each tree alone, and then those that both have."""
+    first, label = records[0], text("Class", "class")
+    for side in ("a", "b"):
+        if own := [record for record in records if record["held_by"] == side]:
+            yield Table.of(
+                [number("Rows", f"support_{side}"), label, text("Rule", f"rule_{side}")],
+                own,
+                f"Only in tree {first[f'tree_{side}']}: {counted(len(own), 'region')}",
+            )
+    shared = [record for record in records if record["held_by"] == "both"]
+    yield Table.of(
+        [number("Rows", "overlap"), label, text("Rule", _both_rules)],
+        shared,
+        f"In both, with {tolerance_text(first['epsilon'])}: {counted(len(shared), 'region')}",
+        list(_diff_legend(first)),
+    )
+
+
+def _both_rules(pair: Record) -> str:
+    if pair["rule_a"] == pair["rule_b"]:
+        return str(pair["rule_a"])
+    return f"{pair['rule_a']} (in tree {pair['tree_b']}: {pair['rule_b']})"
+
+
+def _diff_legend(pair: Record) -> Iterator[str]:
+    if pair["compared"]:
+        yield (
+            f"Region stability {pair['region_stability']:.3f}: the share of the "
+            f"{counted(pair['compared'], 'evaluation row')} that fall under the same rule in both."
+        )
+    if pair["left_out"]:
+        yield f"Left out of that, for an unknown value on their path: {pair['left_out']:,} rows."
+    yield f"Agreement {pair['agreement']:.3f}: the share that get the same class."
+
+
+def tree_title(tree: Record) -> str:
+    """A short name for a row of the view `trees`, or of `models`."""
+    if "model" in tree:
+        return f"{tree['model']}@{tree['version']}: {tree['target']}"
+    return ", ".join(dict.fromkeys([tree["dataset"], tree["sampler"], tree["criterion"]]))
+
+
+def tree_size_text(tree: Record) -> str:
+    """The size of a tree or model and of its training set, such as `5 leaves from 80 rows`."""
+    if "model" in tree:
+        return f"{counted(tree['rules'], 'rule')} from {counted(tree['row_count'], 'row')}"
+    return f"{counted(tree['leaves'], 'leaf', 'leaves')} from {counted(tree['labelled'], 'row')}"
+
+
+def tree_heading(tree: Record) -> str:
+    """The line with which `show` and `diff` introduce a tree or a model."""
+    error = "" if tree["error"] is None else f", error {tree['error']:.3f}"
+    if "model" in tree:
+        return f"Model {tree['model']}@{tree['version']}: {tree_size_text(tree)}{error}"
+    path = [tree["dataset"], tree["sampler"], tree["criterion"], tree["label"] or tree["run"]]
+    origin = f"study {tree['study']}, {'/'.join(map(str, path))}/{tree['iteration']}"
+    return f"Tree {tree['tree_id']} ({origin}): {tree_size_text(tree)}{error}"
+
+
+def leaf_title(node: Record) -> str:
+    """What a leaf predicts: its class, or its risk."""
+    if "risk" in node:
+        return f"risk {share(node['risk'])}" + (", flagged" if node["flagged"] else "")
+    return node["class"] or "leaf"
+
+
+def leaf_remarks(node: Record) -> list[str]:
+    """A leaf's rule number, support and accuracy, each with a word that says which it is."""
+    remarks = [f"rule {node['rule']}"] if "rule" in node else []
+    remarks.append(counted(node["support"], "row"))
+    if node["accuracy"] is not None and "risk" not in node:
+        remarks.append(f"{percent_text(node['accuracy'])} right")
+    return remarks
+
+
+def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
+    """The rows of `tree_nodes` as indented text."""
+    has_other_runs = any(node["runs"] not in (None, 1) for node in nodes)
+    for node in nodes[1:] or nodes:
+        condition, leaf = "always", ""
+        if node["parent"] is not None:
+            condition = f"{nodes[node['parent']]['attribute']} {node['branch']}"
+        if node["attribute"] is None:
+            recurs = [f"in {percent_text(node['recurrence'])} of runs"] if has_other_runs else []
+            leaf = f"{leaf_title(node)} ({', '.join([*leaf_remarks(node), *recurs])})"
+        yield branch_line(node["depth"], condition, leaf)

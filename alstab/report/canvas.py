@@ -1,0 +1,378 @@
+"""What all figures share: fonts, style, colours, legends, and a sheet to draw diagrams on."""
+
+import io
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
+from typing import Any
+
+from matplotlib import rc_context, style
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, findSystemFonts, fontManager, get_font
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
+
+from alstab.errors import AlstabWarning, listing
+from alstab.registry import KINDS, LEARNERS
+from alstab.text import printable
+
+SMALL, NORMAL, LARGE = 7.5, 8.5, 9.5
+# It comes with matplotlib, so a figure looks the same on every machine.
+_MAIN_FONT = "DejaVu Sans"
+# Fonts for other scripts, by the start of their names: Noto's, then those of macOS and Windows.
+_FALLBACK_FONTS = (
+    *("Noto Sans", "Arial Unicode MS", "Hiragino Sans", "PingFang"),
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI", "Segoe UI"),
+)
+_POINTS_PER_INCH = 72
+_LINE_SPACING = 1.3
+_BOLD_SHARE = 0.87  # of the text that fits a line, this much fits in bold
+
+_NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
+_LINE_BREAKS = (r"(?<=\s)", r"(?<=[/_|-])", "")  # the best places first
+
+
+def legible(text: str) -> str:
+    """Text with the characters that no font or file format can hold spelled out."""
+    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text)).replace("\t", " ")
+
+
+def font_families(text: str) -> list[str]:
+    """The fonts that matplotlib tries in turn. The generic one serves an SVG opened elsewhere."""
+    fallbacks = _installed_fallbacks() if missing_characters(text, [_MAIN_FONT]) else []
+    return [_MAIN_FONT, *fallbacks, "sans-serif"]
+
+
+def missing_characters(text: str, families: Sequence[str]) -> list[str]:
+    """The visible characters of `text` that none of these fonts has."""
+    return sorted(
+        character
+        for character in set(text)
+        if unicodedata.category(character) not in ("Cc", "Cf")
+        and not "\ufe00" <= character <= "\ufe0f"
+        and not any(ord(character) in _code_points(family) for family in families)
+    )
+
+
+@cache
+def _installed_fallbacks() -> list[str]:
+    # matplotlib keeps its list of fonts on disk, and so misses those installed since.
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError, ValueError):
+            fontManager.addfont(path)
+    return sorted(name for name in fontManager.get_font_names() if name.startswith(_FALLBACK_FONTS))
+
+
+@cache
+def _code_points(family: str) -> frozenset[int]:
+    return frozenset(get_font(findfont(FontProperties(family=[family]))).get_charmap())
+
+
+@contextmanager
+def _glyph_warnings_off() -> Iterator[None]:
+    """Silence matplotlib, which warns of each missing glyph each time that it draws."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str, size: float) -> float:
+    """The width of a text's widest line, in inches."""
+    text = legible(text)
+    font = FontProperties(family=font_families(text), size=size)
+    with _glyph_warnings_off():
+        lines = [
+            text_to_path.get_text_width_height_descent(t, font, False) for t in text.split("\n")
+        ]
+    return max(float(line[0]) for line in lines) / _POINTS_PER_INCH
+
+
+def text_height(text: str, size: float = NORMAL) -> float:
+    """The height of a text's lines, in inches."""
+    return (text.count("\n") + 1) * size * _LINE_SPACING / _POINTS_PER_INCH
+
+
+def wrap_text(text: str, size: float, room: float, longest_word: float = 0) -> str:
+    """Wrap text to `room` inches. A word is broken only if it exceeds `longest_word` as well."""
+    if text_width(text, size) <= room:
+        return text
+    lines = [""]
+    for piece in _split_text(text, size, max(room, longest_word), _LINE_BREAKS):
+        if lines[-1] and text_width(lines[-1] + piece.rstrip(), size) > room:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def wrap_title(text: str, size: float, room: float) -> str:
+    """Wrap text that will be set in bold to `room` inches."""
+    return wrap_text(text, size, room * _BOLD_SHARE)
+
+
+def _split_text(text: str, size: float, limit: float, breaks: Sequence[str]) -> Iterator[str]:
+    """Split text at the first kind of break, and any piece that is too wide at the next kinds."""
+    for piece in filter(None, re.split(breaks[0], text)):
+        if len(breaks) > 1 and text_width(piece, size) > limit:
+            yield from _split_text(piece, size, limit, breaks[1:])
+        else:
+            yield piece
+
+
+INK = "#1f2328"
+MUTED = "#59636e"
+FAINT = "#e3e6ea"
+
+_DOTS_PER_INCH = 200
+_MOST_PIXELS = 60_000_000
+_LONGEST_SIDE = 60_000
+_STYLE: dict[str, Any] = {
+    "font.family": [_MAIN_FONT, "sans-serif"],
+    "font.sans-serif": [_MAIN_FONT, "Verdana"],
+    "font.size": NORMAL,
+    "text.color": INK,
+    "text.parse_math": False,
+    "text.hinting": "no_hinting",
+    "axes.titlesize": NORMAL,
+    "axes.titlelocation": "left",
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "figure.labelsize": NORMAL,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    **{f"{axis}tick.color": MUTED for axis in "xy"},
+    **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    "svg.fonttype": "none",
+    "svg.hashsalt": "alstab",
+}
+# Without dates, the same rows give the same file.
+_METADATA: dict[str, dict[str, None]] = {
+    "png": {"Software": None},
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+}
+
+
+class NotebookFigure(Figure):
+    """A Figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return render_figure(self, "png", dots_per_inch=110)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Use our matplotlib settings in place of the user's, in a block or a decorated function."""
+    with style.context(["default", _STYLE]), _glyph_warnings_off():
+        yield
+
+
+def new_figure(width: float, height: float, *, is_constrained: bool = False) -> Figure:
+    """An empty figure of that size in inches, which pyplot does not know of."""
+    figure = NotebookFigure(
+        figsize=(width, height), layout="constrained" if is_constrained else None
+    )
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def apply_fonts(figure: Figure) -> Figure:
+    """Give each text of a finished figure the fonts that it needs, and return the figure."""
+    for text in figure.findobj(Text):
+        content = legible(text.get_text())
+        text.set_text(content)
+        if (families := font_families(content)) != text.get_fontfamily():
+            text.set_fontfamily(families)
+    return figure
+
+
+def warn_of_missing_glyphs(figure: Figure) -> None:
+    """Warn once of all the characters in a figure that its fonts lack."""
+    text = _all_text(figure)
+    if missing := missing_characters(text, font_families(text)):
+        named = listing(f"{character} (U+{ord(character):04X})" for character in missing)
+        warnings.warn(
+            f"No installed font has {named}, so a PNG or PDF shows a box in its place. Install "
+            "the Noto Sans font for that script, or write SVG.",
+            AlstabWarning,
+            stacklevel=4,
+        )
+
+
+@house_style()
+def render_figure(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH) -> bytes:
+    """A figure as the bytes of a PNG, SVG or PDF file. A huge one gets a lower resolution."""
+    width, height = figure.get_size_inches()
+    limits = (_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height)
+    content = io.BytesIO()
+    with rc_context({"pdf.fonttype": _font_type(figure)} if format == "pdf" else {}):
+        figure.savefig(
+            content, format=format, dpi=min(dots_per_inch, *limits), metadata=_METADATA[format]
+        )
+    return content.getvalue()
+
+
+def _font_type(figure: Figure) -> int:
+    """Publishers want Type 42, but matplotlib embeds some fonts of other scripts wrongly in it."""
+    return 3 if missing_characters(_all_text(figure), [_MAIN_FONT]) else 42
+
+
+def _all_text(figure: Figure) -> str:
+    return "".join(text.get_text() for text in figure.findobj(Text))
+
+
+# Okabe and Ito's colours for colour-blind readers, with indigo for their faint yellow. Markers and
+# dashes tell the methods apart in grey. The counts share no factor, so pairs repeat only after 88.
+_COLOURS = ("#3d3d3d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
+_DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
+_MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
+
+_BUILT_IN_METHODS = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
+
+
+class Palette:
+    """The style of each method. Given all of a study's, it is the same whichever are drawn."""
+
+    def __init__(self, methods: Iterable[str]) -> None:
+        names = list(methods)
+        built_in = max(
+            _BUILT_IN_METHODS, key=lambda family: (len({*family} & {*names}), -len(family))
+        )
+        self._indices = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
+
+    def colour(self, method: str) -> str:
+        return _COLOURS[self._indices[method] % len(_COLOURS)]
+
+    def point(self, method: str, scale: float = 1.0) -> dict[str, Any]:
+        """The arguments of a Line2D that has only the method's markers."""
+        marker = _MARKERS[self._indices[method] % len(_MARKERS)]
+        return {
+            "color": self.colour(method),
+            "marker": marker,
+            "markersize": _MARKER_SIZES.get(marker, 4.7) * scale,
+            "markeredgecolor": "white",
+            "markeredgewidth": 0.4,
+            "linestyle": "none",
+        }
+
+    def line(self, method: str) -> dict[str, Any]:
+        """The arguments of a Line2D that has the method's markers and dashes."""
+        dashes = _DASHES[self._indices[method] % len(_DASHES)]
+        return {**self.point(method, 1.1), "linestyle": dashes}
+
+
+_SHEET_MARGIN = 0.12
+
+
+class DrawingSheet:
+    """A figure without axes, on which positions are in inches and y runs down the page."""
+
+    def __init__(self) -> None:
+        self._figure = new_figure(1, 1)
+        self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(1, 0))
+        self._axes.set_axis_off()
+
+    def text(self, x: float, y: float, text: str, size: float = NORMAL, **style: Any) -> None:
+        self._axes.text(x, y, text, **{"size": size, "va": "center_baseline", **style})
+
+    def block(self, x: float, y: float, text: str, size: float = NORMAL, **style: Any) -> None:
+        """Draw text of one line or several, centred on `y`."""
+        self.text(x, y, text, size, va="center" if "\n" in text else "center_baseline", **style)
+
+    def caption(self, x: float, y: float, text: str, room: float) -> float:
+        """Draw small print below `y`, wrapped to `room` inches. Returns the y of its bottom."""
+        lines = wrap_text(text, SMALL, room)
+        self.text(x, y, lines, SMALL, color=MUTED, va="top")
+        return y + text_height(lines, SMALL)
+
+    def line(self, xs: Sequence[float], ys: Sequence[float], **style: Any) -> None:
+        defaults = {"color": INK, "linewidth": 0.7, "clip_on": False}
+        self._axes.add_artist(Line2D(xs, ys, **{**defaults, **style}))
+
+    def box(self, x: float, y: float, width: float, height: float, **style: Any) -> None:
+        """Draw a rectangle whose top left corner is at `x`, `y`."""
+        defaults = {"linewidth": 0, "clip_on": False}
+        self._axes.add_artist(Rectangle((x, y), width, height, **{**defaults, **style}))
+
+    def finish(self) -> Figure:
+        """Size the figure to what has been drawn, and return it."""
+        axes = self._axes
+        apply_fonts(self._figure)
+        drawn = [*axes.texts, *axes.lines, *axes.patches]
+        pixels = Bbox.union([artist.get_window_extent() for artist in drawn])
+        inches = pixels.transformed(axes.transData.inverted())
+        axes.set_xlim(inches.xmin - _SHEET_MARGIN, inches.xmax + _SHEET_MARGIN)
+        axes.set_ylim(inches.ymax + _SHEET_MARGIN, inches.ymin - _SHEET_MARGIN)
+        self._figure.set_size_inches(
+            abs(inches.width) + 2 * _SHEET_MARGIN, abs(inches.height) + 2 * _SHEET_MARGIN
+        )
+        return self._figure
+
+
+_HANDLE_WIDTH = 0.55
+_LONGEST_ENTRY = 2.4
+
+
+def add_legend(figure: Figure, styles: Mapping[str, dict[str, Any]]) -> None:
+    """Add a legend above the panels, from each name's line style. The figure grows to hold it."""
+    width, height = figure.get_size_inches()
+    names = [wrap_text(name, NORMAL, _LONGEST_ENTRY) for name in styles]
+    widths = [text_width(name, NORMAL) + _HANDLE_WIDTH for name in names]
+    columns = len(names) if sum(widths) < width else max(1, int(width / max(widths)))
+    handles = [Line2D([], [], **style) for style in styles.values()]
+    legend = figure.legend(
+        handles,
+        ["name"] * len(names),
+        loc="outside upper center" if figure.get_layout_engine() else "center",
+        ncols=columns,
+        handlelength=2.6,
+        handletextpad=0.5,
+        columnspacing=1.4,
+    )
+    # Set afterwards, since matplotlib would drop a name that starts with an underscore.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+    rows = -(-len(names) // columns)
+    figure.set_size_inches(width, height + rows * (max(map(text_height, names)) + 0.06) + 0.1)
+
+
+def set_title(axes: Axes, title: str, room: float) -> None:
+    """Set a bold title, wrapped to `room` inches."""
+    # A fixed y spares matplotlib a slow search for the title's place.
+    axes.set_title(wrap_title(title, NORMAL, room), fontweight="bold", y=1)
+
+
+def set_round_ticks(axis: Axis, *, is_share: bool = False) -> None:
+    """Put a few ticks at round numbers, shown as percentages if `is_share`."""
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if is_share:
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+
+
+def limit_y_axis(axes: Axes, lowest: float, highest: float) -> None:
+    """Cut the y axis to the range that the statistic can take, plus a margin."""
+    bottom, top = axes.get_ylim()
+    margin = 0.03 * (top - bottom)
+    axes.set_ylim(max(bottom, lowest - margin), min(top, highest + margin))

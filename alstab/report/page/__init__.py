@@ -1,1 +1,0 @@
-"""The HTML report: a chapter for each study, in one file that needs nothing else."""

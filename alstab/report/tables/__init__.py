@@ -1,1 +1,0 @@
-"""The rows of each query, laid out as tables for a terminal, a paper or the report."""

@@ -1,1 +1,0 @@
-"""Samplers: which rows to label next."""

@@ -1,0 +1,123 @@
+"""The record of the methods that made a study's results, and the commands that would resume it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from alstab import registry
+from alstab.errors import listing
+from alstab.flags import spell_flag
+from alstab.registry import KINDS
+from alstab.storage.sql import Record, literal, scalar, select, statement
+from alstab.storage.store import Store
+from alstab.storage.studies import REDO, Study, remove_series
+
+
+class Recorded(NamedTuple):
+    """A method or a learner of a stored study, with its row of `stored_methods` if it has one."""
+
+    kind: str  # the word of its flag
+    name: str
+    is_learner: bool  # its name is in the column `criterion`
+    call: str | None  # None if it was an object in Python, or is from before format 0003
+    row: Record
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's own code, and not built in."""
+        return self.call is None or ":" in self.call.partition("(")[0]
+
+    @property
+    def typed(self) -> str:
+        """How it is spelled on the command line."""
+        return self.name if self.call in (None, self.name) else f"{self.name}={self.call}"
+
+    @property
+    def condition(self) -> str:
+        """The SQL condition for its rows of `stored_series`."""
+        return f"{'criterion' if self.is_learner else 'method'} = {literal(self.name)}"
+
+
+def recorded(connection: DuckDBPyConnection, study: Study) -> list[Recorded]:
+    """List a study's methods, and then its learners."""
+    rows = select(connection, f"from stored_methods where study_id = {study.study_id}").records
+    word, found = KINDS[study.kind].method_word, []
+    usual = {
+        False: (*KINDS[study.kind].methods, "by"),
+        True: (*registry.LEARNERS, registry.NO_LEARNER),
+    }
+    for is_learner, names in ((False, study.methods), (True, study.criteria)):
+        own = {row["method"]: row for row in rows if (row["kind"] != word) == is_learner}
+        for name in names:
+            row = own.get(name, {})
+            call = row.get("call", name if name in usual[is_learner] else None)
+            found.append(
+                Recorded(
+                    row.get("kind", "learner" if is_learner else word), name, is_learner, call, row
+                )
+            )
+    return found
+
+
+def forget(connection: DuckDBPyConnection, study: Study, method: Recorded) -> None:
+    """Delete all results of a method in a study, and the record of it."""
+    mine = f"study_id = {study.study_id}"
+    remove_series(connection, f"{mine} and {method.condition}")
+    connection.execute(
+        f"delete from stored_methods where {mine} and kind = {literal(method.kind)} and method = "
+        f"{literal(method.name)};delete from stored_splits where {mine} and (dataset_id, split) "
+        f"not in (select dataset_id, split from stored_series where {mine})"
+    )
+
+
+def run_command(
+    connection: DuckDBPyConnection,
+    study: Study,
+    methods: Iterable[Recorded],
+    redo: str | None = None,
+) -> str:
+    """Spell the `alstab run` that resumes a study, naming `methods`."""
+    is_default = study.name == "active" and redo is None
+    words = ["alstab run", *spell_flag("--study", None if is_default else study.name)]
+    words += spell_flag("--redo", redo)
+    words += [word for one in methods for word in spell_flag(f"--{one.kind}", one.typed)]
+    path = scalar(
+        connection, "select path from duckdb_databases() where database_name = current_database()"
+    )
+    if path and Store(path).path.resolve() != Store().path.resolve():
+        words += spell_flag("--db", path)
+    return " ".join(words)
+
+
+def finishing(connection: DuckDBPyConnection, study: Study) -> str:
+    """Return a sentence with the command that computes all that a study lacks."""
+    if study.name.endswith(REDO):
+        return (
+            f"The old results of {study.name.removesuffix(REDO)!r} stand until its --redo has "
+            f"finished, for {listing(study.methods)} under {listing(study.criteria)}. Run that "
+            f"again, or give it up by removing the study {study.name!r}."
+        )
+    every, named_again = recorded(connection, study), []
+    for is_learner in (False, True):
+        own = [one for one in every if one.is_learner == is_learner and one.call]
+        named_again += own if any(one.is_own for one in own) else []
+    text = f"To finish the study {study.name!r}: `{run_command(connection, study, named_again)}`"
+    if objects := [one for one in every if one.call is None]:
+        named = ", ".join(f"the {one.kind} {one.name!r}" for one in objects)
+        text += f", and pass {named} again, from Python or as NAME=module:object."
+    return text
+
+
+def stale_notes(connection: DuckDBPyConnection, study: Study) -> list[str]:
+    """Name each method whose source was edited before a sibling from the same object was run."""
+    notes = []
+    for row in select(connection, statement("stale_methods", study_id=study.study_id)).records:
+        [stale] = (one for one in recorded(connection, study) if one.row == row["record"])
+        command = run_command(connection, study, [stale], redo=stale.name)
+        notes.append(
+            f"The results of {stale.name!r} are of other code than those of {row['latest']!r}: "
+            f"{stale.row['source']} was edited in between. To compute them again: "
+            + (f"`{command}`" if stale.call else f"redo={stale.name!r}")
+        )
+    return notes

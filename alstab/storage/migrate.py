@@ -1,0 +1,112 @@
+"""Creates a warehouse, as a file or in memory, and upgrades one to this release."""
+
+import io
+import os
+import pkgutil
+import re
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from alstab import migrations
+from alstab.storage import catalog
+from alstab.storage.connect import connected, copy_database
+from alstab.storage.sql import scalar, statement
+from alstab.storage.user_objects import resolve_name_clashes
+
+SCRIPTS = Path(migrations.__file__).parent
+
+_ALEMBIC_LOCK = threading.Lock()  # Alembic's context is global
+
+
+def migrate(connection: DuckDBPyConnection) -> None:
+    """Run the missing revisions and replace the views and macros, in one transaction."""
+    is_new = not scalar(connection, "from duckdb_tables() where table_name = 'alembic_version'")
+    script = _revisions_after("base" if is_new else catalog.revision(connection))
+    steps = [] if is_new else [*resolve_name_clashes(connection), *_drop_retired(connection)]
+    # DuckDB 1.5 crashes if one transaction renames a table and indexes it.
+    indexes = [step for step in steps if re.match("CREATE (UNIQUE )?INDEX", step)]
+    connection.begin()
+    connection.execute(";".join([*(step for step in steps if step not in indexes), script]))
+    catalog.install_definitions(connection)
+    if not is_new:  # the SQL that checks a model's evaluations may have changed
+        connection.execute(f"delete from cached_model_checks; {statement('judge_evaluations')}")
+    if script and scalar(connection, "select 1 from stored_models"):
+        # A revision is only SQL, and this must predict rows. Models are a layer above this one.
+        pkgutil.resolve_name("alstab.models.drift:profile_older_versions")(connection)
+    catalog.stamp(connection)
+    connection.commit()
+    for index in indexes:
+        connection.execute(index)
+
+
+@cache
+def empty_warehouse() -> bytes:
+    """Return the bytes of a new warehouse, built only once since that takes most of a second."""
+    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
+        path = Path(folder, "empty.duckdb")
+        with connected(path, read_only=False, patience=0) as connection:
+            migrate(connection)
+            connection.execute("checkpoint")  # closing does it too, but hides a full disk
+        return path.read_bytes()
+
+
+def _drop_retired(connection: DuckDBPyConnection) -> list[str]:
+    """Write statements that drop the private macros which this release no longer has."""
+    retired = catalog.released_names(catalog.revision(connection)) - set(catalog.macro_names())
+    return [f"drop macro if exists {name}" for name in sorted(retired) if name.startswith("_")]
+
+
+@cache
+def _revisions_after(revision: str) -> str:
+    """Return the SQL of the Alembic revisions that come after the given one."""
+    from alembic import command  # slow to import, and seldom needed
+    from alembic.config import Config
+
+    script = io.StringIO()
+    config = Config(output_buffer=script)
+    config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+    with _ALEMBIC_LOCK:
+        command.upgrade(config, f"{revision}:head", sql=True)
+    return script.getvalue()
+
+
+def upgrade(connection: DuckDBPyConnection, path: Path) -> Path | None:
+    """Migrate an existing file. If its tables are to change, first back it up and return where."""
+    revision = catalog.revision(connection)
+    backup = None
+    if revision != catalog.REVISIONS[-1]:
+        backup = path.with_name(f"{path.name}.format-{revision}.backup")
+        copy_database(connection, backup)
+    migrate(connection)
+    return backup
+
+
+_SCRATCH_LOCK = threading.Lock()
+
+
+@cache
+def _scratch_connection(_process_id: int) -> DuckDBPyConnection:
+    """Each process keeps one, since creating the views takes longer than a query does."""
+    connection = duckdb.connect(":memory:", config={"threads": 1})
+    connection.execute("set enable_progress_bar = false")
+    migrate(connection)
+    return connection
+
+
+@contextmanager
+def scratch_warehouse() -> Iterator[DuckDBPyConnection]:
+    """Yield an empty warehouse in memory. Whatever the block stores in it is gone afterwards."""
+    with _SCRATCH_LOCK:
+        connection = _scratch_connection(os.getpid())
+        connection.begin()
+        try:
+            yield connection
+        finally:
+            connection.rollback()

@@ -1,0 +1,114 @@
+"""Inserts and deletes rows, as the tables of `schema/tables.py` declare them."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from duckdb import DuckDBPyConnection
+
+from alstab.storage.sql import Value, identifier, literal, scalar
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from sqlalchemy import ForeignKeyConstraint, Table
+
+
+def declared_tables() -> Mapping[str, "Table"]:
+    """Return the stored tables by name. SQLAlchemy loads only now, since a query can do without."""
+    from alstab.schema.tables import metadata
+
+    return metadata.tables
+
+
+def unique_keys(table: str) -> list[list[str]]:
+    """List the sets of columns on which no two rows of a table may agree."""
+    from sqlalchemy import UniqueConstraint
+
+    constraints = declared_tables()[table].constraints
+    return sorted(key.columns.keys() for key in constraints if isinstance(key, UniqueConstraint))
+
+
+def foreign_keys(owner: str | None = None) -> list["ForeignKeyConstraint"]:
+    """List the foreign keys that refer to the table `owner`, or all of them."""
+    keys = (
+        key
+        for table in declared_tables().values()
+        for key in table.foreign_key_constraints
+        if owner in (None, key.referred_table.name)
+    )
+    return sorted(keys, key=lambda key: (key.table.name, key.column_keys))
+
+
+def tables_of(owner: str) -> list[str]:
+    """List the tables that have a foreign key to `owner`."""
+    return [key.table.name for key in foreign_keys(owner)]
+
+
+def now(*, to_the_second: bool = True) -> str:
+    """Return the time as the warehouse stores it: UTC, without a zone."""
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S" + ("" if to_the_second else ".%f"))
+
+
+def next_id(connection: DuckDBPyConnection, table: str, key: str) -> int:
+    """Return the first key that is free. Only the holder of the write lock may rely on it."""
+    return int(scalar(connection, f"select coalesce(max({key}), 0) + 1 from {table}"))
+
+
+def shifted_ids(table: str, shifts: Mapping[str, object]) -> dict[str, str]:
+    """Map each of a table's columns of tree or region ids to SQL that adds its counter's shift."""
+    return {
+        column.name: f"list_transform({column.name}, lambda id: id + {shifts[counter]})"
+        if column.type.python_type is list
+        else f"{column.name} + {shifts[counter]}"
+        for column in declared_tables()[table].columns
+        if (counter := column.info.get("counter"))
+    }
+
+
+def insert_row(connection: DuckDBPyConnection, table: str, /, **values: Value) -> None:
+    _insert(connection, table, {name: literal(value) for name, value in values.items()})
+
+
+def insert_table(
+    connection: DuckDBPyConnection, table: str, rows: "pa.Table", /, **same: Value
+) -> None:
+    """Append Arrow rows to a table. The columns in `same` have one value in all of them."""
+    expressions = {name: identifier(name) for name in rows.column_names}
+    insert_computed(connection, table, rows, expressions | {k: literal(same[k]) for k in same})
+
+
+def insert_computed(
+    connection: DuckDBPyConnection, table: str, rows: "pa.Table", expressions: Mapping[str, str]
+) -> None:
+    """Append a row for each of `rows`, with each column given as SQL over their columns."""
+    connection.register("incoming", rows)
+    _insert(connection, table, expressions, "from incoming")
+    connection.unregister("incoming")
+
+
+def delete_rows(connection: DuckDBPyConnection, table: str, condition: str) -> None:
+    """Delete the rows that meet a condition, and all rows of other tables that they own."""
+    for key in foreign_keys(table):
+        if key.ondelete:
+            columns = ", ".join(key.column_keys)
+            owners = f"select {columns} from {table} where {condition}"
+            delete_rows(connection, key.table.name, f"({columns}) in ({owners})")
+    connection.execute(f"delete from {table} where {condition}")
+
+
+def _insert(
+    connection: DuckDBPyConnection, table: str, expressions: Mapping[str, str], source: str = ""
+) -> None:
+    columns = declared_tables()[table].columns
+    casts = (
+        f"cast({sql} as {_type_name(columns[name].type)})" for name, sql in expressions.items()
+    )
+    names = ", ".join(map(identifier, expressions))
+    connection.execute(f"insert into {table} ({names}) select {', '.join(casts)} {source}")
+
+
+def _type_name(kind: Any) -> str:
+    """Spell a SQLAlchemy type for DuckDB, which has no dialect of its own there."""
+    if item := getattr(kind, "item_type", None):
+        return f"{item}{'[]' * (kind.dimensions or 1)}"
+    return str(kind)

@@ -1,0 +1,170 @@
+"""A task is one run of one series. Any process can compute it, without the warehouse."""
+
+import pickle
+import threading
+import time
+import traceback
+import uuid
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import cloudpickle
+
+from alstab import registry
+from alstab.data.dataset import Dataset
+from alstab.errors import AlstabError
+from alstab.learners import precompile
+from alstab.learners.learner import Classifier
+from alstab.plugins import describe_error, fresh_copy, origin_of, receive_files
+from alstab.registry import KINDS
+from alstab.storage.results import Result
+from alstab.storage.spool import pack
+from alstab.storage.studies import series_name
+from alstab.studies.experiments import Experiment, Method, name_of
+from alstab.studies.samplers import Sampler
+
+_POLL_SECONDS = 1.0
+
+# Each thread's latest context and experiment, so that a dataset is not coded again for each task.
+_latest = threading.local()
+
+
+@dataclass(frozen=True, eq=False)
+class TaskContext:
+    """What all the tasks on one split of a dataset share. `key` identifies it across processes."""
+
+    kind: str
+    dataset: Dataset | None
+    settings: Any
+    seed: int  # of the split
+    split: int = 1
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+class Task(NamedTuple):
+    """One run, fold or trial of one method and learner. The warehouse calls it a unit."""
+
+    context: TaskContext
+    series: str  # its key, from `series_keys`
+    method: Method
+    learner: Classifier
+    run: int
+    label: str | None
+    cost: float
+    trees: int = 0
+
+    def __str__(self) -> str:
+        dataset = f"{self.context.dataset.name}, " if self.context.dataset else ""
+        series = series_name(name_of(self.method), self.learner.name, self.context.split)
+        return f"{dataset}{series}, {KINDS[self.context.kind].run_word} {self.run}"
+
+    @property
+    def learner_names(self) -> list[str]:
+        """The learners whose kernels it may call."""
+        if isinstance(self.method, Classifier):
+            return [self.method.learner_name]
+        learner = origin_of(self.learner).source
+        # A sampler's committee may be of C4.5's trees, whatever the learner.
+        has_committee = isinstance(self.method, Sampler) and learner != "cart"
+        return [learner, registry.PAPER_LEARNERS[0]] if has_committee else [learner]
+
+
+class TaskOutcome(NamedTuple):
+    """A task's result, packed for the spool, with the cause if it failed and its CPU time."""
+
+    packed: bytes
+    failure: str | None
+    seconds: float = 0.0
+
+
+Outcomes = Generator[tuple[Task, TaskOutcome], None, None]
+
+
+class Pool(Protocol):
+    """Other processes that compute tasks, on this machine or on a cluster."""
+
+    def poll(self) -> int:
+        """Return how many tasks may be in flight now. Raises if the pool cannot be used."""
+
+    def submit(self, task: Task) -> Future[Any]:
+        """Start a task."""
+
+    def result(self, future: Future[Any]) -> TaskOutcome | str:
+        """Return a finished task's outcome, or else why there is none."""
+
+
+def compute_in_pool(pool: Pool, tasks: Iterable[Task]) -> Outcomes:
+    """Yield each task with its outcome as it finishes. Few are in flight, to bound the memory."""
+    waiting = deque(tasks)
+    running: dict[Future[Any], Task] = {}
+    while waiting or running:
+        done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+        capacity = pool.poll()  # first, so that no result comes from a worker that is unchecked
+        finished = [(running.pop(future), pool.result(future)) for future in done]
+        while waiting and len(running) < capacity:
+            task = waiting.popleft()
+            running[pool.submit(task)] = task
+        for task, result in finished:
+            yield task, _failed(task, result) if isinstance(result, str) else result
+
+
+def compute(task: Task) -> TaskOutcome:
+    """Compute a task in this thread. An error becomes its outcome, so that the others go on."""
+    started = time.thread_time()
+    try:
+        experiment = _experiment(task.context)
+        tables = experiment.compute(fresh_copy(task.method), fresh_copy(task.learner), task.run)
+    except (Exception, SystemExit) as error:
+        return _failed(task, describe_error(error), traceback.format_exc())
+    seconds = time.thread_time() - started
+    result = Result(task.series, task.run, tables, seconds, task.label)
+    return TaskOutcome(pack(result), None, seconds)
+
+
+def pickle_task(task: Task) -> bytes:
+    """Serialize a task for another process, with the user's source files but not its context."""
+    files = origin_of(task.method).files | origin_of(task.learner).files
+    try:
+        return pickle.dumps((task.context.key, files, cloudpickle.dumps(task[1:])))
+    except Exception as error:
+        raise AlstabError(
+            f"The code for {task} cannot be sent to another process ({error}). Run it in this one, "
+            "with jobs=1."
+        ) from None
+
+
+def compute_pickled(pickled_context: bytes, pickled_task: bytes) -> TaskOutcome | str:
+    """On a worker: return the outcome of a task from `pickle_task`, or why it cannot be loaded.
+
+    `pickled_context` is read only if this thread's last task had another context.
+    """
+    key, files, fields = pickle.loads(pickled_task)
+    if not hasattr(_latest, "context") or _latest.context.key != key:
+        _latest.context = pickle.loads(pickled_context)
+    try:
+        receive_files(files)
+        task = Task(_latest.context, *pickle.loads(fields))
+    except Exception as error:
+        return (
+            f"The worker could not load your code: {describe_error(error)}. Move what a script or "
+            "notebook defines to a file of its own, and install any package on the worker too."
+        )
+    precompile.load_kernels(task.learner_names)
+    return compute(task)
+
+
+def _experiment(context: TaskContext) -> Experiment[Any]:
+    if getattr(_latest, "experiment_key", None) != context.key:
+        experiment_type = KINDS[context.kind].experiment_type
+        _latest.experiment = experiment_type(context.dataset, context.settings, context.seed)
+        _latest.experiment_key = context.key
+    experiment: Experiment[Any] = _latest.experiment
+    return experiment
+
+
+def _failed(task: Task, cause: str, trace: str | None = None) -> TaskOutcome:
+    result = Result(task.series, task.run, {}, failure=cause, traceback=trace)
+    return TaskOutcome(pack(result), cause)

@@ -1,0 +1,223 @@
+"""`export`: writes the public views to Parquet or CSV files, a chunk at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+import duckdb
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
+
+from alstab import checks
+from alstab.errors import AlstabError, listing
+from alstab.queries.user_sql import fetch_rows, forbid_files
+from alstab.storage import catalog
+from alstab.storage.atomic import atomic_write
+from alstab.storage.connect import copy_database, wal_path
+from alstab.storage.datasets import dataset_id
+from alstab.storage.output_files import write_csv
+from alstab.storage.sql import Rows, column, identifier, literal, scalar, statement
+from alstab.storage.store import Store
+from alstab.storage.studies import get_study
+from alstab.storage.user_objects import list_user_tables
+from alstab.upkeep.options import ExportOptions
+from alstab.upkeep.status import spool_note
+
+MOST_UNASKED_PREDICTIONS = 20_000_000
+
+_RAW_DATA_VIEWS = ("attributes", "examples", "example_values")
+_ROWS_PER_CHUNK = 1_000_000
+_ROWS_PER_GROUP = 250_000
+
+
+def export(store: Store, options: ExportOptions) -> Rows:
+    """Write one file per view into a folder, and return a row for each file.
+
+    If the folder's name ends in .duckdb, it is instead a file that gets a backup of the whole.
+    """
+    with store.read() as connection:
+        rows = _export(connection, options)
+    rows.notes += filter(None, [spool_note(store)])
+    return rows
+
+
+def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
+    folder, views = Path(options.folder).expanduser(), checks.as_list(options.views)
+    study, datasets = options.study, checks.as_list(options.datasets)
+    if folder.suffix == ".duckdb":
+        if views or study is not None or datasets:
+            raise AlstabError("A backup is of the whole. Leave out --view, --study and --dataset.")
+        return _back_up(connection, folder, options.replace)
+    known = [*catalog.view_names(), *list_user_tables(connection)]
+    for view in views:
+        checks.choice("view", view, known)
+    filters = _filters(connection, study, datasets)
+    _choose_trees(connection, filters)
+    rows = Rows(["view", "row_count", "path"], [])
+    paths = {view: folder / f"{quote(view, safe=' ')}.{options.format}" for view in views or known}
+    if not views:
+        paths = {view: path for view, path in paths.items() if view not in _RAW_DATA_VIEWS}
+        rows.notes.append(
+            f"Your own rows are written only if --view names them: {listing(_RAW_DATA_VIEWS)}."
+        )
+    predictions = scalar(connection, "select coalesce(sum(example_count), 0) from chosen_trees")
+    if not views and predictions > MOST_UNASKED_PREDICTIONS:
+        del paths["predictions"]
+        rows.notes.append(
+            f"Left out the view predictions, which has {predictions:,} rows. Ask for it with "
+            "--view predictions, perhaps for one --dataset."
+        )
+    forbid_files(connection)  # a view may have come with someone else's warehouse
+    _prepare_folder(folder, list(paths.values()), options.replace)
+    for view, path in paths.items():
+        try:
+            with atomic_write(path) as partial:
+                queries = _chunk_queries(connection, view, filters)
+                count = _WRITERS[options.format](connection, identifier(view), queries, partial)
+        except OSError as error:
+            raise _cannot_write(path, error) from None
+        except (
+            duckdb.BinderException,
+            duckdb.CatalogException,
+            duckdb.PermissionException,
+        ) as error:
+            rows.notes.append(f"Left out your view {view!r}: {str(error).splitlines()[0]}")
+            continue
+        rows.records.append({"view": view, "row_count": count, "path": str(path)})
+    return rows
+
+
+def _back_up(connection: DuckDBPyConnection, path: Path, replace: bool) -> Rows:
+    own = scalar(
+        connection, "select path from duckdb_databases() where database_name = current_database()"
+    )
+    if path.is_dir() or (path.exists() and path.samefile(own)):
+        raise AlstabError(f"{path} is a folder, or is this warehouse. Name another file.")
+    _prepare_folder(path.parent, [path], replace)
+    copy_database(connection, path)
+    wal_path(path).unlink(missing_ok=True)  # of a file that it has replaced
+    return Rows(["path"], [{"path": str(path)}])
+
+
+def _filters(
+    connection: DuckDBPyConnection, study: str | None, datasets: Sequence[str]
+) -> dict[str, str]:
+    """Map each column that the export is filtered on to its SQL condition."""
+    filters = {}
+    if study is not None:
+        filters["study"] = f"study = {literal(get_study(connection, study).name)}"
+    if datasets:
+        imported = column(connection, "select distinct dataset from stored_imported_scores")
+        for name in datasets:
+            if name not in imported:
+                dataset_id(connection, name)
+        filters["dataset"] = f"dataset in ({', '.join(map(literal, datasets))})"
+    return filters
+
+
+def _choose_trees(connection: DuckDBPyConnection, filters: dict[str, str]) -> None:
+    """Fill the temporary table chosen_trees, which assigns each tree to be exported to a chunk."""
+    connection.execute(
+        statement(
+            "choose_trees", rows=_ROWS_PER_CHUNK, condition=" and ".join(filters.values()) or "true"
+        )
+    )
+
+
+def _chunk_queries(
+    connection: DuckDBPyConnection, view: str, filters: dict[str, str]
+) -> Iterable[str]:
+    """Return queries that together give a view's rows. Run each before asking for the next.
+
+    Views of regions come in chunks, since one query would hold all the regions in memory.
+    """
+    is_users, view = view not in catalog.view_names(), identifier(view)
+    columns = column(connection, f"describe {view}")
+    conditions = [condition for name, condition in filters.items() if name in columns]
+    if "study" in filters and "dataset" in columns and "study" not in columns:
+        conditions.append(f"dataset in (select dataset from series where {filters['study']})")
+    if is_users or "region_id" not in columns:
+        return [f"from {view} where {' and '.join(conditions) or 'true'}"]
+    if "tree_id" not in columns:
+        leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"
+        return [f"from {view}" + (f" where region_id in ({leaves})" if filters else "")]
+    chunk = "piece_of_examples" if "example" in columns else "piece_of_leaves"
+    ranges = connection.execute(
+        f"select min(tree_id), max(tree_id) from chosen_trees group by {chunk} order by {chunk}"
+    ).fetchall()
+    chosen = " and tree_id in (select tree_id from chosen_trees)" if filters else ""
+    return (f"from {view} where {trees}{chosen}" for trees in _tree_ranges(connection, ranges))
+
+
+def _tree_ranges(connection: DuckDBPyConnection, ranges: list[tuple[int, int]]) -> Iterator[str]:
+    """Yield a condition for each range of tree ids, while hiding the regions of all other trees.
+
+    DuckDB cannot pass a condition through a tree's list of regions, and would read them all.
+    """
+    database = identifier(scalar(connection, "select current_database()"))
+    try:
+        for first, last in ranges:
+            trees = f"tree_id between {first} and {last}"
+            [(low, high)] = connection.execute(
+                "select coalesce(min(list_min(region_ids)), 0), "
+                f"coalesce(max(list_max(region_ids)), 0) from stored_trees where {trees}"
+            ).fetchall()
+            connection.execute(
+                f"create or replace temporary table stored_regions as from {database}.main"
+                f".stored_regions where region_id between {low} and {high}"
+            )
+            yield trees
+    finally:
+        connection.execute("drop table if exists temp.stored_regions")
+
+
+def _prepare_folder(folder: Path, paths: Sequence[Path], replace: bool) -> None:
+    if not replace and (taken := [path.name for path in paths if path.exists()]):
+        raise AlstabError(
+            f"{folder} already has {listing(taken)}. Choose another name, or pass --replace."
+        )
+    if folder.is_file():
+        raise AlstabError(f"{folder} is a file. Name a folder, which gets one file for each view.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+
+
+def _cannot_write(path: Path, error: OSError) -> AlstabError:
+    return AlstabError(
+        f"Could not write {path}: {error.strerror or error}. Put that right, or export elsewhere."
+    )
+
+
+def _write_parquet(
+    connection: DuckDBPyConnection, view: str, queries: Iterable[str], path: Path
+) -> int:
+    schema = connection.sql(f"from {view} limit 0").to_arrow_table().schema
+    count = 0
+    with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for query in queries:
+            for batch in connection.sql(query).to_arrow_reader(_ROWS_PER_GROUP):
+                writer.write_batch(batch)
+                count += len(batch)
+    return count
+
+
+def _write_csv(
+    connection: DuckDBPyConnection, view: str, queries: Iterable[str], path: Path
+) -> int:
+    count = 0
+
+    def rows() -> Iterator[Sequence[object]]:
+        nonlocal count
+        for query in queries:
+            for row in fetch_rows(connection.execute(query)):
+                count += 1
+                yield row
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, column(connection, f"describe {view}"), rows())
+    return count
+
+
+_WRITERS = {"parquet": _write_parquet, "csv": _write_csv}

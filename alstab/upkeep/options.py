@@ -1,0 +1,53 @@
+"""The options of `remove` and `export`."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
+
+from alstab import checks
+from alstab.flags import SEVERAL, Flag
+from alstab.options import Place
+from alstab.queries.parameters import Datasets, Names
+
+_EXPORT_FORMATS = ("parquet", "csv")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoveOptions:
+    study: Annotated[str | None, Flag("--study", "NAME", "The study, with its results.")] = None
+    datasets: Annotated[
+        Names, Flag("--dataset", "NAME", "The dataset, with its results.", SEVERAL)
+    ] = None
+    models: Annotated[
+        Names, Flag("--model", "NAME", "The model, with all its versions.", SEVERAL)
+    ] = None
+    methods: Annotated[
+        Names,
+        Flag("--method", "NAME", "A sampler, learner or classifier, from one study.", SEVERAL),
+    ] = None
+    views: Annotated[Names, Flag("--view", "NAME", "A view of your own.", SEVERAL)] = None
+    dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    folder: Annotated[
+        Place,
+        Flag(
+            "",
+            "FOLDER",
+            "It gets a file for each view. A name that ends in .duckdb gets a whole copy.",
+            Path,
+        ),
+    ]
+    _: KW_ONLY
+    format: Annotated[str, Flag("--format", "", "The kind of file.", choices=_EXPORT_FORMATS)] = (
+        "parquet"
+    )
+    views: Annotated[Names, Flag("--view", "NAME", "Only this view.", SEVERAL)] = None
+    study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None
+    datasets: Datasets = None
+    replace: Annotated[bool, Flag("--replace", "", "Write over an earlier export.")] = False
+
+    def __post_init__(self) -> None:
+        checks.choice("format", self.format, _EXPORT_FORMATS)

@@ -1,1 +1,0 @@
-"""Opens, migrates, loads and queries the DuckDB file."""

@@ -1,1 +1,0 @@
-"""The DuckDB file: connecting to it, its format, and its views."""

@@ -1,1 +1,0 @@
-"""Writes each kind of thing to its tables, and reads it back."""

@@ -1,1 +1,0 @@
-"""Looking after a warehouse: status, check, remove, export and merge."""

@@ -1,1 +1,0 @@
-"""Verifies a warehouse. Each check yields its problems, and reads only."""

@@ -1,1 +1,0 @@
-"""Joins another warehouse, attached read-only as `other`, to this one."""

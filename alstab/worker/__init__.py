@@ -1,1 +1,0 @@
-"""Plans the tasks that a study lacks, computes them, and stores their results."""
