@@ -591,3 +591,81 @@ select
     case when is_turned then ahead else behind end / draws as p_worse
 from turned
 join tallies using (pair);
+
+-- One row per method and leaf threshold from 1 to 25, from a table with the
+-- columns of scores. A crossing is a dataset on which the baseline's trees are
+-- within the threshold and the method's are not. size_ratio is the mean over
+-- the datasets of the method's leaves divided by the baseline's.
+create or replace macro intelligibility_of(score_table, baseline_method) as table
+with sizes as (
+    from complete_scores(score_table) where statistic = 'size'
+),
+
+size_pairs as (
+    select
+        m.study,
+        m.criterion,
+        m.method,
+        b.method as baseline,
+        m.score / b.score as ratio,
+        unnest(range(1, 26)) as threshold,
+        m.score as leaves,
+        b.score as baseline_leaves
+    from sizes as m
+    join sizes as b on m.block = b.block and m.method <> b.method
+    where b.method = baseline_method
+)
+
+select
+    study,
+    criterion,
+    method,
+    baseline,
+    threshold,
+    count(*) filter (
+        lead_over(baseline_leaves, threshold, true) <= 0
+        and lead_over(leaves, threshold, true) > 0
+    ) as crossings,
+    count(*) as datasets,
+    avg(ratio) as size_ratio
+from size_pairs
+group by study, criterion, method, baseline, threshold;
+
+-- One row per method and dataset, from a table with the columns of curves: the
+-- labels at which its mean error first reaches the baseline's final error, or
+-- null if it never does. The baseline spent `budget` labels in all, and `ratio`
+-- is labelled / budget. With a `target` error the baseline may be null.
+create or replace macro efficiency_of(curve_table, baseline_method, target := null) as table
+with error_curves as (
+    from query_table(curve_table) where statistic = 'error'
+),
+
+targets as (
+    select
+        study,
+        dataset,
+        criterion,
+        coalesce(target, arg_max(score, iteration)) as target_error,
+        max(labelled) as budget
+    from error_curves
+    where coalesce(method = baseline_method, true)
+    group by all
+),
+
+arrivals as (
+    select
+        study,
+        dataset,
+        criterion,
+        c.method,
+        baseline_method::varchar as baseline,
+        t.target_error,
+        t.budget,
+        min(c.labelled) filter (lead_over(c.score, t.target_error, false) >= 0)
+            as labelled
+    from error_curves as c
+    join targets as t using (study, dataset, criterion)
+    group by study, dataset, criterion, c.method, t.target_error, t.budget
+)
+
+select *, labelled / budget as ratio from arrivals;
