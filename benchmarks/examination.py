@@ -7,7 +7,7 @@ with no flag, once with their column and once without it.
 from pathlib import Path
 
 from common import parser, show
-from tied_tables import public
+from grouped_tables import public
 
 from alstab import AlstabError
 from alstab.data.builtin import BUILTIN_NAMES

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import alstab, show
+from grouped_tables import flights
 from imodels import FIGSClassifier, HSTreeClassifier
 from optbinning import BinningProcess
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -21,7 +22,6 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from stable_common import PARTS, TARGET, options, show_means, tables
-from tied_tables import flights
 
 from alstab import RiskTreeClassifier, StableTreeClassifier
 from alstab.studies.imported import read_fitted

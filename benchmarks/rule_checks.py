@@ -1,6 +1,6 @@
 """How often `evaluate` and `predict` raise a false alarm, and how often they find a planted fault.
 
-A table's groups or days are dealt at random between fitting and later. The model has a budget of
+A table's groups or days are divided at random between fitting and later. The model has a budget of
 30%, or on a rare class 10%. The faults: two thirds of the cases vanish from the flagged rule that
 has most; a new cause doubles the cases outside the flagged rules; the first number that the tree
 tests changes its unit; the first column goes blank. A storm triples the odds under every rule, and
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import median_seconds, show
-from tied_tables import Tied, days, machines, public
+from grouped_tables import GroupedTable, days, machines, public
 
 from alstab import AlstabError, AlstabWarning, Warehouse
 
@@ -45,7 +45,7 @@ def new_cause(
     return None
 
 
-def trial(warehouse: Warehouse, table: Tied, seed: int) -> dict:
+def trial(warehouse: Warehouse, table: GroupedTable, seed: int) -> dict:
     rng, target = np.random.default_rng(seed), table.frame.columns[-1]
     units = pd.factorize(table.frame[table.column])[0]
     is_later = (rng.random(units.max() + 1) < 0.5)[units]
@@ -133,8 +133,10 @@ def main() -> None:
         for one in public()
         if one.name in ("flights", "workers", "liver", "aggression", "incomes")
     ]
-    tables.append(Tied("made-up machines", machines(300, 20, 1.5, 1, 0), "group", "machine"))
-    tables.append(Tied("made-up days", days(300, 30, 1.5, 0), "time", "day"))
+    tables.append(
+        GroupedTable("made-up machines", machines(300, 20, 1.5, 1, 0), "group", "machine")
+    )
+    tables.append(GroupedTable("made-up days", days(300, 30, 1.5, 0), "time", "day"))
     with tempfile.TemporaryDirectory() as folder:
         warehouse = Warehouse(Path(folder) / "checks.duckdb")
         found = {

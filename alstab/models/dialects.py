@@ -140,9 +140,9 @@ def number_literal(number: float) -> str:
     return f"{text}e0" if "e" not in text and sum(map(str.isdigit, text)) > _EXACT_DIGITS else text
 
 
-def threshold_literal(dialect: Dialect, threshold: float, habit: ColumnFormat) -> str:
+def threshold_literal(dialect: Dialect, threshold: float, column_format: ColumnFormat) -> str:
     """Write a threshold, to compare with what `read_number` gives."""
-    if habit.get("kind") != "date":
+    if column_format.get("kind") != "date":
         return number_literal(threshold)
     nearest = round(min(max(threshold, -700_000), 2_900_000) * _MICROSECONDS)
     near = (one for one in range(nearest - 8, nearest + 9) if one / _MICROSECONDS <= threshold)
@@ -151,19 +151,25 @@ def threshold_literal(dialect: Dialect, threshold: float, habit: ColumnFormat) -
 
 
 def read_number(
-    dialect: Dialect, x: str, name: str, habit: ColumnFormat, habits: TableFormat
+    dialect: Dialect, x: str, name: str, column_format: ColumnFormat, table_format: TableFormat
 ) -> str:
     """Write the SQL that reads a numeric cell: a double, a time in UTC, or null if unknown."""
-    text, is_date = dialect.text.format(x=x), habit.get("kind") == "date"
-    kind = "date" if is_date else "percentage like 5%" if habit.get("unit") == "%" else "number"
+    text, is_date = dialect.text.format(x=x), column_format.get("kind") == "date"
+    kind = (
+        "date"
+        if is_date
+        else "percentage like 5%"
+        if column_format.get("unit") == "%"
+        else "number"
+    )
     message = dialect.literal(f"{name} is no {kind}: ")
     joined = f"CONCAT({message}, {x})" if dialect.name == "mysql" else f"{message} || {text}"
     parts = {"x": x, "text": text, "error": dialect.error.format(message=joined)}
-    unknown = habits.get("unknown", [])
-    blanks = [one for one in (*_BLANKS, *unknown) if one not in habits.get("known", ())]
+    unknown = table_format.get("unknown", [])
+    blanks = [one for one in (*_BLANKS, *unknown) if one not in table_format.get("known", ())]
     lines = [f"WHEN {x} IS NULL OR {dialect.is_in(text, blanks)} THEN NULL"]
     bare = {}
-    if unit := habit.get("unit"):
+    if unit := column_format.get("unit"):
         bare = dict.fromkeys(("x", "text"), f"REPLACE({text}, {dialect.literal(unit)}, '')")
     if unit == "%":  # 0.5 could be 50%, or half of one
         lines.append(f"WHEN {text} = {bare['text']} THEN {parts['error']}")
@@ -171,16 +177,16 @@ def read_number(
     for code in Vocabulary(tuple(unknown)).by_number:
         read = f"NULLIF({read}, {number_literal(float(code))})"
     if is_date:
-        is_zoned = habit.get("zoned", False)
+        is_zoned = column_format.get("zoned", False)
         moment = (dialect.zoned_moment if is_zoned else dialect.moment).format(**parts)
         lines.append(f"WHEN {_is_moment(dialect, text, is_zoned)} THEN {moment}")
         failing = {"mysql": parts["error"], "sqlite": "NULL"}.get(dialect.name, joined)
         read = dialect.moment.format(**parts | {"text": failing})
-    elif habit.get("decimal") == ",":  # so the text 1.234 may be above a thousand
+    elif column_format.get("decimal") == ",":  # so the text 1.234 may be above a thousand
         lines.append(
             f"WHEN {dialect.is_text.format(x=x)} AND {text} LIKE '%.___' THEN {parts['error']}"
         )
-    elif habit.get("duration"):
+    elif column_format.get("duration"):
         lines.append(
             f"WHEN {text} LIKE '%:%' OR {text} LIKE '%day%' THEN {dialect.seconds.format(**parts)}"
         )
@@ -211,7 +217,7 @@ class NominalReader:
             for code in sorted(codes)
         ]
 
-    def cell(self, x: str, named: set[int], habits: TableFormat, takes_others: bool) -> str:
+    def cell(self, x: str, named: set[int], table_format: TableFormat, takes_others: bool) -> str:
         """Write the SQL for a cell's key, or null if unknown. The rules name the codes `named`."""
         dialect, values = self._dialect, self._values
         listed = named if takes_others else set(range(len(values)))
@@ -235,8 +241,6 @@ class NominalReader:
             key = f"CASE {number} {cases} ELSE {key} END"
         if not takes_others:
             return f"CASE WHEN {dialect.is_in(key, keys)} THEN {key} END"
-        blanks = {"", *UNKNOWN_SPELLINGS, *habits.get("unknown", ())} - {
-            *values,
-            *habits.get("known", ()),
-        }
+        blanks = {"", *UNKNOWN_SPELLINGS, *table_format.get("unknown", ())}
+        blanks -= {*values, *table_format.get("known", ())}
         return f"CASE WHEN NOT {dialect.is_in(text, sorted(blanks))} THEN {key} END"

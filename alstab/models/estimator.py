@@ -43,6 +43,8 @@ class Model(TreeClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_kept" in state:  # its name before release 2.0
             state["_version"] = state.pop("_kept")
+        if "habits" in (fields := vars(state["_version"])):  # as release 1.1 called it
+            fields["table_format"] = fields.pop("habits")
         super().__setstate__(state)
         if not vars(self._version.tree):  # pickled when that was a tuple, which comes back empty
             self._version = replace(self._version, tree=self._portable())
@@ -71,7 +73,7 @@ class Model(TreeClassifier):
         labels = pd.DataFrame(
             {target.name: pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)}
         )
-        read = match(labels, InputSchema((), target, self._version.habits), Reading()).dataset
+        read = match(labels, InputSchema((), target, self._version.table_format), Reading()).dataset
         actual = np.take([*self._version.with_labels(read.classes)[1], -1], read.labels)
         return float(
             accuracy_score(
@@ -88,7 +90,7 @@ class Model(TreeClassifier):
         return self._version.to_json(is_export=True)
 
     def _cells(self, X: Any) -> Array:
-        matched = match(X, self._version.plan(labelled=False), Reading())
+        matched = match(X, self._version.input_schema(labelled=False), Reading())
         for note in matched.notes:
             warnings.warn(note, AlstabWarning, stacklevel=4)
         return self._version.without_unseen(matched.dataset.cells)

@@ -99,11 +99,12 @@ def judge(
 ) -> list[Record]:
     """Count and judge predictions in temporary tables, which even a reader may make.
 
-    `tried` is then like `stored_model_evaluations`, and `tried_checks` has the rows of `_checks`.
+    `new_evaluations` is then like `stored_model_evaluations`, and `new_checks` has the rows of
+    `_checks`.
     """
     connection.register("new_predictions", predictions)
     counting = statement(
-        "try_evaluations",
+        "count_evaluations",
         model=literal(stored.model),
         version=stored.version,
         source=literal(source),
@@ -112,7 +113,7 @@ def judge(
         margin=literal(float(options.margin)),
     )
     connection.execute(counting)
-    return queries.evaluations(connection, stored, tried=True)
+    return queries.evaluations(connection, stored, are_new=True)
 
 
 def read_labelled(
@@ -121,7 +122,7 @@ def read_labelled(
     """Read new rows for a model. `for_training` says that it will be fitted on them."""
     with busy("Reading the table"):
         loaded = match(
-            source, replace(version.plan(labelled=True), for_training=for_training), reading
+            source, replace(version.input_schema(labelled=True), for_training=for_training), reading
         )
     labels = loaded.dataset.labels[loaded.dataset.labels >= 0]
     if not len(labels):
@@ -198,7 +199,7 @@ def _periods(
         raise AlstabError(
             f"--every needs the rows' dates. Fit {version.name} again with --time COL."
         )
-    if version.habits["columns"][column].get("kind") == "date":
+    if version.table_format["columns"][column].get("kind") == "date":
         texts = loaded.table.columns[loaded.schema.positions(loaded.table.names)[column]].texts
         names = period_names(times + zone_offsets(texts), every)
     elif (days := numbers_to_days(times)) is not None and (times.min() > 9999 or every == "year"):

@@ -129,7 +129,7 @@ def _first_trainer(loaded: LoadedData, learner: Learner, settings: ModelSettings
         classes=problem.classes,
         class_codes=codes.tolist(),
         positive=positive,
-        habits=loaded.schema.format,
+        table_format=loaded.schema.format,
         learner=learner,
         settings=settings,
     )

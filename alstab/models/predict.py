@@ -47,9 +47,9 @@ def predict(
     version = stored.load()
     file = None if options.output is None else OutputFile(store, options.output, ROW_ENDINGS)
     with busy("Scoring the table"):
-        loaded = match(source, version.plan(labelled=False), reading)
+        loaded = match(source, version.input_schema(labelled=False), reading)
         if not options.allow_drift:
-            known = [*as_texts(reading.known), *version.habits.get("known", ())]
+            known = [*as_texts(reading.known), *version.table_format.get("known", ())]
             require_same_units(version, stored.profile, loaded, Reading(known=known))
         notes = [*loaded.notes, *(check_output_fits(file.path, loaded.table) if file else ())]
         cells, frame = loaded.dataset.cells, input_rows(source, loaded.table)

@@ -147,17 +147,17 @@ def changes(connection: DuckDBPyConnection, stored: StoredVersion, since: int) -
 
 
 def evaluations(
-    connection: DuckDBPyConnection, stored: StoredVersion, *, tried: bool = False
+    connection: DuckDBPyConnection, stored: StoredVersion, *, are_new: bool = False
 ) -> list[Record]:
-    """List the evaluations up to this version in order of time, or those that were just `tried`.
+    """List the evaluations up to this version in order of time, or those that `judge` just made.
 
     Each has the columns of the view `model_evaluations`, and lists the rules that are `weaker`.
     """
     sql = statement(
         "evaluations",
         mine=_up_to(stored),
-        evaluations="tried" if tried else "stored_model_evaluations",
-        checks="_as_cached('tried_checks')" if tried else "cached_model_checks",
+        evaluations="new_evaluations" if are_new else "stored_model_evaluations",
+        checks="_as_cached('new_checks')" if are_new else "cached_model_checks",
         order=_IN_TIME,
     )
     return select(connection, sql).records
@@ -169,15 +169,15 @@ def evaluated_rules(
     digest: str | None = None,
     alpha: float | None = None,
 ) -> Rows:
-    """List each rule's verdict in the evaluations just tried, or in the stored one with `digest`.
+    """List each rule's verdict in the evaluations just made, or in the stored one with `digest`.
 
     A stored one is judged at its own level, unless `alpha` gives another.
     """
     sql = statement(
         "evaluated_rules",
         mine=stored.condition + (f" and digest = {literal(digest)}" if digest else ""),
-        evaluations="stored_model_evaluations" if digest else "tried",
-        checks="_checks('evaluation')" if digest else "tried_checks",
+        evaluations="stored_model_evaluations" if digest else "new_evaluations",
+        checks="_checks('evaluation')" if digest else "new_checks",
         level=literal(alpha),
     )
     return _select_rules(connection, stored, sql, "risk_then", "period,")

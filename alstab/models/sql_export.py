@@ -9,7 +9,6 @@ import numpy as np
 
 from alstab import checks
 from alstab.arrays import Array
-from alstab.data.schema import ColumnFormat
 from alstab.models.dialects import (
     DIALECTS,
     Dialect,
@@ -95,7 +94,8 @@ class _Writer:
             found = [f"  s.{name}" for name in columns]
         is_folded = dialect.name != "postgres"  # the others take Risk for risk
         taken = {
-            name.lower() if is_folded else name for name in self._model.habits.get("order", ())
+            name.lower() if is_folded else name
+            for name in self._model.table_format.get("order", ())
         }
         names = (dialect.identifier(_unused_name(name, taken, is_folded)) for name in columns)
         listed = ",\n".join(f"{one} AS {name}" for one, name in zip(found, names, strict=True))
@@ -152,10 +152,12 @@ class _Writer:
             name, values = self._tree.attributes[place]
             x = alias + self._dialect.identifier(name)
             if values is None:
-                read = read_number(self._dialect, x, name, self._habit(place), model.habits)
+                read = read_number(
+                    self._dialect, x, name, self._model.column_format(place), model.table_format
+                )
             else:
                 read = self._names[place].cell(
-                    x, named[place], model.habits, model.takes_others(place)
+                    x, named[place], model.table_format, model.takes_others(place)
                 )
             yield f"  {read}"
 
@@ -177,7 +179,9 @@ class _Writer:
         for sign, at in ((">", bounds.above), ("<=", bounds.at_most)):
             if at is not None:  # databases have no literal for an infinity in common
                 sign = {">": ">=", "<=": "<"}[sign] if at == -math.inf else sign
-                tests.append(f"{cell} {sign} {threshold_literal(dialect, at, self._habit(place))}")
+                tests.append(
+                    f"{cell} {sign} {threshold_literal(dialect, at, self._model.column_format(place))}"
+                )
         if named := bounds.among or bounds.excluded:
             is_in = dialect.is_in(cell, self._names[place].keys(named))
             tests.append(is_in if bounds.among else f"NOT {is_in}")
@@ -188,9 +192,6 @@ class _Writer:
         """Write a CASE that maps the row's rule to its leaf's entry in `by_node`."""
         cases = [f"WHEN {self._model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self._leaves]
         return _wrap(["CASE r.rule", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"])
-
-    def _habit(self, place: int) -> ColumnFormat:
-        return self._model.habits.get("columns", {}).get(self._tree.attributes[place].name, {})
 
 
 class _Mixture:
@@ -210,7 +211,7 @@ class _Mixture:
     ) -> None:
         self._model, self._dialect, self._test, self._leaves = model, dialect, test, leaves
         self.steps: dict[str, dict[str, str]] = {"branches": {}, "weights": {}, "sums": {}}
-        self._taken = {name.lower() for name in model.habits.get("order", ())}
+        self._taken = {name.lower() for name in model.table_format.get("order", ())}
         self._paths_in = cache(self._paths)
 
     def value(self, column: str, classes: list[str]) -> str:

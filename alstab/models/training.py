@@ -90,7 +90,7 @@ class Trainer:
     classes: tuple[str, ...]
     class_codes: Sequence[int]
     positive: str | None
-    habits: TableFormat
+    table_format: TableFormat
     learner: Learner
     settings: ModelSettings
     predecessor: Predecessor | None = None
@@ -166,7 +166,7 @@ class Trainer:
                 target=Attribute(newest.target, newest.classes),
                 class_codes=tuple(self.class_codes),
                 positive=self.positive,
-                habits=with_others(self.habits, values.tree),
+                table_format=with_others(self.table_format, values.tree),
                 tree=values.tree,
                 counts=values.counts,
                 rules=rules,

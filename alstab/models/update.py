@@ -114,7 +114,7 @@ def _describe(
 
 def _require_sure_positive(last: StoredVersion, history: Sequence[Dataset]) -> None:
     version = last.load()
-    is_named = history[0].positive and "is_positive_assumed" not in version.habits
+    is_named = history[0].positive and "is_positive_assumed" not in version.table_format
     if len(version.tree.classes) == 2 and version.cutoff is None and not is_named:
         sizes = dict(zip(version.tree.classes, version.counts[0].tolist(), strict=True))
         require_sure_positive(version.target.name, sizes, version.positive, "Fit it again with")
@@ -185,7 +185,7 @@ def _next_trainer(
         classes=classes,
         class_codes=codes,
         positive=last.positive,
-        habits=version.habits,
+        table_format=version.table_format,
         learner=AnchoredRisk() if is_risk_tree else find_learner("anchored"),
         settings=settings,
         predecessor=predecessor,

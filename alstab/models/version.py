@@ -12,7 +12,7 @@ import numpy as np
 from alstab.arrays import Array
 from alstab.checks import is_of_type
 from alstab.data.dataset import Attribute
-from alstab.data.schema import InputSchema, TableFormat
+from alstab.data.schema import ColumnFormat, InputSchema, TableFormat
 from alstab.data.values import confusable_values
 from alstab.errors import AlstabError
 from alstab.trees.documents import from_document, to_document
@@ -97,7 +97,7 @@ class ModelVersion:
     target: Attribute  # with the labels as the user's files spell them
     class_codes: tuple[int, ...]  # for each of those, its place in the tree's classes
     positive: str | None
-    habits: TableFormat
+    table_format: TableFormat
     tree: Portable
     counts: Array
     rules: Array
@@ -107,12 +107,12 @@ class ModelVersion:
     def title(self) -> str:
         return f"{self.name}@{self.version}"
 
-    def plan(self, *, labelled: bool) -> InputSchema:
+    def input_schema(self, *, labelled: bool) -> InputSchema:
         """Describe the columns that a new table must have, and how each is read."""
         attributes = tuple(self.tree.attributes)
         needed = {attributes[place].name for place in self.tree.tested}
         return InputSchema(
-            attributes, self.target if labelled else None, self.habits, needed, labelled
+            attributes, self.target if labelled else None, self.table_format, needed, labelled
         )
 
     @cached_property
@@ -140,10 +140,12 @@ class ModelVersion:
             codes.append(rest if has_rest else classes.index(label))
         return tuple(classes), tuple(codes)
 
+    def column_format(self, place: int) -> ColumnFormat:
+        return self.table_format.get("columns", {}).get(self.tree.attributes[place].name, {})
+
     def takes_others(self, place: int) -> bool:
         """Whether a nominal value that fitting never saw has a branch. If not, it is unknown."""
-        habit = self.habits.get("columns", {}).get(self.tree.attributes[place].name, {})
-        return self.tree.ranks is not None or habit.get("takes_others", False)
+        return self.tree.ranks is not None or self.column_format(place).get("takes_others", False)
 
     def without_unseen(self, cells: Array) -> Array:
         """Return the cells, with NaN for each nominal value that the tree has no branch for."""
@@ -175,13 +177,13 @@ class ModelVersion:
 
     def to_json(self, *, is_export: bool = False) -> str:
         """Write the document. An export omits all values that it can, as they may be personal."""
-        document, habits = to_document(self.tree), copy.deepcopy(self.habits)
+        document, table_format = to_document(self.tree), copy.deepcopy(self.table_format)
         nodes, named = document.pop("nodes"), named_values(self.tree)
         for place, (name, values) in enumerate(self.tree.attributes) if is_export else ():
             if values and (place not in self.tree.tested or self.takes_others(place)):
                 needed = confusable_values(values, [values[code] for code in named[place]])
                 document["attributes"][place]["values"] = needed
-                habits.setdefault("columns", {}).setdefault(name, {})["is_abridged"] = True
+                table_format.setdefault("columns", {}).setdefault(name, {})["is_abridged"] = True
         for node, counts, rule in zip(
             nodes, self.counts.tolist(), self.rules.tolist(), strict=True
         ):
@@ -198,7 +200,7 @@ class ModelVersion:
             "target": self.target.name,
             "labels": {label: self.tree.classes[code] for label, code in labels},
             "positive": self.positive,
-            "reading": habits,
+            "reading": table_format,
         } | ({} if self.cutoff is None else {"cutoff": self.cutoff})
         lines = [
             f"{_ascii_json(key)}: {_ascii_json(value)}," for key, value in (head | document).items()
@@ -218,14 +220,14 @@ def named_values(tree: Portable) -> list[set[int]]:
     return named
 
 
-def with_others(habits: TableFormat, tree: Portable) -> TableFormat:
+def with_others(table_format: TableFormat, tree: Portable) -> TableFormat:
     """Mark the columns of which the rules leave some values unnamed. A new value joins those."""
-    habits, named = copy.deepcopy(habits), named_values(tree)
+    table_format, named = copy.deepcopy(table_format), named_values(tree)
     for (name, values), codes in zip(tree.attributes, named, strict=True):
         if values:
-            own = habits.setdefault("columns", {}).setdefault(name, {})
+            own = table_format.setdefault("columns", {}).setdefault(name, {})
             own["takes_others"] = len(codes) < len(values) and "ordered_values" not in own
-    return habits
+    return table_format
 
 
 def from_json(text: str, source: str) -> ModelVersion:
@@ -249,7 +251,7 @@ def from_json(text: str, source: str) -> ModelVersion:
             target=Attribute(document["target"], tuple(document["labels"])),
             class_codes=tuple(map(tree.classes.index, document["labels"].values())),
             positive=document["positive"],
-            habits=document["reading"],
+            table_format=document["reading"],
             tree=tree,
             counts=counts.reshape(len(nodes), len(tree.classes)),
             rules=np.array([node.get("rule", NO_RULE) for node in nodes], np.int64),
@@ -294,7 +296,7 @@ def _check(version: ModelVersion, format: int) -> None:
         or (version.positive is None and (version.cutoff, tree.ranks) != (None, None)),
         "its cutoff": version.cutoff is not None
         and not (0 <= version.cutoff <= 1 and len(tree.classes) == 2),
-        "its way of reading": not is_of_type(version.habits, TableFormat),
+        "its way of reading": not is_of_type(version.table_format, TableFormat),
     }
     for what, is_wrong in faults.items():
         if is_wrong:

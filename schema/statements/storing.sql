@@ -76,21 +76,23 @@ checked as (from _checks('unjudged'))
 from _as_cached('checked')
 
 -- name: store_evaluations
--- From the table `tried`. Rows that were tried before are not stored again, so their verdict
--- stands. A period stands once, with all its rows: a row that comes again takes its new label.
+-- From `new_evaluations`. Rows that were evaluated before are not stored again, so they keep their
+-- verdict. A period is stored once, with all its rows: a row that comes again takes its new label.
 create or replace temp table earlier as
 from stored_model_evaluations
-where $mine and (digest in (select digest from tried) or period in (select period from tried));
+where $mine and (
+    digest in (select digest from new_evaluations) or period in (select period from new_evaluations)
+);
 
 create or replace temp table earlier_rows as
 select * replace (unnest(row_keys) as row_keys) from earlier;
 
 create or replace temp table fresh as
-from tried where digest in (
-    select digest from tried where period is null except select digest from earlier
+from new_evaluations where digest in (
+    select digest from new_evaluations where period is null except select digest from earlier
     union
     select digest
-    from (select digest, period, actual, unnest(row_keys) as row_keys from tried)
+    from (select digest, period, actual, unnest(row_keys) as row_keys from new_evaluations)
     anti join earlier_rows using (period, actual, row_keys)
 );
 
@@ -231,10 +233,10 @@ set
     )
 where $mine and place is not null
 
--- name: try_evaluations
-create or replace temp table tried as from stored_model_evaluations limit 0;
+-- name: count_evaluations
+create or replace temp table new_evaluations as from stored_model_evaluations limit 0;
 
-insert into tried by name
+insert into new_evaluations by name
 select
     $model as model, $version as version, $source as source, $now as evaluated_at,
     $level as at_level, $margin as at_margin, 0 as learnt,
@@ -245,4 +247,4 @@ from new_predictions
 group by all
 order by all;
 
-create or replace temp table tried_checks as from _checks('tried')
+create or replace temp table new_checks as from _checks('new_evaluations')

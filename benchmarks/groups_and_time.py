@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import alstab, show
-from tied_tables import Tied, machines, made_up, public
+from grouped_tables import GroupedTable, machines, made_up, public
 
 from alstab import AlstabWarning, Warehouse
 
 
-def held_back(table: Tied) -> Iterator[tuple[Tied, pd.DataFrame]]:
+def held_back(table: GroupedTable) -> Iterator[tuple[GroupedTable, pd.DataFrame]]:
     places = pd.factorize(table.frame[table.column], sort=True)[0]
     marks = [places > np.quantile(places, 0.75)]
     if table.role == "group":
@@ -28,7 +28,7 @@ def held_back(table: Tied) -> Iterator[tuple[Tied, pd.DataFrame]]:
         yield table._replace(frame=table.frame[~is_held]), table.frame[is_held]
 
 
-def trial(warehouse: Warehouse, table: Tied, later: pd.DataFrame, is_flagged: bool) -> dict:
+def trial(warehouse: Warehouse, table: GroupedTable, later: pd.DataFrame, is_flagged: bool) -> dict:
     """Without the flag the column is dropped, and the rows are called independent."""
     how = {table.role: table.column} if is_flagged else {"drop": table.column, "independent": True}
     rules = warehouse.fit(table.frame, table.frame.columns[-1], name="m", replace=True, **how)
@@ -78,7 +78,7 @@ def main() -> None:
     seeds = range(parser.parse_args().seeds)
     warnings.simplefilter("ignore", AlstabWarning)
     with tempfile.TemporaryDirectory() as folder:
-        warehouse = Warehouse(Path(folder) / "ties.duckdb")
+        warehouse = Warehouse(Path(folder) / "models.duckdb")
         real = [pair for table in public() for pair in held_back(table)]
         for pairs in (real, [pair for seed in seeds for pair in made_up(seed)]):
             table = summary(
