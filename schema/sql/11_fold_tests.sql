@@ -84,6 +84,7 @@ from by_repetition as r
 group by study, dataset, criterion, split, metric, method, baseline, scheme
 having sum(r.missing) = 0;
 
+-- The view fold_tests, for any table of differences between methods by fold.
 create or replace macro fold_tests_of(difference_table) as table
 with fitting_tests as (
     select

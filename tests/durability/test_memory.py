@@ -98,7 +98,7 @@ def test_there_is_no_spinner_in_a_log_or_among_streamed_rows(db, as_terminal):
     with Store(db).read():
         assert not terminal.LIVE_DISPLAY.locked()
     as_terminal()
-    with Store(db).read() as connection:
+    with Store(db).read():
         assert terminal.LIVE_DISPLAY.locked()
-        with user_sql.executed(connection, "from range(3)"):
-            assert not terminal.LIVE_DISPLAY.locked()
+    with user_sql.run_user_sql(Store(db), "from range(3)", {}, {}, None, None, False):
+        assert not terminal.LIVE_DISPLAY.locked()
