@@ -179,9 +179,8 @@ class _Writer:
         for sign, at in ((">", bounds.above), ("<=", bounds.at_most)):
             if at is not None:  # databases have no literal for an infinity in common
                 sign = {">": ">=", "<=": "<"}[sign] if at == -math.inf else sign
-                tests.append(
-                    f"{cell} {sign} {threshold_literal(dialect, at, self._model.column_format(place))}"
-                )
+                threshold = threshold_literal(dialect, at, self._model.column_format(place))
+                tests.append(f"{cell} {sign} {threshold}")
         if named := bounds.among or bounds.excluded:
             is_in = dialect.is_in(cell, self._names[place].keys(named))
             tests.append(is_in if bounds.among else f"NOT {is_in}")
