@@ -9,29 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alstab.data.dataset import Attribute, Dataset
-from alstab.errors import unknown_name
 
 # RandomState, unlike Generator, promises the same stream in every release of numpy.
 _SEED = 0
-_CART = "Breiman, Friedman, Olshen and Stone (1984)"
-_WINNING_LINES = (
-    (0, 1, 2),
-    (3, 4, 5),
-    (6, 7, 8),
-    (0, 3, 6),
-    (1, 4, 7),
-    (2, 5, 8),
-    (0, 4, 8),
-    (2, 4, 6),
-)
+_AFTER_CART = "generated, after Breiman, Friedman, Olshen and Stone (1984)"
 # The lit segments of each digit: top, upper left, upper right, middle, lower left and right, foot.
 _DIGIT_SEGMENTS = "1110111 0010010 1011101 1011011 0111010 1101011 1101111 1010010 1111111 1111011"
 
 
 def load_builtin(name: str) -> Dataset:
     """Return the dataset with one of the BUILTIN_NAMES. A generated one never changes."""
-    if name not in _GENERATORS:
-        raise unknown_name("built-in dataset", name, _GENERATORS)
     return replace(_GENERATORS[name](), name=name)
 
 
@@ -71,7 +58,8 @@ def _tic_tac_toe() -> Dataset:
     """List every board on which a game can end, x moving first. "positive" means that x won."""
 
     def has_won(board: str, player: str) -> bool:
-        return any(board[a] == board[b] == board[c] == player for a, b, c in _WINNING_LINES)
+        rows, columns = (board[:3], board[3:6], board[6:]), (board[::3], board[1::3], board[2::3])
+        return player * 3 in (*rows, *columns, board[::4], board[2:7:2])
 
     boards, endings = {"b" * 9}, set()
     for player in "xoxoxoxox":
@@ -107,9 +95,7 @@ def _waveform(rows: int = 5000) -> Dataset:
     first, second = waves[np.array([[0, 1], [0, 2], [1, 2]])[labels].T]
     share = random.uniform(size=(rows, 1))
     cells = share * first + (1 - share) * second + random.normal(size=(rows, 21))
-    return _dataset(
-        _numbered_attributes(21), cells.round(2), range(3), labels, f"generated, after {_CART}"
-    )
+    return _dataset(_numbered_attributes(21), cells.round(2), range(3), labels, _AFTER_CART)
 
 
 def _led_24(rows: int = 3200) -> Dataset:
@@ -121,7 +107,7 @@ def _led_24(rows: int = 3200) -> Dataset:
     cells = np.hstack([segments, random.randint(2, size=(rows, 17))])
     names = [f"segment{n}" for n in range(1, 8)] + [f"irrelevant{n}" for n in range(1, 18)]
     attributes = [Attribute(name, ("0", "1")) for name in names]
-    return _dataset(attributes, cells, range(10), labels, f"generated, after {_CART}")
+    return _dataset(attributes, cells, range(10), labels, _AFTER_CART)
 
 
 def _threenorm(rows: int = 300) -> Dataset:

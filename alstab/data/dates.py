@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from alstab.arrays import Array
-from alstab.data.table import TEXT
+from alstab.data.options import DATE_ORDERS
+from alstab.data.table import TEXT, matches, to_floats
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -52,8 +53,13 @@ _NUMERIC_DATES = (
     ((1e9, 3e9), 86_400, 0),
     ((1e12, 3e12), 864e5, 0),
 )
-
-DATE_ORDERS = tuple(_BY_ORDER)
+_PERIOD_NAMES = {
+    "day": "%Y-%m-%d",
+    "week": "%G-W%V",
+    "month": "%Y-%m",
+    "quarter": "%Y-Q",
+    "year": "%Y",
+}
 
 
 def epoch_days(moments: NDArray[np.datetime64]) -> NDArray[np.float64]:
@@ -64,7 +70,7 @@ def epoch_days(moments: NDArray[np.datetime64]) -> NDArray[np.float64]:
 def may_be_dates(texts: pa.Array) -> bool:
     """Return whether most of the first 1,000 known cells look roughly like dates."""
     first = texts.drop_null()[:1000].cast(TEXT)
-    return bool(2 * pc.match_substring_regex(first, _DATE_LIKE).true_count > len(first))
+    return bool(2 * matches(first, _DATE_LIKE).sum() > len(first))
 
 
 def looks_like_date(text: str) -> bool:
@@ -79,11 +85,6 @@ def detect_date_order(texts: pa.Array) -> str | None:
     days = pc.replace_substring_regex(texts, r"(?:T|,? )\d\d?:\d\d.*", "")  # few are distinct
     unread = [np.isnan(parse_dates(days, order)).sum() for order in DATE_ORDERS]
     return None if unread[0] == unread[1] else DATE_ORDERS[int(np.argmin(unread))]
-
-
-def century_start() -> int:
-    """Return the earliest year that two digits can stand for, so that none is in the future."""
-    return date.today().year - 99
 
 
 def parse_periods(texts: pa.Array, *, is_time: bool) -> NDArray[np.float64] | None:
@@ -120,11 +121,8 @@ def parse_dates(texts: pa.Array, order: str, first_year: int = 1969) -> NDArray[
         with suppress(pa.ArrowInvalid):  # such as 30 February
             return epoch_days(texts.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
     coded = texts.dictionary_encode()
-    days = pa.array(
-        [_parse_date(text, order, first_year) for text in coded.dictionary.to_pylist()],
-        pa.float64(),
-    )
-    return np.array(days.take(coded.indices).to_numpy(zero_copy_only=False))
+    days = [_parse_date(text, order, first_year) for text in coded.dictionary.to_pylist()]
+    return to_floats(pa.array(days, pa.float64()).take(coded.indices))
 
 
 def numbers_to_days(numbers: NDArray[np.float64]) -> NDArray[np.float64] | None:
@@ -144,17 +142,9 @@ def numbers_to_days(numbers: NDArray[np.float64]) -> NDArray[np.float64] | None:
     return None
 
 
-def _parse_by_format(texts: "pd.Series[str]", form: str) -> NDArray[np.float64]:
-    moments = pd.to_datetime(texts, format=form, errors="coerce")
-    if "%y" in form:
-        is_future = moments.dt.year > date.today().year
-        moments = moments.mask(is_future, moments - pd.DateOffset(years=100))
-    return epoch_days(moments.to_numpy("M8[us]"))
-
-
 def has_zone(texts: pa.Array) -> bool:
     """Return whether any of the first 1,000 known cells has a time zone."""
-    return bool(pc.match_substring_regex(texts.drop_null()[:1000], _ZONE).true_count)
+    return bool(matches(texts.drop_null()[:1000], _ZONE).any())
 
 
 def zone_offsets(texts: pa.Array) -> NDArray[np.float64]:
@@ -168,7 +158,20 @@ def zone_offsets(texts: pa.Array) -> NDArray[np.float64]:
 
 def depends_on_order(texts: pa.Array) -> bool:
     """Return whether any cell is like 01/02/2024, where the day or the month could be first."""
-    return bool(pc.match_substring_regex(texts, r"^\d\d?[-/.]\d").true_count)
+    return bool(matches(texts, r"^\d\d?[-/.]\d").any())
+
+
+def period_names(days: Array, every: str) -> Array:
+    """Name the day, ISO week, month, quarter or year that each time lies in.
+
+    `days` is (rows,) of days since 1970. The result is (rows,) of texts that sort in order of time.
+    """
+    distinct, places = np.unique(np.floor(days.round(9)), return_inverse=True)
+    dates = pd.DatetimeIndex(distinct.astype("M8[D]"))
+    names = dates.strftime(_PERIOD_NAMES[every])
+    if every == "quarter":
+        names += dates.quarter.astype(str)
+    return np.asarray(names.to_numpy(object)[places])
 
 
 def _parse_date(text: str, order: str, first_year: int = 1969) -> float | None:
@@ -191,24 +194,9 @@ def _parse_date(text: str, order: str, first_year: int = 1969) -> float | None:
     return (elapsed + (zone if part["zone"].startswith("-") else -zone)) / timedelta(days=1)
 
 
-_PERIOD_NAMES = {
-    "day": "%Y-%m-%d",
-    "week": "%G-W%V",
-    "month": "%Y-%m",
-    "quarter": "%Y-Q",
-    "year": "%Y",
-}
-
-
-def period_names(days: Array, every: str) -> Array:
-    """Name the day, ISO week, month, quarter or year that each time lies in.
-
-    `days` is (rows,) of days since 1970. The result is (rows,) of texts that sort in order of time.
-    """
-    distinct, places = np.unique(np.floor(days.round(9)), return_inverse=True)
-    dates = pd.DatetimeIndex(distinct.astype("M8[D]"))
-    names = dates.strftime(_PERIOD_NAMES[every])
-    if every == "quarter":
-        names += dates.quarter.astype(str)
-    named: Array = names.to_numpy(object)[places]
-    return named
+def _parse_by_format(texts: "pd.Series[str]", form: str) -> NDArray[np.float64]:
+    moments = pd.to_datetime(texts, format=form, errors="coerce")
+    if "%y" in form:
+        is_future = moments.dt.year > date.today().year
+        moments = moments.mask(is_future, moments - pd.DateOffset(years=100))
+    return epoch_days(moments.to_numpy("M8[us]"))

@@ -7,17 +7,16 @@ that respect it give a clearly higher error than folds that ignore it.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.dates import numbers_to_days
 from alstab.data.parser import ColumnParser
 from alstab.data.splitter import INDEPENDENT, ByGroup, ByTime, Splitter, intraclass_correlation
-from alstab.data.table import TEXT, RawColumn, name_words
+from alstab.data.table import TEXT, RawColumn, matches, name_words
 from alstab.errors import AlstabError
 from alstab.text import told_apart
 
@@ -40,21 +39,12 @@ _MIN_RISE, _STANDARD_ERRORS = 0.02, 2.5
 class _Suspect(NamedTuple):
     """A column that may hold groups or times, with the splitter that would respect it."""
 
-    role: Literal["group", "time"]
     column: str | None  # None for runs of neighbouring rows
     splitter: ByGroup
     # A column that is named like a group, or a time by which the file is sorted. Any other date
     # may be an ordinary predictor, and any other group a mere likeness, so they need more proof.
     is_evident: bool = False
     design_effect: float = 0.0
-
-
-class _ErrorRise(NamedTuple):
-    """A cross-validated error under folds that ignore a suspect, and folds that respect it."""
-
-    metric: str
-    optimistic: float
-    honest: float
 
 
 def require_independent(dataset: Dataset, parser: ColumnParser, by: str | None = None) -> None:
@@ -69,17 +59,16 @@ def require_independent(dataset: Dataset, parser: ColumnParser, by: str | None =
     labelled = dataset.take(rows)
     labels = labelled.binary_labels()
     found = sorted(_suspects(dataset, parser, rows, labels), key=lambda one: -one.design_effect)
-    groups, times = ([one for one in found if one.role == role] for role in ("group", "time"))
-    tried = [one for one in groups if one.column != by][:_MAX_SUSPECTS]
-    for suspect in tried if by else (*tried, *times[:_MAX_SUSPECTS], *_run_suspects(labels)):
+    groups = [one for one in found if one.splitter.times is None and one.column != by]
+    times = [one for one in found if one.splitter.times is not None]
+    others = [] if by else [*times[:_MAX_SUSPECTS], *_run_suspects(labels)]
+    for suspect in groups[:_MAX_SUSPECTS] + others:
         if rise := _compare_folds(labelled, labels, suspect):
             raise AlstabError(_explain(parser.table.source, suspect, rise))
 
 
-def _explain(source: str, suspect: _Suspect, errors: _ErrorRise) -> str:
-    role, column = suspect.role, suspect.column
-    optimistic, honest = told_apart(errors.optimistic, errors.honest)
-    rise = f"a quick trial's {errors.metric} rose from {optimistic} to {honest}"
+def _explain(source: str, suspect: _Suspect, rise: str) -> str:
+    column = suspect.column
     if column is None:
         return (
             f"Neighbouring rows of {source} seem to belong together, so the figures would be too "
@@ -87,7 +76,7 @@ def _explain(source: str, suspect: _Suspect, errors: _ErrorRise) -> str:
             "apart with --group, or one that gives the rows' order with --time; add one if there "
             "is none. If the rows are independent all the same, pass --independent."
         )
-    if role == "group":
+    if suspect.splitter.times is None:
         return (
             f"The rows of {source} with one {column!r} seem to belong together, so the figures "
             f"would be too good: for a new {column!r}, {rise}. Pass --group {column!r}, or "
@@ -116,16 +105,11 @@ def _suspects(
             mean_neighbours = sizes @ (sizes - 1) / sizes.sum()
             effect = 1 + mean_neighbours * intraclass_correlation(splitter.clusters, labels)
             if splitter.times is not None:
-                yield _Suspect("time", column.name, splitter, _is_sorted(splitter.times), effect)
+                steps = np.diff(splitter.times)
+                is_sorted = min((steps < 0).mean(), (steps > 0).mean()) < 0.25  # either way
+                yield _Suspect(column.name, splitter, is_sorted, effect)
             elif effect >= _MIN_DESIGN_EFFECT:
-                is_named = _is_named_like_group(dataset, column)
-                yield _Suspect("group", column.name, splitter, is_named, effect)
-
-
-def _is_sorted(times: Array) -> bool:
-    """Return whether the times are mostly in order, whether rising or falling."""
-    steps = np.diff(times)
-    return bool(min((steps < 0).mean(), (steps > 0).mean()) < 0.25)
+                yield _Suspect(column.name, splitter, _is_named_like_group(dataset, column), effect)
 
 
 def _is_named_like_group(dataset: Dataset, column: RawColumn) -> bool:
@@ -151,10 +135,8 @@ def _time_splitter(
     if re.search(r"\b(birth\w*|born|dob)\b", words):
         return None
     is_rising = (np.diff(known) >= 0).mean() > 0.75 and _TIME_NAME.fullmatch(words)
-    is_dated = numbers_to_days(known) is not None and (
-        known.min() > 1e7 or re.search(_TIME_WORD, words)
-    )
-    if not (is_date or is_rising or is_dated):
+    may_be_date = known.min() > 1e7 or re.search(_TIME_WORD, words)
+    if not (is_date or is_rising or (may_be_date and numbers_to_days(known) is not None)):
         return None
     return ByTime(np.where(np.isfinite(times), times, known.min()))
 
@@ -172,10 +154,10 @@ def _group_splitter(dataset: Dataset, column: RawColumn, rows: Array) -> ByGroup
     if np.bincount(clusters).max() > max(len(clusters) / 10, 3 * len(clusters) / count):
         return None
     is_in_runs = np.count_nonzero(np.diff(clusters)) < 1.2 * count
-    is_whole = not pc.match_substring(encoded.dictionary[:100].cast(TEXT), ".").true_count
-    if is_named or attributes[column.name] is not None or (is_whole and is_in_runs):
+    is_whole = not matches(encoded.dictionary[:100].cast(TEXT), r"\.").any()
+    if is_named or attributes[column.name] is not None:
         return ByGroup(clusters)
-    if is_whole and _determines_other_columns(clusters, dataset.cells, rows):
+    if is_whole and (is_in_runs or _determines_other_columns(clusters, dataset.cells, rows)):
         return ByGroup(clusters)
     return None
 
@@ -196,11 +178,11 @@ def _run_suspects(labels: Array) -> Iterator[_Suspect]:
     if not 4 * np.count_nonzero(shares) <= count <= (1 - shares @ shares) * len(labels) / 2:
         return
     length = min(4 * len(labels) // count, len(labels) // _MIN_GROUPS)
-    yield _Suspect("group", None, ByGroup(np.arange(len(labels)) // max(length, 2)))
+    yield _Suspect(None, ByGroup(np.arange(len(labels)) // max(length, 2)))
 
 
-def _compare_folds(dataset: Dataset, labels: Array, suspect: _Suspect) -> _ErrorRise | None:
-    """Return how the error rises with folds that respect the suspect, unless by chance."""
+def _compare_folds(dataset: Dataset, labels: Array, suspect: _Suspect) -> str | None:
+    """Say how the error rises with folds that respect the suspect, unless by chance."""
     rng, count, splitter = np.random.default_rng(0), len(labels), suspect.splitter
     rows = np.arange(count)
     if count > _MAX_ROWS:  # sample small groups whole, or else a part of each large one
@@ -211,8 +193,9 @@ def _compare_folds(dataset: Dataset, labels: Array, suspect: _Suspect) -> _Error
     is_other = np.array([name != suspect.column for name, _ in dataset.attributes])
     if not is_other.any():
         return None
-    ranks = np.column_stack([_ranks(column) for column in dataset.cells[rows].T])
-    is_other |= suspect.role == "time" and not suspect.is_evident
+    # Ranks, with unknown last: scikit-learn's trees use float32, and take no infinity.
+    ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in dataset.cells[rows].T])
+    is_other |= times is not None and not suspect.is_evident
     respected, ignored = _out_of_fold_errors(ranks[:, is_other], labels, respecting, rng), []
     for _ in range(_REPEATS):  # most suspects are cleared by the first
         # Folds that go forward in time train on fewer rows, so the comparison must do the same.
@@ -226,8 +209,8 @@ def _compare_folds(dataset: Dataset, labels: Array, suspect: _Suspect) -> _Error
 
 def _significant_rise(
     ignored: Array, respected: Array, labels: Array, clusters: Array, is_evident: bool
-) -> _ErrorRise | None:
-    """Return the rise in the error or the balanced error, if it is large and significant.
+) -> str | None:
+    """Describe the rise in the error or the balanced error, if it is large and significant.
 
     `ignored` is (repeats, rows) and `respected` is (rows,), both from `_out_of_fold_errors`.
     """
@@ -238,23 +221,17 @@ def _significant_rise(
             for one in (ignored, respected)
         )
         optimistic = by_repeat.mean()
-        residuals = np.nan_to_num(respected - honest) - np.nan_to_num(ignored - optimistic).mean(
-            axis=0
-        )
+        residuals = np.nan_to_num(respected - honest)
+        residuals -= np.nan_to_num(ignored - optimistic).mean(axis=0)
         sampling_error = np.linalg.norm(np.bincount(clusters, residuals * weights)) / weights.sum()
         guess = 1 - np.bincount(labels, weights).max() / weights.sum()
         # Without other evidence, the error must double, or lose a third of its gain on a guess.
         least = 0 if is_evident else min(optimistic, (guess - optimistic) / 3)
         standard_error = np.hypot(sampling_error, by_repeat.std())
         if honest - optimistic > max(_MIN_RISE, least, _STANDARD_ERRORS * standard_error):
-            return _ErrorRise(name, float(optimistic), float(honest))
+            before, after = told_apart(float(optimistic), float(honest))
+            return f"a quick trial's {name} rose from {before} to {after}"
     return None
-
-
-def _ranks(column: Array) -> Array:
-    """Return ranks, with unknown last. scikit-learn's trees use float32, and take no infinity."""
-    ranks: Array = np.unique(column, return_inverse=True)[1]
-    return ranks
 
 
 def _out_of_fold_errors(

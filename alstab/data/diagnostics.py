@@ -17,7 +17,7 @@ from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.dependence import require_independent
 from alstab.data.load import LoadedData
-from alstab.data.options import Loading, as_texts
+from alstab.data.options import Loading
 from alstab.data.parser import ColumnParser
 from alstab.data.table import RawTable, name_words
 from alstab.data.values import (
@@ -42,6 +42,10 @@ _MANY_CLASSES = 20
 _MAY_BE_UNKNOWN = {"none", "missing", "unknown", "na", "-", "--", "."}
 _LEAKAGE_SAMPLE_ROWS = 20_000
 _LEAKAGE_ERROR_SHARE = 0.03  # of the errors that guessing would make
+_MIN_DUPLICATES = 10
+_MIN_DUPLICATE_SHARE = 0.05  # of some class; fewer change no figure by more than that
+_MAX_CHANCE_MATCHES = 0.01
+_SAMPLED_ROWS, _SAMPLED_CELLS = 100, 2_000_000
 
 
 def examine(loaded: LoadedData, options: Loading, by: str | None = None) -> LoadedData:
@@ -50,35 +54,46 @@ def examine(loaded: LoadedData, options: Loading, by: str | None = None) -> Load
     The dataset's own notes record all that was changed or found. `by` is the column of
     `stability --by`, whose batches are expected to differ.
     """
-    table = loaded.table
-    kept, nominal = (
-        {table.column(name).name for name in as_texts(given)}
-        for given in (options.keep, options.nominal)
-    )
-    if loaded.dataset.target not in nominal:
-        _require_classes(loaded.dataset)
-    if "cut" in loaded.schema.format:
-        target = table.column(loaded.dataset.target)
-        cells, _ = ColumnParser(table, options).numbers(target, bounds=True)
-        check_sentinel(target.name, cells, options)
+    table, dataset, table_format = loaded.table, loaded.dataset, loaded.schema.format.copy()
+    kept, nominal = table.resolve(options.keep), table.resolve(options.nominal)
+    if dataset.target not in nominal:
+        _require_classes(dataset)
+    if "cut" in table_format:
+        cells, _ = ColumnParser(table, options).numbers(table.column(dataset.target), bounds=True)
+        check_sentinel(dataset.target, cells, options)
 
-    earlier_lines = len(loaded.read_log)
-    loaded = _drop_identifiers(loaded, kept | {by or ""})
-    for (name, values), cells in zip(
-        loaded.dataset.attributes, loaded.dataset.cells.T, strict=True
-    ):
-        if values is None and name not in loaded.dataset.dates:
+    lines = []
+    if names := _find_identifiers(dataset, kept | {by or ""}, table.source):
+        places = [at for at, (name, _) in enumerate(dataset.attributes) if name not in names]
+        attributes = tuple(dataset.attributes[at] for at in places)
+        dataset = replace(dataset, attributes=attributes, cells=dataset.cells[:, places])
+        formats = loaded.schema.column_formats.items()
+        table_format["columns"] = {name: one for name, one in formats if name not in names}
+        what = "identifiers" if names[1:] else "an identifier"
+        lines.append(f"Left out as {what}: {listing(names)} (--keep uses one)")
+    for (name, values), cells in zip(dataset.attributes, dataset.cells.T, strict=True):
+        if values is None and name not in dataset.dates:
             check_sentinel(name, cells, options)
     if options.independent:
-        loaded = _mark_independent(loaded)
-    loaded = _record_positive(drop_duplicates(loaded))
-    dataset = loaded.dataset
-    if dataset.splitter.clusters is None and not dataset.is_independent:
-        require_independent(dataset, ColumnParser(loaded.table, options), by)
+        dataset, table_format["independent"] = replace(dataset, is_independent=True), True
+        has_clusters = dataset.splitter.clusters is not None
+        what = "no row for a copy" if has_clusters else "the rows for independent"
+        lines.append(f"Took {what}, as --independent asks")
+    distinct = drop_duplicates(replace(loaded, dataset=dataset, read_log=lines))
+    table, dataset, lines = distinct.table, distinct.dataset, distinct.read_log
 
-    notes = [*loaded.notes, *_dataset_notes(dataset, loaded.table)]
-    settled = (f"{line}." for line in loaded.read_log[earlier_lines:])
-    return replace(loaded, dataset=replace(dataset, notes=(*settled, *notes)), notes=notes)
+    if not dataset.positive and len(sizes := dataset.class_sizes()) == 2:
+        # The rarer class is positive unless another is recorded.
+        positive, _ = default_positive(sizes)
+        if positive != min(reversed(sizes), key=sizes.__getitem__):
+            dataset = replace(dataset, positive=(positive,))
+            table_format["is_positive_assumed"] = True
+    if dataset.splitter.clusters is None and not dataset.is_independent:
+        require_independent(dataset, ColumnParser(table, options), by)
+    notes = [*loaded.notes, *_dataset_notes(dataset, table)]
+    dataset = replace(dataset, notes=(*(f"{line}." for line in lines), *notes))
+    schema = replace(loaded.schema, attributes=dataset.attributes, format=table_format)
+    return LoadedData(dataset, notes, [*loaded.read_log, *lines], table, schema)
 
 
 def drop_duplicates(loaded: LoadedData) -> LoadedData:
@@ -92,29 +107,11 @@ def drop_duplicates(loaded: LoadedData) -> LoadedData:
     return replace(loaded.take(np.flatnonzero(~is_copy)), read_log=[*loaded.read_log, line])
 
 
-def _record_positive(loaded: LoadedData) -> LoadedData:
-    """Record the default positive class if it is not the rarer, which is otherwise assumed."""
-    sizes = loaded.dataset.class_sizes()
-    if loaded.dataset.positive or len(sizes) != 2:
-        return loaded
-    positive = default_positive(sizes).name
-    if positive == min(reversed(sizes), key=sizes.__getitem__):
-        return loaded
-    schema = replace(loaded.schema, format=loaded.schema.format | {"is_positive_assumed": True})
-    return replace(loaded, dataset=replace(loaded.dataset, positive=(positive,)), schema=schema)
-
-
-def _mark_independent(loaded: LoadedData) -> LoadedData:
-    if loaded.dataset.splitter.clusters is not None:
-        line = "Took no row for a copy, as --independent asks"
-    else:
-        line = "Took the rows for independent, as --independent asks"
-    return replace(
-        loaded,
-        dataset=replace(loaded.dataset, is_independent=True),
-        schema=replace(loaded.schema, format=loaded.schema.format | {"independent": True}),
-        read_log=[*loaded.read_log, line],
-    )
+def hash_rows(cells: Array, **more: Array | None) -> Array:
+    """Hash each row of (rows, columns) `cells`, along with any further (rows,) columns."""
+    given = {name: column for name, column in more.items() if column is not None}
+    frame = pd.DataFrame(cells + 0.0).assign(**given)
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
 def _require_classes(dataset: Dataset) -> None:
@@ -132,35 +129,21 @@ def _require_classes(dataset: Dataset) -> None:
         )
 
 
-def _drop_identifiers(loaded: LoadedData, kept: set[str]) -> LoadedData:
-    dataset = loaded.dataset
-    is_left_out = np.array(
-        [
-            one.name not in (*kept, *dataset.dates) and _is_identifier(one, cells)
-            for one, cells in zip(dataset.attributes, dataset.cells.T, strict=True)
-        ]
-    )
-    names = [dataset.attributes[place].name for place in np.flatnonzero(is_left_out)]
-    if not names:
-        return loaded
-    if is_left_out.all():
-        name, values = dataset.attributes[0]
-        if not names[1:] and values is None and not _ID_NAME.fullmatch(name_words(name)):
-            return loaded  # nobody would train on a row number singletons, so these may be doses
-        raise AlstabError(
-            f"{loaded.table.source} has no column to learn from but {listing(map(repr, names))}, "
-            f"which only tells its rows apart. If it is no identifier, pass --keep {names[0]!r}."
-        )
-    attributes = tuple(dataset.attributes[place] for place in np.flatnonzero(~is_left_out))
-    formats = {name: one for name, one in loaded.schema.column_formats.items() if name not in names}
-    what = "identifiers" if names[1:] else "an identifier"
-    return replace(
-        loaded,
-        dataset=replace(dataset, attributes=attributes, cells=dataset.cells[:, ~is_left_out]),
-        schema=replace(
-            loaded.schema, attributes=attributes, format=loaded.schema.format | {"columns": formats}
-        ),
-        read_log=[*loaded.read_log, f"Left out as {what}: {listing(names)} (--keep uses one)"],
+def _find_identifiers(dataset: Dataset, kept: set[str], source: str) -> list[str]:
+    """Return the attributes to leave out as identifiers. Refuse a table that has no others."""
+    names = [
+        one.name
+        for one, cells in zip(dataset.attributes, dataset.cells.T, strict=True)
+        if one.name not in (*kept, *dataset.dates) and _is_identifier(one, cells)
+    ]
+    if len(names) < len(dataset.attributes):
+        return names
+    name, values = dataset.attributes[0]
+    if not names[1:] and values is None and not _ID_NAME.fullmatch(name_words(name)):
+        return []  # nobody would train on a row number alone, so these may be doses
+    raise AlstabError(
+        f"{source} has no column to learn from but {listing(map(repr, names))}, which only tells "
+        f"its rows apart. If it is no identifier, pass --keep {name!r}."
     )
 
 
@@ -168,10 +151,8 @@ def _is_identifier(attribute: Attribute, cells: Array) -> bool:
     """Return whether each value names one row or a few, and so will not occur in new data."""
     known = cells[~np.isnan(cells)]
     distinct, words = np.unique(known), name_words(attribute.name)
-    if (
-        len(known) < _IDENTIFIER_MIN_ROWS
-        or not (np.isfinite(distinct) & (distinct == distinct.round())).all()
-    ):
+    are_whole = (np.isfinite(distinct) & (distinct == distinct.round())).all()
+    if len(known) < _IDENTIFIER_MIN_ROWS or not are_whole:
         return False
     share, are_many = len(distinct) / len(known), len(distinct) >= _IDENTIFIER_MIN_VALUES
     if attribute.values is not None:
@@ -189,29 +170,24 @@ def _is_identifier(attribute: Attribute, cells: Array) -> bool:
 def _dataset_notes(dataset: Dataset, table: RawTable) -> Iterator[str]:
     """Yield notes on precision, spellings, the target, groups and target leakage."""
     declared = {column.name for column in table.columns if column.values is not None}
-    for attribute, cells in zip(dataset.attributes, dataset.cells.T, strict=True):
-        if attribute.values is None and attribute.name not in dataset.dates:
-            yield from _precision_notes(attribute.name, np.unique(cells[np.isfinite(cells)]))
-        elif attribute.values and attribute.name not in declared:
-            yield from _spelling_notes(attribute)
+    for (name, values), cells in zip(dataset.attributes, dataset.cells.T, strict=True):
+        if values is None and name not in dataset.dates:
+            yield from _precision_notes(name, np.unique(cells[np.isfinite(cells)]))
+        elif values and name not in declared:
+            if alike := list_groups(near_duplicates(values)):
+                yield (
+                    f"Column {name!r} has values that differ only by case, spacing or a full stop: "
+                    f"{alike}. They are kept apart; if they mean the same, spell them alike."
+                )
+            yield from _unknown_notes(name, values)
     if dataset.target not in declared:
-        yield from _unknown_notes(Attribute(dataset.target, dataset.classes))
+        yield from _unknown_notes(dataset.target, dataset.classes)
     yield from _target_notes(dataset)
     yield from _cluster_notes(dataset)
     yield from _leakage_notes(dataset)
 
 
-def _spelling_notes(attribute: Attribute) -> Iterator[str]:
-    if alike := list_groups(near_duplicates(attribute.values or ())):
-        yield (
-            f"Column {attribute.name!r} has values that differ only by case, spacing or a full "
-            f"stop: {alike}. They are kept apart; if they mean the same, spell them alike."
-        )
-    yield from _unknown_notes(attribute)
-
-
-def _unknown_notes(attribute: Attribute) -> Iterator[str]:
-    name, values = attribute.name, attribute.values or ()
+def _unknown_notes(name: str, values: tuple[str, ...]) -> Iterator[str]:
     # In lower case, "none" is nearly always an answer.
     for value in () if "+" in values else values:
         if value != "none" and value.lower() in _MAY_BE_UNKNOWN:
@@ -222,20 +198,19 @@ def _unknown_notes(attribute: Attribute) -> Iterator[str]:
 
 
 def _target_notes(dataset: Dataset) -> Iterator[str]:
-    labels = dataset.labels[dataset.labels != UNLABELLED]
-    used = [dataset.classes[code] for code in np.unique(labels)]
-    are_many = len(used) > _MANY_CLASSES
-    is_sparse = 2 * len(used) > len(labels) >= _MIN_ROWS_FOR_SPARSITY
+    used = dataset.class_sizes()
+    rows = sum(used.values())
+    is_sparse = 2 * len(used) > rows >= _MIN_ROWS_FOR_SPARSITY
     if all(map(is_number, used)):
         has_fractions = len(used) > 5 and any(re.search("[.,]", label) for label in used)
-        if are_many or is_sparse or has_fractions:
+        if len(used) > _MANY_CLASSES or is_sparse or has_fractions:
             yield (
                 f"The target {dataset.target!r} looks continuous: {len(used):,} different numbers, "
                 "each taken as a class. Cut it in two with --positive '>X', or check --target."
             )
     elif is_sparse:
         yield (
-            f"The target {dataset.target!r} has {len(used):,} classes in {len(labels):,} rows, "
+            f"The target {dataset.target!r} has {len(used):,} classes in {rows:,} rows, "
             "like an identifier. Check --target."
         )
 
@@ -246,7 +221,7 @@ def _precision_notes(name: str, distinct: NDArray[np.float64]) -> Iterator[str]:
         return
     with np.errstate(over="ignore", invalid="ignore"):
         rounded = distinct.astype(np.float32).astype(np.float64)
-        # Values that differ by rounding noise singletons are better merged.
+        # Values that differ by rounding noise alone are better merged.
         differ = np.diff(distinct) > 1e-12 * np.abs(distinct[1:])
         is_merged = differ & ~(np.diff(rounded) > _C45_GAP)
     is_large = np.abs(distinct) > _FLOAT32_WHOLE
@@ -276,9 +251,8 @@ def _cluster_notes(dataset: Dataset) -> Iterator[str]:
         return
     splitter = dataset.splitter.take(np.flatnonzero(is_labelled))
     clusters, labels = np.asarray(splitter.clusters), dataset.labels[is_labelled]
-    noun, column = (
-        ("group", dataset.group_column) if dataset.group_column else ("period", dataset.time_column)
-    )
+    noun = "group" if dataset.group_column else "period"
+    column = dataset.group_column or dataset.time_column
     if 1 < (count := clusters.max() + 1) < _FEW_CLUSTERS:
         yield f"There are only {count} {noun}s by {column!r}, so the figures are rough."
     pairs = np.unique(clusters * len(dataset.classes) + labels) % len(dataset.classes)
@@ -305,20 +279,6 @@ def _leakage_notes(dataset: Dataset) -> Iterator[str]:
                 f"Column {name!r} alone gives {dataset.target!r} in nearly every row. If it is "
                 f"only known afterwards, or follows from the target, pass --drop {name!r}."
             )
-
-
-_MIN_DUPLICATES = 10
-_MIN_DUPLICATE_SHARE = 0.05  # of some class; fewer change no figure by more than that
-_MAX_CHANCE_MATCHES = 0.01
-_SAMPLED_ROWS, _SAMPLED_CELLS = 100, 2_000_000
-
-
-def hash_rows(cells: Array, **more: Array | None) -> Array:
-    """Hash each row of (rows, columns) `cells`, along with any further (rows,) columns."""
-    given = {name: column for name, column in more.items() if column is not None}
-    frame = pd.DataFrame(cells + 0.0).assign(**given)
-    keys: Array = pd.util.hash_pandas_object(frame, index=False).to_numpy()
-    return keys
 
 
 def _find_duplicates(dataset: Dataset) -> Array:

@@ -11,7 +11,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,32 +28,24 @@ from alstab.data.table import (
     RawColumn,
     RawTable,
     clean_texts,
-    damaged_file,
+    refusing_damage,
     shorten,
+    to_floats,
     with_heading,
 )
 from alstab.data.values import Vocabulary, sorted_values, value_text
 from alstab.errors import AlstabError, AlstabWarning, listing
 
 _Kind = Literal["numbers", "dates", "booleans", "categorical", "text"]
+_Series: TypeAlias = "pd.Series[Any]"
 _BOOLEANS = (bool, np.bool_)
-_DURATIONS = (timedelta, np.timedelta64)
-_OBJECT_KINDS: dict[_Kind, tuple[type, ...]] = {
-    "booleans": _BOOLEANS,
-    "numbers": (Real, Decimal, *_BOOLEANS),
-    "dates": (date, np.datetime64),
-}
 _DTYPE_KINDS: dict[str, _Kind] = {"b": "booleans", "M": "dates", **dict.fromkeys("iuf", "numbers")}
 _FLOAT32_EXACT = 2**24
+_ROWS_PER_BATCH = 65_536
 
 
 class CellTypeError(AlstabError, TypeError):
     """The error for a cell of the wrong type. scikit-learn expects a TypeError there."""
-
-
-class _TypedSeries(NamedTuple):
-    kind: _Kind
-    column: "pd.Series[Any]"
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -91,9 +83,9 @@ def encode_frame(frame: pd.DataFrame) -> tuple[tuple[Attribute, ...], NDArray[np
     """
     attributes, cells = [], np.empty(frame.shape)
     for position, (name, column) in enumerate(frame.items()):
-        series = _classify(column)
-        attributes.append(Attribute(str(name), _nominal_values(series)))
-        cells[:, position] = _encode(series, attributes[-1])
+        kind, column = _classify(column)
+        attributes.append(Attribute(str(name), _nominal_values(kind, column)))
+        cells[:, position] = _encode(attributes[-1], kind, column)
     return tuple(attributes), cells
 
 
@@ -108,7 +100,7 @@ def recode_frame(frame: pd.DataFrame, attributes: Sequence[Attribute]) -> NDArra
     cells = np.empty(frame.shape)
     for position, (_, column) in enumerate(frame.items()):
         name, values = attribute = attributes[position]
-        cells[:, position] = _encode(_classify(column), attribute)
+        cells[:, position] = _encode(attribute, *_classify(column))
         if values and np.isnan(cells[:, position]).all() and len(found := column.dropna()):
             warnings.warn(
                 f"Column {name!r} has none of the values that it had in fitting "
@@ -156,6 +148,35 @@ def frame_table(
     return RawTable(source, tuple(columns), np.arange(len(frame)) + first_row, form)
 
 
+def read_parquet(path: Path) -> RawTable:
+    """Read a Parquet file like a DataFrame, and keep its typed table for writing it again."""
+    with refusing_damage(path):
+        _check_parquet_size(path)
+        # In nanoseconds, the usual last date of 9999-12-31 would wrap round.
+        with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            frame = _from_arrow(typed := file.read())
+    return replace(frame_table(frame, path.name, "Parquet", first_row=1), parquet=typed)
+
+
+def _check_parquet_size(path: Path) -> None:
+    metadata = pq.read_metadata(path)
+    limits.check_shape(path.name, metadata.num_rows, metadata.num_columns)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    limits.check_unpacked(path.name, sum(group.total_byte_size for group in groups))
+    # A long text that is stored once can fill every row, so measure before decoding it.
+    columns = map(metadata.schema.column, range(metadata.num_columns))
+    texts = [column.path for column in columns if column.physical_type == "BYTE_ARRAY"]
+    size = 0
+    with pq.ParquetFile(path, read_dictionary=texts) as file:
+        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=texts):
+            for one in batch.columns:
+                if pa.types.is_dictionary(one.type):
+                    size += pc.sum(pc.binary_length(one.dictionary).take(one.indices)).as_py() or 0
+                else:
+                    size += one.nbytes
+            limits.check_unpacked(path.name, size)
+
+
 def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[RawColumn]:
     """Return the index's levels as columns that name the rows, unless it only numbers them."""
     if index.names == [None] and index.dtype.kind in "iu":
@@ -169,30 +190,34 @@ def _index_columns(index: "pd.Index[Any]", taken: list[str | None]) -> list[RawC
     return columns
 
 
-def _to_column(series: "pd.Series[Any]") -> RawColumn:
+def _to_column(series: _Series) -> RawColumn:
     """Convert a Series to a nameless column. A numeric dtype stays numeric; the rest is text."""
     kind, series = _classify(series)
     if kind == "categorical":
-        values, codes = _text_array(_categories(series)), series.cat.codes.to_numpy()
+        codes, categories = _factorize(kind, series)
+        values = _text_array(categories)
         texts = values.take(pa.array(codes, mask=codes < 0))
         declared = tuple(values.drop_null().unique().to_pylist())
         return RawColumn("", texts, "nominal", declared, is_ordered=bool(series.cat.ordered))
     if (kind == "numbers" and series.dtype != object) or isinstance(series.dtype, pd.StringDtype):
         raw = pa.array(series, from_pandas=True)
         raw = raw.combine_chunks() if isinstance(raw, pa.ChunkedArray) else raw
-        return (
-            RawColumn("", raw, "numeric") if kind == "numbers" else RawColumn("", clean_texts(raw))
-        )
-    texts = _text_array(series.astype(object).where(series.notna(), None).tolist())
+        raw = raw if kind == "numbers" else clean_texts(raw)
+    else:
+        raw = _text_array(series.astype(object).where(series.notna(), None).tolist())
     if kind == "numbers":
-        return RawColumn("", texts, "numeric")
-    return RawColumn("", texts, "date" if kind == "dates" else "undeclared")
+        return RawColumn("", raw, "numeric")
+    return RawColumn("", raw, "date" if kind == "dates" else "undeclared")
 
 
 def _text_array(cells: list[Any]) -> pa.Array:
     # Arrow refuses half a surrogate pair, which a Python string may hold.
     texts = [None if cell is None else _text(cell).encode(errors="replace") for cell in cells]
     return clean_texts(pa.array(texts, TEXT))
+
+
+def _text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value_text(value)
 
 
 def _from_polars(table: Any) -> pd.DataFrame:
@@ -203,6 +228,20 @@ def _from_polars(table: Any) -> pd.DataFrame:
         if type(dtype).__name__ == "Categorical":
             used = sorted_values(frame[name].dropna().unique())
             frame[name] = frame[name].cat.set_categories(used)
+    return frame
+
+
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Convert an Arrow table to a DataFrame without rounding its integers."""
+    # polars numbers its categories without a sign, which pyarrow cannot convert before 23.
+    for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        kind = field.type
+        if pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type):
+            signed = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+            table = table.set_column(place, field.with_type(signed), column.cast(signed))
+    # One null would otherwise turn long integers into floats, and round them.
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)
     return frame
 
 
@@ -222,30 +261,24 @@ def _as_array(table: Any) -> NDArray[Any]:
     return np.asarray(check_array(table, dtype=None, ensure_all_finite=False))
 
 
-def _nominal_values(series: _TypedSeries) -> tuple[str, ...] | None:
+def _nominal_values(kind: _Kind, column: _Series) -> tuple[str, ...] | None:
     """Return the values of a nominal column, or None for numbers and dates."""
-    kind, column = series
     if kind in ("numbers", "dates") or column.dtype.kind == "c":
         return None
-    if kind == "categorical":
-        values = tuple(dict.fromkeys(map(_text, _categories(column))))
-    else:
-        values = sorted_values(map(_text, _factorize(series)[1]))
+    texts = map(_text, _factorize(kind, column)[1])
+    values = tuple(dict.fromkeys(texts)) if kind == "categorical" else sorted_values(texts)
     if len(values) > limits.MAX_NOMINAL_VALUES:
         what = f"Column {column.name!r}"
         raise limits.limit_error(what, limits.MAX_NOMINAL_VALUES, "distinct values", "Leave it out")
     return values
 
 
-def _text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value_text(value)
-
-
-def _factorize(series: _TypedSeries) -> tuple[NDArray[np.integer[Any]], list[object]]:
+def _factorize(kind: _Kind, column: _Series) -> tuple[NDArray[np.integer[Any]], list[object]]:
     """Return each cell's index among the distinct values, or -1 if unknown, and those values."""
-    kind, column = series
     if kind == "categorical":
-        return column.cat.codes.to_numpy(), _categories(column)
+        declared = pd.Series(column.cat.categories)
+        plain = _to_float64(declared).tolist() if declared.dtype.kind == "f" else list(declared)
+        return column.cat.codes.to_numpy(), plain
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:
@@ -256,9 +289,9 @@ def _factorize(series: _TypedSeries) -> tuple[NDArray[np.integer[Any]], list[obj
     return codes, list(distinct)
 
 
-def _encode(series: _TypedSeries, attribute: Attribute) -> NDArray[np.float64]:
+def _encode(attribute: Attribute, kind: _Kind, column: _Series) -> NDArray[np.float64]:
     if attribute.values is None:
-        return _encode_numbers(attribute.name, series)
+        return _encode_numbers(attribute.name, kind, column)
     vocabulary = Vocabulary(attribute.values)
 
     def code(value: object) -> int | None:
@@ -268,15 +301,14 @@ def _encode(series: _TypedSeries, attribute: Attribute) -> NDArray[np.float64]:
             return vocabulary.find_number(text)
         return found
 
-    codes, distinct = _factorize(series)
+    codes, distinct = _factorize(kind, column)
     return np.array([*map(code, distinct), None], dtype=np.float64).take(codes)
 
 
-def _encode_numbers(name: str, series: _TypedSeries) -> NDArray[np.float64]:
-    kind, column = series
+def _encode_numbers(name: str, kind: _Kind, column: _Series) -> NDArray[np.float64]:
     if kind == "categorical":
-        codes, declared = _factorize(_TypedSeries(kind, column.cat.remove_unused_categories()))
-        return np.append(_encode_numbers(name, _classify(pd.Series(declared))), np.nan).take(codes)
+        codes, declared = _factorize(kind, column.cat.remove_unused_categories())
+        return np.append(_encode_numbers(name, *_classify(pd.Series(declared))), np.nan).take(codes)
     if kind == "dates":
         return _series_days(column)
     if column.dtype.kind == "c":
@@ -289,14 +321,14 @@ def _encode_numbers(name: str, series: _TypedSeries) -> NDArray[np.float64]:
         raise CellTypeError(f"Column {name!r} should hold numbers: {error}") from None
 
 
-def _classify(column: "pd.Series[Any]") -> _TypedSeries:
+def _classify(column: _Series) -> tuple[_Kind, _Series]:
     """Return the column's kind, and its values in a plain dtype. Durations become seconds."""
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column), name=column.name)
     elif isinstance(column.dtype, pd.ArrowDtype):
         column = pd.Series(_from_arrow(pa.table({"": pa.array(column)}))[""], name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return _TypedSeries("categorical", column)
+        return "categorical", column
     if column.dtype == object:
         return _classify_objects(column)
     if isinstance(column.dtype, pd.PeriodDtype):
@@ -305,30 +337,10 @@ def _classify(column: "pd.Series[Any]") -> _TypedSeries:
         column = column.dt.total_seconds()
     elif column.dtype.kind == "f":
         column = pd.Series(_to_float64(column), name=column.name, copy=False)
-    return _TypedSeries(_DTYPE_KINDS.get(column.dtype.kind, "text"), column)
+    return _DTYPE_KINDS.get(column.dtype.kind, "text"), column
 
 
-def _from_arrow(table: pa.Table) -> pd.DataFrame:
-    """Convert an Arrow table to a DataFrame without rounding its integers."""
-    # polars numbers its categories without a sign, which pyarrow cannot convert before 23.
-    for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
-        kind = field.type
-        if pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type):
-            signed = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
-            table = table.set_column(place, field.with_type(signed), column.cast(signed))
-    # One null would otherwise turn long integers into floats, and round them.
-    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)
-    return frame
-
-
-def _categories(column: "pd.Series[Any]") -> list[Any]:
-    """Return the values that a categorical column declares, in order."""
-    declared = pd.Series(column.cat.categories)
-    return list(_classify(declared).column if declared.dtype.kind == "f" else declared)
-
-
-def _series_days(moments: "pd.Series[Any]") -> NDArray[np.float64]:
+def _series_days(moments: _Series) -> NDArray[np.float64]:
     if moments.dtype == object:  # each may have its own zone, or lie beyond pandas' usual years
         codes, distinct = pd.factorize(moments)
         each = [pd.Timestamp(moment).to_datetime64().astype("M8[us]") for moment in distinct]
@@ -336,19 +348,21 @@ def _series_days(moments: "pd.Series[Any]") -> NDArray[np.float64]:
     return epoch_days(pd.to_datetime(moments, utc=True).dt.tz_localize(None).to_numpy("M8[us]"))
 
 
-def _classify_objects(column: "pd.Series[Any]") -> _TypedSeries:
+def _classify_objects(column: _Series) -> tuple[_Kind, _Series]:
     types = set(map(type, column.dropna().to_numpy()))
-    if not types:
-        return _TypedSeries("text", column)
-    if all(issubclass(one, _DURATIONS) for one in types):
+
+    def holds(*allowed: type) -> bool:
+        return bool(types) and all(issubclass(one, allowed) for one in types)
+
+    if holds(timedelta, np.timedelta64):
         return _classify(pd.to_timedelta(column.where(column.notna(), None)))
-    for kind, allowed in _OBJECT_KINDS.items():
-        if all(issubclass(one, allowed) for one in types):
-            if kind == "numbers" and not types <= {int, float, Decimal}:
-                plain = [_plain_number(value) for value in column]
-                column = pd.Series(plain, name=column.name, dtype=object)
-            return _TypedSeries(kind, column)
-    return _TypedSeries("text", column)
+    if holds(*_BOOLEANS):
+        return "booleans", column
+    if holds(Real, Decimal, *_BOOLEANS):
+        if not types <= {int, float, Decimal}:
+            column = pd.Series([*map(_plain_number, column)], name=column.name, dtype=object)
+        return "numbers", column
+    return "dates" if holds(date, np.datetime64) else "text", column
 
 
 def _plain_number(value: Any) -> object:
@@ -359,53 +373,11 @@ def _plain_number(value: Any) -> object:
     return float(value) if isinstance(value, Real) else value
 
 
-def _to_float64(column: "pd.Series[Any]") -> NDArray[np.float64]:
+def _to_float64(column: _Series) -> NDArray[np.float64]:
     """Widen floats by their shortest decimal form, so that a float32 0.1 is a CSV file's 0.1."""
     doubles: NDArray[np.float64] = column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype in (np.float32, pd.Float32Dtype()):
         is_exact = (doubles == np.round(doubles)) & (np.abs(doubles) <= _FLOAT32_EXACT)
         rest = ~is_exact & np.isfinite(doubles)
-        texts = pa.array(doubles[rest].astype(np.float32)).cast(TEXT)
-        doubles[rest] = np.asarray(texts.cast(pa.float64()))
+        doubles[rest] = to_floats(pa.array(doubles[rest].astype(np.float32)).cast(TEXT))
     return doubles
-
-
-_ROWS_PER_BATCH = 65_536
-
-
-def read_parquet(path: Path) -> RawTable:
-    """Read a Parquet file like a DataFrame, and keep its typed table for writing it again."""
-    try:
-        _check_size(path)
-        # In nanoseconds, the usual last date of 9999-12-31 would wrap round.
-        with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
-            frame = _from_arrow(typed := file.read())
-    except (AlstabError, MemoryError, PermissionError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise damaged_file(path, error) from None
-    return replace(frame_table(frame, path.name, "Parquet", first_row=1), parquet=typed)
-
-
-def _check_size(path: Path) -> None:
-    metadata = pq.read_metadata(path)
-    limits.check_shape(path.name, metadata.num_rows, metadata.num_columns)
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    limits.check_unpacked(path.name, sum(group.total_byte_size for group in groups))
-    # A long text that is stored once can fill every row, so measure before decoding it.
-    texts = [
-        column.path
-        for column in map(metadata.schema.column, range(metadata.num_columns))
-        if column.physical_type == "BYTE_ARRAY"
-    ]
-    size = 0
-    with pq.ParquetFile(path, read_dictionary=texts) as file:
-        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=texts):
-            size += sum(map(_decoded_size, batch.columns))
-            limits.check_unpacked(path.name, size)
-
-
-def _decoded_size(column: pa.Array) -> int:
-    if not pa.types.is_dictionary(column.type):
-        return int(column.nbytes)
-    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0

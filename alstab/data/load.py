@@ -1,14 +1,13 @@
 """Turns a file, a name or a table in memory into a Dataset.
 
-`load` reads a first table: `infer_schema` decides what its columns hold, and `apply_schema` builds
-the dataset. `match` reads a later table by giving `apply_schema` the schema that a model stored.
+`load` reads a first table, and infers a schema of what its columns hold. `match` reads a later
+table by the schema that a model stored. Both build their dataset in `_apply_schema`.
 """
 
 import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,15 +18,13 @@ from alstab import limits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.dates import parse_periods
 from alstab.data.options import Loading, Reading, Source, as_texts, checked_name
-from alstab.data.parser import ColumnParser, ParsedColumn, StrayWordsError, TargetCut, parse_cut
+from alstab.data.parser import ColumnParser, ParsedColumn, StrayWordsError, parse_cut
 from alstab.data.schema import InputSchema, TableFormat
 from alstab.data.sources import SourceInfo, open_source
-from alstab.data.table import RawColumn, RawTable, default_name, shorten
+from alstab.data.table import RawColumn, RawTable, default_name, is_in, matches, shorten
 from alstab.data.values import (
     are_versions,
-    check_na,
-    check_spellings,
-    check_versions,
+    conventional_positive,
     is_number,
     list_groups,
     near_duplicates,
@@ -63,24 +60,6 @@ class LoadedData:
         return replace(self, dataset=self.dataset.take(rows), table=self.table.take(rows))
 
 
-class ColumnRoles(NamedTuple):
-    """The options that name columns, resolved against one table."""
-
-    target: RawColumn  # with the cut's classes in place of its numbers, if there is a cut
-    cut: TargetCut | None
-    group: str | None
-    time: str | None
-    left_out: set[str]  # every column that is not an attribute
-    nominal: set[str]
-
-
-class Inference(NamedTuple):
-    """A schema, and by name the columns that were parsed in inferring it."""
-
-    schema: InputSchema
-    parsed: dict[str, ParsedColumn]
-
-
 def load(source: Source, options: Loading) -> LoadedData:
     """Read a file, a built-in dataset, `openml:ID` or a DataFrame, and infer its schema."""
     table, origin = open_source(source, options)
@@ -93,14 +72,37 @@ def load(source: Source, options: Loading) -> LoadedData:
 
 def load_table(table: RawTable, origin: SourceInfo, options: Loading) -> LoadedData:
     """Do the second half of `load`, for a caller that must see or change the columns first."""
-    roles, notes = _resolve_roles(table, options), list(table.notes)
+    dropped, nominal = table.resolve(options.drop), table.resolve(options.nominal)
+    table_format = _table_format(table, options, dropped)
+    target, cut = table.column(table_format["target"]), table_format.get("cut")
+    if cut:
+        target = ColumnParser(table, options).apply_cut(target, cut)
+    _check_na(table, target, options, is_target=True)
+    notes = list(table.notes)
     if not options.keep_unlabelled:
-        table, roles = _drop_unlabelled(table, roles, options, notes)
-    parser = ColumnParser(table, options)
-    schema, parsed = _infer_schema(parser, roles, options)
-    dataset = _apply_schema(parser, schema, parsed)
+        is_empty = np.isnan(ColumnParser(table, options).infer_nominal(target).cells)
+        if len(rows := table.row_numbers[is_empty]):
+            notes.append(
+                f"Left out {counted(len(rows), 'row')} whose {target.name!r} is empty or unknown: "
+                f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}."
+            )
+            kept = np.flatnonzero(~is_empty)
+            table, target = table.take(kept), replace(target, raw=target.raw.take(kept))
 
-    positive = (roles.cut.classes[1],) if roles.cut else as_texts(options.positive)
+    parser = ColumnParser(table, options)
+    labels = _infer_labels(parser, target, cut, options.keep_unlabelled)
+    if target.values is None and target.name not in nominal:
+        _check_spellings(table, target, labels)
+    roles = map(table_format.get, ("target", "group", "time"))
+    parsed = _infer_attributes(parser, {*dropped, *table.ignored, *roles}, nominal)
+    attributes = tuple(one.attribute for one in parsed.values())
+    if (time := table_format.get("time")) is not None:
+        parsed[time] = parser.infer_times(table.column(time))
+    table_format["columns"] = {name: parser.formats[name] for name in parsed}
+    schema = InputSchema(attributes, labels.attribute, table_format, with_group_and_time=True)
+    dataset = _apply_schema(parser, schema, parsed | {target.name: labels})
+
+    positive = (cut,) if cut else as_texts(options.positive)
     if not positive and dataset.target == table.target:
         positive = origin.positive
     dataset = replace(
@@ -124,35 +126,54 @@ def load_table(table: RawTable, origin: SourceInfo, options: Loading) -> LoadedD
     return LoadedData(dataset, notes, lines, replace(table, decimal=parser.table_mark()), schema)
 
 
-def _infer_schema(parser: ColumnParser, roles: ColumnRoles, options: Loading) -> Inference:
-    """Decide what each column of the parser's table holds, and how it is written."""
-    table = parser.table
-    labels = _infer_labels(parser, roles, options.keep_unlabelled)
-    attributes = _infer_attributes(parser, roles)
-    times = [] if roles.time is None else [parser.infer_times(table.column(roles.time))]
-    parsed = {one.attribute.name: one for one in (*attributes, *times)}
-    table_format = TableFormat(
-        columns={name: parser.formats[name] for name in parsed},
-        order=table.names,
-        target=roles.target.name,
-        has_header=options.header_row != 0,
-        separator=table.separator,
-        unknown=list(as_texts(options.unknown)),
-        known=list(as_texts(options.known)),
+def match(source: Source, schema: InputSchema, reading: Reading) -> LoadedData:
+    """Read a source by a stored schema, finding its columns by name."""
+    # --unknown and --known still hold from fitting, unless this call says the opposite.
+    unknown, known = as_texts(reading.unknown), as_texts(reading.known)
+    reading = replace(
+        reading,
+        unknown=[*unknown, *(one for one in schema.format.get("unknown", ()) if one not in known)],
+        known=[*known, *(one for one in schema.format.get("known", ()) if one not in unknown)],
     )
-    if roles.group is not None:
-        table_format["group"] = roles.group
-    if roles.time is not None:
-        table_format["time"] = roles.time
-    if roles.cut:
-        table_format["cut"] = roles.cut.classes[1]
-    schema = InputSchema(
-        tuple(one.attribute for one in attributes),
-        labels.attribute,
-        table_format,
-        with_group_and_time=True,
-    )
-    return Inference(schema, parsed | {roles.target.name: labels})
+    table, _ = open_source(source, reading, schema)
+    if not isinstance(source, str | os.PathLike):
+        table = _name_by_position(table, schema)
+    columns = schema.find_columns(table)
+    used = {column.name for column in columns.values()}
+    unused = [name for name in table.names if name not in used]
+    _require_columns(table.source, schema, columns, unused)
+
+    parser = ColumnParser(table, reading, schema)
+    dataset = _apply_schema(parser, schema)
+    table = replace(table, decimal=parser.table_mark())
+    notes = [*table.notes, *parser.notes]
+    gaps = _count_unknown(dataset).items()
+    if counts := [f"{name!r} ({counted(n, 'row')})" for name, n in gaps if name in schema.needed]:
+        notes.append(f"Some values that the model needs are unknown: {listing(counts)}.")
+
+    commas = ", with decimal commas" if table.decimal == "," else ""
+    lines = [f"Read {table.source} as {table.form}{commas}", counted(len(table), "row")]
+    renamed = [f"{one.name!r} for {name!r}" for name, one in columns.items() if one.name != name]
+    if renamed:
+        lines.append(f"Took {listing(renamed)}")
+    if missing := [name for name in schema.columns if name not in columns]:
+        lines.append(f"Not there, so unknown in every row: {listing(missing)}")
+    if unused:
+        lines.append(f"Not used: {listing(unused)}")
+    return LoadedData(dataset, notes, lines, table, schema)
+
+
+def side_table(source: Source) -> pa.Table:
+    """Read a table for a user's SQL to join. It keeps all its rows, and its codes stay text."""
+    table, _ = open_source(source, Reading(every_row=True))
+    if table.parquet is not None:
+        return table.parquet
+    parser = ColumnParser(table, Reading())
+    parser.can_drop = False
+    columns = {column.name: _side_column(parser, column) for column in table.columns}
+    for note in table.notes:
+        warnings.warn(f"{table.source}: {note}", AlstabWarning, stacklevel=2)
+    return pa.table(columns)
 
 
 def _apply_schema(
@@ -172,20 +193,16 @@ def _apply_schema(
             attributes[position], cells[:, position] = one
 
     target, codes = Attribute("", ()), np.full(len(table), np.nan)
-    if schema.target is not None:
-        column = columns[schema.target.name]
-        target, codes = parsed.get(column.name) or _encode_labels(
-            parser, schema, column, schema.target
-        )
-    groups = times = None
-    if schema.group:
-        groups = parser.groups(columns[schema.group.name])
-    if schema.time:
-        column = columns[schema.time.name]
-        times = parsed[column.name].cells if parsed else parser.encode_numeric(column)
-        parser.require_times(column, times)
+    if wanted := schema.target:
+        column, cut = columns[wanted.name], schema.format.get("cut", "")
+        target, codes = parsed.get(column.name) or _encode_labels(parser, column, cut, wanted)
+    group, time, times = schema.role("group"), schema.role("time"), None
+    groups = parser.groups(columns[group]) if group else None
+    if time:
+        times = parsed[time].cells if parsed else parser.encode_numeric(columns[time])
+        parser.require_times(columns[time], times)
 
-    formats = [schema.column_formats.get(name, {}) for name, _ in attributes]
+    formats = [(name, values, schema.column_formats.get(name, {})) for name, values in attributes]
     return Dataset(
         name="",
         attributes=tuple(attributes),
@@ -194,44 +211,53 @@ def _apply_schema(
         classes=target.values or (),
         labels=np.nan_to_num(codes, nan=UNLABELLED).astype(np.int32),
         source=table.source,
-        group_column=schema.group.name if schema.group else None,
+        group_column=group,
         groups=groups,
-        time_column=schema.time.name if schema.time else None,
+        time_column=time,
         times=times,
-        dates=tuple(
-            name
-            for (name, _), one in zip(attributes, formats, strict=True)
-            if one.get("kind") == "date"
-        ),
+        dates=tuple(name for name, _, one in formats if one.get("kind") == "date"),
         ordered=tuple(  # a new value has no place in the order
-            name
-            for (name, values), one in zip(attributes, formats, strict=True)
-            if values and one.get("ordered_values") == len(values)
+            name for name, own, one in formats if own and one.get("ordered_values") == len(own)
         ),
         is_independent=schema.format.get("independent", False),
     )
 
 
-def _resolve_roles(table: RawTable, options: Loading) -> ColumnRoles:
-    dropped = {table.column(name).name for name in as_texts(options.drop)}
-    nominal = {table.column(name).name for name in as_texts(options.nominal)}
+def _table_format(table: RawTable, options: Loading, dropped: set[str]) -> TableFormat:
+    """Resolve the target, its cut, the group and the time. The columns' formats are left empty."""
     group, time, named_target = (
         None if name is None else table.column(as_texts(name)[0]).name
         for name in (options.group, options.time, options.target)
     )
-    for flag, name in (("--group", group), ("--time", time)):
-        if name is not None:
-            if name == named_target:
-                raise AlstabError(f"{name!r} is the target, so it cannot be the {flag} too.")
-            dropped.add(name)
-    target = _target_column(table, named_target or table.target, dropped)
-    if cut := _find_cut(as_texts(options.positive), target):
-        target = ColumnParser(table, options).apply_cut(target, cut)
-    check_na(table, target, options, is_target=True)
-    return ColumnRoles(target, cut, group, time, dropped | table.ignored | {target.name}, nominal)
+    if named_target is not None and named_target in (group, time):
+        flag = "--group" if named_target == group else "--time"
+        raise AlstabError(f"{named_target!r} is the target, so it cannot be the {flag} too.")
+    target = _target_column(table, named_target or table.target, {*dropped, group, time})
+    table_format = TableFormat(
+        columns={},
+        order=table.names,
+        target=target.name,
+        has_header=options.header_row != 0,
+        separator=table.separator,
+        unknown=list(as_texts(options.unknown)),
+        known=list(as_texts(options.known)),
+    )
+    if group is not None:
+        table_format["group"] = group
+    if time is not None:
+        table_format["time"] = time
+    positive = as_texts(options.positive)
+    # A class that is spelled like a cut is not one.
+    classes = {*target.texts.unique().to_pylist(), *(target.values or ())} if positive else set()
+    cuts = [cut for text in positive if text not in classes and (cut := parse_cut(text))]
+    if cuts and len(positive) > 1:
+        raise AlstabError(f"--positive {cuts[0]!r} makes two classes. Give no other --positive.")
+    if cuts:
+        table_format["cut"] = cuts[0]
+    return table_format
 
 
-def _target_column(table: RawTable, name: str | None, dropped: set[str]) -> RawColumn:
+def _target_column(table: RawTable, name: str | None, dropped: set[str | None]) -> RawColumn:
     """Return the column that is named, else one with a usual name for a target, else the last."""
     if name is not None:
         column = table.column(name)
@@ -252,43 +278,18 @@ def _target_column(table: RawTable, name: str | None, dropped: set[str]) -> RawC
     return left[-1]
 
 
-def _find_cut(positive: tuple[str, ...], target: RawColumn) -> TargetCut | None:
-    """Return the cut that --positive names. A class that is spelled like a cut is not one."""
-    classes = {*target.texts.unique().to_pylist(), *(target.values or ())} if positive else set()
-    cuts = [cut for text in positive if text not in classes and (cut := parse_cut(text))]
-    if cuts and len(positive) > 1:
-        raise AlstabError(
-            f"--positive {cuts[0].classes[1]!r} makes two classes. Give no other --positive."
-        )
-    return cuts[0] if cuts else None
-
-
-def _drop_unlabelled(
-    table: RawTable, roles: ColumnRoles, options: Loading, notes: list[str]
-) -> tuple[RawTable, ColumnRoles]:
-    target = roles.target
-    is_empty = np.isnan(ColumnParser(table, options).infer_nominal(target).cells)
-    if not is_empty.any():
-        return table, roles
-    rows = table.row_numbers[is_empty]
-    notes.append(
-        f"Left out {counted(len(rows), 'row')} whose {target.name!r} is empty or unknown: "
-        f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}."
-    )
-    kept = np.flatnonzero(~is_empty)
-    return table.take(kept), roles._replace(target=replace(target, raw=target.raw.take(kept)))
-
-
-def _infer_labels(parser: ColumnParser, roles: ColumnRoles, may_lack_classes: bool) -> ParsedColumn:
+def _infer_labels(
+    parser: ColumnParser, target: RawColumn, cut: str | None, may_lack_classes: bool
+) -> ParsedColumn:
     """Parse the target, and check that a tree could learn it."""
-    table, name = parser.table, roles.target.name
-    labels = parser.infer_nominal(roles.target)
+    table, name = parser.table, target.name
+    labels = parser.infer_nominal(target)
     classes, codes = labels.attribute.values or (), labels.cells[~np.isnan(labels.cells)]
     has_one_class = len(np.unique(codes)) == 1
-    if roles.cut and has_one_class and len(codes) == len(table):
-        numbers = parser.numbers(table.column(name), bounds=True).cells
+    if cut and has_one_class and len(codes) == len(table):
+        numbers, _ = parser.numbers(table.column(name), bounds=True)
         raise AlstabError(
-            f"--positive {roles.cut.classes[1]!r} leaves one class, since {name!r} runs from "
+            f"--positive {cut!r} leaves one class, since {name!r} runs from "
             f"{np.nanmin(numbers):g} to {np.nanmax(numbers):g}. Choose a cut between those."
         )
     if len(classes) > limits.MAX_CLASSES:
@@ -307,29 +308,73 @@ def _infer_labels(parser: ColumnParser, roles: ColumnRoles, may_lack_classes: bo
                 f"The target {name!r} has only one class, {classes[int(codes[0])]!r}, and a tree "
                 "needs two. Add rows of another class, or check --target."
             )
-    if roles.target.values is None and name not in roles.nominal:
-        check_spellings(table, roles.target, classes, labels.cells)
     return labels
 
 
-def _infer_attributes(parser: ColumnParser, roles: ColumnRoles) -> list[ParsedColumn]:
-    table, attributes = parser.table, []
-    for column in table.columns:
-        if column.name in roles.left_out:
-            continue
+def _check_spellings(table: RawTable, target: RawColumn, labels: ParsedColumn) -> None:
+    """Refuse a target with classes like ok and OK."""
+    classes, codes = labels.attribute.values or (), labels.cells
+    if alike := near_duplicates(classes):
+        sizes = np.bincount(codes[codes >= 0].astype(np.intp))
+        suspects = {name for group in alike for name in group}
+        rarest = next(code for code in sizes.argsort() if classes[code] in suspects)
+        raise AlstabError(
+            f"The target {target.name!r} has a class in two spellings: {list_groups(alike)}. See "
+            f"{table.cite(target, np.flatnonzero(codes == rarest))}. Spell them alike, or if they "
+            f"are different classes, pass --nominal {target.name!r}."
+        )
+
+
+def _check_na(table: RawTable, column: RawColumn, reading: Reading, *, is_target: bool) -> None:
+    """Refuse an NA that could be a value, such as North America, as well as unknown.
+
+    It is taken as unknown if a column of numbers has NA too.
+    """
+    named = (*as_texts(reading.known), *as_texts(reading.unknown))
+    if column.kind != "undeclared" or "NA" in named:
+        return
+    if not (is_na := is_in(column.texts, ["NA"])).any():
+        return
+    others = column.texts.filter(~is_na).drop_null().unique()[:1000].to_pylist()
+    are_codes = all(text.isalpha() and text.isupper() and 1 < len(text) <= 5 for text in others)
+    is_plain = conventional_positive(others) or all(map(is_number, others))
+    if is_plain or not (is_target or are_codes):
+        return
+    for other in table.columns:
+        if (is_other := pc.not_equal(other.texts, "NA")).false_count:
+            rest = other.texts.filter(is_other)[:100].to_pylist()
+            if rest and all(map(is_number, rest)):
+                return
+    raise AlstabError(
+        f"Column {column.name!r} has {table.cite(column, np.flatnonzero(is_na))}, which could be a "
+        f"{'class' if is_target else 'value'} like {others[0]!r} or stand for unknown. Say which: "
+        "--known NA or --unknown NA."
+    )
+
+
+def _infer_attributes(
+    parser: ColumnParser, left_out: set[object], nominal: set[str]
+) -> dict[str, ParsedColumn]:
+    table, attributes = parser.table, {}
+    for column in (one for one in table.columns if one.name not in left_out):
         if not column.is_named:
             parser.notes.append(f"Left out {column.name!r}: an index, or a column without a name.")
             continue
-        is_forced = column.name in roles.nominal
-        parsed = parser.infer_nominal(column) if is_forced else parser.infer(column)
+        parsed = parser.infer_nominal(column) if column.name in nominal else parser.infer(column)
+        may_be_versions = column.kind == "undeclared" and not parser.reading.decimal
         if parsed.attribute.values is not None:
-            check_na(table, column, parser.reading, is_target=False)
-        elif column.kind == "undeclared" and not parser.reading.decimal:
-            check_versions(table, column)
+            _check_na(table, column, parser.reading, is_target=False)
+        elif may_be_versions and are_versions(column.texts):
+            cited = table.cite(column, np.flatnonzero(matches(column.texts, r"\.[1-9]0$"))[:1])
+            raise AlstabError(
+                f"Column {column.name!r} has {cited} beside numbers with one decimal, as versions "
+                f"do. If they are names, pass --nominal {column.name!r}. If they are numbers, pass "
+                "--decimal point."
+            )
         if not table.has_schema and np.isnan(parsed.cells).all():
             parser.notes.append(f"Left out column {column.name!r}, which has no values.")
         else:
-            attributes.append(parsed)
+            attributes[column.name] = parsed
     if not attributes:
         raise AlstabError(
             f"{table.source} has no column to learn from besides the target. Check --drop, and "
@@ -358,9 +403,9 @@ def _encode_attribute(
 
 
 def _encode_labels(
-    parser: ColumnParser, schema: InputSchema, column: RawColumn, target: Attribute
+    parser: ColumnParser, column: RawColumn, stored_cut: str, target: Attribute
 ) -> ParsedColumn:
-    if cut := parse_cut(schema.format.get("cut", "")):
+    if cut := parse_cut(stored_cut):
         column = parser.apply_cut(column, cut)
     labels = parser.encode_nominal(column, target, noun="class")
     fitted, classes = target.values or (), labels.attribute.values or ()
@@ -409,62 +454,21 @@ def _describe(dataset: Dataset) -> list[str]:
     if dataset.groups is not None:
         lines.append(f"Groups, by {dataset.group_column!r}: {len(dataset.groups.unique()):,}")
     if dataset.times is not None:
-        lines.append(
-            f"Times, by {dataset.time_column!r}: {len(np.unique(dataset.times)):,} different"
-        )
+        count = len(np.unique(dataset.times))
+        lines.append(f"Times, by {dataset.time_column!r}: {count:,} different")
     if not is_labelled.all():
         lines.append(f"Without a label: {counted(int((~is_labelled).sum()), 'row')}")
-    counts = np.isnan(dataset.cells).sum(axis=0)
-    by_column = [
-        f"{shorten(attribute.name)} ({count:,})"
-        for attribute, count in zip(dataset.attributes, counts, strict=True)
-        if count
-    ]
-    unknown = f"{counted(int(counts.sum()), 'cell')}, in {listing(by_column)}"
-    lines.append(f"Unknown: {unknown if by_column else 'no cells'}")
+    counts = _count_unknown(dataset)
+    by_column = listing(f"{shorten(name)} ({count:,})" for name, count in counts.items())
+    unknown = f"{counted(sum(counts.values()), 'cell')}, in {by_column}"
+    lines.append(f"Unknown: {unknown if counts else 'no cells'}")
     return lines
 
 
-def match(source: Source, schema: InputSchema, reading: Reading) -> LoadedData:
-    """Read a source by a stored schema, finding its columns by name. See `apply_schema`."""
-    # --unknown and --known still hold from fitting, unless this call says the opposite.
-    unknown, known = as_texts(reading.unknown), as_texts(reading.known)
-    reading = replace(
-        reading,
-        unknown=[*unknown, *(one for one in schema.format.get("unknown", ()) if one not in known)],
-        known=[*known, *(one for one in schema.format.get("known", ()) if one not in unknown)],
-    )
-    table, _ = open_source(source, reading, schema)
-    if not isinstance(source, str | os.PathLike):
-        table = _name_by_position(table, schema)
-    columns = schema.find_columns(table)
-    used = {column.name for column in columns.values()}
-    unused = [name for name in table.names if name not in used]
-    _require_columns(table.source, schema, columns, unused)
-
-    parser = ColumnParser(table, reading, schema)
-    dataset = _apply_schema(parser, schema)
-    table = replace(table, decimal=parser.table_mark())
-    notes = [*table.notes, *parser.notes]
-    if counts := [
-        f"{name!r} ({counted(int(count), 'row')})"
-        for (name, _), count in zip(
-            dataset.attributes, np.isnan(dataset.cells).sum(axis=0), strict=True
-        )
-        if count and name in schema.needed
-    ]:
-        notes.append(f"Some values that the model needs are unknown: {listing(counts)}.")
-
-    commas = ", with decimal commas" if table.decimal == "," else ""
-    lines = [f"Read {table.source} as {table.form}{commas}", counted(len(table), "row")]
-    renamed = [f"{one.name!r} for {name!r}" for name, one in columns.items() if one.name != name]
-    if renamed:
-        lines.append(f"Took {listing(renamed)}")
-    if missing := [name for name in schema.columns if name not in columns]:
-        lines.append(f"Not there, so unknown in every row: {listing(missing)}")
-    if unused:
-        lines.append(f"Not used: {listing(unused)}")
-    return LoadedData(dataset, notes, lines, table, schema)
+def _count_unknown(dataset: Dataset) -> dict[str, int]:
+    """Count the unknown cells of each attribute that has any."""
+    counts = np.isnan(dataset.cells).sum(axis=0).tolist()
+    return {one.name: n for one, n in zip(dataset.attributes, counts, strict=True) if n}
 
 
 def _name_by_position(table: RawTable, schema: InputSchema) -> RawTable:
@@ -489,11 +493,11 @@ def _require_columns(
             f"{listing(map(repr, wanted))}. Add or rename {'it' if len(wanted) == 1 else 'them'}; "
             f"a cell may be left empty if it is unknown.{others}"
         )
-    for flag, column in (("--group", schema.group), ("--time", schema.time)):
-        if column and column.name not in columns:
+    for flag, name in (("--group", schema.role("group")), ("--time", schema.role("time"))):
+        if name and name not in columns:
             raise AlstabError(
-                f"The model was fitted with {flag} {column.name!r}, and {source} lacks that "
-                "column. Add or rename it."
+                f"The model was fitted with {flag} {name!r}, and {source} lacks that column. Add "
+                "or rename it."
             )
     if schema.target and schema.target.name not in columns:
         raise AlstabError(
@@ -502,25 +506,12 @@ def _require_columns(
         )
 
 
-def side_table(source: Source) -> pa.Table:
-    """Read a table for a user's SQL to join. It keeps all its rows, and its codes stay text."""
-    table, _ = open_source(source, Reading(every_row=True))
-    if table.parquet is not None:
-        return table.parquet
-    parser = ColumnParser(table, Reading())
-    parser.can_drop = False
-    columns = {column.name: _side_column(parser, column) for column in table.columns}
-    for note in table.notes:
-        warnings.warn(f"{table.source}: {note}", AlstabWarning, stacklevel=2)
-    return pa.table(columns)
-
-
 def _side_column(parser: ColumnParser, column: RawColumn) -> pa.Array:
     """Return numbers or dates if every cell is plainly one, and otherwise the text as it stands."""
     if column.problem:
         raise AlstabError(column.problem)
     texts = column.texts
-    has_codes = pc.match_substring_regex(texts, r"^0\d+$|^[<>]").true_count or are_versions(texts)
+    has_codes = matches(texts, r"^0\d+$|^[<>]").any() or are_versions(texts)
     if column.kind == "nominal" or (column.kind == "undeclared" and has_codes):
         return texts
     try:

@@ -29,8 +29,7 @@ Texts: TypeAlias = str | float | Iterable[str | float] | None
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 _LONGEST_TIMEOUT = 86_400
-_DATE_ORDERS = ("day-first", "month-first")
-
+DATE_ORDERS = ("day-first", "month-first")
 
 Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL, panel=COLUMNS)]
 Timeout = Annotated[
@@ -68,17 +67,13 @@ class Reading:
 
     def __post_init__(self) -> None:
         """Validate the options, and put marks in place of the marks' names."""
-        if self.separator is not None:
-            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
-            if len(separator) != 1 or separator in '"\r\n':
-                raise AlstabError(
-                    "--separator takes one character, or comma, semicolon, tab or space."
-                )
-            object.__setattr__(self, "separator", separator)
-        if self.decimal is not None:
-            if self.decimal not in _DECIMAL_MARKS:
-                raise AlstabError(f"--decimal takes point or comma, not {self.decimal!r}.")
-            object.__setattr__(self, "decimal", _DECIMAL_MARKS[self.decimal])
+        separator = self.separator and _SEPARATOR_NAMES.get(self.separator, self.separator)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise AlstabError("--separator takes one character, or comma, semicolon, tab or space.")
+        if self.decimal not in (None, *_DECIMAL_MARKS):
+            raise AlstabError(f"--decimal takes point or comma, not {self.decimal!r}.")
+        object.__setattr__(self, "separator", separator)
+        object.__setattr__(self, "decimal", self.decimal and _DECIMAL_MARKS[self.decimal])
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
@@ -95,7 +90,7 @@ class Reading:
             object.__setattr__(self, "header_row", int(row))
         if self.timeout is not None:
             checks.number("--timeout", self.timeout, above=0, at_most=_LONGEST_TIMEOUT)
-        if self.dates not in (None, *_DATE_ORDERS):
+        if self.dates not in (None, *DATE_ORDERS):
             raise AlstabError(f"--dates takes day-first or month-first, not {self.dates!r}.")
 
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -14,53 +15,50 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from alstab import limits
+from alstab.data import dates
 from alstab.data.dataset import Attribute
-from alstab.data.dates import (
-    DATE_ORDERS,
-    DAYS_IN_A_YEAR,
-    century_start,
-    depends_on_order,
-    detect_date_order,
-    has_zone,
-    may_be_dates,
-    numbers_to_days,
-    parse_dates,
-    parse_periods,
-)
-from alstab.data.options import Reading, as_texts
+from alstab.data.options import DATE_ORDERS, Reading, as_texts
 from alstab.data.schema import ColumnFormat, InputSchema
-from alstab.data.table import TEXT, RawColumn, RawTable, map_distinct, shorten, to_mask
+from alstab.data.table import (
+    TEXT,
+    RawColumn,
+    RawTable,
+    map_distinct,
+    matches,
+    shorten,
+    to_floats,
+    to_mask,
+)
 from alstab.data.values import (
     MARK_NAMES,
     Vocabulary,
-    count_bounds,
     detect_decimal_mark,
     detect_decimal_marks,
     find_ambiguous_numbers,
-    has_bounds,
     has_decimal_mark,
     is_number,
     list_groups,
     near_duplicates,
     normalise_value,
-    nudge_past_bounds,
     null_unknowns,
     parse_numbers,
     plain_numbers,
     sorted_values,
-    split_bounds,
     unit_signs,
 )
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
 Cells = NDArray[np.float64]  # (rows,), with NaN for unknown
+# A column's numbers or dates, and the positions of the known cells that are neither.
+Measurements = tuple[Cells, NDArray[np.intp]]
 
 # Words among numbers are errors, and not nominal values, if they are this rare or the numbers are
 # this varied.
 _STRAY_SHARE = 0.05
 _NUMBERS_PER_STRAY_WORD = 15
 _NEAR_YEARS = 30
+_BOUND = "^(?:[<>]=?|[≤≥]) ?"  # the start of a censored value, such as >200
 # Each sign of a cut, with its test and the sign of the other class.
 _COMPARISONS = {
     ">": (np.greater, "<="),
@@ -81,32 +79,13 @@ class ParsedColumn(NamedTuple):
     cells: Cells
 
 
-class Measurements(NamedTuple):
-    """A column's numbers or dates, and the positions of the known cells that are neither."""
-
-    cells: Cells
-    strays: NDArray[np.intp]
-
-
-class TargetCut(NamedTuple):
-    """A threshold that makes two classes of a numeric target, as `--positive '>60'` asks."""
-
-    sign: str
-    threshold: str
-
-    @property
-    def classes(self) -> tuple[str, str]:
-        """The names of the negative and the positive class."""
-        return _COMPARISONS[self.sign][1] + self.threshold, self.sign + self.threshold
-
-
-def parse_cut(text: str) -> TargetCut | None:
-    """Return the cut that a text such as >60 stands for, or None if it is no cut."""
+def parse_cut(text: str) -> str | None:
+    """Return a cut of a numeric target, such as >60, without blanks, or None for other text."""
     if not (found := re.fullmatch(r"\s*([<>]=?)\s*(\S+)\s*", text)) or not is_number(found[2]):
         return None
     if "," in found[2]:
         raise AlstabError(f"Write the number in --positive {text!r} with a point, and no comma.")
-    return TargetCut(found[1], found[2])
+    return found[1] + found[2]
 
 
 class ColumnParser:
@@ -158,11 +137,11 @@ class ColumnParser:
         if column.kind == "nominal":
             return self.infer_nominal(column)
         known, is_declared = self._known_cells(column), column.kind != "undeclared"
-        if (cells := parse_periods(known, is_time=is_time)) is not None:
+        if (cells := dates.parse_periods(known, is_time=is_time)) is not None:
             is_date = True
             self._record_years(column, cells)
         else:
-            is_date = column.kind == "date" if is_declared else may_be_dates(known)
+            is_date = column.kind == "date" if is_declared else dates.may_be_dates(known)
             cells, strays = measured = self._measurements(column, known, is_date=is_date)
             if is_declared and len(strays):
                 raise AlstabError(
@@ -171,6 +150,7 @@ class ColumnParser:
                     "that, or write ? for unknown."
                 )
             if not is_declared and self._is_nominal(column, known, measured, is_date=is_date):
+                self.formats.pop(column.name, None)  # what reading it as numbers recorded
                 return self.infer_nominal(column)
         self._record_unknowns(column, known)
         self.formats[column.name]["kind"] = "date" if is_date else "numeric"
@@ -178,29 +158,6 @@ class ColumnParser:
 
     def infer_nominal(self, column: RawColumn) -> ParsedColumn:
         """Parse the column as nominal values: those that it declares, or else those it has."""
-        parsed = self._nominal(column)
-        values = len(parsed.attribute.values or ())
-        order = ColumnFormat(ordered_values=values) if column.is_ordered else ColumnFormat()
-        self.formats[column.name] = order | {"kind": "nominal"}
-        return parsed
-
-    def infer_times(self, column: RawColumn) -> ParsedColumn:
-        """Parse the column of --time, which must have a date or a number in every row."""
-        self.can_drop = False
-        if column.kind == "nominal":
-            column = replace(column, kind="undeclared")
-        parsed = self.infer(column, is_time=True)
-        if parsed.attribute.values is not None and column.raw.null_count < len(column.raw):
-            filled = np.flatnonzero(to_mask(column.raw.is_valid()))
-            raise AlstabError(
-                f"--time needs dates or numbers, but {column.name!r} has "
-                f"{self.table.cite(column, filled[:1])}. Write its values like 2024-03-01, or as "
-                "numbers that rise with time."
-            )
-        self.require_times(column, parsed.cells)
-        return parsed
-
-    def _nominal(self, column: RawColumn) -> ParsedColumn:
         self._require_readable(column)
         texts = null_unknowns(column.texts, self.reading, _context(column))
         distinct = texts.drop_null().unique()
@@ -222,15 +179,35 @@ class ColumnParser:
                 f"but declares only {listing(map(repr, values))}. Correct one or the other."
             )
         self._record_unknowns(column, texts)
-        cells = np.array(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
-        return ParsedColumn(Attribute(column.name, values), cells)
+        order = ColumnFormat(ordered_values=len(values)) if column.is_ordered else ColumnFormat()
+        # A column of groups that is also the time keeps the time's format.
+        self.formats.setdefault(column.name, order | {"kind": "nominal"})
+        return ParsedColumn(Attribute(column.name, values), to_floats(codes))
+
+    def infer_times(self, column: RawColumn) -> ParsedColumn:
+        """Parse the column of --time, which must have a date or a number in every row."""
+        self.can_drop = False
+        if column.kind == "nominal":
+            column = replace(column, kind="undeclared")
+        parsed = self.infer(column, is_time=True)
+        if parsed.attribute.values is not None and column.raw.null_count < len(column.raw):
+            filled = np.flatnonzero(to_mask(column.raw.is_valid()))
+            raise AlstabError(
+                f"--time needs dates or numbers, but {column.name!r} has "
+                f"{self.table.cite(column, filled[:1])}. Write its values like 2024-03-01, or as "
+                "numbers that rise with time."
+            )
+        self.require_times(column, parsed.cells)
+        return parsed
 
     def _is_nominal(
         self, column: RawColumn, known: pa.Array, measured: Measurements, *, is_date: bool
     ) -> bool:
         """Return whether the words are values, as in 2, 4 and more. Raise if they may be typos."""
-        parsed, strays = measured.cells[~np.isnan(measured.cells)], measured.strays
-        if not len(parsed) or (has_bounds(known) and count_bounds(known) >= len(parsed)):
+        cells, strays = measured
+        parsed = cells[~np.isnan(cells)]
+        bounds = matches(known, _BOUND + "[-+.0-9]").sum() if _has_bounds(known) else 0
+        if bounds >= len(parsed):
             return True
         if not len(strays):
             return False
@@ -260,16 +237,15 @@ class ColumnParser:
         codes: dict[str, int | None] = {}
         for text in texts.drop_null().to_pylist():
             codes[text] = vocabulary.find(text)
-            for find in (vocabulary.find_number, vocabulary.find_ignoring_case):
-                if codes[text] is None and (code := find(text)) is not None:
-                    codes[text] = code
-                    loose_matches.append(f"{text!r} for {values[code]!r}")
+            if codes[text] is None and (code := vocabulary.find_loosely(text)) is not None:
+                codes[text] = code
+                loose_matches.append(f"{text!r} for {values[code]!r}")
         unseen = {text: normalise_value(text) for text in codes if text and codes[text] is None}
         new = sorted_values(unseen.values())
         new_codes = {value: code for code, value in enumerate(new, start=len(values))}
         codes |= {text: new_codes[value] for text, value in unseen.items()}
         by_text = pa.array([codes.get(text) for text in texts.to_pylist()], pa.float64())
-        cells = np.array(by_text.take(coded.indices).to_numpy(zero_copy_only=False))
+        cells = to_floats(by_text.take(coded.indices))
 
         if noun and loose_matches:
             self.notes.append(f"In column {column.name!r}, took {listing(loose_matches)}.")
@@ -288,10 +264,10 @@ class ColumnParser:
     def encode_numeric(self, column: RawColumn) -> Cells:
         """Parse the column as the numbers or dates that it held in fitting, in the same unit."""
         fitted, known = self._fitted_formats[column.name], self._known_cells(column)
-        is_date = fitted["kind"] == "date" if "kind" in fitted else may_be_dates(known)
+        is_date = fitted["kind"] == "date" if "kind" in fitted else dates.may_be_dates(known)
         if is_date:
             known = known.cast(TEXT)
-            if (periods := parse_periods(known, is_time=True)) is not None:
+            if (periods := dates.parse_periods(known, is_time=True)) is not None:
                 return periods
             if known.null_count < len(known) and plain_numbers(known) is not None:
                 return self._numbers_as_dates(column, known)
@@ -314,12 +290,10 @@ class ColumnParser:
         rows = np.flatnonzero(~np.isnan(cells))
         first, last = self._fitted_formats[column.name].get("years", (1970, 2040))
         # A stored dataset, taken out as a frame, has its dates as days since 1970.
-        for days in (
-            cells[rows] if column.kind == "numeric" else None,
-            numbers_to_days(cells[rows]),
-        ):
+        as_stored = cells[rows] if column.kind == "numeric" else None
+        for days in (as_stored, dates.numbers_to_days(cells[rows])):
             if days is not None:
-                years = 1970 + days / DAYS_IN_A_YEAR
+                years = 1970 + days / dates.DAYS_IN_A_YEAR
                 if first - _NEAR_YEARS <= years.min() and years.max() <= last + _NEAR_YEARS:
                     cells[rows] = days
                     return cells
@@ -356,25 +330,27 @@ class ColumnParser:
         """Parse the column as numbers, whatever it holds. `bounds` allows cells such as >200."""
         return self._measurements(column, self._known_cells(column), bounds=bounds)
 
-    def apply_cut(self, column: RawColumn, cut: TargetCut) -> RawColumn:
-        """Replace numbers by the cut's classes. A cell that already names one is that class."""
+    def apply_cut(self, column: RawColumn, cut: str) -> RawColumn:
+        """Replace numbers by the two classes of a cut such as >60. A cell may already name one."""
         numbers, strays = self.numbers(column, bounds=True)
-        classes = pa.array(cut.classes, TEXT)
+        number = cut.lstrip("<>=")
+        compare, other_sign = _COMPARISONS[cut.removesuffix(number)]
+        classes = pa.array(names := (other_sign + number, cut), TEXT)
         named = pc.index_in(column.texts, classes)
         if len(strays := strays[to_mask(named.is_null())[strays]]):
             raise AlstabError(
-                f"--positive {cut.classes[1]!r} needs numbers in {column.name!r}, which has "
+                f"--positive {cut!r} needs numbers in {column.name!r}, which has "
                 f"{self.table.cite(column, strays)}. Correct that, or name with --unknown what "
                 "stands for unknown."
             )
-        [threshold] = parse_numbers(pa.array([cut.threshold], TEXT), ".")
-        is_positive = _COMPARISONS[cut.sign][0](numbers, threshold)
+        [threshold] = parse_numbers(pa.array([number], TEXT), ".")
+        is_positive = compare(numbers, threshold)
         codes = pc.coalesce(named, pa.array(is_positive.astype(np.int32), mask=np.isnan(numbers)))
-        return replace(column, raw=classes.take(codes), kind="nominal", values=cut.classes)
+        return replace(column, raw=classes.take(codes), kind="nominal", values=names)
 
     def groups(self, column: RawColumn) -> pa.Array:
         """Return each row's group as text. The blank rows form one, as they may belong together."""
-        attribute, codes = self._nominal(column)
+        attribute, codes = self.infer_nominal(column)
         names = (*(attribute.values or ()), "")
         return pa.array(names, TEXT).take(np.nan_to_num(codes, nan=len(names) - 1).astype(np.int64))
 
@@ -418,12 +394,15 @@ class ColumnParser:
     ) -> Measurements:
         if is_date:
             cells = self._dates(column, known)
-        elif bounds and has_bounds(known):
-            numbers, sides = split_bounds(known)
-            cells = nudge_past_bounds(self._numbers(column, numbers), sides)
+        elif bounds and _has_bounds(known):
+            cells = self._numbers(column, pc.replace_substring_regex(known, _BOUND, ""))
+            # Move each number past its bound, just far enough that float32 tells the two apart.
+            sides = matches(known, "^>[^=]").astype(np.int8) - matches(known, "^<[^=]")
+            steps = sides * np.maximum(np.abs(np.nan_to_num(cells)), 1e-6) * 1e-6
+            cells = np.where(sides, cells + steps, cells)
         else:
             cells = self._numbers(column, known)
-        return Measurements(cells, np.flatnonzero(np.isnan(cells) & to_mask(known.is_valid())))
+        return cells, np.flatnonzero(np.isnan(cells) & to_mask(known.is_valid()))
 
     def _numbers(self, column: RawColumn, known: pa.Array) -> Cells:
         """Parse numbers, and record the decimal mark and the unit if most cells are numbers."""
@@ -461,8 +440,10 @@ class ColumnParser:
             return mark
         if not len(ambiguous := find_ambiguous_numbers(known)):
             return "."
-        parsed = np.count_nonzero(~np.isnan(parse_numbers(known, ".")))
-        if 2 * parsed <= len(known) - known.null_count:
+        if (
+            2 * np.count_nonzero(~np.isnan(parse_numbers(known, ".")))
+            <= len(known) - known.null_count
+        ):
             return "."  # the column is not numeric, so the mark does not matter
         return self._mark_from_context(column, known, ambiguous)
 
@@ -503,33 +484,32 @@ class ColumnParser:
         # With a model, only its numeric columns count: a code such as 2.1 shows nothing.
         undeclared = [column for column in self.table.columns if column.kind == "undeclared"]
         columns = self._fitted_numeric if self._fitted else undeclared
-        marks = detect_decimal_marks(
-            null_unknowns(column.texts, self.reading, "numbers") for column in columns
-        )
+        known = (null_unknowns(column.texts, self.reading, "numbers") for column in columns)
+        marks = detect_decimal_marks(known)
         if self._fitted and self.table.written_mark and not marks:
             return {self.table.written_mark}
         return marks
 
     def _dates(self, column: RawColumn, known: pa.Array) -> Cells:
         """Parse dates, and record their years, their zones and their order of day and month."""
-        order = self.reading.dates or detect_date_order(known)
-        if order is None and depends_on_order(known):
+        order = self.reading.dates or dates.detect_date_order(known)
+        if order is None and dates.depends_on_order(known):
             order = self._order_from_context(column)
-        first_year = century_start()
+        first_year = date.today().year - 99  # so that no two-digit year is in the future
         if years := self._fitted_formats[column.name].get("years"):
             # Two-digit years are centred on the fitted ones, but reach ten years past the last.
             earliest = years[1] - 89
             first_year = min(max(sum(years) // 2 - 50, earliest), max(earliest, first_year))
-        cells = parse_dates(known, order or DATE_ORDERS[0], first_year)
+        cells = dates.parse_dates(known, order or DATE_ORDERS[0], first_year)
         if not np.isnan(cells).all():
             if self._fitted is None:
                 self._check_century(column, known, cells, first_year)
             self._record_years(column, cells)
-            self.formats[column.name]["zoned"] = has_zone(known)
+            self.formats[column.name]["zoned"] = dates.has_zone(known)
         if order:
             self.formats[column.name]["dates"] = order
-        elif depends_on_order(known):
-            other = parse_dates(known, DATE_ORDERS[1], first_year)
+        elif dates.depends_on_order(known):
+            other = dates.parse_dates(known, DATE_ORDERS[1], first_year)
             ambiguous = np.flatnonzero((cells != other) & ~(np.isnan(cells) & np.isnan(other)))
             if len(ambiguous):
                 raise AlstabError(
@@ -547,22 +527,22 @@ class ColumnParser:
             order
             for other in self._fitted_numeric
             if self._fitted_formats[other.name].get("kind") == "date"
-            and (order := detect_date_order(other.texts))
+            and (order := dates.detect_date_order(other.texts))
         }
         if len(orders) == 1 and len(fitted_orders) < 2:
             return orders.pop()
         return self._fitted_formats[column.name].get("dates") or _only(fitted_orders)
 
     def _record_years(self, column: RawColumn, days: Cells) -> None:
-        ends = (np.nanmin(days), np.nanmax(days))
-        self.formats[column.name]["years"] = [int(1970 + end / DAYS_IN_A_YEAR) for end in ends]
+        years = 1970 + days / dates.DAYS_IN_A_YEAR
+        self.formats[column.name]["years"] = [int(np.nanmin(years)), int(np.nanmax(years))]
 
     def _check_century(
         self, column: RawColumn, known: pa.Array, days: Cells, first_year: int
     ) -> None:
         """Refuse isolated two-digit years of 90 years ago, which may as well lie a few ahead."""
-        years = 1970 + days / DAYS_IN_A_YEAR - first_year
-        is_short = ~to_mask(pc.match_substring_regex(known, r"\d{4}"))
+        years = 1970 + days / dates.DAYS_IN_A_YEAR - first_year
+        is_short = ~matches(known, r"\d{4}")
         if (is_early := (years < 10) & is_short).any() and not ((years > 10) & (years < 60)).any():
             cited = self.table.cite(column, np.flatnonzero(is_early)[:1])
             raise AlstabError(
@@ -572,21 +552,24 @@ class ColumnParser:
             )
 
 
-def _context(column: RawColumn) -> Literal["declared", "words"]:
-    return "declared" if column.kind == "nominal" else "words"
-
-
 def _only(choices: set[str]) -> str | None:
     return next(iter(choices)) if len(choices) == 1 else None
 
 
 def _parse_booleans(words: pa.Array) -> Cells:
     """Return 0 for false and 1 for true in any letter case, and NaN for other words."""
-    codes = pc.index_in(pc.ascii_lower(words), pa.array(["false", "true"], TEXT))
-    return np.asarray(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    return to_floats(pc.index_in(pc.ascii_lower(words), pa.array(["false", "true"], TEXT)))
 
 
 def _parse_durations(words: pa.Array) -> Cells:
     """Return the seconds of texts such as 26:30 and 26:30:00, and NaN for other words."""
     clocks = words.to_pandas().str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
     return np.asarray(pd.to_timedelta(clocks, errors="coerce").dt.total_seconds())
+
+
+def _context(column: RawColumn) -> Literal["declared", "words"]:
+    return "declared" if column.kind == "nominal" else "words"
+
+
+def _has_bounds(cells: pa.Array) -> bool:
+    return cells.type == TEXT and any(pc.starts_with(cells, sign).true_count for sign in "<>≤≥")

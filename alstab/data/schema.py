@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypedDict
 
 from alstab.data.dataset import Attribute
-from alstab.data.table import RawColumn, RawTable
+from alstab.data.table import RawColumn, RawTable, folded_name
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
@@ -51,19 +51,6 @@ class TableFormat(TypedDict, total=False):
     is_positive_assumed: bool  # the positive class was not named with --positive
 
 
-def _loose_name(name: str) -> str:
-    """Fold a name's case, and the dots and underscores that exports put for its blanks."""
-    return re.sub(r"[\s._]+", " ", name.casefold()).strip()
-
-
-# Names are matched exactly first, and then ever more loosely.
-_NAME_KEYS: tuple[Callable[[str], str], ...] = (
-    str,
-    lambda name: name.strip().casefold(),
-    _loose_name,
-)
-
-
 @dataclass(frozen=True)
 class InputSchema:
     """The columns to read from a table, with their values and formats."""
@@ -86,25 +73,22 @@ class InputSchema:
     @cached_property
     def columns(self) -> dict[str, Attribute]:
         """Every column to read, by name: the attributes, the target, the group and the time."""
-        others = filter(None, [self.target, self.group, self.time])
-        return {one.name: one for one in (*self.attributes, *others)}
+        group, time = self.role("group"), self.role("time")
+        others = (self.target, group and Attribute(group, ()), time and Attribute(time))
+        return {one.name: one for one in (*self.attributes, *others) if one}
 
-    @property
-    def group(self) -> Attribute | None:
-        name = self.format.get("group")
-        return Attribute(name, ()) if name and self.with_group_and_time else None
-
-    @property
-    def time(self) -> Attribute | None:
-        name = self.format.get("time")
-        return Attribute(name) if name and self.with_group_and_time else None
+    def role(self, role: Literal["group", "time"]) -> str | None:
+        """Return the name of the group or the time column, if there is one to read."""
+        return self.format.get(role) if self.with_group_and_time else None
 
     def positions(self, names: Sequence[str | None]) -> dict[str, int]:
         """Return the position in `names` of each expected column that has exactly one match."""
         positions: dict[str, int] = {}
         # A column that was left out in fitting is itself, however much it resembles another.
-        taken = {at for at, name in enumerate(names) if name is None or name in self._left_out}
-        for to_key in _NAME_KEYS:
+        left_out = {None, *self.format.get("order", ())} - self.columns.keys()
+        taken = {at for at, name in enumerate(names) if name in left_out}
+        # Names are matched exactly first, and then ever more loosely.
+        for to_key in (str, folded_name, _loose_name):
             free = [(to_key(str(name)), at) for at, name in enumerate(names) if at not in taken]
             wanted = [(to_key(name), name) for name in self.columns if name not in positions]
             offered, asked = (Counter(key for key, _ in pairs) for pairs in (free, wanted))
@@ -137,9 +121,10 @@ class InputSchema:
         return list(candidates.pop())
 
     @cached_property
-    def _left_out(self) -> set[str]:
-        return set(self.format.get("order", ())) - self.columns.keys()
-
-    @cached_property
     def _loose_names(self) -> set[str]:
         return set(map(_loose_name, self.columns))
+
+
+def _loose_name(name: str) -> str:
+    """Fold a name's case, and the dots and underscores that exports put for its blanks."""
+    return re.sub(r"[\s._]+", " ", name.casefold()).strip()

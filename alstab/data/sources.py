@@ -36,6 +36,13 @@ from alstab.errors import AlstabError
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _C45_ENDINGS = (".names", ".data", ".test")
 
+OPENML_API = "https://www.openml.org/api/v1/json/data"
+OPENML_CACHE = platformdirs.user_cache_path("alstab") / "openml"
+_TIMEOUT_SECONDS, _TRIES = 30, 4
+_REFUSED = 412  # OpenML's HTTP status for an id that it does not serve
+_DESCRIPTION, _ROWS = "description.json", "rows.arff"
+_WAY_OUT = "download the file by other means and add it; for a suite, name its folder with --from"
+
 
 class SourceInfo(NamedTuple):
     """What a source says about itself."""
@@ -71,8 +78,7 @@ def _open(
     if isinstance(source, str) and source.lower().startswith("openml:"):
         if not (found := re.fullmatch(r"openml:([1-9][0-9]{0,8})", source.lower())):
             raise AlstabError(f"Name an OpenML dataset by its id, like openml:31, not {source!r}.")
-        table, name = _read_openml(int(found[1]), reading.timeout)
-        return table, SourceInfo(name, f"OpenML dataset {found[1]}")
+        return _read_openml(found[1], reading.timeout or _TIMEOUT_SECONDS)
     path = Path(source).expanduser()
     if isinstance(source, str) and source in BUILTIN_NAMES and not path.is_file():
         dataset = load_builtin(source)
@@ -118,16 +124,15 @@ def _read_file(
         raise AlstabError(
             f"{path.name} is an old .xls workbook, or has a password. Save it as xlsx or CSV."
         )
-    encoding = reading.encoding
     if ending in _C45_ENDINGS and reading.header_row is None:
         names = path if ending == ".names" else _sibling_file(uncompressed, ".names")
         data = _sibling_file(uncompressed, ".data") if ending == ".names" else path
         if data is None:
             raise AlstabError(f"{path.name} needs its rows beside it, in {uncompressed.stem}.data.")
         if names is not None:
-            declared, rows = (read_text(file, encoding, notes) for file in (names, data))
+            declared, rows = (read_text(file, reading.encoding, notes) for file in (names, data))
             return read_c45(names.name, declared, data.name, rows, notes)
-    text = read_text(path, encoding, notes)
+    text = read_text(path, reading.encoding, notes)
     if ending == ".arff" or looks_like_arff(text):
         return read_arff(path.name, text, notes)
     return read_delimited(path.name, text, reading, notes, schema)
@@ -145,9 +150,8 @@ def _sibling_file(uncompressed: Path, ending: str) -> Path | None:
 
 def _decode_file_name(name: str) -> str:
     """Return a file's name as valid text, whatever bytes the file system holds."""
-    return unicodedata.normalize(
-        "NFC", name.encode(errors="surrogateescape").decode(errors="replace")
-    )
+    text = name.encode(errors="surrogateescape").decode(errors="replace")
+    return unicodedata.normalize("NFC", text)
 
 
 def _not_a_file(path: Path) -> AlstabError:
@@ -166,23 +170,13 @@ def _not_a_file(path: Path) -> AlstabError:
     )
 
 
-OPENML_API = "https://www.openml.org/api/v1/json/data"
-OPENML_CACHE = platformdirs.user_cache_path("alstab") / "openml"
-
-_TIMEOUT_SECONDS, _TRIES = 30, 4
-_REFUSED = 412  # OpenML's HTTP status for an id that it does not serve
-_DESCRIPTION, _ROWS = "description.json", "rows.arff"
-_WAY_OUT = "download the file by other means and add it; for a suite, name its folder with --from"
-
-
-def _read_openml(data_id: int, timeout: float | None = None) -> tuple[RawTable, str]:
-    """Return the table of the dataset with this id, and OpenML's name for it."""
-    source, folder = f"openml:{data_id}", OPENML_CACHE / str(data_id)
+def _read_openml(data_id: str, timeout: float) -> tuple[RawTable, SourceInfo]:
+    source, folder = f"openml:{data_id}", OPENML_CACHE / data_id
     if not all((folder / name).is_file() for name in (_DESCRIPTION, _ROWS)):
         folder.mkdir(parents=True, exist_ok=True)
         # Only files that are whole and checked enter the cache.
         with TemporaryDirectory(dir=folder) as partial:
-            _fetch(source, f"{OPENML_API}/{data_id}", Path(partial), timeout or _TIMEOUT_SECONDS)
+            _fetch(source, f"{OPENML_API}/{data_id}", Path(partial), timeout)
             for name in (_DESCRIPTION, _ROWS):
                 Path(partial, name).replace(folder / name)
     about, notes = _description(folder), []
@@ -194,8 +188,8 @@ def _read_openml(data_id: int, timeout: float | None = None) -> tuple[RawTable, 
     if (target := about.get("default_target_attribute")) in table.names:
         table = replace(table, target=target)
     left_out = {*as_list(about.get("row_id_attribute")), *as_list(about.get("ignore_attribute"))}
-    ignored = frozenset(left_out & set(table.names))
-    return replace(table, ignored=ignored), str(about.get("name", source))
+    table = replace(table, ignored=frozenset(left_out & set(table.names)))
+    return table, SourceInfo(str(about.get("name", source)), f"OpenML dataset {data_id}")
 
 
 def _description(folder: Path) -> Any:

@@ -104,20 +104,15 @@ class ByGroup(Splitter):
             loads = (totals > 0).tolist(), in_stratum.tolist(), totals.tolist(), range(count)
             heap = sorted(zip(*loads, strict=True))
             waiting = order[(group_strata[order] == stratum) & (group_folds[order] == NO_FOLD)]
-            chosen = []
-            for rare_size, size in zip(
-                rare_sizes[waiting].tolist(), self._sizes[waiting].tolist(), strict=True
-            ):
+            sizes = rare_sizes[waiting].tolist(), self._sizes[waiting].tolist()
+            for group, rare_size, size in zip(waiting.tolist(), *sizes, strict=True):
                 _, rare_total, total, fold = heap[0]
                 heapq.heapreplace(heap, (True, rare_total + rare_size, total + size, fold))
-                chosen.append(fold)
-            group_folds[waiting] = chosen
-        result: Array = group_folds[self.clusters]
-        return result
+                group_folds[group] = fold
+        return np.asarray(group_folds[self.clusters])
 
     def train_mask(self, is_held: Array) -> Array:
-        result: Array = np.bincount(self.clusters, is_held)[self.clusters] == 0
-        return result
+        return np.asarray(np.bincount(self.clusters, is_held)[self.clusters] == 0)
 
     def hold_out(self, strata: Array, share: float, rng: Generator) -> Array:
         group_strata, _ = self._strata_by_rarity(strata)
@@ -126,9 +121,8 @@ class ByGroup(Splitter):
         for groups in np.split(order, np.flatnonzero(np.diff(group_strata[order])) + 1):
             ends = np.append(0, self._sizes[groups].cumsum())
             shortfall += share * ends[-1]
-            taken = min(
-                np.abs(ends - shortfall).argmin(), len(groups) - 1
-            )  # one is left to learn from
+            # One group is left to train on.
+            taken = min(np.abs(ends - shortfall).argmin(), len(groups) - 1)
             is_held[groups[:taken]], shortfall = True, shortfall - ends[taken]
         is_held[order[-1]] |= not is_held.any()
         return is_held[self.clusters]
@@ -187,12 +181,10 @@ class ByTime(ByGroup):
         return self._blocks(len(strata) - size * np.arange(count, 0, -1)) + NO_FOLD
 
     def train_mask(self, is_held: Array) -> Array:
-        result: Array = self.times < self.times[is_held].min(initial=np.inf)
-        return result
+        return np.asarray(self.times < self.times[is_held].min(initial=np.inf))
 
     def hold_out(self, strata: Array, share: float, rng: Generator) -> Array:
-        result: Array = self._blocks(np.array([len(strata) - share_of(len(strata), share)])) > 0
-        return result
+        return np.asarray(self._blocks(np.array([len(strata) - share_of(len(strata), share)])) > 0)
 
     def _blocks(self, wanted: Array) -> Array:
         """Return each row's block, cutting as near the `wanted` positions as tied times allow."""
@@ -201,29 +193,13 @@ class ByTime(ByGroup):
         for number, place in enumerate(wanted):
             latest = len(distinct) - len(wanted) + number
             cuts.append(max(min(int(np.abs(starts - place).argmin()), latest), cuts[-1] + 1))
-        return np.append(distinct, np.inf)[np.minimum(cuts[1:], len(distinct))].searchsorted(
-            self.times, "right"
-        )
-
-
-def _period_codes(times: Array) -> Array:
-    """Return each row's period: its own time, with neighbours merged down to sqrt(rows) periods."""
-    _, places, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    most = math.ceil(math.sqrt(len(times)))
-    if len(sizes) <= most:
-        return places
-    joined: Array = ((sizes.cumsum() - sizes) * most // len(times))[places]
-    return joined
+        limits = np.append(distinct, np.inf)[np.minimum(cuts[1:], len(distinct))]
+        return limits.searchsorted(self.times, "right")
 
 
 def share_of(count: int, share: float) -> int:
     """Return `share` of `count` as the nearest whole number, with halves rounded up."""
     return int(count * share + 0.5)
-
-
-def _shuffled_by_stratum(strata: Array, rng: Generator) -> Array:
-    order = rng.permutation(len(strata))
-    return order[np.argsort(strata[order], kind="stable")]
 
 
 def intraclass_correlation(clusters: Array, codes: Array) -> float:
@@ -246,3 +222,17 @@ def _count_equal_pairs(codes: Array) -> float:
     is_dense = codes.max() < 16 * len(codes)
     sizes = np.bincount(codes) if is_dense else np.unique(codes, return_counts=True)[1]
     return float(sizes @ (sizes - 1))
+
+
+def _period_codes(times: Array) -> Array:
+    """Return each row's period: its own time, with neighbours merged down to sqrt(rows) periods."""
+    _, places, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    most = math.ceil(math.sqrt(len(times)))
+    if len(sizes) <= most:
+        return places
+    return np.asarray(((sizes.cumsum() - sizes) * most // len(times))[places])
+
+
+def _shuffled_by_stratum(strata: Array, rng: Generator) -> Array:
+    order = rng.permutation(len(strata))
+    return order[np.argsort(strata[order], kind="stable")]

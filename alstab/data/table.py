@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from alstab.data.options import Texts, as_texts
 from alstab.errors import AlstabError, listing, unknown_name
 
 TEXT = pa.large_string()
+NO_CELLS = pa.array([], TEXT)  # of a column that is declared, but not read yet
 # Blanks, and what exports leave unseen: NUL, no-break and zero-width spaces, a byte-order mark.
 PADDING = " \t\r\n\x0b\x0c\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
@@ -75,11 +78,15 @@ class RawTable:
 
     def column(self, name: str) -> RawColumn:
         """Return the column with this name, ignoring letter case if that leaves just one."""
-        for key in (str, lambda text: text.strip().casefold()):
+        for key in (str, folded_name):
             found = [column for column in self.columns if key(column.name) == key(name)]
             if len(found) == 1:
                 return found[0]
         raise unknown_name("column", name, self.names)
+
+    def resolve(self, given: Texts) -> set[str]:
+        """Return the table's own names for the columns that an option names."""
+        return {self.column(name).name for name in as_texts(given)}
 
     def with_column(self, column: RawColumn) -> "RawTable":
         """Return the table with `column` in place of the one that has its name."""
@@ -105,6 +112,10 @@ def default_name(position: int) -> str:
     return f"column{position + 1}"
 
 
+def folded_name(name: str) -> str:
+    return name.strip().casefold()
+
+
 def with_heading(column: RawColumn, heading: str | None, position: int) -> RawColumn:
     """Name a column by its heading, or by its position if it has no real one."""
     # pandas makes up such names for the index of a CSV file, and for its empty columns.
@@ -122,13 +133,20 @@ def mark_as_weights(source: str, column: RawColumn) -> RawColumn:
     )
 
 
-def damaged_file(path: Path, error: Exception) -> AlstabError:
-    """Build the error for a file that a library failed to decode."""
-    return AlstabError(f"{path.name} is damaged or cut short ({error}). Save or fetch it again.")
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Report the file as damaged if a library fails to decode it, whatever that makes it raise."""
+    try:
+        yield
+    except (AlstabError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        message = f"{path.name} is damaged or cut short ({error}). Save or fetch it again."
+        raise AlstabError(message) from None
 
 
-def shorten(text: str, length: int = 40) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
+def shorten(text: str) -> str:
+    return text if len(text) <= 40 else text[:37] + "..."
 
 
 def name_words(name: str) -> str:
@@ -139,6 +157,20 @@ def name_words(name: str) -> str:
 def to_mask(flags: pa.Array) -> NDArray[np.bool_]:
     """Convert Arrow's booleans to a NumPy mask, with null as false."""
     return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
+
+
+def to_floats(numbers: pa.Array) -> NDArray[np.float64]:
+    """Convert Arrow's numbers, or texts as programs write them, to floats with NaN for null."""
+    return np.array(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    """Return a mask of the cells in which the regular expression is found."""
+    return to_mask(pc.match_substring_regex(texts, pattern))
+
+
+def is_in(texts: pa.Array, spellings: Iterable[str]) -> NDArray[np.bool_]:
+    return to_mask(pc.is_in(texts, pa.array(list(spellings), TEXT)))
 
 
 def set_null(texts: pa.Array, where: pa.Array | NDArray[np.bool_]) -> pa.Array:
@@ -152,13 +184,16 @@ def map_distinct(texts: pa.Array, function: Callable[[str], str | None]) -> pa.A
     return pa.array(map(function, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
 
 
+def map_where(texts: pa.Array, where: pa.Array, function: Callable[[str], str]) -> pa.Array:
+    """Apply a function to the cells, usually few, where the mask is true."""
+    if not (where := where.fill_null(False)).true_count:
+        return texts
+    return pc.replace_with_mask(texts, where, map_distinct(texts.filter(where), function))
+
+
 def clean_texts(texts: pa.Array) -> pa.Array:
     """Strip padding, normalise accents to NFC, and turn empty texts into null."""
     texts = pc.utf8_trim(texts.cast(TEXT), PADDING)
-    is_non_ascii = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
-    if is_non_ascii.true_count:
-        composed = map_distinct(
-            texts.filter(is_non_ascii), lambda t: unicodedata.normalize("NFC", t)
-        )
-        texts = pc.replace_with_mask(texts, is_non_ascii, composed)
+    is_non_ascii = pc.invert(pc.string_is_ascii(texts))
+    texts = map_where(texts, is_non_ascii, lambda text: unicodedata.normalize("NFC", text))
     return set_null(texts, pc.equal(pc.binary_length(texts), 0))

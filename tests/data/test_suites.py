@@ -57,7 +57,7 @@ def test_a_dataset_of_both_suites_is_one_dataset():
 @needs_shared
 def test_every_reference_file_has_the_shape_of_its_manifest():
     for row in published(UCI / "MANIFEST.csv"):
-        if row["name"] in {recipe.name for recipe in recipes("ensembles")}:
+        if row["name"] in {recipe["name"] for recipe in recipes("ensembles")}:
             dataset = suite("ensembles")[row["name"]].dataset
         else:
             dataset = load(UCI / row["file"]).dataset
@@ -105,7 +105,7 @@ def test_threenorm_needs_no_file(tmp_path):
 
 
 def test_the_posters_name_for_kr_vs_kp():
-    assert [recipe.name for recipe in recipes("ensembles", ["krkp", "kr-vs-kp"])] == ["kr-vs-kp"]
+    assert [recipe["name"] for recipe in recipes("ensembles", ["krkp", "kr-vs-kp"])] == ["kr-vs-kp"]
 
 
 def test_missing_files_and_misspelt_names(tmp_path):

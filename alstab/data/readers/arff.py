@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, limit_text_size, lines, pack_rows
 from alstab.data.table import (
+    NO_CELLS,
     PADDING,
     TEXT,
     RawColumn,
@@ -46,9 +46,7 @@ _JAVA_DATE_FIELDS = {
 }
 
 
-class _Declaration(NamedTuple):
-    column: RawColumn
-    date_format: str = ""
+_Declaration = tuple[RawColumn, str]  # a column without cells, and the format of its dates
 
 
 class _LineError(Exception):
@@ -63,7 +61,7 @@ def read_arff(source: str, text: str, notes: list[str]) -> RawTable:
     """Read the text of an ARFF file. `source` names it in messages, and `notes` go in the table."""
     content = _content_lines(text)
     declared, roles = _read_header(source, content)
-    columns = [entry.column for entry in declared]
+    columns = [column for column, _ in declared]
     # A small file of sparse rows can stand for a huge table.
     limits.check_shape(source, sum(1 for _ in _SPARSE_START.finditer(text)), len(columns))
     weights: dict[int, str] = {}
@@ -117,12 +115,10 @@ def _read_header(
             continue
         try:
             if (role := keyword.removesuffix("s")) in ("@input", "@output"):
-                roles[role] = [
-                    _unquote(cell) for cell in _split_cells(line[len(keyword) :]) if cell
-                ]
+                cells = _split_cells(line[len(keyword) :])
+                roles[role] = [_unquote(cell) for cell in cells if cell]
                 continue
-            found = _ATTRIBUTE.match(line)
-            if not found:
+            if not (found := _ATTRIBUTE.match(line)):
                 raise _LineError(f"expected @attribute or @data, but found {shorten(line)!r}")
             kind = _join_value_list(found[2], content) if found[2].startswith("{") else found[2]
             declared.append(_parse_attribute(_unquote(found[1]), kind))
@@ -144,19 +140,15 @@ def _join_value_list(start: str, content: Iterator[tuple[int, str]]) -> str:
 
 
 def _parse_attribute(name: str, kind: str) -> _Declaration:
-    column = RawColumn(name, pa.array([], TEXT))
     if kind.startswith("{"):
         cells = _split_cells(kind[1:-1].strip())
         values = dict.fromkeys(_unquote(cell) for cell in cells if cell not in ("", "?"))
-        return _Declaration(replace(column, kind="nominal", values=tuple(values)))
+        return RawColumn(name, NO_CELLS, "nominal", tuple(values)), ""
     word, rest = re.findall(r"(\w*)\s*(.*)", kind)[0]
-    match word.lower():
-        case "numeric" | "real" | "integer":
-            return _Declaration(replace(column, kind="numeric"))
-        case "string":
-            return _Declaration(replace(column, kind="nominal"))
-        case "date":
-            return _Declaration(replace(column, kind="date"), _strptime_format(_unquote(rest)))
+    if word.lower() in ("numeric", "real", "integer", "string"):
+        return RawColumn(name, NO_CELLS, "nominal" if word.lower() == "string" else "numeric"), ""
+    if word.lower() == "date":
+        return RawColumn(name, NO_CELLS, "date"), _strptime_format(_unquote(rest))
     raise _LineError(
         f"{name!r} has the type {shorten(kind)!r}. alstab reads numeric, real, integer, string, "
         "date and {a list of values}"

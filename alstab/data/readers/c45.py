@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-import pyarrow as pa
-
 from alstab import limits
 from alstab.data.readers.grid import NumberedRow, lines, pack_rows
-from alstab.data.table import PADDING, TEXT, RawColumn, RawTable, shorten
+from alstab.data.table import NO_CELLS, PADDING, RawColumn, RawTable, shorten
 from alstab.data.values import is_number
 from alstab.errors import AlstabError
 from alstab.text import counted
@@ -50,9 +48,7 @@ def read_c45(names_source: str, names: str, source: str, data: str, notes: list[
         declared.append(_nominal_column(target, classes))
     _refuse_header(source, data, declared)
     grid = pack_rows(source, _read_rows(source, data, len(declared)))
-    columns = tuple(
-        replace(column, raw=grid.column(position)) for position, column in enumerate(declared)
-    )
+    columns = tuple(replace(one, raw=grid.column(at)) for at, one in enumerate(declared))
     form = f"C4.5 data, declared in {names_source}"
     table = RawTable(source, columns, grid.row_numbers, form, notes, has_schema=True)
     return replace(table, target=target, ignored=frozenset(ignored))
@@ -106,19 +102,18 @@ def _entries(text: str) -> Iterator[tuple[int, str | None, list[str]]]:
 
 
 def _parse_attribute(name: str, values: list[str]) -> RawColumn:
-    column = RawColumn(name, pa.array([], TEXT))
     if values == ["continuous"]:
-        return replace(column, kind="numeric")
+        return RawColumn(name, NO_CELLS, "numeric")
     if values in (["date"], ["timestamp"]):
-        return replace(column, kind="date")
+        return RawColumn(name, NO_CELLS, "date")
     if len(values) == 1 and re.fullmatch(r"ignore|label|discrete \d+", values[0]):
-        return replace(column, kind="nominal")
+        return RawColumn(name, NO_CELLS, "nominal")
     return _nominal_column(name, values)
 
 
 def _nominal_column(name: str, values: list[str]) -> RawColumn:
     declared = tuple(dict.fromkeys(value for value in values if value != "?"))
-    return RawColumn(name, pa.array([], TEXT), "nominal", declared)
+    return RawColumn(name, NO_CELLS, "nominal", declared)
 
 
 def _read_rows(source: str, text: str, width: int) -> Iterator[NumberedRow]:

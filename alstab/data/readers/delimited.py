@@ -9,18 +9,16 @@ from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from alstab.data.options import Reading
 from alstab.data.readers.grid import NumberedRow, TextGrid, lines, pack_rows
 from alstab.data.readers.layout import GridSource, find_table
 from alstab.data.schema import InputSchema
 from alstab.data.table import (
-    TEXT,
     RawColumn,
     RawTable,
     clean_texts,
+    is_in,
     mark_as_weights,
     set_null,
     with_heading,
@@ -49,7 +47,7 @@ def read_delimited(
     if separator is None:
         _refuse_other_formats(source, text)
         sample = text[:_SAMPLE_CHARACTERS]
-        separator = _match_separator(sample, schema) or _find_separator(source, sample)
+        separator = (schema and _match_separator(sample, schema)) or _find_separator(source, sample)
     grid = pack_rows(source, _read_rows(source, text, separator), clean_texts)
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
     sheet = GridSource(source, form, notes, reading, has_even_rows=True)
@@ -74,10 +72,8 @@ def _refuse_other_formats(source: str, text: str) -> None:
         )
 
 
-def _match_separator(sample: str, schema: InputSchema | None) -> str | None:
+def _match_separator(sample: str, schema: InputSchema) -> str | None:
     """Return the separator that splits the most of a schema's column names out of one line."""
-    if schema is None:
-        return None
     best, most = None, 0
     for line in islice(lines(sample), _SAMPLE_ROWS):
         # A single name shows no separator. A comma would then cut 1,5 in two.
@@ -105,8 +101,7 @@ def _read_rows(source: str, text: str, separator: str) -> Iterator[NumberedRow]:
     # yielded only once the next has been read.
     records = _split_records(chain(lines(text), [_END]), separator)
     end = next(_split_records(iter([_END]), separator))
-    has_quotes, width = '"' in text, 0
-    number = 0
+    has_quotes, width, number = '"' in text, 0, 0
     previous: list[str] = []
     try:
         for row in records:
@@ -226,6 +221,6 @@ def _orange_words(cell: str | None) -> list[str]:
 def _apply_orange_type(column: RawColumn, kind: str | None) -> RawColumn:
     values = tuple(dict.fromkeys(_orange_words(kind))) if kind and " " in kind else None
     unknown = {"?", "~", "NA", "nan", "."} - set(values or ())
-    texts = set_null(column.texts, pc.is_in(column.texts, pa.array(list(unknown), TEXT)))
+    texts = set_null(column.texts, is_in(column.texts, unknown))
     is_nominal = values or kind in ("d", "s")
     return replace(column, raw=texts, kind="nominal" if is_nominal else "undeclared", values=values)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from statistics import mode
 
 import numpy as np
 import pyarrow.compute as pc
@@ -52,11 +52,6 @@ class GridSource:
         self.notes.append(f"Skipped {_quote_row(grid, index)}, which looks like {kind}, not data.")
 
 
-class _Layout(NamedTuple):
-    names: _Header
-    body: TextGrid
-
-
 class _Sample:
     """The first rows of a grid. Their second half shows what each column holds."""
 
@@ -77,25 +72,18 @@ class _Sample:
             if len(set(cells)) < len(cells):
                 self.categorical.add(position)
 
-    def recurring(self, row: _Row) -> list[int]:
+    def recurring(self, row: _Row) -> set[int]:
         """Return the positions at which a word of this row is also found in another row."""
         others = [other for other in self.rows if other != row]
-        return [
-            position
-            for position, cell in row.items()
-            if position not in self.numeric and any(other.get(position) == cell for other in others)
-        ]
+        words = row.keys() - self.numeric
+        return {at for at in words if any(other.get(at) == row[at] for other in others)}
 
     def numbers(self, row: _Row) -> list[str]:
         """Return the row's numbers that are in numeric columns."""
         return [cell for at, cell in row.items() if at in self.numeric and is_number(cell)]
 
     def has_word_for_number(self, row: _Row) -> bool:
-        """Return whether the row has a word in a numeric column."""
-        return any(
-            at in self.numeric and _is_known(cell) and not is_number(cell)
-            for at, cell in row.items()
-        )
+        return any(at in self.numeric and _is_word(cell) for at, cell in row.items())
 
     def is_heading(self, row: _Row) -> bool:
         """Return whether the row has no number and no word that another row has in its column."""
@@ -106,27 +94,21 @@ class _Sample:
         numbers, recurring = self.numbers(row), self.recurring(row)
         if self.has_word_for_number(row) and len(numbers) < 2 * len(self.numeric) / 3:
             return False
-        dates = {at for at in self.dated & row.keys() if looks_like_date(row[at])}
-        recurring = list({*recurring, *dates})
+        recurring |= {at for at in self.dated & row.keys() if looks_like_date(row[at])}
         # Years, or the 0, 1, 2 that pandas writes, can be names.
         rising = [b.isdecimal() and (len(a), a) < (len(b), b) for a, b in pairwise(numbers)]
         if rising and all(rising) and numbers[0].isdecimal() and not recurring:
             return False
-        novel = row.keys() & self.categorical - set(recurring)
+        novel = row.keys() & (self.categorical - recurring)
         return len(numbers) + len(recurring) > len(novel)
 
     def is_units(self, row: _Row) -> bool:
         """Return whether the row holds units, such as cm, or is a rule below the header."""
         if not "".join(row.values()).strip("-–—:="):
             return True  # a rule, or a dash for "no unit"
-        could_be_names = (
-            cell for at, cell in row.items() if at not in self.numeric | self.categorical
-        )
-        return (
-            self.has_word_for_number(row)
-            and self.is_heading(row)
-            and all(cell[0] in "([-:" for cell in could_be_names)
-        )
+        could_be_names = row.keys() - self.numeric - self.categorical
+        has_no_names = all(row[at][0] in "([-:" for at in could_be_names)
+        return has_no_names and self.has_word_for_number(row) and self.is_heading(row)
 
 
 def find_table(sheet: GridSource, grid: TextGrid, schema: InputSchema | None) -> RawTable:
@@ -138,43 +120,29 @@ def find_table(sheet: GridSource, grid: TextGrid, schema: InputSchema | None) ->
     filled = grid.take(grid.count_filled() > 0)
     if not len(filled):
         raise AlstabError(f"{sheet.source} is empty.")
-    if schema is None:
-        names, body = _infer_layout(sheet, filled)
-    else:
+    if schema is not None:
         names, body = _match_layout(sheet, grid, filled, schema)
+    elif sheet.reading.header_row == 0:
+        names, body = [*map(default_name, range(_width(sheet, filled)))], filled
+    else:
+        names, body = _split_header(sheet, filled)
+    if schema is None and not sheet.reading.every_row:
+        body = _drop_footer(sheet, body, len(names))
     if sheet.has_even_rows:
         had_index = schema is not None and schema.format.get("order", [""])[0] == default_name(0)
         names = _align_names(sheet, body, names, min_rows=1 if had_index else 2)
     names = names + [None] * (int(body.lengths.max(initial=0)) - len(names))
-    columns = (
-        with_heading(RawColumn("", body.column(at)), name, at) for at, name in enumerate(names)
-    )
-    keeps_empty = schema is not None or sheet.reading.header_row != 0
-    kept = tuple(
-        column
-        for column in columns
-        if column.raw.null_count < len(body) or (column.is_named and keeps_empty)
-    )
-    return RawTable(
-        sheet.source, kept, body.row_numbers, sheet.form, sheet.notes, tuple(sheet.header_notes)
-    )
-
-
-def _infer_layout(sheet: GridSource, grid: TextGrid) -> _Layout:
-    """Separate the header from the data by what the rows look like. `grid` has no empty rows."""
-    names: _Header
-    if sheet.reading.header_row == 0:
-        names = [*map(default_name, range(_width(sheet, grid)))]
-    else:
-        names, grid = _split_header(sheet, grid)
-        grid = _drop_repeated_headers(sheet, grid, names)
-    if not sheet.reading.every_row:
-        grid = _drop_footer(sheet, grid, len(names))
-    return _Layout(names, grid)
+    keeps_empty, columns = schema is not None or sheet.reading.header_row != 0, []
+    for position, name in enumerate(names):
+        column = with_heading(RawColumn("", body.column(position)), name, position)
+        if column.raw.null_count < len(body) or (column.is_named and keeps_empty):
+            columns.append(column)
+    notes = sheet.notes, tuple(sheet.header_notes)
+    return RawTable(sheet.source, tuple(columns), body.row_numbers, sheet.form, *notes)
 
 
 def _width(sheet: GridSource, grid: TextGrid) -> int:
-    return grid.common_length() if sheet.has_even_rows else int(grid.lengths.max())
+    return int(mode(grid.lengths.tolist()) if sheet.has_even_rows else grid.lengths.max())
 
 
 def _named_header(sheet: GridSource, grid: TextGrid) -> int:
@@ -192,8 +160,8 @@ def _note_header_row(sheet: GridSource, grid: TextGrid, index: int) -> None:
     )
 
 
-def _split_header(sheet: GridSource, grid: TextGrid) -> _Layout:
-    """Return the header's names and the rows below it, without a row of units."""
+def _split_header(sheet: GridSource, grid: TextGrid) -> tuple[_Header, TextGrid]:
+    """Return the header's names and the rows below it, without units or repeats of the header."""
     sample = _Sample(grid)
     if sheet.reading.header_row is not None:
         index = _named_header(sheet, grid)
@@ -209,7 +177,8 @@ def _split_header(sheet: GridSource, grid: TextGrid) -> _Layout:
     if has_units and not sheet.reading.every_row:
         sheet.note_skipped(grid, first, "units")
         first += 1
-    return _Layout(grid.row(index), grid.take(slice(first, None)))
+    names = grid.row(index)
+    return names, _drop_repeated_headers(sheet, grid.take(slice(first, None)), names)
 
 
 def _find_header(source: str, grid: TextGrid, sample: _Sample) -> int:
@@ -279,7 +248,7 @@ def _drop_footer(sheet: GridSource, grid: TextGrid, width: int) -> TextGrid:
     end = len(grid)
     while end > max(1, len(grid) - _MAX_FOOTER_ROWS):
         row = _filled_cells(grid, end - 1)
-        words = {at: cell for at, cell in row.items() if _is_known(cell) and not is_number(cell)}
+        words = {at: cell for at, cell in row.items() if _is_word(cell)}
         if len(words) != 1:
             break
         [(position, word)] = words.items()
@@ -328,7 +297,7 @@ def _align_names(sheet: GridSource, grid: TextGrid, names: _Header, min_rows: in
 
 def _match_layout(
     sheet: GridSource, grid: TextGrid, filled: TextGrid, schema: InputSchema
-) -> _Layout:
+) -> tuple[_Header, TextGrid]:
     """Separate the header from the data by a schema. `filled` is `grid` without its empty rows.
 
     A row is kept whenever it could be data: a needless prediction does less harm than a lost one.
@@ -352,7 +321,7 @@ def _match_layout(
     while len(grid) > 1 and (kind := _footer_kind(grid, fitted, len(names) * sheet.has_even_rows)):
         sheet.note_skipped(grid, -1, kind)
         grid = grid.take(slice(-1))
-    return _Layout(names, grid)
+    return names, grid
 
 
 def _match_header(sheet: GridSource, grid: TextGrid, schema: InputSchema) -> int | None:
@@ -435,6 +404,10 @@ def _filled_cells(grid: TextGrid, index: int) -> _Row:
 
 def _is_known(cell: str | None) -> bool:
     return cell is not None and cell.lower() not in UNKNOWN_AMONG_NUMBERS
+
+
+def _is_word(cell: str) -> bool:
+    return _is_known(cell) and not is_number(cell)
 
 
 def _is_number_or_date(cell: str) -> bool:

@@ -22,7 +22,7 @@ from alstab.data.options import Reading
 from alstab.data.readers.grid import NumberedRow, TextGrid, limit_text_size, pack_rows
 from alstab.data.readers.layout import GridSource, find_table
 from alstab.data.schema import InputSchema
-from alstab.data.table import RawColumn, RawTable, clean_texts, damaged_file, set_null
+from alstab.data.table import RawColumn, RawTable, clean_texts, refusing_damage, set_null
 from alstab.data.values import detect_decimal_marks, value_text
 from alstab.errors import AlstabError, listing, unknown_name
 
@@ -36,22 +36,16 @@ def read_workbook(
     path: Path, reading: Reading, notes: list[str], schema: InputSchema | None = None
 ) -> RawTable:
     """Read the sheet that --sheet names, or else the only one that holds a table."""
-    try:
+    # openpyxl warns of styles and extensions that it drops, none of which is data.
+    with refusing_damage(path), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         _check_archive(path)
-        # openpyxl warns of styles and extensions that it drops, none of which is data.
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            with closing(book):
-                claimed = {s: (s.max_row or 0) * (s.max_column or 0) for s in book.worksheets}
-                sheet = _choose_sheet(path, book.worksheets, reading.sheet)
-                if claimed[sheet] > limits.MAX_CELLS:
-                    _check_shape(path, sheet)
-                reader = _SheetReader(path, sheet)
-                grid = pack_rows(path.name, limit_text_size(path.name, reader.rows()), clean_texts)
-    except (AlstabError, MemoryError, PermissionError):
-        raise
-    except Exception as error:  # openpyxl lets through whatever a broken part makes it raise
-        raise damaged_file(path, error) from None
+        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+            claimed = {s: (s.max_row or 0) * (s.max_column or 0) for s in book.worksheets}
+            sheet = _choose_sheet(path, book.worksheets, reading.sheet)
+            if claimed[sheet] > limits.MAX_CELLS:
+                _check_shape(path, sheet)
+            reader = _SheetReader(path, sheet)
+            grid = pack_rows(path.name, limit_text_size(path.name, reader.rows()), clean_texts)
     mark = reading.decimal or _decimal_mark(grid, schema)
     has_fractions = pc.match_substring(grid.cells, _PENDING_MARK).true_count
     grid = replace(grid, cells=pc.replace_substring(grid.cells, _PENDING_MARK, mark))
@@ -96,9 +90,8 @@ class _SheetReader:
             for _, element in iterparse(file):
                 tag = element.tag.rpartition("}")[2]
                 if tag == "mergeCell":
-                    left, top, right, bottom = (
-                        n or 1 for n in range_boundaries(element.attrib["ref"])
-                    )
+                    corners = range_boundaries(element.attrib["ref"])
+                    left, top, right, bottom = (n or 1 for n in corners)
                     self._merges[top].append((left - 1, right, bottom))
                 elif tag == "row":
                     row, position = int(element.get("r", row + 1)), -1
