@@ -28,6 +28,49 @@ from alstab.text import percent_text, printable
 _Value = str | Callable[[Record], Any]
 _Predicate = Callable[[Record], bool]
 
+_PAGE_WIDTH = 100
+_COLUMN_GAP = 2
+_NARROWEST_WRAP = 16
+
+# In LaTeX, the columns that have a longer cell are wrapped, and share this part of the line.
+_LONGEST_UNWRAPPED = 40
+_WRAPPED_SHARE = 0.6
+
+# An underscore between letters or digits starts no emphasis.
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN_LIST = re.compile(r"^(\d*)([-+=.)])")
+_LATEX_SPECIAL = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # arguments of \\ and \midrule
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\`{}",
+    "\n": " ",
+    "\t": " ",
+}
+_LATEX_LETTERS = "ßæÆøØłŁœŒ–—°"
+_ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
+_LATEX_SYMBOLS = {
+    _ALPHA: r"\alpha",
+    "ε": r"\varepsilon",
+    "χ": r"\chi",
+    "²": "{}^2",
+    "±": r"\pm",
+    "×": r"\times",
+    "−": "-",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≠": r"\neq",
+}
+_COMPARISONS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
+_MINUS = re.compile(r"(?<!\S)-(?=[\d.])")
+_LATEX_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+
 
 class TableCell(NamedTuple):
     """One entry of a table. Its text is never markup, and a number is aligned on the right."""
@@ -172,11 +215,6 @@ def distinct(records: Iterable[Record], column: str) -> list[Any]:
     return list(dict.fromkeys(record[column] for record in records))
 
 
-_PAGE_WIDTH = 100
-_COLUMN_GAP = 2
-_NARROWEST_WRAP = 16
-
-
 def terminal_lines(table: Table) -> Iterator[str]:
     """The lines of a table in aligned columns. Long text is wrapped, and none is cut off."""
     page = _terminal_width()
@@ -199,6 +237,43 @@ def wrap_sentence(sentence: str) -> list[str]:
     """The lines of a sentence in a terminal, with all but the first indented."""
     width = min(_terminal_width(), _PAGE_WIDTH)
     return textwrap.wrap(_one_line(sentence), width, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def markdown_lines(table: Table) -> Iterator[str]:
+    """The lines of a table as a Markdown pipe table."""
+    from tabulate import tabulate  # only this format pays for the import
+
+    if table.title:
+        yield from (f"**{_markdown(table.title)}**", "")
+    alignment = ["right" if _is_numeric(cells) else "left" for cells in table.cells_by_column()]
+    yield tabulate(
+        [_marked_up(row, _markdown, "**{}**") for row in table.body],
+        [_markdown(heading) for heading in table.header],
+        "pipe",
+        colalign=alignment if table.body else None,
+        disable_numparse=True,
+    )
+    for sentence in table.legend:
+        yield from ("", _MARKDOWN_LIST.sub(r"\1\\\2", _markdown(sentence)))
+
+
+def latex_lines(table: Table) -> Iterator[str]:
+    """The lines of a tabular that needs only the package booktabs, in a float if it has a title."""
+    for part in _split_to_fit(table, _PAGE_WIDTH):
+        if part.title:
+            yield from (r"\begin{table}", rf"\caption{{{_latex(part.title)}}}")
+            yield rf"\label{{tab:{_latex_label(part.label)}}}"
+            yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
+        yield rf"\begin{{tabular}}{{{_latex_alignment(part.cells_by_column())}}}"
+        yield from (r"\toprule", " & ".join(map(_latex, part.header)) + r" \\", r"\midrule")
+        for row in part.body:
+            signed = [c._replace(text=_MINUS.sub("−", c.text)) if c.is_number else c for c in row]
+            yield " & ".join(_marked_up(signed, _latex, r"\textbf{{{}}}")) + r" \\"
+        yield from (r"\bottomrule", r"\end{tabular}")
+        for sentence in part.legend:
+            yield rf"\par\smallskip {_latex(sentence)}"
+        if part.title:
+            yield r"\end{table}"
 
 
 def _split_to_fit(table: Table, page: int) -> Iterator[Table]:
@@ -239,7 +314,7 @@ def _print_grid(console: Console, table: Table, page: int) -> None:
         narrowest += least + _COLUMN_GAP
         grid.add_column(
             Text(texts[0]),
-            justify="right" if any(cell.is_number for cell in cells) else "left",
+            justify="right" if _is_numeric(cells) else "left",
             overflow="fold",
             min_width=least,
             no_wrap=least == widest,
@@ -258,86 +333,6 @@ def _one_line(entry: str) -> str:
     return printable(entry).replace("\n", "\\n").replace("\t", "\\t")
 
 
-# In LaTeX, the columns that have a longer cell are wrapped, and share this part of the line.
-_LONGEST_UNWRAPPED = 40
-_WRAPPED_SHARE = 0.6
-
-# An underscore between letters or digits starts no emphasis.
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
-_MARKDOWN_LIST = re.compile(r"^(\d*)([-+=.)])")
-_LATEX_SPECIAL = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},  # arguments of \\ and \midrule
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\`{}",
-    "\n": " ",
-    "\t": " ",
-}
-_LATEX_LETTERS = "ßæÆøØłŁœŒ–—°"
-_ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
-_LATEX_SYMBOLS = {
-    _ALPHA: r"\alpha",
-    "ε": r"\varepsilon",
-    "χ": r"\chi",
-    "²": "{}^2",
-    "±": r"\pm",
-    "×": r"\times",
-    "−": "-",
-    "≤": r"\leq",
-    "≥": r"\geq",
-    "≠": r"\neq",
-}
-_COMPARISONS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
-_MINUS = re.compile(r"(?<!\S)-(?=[\d.])")
-_LATEX_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
-
-
-def markdown_lines(table: Table) -> Iterator[str]:
-    """The lines of a table as a Markdown pipe table."""
-    from tabulate import tabulate  # only this format pays for the import
-
-    if table.title:
-        yield from (f"**{_markdown(table.title)}**", "")
-    alignment = ["right" if _is_numeric(cells) else "left" for cells in table.cells_by_column()]
-    yield tabulate(
-        [_marked_up(row, _markdown, "**{}**") for row in table.body],
-        [_markdown(heading) for heading in table.header],
-        "pipe",
-        colalign=alignment if table.body else None,
-        disable_numparse=True,
-    )
-    for sentence in table.legend:
-        yield from ("", _MARKDOWN_LIST.sub(r"\1\\\2", _markdown(sentence)))
-
-
-def latex_lines(table: Table) -> Iterator[str]:
-    """The lines of a tabular that needs only the package booktabs, in a float if it has a title."""
-    for part in _split_to_fit(table, _PAGE_WIDTH):
-        if part.title:
-            yield from (r"\begin{table}", rf"\caption{{{_latex(part.title)}}}")
-            yield rf"\label{{tab:{_latex_label(part.label)}}}"
-            yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
-        yield from (
-            rf"\begin{{tabular}}{{{_latex_alignment(part.cells_by_column())}}}",
-            r"\toprule",
-        )
-        yield from (" & ".join(map(_latex, part.header)) + r" \\", r"\midrule")
-        for row in part.body:
-            cells = _marked_up(map(_with_minus_sign, row), _latex, r"\textbf{{{}}}")
-            yield " & ".join(cells) + r" \\"
-        yield from (r"\bottomrule", r"\end{tabular}")
-        for sentence in part.legend:
-            yield rf"\par\smallskip {_latex(sentence)}"
-        if part.title:
-            yield r"\end{table}"
-
-
 def _is_numeric(column: list[TableCell]) -> bool:
     return any(cell.is_number for cell in column)
 
@@ -349,10 +344,6 @@ def _marked_up(row: Iterable[TableCell], escape: Callable[[str], str], bold: str
         else escape(cell.text)
         for cell in row
     ]
-
-
-def _with_minus_sign(cell: TableCell) -> TableCell:
-    return cell._replace(text=_MINUS.sub("−", cell.text)) if cell.is_number else cell
 
 
 def _markdown(text: str) -> str:

@@ -4,6 +4,8 @@ import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+_MOST_DECIMALS = 4
+
 
 def printable(text: str) -> str:
     """Spell out a text's control characters, so that data cannot drive the terminal."""
@@ -13,9 +15,6 @@ def printable(text: str) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun: 1 tree, 1,200 trees."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-_MOST_DECIMALS = 4
 
 
 def percent_text(share: float | None, decimals: int = 0) -> str:

@@ -7,16 +7,11 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from alstab.data.options import (
-    Loading,
-    Reading,
-    Source,
-    Timeout,
-)
+from alstab.data.options import Loading, Reading, Source, Timeout
 from alstab.flags import Flag, flatten_options
 from alstab.learners.settings import Settings
 from alstab.models.catalogue import find_version
@@ -28,11 +23,10 @@ from alstab.models.options import (
     UpdateOptions,
     VersionName,
 )
-from alstab.models.queries import HistoryRows, classes, cutoffs, history
+from alstab.models.queries import classes, cutoffs, history
 from alstab.models.tables import class_tables, cutoff_tables, history_tables
 from alstab.options import Jobs, Place, Replace, TableFile
 from alstab.queries.claims import claim_tables, claims
-from alstab.queries.coverage import SelectedRows
 from alstab.queries.ranks import compare, compare_tables, rank_tables, ranks
 from alstab.queries.rules import rule_tables, rules, split_tables, splits
 from alstab.queries.scores import (
@@ -71,50 +65,31 @@ if TYPE_CHECKING:
 
 
 class Query(NamedTuple):
-    """A function from a connection and options to rows, and one from those rows to a layout."""
+    """A function from a connection and keywords to rows, and one from those rows to a layout."""
 
     run: Callable[..., Rows]
     layout_for: Callable[[Any], Layout]
 
 
-def _score_layout(rows: SelectedRows) -> Layout:
-    return partial(score_tables, decimals=rows.selection.decimals)
+# Each method that `_query_method` makes adds its query here, and so gets an `alstab query` too.
+QUERIES: dict[str, Query] = {}
 
 
-def _history_layout(rows: HistoryRows) -> Layout:
-    return partial(history_tables, then=rows.model, evaluations=rows.evaluations)
+def _query_method(
+    run: Callable[..., Rows], layout_for: Callable[[Any], Layout]
+) -> Callable[..., Frame]:
+    """Make a method that returns a query's rows as a DataFrame, with its options as keywords."""
+    query = QUERIES[run.__name__] = Query(flatten_options(run), layout_for)
 
-
-QUERIES = {
-    "ranks": Query(ranks, lambda _: rank_tables),
-    "scores": Query(scores, _score_layout),
-    "curve": Query(curve, lambda _: curve_tables),
-    "compare": Query(compare, lambda _: compare_tables),
-    "intelligibility": Query(intelligibility, lambda _: intelligibility_tables),
-    "efficiency": Query(efficiency, lambda _: efficiency_tables),
-    "claims": Query(claims, lambda _: claim_tables),
-    "verdicts": Query(verdicts, lambda _: verdict_tables),
-    "rejections": Query(rejections, lambda _: rejection_tables),
-    "rules": Query(rules, lambda _: rule_tables),
-    "splits": Query(splits, lambda _: split_tables),
-    "cutoffs": Query(cutoffs, lambda _: cutoff_tables),
-    "history": Query(history, _history_layout),
-    "classes": Query(classes, lambda _: class_tables),
-}
-
-
-def _query_method(name: str) -> Callable[..., Frame]:
-    """Make a method that returns a query's rows as a DataFrame, with its options."""
-
+    @wraps(run)
     def method(self: "Warehouse", /, *arguments: Any, **options: Any) -> Frame:
-        rows = self._run_query(name, *arguments, **options)
+        with self.store.read() as connection:
+            rows = query.run(connection, *arguments, **options)
         return rows.to_frame(sql=rows.sql)
 
-    run = QUERIES[name].run
-    first, *others = inspect.signature(flatten_options(run)).parameters.values()
+    first, *others = inspect.signature(query.run).parameters.values()
     parameters = [first.replace(name="self", annotation=first.empty), *others]
     vars(method)["__signature__"] = inspect.Signature(parameters, return_annotation=Frame)
-    method.__name__, method.__doc__ = name, run.__doc__
     return method
 
 
@@ -468,25 +443,24 @@ class Warehouse(Reporting):
         ) as result:
             return result.df()
 
-    def _run_query(self, name: str, /, *arguments: Any, **options: Any) -> Rows:
-        """Run one of `QUERIES` with its options as keywords, without loading pandas."""
-        with self.store.read() as connection:
-            return flatten_options(QUERIES[name].run)(connection, *arguments, **options)
-
-    ranks = _query_method("ranks")
-    scores = _query_method("scores")
-    curve = _query_method("curve")
-    compare = _query_method("compare")
-    intelligibility = _query_method("intelligibility")
-    efficiency = _query_method("efficiency")
-    claims = _query_method("claims")
-    verdicts = _query_method("verdicts")
-    rejections = _query_method("rejections")
-    rules = _query_method("rules")
-    splits = _query_method("splits")
-    cutoffs = _query_method("cutoffs")
-    history = _query_method("history")
-    classes = _query_method("classes")
+    ranks = _query_method(ranks, lambda _: rank_tables)
+    scores = _query_method(
+        scores, lambda rows: partial(score_tables, decimals=rows.selection.decimals)
+    )
+    curve = _query_method(curve, lambda _: curve_tables)
+    compare = _query_method(compare, lambda _: compare_tables)
+    intelligibility = _query_method(intelligibility, lambda _: intelligibility_tables)
+    efficiency = _query_method(efficiency, lambda _: efficiency_tables)
+    claims = _query_method(claims, lambda _: claim_tables)
+    verdicts = _query_method(verdicts, lambda _: verdict_tables)
+    rejections = _query_method(rejections, lambda _: rejection_tables)
+    rules = _query_method(rules, lambda _: rule_tables)
+    splits = _query_method(splits, lambda _: split_tables)
+    cutoffs = _query_method(cutoffs, lambda _: cutoff_tables)
+    history = _query_method(
+        history, lambda rows: partial(history_tables, then=rows.model, evaluations=rows.evaluations)
+    )
+    classes = _query_method(classes, lambda _: class_tables)
 
     # Upkeep
 

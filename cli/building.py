@@ -30,7 +30,7 @@ Db = Annotated[
 ]
 
 
-class Panelled(TyperCommand):
+class SectionedCommand(TyperCommand):
     """A command whose plain help groups its flags under headings.
 
     Typer does that only inside Rich's boxes, which take twice as long to print.
@@ -64,17 +64,12 @@ def calls(
 
     def build(command: Command) -> Command:
         command = flatten_options(command)
-        found = {
-            parameter.name: parameter.replace(
-                default=defaults.get(parameter.name, parameter.default)
-            )
-            for source in (*sources, command)
-            for parameter in (
-                inspect.signature(source).parameters.values() if callable(source) else source
-            )
-            if get_origin(parameter.annotation) is Annotated
-        }
-
+        found: dict[str, Parameter] = {}
+        for source in (*sources, command):
+            listed = inspect.signature(source).parameters.values() if callable(source) else source
+            for one in listed:
+                if get_origin(one.annotation) is Annotated:
+                    found[one.name] = one.replace(default=defaults.get(one.name, one.default))
         found.setdefault("db", declared("db", Db))
 
         def run(**options: Any) -> None:
@@ -124,17 +119,17 @@ def _for_typer(parameter: Parameter) -> Parameter:
     default = None if parameter.default == () else parameter.default
     if default is None:
         kind = kind | None
-    looks: dict[str, Any] = {
+    display: dict[str, Any] = {
         "metavar": flag.metavar or None,
         "show_default": default not in (None, Parameter.empty),
     }
     if flag.names:
-        looks["rich_help_panel"] = flag.panel
+        display["rich_help_panel"] = flag.panel
         shown = typer.Option(
-            *flag.names, help=f"{flag.help} Repeatable." if repeats else flag.help, **looks
+            *flag.names, help=f"{flag.help} Repeatable." if repeats else flag.help, **display
         )
     else:
-        shown = typer.Argument(help=flag.help, **looks)
+        shown = typer.Argument(help=flag.help, **display)
     return declared(parameter.name, Annotated[kind, shown], default)
 
 
@@ -143,16 +138,12 @@ def _repeats(parameters: Iterable[Parameter]) -> Iterator[str]:
     words = [word.partition("=")[0] for word in sys.argv[1:]]
     for parameter in parameters:
         _, flag = get_args(parameter.annotation)
-        takes_one = flag.metavar or flag.choices
-        if (
-            takes_one
-            and get_origin(flag.kind) is not list
-            and sum(map(words.count, flag.names)) > 1
-        ):
+        takes_one = (flag.metavar or flag.choices) and get_origin(flag.kind) is not list
+        if takes_one and sum(map(words.count, flag.names)) > 1:
             yield f"{flag.names[0]} takes one value here, so only the last was used."
 
 
-# Those of the learner that the commands on a user's own table offer.
+# The learner's settings that the commands on a user's own table offer.
 TREE_SETTINGS = list(
     settings_of(
         {"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"], TREE

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from alstab.cli.building import Commands, Panelled
+from alstab.cli.building import Commands, SectionedCommand
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.storage.connect import ulimit_advice
 from alstab.terminal import say, show_notes
@@ -73,7 +73,7 @@ def _group(commands: Commands, words: list[str] | None, **options: Any) -> typer
             rest = words and words[1:] if is_named else []
             group.add_typer(_group(entry[1], rest, help=entry[0]), name=name)
         else:
-            group.command(name, cls=Panelled, help=entry.__doc__)(
+            group.command(name, cls=SectionedCommand, help=entry.__doc__)(
                 entry if is_named else _placeholder
             )
     return group

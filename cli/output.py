@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from alstab.storage.output_files import to_json_value, write_csv
@@ -55,31 +55,34 @@ def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: 
         write_csv(sys.stdout, columns, rows)
     elif format == "json":
         _print_json(columns, rows)
-    elif format == "table":
-        rows = iter(rows)
-        _print_table(plain_table(columns, islice(rows, _MOST_TERMINAL_ROWS)), format)
-        _print_omitted(rows)
     else:
-        _print_table(plain_table(columns, rows), format)
+        rows = iter(rows)
+        shown = islice(rows, _MOST_TERMINAL_ROWS if format == "table" else None)
+        _print_table(plain_table(columns, shown), format, rows)
     sys.stdout.flush()
+
+
+def say_understood(headline: str, summary: Iterable[str], notes: Iterable[str] = ()) -> None:
+    """Print what was read, and then the notes on it."""
+    say(headline, "bold")
+    for line in summary:
+        say(f"  {line}")
+    show_notes(notes)
 
 
 def _join_list(value: Any) -> Any:
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-def _print_table(table: Table, format: str) -> None:
+def _print_table(table: Table, format: str, more: Iterable[object] = ()) -> None:
+    """Print a table. In a terminal, say how many of its rows and of `more` are left out."""
     limit = _MOST_TERMINAL_ROWS if format == "table" else len(table.body)
     for line in _RENDERERS[format](replace(table, body=table.body[:limit])):
         print(line)
-    _print_omitted(table.body[limit:])
-    sys.stdout.flush()
-
-
-def _print_omitted(rows: Iterable[object]) -> None:
-    if count := sum(1 for _ in islice(rows, _MOST_COUNTED_ROWS)):
+    if count := sum(1 for _ in islice(chain(table.body[limit:], more), _MOST_COUNTED_ROWS)):
         at_least = "at least " if count == _MOST_COUNTED_ROWS else ""
         print(f"Left out: {at_least}{counted(count, 'more row')}. --format csv lists them all.")
+    sys.stdout.flush()
 
 
 def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -98,11 +101,3 @@ def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         )
         opening = ","
     print("[]" if opening == "[" else "\n]")
-
-
-def say_understood(headline: str, summary: Iterable[str], notes: Iterable[str] = ()) -> None:
-    """Print what was read, and then the notes on it."""
-    say(headline, "bold")
-    for line in summary:
-        say(f"  {line}")
-    show_notes(notes)

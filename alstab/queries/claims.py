@@ -14,11 +14,14 @@ from alstab.queries.verdicts import ensemble_studies, fold_tests_query
 from alstab.registry import PAPER_LEARNERS
 from alstab.storage.sql import Record, Rows, column, literal, select
 from alstab.storage.studies import Study, all_studies
-from alstab.tables import Table, text
+from alstab.tables import Table, distinct, text
 
 _CLAIM_KINDS = ("active", "ensembles", "null")
 _PAPER_EPSILONS = "\n    and coalesce(epsilon, 0) in (0, 5, 10)"
 _NO_CHECKS = "select null::varchar as claim, null::boolean as holds, null::varchar as figure"
+# The evaluation splits that have finished on every ranked dataset.
+_COMPLETE_SPLITS = """select split from series where is_ranked and runs > 0 and {}
+group by split qualify count(*) = max(count(*)) over () order by split"""
 
 
 def claims(connection: DuckDBPyConnection, *, study: StudyName = None) -> Rows:
@@ -33,11 +36,11 @@ def claims(connection: DuckDBPyConnection, *, study: StudyName = None) -> Rows:
     notes: list[str] = []
     if active := _study_of_kind(connection, "active", named, notes):
         selection = _paper_selection(connection, active, notes)
-        steps["paper_scores"] = selection.scores_sql(connection) + _PAPER_EPSILONS
+        steps["paper_scores"] = selection.scores_sql() + _PAPER_EPSILONS
         steps["published_errors"] = published_sql("errors")
         steps["published_ranks"] = published_sql("average_ranks")
         checks += _paper_checks("paper_scores")
-        splits = _complete_splits(connection, selection)
+        splits = column(connection, _COMPLETE_SPLITS.format(selection.series_condition()))
         for split in splits if len(splits) > 1 else ():
             name, where = f"split_{split}", selection.where_clause() + _PAPER_EPSILONS
             steps[name] = f"from split_scores\n{where} and split = {split}"
@@ -52,9 +55,30 @@ def claims(connection: DuckDBPyConnection, *, study: StudyName = None) -> Rows:
     steps["pooled"] = "\nunion all\n".join(checks)
     pooled = "select *, null::integer as split from pooled"
     steps["checks"] = "\nunion all\n".join([pooled, *checks_by_split])
-    order = sql_position("claim", [record["claim"] for record in published_rows("claims")])
+    order = sql_position("claim", distinct(published_rows("claims"), "claim"))
     final = f"from judged_claims('published_claims', 'checks')\norder by {order}"
     return replace(select(connection, with_steps(steps, final)), notes=notes)
+
+
+def claim_tables(records: list[Record]) -> Iterator[Table]:
+    """The claims with their verdicts, and then the rule by which each is judged."""
+
+    def holds_in(row: Record) -> str:
+        return f"{row['held_in']} of {row['splits']}" if row["splits"] > 1 else ""
+
+    columns = [
+        *map(text, ("claim", "statement", "published", "ours")),
+        text("verdict", bold_if=lambda row: row["verdict"] == "not reproduced"),
+    ]
+    legend = []
+    if any(row["splits"] > 1 for row in records):
+        columns.append(text("splits", holds_in))
+        legend.append(
+            "The verdict pools all splits. The last column counts those in which it holds alone."
+        )
+    title = "The claims of Dwyer & Holte (ECML 2007), and of Banfield et al.'s poster on ensembles"
+    yield Table.of(columns, records, title, legend, "claims")
+    yield Table.of([text("claim"), text("rule")], records, "When a claim counts as reproduced")
 
 
 def _study_of_kind(
@@ -80,23 +104,12 @@ def _paper_checks(scores: str) -> list[str]:
     ]
 
 
-def _complete_splits(connection: DuckDBPyConnection, selection: Selection) -> list[int]:
-    """The evaluation splits that have finished on every ranked dataset."""
-    return column(
-        connection,
-        f"select split from series where is_ranked and runs > 0 and {selection.series_condition()}"
-        " group by split qualify count(*) = max(count(*)) over () order by split",
-    )
-
-
 def _paper_selection(connection: DuckDBPyConnection, study: Study, notes: list[str]) -> Selection:
     """Select the paper's samplers and learners, and its datasets if the study has them all."""
     table = published_rows("errors")
-    paper_datasets = [record["dataset"] for record in table]
+    paper_datasets = distinct(table, "dataset")
     samplers = [name for name in table[0] if name != "dataset"]
-    selection = Selection(
-        study, measures=["agreement", "region"], learners=PAPER_LEARNERS, methods=samplers
-    )
+    selection = Selection(connection, study, learners=PAPER_LEARNERS, methods=samplers)
     complete = column(
         connection,
         f"select distinct dataset from series where is_ranked and {selection.series_condition()}",
@@ -110,45 +123,22 @@ def _paper_selection(connection: DuckDBPyConnection, study: Study, notes: list[s
             f"{len(paper_datasets)} datasets and {len(complete) - shared} others, and is judged "
             "on those."
         )
-    notes += series_notes(connection, selection)
-    return selection
+    notes += series_notes(selection)
+    return replace(selection, measures=["agreement", "region"])
 
 
 def _poster_tests_sql(
     connection: DuckDBPyConnection, studies: list[Study], notes: list[str]
 ) -> str:
     """A query for the tests against bagging on the poster's datasets, by each first learner."""
-    datasets = list(
-        dict.fromkeys(record["dataset"] for record in published_rows("ensemble_verdicts"))
-    )
-    tests = fold_tests_query(connection, studies, DEFAULT_ENSEMBLE, datasets)
-    [in_studies] = sql_in("study", [study.name for study in studies])
+    datasets = distinct(published_rows("ensemble_verdicts"), "dataset")
+    tests, test_notes = fold_tests_query(connection, studies, DEFAULT_ENSEMBLE, datasets)
+    in_studies = sql_in("study", [study.name for study in studies])
     complete = column(connection, f"select dataset from series where is_ranked and {in_studies}")
     if (shared := len(set(datasets) & set(complete))) < len(datasets):
         notes.append(
             f"The ensembles have finished {shared} of the poster's {len(datasets)} datasets."
         )
-    notes += tests.notes
+    notes += test_notes
     first = ", ".join(f"({literal(one.name)}, {literal(one.criteria[0])})" for one in studies)
-    return f"{tests.sql}\n    and split = 1 and (study, criterion) in ({first})"
-
-
-def claim_tables(records: list[Record]) -> Iterator[Table]:
-    """The claims with their verdicts, and then the rule by which each is judged."""
-
-    def holds_in(row: Record) -> str:
-        return f"{row['held_in']} of {row['splits']}" if row["splits"] > 1 else ""
-
-    columns = [
-        *map(text, ("claim", "statement", "published", "ours")),
-        text("verdict", bold_if=lambda row: row["verdict"] == "not reproduced"),
-    ]
-    legend = []
-    if any(row["splits"] > 1 for row in records):
-        columns.append(text("splits", holds_in))
-        legend.append(
-            "The verdict pools all splits. The last column counts those in which it holds alone."
-        )
-    title = "The claims of Dwyer & Holte (ECML 2007), and of Banfield et al.'s poster on ensembles"
-    yield Table.of(columns, records, title, legend, "claims")
-    yield Table.of([text("claim"), text("rule")], records, "When a claim counts as reproduced")
+    return f"{tests}\n    and split = 1 and (study, criterion) in ({first})"

@@ -2,17 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from alstab.errors import AlstabError, listing
+from alstab.errors import listing
 from alstab.queries.selection import Selection
 from alstab.registry import KINDS, of_families
 from alstab.storage.methods import finishing, stale_notes
-from alstab.storage.sql import Record, Rows, column, literal, scalar, select, statement
-from alstab.storage.studies import Study
+from alstab.storage.sql import Rows, column, literal, scalar, select, statement
+from alstab.tables import distinct, group_by
 
 ONE_DATASET_NOTE = "A test needs more datasets than one."
 _NO_RESULTS_HINTS = {
@@ -23,62 +23,92 @@ _NO_RESULTS_HINTS = {
 }
 
 
-def _coverage_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
-    """Notes that name everything missing from a ranking of the table `chosen`, and give N."""
-    if selection.study.kind == "scores":
-        return _empty_cell_notes(connection, selection)
-    if selection.is_across_learners:
-        unranked = column(connection, statement("unranked_learners"))
-        return [*unranked, *_unranked_method_notes(connection, selection)]
-    if selection.is_learner_pair:
-        return series_notes(connection, selection)
-    return [
-        *series_notes(connection, selection),
-        *_unranked_method_notes(connection, selection),
-        *_undefined_notes(connection, selection),
-        *no_probability_notes(connection, selection),
-    ]
+@dataclass(kw_only=True)
+class SelectedRows(Rows):
+    """The rows of a query on scores or curves, with the selection that they are of."""
+
+    selection: Selection
 
 
-def series_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+def query_scores(selection: Selection, steps: Mapping[str, str], final: str) -> SelectedRows:
+    """Run steps that read the selected scores as the table `chosen`, and note what is missing."""
+    metric = selection.study.settings.get("metric")
+    for name, value in (("metric", metric), ("summary", selection.summary_name)):
+        if value:
+            final = f"select *, {literal(value)} as {name}\nfrom (\n    {_indent(final)}\n)"
+    return query_chosen(selection, Selection.scores_sql, steps, final, _ranking_notes)
+
+
+def query_chosen(
+    selection: Selection,
+    source: Callable[[Selection], str],
+    steps: Mapping[str, str],
+    final: str,
+    find_notes: Callable[[Selection], list[str]] | None = None,
+) -> SelectedRows:
+    """Run steps that read the query `source` as the table `chosen`. The notes are on its series.
+
+    The table is filled batch by batch, but the SQL that is returned makes it in one step.
+    """
+    parts = [selection] if selection.is_cached else selection.batches()
+    fill_table(selection.connection, "chosen", map(source, parts))
+    rows = select(selection.connection, with_steps(steps, final))
+    notes = [*selection.notes, *(find_notes or series_notes)(selection)]
+    if not rows.records:
+        notes.append(no_results_note(selection))
+    sql = with_steps({"chosen": source(selection), **steps}, final)
+    return SelectedRows(rows.columns, rows.records, notes, sql, selection=selection)
+
+
+def fill_table(connection: DuckDBPyConnection, name: str, queries: Iterable[str]) -> None:
+    """Make a temporary table of the rows of several queries, which are run one at a time."""
+    for index, query in enumerate(queries):
+        opening = f"insert into {name}" if index else f"create or replace temp table {name} as"
+        connection.execute(f"{opening} {query}")
+
+
+def with_steps(steps: Mapping[str, str], final: str) -> str:
+    """One query, in which `steps` are the common table expressions of `final`."""
+    named = [f"{name} as (\n    {_indent(sql)}\n)" for name, sql in steps.items()]
+    return ("with " + ",\n\n".join(named) + "\n\n" if named else "") + final
+
+
+def series_notes(selection: Selection) -> list[str]:
     """Notes on datasets that are unfinished, have fewer runs than planned, or lack a learner."""
-    study = selection.study
-    by_learner: dict[str, list[Record]] = defaultdict(list)
-    for row in select(
+    connection, study = selection.connection, selection.study
+    progress = select(
         connection,
         "select criterion, dataset, bool_or(is_ranked) as is_complete,"
         " max(runs) as runs, count(distinct split) filter (runs > 0) as splits"
         f" from {selection.series_source} where {selection.series_condition()}"
         " group by all order by all",
-    ).records:
-        by_learner[row["criterion"]].append(row)
-    all_datasets = {row["dataset"] for rows in by_learner.values() for row in rows}
-    planned = scalar(connection, f"select splits from studies where study = {literal(study.name)}")
-    same = "runs" if planned == 1 else "splits and runs"
+    ).records
+    splits = scalar(connection, f"select splits from studies where study = {literal(study.name)}")
+    planned = {"runs": study.runs if study.kind == "active" else 0, "splits": splits}
+    same = "runs" if splits == 1 else "splits and runs"
     notes = []
-    for learner, rows in by_learner.items():
-        under = f" under {learner}" if len(study.criteria) > 1 else ""
+    for rows in group_by(progress, "criterion"):
+        under = f" under {rows[0]['criterion']}" if len(study.criteria) > 1 else ""
         complete = [row for row in rows if row["is_complete"]]
         incomplete = [row["dataset"] for row in rows if not row["is_complete"]]
         # Two learners can be compared under one method, however far the others have got.
         if incomplete and not selection.is_learner_pair:
-            cure = _finishing_advice(connection, study)
+            cure = _finishing_advice(selection)
             if len(selection.rivals) > 2:
                 cure = f" To rank only some methods, name them with --method.{cure}"
             notes.append(
                 f"Not ranked{under}, until all methods have the same {same}: "
                 f"{listing(incomplete)}. So N = {len(complete)}.{cure}"
             )
-        if study.kind == "active" and (few := _short_of(complete, "runs", study.runs)):
-            notes.append(f"Fewer runs{under} than the {study.runs} planned: {few}.")
-        if few := _short_of(complete, "splits", planned):
-            notes.append(f"Fewer splits{under} than the {planned} planned: {few}.")
-        if absent := sorted(all_datasets - {row["dataset"] for row in rows}):
+        for key, count in planned.items():
+            if few := [f"{row['dataset']} ({row[key]})" for row in complete if row[key] < count]:
+                notes.append(f"Fewer {key}{under} than the {count} planned: {listing(few)}.")
+        if absent := sorted({*distinct(progress, "dataset")} - {*distinct(rows, "dataset")}):
             notes.append(f"Not run{under}: {listing(absent)}. So N = {len(complete)}.")
     return notes
 
 
-def no_probability_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+def no_probability_notes(selection: Selection) -> list[str]:
     """Notes on the classifiers of a cv study that give no probabilities for a statistic."""
     if selection.study.kind != "cv":
         return []
@@ -86,7 +116,7 @@ def no_probability_notes(connection: DuckDBPyConnection, selection: Selection) -
     statistics_by_methods = defaultdict(list)
     for name in (name for name in of_families("probabilities") if name in wanted):
         lacking = column(
-            connection,
+            selection.connection,
             "select method from series left join cached_fold_scores using (series_id)"
             f" where runs > 0 and {selection.series_condition()} group by method"
             f" having count(*) filter (statistic = '{name}') = 0 order by method",
@@ -116,16 +146,27 @@ def empty_cells(connection: DuckDBPyConnection, condition: str) -> list[str]:
     )
 
 
-def _short_of(rows: list[Record], key: str, planned: int) -> str:
-    return listing(f"{row['dataset']} ({row[key]})" for row in rows if row[key] < planned)
+def _ranking_notes(selection: Selection) -> list[str]:
+    """Notes that name everything missing from a ranking of the table `chosen`, and give N."""
+    if selection.study.kind == "scores":
+        return _empty_cell_notes(selection)
+    if selection.is_across_learners:
+        unranked = column(selection.connection, statement("unranked_learners"))
+        return unranked + _unranked_method_notes(selection)
+    if selection.is_learner_pair:
+        return series_notes(selection)
+    finders = series_notes, _unranked_method_notes, _undefined_notes, no_probability_notes
+    return [note for find in finders for note in find(selection)]
 
 
-def _finishing_advice(connection: DuckDBPyConnection, study: Study) -> str:
-    return f" {finishing(connection, study)}" if KINDS[study.kind].experiment else ""
+def _finishing_advice(selection: Selection) -> str:
+    study = selection.study
+    return f" {finishing(selection.connection, study)}" if KINDS[study.kind].experiment else ""
 
 
-def _unranked_method_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+def _unranked_method_notes(selection: Selection) -> list[str]:
     """Notes on methods or learners whose code has changed, or that are ranked on no dataset."""
+    connection = selection.connection
     selected = f"from {selection.series_source} where {selection.series_condition()}"
     name = "criterion" if selection.is_across_learners else "method"
     source = "from chosen where true" if selection.is_across_learners else selected
@@ -136,12 +177,13 @@ def _unranked_method_notes(connection: DuckDBPyConnection, selection: Selection)
     if selection.is_across_learners:  # a classifier may have finished, and yet have no regions
         unranked += f" and (max(runs) = 0 or {name} in (select method from chosen))"
     if behind := sorted(column(connection, unranked)):
-        cure = _finishing_advice(connection, selection.study)
+        cure = _finishing_advice(selection)
         notes.append(f"Not ranked, with fewer runs than the others: {listing(behind)}.{cure}")
     return notes
 
 
-def _empty_cell_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+def _empty_cell_notes(selection: Selection) -> list[str]:
+    connection = selection.connection
     if not column(connection, "select 1 from chosen where not is_ranked limit 1"):
         return []
     cells = empty_cells(connection, selection.series_condition())
@@ -152,73 +194,15 @@ def _empty_cell_notes(connection: DuckDBPyConnection, selection: Selection) -> l
     ]
 
 
-def _undefined_notes(connection: DuckDBPyConnection, selection: Selection) -> list[str]:
+def _undefined_notes(selection: Selection) -> list[str]:
     """Notes on finished datasets that lack a statistic, as runstab is lacking after one run."""
     sql = statement(
         "undefined_statistics", series=selection.series_condition(), source=selection.series_source
     )
     return [
         f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
-        for row in select(connection, sql).records
+        for row in select(selection.connection, sql).records
     ]
-
-
-@dataclass(kw_only=True)
-class SelectedRows(Rows):
-    """The rows of a query on scores or curves, with the selection that they are of."""
-
-    selection: Selection
-
-
-def with_steps(steps: Mapping[str, str], final: str) -> str:
-    """One query, in which `steps` are the common table expressions of `final`."""
-    named = [f"{name} as (\n    {_indent(sql)}\n)" for name, sql in steps.items()]
-    return ("with " + ",\n\n".join(named) + "\n\n" if named else "") + final
-
-
-def query_scores(
-    connection: DuckDBPyConnection, selection: Selection, steps: Mapping[str, str], final: str
-) -> SelectedRows:
-    """Run steps that read the selected scores as the table `chosen`, and note what is missing."""
-    if metric := selection.study.settings.get("metric"):
-        final = _with_constant(final, "metric", metric)
-    if selection.summary_name:
-        final = _with_constant(final, "summary", selection.summary_name)
-    return _query_chosen(connection, selection, Selection.scores_sql, _coverage_notes, steps, final)
-
-
-def query_curves(
-    connection: DuckDBPyConnection, selection: Selection, steps: Mapping[str, str], final: str
-) -> SelectedRows:
-    """Run steps that read the selected curves as the table `chosen`, and note what is missing."""
-    if selection.is_timing:
-        raise AlstabError("seconds is of a whole run, and has no curve. Use `alstab query scores`.")
-    return _query_chosen(connection, selection, Selection.curves_sql, series_notes, steps, final)
-
-
-def _query_chosen(
-    connection: DuckDBPyConnection,
-    selection: Selection,
-    source: Callable[[Selection, DuckDBPyConnection], str],
-    find_notes: Callable[[DuckDBPyConnection, Selection], list[str]],
-    steps: Mapping[str, str],
-    final: str,
-) -> SelectedRows:
-    """`chosen` is filled batch by batch, but the SQL that is returned makes it in one step."""
-    first, *others = [selection] if selection.is_cached else selection.batches(connection)
-    connection.execute(f"create or replace temp table chosen as {source(first, connection)}")
-    for batch in others:
-        connection.execute(f"insert into chosen {source(batch, connection)}")
-    rows = select(connection, with_steps(steps, final))
-    notes = [*selection.notes, *find_notes(connection, selection)]
-    if not rows.records:
-        notes.append(no_results_note(selection))
-    sql = with_steps({"chosen": source(selection, connection), **steps}, final)
-    return SelectedRows(rows.columns, rows.records, notes, sql, selection=selection)
-
-
-def _with_constant(sql: str, name: str, value: str) -> str:
-    return f"select *, {literal(value)} as {name}\nfrom (\n    {_indent(sql)}\n)"
 
 
 def _indent(sql: str) -> str:

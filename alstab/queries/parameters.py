@@ -45,9 +45,6 @@ Epsilon = Annotated[float, _EPSILON_FLAG]
 OptionalEpsilon = Annotated[float | None, _EPSILON_FLAG]
 Alpha = Annotated[float, Flag("--alpha", "LEVEL", "The significance level.")]
 Rope = Annotated[float | None, Flag("--rope", "R", _ROPE_HELP)]
-Across = Annotated[
-    str, Flag("--across", "", "Compare the study's methods, or its learners.", choices=ACROSS)
-]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +67,15 @@ class DatasetFilter(SeriesFilter):
     methods: None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class RivalFilter(SeriesFilter):
+    """The filter of a query that can compare learners in place of methods."""
+
+    across: Annotated[
+        str, Flag("--across", "", "Compare the study's methods, or its learners.", choices=ACROSS)
+    ] = "methods"
+
+
 @dataclass(frozen=True)
 class Metric:
     """The statistic to show. `measure` and `epsilon` say how a stability compares two trees."""
@@ -81,10 +87,6 @@ class Metric:
         Flag("--measure", "", "What a stability compares, if not regions.", choices=MEASURES),
     ] = None
     epsilon: OptionalEpsilon = None
-
-    def or_statistic(self, default: str) -> "Metric":
-        """This metric, with `default` as its statistic if it names none."""
-        return replace(self, statistic=self.statistic or default)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +105,20 @@ class Aggregation:
     ] = None
 
 
+@dataclass(frozen=True)
+class ScoreFilter(Aggregation, RivalFilter, Metric):
+    """All the options that select scores."""
+
+    @staticmethod
+    def of(*groups: Metric | SeriesFilter | Aggregation) -> "ScoreFilter":
+        """Join the groups of options that a query takes. The others get their defaults."""
+        return ScoreFilter(**{name: value for one in groups for name, value in vars(one).items()})
+
+    def or_statistic(self, default: str) -> "ScoreFilter":
+        """This filter, with `default` as its statistic if it names none."""
+        return replace(self, statistic=self.statistic or default)
+
+
 @dataclass(frozen=True, kw_only=True)
 class RankTest:
     """How the differences between average ranks are tested."""
@@ -116,15 +132,21 @@ class RankTest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FoldTest:
-    """Which methods are tested on the folds of which datasets, and how."""
+class StudyTest:
+    """Which study's folds are tested, and at what level."""
 
     alpha: Alpha = DEFAULT_ALPHA
     study: StudyName = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoldTest(StudyTest):
+    """Which methods are tested on the folds of which datasets, and how."""
+
     statistic: StatisticName = None
     baseline: Annotated[str | None, Flag("--baseline", "METHOD", _BASELINE_HELP)] = None
     correction: Annotated[str, Flag("--correction", "", _CORRECTION_HELP, choices=CORRECTIONS)] = (
-        CORRECTIONS[0]
+        "none"
     )
     tests: Annotated[Names, Flag("--test", "NAME", _TESTS_HELP, SEVERAL)] = None
     datasets: Datasets = None
@@ -139,10 +161,6 @@ class ReportOptions:
     datasets: Datasets = None
     alpha: Alpha = DEFAULT_ALPHA
     epsilon: OptionalEpsilon = None
-
-
-DEFAULT_METRIC = Metric()
-DEFAULT_AGGREGATION = Aggregation()
 
 
 def check_epsilon(epsilon: float) -> float:

@@ -9,32 +9,9 @@ from duckdb import DuckDBPyConnection
 
 from alstab.errors import AlstabError
 from alstab.flags import Flag
+from alstab.queries import labels, parameters
 from alstab.queries.coverage import ONE_DATASET_NOTE, SelectedRows, query_scores
-from alstab.queries.labels import (
-    STATISTIC_KEY,
-    alpha_text,
-    gain_text,
-    p_phrase,
-    p_text,
-    scope_name,
-    statistic_name,
-    table_label,
-)
-from alstab.queries.parameters import (
-    ACROSS,
-    DEFAULT_AGGREGATION,
-    DEFAULT_ALPHA,
-    DEFAULT_METRIC,
-    POSTHOCS,
-    Across,
-    Aggregation,
-    Alpha,
-    DatasetFilter,
-    Metric,
-    RankTest,
-    Rope,
-    SeriesFilter,
-)
+from alstab.queries.parameters import DEFAULT_ALPHA, POSTHOCS, RankTest, ScoreFilter
 from alstab.queries.selection import (
     Selection,
     check_alpha,
@@ -52,16 +29,22 @@ _CONTROL_P_VALUE = """(
             and r.method in (method_a, method_b) and r.method <> control
     ) as control_p_value"""
 
+_WILCOXON_WITH_ROPE = """select w.*, r.p_better, r.p_equal, r.p_worse
+from wilcoxon_of('sides') as w
+left join signed_rank_rope_of('sides', {}) as r on comparison_of(w) = comparison_of(r)"""
 
-def ranks(
-    connection: DuckDBPyConnection,
-    metric: Metric,
-    *,
-    series: SeriesFilter,
-    across: Across = ACROSS[0],
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-    test: RankTest,
-) -> SelectedRows:
+_TEST_NAMES = {
+    "nemenyi": "Friedman, then Nemenyi",
+    "wilcoxon-holm": "Friedman, then Wilcoxon with Holm's correction",
+    "holm": "Friedman, then Holm",
+    "wilcoxon": "Wilcoxon",
+}
+_STATISTIC = text("statistic", labels.statistic_name)
+_DATASETS_COUNT = number("N", "datasets")
+_P_VALUE = number("p", "p_value", labels.p_text)
+
+
+def ranks(connection: DuckDBPyConnection, options: ScoreFilter, test: RankTest) -> SelectedRows:
     """Rank the methods, and test their differences.
 
     alstab query ranks --statistic runstab --epsilon 5
@@ -70,9 +53,14 @@ def ranks(
     """
     alpha = check_alpha(test.alpha)
     choose_names("post-hoc test", test.posthoc, POSTHOCS)
-    selection = make_selection(connection, series, metric, aggregation, across)
+    selection = make_selection(connection, options)
     choose_names("method", test.control, selection.rivals)
-    posthoc = _choose_posthoc(selection, test)
+    # Nemenyi's test can miss a method that wins everywhere, but it is the paper's.
+    posthoc = test.posthoc or ("nemenyi" if selection.study.kind == "active" else "wilcoxon-holm")
+    if len(selection.rivals) == 2:
+        posthoc = "wilcoxon"
+    elif posthoc == "nemenyi" and test.control is not None:
+        posthoc = "holm"
     steps = {"mean_ranks": "from ranks_of('chosen')"}
     if posthoc == "nemenyi":
         steps["pairs"] = "select *, p_value as adjusted_p_value from nemenyi_pairs('mean_ranks')"
@@ -84,7 +72,6 @@ def ranks(
     if test.control is not None:
         columns += [f"{literal(test.control)} as control", _CONTROL_P_VALUE]
     rows = query_scores(
-        connection,
         selection,
         steps,
         "select\n    " + ",\n    ".join(columns) + "\n"
@@ -100,32 +87,19 @@ def ranks(
     return rows
 
 
-def _choose_posthoc(selection: Selection, test: RankTest) -> str:
-    if len(selection.rivals) == 2:
-        return "wilcoxon"
-    # Nemenyi's test can miss a method that wins everywhere, but it is the paper's.
-    posthoc = test.posthoc or ("nemenyi" if selection.study.kind == "active" else "wilcoxon-holm")
-    return "holm" if posthoc == "nemenyi" and test.control is not None else posthoc
-
-
-_WILCOXON_WITH_ROPE = """select w.*, r.p_better, r.p_equal, r.p_worse
-from wilcoxon_of('sides') as w
-left join signed_rank_rope_of('sides', {}) as r on comparison_of(w) = comparison_of(r)"""
-
-
 def compare(
     connection: DuckDBPyConnection,
     a: Annotated[str, Flag("", "A", "A method, or a learner.")],
     b: Annotated[str, Flag("", "B", "Its rival.")],
     *,
-    metric: Metric = DEFAULT_METRIC,
+    metric: parameters.Metric,
     sampler: Annotated[
         str | None, Flag("--sampler", "NAME", "Compare two learners under only this one.")
     ] = None,
-    rope: Rope = None,
-    series: DatasetFilter,
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-    alpha: Alpha = DEFAULT_ALPHA,
+    rope: parameters.Rope = None,
+    series: parameters.DatasetFilter,
+    aggregation: parameters.Aggregation,
+    alpha: parameters.Alpha = DEFAULT_ALPHA,
 ) -> SelectedRows:
     """Count A's wins against B, with Wilcoxon's test.
 
@@ -134,10 +108,11 @@ def compare(
     alpha = check_alpha(alpha)
     if a == b:
         raise AlstabError(f"Name two different methods or learners: both are {a!r}.")
-    selection = _select_pair(make_selection(connection, series, metric, aggregation), a, b, sampler)
-    side, labels = "method", "criterion, null::varchar as method"
+    options = ScoreFilter.of(metric, series, aggregation)
+    selection = _select_pair(make_selection(connection, options), a, b, sampler)
+    side, keys = "method", "criterion, null::varchar as method"
     if selection.is_learner_pair:
-        side, labels = "criterion", "null::varchar as criterion, criterion as method"
+        side, keys = "criterion", "null::varchar as criterion, criterion as method"
     steps = {"sides": f"from sides_of('chosen', {literal(side)}, {literal(a)})"}
     steps["paired"], probabilities = "from wilcoxon_of('sides')", ""
     if rope is not None:
@@ -145,7 +120,7 @@ def compare(
         steps["paired"] = _WILCOXON_WITH_ROPE.format(within)
         probabilities = f",\n    p_better, p_equal, p_worse, {within} as rope"
     steps["tested"] = (
-        f"select\n    study, statistic, measure, epsilon, {labels},\n"
+        f"select\n    study, statistic, measure, epsilon, {keys},\n"
         f"    {literal(a)} as a, {literal(b)} as b,\n"
         "    datasets, wins, ties, losses, rank_sum_a, rank_sum_b, t, z, p_value, is_exact,\n"
         f"    {literal(alpha)} as alpha,\n"
@@ -154,10 +129,78 @@ def compare(
         "from paired"
     )
     order = f"{selection.method_order()},\n    {selection.comparison_order()}"
-    rows = query_scores(connection, selection, steps, f"from tested\norder by {order}")
+    rows = query_scores(selection, steps, f"from tested\norder by {order}")
     if any(row["datasets"] == 1 for row in rows.records):
         rows.notes.append(ONE_DATASET_NOTE)
     return rows
+
+
+def compare_all_pairs(
+    connection: DuckDBPyConnection, options: ScoreFilter, alpha: float
+) -> SelectedRows:
+    """One row per ordered pair of methods, the best mean first, with Wilcoxon's test."""
+    alpha = check_alpha(alpha)
+    selection = make_selection(connection, options)
+    final = (
+        f"select *, {literal(alpha)} as alpha\nfrom pairs\n"
+        f"order by {selection.comparison_order()},\n"
+        "    case when higher_is_better then -mean else mean end,\n"
+        f"    {selection.method_order()}, rival"
+    )
+    rows = query_scores(selection, {"pairs": "from pair_matrix_of('chosen')"}, final)
+    if len(selection.rivals) < 2:
+        rows.notes = ["A matrix needs two methods."]
+    return rows
+
+
+def rank_tables(records: list[Record]) -> Iterator[Table]:
+    """A ranking for each comparison, or one grid per learner if there are several statistics."""
+    has_letters = len(distinct(records, "method")) <= len(ascii_uppercase)
+    if len(group_by(records, *labels.STATISTIC_KEY)) > 1 and has_letters:
+        return map(_rank_grid, group_by(records, "criterion"))
+    return map(_ranking, group_by(records, "criterion", *labels.STATISTIC_KEY))
+
+
+def compare_tables(records: list[Record]) -> Iterator[Table]:
+    """A table for each learner under which two methods are compared, or for each sampler."""
+    a, b = records[0]["a"], records[0]["b"]
+    winners = {"win": a, "loss": b, "none": "neither"}
+    columns = [
+        _STATISTIC,
+        number("gain", "difference", labels.gain_text),
+        _DATASETS_COUNT,
+        *map(number, ("wins", "ties", "losses")),
+        number("T", "t", ".10g"),
+        _P_VALUE,
+        text(
+            "significantly better",
+            lambda row: winners[row["verdict"]],
+            bold_if=lambda row: row["verdict"] != "none",
+        ),
+    ]
+    probabilities = [
+        _STATISTIC,
+        number(f"{a} better", "p_better", ".3f"),
+        number("practically equal", "p_equal", ".3f"),
+        number(f"{b} better", "p_worse", ".3f"),
+    ]
+    for group in group_by(records, "criterion", "method"):
+        first = group[0]
+        scope = ", ".join(filter(None, [labels.scope_name(first), first["method"]]))
+        legend = (
+            f"The mean gain, wins and losses are {a}'s, over the datasets. Wilcoxon's "
+            f"signed-rank test, two-sided, at {labels.alpha_text(first['alpha'])}."
+        )
+        label = labels.table_label("compare", first, first["method"], a, b)
+        yield Table.of(columns, group, f"{a} against {b} ({scope})", [legend], label)
+        if "rope" in first:
+            legend = (
+                f"Differences within {first['rope']:g} count as none. The Bayesian signed-rank "
+                "test: how probable it is that each is the commonest outcome on such datasets."
+            )
+            title = f"Probabilities for {a} against {b} ({scope})"
+            label = labels.table_label("rope", first, first["method"], a, b)
+            yield Table.of(probabilities, group, title, [legend], label)
 
 
 def _select_pair(selection: Selection, a: str, b: str, sampler: str | None) -> Selection:
@@ -176,56 +219,10 @@ def _select_pair(selection: Selection, a: str, b: str, sampler: str | None) -> S
     raise AlstabError(f"Compare two methods or two learners. {a} and {b} are one of each.")
 
 
-def compare_all_pairs(
-    connection: DuckDBPyConnection,
-    metric: Metric,
-    *,
-    series: SeriesFilter,
-    across: str = ACROSS[0],
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-    alpha: float,
-) -> SelectedRows:
-    """One row per ordered pair of methods, the best mean first, with Wilcoxon's test."""
-    alpha = check_alpha(alpha)
-    selection = make_selection(connection, series, metric, aggregation, across)
-    rows = query_scores(
-        connection,
-        selection,
-        {"pairs": "from pair_matrix_of('chosen')"},
-        f"select *, {literal(alpha)} as alpha\nfrom pairs\n"
-        f"order by {selection.comparison_order()},\n"
-        "    case when higher_is_better then -mean else mean end,\n"
-        f"    {selection.method_order()}, rival",
-    )
-    if len(selection.rivals) < 2:
-        rows.notes = ["A matrix needs two methods."]
-    return rows
-
-
-_TEST_NAMES = {
-    "nemenyi": "Friedman, then Nemenyi",
-    "wilcoxon-holm": "Friedman, then Wilcoxon with Holm's correction",
-    "holm": "Friedman, then Holm",
-    "wilcoxon": "Wilcoxon",
-}
-_STATISTIC = text("statistic", statistic_name)
-_DATASETS_COUNT = number("N", "datasets")
-_P_VALUE = number("p", "p_value", p_text)
-
-
-def rank_tables(records: list[Record]) -> Iterator[Table]:
-    """A ranking for each comparison, or one grid per learner if there are several statistics."""
-    has_letters = len(distinct(records, "method")) <= len(ascii_uppercase)
-    if len(group_by(records, *STATISTIC_KEY)) > 1 and has_letters:
-        yield from map(_rank_grid, group_by(records, "criterion"))
-    else:
-        yield from map(_ranking, group_by(records, "criterion", *STATISTIC_KEY))
-
-
 def _ranking(records: list[Record]) -> Table:
     """The methods of one comparison, the best first."""
     ordered = sorted(records, key=lambda row: row["average_rank"])
-    first = ordered[0]
+    first, name = ordered[0], labels.statistic_name(ordered[0])
 
     def is_best(row: Record) -> bool:
         return bool(row["average_rank"] == first["average_rank"])
@@ -236,23 +233,19 @@ def _ranking(records: list[Record]) -> Table:
     columns = [
         text("method", bold_if=is_best),
         number("average rank", "average_rank", ".3f", is_best),
-        *([number("adjusted p", "control_p_value", p_text)] if "control" in first else []),
+        *([number("adjusted p", "control_p_value", labels.p_text)] if "control" in first else []),
         text("significantly better than", beaten),
     ]
-    return Table.of(
-        columns,
-        ordered,
-        f"Ranks on {statistic_name(first)} over {counted(first['datasets'], 'dataset')} "
-        f"({scope_name(first)}); 1 is best",
-        list(_ranking_legend(first, any(row["better_than"] for row in records))),
-        table_label("ranks", first, statistic_name(first)),
-    )
+    datasets = counted(first["datasets"], "dataset")
+    title = f"Ranks on {name} over {datasets} ({labels.scope_name(first)}); 1 is best"
+    legend = list(_ranking_legend(first, any(row["better_than"] for row in records)))
+    return Table.of(columns, ordered, title, legend, labels.table_label("ranks", first, name))
 
 
 def _ranking_legend(record: Record, has_significant_pair: bool) -> Iterator[str]:
     if record["p_value"] is None:
         return
-    p = p_phrase(record["p_value"])
+    p = labels.p_phrase(record["p_value"])
     is_rejected = record["p_value"] <= record["alpha"]
     outcome = "the methods differ" if is_rejected else "no significant difference"
     if record["posthoc"] == "wilcoxon":
@@ -272,7 +265,7 @@ def _rank_grid(records: list[Record]) -> Table:
     """A row for each statistic and a column for each method, which has a letter."""
     letters = dict(zip(distinct(records, "method"), ascii_uppercase, strict=False))
     cells = []
-    for group in group_by(records, *STATISTIC_KEY):
+    for group in group_by(records, *labels.STATISTIC_KEY):
         best = min(row["average_rank"] for row in group)
         for row in group:
             beaten = "".join(letters[method] for method in letters if method in row["better_than"])
@@ -286,9 +279,9 @@ def _rank_grid(records: list[Record]) -> Table:
         cells,
         [_STATISTIC],
         text("method", "rank", lambda row: row["is_best"]),
-        f"Average ranks ({scope_name(records[0])}); 1 is best",
+        f"Average ranks ({labels.scope_name(records[0])}); 1 is best",
         list(_rank_grid_legend(records, len(letters))),
-        label=table_label("ranks", records[0]),
+        label=labels.table_label("ranks", records[0]),
         margins=[_DATASETS_COUNT, _P_VALUE],
     )
 
@@ -303,7 +296,7 @@ def _rank_grid_legend(records: list[Record], method_count: int) -> Iterator[str]
     tested = [row for row in records if row["critical_difference"] is not None]
     differences = {
         (len(group), group[0]["datasets"]): group[0]["critical_difference"]
-        for group in group_by(tested, *STATISTIC_KEY)
+        for group in group_by(tested, *labels.STATISTIC_KEY)
     }
     for (methods, datasets), difference in differences.items():
         fewer = f"{methods} methods and " if methods < method_count else ""
@@ -312,46 +305,4 @@ def _rank_grid_legend(records: list[Record], method_count: int) -> Iterator[str]
 
 def _test_name(record: Record) -> str:
     control = f" against {record['control']}" if "control" in record else ""
-    return f"{_TEST_NAMES[record['posthoc']]}{control}, at {alpha_text(record['alpha'])}"
-
-
-def compare_tables(records: list[Record]) -> Iterator[Table]:
-    """A table for each learner under which two methods are compared, or for each sampler."""
-    a, b = records[0]["a"], records[0]["b"]
-    winners = {"win": a, "loss": b, "none": "neither"}
-    columns = [
-        _STATISTIC,
-        number("gain", "difference", gain_text),
-        _DATASETS_COUNT,
-        *map(number, ("wins", "ties", "losses")),
-        number("T", "t", ".10g"),
-        _P_VALUE,
-        text(
-            "significantly better",
-            lambda row: winners[row["verdict"]],
-            bold_if=lambda row: row["verdict"] != "none",
-        ),
-    ]
-    probabilities = [
-        _STATISTIC,
-        number(f"{a} better", "p_better", ".3f"),
-        number("practically equal", "p_equal", ".3f"),
-        number(f"{b} better", "p_worse", ".3f"),
-    ]
-    for group in group_by(records, "criterion", "method"):
-        first = group[0]
-        scope = ", ".join(filter(None, [scope_name(first), first["method"]]))
-        legend = (
-            f"The mean gain, wins and losses are {a}'s, over the datasets. Wilcoxon's "
-            f"signed-rank test, two-sided, at {alpha_text(first['alpha'])}."
-        )
-        label = table_label("compare", first, first["method"], a, b)
-        yield Table.of(columns, group, f"{a} against {b} ({scope})", [legend], label)
-        if "rope" in first:
-            legend = (
-                f"Differences within {first['rope']:g} count as none. The Bayesian signed-rank "
-                "test: how probable it is that each is the commonest outcome on such datasets."
-            )
-            title = f"Probabilities for {a} against {b} ({scope})"
-            label = table_label("rope", first, first["method"], a, b)
-            yield Table.of(probabilities, group, title, [legend], label)
+    return f"{_TEST_NAMES[record['posthoc']]}{control}, at {labels.alpha_text(record['alpha'])}"

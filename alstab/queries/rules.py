@@ -1,7 +1,7 @@
 """Stored trees and their rules: one tree, the difference of two, and what recurs in a series."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat
 from numbers import Integral
@@ -13,23 +13,40 @@ from duckdb import DuckDBPyConnection
 from alstab import checks
 from alstab.errors import AlstabError, listing
 from alstab.flags import Flag
-from alstab.queries.coverage import no_results_note, with_steps
+from alstab.queries.coverage import fill_table, no_results_note
 from alstab.queries.labels import scope_name
 from alstab.queries.parameters import Epsilon, SeriesFilter, check_epsilon
-from alstab.queries.selection import Selection, choose_names, make_selection, sql_position
+from alstab.queries.selection import (
+    KINDS_WITH_RUNS,
+    Selection,
+    choose_names,
+    make_selection,
+    sql_in,
+)
 from alstab.registry import TREE_KINDS
 from alstab.storage.sql import Record, Rows, literal, scalar, select, statement
-from alstab.storage.studies import Study, all_studies
-from alstab.tables import Table, group_by, number, percent, text
+from alstab.storage.studies import all_studies
+from alstab.tables import Table, TableColumn, distinct, group_by, number, percent, text
 from alstab.text import counted, percent_text, share
 from alstab.trees.conditions import Column, Columns, decode_test
 from alstab.trees.indented import branch_line
 
 DEFAULT_MIN_SHARE = 0.2
-_KINDS_WITH_RUNS = ("active", "resample", "trees")
 _Iteration = Annotated[
     int | None, Flag("--iteration", "N", "Take this tree of each run, and not the last.")
 ]
+
+_PATH = "DATASET/METHOD/LEARNER/RUN/ITERATION"
+_TREE_ID = re.compile("[0-9]{1,18}")
+
+_LEAF = -1
+_LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs", "accuracy")
+NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
+
+MOST_RULES = 8
+
+_SERIES_KEY = ("study", "dataset", "criterion", "method", "split")
+_MOST_THRESHOLDS = 4
 
 
 def rules(
@@ -47,17 +64,15 @@ def rules(
     alstab query rules --dataset wdbc --sampler qbag --epsilon 5
     """
     checks.number("--min-share", min_share, at_least=0, at_most=1)
-    selection = make_selection(connection, series, kinds=_KINDS_WITH_RUNS)
-    arguments = _macro_arguments(connection, selection, epsilon, iteration)
-    call = f"series_rules({arguments}, min_share := {literal(float(min_share))})"
-    rows = select(connection, _by_series(selection, call, "share desc, coverage desc, rule"))
-    if not rows.records:
-        rows.notes.append(
-            _no_trees_note(connection, selection, iteration)
-            or f"No rule is held by {min_share:.0%} of the runs. Raise --epsilon, so that near "
-            "thresholds count as one, or lower --min-share."
-        )
-    return rows
+    selection = make_selection(connection, series, KINDS_WITH_RUNS)
+    arguments = _macro_arguments(selection, epsilon, iteration)
+    sql = f"from series_rules({arguments}, min_share := {literal(float(min_share))})"
+    sql += _series_order(selection, "share desc, coverage desc, rule")
+    reason = (
+        f"No rule is held by {min_share:.0%} of the runs. Raise --epsilon, so that near "
+        "thresholds count as one, or lower --min-share."
+    )
+    return _select_or_explain(selection, sql, iteration, reason)
 
 
 def splits(
@@ -71,67 +86,23 @@ def splits(
 
     alstab query splits --dataset wdbc --sampler qbag --epsilon 5
     """
-    selection = make_selection(connection, series, kinds=_KINDS_WITH_RUNS)
-    call = f"series_split_usage({_macro_arguments(connection, selection, epsilon, iteration)})"
+    selection = make_selection(connection, series, KINDS_WITH_RUNS)
+    call = f"series_split_usage({_macro_arguments(selection, epsilon, iteration)})"
     order = "attribute_share desc, root_share desc, attribute, share desc, threshold, value"
-    rows = select(connection, _by_series(selection, call, order))
-    if not rows.records:
-        rows.notes.append(
-            _no_trees_note(connection, selection, iteration) or "Every tree is a single leaf."
-        )
-    return rows
+    sql = f"from {call}{_series_order(selection, order)}"
+    return _select_or_explain(selection, sql, iteration, "Every tree is a single leaf.")
 
 
 def stability(connection: DuckDBPyConnection, epsilon: float, series: SeriesFilter) -> Rows:
     """One row per series of a resample study, from the macro `series_stability`."""
-    selection = make_selection(connection, series, kinds=["resample"])
-    whole, first, *others = (
-        f"series_stability({_macro_arguments(connection, part, epsilon)})"
-        for part in (selection, *selection.batches(connection))
+    selection = make_selection(connection, series, ["resample"])
+    whole, *parts = (
+        f"from series_stability({_macro_arguments(part, epsilon)})"
+        for part in (selection, *selection.batches())
     )
-    connection.execute(f"create or replace temp table summaries as from {first}")
-    for call in others:
-        connection.execute(f"insert into summaries from {call}")
-    rows = select(connection, _by_series(selection, "summaries", "runs"))
-    return replace(rows, sql=_by_series(selection, whole, "runs"))
-
-
-def _macro_arguments(
-    connection: DuckDBPyConnection,
-    selection: Selection,
-    epsilon: float,
-    iteration: int | None = None,
-) -> str:
-    tolerance = literal(check_epsilon(epsilon))
-    arguments = f"{selection.series_ids(connection)}, at_epsilon := {tolerance}"
-    if iteration is None:
-        return arguments
-    checks.whole("--iteration", iteration, 1)
-    return f"{arguments}, at_iteration := {int(iteration)}"
-
-
-def _by_series(selection: Selection, source: str, order: str) -> str:
-    """A query for the rows of `source`, sorted by series and then by `order`."""
-    by_learner = sql_position("criterion", selection.study.criteria)
-    return (
-        f"from {source}\norder by dataset, {by_learner},\n"
-        f"    {selection.method_order()}, split, {order}"
-    )
-
-
-def _no_trees_note(
-    connection: DuckDBPyConnection, selection: Selection, iteration: int | None
-) -> str | None:
-    last = scalar(
-        connection, f"select max(iteration) from _scored_trees({selection.series_ids(connection)})"
-    )
-    if last is None:
-        return no_results_note(selection)
-    return f"The runs end at iteration {last}." if (iteration or 0) > last else None
-
-
-_PATH = "DATASET/METHOD/LEARNER/RUN/ITERATION"
-_TREE_ID = re.compile("[0-9]{1,18}")
+    fill_table(connection, "summaries", parts)
+    order = _series_order(selection, "runs")
+    return replace(select(connection, f"from summaries{order}"), sql=whole + order)
 
 
 def find_tree(connection: DuckDBPyConnection, tree: int | str, study: str | None = None) -> Record:
@@ -140,98 +111,24 @@ def find_tree(connection: DuckDBPyConnection, tree: int | str, study: str | None
     A part of a path that is empty or left off means the first, and for the iteration the last.
     """
     if isinstance(tree, Integral) or _TREE_ID.fullmatch(str(tree)):
-        found = select(connection, f"from trees where tree_id = {int(tree)}").records
-        if not found:
-            raise AlstabError(
-                f"There is no tree {tree}. Take an id from the view trees, or name one as {_PATH}."
-            )
-        return found[0]
-    path = _TreePath(str(tree))
-    series = _find_series(connection, study, path)
+        if found := select(connection, f"from trees where tree_id = {int(tree)}").records:
+            return found[0]
+        raise AlstabError(
+            f"There is no tree {tree}. Take an id from the view trees, or name one as {_PATH}."
+        )
+    series_id, rest = _find_series(connection, study, str(tree))
     candidates = select(
         connection,
-        "select tree_id, run, label, iteration from stored_trees join stored_units"
-        f" using (series_id, run) where series_id = {series} order by run, iteration desc",
+        "select tree_id, coalesce(label, t.run::varchar) as run, iteration from stored_trees as t"
+        f" join stored_units using (series_id, run) where series_id = {series_id}"
+        " order by t.run, iteration desc",
     ).records
-    candidates = path.narrow(
-        candidates, "run", "run" if candidates[0]["label"] is None else "label"
-    )
-    candidates = path.narrow(candidates, "iteration")
-    if path.rest:
+    for part in ("run", "iteration"):
+        wanted, rest = _split_path(rest, candidates, part)
+        candidates = _narrow(candidates, part, wanted)
+    if rest:
         raise AlstabError(f"{tree!r} has too many parts. Name a tree by its id, or as {_PATH}.")
     return find_tree(connection, candidates[0]["tree_id"])
-
-
-def has_trees(connection: DuckDBPyConnection, dataset: str) -> bool:
-    """Whether any study has stored a tree for the dataset."""
-    return bool(
-        scalar(connection, f"select 1 from trees where dataset = {literal(dataset)} limit 1")
-    )
-
-
-class _TreePath:
-    """A path that is read part by part against known names, since those may hold a slash too."""
-
-    def __init__(self, text: str) -> None:
-        self.rest = text
-
-    def take(self, known: Iterable[str]) -> str:
-        """Remove and return the next part: the longest known name, or else up to a slash."""
-        matching = [name for name in known if f"{self.rest}/".startswith(f"{name}/")]
-        part = max(matching, key=len, default=self.rest.partition("/")[0])
-        self.rest = self.rest[len(part) + 1 :]
-        return part
-
-    def narrow(self, records: list[Record], part: str, column: str | None = None) -> list[Record]:
-        """Keep the records that match the next part."""
-        wanted = self.take(str(record[column or part]) for record in records)
-        return _narrow(records, part, wanted, column)
-
-
-def _find_series(connection: DuckDBPyConnection, study: str | None, path: _TreePath) -> int:
-    studies = all_studies(connection)
-    candidates = select(
-        connection,
-        f"from series where list_contains({literal(TREE_KINDS)}, kind) and split = 1"
-        " and series_id in (select series_id from stored_units)",
-    ).records
-    if not candidates:
-        raise AlstabError("This warehouse holds no trees. Grow some with `alstab run`.")
-    candidates.sort(key=lambda row: _series_order(row, studies[row["study"]]))
-    dataset, method = (
-        path.take(row[column] for row in candidates) for column in ("dataset", "method")
-    )
-    for column, wanted in (("study", study), ("dataset", dataset), ("method", method)):
-        candidates = _narrow(candidates, column, wanted) if wanted else candidates
-    names = list(dict.fromkeys(row["study"] for row in candidates))
-    if len(names) > 1 and "active" not in names:
-        raise AlstabError(f"Say which study to use with --study. Choose from: {listing(names)}.")
-    candidates = _narrow(candidates, "study", "active" if "active" in names else names[0])
-    candidates = _narrow(_narrow(candidates, "dataset", dataset), "method", method)
-    return int(path.narrow(candidates, "learner", "criterion")[0]["series_id"])
-
-
-def _series_order(series: Record, study: Study) -> tuple[str, int, int]:
-    return (
-        series["dataset"],
-        study.methods.index(series["method"]),
-        study.criteria.index(series["criterion"]),
-    )
-
-
-def _narrow(
-    records: list[Record], part: str, wanted: str, column: str | None = None
-) -> list[Record]:
-    """Keep the records whose `column` is `wanted`, or is as in the first if `wanted` is empty."""
-    values = [str(record[column or part]) for record in records]
-    known = dict.fromkeys(values)
-    chosen = choose_names(part, wanted, known)[0] if wanted else values[0]
-    return [record for record, value in zip(records, values, strict=True) if value == chosen]
-
-
-_LEAF = -1
-_LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs", "accuracy")
-NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
 
 
 def tree_nodes(connection: DuckDBPyConnection, tree_id: int, epsilon: float = 0.0) -> Rows:
@@ -290,47 +187,17 @@ def dataset_columns(connection: DuckDBPyConnection, dataset: str) -> Columns:
     return [Column(*row) for row in rows]
 
 
-def first_trees(connection: DuckDBPyConnection, series: Record, count: int) -> list[Record]:
-    """The first rows of the view `trees` for a record's study, dataset, learner and method."""
-    conditions = [f"{key} = {literal(series[key])}" for key in ("study", "dataset", "criterion")]
-    where = " and ".join([*conditions, f"sampler = {literal(series['method'])}"])
-    sql = f"from trees where {where} order by split, run, iteration limit {count}"
-    return select(connection, sql).records
-
-
 def diff_trees(connection: DuckDBPyConnection, a: int, b: int, epsilon: float = 0.0) -> Rows:
     """Compare two trees: a row per pair of equivalent regions, and per region that has none.
 
     Every row also carries the two trees' region stability and agreement.
     """
-    both = f"{a}, {b}"
-    tolerance = f"at_epsilon := {literal(check_epsilon(epsilon))}"
-    sql = with_steps(
-        {
-            "a": f"from regions where tree_id = {a}",
-            "b": f"from regions where tree_id = {b}",
-            "shared": f"from shared_regions({both}, {tolerance})",
-        },
-        statement(
-            "region_differences",
-            a=a,
-            b=b,
-            epsilon=literal(check_epsilon(epsilon)),
-            both=both,
-            tolerance=tolerance,
-        ),
-    )
+    sql = statement("region_differences", a=a, b=b, epsilon=literal(check_epsilon(epsilon)))
     try:
         return select(connection, sql)
     except duckdb.InvalidInputException as error:
         cause = str(error).removeprefix("Invalid Input Error: ")
         raise AlstabError(f"{cause} Choose two trees of one study and dataset.") from None
-
-
-MOST_RULES = 8
-
-_SERIES_KEY = ("study", "dataset", "criterion", "method", "split")
-_MOST_THRESHOLDS = 4
 
 
 def tolerance_text(epsilon: float) -> str:
@@ -362,10 +229,7 @@ def rule_tables(records: list[Record]) -> Iterator[Table]:
         "Covers: the share of the held-out rows that meet it. Accuracy: how many of those have "
         "its class."
     )
-    groups = group_by(records, *_SERIES_KEY)
-    for group in groups:
-        title = f"Rules that recur on {_series_name(group[0])}"
-        yield Table.of(columns, group, title, [legend] if group is groups[-1] else ())
+    return _series_tables(columns, records, "Rules that recur", legend)
 
 
 def split_tables(records: list[Record]) -> Iterator[Table]:
@@ -380,34 +244,9 @@ def split_tables(records: list[Record]) -> Iterator[Table]:
         "The share of runs whose tree tests the attribute, tests it first, and tests it with "
         f"{tolerance_text(records[0]['epsilon'])}. --format csv lists every threshold."
     )
-    groups = group_by(records, *_SERIES_KEY)
-    for group in groups:
-        rows = [tests[0] | {"tests": _list_tests(tests)} for tests in group_by(group, "attribute")]
-        title = f"Tests on {_series_name(group[0])}"
-        yield Table.of(columns, rows, title, [legend] if group is groups[-1] else ())
-
-
-def _series_name(record: Record) -> str:
-    split = f", split {record['split']}" if record["split"] > 1 else ""
-    runs = counted(record["runs"], "run") + split
-    return f"{record['dataset']}, {record['method']} ({scope_name(record)}, {runs})"
-
-
-def _list_tests(tests: Sequence[Record]) -> str:
-    """The commonest tests of one attribute, each with the share of the runs that have it."""
-    if len(tests) == 1 and tests[0]["threshold"] is None and tests[0]["value"] is None:
-        return _test_text(tests[0])
-    shown = (
-        f"{_test_text(one)} ({percent_text(one['share'])})" for one in tests[:_MOST_THRESHOLDS]
-    )
-    rest = len(tests) - _MOST_THRESHOLDS
-    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def _test_text(test: Record) -> str:
-    if test["threshold"] is not None:
-        return test["date"] or f"{test['threshold']:.15g}"
-    return "one branch per value" if test["value"] is None else f"= {test['value']}"
+    by_attribute = group_by(records, *_SERIES_KEY, "attribute")
+    rows = [tests[0] | {"tests": _list_tests(tests)} for tests in by_attribute]
+    return _series_tables(columns, rows, "Tests", legend)
 
 
 def diff_tables(records: list[Record]) -> Iterator[Table]:
@@ -427,23 +266,6 @@ def diff_tables(records: list[Record]) -> Iterator[Table]:
         f"In both, with {tolerance_text(first['epsilon'])}: {counted(len(shared), 'region')}",
         list(_diff_legend(first)),
     )
-
-
-def _both_rules(pair: Record) -> str:
-    if pair["rule_a"] == pair["rule_b"]:
-        return str(pair["rule_a"])
-    return f"{pair['rule_a']} (in tree {pair['tree_b']}: {pair['rule_b']})"
-
-
-def _diff_legend(pair: Record) -> Iterator[str]:
-    if pair["compared"]:
-        yield (
-            f"Region stability {pair['region_stability']:.3f}: the share of the "
-            f"{counted(pair['compared'], 'evaluation row')} that fall under the same rule in both."
-        )
-    if pair["left_out"]:
-        yield f"Left out of that, for an unknown value on their path: {pair['left_out']:,} rows."
-    yield f"Agreement {pair['agreement']:.3f}: the share that get the same class."
 
 
 def tree_title(tree: Record) -> str:
@@ -497,3 +319,122 @@ def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
             recurs = [f"in {percent_text(node['recurrence'])} of runs"] if has_other_runs else []
             leaf = f"{leaf_title(node)} ({', '.join([*leaf_remarks(node), *recurs])})"
         yield branch_line(node["depth"], condition, leaf)
+
+
+def _macro_arguments(selection: Selection, epsilon: float, iteration: int | None = None) -> str:
+    arguments = f"{selection.series_ids()}, at_epsilon := {literal(check_epsilon(epsilon))}"
+    if iteration is None:
+        return arguments
+    checks.whole("--iteration", iteration, 1)
+    return f"{arguments}, at_iteration := {int(iteration)}"
+
+
+def _series_order(selection: Selection, then: str) -> str:
+    """An `order by` clause that sorts by series, and then by the keys in `then`."""
+    learner, method = selection.learner_order(), selection.method_order()
+    return f"\norder by dataset, {learner},\n    {method}, split, {then}"
+
+
+def _select_or_explain(selection: Selection, sql: str, iteration: int | None, reason: str) -> Rows:
+    """Run a query on trees. If it has no rows, a note says that there are no trees, or `reason`."""
+    connection = selection.connection
+    if (rows := select(connection, sql)).records:
+        return rows
+    last = scalar(connection, f"select max(iteration) from _scored_trees({selection.series_ids()})")
+    if last is None:
+        reason = no_results_note(selection)
+    elif (iteration or 0) > last:
+        reason = f"The runs end at iteration {last}."
+    return replace(rows, notes=[reason])
+
+
+def _find_series(connection: DuckDBPyConnection, study: str | None, path: str) -> tuple[int, str]:
+    """The id of the series that a tree's path starts with, and the rest of the path."""
+    studies = all_studies(connection)
+    candidates = select(
+        connection,
+        f"select *, criterion as learner from series where {sql_in('kind', TREE_KINDS)}"
+        " and split = 1 and series_id in (select series_id from stored_units)",
+    ).records
+    if not candidates:
+        raise AlstabError("This warehouse holds no trees. Grow some with `alstab run`.")
+    candidates.sort(
+        key=lambda row: (
+            row["dataset"],
+            studies[row["study"]].methods.index(row["method"]),
+            studies[row["study"]].criteria.index(row["learner"]),
+        )
+    )
+    dataset, path = _split_path(path, candidates, "dataset")
+    method, path = _split_path(path, candidates, "method")
+    for part, wanted in (("study", study), ("dataset", dataset), ("method", method)):
+        candidates = _narrow(candidates, part, wanted) if wanted else candidates
+    names = distinct(candidates, "study")
+    if len(names) > 1 and "active" not in names:
+        raise AlstabError(f"Say which study to use with --study. Choose from: {listing(names)}.")
+    candidates = _narrow(candidates, "study", "active" if "active" in names else names[0])
+    candidates = _narrow(_narrow(candidates, "dataset", dataset), "method", method)
+    learner, path = _split_path(path, candidates, "learner")
+    return _narrow(candidates, "learner", learner)[0]["series_id"], path
+
+
+def _split_path(path: str, records: list[Record], part: str) -> tuple[str, str]:
+    """Split off a path's first part. Names may hold a slash, so the longest known one is taken."""
+    known = map(str, distinct(records, part))
+    matching = [name for name in known if f"{path}/".startswith(f"{name}/")]
+    first = max(matching, key=len, default=path.partition("/")[0])
+    return first, path[len(first) + 1 :]
+
+
+def _narrow(records: list[Record], part: str, wanted: str) -> list[Record]:
+    """Keep the records whose `part` is `wanted`, or is as in the first if `wanted` is empty."""
+    known = [str(value) for value in distinct(records, part)]
+    [chosen] = choose_names(part, wanted or known[0], known)
+    return [record for record in records if str(record[part]) == chosen]
+
+
+def _series_tables(
+    columns: list[TableColumn], records: list[Record], subject: str, legend: str
+) -> Iterator[Table]:
+    """A table for each series, with the legend under the last."""
+    groups = group_by(records, *_SERIES_KEY)
+    for group in groups:
+        first = group[0]
+        split = f", split {first['split']}" if first["split"] > 1 else ""
+        scope = f"{scope_name(first)}, {counted(first['runs'], 'run')}{split}"
+        title = f"{subject} on {first['dataset']}, {first['method']} ({scope})"
+        yield Table.of(columns, group, title, [legend] if group is groups[-1] else ())
+
+
+def _list_tests(tests: Sequence[Record]) -> str:
+    """The commonest tests of one attribute, each with the share of the runs that have it."""
+    if len(tests) == 1 and tests[0]["threshold"] is None and tests[0]["value"] is None:
+        return _test_text(tests[0])
+    shown = (
+        f"{_test_text(one)} ({percent_text(one['share'])})" for one in tests[:_MOST_THRESHOLDS]
+    )
+    rest = len(tests) - _MOST_THRESHOLDS
+    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _test_text(test: Record) -> str:
+    if test["threshold"] is not None:
+        return test["date"] or f"{test['threshold']:.15g}"
+    return "one branch per value" if test["value"] is None else f"= {test['value']}"
+
+
+def _both_rules(pair: Record) -> str:
+    if pair["rule_a"] == pair["rule_b"]:
+        return str(pair["rule_a"])
+    return f"{pair['rule_a']} (in tree {pair['tree_b']}: {pair['rule_b']})"
+
+
+def _diff_legend(pair: Record) -> Iterator[str]:
+    if pair["compared"]:
+        yield (
+            f"Region stability {pair['region_stability']:.3f}: the share of the "
+            f"{counted(pair['compared'], 'evaluation row')} that fall under the same rule in both."
+        )
+    if pair["left_out"]:
+        yield f"Left out of that, for an unknown value on their path: {pair['left_out']:,} rows."
+    yield f"Agreement {pair['agreement']:.3f}: the share that get the same class."

@@ -10,34 +10,12 @@ from duckdb import DuckDBPyConnection
 from alstab import checks
 from alstab.errors import AlstabError
 from alstab.flags import Flag
-from alstab.queries.coverage import (
-    ONE_DATASET_NOTE,
-    SelectedRows,
-    no_results_note,
-    query_curves,
-    query_scores,
-    series_notes,
-    with_steps,
-)
-from alstab.queries.labels import (
-    STATISTIC_KEY,
-    scope_name,
-    statistic_name,
-    statistic_title,
-    table_label,
-)
-from alstab.queries.parameters import (
-    ACROSS,
-    DEFAULT_AGGREGATION,
-    Across,
-    Aggregation,
-    DatasetFilter,
-    Metric,
-    SeriesFilter,
-)
-from alstab.queries.selection import Selection, choose_names, make_selection, sql_position
+from alstab.queries import labels
+from alstab.queries.coverage import ONE_DATASET_NOTE, SelectedRows, query_chosen, query_scores
+from alstab.queries.parameters import DatasetFilter, Metric, ScoreFilter, SeriesFilter
+from alstab.queries.selection import KINDS_WITH_RUNS, Selection, choose_names, make_selection
 from alstab.registry import STABILITIES, TREE_KINDS, of_families
-from alstab.storage.sql import Record, Rows, literal, select, statement
+from alstab.storage.sql import Record, Rows, literal, statement
 from alstab.tables import Table, distinct, group_by, number, pivot, text
 from alstab.text import counted
 
@@ -45,94 +23,78 @@ from alstab.text import counted
 TRADEOFF_STATISTICS = of_families("predictions", "shape")
 _KEY_COLUMNS = "study, statistic, measure, epsilon, dataset, criterion, method"
 
+BASELINE_SAMPLER = "random"
+_Baseline = Annotated[str, Flag("--baseline", "SAMPLER", "The sampler to compare with.")]
 
-def scores(
-    connection: DuckDBPyConnection,
-    metric: Metric,
-    *,
-    series: SeriesFilter,
-    across: Across = ACROSS[0],
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-) -> SelectedRows:
+_MOST_DECIMALS = 6
+
+
+def scores(connection: DuckDBPyConnection, options: ScoreFilter) -> SelectedRows:
     """Show each method's score and rank on each dataset.
 
     alstab query scores --statistic error --learner dkm --round 3
     """
-    selection = make_selection(connection, series, metric, aggregation, across)
+    selection = make_selection(connection, options)
     if not selection.statistics and selection.study.kind != "cv":
         selection = replace(selection, statistics=["error", "score"])
-    rows = query_scores(
-        connection,
-        selection,
-        {
-            "placed": "select comparison_of(r) as comparison, dataset, method, rank\n"
-            "from ranked_scores('chosen') as r",
-            "keyed": "select *, comparison_of(c) as comparison from chosen as c",
-        },
+    steps = {
+        "placed": "select comparison_of(r) as comparison, dataset, method, rank\n"
+        "from ranked_scores('chosen') as r",
+        "keyed": "select *, comparison_of(c) as comparison from chosen as c",
+    }
+    final = (
         f"select\n    {_KEY_COLUMNS},\n"
         "    score, rank, standard_error, runs, higher_is_better,\n"
         "    avg(rank) over (partition by comparison, method) as average_rank\n"
         "from keyed\nleft join placed using (comparison, dataset, method)\n"
-        f"order by {_dataset_order(selection)}",
+        f"order by {_dataset_order(selection)}"
     )
-    if selection.study.kind == "scores" and len({row["dataset"] for row in rows.records}) == 1:
+    rows = query_scores(selection, steps, final)
+    if selection.study.kind == "scores" and len(distinct(rows.records, "dataset")) == 1:
         rows.notes.append(ONE_DATASET_NOTE)
     return rows
 
 
-def curve(connection: DuckDBPyConnection, metric: Metric, *, series: SeriesFilter) -> SelectedRows:
+def curve(connection: DuckDBPyConnection, metric: Metric, series: SeriesFilter) -> SelectedRows:
     """Show a statistic at each iteration.
 
     alstab query curve --statistic finalstab --dataset wdbc
     """
-    selection = make_selection(connection, series, metric, kinds=TREE_KINDS)
-    return query_curves(
-        connection,
-        replace(selection, statistics=selection.statistics or ["error"]),
-        {},
+    selection = make_selection(connection, ScoreFilter.of(metric, series), TREE_KINDS)
+    selection = replace(selection, statistics=selection.statistics or ["error"])
+    final = (
         f"select\n    {_KEY_COLUMNS},\n    iteration, labelled, score, standard_error, runs\n"
-        f"from chosen\norder by {_dataset_order(selection)}, iteration",
+        f"from chosen\norder by {_dataset_order(selection)}, iteration"
     )
+    return query_chosen(selection, Selection.curves_sql, {}, final)
 
 
-def pool_curve(
-    connection: DuckDBPyConnection, metric: Metric, *, series: SeriesFilter
-) -> SelectedRows:
+def pool_curve(connection: DuckDBPyConnection, options: ScoreFilter) -> SelectedRows:
     """The curves of an active study, with the share of the pool that is labelled at each point."""
-    selection = make_selection(connection, series, metric, kinds=["active"])
-    return query_curves(
-        connection,
-        selection,
-        {"pools": statement("pools", study=literal(selection.study.name))},
+    selection = make_selection(connection, options, ["active"])
+    steps = {"pools": statement("pools", study=literal(selection.study.name))}
+    final = (
         f"select\n    {_KEY_COLUMNS},\n"
         "    iteration, labelled, (labelled - initial) / pool as pool_share,\n"
         "    score, standard_error\n"
         "from chosen\njoin pools using (study, dataset)\nwhere isfinite(score)\n"
-        f"order by {_dataset_order(selection)}, iteration",
+        f"order by {_dataset_order(selection)}, iteration"
     )
+    return query_chosen(selection, Selection.curves_sql, steps, final)
 
 
-def tradeoff(
-    connection: DuckDBPyConnection,
-    metric: Metric,
-    *,
-    series: SeriesFilter,
-    across: str = ACROSS[0],
-    against: str = "error",
-) -> SelectedRows:
+def tradeoff(connection: DuckDBPyConnection, options: ScoreFilter, against: str) -> SelectedRows:
     """One row per learner and method, with its mean stability and error over the datasets."""
-    if metric.statistic not in STABILITIES:
+    if options.statistic not in STABILITIES:
         raise AlstabError(
             f"--statistic must be the stability to set against error: {', '.join(STABILITIES)}."
         )
     choose_names("statistic for --against", against, TRADEOFF_STATISTICS)
-    kinds = ("active", "resample", "trees")
-    selection = make_selection(connection, series, metric, across=across, kinds=kinds)
+    selection = make_selection(connection, options, KINDS_WITH_RUNS)
     errors = replace(selection, statistics=[against], measures=(), epsilon=None)
     return query_scores(
-        connection,
         selection,
-        {"errors": errors.scores_sql(connection), "points": statement("tradeoff_points")},
+        {"errors": errors.scores_sql(), "points": statement("tradeoff_points")},
         "select\n    study, statistic, measure, epsilon, criterion, method,\n"
         "    count(*) as datasets,\n"
         "    case when count(*) = 1 then min(dataset) end as dataset,\n"
@@ -146,14 +108,6 @@ def tradeoff(
     )
 
 
-def _dataset_order(selection: Selection) -> str:
-    return f"{selection.comparison_order()}, dataset,\n    {selection.method_order()}"
-
-
-BASELINE_SAMPLER = "random"
-_Baseline = Annotated[str, Flag("--baseline", "SAMPLER", "The sampler to compare with.")]
-
-
 def intelligibility(
     connection: DuckDBPyConnection, *, baseline: _Baseline = BASELINE_SAMPLER, series: DatasetFilter
 ) -> Rows:
@@ -161,11 +115,11 @@ def intelligibility(
 
     alstab query intelligibility --learner dkm
     """
-    selection = replace(make_selection(connection, series, kinds=["active"]), statistics=["size"])
+    selection = replace(make_selection(connection, series, ["active"]), statistics=["size"])
     choose_names("sampler", baseline, selection.study.methods)
-    call = f"intelligibility_of('chosen', {literal(baseline)})"
-    order = f"{selection.method_order()}, threshold"
-    return _query_costs(connection, selection, selection.scores_sql(connection), call, order)
+    order = f"{selection.learner_order()},\n    {selection.method_order()}, threshold"
+    final = f"from intelligibility_of('chosen', {literal(baseline)})\norder by {order}"
+    return query_chosen(selection, Selection.scores_sql, {}, final)
 
 
 def efficiency(
@@ -179,80 +133,38 @@ def efficiency(
 
     alstab query efficiency --learner dkm
     """
-    selection = replace(make_selection(connection, series, kinds=["active"]), statistics=["error"])
+    selection = replace(make_selection(connection, series, ["active"]), statistics=["error"])
     if target is None:
         choose_names("sampler", baseline, selection.study.methods)
         call = f"efficiency_of('chosen', {literal(baseline)})"
     else:
         checks.number("--target, an error,", target, at_least=0, at_most=1)
         call = f"efficiency_of('chosen', null, target := {literal(float(target))})"
-    chosen = (
-        f"{selection.curves_sql(connection)}\n    and (dataset, criterion, method) in (\n"
+    is_complete = (
+        "\n    and (dataset, criterion, method) in (\n"
         "        select (dataset, criterion, method) from series\n"
         f"        where study = {literal(selection.study.name)} and is_ranked\n    )"
     )
-    return _query_costs(connection, selection, chosen, call, f"dataset, {selection.method_order()}")
-
-
-def _query_costs(
-    connection: DuckDBPyConnection, selection: Selection, chosen: str, call: str, order: str
-) -> Rows:
-    """Run a macro's `call` on the rows of `chosen`, sorted by learner and then by `order`."""
-    by_learner = sql_position("criterion", selection.study.criteria)
-    final = f"from {call}\norder by {by_learner},\n    {order}"
-    rows = select(connection, with_steps({"chosen": chosen}, final))
-    rows.notes = series_notes(connection, selection)
-    if not rows.records:
-        rows.notes.append(no_results_note(selection))
-    return rows
-
-
-_MOST_DECIMALS = 6
+    order = f"{selection.learner_order()},\n    dataset, {selection.method_order()}"
+    final = f"from {call}\norder by {order}"
+    return query_chosen(selection, lambda part: part.curves_sql() + is_complete, {}, final)
 
 
 def score_tables(records: list[Record], decimals: int | None = None) -> Iterator[Table]:
     """Grids like the paper's Table 1: each score with its rank in brackets, the best in bold."""
-    for group in group_by(records, "criterion", *STATISTIC_KEY):
+    for group in group_by(records, "criterion", *labels.STATISTIC_KEY):
         yield _score_grid(group, decimals)
-
-
-def _score_grid(records: list[Record], decimals: int | None) -> Table:
-    first, ranked = records[0], [row for row in records if row["rank"] is not None]
-    by_dataset = {rows[0]["dataset"]: rows for rows in group_by(records, "dataset")}
-    formats = {name: _score_format(rows, decimals) for name, rows in by_dataset.items()}
-    best_ranks, best_average = _least_by_dataset(records, "rank"), _least(ranked, "average_rank")
-
-    def score_and_rank(row: Record) -> str:
-        rank = f" ({row['rank']:g})" if row["rank"] else ""
-        return _score_text(row, formats[row["dataset"]]) + rank
-
-    averages = number(
-        "average rank", "average_rank", ".3f", lambda row: row["average_rank"] == best_average
-    )
-    legend = (
-        f"{'Higher' if first['higher_is_better'] else 'Lower'} is better. Ranks are in brackets, "
-        f"and averaged over N = {len(distinct(ranked, 'dataset'))}."
-    )
-    return pivot(
-        records,
-        [text("dataset")],
-        text("method", score_and_rank, lambda row: row["rank"] == best_ranks[row["dataset"]]),
-        f"{statistic_title(first)} by dataset ({scope_name(first)})",
-        [" ".join([legend, *_standard_error_legend(records)])],
-        label=table_label("scores", first, statistic_name(first)),
-        footer=averages._replace(is_number=False) if ranked else None,
-    )
 
 
 def curve_tables(records: list[Record]) -> Iterator[Table]:
     """A grid for each dataset, with a row for each iteration."""
-    for group in group_by(records, "criterion", *STATISTIC_KEY, "dataset"):
+    for group in group_by(records, "criterion", *labels.STATISTIC_KEY, "dataset"):
         first, specification = group[0], _score_format(group, None)
         yield pivot(
             [row | {"shown": _score_text(row, specification)} for row in group],
             [number("iteration"), number("labelled")],
             number("method", "shown"),
-            f"{statistic_title(first)} on {first['dataset']} ({scope_name(first)})",
+            f"{labels.statistic_title(first)} on {first['dataset']} ({labels.scope_name(first)})",
             _standard_error_legend(group),
         )
 
@@ -266,14 +178,11 @@ def intelligibility_tables(records: list[Record]) -> Iterator[Table]:
             "that many leaves and the sampler's have more. The size ratio is the mean of the "
             f"sampler's leaves over {first['baseline']}'s."
         )
-        yield pivot(
-            group,
-            [text("threshold")],
-            number("method", "crossings"),
-            f"Intelligibility over {counted(first['datasets'], 'dataset')} ({scope_name(first)})",
-            [legend],
-            footer=number("size ratio", "size_ratio", ".2f", lambda _: True),
-        )
+        datasets = counted(first["datasets"], "dataset")
+        title = f"Intelligibility over {datasets} ({labels.scope_name(first)})"
+        crossings = number("method", "crossings")
+        ratios = number("size ratio", "size_ratio", ".2f", lambda _: True)
+        yield pivot(group, [text("threshold")], crossings, title, [legend], footer=ratios)
 
 
 def efficiency_tables(records: list[Record]) -> Iterator[Table]:
@@ -281,8 +190,40 @@ def efficiency_tables(records: list[Record]) -> Iterator[Table]:
     return map(_efficiency_grid, group_by(records, "criterion"))
 
 
+def _dataset_order(selection: Selection) -> str:
+    return f"{selection.comparison_order()}, dataset,\n    {selection.method_order()}"
+
+
+def _score_grid(records: list[Record], decimals: int | None) -> Table:
+    first, ranked = records[0], [row for row in records if row["rank"] is not None]
+    cells = []
+    for rows in group_by(records, "dataset"):
+        specification, best_rank = _score_format(rows, decimals), _least(rows, "rank")
+        for row in rows:
+            shown = _score_text(row, specification) + (f" ({row['rank']:g})" if row["rank"] else "")
+            cells.append(row | {"shown": shown, "is_best": row["rank"] == best_rank})
+    best = _least(ranked, "average_rank")
+    averages = number(
+        "average rank", "average_rank", ".3f", lambda row: row["average_rank"] == best
+    )
+    legend = (
+        f"{'Higher' if first['higher_is_better'] else 'Lower'} is better. Ranks are in brackets, "
+        f"and averaged over N = {len(distinct(ranked, 'dataset'))}."
+    )
+    return pivot(
+        cells,
+        [text("dataset")],
+        text("method", "shown", lambda row: row["is_best"]),
+        f"{labels.statistic_title(first)} by dataset ({labels.scope_name(first)})",
+        [" ".join([legend, *_standard_error_legend(records)])],
+        label=labels.table_label("scores", first, labels.statistic_name(first)),
+        footer=averages._replace(is_number=False) if ranked else None,
+    )
+
+
 def _efficiency_grid(records: list[Record]) -> Table:
-    first, fewest = records[0], _least_by_dataset(records, "labelled")
+    first = records[0]
+    fewest = {rows[0]["dataset"]: _least(rows, "labelled") for rows in group_by(records, "dataset")}
     goal = f"an error of {first['target_error']:g}"
     legend = (
         "Each count is where the mean error curve first reaches it, with its share of the budget."
@@ -299,17 +240,13 @@ def _efficiency_grid(records: list[Record]) -> Table:
         records,
         [text("dataset"), number("error", "target_error", ".3f"), number("budget")],
         labels_needed,
-        f"Labels needed to reach {goal} ({scope_name(first)})",
+        f"Labels needed to reach {goal} ({labels.scope_name(first)})",
         [legend],
     )
 
 
 def _least(records: list[Record], key: str) -> float:
     return min((row[key] for row in records if row[key] is not None), default=math.inf)
-
-
-def _least_by_dataset(records: list[Record], key: str) -> dict[str, float]:
-    return {rows[0]["dataset"]: _least(rows, key) for rows in group_by(records, "dataset")}
 
 
 def _standard_error_legend(records: list[Record]) -> list[str]:

@@ -5,131 +5,31 @@ from dataclasses import dataclass, replace
 
 from duckdb import DuckDBPyConnection
 
-from alstab import checks
+from alstab import checks, registry
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing, unknown_name
-from alstab.queries.parameters import (
-    ACROSS,
-    DEFAULT_AGGREGATION,
-    DEFAULT_METRIC,
-    SCHEMES,
-    SUMMARIES,
-    Aggregation,
-    Metric,
-    Names,
-    SeriesFilter,
-    check_epsilon,
-)
-from alstab.registry import (
-    KINDS,
-    MEASURES,
-    REGION_MEASURES,
-    SCORED_KINDS,
-    STABILITIES,
-    STATISTICS,
-    of_families,
-)
-from alstab.storage.scores import (
-    FOLD_KINDS,
-    batches,
-    stored_epsilons,
-    stored_measures,
-    stored_statistics,
-)
+from alstab.queries import parameters
+from alstab.queries.parameters import ACROSS, Names, ScoreFilter, SeriesFilter, check_epsilon
+from alstab.registry import KINDS, MEASURES, SCORED_KINDS, STATISTICS
+from alstab.storage import scores
 from alstab.storage.sql import column, literal, statement
 from alstab.storage.studies import Study, all_studies, get_study, study_datasets
 
 _LEAST_ALPHA = 1e-100
 
-
-def choose_study(
-    connection: DuckDBPyConnection, name: str | None, kinds: Sequence[str], datasets: Names = None
-) -> Study:
-    """The study called `name`, which must be of one of `kinds`.
-
-    Without a name it is the study named after the first kind, or else the only candidate. Studies
-    that have all the `datasets` are preferred.
-    """
-    if name is not None:
-        study = get_study(connection, name)
-        if study.kind not in kinds:
-            raise AlstabError(
-                f"The study {name!r} is of kind {study.kind}, and this query needs one of kind "
-                f"{' or '.join(kinds)}. `alstab status` lists the studies."
-            )
-        return study
-    candidates = {
-        key: study for key, study in all_studies(connection).items() if study.kind in kinds
-    }
-    if wanted := set(checks.as_list(datasets)):
-        having = {
-            key: study
-            for key, study in candidates.items()
-            if wanted <= set(study_datasets(connection, [study]))
-        }
-        candidates = having or candidates
-    offered = [study for study in candidates.values() if KINDS[study.kind].is_offered]
-    if kinds[0] in candidates:
-        return candidates[kinds[0]]
-    if len(offered) == 1:
-        return offered[0]
-    if candidates:
-        raise AlstabError(
-            f"Say which study to use with --study. Choose from: {listing(candidates)}."
-        )
-    cure = f"`alstab run {kinds[0]}`" if kinds[0] != "active" else "`alstab run`"
-    if "scores" in kinds:
-        cure += ", or bring your own with `alstab import scores`"
-    raise AlstabError(f"No study in this warehouse can answer this query. Start one with {cure}.")
-
-
-def choose_names(kind: str, wanted: Names, known: Iterable[str]) -> list[str]:
-    """The wanted names as a list without repeats. One that is not `known` is refused."""
-    names = list(dict.fromkeys(checks.as_list(wanted)))
-    choices = list(known)
-    for name in names:
-        if name not in choices:
-            raise unknown_name(kind, str(name), choices)
-    return names
-
-
-def choose_datasets(
-    connection: DuckDBPyConnection, studies: Sequence[Study], wanted: Names
-) -> list[str]:
-    """The wanted datasets as a list. One that none of the studies covers is refused."""
-    names = checks.as_list(wanted)
-    return choose_names("dataset", names, study_datasets(connection, studies)) if names else []
-
-
-def check_alpha(alpha: float) -> float:
-    checks.number("--alpha", alpha, at_least=_LEAST_ALPHA, below=1)
-    return float(alpha)
-
-
-def check_rope(rope: float) -> float:
-    checks.number("--rope, a difference of scores,", rope, at_least=0)
-    return abs(float(rope))
-
-
-def sql_in(column: str, names: Sequence[str]) -> list[str]:
-    """A list of the one condition that `column` is among `names`, or of none if they are empty."""
-    return [f"{column} in ({', '.join(map(literal, names))})"] if names else []
-
-
-def sql_position(column: str, order: Sequence[str]) -> str:
-    """A sort key that puts `column` in the given order."""
-    return f"list_position({literal(order)}::varchar[], {column})"
-
-
 _LEARNERS_HAVE_EQUAL_RUNS = """count(distinct (runs, splits)) over (
     partition by dataset, method, statistic, measure, epsilon
 ) = 1"""
+
+# The kinds of study whose runs are repeats, so that their trees can be compared.
+KINDS_WITH_RUNS = ("active", "resample", "trees")
 
 
 @dataclass(frozen=True)
 class Selection:
     """The series and statistics that a query is about. Empty or None leaves a choice open."""
 
+    connection: DuckDBPyConnection
     study: Study
     statistics: Sequence[str] = ()
     measures: Sequence[str] = ()
@@ -165,9 +65,9 @@ class Selection:
     def is_cached(self) -> bool:
         """Whether the warehouse stores these scores. Others are computed from trees or folds."""
         return self.is_timing or (
-            self.epsilon in (None, *stored_epsilons(self.study))
-            and set(self.statistics) <= set(stored_statistics(self.study))
-            and set(self.measures) <= set(stored_measures(self.study))
+            self.epsilon in (None, *scores.stored_epsilons(self.study))
+            and set(self.statistics) <= set(scores.stored_statistics(self.study))
+            and set(self.measures) <= set(scores.stored_measures(self.study))
         )
 
     @property
@@ -175,7 +75,7 @@ class Selection:
         """How a curve was reduced to a score, or None if the scores are not of curves."""
         if self.is_timing or not (self.summary or self.study.kind == "active"):
             return None
-        return f"at {self.at_labels} labels" if self.at_labels else self.summary or SUMMARIES[0]
+        return f"at {self.at_labels} labels" if self.at_labels else self.summary or "weighted"
 
     @property
     def series_source(self) -> str:
@@ -184,22 +84,15 @@ class Selection:
 
     def series_condition(self) -> str:
         """A condition that picks the selected series, in any view that has their columns."""
-        return "\n    and ".join(
-            [
-                f"study = {literal(self.study.name)}",
-                *sql_in("criterion", self.learners),
-                *sql_in("dataset", self.datasets),
-                *sql_in("method", self.methods),
-            ]
-        )
+        named = and_in(criterion=self.learners, dataset=self.datasets, method=self.methods)
+        return f"study = {literal(self.study.name)}{named}"
 
     def where_clause(self) -> str:
         """A `where` clause that picks the selected series and statistics."""
-        conditions = [self.series_condition(), *sql_in("statistic", self.statistics)]
-        conditions += [f"(measure is null or {test})" for test in sql_in("measure", self.measures)]
-        if self.epsilon is not None:
-            conditions.append(f"epsilon = {literal(self.epsilon)}")
-        return "where " + "\n    and ".join(conditions)
+        sql = f"where {self.series_condition()}{and_in(statistic=self.statistics)}"
+        if self.measures:
+            sql += f"\n    and (measure is null or {sql_in('measure', self.measures)})"
+        return sql if self.epsilon is None else f"{sql}\n    and epsilon = {literal(self.epsilon)}"
 
     def comparison_order(self) -> str:
         """Sort keys that put the comparisons in the order of the paper's Table 2."""
@@ -213,49 +106,56 @@ class Selection:
         """A sort key that puts the methods in the study's order."""
         return sql_position("method", self.rivals)
 
-    def series_ids(self, connection: DuckDBPyConnection) -> str:
-        """The finished series as a constant list. A subquery would not narrow a macro's scans."""
-        return f"{list(self.batch or self._finished_ids(connection))}::integer[]"
+    def learner_order(self) -> str:
+        return sql_position("criterion", self.study.criteria)
 
-    def batches(self, connection: DuckDBPyConnection) -> "list[Selection]":
+    def series_ids(self) -> str:
+        """The finished series as a constant list. A subquery would not narrow a macro's scans."""
+        return f"{list(self.batch or self._finished_ids())}::integer[]"
+
+    def batches(self) -> "list[Selection]":
         """The selection in parts, each of which can be computed in bounded memory."""
-        found = batches(connection, self._finished_ids(connection))
+        found = scores.batches(self.connection, self._finished_ids())
         return [replace(self, batch=batch) for batch in found] or [self]
 
-    def scores_sql(self, connection: DuckDBPyConnection) -> str:
+    def scores_sql(self) -> str:
         """A query for the selected scores, with the columns of the view `scores`."""
         changes = [] if self.decimals is None else [f"round(score, {self.decimals}) as score"]
         if is_complete := self._completeness():
             changes.append(f"{is_complete} as is_ranked")
         replaced = f"select * replace ({', '.join(changes)})\n" if changes else ""
-        sql = f"{replaced}from {self._scores_source(connection)}\n{self.where_clause()}"
+        sql = f"{replaced}from {self._scores_source()}\n{self.where_clause()}"
         return statement("across_learners", scores=sql) if self.is_across_learners else sql
 
-    def curves_sql(self, connection: DuckDBPyConnection) -> str:
+    def curves_sql(self) -> str:
         """A query for the selected curves, with the columns of the view `curves`."""
-        source = "curves" if self.is_cached else self._from_trees(connection, "curves")
+        if self.is_timing:
+            raise AlstabError(
+                "seconds is of a whole run, and has no curve. Use `alstab query scores`."
+            )
+        source = "curves" if self.is_cached else self._from_trees("curves")
         return f"from {source}\n{self.where_clause()}"
 
-    def _scores_source(self, connection: DuckDBPyConnection) -> str:
-        scheme = literal(self.scheme or SCHEMES[0])
+    def _scores_source(self) -> str:
+        scheme = literal(self.scheme or parameters.SCHEMES[0])
         if self.is_timing:
             return "timing_scores()"
         if self.summary:
             how = f"{literal(self.summary)}, at_labels := {literal(self.at_labels)}"
-            return _apply_macro(f"summaries_of('computed', {how})", self.curves_sql(connection))
+            return _apply_macro(f"summaries_of('computed', {how})", self.curves_sql())
         if self.is_cached:
             return f"ensemble_scores({scheme})" if self.scheme else "scores"
-        if self.study.kind in FOLD_KINDS:
-            series = self.series_ids(connection)
-            return f"fold_means_of({series}, {literal(self.statistics)}, {scheme})"
-        return self._from_trees(connection, "scores")
+        if self.study.kind in scores.FOLD_KINDS:
+            return f"fold_means_of({self.series_ids()}, {literal(self.statistics)}, {scheme})"
+        return self._from_trees("scores")
 
-    def _from_trees(self, connection: DuckDBPyConnection, view: str) -> str:
+    def _from_trees(self, view: str) -> str:
         """A subquery that computes rows of the view `scores` or `curves` from the stored trees."""
-        series, statistics = self.series_ids(connection), literal(self.statistics)
+        series, statistics = self.series_ids(), literal(self.statistics)
         call = f"class_{view}({series}, statistics := {statistics})"
         if self.measures:
-            epsilons = stored_epsilons(self.study) if self.epsilon is None else [self.epsilon]
+            stored = scores.stored_epsilons(self.study)
+            epsilons = stored if self.epsilon is None else [self.epsilon]
             call = (
                 f"region_{view}({series}, {literal(epsilons)}, statistics := {statistics}, "
                 f"measures := {literal(self.measures)})"
@@ -276,53 +176,127 @@ class Selection:
             f"    where study = {literal(self.study.name)} and is_ranked\n)"
         )
 
-    def _finished_ids(self, connection: DuckDBPyConnection) -> list[int]:
+    def _finished_ids(self) -> list[int]:
         query = f"select series_id from series where runs > 0 and {self.series_condition()}"
-        return sorted(column(connection, query))
-
-
-def _apply_macro(call: str, computed: str) -> str:
-    """A subquery in which `call` reads the rows of a query under the name `computed`."""
-    return f"(\n    with computed as ({computed})\n    from {call}\n)"
+        return sorted(column(self.connection, query))
 
 
 def make_selection(
-    connection: DuckDBPyConnection,
-    series: SeriesFilter,
-    metric: Metric = DEFAULT_METRIC,
-    aggregation: Aggregation = DEFAULT_AGGREGATION,
-    across: str = ACROSS[0],
-    *,
-    kinds: Sequence[str] = SCORED_KINDS,
+    connection: DuckDBPyConnection, wanted: SeriesFilter, kinds: Sequence[str] = SCORED_KINDS
 ) -> Selection:
     """Check a query's options, and choose the study that answers it, which is of one of `kinds`.
 
     Without a statistic it selects those of Table 2 and any that the study was started with.
     """
-    choose_names("choice for --across", across, ACROSS)
-    statistics = choose_names("statistic", metric.statistic, STATISTICS)
-    choose_names("measure", metric.measure, MEASURES)
-    epsilon = None if metric.epsilon is None else check_epsilon(metric.epsilon)
-    if not statistics and (metric.measure or epsilon is not None):
-        statistics = list(STABILITIES)
-    if series.study is None:
-        kinds = _kinds_with(statistics, kinds)
-    study = choose_study(connection, series.study, kinds, series.datasets)
+    options = ScoreFilter.of(wanted)
+    choose_names("choice for --across", options.across, ACROSS)
+    statistics = choose_names("statistic", options.statistic, STATISTICS)
+    choose_names("measure", options.measure, MEASURES)
+    epsilon = None if options.epsilon is None else check_epsilon(options.epsilon)
+    if not statistics and (options.measure or epsilon is not None):
+        statistics = list(registry.STABILITIES)
+    if options.study is None:
+        kinds = kinds_with(statistics, kinds)
+        if set(statistics) & set(registry.of_families("probabilities")):
+            kinds = sorted(kinds, key=lambda kind: kind != "cv")  # others seldom store them
+    study = choose_study(connection, options.study, kinds, options.datasets)
     check_statistics(study, statistics)
-    if across == "learners" and len(study.criteria) < 2:
+    if options.across == "learners" and len(study.criteria) < 2:
         raise AlstabError(
             f"The study {study.name!r} has no two learners to rank. Leave out --across."
         )
-    learners = [*as_list(series.criterion), *as_list(series.learner)]
+    learners = [*as_list(options.criterion), *as_list(options.learner)]
     selection = Selection(
+        connection,
         study,
         statistics,
         learners=choose_names("learner", learners, study.criteria),
-        datasets=choose_datasets(connection, [study], series.datasets),
-        methods=choose_names("method", series.methods, study.methods),
-        is_across_learners=across == "learners",
+        datasets=choose_datasets(connection, [study], options.datasets),
+        methods=choose_names("method", options.methods, study.methods),
+        is_across_learners=options.across == "learners",
     )
-    return _with_aggregation(_with_measure(selection, metric.measure, epsilon), aggregation)
+    return _with_aggregation(_with_measure(selection, options.measure, epsilon), options)
+
+
+def choose_study(
+    connection: DuckDBPyConnection, name: str | None, kinds: Sequence[str], datasets: Names = None
+) -> Study:
+    """The study called `name`, which must be of one of `kinds`.
+
+    Without a name it is the study named after the first kind, or else the only candidate. Studies
+    that have all the `datasets` are preferred.
+    """
+    if name is not None:
+        study = get_study(connection, name)
+        if study.kind not in kinds:
+            raise AlstabError(
+                f"The study {name!r} is of kind {study.kind}, and this query needs one of kind "
+                f"{' or '.join(kinds)}. `alstab status` lists the studies."
+            )
+        return study
+    candidates = [study for study in all_studies(connection).values() if study.kind in kinds]
+    if wanted := set(as_list(datasets)):
+        having = [one for one in candidates if wanted <= set(study_datasets(connection, [one]))]
+        candidates = having or candidates
+    usual = [study for study in candidates if study.name == kinds[0]]
+    offered = usual or [study for study in candidates if KINDS[study.kind].is_offered]
+    if len(offered) == 1:
+        return offered[0]
+    if candidates:
+        names = listing(study.name for study in candidates)
+        raise AlstabError(f"Say which study to use with --study. Choose from: {names}.")
+    cure = f"`alstab run {kinds[0]}`" if kinds[0] != "active" else "`alstab run`"
+    if "scores" in kinds:
+        cure += ", or bring your own with `alstab import scores`"
+    raise AlstabError(f"No study in this warehouse can answer this query. Start one with {cure}.")
+
+
+def choose_names(kind: str, wanted: Names, known: Iterable[str]) -> list[str]:
+    """The wanted names as a list without repeats. One that is not `known` is refused."""
+    names = list(dict.fromkeys(as_list(wanted)))
+    choices = list(known)
+    for name in names:
+        if name not in choices:
+            raise unknown_name(kind, str(name), choices)
+    return names
+
+
+def choose_datasets(
+    connection: DuckDBPyConnection, studies: Sequence[Study], wanted: Names
+) -> list[str]:
+    """The wanted datasets as a list. One that none of the studies covers is refused."""
+    names = as_list(wanted)
+    return choose_names("dataset", names, study_datasets(connection, studies)) if names else []
+
+
+def check_alpha(alpha: float) -> float:
+    checks.number("--alpha", alpha, at_least=_LEAST_ALPHA, below=1)
+    return float(alpha)
+
+
+def check_rope(rope: float) -> float:
+    checks.number("--rope, a difference of scores,", rope, at_least=0)
+    return abs(float(rope))
+
+
+def sql_in(column: str, names: Iterable[str]) -> str:
+    """The condition that `column` is among `names`."""
+    return f"{column} in ({', '.join(map(literal, names))})"
+
+
+def and_in(**allowed: Sequence[str]) -> str:
+    """More lines for a `where` clause, which limit each column to its names, if it has any."""
+    return "".join(f"\n    and {sql_in(key, names)}" for key, names in allowed.items() if names)
+
+
+def sql_position(column: str, order: Sequence[str]) -> str:
+    """A sort key that puts `column` in the given order."""
+    return f"list_position({literal(order)}::varchar[], {column})"
+
+
+def kinds_with(statistics: Sequence[str], kinds: Sequence[str]) -> Sequence[str]:
+    """Those of `kinds` whose studies have these statistics. If none has, all."""
+    return [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)] or kinds
 
 
 def check_statistics(study: Study, statistics: Sequence[str]) -> None:
@@ -331,7 +305,7 @@ def check_statistics(study: Study, statistics: Sequence[str]) -> None:
     if set(statistics) <= set(offered):
         return
     cure = "Name one with --statistic."
-    if statistics[0] in STABILITIES:
+    if statistics[0] in registry.STABILITIES:
         cure = "Name one with --statistic, and leave out --measure and --epsilon."
     elif study.kind == "scores":
         cure = "Leave out --statistic."
@@ -343,24 +317,21 @@ def check_statistics(study: Study, statistics: Sequence[str]) -> None:
     )
 
 
-def _kinds_with(statistics: Sequence[str], kinds: Sequence[str]) -> Sequence[str]:
-    """The kinds of study that have these statistics, the likeliest first. If none has, all."""
-    able = [kind for kind in kinds if set(statistics) <= set(KINDS[kind].statistics)]
-    if set(statistics) & set(of_families("probabilities")):
-        able.sort(key=lambda kind: kind != "cv")  # other studies seldom store probabilities
-    return able or kinds
+def _apply_macro(call: str, computed: str) -> str:
+    """A subquery in which `call` reads the rows of a query under the name `computed`."""
+    return f"(\n    with computed as ({computed})\n    from {call}\n)"
 
 
 def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:
     if not selection.statistics:
         listed = selection.study.settings.get("measures") or ()
         return replace(selection, measures=["agreement", "region", *listed])
-    if selection.statistics[0] not in STABILITIES:
+    if selection.statistics[0] not in registry.STABILITIES:
         if measure or epsilon is not None:
             return replace(selection, notes=["--measure and --epsilon apply only to stability."])
         return selection
     selection = replace(selection, measures=[measure or "region"])
-    if selection.measures[0] not in REGION_MEASURES:
+    if selection.measures[0] not in registry.REGION_MEASURES:
         if epsilon is not None:
             return replace(selection, notes=["--epsilon applies only to the measures of regions."])
         return selection
@@ -369,11 +340,11 @@ def _with_measure(selection: Selection, measure: str | None, epsilon: float | No
     return replace(selection, epsilon=epsilon)
 
 
-def _with_aggregation(selection: Selection, aggregation: Aggregation) -> Selection:
-    study, summary, at_labels = selection.study, aggregation.summary, aggregation.at_labels
-    choose_names("scheme", aggregation.scheme, SCHEMES)
-    choose_names("summary", summary, SUMMARIES)
-    if aggregation.scheme and study.kind not in FOLD_KINDS:
+def _with_aggregation(selection: Selection, options: ScoreFilter) -> Selection:
+    study, summary, at_labels = selection.study, options.summary, options.at_labels
+    choose_names("scheme", options.scheme, parameters.SCHEMES)
+    choose_names("summary", summary, parameters.SUMMARIES)
+    if options.scheme and study.kind not in scores.FOLD_KINDS:
         raise AlstabError(
             f"--scheme is for ensemble and cv studies, and {study.name!r} is neither."
         )
@@ -383,10 +354,10 @@ def _with_aggregation(selection: Selection, aggregation: Aggregation) -> Selecti
         raise AlstabError(
             "Pass one of --summary and --at-labels, and only for a study that has curves."
         )
-    if aggregation.decimals is not None:
-        checks.whole("--round", aggregation.decimals, 0, 15)
-        selection = replace(selection, decimals=int(aggregation.decimals))
+    if options.decimals is not None:
+        checks.whole("--round", options.decimals, 0, 15)
+        selection = replace(selection, decimals=int(options.decimals))
     if at_labels:
         return replace(selection, summary="at", at_labels=int(at_labels))
-    summary = None if summary == SUMMARIES[0] else summary
-    return replace(selection, scheme=aggregation.scheme, summary=summary)
+    summary = None if summary == "weighted" else summary
+    return replace(selection, scheme=options.scheme, summary=summary)

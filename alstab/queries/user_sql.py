@@ -13,7 +13,7 @@ from alstab.errors import AlstabError
 from alstab.queries.selection import choose_names
 from alstab.storage import catalog
 from alstab.storage.connect import is_shared
-from alstab.storage.sql import identifier, literal, scalar, statement
+from alstab.storage.sql import column, identifier, literal, scalar, statement
 from alstab.storage.store import Store
 from alstab.storage.user_objects import list_user_tables
 from alstab.terminal import stop_spinner
@@ -61,12 +61,13 @@ def run_user_sql(
 
         tables = {name: side_table(source) for name, source in tables.items()}
     if query is not None and save is not None:
-        with store.write() as connection:
+        with store.write() as connection, _user_errors():
             _save_view(connection, save, query, replace)
-    with store.read() as connection:
+    with store.read() as connection, _user_errors():
         query = _catalogue_sql(connection, describe) if query is None else query
-        with _run_sql(connection, query, params, tables) as result:
-            yield result
+        _execute(connection, query, params, tables)
+        stop_spinner()  # the caller may print rows as it fetches them
+        yield connection
 
 
 def forbid_files(connection: DuckDBPyConnection) -> None:
@@ -75,57 +76,54 @@ def forbid_files(connection: DuckDBPyConnection) -> None:
         connection.execute("set enable_external_access = false")
 
 
-@contextmanager
-def _run_sql(
+def fetch_rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    """Yield the rows of a result, without holding them all."""
+    while batch := result.fetchmany(_FETCHED_ROWS):
+        yield from batch
+
+
+def _execute(
     connection: DuckDBPyConnection, sql: str, params: Mapping[str, Any], tables: Mapping[str, Any]
-) -> Iterator[DuckDBPyConnection]:
-    """Run a user's SQL, and yield the connection with the last result waiting to be fetched.
+) -> None:
+    """Run a user's SQL, and leave the last result waiting to be fetched.
 
     `params` fill in each `$name`, and `tables` are data frames that it can read by name.
     """
-    with _user_errors():
-        for name, table in tables.items():
-            _require_free_name(connection, name, "--with", may_replace=False)
-            connection.register(name, table)
-        queries = _parse(connection, sql)
-        for query in queries:
-            _require_read_only(connection, query)
-        wanted = {name for query in queries for name in query.named_parameters}
-        if lacking := sorted(wanted - params.keys()):
-            raise AlstabError(
-                f"The SQL has ${lacking[0]}. Give its value: --param {lacking[0]}=VALUE."
-            )
-        if unused := sorted(params.keys() - wanted):
-            raise AlstabError(
-                f"The SQL has no ${unused[0]}. In a shell, put it in single quotes, or write "
-                f"\\${unused[0]}."
-            )
-        for query in queries:
-            if query.named_parameters:
-                connection.execute(query, {name: params[name] for name in query.named_parameters})
-            else:
-                connection.execute(query)  # even empty parameters make DuckDB import pandas
-        stop_spinner()  # the caller may print rows as it fetches them
-        yield connection
+    for name, table in tables.items():
+        _require_free_name(connection, name, "--with", may_replace=False)
+        connection.register(name, table)
+    queries = _parse(connection, sql)
+    for query in queries:
+        _require_read_only(connection, query)
+    wanted = {name for query in queries for name in query.named_parameters}
+    if name := min(wanted - params.keys(), default=""):
+        raise AlstabError(f"The SQL has ${name}. Give its value: --param {name}=VALUE.")
+    if unused := sorted(params.keys() - wanted):
+        raise AlstabError(
+            f"The SQL has no ${unused[0]}. In a shell, put it in single quotes, or write "
+            f"\\${unused[0]}."
+        )
+    for query in queries:
+        if query.named_parameters:
+            connection.execute(query, {name: params[name] for name in query.named_parameters})
+        else:
+            connection.execute(query)  # even empty parameters make DuckDB import pandas
 
 
 def _save_view(connection: DuckDBPyConnection, name: str, sql: str, replace: bool) -> None:
     """Store a query as a view of the user's own."""
-    with _user_errors():
-        _require_free_name(connection, name, "--save", may_replace=True)
-        query, *more = _parse(connection, sql)
-        if more or query.type != StatementType.SELECT or query.named_parameters:
-            raise AlstabError(
-                "--save keeps one SELECT, which has no $parameter and no PIVOT without IN."
-            )
-        defined = statement("view_text", name=literal(name))
-        before = scalar(connection, defined)
-        connection.execute(f"create or replace view {identifier(name)} as {query.query}")
-        if not replace and before not in (None, scalar(connection, defined)):
-            raise AlstabError(
-                f"You have another view {name!r}. Choose a new name, or pass --replace."
-            )
-        connection.execute(f"from {identifier(name)} limit 0")  # fails if it refers to itself
+    _require_free_name(connection, name, "--save", may_replace=True)
+    query, *more = _parse(connection, sql)
+    if more or query.type != StatementType.SELECT or query.named_parameters:
+        raise AlstabError(
+            "--save keeps one SELECT, which has no $parameter and no PIVOT without IN."
+        )
+    defined = statement("view_text", name=literal(name))
+    before = scalar(connection, defined)
+    connection.execute(f"create or replace view {identifier(name)} as {query.query}")
+    if not replace and before not in (None, scalar(connection, defined)):
+        raise AlstabError(f"You have another view {name!r}. Choose a new name, or pass --replace.")
+    connection.execute(f"from {identifier(name)} limit 0")  # fails if it refers to itself
 
 
 def _catalogue_sql(connection: DuckDBPyConnection, view: str | None) -> str:
@@ -135,9 +133,8 @@ def _catalogue_sql(connection: DuckDBPyConnection, view: str | None) -> str:
         choose_names("view", view, [*catalog.view_names(), *own])
         return (
             'select column_name as "column", data_type as type, comment as meaning'
-            " from duckdb_columns()"
-            f" where table_name = {literal(view)} and database_name = current_database() order by "
-            "column_index"
+            f" from duckdb_columns() where table_name = {literal(view)}"
+            " and database_name = current_database() order by column_index"
         )
     macros = [
         [f"{name}({parameters})", meaning]
@@ -159,20 +156,11 @@ def _parse(connection: DuckDBPyConnection, sql: str) -> list[Statement]:
 def _require_free_name(
     connection: DuckDBPyConnection, name: str, flag: str, *, may_replace: bool
 ) -> None:
-    kinds = dict(
-        connection.execute(
-            "select lower(table_name), table_type from information_schema.tables"
-            " where table_schema = 'main'"
-        ).fetchall()
-    )
-    is_ours = name.lower() in catalog.view_names() or name.lower().startswith(
-        ("stored_", "cached_")
-    )
-    if (
-        not name.strip()
-        or is_ours
-        or kinds.get(name.lower()) not in (None, "VIEW" if may_replace else None)
-    ):
+    """Refuse a name that is ours or is a table's, and without `may_replace` that of any view."""
+    sql = "select lower(table_name) from information_schema.tables where table_schema = 'main'"
+    taken = column(connection, f"{sql} and table_type <> 'VIEW'" if may_replace else sql)
+    is_reserved = not name.strip() or name.lower().startswith(("stored_", "cached_"))
+    if is_reserved or name.lower() in (*taken, *catalog.view_names()):
         raise AlstabError(f"The name {name!r} is taken, or blank. Give {flag} another.")
 
 
@@ -190,12 +178,6 @@ def _user_errors() -> Iterator[None]:
         raise
     except duckdb.Error as error:
         raise AlstabError(str(error)) from None
-
-
-def fetch_rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
-    """Yield the rows of a result, without holding them all."""
-    while batch := result.fetchmany(_FETCHED_ROWS):
-        yield from batch
 
 
 def _require_read_only(connection: DuckDBPyConnection, parsed: Statement) -> None:

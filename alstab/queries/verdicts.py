@@ -1,39 +1,25 @@
 """`query verdicts` and `query rejections`: tests on the folds of one dataset."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
 
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
+from alstab.queries import labels, parameters
 from alstab.queries.coverage import empty_cells, no_probability_notes, with_steps
-from alstab.queries.labels import (
-    alpha_text,
-    gain_text,
-    metric_name,
-    p_text,
-    scope_name,
-    significant_count,
-    table_label,
-)
-from alstab.queries.parameters import (
-    CORRECTIONS,
-    DEFAULT_ALPHA,
-    DEFAULT_ENSEMBLE,
-    Alpha,
-    FoldTest,
-    Rope,
-    StudyName,
-)
+from alstab.queries.parameters import DEFAULT_ENSEMBLE, FoldTest
 from alstab.queries.selection import (
     Selection,
+    and_in,
     check_alpha,
     check_rope,
     check_statistics,
     choose_datasets,
     choose_names,
     choose_study,
+    kinds_with,
     sql_in,
     sql_position,
 )
@@ -47,18 +33,15 @@ from alstab.tables import Table, distinct, group_by, number, pivot, text
 _SOUND_TESTS = ("5x2cv-t", "5x2cv-f", "nadeau-bengio")
 _TEST_ORDER = f"{sql_position('test', _SOUND_TESTS)} nulls last, test"
 
-
-class FoldTestsQuery(NamedTuple):
-    """SQL for rows like the view `fold_tests`, and notes on the tests that it leaves out.
-
-    The SQL ends in its `where` clause, so that a caller can add conditions with `and`.
-    """
-
-    sql: str
-    notes: list[str]
+_POSTER_TESTS = ["5x2cv-t", "10-fold-t"]
+_SIGNS = {"win": "+", "loss": "-", "none": " "}
+_MOST_IN_DETAIL = 30
+_GAIN = number("gain", "difference", labels.gain_text)
 
 
-def verdicts(connection: DuckDBPyConnection, *, rope: Rope = None, test: FoldTest) -> Rows:
+def verdicts(
+    connection: DuckDBPyConnection, *, rope: parameters.Rope = None, test: FoldTest
+) -> Rows:
     """Test methods against a baseline on each dataset's folds.
 
     alstab query verdicts --alpha 0.01 --correction holm
@@ -68,7 +51,7 @@ def verdicts(connection: DuckDBPyConnection, *, rope: Rope = None, test: FoldTes
     t test on the folds unless you ask for it, since it finds differences that are not there.
     """
     alpha = check_alpha(test.alpha)
-    choose_names("correction", test.correction, CORRECTIONS)
+    choose_names("correction", test.correction, parameters.CORRECTIONS)
     choose_names("statistic", test.statistic, STATISTICS)
     studies = _choose_fold_studies(connection, test)
     statistic = test.statistic or KINDS[studies[0].kind].statistics[0]
@@ -84,7 +67,7 @@ def verdicts(connection: DuckDBPyConnection, *, rope: Rope = None, test: FoldTes
     if as_list(test.tests):
         known = column(connection, f"select distinct test from ({chosen}) order by {_TEST_ORDER}")
         shown = choose_names("test", test.tests, known)
-    chosen = "\n    and ".join([chosen, *sql_in("test", shown)])
+    chosen += and_in(test=shown)
     steps, probabilities = {"chosen": chosen}, ""
     if rope is not None:
         within = literal(check_rope(rope))
@@ -107,24 +90,18 @@ def verdicts(connection: DuckDBPyConnection, *, rope: Rope = None, test: FoldTes
         )
     if not rows.records:
         notes.append(f"No dataset can be tested on {statistic} for {baseline} and another method.")
-    rows.notes = notes
-    return rows
+    return replace(rows, notes=notes)
 
 
-def rejections(
-    connection: DuckDBPyConnection, *, alpha: Alpha = DEFAULT_ALPHA, study: StudyName = None
-) -> Rows:
+def rejections(connection: DuckDBPyConnection, test: parameters.StudyTest) -> Rows:
     """Show each test's measured Type I error and power.
 
     alstab query rejections --alpha 0.01
     """
-    alpha = check_alpha(alpha)
-    chosen = choose_study(connection, study, ["null"])
-    rows = select(
-        connection,
-        f"from rejections_of({literal(chosen.name)}, {literal(alpha)})\n"
-        f"order by advantage, {_TEST_ORDER}",
-    )
+    alpha = check_alpha(test.alpha)
+    chosen = choose_study(connection, test.study, ["null"])
+    call = f"rejections_of({literal(chosen.name)}, {literal(alpha)})"
+    rows = select(connection, f"from {call}\norder by advantage, {_TEST_ORDER}")
     done = max((row["trials"] for row in rows.records), default=0)
     if done < chosen.runs:
         rows.notes.append(f"Only {done:,} of the {chosen.runs:,} planned trials have finished.")
@@ -150,16 +127,17 @@ def fold_tests_query(
     baseline: str,
     datasets: Sequence[str],
     statistic: str = "error",
-) -> FoldTestsQuery:
-    """The tests of every method against `baseline`.
+) -> tuple[str, list[str]]:
+    """SQL for the tests of every method against `baseline`, and notes on those that it leaves out.
 
-    Each dataset comes from the first of `studies` that has finished it, or else that has it.
+    Each dataset comes from the first of `studies` that has finished it, or else that has it. The
+    SQL ends in its `where` clause, so that a caller can add conditions with `and`.
     """
     names = [study.name for study in studies]
-    scope = "\n    and ".join([*sql_in("study", names), *sql_in("dataset", datasets)])
+    scope = sql_in("study", names) + and_in(dataset=datasets)
     pairs = f"where baseline = {literal(baseline)}\n    and {scope}"
     if studies[0].kind == "scores":
-        return FoldTestsQuery(f"from fold_tests\n{pairs}", _imported_fold_notes(connection, scope))
+        return f"from fold_tests\n{pairs}", _imported_fold_notes(connection, scope)
     folds, is_metric = "fold_statistics", f"where metric = {literal(statistic)}"
     if statistic != "error" and any(study.kind != "cv" for study in studies):
         ids = column(connection, f"select series_id from series where {scope} order by all")
@@ -169,14 +147,19 @@ def fold_tests_query(
         "differences": f"from differences_of('named')\n{pairs}",
     }
     sql = with_steps(steps, f"from fold_tests_of('differences')\n{is_metric}")
-    notes = no_probability_notes(connection, Selection(studies[0], [statistic]))
+    notes = no_probability_notes(Selection(connection, studies[0], [statistic]))
     undefined = "select distinct dataset from differences where difference is null"
     if statistic != "error" and (lacking := column(connection, with_steps(steps, undefined))):
         notes.append(
             f"Some folds lack the rows that {statistic} needs, so the tests on them are left out "
             f"for {listing(sorted(lacking))}."
         )
-    notes += _time_series_notes(connection, scope)
+    by_time = f"from series join datasets using (dataset) where {scope} and time_column is not null"
+    if timed := column(connection, f"select distinct dataset {by_time} order by dataset"):
+        notes.append(
+            f"No test on {listing(timed)}: folds by --time learn from more rows each, and these "
+            "tests assume training sets of one size. `alstab query scores` has the figures."
+        )
     sources = select(
         connection,
         "select distinct on (dataset) dataset, study, bool_and(is_ranked) as is_complete"
@@ -189,22 +172,59 @@ def fold_tests_query(
         conditions = []
         for study in studies:
             if own := [row["dataset"] for row in sources if row["study"] == study.name]:
-                conditions.append(f"study = {literal(study.name)} and {sql_in('dataset', own)[0]}")
+                conditions.append(f"study = {literal(study.name)} and {sql_in('dataset', own)}")
                 notes.append(
                     f"From the study {study.name!r}, with {study.settings['trees']:,} trees: "
                     f"{listing(own)}."
                 )
         sql += "\n    and (" + "\n        or ".join(conditions) + ")"
-    return FoldTestsQuery(sql, notes)
+    return sql, notes
+
+
+def verdict_tables(records: list[Record]) -> Iterator[Table]:
+    """The grid of signs, the sizes of the differences, and each test's counts."""
+    groups = group_by(records, "criterion", "split")
+    for group in groups:
+        first = group[0]
+        subject = f"{first['baseline']} on {labels.metric_name(first['metric'])}"
+        if len(groups) > 1:
+            subject += f" ({first['criterion']}, split {first['split']})"
+        yield _sign_grid(group, subject)
+        yield (_test_table if len(group) <= _MOST_IN_DETAIL else _gain_grid)(group, subject)
+        if "rope" in first:
+            yield _probability_table(group, subject)
+        yield _count_grid(group, subject)
+
+
+def rejection_tables(records: list[Record]) -> Iterator[Table]:
+    """One grid, with a row for each advantage and a column for each test."""
+
+    def rate(row: Record) -> str:
+        return "{rate:.3f} ({rate_low:.3f}-{rate_high:.3f})".format_map(row).replace("0.", ".")
+
+    first = records[0]
+    legend = (
+        "With no advantage the two learners are equally good, so the rate is the Type I error. "
+        "With one it is the power. In brackets: Wilson's 95% interval."
+    )
+    yield pivot(
+        records,
+        [number("advantage", format="g")],
+        text("test", rate),
+        f"Rejection rates at {labels.alpha_text(first['alpha'])} in {first['trials']:,} trials "
+        f"({labels.scope_name(first)})",
+        [legend],
+        label=labels.table_label("rejections", first),
+    )
 
 
 def _choose_fold_studies(connection: DuckDBPyConnection, test: FoldTest) -> list[Study]:
     """The study that is named. Otherwise the ensemble studies, a cv study, or an imported one."""
-    name, kinds = test.study, [*FOLD_KINDS, "scores"]
+    name = test.study
+    kinds: Sequence[str] = [*FOLD_KINDS, "scores"]
     with_folds = imported_fold_studies(connection)
     if name is None:
-        able = [kind for kind in kinds if test.statistic in (None, *KINDS[kind].statistics)]
-        kinds = able or kinds
+        kinds = kinds_with(as_list(test.statistic), kinds)
         stored = {study.kind for study in all_studies(connection).values()}
         if "ensembles" in stored.intersection(kinds):
             studies = ensemble_studies(connection)
@@ -237,30 +257,14 @@ def _choose_baseline(study: Study, methods: Sequence[str], named: str | None) ->
     )
 
 
-def _time_series_notes(connection: DuckDBPyConnection, scope: str) -> list[str]:
-    datasets = column(
-        connection,
-        f"select distinct dataset from series join datasets using (dataset) where {scope}"
-        " and time_column is not null order by dataset",
-    )
-    note = (
-        f"No test on {listing(datasets)}: folds by --time learn from more rows each, and these "
-        "tests assume training sets of one size. `alstab query scores` has the figures."
-    )
-    return [note] if datasets else []
-
-
 def _imported_fold_notes(connection: DuckDBPyConnection, scope: str) -> list[str]:
     notes = []
     if cells := empty_cells(connection, scope):
         notes.append(
             f"There is no score for {listing(cells)}. The tests that need it are left out."
         )
-    if irregular := column(
-        connection,
-        "select distinct dataset from imported_cells()"
-        f" where scheme is null and {scope} order by dataset",
-    ):
+    no_scheme = f"from imported_cells() where scheme is null and {scope}"
+    if irregular := column(connection, f"select distinct dataset {no_scheme} order by dataset"):
         notes.append(
             "Left out, as every repetition must have the same two or more folds: "
             f"{listing(irregular)}."
@@ -268,36 +272,14 @@ def _imported_fold_notes(connection: DuckDBPyConnection, scope: str) -> list[str
     return notes
 
 
-_POSTER_TESTS = ["5x2cv-t", "10-fold-t"]
-_ALL_TESTS = ["5x2cv-t", "5x2cv-f", "nadeau-bengio", "10-fold-t"]
-_SIGNS = {"win": "+", "loss": "-", "none": " "}
-_MOST_IN_DETAIL = 30
-_GAIN = number("gain", "difference", gain_text)
-
-
-def verdict_tables(records: list[Record]) -> Iterator[Table]:
-    """The grid of signs, the sizes of the differences, and each test's counts."""
-    groups = group_by(records, "criterion", "split")
-    for group in groups:
-        first = group[0]
-        subject = f"{first['baseline']} on {metric_name(first['metric'])}"
-        if len(groups) > 1:
-            subject += f" ({first['criterion']}, split {first['split']})"
-        yield _sign_grid(group, subject)
-        yield (_test_table if len(group) <= _MOST_IN_DETAIL else _gain_grid)(group, subject)
-        if "rope" in first:
-            yield _probability_table(group, subject)
-        yield _count_grid(group, subject)
-
-
 def _sign_grid(records: list[Record], subject: str) -> Table:
     first, tests = records[0], distinct(records, "test")
-    shown = _POSTER_TESTS if tests == _ALL_TESTS else tests
+    shown = _POSTER_TESTS if tests == [*_SOUND_TESTS, "10-fold-t"] else tests
     pairs, cells = group_by(records, "dataset", "method"), []
     for rows in pairs:
         signs = {r["test"]: "?" if r["statistic"] is None else _SIGNS[r["verdict"]] for r in rows}
         cells.append(rows[0] | {"signs": "/".join(signs.get(test, ".") for test in shown)})
-    level = alpha_text(first["alpha"])
+    level = labels.alpha_text(first["alpha"])
     if first["correction"] != "none":
         level += f", with {first['correction'].capitalize()}'s correction over each test's results"
     legend = f"Significantly better (+) or worse (-) than {first['baseline']} at {level}."
@@ -312,15 +294,10 @@ def _sign_grid(records: list[Record], subject: str) -> Table:
 
 
 def _gain_grid(records: list[Record], subject: str) -> Table:
-    test = records[0]["test"]
-    return pivot(
-        [row for row in records if row["test"] == test],
-        [text("dataset")],
-        number("method", "difference", gain_text, lambda row: row["verdict"] != "none"),
-        f"Mean gain over {subject}",
-        [f"Over the folds of {test}. Positive is better, and bold is significant."],
-        missing="n/a",
-    )
+    test, rows = records[0]["test"], group_by(records, "test")[0]
+    gains = number("method", "difference", labels.gain_text, lambda row: row["verdict"] != "none")
+    legend = [f"Over the folds of {test}. Positive is better, and bold is significant."]
+    return pivot(rows, [text("dataset")], gains, f"Mean gain over {subject}", legend, missing="n/a")
 
 
 def _test_table(records: list[Record], subject: str) -> Table:
@@ -332,7 +309,7 @@ def _test_table(records: list[Record], subject: str) -> Table:
         *map(text, ("dataset", "method", "test")),
         _GAIN,
         number("statistic", statistic),
-        number(p, "adjusted_p_value", p_text),
+        number(p, "adjusted_p_value", labels.p_text),
         text("verdict"),
     ]
     legend = ["The gain is the mean over the folds. Positive is better."]
@@ -361,28 +338,6 @@ def _count_grid(records: list[Record], subject: str) -> Table:
         [text("method")],
         number("test", "+{method_wins} -{method_losses}".format_map),
         f"Significant wins and losses against {subject}",
-        footer=number("significant", significant_count, bold_if=lambda _: True),
+        footer=number("significant", labels.significant_count, bold_if=lambda _: True),
         missing="n/a",
-    )
-
-
-def rejection_tables(records: list[Record]) -> Iterator[Table]:
-    """One grid, with a row for each advantage and a column for each test."""
-
-    def rate(row: Record) -> str:
-        return "{rate:.3f} ({rate_low:.3f}-{rate_high:.3f})".format_map(row).replace("0.", ".")
-
-    first = records[0]
-    legend = (
-        "With no advantage the two learners are equally good, so the rate is the Type I error. "
-        "With one it is the power. In brackets: Wilson's 95% interval."
-    )
-    yield pivot(
-        records,
-        [number("advantage", format="g")],
-        text("test", rate),
-        f"Rejection rates at {alpha_text(first['alpha'])} in {first['trials']:,} trials "
-        f"({scope_name(first)})",
-        [legend],
-        label=table_label("rejections", first),
     )

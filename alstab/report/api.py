@@ -6,37 +6,25 @@ imports matplotlib only when it is called.
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
-
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import Flag, flatten_options
 from alstab.models.queries import EPSILON, ModelName, cutoffs, history
 from alstab.options import Depth, FigureFile, Overwrite, Place
-from alstab.queries.parameters import (
-    ACROSS,
-    DEFAULT_ALPHA,
-    Across,
-    Aggregation,
-    Alpha,
-    FoldTest,
-    Metric,
-    RankTest,
-    ReportOptions,
-    SeriesFilter,
-    StudyName,
-)
+from alstab.queries import parameters
+from alstab.queries.parameters import Metric, RankTest, RivalFilter, ScoreFilter, SeriesFilter
 from alstab.queries.ranks import compare_all_pairs, ranks
 from alstab.queries.scores import TRADEOFF_STATISTICS, pool_curve, tradeoff
 from alstab.queries.selection import make_selection
 from alstab.queries.verdicts import rejections, verdicts
 from alstab.registry import KINDS
-from alstab.report.show import OneTree, ShowOptions, TwoTrees, diff, show
-from alstab.storage.output_files import FIGURE_ENDINGS, REPORT_ENDINGS, Destination, OutputFile
+from alstab.report.show import OneTree, ShowOptions, ShowResult, TwoTrees, diff, show
+from alstab.storage.output_files import FIGURE_ENDINGS, REPORT_ENDINGS, OutputFile
 from alstab.storage.sql import Frame, Rows
 from alstab.storage.store import Store
 from alstab.terminal import busy
@@ -44,7 +32,7 @@ from alstab.terminal import busy
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_Drawn = TypeVar("_Drawn", bound=Rows)
+_Drawn = TypeVar("_Drawn")
 _X_AXES = ("share", "labels")
 _XAxis = Annotated[
     str, Flag("--x", "", "The pool's share, or the number of labels.", choices=_X_AXES)
@@ -52,6 +40,14 @@ _XAxis = Annotated[
 _Against = Annotated[
     str, Flag("--against", "", "What to set stability against.", choices=TRADEOFF_STATISTICS)
 ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Output:
+    """The file to write a figure to, if any."""
+
+    path: FigureFile = None
+    replace: Overwrite = False
 
 
 class Reporting:
@@ -64,13 +60,7 @@ class Reporting:
 
     @flatten_options
     def plot_curve(
-        self,
-        metric: Metric,
-        *,
-        x: _XAxis = "share",
-        series: SeriesFilter,
-        path: FigureFile = None,
-        replace: Overwrite = False,
+        self, metric: Metric, *, x: _XAxis = "share", series: SeriesFilter, output: _Output
     ) -> "Figure":
         """Draw a statistic against the share of the pool labelled.
 
@@ -81,21 +71,11 @@ class Reporting:
         from alstab.report.charts import curve_figure
 
         checks.choice("x", x, _X_AXES)
-        query = partial(pool_curve, metric=metric.or_statistic("error"), series=series)
-        return self._plot(query, partial(curve_figure, x=x), path, replace)
+        options = ScoreFilter.of(metric, series).or_statistic("error")
+        return self._plot(output, partial(curve_figure, x=x), pool_curve, options)
 
     @flatten_options
-    def plot_ranks(
-        self,
-        metric: Metric,
-        *,
-        series: SeriesFilter,
-        across: Across = ACROSS[0],
-        aggregation: Aggregation,
-        test: RankTest,
-        path: FigureFile = None,
-        replace: Overwrite = False,
-    ) -> "Figure":
+    def plot_ranks(self, options: ScoreFilter, test: RankTest, output: _Output) -> "Figure":
         """Draw a critical-difference diagram of the average ranks.
 
         alstab plot ranks --statistic runstab --epsilon 5 -o ranks.pdf
@@ -104,23 +84,15 @@ class Reporting:
         """
         from alstab.report.diagrams import rank_figure
 
-        metric = self._with_one_statistic(metric, series)
-        query = partial(
-            ranks, metric=metric, series=series, across=across, aggregation=aggregation, test=test
-        )
-        return self._plot(query, rank_figure, path, replace)
+        return self._plot(output, rank_figure, ranks, self._with_one_statistic(options), test)
 
     @flatten_options
     def plot_matrix(
         self,
-        metric: Metric,
+        options: ScoreFilter,
         *,
-        series: SeriesFilter,
-        across: Across = ACROSS[0],
-        aggregation: Aggregation,
-        alpha: Alpha = DEFAULT_ALPHA,
-        path: FigureFile = None,
-        replace: Overwrite = False,
+        alpha: parameters.Alpha = parameters.DEFAULT_ALPHA,
+        output: _Output,
     ) -> "Figure":
         """Draw every pair's mean difference, wins, ties, losses and p-value.
 
@@ -130,26 +102,12 @@ class Reporting:
         """
         from alstab.report.diagrams import matrix_figure
 
-        query = partial(
-            compare_all_pairs,
-            metric=self._with_one_statistic(metric, series),
-            series=series,
-            across=across,
-            aggregation=aggregation,
-            alpha=alpha,
-        )
-        return self._plot(query, matrix_figure, path, replace)
+        options = self._with_one_statistic(options)
+        return self._plot(output, matrix_figure, compare_all_pairs, options, alpha)
 
     @flatten_options
     def plot_tradeoff(
-        self,
-        metric: Metric,
-        *,
-        against: _Against = "error",
-        series: SeriesFilter,
-        across: Across = ACROSS[0],
-        path: FigureFile = None,
-        replace: Overwrite = False,
+        self, metric: Metric, *, against: _Against = "error", series: RivalFilter, output: _Output
     ) -> "Figure":
         """Draw each method's stability against its error.
 
@@ -159,59 +117,75 @@ class Reporting:
         """
         from alstab.report.charts import tradeoff_figure
 
-        metric = metric.or_statistic("runstab")
-        query = partial(tradeoff, metric=metric, series=series, across=across, against=against)
-        return self._plot(query, tradeoff_figure, path, replace)
+        options = ScoreFilter.of(metric, series).or_statistic("runstab")
+        return self._plot(output, tradeoff_figure, tradeoff, options, against)
 
     @flatten_options
-    def plot_verdicts(
-        self, *, test: FoldTest, path: FigureFile = None, replace: Overwrite = False
-    ) -> "Figure":
+    def plot_verdicts(self, test: parameters.FoldTest, output: _Output) -> "Figure":
         """Draw wins and losses against a baseline as a grid.
 
         alstab plot verdicts --test 10-fold-t --test 5x2cv-t -o verdicts.pdf
         """
         from alstab.report.diagrams import verdict_figure
 
-        return self._plot(partial(verdicts, test=test), verdict_figure, path, replace)
+        return self._plot(output, verdict_figure, partial(verdicts, test=test))
 
-    def plot_null(
-        self,
-        *,
-        alpha: Alpha = DEFAULT_ALPHA,
-        study: StudyName = None,
-        path: FigureFile = None,
-        replace: Overwrite = False,
-    ) -> "Figure":
+    @flatten_options
+    def plot_null(self, test: parameters.StudyTest, output: _Output) -> "Figure":
         """Draw each test's Type I error and power.
 
         alstab plot null --alpha 0.01 -o null.pdf
         """
         from alstab.report.charts import null_figure
 
-        return self._plot(partial(rejections, alpha=alpha, study=study), null_figure, path, replace)
+        return self._plot(output, null_figure, rejections, test)
 
-    def plot_gain(
-        self, model: ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
-    ) -> "Figure":
+    @flatten_options
+    def plot_gain(self, model: ModelName = None, *, output: _Output) -> "Figure":
         """Draw how many of the cases a model finds among its riskiest rows.
 
         alstab plot gain --model late -o gain.png
         """
         from alstab.report.charts import gain_figure
 
-        return self._plot(partial(cutoffs, model=model), gain_figure, path, replace)
+        return self._plot(output, gain_figure, cutoffs, model)
 
-    def plot_history(
-        self, model: ModelName = None, *, path: FigureFile = None, replace: Overwrite = False
-    ) -> "Figure":
+    @flatten_options
+    def plot_history(self, model: ModelName = None, *, output: _Output) -> "Figure":
         """Draw how a model and its rules have fared in each evaluation.
 
         alstab plot history --model late -o history.png
         """
         from alstab.report.charts import history_figure
 
-        return self._plot(partial(history, model=model), history_figure, path, replace)
+        return self._plot(output, history_figure, history, model)
+
+    @flatten_options
+    def plot_tree(self, options: OneTree, *, depth: Depth = None, output: _Output) -> "Figure":
+        """Draw a tree or a model, shading the leaves that recur.
+
+        alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
+        """
+        from alstab.report.tree_plot import tree_figure
+
+        def draw(shown: ShowResult) -> "Figure":
+            epsilon = EPSILON if "model" in shown.tree else options.epsilon
+            return tree_figure(shown.tree, shown.rows.records, epsilon, depth)
+
+        _check_depth(depth)
+        return self._plot(output, draw, show, ShowOptions(**vars(options)))
+
+    @flatten_options
+    def plot_diff(self, options: TwoTrees, *, depth: Depth = None, output: _Output) -> "Figure":
+        """Draw two trees side by side, with their shared regions shaded.
+
+        alstab plot diff wdbc/qbag/dkm/1 wdbc/qbag/dkm/2 --epsilon 5 -o diff.pdf
+        """
+        from alstab.report.tree_plot import diff_figure
+
+        _check_depth(depth)
+        query = partial(diff, options=options, with_nodes=True)
+        return self._plot(output, partial(diff_figure, depth=depth), query)
 
     @flatten_options
     def show(self, options: ShowOptions) -> Frame:
@@ -228,54 +202,11 @@ class Reporting:
         return compared.regions.to_frame(trees=compared.trees)
 
     @flatten_options
-    def plot_tree(
-        self,
-        options: OneTree,
-        *,
-        depth: Depth = None,
-        path: FigureFile = None,
-        replace: Overwrite = False,
-    ) -> "Figure":
-        """Draw a tree or a model, shading the leaves that recur.
-
-        alstab plot tree wdbc/qbag/dkm/1 --epsilon 5 -o tree.pdf
-        """
-        from alstab.report.tree_plot import tree_figure
-
-        _check_depth(depth)
-        target = _figure_file(self.store, path, replace)
-        with self.store.read() as connection:
-            nodes, tree, _ = show(connection, ShowOptions(**vars(options)))
-        epsilon = EPSILON if "model" in tree else options.epsilon
-        return _save_figure(tree_figure(tree, nodes.records, epsilon, depth), target)
-
-    @flatten_options
-    def plot_diff(
-        self,
-        options: TwoTrees,
-        *,
-        depth: Depth = None,
-        path: FigureFile = None,
-        replace: Overwrite = False,
-    ) -> "Figure":
-        """Draw two trees side by side, with their shared regions shaded.
-
-        alstab plot diff wdbc/qbag/dkm/1 wdbc/qbag/dkm/2 --epsilon 5 -o diff.pdf
-        """
-        from alstab.report.tree_plot import diff_figure
-
-        _check_depth(depth)
-        target = _figure_file(self.store, path, replace)
-        with self.store.read() as connection:
-            regions, trees, nodes = diff(connection, options, with_nodes=True)
-        return _save_figure(diff_figure(trees, nodes, regions.records, depth), target)
-
-    @flatten_options
     def report(
         self,
         path: Annotated[Place, Flag("--output -o", "FILE", "Ends in .html.", Path)] = "report.html",
         *,
-        options: ReportOptions,
+        options: parameters.ReportOptions,
         title: Annotated[str | None, Flag("--title", "TEXT", "The page's heading.")] = None,
         replace: Overwrite = False,
     ) -> Path:
@@ -289,52 +220,44 @@ class Reporting:
         target = OutputFile(self.store, path, REPORT_ENDINGS, replace)
         with busy("Gathering the results"), self.store.read() as connection:
             chapters = gather_chapters(connection, options)
-        subtitle = f"From the warehouse {self.store.path.name}"
-        title = title or (
-            chapters[0].title if len(chapters) == 1 else f"Results: {self.store.path.stem}"
-        )
         with busy("Drawing the figures"):
-            target.write(render_page(title, subtitle, chapters).encode())
+            target.write(render_page(title, self.store.path, chapters).encode())
         return target.path
 
-    def _with_one_statistic(self, metric: Metric, series: SeriesFilter) -> Metric:
-        """`metric`, with the study's first statistic if it names none."""
-        if metric.statistic:
-            return metric
+    def _with_one_statistic(self, options: ScoreFilter) -> ScoreFilter:
+        """`options`, with the study's first statistic if they name none."""
+        if options.statistic:
+            return options
+        series = ScoreFilter(study=options.study, datasets=options.datasets)
         with self.store.read() as connection:
             study = make_selection(connection, series).study
-        return metric.or_statistic(KINDS[study.kind].statistics[0])
+        return options.or_statistic(KINDS[study.kind].statistics[0])
 
     def _plot(
         self,
-        query: Callable[[DuckDBPyConnection], _Drawn],
+        output: _Output,
         draw: Callable[[_Drawn], "Figure"],
-        path: Destination | None,
-        replace: bool,
+        query: Callable[..., _Drawn],
+        *arguments: Any,
     ) -> "Figure":
-        target = _figure_file(self.store, path, replace)
+        """Draw the result of `query(connection, *arguments)`. A bad path is refused beforehand."""
+        from alstab.report.canvas import render_figure, warn_of_missing_glyphs
+
+        file = None
+        if output.path is not None:
+            file = OutputFile(self.store, output.path, FIGURE_ENDINGS, output.replace)
         with self.store.read() as connection:
-            rows = query(connection)
-        if not rows.records:
-            raise AlstabError(" ".join(["There is nothing to draw.", *rows.notes]))
-        for note in rows.notes:
-            warnings.warn(note, AlstabWarning, stacklevel=4)
-        return _save_figure(draw(rows), target)
-
-
-def _figure_file(store: Store, path: Destination | None, replace: bool) -> OutputFile | None:
-    """The file for a figure, if any. A path that cannot be written is refused before drawing."""
-    return None if path is None else OutputFile(store, path, FIGURE_ENDINGS, replace)
-
-
-def _save_figure(figure: "Figure", file: OutputFile | None) -> "Figure":
-    """Warn of characters that no font has, write the figure if there is a file, and return it."""
-    from alstab.report.canvas import render_figure, warn_of_missing_glyphs
-
-    warn_of_missing_glyphs(figure)
-    if file:
-        file.write(render_figure(figure, file.path.suffix[1:].lower()))
-    return figure
+            result = query(connection, *arguments)
+        if isinstance(result, Rows):
+            if not result.records:
+                raise AlstabError(" ".join(["There is nothing to draw.", *result.notes]))
+            for note in result.notes:
+                warnings.warn(note, AlstabWarning, stacklevel=4)
+        figure = draw(result)
+        warn_of_missing_glyphs(figure)
+        if file:
+            file.write(render_figure(figure, file.path.suffix[1:].lower()))
+        return figure
 
 
 def _check_depth(depth: int | None) -> None:

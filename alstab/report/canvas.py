@@ -41,94 +41,6 @@ _BOLD_SHARE = 0.87  # of the text that fits a line, this much fits in bold
 _NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAKS = (r"(?<=\s)", r"(?<=[/_|-])", "")  # the best places first
 
-
-def legible(text: str) -> str:
-    """Text with the characters that no font or file format can hold spelled out."""
-    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text)).replace("\t", " ")
-
-
-def font_families(text: str) -> list[str]:
-    """The fonts that matplotlib tries in turn. The generic one serves an SVG opened elsewhere."""
-    fallbacks = _installed_fallbacks() if missing_characters(text, [_MAIN_FONT]) else []
-    return [_MAIN_FONT, *fallbacks, "sans-serif"]
-
-
-def missing_characters(text: str, families: Sequence[str]) -> list[str]:
-    """The visible characters of `text` that none of these fonts has."""
-    return sorted(
-        character
-        for character in set(text)
-        if unicodedata.category(character) not in ("Cc", "Cf")
-        and not "\ufe00" <= character <= "\ufe0f"
-        and not any(ord(character) in _code_points(family) for family in families)
-    )
-
-
-@cache
-def _installed_fallbacks() -> list[str]:
-    # matplotlib keeps its list of fonts on disk, and so misses those installed since.
-    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
-        with suppress(OSError, RuntimeError, ValueError):
-            fontManager.addfont(path)
-    return sorted(name for name in fontManager.get_font_names() if name.startswith(_FALLBACK_FONTS))
-
-
-@cache
-def _code_points(family: str) -> frozenset[int]:
-    return frozenset(get_font(findfont(FontProperties(family=[family]))).get_charmap())
-
-
-@contextmanager
-def _glyph_warnings_off() -> Iterator[None]:
-    """Silence matplotlib, which warns of each missing glyph each time that it draws."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
-
-
-@lru_cache(maxsize=4096)
-def text_width(text: str, size: float) -> float:
-    """The width of a text's widest line, in inches."""
-    text = legible(text)
-    font = FontProperties(family=font_families(text), size=size)
-    with _glyph_warnings_off():
-        lines = [
-            text_to_path.get_text_width_height_descent(t, font, False) for t in text.split("\n")
-        ]
-    return max(float(line[0]) for line in lines) / _POINTS_PER_INCH
-
-
-def text_height(text: str, size: float = NORMAL) -> float:
-    """The height of a text's lines, in inches."""
-    return (text.count("\n") + 1) * size * _LINE_SPACING / _POINTS_PER_INCH
-
-
-def wrap_text(text: str, size: float, room: float, longest_word: float = 0) -> str:
-    """Wrap text to `room` inches. A word is broken only if it exceeds `longest_word` as well."""
-    if text_width(text, size) <= room:
-        return text
-    lines = [""]
-    for piece in _split_text(text, size, max(room, longest_word), _LINE_BREAKS):
-        if lines[-1] and text_width(lines[-1] + piece.rstrip(), size) > room:
-            lines.append("")
-        lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def wrap_title(text: str, size: float, room: float) -> str:
-    """Wrap text that will be set in bold to `room` inches."""
-    return wrap_text(text, size, room * _BOLD_SHARE)
-
-
-def _split_text(text: str, size: float, limit: float, breaks: Sequence[str]) -> Iterator[str]:
-    """Split text at the first kind of break, and any piece that is too wide at the next kinds."""
-    for piece in filter(None, re.split(breaks[0], text)):
-        if len(breaks) > 1 and text_width(piece, size) > limit:
-            yield from _split_text(piece, size, limit, breaks[1:])
-        else:
-            yield piece
-
-
 INK = "#1f2328"
 MUTED = "#59636e"
 FAINT = "#e3e6ea"
@@ -173,6 +85,20 @@ _METADATA: dict[str, dict[str, None]] = {
     "pdf": {"CreationDate": None},
 }
 
+# Okabe and Ito's colours for colour-blind readers, with indigo for their faint yellow. Markers and
+# dashes tell the methods apart in grey. The counts share no factor, so pairs repeat only after 88.
+_COLOURS = ("#3d3d3d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
+_DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
+_MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
+
+_BUILT_IN_METHODS = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
+
+_SHEET_MARGIN = 0.12
+
+_HANDLE_WIDTH = 0.55
+_LONGEST_ENTRY = 2.4
+
 
 class NotebookFigure(Figure):
     """A Figure that a notebook shows even if pyplot was never imported."""
@@ -190,9 +116,7 @@ def house_style() -> Iterator[None]:
 
 def new_figure(width: float, height: float, *, is_constrained: bool = False) -> Figure:
     """An empty figure of that size in inches, which pyplot does not know of."""
-    figure = NotebookFigure(
-        figsize=(width, height), layout="constrained" if is_constrained else None
-    )
+    figure = NotebookFigure((width, height), layout="constrained" if is_constrained else None)
     FigureCanvasAgg(figure)
     return figure
 
@@ -207,6 +131,20 @@ def apply_fonts(figure: Figure) -> Figure:
     return figure
 
 
+@house_style()
+def render_figure(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH) -> bytes:
+    """A figure as the bytes of a PNG, SVG or PDF file. A huge one gets a lower resolution."""
+    width, height = figure.get_size_inches()
+    limits = (_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height)
+    content = io.BytesIO()
+    dpi = min(dots_per_inch, *limits)
+    # Publishers want Type 42, but matplotlib embeds some fonts of other scripts wrongly in it.
+    needs_type_3 = format == "pdf" and missing_characters(_all_text(figure), [_MAIN_FONT])
+    with rc_context({"pdf.fonttype": 3 if needs_type_3 else 42}):
+        figure.savefig(content, format=format, dpi=dpi, metadata=_METADATA[format])
+    return content.getvalue()
+
+
 def warn_of_missing_glyphs(figure: Figure) -> None:
     """Warn once of all the characters in a figure that its fonts lack."""
     text = _all_text(figure)
@@ -216,40 +154,8 @@ def warn_of_missing_glyphs(figure: Figure) -> None:
             f"No installed font has {named}, so a PNG or PDF shows a box in its place. Install "
             "the Noto Sans font for that script, or write SVG.",
             AlstabWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
-
-
-@house_style()
-def render_figure(figure: Figure, format: str, dots_per_inch: float = _DOTS_PER_INCH) -> bytes:
-    """A figure as the bytes of a PNG, SVG or PDF file. A huge one gets a lower resolution."""
-    width, height = figure.get_size_inches()
-    limits = (_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height)
-    content = io.BytesIO()
-    with rc_context({"pdf.fonttype": _font_type(figure)} if format == "pdf" else {}):
-        figure.savefig(
-            content, format=format, dpi=min(dots_per_inch, *limits), metadata=_METADATA[format]
-        )
-    return content.getvalue()
-
-
-def _font_type(figure: Figure) -> int:
-    """Publishers want Type 42, but matplotlib embeds some fonts of other scripts wrongly in it."""
-    return 3 if missing_characters(_all_text(figure), [_MAIN_FONT]) else 42
-
-
-def _all_text(figure: Figure) -> str:
-    return "".join(text.get_text() for text in figure.findobj(Text))
-
-
-# Okabe and Ito's colours for colour-blind readers, with indigo for their faint yellow. Markers and
-# dashes tell the methods apart in grey. The counts share no factor, so pairs repeat only after 88.
-_COLOURS = ("#3d3d3d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
-_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
-_DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
-_MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
-
-_BUILT_IN_METHODS = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
 
 
 class Palette:
@@ -283,9 +189,6 @@ class Palette:
         return {**self.point(method, 1.1), "linestyle": dashes}
 
 
-_SHEET_MARGIN = 0.12
-
-
 class DrawingSheet:
     """A figure without axes, on which positions are in inches and y runs down the page."""
 
@@ -295,11 +198,15 @@ class DrawingSheet:
         self._axes.set_axis_off()
 
     def text(self, x: float, y: float, text: str, size: float = NORMAL, **style: Any) -> None:
-        self._axes.text(x, y, text, **{"size": size, "va": "center_baseline", **style})
+        """Draw text of one line or several, centred on `y` unless `style` has another `va`."""
+        centred = "center" if "\n" in text else "center_baseline"
+        self._axes.text(x, y, text, **{"size": size, "va": centred, **style})
 
-    def block(self, x: float, y: float, text: str, size: float = NORMAL, **style: Any) -> None:
-        """Draw text of one line or several, centred on `y`."""
-        self.text(x, y, text, size, va="center" if "\n" in text else "center_baseline", **style)
+    def title(self, x: float, y: float, text: str, room: float, va: str = "top") -> float:
+        """Draw a bold title, wrapped to `room` inches. Returns its height."""
+        lines = wrap_text(text, LARGE, room * _BOLD_SHARE)
+        self.text(x, y, lines, LARGE, fontweight="bold", va=va)
+        return text_height(lines, LARGE)
 
     def caption(self, x: float, y: float, text: str, room: float) -> float:
         """Draw small print below `y`, wrapped to `room` inches. Returns the y of its bottom."""
@@ -325,14 +232,9 @@ class DrawingSheet:
         inches = pixels.transformed(axes.transData.inverted())
         axes.set_xlim(inches.xmin - _SHEET_MARGIN, inches.xmax + _SHEET_MARGIN)
         axes.set_ylim(inches.ymax + _SHEET_MARGIN, inches.ymin - _SHEET_MARGIN)
-        self._figure.set_size_inches(
-            abs(inches.width) + 2 * _SHEET_MARGIN, abs(inches.height) + 2 * _SHEET_MARGIN
-        )
+        width, height = (abs(side) + 2 * _SHEET_MARGIN for side in inches.size)
+        self._figure.set_size_inches(width, height)
         return self._figure
-
-
-_HANDLE_WIDTH = 0.55
-_LONGEST_ENTRY = 2.4
 
 
 def add_legend(figure: Figure, styles: Mapping[str, dict[str, Any]]) -> None:
@@ -361,7 +263,7 @@ def add_legend(figure: Figure, styles: Mapping[str, dict[str, Any]]) -> None:
 def set_title(axes: Axes, title: str, room: float) -> None:
     """Set a bold title, wrapped to `room` inches."""
     # A fixed y spares matplotlib a slow search for the title's place.
-    axes.set_title(wrap_title(title, NORMAL, room), fontweight="bold", y=1)
+    axes.set_title(wrap_text(title, NORMAL, room * _BOLD_SHARE), fontweight="bold", y=1)
 
 
 def set_round_ticks(axis: Axis, *, is_share: bool = False) -> None:
@@ -371,8 +273,86 @@ def set_round_ticks(axis: Axis, *, is_share: bool = False) -> None:
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
-def limit_y_axis(axes: Axes, lowest: float, highest: float) -> None:
-    """Cut the y axis to the range that the statistic can take, plus a margin."""
-    bottom, top = axes.get_ylim()
-    margin = 0.03 * (top - bottom)
-    axes.set_ylim(max(bottom, lowest - margin), min(top, highest + margin))
+def legible(text: str) -> str:
+    """Text with the characters that no font or file format can hold spelled out."""
+    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text)).replace("\t", " ")
+
+
+def font_families(text: str) -> list[str]:
+    """The fonts that matplotlib tries in turn. The generic one serves an SVG opened elsewhere."""
+    fallbacks = _installed_fallbacks() if missing_characters(text, [_MAIN_FONT]) else []
+    return [_MAIN_FONT, *fallbacks, "sans-serif"]
+
+
+def missing_characters(text: str, families: Sequence[str]) -> list[str]:
+    """The visible characters of `text` that none of these fonts has."""
+    return sorted(
+        character
+        for character in set(text)
+        if unicodedata.category(character) not in ("Cc", "Cf")
+        and not "\ufe00" <= character <= "\ufe0f"
+        and not any(ord(character) in _code_points(family) for family in families)
+    )
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str, size: float) -> float:
+    """The width of a text's widest line, in inches."""
+    text = legible(text)
+    font = FontProperties(family=font_families(text), size=size)
+    measure = text_to_path.get_text_width_height_descent
+    with _glyph_warnings_off():
+        widths = [float(measure(line, font, False)[0]) for line in text.split("\n")]
+    return max(widths) / _POINTS_PER_INCH
+
+
+def text_height(text: str, size: float = NORMAL) -> float:
+    """The height of a text's lines, in inches."""
+    return (text.count("\n") + 1) * size * _LINE_SPACING / _POINTS_PER_INCH
+
+
+def wrap_text(text: str, size: float, room: float, longest_word: float = 0) -> str:
+    """Wrap text to `room` inches. A word is broken only if it exceeds `longest_word` as well."""
+    if text_width(text, size) <= room:
+        return text
+    lines = [""]
+    for piece in _split_text(text, size, max(room, longest_word), _LINE_BREAKS):
+        if lines[-1] and text_width(lines[-1] + piece.rstrip(), size) > room:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
+@cache
+def _installed_fallbacks() -> list[str]:
+    # matplotlib keeps its list of fonts on disk, and so misses those installed since.
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError, ValueError):
+            fontManager.addfont(path)
+    return sorted(name for name in fontManager.get_font_names() if name.startswith(_FALLBACK_FONTS))
+
+
+@cache
+def _code_points(family: str) -> frozenset[int]:
+    return frozenset(get_font(findfont(FontProperties(family=[family]))).get_charmap())
+
+
+@contextmanager
+def _glyph_warnings_off() -> Iterator[None]:
+    """Silence matplotlib, which warns of each missing glyph each time that it draws."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _split_text(text: str, size: float, limit: float, breaks: Sequence[str]) -> Iterator[str]:
+    """Split text at the first kind of break, and any piece that is too wide at the next kinds."""
+    for piece in filter(None, re.split(breaks[0], text)):
+        if len(breaks) > 1 and text_width(piece, size) > limit:
+            yield from _split_text(piece, size, limit, breaks[1:])
+        else:
+            yield piece
+
+
+def _all_text(figure: Figure) -> str:
+    return "".join(text.get_text() for text in figure.findobj(Text))

@@ -1,5 +1,6 @@
 """Gathers the report's chapters: one for each model and each study, and one on the claims."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -18,229 +19,21 @@ from alstab.models.findings import subject, title
 from alstab.models.queries import CutoffRows
 from alstab.queries.claims import claim_tables, claims
 from alstab.queries.parameters import DEFAULT_ALPHA, ReportOptions, check_epsilon
-from alstab.queries.selection import (
-    check_alpha,
-    choose_datasets,
-    choose_names,
-    sql_in,
-)
+from alstab.queries.selection import and_in, check_alpha, choose_datasets, choose_names
 from alstab.registry import KINDS
 from alstab.report.charts import gain_figure, history_figure
-from alstab.report.page import (
-    MOST_DRAWN_NODES,
-    Block,
-    Chapter,
-    Finding,
-    Illustration,
-    claim_findings,
-    table_block,
-)
-from alstab.report.sections import (
-    StudyContext,
-    write_active,
-    write_imported_trees,
-    write_null,
-    write_resample,
-    write_scores,
-    write_suggest,
-)
-from alstab.report.tree_plot import deepest_fit, tree_figure
+from alstab.report.page import Block, Chapter, Finding, Illustration, claim_findings, table_block
+from alstab.report.sections import WRITERS, StudyChapter
+from alstab.report.tree_plot import MOST_REPORTED_NODES, deepest_fit, tree_figure
 from alstab.storage.methods import Recorded, recorded
 from alstab.storage.sql import Record, literal, scalar, select
 from alstab.storage.studies import Study, all_studies, dataset_notes, study_datasets
-from alstab.tables import Table, number, plain_cell, plain_table, text
+from alstab.tables import Table, distinct, number, plain_cell, plain_table, text
 from alstab.text import counted, percent_text, share
 
 _LINE_LENGTH = 84
 
-
-def _add_settings(context: StudyContext) -> None:
-    """Add the study's settings, its datasets, and the command that repeats it."""
-    connection, study, name = context.connection, context.study, literal(context.study.name)
-    own = f"dataset in (select dataset from series where study = {name})"
-    conditions = "\n    and ".join([own, *sql_in("dataset", context.datasets)])
-    registered = select(connection, f"from studies\nwhere study = {name}")
-    datasets = select(
-        connection,
-        "select\n    dataset, row_count as rows, attribute_count as attributes,\n"
-        "    class_count as classes, target, positive, source\nfrom datasets\n"
-        f"where {conditions}\norder by dataset",
-    )
-    blocks = [
-        table_block(registered, lambda records: [_settings_table(records[0], study)], "As a table"),
-        table_block(datasets, _dataset_tables, "Datasets"),
-    ]
-    introduction = ""
-    if KINDS[study.kind].experiment:
-        names = [row["dataset"] for row in datasets.records]
-        methods = recorded(connection, study)
-        blocks.insert(0, Block(command=_run_command(study, names, methods)))
-        introduction = "This command repeats the study"
-        introduction += ", in a warehouse that holds the same datasets." if names else "."
-        if any(one.is_own for one in methods):
-            introduction += " Run it in the folder that has your code."
-        if objects := [one.name for one in methods if one.call is None]:
-            introduction += f" It leaves out {listing(objects)}, which only Python can give."
-    context.chapter.add("Settings", introduction, *blocks)
-
-
-def _run_command(study: Study, datasets: list[str], methods: list[Recorded]) -> str:
-    """`alstab run` with every setting spelled out, since defaults can change."""
-    lines = [f"alstab run {study.kind}"]
-    for flag in _run_flags(study, datasets, methods):
-        if len(lines[-1]) + len(flag) >= _LINE_LENGTH:
-            lines.append(" ")
-        lines[-1] += f" {flag}"
-    return " \\\n".join(lines)
-
-
-def _run_flags(study: Study, datasets: list[str], methods: list[Recorded]) -> Iterator[str]:
-    kind = KINDS[study.kind]
-    values: list[tuple[str, Any]] = [("--study", study.name), ("--seed", study.seed)]
-    # The groups of --by are the runs, and the only method.
-    if study.settings.get("by") is None:
-        values += [(f"--{kind.run_word}s", study.runs)] if kind.run_word != "fold" else []
-        values += [
-            (f"--{one.kind}", one.typed)
-            for one in methods
-            if one.call and datasets and not one.is_learner
-        ]
-    values += [("--splits", study.splits)] if study.splits > 1 else []
-    values += [
-        (f"--{one.kind}", one.typed)
-        for one in methods
-        if one.call and one.is_learner and kind.stores_trees
-    ]
-    values += [("--dataset", datasets)]
-    for setting in parameters_of(kind.settings_type):
-        if shown := flag_of(setting.annotation):
-            values += [(shown.names[0], study.settings.get(setting.name))]
-    for flag, value in values:
-        yield from spell_flag(flag, value)
-
-
-def _plain_text(value: Any) -> str:
-    return ", ".join(
-        plain_cell(item).text for item in (value if isinstance(value, list) else [value])
-    )
-
-
-def _settings_table(record: Record, study: Study) -> Table:
-    facts = {**record, **study.settings, "created_at": f"{record['created_at']:%Y-%m-%d %H:%M} UTC"}
-    del facts["settings"]
-    shown = ((name, _plain_text(value)) for name, value in facts.items() if value not in (None, []))
-    return plain_table(["setting", "value"], shown)
-
-
-def _dataset_tables(records: list[Record]) -> list[Table]:
-    columns = [
-        text("dataset"),
-        *map(number, ("rows", "attributes", "classes")),
-        text("target"),
-        text("positive", lambda row: _plain_text(row["positive"])),
-        text("source"),
-    ]
-    return [Table.of(columns, records)]
-
-
 _LEADING_RULES = 3
-
-
-def _model_chapter(connection: DuckDBPyConnection, name: str, alpha: float) -> Chapter:
-    """The chapter on the model of that name, or on one version of it."""
-    model = find_version(connection, name)
-    fitted, rules = models.figures(connection, model), models.rules(connection, model)
-    scope = f"version {model.version}, {counted(fitted['rules'], 'rule')} for {fitted['target']}"
-    chapter = Chapter(f"Model: {model.model}", scope, notes=models.notes(connection, model))
-    cutoffs = models.cutoffs_of(connection, model)
-    # The findings of the evaluations come first, but their tables come after the rules.
-    _add_evaluations(connection, chapter, model, alpha)
-    evaluation_sections, chapter.sections = chapter.sections, []
-    if not models.is_risk_model(fitted):
-        chapter.findings.append(Finding("Main rules", _main_rules_text(fitted, rules.records)))
-    quality = "\n".join(findings.on_figures(fitted, cutoffs.records))
-    chapter.findings.append(Finding("How good it is", quality))
-    chapter.add("Rules", "", table_block(rules, partial(model_tables.rule_tables, model=fitted)))
-    if model.version > 1:
-        changes = models.changes(connection, model, model.version - 1)
-        text = f"Version {model.version} learnt from {fitted['source']}. "
-        text += findings.on_changes(changes.records)
-        chapter.findings.append(Finding("What changed", text))
-        layout = partial(model_tables.change_tables, model=fitted)
-        chapter.add("What changed", "", table_block(changes, layout))
-    if models.is_risk_model(fitted) and cutoffs.records:
-        gain = partial(gain_figure, CutoffRows(cutoffs.columns, cutoffs.records, model=fitted))
-        block = table_block(cutoffs, model_tables.cutoff_tables)
-        chapter.add("Where to cut", "", replace(block, figures=[Illustration("The gain", gain)]))
-    chapter.sections += evaluation_sections
-    nodes = models.nodes(connection, model).records
-    if sum(node["depth"] == 1 for node in nodes) <= MOST_DRAWN_NODES:
-        depth = deepest_fit(nodes, MOST_DRAWN_NODES) or 1
-        draw = partial(tree_figure, fitted, nodes, models.EPSILON, depth)
-        chapter.add("The tree", "", Block(figures=[Illustration(f"The tree of {name}", draw)]))
-    versions = select(
-        connection,
-        f"from models\nwhere model = {literal(model.model)} and version <= {model.version}"
-        "\norder by version",
-    )
-    chapter.add("Versions", "", table_block(versions, model_tables.version_tables))
-    return chapter
-
-
-def _rule_sentence(rule: Record, target: str) -> str:
-    then = f"{target} is {rule['class']}"
-    opening = f"Always: {then}." if rule["text"] == "always" else f"If {rule['when']}, then {then}."
-    if rule["accuracy"] is None:
-        return f"{opening} This could not be tested."
-    return f"{opening} Right {percent_text(rule['accuracy'])} of the time (rule {rule['rule']})."
-
-
-def _main_rules_text(model: Record, rules: list[Record]) -> str:
-    leading = [rule for rule in rules if rule["class"] == rules[0]["class"]]
-    leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
-    lines = [_rule_sentence(rule, model["target"]) for rule in leading[:_LEADING_RULES]]
-    if model["positive_share"] and len(leading) < len(rules):
-        lines.append(
-            f"For comparison, {subject(model)} make up {share(model['positive_share'])} of all."
-        )
-    return "\n".join(lines)
-
-
-def _add_evaluations(
-    connection: DuckDBPyConnection, chapter: Chapter, model: StoredVersion, alpha: float
-) -> None:
-    history = models.history(connection, model.title)
-    if not (fair := list(filter(findings.is_fair, history.evaluations))):
-        return
-    now = fair[-1]
-    checked = find_version(connection, title(now))
-    then = models.figures(connection, checked)
-    rows = models.evaluated_rules(
-        connection, checked, now["digest"], None if alpha == DEFAULT_ALPHA else alpha
-    )
-    action = findings.on_action(now)
-    if now["version"] < model.version:
-        action = f"This version has not been checked yet. For version {now['version']}:"
-    text = "\n".join([action, *findings.on_evaluation(then, now, rows.records)])
-    basis = f"version {now['version']}, on {now['source']}"
-    chapter.findings.append(Finding("Do the rules still hold?", text, basis))
-    tables = model_tables.history_tables(history.records, history.model, history.evaluations)
-    figure = Illustration("The checks", partial(history_figure, history))
-    chapter.add("Its history", "", Block(list(tables), [figure], sql=history.sql))
-    layout = partial(model_tables.evaluation_tables, then=then, evaluations=[now])
-    chapter.add("The last check", "", table_block(rows, layout))
-
-
-_WRITERS_BY_KIND = {
-    "active": write_active,
-    "ensembles": write_scores,
-    "cv": write_scores,
-    "resample": write_resample,
-    "suggest": write_suggest,
-    "trees": write_imported_trees,
-    "scores": write_scores,
-    "null": write_null,
-}
 
 
 def gather_chapters(connection: DuckDBPyConnection, options: ReportOptions) -> list[Chapter]:
@@ -266,53 +59,204 @@ def gather_chapters(connection: DuckDBPyConnection, options: ReportOptions) -> l
         datasets = [name for name in study_datasets(connection, [study]) if name in wanted]
         if datasets or not wanted:
             chapters.append(_study_chapter(connection, study, datasets, options))
-    if not names_studies and _has_published_datasets(connection):
+    published = (
+        "select count(*) from series join datasets using (dataset)"
+        " where is_ranked and len(suites) > 0 and kind in ('active', 'ensembles')"
+    )
+    if not names_studies and scalar(connection, published):
         chapters.append(_claims_chapter(connection))
     return chapters
+
+
+def _model_chapter(connection: DuckDBPyConnection, name: str, alpha: float) -> Chapter:
+    """The chapter on the model of that name, or on one version of it."""
+    model = find_version(connection, name)
+    fitted, rules = models.figures(connection, model), models.rules(connection, model)
+    scope = f"version {model.version}, {counted(fitted['rules'], 'rule')} for {fitted['target']}"
+    chapter = Chapter(f"Model: {model.model}", scope, notes=models.notes(connection, model))
+    cutoffs = models.cutoffs_of(connection, model)
+    if not models.is_risk_model(fitted):
+        chapter.findings.append(Finding("Main rules", _main_rules_text(fitted, rules.records)))
+    quality = "\n".join(findings.on_figures(fitted, cutoffs.records))
+    chapter.findings.append(Finding("How good it is", quality))
+    chapter.add("Rules", "", table_block(rules, partial(model_tables.rule_tables, model=fitted)))
+    if model.version > 1:
+        changes = models.changes(connection, model, model.version - 1)
+        text = f"Version {model.version} learnt from {fitted['source']}. "
+        text += findings.on_changes(changes.records)
+        chapter.findings.append(Finding("What changed", text))
+        layout = partial(model_tables.change_tables, model=fitted)
+        chapter.add("What changed", "", table_block(changes, layout))
+    if models.is_risk_model(fitted) and cutoffs.records:
+        gain = partial(gain_figure, CutoffRows(cutoffs.columns, cutoffs.records, model=fitted))
+        block = table_block(cutoffs, model_tables.cutoff_tables)
+        chapter.add("Where to cut", "", replace(block, figures=[Illustration("The gain", gain)]))
+    _add_evaluations(connection, chapter, model, alpha)
+    nodes = models.nodes(connection, model).records
+    if sum(node["depth"] == 1 for node in nodes) <= MOST_REPORTED_NODES:
+        depth = deepest_fit(nodes) or 1
+        draw = partial(tree_figure, fitted, nodes, models.EPSILON, depth)
+        chapter.add("The tree", "", Block(figures=[Illustration(f"The tree of {name}", draw)]))
+    versions = select(
+        connection,
+        f"from models\nwhere model = {literal(model.model)} and version <= {model.version}"
+        "\norder by version",
+    )
+    chapter.add("Versions", "", table_block(versions, model_tables.version_tables))
+    return chapter
+
+
+def _main_rules_text(model: Record, rules: list[Record]) -> str:
+    leading = [rule for rule in rules if rule["class"] == rules[0]["class"]]
+    leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
+    lines = [_rule_sentence(rule, model["target"]) for rule in leading[:_LEADING_RULES]]
+    if model["positive_share"] and len(leading) < len(rules):
+        lines.append(
+            f"For comparison, {subject(model)} make up {share(model['positive_share'])} of all."
+        )
+    return "\n".join(lines)
+
+
+def _rule_sentence(rule: Record, target: str) -> str:
+    then = f"{target} is {rule['class']}"
+    opening = f"Always: {then}." if rule["text"] == "always" else f"If {rule['when']}, then {then}."
+    if rule["accuracy"] is None:
+        return f"{opening} This could not be tested."
+    return f"{opening} Right {percent_text(rule['accuracy'])} of the time (rule {rule['rule']})."
+
+
+def _add_evaluations(
+    connection: DuckDBPyConnection, chapter: Chapter, model: StoredVersion, alpha: float
+) -> None:
+    history = models.history(connection, model.title)
+    if not (fair := list(filter(findings.is_fair, history.evaluations))):
+        return
+    now = fair[-1]
+    checked = find_version(connection, title(now))
+    fitted = models.figures(connection, checked)
+    rows = models.evaluated_rules(
+        connection, checked, now["digest"], None if alpha == DEFAULT_ALPHA else alpha
+    )
+    action = findings.on_action(now)
+    if now["version"] < model.version:
+        action = f"This version has not been checked yet. For version {now['version']}:"
+    text = "\n".join([action, *findings.on_evaluation(fitted, now, rows.records)])
+    basis = f"version {now['version']}, on {now['source']}"
+    chapter.findings.insert(0, Finding("Do the rules still hold?", text, basis))
+    tables = model_tables.history_tables(history.records, history.model, history.evaluations)
+    figure = Illustration("The checks", partial(history_figure, history))
+    chapter.add("Its history", "", Block(list(tables), [figure], sql=history.sql))
+    layout = partial(model_tables.evaluation_tables, then=fitted, evaluations=[now])
+    chapter.add("The last check", "", table_block(rows, layout))
 
 
 def _study_chapter(
     connection: DuckDBPyConnection, study: Study, datasets: list[str], options: ReportOptions
 ) -> Chapter:
     """The chapter on a study's `datasets`, or on all of them if that list is empty."""
-    covered = datasets or study_datasets(connection, [study])
-    chapter = Chapter(_study_title(study), _study_scope(study, len(covered), options.alpha))
+    covered, kind = datasets or study_datasets(connection, [study]), KINDS[study.kind]
+    compares = kind.statistics and study.kind not in ("resample", "suggest")
+    facts = [
+        compares and counted(len(study.methods), kind.method_word),
+        covered and counted(len(covered), "round" if study.kind == "suggest" else "dataset"),
+        kind.experiment and counted(study.runs, kind.run_word),
+        study.kind == "ensembles" and f"up to {counted(study.settings['trees'], 'tree')} each",
+        (compares or study.kind == "null") and f"tests at alpha {options.alpha:g}",
+    ]
+    chapter = StudyChapter(
+        kind.title if study.name == study.kind else f"{kind.title}: {study.name}",
+        ", ".join(str(fact) for fact in facts if fact),
+        connection=connection,
+        study=study,
+        datasets=datasets,
+        alpha=options.alpha,
+        epsilon=options.epsilon,
+    )
     if study.kind != "scores":
         # Each round of `suggest` is a dataset, and only the last one's notes still apply.
         notes = dataset_notes(connection, covered[-1:] if study.kind == "suggest" else covered)
         chapter.notes += [f"{name}: {note}" for name in notes for note in notes[name]]
-    context = StudyContext(connection, study, datasets, options, chapter)
-    _WRITERS_BY_KIND[study.kind](context)
-    _add_settings(context)
+    WRITERS[study.kind](chapter)
+    _add_settings(chapter)
     return chapter
 
 
-def _study_title(study: Study) -> str:
-    title = KINDS[study.kind].title
-    return title if study.name == study.kind else f"{title}: {study.name}"
-
-
-def _study_scope(study: Study, datasets: int, alpha: float) -> str:
-    kind = KINDS[study.kind]
-    compares = kind.statistics and study.kind not in ("resample", "suggest")
-    facts = [
-        compares and counted(len(study.methods), kind.method_word),
-        datasets and counted(datasets, "round" if study.kind == "suggest" else "dataset"),
-        kind.experiment and counted(study.runs, kind.run_word),
-        study.kind == "ensembles" and f"up to {counted(study.settings['trees'], 'tree')} each",
-        (compares or study.kind == "null") and f"tests at alpha {alpha:g}",
-    ]
-    return ", ".join(str(fact) for fact in facts if fact)
-
-
-def _has_published_datasets(connection: DuckDBPyConnection) -> bool:
-    return bool(
-        scalar(
-            connection,
-            "select count(*) from series join datasets using (dataset)"
-            " where is_ranked and len(suites) > 0 and kind in ('active', 'ensembles')",
-        )
+def _add_settings(chapter: StudyChapter) -> None:
+    """Add the study's settings, its datasets, and the command that repeats it."""
+    connection, study, name = chapter.connection, chapter.study, literal(chapter.study.name)
+    registered = select(connection, f"from studies\nwhere study = {name}")
+    datasets = select(
+        connection,
+        "select\n    dataset, row_count as rows, attribute_count as attributes,\n"
+        "    class_count as classes, target, positive, source\nfrom datasets\n"
+        f"where dataset in (select dataset from series where study = {name})"
+        f"{and_in(dataset=chapter.datasets)}\norder by dataset",
     )
+    introduction = command = ""
+    if KINDS[study.kind].experiment:
+        names, methods = distinct(datasets.records, "dataset"), recorded(connection, study)
+        command = _run_command(study, names, methods)
+        introduction = "This command repeats the study"
+        introduction += ", in a warehouse that holds the same datasets." if names else "."
+        if any(one.is_own for one in methods):
+            introduction += " Run it in the folder that has your code."
+        if objects := [one.name for one in methods if one.call is None]:
+            introduction += f" It leaves out {listing(objects)}, which only Python can give."
+    settings = table_block(registered, partial(_settings_tables, study), "As a table")
+    listed = table_block(datasets, _dataset_tables, "Datasets")
+    chapter.add("Settings", introduction, Block(command=command), settings, listed)
+
+
+def _run_command(study: Study, datasets: list[str], methods: list[Recorded]) -> str:
+    """`alstab run` with every setting spelled out, since defaults can change."""
+    lines = [f"alstab run {study.kind}"]
+    for flag in _run_flags(study, datasets, methods):
+        if len(lines[-1]) + len(flag) >= _LINE_LENGTH:
+            lines.append(" ")
+        lines[-1] += f" {flag}"
+    return " \\\n".join(lines)
+
+
+def _run_flags(study: Study, datasets: list[str], methods: list[Recorded]) -> Iterator[str]:
+    kind = KINDS[study.kind]
+    typed = [(one, f"--{one.kind} {shlex.quote(one.typed)}") for one in methods if one.call]
+    yield from spell_flag("--study", study.name) + spell_flag("--seed", study.seed)
+    if study.settings.get("by") is None:  # the groups of --by are the runs, and the only method
+        if kind.run_word != "fold":
+            yield f"--{kind.run_word}s {study.runs}"
+        if datasets:
+            yield from (flag for one, flag in typed if not one.is_learner)
+    if study.splits > 1:
+        yield f"--splits {study.splits}"
+    if kind.stores_trees:
+        yield from (flag for one, flag in typed if one.is_learner)
+    yield from spell_flag("--dataset", datasets)
+    for setting in parameters_of(kind.settings_type):
+        if shown := flag_of(setting.annotation):
+            yield from spell_flag(shown.names[0], study.settings.get(setting.name))
+
+
+def _plain_text(value: Any) -> str:
+    return ", ".join(plain_cell(item).text for item in as_list(value))
+
+
+def _settings_tables(study: Study, records: list[Record]) -> list[Table]:
+    [record] = records
+    facts = {**record, **study.settings, "created_at": f"{record['created_at']:%Y-%m-%d %H:%M} UTC"}
+    del facts["settings"]
+    shown = ((name, _plain_text(value)) for name, value in facts.items() if value not in (None, []))
+    return [plain_table(["setting", "value"], shown)]
+
+
+def _dataset_tables(records: list[Record]) -> list[Table]:
+    columns = [
+        text("dataset"),
+        *map(number, ("rows", "attributes", "classes")),
+        text("target"),
+        text("positive", lambda row: _plain_text(row["positive"])),
+        text("source"),
+    ]
+    return [Table.of(columns, records)]
 
 
 def _claims_chapter(connection: DuckDBPyConnection) -> Chapter:

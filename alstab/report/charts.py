@@ -1,30 +1,22 @@
 """The figures that have axes: curves, the tradeoff, rejection rates, gain and history."""
 
 import math
+from functools import partial
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
 
 from alstab.models.findings import is_fair, name_of, subject, title
 from alstab.models.queries import CutoffRows, HistoryRows, decision_of
 from alstab.queries.coverage import SelectedRows
 from alstab.queries.labels import statistic_label
 from alstab.registry import STATISTICS
-from alstab.report.canvas import (
-    INK,
-    MUTED,
-    NORMAL,
-    SMALL,
-    Palette,
-    add_legend,
-    apply_fonts,
-    house_style,
-    limit_y_axis,
-    new_figure,
-    set_round_ticks,
-    set_title,
-)
+from alstab.report import canvas
+from alstab.report.canvas import INK, MUTED, NORMAL, SMALL, Palette, house_style, set_title
 from alstab.storage.sql import Record, Rows
 from alstab.tables import distinct, group_by
 from alstab.text import counted, share
@@ -32,6 +24,17 @@ from alstab.text import counted, share
 _X_LABEL = "Share of the pool labelled"
 _MOST_COLUMNS = 4
 _MARKERS_PER_LINE = 5
+_BAND: dict[str, Any] = {"alpha": 0.16, "linewidth": 0}
+
+_PANEL_WIDTH = 3.6
+
+_GAIN_COLOUR, _ALARM_COLOUR = "#0072b2", "#d55e00"
+_MOST_MARKS, _MOST_RULES, _MOST_TICKS = 40, 20, 12
+_VERDICTS = {
+    "holds": ("o", "#009e73"),
+    "weaker": ("X", _ALARM_COLOUR),
+    "too few rows": (".", "#b5bcc4"),
+}
 
 
 @house_style()
@@ -43,7 +46,7 @@ def curve_figure(rows: SelectedRows, x: str = "share") -> Figure:
     columns = min(count, _MOST_COLUMNS)
     row_count = math.ceil(count / columns)
     width, height = {1: (4.6, 3.1), 2: (3.5, 2.8)}.get(count, (2.4, 1.7 if row_count > 1 else 2.1))
-    figure = new_figure(width * columns + 0.2, height * row_count + 0.2, is_constrained=True)
+    figure = canvas.new_figure(width * columns + 0.2, height * row_count + 0.2, is_constrained=True)
     grid = figure.add_gridspec(row_count, columns)
     scales: dict[str, Axes] = {}  # the panels of one dataset share their y axis
     for group in group_by(records, "dataset", "criterion"):
@@ -59,14 +62,16 @@ def curve_figure(rows: SelectedRows, x: str = "share") -> Figure:
     label = "Labelled rows" if x == "labels" else _X_LABEL
     figure.supxlabel(f"{label} (bands: ± standard error)" if has_bands else label)
     figure.supylabel(statistic_label(records[0]))
-    add_legend(figure, {method: palette.line(method) for method in distinct(records, "method")})
-    return apply_fonts(figure)
+    canvas.add_legend(
+        figure, {method: palette.line(method) for method in distinct(records, "method")}
+    )
+    return canvas.apply_fonts(figure)
 
 
 @house_style()
 def tile_figure() -> Figure:
     """An empty figure for `curve_tile` to draw on."""
-    figure = new_figure(3.1, 2.15)
+    figure = canvas.new_figure(3.1, 2.15)
     figure.add_axes((0.14, 0.19, 0.82, 0.68))
     return figure
 
@@ -86,47 +91,15 @@ def curve_tile(records: list[Record], palette: Palette, figure: Figure) -> Figur
     _limit_to_statistic(axes, records[0])
     set_title(axes, statistic_label(records[0]), 2.6)
     axes.set_xlabel(_X_LABEL)
-    return apply_fonts(figure)
+    return canvas.apply_fonts(figure)
 
 
 @house_style()
 def legend_figure(methods: list[str], palette: Palette) -> Figure:
     """Draw the legend of the tiles as a figure of its own."""
-    figure = new_figure(5.4, 0.01)
-    add_legend(figure, {method: palette.line(method) for method in methods})
-    return apply_fonts(figure)
-
-
-def _draw_lines(axes: Axes, records: list[Record], palette: Palette, x: str = "pool_share") -> None:
-    lines = group_by(records, "method")
-    for number, points in enumerate(lines):
-        method = points[0]["method"]
-        step = max(1, round(len(points) / _MARKERS_PER_LINE))
-        axes.plot(
-            [row[x] for row in points],
-            [row["score"] for row in points],
-            label=method,
-            # Staggered, so that lines which coincide do not hide each other's markers.
-            markevery=(number * step // len(lines), step),
-            **palette.line(method),
-        )
-        if banded := [row for row in points if row["standard_error"] is not None]:
-            axes.fill_between(
-                [row[x] for row in banded],
-                [row["score"] - row["standard_error"] for row in banded],
-                [row["score"] + row["standard_error"] for row in banded],
-                color=palette.colour(method),
-                alpha=0.16,
-                linewidth=0,
-            )
-    set_round_ticks(axes.yaxis)
-    set_round_ticks(axes.xaxis, is_share=x == "pool_share")
-    axes.set_xlim(left=-0.02 * axes.get_xlim()[1])
-
-
-def _limit_to_statistic(axes: Axes, record: Record) -> None:
-    lowest = -1 if record["measure"] == "kappa" else 0
-    limit_y_axis(axes, lowest, math.inf if record["statistic"] == "size" else 1)
+    figure = canvas.new_figure(5.4, 0.01)
+    canvas.add_legend(figure, {method: palette.line(method) for method in methods})
+    return canvas.apply_fonts(figure)
 
 
 @house_style()
@@ -135,37 +108,29 @@ def tradeoff_figure(rows: SelectedRows) -> Figure:
     records, palette = rows.records, Palette(rows.selection.all_rivals)
     groups = group_by(records, "criterion")
     width = 4.2 if len(groups) == 1 else 3.5
-    figure = new_figure(width * len(groups) + 0.2, 3.0, is_constrained=True)
+    figure = canvas.new_figure(width * len(groups) + 0.2, 3.0, is_constrained=True)
     [panels] = figure.subplots(1, len(groups), sharex=True, sharey=True, squeeze=False)
     for axes, group in zip(panels, groups, strict=True):
         for row in group:
-            axes.errorbar(
-                row["error"],
-                row["stability"],
-                xerr=row["error_standard_error"],
-                yerr=row["stability_standard_error"],
-                elinewidth=0.8,
-                label=row["method"],
-                **palette.point(row["method"], 1.8),
-            )
+            bars = {"xerr": row["error_standard_error"], "yerr": row["stability_standard_error"]}
+            style = palette.point(row["method"], 1.8) | {"elinewidth": 0.8, "label": row["method"]}
+            axes.errorbar(row["error"], row["stability"], **bars, **style)
         first = group[0]
         title = first["dataset"] or f"Mean of {counted(first['datasets'], 'dataset')}"
         set_title(axes, f"{title}, {first['criterion']}", width - 0.6)
         axes.margins(0.12)
-        set_round_ticks(axes.xaxis)
-    limit_y_axis(panels[0], -1 if records[0]["measure"] == "kappa" else 0, 1)
+        canvas.set_round_ticks(axes.xaxis)
+    _limit_to_statistic(panels[0], records[0])
     has_bars = any(row["error_standard_error"] is not None for row in records)
     against = STATISTICS[records[0]["against"]].label
     against += " (bars: ± standard error)" if has_bars else ""
-    figure.supxlabel(
-        f"{against}; top {'right' if records[0]['higher_is_better'] else 'left'} is best"
-    )
+    corner = "right" if records[0]["higher_is_better"] else "left"
+    figure.supxlabel(f"{against}; top {corner} is best")
     panels[0].set_ylabel(statistic_label(records[0]))
-    add_legend(figure, {name: palette.point(name, 1.5) for name in distinct(records, "method")})
-    return apply_fonts(figure)
-
-
-_PANEL_WIDTH = 3.6
+    canvas.add_legend(
+        figure, {name: palette.point(name, 1.5) for name in distinct(records, "method")}
+    )
+    return canvas.apply_fonts(figure)
 
 
 @house_style()
@@ -175,13 +140,81 @@ def null_figure(rows: Rows) -> Figure:
     tests = distinct(records, "test")
     palette = Palette(tests)
     count = 2 if any(row["advantage"] for row in records) else 1
-    figure = new_figure(_PANEL_WIDTH * count + 0.2, 2.9, is_constrained=True)
+    figure = canvas.new_figure(_PANEL_WIDTH * count + 0.2, 2.9, is_constrained=True)
     [panels] = figure.subplots(1, count, squeeze=False)
     _draw_type_one(panels[0], [row for row in records if not row["advantage"]], palette)
     if count == 2:
         _draw_power(panels[1], records, palette)
-        add_legend(figure, {test: palette.line(test) for test in tests})
-    return apply_fonts(figure)
+        canvas.add_legend(figure, {test: palette.line(test) for test in tests})
+    return canvas.apply_fonts(figure)
+
+
+@house_style()
+def gain_figure(rows: CutoffRows) -> Figure:
+    """Draw a model's cumulative gain: the share of cases found against that of rows flagged."""
+    cutoffs, model = rows.records, rows.model
+    figure = canvas.new_figure(4.2, 3.6, is_constrained=True)
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=0.8, label="chance")
+    plot = partial(axes.plot, clip_on=False)
+    flagged, found = ([0, *column] for column in _columns(cutoffs, "flagged", "recall"))
+    line = "o-" if len(cutoffs) <= _MOST_MARKS else "-"
+    plot(flagged, found, line, color=_GAIN_COLOUR, markersize=3, label="the riskiest rules first")
+    for cut in (cut for cut in cutoffs if cut["chosen"]):
+        label = f"flagged: {share(cut['flagged'])} of the rows, {share(cut['recall'])} of the cases"
+        plot(cut["flagged"], cut["recall"], "D", color=_ALARM_COLOUR, label=label)
+    axes.set(xlim=(0, 1), xlabel="Share of the rows looked at")
+    axes.set(ylim=(0, 1), ylabel="Share of the cases found")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower right", fontsize=SMALL)
+    set_title(axes, f"{title(model)}: finding {subject(model)}, on unseen rows", 3.6)
+    return canvas.apply_fonts(figure)
+
+
+@house_style()
+def history_figure(rows: HistoryRows) -> Figure:
+    """Draw a model's metrics in each evaluation, and below them its main rules' verdicts."""
+    evaluations = [one for one in rows.evaluations if is_fair(one)] or rows.evaluations
+    verdicts = _verdict_lines(rows.records, evaluations)
+    heights = 2.0, 0.16 * len(verdicts) + 0.1
+    figure = canvas.new_figure(6.0, sum(heights) + 1.3, is_constrained=True)
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=heights)
+    _draw_metrics(top, rows.model, evaluations)
+    _draw_verdicts(bottom, verdicts, evaluations)
+    figure.legend(loc="outside lower center", ncols=4, fontsize=SMALL)
+    set_title(top, f"{rows.model['model']}: its checks, with the figures from fitting dotted", 5.2)
+    return canvas.apply_fonts(figure)
+
+
+def _draw_lines(axes: Axes, records: list[Record], palette: Palette, x: str = "pool_share") -> None:
+    lines = group_by(records, "method")
+    for number, points in enumerate(lines):
+        method, step = points[0]["method"], max(1, round(len(points) / _MARKERS_PER_LINE))
+        # Staggered, so that lines which coincide do not hide each other's markers.
+        marked = number * step // len(lines), step
+        xs, scores, errors = _columns(points, x, "score", "standard_error")
+        axes.plot(xs, scores, label=method, markevery=marked, **palette.line(method))
+        if (known := ~np.isnan(errors)).any():
+            band = xs[known], (scores - errors)[known], (scores + errors)[known]
+            axes.fill_between(*band, color=palette.colour(method), **_BAND)
+    canvas.set_round_ticks(axes.yaxis)
+    canvas.set_round_ticks(axes.xaxis, is_share=x == "pool_share")
+    axes.set_xlim(left=-0.02 * axes.get_xlim()[1])
+
+
+def _columns(records: list[Record], *keys: str) -> list[NDArray[np.float64]]:
+    """An array for each key, with NaN for a null."""
+    return [np.array([row[key] for row in records], float) for key in keys]
+
+
+def _limit_to_statistic(axes: Axes, record: Record) -> None:
+    """Cut the y axis to the range that the statistic can take, plus a margin."""
+    lowest = -1 if record["measure"] == "kappa" else 0
+    highest = math.inf if record["statistic"] == "size" else 1
+    bottom, top = axes.get_ylim()
+    margin = 0.03 * (top - bottom)
+    axes.set_ylim(max(bottom, lowest - margin), min(top, highest + margin))
 
 
 def _draw_type_one(axes: Axes, records: list[Record], palette: Palette) -> None:
@@ -198,81 +231,19 @@ def _draw_type_one(axes: Axes, records: list[Record], palette: Palette) -> None:
     axes.set(xlim=(0, None), ylim=(len(records) - 0.5, -0.8))
     axes.set_xlabel("Rejections of equal learners, 95% interval")
     axes.grid(False, axis="y")
-    set_round_ticks(axes.xaxis, is_share=True)
+    canvas.set_round_ticks(axes.xaxis, is_share=True)
     set_title(axes, f"Type I error in {counted(records[0]['trials'], 'trial')}", _PANEL_WIDTH)
 
 
 def _draw_power(axes: Axes, records: list[Record], palette: Palette) -> None:
     for points in group_by(records, "test"):
         test = points[0]["test"]
-        advantages, rates, lows, highs = (
-            [row[name] for row in points] for name in ("advantage", "rate", "rate_low", "rate_high")
-        )
-        axes.plot(advantages, rates, label=test, **palette.line(test))
-        axes.fill_between(advantages, lows, highs, color=palette.colour(test), alpha=0.16, lw=0)
+        xs, rates, lows, highs = _columns(points, "advantage", "rate", "rate_low", "rate_high")
+        axes.plot(xs, rates, label=test, **palette.line(test))
+        axes.fill_between(xs, lows, highs, color=palette.colour(test), **_BAND)
     axes.set(ylim=(0, 1.02), xlabel="One learner's advantage in class means", ylabel="Rejections")
-    set_round_ticks(axes.yaxis, is_share=True)
+    canvas.set_round_ticks(axes.yaxis, is_share=True)
     set_title(axes, "Power", _PANEL_WIDTH)
-
-
-_GAIN_COLOUR, _ALARM_COLOUR = "#0072b2", "#d55e00"
-_MOST_MARKS, _MOST_RULES, _MOST_TICKS = 40, 20, 12
-_VERDICTS = {
-    "holds": ("o", "#009e73"),
-    "weaker": ("X", _ALARM_COLOUR),
-    "too few rows": (".", "#b5bcc4"),
-}
-
-
-@house_style()
-def gain_figure(rows: CutoffRows) -> Figure:
-    """Draw a model's cumulative gain: the share of cases found against that of rows flagged."""
-    cutoffs, model = rows.records, rows.model
-    figure = new_figure(4.2, 3.6, is_constrained=True)
-    axes = figure.subplots()
-    flagged, found = ([0, *(cut[name] for cut in cutoffs)] for name in ("flagged", "recall"))
-    axes.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=0.8, label="chance")
-    marker = "o" if len(cutoffs) <= _MOST_MARKS else ""
-    axes.plot(
-        flagged,
-        found,
-        color=_GAIN_COLOUR,
-        marker=marker,
-        markersize=3,
-        clip_on=False,
-        label="the riskiest rules first",
-    )
-    for cut in (cut for cut in cutoffs if cut["chosen"]):
-        label = f"flagged: {share(cut['flagged'])} of the rows, {share(cut['recall'])} of the cases"
-        axes.plot(
-            cut["flagged"], cut["recall"], "D", color=_ALARM_COLOUR, clip_on=False, label=label
-        )
-    axes.set(
-        xlim=(0, 1),
-        ylim=(0, 1),
-        xlabel="Share of the rows looked at",
-        ylabel="Share of the cases found",
-    )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="lower right", fontsize=SMALL)
-    set_title(axes, f"{title(model)}: finding {subject(model)}, on unseen rows", 3.6)
-    return apply_fonts(figure)
-
-
-@house_style()
-def history_figure(rows: HistoryRows) -> Figure:
-    """Draw a model's metrics in each evaluation, and below them its main rules' verdicts."""
-    evaluations = [one for one in rows.evaluations if is_fair(one)] or rows.evaluations
-    verdicts = _verdict_lines(rows.records, evaluations)
-    heights = 2.0, 0.16 * len(verdicts) + 0.1
-    figure = new_figure(6.0, sum(heights) + 1.3, is_constrained=True)
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=heights)
-    _draw_metrics(top, rows.model, evaluations)
-    _draw_verdicts(bottom, verdicts, evaluations)
-    figure.legend(loc="outside lower center", ncols=4, fontsize=SMALL)
-    set_title(top, f"{rows.model['model']}: its checks, with the figures from fitting dotted", 5.2)
-    return apply_fonts(figure)
 
 
 def _verdict_lines(rules: list[Record], evaluations: list[Record]) -> dict[str, dict[int, str]]:

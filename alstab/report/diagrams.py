@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
 
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -20,7 +19,6 @@ from alstab.queries.labels import (
 from alstab.report.canvas import (
     FAINT,
     INK,
-    LARGE,
     MUTED,
     NORMAL,
     SMALL,
@@ -30,19 +28,41 @@ from alstab.report.canvas import (
     text_height,
     text_width,
     wrap_text,
-    wrap_title,
 )
 from alstab.storage.sql import Record, Rows
 from alstab.tables import distinct, group_by
 from alstab.text import counted
 
-_LONGEST_METHOD = 2.0
+# All lengths are in inches.
+_LONGEST_NAME = 2.0  # of a method or a dataset, before it is wrapped
+
+# The critical-difference diagram
 _STEM_GAP = 0.07
 _FAN_HEIGHT = 0.1
 _BAR_GAP = 0.1
+_BAR_DOT = {"marker": "o", "markersize": 3.6, "markerfacecolor": "white", "markeredgewidth": 0.8}
 _OVERHANG = 0.035
 _NAME_INDENT = 0.54
 _MOST_RANK_TICKS = 20
+
+# The matrix
+_PAIR_WIDTH, _PAIR_HEIGHT = 0.92, 0.54
+_PAIR_LINE_HEIGHT = 0.145
+_NARROWEST_CAPTION = 3.6
+_BETTER, _WORSE = "#6ba7d6", "#f0946c"
+_LEAST_TINT = 0.12
+
+# The grid of verdicts
+_CELL = 0.21
+_GRID_GAP = 0.25
+# The meaning, fill, sign and ink of a cell. A win is dark and a loss light, for grey print.
+_OUTCOMES = {
+    "win": ("better", "#2166ac", "+", "white"),
+    "loss": ("worse", "#f4a582", "−", INK),
+    "none": ("no significant difference", "#eef0f3", "", INK),
+    "undefined": ("undefined", "#eef0f3", "?", INK),
+    "untested": ("not tested", "white", "·", MUTED),
+}
 
 
 @house_style()
@@ -50,11 +70,56 @@ def rank_figure(rows: SelectedRows) -> Figure:
     """Draw the rows of `ranks` as a critical-difference diagram for each comparison."""
     records, palette = rows.records, Palette(rows.selection.all_rivals)
     sheet = DrawingSheet()
-    names = {row["method"]: wrap_text(row["method"], NORMAL, _LONGEST_METHOD) for row in records}
+    names = _wrapped_names(records, "method", NORMAL)
     top = 0.0
     for group in group_by(records, *STATISTIC_KEY, "criterion"):
         ordered = sorted(group, key=lambda row: row["average_rank"])
         top = _RankDiagram(sheet, ordered, names, palette).draw(top) + 0.35
+    return sheet.finish()
+
+
+@house_style()
+def matrix_figure(rows: Rows) -> Figure:
+    """Draw the rows of `compare_all_pairs` as a matrix for each comparison."""
+    sheet, top = DrawingSheet(), 0.0
+    for group in group_by(rows.records, *STATISTIC_KEY, "criterion"):
+        top = _draw_matrix(sheet, group, top) + 0.35
+    return sheet.finish()
+
+
+@house_style()
+def verdict_figure(rows: Rows) -> Figure:
+    """Draw the rows of `verdicts` as a grid for each test, side by side."""
+    sheet, records = DrawingSheet(), rows.records
+    datasets, methods = (_wrapped_names(records, key, SMALL) for key in ("dataset", "method"))
+    height = max(_CELL, *(text_height(label, SMALL) + 0.04 for label in datasets.values()))
+    width = max(_CELL, *(text_height(label, SMALL) + 0.04 for label in methods.values()))
+    for line, label in enumerate(datasets.values()):
+        sheet.text(-0.06, (line + 0.5) * height, label, SMALL, ha="right")
+    bottom = len(datasets) * height
+    left, shown = 0.0, {"win", "loss", "none"}
+    upright = {"rotation": 90, "ha": "center", "va": "top", "ma": "right"}
+    has_parts = len(group_by(records, "criterion", "split")) > 1
+    for group in group_by(records, "criterion", "split", "test"):
+        tested = {(row["dataset"], row["method"]): row for row in group}
+        for column, (method, label) in enumerate(methods.items()):
+            x = left + column * width
+            sheet.text(x + width / 2, bottom + 0.06, label, SMALL, **upright)
+            for line, dataset in enumerate(datasets):
+                row = tested.get((dataset, method))
+                outcome = row["verdict"] if row else "untested"
+                if row and row["statistic"] is None:
+                    outcome = "undefined"
+                _draw_outcome(sheet, x, line * height, width, height, outcome)
+                shown.add(outcome)
+        count = f"{significant_count(group[0])} significant"
+        sheet.text(left, -0.27, group[0]["test"], fontweight="bold")
+        if has_parts:
+            sheet.text(left, -0.43, f"{group[0]['criterion']}, split {group[0]['split']}", SMALL)
+        sheet.text(left, -0.11, count, SMALL, color=MUTED)
+        left += max(len(methods) * width, text_width(count, SMALL)) + _GRID_GAP
+    below = bottom + max(text_width(label, SMALL) for label in methods.values()) + 0.22
+    _draw_outcome_key(sheet, below, shown, records[0], left - _GRID_GAP)
     return sheet.finish()
 
 
@@ -123,9 +188,8 @@ class _RankDiagram:
         margin = _NAME_INDENT + max(text_width(name, NORMAL) for name in self._names.values())
         left, right = min(0, self._stems[0]) - 0.1, max(self._length, self._stems[-1]) + 0.1
         room = right - left + 2 * margin
-        title = wrap_title(comparison_title(self._first), LARGE, room)
-        self._sheet.text(left - margin, top, title, LARGE, fontweight="bold", va="top")
-        axis = top + text_height(title, LARGE) + (0.58 if self._difference else 0.32)
+        top += self._sheet.title(left - margin, top, comparison_title(self._first), room)
+        axis = top + (0.58 if self._difference else 0.32)
         self._draw_axis(axis)
         below = self._draw_bars(axis + _FAN_HEIGHT + 0.08)
         places, half = range(len(self._ordered)), (len(self._ordered) + 1) // 2
@@ -148,14 +212,8 @@ class _RankDiagram:
                 sheet.text(self._x(rank), y - 0.14, str(rank), SMALL, ha="center")
         if self._difference:
             end = self._x(1 + self._difference)
-            sheet.line(
-                [0, end],
-                [y - 0.3] * 2,
-                marker="|",
-                markersize=4,
-                markeredgewidth=0.7,
-                label="critical difference",
-            )
+            caps = {"marker": "|", "markersize": 4, "markeredgewidth": 0.7}
+            sheet.line([0, end], [y - 0.3] * 2, label="critical difference", **caps)
             sheet.text(end / 2, y - 0.41, f"CD = {self._difference:.3f}", SMALL, ha="center")
 
     def _draw_bars(self, top: float) -> float:
@@ -170,17 +228,7 @@ class _RankDiagram:
             y = top + level * _BAR_GAP
             ends = [xs[0] - _OVERHANG, xs[-1] + _OVERHANG]
             self._sheet.line(ends, [y, y], linewidth=2.2, solid_capstyle="round", zorder=3)
-            self._sheet.line(
-                xs,
-                [y] * len(xs),
-                marker="o",
-                markersize=3.6,
-                markerfacecolor="white",
-                markeredgewidth=0.8,
-                linestyle="none",
-                zorder=4,
-                label="bar",
-            )
+            self._sheet.line(xs, [y] * len(xs), linestyle="none", zorder=4, label="bar", **_BAR_DOT)
         return top + len(level_ends) * _BAR_GAP
 
     def _draw_names(self, places: range, axis: float, top: float, edge: float, side: int) -> float:
@@ -199,7 +247,7 @@ class _RankDiagram:
             )
             sheet.line([edge], [y], **self._palette.point(method, 1.35))
             sheet.text(edge + side * 0.27, y, f"{rank:.2f}", SMALL, color=MUTED, ha="center")
-            sheet.block(edge + side * (_NAME_INDENT - 0.05), y, self._names[method], ha=align)
+            sheet.text(edge + side * (_NAME_INDENT - 0.05), y, self._names[method], ha=align)
             top += height
         return top
 
@@ -218,55 +266,33 @@ class _RankDiagram:
             first["posthoc"], "Wilcoxon's test with Holm's correction"
         )
         whom = f"from {first['control']}" if "control" in first else "apart"
+        opening += f" Iman and Davenport's {p}."
         if not self._groups:
-            return (
-                f"{opening} Iman and Davenport's {p}. At {level}, {test} tells all methods {whom}."
-            )
-        return (
-            f"{opening} Iman and Davenport's {p}. The dots of a bar join methods that {test} "
-            f"cannot tell {whom} at {level}."
-        )
+            return f"{opening} At {level}, {test} tells all methods {whom}."
+        bars = f"The dots of a bar join methods that {test} cannot tell {whom} at {level}."
+        return f"{opening} {bars}"
 
 
-_PAIR_WIDTH, _PAIR_HEIGHT = 0.92, 0.54
-_PAIR_LINE_HEIGHT = 0.145
-_LONGEST_NAME = 2.0
-_NARROWEST_CAPTION = 3.6
-_BETTER, _WORSE = "#6ba7d6", "#f0946c"
-_LEAST_TINT = 0.12
-
-
-@house_style()
-def matrix_figure(rows: Rows) -> Figure:
-    """Draw the rows of `compare_all_pairs` as a matrix for each comparison."""
-    sheet, top = DrawingSheet(), 0.0
-    for group in group_by(rows.records, *STATISTIC_KEY, "criterion"):
-        top = _draw_matrix(sheet, group, top) + 0.35
-    return sheet.finish()
+def _wrapped_names(records: list[Record], column: str, size: float) -> dict[str, str]:
+    return {name: wrap_text(name, size, _LONGEST_NAME) for name in distinct(records, column)}
 
 
 def _draw_matrix(sheet: DrawingSheet, records: list[Record], top: float) -> float:
     """Draw one matrix below `top`, and return the y of its bottom."""
-    first, rows = records[0], group_by(records, "method")
-    places = {pairs[0]["method"]: place for place, pairs in enumerate(rows)}
-    row_labels = [wrap_text(name, NORMAL, _LONGEST_NAME) for name in places]
-    headings = [wrap_text(name, SMALL, _PAIR_WIDTH - 0.06) for name in places]
-    means = [f"mean {pairs[0]['mean']:#.4g}".removesuffix(".") for pairs in rows]
-    height = max(_PAIR_HEIGHT, *(text_height(row_label) + 0.22 for row_label in row_labels))
-    left = -0.1 - max(text_width(text, NORMAL) for text in row_labels + means)
+    first, names = records[0], _wrapped_names(records, "method", NORMAL)
+    places = {name: place for place, name in enumerate(names)}
+    headings = {name: wrap_text(name, SMALL, _PAIR_WIDTH - 0.06) for name in names}
+    means = {row["method"]: f"mean {row['mean']:#.4g}".removesuffix(".") for row in records}
+    height = max(_PAIR_HEIGHT, *(text_height(label) + 0.22 for label in names.values()))
+    left = -0.1 - max(text_width(text, NORMAL) for text in [*names.values(), *means.values()])
     room = max(len(places) * _PAIR_WIDTH - left, _NARROWEST_CAPTION)
-    title = wrap_title(comparison_title(first), LARGE, room)
-    sheet.text(left, top, title, LARGE, fontweight="bold", va="top")
-    top += (
-        text_height(title, LARGE) + max(text_height(heading, SMALL) for heading in headings) + 0.14
-    )
-    for place, (row_label, heading, mean) in enumerate(
-        zip(row_labels, headings, means, strict=True)
-    ):
-        x, y = place * _PAIR_WIDTH, top + (place + 0.5) * height
-        sheet.text(x + _PAIR_WIDTH / 2, top - 0.05, heading, SMALL, ha="center", va="bottom")
-        sheet.block(-0.1, y - 0.07, row_label, ha="right")
-        sheet.text(-0.1, y + text_height(row_label) / 2, mean, SMALL, ha="right", color=MUTED)
+    title_height = sheet.title(left, top, comparison_title(first), room)
+    top += title_height + max(text_height(one, SMALL) for one in headings.values()) + 0.14
+    for name, label in names.items():
+        x, y = places[name] * _PAIR_WIDTH, top + (places[name] + 0.5) * height
+        sheet.text(x + _PAIR_WIDTH / 2, top - 0.05, headings[name], SMALL, ha="center", va="bottom")
+        sheet.text(-0.1, y - 0.07, label, ha="right")
+        sheet.text(-0.1, y + text_height(label) / 2, means[name], SMALL, ha="right", color=MUTED)
         sheet.line([x + 0.38, x + _PAIR_WIDTH - 0.38], [y, y], color=FAINT, linewidth=1.5)
     largest = max(abs(row["difference"]) for row in records)
     for row in records:
@@ -310,88 +336,13 @@ def _matrix_caption(record: Record) -> str:
     )
 
 
-_CELL = 0.21
-_GRID_GAP = 0.25
-_LONGEST_LABEL = 2.0
-
-
-class _Outcome(NamedTuple):
-    meaning: str
-    fill: str
-    sign: str
-    ink: str = INK
-
-
-# A win is dark and a loss light, so that grey print keeps them apart.
-_OUTCOMES = {
-    "win": _Outcome("better", "#2166ac", "+", "white"),
-    "loss": _Outcome("worse", "#f4a582", "−"),
-    "none": _Outcome("no significant difference", "#eef0f3", ""),
-    "undefined": _Outcome("undefined", "#eef0f3", "?"),
-    "untested": _Outcome("not tested", "white", "·", MUTED),
-}
-
-
-@house_style()
-def verdict_figure(rows: Rows) -> Figure:
-    """Draw the rows of `verdicts` as a grid for each test, side by side."""
-    sheet, records = DrawingSheet(), rows.records
-    datasets = _wrapped_labels(records, "dataset")
-    methods = _wrapped_labels(records, "method")
-    height = max(_CELL, *(text_height(label, SMALL) + 0.04 for label in datasets.values()))
-    width = max(_CELL, *(text_height(label, SMALL) + 0.04 for label in methods.values()))
-    for line, label in enumerate(datasets.values()):
-        sheet.block(-0.06, (line + 0.5) * height, label, SMALL, ha="right")
-    bottom = len(datasets) * height
-    left, shown = 0.0, {"win", "loss", "none"}
-    has_parts = len(group_by(records, "criterion", "split")) > 1
-    for group in group_by(records, "criterion", "split", "test"):
-        outcomes = {
-            (row["dataset"], row["method"]): "undefined"
-            if row["statistic"] is None
-            else row["verdict"]
-            for row in group
-        }
-        for column, (method, label) in enumerate(methods.items()):
-            x = left + column * width
-            sheet.text(
-                x + width / 2,
-                bottom + 0.06,
-                label,
-                SMALL,
-                rotation=90,
-                ha="center",
-                va="top",
-                ma="right",
-            )
-            for line, dataset in enumerate(datasets):
-                outcome = outcomes.get((dataset, method), "untested")
-                _draw_outcome(sheet, x, line * height, width, height, outcome)
-                shown.add(outcome)
-        count = f"{significant_count(group[0])} significant"
-        sheet.text(left, -0.27, group[0]["test"], fontweight="bold")
-        if has_parts:
-            sheet.text(left, -0.43, f"{group[0]['criterion']}, split {group[0]['split']}", SMALL)
-        sheet.text(left, -0.11, count, SMALL, color=MUTED)
-        left += max(len(methods) * width, text_width(count, SMALL)) + _GRID_GAP
-    below = bottom + max(text_width(label, SMALL) for label in methods.values()) + 0.22
-    _draw_outcome_key(sheet, below, shown, records[0], left - _GRID_GAP)
-    return sheet.finish()
-
-
-def _wrapped_labels(records: list[Record], column: str) -> dict[str, str]:
-    return {name: wrap_text(name, SMALL, _LONGEST_LABEL) for name in distinct(records, column)}
-
-
 def _draw_outcome(
     sheet: DrawingSheet, x: float, y: float, width: float, height: float, outcome: str
 ) -> None:
     _, fill, sign, ink = _OUTCOMES[outcome]
     sheet.box(x, y, width, height, facecolor=fill, edgecolor="white", linewidth=1, label=outcome)
     if sign:
-        sheet.text(
-            x + width / 2, y + height / 2, sign, NORMAL, color=ink, ha="center", weight="bold"
-        )
+        sheet.text(x + width / 2, y + height / 2, sign, color=ink, ha="center", weight="bold")
 
 
 def _draw_outcome_key(
@@ -403,14 +354,9 @@ def _draw_outcome_key(
             _draw_outcome(sheet, x, y, _CELL, _CELL, outcome)
             sheet.text(x + _CELL + 0.05, y + _CELL / 2, meaning, SMALL)
             x += _CELL + text_width(meaning, SMALL) + 0.22
-    correction = record["correction"]
-    corrected = (
-        "no correction" if correction == "none" else f"{correction.capitalize()}'s correction"
-    )
-    sheet.caption(
-        0,
-        y + _CELL + 0.08,
+    whose = "no" if record["correction"] == "none" else f"{record['correction'].capitalize()}'s"
+    caption = (
         f"Each method against {record['baseline']} on {metric_name(record['metric'])} at "
-        f"{alpha_text(record['alpha'])}, with {corrected} for the number of tests.",
-        max(room, x),
+        f"{alpha_text(record['alpha'])}, with {whose} correction for the number of tests."
     )
+    sheet.caption(0, y + _CELL + 0.08, caption, max(room, x))

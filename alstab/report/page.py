@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,9 +20,15 @@ from alstab.tables import Layout, Table, distinct, group_by
 from alstab.text import counted
 from alstab.version import __version__
 
-MOST_DRAWN_NODES = 60  # of a larger tree, the report draws only the top
-
 _Noted = TypeVar("_Noted", bound=Rows)
+
+# Text in the figures is then about as large as that of the tables.
+_PIXELS_PER_INCH = 104
+# Below this share of its size a figure is scrolled rather than shrunk.
+_LEAST_SCALE = 0.62
+
+_TAG = re.compile(r"<[^>]+>")
+_LONG_DECIMAL = re.compile(r"(\.\d\d)\d+")
 
 
 class Finding(NamedTuple):
@@ -91,9 +98,24 @@ def table_block(rows: Rows, layout: Layout, summary: str = "") -> Block:
     return Block(tables, sql=rows.sql, summary=summary)
 
 
-def _and_list(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+def render_page(title: str | None, warehouse: Path, chapters: list[Chapter]) -> str:
+    """Draw the chapters' figures, and return the whole page as HTML."""
+    numbers, draw = count(1), cache(_draw_svg)  # a legend is shown many times
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: legible(value) if type(value) is str else value,
+    )
+    return environment.get_template("page.html").render(
+        title=title or (chapters[0].title if len(chapters) == 1 else f"Results: {warehouse.stem}"),
+        subtitle=f"From the warehouse {warehouse.name}",
+        chapters=chapters,
+        version=__version__,
+        svg=lambda figure: _inline_svg(figure.description, *draw(figure), f"f{next(numbers)}-"),
+    )
 
 
 def leader_findings(records: list[Record]) -> Iterator[Finding]:
@@ -125,30 +147,6 @@ def order_findings(records: list[Record]) -> Iterator[Finding]:
         over = counted(group[0]["datasets"], "dataset")
         lines.append(f"By average rank over {over}{under}, the best first: {places}.")
     yield Finding("Ranking", "\n".join(lines), statistic_label(comparison[0]))
-
-
-def _leader_sentence(records: list[Record]) -> str:
-    best = min(row["average_rank"] for row in records)
-    leaders = [row for row in records if row["average_rank"] == best]
-    first, names = leaders[0], _and_list(row["method"] for row in leaders)
-    ranks, are = ("ranks", "is") if len(leaders) == 1 else ("rank", "are")
-    if first["p_value"] is None:
-        return f"{names} {ranks} first, on one dataset, which is too few for a test."
-    lead = f"{names} {ranks} first ({best:.2f} on average)"
-    beaten = [
-        row["method"]
-        for row in records
-        if all(row["method"] in leader["better_than"] for leader in leaders)
-    ]
-    if beaten:
-        return f"{lead} and {are} significantly better than {_and_list(beaten)}."
-    if winners := [row for row in records if row["better_than"]]:
-        # Wilcoxon's test weighs the gaps, so it can favour the method that wins less often.
-        winner, losers = winners[0]["method"], _and_list(winners[0]["better_than"])
-        return f"{lead}, but the test finds {winner} better than {losers}."
-    if first["p_value"] <= first["alpha"]:
-        return f"{lead}; the methods differ, but no single pair can be told apart."
-    return f"{lead}, but no difference is significant."
 
 
 def learner_findings(records: list[Record]) -> Iterator[Finding]:
@@ -196,13 +194,6 @@ def rejection_findings(records: list[Record]) -> Iterator[Finding]:
         yield Finding("Power", f"An advantage of {largest:g} is found in {_list_rates(found)}.")
 
 
-def _list_rates(records: list[Record]) -> str:
-    return _and_list(
-        f"{row['rate']:.1%}{' of trials' if row is records[0] else ''} by {row['test']}"
-        for row in records
-    )
-
-
 def claim_findings(records: list[Record]) -> Iterator[Finding]:
     """From `query claims`: which claims have each verdict."""
     for group in group_by(records, "verdict"):
@@ -213,32 +204,39 @@ def claim_findings(records: list[Record]) -> Iterator[Finding]:
         )
 
 
-# Text in the figures is then about as large as that of the tables.
-_PIXELS_PER_INCH = 104
-# Below this share of its size a figure is scrolled rather than shrunk.
-_LEAST_SCALE = 0.62
-
-_TAG = re.compile(r"<[^>]+>")
-_LONG_DECIMAL = re.compile(r"(\.\d\d)\d+")
+def _and_list(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
-def render_page(title: str, subtitle: str, chapters: list[Chapter]) -> str:
-    """Draw the chapters' figures, and return the whole page as HTML."""
-    numbers, draw = count(1), cache(_draw_svg)  # a legend is shown many times
-    environment = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: legible(value) if type(value) is str else value,
-    )
-    return environment.get_template("page.html").render(
-        title=title,
-        subtitle=subtitle,
-        chapters=chapters,
-        version=__version__,
-        svg=lambda figure: _inline_svg(figure.description, *draw(figure), f"f{next(numbers)}-"),
+def _leader_sentence(records: list[Record]) -> str:
+    best = min(row["average_rank"] for row in records)
+    leaders = [row for row in records if row["average_rank"] == best]
+    first, names = leaders[0], _and_list(row["method"] for row in leaders)
+    ranks, are = ("ranks", "is") if len(leaders) == 1 else ("rank", "are")
+    if first["p_value"] is None:
+        return f"{names} {ranks} first, on one dataset, which is too few for a test."
+    lead = f"{names} {ranks} first ({best:.2f} on average)"
+    beaten = [
+        row["method"]
+        for row in records
+        if all(row["method"] in leader["better_than"] for leader in leaders)
+    ]
+    if beaten:
+        return f"{lead} and {are} significantly better than {_and_list(beaten)}."
+    if winners := [row for row in records if row["better_than"]]:
+        # Wilcoxon's test weighs the gaps, so it can favour the method that wins less often.
+        winner, losers = winners[0]["method"], _and_list(winners[0]["better_than"])
+        return f"{lead}, but the test finds {winner} better than {losers}."
+    if first["p_value"] <= first["alpha"]:
+        return f"{lead}; the methods differ, but no single pair can be told apart."
+    return f"{lead}, but no difference is significant."
+
+
+def _list_rates(records: list[Record]) -> str:
+    return _and_list(
+        f"{row['rate']:.1%}{' of trials' if row is records[0] else ''} by {row['test']}"
+        for row in records
     )
 
 

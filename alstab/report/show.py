@@ -16,8 +16,7 @@ from alstab.models import catalogue, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.queries import rules
 from alstab.queries.parameters import Epsilon, Names, StudyName
-from alstab.queries.rules import find_tree, has_trees
-from alstab.storage.sql import Record, Rows
+from alstab.storage.sql import Record, Rows, literal, scalar
 from alstab.storage.studies import dataset_notes
 
 _FORMS = ("tree", "rules", "sql", "json")
@@ -187,11 +186,12 @@ def _tree_or_model(
     connection: DuckDBPyConnection, name: int | str, study: str | None
 ) -> Record | StoredVersion:
     """Find what a name stands for. A study's tree comes first, if it could be either."""
-    is_dataset = isinstance(name, str) and has_trees(connection, name)
+    trees = f"select 1 from trees where dataset = {literal(str(name))} limit 1"
+    is_dataset = isinstance(name, str) and scalar(connection, trees)
     if isinstance(name, str) and name.isdecimal():
         if is_dataset:
             note = f"{name} was taken as a tree's id. For the dataset of that name, write {name}/."
             warnings.warn(note, AlstabWarning, stacklevel=4)
     elif not is_dataset and catalogue.bare_name(str(name)) in catalogue.model_names(connection):
         return catalogue.find_version(connection, str(name))
-    return find_tree(connection, name, study)
+    return rules.find_tree(connection, name, study)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -21,7 +22,6 @@ from alstab.queries.rules import (
 from alstab.report.canvas import (
     FAINT,
     INK,
-    LARGE,
     MUTED,
     NORMAL,
     SMALL,
@@ -30,11 +30,12 @@ from alstab.report.canvas import (
     text_height,
     text_width,
     wrap_text,
-    wrap_title,
 )
+from alstab.report.show import DiffResult
 from alstab.storage.sql import Record
 from alstab.text import counted, percent_text
 
+# All lengths are in inches.
 _PADDING = 0.05
 _GAP = 0.11
 _INDENT = 0.16
@@ -43,6 +44,84 @@ _LONGEST_INDENTED = 2.6
 
 # The left and right edge of a subtree at each depth, in inches from its root.
 _Contour = list[tuple[float, float]]
+
+_MOST_NODES = 600
+MOST_REPORTED_NODES = 60  # of a larger tree, the report draws only the top
+
+_PAGE_WIDTH = 10.0
+_DEEPEST_TOP_DOWN = 8
+_LEAST_WIDTH = 3.1
+_GUTTER = 0.5
+_SHARED = "#a6cee3"
+_SCALE_STEPS = (0, 0.25, 0.5, 0.75, 1)
+_SWATCH = 0.42
+
+
+@house_style()
+def tree_figure(
+    tree: Record, nodes: list[Record], epsilon: float, depth: int | None = None
+) -> Figure:
+    """Draw a tree down to `depth`, with its leaves shaded by their risk or else their recurrence.
+
+    `tree` is a row of the view `trees` or `models`, and `nodes` are its rows of `show`.
+    """
+    runs = nodes[-1]["runs"]
+    has_other_runs = runs > 1
+    highest = max((node.get("risk") or 0 for node in nodes), default=0)
+
+    def style_of(node: Record) -> LeafStyle:
+        if not has_other_runs:
+            return LeafStyle(leaf_title(node), leaf_remarks(node))
+        recurs = f"recurs {percent_text(node['recurrence'])}"
+        shade = _shade(node["risk"] / highest, "Reds") if highest else _shade(node["recurrence"])
+        return LeafStyle(leaf_title(node), [*leaf_remarks(node), recurs], *shade)
+
+    sheet = DrawingSheet()
+    [layout] = _lay_out([_truncate(nodes, depth, style_of)])
+    bottom = _draw_with_title(sheet, tree, layout, 0) + 0.2
+    rows = "the rows that it learnt from" if "model" in tree else "its held-out rows"
+    caption = f"A leaf gives its class, {rows}, and how often it is right on held-out rows."
+    if highest:
+        caption = f"A leaf gives its risk of {equation(tree)}, and {rows}."
+    if has_other_runs:
+        _draw_scale(sheet, bottom, highest)
+        bottom += 0.25
+        others = "trees on other samples" if "model" in tree else "runs, this one included,"
+        caption += (
+            f" It recurs in that share of the {runs:,} {others} which have the same rule, with "
+            f"{tolerance_text(epsilon)}."
+        )
+    sheet.caption(0, bottom, caption, max(layout.width, 4.0))
+    return sheet.finish()
+
+
+@house_style()
+def diff_figure(compared: DiffResult, depth: int | None = None) -> Figure:
+    """Draw two trees side by side, as in the paper's Fig. 1."""
+    regions, nodes = compared.regions.records, compared.nodes
+    places = {node["region_id"]: node["node"] for node in nodes[0]}
+    pairs = [row for row in regions if row["held_by"] == "both"]
+    pairs.sort(key=lambda pair: places[pair["region_a"]])
+
+    def style_of(side: str, node: Record) -> LeafStyle:
+        if tags := [f"#{n}" for n, pair in enumerate(pairs, 1) if pair[side] == node["region_id"]]:
+            return LeafStyle(leaf_title(node), [*leaf_remarks(node), " ".join(tags)], _SHARED)
+        return LeafStyle(leaf_title(node), leaf_remarks(node))
+
+    sheet, left, bottom = DrawingSheet(), 0.0, 0.0
+    sides = zip(nodes, ("region_a", "region_b"), strict=True)
+    layouts = _lay_out([_truncate(own, depth, partial(style_of, side)) for own, side in sides])
+    for tree, layout in zip(compared.trees, layouts, strict=True):
+        bottom = max(bottom, _draw_with_title(sheet, tree, layout, left))
+        left += max(layout.width, _LEAST_WIDTH) + _GUTTER
+    sheet.caption(0, bottom + 0.2, _diff_caption(regions[0], len(pairs)), left - _GUTTER)
+    return sheet.finish()
+
+
+def deepest_fit(nodes: list[Record], most: int = MOST_REPORTED_NODES) -> int:
+    """The greatest depth down to which a tree has at most `most` nodes."""
+    depths = sorted(node["depth"] for node in nodes)
+    return int(depths[most] - 1 if len(depths) > most else depths[-1])
 
 
 class LeafStyle(NamedTuple):
@@ -53,22 +132,8 @@ class LeafStyle(NamedTuple):
     fill: str = "white"
     ink: str = INK
 
-
-def _branch_text(node: Record) -> str:
-    # Only the leading operator is typeset, since the rest is the user's text.
-    return re.sub("^<=", "≤", node["branch"])
-
-
-def _wrap_for_box(text: str, size: float) -> str:
-    return wrap_text(text, size, _LONGEST_IN_BOX, longest_word=2 * _LONGEST_IN_BOX)
-
-
-def _draw_leaf_box(
-    sheet: DrawingSheet, leaf: LeafStyle, x: float, y: float, width: float, height: float
-) -> None:
-    sheet.box(
-        x, y, width, height, facecolor=leaf.fill, edgecolor=MUTED, linewidth=0.5, label="leaf"
-    )
+    def draw_box(self, sheet: DrawingSheet, *rectangle: float) -> None:
+        sheet.box(*rectangle, facecolor=self.fill, edgecolor=MUTED, linewidth=0.5, label="leaf")
 
 
 class TopDownLayout:
@@ -131,13 +196,13 @@ class TopDownLayout:
                 start = y - pitch + self._size(parent)[1]
                 fork, end = start + 0.07, y - text_height(self._branches[key], SMALL) - 0.02
                 sheet.line([xs[parent], xs[parent], x, x], [start, fork, fork, end], color=MUTED)
-                sheet.block(x, (end + y) / 2, self._branches[key], SMALL, ha="center")
+                sheet.text(x, (end + y) / 2, self._branches[key], SMALL, ha="center")
             name, leaf = self._names[key], self._leaves.get(key)
             below = y + _PADDING / 2 + text_height(name)
             ink = leaf.ink if leaf else INK
-            sheet.block(x, below - text_height(name) / 2, name, ha="center", color=ink)
+            sheet.text(x, below - text_height(name) / 2, name, ha="center", color=ink)
             if leaf:
-                _draw_leaf_box(sheet, leaf, x - width / 2, y, width, height)
+                leaf.draw_box(sheet, x - width / 2, y, width, height)
                 for line, remark in enumerate(leaf.remarks):
                     middle = below + (line + 0.5) * text_height("", SMALL)
                     sheet.text(x, middle, remark, SMALL, ha="center", color=ink)
@@ -174,20 +239,18 @@ class IndentedLayout:
         starts = {0: top}
         for node, test, end in zip(self._nodes, self._tests, self._ends, strict=True):
             key, x = node["node"], left + node["depth"] * _INDENT
-            height = (
-                max(text_height(test, SMALL), text_height(self._names.get(key, ""), SMALL)) + 0.04
-            )
+            height = max(text_height(one, SMALL) for one in (test, self._names.get(key, ""))) + 0.04
             middle = y + height / 2
             if node["depth"]:
                 stem = x - _INDENT + 0.04
                 ys = [starts[node["parent"]], middle, middle]
                 sheet.line([stem, stem, x - 0.03], ys, color=MUTED, linewidth=0.6)
                 starts[node["parent"]] = middle
-            sheet.block(x, middle, test, SMALL)
+            sheet.text(x, middle, test, SMALL)
             if leaf := self._leaves.get(key):
                 sheet.line([left + end + 0.06, column], [middle] * 2, color=FAINT)
-                _draw_leaf_box(sheet, leaf, column, y, sum(self._columns), height)
-                sheet.block(column + _PADDING, middle, self._names[key], SMALL, color=leaf.ink)
+                leaf.draw_box(sheet, column, y, sum(self._columns), height)
+                sheet.text(column + _PADDING, middle, self._names[key], SMALL, color=leaf.ink)
                 for place, remark in enumerate(leaf.remarks):
                     edge = column + sum(self._columns[: place + 2]) - _PADDING
                     sheet.text(edge, middle, remark, SMALL, ha="right", color=leaf.ink)
@@ -195,89 +258,16 @@ class IndentedLayout:
         return y
 
 
-_MOST_NODES = 600
+def _branch_text(node: Record) -> str:
+    # Only the leading operator is typeset, since the rest is the user's text.
+    return re.sub("^<=", "≤", node["branch"])
 
-_PAGE_WIDTH = 10.0
-_DEEPEST_TOP_DOWN = 8
-_LEAST_WIDTH = 3.1
-_GUTTER = 0.5
-_SHARED = "#a6cee3"
-_SCALE_STEPS = (0, 0.25, 0.5, 0.75, 1)
-_SWATCH = 0.42
+
+def _wrap_for_box(text: str, size: float) -> str:
+    return wrap_text(text, size, _LONGEST_IN_BOX, longest_word=2 * _LONGEST_IN_BOX)
+
 
 _TreeLayout = TopDownLayout | IndentedLayout
-
-
-@house_style()
-def tree_figure(
-    tree: Record, nodes: list[Record], epsilon: float, depth: int | None = None
-) -> Figure:
-    """Draw a tree down to `depth`, with its leaves shaded by their risk or else their recurrence.
-
-    `tree` is a row of the view `trees` or `models`, and `nodes` are its rows of `show`.
-    """
-    runs = nodes[-1]["runs"]
-    has_other_runs = runs > 1
-    highest = max((node.get("risk") or 0 for node in nodes), default=0)
-
-    def style_of(node: Record) -> LeafStyle:
-        if not has_other_runs:
-            return LeafStyle(leaf_title(node), leaf_remarks(node))
-        recurs = f"recurs {percent_text(node['recurrence'])}"
-        shade = _shade(node["risk"] / highest, "Reds") if highest else _shade(node["recurrence"])
-        return LeafStyle(leaf_title(node), [*leaf_remarks(node), recurs], *shade)
-
-    sheet = DrawingSheet()
-    [layout] = _lay_out([_truncate(nodes, depth, style_of)])
-    bottom = _draw_with_title(sheet, tree, layout, 0) + 0.2
-    rows = "the rows that it learnt from" if "model" in tree else "its held-out rows"
-    caption = f"A leaf gives its class, {rows}, and how often it is right on held-out rows."
-    if highest:
-        caption = f"A leaf gives its risk of {equation(tree)}, and {rows}."
-    if has_other_runs:
-        _draw_scale(sheet, bottom, highest)
-        bottom += 0.25
-        others = "trees on other samples" if "model" in tree else "runs, this one included,"
-        caption += (
-            f" It recurs in that share of the {runs:,} {others} which have the same rule, with "
-            f"{tolerance_text(epsilon)}."
-        )
-    sheet.caption(0, bottom, caption, max(layout.width, 4.0))
-    return sheet.finish()
-
-
-@house_style()
-def diff_figure(
-    trees: Sequence[Record],
-    nodes: Sequence[list[Record]],
-    regions: list[Record],
-    depth: int | None = None,
-) -> Figure:
-    """Draw two trees side by side, as in the paper's Fig. 1. `regions` are the rows of `diff`."""
-    places = {node["region_id"]: node["node"] for node in nodes[0]}
-    pairs = [row for row in regions if row["held_by"] == "both"]
-    pairs.sort(key=lambda pair: places[pair["region_a"]])
-
-    def styles_for(side: str) -> Callable[[Record], LeafStyle]:
-        tags: dict[int, list[str]] = {}
-        for number, pair in enumerate(pairs, 1):
-            tags.setdefault(pair[side], []).append(f"#{number}")
-
-        def style_of(node: Record) -> LeafStyle:
-            if own := tags.get(node["region_id"]):
-                return LeafStyle(leaf_title(node), [*leaf_remarks(node), " ".join(own)], _SHARED)
-            return LeafStyle(leaf_title(node), leaf_remarks(node))
-
-        return style_of
-
-    sheet, left, bottom = DrawingSheet(), 0.0, 0.0
-    sides = zip(nodes, ("region_a", "region_b"), strict=True)
-    layouts = _lay_out([_truncate(own, depth, styles_for(side)) for own, side in sides])
-    for tree, layout in zip(trees, layouts, strict=True):
-        bottom = max(bottom, _draw_with_title(sheet, tree, layout, left))
-        left += max(layout.width, _LEAST_WIDTH) + _GUTTER
-    sheet.caption(0, bottom + 0.2, _diff_caption(regions[0], len(pairs)), left - _GUTTER)
-    return sheet.finish()
 
 
 def _draw_scale(sheet: DrawingSheet, y: float, highest_risk: float) -> None:
@@ -320,12 +310,6 @@ def _truncate(
     return kept, leaves
 
 
-def deepest_fit(nodes: list[Record], most: int) -> int:
-    """The greatest depth down to which a tree has at most `most` nodes."""
-    depths = sorted(node["depth"] for node in nodes)
-    return int(depths[most] - 1 if len(depths) > most else depths[-1])
-
-
 def _lay_out(trees: list[tuple[list[Record], dict[int, LeafStyle]]]) -> Sequence[_TreeLayout]:
     """Lay out all the trees from the top down if they fit a page so, and otherwise indented."""
     top_down = [TopDownLayout(*tree) for tree in trees]
@@ -337,8 +321,7 @@ def _lay_out(trees: list[tuple[list[Record], dict[int, LeafStyle]]]) -> Sequence
 
 def _draw_with_title(sheet: DrawingSheet, tree: Record, layout: _TreeLayout, left: float) -> float:
     room = max(layout.width, _LEAST_WIDTH)
-    title = wrap_title(tree_title(tree), LARGE, room)
-    sheet.text(left, -0.04, title, LARGE, fontweight="bold", va="bottom")
+    sheet.title(left, -0.04, tree_title(tree), room, va="bottom")
     facts = tree_size_text(tree)
     if "model" not in tree:
         run = tree["label"] or f"run {tree['run']}"
@@ -349,17 +332,13 @@ def _draw_with_title(sheet: DrawingSheet, tree: Record, layout: _TreeLayout, lef
 
 def _diff_caption(first: Record, shared: int) -> str:
     tolerance = tolerance_text(first["epsilon"])
-    sentences = [f"The trees share no region, with {tolerance}."]
+    caption = f"The trees share no region, with {tolerance}."
     if shared:
-        sentences = [
-            f"Shaded: {counted(shared, 'region')} that the trees share, with {tolerance}. "
-            "Equal numbers mark a pair."
-        ]
+        caption = f"Shaded: {counted(shared, 'region')} that the trees share, with {tolerance}."
+        caption += " Equal numbers mark a pair."
     if first["compared"]:
-        sentences.append(
-            f"Region stability {first['region_stability']:.3f} on "
-            f"{counted(first['compared'], 'row')}."
-        )
+        rows = counted(first["compared"], "row")
+        caption += f" Region stability {first['region_stability']:.3f} on {rows}."
     if first["left_out"]:
-        sentences.append(f"Left out of that, for unknown values: {first['left_out']:,}.")
-    return " ".join([*sentences, f"Agreement {first['agreement']:.3f}."])
+        caption += f" Left out of that, for unknown values: {first['left_out']:,}."
+    return f"{caption} Agreement {first['agreement']:.3f}."

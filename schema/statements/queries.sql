@@ -78,6 +78,8 @@ $scores
 window rivals as (partition by dataset, method, statistic, measure, epsilon, is_rival)
 
 -- name: region_differences
+with a as (from regions where tree_id = $a),
+b as (from regions where tree_id = $b)
 select
     case
         when s.region_a is not null then 'both'
@@ -91,10 +93,10 @@ select
     $a as tree_a, $b as tree_b, $epsilon as epsilon,
     r.score as region_stability, g.score as agreement, g.kappa, r.compared, r.left_out
 from a
-left join shared as s on s.region_a = a.region_id
+left join shared_regions($a, $b, at_epsilon := $epsilon) as s on s.region_a = a.region_id
 full join b on b.region_id = s.region_b
-cross join region_stability($both, $tolerance) as r
-cross join agreement($both) as g
+cross join region_stability($a, $b, at_epsilon := $epsilon) as r
+cross join agreement($a, $b) as g
 order by held_by <> 'both', held_by, coalesce(a.support, b.support) desc, a.leaf, b.leaf
 
 -- name: evaluations

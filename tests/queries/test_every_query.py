@@ -9,7 +9,6 @@ import pytest
 
 from alstab import Warehouse
 from alstab.cli.output import print_rows
-from alstab.flags import flatten_options
 from alstab.storage import catalog
 from alstab.storage.store import Store
 from alstab.warehouse import QUERIES
@@ -82,7 +81,7 @@ def results(paths):
     with Store(paths["full"]).read() as full, Store(paths["filled"]).read() as filled:
         connections = {"full": full, "filled": filled}
         return {
-            label: flatten_options(QUERIES[name].run)(connections[warehouse], **options)
+            label: QUERIES[name].run(connections[warehouse], **options)
             for label, (warehouse, name, options) in CASES.items()
         }
 
