@@ -93,7 +93,7 @@ def draw(scores: pd.DataFrame, path: Path) -> None:
         axes.set(xlabel=f"mean {error}", ylim=(0, 1.1 * means["stability"].max()))
     panels[0].set_ylabel("balanced-region stability, epsilon 5")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
-    canvas.save(figure, path)
+    path.write_bytes(canvas.render_figure(figure, path.suffix[1:].lower()))
 
 
 def measured(
