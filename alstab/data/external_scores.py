@@ -513,7 +513,7 @@ def _fill_missing(
                 for method in methods:
                     key = _ScoreKey(dataset, method, repetition, fold)
                     if key not in scores:
-                        missing.append(f"{key} (row {rows[key]})" if rows.get(key) else str(key))
+                        missing.append(f"{key} (row {rows[key]})" if key in rows else str(key))
                     complete.append(ExternalScore(dataset, method, *place, scores.get(key)))
     if missing:
         notes.append(

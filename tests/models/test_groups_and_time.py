@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from alstab import AlstabError, StableTreeClassifier
 from alstab.data.splitter import intraclass_correlation
 from alstab.kernels.stable.grower import StableGrower
+from alstab.learners.precompile import load_kernels
 from models.machines import machines
 from support import alstab
 
@@ -40,6 +41,7 @@ def notes(frame):
 @pytest.fixture
 def fitted_rows(monkeypatch):
     """For each tree that is grown, its rows and their weights."""
+    load_kernels(["stable", "anchored"])  # which grows some tiny trees, once
     calls, fit = [], StableGrower.fit
 
     def watched(self, rows, repeats=None, **given):
