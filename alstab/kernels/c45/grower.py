@@ -7,38 +7,10 @@ import numpy as np
 from alstab import limits
 from alstab.arrays import Array
 from alstab.errors import AlstabError
+from alstab.kernels.c45 import search, two_class
 from alstab.kernels.c45.pruning import prune, z_squared
-from alstab.kernels.c45.search import (
-    NO_TEST,
-    TOLERANCE,
-    NodeCriterion,
-    best_test,
-    clear_tables,
-    code_count,
-    count_cases,
-    entries_from_cases,
-    entries_from_table,
-    fill_x_log_x,
-    is_tabled,
-    list_tabled,
-    many_valued_limit,
-    place_cut,
-    random_below,
-    random_test,
-    score_nominal,
-    score_numeric,
-    set_unknown_aside,
-)
-from alstab.kernels.c45.two_class import (
-    NO_TWO_CLASS_MEMORY,
-    TwoClassLayout,
-    TwoClassMemory,
-    load_lists,
-    load_tables,
-    partition_lists,
-    partition_tables,
-    score_pairs,
-)
+from alstab.kernels.c45.search import NO_NODE, NO_TEST, TOLERANCE, NodeCriterion
+from alstab.kernels.c45.two_class import NO_TWO_CLASS_MEMORY, TwoClassLayout, TwoClassMemory
 from alstab.kernels.c45.workspace import (
     OUT_OF_ROOM,
     TOO_DEEP,
@@ -54,14 +26,13 @@ from alstab.kernels.c45.workspace import (
     partition_cases,
     weigh_node,
 )
-from alstab.kernels.compiling import called, for_arguments, inline, kernel, spliced
+from alstab.kernels.compiling import for_arguments, inline, kernel, spliced
 from alstab.kernels.nodes import make_leaf
 from alstab.trees.coding import Coded, merge_equal_levels
 from alstab.trees.options import TreeOptions
 from alstab.trees.tree import Tree
 
 _SINGLE_BITS = 24
-_NO_NODE = -1
 _MAX_ATTRIBUTES_PER_DRAWN = 8
 
 _KernelInput = tuple[Coded, Workspace, TwoClassMemory, Array]  # the last is the rows
@@ -136,8 +107,9 @@ class C45:
                 options = options._replace(has_fractions=True)
                 weights = _round_for_exact_sums(weights)
             weights = weights.astype(np.float32)
-        allowed = self._all_attributes if attributes is None else attributes.astype(np.uint32)
+        attributes = self._all_attributes if attributes is None else attributes
         while True:
+            allowed = attributes.astype(np.uint32)  # a copy, since a forest shuffles it
             data, work, pairs, positions = self._arrange_rows(rows, options)
             outcome = self._build(
                 data, options, work, self._memory, pairs, positions, weights, allowed, seed
@@ -198,7 +170,7 @@ class C45:
 
 def _x_log_x_table(largest: int) -> Array:
     table = np.zeros(largest + 1)
-    fill_x_log_x(table)
+    search.fill_x_log_x(table)
     return table
 
 
@@ -231,7 +203,7 @@ def _build_tree(
     pairs: TwoClassMemory,
     rows: Array,
     weights: Array,
-    allowed: Array,
+    attributes: Array,
     seed: int,
 ) -> int:
     """Leave a tree in `work.nodes`, and the indexes of its nodes in `work.stack`.
@@ -243,8 +215,8 @@ def _build_tree(
         return OUT_OF_ROOM
     work.random_state[0] = seed
     work.has_training_marks[:] = False
-    is_two_class = len(work.locations) > 0 and load_lists(data, work, pairs, allowed, weights)
-    outcome = _grow(data, options, work, memory, pairs, is_two_class, allowed)
+    is_two_class = two_class.load_lists(data, work, pairs, attributes, weights)
+    outcome = _grow(data, options, work, memory, pairs, is_two_class, attributes)
     if outcome < 0:
         return outcome
     if options.prunes:
@@ -255,23 +227,6 @@ def _build_tree(
     return _list_reachable(work.nodes, work.class_weights, work.stack)
 
 
-@inline
-def _list_reachable(nodes: Array, class_weights: Array, order: Array) -> int:
-    """List the nodes still in the tree, breadth first, and renumber their links to match."""
-    order[0] = 0
-    listed, count = 0, 1
-    while listed < count:
-        record = nodes[order[listed]]
-        by_class = class_weights[order[listed]]
-        record.predicted = majority_class(by_class, 0) if record.weight > 0 else record.label
-        for branch in range(record.branches):
-            order[count + branch] = record.first_child + branch
-        record.first_child = count
-        count += record.branches
-        listed += 1
-    return count
-
-
 @spliced
 def _grow(
     data: Coded,
@@ -280,22 +235,19 @@ def _grow(
     memory: SearchMemory,
     pairs: TwoClassMemory,
     is_two_class: bool,
-    allowed: Array,
+    attributes: Array,
 ) -> int:
     """Grow an unpruned tree on the loaded cases. Return its size, OUT_OF_ROOM or TOO_DEEP."""
     training = work.cases[: work.spans[0].end]
-    attributes = work.attributes[: len(allowed)]
-    for index in range(len(allowed)):
-        attributes[index] = allowed[index]
     work.stack[0] = work.spans[0].depth = 0
     pending = node_count = 1
-    many_values = np.inf
-    # A node's largest child inherits its tables, less the siblings' cases, which saves a count.
-    heir = donor = _NO_NODE
+    # The largest child is grown next, from its parent's tables less its siblings' cases.
+    next_parent = NO_NODE
     while pending:
         pending -= 1
         node = work.stack[pending] + 0  # widened, so that each callee is compiled for one type
         record, span = work.nodes[node], work.spans[node]
+        parent, next_parent = next_parent, NO_NODE
         if not gather_cases(work, node):
             return OUT_OF_ROOM
         make_leaf(record)
@@ -303,26 +255,13 @@ def _grow(
         weigh_node(data, work, node)
         record.errors = record.weight - work.class_weights[node, record.label]
         span.is_weighed = not data.has_unknown
-        if node == 0:
-            many_values = many_valued_limit(data, attributes, float(record.weight))
         if record.errors == 0 or record.weight < 2 * options.min_cases:
             continue
-        criterion = _node_criterion(data, options, work, node)
-        inherits_from = donor if node == heir else _NO_NODE
-        if is_two_class and node != heir:
-            load_tables(data, work, pairs.tables, node, pending)
+        criterion = search.node_criterion(data, options, work, node)
+        if is_two_class and parent == NO_NODE:
+            two_class.load_tables(data, work, pairs.tables, node, pending)
         winner = _choose_test(
-            data,
-            options,
-            work,
-            memory,
-            pairs,
-            is_two_class,
-            criterion,
-            node,
-            inherits_from,
-            attributes,
-            many_values,
+            data, options, work, memory, pairs, is_two_class, criterion, node, parent, attributes
         )
         if winner == NO_TEST:
             continue
@@ -330,9 +269,9 @@ def _grow(
         test = work.candidates[winner]
         record.attribute, record.first_child = test.attribute, node_count
         if data.is_nominal[test.attribute]:
-            record.cut, record.branches = 1, code_count(data, test.attribute) - 1
+            record.cut, record.branches = 1, search.code_count(data, test.attribute) - 1
         else:
-            record.cut, record.branches = place_cut(data, work, test, training), 2
+            record.cut, record.branches = search.place_cut(data, work, test, training), 2
         node_count += record.branches
         if node_count > len(work.nodes):
             return OUT_OF_ROOM
@@ -341,29 +280,12 @@ def _grow(
         partition_cases(data, work, node)
         largest = largest_branch(work, node)
         bottom, pending = pending, _push_children(work, node, largest, pending)
-        heir, donor = largest, node
-        if not is_two_class:
-            heir = largest if _may_inherit(options, work, criterion, node, largest) else _NO_NODE
-        elif partition_tables(data.labels, work, pairs.tables, bottom, pending):
-            partition_lists(work, pairs.lists, pairs.branch_of_row, attributes, node)
+        if is_two_class or _may_subtract(options, work, criterion, node, largest):
+            next_parent = node
+        if is_two_class and two_class.partition_tables(data, work, pairs.tables, bottom, pending):
+            two_class.partition_lists(work, pairs, attributes, node)
     _collapse(work, node_count)
     return node_count
-
-
-@inline
-def _node_criterion(
-    data: Coded, options: KernelOptions, work: Workspace, node: int
-) -> NodeCriterion:
-    present = 0
-    for label in range(data.class_count):
-        if work.class_weights[node, label] > 0:
-            work.classes[present] = label
-            present += 1
-    is_whole = True
-    if data.has_unknown or options.has_fractions:
-        for index in range(work.spans[node].start, work.spans[node].end):
-            is_whole &= work.cases[index].weight == np.floor(work.cases[index].weight)
-    return NodeCriterion(options.is_dkm, is_whole, work.x_log_x, work.classes[:present])
 
 
 @spliced
@@ -376,14 +298,14 @@ def _choose_test(
     is_two_class: bool,
     criterion: NodeCriterion,
     node: int,
-    donor: int,
+    parent: int,
     attributes: Array,
-    many_values: float,
 ) -> int:
     """Return the index of the node's test in `work.candidates`, or NO_TEST.
 
     If the attributes drawn for a forest cannot split, more are drawn, one at a time.
     """
+    many_values = search.many_valued_limit(data, attributes, float(work.nodes[0].weight))
     tried = found = 0
     winner = NO_TEST
     while winner == NO_TEST and tried < len(attributes):
@@ -391,46 +313,16 @@ def _choose_test(
         tried += len(batch)
         tests = work.candidates[found:]
         if is_two_class:
-            found += score_pairs(data, options, work, pairs, criterion, node, batch, tests)
+            found += two_class.score_pairs(data, work, pairs, criterion, node, batch, tests)
         else:
-            _fill_tables(data, work, memory, batch, node, donor, criterion)
-            found += _score_attributes(data, options, work, memory, criterion, node, batch, tests)
+            search.fill_tables(data, work, memory, criterion, node, parent, batch)
+            cases = work.cases[work.spans[node].start : work.spans[node].end]
+            found += search.score_attributes(data, memory, criterion, cases, batch, tests)
         if options.best_tests:
-            winner = random_test(options, work, work.candidates[:found])
+            winner = search.random_test(options, work, work.candidates[:found])
         else:
-            winner = best_test(data, options, work.candidates[:found], many_values)
+            winner = search.best_test(data, options, work.candidates[:found], many_values)
     return winner
-
-
-@called
-def _score_attributes(
-    data: Coded,
-    options: KernelOptions,
-    work: Workspace,
-    memory: SearchMemory,
-    criterion: NodeCriterion,
-    node: int,
-    attributes: Array,
-    tests: Array,
-) -> int:
-    """Fill `tests` with the candidates that these attributes offer, and return their number."""
-    cases = work.cases[work.spans[node].start : work.spans[node].end]
-    weight, class_weights, found = work.nodes[node].weight, work.class_weights[node], 0
-    for attribute in attributes:
-        if is_tabled(data, memory, attribute, cases, criterion.is_whole):
-            count = entries_from_table(data, memory, attribute, criterion.classes)
-        else:
-            count = entries_from_cases(data, memory, attribute, cases)
-        entries, unknown = set_unknown_aside(
-            memory, criterion, memory.entries[:count], class_weights
-        )
-        test = tests[found]
-        test.attribute = attribute
-        if data.is_nominal[attribute]:
-            found += score_nominal(options, memory, criterion, entries, weight, unknown, test)
-        else:
-            found += score_numeric(data, options, memory, criterion, entries, weight, unknown, test)
-    return found
 
 
 @inline
@@ -440,36 +332,13 @@ def _draw_attributes(options: KernelOptions, work: Workspace, attributes: Array,
         return len(attributes)
     end = min(max(options.max_features, tried + 1), len(attributes))
     for slot in range(tried, end):
-        other = slot + random_below(work, len(attributes) - slot)
+        other = slot + search.random_below(work, len(attributes) - slot)
         attributes[slot], attributes[other] = attributes[other], attributes[slot]
     return end
 
 
-@called
-def _fill_tables(
-    data: Coded,
-    work: Workspace,
-    memory: SearchMemory,
-    attributes: Array,
-    node: int,
-    donor: int,
-    criterion: NodeCriterion,
-) -> None:
-    """Count a node's cases into the tables, or else subtract its siblings from its `donor`'s."""
-    span = work.spans[node]
-    cases = work.cases[span.start : span.end]
-    tabled = memory.tabled[: list_tabled(data, memory, attributes, cases, criterion.is_whole)]
-    if donor == _NO_NODE:
-        clear_tables(data, memory, tabled, criterion.classes)
-        count_cases(data, memory, tabled, cases, 1.0)
-    else:
-        donor_span = work.spans[donor]
-        count_cases(data, memory, tabled, work.cases[donor_span.start : span.start], -1.0)
-        count_cases(data, memory, tabled, work.cases[span.end : donor_span.end], -1.0)
-
-
 @inline
-def _may_inherit(
+def _may_subtract(
     options: KernelOptions, work: Workspace, criterion: NodeCriterion, node: int, child: int
 ) -> bool:
     """Return whether subtracting the siblings is exact, and less work than counting the child."""
@@ -512,3 +381,20 @@ def _collapse(work: Workspace, node_count: int) -> None:
                 make_leaf(record)
             else:
                 record.errors = errors
+
+
+@inline
+def _list_reachable(nodes: Array, class_weights: Array, order: Array) -> int:
+    """List the nodes still in the tree, breadth first, and renumber their links to match."""
+    order[0] = 0
+    listed, count = 0, 1
+    while listed < count:
+        record = nodes[order[listed]]
+        by_class = class_weights[order[listed]]
+        record.predicted = majority_class(by_class, 0) if record.weight > 0 else record.label
+        for branch in range(record.branches):
+            order[count + branch] = record.first_child + branch
+        record.first_child = count
+        count += record.branches
+        listed += 1
+    return count

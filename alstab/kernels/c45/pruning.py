@@ -35,32 +35,6 @@ def z_squared(confidence: float) -> float:
     return float(np.interp(confidence, _CONFIDENCES, _DEVIATES)) ** 2
 
 
-@inline
-def _pessimistic_errors(options: KernelOptions, weight: float, errors: float) -> float:
-    """Return an upper confidence limit on the errors of a leaf."""
-    if errors >= 0.9999:
-        return _upper_limit(options, weight, errors)
-    with_none: float = weight * (1 - options.confidence ** (1 / weight))
-    if errors < 1e-6:
-        return errors + with_none
-    return errors + with_none + errors * (_upper_limit(options, weight, 1.0) - 1 - with_none)
-
-
-@inline
-def _upper_limit(options: KernelOptions, weight: float, errors: float) -> float:
-    corrected, q = errors + 0.5, options.z_squared
-    if corrected >= weight:
-        return errors + 0.67 * (weight - errors)
-    spread = math.sqrt(q * (corrected * (1 - corrected / weight) + q / 4))
-    return weight * (corrected + q / 2 + spread) / (weight + q)
-
-
-@inline
-def _leaf_estimate(options: KernelOptions, weight: np.float32, class_weights: Array) -> float:
-    errors = weight - class_weights[majority_class(class_weights, 0)]
-    return _pessimistic_errors(options, np.float64(weight), np.float64(errors))
-
-
 @spliced
 def prune(data: Coded, options: KernelOptions, work: Workspace) -> bool:
     """Prune the tree in `work`, from the bottom up. Return False if there is no room.
@@ -167,3 +141,29 @@ def _estimate_if_raised(
                 options, weight + record.weight if keeps_own else weight, work.raised_weights
             )
     return estimate
+
+
+@inline
+def _leaf_estimate(options: KernelOptions, weight: np.float32, class_weights: Array) -> float:
+    errors = weight - class_weights[majority_class(class_weights, 0)]
+    return _pessimistic_errors(options, np.float64(weight), np.float64(errors))
+
+
+@inline
+def _pessimistic_errors(options: KernelOptions, weight: float, errors: float) -> float:
+    """Return an upper confidence limit on the errors of a leaf."""
+    if errors >= 0.9999:
+        return _upper_limit(options, weight, errors)
+    with_none: float = weight * (1 - options.confidence ** (1 / weight))
+    if errors < 1e-6:
+        return errors + with_none
+    return errors + with_none + errors * (_upper_limit(options, weight, 1.0) - 1 - with_none)
+
+
+@inline
+def _upper_limit(options: KernelOptions, weight: float, errors: float) -> float:
+    corrected, q = errors + 0.5, options.z_squared
+    if corrected >= weight:
+        return errors + 0.67 * (weight - errors)
+    spread = math.sqrt(q * (corrected * (1 - corrected / weight) + q / 4))
+    return weight * (corrected + q / 2 + spread) / (weight + q)

@@ -1,5 +1,8 @@
 """C4.5's split search on any data: counts a node's cases, scores its tests, and chooses one.
 
+An attribute with few values is counted into a table, and any other has its cases sorted. Either way
+gives a list of *entries*, each a weight of one class at one value, in order of value.
+
 Exact ties are common at small nodes and C4.5's single-precision rounding decides them, so every
 float32 here is deliberate.
 """
@@ -18,21 +21,89 @@ from alstab.kernels.c45.workspace import (
     Workspace,
     add_to_pair,
 )
-from alstab.kernels.compiling import inline, kernel
+from alstab.kernels.compiling import called, inline, kernel
 from alstab.trees.coding import UNKNOWN, Coded
 
-# Impurity
-
+NO_NODE = NO_TEST = -1
+TOLERANCE = 1e-3
+SMALLEST_GAP = 1e-5  # C4.5 never cuts between values that are closer
+_MAX_MIN_BRANCH = 25.0
+_MANY_VALUES_PER_ROW = 0.3
+_RANK_SORT_UP_TO = 12
+# Several times float32's relative error, per class summed.
+_ROUNDING = 2.5e-7
+_ZERO, _ONE = np.float32(0), np.float32(1)
+_EXCLUSIONS = np.array([np.inf, 0.0])  # added to an impurity, by whether its cut may be chosen
 _LN_2 = math.log(2)
+_LOG2 = np.array([-math.inf, *(math.log(count) / _LN_2 for count in range(1, 128))])
 
 
 class NodeCriterion(NamedTuple):
-    """How impurity is measured at one node: by entropy or by DKM."""
+    """What all the tests of one node are scored by."""
 
-    is_dkm: bool
+    is_dkm: bool  # or else entropy
+    min_cases: int
+    threshold_cost: float
     is_whole: bool  # every weight is a whole number, so `x_log_x` applies
     x_log_x: Array
     classes: Array  # those present, since the others would only add zeros
+    class_weights: Array
+    weight: np.float32
+
+
+@inline
+def node_criterion(
+    data: Coded, options: KernelOptions, work: Workspace, node: int
+) -> NodeCriterion:
+    present = 0
+    for label in range(data.class_count):
+        if work.class_weights[node, label] > 0:
+            work.classes[present] = label
+            present += 1
+    is_whole = True
+    if data.has_unknown or options.has_fractions:
+        for index in range(work.spans[node].start, work.spans[node].end):
+            is_whole &= work.cases[index].weight == np.floor(work.cases[index].weight)
+    return NodeCriterion(
+        options.is_dkm,
+        options.min_cases,
+        options.threshold_cost,
+        is_whole,
+        work.x_log_x,
+        work.classes[:present],
+        work.class_weights[node],
+        work.nodes[node].weight,
+    )
+
+
+@called
+def score_attributes(
+    data: Coded,
+    memory: SearchMemory,
+    criterion: NodeCriterion,
+    cases: Array,
+    attributes: Array,
+    tests: Array,
+) -> int:
+    """Fill `tests` with the candidates that these attributes offer, and return their number."""
+    found = 0
+    for attribute in attributes:
+        if _is_tabled(data, memory, attribute, cases, criterion.is_whole):
+            count = _entries_from_table(data, memory, attribute, criterion.classes)
+        else:
+            count = _entries_from_cases(data, memory, attribute, cases)
+        entries, unknown = _set_unknown_aside(memory, criterion, memory.entries[:count])
+        test = tests[found]
+        test.attribute = attribute
+        if data.is_nominal[attribute]:
+            found += _score_nominal(memory, criterion, entries, unknown, test)
+        else:
+            levels = data.levels[data.first_level[attribute] :]
+            found += _score_numeric(memory, criterion, entries, levels, unknown, test)
+    return found
+
+
+# Impurity
 
 
 @inline
@@ -99,10 +170,7 @@ def unrounded_impurity(criterion: NodeCriterion, class_weights: Array, total: np
     return x_log2_x(criterion, total) - terms
 
 
-# Counting a node's cases by value and class. An attribute with few values is counted into a table,
-# and any other has its cases sorted. Either way gives a list of entries, in order of value.
-
-_RANK_SORT_UP_TO = 12
+# Counting a node's cases by value and class
 
 
 @inline
@@ -112,8 +180,37 @@ def code_count(data: Coded, attribute: int) -> int:
     return count
 
 
+@called
+def fill_tables(
+    data: Coded,
+    work: Workspace,
+    memory: SearchMemory,
+    criterion: NodeCriterion,
+    node: int,
+    parent: int,
+    attributes: Array,
+) -> None:
+    """Count a node's cases into the tables, or else subtract its siblings from its `parent`'s."""
+    span, count = work.spans[node], 0
+    cases = work.cases[span.start : span.end]
+    for attribute in attributes:
+        if _is_tabled(data, memory, attribute, cases, criterion.is_whole):
+            memory.tabled[count].attribute = attribute
+            memory.tabled[count].start = memory.table_start[attribute]
+            count += 1
+    tabled = memory.tabled[:count]
+    if parent == NO_NODE:
+        for label in criterion.classes:
+            for one in tabled:
+                memory.table[label][one.start :][: code_count(data, one.attribute)] = 0
+        _count_cases(data, memory, tabled, cases, 1.0)
+    else:
+        _count_cases(data, memory, tabled, work.cases[work.spans[parent].start : span.start], -1.0)
+        _count_cases(data, memory, tabled, work.cases[span.end : work.spans[parent].end], -1.0)
+
+
 @inline
-def is_tabled(
+def _is_tabled(
     data: Coded, memory: SearchMemory, attribute: int, cases: Array, is_whole: bool
 ) -> bool:
     """Return whether the attribute is counted into a table at a node with these cases."""
@@ -127,29 +224,7 @@ def is_tabled(
 
 
 @inline
-def list_tabled(
-    data: Coded, memory: SearchMemory, attributes: Array, cases: Array, is_whole: bool
-) -> int:
-    """List in `memory.tabled` the attributes that get a table, and return their number."""
-    count = 0
-    for attribute in attributes:
-        if is_tabled(data, memory, attribute, cases, is_whole):
-            memory.tabled[count].attribute = attribute
-            memory.tabled[count].start = memory.table_start[attribute]
-            count += 1
-    return count
-
-
-@inline
-def clear_tables(data: Coded, memory: SearchMemory, tabled: Array, classes: Array) -> None:
-    for label in classes:
-        for index in range(len(tabled)):
-            columns = memory.table[label][tabled[index].start :]
-            columns[: code_count(data, tabled[index].attribute)] = 0
-
-
-@inline
-def count_cases(
+def _count_cases(
     data: Coded, memory: SearchMemory, tabled: Array, cases: Array, sign: float
 ) -> None:
     """Add the cases to the tables, or with sign -1 take them out."""
@@ -164,7 +239,7 @@ def count_cases(
 
 
 @inline
-def entries_from_table(data: Coded, memory: SearchMemory, attribute: int, classes: Array) -> int:
+def _entries_from_table(data: Coded, memory: SearchMemory, attribute: int, classes: Array) -> int:
     """Fill `memory.entries` from the attribute's table, and return their number."""
     start, count = memory.table_start[attribute], 0
     columns = range(np.uint32(start), np.uint32(start + code_count(data, attribute)))
@@ -190,7 +265,7 @@ def _add_entry(memory: SearchMemory, count: int, code: int, label: int, weight: 
 
 
 @inline
-def entries_from_cases(data: Coded, memory: SearchMemory, attribute: int, cases: Array) -> int:
+def _entries_from_cases(data: Coded, memory: SearchMemory, attribute: int, cases: Array) -> int:
     """Fill `memory.entries` with one entry per case, sorted, and return their number."""
     codes = code_count(data, attribute)
     bits = _bit_length(max(codes - 1, 1))
@@ -250,19 +325,10 @@ def _radix_pass(source: Array, target: Array, buckets: Array, shift: int, width:
 
 # Scoring the one test that each attribute offers
 
-TOLERANCE = 1e-3
-SMALLEST_GAP = 1e-5  # C4.5 never cuts between values that are closer
-_MAX_MIN_BRANCH = 25.0
-# Several times float32's relative error, per class summed.
-_ROUNDING = 2.5e-7
-_ZERO, _ONE = np.float32(0), np.float32(1)
-_EXCLUSIONS = np.array([np.inf, 0.0])  # added to an impurity, by whether its cut may be chosen
-_LOG2 = np.array([-math.inf, *(math.log(count) / math.log(2) for count in range(1, 128))])
-
 
 @inline
-def set_unknown_aside(
-    memory: SearchMemory, criterion: NodeCriterion, entries: Array, class_weights: Array
+def _set_unknown_aside(
+    memory: SearchMemory, criterion: NodeCriterion, entries: Array
 ) -> tuple[Array, np.float32]:
     """Fill `memory.known`. Return the entries with a known value, and the others' weight."""
     unknown, first = _ZERO, 0
@@ -270,7 +336,7 @@ def set_unknown_aside(
         unknown += entries[first].weight
         first += 1
     for label in criterion.classes:
-        memory.known[label] = class_weights[label] if first == 0 else _ZERO
+        memory.known[label] = criterion.class_weights[label] if first == 0 else _ZERO
     entries = entries[first:]
     if first:
         for index in range(len(entries)):
@@ -279,16 +345,10 @@ def set_unknown_aside(
 
 
 @inline
-def score_nominal(
-    options: KernelOptions,
-    memory: SearchMemory,
-    criterion: NodeCriterion,
-    entries: Array,
-    weight: np.float32,
-    unknown: np.float32,
-    candidate: Any,
+def _score_nominal(
+    memory: SearchMemory, criterion: NodeCriterion, entries: Array, unknown: np.float32, test: Any
 ) -> bool:
-    """Score a branch for each value into `candidate`. Return whether C4.5 allows that test."""
+    """Score a branch for each value into `test`. Return whether C4.5 allows that test."""
     if len(entries) == 0 or entries[0].code == entries[len(entries) - 1].code:
         return False
     after, parts, part_terms = _ZERO, unknown, _add_x_log2_x(criterion, _ZERO, unknown)
@@ -303,40 +363,38 @@ def score_nominal(
         branch_weight = _ZERO
         for label in criterion.classes:
             branch_weight += memory.left[label]
-        large_branches += int(branch_weight >= options.min_cases)
+        large_branches += int(branch_weight >= criterion.min_cases)
         after += total_impurity(criterion, memory.left)
         parts += branch_weight
         part_terms = _add_x_log2_x(criterion, part_terms, branch_weight)
+    weight = criterion.weight
     known = weight - unknown
     before = np.float32(unrounded_impurity(criterion, memory.known, known) / known)
-    candidate.gain = (_ONE - unknown / weight) * (before - after / known)
-    candidate.split_info = np.float32(x_log2_x(criterion, parts) - part_terms) / weight
-    return bool(large_branches >= 2 and candidate.gain > -TOLERANCE)
+    test.gain = (_ONE - unknown / weight) * (before - after / known)
+    test.split_info = np.float32(x_log2_x(criterion, parts) - part_terms) / weight
+    return bool(large_branches >= 2 and test.gain > -TOLERANCE)
 
 
 @inline
-def score_numeric(
-    data: Coded,
-    options: KernelOptions,
+def _score_numeric(
     memory: SearchMemory,
     criterion: NodeCriterion,
     entries: Array,
-    weight: np.float32,
+    levels: Array,
     unknown: np.float32,
-    candidate: Any,
+    test: Any,
 ) -> bool:
-    """Score the best cut into `candidate`. Return whether it gains more than it costs."""
+    """Score the best cut into `test`. Return whether it gains more than it costs."""
+    weight = criterion.weight
     known = weight - unknown
-    if known < 2 * options.min_cases:
+    if known < 2 * criterion.min_cases:
         return False
-    levels = data.levels[data.first_level[candidate.attribute] :]
-    min_branch = min_branch_weight(known, data.class_count, options.min_cases)
-    cuts, least = _list_cuts(options, memory, criterion, entries, levels, known, min_branch)
+    cuts, least = _list_cuts(memory, criterion, entries, levels, known)
     if least == np.inf:
         return False
     before = total_impurity(criterion, memory.known) / known
     known_share = _ONE - (_ONE - known / weight)
-    cost = threshold_cost(options, len(cuts), weight)
+    cost = threshold_cost(criterion, len(cuts))
     slack = rounding_slack(criterion, known)
     if known_share * (before - (least - slack) / known) <= cost:
         return False
@@ -344,7 +402,7 @@ def score_numeric(
     for label in criterion.classes:
         memory.left[label], memory.right[label] = 0, memory.known[label]
     lower, moved = _ZERO, 0
-    candidate.gain = 0
+    test.gain = 0
     for index in range(len(cuts)):
         if cuts[index].impurity > least + slack:
             continue
@@ -352,21 +410,19 @@ def score_numeric(
         moved = cuts[index].entry
         after = total_impurity(criterion, memory.left) + total_impurity(criterion, memory.right)
         gain = known_share * (before - after / known) - cost
-        if gain > candidate.gain:
-            candidate.gain = gain
-            candidate.split_info = (
-                binary_split_info(criterion, unknown, lower, known - lower) / weight
-            )
-            candidate.below, candidate.above = entries[moved - 1].code, entries[moved].code
-    return bool(candidate.gain > 0)
+        if gain > test.gain:
+            test.gain = gain
+            test.split_info = binary_split_info(criterion, unknown, lower, known - lower)
+            test.below, test.above = entries[moved - 1].code, entries[moved].code
+    return bool(test.gain > 0)
 
 
 @inline
-def threshold_cost(options: KernelOptions, cut_count: int, weight: np.float32) -> np.float32:
+def threshold_cost(criterion: NodeCriterion, cut_count: int) -> np.float32:
     """Return what is taken off the gain for the choice among `cut_count` cuts."""
     is_listed = cut_count < len(_LOG2)
     bits = _LOG2[np.uint64(cut_count)] if is_listed else _log2(float(cut_count))
-    return np.float32(options.threshold_cost * bits / weight)
+    return np.float32(criterion.threshold_cost * bits / criterion.weight)
 
 
 @inline
@@ -396,11 +452,11 @@ def _move_left(memory: SearchMemory, entries: Array, lower: np.float32) -> np.fl
 
 
 @inline
-def min_branch_weight(known: np.float32, class_count: int, min_cases: int) -> np.float32:
+def min_branch_weight(criterion: NodeCriterion, known: np.float32) -> np.float32:
     """Return the weight that C4.5 requires on each side of a numeric cut."""
-    min_branch = np.float32(0.1 * known / class_count)
-    if min_branch <= min_cases:
-        return np.float32(min_cases)
+    min_branch = np.float32(0.1 * known / len(criterion.class_weights))
+    if min_branch <= criterion.min_cases:
+        return np.float32(criterion.min_cases)
     return min(min_branch, np.float32(_MAX_MIN_BRANCH))
 
 
@@ -408,22 +464,15 @@ def min_branch_weight(known: np.float32, class_count: int, min_cases: int) -> np
 def binary_split_info(
     criterion: NodeCriterion, unknown: np.float32, lower: np.float32, upper: np.float32
 ) -> np.float32:
-    """Return a cut's split information times weight. Unknown values count as a branch."""
-    terms = _add_x_log2_x(
-        criterion, _add_x_log2_x(criterion, _add_x_log2_x(criterion, _ZERO, unknown), lower), upper
-    )
-    return np.float32(x_log2_x(criterion, unknown + lower + upper) - terms)
+    """Return a cut's split information. Unknown values count as a branch."""
+    terms = _add_x_log2_x(criterion, _add_x_log2_x(criterion, _ZERO, unknown), lower)
+    terms = _add_x_log2_x(criterion, terms, upper)
+    return np.float32(x_log2_x(criterion, unknown + lower + upper) - terms) / criterion.weight
 
 
 @inline
 def _list_cuts(
-    options: KernelOptions,
-    memory: SearchMemory,
-    criterion: NodeCriterion,
-    entries: Array,
-    levels: Array,
-    known: np.float32,
-    min_branch: np.float32,
+    memory: SearchMemory, criterion: NodeCriterion, entries: Array, levels: Array, known: np.float32
 ) -> tuple[Array, float]:
     """Return the admissible cuts, each with its unrounded impurity, and the least of those.
 
@@ -436,7 +485,8 @@ def _list_cuts(
         terms += memory.terms[label]
     lower = first = second = _ZERO
     is_binary, all_first, all_second = len(memory.known) == 2, memory.known[0], memory.known[-1]
-    most, min_cases = known - min_branch, np.float32(options.min_cases)
+    min_branch = min_branch_weight(criterion, known)
+    most, min_cases = known - min_branch, np.float32(criterion.min_cases)
     count, least = 0, np.inf
     for index in range(len(entries) - 1):
         entry = entries[index]
@@ -472,9 +522,6 @@ def _list_cuts(
 
 # Choosing among the candidates
 
-NO_TEST = -1
-_MANY_VALUES_PER_ROW = 0.3
-
 
 @inline
 def random_below(work: Workspace, bound: int) -> int:
@@ -507,13 +554,9 @@ def _is_many_valued(data: Coded, attribute: int, limit: float) -> bool:
 @inline
 def _score(options: KernelOptions, candidate: Any) -> float:
     """Return a candidate's gain ratio or its plain gain, as the options ask."""
-    if options.uses_ratio:
-        return (
-            float(candidate.gain / candidate.split_info)
-            if candidate.split_info > TOLERANCE
-            else -np.inf
-        )
-    return float(candidate.gain) if candidate.split_info > 0 else -np.inf
+    if options.uses_ratio and candidate.split_info > TOLERANCE:
+        return float(candidate.gain / candidate.split_info)
+    return float(candidate.gain) if not options.uses_ratio and candidate.split_info > 0 else -np.inf
 
 
 @inline

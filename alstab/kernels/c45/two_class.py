@@ -23,7 +23,7 @@ from alstab.kernels.c45.search import (
     unrounded_impurity,
     x_log2_x,
 )
-from alstab.kernels.c45.workspace import CUT, LOCATION, KernelOptions, Workspace
+from alstab.kernels.c45.workspace import CUT, LOCATION, Workspace
 from alstab.kernels.compiling import called, inline
 from alstab.trees.coding import Coded
 
@@ -36,6 +36,13 @@ _WEIGHT_BITS = 7
 _MAX_WEIGHT = (1 << _WEIGHT_BITS) - 1
 _ROW_SHIFT = _WEIGHT_BITS + 1
 
+_MAX_TABLED_CODES = 128
+_SAVED_TABLES = 64
+_MAX_ITEMS = 1 << 24  # 400 MB with their order
+# Up to this many cuts are all scored. More are taken in blocks, of up to this many.
+_FEW_CUTS, _LARGEST_BLOCK = 20, 32
+_ZERO = np.float32(0)
+
 
 class TwoClassMemory(NamedTuple):
     """The two-class search's arrays for one set of rows, which all trees on those rows reuse."""
@@ -47,11 +54,6 @@ class TwoClassMemory(NamedTuple):
     sums: Array  # the pair below each cut of one attribute
     places: Array  # the code, or the index in the list, below each of those cuts
     cuts: Array  # of CUT
-
-
-_MAX_TABLED_CODES = 128
-_SAVED_TABLES = 64
-_MAX_ITEMS = 1 << 24  # 400 MB with their order
 
 
 def _allocate_pairs(order: Array, table_width: int) -> TwoClassMemory:
@@ -84,9 +86,8 @@ class TwoClassLayout:
         self._width = int(widths.sum())
         self._locations = np.empty(len(widths), LOCATION)
         self._locations["table"] = np.where(is_tabled, np.cumsum(widths) - widths, -1)
-        self._locations["place"] = (
-            np.where(is_tabled, is_tabled.cumsum(), (~is_tabled).cumsum()) - 1
-        )
+        for group in (self._tabled, self._listed):
+            self._locations["place"][group] = np.arange(len(group))
         self._starts = self._locations["table"][is_tabled].astype(np.uint16)
         self._data = data
         self._is_suitable = (
@@ -123,9 +124,9 @@ class TwoClassLayout:
 def load_lists(
     data: Coded, work: Workspace, pairs: TwoClassMemory, attributes: Array, weights: Array
 ) -> bool:
-    """Give the root its lists. Return False if a weight does not fit in an item."""
+    """Give the root its lists. Return False if the rows have no layout, or a weight is too big."""
     if len(pairs.order) == 0:
-        return True
+        return len(work.locations) > 0
     cases = pairs.places
     for row in range(len(data.labels)):
         weight = np.int64(weights[row])
@@ -202,12 +203,12 @@ def _is_mixed(labels: Array, cases: Array) -> bool:
 
 
 @inline
-def partition_tables(labels: Array, work: Workspace, tables: Array, bottom: int, top: int) -> bool:
+def partition_tables(data: Coded, work: Workspace, tables: Array, bottom: int, top: int) -> bool:
     """Leave the tables to the child on top of the stack, by taking its siblings out of them.
 
     A large sibling's counts are saved for it. Return whether any child has both classes.
     """
-    current = tables[0]
+    current, labels = tables[0], data.labels
     is_wanted = is_any_mixed = False
     for height in range(top - 1, bottom - 1, -1):
         span = work.spans[work.stack[height]]
@@ -229,10 +230,9 @@ def partition_tables(labels: Array, work: Workspace, tables: Array, bottom: int,
 
 
 @inline
-def partition_lists(
-    work: Workspace, lists: Array, branch_of_row: Array, attributes: Array, node: int
-) -> None:
+def partition_lists(work: Workspace, pairs: TwoClassMemory, attributes: Array, node: int) -> None:
     """Partition each of a node's lists among its children, keeping their order."""
+    lists, branch_of_row = pairs.lists, pairs.branch_of_row
     if lists.shape[1] == 0:
         return
     record, span = work.nodes[node], work.spans[node]
@@ -265,42 +265,20 @@ def partition_lists(
 
 # Scoring, with the same results as in `search`
 
-_ZERO = np.float32(0)
-# Up to this many cuts are all scored. More are taken in blocks, of up to this many.
-_FEW_CUTS, _LARGEST_BLOCK = 20, 32
-
 
 class _PairTotals(NamedTuple):
     """The figures of a node that all its candidate tests share."""
 
-    first: int  # the weight of each class
-    second: int
-    weight: np.float32
+    pair: int
     before_cut: np.float32  # the node's impurity, which C4.5 rounds in two ways
     before_values: np.float32
     min_branch: np.float32
     slack: float
 
 
-@inline
-def _pair_totals(
-    options: KernelOptions, criterion: NodeCriterion, class_weights: Array, weight: np.float32
-) -> _PairTotals:
-    return _PairTotals(
-        int(class_weights[0]),
-        int(class_weights[1]),
-        weight,
-        total_impurity(criterion, class_weights) / weight,
-        np.float32(unrounded_impurity(criterion, class_weights, weight) / weight),
-        min_branch_weight(weight, len(class_weights), options.min_cases),
-        rounding_slack(criterion, weight),
-    )
-
-
 @called
 def score_pairs(
     data: Coded,
-    options: KernelOptions,
     work: Workspace,
     pairs: TwoClassMemory,
     criterion: NodeCriterion,
@@ -309,9 +287,16 @@ def score_pairs(
     tests: Array,
 ) -> int:
     """Fill `tests` with the candidates that these attributes offer, and return their number."""
-    totals = _pair_totals(options, criterion, work.class_weights[node], work.nodes[node].weight)
-    span, locations, tables, lists = work.spans[node], work.locations, pairs.tables[0], pairs.lists
-    sums, places, cuts, found = pairs.sums, pairs.places, pairs.cuts, 0
+    by_class, weight = criterion.class_weights, criterion.weight
+    totals = _PairTotals(
+        int(by_class[0]) + (int(by_class[1]) << _HALF_BITS),
+        total_impurity(criterion, by_class) / weight,
+        np.float32(unrounded_impurity(criterion, by_class, weight) / weight),
+        min_branch_weight(criterion, weight),
+        rounding_slack(criterion, weight),
+    )
+    span, locations, tables = work.spans[node], work.locations, pairs.tables[0]
+    lists, sums, places, found = pairs.lists[span.depth & 1], pairs.sums, pairs.places, 0
     first_level, is_nominal, codes = data.first_level, data.is_nominal, data.codes
     for attribute in attributes:
         location, test = locations[attribute], tests[found]
@@ -319,23 +304,19 @@ def score_pairs(
         if location.table >= 0:
             end = location.table + first_level[attribute + 1] - first_level[attribute]
             if is_nominal[attribute]:
-                found += _score_values(
-                    options, criterion, totals, tables[location.table + 1 : end], test
-                )
+                found += _score_values(criterion, totals, tables[location.table + 1 : end], test)
                 continue
             count = _sum_table(tables[location.table : end], sums, places)
         else:
-            count = _sum_list(
-                lists[span.depth & 1, location.place][span.start : span.end], sums, places
-            )
-        best = _score_cuts(options, criterion, totals, sums[:count], cuts, test)
+            count = _sum_list(lists[location.place][span.start : span.end], sums, places)
+        best = _score_cuts(criterion, totals, sums[:count], pairs.cuts, test)
         if best < 0:
             continue
         found += 1
         if location.table >= 0:
             test.below, test.above = places[best], places[best + 1]
         else:
-            items = lists[span.depth & 1, location.place][span.start + places[best] :]
+            items = lists[location.place][span.start + places[best] :]
             test.below = codes[items[0].case >> _ROW_SHIFT, attribute]
             test.above = codes[items[1].case >> _ROW_SHIFT, attribute]
     return found
@@ -368,8 +349,9 @@ def _sum_list(items: Array, sums: Array, places: Array) -> int:
 
 
 @inline
-def _rounded_impurity(criterion: NodeCriterion, first: int, second: int) -> np.float32:
-    """Return `total_impurity` for two classes with these weights."""
+def _rounded_impurity(criterion: NodeCriterion, pair: int) -> np.float32:
+    """Return `total_impurity` for a pair."""
+    first, second = _unpack_pair(pair)
     if criterion.is_dkm:
         return np.float32(dkm(np.float32(first), np.float32(second)))
     x_log_x = criterion.x_log_x
@@ -378,11 +360,10 @@ def _rounded_impurity(criterion: NodeCriterion, first: int, second: int) -> np.f
 
 
 @inline
-def _impurity_after(
-    criterion: NodeCriterion, totals: _PairTotals, first: int, second: int
-) -> float:
-    """Return the unrounded impurity that a cut leaves, with these weights below it."""
-    third, fourth = totals.first - first, totals.second - second
+def _impurity_after(criterion: NodeCriterion, totals: _PairTotals, pair: int) -> float:
+    """Return the unrounded impurity that a cut leaves, with this pair below it."""
+    first, second = _unpack_pair(pair)
+    third, fourth = _unpack_pair(totals.pair - pair)
     if criterion.is_dkm:
         return float(np.sqrt(2.0 * (first * second)) + np.sqrt(2.0 * (third * fourth)))
     x_log_x = criterion.x_log_x
@@ -392,26 +373,18 @@ def _impurity_after(
 
 
 @inline
-def _score_values(
-    options: KernelOptions,
-    criterion: NodeCriterion,
-    totals: _PairTotals,
-    table: Array,
-    candidate: Any,
-) -> bool:
-    """Do as `score_nominal` does, from a table of pairs."""
+def _score_values(criterion: NodeCriterion, totals: _PairTotals, table: Array, test: Any) -> bool:
+    """Do as `search._score_nominal` does, from a table of pairs."""
     after = part_terms = _ZERO
-    large_branches = 0
+    large_branches, weight = 0, criterion.weight
     for code in range(len(table)):
         first, second = _unpack_pair(table[code])
-        large_branches += first + second >= options.min_cases
-        after += _rounded_impurity(criterion, first, second)
+        large_branches += first + second >= criterion.min_cases
+        after += _rounded_impurity(criterion, table[code])
         part_terms = np.float32(part_terms + criterion.x_log_x[np.uint64(first + second)])
-    candidate.gain = totals.before_values - after / totals.weight
-    candidate.split_info = (
-        np.float32(x_log2_x(criterion, totals.weight) - part_terms) / totals.weight
-    )
-    return bool(large_branches >= 2 and candidate.gain > -TOLERANCE)
+    test.gain = totals.before_values - after / weight
+    test.split_info = np.float32(x_log2_x(criterion, weight) - part_terms) / weight
+    return bool(large_branches >= 2 and test.gain > -TOLERANCE)
 
 
 @inline
@@ -432,36 +405,31 @@ def _trim_cuts(sums: Array, start: Any, end: int, min_branch: Any, weight: Any) 
 
 @inline
 def _score_cuts(
-    options: KernelOptions,
-    criterion: NodeCriterion,
-    totals: _PairTotals,
-    sums: Array,
-    cuts: Array,
-    candidate: Any,
+    criterion: NodeCriterion, totals: _PairTotals, sums: Array, cuts: Array, test: Any
 ) -> int:
     """Score the best cut, and return its index in `sums`, or -1 if none gains what it costs."""
-    weight = totals.weight
+    weight = criterion.weight
     start, end = _trim_cuts(sums, np.int64(0), len(sums), totals.min_branch, weight)
     if start == end:
         return -1
-    cost = threshold_cost(options, end - start, weight)
-    if options.min_cases > totals.min_branch:
-        start, end = _trim_cuts(sums, start, end, np.float32(options.min_cases), weight)
+    cost = threshold_cost(criterion, end - start)
+    if criterion.min_cases > totals.min_branch:
+        start, end = _trim_cuts(sums, start, end, np.float32(criterion.min_cases), weight)
     break_even = np.float64(weight) * (np.float64(totals.before_cut) - cost)
     count, least = _list_contenders(criterion, totals, sums[start:end], cuts, break_even)
-    best, candidate.gain = -1, 0
+    best, test.gain = -1, 0
     for index in range(count):
         if cuts[index].impurity > least + totals.slack:
             continue
-        first, second = _unpack_pair(sums[start + cuts[index].entry])
-        after = _rounded_impurity(criterion, first, second)
-        after += _rounded_impurity(criterion, totals.first - first, totals.second - second)
+        pair = sums[start + cuts[index].entry]
+        after = _rounded_impurity(criterion, pair)
+        after += _rounded_impurity(criterion, totals.pair - pair)
         gain = totals.before_cut - after / weight - cost
-        if gain > candidate.gain:
-            best, candidate.gain = start + cuts[index].entry, gain
+        if gain > test.gain:
+            best, test.gain = start + cuts[index].entry, gain
     if best >= 0:
         lower = _pair_weight(sums[best])
-        candidate.split_info = binary_split_info(criterion, _ZERO, lower, weight - lower) / weight
+        test.split_info = binary_split_info(criterion, _ZERO, lower, weight - lower)
     return best
 
 
@@ -477,32 +445,24 @@ def _list_contenders(
     has_blocks = len(sums) > _FEW_CUTS
     step = min(4 + len(sums) // 16, _LARGEST_BLOCK) if has_blocks else _FEW_CUTS
     for index in range(step, len(sums) if has_blocks else 0, 2 * step):
-        first, second = _unpack_pair(sums[np.uint64(index)])
-        least = min(least, _impurity_after(criterion, totals, first, second))
+        least = min(least, _impurity_after(criterion, totals, sums[np.uint64(index)]))
     count = 0
     for start in range(0, len(sums), step):
         end = min(start + step, len(sums))
         if has_blocks:
-            first, second = _unpack_pair(sums[np.uint64(start)])
-            last_first, last_second = _unpack_pair(sums[np.uint64(end - 1)])
+            low, high = sums[np.uint64(start)], sums[np.uint64(end - 1)]
+            rise = (high - low) & _LOW_HALF  # of the first class alone
             bound = min(
-                min(
-                    _impurity_after(criterion, totals, first, second),
-                    _impurity_after(criterion, totals, first, last_second),
-                ),
-                min(
-                    _impurity_after(criterion, totals, last_first, second),
-                    _impurity_after(criterion, totals, last_first, last_second),
-                ),
+                _impurity_after(criterion, totals, low),
+                _impurity_after(criterion, totals, low + rise),
+                _impurity_after(criterion, totals, high - rise),
+                _impurity_after(criterion, totals, high),
             )
             if bound > least + totals.slack:
                 continue
         for index in range(start, end):
-            first, second = _unpack_pair(sums[np.uint64(index)])
-            cut, impurity = (
-                cuts[np.uint64(count)],
-                _impurity_after(criterion, totals, first, second),
-            )
+            impurity = _impurity_after(criterion, totals, sums[np.uint64(index)])
+            cut = cuts[np.uint64(count)]
             cut.entry, cut.impurity = index, impurity
             count += impurity <= least + totals.slack
             least = min(least, impurity)

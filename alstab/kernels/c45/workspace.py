@@ -93,14 +93,13 @@ class Workspace(NamedTuple):
 
     nodes: Array  # of NODE
     class_weights: Array  # (nodes, classes)
-    spans: Array  # (nodes,) of SPAN
+    spans: Array  # (nodes,) of _SPAN
     stack: Array  # the nodes that wait to be grown or pruned
     cases: Array  # of CASE
     spare_cases: Array
     branch_of_case: Array
     branch_ends: Array  # where each branch's cases end, after `partition_cases`
-    attributes: Array  # those that this tree may test
-    candidates: Array  # (attributes,) of CANDIDATE, for the current node
+    candidates: Array  # (attributes,) of _CANDIDATE, for the current node
     classes: Array  # a list of those present at the current node
     raised_weights: Array  # (classes,): what a leaf would hold if its subtree were raised
     has_training_marks: Array  # (attributes,): whether its part of `is_in_training` is filled
@@ -114,10 +113,10 @@ class Workspace(NamedTuple):
 class SearchMemory(NamedTuple):
     """The general search's arrays. They are apart because a kernel compiles slowly on many."""
 
-    tabled: Array  # of TABLED: the attributes that `table` holds for the current node
+    tabled: Array  # of _TABLED: the attributes that `table` holds for the current node
     table: Array  # (classes, codes of all attributes): the weight of the cases
     table_start: Array  # (attributes,); -1 if it has too many values for a table
-    entries: Array  # of ENTRY, for one attribute, in order of value
+    entries: Array  # of _ENTRY, for one attribute, in order of value
     spare_entries: Array
     buckets: Array  # for the radix sort
     cuts: Array  # of CUT
@@ -141,7 +140,6 @@ def allocate_workspace(data: Coded, case_count: int, room: int, x_log_x: Array) 
         spare_cases=np.zeros(case_count, CASE),
         branch_of_case=np.zeros(case_count, np.uint32),
         branch_ends=np.zeros(widest + 1, np.int64),
-        attributes=np.zeros(attribute_count, np.uint32),
         candidates=np.zeros(attribute_count, _CANDIDATE),
         classes=np.zeros(data.class_count, np.uint16),
         raised_weights=np.zeros(data.class_count, np.float32),
@@ -279,9 +277,8 @@ def partition_cases(data: Coded, work: Workspace, node: int) -> None:
     ends = work.branch_ends[: record.branches + 1]
     values = data.codes[:, record.attribute]
     if record.branches == 2 and not data.has_unknown:
-        if (
-            len(work.locations) and work.locations[record.attribute].table >= 0
-        ):  # more likely in the cache
+        # The two-class search's cells are more likely than the codes to be in the cache.
+        if len(work.locations) and work.locations[record.attribute].table >= 0:
             location = work.locations[record.attribute]
             cells = work.cells[:, location.place]
             ends[0] = _partition_in_two(cases, work.spare_cases, cells, location.table + record.cut)
