@@ -12,7 +12,7 @@ from common import alstab, median_seconds, show, side_by_side
 from sklearn.datasets import make_classification
 
 from alstab import Warehouse
-from alstab.kernels.warmup import warm_up
+from alstab.learners.precompile import load_kernels
 from alstab.storage.sql import scalar
 from alstab.storage.store import Store
 
@@ -78,7 +78,7 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--rows-only", action="store_true", help="leave the datasets out")
     asked = options.parse_args()
-    warm_up()
+    load_kernels(["entropy"])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         compare(

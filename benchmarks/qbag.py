@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alstab import Warehouse
 from alstab.arrays import Array
-from alstab.kernels.warmup import warm_up
+from alstab.learners.precompile import load_kernels
 from alstab.studies.experiments import Active
 from alstab.studies.options import ActiveSettings
 
@@ -89,7 +89,7 @@ def main() -> None:
     if not asked.loop_only:
         rivals["scikit-activeml"] = pick_by_library
     warnings.simplefilter("ignore")
-    warm_up()
+    load_kernels(["entropy"])
     with tempfile.TemporaryDirectory() as scratch:
         warehouse, pickers = Warehouse(Path(scratch) / "qbag.duckdb"), list(rivals.values())
         times = {name: seconds_per_run(name, asked.folder, warehouse, pickers) for name in DATASETS}

@@ -11,7 +11,7 @@ import duckdb
 from common import alstab, cpu_seconds, parser, show
 
 from alstab import Warehouse
-from alstab.kernels.warmup import warm_up
+from alstab.learners.precompile import load_kernels
 
 # What two installs must agree on. Ids are left out, since they follow the order of storing.
 _TREE = "dataset, sampler, criterion, run, iteration"
@@ -56,7 +56,7 @@ def against(asked: argparse.Namespace) -> None:
 
 
 def alone(asked: argparse.Namespace) -> None:
-    warm_up()
+    load_kernels(["entropy"])
     alstab("add", "--suite", "dwyer-holte", "--from", asked.folder, "--db", asked.db)
     with tempfile.TemporaryDirectory() as scratch:
         one, two = (shutil.copy(asked.db, Path(scratch) / f"{jobs}.duckdb") for jobs in (1, 2))

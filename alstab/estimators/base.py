@@ -1,7 +1,7 @@
 """What the scikit-learn estimators share: checking and coding their rows, classes and weights."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,13 +28,99 @@ from alstab.trees.coding import Coded, CodedTable, encode_table, recode
 _MAX_REPEATED_ROWS, _MAX_REPEAT_RATIO = 100_000, 10
 
 
-class TrainingData(NamedTuple):
-    """The checked arguments of an estimator's `fit`, for a `Grower`. `rows` may repeat a row."""
+class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of every estimator. Categorical and text columns are nominal; NaN is unknown.
 
-    table: CodedTable
-    rows: Array
-    weights: Array | None
-    pool: Array
+    Trees number the classes as in `_classes`, whose order decides ties. `classes_` is sorted, as
+    scikit-learn's scorers assume. A subclass declares its parameters as the fields of a dataclass.
+    """
+
+    class_weight: Any = None
+    _is_exact = False  # C4.5 rounds numbers to single precision
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "classes_" in state and "_classes" not in state:  # pickled before the two were apart
+            declared = state["classes_"]
+            state = state | {"_classes": declared, "classes_": sort_classes(declared)}
+        super().__setstate__(state)
+
+    def _training(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        unlabelled: Any = None,
+        groups: Any = None,
+        *,
+        repeat_for_classes: bool = True,
+    ) -> tuple[CodedTable, Array, Array | None, Array]:
+        """Check and code the arguments of `fit`, and remember the columns and the classes.
+
+        Return the table, and the rows, weights and pool for `Grower.fit`. A row may be repeated.
+        """
+        frame = self._frame(X, y=y)
+        classes, labels = _code_classes(y)
+        check_consistent_length(frame, labels)
+        weights = _check_sample_weight(sample_weight, len(labels))
+        factors = _class_factors(self.class_weight, classes, labels, weights)[labels]
+        self.classes_ = sort_classes(classes[np.unique(labels)])
+        if not (is_kept := weights * factors > 0).all():
+            frame, labels = frame[is_kept], labels[is_kept]
+        # C4.5 counts every declared class when it sets the least size of a branch.
+        if not (_is_categorical(y) and self.__sklearn_tags__().classifier_tags.multi_class):
+            present, labels = np.unique(labels, return_inverse=True)
+            classes = classes[present]
+        self._classes = classes
+        self._attributes, cells = encode_frame(frame)
+        if unlabelled is not None:
+            cells = np.concatenate([cells, self._cells(unlabelled)])
+        pool = np.arange(len(labels), len(cells))
+        padded = np.pad(labels, (0, len(pool)))
+        data = encode_table(cells, self._attributes, padded, len(classes), exact=self._is_exact)
+        self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
+        self._training_rows = len(labels)
+        names = [value_text(name) for name in classes]
+        ordered = [str(name) for name, kind in frame.dtypes.items() if getattr(kind, "ordered", 0)]
+        table = CodedTable(data, cells, self._attributes, names, ordered=ordered)
+        if groups is not None:
+            table = table._replace(splitter=ByGroup(_code_groups(groups, len(is_kept))[is_kept]))
+        return table, *_weighted_rows(weights[is_kept], factors[is_kept], repeat_for_classes), pool
+
+    def _frame(self, X: Any, **checks: Any) -> pd.DataFrame:
+        named = named_frame(X)
+        frame = as_frame(X if named is None else named)
+        columns = np.empty((1, frame.shape[1])) if named is None else named
+        validate_data(self, columns, skip_check_array=True, **checks)
+        return frame
+
+    def _cells(self, X: Any) -> Array:
+        return recode_frame(self._frame(X, reset=False), self._attributes)
+
+    def _code(self, X: Any) -> tuple[Coded, Array]:
+        """Return `X` in the coding of the training rows, and the indexes of all its rows."""
+        check_is_fitted(self)
+        # Arrays that were unpickled read-only would be another type to the kernels.
+        parts = [np.array(part) if isinstance(part, np.ndarray) else part for part in self._scheme]
+        data = recode(self._cells(X), Coded._make(parts))
+        return data, np.arange(len(data.codes))
+
+    def _by_sorted_class(self, shares: Array) -> Array:
+        """Put columns that follow `_classes` in the order of `classes_`."""
+        places = {name: place for place, name in enumerate(self._classes.tolist())}
+        columns = [places.get(name, -1) for name in self.classes_.tolist()]
+        return np.pad(shares, ((0, 0), (0, 1))).take(columns, axis=1)
+
+
+def sort_classes(classes: Array) -> Array:
+    try:
+        return np.sort(classes)
+    except TypeError:  # a categorical may mix numbers and text
+        return np.array(sorted(classes, key=str), dtype=object)
 
 
 def _is_categorical(y: Any) -> bool:
@@ -68,13 +154,6 @@ def _code_groups(groups: Any, count: int) -> Array:
     if len(codes) != count or (codes < 0).any():
         raise AlstabError(f"groups must name a group for each of the {count:,} rows, with no NaN.")
     return codes
-
-
-def sort_classes(classes: Array) -> Array:
-    try:
-        return np.sort(classes)
-    except TypeError:  # a categorical may mix numbers and text
-        return np.array(sorted(classes, key=str), dtype=object)
 
 
 def _check_sample_weight(sample_weight: Any, count: int) -> Array:
@@ -152,90 +231,3 @@ def _repeat_rows(rows: Array, weights: Array) -> tuple[Array, Array]:
         return rows, weights
     rows = rows.repeat(weights.astype(np.intp))
     return rows, np.ones(len(rows))
-
-
-class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """The base of every estimator. Categorical and text columns are nominal; NaN is unknown.
-
-    Trees number the classes as in `_classes`, whose order decides ties. `classes_` is sorted, as
-    scikit-learn's scorers assume.
-    """
-
-    class_weight: Any = None
-    _is_exact = False  # C4.5 rounds numbers to single precision
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "classes_" in state and "_classes" not in state:  # pickled before the two were apart
-            declared = state["classes_"]
-            state = state | {"_classes": declared, "classes_": sort_classes(declared)}
-        super().__setstate__(state)
-
-    def _training(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        unlabelled: Any = None,
-        groups: Any = None,
-        *,
-        repeat_for_classes: bool = True,
-    ) -> TrainingData:
-        """Check and code the arguments of `fit`, and remember the columns and the classes."""
-        frame = self._frame(X, y=y)
-        classes, labels = _code_classes(y)
-        check_consistent_length(frame, labels)
-        weights = _check_sample_weight(sample_weight, len(labels))
-        factors = _class_factors(self.class_weight, classes, labels, weights)[labels]
-        self.classes_ = sort_classes(classes[np.unique(labels)])
-        if not (is_kept := weights * factors > 0).all():
-            frame, labels = frame[is_kept], labels[is_kept]
-        # C4.5 counts every declared class when it sets the least size of a branch.
-        if not (_is_categorical(y) and self.__sklearn_tags__().classifier_tags.multi_class):
-            present, labels = np.unique(labels, return_inverse=True)
-            classes = classes[present]
-        self._classes = classes
-        self._attributes, cells = encode_frame(frame)
-        if unlabelled is not None:
-            cells = np.concatenate([cells, self._cells(unlabelled)])
-        pool = np.arange(len(labels), len(cells))
-        padded = np.pad(labels, (0, len(pool)))
-        data = encode_table(cells, self._attributes, padded, len(classes), exact=self._is_exact)
-        self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
-        self._training_rows = len(labels)
-        table = CodedTable(data, cells, self._attributes, [value_text(name) for name in classes])
-        ordered = [str(name) for name, kind in frame.dtypes.items() if getattr(kind, "ordered", 0)]
-        table = table._replace(ordered=ordered)
-        if groups is not None:
-            codes = _code_groups(groups, len(is_kept))[is_kept]
-            table = table._replace(splitter=ByGroup(codes))
-        cases = _weighted_rows(weights[is_kept], factors[is_kept], repeat_for_classes)
-        return TrainingData(table, *cases, pool)
-
-    def _frame(self, X: Any, **checks: Any) -> pd.DataFrame:
-        named = named_frame(X)
-        frame = as_frame(X if named is None else named)
-        columns = np.empty((1, frame.shape[1])) if named is None else named
-        validate_data(self, columns, skip_check_array=True, **checks)
-        return frame
-
-    def _cells(self, X: Any) -> Array:
-        return recode_frame(self._frame(X, reset=False), self._attributes)
-
-    def _code(self, X: Any) -> tuple[Coded, Array]:
-        """Return `X` in the coding of the training rows, and the indexes of all its rows."""
-        check_is_fitted(self)
-        # Arrays that were unpickled read-only would be another type to the kernels.
-        parts = [np.array(part) if isinstance(part, np.ndarray) else part for part in self._scheme]
-        data = recode(self._cells(X), Coded._make(parts))
-        return data, np.arange(len(data.codes))
-
-    def _by_sorted_class(self, shares: Array) -> Array:
-        """Put columns that follow `_classes` in the order of `classes_`."""
-        places = {name: place for place, name in enumerate(self._classes.tolist())}
-        columns = [places.get(name, -1) for name in self.classes_.tolist()]
-        return np.pad(shares, ((0, 0), (0, 1))).take(columns, axis=1)

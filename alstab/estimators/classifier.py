@@ -1,6 +1,6 @@
 """C4.5 as a scikit-learn estimator."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from alstab.estimators.tree_classifier import TreeClassifier
@@ -8,6 +8,7 @@ from alstab.kernels.c45.grower import C45
 from alstab.trees.options import TreeOptions
 
 
+@dataclass(repr=False, eq=False)
 class C45Classifier(TreeClassifier):
     """Quinlan's C4.5 Release 8, with the DKM criterion as an option.
 
@@ -31,23 +32,13 @@ class C45Classifier(TreeClassifier):
         Multiplies each row's weight. "balanced" gives every class the same total.
     """
 
-    def __init__(
-        self,
-        criterion: str = "entropy",
-        gain_ratio: bool | None = None,
-        min_cases: int = 2,
-        confidence: float = 0.25,
-        prune: bool = True,
-        dkm_penalty: float = 1.0,
-        class_weight: Any = None,
-    ) -> None:
-        self.criterion = criterion
-        self.gain_ratio = gain_ratio
-        self.min_cases = min_cases
-        self.confidence = confidence
-        self.prune = prune
-        self.dkm_penalty = dkm_penalty
-        self.class_weight = class_weight
+    criterion: str = "entropy"
+    gain_ratio: bool | None = None
+    min_cases: int = 2
+    confidence: float = 0.25
+    prune: bool = True
+    dkm_penalty: float = 1.0
+    class_weight: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

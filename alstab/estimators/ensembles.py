@@ -1,6 +1,7 @@
 """Ensembles of C4.5 trees as scikit-learn estimators. Each fits on one core."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,25 +22,18 @@ from alstab.kernels.committees import ENSEMBLES, LG, EnsembleRecipe, count_votes
 from alstab.trees.options import TreeOptions
 
 
+@dataclass(repr=False, eq=False)
 class _Ensemble(CodingClassifier):
     """The base of the ensembles. `_name` is a subclass's key in `ENSEMBLES`."""
 
-    _name: str
+    _name: ClassVar[str]
 
-    def __init__(
-        self,
-        n_estimators: int = 1000,
-        *,
-        min_cases: int = 2,
-        prune: bool = False,
-        random_state: Any = None,
-        class_weight: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.min_cases = min_cases
-        self.prune = prune
-        self.random_state = random_state
-        self.class_weight = class_weight
+    n_estimators: int = 1000
+    _: KW_ONLY
+    min_cases: int = 2
+    prune: bool = False
+    random_state: Any = None
+    class_weight: Any = None
 
     def _recipe(self) -> EnsembleRecipe:
         return ENSEMBLES[self._name]
@@ -77,10 +71,8 @@ class _Ensemble(CodingClassifier):
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
         """Return the trees' `decision_path` side by side, and the column at which each starts."""
-        leaves = self.apply(X)
-        parts = [
-            decision_paths(tree, leaves[:, place]) for place, (tree, _) in enumerate(self._members)
-        ]
+        by_tree = zip(self.apply(X).T, self._members, strict=True)
+        parts = [decision_paths(member.tree, leaves) for leaves, member in by_tree]
         return sparse.hstack(parts, "csr"), np.cumsum([0, *(part.shape[1] for part in parts)])
 
     @property
@@ -144,6 +136,7 @@ class C45RandomTreesClassifier(_Ensemble):
     _name = "random-trees-b"
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class C45ForestClassifier(_Ensemble):
     """A random forest (Breiman, 2001) of C4.5 trees.
 
@@ -151,24 +144,7 @@ class C45ForestClassifier(_Ensemble):
     none of them can split the node, more are drawn until one can or none is left.
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 1000,
-        *,
-        max_features: int | str = "lg",
-        min_cases: int = 2,
-        prune: bool = False,
-        random_state: Any = None,
-        class_weight: Any = None,
-    ) -> None:
-        super().__init__(
-            n_estimators,
-            min_cases=min_cases,
-            prune=prune,
-            random_state=random_state,
-            class_weight=class_weight,
-        )
-        self.max_features = max_features
+    max_features: int | str = "lg"
 
     def _recipe(self) -> EnsembleRecipe:
         if self.max_features != "lg":

@@ -1,6 +1,8 @@
 """The stable tree and the risk tree as scikit-learn estimators."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +22,10 @@ from alstab.trees.portable import Portable, reencode, threshold_coding, to_porta
 from alstab.trees.tree import Tree
 
 
-class _UpdatableTree(TreeClassifier):
-    """The base of the two trees that use the stable search. A subclass writes `_grow`."""
+class _UpdatableTree(TreeClassifier, ABC):
+    """The base of the two trees that use the stable search."""
 
     prefer: Any
-    min_cases: int
     _is_exact = True
 
     def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -37,11 +38,11 @@ class _UpdatableTree(TreeClassifier):
             self.__dict__ = before
             raise
 
+    @abstractmethod
     def _grow(
         self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
         """Fit the tree afresh, or as an update of `old`."""
-        raise NotImplementedError
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -60,6 +61,7 @@ class _UpdatableTree(TreeClassifier):
         return self
 
 
+@dataclass(repr=False, eq=False)
 class StableTreeClassifier(_UpdatableTree):
     """One decision tree, grown so that fresh rows are likely to give the same large rules.
 
@@ -80,19 +82,11 @@ class StableTreeClassifier(_UpdatableTree):
         For the forest that labels unlabelled rows. Nothing else is random.
     """
 
-    def __init__(
-        self,
-        prefer: Any = None,
-        min_cases: int = 2,
-        prune: bool = True,
-        class_weight: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.prefer = prefer
-        self.min_cases = min_cases
-        self.prune = prune
-        self.class_weight = class_weight
-        self.random_state = random_state
+    prefer: Any = None
+    min_cases: int = 2
+    prune: bool = True
+    class_weight: Any = None
+    random_state: Any = 0
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None, groups: Any = None
@@ -127,11 +121,11 @@ class StableTreeClassifier(_UpdatableTree):
         )
         previous = reencode(old, table) if old else None
         seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0
-        return self._set_tree(
-            grower.fit(rows, weights, pool=pool, previous=previous, seed=seed), table
-        )
+        tree = grower.fit(rows, weights, pool=pool, previous=previous, seed=seed)
+        return self._set_tree(tree, table)
 
 
+@dataclass(repr=False, eq=False)
 class RiskTreeClassifier(_UpdatableTree):
     """A small, stable tree that ranks rows by risk. `predict_proba` gives the risks.
 
@@ -148,12 +142,9 @@ class RiskTreeClassifier(_UpdatableTree):
         A leaf must have this many rows, and also 1% of all.
     """
 
-    def __init__(
-        self, max_leaves: int = DEFAULT_MAX_LEAVES, prefer: Any = None, min_cases: int = 2
-    ) -> None:
-        self.max_leaves = max_leaves
-        self.prefer = prefer
-        self.min_cases = min_cases
+    max_leaves: int = DEFAULT_MAX_LEAVES
+    prefer: Any = None
+    min_cases: int = 2
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,12 +12,12 @@ from alstab.data.values import value_text
 from alstab.errors import AlstabError
 from alstab.estimators.base import CodingClassifier, sort_classes
 from alstab.kernels import predict
-from alstab.kernels.predict import route_by_default
 from alstab.trees.coding import Coded, CodedTable
+from alstab.trees.conditions import Column
 from alstab.trees.formats import to_dict
-from alstab.trees.indented import to_text
+from alstab.trees.indented import branch_line
 from alstab.trees.portable import Portable, reencode, threshold_coding, to_portable
-from alstab.trees.tree import LEAF, NO_BRANCH, Tree, training_errors
+from alstab.trees.tree import LEAF, NO_BRANCH, Tree, parents_of, training_errors
 
 
 class TreeClassifier(CodingClassifier):
@@ -63,7 +63,10 @@ class TreeClassifier(CodingClassifier):
     def get_depth(self) -> int:
         """Return the largest number of tests on a path."""
         check_is_fitted(self)
-        return _tree_depth(self._tree)
+        depths = [0]
+        for parent in parents_of(self._tree.nodes)[1:].tolist():
+            depths.append(depths[parent] + 1)
+        return max(depths)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the tree as nested dictionaries, each of one of four forms.
@@ -79,7 +82,25 @@ class TreeClassifier(CodingClassifier):
     def to_text(self) -> str:
         """Return one line for each branch. A leaf shows its class, its rows and its errors."""
         check_is_fitted(self)
-        return to_text(self._portable(), self._tree)
+        tree, source = self._tree, self._portable()
+        errors, lines, pending = training_errors(tree), [], [(0, 0, "")]
+        while pending:
+            node, depth, condition = pending.pop()
+            leaf, weight = "", tree.nodes["weight"][node]
+            if test := source.tests[node]:
+                column = Column(*source.attributes[test.attribute])
+                texts = (bounds.text(column) for bounds in test.bounds(column.values))
+                below = zip(source.children[node], texts, strict=True)
+                pending += [(child, depth + 1, text) for child, text in below if child >= 0][::-1]
+            elif source.ranks is not None:
+                risk = tree.class_weights[node, source.ranks] / (weight or 1)
+                leaf = f"{risk:.1%} {source.classes[source.ranks]} ({_weight_text(weight)})"
+            else:
+                wrong = f"/{_weight_text(errors[node])}".removesuffix("/0")
+                leaf = f"{source.classes[source.predicted[node]]} ({_weight_text(weight)}{wrong})"
+            if condition or leaf:
+                lines.append(branch_line(depth, condition, leaf))
+        return "\n".join(lines)
 
     def _table(self) -> CodedTable:
         """Return the tree's coding and names, as a table with no rows."""
@@ -106,40 +127,21 @@ class TreeClassifier(CodingClassifier):
         return self
 
 
-def _parents(tree: Tree) -> Array:
-    """Return each node's parent. The root is its own."""
-    counts = tree.nodes["branches"]
-    tests = np.repeat(np.arange(len(counts)), counts)
-    branches = np.arange(len(tests)) - (np.cumsum(counts) - counts)[tests]
-    result = np.zeros(len(counts), dtype=np.intp)
-    result[tree.nodes["first_child"][tests] + branches] = tests
-    return result
-
-
-def _tree_depth(tree: Tree) -> int:
-    depths = [0]
-    for parent in _parents(tree)[1:].tolist():
-        depths.append(depths[parent] + 1)
-    return max(depths)
-
-
 def apply_tree(tree: Tree, data: Coded, rows: Array) -> Array:
     """Return one leaf for each row. Where a test has no branch for it, it takes the heaviest."""
-    nodes, above = tree.nodes, _parents(tree)
+    nodes, above = tree.nodes, parents_of(tree.nodes)
     priorities = nodes["weight"] if tree.fallbacks is None else tree.fallbacks
-    children = 1 + np.argsort(
-        np.where(nodes["attribute"] == NO_BRANCH, 1, -1.0 * priorities)[1:], kind="stable"
-    )
+    keys = np.where(nodes["attribute"] == NO_BRANCH, 1, -1.0 * priorities)
+    children = 1 + keys[1:].argsort(kind="stable")
     tests, firsts = np.unique(above[children], return_index=True)
     heaviest = np.zeros(len(nodes), dtype=np.intp)
     heaviest[tests] = children[firsts]
-
-    return route_by_default(tree, data, rows, heaviest)
+    return predict.route_by_default(tree, data, rows, heaviest)
 
 
 def decision_paths(tree: Tree, leaves: Array) -> Any:
     """Return a sparse (leaves, nodes) matrix, which marks each of `leaves` and its ancestors."""
-    above = _parents(tree)
+    above = parents_of(tree.nodes)
     nodes, of_row = np.unique(leaves, return_inverse=True)
     shape = len(nodes), len(tree.nodes)
     marks = [np.stack([np.arange(len(nodes)), nodes])]
@@ -153,7 +155,7 @@ def feature_importances(tree: Tree, attribute_count: int) -> Array:
     """Return each attribute's share of the fall in entropy. All are 0 if there is no test."""
     by_class = tree.class_weights.astype(np.float64)
     entropies = special.entr(by_class).sum(axis=1) - special.entr(by_class.sum(axis=1))
-    gains = entropies - np.bincount(_parents(tree)[1:], entropies[1:], len(entropies))
+    gains = entropies - np.bincount(parents_of(tree.nodes)[1:], entropies[1:], len(entropies))
     is_test = tree.nodes["branches"] > 0
     tested = tree.nodes["attribute"][is_test]
     return normalise(np.bincount(tested, gains[is_test].clip(0), attribute_count))
@@ -163,3 +165,7 @@ def normalise(amounts: Array) -> Array:
     """Scale amounts to sum to 1, unless all are 0."""
     shares: Array = amounts / (amounts.sum() or 1.0)
     return shares
+
+
+def _weight_text(weight: float) -> str:
+    return f"{weight:.1f}".removesuffix(".0")

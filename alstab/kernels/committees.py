@@ -6,9 +6,8 @@ indexes into the grower's data. Where they have `weights`, each counts as that m
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import islice
-from typing import NamedTuple
+from itertools import count, islice
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +19,8 @@ from alstab.kernels.predict import add_votes, pack_rows, predict
 from alstab.trees.coding import Coded
 from alstab.trees.options import TreeOptions
 from alstab.trees.tree import Grower, Tree
+
+LG = -1  # stands for floor(log2 n) + 1 of the n attributes
 
 
 class Member(NamedTuple):
@@ -50,24 +51,6 @@ def bagged_trees(
         yield Member(grower.fit(rows, draws, seed=kernel_seed(rng)))
 
 
-def _randomised_trees(
-    grower: Grower, rows: Array, rng: Generator, weights: Array | None = None
-) -> Iterator[Member]:
-    """Yield trees grown on all of `rows`, which differ by the grower's own random choices."""
-    while True:
-        yield Member(grower.fit(rows, weights, seed=kernel_seed(rng)))
-
-
-def _subspace_trees(
-    grower: C45, rows: Array, rng: Generator, weights: Array | None = None
-) -> Iterator[Member]:
-    """Yield trees grown on all of `rows`, each with a random half of the attributes, rounded up."""
-    count = len(grower.data.is_nominal)
-    while True:
-        attributes = np.sort(rng.permutation(count)[: (count + 1) // 2])
-        yield Member(grower.fit(rows, weights, attributes=attributes))
-
-
 def boosted_trees(
     grower: Grower,
     rows: Array,
@@ -81,12 +64,12 @@ def boosted_trees(
     row. After either, the rows' weights start again from uniform.
     """
     packed, packed_rows = pack_rows(grower.data, rows)
-    count = len(rows) if weights is None else round(weights.sum())
-    uniform = np.full(count, 1 / count) if weights is None else weights / weights.sum()
+    size = len(rows) if weights is None else round(weights.sum())
+    uniform = np.full(size, 1 / size) if weights is None else weights / weights.sum()
     probabilities = uniform
     seeds = rng.spawn(1)[0]  # a stream of their own, which leaves the draws of rows as they are
     while True:
-        tree = grower.fit(rows, rng.multinomial(count, probabilities), seed=kernel_seed(seeds))
+        tree = grower.fit(rows, rng.multinomial(size, probabilities), seed=kernel_seed(seeds))
         is_wrong = predict(tree, packed, packed_rows) != packed.labels
         error = float(probabilities.compress(is_wrong).sum())
         if 0 < error < 0.5:
@@ -95,7 +78,7 @@ def boosted_trees(
             probabilities /= probabilities.sum()
         else:
             probabilities = uniform
-            error = min(error or 0.5 / count, 0.5)
+            error = min(error or 0.5 / size, 0.5)
         yield Member(tree, math.log(1 - error) - math.log(error))
 
 
@@ -112,13 +95,10 @@ def count_votes(members: Iterable[Member], data: Coded, rows: Array) -> Array:
     return votes
 
 
-LG = -1  # stands for floor(log2 n) + 1 of the n attributes
-
-
 class EnsembleRecipe(NamedTuple):
     """An ensemble of C4.5 trees: a kind of committee, and the options of its grower."""
 
-    committee: Callable[[C45, Array, Generator, Array | None], Iterator[Member]]
+    kind: Literal["bagged", "boosted", "subspaces", "randomised"]
     max_features: int = 0  # these two are as in `C45`
     best_tests: int = 0
     max_trees: int | None = None
@@ -144,24 +124,29 @@ class EnsembleRecipe(NamedTuple):
         splitter: Splitter = INDEPENDENT,
     ) -> Iterator[Member]:
         """Yield the ensemble's members. Only a bagged one draws its rows by `splitter`."""
-        features = self.features_per_node(len(data.is_nominal))
+        width = len(data.is_nominal)
+        features = self.features_per_node(width)
         grower = C45(data, options, max_features=features, best_tests=self.best_tests)
-        committee = (
-            partial(bagged_trees, splitter=splitter)
-            if self.committee is bagged_trees
-            else self.committee
-        )
-        return islice(committee(grower, rows, rng, weights), self.size(trees))
+        if self.kind == "bagged":
+            members = bagged_trees(grower, rows, rng, weights, splitter)
+        elif self.kind == "boosted":
+            members = boosted_trees(grower, rows, rng, weights)
+        elif self.kind == "subspaces":  # each tree has a random half of the attributes
+            halves = (np.sort(rng.permutation(width)[: (width + 1) // 2]) for _ in count())
+            members = (Member(grower.fit(rows, weights, attributes=half)) for half in halves)
+        else:  # the trees differ only by the grower's own random choices
+            members = (Member(grower.fit(rows, weights, seed=kernel_seed(rng))) for _ in count())
+        return islice(members, self.size(trees))
 
 
 # The eight ensembles of Banfield, Hall, Bowyer & Kegelmeyer (2007).
 ENSEMBLES = {
-    "bagging": EnsembleRecipe(bagged_trees),
-    "boosting-1000": EnsembleRecipe(boosted_trees, stream="boosting"),
-    "boosting-50": EnsembleRecipe(boosted_trees, max_trees=50, stream="boosting"),
-    "random-subspaces": EnsembleRecipe(_subspace_trees),
-    "random-trees-b": EnsembleRecipe(_randomised_trees, best_tests=20),
-    "random-forest-lg": EnsembleRecipe(bagged_trees, max_features=LG),
-    "random-forest-1": EnsembleRecipe(bagged_trees, max_features=1),
-    "random-forest-2": EnsembleRecipe(bagged_trees, max_features=2),
+    "bagging": EnsembleRecipe("bagged"),
+    "boosting-1000": EnsembleRecipe("boosted", stream="boosting"),
+    "boosting-50": EnsembleRecipe("boosted", max_trees=50, stream="boosting"),
+    "random-subspaces": EnsembleRecipe("subspaces"),
+    "random-trees-b": EnsembleRecipe("randomised", best_tests=20),
+    "random-forest-lg": EnsembleRecipe("bagged", max_features=LG),
+    "random-forest-1": EnsembleRecipe("bagged", max_features=1),
+    "random-forest-2": EnsembleRecipe("bagged", max_features=2),
 }

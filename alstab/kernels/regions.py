@@ -33,24 +33,21 @@ def outline_tree(tree: Tree, data: Coded) -> TreeOutline:
     preorder, parents, depths, stack = np.empty((4, len(tree.nodes)), dtype=np.int32)
     _walk(tree.nodes, preorder, parents, depths, stack)
     leaves = preorder[tree.nodes["attribute"][preorder] == LEAF]
+    cuts = thresholds(tree, data)
     if tree.sides is not None or tree.ranks is not None:
         # The kernels know no sets and no branches for unknown values.
-        value_counts = (np.diff(data.first_level) - 1).tolist()
-        regions = unnamed_portable(tree, data).regions(value_counts).values()
+        regions = unnamed_portable(tree, data).regions().values()
         listed = [
             [(LEAF, code, 0.0), *((*one[:2], one.threshold or 0.0) for one in own)]
             for code, own in regions
         ]
         tests = np.array([test for own in listed for test in own], _CONDITION)
-        return TreeOutline(
-            preorder, leaves, tests, np.array(list(map(len, listed))), thresholds(tree, data)
-        )
+        return TreeOutline(preorder, leaves, tests, np.array(list(map(len, listed))), cuts)
     max_tests = depths[leaves]
     if not is_equality(tree.nodes).any():
         max_tests = np.minimum(max_tests, 2 * (int(tree.nodes["attribute"].max()) + 1))
     tests = np.empty(max_tests.sum() + len(leaves), dtype=_CONDITION)
     lengths = np.empty(len(leaves), dtype=np.int32)
-    cuts = thresholds(tree, data)
     used = _list_conditions(tree.nodes, cuts, data.first_level, parents, leaves, tests, lengths)
     return TreeOutline(preorder, leaves, tests[:used], lengths, cuts)
 
@@ -67,9 +64,8 @@ def distinct_regions(
     lengths = np.concatenate([[0], *(shape.lengths for shape in outlines)])
     offsets = np.cumsum(lengths, dtype=np.int64) * _CONDITION.itemsize
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(tests)]
-    encoded = pa.Array.from_buffers(
-        pa.large_binary(), len(lengths) - 1, buffers
-    ).dictionary_encode()
+    as_bytes = pa.Array.from_buffers(pa.large_binary(), len(lengths) - 1, buffers)
+    encoded = as_bytes.dictionary_encode()
 
     count = len(encoded.dictionary)
     _, offset_buffer, test_buffer = encoded.dictionary.buffers()

@@ -19,17 +19,6 @@ _SPARSE_FROM = 20
 
 
 # The names of these two classes and of their attributes are part of stored fingerprints.
-class ScikitLearnTree(Learner):
-    """A user's unfitted tree. Unless it has a `random_state`, it gets one from the study's seed."""
-
-    def __init__(self, name: str, estimator: Any) -> None:
-        self.name = name
-        self.estimator = clone(estimator)
-
-    def on(self, table: CodedTable, settings: Settings) -> Grower:
-        return _OneHotGrower(self.estimator, table)
-
-
 class Estimator(Learner):
     """Any unfitted estimator that has `to_dict`, such as a `C45Classifier` with its own options."""
 
@@ -42,6 +31,13 @@ class Estimator(Learner):
         if estimator.get_params().get("random_state", 0) is None:
             estimator.set_params(random_state=sample.seed)
         return estimator.fit(sample.X, sample.y, sample_weight=sample.weights)
+
+
+class ScikitLearnTree(Estimator):
+    """A user's unfitted tree. Unless it has a `random_state`, it gets one from the study's seed."""
+
+    def on(self, table: CodedTable, settings: Settings) -> Grower:
+        return _OneHotGrower(self.estimator, table)
 
 
 class Cart(Learner):
@@ -62,15 +58,7 @@ class _OneHotGrower:
         self._estimator = estimator
         self._table = table
 
-    def fit(
-        self,
-        rows: Array,
-        weights: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
-    ) -> Tree:
+    def fit(self, rows: Array, weights: Array | None = None, *, seed: int = 0, **_: Any) -> Tree:
         if weights is not None and (weights == np.round(weights)).all():
             # `min_samples_leaf` counts rows, whatever they weigh.
             rows, weights = np.repeat(rows, weights.astype(np.intp)), None

@@ -1,6 +1,7 @@
 """The interface of what learns: a `Classifier` predicts rows, and a `Learner` grows a tree."""
 
 import heapq
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -19,10 +20,20 @@ from alstab.plugins import origin_of, settings_for
 from alstab.trees.coding import Coded, CodedTable
 from alstab.trees.formats import from_dict, from_one_hot, to_dict
 from alstab.trees.portable import reencode
-from alstab.trees.tree import LEAF, Grower, Tree, link_breadth_first
+from alstab.trees.tree import (
+    LEAF,
+    Grower,
+    Tree,
+    child_slices,
+    link_breadth_first,
+    list_reachable,
+    parents_of,
+)
 
 # Sending rows down a tree costs about as much as trying so many attributes.
 ROUTING_COST = 3
+# What an empty leaf is given, so that it can take its share of a row with an unknown value.
+_EMPTY_LEAF_WEIGHT = 1e-6
 
 
 class Sample(NamedTuple):
@@ -53,7 +64,7 @@ class Size(NamedTuple):
     cost: float
 
 
-class Classifier:
+class Classifier(ABC):
     """A named way to learn from some rows of a table and predict others."""
 
     name: str
@@ -75,15 +86,15 @@ class Classifier:
         """Return whether it can learn so many classes."""
         return class_count <= (self.max_classes or class_count)
 
+    @abstractmethod
     def fit_size(self, shape: tuple[int, ...], settings: Settings) -> Size:
         """Estimate the trees of one fit on a table of this shape, and its cost per training row."""
-        raise NotImplementedError
 
+    @abstractmethod
     def predict_held_out(
         self, table: CodedTable, settings: Settings, train: Array, test: Array, rng: Generator
     ) -> Predictions:
         """Learn from the rows `train` of `table`, and predict the rows `test`."""
-        raise NotImplementedError
 
 
 class Learner(Classifier):
@@ -139,14 +150,14 @@ def make_grower(learner: Learner, table: CodedTable, settings: Settings) -> Grow
     if refusal := class_refusal(learner, "The table", len(table.classes)):
         raise AlstabError(refusal)
     settings = settings_for(learner, settings)
-    return _with_shared_settings(learner.on(table, settings), settings)
+    return _AdjustedGrower(learner.on(table, settings), settings)
 
 
 def make_committee_grower(learner: Learner, table: CodedTable, settings: Settings) -> Grower | None:
     """Return the grower of `Learner.committee`, if any, with the same settings applied."""
     settings = settings_for(learner, settings)
     grower = learner.committee(table, settings)
-    return grower and _with_shared_settings(grower, settings)
+    return grower and _AdjustedGrower(grower, settings)
 
 
 def balance_weights(labels: Array, weights: Array) -> Array:
@@ -157,8 +168,47 @@ def balance_weights(labels: Array, weights: Array) -> Array:
     return result
 
 
-def _with_shared_settings(grower: Grower, settings: Settings) -> Grower:
-    return _AdjustedGrower(grower, settings) if settings.balance or settings.max_leaves else grower
+def limit_leaves(tree: Tree, max_leaves: int) -> Tree:
+    """Prune by the weakest link, as CART does, until at most `max_leaves` are left."""
+    nodes, by_class = tree.nodes.copy(), tree.class_weights.astype(np.float64)
+    if (nodes["branches"] == 0).sum() <= max_leaves:
+        return tree
+    as_leaf = by_class.sum(axis=1) - by_class.max(axis=1)
+    errors, leaves = as_leaf.copy(), np.ones(len(nodes), int)
+    children, parents = child_slices(nodes), parents_of(nodes)
+    tests = np.flatnonzero(nodes["branches"])[::-1].tolist()
+    for node in tests:
+        below = children[node]
+        errors[node], leaves[node] = errors[below].sum(), leaves[below].sum()
+
+    def entry(node: int) -> tuple[float, int, int]:
+        saved_per_leaf = (as_leaf[node] - errors[node]) / max(leaves[node] - 1, 1)
+        return round(saved_per_leaf, 6), -node, leaves[node]
+
+    queue = sorted(map(entry, tests))
+    while leaves[0] > max_leaves:
+        _, negated, count = heapq.heappop(queue)
+        path = [-negated]
+        while path[-1] > 0:
+            path.append(parents[path[-1]])
+        node = path[0]
+        if count != leaves[node] or not nodes["branches"][path].all():
+            continue  # its subtree has changed since, or is gone
+        errors[path] += as_leaf[node] - errors[node]
+        leaves[path] -= count - 1
+        nodes["attribute"][node], nodes["branches"][node] = LEAF, 0
+        nodes["label"][node] = nodes["predicted"][node] = by_class[node].argmax()
+        nodes["errors"][node] = as_leaf[node]
+        for above in path[1:]:
+            heapq.heappush(queue, entry(above))
+
+    order = list_reachable(nodes, np.arange(len(nodes)))
+    nodes = nodes[order]
+    link_breadth_first(nodes)
+    cuts, fallbacks, sides = (None if part is None else part[order] for part in tree[2:5])
+    if cuts is not None:
+        cuts[nodes["branches"] == 0] = np.nan
+    return Tree(nodes, tree.class_weights[order], cuts, fallbacks, sides, tree.ranks)
 
 
 class _AdjustedGrower:
@@ -167,19 +217,11 @@ class _AdjustedGrower:
     def __init__(self, grower: Grower, settings: Settings) -> None:
         self.data, self._grower, self._settings = grower.data, grower, settings
 
-    def fit(
-        self,
-        rows: Array,
-        weights: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
-    ) -> Tree:
+    def fit(self, rows: Array, weights: Array | None = None, **given: Any) -> Tree:
         if self._settings.balance:
             weights = np.ones(len(rows)) if weights is None else weights
             weights = balance_weights(self.data.labels[rows], weights)
-        tree = self._grower.fit(rows, weights, pool=pool, previous=previous, seed=seed)
+        tree = self._grower.fit(rows, weights, **given)
         max_leaves = self._settings.max_leaves
         return tree if max_leaves is None else limit_leaves(tree, max_leaves)
 
@@ -245,72 +287,15 @@ class _SampleGrower:
         return from_one_hot(fitted, [origins[name] for name in names], classes, self._table)
 
 
-# What an empty leaf is given, so that it can take its share of a row with an unknown value.
-_EMPTY_LEAF_WEIGHT = 1e-6
-
-
 def _with_class_weights(tree: Tree, data: Coded, rows: Array, weights: Array) -> Tree:
     """Give a tree that came without weights those of the `rows` that reach its leaves."""
-    nodes = tree.nodes.copy()
+    nodes, children = tree.nodes.copy(), child_slices(tree.nodes)
     by_class = np.zeros((len(nodes), data.class_count))
     np.add.at(by_class, (route(tree, data, rows), data.labels[rows]), weights)
-    by_class[np.arange(len(nodes)), nodes["predicted"]] += _EMPTY_LEAF_WEIGHT * ~by_class.any(
-        axis=1
-    )
+    own_class = np.arange(len(nodes)), nodes["predicted"]
+    by_class[own_class] += _EMPTY_LEAF_WEIGHT * ~by_class.any(axis=1)
     for node in np.flatnonzero(nodes["branches"])[::-1]:
-        by_class[node] = by_class[_children(nodes, node)].sum(axis=0)
+        by_class[node] = by_class[children[node]].sum(axis=0)
     nodes["weight"] = by_class.sum(axis=1)
-    nodes["errors"] = nodes["weight"] - by_class[np.arange(len(nodes)), nodes["predicted"]]
+    nodes["errors"] = nodes["weight"] - by_class[own_class]
     return tree._replace(nodes=nodes, class_weights=by_class.astype(np.float32))
-
-
-def limit_leaves(tree: Tree, max_leaves: int) -> Tree:
-    """Prune by the weakest link, as CART does, until at most `max_leaves` are left."""
-    nodes, by_class = tree.nodes.copy(), tree.class_weights.astype(np.float64)
-    if (nodes["branches"] == 0).sum() <= max_leaves:
-        return tree
-    as_leaf = by_class.sum(axis=1) - by_class.max(axis=1)
-    errors, leaves, parents = as_leaf.copy(), np.ones(len(nodes), int), np.full(len(nodes), -1)
-    tests = np.flatnonzero(nodes["branches"])[::-1].tolist()
-    for node in tests:
-        below = _children(nodes, node)
-        errors[node], leaves[node], parents[below] = errors[below].sum(), leaves[below].sum(), node
-
-    def entry(node: int) -> tuple[float, int, int]:
-        saved_per_leaf = (as_leaf[node] - errors[node]) / max(leaves[node] - 1, 1)
-        return round(saved_per_leaf, 6), -node, leaves[node]
-
-    queue = sorted(map(entry, tests))
-    while leaves[0] > max_leaves:
-        _, negated, count = heapq.heappop(queue)
-        path = [-negated]
-        while path[-1] > 0:
-            path.append(parents[path[-1]])
-        node = path[0]
-        if count != leaves[node] or not nodes["branches"][path].all():
-            continue  # its subtree has changed since, or is gone
-        errors[path] += as_leaf[node] - errors[node]
-        leaves[path] -= count - 1
-        nodes["attribute"][node], nodes["branches"][node] = LEAF, 0
-        nodes["label"][node] = nodes["predicted"][node] = by_class[node].argmax()
-        nodes["errors"][node] = as_leaf[node]
-        for above in path[1:]:
-            heapq.heappush(queue, entry(above))
-    return _drop_unreachable(tree._replace(nodes=nodes))
-
-
-def _children(nodes: Array, node: int) -> slice:
-    first = nodes["first_child"][node]
-    return slice(first, first + nodes["branches"][node])
-
-
-def _drop_unreachable(tree: Tree) -> Tree:
-    order = [0]
-    for node in order:  # grows as it is read: breadth first
-        order += range(len(tree.nodes))[_children(tree.nodes, node)]
-    nodes = tree.nodes[order]
-    link_breadth_first(nodes)
-    cuts, fallbacks, sides = (None if part is None else part[order] for part in tree[2:5])
-    if cuts is not None:
-        cuts[nodes["branches"] == 0] = np.nan
-    return Tree(nodes, tree.class_weights[order], cuts, fallbacks, sides, tree.ranks)

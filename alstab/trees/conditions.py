@@ -1,6 +1,6 @@
 """The tests that a node can make, and the conditions that they put on a row.
 
-Queries use this, so it imports no NumPy.
+Queries use this, so it imports no NumPy. `portable` applies the tests to rows.
 """
 
 import math
@@ -9,10 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-
-if TYPE_CHECKING:
-    from alstab.arrays import Array
+from typing import Any, NamedTuple, Self
 
 Values = Sequence[str] | None  # those of a nominal column, or None for numbers
 
@@ -34,6 +31,10 @@ OTHER_THAN = -3  # less a value's index, it stands for `!=` that value
 _ONE_OF = 1_000_000_000  # plus a value's index: a column's outcomes of this kind make one set
 _OR_UNKNOWN, _KNOWN, _UNKNOWN_ONLY = range(2 * _ONE_OF, 2 * _ONE_OF + 3)
 NO_CLASS = -1  # of a leaf in a tree that ranks rows
+
+# What a test says beyond its one number: the branch for unknown values, and then its set, if any.
+Side = Sequence[int] | None
+NO_SIDE = -1  # in place of that branch: an unknown value takes both
 
 _MAX_LISTED = 12
 
@@ -161,11 +162,6 @@ class Region(NamedTuple):
         return " and ".join(parts) or "always"
 
 
-# What a test says beyond its one number: the branch for unknown values, and then its set, if any.
-Side = Sequence[int] | None
-NO_SIDE = -1  # in place of that branch: an unknown value takes both
-
-
 @dataclass(frozen=True)
 class NodeTest(ABC):
     """The test at one node. Where a method takes `values`, they are those of its attribute."""
@@ -183,23 +179,6 @@ class NodeTest(ABC):
         unknown = {} if self.unknown is None else {"unknown": self.unknown}
         return self._json_fields(values) | unknown
 
-    def side(self, old: Values, new: Values) -> Side:
-        """Return the test's `Side` on another table, where its `old` values have become `new`."""
-        return None if self.unknown is None else (self.unknown,)
-
-    @abstractmethod
-    def branches(self, cells: "Array") -> "Array":
-        """Return the branch that each of some known cells takes."""
-
-    @abstractmethod
-    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
-        """Return the node's cut and branches on another table, for the kernels.
-
-        There its `old` values have become `new`, and its numbers are `levels`. The list gives the
-        old branch that each new one stands for, or -1 if there is none. The cut 0 with one branch
-        means that the test has nothing left to ask.
-        """
-
     @abstractmethod
     def _bounds(self, values: Values) -> list[Bounds]: ...
 
@@ -212,12 +191,6 @@ class Threshold(NodeTest):
     """A test of `<=` against `>`. At infinity, it can set just the unknown values apart."""
 
     threshold: float
-
-    def branches(self, cells: "Array") -> "Array":
-        return cells > self.threshold
-
-    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
-        return int(levels.searchsorted(levels.dtype.type(self.threshold), "right")), [0, 1]
 
     def _bounds(self, values: Values) -> list[Bounds]:
         if self.threshold == math.inf and self.unknown == 1:
@@ -234,14 +207,6 @@ class OneValue(NodeTest):
 
     value: int
 
-    def branches(self, cells: "Array") -> "Array":
-        is_other: Array = cells != self.value
-        return is_other
-
-    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
-        value = self.to_json(old)["value"]
-        return (-new.index(value) - 1, [0, 1]) if new and value in new else (0, [1])
-
     def _bounds(self, values: Values) -> list[Bounds]:
         return [Bounds(among=frozenset([self.value])), Bounds(excluded=frozenset([self.value]))]
 
@@ -255,19 +220,6 @@ class Among(NodeTest):
 
     members: frozenset[int]
 
-    def side(self, old: Values, new: Values) -> Side:
-        named = set(self.to_json(old)["values"])
-        members = (code for code, value in enumerate(new or ()) if value in named)
-        return NO_SIDE if self.unknown is None else self.unknown, *members
-
-    def branches(self, cells: "Array") -> "Array":
-        import numpy as np
-
-        return ~np.isin(cells.astype(np.intp), list(self.members))
-
-    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
-        return 1, [0, 1]
-
     def _bounds(self, values: Values) -> list[Bounds]:
         return [Bounds(among=self.members), Bounds(excluded=self.members)]
 
@@ -279,13 +231,6 @@ class Among(NodeTest):
 @dataclass(frozen=True)
 class EachValue(NodeTest):
     """A test with a branch for each value, as in C4.5."""
-
-    def branches(self, cells: "Array") -> "Array":
-        return cells
-
-    def coded(self, old: Values, new: Values, levels: "Array") -> tuple[int, list[int]]:
-        branches = {value: branch for branch, value in enumerate(old or ())}
-        return 1, [branches.get(value, -1) for value in new or ()] or [-1]
 
     def _bounds(self, values: Values) -> list[Bounds]:
         return [Bounds(among=frozenset([code])) for code in range(len(values or ()))]
@@ -299,9 +244,8 @@ def decode_test(
 ) -> NodeTest:
     """Build a test from a node's stored number, which is a threshold or a value, and its side."""
     if side and values is not None:
-        return Among(
-            attribute, frozenset(side[1:]), unknown=None if side[0] == NO_SIDE else side[0]
-        )
+        unknown = None if side[0] == NO_SIDE else side[0]
+        return Among(attribute, frozenset(side[1:]), unknown=unknown)
     if number is None or math.isnan(number):
         return EachValue(attribute)
     if values is None:
@@ -320,9 +264,8 @@ def parse_test(attribute: int, values: Values, node: Mapping[str, Any]) -> NodeT
         return Threshold(attribute, threshold, unknown=unknown)
     if is_sided:
         codes = {value: code for code, value in enumerate(values)}
-        return Among(
-            attribute, frozenset(codes[value] for value in node["values"]), unknown=unknown
-        )
+        members = frozenset(codes[value] for value in node["values"])
+        return Among(attribute, members, unknown=unknown)
     if "value" in node:
         return OneValue(attribute, values.index(node["value"]))
     return EachValue(attribute)

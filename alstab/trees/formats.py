@@ -17,6 +17,9 @@ from alstab.trees.conditions import EachValue, NodeTest, OneValue, Threshold, pa
 from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import Tree
 
+# What a tree's column stands for: an attribute, and the index of one of its values or else -1.
+ColumnOrigin = tuple[int, int]
+
 _FORMS = (
     'A leaf is {"class"}. A test is {"attribute", "threshold", "children": [<=, >]} on a number, '
     'and {"attribute", "value", "children": [=, !=]} or {"attribute", "children": {value: tree}} '
@@ -28,9 +31,8 @@ def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
     """Return a tree in the form that `TreeClassifier.to_dict` describes."""
     built: list[dict[str, Any]] = [{} for _ in tree.nodes]
     # C4.5 shows its thresholds in single precision.
-    source = to_portable(
-        tree, table._replace(coded=table.coded._replace(originals=table.coded.levels))
-    )
+    rounded = table.coded._replace(originals=table.coded.levels)
+    source = to_portable(tree, table._replace(coded=rounded))
     for node, weights, test, below, entry in zip(
         tree.nodes, tree.class_weights, source.tests, source.children, built, strict=True
     ):
@@ -102,10 +104,6 @@ def _first_leaf(entry: Any) -> Any:
     while isinstance(entry, Mapping) and (below := entry.get("children")):
         entry = next(iter(below.values() if isinstance(below, Mapping) else below))
     return entry
-
-
-# What a tree's column stands for: an attribute, and the index of one of its values or else -1.
-ColumnOrigin = tuple[int, int]
 
 
 def from_one_hot(

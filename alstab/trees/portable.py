@@ -9,12 +9,25 @@ from alstab.arrays import Array
 from alstab.data.dataset import Attribute
 from alstab.errors import AlstabError
 from alstab.trees.coding import Coded, CodedTable, empty_coding, known_levels
-from alstab.trees.conditions import NO_CLASS, Bounds, NodeTest, Region, Threshold, decode_test
+from alstab.trees.conditions import (
+    NO_CLASS,
+    NO_SIDE,
+    Among,
+    Bounds,
+    NodeTest,
+    OneValue,
+    Region,
+    Side,
+    Threshold,
+    Values,
+    decode_test,
+)
 from alstab.trees.tree import (
     LEAF,
     NO_BRANCH,
     NODE,
     Tree,
+    child_slices,
     leaf_probabilities,
     pack_sides,
     stored_numbers,
@@ -114,12 +127,8 @@ class Portable:
             for child, part in zip(children, own, strict=True)
         }
 
-    def regions(self, value_counts: Sequence[int] = ()) -> dict[int, Region]:
-        """Return each leaf's region, from left to right.
-
-        `value_counts` gives the number of values of each attribute, for a tree that has no names.
-        """
-        counts = value_counts or [len(values or ()) for _, values in self.attributes]
+    def regions(self) -> dict[int, Region]:
+        """Return each leaf's region, from left to right."""
         found, pending = {}, [(0, dict[int, Bounds]())]
         while pending:
             node, path = pending.pop()
@@ -128,13 +137,13 @@ class Portable:
                 conditions = (one for at in sorted(path) for one in path[at].conditions(at))
                 found[node] = Region(code, tuple(conditions))
                 continue
-            count = counts[place := test.attribute]
-            branches = zip(self.children[node], test.bounds([""] * count), strict=True)
+            values = self.attributes[place := test.attribute].values or ()
+            branches = zip(self.children[node], test.bounds(values), strict=True)
             for child, bounds in reversed(list(branches)):
                 bounds = path[place] & bounds if place in path else bounds
-                leaves_one = bounds.among is None and 0 < len(bounds.excluded) == count - 1
+                leaves_one = bounds.among is None and 0 < len(bounds.excluded) == len(values) - 1
                 if leaves_one and self.ranks is None:  # a risk tree's `!=` also takes new values
-                    bounds = bounds._replace(among=frozenset(range(count)) - bounds.excluded)
+                    bounds = bounds._replace(among=frozenset(range(len(values))) - bounds.excluded)
                 if child >= 0:
                     pending.append((child, path | {place: bounds}))
         return found
@@ -151,13 +160,11 @@ class Portable:
         is_known = ~np.isnan(column)
         if test.unknown is not None:
             reached[:] = self.children[node][test.unknown]
-        branches = test.branches(column[is_known]).astype(np.intp)
+        branches = _branches(test, column[is_known]).astype(np.intp)
         reached[is_known] = np.take(self.children[node], branches)
         if len(self.children[node]) == 2:  # the usual case needs no sort
-            parts = {
-                child: np.flatnonzero(reached == child) for child in (-1, *self.children[node])
-            }
-            return {child: own for child, own in parts.items() if len(own)}
+            parts = ((one, np.flatnonzero(reached == one)) for one in (-1, *self.children[node]))
+            return {child: own for child, own in parts if len(own)}
         order = reached.argsort(kind="stable")
         children, starts = np.unique(reached[order], return_index=True)
         return dict(zip(children.tolist(), np.split(order, starts[1:]), strict=False))
@@ -165,15 +172,10 @@ class Portable:
 
 def to_portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
     """Return the portable form of a tree that was grown on `labelled` rows of `table`."""
-    data, attributes, classes = table.coded, table.attributes, table.classes
-    nodes = tree.nodes
+    nodes, attributes, sides = tree.nodes, table.attributes, unpack_sides(tree)
     places = np.where(nodes["attribute"] == NO_BRANCH, -1, np.arange(len(nodes))).tolist()
-    children = [
-        places[first : first + count]
-        for first, count in zip(nodes["first_child"], nodes["branches"], strict=True)
-    ]
-    numbers = stored_numbers(tree, thresholds(tree, data)).tolist()
-    sides = unpack_sides(tree)
+    children = [places[below] for below in child_slices(nodes)]
+    numbers = stored_numbers(tree, thresholds(tree, table.coded)).tolist()
     tests = [
         decode_test(place, attributes[place].values, number, side) if below else None
         for place, number, side, below in zip(
@@ -181,12 +183,13 @@ def to_portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
         )
     ]
     by_node = nodes["predicted"], tree.class_weights, tree.fallbacks, tree.ranks
-    return Portable(attributes, classes, labelled, children, tests, *by_node)
+    return Portable(attributes, table.classes, labelled, children, tests, *by_node)
 
 
 def unnamed_portable(tree: Tree, data: Coded) -> Portable:
     """Return a tree's portable form, with no names for its columns, values and classes."""
-    attributes = [Attribute("", () if is_nominal else None) for is_nominal in data.is_nominal]
+    counts = zip(data.is_nominal, (np.diff(data.first_level) - 1).tolist(), strict=True)
+    attributes = [Attribute("", ("",) * count if nominal else None) for nominal, count in counts]
     return to_portable(tree, CodedTable(data, np.empty(0), attributes, ()))
 
 
@@ -241,8 +244,8 @@ def reencode(source: Portable, table: CodedTable) -> Tree:
             if (place := places.get(attribute_key(old_attribute))) is None:
                 name = old_attribute.name
                 raise AlstabError(f"The column {name!r} is gone, or is now of another kind.")
-            values = attributes[place].values
-            cut, branches = test.coded(old_attribute.values, values, known_levels(data, place))
+            values, levels = attributes[place].values, known_levels(data, place)
+            cut, branches, side = _reencode_test(test, old_attribute.values, values, levels)
             children = [source.children[old][one] if one >= 0 else -1 for one in branches]
             if cut or len(children) > 1:
                 break
@@ -252,7 +255,7 @@ def reencode(source: Portable, table: CodedTable) -> Tree:
         records.append((kind, cut, len(order), len(children), label, label, 0, 0))
         cuts.append(test.threshold if isinstance(test, Threshold) else np.nan)
         olds.append(old)
-        sides.append(test.side(old_attribute.values, values) if test else None)
+        sides.append(side if test else None)
         order += children
     nodes, sources, reached = np.array(records, dtype=NODE), np.array(olds), np.array(order)
     weights = np.zeros((len(nodes), len(classes)), dtype=np.float32)
@@ -262,3 +265,35 @@ def reencode(source: Portable, table: CodedTable) -> Tree:
     fallbacks = None if source.fallbacks is None else source.fallbacks[reached] & (reached >= 0)
     ranks = None if source.ranks is None else int(codes[source.ranks])
     return Tree(nodes, weights, np.array(cuts, np.float64), fallbacks, pack_sides(sides), ranks)
+
+
+def _reencode_test(
+    test: NodeTest, old: Values, new: Values, levels: Array
+) -> tuple[int, list[int], Side]:
+    """Return a test's cut, branches and side, as a `Tree` on another table holds them.
+
+    There its attribute's `old` values have become `new`, and its numbers are `levels`. The list
+    gives the old branch that each new one stands for, or -1 if there is none. The cut 0 with one
+    branch means that the test has nothing left to ask.
+    """
+    old, new, side = old or (), new or (), None if test.unknown is None else (test.unknown,)
+    if isinstance(test, Threshold):
+        return int(levels.searchsorted(levels.dtype.type(test.threshold), "right")), [0, 1], side
+    if isinstance(test, OneValue):
+        value = old[test.value]
+        return (-new.index(value) - 1, [0, 1], side) if value in new else (0, [1], side)
+    if isinstance(test, Among):
+        named = {old[code] for code in test.members}
+        members = (code for code, value in enumerate(new) if value in named)
+        return 1, [0, 1], (*(side or (NO_SIDE,)), *members)
+    branches = {value: branch for branch, value in enumerate(old)}
+    return 1, [branches.get(value, -1) for value in new] or [-1], side
+
+
+def _branches(test: NodeTest, cells: Array) -> Array:
+    """Return the branch that each of some known cells takes."""
+    if isinstance(test, Threshold):
+        return cells > test.threshold
+    if isinstance(test, Among):
+        return ~np.isin(cells.astype(np.intp), list(test.members))
+    return cells != test.value if isinstance(test, OneValue) else cells

@@ -13,6 +13,8 @@ from alstab.trees.conditions import Side
 LEAF = -1
 # In a tree grown on other data: a nominal value that it never met.
 NO_BRANCH = -2
+# At this likelihood-ratio statistic per degree of freedom, a child's risk is shrunk half way.
+_HALF_WEIGHT_STATISTIC = 6.0
 
 NODE = np.dtype(
     [
@@ -44,9 +46,62 @@ class Tree(NamedTuple):
     ranks: int | None = None
 
 
+class Grower(Protocol):
+    """Grows any number of trees on rows of one coded table. Use one per thread."""
+
+    data: Coded
+
+    def fit(
+        self,
+        rows: Array,
+        weights: Array | None = None,
+        *,
+        pool: Array | None = None,
+        previous: Tree | None = None,
+        seed: int = 0,
+    ) -> Tree:
+        """Grow a tree on `rows`, which are indexes into `data`. It reads no others but the pool.
+
+        `weights` has one for each of `rows`: 1 by default, and 0 leaves the row out. `pool` lists
+        rows whose labels must not be read. `previous` is the run's last tree, which a learner may
+        update. `seed` is for every random choice.
+        """
+        ...
+
+
 def link_breadth_first(nodes: Array, root_count: int = 1) -> None:
     """Set `first_child` in nodes that lie in breadth-first order."""
     nodes["first_child"] = root_count + nodes["branches"].cumsum() - nodes["branches"]
+
+
+def child_slices(nodes: Array) -> list[slice]:
+    """Return, for each node, where its children lie."""
+    links = zip(nodes["first_child"].tolist(), nodes["branches"].tolist(), strict=True)
+    return [slice(first, first + count) for first, count in links]
+
+
+def child_indexes(nodes: Array) -> Array:
+    """Return the indexes of all the children of `nodes` in one array, in order."""
+    branches = nodes["branches"]
+    offsets = nodes["first_child"] - (branches.cumsum() - branches)
+    indexes: Array = offsets.repeat(branches) + np.arange(branches.sum())
+    return indexes
+
+
+def parents_of(nodes: Array) -> Array:
+    """Return the index of each node's parent. The root is its own."""
+    parents = np.zeros(len(nodes), dtype=np.intp)
+    parents[child_indexes(nodes)] = np.arange(len(nodes)).repeat(nodes["branches"])
+    return parents
+
+
+def list_reachable(nodes: Array, replacements: Array) -> Array:
+    """List a tree's nodes breadth first, with the node `replacements[i]` in place of each i."""
+    firsts, counts = nodes["first_child"].tolist(), nodes["branches"].tolist()
+    new, order = replacements.tolist(), replacements[:1].tolist()
+    for node in order:  # grows as it is read
+        order += new[firsts[node] : firsts[node] + counts[node]]
+    return np.array(order)
 
 
 def pack_sides(sides: Sequence[Side]) -> Array | None:
@@ -118,10 +173,6 @@ def in_full_precision(tree: Tree, data: Coded) -> Tree:
     return tree._replace(thresholds=raised)
 
 
-# At this likelihood-ratio statistic per degree of freedom, a child's risk is shrunk half way.
-_HALF_WEIGHT_STATISTIC = 6.0
-
-
 def shrunk_risks(
     children: Sequence[Sequence[int]],
     sizes: Array,
@@ -140,14 +191,10 @@ def shrunk_risks(
         risks[below], filled = risks[node], [child for child in below if sizes[child]]
         if len(filled) > 1:
             statistic = max(deviances[node] - sum(deviances[child] for child in filled), 0)
-            prior = (
-                _HALF_WEIGHT_STATISTIC
-                * (len(filled) - 1)
-                * (1 if design_effects is None else design_effects[node])
-            )
-            risks[filled] += (
-                (positives[filled] / sizes[filled] - risks[node]) * statistic / (statistic + prior)
-            )
+            effect = 1 if design_effects is None else design_effects[node]
+            prior = _HALF_WEIGHT_STATISTIC * (len(filled) - 1) * effect
+            gaps = positives[filled] / sizes[filled] - risks[node]
+            risks[filled] += gaps * statistic / (statistic + prior)
     return risks
 
 
@@ -156,26 +203,3 @@ def deviance(size: float, positives: float) -> float:
     return -2 * sum(
         count * math.log(count / size) for count in (positives, size - positives) if count > 0
     )
-
-
-class Grower(Protocol):
-    """Grows any number of trees on rows of one coded table. Use one per thread."""
-
-    data: Coded
-
-    def fit(
-        self,
-        rows: Array,
-        weights: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
-    ) -> Tree:
-        """Grow a tree on `rows`, which are indexes into `data`. It reads no others but the pool.
-
-        `weights` has one for each of `rows`: 1 by default, and 0 leaves the row out. `pool` lists
-        rows whose labels must not be read. `previous` is the run's last tree, which a learner may
-        update. `seed` is for every random choice.
-        """
-        ...

@@ -4,7 +4,7 @@ import numpy as np
 
 from alstab.kernels import compiling, predict
 from alstab.kernels.c45 import grower
-from alstab.kernels.warmup import COMPILING, warm_up
+from alstab.learners.precompile import COMPILING, compile_lock
 
 
 def test_a_kernels_cache_follows_what_it_calls_and_nothing_else():
@@ -20,7 +20,8 @@ def test_a_trial_is_announced_once_and_only_if_it_compiles():
     first, second = (compiling.numba.njit(lambda values: values[0]) for _ in range(2))
     heard = []
     for _ in range(2):
-        warm_up(heard.append, lambda: (first(np.ones(1)), second(np.ones(1))))
+        with compile_lock(heard.append):
+            assert first(np.ones(1)) == second(np.ones(1))
     assert heard == [COMPILING]
 
 

@@ -85,11 +85,9 @@ def _round_quantiles(values: Array, cumulative: Array, bins: int, output: Array)
     count = low = 0
     for high in range(1, len(values)):
         total = cumulative[-1]
-        is_infinite = math.isinf(values[low]) or (
-            high == len(values) - 2 and math.isinf(values[-1])
-        )
+        is_before_infinity = high == len(values) - 2 and math.isinf(values[-1])
         is_new_quantile = int(cumulative[high] / total * bins) > int(cumulative[low] / total * bins)
-        if len(values) <= bins or is_new_quantile or is_infinite:
+        if len(values) <= bins or is_new_quantile or is_before_infinity or math.isinf(values[low]):
             threshold, step = _roundest(values[low], values[high])
             near = _cumulative_weight(values, cumulative, threshold + step)
             near -= _cumulative_weight(values, cumulative, threshold - step)
@@ -103,11 +101,8 @@ def _round_quantiles(values: Array, cumulative: Array, bins: int, output: Array)
 @inline
 def _cumulative_weight(values: Array, cumulative: Array, limit: float) -> float:
     """Return the weight of the values that are at most `limit`."""
-    low, high = 0, len(values)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] <= limit else (low, middle)
-    return float(cumulative[low - 1]) if low else 0.0
+    count = np.searchsorted(values, limit, side="right")
+    return float(cumulative[count - 1]) if count else 0.0
 
 
 @inline

@@ -4,7 +4,6 @@ Costs are in errors. `sigma` is the standard error of the whole tree's count of 
 """
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from alstab.arrays import Array, hash_combine
 from alstab.kernels.compiling import inline, kernel
 from alstab.kernels.nodes import branch_taken
 from alstab.kernels.stable.search import Level, SearchSpace, allocate_histogram, find_splits
-from alstab.trees.tree import LEAF, NODE, link_breadth_first
+from alstab.trees.tree import LEAF, NODE, child_indexes, link_breadth_first, list_reachable
 
 # `fraction` is how much of its row a case is, after the tests that the row has no value for.
 CASE = np.dtype(
@@ -35,7 +34,7 @@ class Subtrees(NamedTuple):
     nodes: Array  # (nodes,) of NODE, with cuts in bins
     counts: Array  # (nodes, classes): the weight of the cases
     depths: Array  # (nodes,): in the whole tree
-    design_effects: Array  # (nodes,): that of each node's test
+    error_factors: Array  # (nodes,): the root of its test's design effect, which scales `sigma`
 
 
 # Sending cases down a tree
@@ -153,8 +152,19 @@ def _append_case(
 
 
 def grow_tree(space: SearchSpace, root: Level) -> Subtrees:
-    """Grow an unpruned tree."""
-    return _grow_subtrees(space, root, 0, np.zeros((1, len(space.bins))))
+    """Grow a tree. Pruning keeps a test if the errors that it saves outweigh its instability."""
+    tree = _grow_subtrees(space, root, 0, np.zeros((1, len(space.bins))))
+    if not space.prunes:
+        return tree
+    sigma = _standard_error(space, tree)
+    leaf_costs = _leaf_costs(space, tree.counts, sigma)
+    test_costs = _test_costs(space, tree, sigma)
+    cluster_costs = _cluster_costs(space, tree, sigma)
+    for discount in _DISCOUNTS:
+        _, is_test = min_cost_pruning(tree.nodes, leaf_costs, discount * test_costs + cluster_costs)
+        if is_test[0]:
+            break
+    return _extract_tree(tree, is_test, np.arange(len(is_test)))
 
 
 def _grow_subtrees(
@@ -188,8 +198,8 @@ def _grow_subtrees(
 
 
 def _level_subtrees(space: SearchSpace, level: Level, nodes: Array, depth: int) -> Subtrees:
-    effects = level.design_effects(space, nodes).astype(np.float32)
-    return Subtrees(nodes, level.counts, np.full(len(nodes), depth), effects)
+    factors = np.sqrt(level.design_effects(space, nodes).astype(np.float32), dtype=np.float64)
+    return Subtrees(nodes, level.counts, np.full(len(nodes), depth), factors)
 
 
 def _concatenate(parts: list[Subtrees]) -> Subtrees:
@@ -200,19 +210,6 @@ def _concatenate(parts: list[Subtrees]) -> Subtrees:
 
 
 # Pruning
-
-
-def prune_tree(space: SearchSpace, tree: Subtrees) -> Subtrees:
-    """Keep a test only if the errors that it saves outweigh the stability that it costs."""
-    sigma = _standard_error(space, tree)
-    leaf_costs = _leaf_costs(space, tree.counts, sigma)
-    test_costs = _test_costs(space, tree, sigma)
-    cluster_costs = _cluster_costs(space, tree, sigma)
-    for discount in _DISCOUNTS:
-        _, is_test = min_cost_pruning(tree.nodes, leaf_costs, discount * test_costs + cluster_costs)
-        if is_test[0]:
-            break
-    return _extract_tree(tree, is_test, np.arange(len(is_test)))
 
 
 def min_cost_pruning(nodes: Array, leaf_costs: Array, test_costs: Array) -> tuple[Array, Array]:
@@ -267,15 +264,10 @@ def _test_costs(space: SearchSpace, trees: Subtrees, sigma: float) -> Array:
 
 def _cluster_costs(space: SearchSpace, trees: Subtrees, sigma: float) -> Array:
     """Return what each test costs more in clustered rows, where a leaf must save more rows."""
-    factors = _standard_error_factors(trees)
+    factors = trees.error_factors
     costs: Array = factors**2 - 1 + space.penalties.leaf * sigma * (factors - 1)
     costs *= space.penalties.clustering * space.row_weights.max()
     return costs
-
-
-def _standard_error_factors(trees: Subtrees) -> Array:
-    factors: Array = np.sqrt(trees.design_effects, dtype=np.float64)
-    return factors
 
 
 def _extract_tree(trees: Subtrees, is_test: Array, replacements: Array) -> Subtrees:
@@ -283,29 +275,14 @@ def _extract_tree(trees: Subtrees, is_test: Array, replacements: Array) -> Subtr
 
     A node becomes a leaf unless it `is_test`.
     """
-    order = np.empty(len(is_test), dtype=np.int64)
-    order = order[: _list_reachable(trees.nodes, is_test, replacements, order)]
+    trees.nodes["branches"] *= is_test
+    order = list_reachable(trees.nodes, replacements)
     tree = Subtrees(*(part.take(order, axis=0) for part in trees))
     nodes = tree.nodes
     is_pruned = ~is_test[order] & (nodes["attribute"] >= 0)
-    nodes["attribute"][is_pruned] = LEAF
-    nodes["cut"][is_pruned] = nodes["branches"][is_pruned] = 0
+    nodes["attribute"][is_pruned], nodes["cut"][is_pruned] = LEAF, 0
     link_breadth_first(nodes)
     return tree
-
-
-@kernel
-def _list_reachable(nodes: Array, is_test: Array, replacements: Array, order: Array) -> int:
-    order[0] = replacements[0]
-    listed, count = 0, 1
-    while listed < count:
-        node = nodes[order[listed]]
-        if is_test[order[listed]]:
-            for child in range(node.first_child, node.first_child + node.branches):
-                order[count] = replacements[child]
-                count += 1
-        listed += 1
-    return count
 
 
 # Updating
@@ -341,7 +318,7 @@ def update_tree(space: SearchSpace, root: Level, old_nodes: Array) -> Subtrees:
         new_costs, new_errors, is_new_test = _prune_regrown(space, regrown, width, sigma)
         is_new_leaf = ~is_new_test[:width]
         is_rebuilt = (old.nodes["branches"] > 0) & ~is_new_leaf
-        factors = _standard_error_factors(regrown)[:width]
+        factors = regrown.error_factors[:width]
         rebuild_costs = penalties.rebuild * sigma * np.sqrt(rule_shares) * factors
         is_replaced = new_costs + is_rebuilt * rebuild_costs < old_costs
         # To be smaller is not enough, unless the old tests have come to save next to nothing.
@@ -359,41 +336,25 @@ def update_tree(space: SearchSpace, root: Level, old_nodes: Array) -> Subtrees:
 
 
 def _regrow_every_node(
-    space: SearchSpace, root: Level, old_nodes: Array
+    space: SearchSpace, level: Level, old_nodes: Array
 ) -> tuple[list[Subtrees], list[Subtrees]]:
     """Return two lists by depth: the old nodes with their cases, and subtrees grown from those."""
     old_levels, regrown_levels = [], []
     ancestor_scores, cache = np.zeros((1, len(space.bins))), dict[int, Array]()
-    for depth, (level, nodes) in enumerate(_old_levels(space, root, old_nodes)):
+    nodes, depth = old_nodes.take([0]), 0
+    while len(nodes):
+        for index in np.flatnonzero(nodes["branches"]):
+            rows = level.cases["row"][level.starts[index] : level.starts[index + 1]]
+            if not space.bins[nodes["attribute"][index], rows].any():  # no row can answer the test
+                nodes["branches"][index] = 0
         old_levels.append(_level_subtrees(space, level, nodes, depth))
         is_regrown = depth < _ALWAYS_REGROWN_DEPTH or depth.bit_count() == 1
         may_grow = is_regrown | (nodes["branches"] == 0)
         regrown_levels.append(_grow_subtrees(space, level, depth, ancestor_scores, may_grow, cache))
         ancestor_scores = ancestor_scores.repeat(nodes["branches"], axis=0)
+        level, depth = next_level(space, level, nodes), depth + 1
+        nodes = old_nodes.take(child_indexes(nodes))
     return old_levels, regrown_levels
-
-
-def _old_levels(
-    space: SearchSpace, level: Level, old_nodes: Array
-) -> Iterator[tuple[Level, Array]]:
-    """Yield the cases and the old nodes of each depth. A test that no row can answer is dropped."""
-    indexes = np.zeros(1, dtype=np.int64)
-    while len(indexes):
-        nodes = old_nodes.take(indexes)
-        for index in np.flatnonzero(nodes["branches"]):
-            rows = level.cases["row"][level.starts[index] : level.starts[index + 1]]
-            if not space.bins[nodes["attribute"][index], rows].any():
-                nodes["branches"][index] = 0
-        yield level, nodes
-        level, indexes = next_level(space, level, nodes), child_indexes(nodes)
-
-
-def child_indexes(nodes: Array) -> Array:
-    """Return the indexes of all the children of `nodes`, in order."""
-    branches = nodes["branches"]
-    offsets = nodes["first_child"] - (branches.cumsum() - branches)
-    indexes: Array = np.repeat(offsets, branches) + np.arange(branches.sum())
-    return indexes
 
 
 def _subtree_sums(nodes: Array, leaf_values: Array, child_values: Array) -> Array:
@@ -409,7 +370,7 @@ def _prune_regrown(
     """Return the cost and the errors of each pruned subtree, and which of all nodes stay tests."""
     leaf_errors = _leaf_errors(space, trees.counts)
     test_costs = _test_costs(space, trees, sigma) + _cluster_costs(space, trees, sigma)
-    test_costs += space.penalties.new_test * np.sqrt(leaf_errors) * _standard_error_factors(trees)
+    test_costs += space.penalties.new_test * np.sqrt(leaf_errors) * trees.error_factors
     leaf_costs = _leaf_costs(space, trees.counts, sigma)
     costs, is_test = min_cost_pruning(trees.nodes, leaf_costs, test_costs)
     # Infinite costs force the same pruning again, which then adds up the errors alone.

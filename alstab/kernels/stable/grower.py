@@ -11,7 +11,7 @@ from alstab.errors import AlstabError, unknown_name
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.committees import Member, count_votes
 from alstab.kernels.stable import binning
-from alstab.kernels.stable.builder import grow_tree, prune_tree, root_level, update_tree
+from alstab.kernels.stable.builder import grow_tree, root_level, update_tree
 from alstab.kernels.stable.search import Level, Penalties, SearchSpace
 from alstab.trees.coding import Coded, CodedTable
 from alstab.trees.options import TreeOptions
@@ -122,11 +122,7 @@ class StableGrower:
 
     def _build(self, space: SearchSpace, root: Level, old: Tree | None) -> Tree:
         """Return a tree whose cuts are in bins, as those of `old` are. `RiskGrower` has its own."""
-        if old:
-            tree = update_tree(space, root, old.nodes)
-        else:
-            tree = grow_tree(space, root)
-            tree = prune_tree(space, tree) if self.prune else tree
+        tree = update_tree(space, root, old.nodes) if old else grow_tree(space, root)
         return Tree(tree.nodes, tree.counts)
 
 

@@ -4,12 +4,12 @@ It uses the stable search, but is pruned by the likelihood-ratio statistic G and
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alstab.arrays import Array
-from alstab.kernels.stable.builder import child_indexes, next_level
+from alstab.kernels.stable.builder import next_level
 from alstab.kernels.stable.grower import StableGrower
 from alstab.kernels.stable.search import (
     Level,
@@ -24,6 +24,8 @@ from alstab.trees.tree import (
     LEAF,
     NODE,
     Tree,
+    child_indexes,
+    child_slices,
     deviance,
     link_breadth_first,
     pack_sides,
@@ -82,13 +84,7 @@ class RiskGrower(StableGrower):
     max_leaves: int = DEFAULT_MAX_LEAVES
 
     def fit(
-        self,
-        rows: Array,
-        weights: Array | None = None,
-        *,
-        pool: Array | None = None,
-        previous: Tree | None = None,
-        seed: int = 0,
+        self, rows: Array, weights: Array | None = None, *, previous: Tree | None = None, **_: Any
     ) -> Tree:
         """See `Grower.fit`. It ignores the pool, since a forest's votes would pass for risks."""
         is_risk_tree = previous is not None and previous.ranks is not None
@@ -110,9 +106,12 @@ class RiskGrower(StableGrower):
         nodes["cut"] = [test.cut if test else 0 for test in tests]
         nodes["branches"] = 2 * (nodes["attribute"] != LEAF)
         link_breadth_first(nodes)
-        if has_two_classes:
+        if has_two_classes:  # each node's share of positives becomes its shrunk risk
             effects = np.array([test.design_effect if test else 1 for test in tests])
-            _shrink_counts(nodes, counts, self.positive, effects)
+            sizes, positive = counts.sum(axis=1), self.positive
+            children = [range(len(nodes))[below] for below in child_slices(nodes)]
+            risks = shrunk_risks(children, sizes, counts[:, positive], effects)
+            counts[:, positive], counts[:, 1 - positive] = sizes * risks, sizes * (1 - risks)
         sides = pack_sides([_stored_side(space, test) if test else None for test in tests])
         return Tree(nodes, counts, sides=sides, ranks=self.positive)
 
@@ -124,15 +123,6 @@ def _stored_side(space: SearchSpace, test: _Test) -> Side:
         return None
     members = np.flatnonzero(test.sides[1 : 1 + value_count] == 0).tolist()
     return int(test.sides[0]) if test.routes_unknown else NO_SIDE, *members
-
-
-def _shrink_counts(nodes: Array, counts: Array, positive: int, design_effects: Array) -> None:
-    """Change `counts`, which is (nodes, 2), so that each node's share of positives is its risk."""
-    links = nodes[["first_child", "branches"]].tolist()
-    children = [range(first, first + branches) for first, branches in links]
-    sizes = counts.sum(axis=1)
-    risks = shrunk_risks(children, sizes, counts[:, positive], design_effects)
-    counts[:, positive], counts[:, 1 - positive] = sizes * risks, sizes * (1 - risks)
 
 
 def _grow_subtrees(

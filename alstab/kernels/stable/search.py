@@ -113,12 +113,17 @@ class Histogram(NamedTuple):
     set_corrections: Array  # (attributes,): likewise
 
 
-class _NodeTotals(NamedTuple):
-    """Sums over a node's cases that have a known value of one attribute."""
+class _Column(NamedTuple):
+    """One attribute at one node, once its cases are counted into the `Histogram`."""
 
-    weight: float  # with the class factors
-    size: float  # without them, as `min_cases` counts
-    impurity: float  # entropy times `weight`
+    attribute: int
+    classes: Array  # those at the node
+    filled: int  # how many bins of known values have a case
+    share: float  # the node's, of all the rows
+    design_effect: float
+    weight: float  # of the cases with a known value, times the class factors
+    size: float  # the same without the factors, as `min_cases` counts
+    impurity: float  # their entropy times `weight`
 
 
 def allocate_histogram(space: SearchSpace) -> Histogram:
@@ -188,12 +193,12 @@ def _search_level(
         cases = level.cases[level.starts[index] : level.starts[index + 1]]
         scores, cuts, top = scores_and_cuts[slot, 0], scores_and_cuts[slot, 1], _NO_SCORE
         for attribute in range(len(space.bins)):
-            design_effect = 1 + level.cluster_inflation[index] * space.attribute_icc[attribute]
             if math.isnan(scores[attribute]):
-                score, cut = _best_test(
-                    space, histogram, cases, counts, classes, attribute, share, design_effect
-                )
-                scores[attribute], cuts[attribute] = score, cut
+                effect = 1 + level.cluster_inflation[index] * space.attribute_icc[attribute]
+                filled = _fill_histogram(space, histogram, cases, classes, attribute)
+                known, size, impurity = _sum_known(space, histogram, counts, classes)
+                column = _Column(attribute, classes, filled, share, effect, known, size, impurity)
+                scores[attribute], cuts[attribute] = _best_test(space, histogram, column, counts)
             top = max(top, scores[attribute])
         if top > _NO_SCORE:
             chosen = _choose_attribute(space, scores, top, share, ancestor_scores[index])
@@ -226,32 +231,21 @@ def _choose_attribute(
 
 @inline
 def _best_test(
-    space: SearchSpace,
-    histogram: Histogram,
-    cases: Array,
-    counts: Array,
-    classes: Array,
-    attribute: int,
-    share: float,
-    design_effect: float,
+    space: SearchSpace, histogram: Histogram, column: _Column, counts: Array
 ) -> tuple[float, int]:
-    """Return the score and the cut of one attribute's best test, at a node with `share` of rows."""
-    filled = _fill_histogram(space, histogram, cases, classes, attribute)
-    totals = _sum_known(space, histogram, counts, classes)
+    """Return the score and the cut of one attribute's best test, and clear the histogram."""
     if space.risk_class != _NO_RISK_CLASS:
-        best = _best_risk_test(space, histogram, counts, attribute, filled, share, design_effect)
-    elif filled < 2:
+        best = _best_risk_test(space, histogram, column, counts)
+    elif column.filled < 2:
         best = _NO_SCORE, 0
-    elif space.value_counts[attribute]:
-        best = _best_value(space, histogram, classes, attribute, filled, totals, design_effect)
+    elif space.value_counts[column.attribute]:
+        best = _best_value(space, histogram, column)
     else:
-        best = _best_threshold(
-            space, histogram, classes, attribute, filled, totals, share, design_effect
-        )
-    histogram.filled[filled] = 0  # the bin of unknown values is cleared too
-    for code in histogram.filled[: filled + 1]:
+        best = _best_threshold(space, histogram, column)
+    histogram.filled[column.filled] = 0  # the bin of unknown values is cleared too
+    for code in histogram.filled[: column.filled + 1]:
         histogram.by_bin[code] = 0
-        for label in classes:
+        for label in column.classes:
             histogram.by_class[code, label] = 0
     return best
 
@@ -261,12 +255,12 @@ def _fill_histogram(
     space: SearchSpace, histogram: Histogram, cases: Array, classes: Array, attribute: int
 ) -> int:
     """Count the cases by bin and class. Return how many bins of known values have a case."""
-    column, by_class, by_bin = space.bins[attribute], histogram.by_class, histogram.by_bin
+    bins, by_class, by_bin = space.bins[attribute], histogram.by_class, histogram.by_bin
     threshold_count = space.first_threshold[attribute + 1] - space.first_threshold[attribute]
     bin_count, filled = max(space.value_counts[attribute], threshold_count) + 2, 0
     if len(cases) < bin_count * len(classes):
         for case in cases:
-            case_bin = column[case.row]
+            case_bin = bins[case.row]
             if by_bin[case_bin] == 0 and case_bin != 0:
                 histogram.filled[filled] = case_bin
                 filled += 1
@@ -274,7 +268,7 @@ def _fill_histogram(
             by_class[case_bin, case.label] += case.weight
         return filled
     for case in cases:  # at a large node this loop is most of the work, so it does nothing else
-        by_class[column[case.row], case.label] += case.weight
+        by_class[bins[case.row], case.label] += case.weight
     for code in range(bin_count):
         for label in classes:
             by_bin[code] += by_class[code, label]
@@ -287,8 +281,8 @@ def _fill_histogram(
 @inline
 def _sum_known(
     space: SearchSpace, histogram: Histogram, counts: Array, classes: Array
-) -> _NodeTotals:
-    """Set the histogram's arrays by class as for an empty first branch, and return the totals."""
+) -> tuple[float, float, float]:
+    """Reset the histogram to an empty first branch, and return the last three of `_Column`."""
     weight = size = 0.0
     for label in classes:
         known = counts[label] - histogram.by_class[0, label]
@@ -300,7 +294,7 @@ def _sum_known(
     impurity = _x_log_x(weight)
     for label in classes:
         impurity -= histogram.entropy_terms[label]
-    return _NodeTotals(weight, size, impurity)
+    return weight, size, impurity
 
 
 @inline
@@ -309,9 +303,9 @@ def _x_log_x(x: float) -> float:
 
 
 @inline
-def _likelihood_ratio(totals: _NodeTotals, entropy_terms: float, left: float) -> float:
+def _likelihood_ratio(column: _Column, entropy_terms: float, left: float) -> float:
     """Return the uncorrected G of a test whose first branch has the weight `left`."""
-    return 2 * (totals.impurity + entropy_terms - _x_log_x(left) - _x_log_x(totals.weight - left))
+    return 2 * (column.impurity + entropy_terms - _x_log_x(left) - _x_log_x(column.weight - left))
 
 
 @inline
@@ -331,20 +325,12 @@ def _likelihood_ratio_bound(histogram: Histogram, classes: Array, left_share: fl
 
 
 @inline
-def _best_threshold(
-    space: SearchSpace,
-    histogram: Histogram,
-    classes: Array,
-    attribute: int,
-    filled: int,
-    totals: _NodeTotals,
-    share: float,
-    design_effect: float,
-) -> tuple[float, int]:
+def _best_threshold(space: SearchSpace, histogram: Histogram, column: _Column) -> tuple[float, int]:
     """Return the best score of a test `<=`, and the last bin of its first branch."""
-    fineness = space.fineness[space.first_threshold[attribute] :]
+    classes, filled, design_effect = column.classes, column.filled, column.design_effect
+    fineness = space.fineness[space.first_threshold[column.attribute] :]
     by_bin, terms = histogram.by_bin, histogram.entropy_terms
-    correction, inverse_weight = math.log(filled - 1), 1 / totals.weight
+    correction, inverse_weight = math.log(filled - 1), 1 / column.weight
     min_size = space.min_cases * design_effect - _TIE
     best, best_cut, left, left_size, code = _NO_SCORE, 0, 0.0, 0.0, 1
     while by_bin[code] == 0:
@@ -361,7 +347,7 @@ def _best_threshold(
         while by_bin[code] == 0:  # these thresholds all split the cases alike: take the roundest
             cut = code if fineness[code - 1] < fineness[cut - 1] else cut
             code += 1
-        penalty = share * space.penalties.fineness * fineness[cut - 1]
+        penalty = column.share * space.penalties.fineness * fineness[cut - 1]
         needed = (max(best + penalty, 0.0) ** 2 + correction) * design_effect
         if _likelihood_ratio_bound(histogram, classes, left * inverse_weight) < needed:
             continue
@@ -371,8 +357,8 @@ def _best_threshold(
                 in_left = histogram.left[label]
                 terms[label] = _x_log_x(in_left) + _x_log_x(histogram.known[label] - in_left)
             term_sum += terms[label]
-        statistic = _likelihood_ratio(totals, term_sum, left) / design_effect - correction
-        if statistic > _TIE and min(left_size, totals.size - left_size) > min_size:
+        statistic = _likelihood_ratio(column, term_sum, left) / design_effect - correction
+        if statistic > _TIE and min(left_size, column.size - left_size) > min_size:
             score = math.sqrt(statistic) - penalty
             if score > best + _TIE:
                 best, best_cut = score, cut
@@ -380,51 +366,39 @@ def _best_threshold(
 
 
 @inline
-def _best_value(
-    space: SearchSpace,
-    histogram: Histogram,
-    classes: Array,
-    attribute: int,
-    filled: int,
-    totals: _NodeTotals,
-    design_effect: float,
-) -> tuple[float, int]:
+def _best_value(space: SearchSpace, histogram: Histogram, column: _Column) -> tuple[float, int]:
     """Return the best score of a test `=` against `!=`, and its cut: the value's code, negated."""
+    classes, filled, design_effect = column.classes, column.filled, column.design_effect
     correction = math.log(filled) if filled > 2 else 0.0
     min_size = space.min_cases * design_effect - _TIE
     best, best_code = _NO_SCORE, 0
     for code in histogram.filled[:filled]:
-        if min(histogram.by_bin[code], totals.size - histogram.by_bin[code]) < min_size:
+        if min(histogram.by_bin[code], column.size - histogram.by_bin[code]) < min_size:
             continue
         left = term_sum = 0.0
         for label in classes:
             in_left = histogram.by_class[code, label] * space.class_factors[label]
             left += in_left
             term_sum += _x_log_x(in_left) + _x_log_x(histogram.known[label] - in_left)
-        statistic = _likelihood_ratio(totals, term_sum, left) / design_effect - correction
+        statistic = _likelihood_ratio(column, term_sum, left) / design_effect - correction
         if statistic > _TIE:
             score = math.sqrt(statistic)
             if score > best + _TIE or (score > best - _TIE and code < best_code):
                 best, best_code = score, code
     # An attribute of two values gets a branch for each, which reads better than `!=`.
-    return best, -best_code if space.value_counts[attribute] > 2 else 1
+    return best, -best_code if space.value_counts[column.attribute] > 2 else 1
 
 
 @inline
 def _best_risk_test(
-    space: SearchSpace,
-    histogram: Histogram,
-    counts: Array,
-    attribute: int,
-    filled: int,
-    share: float,
-    design_effect: float,
+    space: SearchSpace, histogram: Histogram, column: _Column, counts: Array
 ) -> tuple[float, int]:
     """Return the best score of a threshold or a set, and the last bin of its first branch.
 
     Both are a cut in an order of the bins: numbers ascend, and nominal values go by their risk.
     The branch of each bin, and that of unknown values, are left in `histogram.sides`.
     """
+    attribute, filled, design_effect = column.attribute, column.filled, column.design_effect
     order, by_bin = histogram.filled[:filled], histogram.by_bin
     by_class, risk_class = histogram.by_class, space.risk_class
     size, positives = counts[0] + counts[1], counts[risk_class]
@@ -461,7 +435,7 @@ def _best_risk_test(
             gain -= _binary_impurity(size - first, positives - first_positives)
             statistic = 2 * gain / design_effect - correction - is_switched * _RISKY_SIDE_PENALTY
             if statistic > _TIE and min(first, size - first) > min_size:
-                score = math.sqrt(statistic) - share * penalty
+                score = math.sqrt(statistic) - column.share * penalty
                 if score > best + _TIE:
                     best, best_count, best_cut, best_side = score, count, cut, side
                     histogram.set_corrections[attribute] = correction * is_nominal
