@@ -1,7 +1,7 @@
 """The stored tables. Users read the views over them, which alone are public.
 
 A study holds series: one method and criterion on one dataset. A series is computed a run at a
-time, and one run is a unit of work. The trees of a model are series too, of the study MODEL_STUDY.
+time, and stored_units lists the runs. A model's trees are series too, of the study MODEL_STUDY.
 
 Unique and foreign keys are declared here but not created: on the bulk tables they would triple the
 file, and DuckDB cannot migrate foreign keys. `check` verifies them, `remove` cascades along them,
@@ -37,6 +37,10 @@ class Bitmap(UserDefinedType[bytes]):
         return "BIT"
 
 
+def _table(name: str, *parts: Any) -> None:
+    Table(name, metadata, *parts)
+
+
 def _declared(constraint: Constraint) -> Constraint:
     return constraint.ddl_if(callable_=lambda *_, **__: False)
 
@@ -67,7 +71,7 @@ def _of_series() -> list[Any]:
     return _owner("stored_series", "series_id")
 
 
-def _of_unit() -> list[Any]:
+def _of_run() -> list[Any]:
     return [*_of_series(), _required("run", Integer), _refers_to("stored_units", "series_id run")]
 
 
@@ -115,16 +119,14 @@ def _score_columns() -> list[Any]:
     ]
 
 
-Table(
+_table(
     "stored_facts",  # about the file itself, such as which release wrote its views
-    metadata,
     _required("name", String),
     _required("value", String),
 )
 
-Table(
+_table(
     "stored_datasets",
-    metadata,
     _key("dataset_id"),
     _required("name", String),
     _required("digest", String),
@@ -145,9 +147,8 @@ Table(
     _unique("name"),
 )
 
-Table(
+_table(
     "stored_attributes",
-    metadata,
     *_of_dataset(),
     _required("position", Integer),  # from 0
     _required("name", String),
@@ -159,18 +160,16 @@ Table(
     _unique("dataset_id position"),
 )
 
-Table(
+_table(
     "stored_values",
-    metadata,
     *_of_dataset(),
     _required("position", Integer),
     _required("example", Integer),
     Column("value", Double),  # a number or a nominal value's index from 0; null if unknown
 )
 
-Table(
+_table(
     "stored_labels",
-    metadata,
     *_of_dataset(),
     _required("example", Integer),
     Column("class_code", Integer),  # from 0; null if the row awaits its label
@@ -179,9 +178,8 @@ Table(
     _unique("dataset_id example"),
 )
 
-Table(
+_table(
     "stored_studies",
-    metadata,
     _key("study_id"),
     _required("name", String),
     _required("kind", String),  # active, ensembles, resample, null, suggest, trees or scores
@@ -196,11 +194,10 @@ Table(
     _unique("name"),
 )
 
-Table(
+_table(
     # What the trees of one study are measured on, for one dataset. For a model that is its training
     # rows, counted from 0 through all its batches, and the dataset is the newest batch.
     "stored_splits",
-    metadata,
     *_of_study(),
     *_of_dataset(),
     _required("classes", ARRAY(String)),  # as the study sees them; class codes index this
@@ -214,9 +211,8 @@ Table(
     _refers_to("stored_series", "study_id dataset_id split"),
 )
 
-Table(
+_table(
     "stored_series",
-    metadata,
     _key("series_id"),
     *_of_study(),
     Column("dataset_id", Integer),  # null in a null study, which draws its own data
@@ -230,9 +226,8 @@ Table(
     _refers_to("stored_datasets", "dataset_id", "cascade"),
 )
 
-Table(
+_table(
     "stored_units",
-    metadata,
     *_of_series(),
     _required("run", Integer),
     Column("label", String),  # what the run stands for, such as a site or an imported tree's name
@@ -242,9 +237,8 @@ Table(
     _unique("series_id run"),
 )
 
-Table(
+_table(
     "stored_methods",  # what made a study's results
-    metadata,
     *_of_study(),
     _required("kind", String),  # sampler, learner, classifier, ensemble or perturbation
     _required("method", String),
@@ -260,27 +254,24 @@ Table(
     _unique("study_id kind method"),
 )
 
-Table(
-    "stored_timings",  # of an active study's units, in CPU seconds
-    metadata,
-    *_of_unit(),
+_table(
+    "stored_timings",  # of an active study's runs, in CPU seconds
+    *_of_run(),
     _required("choosing", Double),
     _required("training", Double),
     _unique("series_id run"),
 )
 
-Table(
+_table(
     "stored_chances",  # of a classifier in an active study, for the evaluation examples
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _required("iteration", Integer),
     _required("chances", ARRAY(Double)),  # one for each class; of two classes, for the second
     _unique("series_id run iteration"),
 )
 
-Table(
+_table(
     "stored_failures",
-    metadata,
     *_of_series(),
     _required("run", Integer),
     _required("cause", String),
@@ -289,10 +280,9 @@ Table(
     _unique("series_id run"),
 )
 
-Table(
+_table(
     "stored_trees",
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _serial("tree_id", BigInteger, "trees"),
     _required("iteration", Integer),
     _required("labelled", Integer),
@@ -310,10 +300,9 @@ Table(
     _unique("series_id run iteration"),
 )
 
-Table(
+_table(
     "stored_regions",  # shared by the trees of one run
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _serial("region_id", BigInteger, "regions"),
     _required("class_code", Integer),
     # One element per test, sorted by attribute and outcome.
@@ -329,10 +318,9 @@ Table(
     _unique("region_id"),
 )
 
-Table(
+_table(
     "stored_folds",  # of an ensemble study, where each run is one fold
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _required("scheme", String),  # 10-fold, 5x2 or forward
     _required("repetition", Integer),
     _required("fold", Integer),
@@ -344,19 +332,17 @@ Table(
     _unique("series_id run"),
 )
 
-Table(
+_table(
     "stored_documents",  # the tree of a round of `suggest`, as JSON, with all that it predicts by
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _required("document", String),
     _unique("series_id run"),
 )
 
-Table(
+_table(
     # Of a round of `suggest`: the tree that `fit` would keep, if it is another.
     "stored_kept_trees",
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _required("document", String),
     _required("leaves", Integer),
     Column("prevstab", Double),  # against the last round's, at epsilon 5
@@ -364,10 +350,9 @@ Table(
     _unique("series_id run"),
 )
 
-Table(
+_table(
     "stored_trial_folds",  # of a null study, where each run is one trial
-    metadata,
-    *_of_unit(),
+    *_of_run(),
     _required("advantage", Double),  # learner A's; 0 is the true null
     _required("scheme", String),
     _required("repetition", Integer),
@@ -378,9 +363,8 @@ Table(
     _unique("series_id run advantage scheme repetition fold"),
 )
 
-Table(
+_table(
     "stored_imported_scores",
-    metadata,
     *_of_study(),
     _required("dataset", String),
     _required("method", String),
@@ -391,9 +375,8 @@ Table(
     _unique("study_id dataset method repetition fold"),
 )
 
-Table(
+_table(
     "stored_typed_labels",  # those that `suggest --labels` took, which the user's table lacks
-    metadata,
     *_of_study(),
     _required("row_number", BigInteger),
     _required("cells", String),  # a JSON object by column, to know the row if it has moved
@@ -401,9 +384,8 @@ Table(
     _unique("study_id row_number cells"),
 )
 
-Table(
+_table(
     "stored_picks",  # the rows that `suggest` chose, other than at random
-    metadata,
     *_of_study(),
     _required("batch", Integer),  # from 1, in the order of asking
     _required("cells", String),  # a JSON object by column
@@ -411,9 +393,8 @@ Table(
     _unique("study_id cells"),
 )
 
-Table(
+_table(
     "stored_models",
-    metadata,
     _required("model", String),
     _required("version", Integer),
     _required("learner", String),
@@ -432,9 +413,8 @@ Table(
     _unique("model version"),
 )
 
-Table(
+_table(
     "stored_model_rules",
-    metadata,
     *_of_version(),
     _required("rule", Integer),
     _required("leaf", Integer),  # from 1: its place in the region_ids of the version's tree
@@ -445,9 +425,8 @@ Table(
     _unique("model version rule"),
 )
 
-Table(
+_table(
     "stored_model_indicators",  # facts of the training rows, against which drift is measured
-    metadata,
     *_of_version(),
     _required("kind", String),  # unknown, unseen, unusual or extreme of a column; or rule
     _required("subject", String),  # the column's name, or the rule's number
@@ -461,9 +440,8 @@ Table(
     _unique("model version kind subject"),
 )
 
-Table(
+_table(
     "stored_model_trials",  # counts of the out-of-fold predictions for its training rows
-    metadata,
     *_of_version(),
     # The fold model's training rows in the leaf that they reach, and how many have its class.
     _required("leaf_rows", Integer),
@@ -473,9 +451,8 @@ Table(
     Column("place", Double),
 )
 
-Table(
+_table(
     "stored_model_evaluations",  # later rows, predicted by the model itself
-    metadata,
     *_of_version(),
     _required("digest", String),  # of those rows
     _required("source", String),
@@ -494,26 +471,23 @@ Table(
     Column("has_cause", Boolean),
 )
 
-Table(
+_table(
     "stored_outputs",  # the files that alstab wrote for people to edit, which it may write again
-    metadata,
     _required("digest", String),
 )
 
 # The caches. SQL fills them from the tables above, and `alstab check` recomputes them.
 
-Table(
+_table(
     "cached_curves",
-    metadata,
     *_score_columns(),
     _required("iteration", Integer),
     _required("labelled", Integer),
     _unique("series_id statistic measure epsilon iteration"),
 )
 
-Table(
+_table(
     "cached_model_checks",  # the rows of the macro _checks
-    metadata,
     *_of_version(),
     _required("digest", String),
     _required("rule", Integer),  # 0 for the whole model
@@ -530,11 +504,10 @@ Table(
     Column("cause_rows", Double),
 )
 
-Table("cached_scores", metadata, *_score_columns(), _unique("series_id statistic measure epsilon"))
+_table("cached_scores", *_score_columns(), _unique("series_id statistic measure epsilon"))
 
-Table(
+_table(
     "cached_fold_scores",
-    metadata,
     *_of_series(),
     _required("scheme", String),
     _required("repetition", Integer),

@@ -21,51 +21,34 @@ from alstab.storage.connect import cut_short, not_a_warehouse
 from alstab.storage.sql import identifier, literal, scalar
 from alstab.version import __version__
 
+# Every Alembic revision, oldest first. Listed here so that a query need not import Alembic.
+REVISIONS = ["0001", "0002", "0003", "0004"]
+
+_HEADER_BYTES = 3 * 4096
 _FOLDER = Path(schema.__file__).parent / "sql"
 _GLOSSARY = _FOLDER / "columns.csv"
-_VIEW = re.compile(r"((?:^--.*\n)*)^create or replace view (\w+)", re.MULTILINE)
-_MACRO = re.compile(
-    r"((?:^--.*\n)*)^create or replace macro (\w+)\(((?s:.*?))\) as\b", re.MULTILINE
+_DEFINITION = re.compile(
+    r"((?:^--.*\n)*)^create or replace (view|macro) (\w+)\(?((?s:.*?))\)? as\b", re.MULTILINE
 )
-
-
-@cache
-def _script() -> str:
-    return "\n".join(path.read_text("utf-8") for path in sorted(_FOLDER.rglob("*.sql")))
-
-
-@cache
-def _view_comments() -> dict[str, str]:
-    return {name: _as_one_line(comment) for comment, name in _VIEW.findall(_script())}
-
-
-def _as_one_line(comment: str) -> str:
-    return " ".join(re.sub("(?m)^--", "", comment).split())
-
-
-@cache
-def _definitions_digest() -> str:
-    """Return a hash that changes whenever a view, a macro or a comment does."""
-    return hashlib.sha256((_script() + _GLOSSARY.read_text("utf-8")).encode()).hexdigest()[:16]
 
 
 def view_names() -> list[str]:
     """List the names of the public views."""
-    return sorted(_view_comments())
+    return sorted(_definitions("view"))
 
 
 def public_macros() -> dict[str, tuple[str, str]]:
     """Map each public macro to its parameters and its comment. One with no comment is private."""
     return {
-        name: (" ".join(parameters.split()), _as_one_line(comment).split("@")[0].strip())
-        for comment, name, parameters in _MACRO.findall(_script())
+        name: (parameters, comment.split("@")[0].strip())
+        for name, (parameters, comment) in _definitions("macro").items()
         if comment and not name.startswith("_")
     }
 
 
 def macro_names() -> list[str]:
     """List the names of the macros, public and private."""
-    return [name for _, name, _ in _MACRO.findall(_script())]
+    return list(_definitions("macro"))
 
 
 def released_names(revision: str) -> set[str]:
@@ -76,7 +59,7 @@ def released_names(revision: str) -> set[str]:
 
 
 def install_definitions(connection: DuckDBPyConnection) -> None:
-    """Create or replace every view and macro. Those that a user added are left alone."""
+    """Create or replace our views and macros, and record that this release wrote them."""
     connection.execute(_script())
     with _GLOSSARY.open(encoding="utf-8", newline="") as file:
         glossary = {row["column"]: row["meaning"] for row in csv.DictReader(file)}
@@ -88,7 +71,7 @@ def install_definitions(connection: DuckDBPyConnection) -> None:
         ).fetchall()
     )
     statements = []
-    for view, comment in _view_comments().items():
+    for view, (_, comment) in _definitions("view").items():
         grain, *entries = re.split(r"\s*@(\w+): ", comment)
         meanings = glossary | dict(zip(entries[::2], entries[1::2], strict=True))
         statements.append(f"comment on view {view} is {literal(grain.strip())}")
@@ -97,13 +80,12 @@ def install_definitions(connection: DuckDBPyConnection) -> None:
             for name in columns[view]
             if name in meanings
         ]
+    statements += [
+        "delete from stored_facts where name in ('release', 'definitions')",
+        f"insert into stored_facts values ('release', {literal(__version__)}),"
+        f" ('definitions', {literal(_definitions_digest())})",
+    ]
     connection.execute(";".join(statements))
-
-
-# Every Alembic revision, oldest first. Listed here so that a query need not import Alembic.
-REVISIONS = ["0001", "0002", "0003", "0004"]
-
-_HEADER_BYTES = 3 * 4096
 
 
 def require_intact(connection: DuckDBPyConnection, path: Path, *, thorough: bool) -> None:
@@ -151,13 +133,25 @@ def is_current(connection: DuckDBPyConnection, path: Path) -> bool:
     return found == REVISIONS[-1] and facts.get("definitions") == _definitions_digest()
 
 
-def stamp(connection: DuckDBPyConnection) -> None:
-    """Record that this release wrote the file's views."""
-    connection.execute(
-        "delete from stored_facts where name in ('release', 'definitions');"
-        f"insert into stored_facts values ('release', {literal(__version__)}),"
-        f" ('definitions', {literal(_definitions_digest())})"
-    )
+@cache
+def _script() -> str:
+    return "\n".join(path.read_text("utf-8") for path in sorted(_FOLDER.glob("*.sql")))
+
+
+@cache
+def _definitions(kind: str) -> dict[str, tuple[str, str]]:
+    """Map the name of each view, or each macro, to its parameters and its comment."""
+    return {
+        name: (" ".join(parameters.split()), " ".join(re.sub("(?m)^--", "", comment).split()))
+        for comment, its_kind, name, parameters in _DEFINITION.findall(_script())
+        if its_kind == kind
+    }
+
+
+@cache
+def _definitions_digest() -> str:
+    """Return a hash that changes whenever a view, a macro or a comment does."""
+    return hashlib.sha256((_script() + _GLOSSARY.read_text("utf-8")).encode()).hexdigest()[:16]
 
 
 def _parse_version(release: str) -> list[int]:

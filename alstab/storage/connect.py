@@ -22,7 +22,7 @@ from duckdb import DuckDBPyConnection
 
 from alstab.errors import AlstabError
 from alstab.storage.atomic import atomic_write
-from alstab.storage.sql import identifier, literal, scalar
+from alstab.storage.sql import database_path, identifier, literal, scalar
 from alstab.terminal import busy
 
 _CONFIG: dict[str, Any] = {
@@ -87,12 +87,83 @@ def connected(path: Path, *, read_only: bool, patience: float) -> Iterator[DuckD
             time.sleep(random.uniform(0.01, 0.1))
         if read_only:
             stack.enter_context(_interruptible(connection))
-        else:
-            _remove_abandoned_spills(file)
+        else:  # no other process has the file open, so any spill folder but ours is abandoned
+            spills = file.parent.glob(f"{glob.escape(file.name)}.tmp-[0-9]*-??????")
+            for folder in set(spills) - {_spill_folder(file)}:
+                shutil.rmtree(folder, ignore_errors=True)
         with access.opening:  # the threads share the settings
             _configure(connection)
         with busy("Querying the warehouse"):
             yield connection
+
+
+def is_shared(connection: DuckDBPyConnection) -> bool:
+    """Tell whether the user has the file open too, in this process. Its settings are theirs."""
+    return bool(scalar(connection, "select current_setting('custom_user_agent') <> 'alstab'"))
+
+
+def is_lock_error(error: duckdb.Error) -> bool:
+    """Tell whether DuckDB failed because it could not lock a file."""
+    return bool(_LOCKED.search(str(error)))
+
+
+def wal_path(path: Path) -> Path:
+    """Return the path of a file's write-ahead log, which a killed writer leaves behind."""
+    name, mark, rest = path.name.partition("?")  # which DuckDB takes for the start of a query
+    return path.with_name(f"{name}.wal{mark}{rest}")
+
+
+def copy_database(connection: DuckDBPyConnection, target: Path) -> None:
+    """Write all that the warehouse holds to `target`, atomically and with no free space."""
+    name = scalar(connection, "select current_database()")
+    with atomic_write(target) as partial:
+        # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
+        connection.execute(
+            f"attach {literal(str(partial.absolute()))} as alstab_copy"
+            " (read_write, storage_version 'v1.5.0');"
+            f"copy from database {identifier(name)} to alstab_copy;"
+            "checkpoint alstab_copy; detach alstab_copy"
+        )
+        shutil.copymode(database_path(connection), partial)
+
+
+def ulimit_advice() -> str | None:
+    """Return the message for running out of memory under a `ulimit`, or None if there is none."""
+    if not (limit := _ulimit_bytes()):
+        return None
+    return (
+        f"Out of memory under this shell's limit of {limit / 1e9:.1f} GB (ulimit -v or -d), which "
+        "also counts memory that libraries only reserve. Raise or remove that limit."
+    )
+
+
+def require_writable_folder(path: Path) -> None:
+    """Refuse a warehouse in a folder where DuckDB would misplace its log."""
+    if "?" in str(folder := path.resolve().parent):
+        raise AlstabError(
+            f"DuckDB cannot write in {folder}, whose name has a question mark. Rename that "
+            "folder, or keep the warehouse in another with --db."
+        )
+
+
+def cannot_use(path: Path, cause: str | None) -> AlstabError:
+    return AlstabError(
+        f"Could not use {path}: {cause}\nIf the disk is full or read-only, put that right and try "
+        "again. If the file is damaged, restore a copy."
+    )
+
+
+def not_a_warehouse(path: Path) -> AlstabError:
+    return AlstabError(
+        f"{path} is not an alstab warehouse, and was left untouched. Name another file with --db."
+    )
+
+
+def cut_short(path: Path) -> AlstabError:
+    return AlstabError(
+        f"{path} is cut short, as by a copy that did not finish, and was left untouched. Copy it "
+        "again, or restore it from a backup."
+    )
 
 
 @contextmanager
@@ -131,58 +202,20 @@ def _join_users_connection(path: Path, read_only: bool) -> DuckDBPyConnection:
     ) from None
 
 
-def is_shared(connection: DuckDBPyConnection) -> bool:
-    """Tell whether the user has the file open too, in this process. Its settings are theirs."""
-    return bool(scalar(connection, "select current_setting('custom_user_agent') <> 'alstab'"))
-
-
-def is_lock_error(error: duckdb.Error) -> bool:
-    """Tell whether DuckDB failed because it could not lock a file."""
-    return bool(_LOCKED.search(str(error)))
-
-
-def wal_path(path: Path) -> Path:
-    """Return the path of a file's write-ahead log, which a killed writer leaves behind."""
-    name, mark, rest = path.name.partition("?")  # which DuckDB takes for the start of a query
-    return path.with_name(f"{name}.wal{mark}{rest}")
-
-
-def copy_database(connection: DuckDBPyConnection, target: Path) -> None:
-    """Write all that the warehouse holds to `target`, atomically and with no free space."""
-    [(name, path)] = connection.execute(
-        "select database_name, path from duckdb_databases()"
-        " where database_name = current_database()"
-    ).fetchall()
-    with atomic_write(target) as partial:
-        # DuckDB makes the copy: opening the file from Python would drop this process's lock on it.
-        connection.execute(
-            f"attach {literal(str(partial.absolute()))} as alstab_copy"
-            " (read_write, storage_version 'v1.5.0');"
-            f"copy from database {identifier(name)} to alstab_copy;"
-            "checkpoint alstab_copy; detach alstab_copy"
-        )
-        shutil.copymode(path, partial)
-
-
 def _configure(connection: DuckDBPyConnection) -> None:
     connection.execute("set enable_progress_bar = false")  # DuckDB would draw it on stdout
     if is_shared(connection):
         return
-    _limit_memory(connection)
     with suppress(duckdb.ParserException):  # DuckDB 1.5 has no such optimizer
         # It would copy all nominal values into every row that has a rule.
         connection.execute("set disabled_optimizers = 'projection_pullup'")
-
-
-def _limit_memory(connection: DuckDBPyConnection) -> None:
-    """Allow $ALSTAB_MEMORY, or else half of DuckDB's default, which leaves room for the workers."""
+    # Allow $ALSTAB_MEMORY, or else half of DuckDB's default, which leaves room for the workers.
     current = "parse_formatted_bytes(current_setting('memory_limit'))"
+    size = f"{current} // 2"
     if chosen := _chosen_memory():
         size = f"parse_formatted_bytes({literal(chosen)})"
     elif ulimit := _ulimit_bytes():  # which counts Python and its libraries too
-        size = f"least({current} // 2, {ulimit // 4})"
-    else:
-        size = f"{current} // 2"
+        size = f"least({size}, {ulimit // 4})"
     try:
         connection.execute(f"reset memory_limit; set memory_limit = ({size})::varchar || ' bytes'")
     except duckdb.InvalidInputException:
@@ -206,27 +239,10 @@ def _ulimit_bytes() -> int | None:
     return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
 
 
-def ulimit_advice() -> str | None:
-    """Return the message for running out of memory under a `ulimit`, or None if there is none."""
-    if not (limit := _ulimit_bytes()):
-        return None
-    return (
-        f"Out of memory under this shell's limit of {limit / 1e9:.1f} GB (ulimit -v or -d), which "
-        "also counts memory that libraries only reserve. Raise or remove that limit."
-    )
-
-
 def _spill_folder(file: Path) -> Path:
     """Each process has its own, since two that share one both fail. DuckDB makes and removes it."""
     folder = file.parent if os.access(file.parent, os.W_OK) else Path(tempfile.gettempdir())
     return folder / f"{file.name}.tmp-{os.getpid()}-{_PROCESS_TAG}"
-
-
-def _remove_abandoned_spills(file: Path) -> None:
-    """Only a writer may call this, since it knows that no other process has the file open."""
-    for folder in file.parent.glob(f"{glob.escape(file.name)}.tmp-[0-9]*-??????"):
-        if folder != _spill_folder(file):
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -310,33 +326,4 @@ def _out_of_memory(path: Path, error: duckdb.Error) -> AlstabError:
         ulimit_advice()
         or "This needs more memory than alstab takes by default, and nothing was changed. Try "
         "again with ALSTAB_MEMORY set to what it may use, such as 8GB."
-    )
-
-
-def require_writable_folder(path: Path) -> None:
-    """Refuse a warehouse in a folder where DuckDB would misplace its log."""
-    if "?" in str(folder := path.resolve().parent):
-        raise AlstabError(
-            f"DuckDB cannot write in {folder}, whose name has a question mark. Rename that "
-            "folder, or keep the warehouse in another with --db."
-        )
-
-
-def cannot_use(path: Path, cause: str | None) -> AlstabError:
-    return AlstabError(
-        f"Could not use {path}: {cause}\nIf the disk is full or read-only, put that right and try "
-        "again. If the file is damaged, restore a copy."
-    )
-
-
-def not_a_warehouse(path: Path) -> AlstabError:
-    return AlstabError(
-        f"{path} is not an alstab warehouse, and was left untouched. Name another file with --db."
-    )
-
-
-def cut_short(path: Path) -> AlstabError:
-    return AlstabError(
-        f"{path} is cut short, as by a copy that did not finish, and was left untouched. Copy it "
-        "again, or restore it from a backup."
     )

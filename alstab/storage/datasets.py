@@ -10,11 +10,15 @@ from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.storage.sql import Record, column, literal, scalar, select
 from alstab.storage.studies import remove_dataset
-from alstab.storage.write import insert_row, insert_table, next_id, now
+from alstab.storage.write import insert_row, insert_table, next_id, now, update_rows
 
 Outcome = Literal["added", "unchanged", "updated", "replaced"]
 
 _VALUES_PER_INSERT = 2_000_000
+# The fields of a Dataset that are columns of stored_datasets. Older formats left some of them null.
+_TEXTS = ("name", "target", "source", "group_column", "time_column")
+_LISTS = ("classes", "positive", "suites", "ordered", "notes")
+_FLAGS = ("is_independent", "is_chosen")
 
 
 def find_dataset(connection: DuckDBPyConnection, name: str) -> Record | None:
@@ -36,12 +40,10 @@ def store_dataset(
     connection: DuckDBPyConnection, dataset: Dataset, *, replace: bool = False
 ) -> Outcome:
     """Add a dataset. The same data again at most gains a suite or its positive classes."""
-    stored = find_dataset(connection, dataset.name)
-    if stored is None:
+    if not (stored := find_dataset(connection, dataset.name)):
         _insert(connection, dataset)
         return "added"
-    conflict = _conflict(connection, stored, dataset)
-    if conflict is None:
+    if not (conflict := _conflict(connection, stored, dataset)):
         return _update(connection, stored, dataset)
     if not replace:
         raise AlstabError(
@@ -73,36 +75,26 @@ def load_dataset(connection: DuckDBPyConnection, name: str) -> Dataset:
         f"select coalesce(class_code, {UNLABELLED}) as code, in_group, at_time from stored_labels"
         f" where {mine} order by example"
     ).to_arrow_table()
+    groups = rows["in_group"].combine_chunks()
+    fields: Record = {
+        **{key: stored[key] for key in _TEXTS},
+        **{key: tuple(stored[key] or ()) for key in _LISTS},
+        **{key: bool(stored[key]) for key in _FLAGS},
+    }
     return Dataset(
-        name=name,
         attributes=attributes,
         cells=cells,
-        target=stored["target"],
-        classes=tuple(stored["classes"]),
         labels=np.array(rows["code"], dtype=np.int32),
-        positive=tuple(stored["positive"]),
-        suites=tuple(stored["suites"]),
-        source=stored["source"],
-        group_column=stored["group_column"],
-        groups=rows["in_group"].combine_chunks().cast(pa.large_string())
-        if stored["group_column"]
-        else None,
-        time_column=stored["time_column"],
+        groups=groups.cast(pa.large_string()) if stored["group_column"] else None,
         times=np.array(rows["at_time"]) if stored["time_column"] else None,
         dates=tuple(column for column, _, is_date in columns if is_date),
-        ordered=tuple(stored["ordered"] or ()),
-        notes=tuple(stored["notes"] or ()),
-        is_independent=bool(stored["is_independent"]),
-        is_chosen=bool(stored["is_chosen"]),
+        **fields,
     )
 
 
 def _conflict(connection: DuckDBPyConnection, stored: Record, dataset: Dataset) -> str | None:
     """Say how a new dataset differs from the stored one of its name, if they cannot be joined."""
-    if (stored["group_column"], stored["time_column"]) != (
-        dataset.group_column,
-        dataset.time_column,
-    ):
+    if any(stored[key] != getattr(dataset, key) for key in ("group_column", "time_column")):
         return "with another --group or --time"
     if stored["digest"] != dataset.digest:
         return "with other data"
@@ -122,46 +114,24 @@ def _conflict(connection: DuckDBPyConnection, stored: Record, dataset: Dataset) 
 
 def _update(connection: DuckDBPyConnection, stored: Record, dataset: Dataset) -> Outcome:
     """Give a stored dataset the suites, positive classes and notes of the same data added again."""
-    positive = stored["positive"]
+    mine, positive = f"dataset_id = {stored['dataset_id']}", stored["positive"]
     if dataset.positive and set(dataset.positive) != set(positive):
         positive = list(dataset.positive)
     suites = sorted({*stored["suites"], *dataset.suites})
     if stored["notes"] is None:  # an earlier release did not examine it
-        connection.execute(
-            f"update stored_datasets set notes = {literal(dataset.notes)},"
-            f" is_independent = {dataset.is_independent} where dataset_id = {stored['dataset_id']}"
-        )
+        examined: Record = {"notes": dataset.notes, "is_independent": dataset.is_independent}
+        update_rows(connection, "stored_datasets", mine, **examined)
     if (positive, suites) == (stored["positive"], stored["suites"]):
         return "unchanged"
-    connection.execute(
-        f"update stored_datasets set positive = {literal(positive)}, suites = {literal(suites)}"
-        f" where dataset_id = {stored['dataset_id']}"
-    )
+    update_rows(connection, "stored_datasets", mine, positive=positive, suites=suites)
     return "updated"
 
 
 def _insert(connection: DuckDBPyConnection, dataset: Dataset) -> None:
     new_id = next_id(connection, "stored_datasets", "dataset_id")
-    insert_row(
-        connection,
-        "stored_datasets",
-        dataset_id=new_id,
-        name=dataset.name,
-        digest=dataset.digest,
-        target=dataset.target,
-        classes=dataset.classes,
-        positive=dataset.positive,
-        suites=sorted(dataset.suites),
-        source=dataset.source,
-        row_count=len(dataset),
-        added_at=now(),
-        group_column=dataset.group_column,
-        time_column=dataset.time_column,
-        notes=dataset.notes,
-        is_independent=dataset.is_independent,
-        is_chosen=dataset.is_chosen,
-        ordered=dataset.ordered,
-    )
+    row = {key: getattr(dataset, key) for key in (*_TEXTS, *_LISTS, *_FLAGS, "digest")}
+    row |= {"suites": sorted(dataset.suites), "row_count": len(dataset), "added_at": now()}
+    insert_row(connection, "stored_datasets", dataset_id=new_id, **row)
     examples = np.arange(len(dataset), dtype=np.int32)
     codes = pa.array(dataset.labels, mask=dataset.labels == UNLABELLED)
     rows = {

@@ -9,9 +9,9 @@ from alstab import registry
 from alstab.errors import listing
 from alstab.flags import spell_flag
 from alstab.registry import KINDS
-from alstab.storage.sql import Record, literal, scalar, select, statement
+from alstab.storage.sql import Record, database_path, literal, select, statement
 from alstab.storage.store import Store
-from alstab.storage.studies import REDO, Study, remove_series
+from alstab.storage.studies import REDO, Study
 
 
 class Recorded(NamedTuple):
@@ -43,32 +43,16 @@ def recorded(connection: DuckDBPyConnection, study: Study) -> list[Recorded]:
     """List a study's methods, and then its learners."""
     rows = select(connection, f"from stored_methods where study_id = {study.study_id}").records
     word, found = KINDS[study.kind].method_word, []
-    usual = {
-        False: (*KINDS[study.kind].methods, "by"),
-        True: (*registry.LEARNERS, registry.NO_LEARNER),
-    }
-    for is_learner, names in ((False, study.methods), (True, study.criteria)):
+    for is_learner, kind, names, built_in in (
+        (False, word, study.methods, (*KINDS[study.kind].methods, "by")),
+        (True, "learner", study.criteria, (*registry.LEARNERS, registry.NO_LEARNER)),
+    ):
         own = {row["method"]: row for row in rows if (row["kind"] != word) == is_learner}
         for name in names:
             row = own.get(name, {})
-            call = row.get("call", name if name in usual[is_learner] else None)
-            found.append(
-                Recorded(
-                    row.get("kind", "learner" if is_learner else word), name, is_learner, call, row
-                )
-            )
+            call = row.get("call", name if name in built_in else None)
+            found.append(Recorded(row.get("kind", kind), name, is_learner, call, row))
     return found
-
-
-def forget(connection: DuckDBPyConnection, study: Study, method: Recorded) -> None:
-    """Delete all results of a method in a study, and the record of it."""
-    mine = f"study_id = {study.study_id}"
-    remove_series(connection, f"{mine} and {method.condition}")
-    connection.execute(
-        f"delete from stored_methods where {mine} and kind = {literal(method.kind)} and method = "
-        f"{literal(method.name)};delete from stored_splits where {mine} and (dataset_id, split) "
-        f"not in (select dataset_id, split from stored_series where {mine})"
-    )
 
 
 def run_command(
@@ -82,10 +66,7 @@ def run_command(
     words = ["alstab run", *spell_flag("--study", None if is_default else study.name)]
     words += spell_flag("--redo", redo)
     words += [word for one in methods for word in spell_flag(f"--{one.kind}", one.typed)]
-    path = scalar(
-        connection, "select path from duckdb_databases() where database_name = current_database()"
-    )
-    if path and Store(path).path.resolve() != Store().path.resolve():
+    if (path := database_path(connection)) and Store(path).path.resolve() != Store().path.resolve():
         words += spell_flag("--db", path)
     return " ".join(words)
 

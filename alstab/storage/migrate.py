@@ -16,13 +16,14 @@ from duckdb import DuckDBPyConnection
 
 from alstab import migrations
 from alstab.storage import catalog
-from alstab.storage.connect import connected, copy_database
+from alstab.storage.connect import connected
 from alstab.storage.sql import scalar, statement
 from alstab.storage.user_objects import resolve_name_clashes
 
 SCRIPTS = Path(migrations.__file__).parent
 
 _ALEMBIC_LOCK = threading.Lock()  # Alembic's context is global
+_SCRATCH_LOCK = threading.Lock()
 
 
 def migrate(connection: DuckDBPyConnection) -> None:
@@ -40,7 +41,6 @@ def migrate(connection: DuckDBPyConnection) -> None:
     if script and scalar(connection, "select 1 from stored_models"):
         # A revision is only SQL, and this must predict rows. Models are a layer above this one.
         pkgutil.resolve_name("alstab.models.drift:profile_older_versions")(connection)
-    catalog.stamp(connection)
     connection.commit()
     for index in indexes:
         connection.execute(index)
@@ -55,6 +55,18 @@ def empty_warehouse() -> bytes:
             migrate(connection)
             connection.execute("checkpoint")  # closing does it too, but hides a full disk
         return path.read_bytes()
+
+
+@contextmanager
+def scratch_warehouse() -> Iterator[DuckDBPyConnection]:
+    """Yield an empty warehouse in memory. Whatever the block stores in it is gone afterwards."""
+    with _SCRATCH_LOCK:
+        connection = _scratch_connection(os.getpid())
+        connection.begin()
+        try:
+            yield connection
+        finally:
+            connection.rollback()
 
 
 def _drop_retired(connection: DuckDBPyConnection) -> list[str]:
@@ -77,20 +89,6 @@ def _revisions_after(revision: str) -> str:
     return script.getvalue()
 
 
-def upgrade(connection: DuckDBPyConnection, path: Path) -> Path | None:
-    """Migrate an existing file. If its tables are to change, first back it up and return where."""
-    revision = catalog.revision(connection)
-    backup = None
-    if revision != catalog.REVISIONS[-1]:
-        backup = path.with_name(f"{path.name}.format-{revision}.backup")
-        copy_database(connection, backup)
-    migrate(connection)
-    return backup
-
-
-_SCRATCH_LOCK = threading.Lock()
-
-
 @cache
 def _scratch_connection(_process_id: int) -> DuckDBPyConnection:
     """Each process keeps one, since creating the views takes longer than a query does."""
@@ -98,15 +96,3 @@ def _scratch_connection(_process_id: int) -> DuckDBPyConnection:
     connection.execute("set enable_progress_bar = false")
     migrate(connection)
     return connection
-
-
-@contextmanager
-def scratch_warehouse() -> Iterator[DuckDBPyConnection]:
-    """Yield an empty warehouse in memory. Whatever the block stores in it is gone afterwards."""
-    with _SCRATCH_LOCK:
-        connection = _scratch_connection(os.getpid())
-        connection.begin()
-        try:
-            yield connection
-        finally:
-            connection.rollback()

@@ -13,7 +13,7 @@ from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from alstab.errors import AlstabError
 from alstab.storage.atomic import atomic_write
@@ -25,6 +25,8 @@ Destination = str | os.PathLike[str]
 
 FIGURE_ENDINGS = (".png", ".svg", ".pdf")
 REPORT_ENDINGS = (".html", ".htm")
+# A negative number held as text is no formula, and a quote before it would spoil it.
+_FORMULA = re.compile(r"(?!-\d+([.,]\d+)?([eE][-+]?\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
 class OutputFile:
@@ -63,7 +65,12 @@ class OutputFile:
     def write(self, content: bytes) -> None:
         """Replace the file in one step, so that a failure leaves the old one as it was."""
         self._require_replaceable()  # again, since it may have been saved meanwhile
-        self._record_digest(content)
+        # The record may be skipped, since the file is then only protected more than it need be.
+        if os.access(self._store.path, os.W_OK):
+            digest = literal(hashlib.sha256(content).hexdigest())
+            record = f"insert into stored_outputs select {digest} except from stored_outputs"
+            with suppress(BusyError), self._store.write(patience=BRIEF_PATIENCE_SECONDS) as writer:
+                writer.execute(record)
         try:
             with atomic_write(self.path.resolve()) as partial:
                 partial.write_bytes(content)
@@ -74,18 +81,6 @@ class OutputFile:
                 f"Could not write {self.path}: {error.strerror or error}. Nothing was changed. "
                 "Check the folder's space and permissions, or name another file."
             ) from None
-
-    def _record_digest(self, content: bytes) -> None:
-        """This may be skipped, since the file is then only protected more than it need be."""
-        if os.access(self._store.path, os.W_OK):
-            with (
-                suppress(BusyError),
-                self._store.write(patience=BRIEF_PATIENCE_SECONDS) as connection,
-            ):
-                digest = literal(hashlib.sha256(content).hexdigest())
-                connection.execute(
-                    f"insert into stored_outputs select {digest} except from stored_outputs"
-                )
 
     def _require_replaceable(self) -> None:
         path, store = self.path, self._store
@@ -105,29 +100,19 @@ class OutputFile:
         )
 
 
-# A negative number held as text is no formula, and a quote before it would spoil it.
-_FORMULA = re.compile(r"(?!-\d+([.,]\d+)?([eE][-+]?\d+)?\Z)(\s*[=+\-@]|[\t\r])")
-
-
-class CsvDialect(NamedTuple):
-    """How to write CSV. Text that `formula` matches is escaped."""
-
-    separator: str = ","
-    line_end: str = "\n"
-    formula: re.Pattern[str] = _FORMULA
-
-
 def write_csv(
     file: TextIO,
     columns: Sequence[str],
     rows: Iterable[Iterable[Any]],
-    dialect: CsvDialect | None = None,
+    separator: str = ",",
+    line_end: str = "\n",
+    formula: re.Pattern[str] = _FORMULA,
 ) -> int:
-    """Write a header and rows, and return how many formulas were escaped with a leading `'`.
+    """Write a header and rows, and return how many texts matched `formula` and got a leading `'`.
 
     Open `file` with `newline=""`. None and NaN become empty cells, and numbers are not rounded.
     """
-    (separator, line_end, formula), formulas = dialect or CsvDialect(), 0
+    formulas = 0
 
     def cell(value: Any) -> str:
         nonlocal formulas

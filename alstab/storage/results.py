@@ -12,7 +12,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from alstab.storage.sql import column, literal, statement
-from alstab.storage.write import insert_computed, insert_table, next_id, now, shifted_ids
+from alstab.storage.write import execute_with, insert_table, next_id, now, shifted_ids
 from alstab.version import __version__
 
 
@@ -61,28 +61,9 @@ def plan_all(connection: DuckDBPyConnection, study_id: int, series: Sequence[Ser
     new_ids = itertools.count(next_id(connection, "stored_series", "series_id"))
     ids = [stored.get((*one[:3], one.split)) or next(new_ids) for one in series]
     if series:
-        names = ["series_id", *Series._fields]
-        connection.register("planned", pa.table([ids, *zip(*series, strict=True)], names))
-        connection.execute(statement("plan_series", study_id=study_id))
-        connection.unregister("planned")
+        planned = pa.table([ids, *zip(*series, strict=True)], ["series_id", *Series._fields])
+        execute_with(connection, statement("plan_series", study_id=study_id), planned)
     return ids
-
-
-def keep_planned(
-    connection: DuckDBPyConnection, keys: Mapping[int, str], runs: Mapping[str, int]
-) -> None:
-    """Plan at least `runs` for the series with those keys: a rival `run` may want fewer."""
-    planned = dict(
-        connection.execute("select series_id, planned_runs from stored_series").fetchall()
-    )
-    for series_id, key in keys.items():
-        if (wanted := runs.get(key, 0)) > planned[series_id]:
-            mine = f"series_id = {series_id}"
-            connection.execute(
-                f"update stored_series set planned_runs = {wanted} where {mine};"
-                f"update stored_studies set runs = greatest(runs, {wanted})"
-                f" where study_id = (select study_id from stored_series where {mine})"
-            )
 
 
 def store_split(
@@ -104,74 +85,64 @@ def store_series(
 ) -> int:
     """Store a whole series whose runs were computed here, and return its id."""
     [series_id] = plan_all(connection, study_id, [series])
-    results = {
-        (series_id, run): Result("", run, tables, label=labels[run - 1] if labels else None)
+    results = [
+        (series_id, Result("", run, tables, label=labels[run - 1] if labels else None))
         for run, tables in enumerate(runs, 1)
-    }
-    _store_units(connection, results)
+    ]
+    _insert_results(connection, results)
     return series_id
 
 
 def store_results(
-    connection: DuckDBPyConnection, results: Iterable[Result], keys: Mapping[int, str] | None = None
-) -> None:
-    """Store the results that are new. One whose series has since been removed is dropped."""
-    ids = {key: series_id for series_id, key in (keys or series_keys(connection)).items()}
-    stored = set(connection.execute("select series_id, run from stored_units").fetchall())
+    connection: DuckDBPyConnection, results: Iterable[Result], planned_runs: Mapping[str, int]
+) -> dict[str, dict[int, float]]:
+    """Store the results that are new. One whose series has since been removed is dropped.
+
+    Each series whose key is in `planned_runs` keeps at least that many, since another `run` may
+    want fewer. Returns, for each of them that still exists, the seconds that each stored run took.
+    """
+    ids = {key: series_id for series_id, key in series_keys(connection).items()}
+    ours = {ids[key]: key for key in planned_runs if key in ids}
+    listed = "select series_id, planned_runs from stored_series"
+    for series_id, runs in connection.execute(listed).fetchall():
+        if series_id in ours and (wanted := planned_runs[ours[series_id]]) > runs:
+            connection.execute(statement("plan_more_runs", series_id=series_id, runs=wanted))
+    rows = connection.execute("select series_id, run, seconds from stored_units").fetchall()
+    seconds = {(series_id, run): taken for series_id, run, taken in rows}
     fresh: dict[tuple[int, int], Result] = {}
     for result in results:
-        unit = (ids.get(result.series, 0), result.run)
-        if unit[0] and unit not in stored and (unit not in fresh or fresh[unit].failure):
-            fresh[unit] = result
+        task = (ids.get(result.series, 0), result.run)
+        if task[0] and task not in seconds:
+            fresh[task] = result
+            if result.failure is None:
+                seconds[task] = result.seconds
     if fresh:
-        _store_units(connection, fresh)
+        _insert_results(connection, [(task[0], fresh[task]) for task in sorted(fresh)])
+    stored: dict[str, dict[int, float]] = {key: {} for key in ours.values()}
+    for (series_id, run), taken in seconds.items():
+        if series_id in ours:
+            stored[ours[series_id]][run] = taken
+    return stored
 
 
-def unit_seconds(
-    connection: DuckDBPyConnection, keys: Mapping[int, str]
-) -> dict[tuple[str, int], float]:
-    """Map each stored series key and run to its duration, which tells it from a rival's."""
-    rows = connection.execute("select series_id, run, seconds from stored_units").fetchall()
-    return {(keys[series], run): seconds for series, run, seconds in rows if series in keys}
-
-
-def _store_units(connection: DuckDBPyConnection, results: Mapping[tuple[int, int], Result]) -> None:
-    """Store results, keyed by series id and run. The ids in each one's tables count from 0."""
-    units = [(*unit, results[unit]) for unit in sorted(results)]
+def _insert_results(connection: DuckDBPyConnection, results: Sequence[tuple[int, Result]]) -> None:
+    """Store results, each under its series' id. The ids in each one's tables count from 0."""
     firsts = {
         "trees": next_id(connection, "stored_trees", "tree_id"),
         "regions": next_id(connection, "stored_regions", "region_id"),
     }
     parts = defaultdict(list)
-    for series_id, run, result in units:
+    for series_id, result in results:
         for name, table in result.tables.items():
-            for key, value in {"series_id": series_id, "run": run, **firsts}.items():
+            for key, value in {"series_id": series_id, "run": result.run, **firsts}.items():
                 table = table.append_column(key, pa.array(np.full(len(table), value)))
             parts[f"stored_{name}"].append(table)
         firsts = {name: first + len(result.tables.get(name, ())) for name, first in firsts.items()}
     for name, pieces in parts.items():
         rows = pa.concat_tables(pieces, promote_options="permissive").combine_chunks()
-        plain = {key: key for key in rows.column_names if key not in firsts}
         shifted = shifted_ids(name, {counter: counter for counter in firsts})
-        insert_computed(connection, name, rows, plain | shifted)
-    _log(connection, units)
-
-
-def _log(connection: DuckDBPyConnection, units: Sequence[tuple[int, int, Result]]) -> None:
-    log = pa.Table.from_pylist(
-        [
-            {
-                "series_id": series_id,
-                "run": run,
-                "label": result.label,
-                "package_version": result.package_version,
-                "seconds": result.seconds,
-                "failure": result.failure,
-                "traceback": result.traceback,
-            }
-            for series_id, run, result in units
-        ]
-    )
-    connection.register("unit_log", log)
-    connection.execute(statement("log_units", now=literal(now())))
-    connection.unregister("unit_log")
+        kept = (key for key in rows.column_names if key not in firsts)
+        columns = ", ".join(f"{shifted.get(key, key)} as {key}" for key in kept)
+        execute_with(connection, f"insert into {name} by name select {columns} from incoming", rows)
+    log = [one._asdict() | {"series_id": series_id, "tables": None} for series_id, one in results]
+    execute_with(connection, statement("log_runs", now=literal(now())), pa.Table.from_pylist(log))

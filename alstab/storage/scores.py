@@ -11,9 +11,6 @@ from alstab.storage.studies import Study, all_studies
 CACHES = ("cached_curves", "cached_scores", "cached_fold_scores")
 FOLD_KINDS = ("ensembles", "cv")
 
-_OF_CLASSES = [
-    name for name in registry.of_families("predictions", "probabilities") if name != "error"
-]
 # Series are scored a few at a time, to bound the memory that the joins take.
 _LEAVES_PER_BATCH = 500_000
 # A small region's examples are looked up in the other runs' regions. So many weigh as one leaf.
@@ -63,8 +60,13 @@ def computed_caches(
         )
         if not own:
             continue
-        extra = [name for name in _OF_CLASSES if name in stored_statistics(study)]
-        extra = [name for name in extra if name != "auc" or study.kind == "cv"]
+        # Error is always scored, and AUC has its own source unless it is of folds.
+        apart = ("error",) if study.kind == "cv" else ("error", "auc")
+        extra = [
+            name
+            for name in registry.of_families("predictions", "probabilities")
+            if name in stored_statistics(study) and name not in apart
+        ]
         for batch in batches(connection, own):
             _score_trees(connection, study, literal(batch), extra)
             yield "cached_curves", "from _curves_of('batch_scores')"
@@ -72,26 +74,6 @@ def computed_caches(
         if study.kind in FOLD_KINDS:
             wanted = literal(["error", *extra])
             yield "cached_fold_scores", f"from _fold_scores_of({literal(own)}, {wanted})"
-
-
-def _score_trees(
-    connection: DuckDBPyConnection, study: Study, ids: str, extra: Sequence[str]
-) -> None:
-    """Fill the table batch_scores with one row per tree and statistic."""
-    epsilons, measures = literal(stored_epsilons(study)), literal(stored_measures(study))
-    connection.execute(
-        f"""
-        create or replace temporary table batch_scores as
-        from _tree_region_scores({ids}, {epsilons}, {literal(registry.STABILITIES)}, {measures});
-        insert into batch_scores by name from _tree_prediction_scores({ids})
-        """
-    )
-    if column(connection, f"select 1 from stored_chances where series_id in {ids} limit 1"):
-        connection.execute(f"insert into batch_scores by name from _tree_areas({ids})")
-    if extra:
-        connection.execute(
-            f"insert into batch_scores by name from _tree_class_scores({ids}, {literal(extra)})"
-        )
 
 
 def batches(connection: DuckDBPyConnection, series_ids: Sequence[int]) -> Iterator[list[int]]:
@@ -111,3 +93,19 @@ def batches(connection: DuckDBPyConnection, series_ids: Sequence[int]) -> Iterat
         total += leaves
     if batch:
         yield batch
+
+
+def _score_trees(connection: DuckDBPyConnection, study: Study, ids: str, extra: list[str]) -> None:
+    """Fill the table batch_scores with one row per tree and statistic."""
+    epsilons, measures = literal(stored_epsilons(study)), literal(stored_measures(study))
+    connection.execute(
+        "create or replace temporary table batch_scores as"
+        f" from _tree_region_scores({ids}, {epsilons}, {literal(registry.STABILITIES)}, {measures})"
+    )
+    sources = [f"_tree_prediction_scores({ids})"]
+    if column(connection, f"select 1 from stored_chances where series_id in {ids} limit 1"):
+        sources.append(f"_tree_areas({ids})")
+    if extra:
+        sources.append(f"_tree_class_scores({ids}, {literal(extra)})")
+    for source in sources:
+        connection.execute(f"insert into batch_scores by name from {source}")

@@ -15,7 +15,7 @@ import pyarrow as pa
 from alstab.errors import AlstabError
 from alstab.storage.atomic import atomic_write
 from alstab.storage.connect import BusyError
-from alstab.storage.results import Result, keep_planned, series_keys, store_results, unit_seconds
+from alstab.storage.results import Result, store_results
 from alstab.storage.scores import score_finished_series
 from alstab.storage.store import BRIEF_PATIENCE_SECONDS, Store
 
@@ -48,17 +48,6 @@ def unpack(packed: bytes) -> Result | None:
         part["name"]: pa.ipc.open_stream(part["table"]).read_all() for part in parts.to_pylist()
     }
     return Result(**json.loads(parts.schema.metadata[b"result"]))._replace(tables=tables)
-
-
-def _checksum(stream: bytes | memoryview) -> bytes:
-    return zlib.crc32(stream).to_bytes(_CHECKSUM_BYTES)
-
-
-def _to_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue().to_pybytes())
 
 
 class Spool:
@@ -109,7 +98,10 @@ class Spool:
             paths.append(path)
             if size > _BYTES_PER_TRANSACTION:
                 break
-        self._store_and_score(results, patience)
+        with self._store.write(patience=patience) as connection:
+            stored = store_results(connection, results, self.planned_runs)
+            score_finished_series(connection)
+        self.stored_seconds = stored
         for path in paths:
             path.unlink(missing_ok=True)
         return size > _BYTES_PER_TRANSACTION
@@ -128,18 +120,6 @@ class Spool:
             for path in self.folder.glob("*.partial"):
                 path.unlink()  # if its writer is alive, it starts again
             self.folder.rmdir()
-
-    def _store_and_score(self, results: list[Result], patience: float) -> None:
-        with self._store.write(patience=patience) as connection:
-            keys = series_keys(connection)
-            keep_planned(connection, keys, self.planned_runs)
-            store_results(connection, results, keys)
-            score_finished_series(connection)
-            ours = {series_id: key for series_id, key in keys.items() if key in self.planned_runs}
-            stored: dict[str, dict[int, float]] = {key: {} for key in ours.values()}
-            for (key, run), seconds in unit_seconds(connection, ours).items():
-                stored[key][run] = seconds
-        self.stored_seconds = stored
 
 
 class SpoolWriter(threading.Thread):
@@ -193,3 +173,14 @@ def wait_for_lock(attempt: Callable[[float], _T], wait: float, tell: Callable[[s
             raise
         tell(f"Waiting up to {wait:g} s for the warehouse. {busy.reason}")
     return attempt(wait)
+
+
+def _checksum(stream: bytes | memoryview) -> bytes:
+    return zlib.crc32(stream).to_bytes(_CHECKSUM_BYTES)
+
+
+def _to_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue().to_pybytes())

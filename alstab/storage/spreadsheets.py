@@ -16,9 +16,15 @@ from alstab.arrays import Array
 from alstab.data.frames import named_frame
 from alstab.data.table import RawTable, to_mask
 from alstab.errors import AlstabError
-from alstab.storage.output_files import CsvDialect, OutputFile, write_csv
+from alstab.storage.output_files import OutputFile, write_csv
 from alstab.storage.sql import frame_cells
 from alstab.text import counted, printable
+
+ROW_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+_MOST_SHEET_ROWS = 1_048_575
+_MOST_CELL_CHARACTERS = 32_767
+# A phone number or a dash starts as a formula does, but can call nothing.
+_RUNNABLE = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
 
 
 def input_rows(source: Any, table: RawTable, rows: Array | None = None) -> pd.DataFrame:
@@ -38,13 +44,6 @@ def add_columns(frame: pd.DataFrame, columns: Mapping[str, Any], at: int) -> Non
         frame.insert(position, name, values)
 
 
-ROW_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
-_MOST_SHEET_ROWS = 1_048_575
-_MOST_CELL_CHARACTERS = 32_767
-# A phone number or a dash starts as a formula does, but can call nothing.
-_RUNNABLE_FORMULA = re.compile(r"\s*(?:=.|[-+@].*[(|!])")
-
-
 def write_rows(file: OutputFile, rows: pd.DataFrame, like: RawTable | None = None) -> int:
     """Write rows in the format that the file's ending names. Counts the formulas escaped.
 
@@ -55,13 +54,14 @@ def write_rows(file: OutputFile, rows: pd.DataFrame, like: RawTable | None = Non
     if ending in (".xlsx", ".parquet"):
         file.write(_xlsx_bytes(rows) if ending == ".xlsx" else _parquet_bytes(rows, like))
         return 0
-    dialect, text = CsvDialect(), io.StringIO(newline="")
+    dialect: dict[str, Any] = {}
     if like:
-        dialect = CsvDialect(like.separator or ",", "\r\n", _RUNNABLE_FORMULA)
+        dialect = {"separator": like.separator or ",", "line_end": "\r\n", "formula": _RUNNABLE}
         rows = pd.concat([_format_column(cells, like.decimal) for _, cells in rows.items()], axis=1)
     if ending == ".tsv":
-        dialect = dialect._replace(separator="\t")
-    formulas = write_csv(text, list(map(str, rows.columns)), frame_cells(rows), dialect)
+        dialect["separator"] = "\t"
+    text = io.StringIO(newline="")
+    formulas = write_csv(text, list(map(str, rows.columns)), frame_cells(rows), **dialect)
     # Without a byte order mark, Excel would misread accents.
     file.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
     return formulas
@@ -127,11 +127,9 @@ def _xlsx_bytes(rows: pd.DataFrame) -> bytes:
             cell.data_type = "s"  # never a formula
         return cell
 
-    header: list[object] = list(rows.columns)
-    for row in [header, *frame_cells(rows)]:
+    for row in [list(rows.columns), *frame_cells(rows)]:
         sheet.append(list(map(to_cell, row)))
-    content = io.BytesIO()
-    book.save(content)
+    book.save(content := io.BytesIO())
     return content.getvalue()
 
 

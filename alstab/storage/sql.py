@@ -3,7 +3,6 @@
 DuckDB 1.5 imports pandas to bind a parameter, which would double the time of a query command.
 """
 
-import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Value = None | bool | int | float | str | Sequence["Value"]
+Record = dict[str, Any]
+Frame: TypeAlias = "pd.DataFrame"  # pandas takes longer to import than a query does to run
+
+_ROWS_AT_A_TIME = 10_000
 
 
 def statement(name: str, /, **parts: object) -> str:
@@ -45,7 +48,7 @@ def literal(value: Value) -> str:
     if isinstance(value, int):
         return f"({int(value)})"
     if isinstance(value, float):
-        return f"'{float(value)!r}'::double" if not math.isnan(value) else "'nan'::double"
+        return f"'{float(value)!r}'::double"
     if isinstance(value, str):
         # NUL would end the statement, and a lone surrogate (an undecodable argument) has no UTF-8.
         text = value.encode(errors="backslashreplace").decode()
@@ -57,12 +60,6 @@ def literal(value: Value) -> str:
 def identifier(name: str) -> str:
     """Quote the name of a table or a column."""
     return '"' + name.replace('"', '""') + '"'
-
-
-Record = dict[str, Any]
-Frame: TypeAlias = "pd.DataFrame"  # pandas takes longer to import than a query does to run
-
-_ROWS_AT_A_TIME = 10_000
 
 
 @dataclass
@@ -105,6 +102,12 @@ def column(connection: Connection, sql: str) -> list[Any]:
 def scalar(connection: Connection, sql: str) -> Any:
     """Run a query and return its first value, or None if it has no rows."""
     return next(iter(column(connection, sql)), None)  # DuckDB 2 wants every result read to its end
+
+
+def database_path(connection: Connection) -> Any:
+    """Return the path of the open file, or None for a warehouse in memory."""
+    listed = "select path from duckdb_databases() where database_name = current_database()"
+    return scalar(connection, listed)
 
 
 def frame_cells(frame: "pd.DataFrame") -> Iterator[list[Any]]:

@@ -99,9 +99,8 @@ class Store:
             is_current = catalog.is_current(connection, self.path)
             catalog.require_intact(connection, self.path, thorough=not self._is_inspected)
             self._is_inspected = True
-            if not is_current and (backup := migrate.upgrade(connection, self.path)):
-                note = f"Upgraded {self.path} to this release's format. The old one is {backup}."
-                warnings.warn(note, AlstabWarning, stacklevel=1)
+            if not is_current:
+                self._upgrade(connection)
             connection.begin()
             yield connection
             connection.commit()
@@ -127,6 +126,17 @@ class Store:
         with connected(path, read_only=False, patience=0) as connection:
             migrate.migrate(connection)
         return Store(path)
+
+    def _upgrade(self, connection: DuckDBPyConnection) -> None:
+        """Migrate the file. If its tables are to change, first back it up."""
+        revision = catalog.revision(connection)
+        backup = self.path.with_name(f"{self.path.name}.format-{revision}.backup")
+        if is_older := revision != catalog.REVISIONS[-1]:
+            copy_database(connection, backup)
+        migrate.migrate(connection)
+        if is_older:
+            note = f"Upgraded {self.path} to this release's format. The old one is {backup}."
+            warnings.warn(note, AlstabWarning, stacklevel=1)
 
     def _create(self) -> None:
         require_writable_folder(self.path)

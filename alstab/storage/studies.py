@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.registry import NO_LEARNER
 from alstab.storage.sql import column, literal, select, statement
-from alstab.storage.write import delete_rows, insert_row, next_id, now
+from alstab.storage.write import delete_rows, insert_row, next_id, now, update_rows
 from alstab.version import __version__
 
 # New results of `--redo` gather in a study with this after its name, until all of them are there.
@@ -40,21 +40,13 @@ def series_name(method: Any, criterion: Any, split: Any) -> str:
 
 def all_studies(connection: DuckDBPyConnection, *, with_redos: bool = False) -> dict[str, Study]:
     """Map each study's name to the study, oldest first."""
-    return {
-        row["name"]: Study(
-            name=row["name"],
-            kind=row["kind"],
-            methods=tuple(row["methods"]),
-            criteria=tuple(row["criteria"]),
-            runs=row["runs"],
-            seed=row["seed"],
-            settings=json.loads(row["settings"]),
-            study_id=row["study_id"],
-            splits=row["splits"],
-        )
-        for row in select(connection, "from stored_studies order by study_id").records
-        if with_redos or not row["name"].endswith(REDO)
-    }
+    listed = "select * exclude (package_version, created_at) from stored_studies order by study_id"
+    studies = {}
+    for row in select(connection, listed).records:
+        row |= {key: tuple(row[key]) for key in ("methods", "criteria")}
+        if with_redos or not row["name"].endswith(REDO):
+            studies[row["name"]] = Study(**row | {"settings": json.loads(row["settings"])})
+    return studies
 
 
 def get_study(connection: DuckDBPyConnection, name: str) -> Study:
@@ -82,28 +74,15 @@ def study_with(connection: DuckDBPyConnection, method: str) -> Study:
 def save_study(connection: DuckDBPyConnection, study: Study) -> int:
     """Insert a new study, or widen a saved one, and return its id."""
     if study.study_id:
-        connection.execute(
-            f"update stored_studies set methods = {literal(study.methods)},"
-            f" criteria = {literal(study.criteria)}, runs = {study.runs}, splits = {study.splits}"
-            f" where study_id = {study.study_id}"
-        )
+        scope = {key: getattr(study, key) for key in ("methods", "criteria", "runs", "splits")}
+        update_rows(connection, "stored_studies", f"study_id = {study.study_id}", **scope)
         return study.study_id
     study_id = next_id(connection, "stored_studies", "study_id")
-    insert_row(
-        connection,
-        "stored_studies",
-        study_id=study_id,
-        name=study.name,
-        kind=study.kind,
-        seed=study.seed,
-        settings=json.dumps(study.settings, sort_keys=True),
-        methods=study.methods,
-        criteria=study.criteria,
-        runs=study.runs,
-        splits=study.splits,
-        package_version=__version__,
-        created_at=now(),
-    )
+    row: dict[str, Any] = asdict(study) | {
+        "study_id": study_id,
+        "settings": json.dumps(study.settings, sort_keys=True),
+    }
+    insert_row(connection, "stored_studies", **row, package_version=__version__, created_at=now())
     return study_id
 
 

@@ -54,14 +54,6 @@ class UserObject(NamedTuple):
         return bool(re.search(use, _CREATE.sub("", self.sql, 1), re.DOTALL))
 
 
-def _our_names(connection: DuckDBPyConnection) -> set[str]:
-    return {
-        "alembic_version",
-        *declared_tables(),
-        *catalog.released_names(catalog.revision(connection)),
-    }
-
-
 def list_user_tables(connection: DuckDBPyConnection) -> list[str]:
     """List the names of the user's tables and views in the main schema."""
     listed = "select table_name from information_schema.tables where table_schema = 'main'"
@@ -97,27 +89,14 @@ def list_user_objects(connection: DuckDBPyConnection) -> list[UserObject]:
     return _in_dependency_order(found)
 
 
-def _in_dependency_order(objects: Sequence[UserObject]) -> list[UserObject]:
-    """DuckDB's export orders everything but views and macros, whose dependencies it ignores."""
-    waiting = [one for one in objects if one.kind in ("view", "macro")]
-    ordered = [one for one in objects if one not in waiting]
-    while waiting:
-        ordered.append(min(waiting, key=lambda one: sum(map(one.mentions, set(waiting) - {one}))))
-        waiting.remove(ordered[-1])
-    return ordered
-
-
 def resolve_name_clashes(connection: DuckDBPyConnection) -> list[str]:
     """Return the SQL that renames each user object whose name this release needs for itself.
 
     Such a name gets `my_` before it, and the user's other objects are rewritten to follow it.
     """
     own = list_user_objects(connection)
-    ours = {
-        "table": catalog.view_names(),
-        "view": catalog.view_names(),
-        "macro": catalog.macro_names(),
-    }
+    views = catalog.view_names()
+    ours = {"table": views, "view": views, "macro": catalog.macro_names()}
     taken, renamed = {one.name.lower() for one in own}, {}
     for one in own:
         if one.schema == "main" and (name := one.name.lower()) in ours.get(one.kind, ()):
@@ -140,6 +119,21 @@ def resolve_name_clashes(connection: DuckDBPyConnection) -> list[str]:
         if one not in renamed:
             steps += one.comments
     return steps
+
+
+def _our_names(connection: DuckDBPyConnection) -> set[str]:
+    released = catalog.released_names(catalog.revision(connection))
+    return {"alembic_version", *declared_tables(), *released}
+
+
+def _in_dependency_order(objects: Sequence[UserObject]) -> list[UserObject]:
+    """DuckDB's export orders everything but views and macros, whose dependencies it ignores."""
+    waiting = [one for one in objects if one.kind in ("view", "macro")]
+    ordered = [one for one in objects if one not in waiting]
+    while waiting:
+        ordered.append(min(waiting, key=lambda one: sum(map(one.mentions, set(waiting) - {one}))))
+        waiting.remove(ordered[-1])
+    return ordered
 
 
 def _is_broken(connection: DuckDBPyConnection, view: UserObject) -> bool:

@@ -1,8 +1,8 @@
-"""Inserts and deletes rows, as the tables of `schema/tables.py` declare them."""
+"""Inserts, updates and deletes rows, and reads the keys that `schema/tables.py` declares."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
 
@@ -66,24 +66,29 @@ def shifted_ids(table: str, shifts: Mapping[str, object]) -> dict[str, str]:
 
 
 def insert_row(connection: DuckDBPyConnection, table: str, /, **values: Value) -> None:
-    _insert(connection, table, {name: literal(value) for name, value in values.items()})
+    connection.execute(f"insert into {table} by name select {_constants(values)}")
 
 
 def insert_table(
     connection: DuckDBPyConnection, table: str, rows: "pa.Table", /, **same: Value
 ) -> None:
     """Append Arrow rows to a table. The columns in `same` have one value in all of them."""
-    expressions = {name: identifier(name) for name in rows.column_names}
-    insert_computed(connection, table, rows, expressions | {k: literal(same[k]) for k in same})
+    insert = f"insert into {table} by name select *, {_constants(same)} from incoming"
+    execute_with(connection, insert, rows)
 
 
-def insert_computed(
-    connection: DuckDBPyConnection, table: str, rows: "pa.Table", expressions: Mapping[str, str]
-) -> None:
-    """Append a row for each of `rows`, with each column given as SQL over their columns."""
+def execute_with(connection: DuckDBPyConnection, sql: str, rows: "pa.Table") -> None:
+    """Run SQL that reads Arrow rows as the table `incoming`."""
     connection.register("incoming", rows)
-    _insert(connection, table, expressions, "from incoming")
+    connection.execute(sql)
     connection.unregister("incoming")
+
+
+def update_rows(
+    connection: DuckDBPyConnection, table: str, condition: str, /, **values: Value
+) -> None:
+    changes = ", ".join(f"{identifier(name)} = {literal(value)}" for name, value in values.items())
+    connection.execute(f"update {table} set {changes} where {condition}")
 
 
 def delete_rows(connection: DuckDBPyConnection, table: str, condition: str) -> None:
@@ -96,19 +101,5 @@ def delete_rows(connection: DuckDBPyConnection, table: str, condition: str) -> N
     connection.execute(f"delete from {table} where {condition}")
 
 
-def _insert(
-    connection: DuckDBPyConnection, table: str, expressions: Mapping[str, str], source: str = ""
-) -> None:
-    columns = declared_tables()[table].columns
-    casts = (
-        f"cast({sql} as {_type_name(columns[name].type)})" for name, sql in expressions.items()
-    )
-    names = ", ".join(map(identifier, expressions))
-    connection.execute(f"insert into {table} ({names}) select {', '.join(casts)} {source}")
-
-
-def _type_name(kind: Any) -> str:
-    """Spell a SQLAlchemy type for DuckDB, which has no dialect of its own there."""
-    if item := getattr(kind, "item_type", None):
-        return f"{item}{'[]' * (kind.dimensions or 1)}"
-    return str(kind)
+def _constants(values: Mapping[str, Value]) -> str:
+    return ", ".join(f"{literal(value)} as {identifier(name)}" for name, value in values.items())

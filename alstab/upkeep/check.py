@@ -1,15 +1,15 @@
 """`check`: finds damage in a warehouse's structure, its documents, its trees and its scores."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
 from duckdb import DuckDBPyConnection
-from numpy.typing import NDArray
 
+from alstab.arrays import Array
 from alstab.errors import AlstabError
 from alstab.models import catalogue
 from alstab.schema import MODEL_STUDY
@@ -22,6 +22,12 @@ from alstab.storage.studies import series_name
 from alstab.storage.write import declared_tables, foreign_keys, unique_keys
 from alstab.trees.conditions import NO_CLASS, Region
 
+_COLUMNS = ["check", "passed", "problems", "study", "dataset", "detail"]
+_REGIONS_PER_READ = 100_000
+_BITMAPS_KEPT = 256
+_FIGURES = ("score", "standard_error", "labelled", "tested")  # the caches' other columns are keys
+_TOLERANCE = 1e-9  # another processor may round a square root or a quotient differently
+
 
 class Defect(NamedTuple):
     """A fault that a check found. `text` describes the first of `cases` that are alike."""
@@ -31,51 +37,75 @@ class Defect(NamedTuple):
     cases: int = 1
 
 
-def _problems_of(connection: DuckDBPyConnection, query: str) -> Iterator[Defect]:
-    """Run a query with the columns `series_id` and `text`, and yield a problem per series."""
-    for row in connection.execute(
-        f"select min(text), series_id, count(*) from ({query}) group by all order by series_id"
-    ).fetchall():
-        yield Defect(*row)
+def check(store: Store, starting: Callable[[str], None] | None = None) -> Rows:
+    """Run every check. One that passes has a row, and another has one per study and dataset."""
+    with store.read() as connection:
+        catalog.require_intact(connection, store.path, thorough=True)
+        series = {row["series_id"]: row for row in select(connection, "from series").records}
+        records = []
+        for name, (find, promise) in _CHECKS.items():
+            if name == "models" and not scalar(connection, "select 1 from stored_models"):
+                continue
+            if starting:
+                starting(name)
+            defects: list[Defect] = []
+            try:
+                defects.extend(find(connection))
+            except (duckdb.DataError, duckdb.InvalidInputException, duckdb.IntegrityError) as error:
+                # Damage can stop a query, and the other checks should still run.
+                defects.append(Defect(f"the check could not finish: {str(error).splitlines()[0]}"))
+            blank = dict.fromkeys(_COLUMNS) | {"check": name, "passed": not defects, "problems": 0}
+            records += [blank | row for row in _by_place(defects, series) or [{"detail": promise}]]
+    return Rows(_COLUMNS, records)
 
 
-def duplicates(connection: DuckDBPyConnection) -> Iterator[Defect]:
+def _by_place(defects: Iterable[Defect], series: Mapping[int | None, Record]) -> list[Record]:
+    """Count the defects of each study and dataset, and describe the first. Others go by text."""
+    found: dict[object, Record] = {}
+    for text, series_id, cases in defects:
+        key: object = text
+        record: Record = {"problems": 0, "detail": text}
+        if one := series.get(series_id):
+            key = (one["study"], one["dataset"])
+            detail = f"{series_name(one['method'], one['criterion'], one['split'])}: {text}"
+            record |= {"study": one["study"], "dataset": one["dataset"], "detail": detail}
+        found.setdefault(key, record)["problems"] += cases
+    return list(found.values())
+
+
+def _defects_of(connection: DuckDBPyConnection, query: str) -> list[Defect]:
+    """Run a query with the columns `series_id` and `text`, and return a defect per series."""
+    counted = f"select min(text), series_id, count(*) from ({query}) group by all"
+    return [Defect(*row) for row in connection.execute(f"{counted} order by series_id").fetchall()]
+
+
+def _duplicates(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Find rows that break a declared unique key."""
     for table in sorted(declared_tables()):
         for key in map(", ".join, unique_keys(table)):
-            yield from _problems_of(
-                connection,
-                f"select {_series_in(key)} as series_id, {_row_text(table, key)} || ' twice'"
-                f" as text from {table} group by {key} having count(*) > 1",
-            )
+            rows = f"{table} group by {key} having count(*) > 1"
+            yield from _defects_of(connection, _broken_keys(table, key, rows, " twice"))
 
 
-def orphans(connection: DuckDBPyConnection) -> Iterator[Defect]:
+def _orphans(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Find rows that break a declared foreign key."""
     for reference in foreign_keys():
         table, owner = reference.table.name, reference.referred_table.name
         key, first = ", ".join(reference.column_keys), reference.column_keys[0]
         is_due = f"study_id <> {MODEL_STUDY}" if key == "study_id" else f"{first} is not null"
-        yield from _problems_of(
-            connection,
-            f"select {_series_in(key)} as series_id,"
-            f" {_row_text(table, key)} || ', which {owner} lacks' as text"
-            f" from (select distinct {key} from {table}) anti join {owner} using ({key})"
-            f" where {is_due}",
-        )
+        rows = f"(select distinct {key} from {table} where {is_due})"
+        rows += f" anti join {owner} using ({key})"
+        yield from _defects_of(connection, _broken_keys(table, key, rows, f", which {owner} lacks"))
 
 
-def gaps(connection: DuckDBPyConnection) -> Iterator[Defect]:
-    """Find units that are stored only in part."""
-    return _problems_of(connection, statement("gaps"))
+def _broken_keys(table: str, key: str, rows: str, fault: str) -> str:
+    """Return a query for `_defects_of` that shows the values of `key` in each of `rows`."""
+    series_id = "series_id" if key.startswith("series_id") else "null::integer"
+    text = f"'{table} has ({key}) = (' || concat_ws(', ', {key}) || '){fault}'"
+    return f"select {series_id} as series_id, {text} as text from {rows}"
 
 
-def splits(connection: DuckDBPyConnection) -> Iterator[Defect]:
-    """Find evaluation sets that disagree with their datasets."""
-    return _problems_of(connection, statement("split_faults"))
-
-
-def datasets(connection: DuckDBPyConnection) -> Iterator[Defect]:
+def _changed_datasets(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Read each dataset back, and compare it with the digest that it had when it was added."""
     for name, digest, is_whole in connection.execute(statement("whole_datasets")).fetchall():
         try:
@@ -84,62 +114,6 @@ def datasets(connection: DuckDBPyConnection) -> Iterator[Defect]:
             is_intact = False
         if not is_intact:
             yield Defect(f"{name} is not the data that was added")
-
-
-def _series_in(key: str) -> str:
-    return "series_id" if key.startswith("series_id") else "null::integer"
-
-
-def _row_text(table: str, key: str) -> str:
-    return f"'{table} has ({key}) = (' || concat_ws(', ', {key}) || ')'"
-
-
-def models(connection: DuckDBPyConnection) -> Iterator[Defect]:
-    """Find models whose stored parts are missing, or disagree with one another."""
-    yield from _problems_of(
-        connection,
-        "select null::integer as series_id, concat('the model ', model, ' ', fault) as text"
-        f" from ({statement('model_gaps')})",
-    )
-    for stored in catalogue.all_versions(connection):
-        if fault := _model_fault(connection, stored):
-            yield Defect(f"{stored.title} {fault}")
-
-
-def _model_fault(connection: DuckDBPyConnection, stored: catalogue.StoredVersion) -> str | None:
-    try:
-        version = stored.load()
-    except AlstabError:
-        return "has a document that cannot be read"
-    rows = select(connection, f"from _model_regions() where {stored.condition}").records
-    regions, leaves = {row["rule"]: Region.of(row) for row in rows}, version.tree.regions()
-    if sorted(row["rule"] for row in rows) != sorted(version.rules[list(leaves)]):
-        return "has other rules than its document"
-    counts: Counter[tuple[int, str]] = Counter()
-    for leaf, region in leaves.items():
-        if regions[rule := int(version.rules[leaf])] != region:
-            return f"has another rule {rule} than its document"
-        for name, count in zip(version.tree.classes, version.counts[leaf].tolist(), strict=True):
-            counts[rule, name] = count
-    tested = connection.execute(
-        "select rule, actual, sum(row_count) from stored_model_trials"
-        f" where {stored.condition} group by all"
-    ).fetchall()
-    labelled = scalar(connection, statement("rows_learnt", mine=stored.condition))
-    is_alike = counts == Counter({(rule, name): count for rule, name, count in tested if rule})
-    if not is_alike or sum(count for _, _, count in tested) != labelled:
-        return "has figures from other rows than those that it learnt from"
-    return None
-
-
-_REGIONS_PER_READ = 100_000
-_BITMAPS_KEPT = 256
-
-_Array = NDArray[Any]
-
-
-def _bits(bitmap: bytes) -> _Array:
-    return np.unpackbits(np.frombuffer(bitmap, np.uint8))
 
 
 class _Regions:
@@ -157,15 +131,15 @@ class _Regions:
         listed, starts = members.values.to_numpy(False), members.offsets.to_pylist()
 
         @lru_cache(_BITMAPS_KEPT)
-        def covered(index: int) -> _Array:
+        def covered(index: int) -> Array:
             return np.flatnonzero(_bits(covers[index]))
 
-        self.examples: Callable[[int], _Array] = lambda index: (
+        self.examples: Callable[[int], Array] = lambda index: (
             listed[starts[index] : starts[index + 1]] if covers[index] is None else covered(index)
         )
 
 
-def _regions_and_predictions(connection: DuckDBPyConnection) -> Iterator[Defect]:
+def _broken_trees(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Find trees whose regions do not partition the examples, or mispredict them.
 
     NumPy does this in time that grows with the examples. In SQL it would take a bitmap per leaf.
@@ -206,7 +180,8 @@ def _tree_fault(
         return "has a region whose support is not the number of its examples"
     routed = np.concatenate(parts)
     placed = routed if unrouted is None else np.append(routed, np.flatnonzero(_bits(unrouted)))
-    if not _is_each_once(placed, example_count):
+    is_inside = len(placed) == example_count and 0 <= placed.min() <= placed.max() < example_count
+    if not is_inside or not np.bincount(placed, minlength=example_count).all():
         return "has regions that do not partition the evaluation set"
     # An example that meets an unknown value has no region to agree with.
     classes = np.repeat(regions.classes[leaves], supports)
@@ -220,20 +195,11 @@ def _tree_fault(
     return "lacks some of its predictions" if classes.any() or not planes else None
 
 
-def _is_each_once(places: _Array, count: int) -> bool:
-    if len(places) != count or not 0 <= places.min() <= places.max() < count:
-        return False
-    is_seen = np.zeros(count, dtype=bool)
-    is_seen[places] = True
-    return bool(is_seen.all())
+def _bits(bitmap: bytes) -> Array:
+    return np.unpackbits(np.frombuffer(bitmap, np.uint8))
 
 
-# Another processor may round a square root or a quotient differently.
-_TOLERANCE = 1e-9
-_FIGURES = ("score", "standard_error", "labelled", "tested")
-
-
-def cached_scores(connection: DuckDBPyConnection) -> Iterator[Defect]:
+def _stale_scores(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Compute the cached scores again, and find those that differ."""
     scored = column(connection, "select series_id from stored_series where scored_runs > 0")
     for cache in CACHES:
@@ -253,77 +219,67 @@ def cached_scores(connection: DuckDBPyConnection) -> Iterator[Defect]:
             if name in _FIGURES
         )
         place = ", ".join(f"'{name} ' || coalesce(a.{name}, b.{name})" for name in key[1:])
-        yield from _problems_of(
+        yield from _defects_of(
             connection,
-            f"""
-            select
-                coalesce(a.series_id, b.series_id) as series_id,
-                '{cache} differs from the SQL at ' || concat_ws(', ', {place}) as text
-            from {cache} as a
-            full join fresh_{cache} as b on {is_same_row}
-            where a.series_id is null or b.series_id is null or not ({is_same})
-            """,
+            "select coalesce(a.series_id, b.series_id) as series_id,"
+            f" '{cache} differs from the SQL at ' || concat_ws(', ', {place}) as text"
+            f" from {cache} as a full join fresh_{cache} as b on {is_same_row}"
+            f" where a.series_id is null or b.series_id is null or not ({is_same})",
         )
 
 
-_COLUMNS = ["check", "passed", "problems", "study", "dataset", "detail"]
-_NAMING = ("method", "criterion", "split")
+def _broken_models(connection: DuckDBPyConnection) -> Iterator[Defect]:
+    """Find models whose stored parts are missing, or disagree with one another."""
+    yield from _defects_of(
+        connection,
+        "select null::integer as series_id, concat('the model ', model, ' ', fault) as text"
+        f" from ({statement('model_gaps')})",
+    )
+    for stored in catalogue.all_versions(connection):
+        if fault := _model_fault(connection, stored):
+            yield Defect(f"{stored.title} {fault}")
+
+
+def _model_fault(connection: DuckDBPyConnection, stored: catalogue.StoredVersion) -> str | None:
+    try:
+        version = stored.load()
+    except AlstabError:
+        return "has a document that cannot be read"
+    rows = select(connection, f"from _model_regions() where {stored.condition}").records
+    regions, leaves = {row["rule"]: Region.of(row) for row in rows}, version.tree.regions()
+    if sorted(row["rule"] for row in rows) != sorted(version.rules[list(leaves)]):
+        return "has other rules than its document"
+    counts: Counter[tuple[int, str]] = Counter()
+    for leaf, region in leaves.items():
+        if regions[rule := int(version.rules[leaf])] != region:
+            return f"has another rule {rule} than its document"
+        for name, count in zip(version.tree.classes, version.counts[leaf].tolist(), strict=True):
+            counts[rule, name] = count
+    tested = connection.execute(
+        "select rule, actual, sum(row_count) from stored_model_trials"
+        f" where {stored.condition} group by all"
+    ).fetchall()
+    labelled = scalar(connection, statement("rows_learnt", mine=stored.condition))
+    is_alike = counts == Counter({(rule, name): count for rule, name, count in tested if rule})
+    if not is_alike or sum(count for _, _, count in tested) != labelled:
+        return "has figures from other rows than those that it learnt from"
+    return None
+
+
+# Each check's function, and what is true if it finds nothing.
 _CHECKS: dict[str, tuple[Callable[[DuckDBPyConnection], Iterable[Defect]], str]] = {
-    "duplicates": (duplicates, "nothing is stored twice"),
-    "orphans": (orphans, "every row has its study, dataset and unit"),
-    "gaps": (gaps, "every stored unit is whole"),
-    "datasets": (datasets, "each dataset is the data that was added"),
-    "splits": (splits, "each evaluation set agrees with its dataset"),
+    "duplicates": (_duplicates, "nothing is stored twice"),
+    "orphans": (_orphans, "every row has its study, dataset and unit"),
+    "gaps": (partial(_defects_of, query=statement("gaps")), "every stored unit is whole"),
+    "datasets": (_changed_datasets, "each dataset is the data that was added"),
+    "splits": (
+        partial(_defects_of, query=statement("split_faults")),
+        "each evaluation set agrees with its dataset",
+    ),
     "trees": (
-        _regions_and_predictions,
+        _broken_trees,
         "regions partition each evaluation set, and predictions agree with them",
     ),
-    "scores": (cached_scores, "cached scores equal the SQL recomputed"),
-    "models": (models, "each model's rules and figures agree with its tree and its rows"),
+    "scores": (_stale_scores, "cached scores equal the SQL recomputed"),
+    "models": (_broken_models, "each model's rules and figures agree with its tree and its rows"),
 }
-
-
-def check(store: Store, starting: Callable[[str], None] | None = None) -> Rows:
-    """Run every check. One that passes has a row, and another has one per study and dataset."""
-    with store.read() as connection:
-        catalog.require_intact(connection, store.path, thorough=True)
-        return _run_checks(connection, starting)
-
-
-def _run_checks(connection: DuckDBPyConnection, starting: Callable[[str], None] | None) -> Rows:
-    places = {
-        series["series_id"]: series
-        for series in select(
-            connection, "select series_id, study, dataset, method, criterion, split from series"
-        ).records
-    }
-    rows = Rows(_COLUMNS, [])
-    for name, (run_check, promise) in _CHECKS.items():
-        if name == "models" and not scalar(connection, "select 1 from stored_models"):
-            continue
-        if starting:
-            starting(name)
-        found: dict[tuple[object, ...], Record] = {}
-        cases: Counter[tuple[object, ...]] = Counter()
-        for problem in _run_guarded(run_check, connection):
-            series = places.get(problem.series_id, {})
-            where: tuple[object, ...] = (
-                (series["study"], series["dataset"]) if series else (problem.text,)
-            )
-            prefix = f"{series_name(*map(series.get, _NAMING))}: " if series else ""
-            found.setdefault(where, series | {"detail": prefix + problem.text})
-            cases[where] += problem.cases
-        for where, record in (found or {(): {"detail": promise}}).items():
-            record |= {"check": name, "passed": not found, "problems": cases[where]}
-            rows.records.append({column: record.get(column) for column in _COLUMNS})
-    return rows
-
-
-def _run_guarded(
-    run_check: Callable[[DuckDBPyConnection], Iterable[Defect]], connection: DuckDBPyConnection
-) -> Iterable[Defect]:
-    """Run a check. Damage can stop its query, and the other checks should still have their say."""
-    try:
-        yield from run_check(connection)
-    except (duckdb.DataError, duckdb.InvalidInputException, duckdb.IntegrityError) as error:
-        yield Defect(f"the check could not finish: {str(error).splitlines()[0]}")

@@ -16,18 +16,19 @@ from alstab.storage.atomic import atomic_write
 from alstab.storage.connect import copy_database, wal_path
 from alstab.storage.datasets import dataset_id
 from alstab.storage.output_files import write_csv
-from alstab.storage.sql import Rows, column, identifier, literal, scalar, statement
+from alstab.storage.sql import Rows, column, database_path, identifier, literal, scalar, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import get_study
 from alstab.storage.user_objects import list_user_tables
 from alstab.upkeep.options import ExportOptions
-from alstab.upkeep.status import spool_note
+from alstab.upkeep.status import spool_notes
 
 MOST_UNASKED_PREDICTIONS = 20_000_000
 
 _RAW_DATA_VIEWS = ("attributes", "examples", "example_values")
 _ROWS_PER_CHUNK = 1_000_000
 _ROWS_PER_GROUP = 250_000
+_VIEW_ERRORS = (duckdb.BinderException, duckdb.CatalogException, duckdb.PermissionException)
 
 
 def export(store: Store, options: ExportOptions) -> Rows:
@@ -37,7 +38,7 @@ def export(store: Store, options: ExportOptions) -> Rows:
     """
     with store.read() as connection:
         rows = _export(connection, options)
-    rows.notes += filter(None, [spool_note(store)])
+    rows.notes += spool_notes(store)
     return rows
 
 
@@ -52,7 +53,8 @@ def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
     for view in views:
         checks.choice("view", view, known)
     filters = _filters(connection, study, datasets)
-    _choose_trees(connection, filters)
+    is_chosen = " and ".join(filters.values()) or "true"
+    connection.execute(statement("choose_trees", rows=_ROWS_PER_CHUNK, condition=is_chosen))
     rows = Rows(["view", "row_count", "path"], [])
     paths = {view: folder / f"{quote(view, safe=' ')}.{options.format}" for view in views or known}
     if not views:
@@ -69,18 +71,15 @@ def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
         )
     forbid_files(connection)  # a view may have come with someone else's warehouse
     _prepare_folder(folder, list(paths.values()), options.replace)
+    write = _write_csv if options.format == "csv" else _write_parquet
     for view, path in paths.items():
         try:
             with atomic_write(path) as partial:
                 queries = _chunk_queries(connection, view, filters)
-                count = _WRITERS[options.format](connection, identifier(view), queries, partial)
+                count = write(connection, identifier(view), queries, partial)
         except OSError as error:
             raise _cannot_write(path, error) from None
-        except (
-            duckdb.BinderException,
-            duckdb.CatalogException,
-            duckdb.PermissionException,
-        ) as error:
+        except _VIEW_ERRORS as error:
             rows.notes.append(f"Left out your view {view!r}: {str(error).splitlines()[0]}")
             continue
         rows.records.append({"view": view, "row_count": count, "path": str(path)})
@@ -88,10 +87,7 @@ def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
 
 
 def _back_up(connection: DuckDBPyConnection, path: Path, replace: bool) -> Rows:
-    own = scalar(
-        connection, "select path from duckdb_databases() where database_name = current_database()"
-    )
-    if path.is_dir() or (path.exists() and path.samefile(own)):
+    if path.is_dir() or (path.exists() and path.samefile(database_path(connection))):
         raise AlstabError(f"{path} is a folder, or is this warehouse. Name another file.")
     _prepare_folder(path.parent, [path], replace)
     copy_database(connection, path)
@@ -115,60 +111,41 @@ def _filters(
     return filters
 
 
-def _choose_trees(connection: DuckDBPyConnection, filters: dict[str, str]) -> None:
-    """Fill the temporary table chosen_trees, which assigns each tree to be exported to a chunk."""
-    connection.execute(
-        statement(
-            "choose_trees", rows=_ROWS_PER_CHUNK, condition=" and ".join(filters.values()) or "true"
-        )
-    )
-
-
 def _chunk_queries(
     connection: DuckDBPyConnection, view: str, filters: dict[str, str]
-) -> Iterable[str]:
-    """Return queries that together give a view's rows. Run each before asking for the next.
+) -> Iterator[str]:
+    """Yield queries that together give a view's rows. Run each before asking for the next.
 
-    Views of regions come in chunks, since one query would hold all the regions in memory.
+    Views of regions come in chunks, since one query would hold all the regions in memory. DuckDB
+    cannot pass a condition through a tree's list of regions, so a temporary table of the chunk's
+    regions hides the others.
     """
     is_users, view = view not in catalog.view_names(), identifier(view)
     columns = column(connection, f"describe {view}")
-    conditions = [condition for name, condition in filters.items() if name in columns]
-    if "study" in filters and "dataset" in columns and "study" not in columns:
-        conditions.append(f"dataset in (select dataset from series where {filters['study']})")
     if is_users or "region_id" not in columns:
-        return [f"from {view} where {' and '.join(conditions) or 'true'}"]
-    if "tree_id" not in columns:
+        conditions = [condition for name, condition in filters.items() if name in columns]
+        if "study" in filters and "dataset" in columns and "study" not in columns:
+            conditions.append(f"dataset in (select dataset from series where {filters['study']})")
+        yield f"from {view} where {' and '.join(conditions) or 'true'}"
+    elif "tree_id" not in columns:
         leaves = "select unnest(region_ids) from stored_trees join chosen_trees using (tree_id)"
-        return [f"from {view}" + (f" where region_id in ({leaves})" if filters else "")]
-    chunk = "piece_of_examples" if "example" in columns else "piece_of_leaves"
-    ranges = connection.execute(
-        f"select min(tree_id), max(tree_id) from chosen_trees group by {chunk} order by {chunk}"
-    ).fetchall()
-    chosen = " and tree_id in (select tree_id from chosen_trees)" if filters else ""
-    return (f"from {view} where {trees}{chosen}" for trees in _tree_ranges(connection, ranges))
-
-
-def _tree_ranges(connection: DuckDBPyConnection, ranges: list[tuple[int, int]]) -> Iterator[str]:
-    """Yield a condition for each range of tree ids, while hiding the regions of all other trees.
-
-    DuckDB cannot pass a condition through a tree's list of regions, and would read them all.
-    """
-    database = identifier(scalar(connection, "select current_database()"))
-    try:
-        for first, last in ranges:
-            trees = f"tree_id between {first} and {last}"
-            [(low, high)] = connection.execute(
-                "select coalesce(min(list_min(region_ids)), 0), "
-                f"coalesce(max(list_max(region_ids)), 0) from stored_trees where {trees}"
-            ).fetchall()
-            connection.execute(
-                f"create or replace temporary table stored_regions as from {database}.main"
-                f".stored_regions where region_id between {low} and {high}"
-            )
-            yield trees
-    finally:
-        connection.execute("drop table if exists temp.stored_regions")
+        yield f"from {view}" + (f" where region_id in ({leaves})" if filters else "")
+    else:
+        chunk = "piece_of_examples" if "example" in columns else "piece_of_leaves"
+        chosen = " and tree_id in (select tree_id from chosen_trees)" if filters else ""
+        database = identifier(scalar(connection, "select current_database()"))
+        try:
+            for first, last, low, high in connection.execute(
+                "select min(tree_id), max(tree_id), min(first_region), max(last_region)"
+                f" from chosen_trees group by {chunk} order by {chunk}"
+            ).fetchall():
+                connection.execute(
+                    f"create or replace temporary table stored_regions as from {database}.main"
+                    f".stored_regions where region_id between {low or 0} and {high or 0}"
+                )
+                yield f"from {view} where tree_id between {first} and {last}{chosen}"
+        finally:
+            connection.execute("drop table if exists temp.stored_regions")
 
 
 def _prepare_folder(folder: Path, paths: Sequence[Path], replace: bool) -> None:
@@ -218,6 +195,3 @@ def _write_csv(
     with path.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, column(connection, f"describe {view}"), rows())
     return count
-
-
-_WRITERS = {"parquet": _write_parquet, "csv": _write_csv}

@@ -3,17 +3,16 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from alstab.errors import AlstabError, listing
 from alstab.options import Place
-from alstab.registry import KINDS, NO_LEARNER, REVISED
+from alstab.registry import KINDS, REVISED
 from alstab.schema import MODEL_STUDY
 from alstab.storage import catalog
 from alstab.storage.connect import is_lock_error
@@ -22,59 +21,150 @@ from alstab.storage.sql import Record, Rows, column, identifier, literal, scalar
 from alstab.storage.store import Store
 from alstab.storage.studies import Study, all_studies, save_study
 from alstab.storage.user_objects import UserObject, list_user_objects
-from alstab.storage.write import declared_tables, next_id, shifted_ids, tables_of, unique_keys
+from alstab.storage.write import (
+    declared_tables,
+    delete_rows,
+    next_id,
+    shifted_ids,
+    tables_of,
+    unique_keys,
+)
 from alstab.studies.scope import order_methods
-from alstab.upkeep.status import spool_note
+from alstab.upkeep.status import spool_notes
 
-# What a unit is compared by: all that it found, less the ids, which differ between files.
+# What a run is compared by: all that it found, less the ids, which differ between files.
 _CONTENTS = {
     "stored_units": "label",
     "stored_trees": "iteration, labelled, added_examples, node_attributes, node_thresholds,"
-    " node_sides,"
-    " predicted, unrouted",
+    " node_sides, predicted, unrouted",
     "stored_folds": "scheme, repetition, fold, examples, predicted",
     "stored_trial_folds": "advantage, scheme, repetition, fold, tested, errors_a, errors_b",
 }
 _SPLIT = "classes, examples, actual, is_labelled, training_examples, spans"
+# For each kind of id, the temporary table that has its value here and its `other_id`.
+_PAIRS = {"dataset_id": "dataset_pairs", "study_id": "study_pairs", "series_id": "series_pairs"}
+_MOST_SHOWN = 10
 
 
-def _dataset_conflicts(connection: DuckDBPyConnection) -> Iterator[str]:
-    for pair in select(connection, statement("shared_datasets")).records:
-        is_ours_fixed = pair["ours"] or pair["is_ours_used"]
-        if not pair["is_same_data"]:
-            yield f"the dataset {pair['name']!r} has other data"
-        elif pair["ours"] != pair["theirs"] and is_ours_fixed and pair["is_theirs_used"]:
-            ours, theirs = (listing(pair[side]) or "none" for side in ("ours", "theirs"))
-            yield f"the dataset {pair['name']!r} has --positive {theirs} there and {ours} here"
+def merge(store: Store, paths: Sequence[Place]) -> Rows:
+    """Take in other warehouses one by one, and return a row on what each has brought."""
+    if not paths:
+        raise AlstabError("Name a warehouse to merge.")
+    others = [Store(Path(path)) for path in paths]
+    if absent := [other.path for other in others if not other.path.exists()]:
+        raise AlstabError(f"There is no warehouse at {absent[0]}, and nothing was merged.")
+    records = []
+    for other in others:
+        if store.path.exists() and store.path.samefile(other.path):
+            raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
+        while not (record := _try_merge(store, other)):
+            pass  # each try first waits for the other file, and gives up if it stays held
+        records.append(record)
+    notes = [f"Not merged yet: {note}" for other in others for note in spool_notes(other)]
+    return Rows(list(records[0]), records, notes)
 
 
-def _with_defaults(study: Study) -> dict[str, Any]:
-    """Return a study's settings, with the default for each that an older file lacks."""
-    kind = KINDS[study.kind]
-    usual = json.loads(json.dumps(asdict(kind.settings_type()))) if kind.settings else {}
-    return usual | study.settings
+def _try_merge(store: Store, other: Store) -> Record | None:
+    """Take in one warehouse. Returns None if a writer took it just as it was being attached."""
+    our_objects = []
+    if store.path.exists():
+        with store.read() as connection:
+            our_objects = list_user_objects(connection)
+    with (
+        _in_this_format(other) as (file, theirs, their_objects),
+        store.write(create=True) as connection,
+    ):
+        try:  # a process loses its lock whenever it closes the file, so holding it leaves a gap
+            connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
+        except duckdb.IOException as error:
+            if is_lock_error(error):
+                return None
+            raise
+        ours = all_studies(connection, with_redos=True)
+        shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
+        _refuse(_name_conflicts(connection, shared), other.path)
+        _copy_named(connection)
+        _refuse(_result_conflicts(connection), other.path)
+        _copy_results(connection)
+        new_versions = _copy_models(connection)
+        for pair in shared:
+            save_study(connection, order_methods(_widened(*pair)))
+        score_finished_series(connection)
+        _refuse(_copy_user_objects(connection, our_objects, their_objects), other.path)
+        summary = statement("merged", source=literal(str(other.path)), new_versions=new_versions)
+        return select(connection, summary).records[0]
 
 
-def _study_conflicts(connection: DuckDBPyConnection, ours: Study, theirs: Study) -> Iterator[str]:
-    here, there = ({"seed": study.seed} | _with_defaults(study) for study in (ours, theirs))
+@contextmanager
+def _in_this_format(other: Store) -> Iterator[tuple[Path, dict[str, Study], list[UserObject]]]:
+    """The file, its studies and the user's objects. An older format is upgraded in a copy."""
+    with other.inspect() as connection:
+        if catalog.revision(connection) == catalog.REVISIONS[-1]:
+            # Held meanwhile, or a run on that file could take it before it is attached.
+            studies = all_studies(connection, with_redos=True)
+            yield other.path, studies, list_user_objects(connection)
+            return
+    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
+        copy = other.upgraded_copy(Path(folder) / "upgraded.duckdb")
+        with _in_this_format(copy) as found:
+            yield found
+
+
+def _refuse(found: Iterable[str], path: Path) -> None:
+    lines = [f"  {conflict}" for conflict in found]
+    if len(lines) > _MOST_SHOWN:
+        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more"]
+    if lines:
+        raise AlstabError(
+            f"Nothing was merged from {path}, which conflicts with this warehouse:\n"
+            + "\n".join(lines)
+            + "\nDelete one side with `alstab remove`, in a copy if need be, and merge again."
+        )
+
+
+def _name_conflicts(
+    connection: DuckDBPyConnection, shared: Sequence[tuple[Study, Study]]
+) -> Iterator[str]:
+    """Find the models, datasets, methods and studies that differ under one name."""
+    for model, version in connection.execute(statement("conflicting_versions")).fetchall():
+        yield f"the model {model!r} has another version {version}"
+    for name, is_same, *positives in connection.execute(
+        statement("conflicting_datasets")
+    ).fetchall():
+        here, there = (listing(classes) or "none" for classes in positives)
+        fault = f"--positive {there} there and {here} here" if is_same else "other data"
+        yield f"the dataset {name!r} has {fault}"
+    yield from column(connection, statement("conflicting_methods"))
+    yield from column(connection, statement("revised_methods", revised=literal(REVISED)))
+    for ours, theirs in shared:
+        for fault in _study_differences(connection, ours, theirs):
+            yield f"the study {ours.name!r} has {fault}"
+
+
+def _study_differences(connection: DuckDBPyConnection, ours: Study, theirs: Study) -> Iterator[str]:
     if ours.kind != theirs.kind:
-        here, there = {"kind": ours.kind}, {"kind": theirs.kind}
+        yield f"kind = {theirs.kind} there and {ours.kind} here"
+        return
+    kind = KINDS[ours.kind]
+    # A study from an older file lacks the later settings.
+    defaults = json.loads(json.dumps(asdict(kind.settings_type()))) if kind.settings else {}
+    here, there = ({"seed": study.seed} | defaults | study.settings for study in (ours, theirs))
     for name in here | there:
         if here.get(name) != there.get(name):
-            yield (
-                f"the study {ours.name!r} has {name} = {there.get(name)} there and "
-                f"{here.get(name)} here"
-            )
+            yield f"{name} = {there.get(name)} there and {here.get(name)} here"
     scores = "select * exclude (study_id) from {}stored_imported_scores where study_id = {}"
     a, b = scores.format("", ours.study_id), scores.format("other.", theirs.study_id)
-    if ours.kind == theirs.kind and column(
-        connection, f"({a} except {b}) union all ({b} except {a}) limit 1"
-    ):
-        yield f"the study {ours.name!r} has other imported scores"
+    if _differ(connection, a, b):
+        yield "other imported scores"
+
+
+def _differ(connection: DuckDBPyConnection, a: str, b: str) -> bool:
+    """Tell whether two queries give different rows."""
+    return bool(column(connection, f"({a} except all {b}) union all ({b} except all {a}) limit 1"))
 
 
 def _result_conflicts(connection: DuckDBPyConnection) -> list[str]:
-    """Find splits and units that both files have, and that differ."""
+    """Find splits and runs that both files have, and that differ."""
 
     def digests(prefix: str, key: str) -> str:
         rows = " union all ".join(
@@ -84,26 +174,9 @@ def _result_conflicts(connection: DuckDBPyConnection) -> list[str]:
         )
         return f"select series_id, run, sum(digest) as digest from ({rows}) group by all"
 
-    return column(
-        connection,
-        statement(
-            "unlike_results",
-            ours=digests("", "series_id"),
-            theirs=digests("other.", "other_id"),
-            split=_SPLIT,
-            no_learner=NO_LEARNER,
-        ),
-    )
-
-
-def _model_conflicts(connection: DuckDBPyConnection) -> list[str]:
-    """Find models of which neither file's versions are the first versions of the other's."""
-    unlike = connection.execute(statement("unlike_versions")).fetchall()
-    return [f"the model {model!r} has another version {version}" for model, version in unlike]
-
-
-# For each kind of id, the temporary table that has its value here and its `other_id`.
-_PAIRS = {"dataset_id": "dataset_pairs", "study_id": "study_pairs", "series_id": "series_pairs"}
+    ours, theirs = digests("", "series_id"), digests("other.", "other_id")
+    query = statement("conflicting_results", ours=ours, theirs=theirs, split=_SPLIT)
+    return column(connection, query)
 
 
 def _copy_named(connection: DuckDBPyConnection) -> None:
@@ -133,16 +206,12 @@ def _copy_results(connection: DuckDBPyConnection) -> None:
     for table in (*tables_of("stored_units"), "stored_units"):
         _copy(connection, table, is_new, **shifted_ids(table, shifts))
     _copy_missing(connection, "stored_failures")
-    connection.execute(
-        "delete from stored_failures"
-        " where (series_id, run) in (select series_id, run from stored_units)"
-    )
+    is_stored = "(series_id, run) in (select series_id, run from stored_units)"
+    delete_rows(connection, "stored_failures", is_stored)
     # Where the other's scores cover more runs, they are those that this file would compute.
     connection.execute(statement("further_series"))
     for cache in CACHES:
-        connection.execute(
-            f"delete from {cache} where series_id in (select series_id from further_pairs)"
-        )
+        delete_rows(connection, cache, "series_id in (select series_id from further_pairs)")
         _copy(connection, cache, "series_id in (select other_id from further_pairs)")
 
 
@@ -156,6 +225,16 @@ def _copy_models(connection: DuckDBPyConnection) -> int:
             connection, table, [k for k in ("model", "version", "digest") if k in columns]
         )
     return int(scalar(connection, count) - before)
+
+
+def _widened(ours: Study, theirs: Study) -> Study:
+    return replace(
+        ours,
+        methods=tuple(dict.fromkeys(ours.methods + theirs.methods)),
+        criteria=tuple(dict.fromkeys(ours.criteria + theirs.criteria)),
+        runs=max(ours.runs, theirs.runs),
+        splits=max(ours.splits, theirs.splits),
+    )
 
 
 def _pair(connection: DuckDBPyConnection, table: str, key: str, theirs: str) -> None:
@@ -209,11 +288,8 @@ def _copy_user_objects(
     by_name = {one[:3]: one for one in ours}
     for one in theirs:
         a, b = f"from {one.path}", f"from other.{one.path}"
-        if one[:3] in by_name:
-            differences = f"({a} except all {b}) union all ({b} except all {a}) limit 1"
-            if by_name[one[:3]].sql != one.sql or (
-                one.kind == "table" and column(connection, differences)
-            ):
+        if mine := by_name.get(one[:3]):
+            if mine.sql != one.sql or (one.kind == "table" and _differ(connection, a, b)):
                 yield f"{one} differs (rename one of the two in DuckDB)"
             continue
         try:
@@ -231,114 +307,3 @@ def _copy_user_objects(
         except duckdb.Error as error:
             yield f"{one} cannot be made here: {str(error).splitlines()[0]}"
             return
-
-
-_MOST_SHOWN = 10
-
-
-class _TakenError(Exception):
-    """A writer took the other file just as it was being attached."""
-
-
-def merge(store: Store, paths: Sequence[Place]) -> Rows:
-    """Take in other warehouses one by one, and return a row on what each has brought."""
-    if not paths:
-        raise AlstabError("Name a warehouse to merge.")
-    others = [Store(Path(path)) for path in paths]
-    if absent := [other.path for other in others if not other.path.exists()]:
-        raise AlstabError(f"There is no warehouse at {absent[0]}, and nothing was merged.")
-    records = [_merge_when_free(store, other) for other in others]
-    notes = [f"Not merged yet: {note}" for note in map(spool_note, others) if note]
-    return Rows(list(records[0]), records, notes)
-
-
-def _merge_when_free(store: Store, other: Store) -> Record:
-    if store.path.exists() and store.path.samefile(other.path):
-        raise AlstabError(f"{other.path} is this warehouse. Name another, or change --db.")
-    while True:  # each try first waits for the other file, and gives up if it stays held
-        with suppress(_TakenError):
-            return _merge(store, other)
-
-
-def _merge(store: Store, other: Store) -> Record:
-    our_objects = []
-    if store.path.exists():
-        with store.read() as connection:
-            our_objects = list_user_objects(connection)
-    with (
-        _in_this_format(other) as (file, theirs, their_objects),
-        store.write(create=True) as connection,
-    ):
-        _attach(connection, file)
-        ours = all_studies(connection, with_redos=True)
-        shared = [(ours[name], theirs[name]) for name in ours if name in theirs]
-        unlike = [*_model_conflicts(connection), *_dataset_conflicts(connection)]
-        unlike += [
-            *column(connection, statement("unlike_methods")),
-            *column(connection, statement("revised_methods", revised=literal(REVISED))),
-        ]
-        for pair in shared:
-            unlike += _study_conflicts(connection, *pair)
-        _refuse(unlike, other.path)
-        _copy_named(connection)
-        _refuse(_result_conflicts(connection), other.path)
-        _copy_results(connection)
-        new_versions = _copy_models(connection)
-        for pair in shared:
-            save_study(connection, order_methods(_widened(*pair)))
-        score_finished_series(connection)
-        _refuse(_copy_user_objects(connection, our_objects, their_objects), other.path)
-        return select(
-            connection,
-            statement("merged", source=literal(str(other.path)), new_versions=new_versions),
-        ).records[0]
-
-
-def _attach(connection: DuckDBPyConnection, file: Path) -> None:
-    # A process loses its lock on a file whenever it closes it, so holding it leaves a small gap.
-    try:
-        connection.execute(f"attach {literal(str(file.absolute()))} as other (read_only)")
-    except duckdb.IOException as error:
-        if is_lock_error(error):
-            raise _TakenError from None
-        raise
-
-
-@contextmanager
-def _in_this_format(other: Store) -> Iterator[tuple[Path, dict[str, Study], list[UserObject]]]:
-    """The file, its studies and the user's objects. An older format is upgraded in a copy."""
-    with other.inspect() as connection:
-        if catalog.revision(connection) == catalog.REVISIONS[-1]:
-            # Held meanwhile, or a run on that file could take it before it is attached.
-            yield (
-                other.path,
-                all_studies(connection, with_redos=True),
-                list_user_objects(connection),
-            )
-            return
-    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
-        copy = other.upgraded_copy(Path(folder) / "upgraded.duckdb")
-        with _in_this_format(copy) as found:
-            yield found
-
-
-def _widened(ours: Study, theirs: Study) -> Study:
-    return replace(
-        ours,
-        methods=tuple(dict.fromkeys(ours.methods + theirs.methods)),
-        criteria=tuple(dict.fromkeys(ours.criteria + theirs.criteria)),
-        runs=max(ours.runs, theirs.runs),
-        splits=max(ours.splits, theirs.splits),
-    )
-
-
-def _refuse(found: Iterable[str], path: Path) -> None:
-    lines = [f"  {conflict}" for conflict in found]
-    if len(lines) > _MOST_SHOWN:
-        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more"]
-    if lines:
-        raise AlstabError(
-            f"Nothing was merged from {path}, which conflicts with this warehouse:\n"
-            + "\n".join(lines)
-            + "\nDelete one side with `alstab remove`, in a copy if need be, and merge again."
-        )

@@ -40,9 +40,7 @@ _STATUS_COLUMNS = [
 ]
 
 _ITEM_QUERIES = {
-    "dataset": """
-        select dataset, row_count, attribute_count, class_count from datasets order by dataset
-        """,
+    "dataset": "select dataset, row_count, attribute_count, class_count from datasets order by all",
     "study": statement("study_status"),
     "model": """
         select model, max(version) as versions, arg_max(rules, version) as rules,
@@ -52,93 +50,47 @@ _ITEM_QUERIES = {
     "unfinished": "from study_progress where not is_finished order by study, dataset",
     "failure": "select * exclude (failed_at, traceback) from failures order by all",
 }
+_MOST_CAUSES = 20
+_MOST_RUNS = 8
 
 
 def status(store: Store) -> Rows:
     """List the datasets, studies, models and failures, with notes on how to finish the work."""
     try:
         with store.read() as connection:
-            records = _status_records(connection)
+            records: list[Record] = [
+                dict.fromkeys(_STATUS_COLUMNS) | {"item": item} | record
+                for item, query in _ITEM_QUERIES.items()
+                for record in select(connection, query).records
+            ]
             notes = _next_steps(connection, records)
     except BusyError as busy:
-        raise BusyError(busy.reason, spool_note(store)) from None
+        raise BusyError(busy.reason, *spool_notes(store)) from None
     if waiting := len(store.spooled()):
-        records.append({"item": "spool", "waiting_units": waiting})
-        notes.append(spool_note(store))
-    return Rows(
-        _STATUS_COLUMNS, [dict.fromkeys(_STATUS_COLUMNS) | record for record in records], notes
-    )
+        records.append(dict.fromkeys(_STATUS_COLUMNS) | {"item": "spool", "waiting_units": waiting})
+    return Rows(_STATUS_COLUMNS, records, notes + spool_notes(store))
 
 
-def spool_note(store: Store) -> str:
-    """Return a note on the results that wait in the spool, or "" if there are none."""
-    waiting = len(store.spooled())
-    if not waiting:
-        return ""
-    return (
+def spool_notes(store: Store) -> list[str]:
+    """Return a note on the results that wait in the spool, if there are any."""
+    if not (waiting := len(store.spooled())):
+        return []
+    return [
         f"{store.spool_folder} holds {counted(waiting, 'result')}, for the current or the next "
         f"`alstab run` on {store.path} to store."
-    )
-
-
-def _status_records(connection: DuckDBPyConnection) -> list[Record]:
-    return [
-        {"item": item} | record
-        for item, query in _ITEM_QUERIES.items()
-        for record in select(connection, query).records
     ]
-
-
-def _next_steps(connection: DuckDBPyConnection, records: list[Record]) -> list[str]:
-    notes = [] if records else ["The warehouse is empty. Start with `alstab add`."]
-    studies = all_studies(connection, with_redos=True)
-    unfinished = [record["study"] for record in records if record["item"] == "unfinished"]
-    unfinished += [name for name in studies if name.endswith(REDO)]
-    if unused := _unused_datasets(connection):
-        if "active" in studies:
-            notes.append(f"In no study yet: {listing(unused)}.")
-            unfinished.append("active")
-        else:
-            notes.append(f"In no study yet: {listing(unused)}. `alstab run` starts one.")
-    notes += [finishing(connection, studies[name]) for name in dict.fromkeys(unfinished)]
-    return notes + [note for study in studies.values() for note in stale_notes(connection, study)]
-
-
-def _unused_datasets(connection: DuckDBPyConnection) -> list[str]:
-    return column(
-        connection,
-        "select name from stored_datasets anti join stored_series using (dataset_id)"
-        " where not list_contains(suites, 'model') order by name",
-    )
-
-
-_MOST_CAUSES = 20
-_MOST_RUNS = 8
 
 
 def status_tables(records: list[Record]) -> Iterator[Table]:
     """A table for each kind of item that the warehouse holds."""
-    rows = number("rows", "row_count", ",")
+    rows, datasets = number("rows", "row_count", ","), number("datasets", format=",")
+    shape = [number("attributes", "attribute_count", ","), number("classes", "class_count", ",")]
+    sizes = [number(name, format=",") for name in ("versions", "rules")]
     progress = [number("runs stored", _runs_stored), text("state", _state)]
     sections = {
-        ("dataset", "Datasets"): [
-            text("dataset"),
-            rows,
-            number("attributes", "attribute_count", ","),
-            number("classes", "class_count", ","),
-        ],
-        ("model", "Models"): [
-            text("model"),
-            number("versions", format=","),
-            number("rules", format=","),
-            rows,
-        ],
-        ("study", "Studies"): [
-            text("study"),
-            text("kind"),
-            number("datasets", format=","),
-            *progress,
-        ],
+        ("dataset", "Datasets"): [text("dataset"), rows, *shape],
+        ("model", "Models"): [text("model"), *sizes, rows],
+        ("study", "Studies"): [text("study"), text("kind"), datasets, *progress],
         ("unfinished", "Unfinished"): [text("study"), text("dataset"), *progress],
     }
     items = {group[0]["item"]: group for group in group_by(records, "item")}
@@ -147,6 +99,25 @@ def status_tables(records: list[Record]) -> Iterator[Table]:
             yield Table.of(columns, items[item], title)
     if "failure" in items:
         yield _failure_table(items["failure"])
+
+
+def _next_steps(connection: DuckDBPyConnection, records: list[Record]) -> list[str]:
+    notes = [] if records else ["The warehouse is empty. Start with `alstab add`."]
+    studies = all_studies(connection, with_redos=True)
+    unfinished = [record["study"] for record in records if record["item"] == "unfinished"]
+    unfinished += [name for name in studies if name.endswith(REDO)]
+    if unused := column(
+        connection,
+        "select name from stored_datasets anti join stored_series using (dataset_id)"
+        " where not list_contains(suites, 'model') order by name",
+    ):
+        if "active" in studies:
+            notes.append(f"In no study yet: {listing(unused)}.")
+            unfinished.append("active")
+        else:
+            notes.append(f"In no study yet: {listing(unused)}. `alstab run` starts one.")
+    notes += [finishing(connection, studies[name]) for name in dict.fromkeys(unfinished)]
+    return notes + [note for study in studies.values() for note in stale_notes(connection, study)]
 
 
 def _runs_stored(row: Record) -> str | None:

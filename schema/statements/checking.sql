@@ -78,7 +78,7 @@ select distinct series_id, 'its trees have no evaluation set'
 from stored_trees anti join _series_splits() using (series_id)
 
 -- name: split_faults
--- A study may join classes, but never parts one.
+-- A study may join classes, but never splits one.
 with placed as (
     select
         study_id, dataset_id, split, actual, is_labelled,

@@ -1,17 +1,16 @@
--- name: shared_datasets
-select
-    name,
-    a.digest = b.digest as is_same_data,
-    list_sort(a.positive) as ours,
-    list_sort(b.positive) as theirs,
-    a.dataset_id in (select dataset_id from stored_splits) as is_ours_used,
-    b.dataset_id in (select dataset_id from other.stored_splits) as is_theirs_used
+-- name: conflicting_datasets
+select name, a.digest = b.digest, list_sort(a.positive), list_sort(b.positive)
 from stored_datasets as a
 join other.stored_datasets as b using (name)
+where a.digest <> b.digest or (
+    list_sort(a.positive) <> list_sort(b.positive)
+    and (len(a.positive) > 0 or a.dataset_id in (select dataset_id from stored_splits))
+    and b.dataset_id in (select dataset_id from other.stored_splits)
+)
 order by name
 
--- name: unlike_results
-with unlike as (
+-- name: conflicting_results
+with differing as (
     select series_id
     from ($ours) as a
     join ($theirs) as b using (series_id, run)
@@ -37,7 +36,7 @@ select concat(
     'the study ''', y.name, ''' has other results', ' on ' || d.name,
     ' for ', string_agg(distinct pairs.method, ', ' order by pairs.method)
 )
-from unlike
+from differing
 join series_pairs as pairs using (series_id)
 join stored_studies as y using (study_id)
 left join stored_datasets as d using (dataset_id)
@@ -95,7 +94,8 @@ select
 from new_units
 where series_id not in (from _series_of_models())
 
--- name: unlike_versions
+-- name: conflicting_versions
+-- Models of which neither file's versions are the first versions of the other's.
 select model, min(version)
 from stored_models as a
 join other.stored_models as b using (model, version)
@@ -124,7 +124,7 @@ group by study, name
 having count(distinct starts_with(package_version, '1.')) > 1
 order by all
 
--- name: unlike_methods
+-- name: conflicting_methods
 with sides as (
     select y.name as study, m.*, 1 as side
     from stored_methods as m join stored_studies as y using (study_id)

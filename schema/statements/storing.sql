@@ -16,19 +16,24 @@ left join stored_splits as p using (study_id, dataset_id, split)
 -- name: plan_series
 update stored_series as s
 set planned_runs = greatest(s.scored_runs, p.runs)
-from planned as p where s.series_id = p.series_id;
+from incoming as p where s.series_id = p.series_id;
 insert into stored_series by name
 select * rename (runs as planned_runs), $study_id as study_id, 0 as scored_runs
-from planned anti join stored_series using (series_id) order by series_id
+from incoming anti join stored_series using (series_id) order by series_id
 
--- name: log_units
-delete from stored_failures where (series_id, run) in (select series_id, run from unit_log);
+-- name: plan_more_runs
+update stored_series set planned_runs = $runs where series_id = $series_id;
+update stored_studies set runs = greatest(runs, $runs)
+where study_id = (select study_id from stored_series where series_id = $series_id)
+
+-- name: log_runs
+delete from stored_failures where (series_id, run) in (select series_id, run from incoming);
 insert into stored_failures by name
     select series_id, run, failure as cause, $now as failed_at, traceback
-    from unit_log where failure is not null;
+    from incoming where failure is not null;
 insert into stored_units by name
-    select * exclude (failure, traceback), $now as stored_at
-    from unit_log where failure is null
+    select series_id, run, label, package_version, seconds, $now as stored_at
+    from incoming where failure is null
 
 -- name: finished_series
 select s.series_id

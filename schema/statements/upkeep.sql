@@ -1,8 +1,11 @@
 -- name: choose_trees
+-- Assigns each tree that is to be exported to a chunk.
 create or replace temporary table chosen_trees as
 select
     t.tree_id,
     p.example_count,
+    list_min(t.region_ids) as first_region,
+    list_max(t.region_ids) as last_region,
     sum(p.example_count) over so_far // $rows as piece_of_examples,
     sum(len(t.region_ids)) over so_far // $rows as piece_of_leaves
 from stored_trees as t
@@ -12,6 +15,7 @@ where $condition
 window so_far as (order by t.tree_id)
 
 -- name: snapshots
+-- The copies of a table that `suggest` made, and that only these results use.
 select dataset_id from stored_series
 join stored_datasets using (dataset_id)
 where list_contains(suites, 'suggest')
@@ -42,6 +46,12 @@ items as (
     where list_contains($dataset_ids, dataset_id)
 )
 from items order by item = 'results', study, dataset
+
+-- name: forget_methods
+delete from stored_methods where $mine and method in $methods;
+delete from stored_imported_scores where $mine and method in $methods;
+delete from stored_splits
+where $mine and (dataset_id, split) not in (select dataset_id, split from stored_series where $mine)
 
 -- name: study_status
 select
