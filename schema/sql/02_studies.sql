@@ -22,7 +22,8 @@ join stored_studies as y using (study_id)
 left join stored_datasets as d using (dataset_id)
 where f.run <= s.planned_runs;
 
-create or replace macro _series_among(of_methods) as table
+-- The view series for some methods alone, with is_ranked as if there were no others.
+create or replace macro series_among(of_methods) as table
 with totals as (
     select
         s.series_id,
@@ -39,39 +40,39 @@ with totals as (
     left join stored_datasets as d using (dataset_id)
     where of_methods is null or list_contains(of_methods, s.method)
 ),
-levels as (
+progress as (
     select
         * exclude (total, most),
-        bool_or(total = most and most > 0) over (partition by study, criterion, method) as is_level
+        bool_or(total = most and most > 0) over (partition by study, criterion, method)
+            as is_caught_up
     from (select *, max(total) over (partition by study, dataset, criterion) as most from totals)
 ),
-rivals as (
+comparable as (
     select
-        * exclude (is_level),
-        is_level or count(distinct method) filter (is_level) over (partition by study, criterion) < 2
-            as is_rival
-    from levels
+        * exclude (is_caught_up),
+        is_caught_up or count(distinct method) filter (is_caught_up)
+            over (partition by study, criterion) < 2 as is_compared
+    from progress
 ),
 compared as (
     select
         *,
-        -- A split that no method has finished stands in nobody's way.
-        is_rival and (
+        -- A split that no method has finished is ignored.
+        is_compared and (
             max(runs) over one_split = 0
             or count(*) over one_split
-                = count(distinct method) over (partition by study, criterion, is_rival)
+                = count(distinct method) over (partition by study, criterion, is_compared)
             and min(runs) over one_split = max(runs) over one_split
         ) as is_even
-    from rivals
-    window one_split as (partition by study, dataset, criterion, split, is_rival)
+    from comparable
+    window one_split as (partition by study, dataset, criterion, split, is_compared)
 )
 select
-    * exclude (split, is_even, is_rival),
-    bool_and(is_even) over all_splits and max(runs) over all_splits > 0
-        as is_ranked,
+    * exclude (split, is_even, is_compared),
+    bool_and(is_even) over all_splits and max(runs) over all_splits > 0 as is_ranked,
     split
 from compared
-window all_splits as (partition by study, dataset, criterion, is_rival);
+window all_splits as (partition by study, dataset, criterion, is_compared);
 
 -- One row per method and criterion on one dataset and split in one study.
 -- @kind: The kind of the study.
@@ -79,10 +80,7 @@ window all_splits as (partition by study, dataset, criterion, is_rival);
 -- @is_ranked: Whether all methods that the study has under this criterion
 --     have the same splits and runs on this dataset, so that it may be ranked. A
 --     method that is behind two others on every dataset is left out.
-create or replace view series as from _series_among(null::varchar[]);
-
--- The view series for some methods alone, with is_ranked as if there were no others.
-create or replace macro series_among(of_methods) as table from _series_among(of_methods);
+create or replace view series as from series_among(null::varchar[]);
 
 -- One row per study, with all that is needed to repeat it.
 -- @kind: active, cv, ensembles, resample, null, suggest, trees or scores.

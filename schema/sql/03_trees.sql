@@ -29,13 +29,6 @@ list_reduce(
     lambda x, y: x & y
 );
 
--- How many examples have each class from 1 on.
-create or replace macro _later_class_counts(planes, class_count) as
-list_transform(
-    range(1, class_count),
-    lambda code: bit_count(_having_class(planes, code))::double
-);
-
 create or replace macro _set_bits(bitmap) as
 list_filter(
     range(bit_length(bitmap))::integer[], lambda i: get_bit(bitmap, i) = 1
@@ -217,20 +210,8 @@ coalesce(nullif(array_to_string(
 -- @predicted: The class that the tree gives it.
 -- @actual: Its class, as the study sees it.
 create or replace view predictions as
-with unrouted as (
-    select
-        tree_id,
-        study_id,
-        dataset_id,
-        split,
-        predicted,
-        unnest(_set_bits(unrouted)) as place
-    from stored_trees
-    join stored_series using (series_id)
-    where unrouted is not null and study_id > 0
-),
 -- `alstab check` verifies that a tree predicts its regions' classes.
-placed as (
+with placed as (
     select
         tree_id,
         study_id,
@@ -242,25 +223,25 @@ placed as (
     from _leaves()
     where class_code >= 0
     union all
-    select
-        tree_id, study_id, dataset_id, split,
-        region_id, _class_code_at(predicted, place), place
+    -- In a region with no class, or in no region, the class comes from the bit planes.
+    select tree_id, study_id, dataset_id, split, region_id, _class_code_at(predicted, place), place
     from (
-        select *, unnest(coalesce(_set_bits(cover), members)) as place
+        select
+            series_id, tree_id, predicted, region_id,
+            unnest(coalesce(_set_bits(cover), members)) as place
         from (
             select series_id, tree_id, predicted, unnest(region_ids) as region_id
             from stored_trees
             where is_ranking or len(region_ids) = 1
         )
         join (from stored_regions where class_code < 0) using (series_id, region_id)
+        union all
+        select series_id, tree_id, predicted, null, unnest(_set_bits(unrouted))
+        from stored_trees
+        where unrouted is not null
     )
     join stored_series using (series_id)
     where study_id > 0
-    union all
-    select
-        tree_id, study_id, dataset_id, split,
-        null, _class_code_at(predicted, place), place
-    from unrouted
 ),
 -- A row for each example, since a join would copy a split's lists to every row.
 evaluated as (
@@ -398,8 +379,8 @@ join _series_splits() as p using (series_id)
 join stored_units as u using (series_id, run);
 
 -- One row per class that occurs in a dataset. Its rare classes are the positive
--- ones, or else the rarest, which in a tie is the one declared last. Recall and
--- its kin are of the rare classes together if `has_focus`, or else a mean.
+-- ones, or else the rarest, which in a tie is the one declared last. Recall,
+-- precision and F1 are of the rare classes together if `has_focus`, or else a mean.
 create or replace macro _dataset_classes(series_ids) as table
 with counted as (
     select dataset_id, class_code, count(*) as size

@@ -1,4 +1,4 @@
--- Region stability and agreement between trees.
+-- Region stability: the share of examples on which trees have equivalent regions.
 
 -- Sums in fixed point, to 2^-60, so that the order in which rows arrive cannot
 -- change the last digit of a result.
@@ -30,8 +30,8 @@ from stored_trees as t
 join wanted_series as p using (series_id)
 where t.run <= p.scored_runs;
 
--- Whom each tree is compared with within its run: for prevstab the tree before
--- it, and for finalstab the last.
+-- The tree that each is compared with within its run: for prevstab the one
+-- before it, and for finalstab the last.
 create or replace macro _pairs_in_runs(tree_table) as table
 with neighbours as (
     select
@@ -47,105 +47,6 @@ with neighbours as (
 select statistic, tree_id, other_id
 from neighbours
 unpivot (other_id for statistic in (prevstab, finalstab));
-
--- Two trees by id, for a comparison. They must be measured on the same rows.
-create or replace macro _two_trees(tree_a, tree_b) as table
-with found as materialized (
-    select t.*, p.dataset_id, p.examples, p.example_count, p.classes
-    from stored_trees as t
-    join _series_splits() as p using (series_id)
-    where t.tree_id in (tree_a, tree_b)
-),
-verdict as (
-    select case
-        when count(*) < len(list_distinct([tree_a, tree_b]))
-            then error('There is no such tree. The view trees lists their ids.')
-        when count(distinct (dataset_id, examples, classes)) > 1
-            then error('These trees were not measured on the same examples.')
-        else true
-    end as is_comparable
-    from found
-)
-select
-    f.* exclude (examples, classes),
-    0 as scope,
-    _is_one_class(f.predicted, f.example_count, f.is_ranking) as is_one_class,
-    len(f.classes) as class_count
-from verdict as v
-left join found as f on true
-where v.is_comparable;
-
--- Agreement and Cohen's kappa for each row (tree_id, other_id) of a table.
--- Kappa is 0 if both trees give all examples one class: chance explains that.
-create or replace macro _pair_agreement(tree_table, pair_table) as table
-with counted as (
-    select
-        tree_id,
-        example_count,
-        predicted,
-        _later_class_counts(predicted, class_count) as later_counts
-    from query_table(tree_table)
-),
-profiles as materialized (
-    select
-        * exclude (later_counts),
-        list_prepend(
-            example_count - coalesce(list_sum(later_counts), 0), later_counts
-        ) as class_counts
-    from counted
-),
-compared as (
-    select
-        p.*,
-        1 - bit_count(_differences(a.predicted, b.predicted)) / a.example_count
-            as agreement,
-        list_dot_product(a.class_counts, b.class_counts)
-            / (a.example_count * a.example_count) as by_chance
-    from query_table(pair_table) as p
-    join profiles as a on a.tree_id = p.tree_id
-    join profiles as b on b.tree_id = p.other_id
-)
-select
-    * exclude (by_chance),
-    case
-        when by_chance < 1 then (agreement - by_chance) / (1 - by_chance)
-        else 0
-    end as kappa
-from compared;
-
--- Each tree's agreement and kappa under each statistic. Its runstab is its mean
--- with the other runs' trees at the same iteration.
-create or replace macro _tree_agreement(tree_table) as table
-with agreement_pairs as (
-    from _pairs_in_runs(tree_table)
-    union all
-    select 'runstab', a.tree_id, b.tree_id
-    from query_table(tree_table) as a
-    join query_table(tree_table) as b using (series_id, iteration)
-    where a.run < b.run
-),
-both_ways as (
-    select
-        statistic,
-        unnest(case
-            when statistic = 'runstab' then [tree_id, other_id] else [tree_id]
-        end) as tree_id,
-        agreement,
-        kappa
-    from _pair_agreement(tree_table, 'agreement_pairs')
-),
-by_tree as (
-    select
-        statistic,
-        tree_id,
-        _exact_mean(w.agreement) as agreement,
-        _exact_mean(w.kappa) as kappa
-    from both_ways as w
-    group by statistic, tree_id
-)
-select tree_id, statistic, measure, null::double as epsilon, score
-from by_tree
-unpivot (score for measure in (agreement, kappa));
 
 -- One row per distinct region of some trees, with the ids of its copies. Regions
 -- that differ at most in their thresholds have one shape_id, and shape_size
@@ -202,8 +103,8 @@ where series_id in (select series_id from query_table(tree_table));
 -- hundred times what comparing numbers does. So the first six thresholds become
 -- plain numbers, each with the range in which an equivalent's must lie.
 
--- The least epsilon at which two thresholds count as the same. It is shaved so
--- that 0.1 and 0.4 are 0.3 apart, as they are on paper.
+-- The least epsilon at which two thresholds count as the same. It is reduced
+-- slightly so that 0.1 and 0.4 are 0.3 apart, despite rounding.
 create or replace macro _gap(cut_a, cut_b, span) as
 case
     when cut_a is not distinct from cut_b then 0
@@ -254,7 +155,7 @@ with numeric_tests as (
 bounded as (
     select
         *,
-        -- Infinity less infinity is no number.
+        -- Clamped, since infinity minus infinity is NaN.
         list_transform(cuts[:6], lambda x: least(greatest(x, -1e308), 1e308)) as firsts,
         list_transform(
             own_spans[:6], lambda x: _reach(x, largest_epsilon * 1.000001)
@@ -456,19 +357,19 @@ with region_keys as materialized (
     from _keyed_regions(tree_table) where support > 0
 ),
 keyed_leaves as materialized (from _keyed_leaves(tree_table, 'region_keys')),
--- A tree is telling unless it gives every example one class.
+-- A tree is informative unless it gives every example one class.
 members as (
-    select b.bag_id, tree_id, not t.is_one_class as is_telling
+    select b.bag_id, tree_id, not t.is_one_class as is_informative
     from query_table(bag_table) as b
     join query_table(tree_table) as t using (tree_id)
 ),
 bag_contents as materialized (
-    select bag_id, shape_id, key_id, 1 as holders, is_telling::integer as telling_holders
+    select bag_id, shape_id, key_id, 1 as holders, is_informative::integer as informative_holders
     from members
     join keyed_leaves using (tree_id)
     where bag_id > 0
     union all
-    select bag_id, shape_id, key_id, count(*), sum(is_telling::integer)::bigint
+    select bag_id, shape_id, key_id, count(*), sum(is_informative::integer)::bigint
     from members
     join keyed_leaves using (tree_id)
     where bag_id < 0
@@ -477,7 +378,7 @@ bag_contents as materialized (
 asked as materialized (
     select
         tree_id, bag_id, key_id,
-        l.shape_id, l.shape_size, l.support, c.holders, c.telling_holders
+        l.shape_id, l.shape_size, l.support, c.holders, c.informative_holders
     from query_table(question_table)
     join keyed_leaves as l using (tree_id)
     left join bag_contents as c using (bag_id, key_id)
@@ -493,24 +394,24 @@ candidates as (from bag_contents semi join unsettled_keys using (bag_id, shape_i
 key_boxes as materialized (
     from _boxes(tree_table, 'region_keys', list_max(epsilons), true)
 ),
-meetings as materialized (
+matches as materialized (
     select
         bag_id,
         key_id,
         least(key_id, other.key_id) as key_a,
         greatest(key_id, other.key_id) as key_b,
         other.holders,
-        other.telling_holders,
+        other.informative_holders,
         distance
     from _near_pairs('unsettled_keys', 'candidates', 'key_boxes', list_max(epsilons))
 ),
-met_keys as materialized (
-    select distinct key_a, key_b from meetings
+matched_keys as materialized (
+    select distinct key_a, key_b from matches
     union all
     -- A region's overlap with itself is its support, except within a class.
     select key_id, key_id from region_keys where exists (from query_table(class_table))
 ),
-shared as materialized (from _overlaps(tree_table, 'met_keys', class_table)),
+shared as materialized (from _overlaps(tree_table, 'matched_keys', class_table)),
 levels as (select unnest(epsilons)::double as epsilon),
 near as (
     select
@@ -520,9 +421,9 @@ near as (
         e.epsilon,
         sum(
             o.overlap
-            * case when o.class_code < 0 then m.holders else m.telling_holders end
+            * case when o.class_code < 0 then m.holders else m.informative_holders end
         )::bigint as hits
-    from meetings as m
+    from matches as m
     join shared as o using (key_a, key_b)
     join levels as e on m.distance <= e.epsilon
     group by all
@@ -532,7 +433,7 @@ identical as (
     from asked
     group by all
     union all
-    select a.tree_id, a.bag_id, o.class_code, sum(o.overlap * a.telling_holders)::bigint
+    select a.tree_id, a.bag_id, o.class_code, sum(o.overlap * a.informative_holders)::bigint
     from asked as a
     join (from shared where key_a = key_b and class_code >= 0) as o
         on o.key_a = a.key_id
@@ -550,17 +451,9 @@ join query_table(tree_table) as t using (tree_id)
 where h.class_code < 0 or not t.is_one_class
 group by all;
 
--- How many examples meet an unknown value in either of two trees: of those in
--- a mask, or if that is null, of all.
-create or replace macro _lost_in_either(lost_a, lost_b, mask) as
-coalesce(
-    bit_count(coalesce(lost_a | lost_b, lost_a, lost_b) & mask),
-    bit_count(coalesce(lost_a | lost_b, lost_a, lost_b)),
-    0
-);
-
--- The share of examples on which a tree and a bag have equivalent regions, under
--- some statistics and epsilons: of all examples, and within each given class.
+-- The share of examples on which a tree and a bag have equivalent regions, for some
+-- epsilons and the `wanted` statistics (null for all): of all examples, and within
+-- each given class.
 --
 -- A bag with a positive id is that one tree. One with a negative id is all the
 -- runs' trees at an iteration, which serves for runstab unless unknown values
@@ -594,7 +487,7 @@ all_comparisons as (
     where a.tree_id <> b.tree_id
 ),
 comparisons as materialized (
-    from all_comparisons where list_contains(wanted, statistic)
+    from all_comparisons where wanted is null or list_contains(wanted, statistic)
 ),
 questions as materialized (select distinct tree_id, bag_id from comparisons),
 bags as (
@@ -623,8 +516,12 @@ select
         -- The bag holds the tree itself, which matches on every example.
         when c.bag_id < 0
             then greatest(h.hits - s.size, 0) / (a.peer_count * s.size)
-        else coalesce(h.hits, 0)
-            / nullif(s.size - _lost_in_either(a.unrouted, b.unrouted, s.mask), 0)
+        -- Examples that meet an unknown value in either tree are left out.
+        else coalesce(h.hits, 0) / nullif(s.size - coalesce(
+            bit_count(coalesce(a.unrouted | b.unrouted, a.unrouted, b.unrouted) & s.mask),
+            bit_count(coalesce(a.unrouted | b.unrouted, a.unrouted, b.unrouted)),
+            0
+        ), 0)
     end as share
 from comparisons as c
 join peers as a on a.tree_id = c.tree_id

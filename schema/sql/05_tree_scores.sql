@@ -3,10 +3,11 @@
 create or replace macro _is_higher_better(statistic) as
 statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'seconds');
 
--- Balanced error, recall, precision and F1 of each `unit`, a tree or a fold.
+-- The statistics of each `unit`, a tree or a fold, that follow from its classes'
+-- counts. To add one, add its column here and its entry in alstab/registry.py.
 --
 -- The table has a row for each unit and group of classes: how many examples are
--- in it (size), are said to be (called), and both (found). `is_class` marks the
+-- in it (size), are predicted to be (called), and both (found). `is_class` marks the
 -- groups that balanced error averages, and `is_focus` those that the rest do.
 -- A group with no example has no recall, and one never called the precision 0.
 create or replace macro _class_means(count_table) as table
@@ -22,9 +23,38 @@ group by unit;
 
 -- The same, a row for each.
 create or replace macro _class_statistics(count_table) as table
-with means as (from _class_means(count_table))
-from means
-unpivot (score for statistic in ("balanced-error", recall, "precision", f1));
+from _class_means(count_table) as means
+unpivot (score for statistic in (columns(* exclude (unit))));
+
+-- Agreement and Cohen's kappa for each row (tree_id, other_id) of a table.
+-- Kappa is 0 if both trees give all examples one class: chance explains that.
+create or replace macro _pair_agreement(tree_table, pair_table) as table
+with profiles as materialized (
+    -- Class 0 is counted by subtraction, since the bitmaps' padding looks like it.
+    select
+        * exclude (later_counts),
+        [example_count - coalesce(list_sum(later_counts), 0)] || later_counts as class_counts
+    from (
+        select tree_id, example_count, predicted, list_transform(
+            range(1, class_count), lambda code: bit_count(_having_class(predicted, code))::double
+        ) as later_counts
+        from query_table(tree_table)
+    )
+),
+compared as (
+    select
+        p.*,
+        1 - bit_count(_differences(a.predicted, b.predicted)) / a.example_count as agreement,
+        list_dot_product(a.class_counts, b.class_counts)
+            / (a.example_count * a.example_count) as by_chance
+    from query_table(pair_table) as p
+    join profiles as a on a.tree_id = p.tree_id
+    join profiles as b on b.tree_id = p.other_id
+)
+select
+    * exclude (by_chance),
+    case when by_chance < 1 then (agreement - by_chance) / (1 - by_chance) else 0 end as kappa
+from compared;
 
 -- One row per tree and statistic, in three parts. Curves and scores average them.
 
@@ -43,9 +73,7 @@ select
 from _scored_trees(series_ids)
 where len(region_ids) > 0;
 
-create or replace macro _tree_region_scores(
-    series_ids, epsilons, wanted, measures
-) as table
+create or replace macro _tree_region_scores(series_ids, epsilons, wanted, measures) as table
 with region_trees as materialized (from _region_trees(series_ids)),
 wanted_classes as (
     from _actual_classes(series_ids) where list_contains(measures, 'balanced-region')
@@ -71,8 +99,29 @@ with predicting_trees as materialized (
         nullif(len(region_ids), 0)::double as size
     from _scored_trees(series_ids)
 ),
+agreement_pairs as (
+    from _pairs_in_runs('predicting_trees')
+    union all
+    select 'runstab', a.tree_id, b.tree_id
+    from predicting_trees as a
+    join predicting_trees as b using (series_id, iteration)
+    where a.run < b.run
+),
+-- A tree's runstab is its mean with the other runs' trees at the same iteration.
+by_tree as (
+    select tree_id, statistic, _exact_mean(p.agreement) as agreement, _exact_mean(p.kappa) as kappa
+    from (
+        select * replace (unnest(
+            case when statistic = 'runstab' then [tree_id, other_id] else [tree_id] end
+        ) as tree_id)
+        from _pair_agreement('predicting_trees', 'agreement_pairs')
+    ) as p
+    group by tree_id, statistic
+),
 scored as (
-    from _tree_agreement('predicting_trees')
+    select tree_id, statistic, measure, null::double as epsilon, score
+    from by_tree
+    unpivot (score for measure in (agreement, kappa))
     union all
     select tree_id, statistic, null, null, score
     from predicting_trees
@@ -102,7 +151,7 @@ with class_counts as (from _tree_class_counts(series_ids))
 select
     unnest(unit), statistic, null::varchar as measure, null::double as epsilon, score
 from _class_statistics('class_counts')
-where list_contains(wanted, statistic);
+where wanted is null or list_contains(wanted, statistic);
 
 -- The standard error of a mean over runs. Runstab is a mean over pairs of runs,
 -- whose jackknife comes to a multiple of the figure for each run's own mean.
@@ -134,18 +183,17 @@ group by series_id, statistic, measure, epsilon, iteration;
 -- Rows of cached_scores: of the n points where a statistic is defined, point i
 -- has the weight 2i / (n(n + 1)). Prevstab's first point is iteration 2.
 create or replace macro _scores_of(tree_score_table) as table
-with points as (
-    select *, iteration - (statistic = 'prevstab')::integer as point
-    from query_table(tree_score_table)
-),
-by_run as (
+with by_run as (
     select
         series_id,
         statistic,
         measure,
         epsilon,
         _exact_sum(point * score) / sum(point) as run_score
-    from points
+    from (
+        select *, iteration - (statistic = 'prevstab')::integer as point
+        from query_table(tree_score_table)
+    )
     group by series_id, statistic, measure, epsilon, run
 )
 select
@@ -158,21 +206,12 @@ select
 from by_run
 group by series_id, statistic, measure, epsilon;
 
--- The standard error of a mean over splits. The spread of their scores holds
--- the runs' noise as well as the splits', so it is not taken to be less than that.
--- The lists are sorted so that the order of the rows cannot change a digit.
-create or replace macro _pooled_error(x, x_error) as
-sqrt(
-    greatest(
-        list_var_samp(list_sort(list(x) filter (isfinite(x)))),
-        list_avg(list_sort(list(x_error * x_error)))
-    ) / count(x)
-);
-
+-- The list is sorted so that the order of the rows cannot change a digit.
 create or replace macro _pooled_mean(x) as list_avg(list_sort(list(x)));
 
 -- Scores with their splits pooled, from a table with the columns of cached_scores.
--- It may also have those of cached_curves, or `folds` to count in place of runs.
+-- It may lack measure and epsilon. It may also have the columns of cached_curves,
+-- or `folds` to count in place of runs.
 create or replace macro _pooled_splits(score_table) as table
 select
     s.study,
@@ -185,7 +224,11 @@ select
     c.iteration,
     round(avg(c.labelled))::integer as labelled,
     _pooled_mean(c.score) as score,
-    _pooled_error(c.score, c.standard_error) as standard_error,
+    -- The spread of the splits' scores includes the runs' noise, so it is at least that.
+    sqrt(greatest(
+        list_var_samp(list_sort(list(c.score) filter (isfinite(c.score)))),
+        _pooled_mean(c.standard_error * c.standard_error)
+    ) / count(c.score)) as standard_error,
     sum(coalesce(c.folds, s.runs))::integer as runs,
     _is_higher_better(c.statistic) as higher_is_better,
     s.is_ranked,
@@ -193,7 +236,9 @@ select
 from (
     from query_table(score_table)
     union all by name
-    select null::integer as iteration, null::integer as labelled, null::integer as folds
+    select
+        null::varchar as measure, null::double as epsilon,
+        null::integer as iteration, null::integer as labelled, null::integer as folds
     where false
 ) as c
 join series as s using (series_id)
@@ -215,43 +260,30 @@ select * exclude (higher_is_better, is_ranked) from _pooled_splits(cache_table);
 create or replace macro error_of_mean(x_error) as
 case when count(x_error) = count(*) then sqrt(sum(x_error ^ 2)) / count(*) end;
 
--- Curves and scores that are not cached, with the columns of the caches.
+-- Curves and scores that are not cached, with the columns of the caches. Without
+-- `statistics`, each gives all that it has.
 
 -- Region stability by iteration, for a list of series ids and one of epsilons.
 create or replace macro region_curves(
-    series_ids,
-    epsilons,
-    statistics := ['prevstab', 'finalstab', 'runstab'],
-    measures := ['region']
+    series_ids, epsilons, statistics := null, measures := ['region']
 ) as table
-with tree_scores as (
-    from _tree_region_scores(series_ids, epsilons, statistics, measures)
-)
+with tree_scores as (from _tree_region_scores(series_ids, epsilons, statistics, measures))
 from _curves_of('tree_scores');
 
 -- region_curves, averaged over the iterations.
 create or replace macro region_scores(
-    series_ids,
-    epsilons,
-    statistics := ['prevstab', 'finalstab', 'runstab'],
-    measures := ['region']
+    series_ids, epsilons, statistics := null, measures := ['region']
 ) as table
-with tree_scores as (
-    from _tree_region_scores(series_ids, epsilons, statistics, measures)
-)
+with tree_scores as (from _tree_region_scores(series_ids, epsilons, statistics, measures))
 from _scores_of('tree_scores');
 
 -- The statistics of classes by iteration, for a list of series ids.
-create or replace macro class_curves(
-    series_ids, statistics := ['balanced-error', 'recall', 'precision', 'f1']
-) as table
+create or replace macro class_curves(series_ids, statistics := null) as table
 with tree_scores as (from _tree_class_scores(series_ids, statistics))
 from _curves_of('tree_scores');
 
 -- class_curves, averaged over the iterations.
-create or replace macro class_scores(
-    series_ids, statistics := ['balanced-error', 'recall', 'precision', 'f1']
-) as table
+create or replace macro class_scores(series_ids, statistics := null) as table
 with tree_scores as (from _tree_class_scores(series_ids, statistics))
 from _scores_of('tree_scores');
 
@@ -285,7 +317,7 @@ with worked_out as (
 )
 select * exclude (higher_is_better, is_ranked) from series_scores('worked_out');
 
--- The same for balanced-error, recall, precision and f1.
+-- As the view curves, for the statistics of classes, such as recall.
 create or replace macro class_curves_in(in_study, in_dataset := null) as table
 with worked_out as (from class_curves(_series_ids(in_study, in_dataset)))
 from series_curves('worked_out');
@@ -296,6 +328,33 @@ with worked_out as (from class_scores(_series_ids(in_study, in_dataset)))
 from series_scores('worked_out');
 
 -- Comparisons of any two trees that were measured on the same examples.
+
+-- Two trees by id, for a comparison. They must be measured on the same rows.
+create or replace macro _two_trees(tree_a, tree_b) as table
+with found as materialized (
+    select t.*, p.dataset_id, p.examples, p.example_count, p.classes
+    from stored_trees as t
+    join _series_splits() as p using (series_id)
+    where t.tree_id in (tree_a, tree_b)
+),
+checked as (
+    select case
+        when count(*) < len(list_distinct([tree_a, tree_b]))
+            then error('There is no such tree. The view trees lists their ids.')
+        when count(distinct (dataset_id, examples, classes)) > 1
+            then error('These trees were not measured on the same examples.')
+        else true
+    end as is_comparable
+    from found
+)
+select
+    f.* exclude (examples, classes),
+    0 as scope,
+    _is_one_class(f.predicted, f.example_count, f.is_ranking) as is_one_class,
+    len(f.classes) as class_count
+from checked as v
+left join found as f on true
+where v.is_comparable;
 
 -- One row. The examples left out meet an unknown value in either tree.
 create or replace macro region_stability(

@@ -68,7 +68,7 @@ join stored_labels as l using (dataset_id, example);
 
 -- The area under the ROC curve, for each unit and group_id of a table that counts
 -- the examples `inside` and `outside` the group at each `probability`. An example
--- beats those below it, and half of those level with it.
+-- beats those below it, and half of those tied with it.
 create or replace macro _areas(level_table) as table
 select
     unit,
@@ -102,15 +102,20 @@ with own_folds as not materialized (
     join stored_series as s using (series_id)
     where series_id in (select unnest(series_ids)) and f.run <= s.scored_runs
 ),
-occurring as materialized (from _dataset_classes(series_ids)),
 -- Each class is a group of its own. The rare classes together are the group -1.
-memberships as materialized (
-    select dataset_id, class_code, class_code as group_id, not has_focus as is_focus
-    from occurring
-    union all
-    select dataset_id, class_code, -1, true
-    from occurring
-    where has_focus and is_rare
+groups as materialized (
+    select
+        dataset_id,
+        group_id,
+        group_id < 0 or not has_focus as is_focus,
+        list(class_code order by class_code) as codes
+    from (
+        select *, unnest(
+            case when has_focus and is_rare then [class_code, -1] else [class_code] end
+        ) as group_id
+        from _dataset_classes(series_ids)
+    )
+    group by all
 ),
 confusions as materialized (
     select unit, dataset_id, l.class_code, h.predicted_code, count(*) as examples
@@ -123,11 +128,6 @@ confusions as materialized (
         from own_folds
     ) as h
     join stored_labels as l using (dataset_id, example)
-    group by all
-),
-groups as materialized (
-    select dataset_id, group_id, is_focus, list(class_code order by class_code) as codes
-    from memberships
     group by all
 ),
 class_counts as (
@@ -147,7 +147,7 @@ class_counts as (
     having size > 0
 ),
 estimates as materialized (
-    select h.unit, dataset_id, l.class_code, h.chances
+    select h.unit, dataset_id, l.class_code, h.shares
     from (
         select
             unit,
@@ -156,7 +156,7 @@ estimates as materialized (
             unnest(list_transform(
                 range(len(examples)),
                 lambda i: probabilities[i * width + 1:(i + 1) * width]
-            )) as chances
+            )) as shares
         from own_folds
         where width > 0 and list_has_any(wanted, ['auc', 'log-loss'])
     ) as h
@@ -166,7 +166,7 @@ levels as (
     select
         u.unit,
         g.group_id,
-        list_sum(list_transform(g.codes, lambda code: u.chances[code + 1])) as probability,
+        list_sum(list_transform(g.codes, lambda code: u.shares[code + 1])) as probability,
         count(*) filter (u.class_code in g.codes) as inside,
         count(*) - inside as outside
     from estimates as u
@@ -191,7 +191,7 @@ statistics as (
     select
         unit,
         'log-loss',
-        _exact_mean(-ln(least(greatest(chances[class_code + 1], pow(2, -52)), 1)))
+        _exact_mean(-ln(least(greatest(shares[class_code + 1], pow(2, -52)), 1)))
     from estimates
     group by unit
 )
@@ -229,13 +229,13 @@ levels as (
         probability,
         count(*) filter (l.class_code = group_id) as inside,
         count(*) - inside as outside
-    from (select *, case when width = 1 then 1 else slot % width end as group_id from estimates) as g
+    from (
+        select *, case when width = 1 then 1 else slot % width end as group_id from estimates
+    ) as g
     join _labelled_places('own_classes') as l
         on l.series_id = g.series_id and l.place = slot // width
     group by unit, group_id, probability
 )
-select
-    unnest(unit), 'auc' as statistic, null::varchar as measure, null::double as epsilon,
-    _exact_mean(area) as score
+select unnest(unit), 'auc' as statistic, _exact_mean(area) as score
 from _areas('levels')
 group by unit;

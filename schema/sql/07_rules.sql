@@ -39,7 +39,7 @@ semi join wanted_keys using (key_id);
 -- equivalent region at the same iteration, and its accuracy on the labelled
 -- evaluation examples.
 create or replace macro region_recurrence(tree, at_epsilon := 0) as table
-with fellows as materialized (
+with peer_trees as materialized (
     select series_id, t.run, t.tree_id, t.region_ids, 0 as scope
     from stored_trees as t
     join (from stored_trees where tree_id = tree) using (series_id, iteration)
@@ -49,30 +49,30 @@ counted as (
         any_value(region_id) filter (tree_id = tree and other_key = key_id)
             as region_id,
         count(distinct tree_id) as held
-    from _equivalent_leaves('fellows', at_epsilon, tree)
+    from _equivalent_leaves('peer_trees', at_epsilon, tree)
     group by key_id
 ),
 own_regions as (
-    from _regions_of('fellows')
-    where region_id in (select unnest(region_ids) from fellows where tree_id = tree)
+    from _regions_of('peer_trees')
+    where region_id in (select unnest(region_ids) from peer_trees where tree_id = tree)
 )
 select
     region_id,
-    held / (select count(*) from fellows) as share,
+    held / (select count(*) from peer_trees) as share,
     held,
-    (select count(*) from fellows) as runs,
+    (select count(*) from peer_trees) as runs,
     accuracy
 from counted
-left join _accuracies('own_regions', (select [any_value(series_id)] from fellows))
+left join _accuracies('own_regions', (select [any_value(series_id)] from peer_trees))
     using (region_id);
 
 -- Nearness is not transitive, so merging is greedy: going from best to worst, a
 -- candidate is dropped if it is near one that was kept. This gives those dropped,
 -- from rows (better, worse) of near candidates. Each round keeps all that have
 -- no better neighbour left, which comes to the same.
-create or replace macro _outranked(rival_table) as table
+create or replace macro _outranked(near_table) as table
 with recursive contest (better, worse) as (
-    select better, worse from query_table(rival_table)
+    select better, worse from query_table(near_table)
     union all
     (
         with undecided as materialized (from contest where better is not null),
@@ -110,17 +110,17 @@ candidates as materialized (
         c.*,
         t.run_count,
         row_number() over (order by held desc, held_exactly desc, r.thresholds)
-            as standing
+            as priority
     from counted as c
     join _regions_of('rule_trees') as r using (region_id)
     join (select distinct series_id, run_count from rule_trees) as t using (series_id)
     where held / run_count >= min_share
         and (held > 1 or run_count = 1 or min_share = 0)
 ),
-rivals as (
+near_candidates as (
     select
-        least(a.standing, b.standing) as better,
-        greatest(a.standing, b.standing) as worse
+        least(a.priority, b.priority) as better,
+        greatest(a.priority, b.priority) as worse
     from equivalents as e
     join candidates as a on a.key_id = e.key_id
     join candidates as b on b.key_id = e.other_key
@@ -130,7 +130,7 @@ kept as materialized (
     select r.*, c.held, c.run_count
     from candidates as c
     join _regions_of('rule_trees') as r using (region_id)
-    where r.support > 0 and c.standing not in (from _outranked('rivals'))
+    where r.support > 0 and c.priority not in (from _outranked('near_candidates'))
 ),
 described as (
     select *, _vocabulary() as words
@@ -329,7 +329,7 @@ all_shares as (
     where c.is_rare
 ),
 tree_scores as (from _mean_shares('region_trees', 'all_shares')),
-likeness as (
+stabilities as (
     select
         series_id,
         any_value(score) filter (measure = 'region' and epsilon = 0)
@@ -353,14 +353,13 @@ likeness as (
 rare_counts as (
     select * replace (is_rare as is_focus) from _tree_class_counts(series_ids)
 ),
-findings as (
+rare_scores as (
     select
         unit.series_id,
-        _exact_mean(case when statistic = 'balanced-error' then score end)
-            as balanced_error,
-        _exact_mean(case when statistic = 'recall' then score end) as recall,
-        _exact_mean(case when statistic = 'precision' then score end) as "precision"
-    from _class_statistics('rare_counts')
+        _exact_mean(m."balanced-error") as balanced_error,
+        _exact_mean(m.recall) as recall,
+        _exact_mean(m."precision") as "precision"
+    from _class_means('rare_counts') as m
     group by unit.series_id
 ),
 sizes as (
@@ -403,8 +402,8 @@ from shapes as h
 join series as s using (series_id)
 join stored_datasets as d on d.name = s.dataset
 left join sizes as c using (series_id)
-left join findings as f using (series_id)
-left join likeness as l using (series_id);
+left join rare_scores as f using (series_id)
+left join stabilities as l using (series_id);
 
 -- One row per round of a suggest study. A round's dataset is called NAME@ROUND.
 -- Its last tree is its own; a tree before that is the previous round's, measured

@@ -1,4 +1,5 @@
--- One score for each method and dataset, from curves, folds or imported tables.
+-- One score for each method and dataset, from curves, folds or imported tables, and
+-- each method's scores set against a baseline's.
 
 -- One row per fold of a finished series in an ensemble or cv study.
 -- @error: The share of the held-out rows that were misclassified.
@@ -78,9 +79,7 @@ with by_split as (
         statistic,
         favg(f.score) as score,
         stddev_samp(f.score) / sqrt(count(f.score)) as standard_error,
-        count(f.score) as folds,
-        null::varchar as measure,
-        null::double as epsilon
+        count(f.score) as folds
     from query_table(fold_table) as f
     where scheme = wanted_scheme or (scheme <> '5x2' and wanted_scheme = '10-fold')
     group by series_id, statistic
@@ -223,8 +222,6 @@ with means as (
     select
         series_id,
         'seconds' as statistic,
-        null::varchar as measure,
-        null::double as epsilon,
         _exact_mean(seconds) as score,
         _standard_error('seconds', seconds) as standard_error
     from stored_units
@@ -275,3 +272,116 @@ select
 from summed as c
 join (select distinct study, dataset, criterion, method, is_ranked from series) as s
     using (study, dataset, criterion, method);
+
+-- Values that differ only by floating-point error, like 0.1 + 0.2 and 0.3, tie.
+create or replace macro float_noise(a, b) as 1e-13 * greatest(abs(a), abs(b));
+
+-- By how much score a is better than score b; exactly 0 if they tie.
+create or replace macro lead_over(a, b, is_higher_better) as
+case
+    when abs(a - b) <= float_noise(a, b) then 0
+    when is_higher_better then a - b
+    else b - a
+end;
+
+-- A comparison is one study, criterion, statistic, measure and epsilon. These
+-- macros take the name of a table with the columns of `scores`.
+
+-- Equal for the rows of one comparison, though some of its parts may be null.
+create or replace macro comparison_of(t) as
+to_json([t.study, t.criterion, t.statistic, t.measure, t.epsilon::varchar])
+    ::varchar;
+
+-- The rows of those datasets on which every method has a score. `block`
+-- numbers the datasets of all the comparisons.
+create or replace macro complete_scores(score_table) as table
+with keyed_scores as (
+    select *, comparison_of(s) as comparison
+    from query_table(score_table) as s
+    where is_ranked
+)
+
+select *, dense_rank() over (order by comparison, dataset) as block
+from keyed_scores
+qualify
+    count(case when isfinite(score) then 1 end)
+        over (partition by comparison, dataset)
+    = count(distinct method) over (partition by comparison);
+
+-- One row per method and leaf threshold from 1 to 25, from a table with the
+-- columns of scores. A crossing is a dataset on which the baseline's trees are
+-- within the threshold and the method's are not. size_ratio is the mean over
+-- the datasets of the method's leaves divided by the baseline's.
+create or replace macro intelligibility_of(score_table, baseline_method) as table
+with sizes as (
+    from complete_scores(score_table) where statistic = 'size'
+),
+
+size_pairs as (
+    select
+        m.study,
+        m.criterion,
+        m.method,
+        b.method as baseline,
+        m.score / b.score as ratio,
+        unnest(range(1, 26)) as threshold,
+        m.score as leaves,
+        b.score as baseline_leaves
+    from sizes as m
+    join sizes as b on m.block = b.block and m.method <> b.method
+    where b.method = baseline_method
+)
+
+select
+    study,
+    criterion,
+    method,
+    baseline,
+    threshold,
+    count(*) filter (
+        lead_over(baseline_leaves, threshold, true) <= 0
+        and lead_over(leaves, threshold, true) > 0
+    ) as crossings,
+    count(*) as datasets,
+    avg(ratio) as size_ratio
+from size_pairs
+group by study, criterion, method, baseline, threshold;
+
+-- One row per method and dataset, from a table with the columns of curves: the
+-- labels at which its mean error first reaches the baseline's final error, or
+-- null if it never does. The baseline spent `budget` labels in all, and `ratio`
+-- is labelled / budget. With a `target` error the baseline may be null.
+create or replace macro efficiency_of(curve_table, baseline_method, target := null) as table
+with error_curves as (
+    from query_table(curve_table) where statistic = 'error'
+),
+
+targets as (
+    select
+        study,
+        dataset,
+        criterion,
+        coalesce(target, arg_max(score, iteration)) as target_error,
+        max(labelled) as budget
+    from error_curves
+    where coalesce(method = baseline_method, true)
+    group by all
+),
+
+arrivals as (
+    select
+        study,
+        dataset,
+        criterion,
+        c.method,
+        baseline_method::varchar as baseline,
+        t.target_error,
+        t.budget,
+        min(c.labelled) filter (lead_over(c.score, t.target_error, false) >= 0)
+            as labelled
+    from error_curves as c
+    join targets as t using (study, dataset, criterion)
+    group by study, dataset, criterion, c.method, t.target_error, t.budget
+)
+
+select *, labelled / budget as ratio from arrivals;

@@ -90,22 +90,22 @@ list_reduce(
 );
 
 -- The exact distribution of Wilcoxon's rank sum, ties included. Ranks are
--- doubled to make them whole. Element w + 1 is the chance that the ranks given
+-- doubled to make them whole. Element w + 1 is the probability that the ranks given
 -- a plus sign add up to w, for w from 0 to `largest_sum`.
 create or replace macro signed_rank_chances(doubled_ranks, largest_sum) as
 list_reduce(
     -- The limit travels in the list. DuckDB 1.5 can hand a reducing lambda
     -- another row's columns when the rows' lists differ in length.
     list_transform(doubled_ranks, lambda rank_: [rank_, largest_sum]::double[]),
-    lambda chances_, next_: list_transform(
+    lambda pmf_, next_: list_transform(
         list_resize(
-            chances_,
-            least(len(chances_) + next_[1], next_[2] + 1)::bigint,
+            pmf_,
+            least(len(pmf_) + next_[1], next_[2] + 1)::bigint,
             0
         ),
-        lambda chance_, place_: (
-            chance_ + case
-                when place_ > next_[1] then chances_[place_ - next_[1]::bigint]
+        lambda mass_, place_: (
+            mass_ + case
+                when place_ > next_[1] then pmf_[place_ - next_[1]::bigint]
                 else 0
             end
         ) / 2
@@ -115,14 +115,14 @@ list_reduce(
 
 -- Random weights that are the same on every machine and in every release.
 
-create or replace macro _stirred(bits) as
+create or replace macro _hash_step(bits) as
 (xor(bits, bits >> 16) * 73244475) & 4294967295;
 
 -- A number between 0 and 1 for each whole number below 2^32 in a list.
 create or replace macro _uniforms(counters) as
 list_transform(
     list_transform(
-        list_transform(counters, lambda n_: _stirred(n_)), lambda n_: _stirred(n_)
+        list_transform(counters, lambda n_: _hash_step(n_)), lambda n_: _hash_step(n_)
     ),
     lambda n_: (xor(n_, n_ >> 16) + 0.5::double) / 4294967296
 );
@@ -174,8 +174,8 @@ exp((1.2104 + (0.7054 + (0.1754 + (0.1056 / df - 0.3276) / df) / df) / df) / df)
 create or replace macro _ln_choose(n, k) as
 lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
 
--- Fisher's exact test, one-sided: the chance of so few hits now, if the share
--- of hits is what it was then.
+-- Fisher's exact test, one-sided: the probability of at most `hits_now` hits, if
+-- the share of hits has not changed.
 create or replace macro _fisher_exact_p(hits_now, now, hits_then, earlier) as
 least(1, list_sum(list_transform(
     range(greatest(0, hits_now + hits_then - earlier)::bigint, (hits_now + 1)::bigint),

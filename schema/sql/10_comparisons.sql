@@ -1,15 +1,5 @@
 -- Methods compared over datasets: ranks, and the tests of Friedman, Nemenyi and Wilcoxon.
-
--- Values that differ only by floating-point error, like 0.1 + 0.2 and 0.3, tie.
-create or replace macro float_noise(a, b) as 1e-13 * greatest(abs(a), abs(b));
-
--- By how much score a is better than score b; exactly 0 if they tie.
-create or replace macro lead_over(a, b, is_higher_better) as
-case
-    when abs(a - b) <= float_noise(a, b) then 0
-    when is_higher_better then a - b
-    else b - a
-end;
+-- These macros take the name of a table with the columns of `scores` or of `ranks`.
 
 -- Adds `rank` to a table with the columns block, amount and noise. Within a
 -- block the least amount has rank 1, and ties share the mean of their places.
@@ -38,14 +28,6 @@ select
         as rank
 from grouped_amounts;
 
--- A comparison is one study, criterion, statistic, measure and epsilon. These
--- macros take the name of a table with the columns of `scores`.
-
--- Equal for the rows of one comparison, though some of its parts may be null.
-create or replace macro comparison_of(t) as
-to_json([t.study, t.criterion, t.statistic, t.measure, t.epsilon::varchar])
-    ::varchar;
-
 create or replace macro _widened(any_table) as table
 from query_table(any_table)
 union all by name
@@ -73,23 +55,7 @@ select
 from _widened(score_table)
 where average_rank is null or dataset is not null;
 
--- The rows of those datasets on which every method has a score. `block`
--- numbers the datasets of all the comparisons.
-create or replace macro complete_scores(score_table) as table
-with keyed_scores as (
-    select *, comparison_of(s) as comparison
-    from query_table(score_table) as s
-    where is_ranked
-)
-
-select *, dense_rank() over (order by comparison, dataset) as block
-from keyed_scores
-qualify
-    count(case when isfinite(score) then 1 end)
-        over (partition by comparison, dataset)
-    = count(distinct method) over (partition by comparison);
-
--- The same rows, each with its rank on its dataset. 1 is best.
+-- The rows of complete_scores, each with its rank on its dataset. 1 is best.
 create or replace macro ranked_scores(score_table) as table
 with oriented_scores as (
     select
@@ -339,7 +305,7 @@ with rank_sums as (
 distributions as (
     select
         doubled_ranks,
-        signed_rank_chances(doubled_ranks, max(doubled_t)) as chances
+        signed_rank_chances(doubled_ranks, max(doubled_t)) as pmf
     from rank_sums
     where is_exact
     group by doubled_ranks
@@ -349,7 +315,7 @@ select
     s.* exclude (zeros, half_of_zeros, doubled_ranks, doubled_t, difference),
     case
         when s.datasets < 2 then null
-        when s.is_exact then least(1, 2 * list_sum(d.chances[:s.doubled_t + 1]))
+        when s.is_exact then least(1, 2 * list_sum(d.pmf[:s.doubled_t + 1]))
         else 2 * normal_tail(abs(s.z))
     end as p_value,
     s.difference
@@ -505,7 +471,7 @@ left join thresholds as t
 
 -- One row per pair of methods: the Bayesian signed-rank test of Benavoli et al.
 -- (2017), from a table with the columns of scores. It gives the
--- chances that method_a is mostly better by over `rope`, within that, or worse.
+-- probabilities that method_a is mostly better by over `rope`, within that, or worse.
 --
 -- A draw weighs the datasets, and a lead of 0 as the prior. Each pair of leads
 -- then counts for the side on which its mean falls. The leads are sorted, so the
@@ -531,13 +497,13 @@ pairs as (
 ),
 -- The leader goes first, so that naming the two the other way round only
 -- mirrors the answer.
-turned as materialized (
+oriented as materialized (
     select
         *,
         row_number() over () as pair,
-        list_sum(leads) < 0 as is_turned,
+        list_sum(leads) < 0 as is_swapped,
         case
-            when is_turned then list_sort(list_transform(leads, lambda z_: -z_))
+            when is_swapped then list_sort(list_transform(leads, lambda z_: -z_))
             else leads
         end as z
     from pairs
@@ -555,9 +521,9 @@ ends as materialized (
                 lambda x_: 1 + len(list_filter(z, lambda y_: x_ + y_ < bound_))
             )
         ) as places
-    from turned
+    from oriented
 ),
-sizes as (select distinct n from turned),
+sizes as (select distinct n from oriented),
 sides as (
     select
         e.pair,
@@ -586,86 +552,8 @@ tallies as (
 )
 select
     study, criterion, statistic, measure, epsilon, method_a, method_b,
-    case when is_turned then behind else ahead end / draws as p_better,
+    case when is_swapped then behind else ahead end / draws as p_better,
     (draws - ahead - behind) / draws as p_equal,
-    case when is_turned then ahead else behind end / draws as p_worse
-from turned
+    case when is_swapped then ahead else behind end / draws as p_worse
+from oriented
 join tallies using (pair);
-
--- One row per method and leaf threshold from 1 to 25, from a table with the
--- columns of scores. A crossing is a dataset on which the baseline's trees are
--- within the threshold and the method's are not. size_ratio is the mean over
--- the datasets of the method's leaves divided by the baseline's.
-create or replace macro intelligibility_of(score_table, baseline_method) as table
-with sizes as (
-    from complete_scores(score_table) where statistic = 'size'
-),
-
-size_pairs as (
-    select
-        m.study,
-        m.criterion,
-        m.method,
-        b.method as baseline,
-        m.score / b.score as ratio,
-        unnest(range(1, 26)) as threshold,
-        m.score as leaves,
-        b.score as baseline_leaves
-    from sizes as m
-    join sizes as b on m.block = b.block and m.method <> b.method
-    where b.method = baseline_method
-)
-
-select
-    study,
-    criterion,
-    method,
-    baseline,
-    threshold,
-    count(*) filter (
-        lead_over(baseline_leaves, threshold, true) <= 0
-        and lead_over(leaves, threshold, true) > 0
-    ) as crossings,
-    count(*) as datasets,
-    avg(ratio) as size_ratio
-from size_pairs
-group by study, criterion, method, baseline, threshold;
-
--- One row per method and dataset, from a table with the columns of curves: the
--- labels at which its mean error first reaches the baseline's final error, or
--- null if it never does. The baseline spent `budget` labels in all, and `ratio`
--- is labelled / budget. With a `target` error the baseline may be null.
-create or replace macro efficiency_of(curve_table, baseline_method, target := null) as table
-with error_curves as (
-    from query_table(curve_table) where statistic = 'error'
-),
-
-targets as (
-    select
-        study,
-        dataset,
-        criterion,
-        coalesce(target, arg_max(score, iteration)) as target_error,
-        max(labelled) as budget
-    from error_curves
-    where coalesce(method = baseline_method, true)
-    group by all
-),
-
-arrivals as (
-    select
-        study,
-        dataset,
-        criterion,
-        c.method,
-        baseline_method::varchar as baseline,
-        t.target_error,
-        t.budget,
-        min(c.labelled) filter (lead_over(c.score, t.target_error, false) >= 0)
-            as labelled
-    from error_curves as c
-    join targets as t using (study, dataset, criterion)
-    group by study, dataset, criterion, c.method, t.target_error, t.budget
-)
-
-select *, labelled / budget as ratio from arrivals;

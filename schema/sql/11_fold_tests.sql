@@ -183,22 +183,22 @@ window
     of_test as (partition by criterion, split, metric, test),
     of_method as (partition by criterion, split, metric, test, method);
 
--- The chance that a difference exceeds a bound, under Student's t.
-create or replace macro _chance_above(bound, difference, standard_error, df) as
+-- The probability that a difference exceeds a bound, under Student's t.
+create or replace macro _probability_above(bound, difference, standard_error, df) as
 case
     when standard_error > 0 then t_tail((bound - difference) / standard_error, df)
     else (lead_over(difference, bound, true) > 1e-13)::integer
 end;
 
 -- Adds the Bayesian correlated t test of Corani and Benavoli (2015) to a table
--- with the columns of fold_tests: the chances that the method is better by over
+-- with the columns of fold_tests: the probabilities that the method is better by over
 -- `within`, practically equal, or worse.
 create or replace macro fold_rope_of(fold_test_table, within) as table
 with tails as (
     select
         *,
-        _chance_above(within, difference, standard_error, folds - 1) as p_better,
-        _chance_above(within, -difference, standard_error, folds - 1) as p_worse
+        _probability_above(within, difference, standard_error, folds - 1) as p_better,
+        _probability_above(within, -difference, standard_error, folds - 1) as p_worse
     from query_table(fold_test_table)
 )
 select *, greatest(1 - p_better - p_worse, 0) as p_equal, within as rope

@@ -106,7 +106,7 @@ both_sides as (
     from sides_of('sampler_scores', 'method', 'qbag')
 ),
 
-duels as (
+paired_tests as (
     select
         *,
         criterion not in ('entropy', 'dkm') as is_of_criteria,
@@ -117,16 +117,16 @@ duels as (
 
 conditions as (
     select '6a' as claim, wins > losses as holds
-    from duels where is_of_criteria and measure = 'region'
+    from paired_tests where is_of_criteria and measure = 'region'
     union all
     select '6b', is_won
-    from duels where statistic = 'error' and criterion in ('qbag', 'bootlv')
+    from paired_tests where statistic = 'error' and criterion in ('qbag', 'bootlv')
     union all
     select '7a', is_won
-    from duels where not is_of_criteria and statistic = 'finalstab'
+    from paired_tests where not is_of_criteria and statistic = 'finalstab'
     union all
     select '7b', not is_won
-    from duels where not is_of_criteria and statistic = 'prevstab'
+    from paired_tests where not is_of_criteria and statistic = 'prevstab'
 )
 
 select *, null::varchar as figure from conditions;
