@@ -32,18 +32,6 @@ _LIBRARY_FOLDERS = (
 _DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef
 
 
-def is_own_file(file: str) -> bool:
-    """Return whether a file is the user's, and not of Python, alstab or an installed package."""
-    path = Path(file)
-    is_installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not is_installed and not any(map(path.is_relative_to, _LIBRARY_FOLDERS))
-
-
-def without_addresses(text: str) -> str:
-    """Remove memory addresses from a repr, so that it is the same in every process."""
-    return re.sub(" at 0x[0-9a-fA-F]+", "", text)
-
-
 class Fingerprint:
     """The digest of a method, with what went into it.
 
@@ -110,6 +98,18 @@ class Fingerprint:
             package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
             for name in (package, *_imports(tree, package)):
                 self._read(name)
+
+
+def is_own_file(file: str) -> bool:
+    """Return whether a file is the user's, and not of Python, alstab or an installed package."""
+    path = Path(file)
+    is_installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not is_installed and not any(map(path.is_relative_to, _LIBRARY_FOLDERS))
+
+
+def without_addresses(text: str) -> str:
+    """Remove memory addresses from a repr, so that it is the same in every process."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", text)
 
 
 def given_parameters(thing: Any) -> dict[str, Any]:

@@ -27,6 +27,15 @@ from alstab.fingerprints import ORIGIN, Files, Fingerprint, given_parameters, is
 _CALL = re.compile(r"\s*([\w.-]+(?::[\w.]+)?)\s*(\(.*\))?\s*", re.DOTALL)
 _LONGEST = 10_000
 
+_imported: Files = {}  # the user's files that this process has imported
+_received: Files = {}  # those that a worker was sent
+
+_M = TypeVar("_M")
+_S = TypeVar("_S")
+
+# From the digest that a method has after a run, to the one that it had before.
+_digest_before_run: dict[str, str] = {}
+
 
 class MethodSpec(NamedTuple):
     """The parts of `NAME=module:object(beta=2)`."""
@@ -57,131 +66,6 @@ class MethodSpec(NamedTuple):
             f"The arguments of {self.call!r:.200} must be plain values, each given once, as in "
             "(beta=0.5, kind='rbf', deep=True). Put text in quotes."
         )
-
-
-def parse_method_spec(text: str) -> MethodSpec:
-    """Split a method's text into its parts. A name may itself hold `=` and brackets."""
-    if len(text) > _LONGEST:
-        raise AlstabError(f"A method's name and arguments may take {_LONGEST:,} characters.")
-    for start in (0, *(sign.end() for sign in re.finditer("=", text))):
-        if found := _CALL.fullmatch(text, start):
-            spelling = MethodSpec(
-                text[: start - 1].strip() if start else None, found[1], found[2] or ""
-            )
-            if not re.search(r"\)\s*=", spelling.brackets) or spelling.is_own:
-                return spelling
-    if "(" in text and ")" not in text:
-        raise AlstabError(f"{text!r:.200} lacks a closing bracket. Put all of it in quotes.")
-    return MethodSpec(None, text)
-
-
-_imported: Files = {}  # the user's files that this process has imported
-_received: Files = {}  # those that a worker was sent
-
-
-def _load_method(role: str, spelling: MethodSpec) -> Any:
-    """Import a user's method. A class or a function is called, to make the object."""
-    module, _, attribute = spelling.reference.partition(":")
-    module, (arguments, named) = module.removesuffix(".py"), spelling.arguments()
-    try:
-        _import_from_here(module)
-        found = pkgutil.resolve_name(f"{module}:{attribute}")
-        if inspect.isclass(found) or inspect.isfunction(found):
-            found = found(*arguments, **named)
-        elif (arguments or named) and hasattr(found, "set_params"):
-            from sklearn.base import clone
-
-            found = clone(found).set_params(*arguments, **named)
-        elif arguments or named:
-            found = found(*arguments, **named)
-    except (Exception, SystemExit) as error:
-        raise AlstabError(
-            f"Could not load the {role} {spelling.call!r}: {describe_error(error)}. It must be an "
-            f"object in {module}.py, in the current folder or in an installed package."
-        ) from None
-    with suppress(OSError):
-        _typed_marker(spelling).parent.mkdir(parents=True, exist_ok=True)
-        _typed_marker(spelling).touch()
-    return found
-
-
-def was_typed(spelling: MethodSpec) -> bool:
-    """Return whether this user has named just that method, in this folder. No warehouse can."""
-    return _typed_marker(spelling).exists()
-
-
-def describe_error(error: BaseException) -> str:
-    """Describe an error in one line, with the last line of the user's code that led to it."""
-    frames = [
-        one
-        for one in traceback.extract_tb(error.__traceback__)
-        if is_own_file(one.filename) and not one.filename.startswith("<frozen")
-    ]
-    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{place}"
-
-
-def _typed_marker(spelling: MethodSpec) -> Path:
-    digest = hashlib.sha256(repr((str(Path.cwd()), spelling.call)).encode()).hexdigest()
-    return platformdirs.user_state_path("alstab") / "typed" / digest[:32]
-
-
-def _import_from_here(module: str) -> None:
-    """Import a module that may lie in the current folder, afresh if any file was edited."""
-    here = str(Path.cwd())
-    if here not in sys.path:
-        sys.path.append(here)
-    # In a process that goes on, such as a notebook's, they may have been edited.
-    if any(
-        not Path(file).exists() or Path(file).read_bytes() != content
-        for file, content in _imported.values()
-    ):
-        _forget(_imported)
-    importlib.invalidate_caches()
-    # Python would take cached bytecode for a file that was edited within the same second.
-    was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        _imported.update(Fingerprint(importlib.import_module(module)).files)
-    finally:
-        sys.dont_write_bytecode = was_off
-
-
-def _forget(files: Files) -> None:
-    while files:
-        sys.modules.pop(files.popitem()[0], None)
-
-
-class _ReceivedImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc]
-    """Imports the user's files as they were sent to a worker, which may lack their folder."""
-
-    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-        return spec_from_loader(name, self) if name in _received else None
-
-    def get_filename(self, name: str) -> str:
-        return _received[name][0]
-
-    def get_data(self, path: str) -> bytes:
-        return dict(_received.values())[path]
-
-
-def receive_files(files: Files) -> None:
-    """On a worker, make the user's `files` importable, in place of any older versions."""
-    if files and not any(isinstance(finder, _ReceivedImporter) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _ReceivedImporter())
-    if any(_received.get(name, sent) != sent for name, sent in files.items()):
-        _forget(_received)
-    _received.update(files)
-    for name, (file, _) in files.items():  # a folder with no __init__.py is a package too
-        folder = Path(file).parent if file.endswith("__init__.py") else Path(file)
-        while name := name.rpartition(".")[0]:
-            _received.setdefault(name, (str((folder := folder.parent) / "__init__.py"), b""))
-
-
-_M = TypeVar("_M")
-_S = TypeVar("_S")
-
-# From the digest that a method has after a run, to the one that it had before.
-_digest_before_run: dict[str, str] = {}
 
 
 class MethodOrigin(NamedTuple):
@@ -233,16 +117,16 @@ class Role(Generic[_M]):
 
     def _find(self, thing: Any, name: Any) -> _M:
         if isinstance(thing, str):
-            spelling = parse_method_spec(thing)
-            name = spelling.name if name is None else name
-            if spelling.reference in self.built_in:
-                return self._find_built_in(spelling, name)
-            if not spelling.is_own:
-                error = unknown_name(self.word, spelling.reference, self.built_in)
+            spec = parse_method_spec(thing)
+            name = spec.name if name is None else name
+            if spec.reference in self.built_in:
+                return self._find_built_in(spec, name)
+            if not spec.is_own:
+                error = unknown_name(self.word, spec.reference, self.built_in)
                 raise AlstabError(
                     f"{error} For your own, write module:object, as in mine:{self.word}."
                 )
-            return self._find_own(_load_method(self.word, spelling), name, spelling)
+            return self._find_own(_load_method(self.word, spec), name, spec)
         if isinstance(thing, self.base):
             own_name = getattr(thing, "name", None)
             if name is None and ORIGIN in vars(thing) and origin_of(thing).call:
@@ -252,31 +136,31 @@ class Role(Generic[_M]):
                 return self._find_built_in(MethodSpec(None, str(own_name)), name)
         return self._find_own(thing, name, None)
 
-    def _find_built_in(self, spelling: MethodSpec, name: Any) -> _M:
-        made, (arguments, named) = self.make(spelling.reference), spelling.arguments()
-        origin = MethodOrigin(spelling.reference, named, spelling.call)
-        known = self.arguments(spelling.reference)
+    def _find_built_in(self, spec: MethodSpec, name: Any) -> _M:
+        made, (arguments, named) = self.make(spec.reference), spec.arguments()
+        origin = MethodOrigin(spec.reference, named, spec.call)
+        known = self.arguments(spec.reference)
         if arguments or (named and not known):
             takes = f"arguments by name: {', '.join(known)}" if known else "no arguments"
-            raise AlstabError(f"The {self.word} {spelling.reference} takes {takes}.")
+            raise AlstabError(f"The {self.word} {spec.reference} takes {takes}.")
         for setting, value in named.items():
-            checks.choice(f"argument of {spelling.reference} called", setting, known)
+            checks.choice(f"argument of {spec.reference} called", setting, known)
             self.check_argument(**{setting: value})
-        if named or name not in (None, spelling.reference):
-            vars(made)["name"] = self._check_name(spelling.call if name is None else name, made)
+        if named or name not in (None, spec.reference):
+            vars(made)["name"] = self._check_name(spec.call if name is None else name, made)
             origin = origin._replace(digest=Fingerprint(origin[:2]).digest, source_digest="")
         vars(made)[ORIGIN] = origin
         return made
 
-    def _find_own(self, thing: Any, name: Any, spelling: MethodSpec | None) -> _M:
-        name = self._default_name(thing, spelling) if name is None else name
+    def _find_own(self, thing: Any, name: Any, spec: MethodSpec | None) -> _M:
+        name = self._default_name(thing, spec) if name is None else name
         made = self.adapt(thing, self._check_name(name, thing))
         found, kind = _fingerprint(made), type(thing)
-        source = spelling.reference if spelling else f"{kind.__module__}:{kind.__qualname__}"
+        source = spec.reference if spec else f"{kind.__module__}:{kind.__qualname__}"
         vars(made)[ORIGIN] = MethodOrigin(
             source,
-            _parameters(thing) | (spelling.arguments()[1] if spelling else {}),
-            spelling.call if spelling else None,
+            _parameters(thing) | (spec.arguments()[1] if spec else {}),
+            spec.call if spec else None,
             _digest_before_run.get(found.digest, found.digest),
             found.source_digest if source.partition(":")[0] in found.files else "",
             found.packages,
@@ -284,12 +168,12 @@ class Role(Generic[_M]):
         )
         return made
 
-    def _default_name(self, thing: Any, spelling: MethodSpec | None) -> Any:
+    def _default_name(self, thing: Any, spec: MethodSpec | None) -> Any:
         if isinstance(thing, self.base):
-            name = getattr(thing, "name", spelling and spelling.reference)
-            return name and name + (spelling.brackets if spelling else "")
-        if spelling:
-            return spelling.call
+            name = getattr(thing, "name", spec and spec.reference)
+            return name and name + (spec.brackets if spec else "")
+        if spec:
+            return spec.call
         return getattr(thing, "name", None) or " ".join(repr(thing).split())
 
     def _check_name(self, name: Any, thing: Any) -> str:
@@ -299,6 +183,21 @@ class Role(Generic[_M]):
                 f"a `name` that is text, and that no built-in {self.word} has."
             )
         return name
+
+
+def parse_method_spec(text: str) -> MethodSpec:
+    """Split a method's text into its parts. A name may itself hold `=` and brackets."""
+    if len(text) > _LONGEST:
+        raise AlstabError(f"A method's name and arguments may take {_LONGEST:,} characters.")
+    for start in (0, *(sign.end() for sign in re.finditer("=", text))):
+        if found := _CALL.fullmatch(text, start):
+            name = text[: start - 1].strip() if start else None
+            spec = MethodSpec(name, found[1], found[2] or "")
+            if not re.search(r"\)\s*=", spec.brackets) or spec.is_own:
+                return spec
+    if "(" in text and ")" not in text:
+        raise AlstabError(f"{text!r:.200} lacks a closing bracket. Put all of it in quotes.")
+    return MethodSpec(None, text)
 
 
 def origin_of(method: Any) -> MethodOrigin:
@@ -312,8 +211,7 @@ def settings_for(method: Any, settings: _S) -> _S:
     origin = origin_of(method)
     if not (origin.is_built_in and origin.parameters):
         return settings
-    overridden: _S = replace(cast(Any, settings), **origin.parameters)
-    return overridden
+    return cast(_S, replace(cast(Any, settings), **origin.parameters))
 
 
 def fresh_copy(method: _M) -> _M:
@@ -342,8 +240,106 @@ def instantiate(references: Mapping[str, str], name: str) -> Any:
     return pkgutil.resolve_name(references[name])()
 
 
+def was_typed(spec: MethodSpec) -> bool:
+    """Tell whether this user has given this very method before, in this folder."""
+    return _typed_marker(spec).exists()
+
+
+def describe_error(error: BaseException) -> str:
+    """Describe an error in one line, with the last line of the user's code that led to it."""
+    frames = [
+        one
+        for one in traceback.extract_tb(error.__traceback__)
+        if is_own_file(one.filename) and not one.filename.startswith("<frozen")
+    ]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def receive_files(files: Files) -> None:
+    """On a worker, make the user's `files` importable, in place of any older versions."""
+    if files and not any(isinstance(finder, _ReceivedImporter) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _ReceivedImporter())
+    if any(_received.get(name, sent) != sent for name, sent in files.items()):
+        _forget(_received)
+    _received.update(files)
+    for name, (file, _) in files.items():  # a folder with no __init__.py is a package too
+        folder = Path(file).parent if file.endswith("__init__.py") else Path(file)
+        while name := name.rpartition(".")[0]:
+            _received.setdefault(name, (str((folder := folder.parent) / "__init__.py"), b""))
+
+
+class _ReceivedImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc]
+    """Imports the user's files as they were sent to a worker, which may lack their folder."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return spec_from_loader(name, self) if name in _received else None
+
+    def get_filename(self, name: str) -> str:
+        return _received[name][0]
+
+    def get_data(self, path: str) -> bytes:
+        return dict(_received.values())[path]
+
+
+def _load_method(role: str, spec: MethodSpec) -> Any:
+    """Import a user's method. A class or a function is called, to make the object."""
+    module, _, attribute = spec.reference.partition(":")
+    module, (arguments, named) = module.removesuffix(".py"), spec.arguments()
+    try:
+        _import_from_here(module)
+        found = pkgutil.resolve_name(f"{module}:{attribute}")
+        if inspect.isclass(found) or inspect.isfunction(found):
+            found = found(*arguments, **named)
+        elif (arguments or named) and hasattr(found, "set_params"):
+            from sklearn.base import clone
+
+            found = clone(found).set_params(*arguments, **named)
+        elif arguments or named:
+            found = found(*arguments, **named)
+    except (Exception, SystemExit) as error:
+        raise AlstabError(
+            f"Could not load the {role} {spec.call!r}: {describe_error(error)}. It must be an "
+            f"object in {module}.py, in the current folder or in an installed package."
+        ) from None
+    with suppress(OSError):
+        _typed_marker(spec).parent.mkdir(parents=True, exist_ok=True)
+        _typed_marker(spec).touch()
+    return found
+
+
+def _typed_marker(spec: MethodSpec) -> Path:
+    digest = hashlib.sha256(repr((str(Path.cwd()), spec.call)).encode()).hexdigest()
+    return platformdirs.user_state_path("alstab") / "typed" / digest[:32]
+
+
+def _import_from_here(module: str) -> None:
+    """Import a module that may lie in the current folder, afresh if any file was edited."""
+    here = str(Path.cwd())
+    if here not in sys.path:
+        sys.path.append(here)
+    # In a process that goes on, such as a notebook's, they may have been edited.
+    if any(
+        not Path(file).exists() or Path(file).read_bytes() != content
+        for file, content in _imported.values()
+    ):
+        _forget(_imported)
+    importlib.invalidate_caches()
+    # Python would take cached bytecode for a file that was edited within the same second.
+    was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        _imported.update(Fingerprint(importlib.import_module(module)).files)
+    finally:
+        sys.dont_write_bytecode = was_off
+
+
+def _forget(files: Files) -> None:
+    while files:
+        sys.modules.pop(files.popitem()[0], None)
+
+
 def _fingerprint(method: Any) -> Fingerprint:
-    """A wrapper names in `fingerprinted` the user's object that it stands for."""
+    """Fingerprint a method, or the user's object that it wraps as `fingerprinted`."""
     return Fingerprint(getattr(method, "fingerprinted", method))
 
 

@@ -67,41 +67,19 @@ class Statistic(NamedTuple):
     family: str
     label: str
     best: str  # what the report calls the method that leads on it
-    meaning: str
+    meaning: str = ""  # for the report's glossary, which has the usual statistics
 
 
 STATISTICS = {
     "error": Statistic(
         "predictions", "Error", "Lowest error", "The share of held-out rows that are wrong."
     ),
-    "balanced-error": Statistic(
-        "predictions",
-        "Balanced error",
-        "Lowest balanced error",
-        "The mean over the classes of each one's error.",
-    ),
-    "recall": Statistic(
-        "predictions", "Recall", "Best recall", "The share of the positive rows that are found."
-    ),
-    "precision": Statistic(
-        "predictions",
-        "Precision",
-        "Best precision",
-        "The share of the rows called positive that are.",
-    ),
-    "f1": Statistic("predictions", "F1", "Best F1", "The harmonic mean of recall and precision."),
-    "auc": Statistic(
-        "probabilities",
-        "AUC",
-        "Best AUC",
-        "The chance that a positive row gets a higher probability than another row.",
-    ),
-    "log-loss": Statistic(
-        "probabilities",
-        "Log loss",
-        "Lowest log loss",
-        "The mean of minus the logarithm of the probability given to the true class.",
-    ),
+    "balanced-error": Statistic("predictions", "Balanced error", "Lowest balanced error"),
+    "recall": Statistic("predictions", "Recall", "Best recall"),
+    "precision": Statistic("predictions", "Precision", "Best precision"),
+    "f1": Statistic("predictions", "F1", "Best F1"),
+    "auc": Statistic("probabilities", "AUC", "Best AUC"),
+    "log-loss": Statistic("probabilities", "Log loss", "Lowest log loss"),
     "size": Statistic("shape", "Leaves", "Smallest trees", "A tree's leaves."),
     "finalstab": Statistic(
         "stability",
@@ -121,8 +99,8 @@ STATISTICS = {
         "Most alike across runs",
         "How alike the trees are of runs that began with different labelled rows.",
     ),
-    "seconds": Statistic("cost", "CPU seconds", "Quickest", "The CPU time of one run or fold."),
-    "score": Statistic("imported", "Score", "Best score", "A figure from an imported table."),
+    "seconds": Statistic("cost", "CPU seconds", "Quickest"),
+    "score": Statistic("imported", "Score", "Best score"),
 }
 
 
@@ -132,6 +110,7 @@ def of_families(*families: str) -> tuple[str, ...]:
 
 
 STABILITIES = of_families("stability")
+TREE_STATISTICS = of_families("predictions", "shape", "stability")
 
 # What a stability statistic compares. Those on regions take an epsilon.
 REGION_MEASURES = ("region", "balanced-region")
@@ -141,9 +120,6 @@ DEFAULT_EPSILONS = (0.0, 5.0, 10.0)
 # A study of single trees stores these, and any that it was started with. Queries do the rest.
 USUAL_STATISTICS = ("error", "size", *STABILITIES)
 USUAL_MEASURES = ("agreement", "kappa", "region")
-
-
-_TREE_STATISTICS = of_families("predictions", "shape", "stability")
 
 
 class Kind(NamedTuple):
@@ -175,7 +151,7 @@ class Kind(NamedTuple):
 KINDS = {
     "active": Kind(
         "Active learning",
-        statistics=(*_TREE_STATISTICS, "auc", "seconds"),
+        statistics=(*TREE_STATISTICS, "auc", "seconds"),
         experiment="alstab.studies.experiments:Active",
         settings="alstab.studies.options:ActiveSettings",
         methods=tuple(SAMPLERS),
@@ -204,7 +180,7 @@ KINDS = {
     ),
     "resample": Kind(
         "Stability",
-        statistics=(*_TREE_STATISTICS, "seconds"),
+        statistics=(*TREE_STATISTICS, "seconds"),
         experiment="alstab.studies.experiments:Resample",
         settings="alstab.studies.options:ResampleSettings",
         methods=PERTURBATIONS,
@@ -212,19 +188,12 @@ KINDS = {
     ),
     "suggest": Kind(
         "Labelling",
-        statistics=_TREE_STATISTICS,
+        statistics=TREE_STATISTICS,
         settings="alstab.studies.options:SuggestSettings",
         is_offered=False,
     ),
-    "trees": Kind(
-        "Imported trees",
-        statistics=_TREE_STATISTICS,
-        is_offered=False,
-    ),
-    "scores": Kind(
-        "Imported scores",
-        statistics=("score",),
-    ),
+    "trees": Kind("Imported trees", statistics=TREE_STATISTICS, is_offered=False),
+    "scores": Kind("Imported scores", statistics=("score",)),
     "null": Kind(
         "The tests under a true null",
         experiment="alstab.studies.cross_validation:Null",

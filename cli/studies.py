@@ -21,9 +21,8 @@ from alstab.data.options import Loading, Reading
 from alstab.errors import AlstabError
 from alstab.flags import SEVERAL, Flag
 from alstab.options import Replace, TableFile
-from alstab.queries import rules as queries_rules
 from alstab.queries.parameters import SeriesFilter
-from alstab.queries.rules import DEFAULT_MIN_SHARE, rules
+from alstab.queries.rules import DEFAULT_MIN_SHARE, main_rules, rule_tables, rules
 from alstab.registry import KINDS, RUNNABLE
 from alstab.storage.sql import Record, frame_cells
 from alstab.studies.options import (
@@ -74,12 +73,12 @@ def add(
     alstab add wdbc tic-tac-toe
     """
     from alstab.data.suites import load_suite
-    from alstab.studies import add as studies_add
+    from alstab.studies.add import add, add_loaded
 
     if suite is None:
         if folder or only:
             raise AlstabError("--from and --only go with --suite dwyer-holte or --suite ensembles.")
-        added = studies_add.add(warehouse.store, sources, loading, replace)
+        added = add(warehouse.store, sources, loading, replace)
     elif sources or loading != Loading(timeout=loading.timeout):
         raise AlstabError(
             "A suite has its own recipes, so --suite takes only --from, --only, --replace and "
@@ -87,7 +86,7 @@ def add(
         )
     else:
         tables = load_suite(suite, folder, only, loading.timeout)
-        added = studies_add.add_loaded(warehouse.store, tables, replace)
+        added = add_loaded(warehouse.store, tables, replace)
     for row in added.rows.records:
         headline = _DATASET_OUTCOMES[row["outcome"]].format(row["dataset"])
         if suite is None:
@@ -111,13 +110,13 @@ def import_scores(
 
     alstab import scores results.csv --study mine --higher-is-better
     """
-    from alstab.studies import add as studies_add
+    from alstab.studies.add import import_scores
 
     if higher == lower:
         raise AlstabError(
             "Pass one of --higher-is-better and --lower-is-better: the direction is never guessed."
         )
-    added = studies_add.import_scores(warehouse.store, source, options, reading, higher)
+    added = import_scores(warehouse.store, source, options, reading, higher)
     [row] = added.rows.records
     headline = _STUDY_OUTCOMES[row["outcome"]].format(row["study"])
     say_understood(headline, added.summary[row["study"]], added.rows.notes)
@@ -207,14 +206,14 @@ def _print_main_rules(warehouse: Warehouse, best: Record, rare_class: str | None
     )
     with warehouse.store.read() as connection:
         found = rules(connection, epsilon=best["epsilon"], series=series)
-    found.records, found.notes = queries_rules.main_rules(found.records, rare_class), []
+    found.records, found.notes = main_rules(found.records, rare_class), []
     print()
     first = found.records[0]["class"] if found.records else None  # a risk tree's rules have none
     if not found.records or (first and rare_class not in (None, first)):
         of_class = f" for the class {rare_class}" if found.records else ""
         print(f"No rule{of_class} recurs in {DEFAULT_MIN_SHARE:.0%} of the runs.")
     if found.records:
-        print_rows(found, "table", queries_rules.rule_tables)
+        print_rows(found, "table", rule_tables)
 
 
 def _closer_looks(warehouse: Warehouse, best: Record) -> list[str]:

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from alstab.data.builtin import load_builtin
 from alstab.data.diagnostics import examine
-from alstab.data.external_scores import ExternalScore, ExternalScores, load_scores
+from alstab.data.external_scores import ExternalScore, load_scores
 from alstab.data.load import LoadedData, load
 from alstab.data.options import Loading, Reading, Source, checked_name
 from alstab.errors import AlstabError
@@ -22,58 +22,6 @@ from alstab.storage.write import insert_table
 from alstab.studies.labels import ANYWAY, require_sample
 from alstab.studies.options import ScoreOptions
 
-
-def _store_scores(
-    connection: DuckDBPyConnection,
-    name: str,
-    scores: ExternalScores,
-    *,
-    higher_is_better: bool,
-    metric: str | None = None,
-    replace: bool,
-) -> Literal["added", "unchanged", "replaced"]:
-    """Store a table of scores as the study `name`, and say what became of any older one."""
-    settings = {"higher_is_better": higher_is_better, **({"metric": metric} if metric else {})}
-    study = Study(name, "scores", scores.methods, settings=settings)
-    if stored := all_studies(connection).get(name):
-        if stored.kind != study.kind:
-            raise AlstabError(
-                f"The study {name!r} holds {stored.kind} results, not imported scores. Choose "
-                "another --study."
-            )
-        is_same = _stored_scores(connection, stored) == set(scores.scores)
-        if is_same and settings.items() <= stored.settings.items():
-            return "unchanged"
-        if not replace:
-            is_turned = stored.settings["higher_is_better"] != higher_is_better
-            how = "in the other direction" if is_turned else f"but not as the metric {metric!r}"
-            raise AlstabError(
-                f"The study {name!r} already has "
-                f"{f'these scores, {how}' if is_same else 'other scores'}. Choose another --study, "
-                "or pass --replace."
-            )
-        remove_study(connection, stored.study_id)
-    rows = pa.table(list(zip(*scores.scores, strict=True)), names=ExternalScore._fields)
-    study_id = save_study(connection, study)
-    insert_table(
-        connection,
-        "stored_imported_scores",
-        rows,
-        study_id=study_id,
-        higher_is_better=higher_is_better,
-    )
-    return "replaced" if stored else "added"
-
-
-def _stored_scores(connection: DuckDBPyConnection, study: Study) -> set[ExternalScore]:
-    rows = connection.execute(
-        f"select {', '.join(ExternalScore._fields)} from stored_imported_scores"
-        f" where study_id = {study.study_id}"
-    )
-    return {ExternalScore(*row) for row in rows.fetchall()}
-
-
-_COLUMNS = ["dataset", "outcome", "row_count", "attribute_count", "class_count"]
 # With the classes to set against the rest, so that DKM can run on each.
 _DEMO_DATASETS = {
     "wdbc": ("malignant",),
@@ -108,13 +56,13 @@ def add_loaded(store: Store, tables: Sequence[LoadedData], may_replace: bool) ->
     name, count = Counter(table.dataset.name for table in tables).most_common(1)[0]
     if count > 1:
         raise AlstabError(f"Two sources would be called {name!r}. Add each with its --name.")
-    rows = Rows(_COLUMNS, [])
+    rows = Rows(["dataset", "outcome", "row_count", "attribute_count", "class_count"], [])
     with store.write(create=True) as connection:
         for table in tables:
             dataset = table.dataset
             outcome = store_dataset(connection, dataset, replace=may_replace)
             figures = (dataset.name, outcome, *dataset.cells.shape, len(dataset.classes))
-            rows.records.append(dict(zip(_COLUMNS, figures, strict=True)))
+            rows.records.append(dict(zip(rows.columns, figures, strict=True)))
             prefix = f"{dataset.name}: " if len(tables) > 1 else ""
             rows.notes += [prefix + note for note in table.notes]
     return AddResult(rows, {table.dataset.name: table.summary for table in tables})
@@ -134,22 +82,51 @@ def import_scores(
     """Read a table of scores, and store it as a study."""
     if higher_is_better not in (True, False):
         raise AlstabError("higher_is_better must be True or False: it is never guessed.")
-    study = checked_name("--study", options.study)
-    metric = None if options.metric is None else checked_name("--metric", options.metric)
+    name = checked_name("--study", options.study)
+    settings: dict[str, Any] = {"higher_is_better": bool(higher_is_better)}
+    if options.metric is not None:
+        settings["metric"] = checked_name("--metric", options.metric)
     scores = load_scores(source, options, reading)
+    study = Study(name, "scores", scores.methods, settings=settings)
     with store.write(create=True) as connection:
-        outcome = _store_scores(
-            connection,
-            study,
-            scores,
-            higher_is_better=bool(higher_is_better),
-            metric=metric,
-            replace=options.replace,
-        )
+        outcome = _store_scores(connection, study, scores.scores, options.replace)
     record = {
-        "study": study,
+        "study": name,
         "outcome": outcome,
         "dataset_count": len({score.dataset for score in scores.scores}),
         "method_count": len(scores.methods),
     }
-    return AddResult(Rows(list(record), [record], scores.notes), {study: scores.summary})
+    return AddResult(Rows(list(record), [record], scores.notes), {name: scores.summary})
+
+
+def _store_scores(
+    connection: DuckDBPyConnection, study: Study, scores: Sequence[ExternalScore], may_replace: bool
+) -> Literal["added", "unchanged", "replaced"]:
+    """Store scores as a new study, and say what became of any older one of its name."""
+    table, columns = "stored_imported_scores", ExternalScore._fields
+    is_higher = study.settings["higher_is_better"]
+    if stored := all_studies(connection).get(study.name):
+        if stored.kind != study.kind:
+            raise AlstabError(
+                f"The study {study.name!r} holds {stored.kind} results, not imported scores. "
+                "Choose another --study."
+            )
+        sql = f"select {', '.join(columns)} from {table} where study_id = {stored.study_id}"
+        if set(connection.execute(sql).fetchall()) != set(scores):
+            has = "other scores"
+        elif stored.settings["higher_is_better"] != is_higher:
+            has = "these scores, in the other direction"
+        elif not study.settings.items() <= stored.settings.items():
+            has = f"these scores, but not as the metric {study.settings['metric']!r}"
+        else:
+            return "unchanged"
+        if not may_replace:
+            raise AlstabError(
+                f"The study {study.name!r} already has {has}. Choose another --study, or pass "
+                "--replace."
+            )
+        remove_study(connection, stored.study_id)
+    rows = pa.table(list(zip(*scores, strict=True)), names=columns)
+    study_id = save_study(connection, study)
+    insert_table(connection, table, rows, study_id=study_id, higher_is_better=is_higher)
+    return "replaced" if stored else "added"

@@ -1,7 +1,7 @@
 """Turns trees into the tables that the warehouse stores: regions, coverage and predictions."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +9,8 @@ import pyarrow as pa
 from alstab.arrays import Array
 from alstab.kernels.predict import predict, route
 from alstab.kernels.regions import distinct_regions, list_array, outline_tree
-from alstab.learners.learner import Predictions
 from alstab.studies.problem import Problem
-from alstab.trees.portable import Portable, class_codes, reencode
-from alstab.trees.tree import LEAF, Tree, stored_numbers
+from alstab.trees.tree import LEAF, stored_numbers
 
 # Tables by the name of their stored table, less its prefix. Ids in them count from 0.
 Artifacts = dict[str, pa.Table]
@@ -20,34 +18,14 @@ Artifacts = dict[str, pa.Table]
 # A region with more than one example in this many is a bitmap, and any other a list.
 _BITMAP_DENSITY = 32
 
-_Model = TypeVar("_Model")
 
-
-class Step(NamedTuple, Generic[_Model]):
+class Step(NamedTuple):
     """One iteration of a run: a `Tree`, or the `Predictions` of a classifier that is no tree."""
 
-    model: _Model
+    model: Any
     labelled: int  # the number of its training rows
     added: Array  # the rows that the run's previous step did not have
     predicted: Array | None = None  # (evaluation rows,), for a tree that was grown elsewhere
-
-
-def imported_step(
-    source: Portable, predicted: Array, is_exact: bool, problem: Problem
-) -> Step[Tree]:
-    """Recode a tree that was grown elsewhere. `predicted` is its class for each problem row."""
-    tree = reencode(source, problem.table if is_exact else problem.table.in_single_precision())
-    codes = class_codes(source, problem.classes)[predicted]
-    return Step(tree, source.labelled, np.empty(0, dtype=np.intp), codes)
-
-
-def _bitmap(is_set: Array) -> bytes:
-    return np.packbits(is_set).tobytes()
-
-
-def _bit_planes(codes: Array, class_count: int) -> list[bytes]:
-    """Return one bitmap for each binary digit of the class codes, lowest first."""
-    return [_bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
 
 
 def split_table(
@@ -67,7 +45,7 @@ def split_table(
     )
 
 
-def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step[Tree]]) -> Artifacts:
+def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step]) -> Artifacts:
     """Return the tables of one run's trees and of their regions, on the `evaluation` rows."""
     data, trees = problem.coded, [step.model for step in run]
     outlines = [outline_tree(tree, data) for tree in trees]
@@ -91,31 +69,22 @@ def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step[Tree]]) 
     node_counts = [len(shape.preorder) for shape in outlines]
     attributes, node_numbers = np.concatenate(tested), np.concatenate(numbers)
     attributes[attributes >= 0] = problem.attributes[attributes[attributes >= 0]]
-    columns = _step_columns(problem, run) | {
+    columns = _step_columns(problem, run, predictions, unrouted) | {
         "region_ids": list_array(region_of_leaf, leaf_counts),
         "node_attributes": list_array(attributes, node_counts),
         "node_thresholds": list_array(node_numbers, node_counts, np.isnan(node_numbers)),
-        "predicted": pa.array(predictions, pa.list_(pa.large_binary())),
-        "unrouted": pa.array(unrouted, pa.large_binary()),
         "node_sides": pa.array(sides, pa.list_(pa.list_(pa.int32()))),
         "is_ranking": np.array([tree.ranks is not None and len(tree.nodes) > 1 for tree in trees]),
     }
     return {"trees": pa.table(columns), "regions": pa.table(regions | coverage.columns())}
 
 
-def prediction_tables(
-    problem: Problem, evaluation: Array, run: Sequence[Step[Predictions]]
-) -> Artifacts:
+def prediction_tables(problem: Problem, evaluation: Array, run: Sequence[Step]) -> Artifacts:
     """Return the tables of one run of a classifier that is no tree, and so has no regions."""
     none = list_array(np.empty(0, np.int32), [0] * len(run))
     planes = [_bit_planes(step.model.classes[evaluation], len(problem.classes)) for step in run]
-    trees = _step_columns(problem, run) | {
-        "region_ids": none,
-        "node_attributes": none,
-        "node_thresholds": none,
-        "predicted": pa.array(planes, pa.list_(pa.large_binary())),
-        "unrouted": pa.array([_bitmap(evaluation >= 0)] * len(run), pa.large_binary()),
-    }
+    trees = _step_columns(problem, run, planes, [_bitmap(evaluation >= 0)] * len(run))
+    trees |= dict.fromkeys(["region_ids", "node_attributes", "node_thresholds"], none)
     # Of two classes, only the second's probability is stored.
     kept = slice(len(problem.classes) == 2, None)
     probabilities = [
@@ -129,14 +98,30 @@ def prediction_tables(
     return tables
 
 
-def _step_columns(problem: Problem, run: Sequence[Step[Any]]) -> dict[str, Any]:
+def _step_columns(
+    problem: Problem,
+    run: Sequence[Step],
+    predicted: list[list[bytes]],
+    unrouted: list[bytes | None],
+) -> dict[str, Any]:
     added = problem.examples[np.concatenate([step.added for step in run])]
     return {
         "tree_id": np.arange(len(run)),
         "iteration": np.arange(len(run)) + 1,
         "labelled": np.array([step.labelled for step in run]),
         "added_examples": list_array(added.astype(np.int32), [len(step.added) for step in run]),
+        "predicted": pa.array(predicted, pa.list_(pa.large_binary())),
+        "unrouted": pa.array(unrouted, pa.large_binary()),
     }
+
+
+def _bitmap(is_set: Array) -> bytes:
+    return np.packbits(is_set).tobytes()
+
+
+def _bit_planes(codes: Array, class_count: int) -> list[bytes]:
+    """Return one bitmap for each binary digit of the class codes, lowest first."""
+    return [_bitmap((codes >> digit) & 1) for digit in range(max(class_count - 1, 1).bit_length())]
 
 
 class _Coverage:

@@ -22,12 +22,10 @@ _ACTIVE_TREES = 100
 class Ensemble(Classifier):
     """One of the built-in ensembles of C4.5 trees. Its probabilities are shares of the vote."""
 
+    learner_name = "entropy"
+
     def __init__(self, name: str, *, prune: bool = False) -> None:
         self.name, self._recipe, self._prune = name, ENSEMBLES[name], prune
-
-    @property
-    def learner_name(self) -> str:
-        return "entropy"
 
     @property
     def random_purpose(self) -> tuple[str, ...]:

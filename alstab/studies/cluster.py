@@ -10,22 +10,15 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import product
 from typing import Any
 
 from alstab.errors import AlstabError
 from alstab.plugins import origin_of
+from alstab.studies.experiments import Experiment
 from alstab.studies.scope import package_versions
-from alstab.studies.tasks import (
-    Outcomes,
-    Task,
-    TaskContext,
-    TaskOutcome,
-    compute_in_pool,
-    compute_pickled,
-    pickle_task,
-)
+from alstab.studies.tasks import Outcomes, Pool, Task, TaskOutcome, compute_pickled, pickle_task
 
 try:
     import distributed
@@ -36,22 +29,26 @@ except ImportError:
 
 _CONNECT_SECONDS = 5
 _TASKS_PER_THREAD = 3
+_LOST = "Lost the Dask scheduler. The results so far are kept: run again to go on."
 # Sent as text, because the scheduler unpickles each call and need not have alstab installed.
 _TASK_CODE = (
     f"__import__('pkgutil').resolve_name('{compute_pickled.__module__}:{compute_pickled.__name__}')"
-    "(context, task)"
+    "(experiment, task)"
 )
 
 
 @contextmanager
 def connect_to_cluster(address: str, tell: Callable[[str], None]) -> Iterator["DaskPool"]:
     """Connect to a scheduler, and refuse it if its workers have other versions than ours."""
-    with _without_dask_tracebacks(), _connect_client(address) as client:
-        yield DaskPool(client, tell)
+    with ExitStack() as stack:
+        for handler in logging.getLogger("distributed").handlers:
+            handler.addFilter(_is_no_traceback)
+            stack.callback(handler.removeFilter, _is_no_traceback)
+        yield DaskPool(stack.enter_context(_connect_client(address)), tell)
 
 
-class DaskPool:
-    """A `Pool` of the workers of one scheduler, which may come and go."""
+class DaskPool(Pool):
+    """The workers of one scheduler, which may come and go."""
 
     def __init__(self, client: Any, tell: Callable[[str], None]) -> None:
         self._client = client
@@ -59,19 +56,17 @@ class DaskPool:
         self._packages = ["alstab", "numpy", "sklearn"]  # whose versions may change a result
         self._threads: dict[str, int] = {}  # by address, of the workers that have been checked
         self._assigned: dict[Future[Any], str | None] = {}  # each task in flight, to its worker
-        self._context: TaskContext | None = None
-        self._sent_context: Any = None
+        self._sent: dict[Experiment[Any], Any] = {}  # only the latest
         self.poll()
         if not self._threads:
             tell("The scheduler has no workers yet. Waiting for some.")
 
     def compute(self, tasks: Sequence[Task]) -> Outcomes:
-        """Yield each task with its outcome, as it finishes."""
         methods = {id(one): one for task in tasks for one in (task.method, task.learner)}
         used = {name for method in methods.values() for name in package_versions(origin_of(method))}
         self._packages += sorted(used - {*self._packages, "numba"})
         self._check_versions(list(self._threads))
-        return compute_in_pool(self, tasks)
+        return super().compute(tasks)
 
     def poll(self) -> int:
         with self._while_connected():
@@ -86,12 +81,12 @@ class DaskPool:
         return _TASKS_PER_THREAD * max(sum(threads.values()), 1)
 
     def submit(self, task: Task) -> Future[Any]:
-        # Left alone, Dask would queue every task on a worker that has its context already.
+        # Left alone, Dask would queue every task on a worker that has its experiment already.
         load = Counter(self._assigned.values())
         worker = min(self._threads, key=lambda one: load[one] / self._threads[one], default=None)
         placement = {"workers": [worker], "allow_other_workers": True} if worker else {}
         with self._while_connected():
-            names = {"context": self._send(task.context), "task": pickle_task(task)}
+            names = {"experiment": self._send(task.experiment), "task": pickle_task(task)}
             executor = self._client.get_executor(pure=False, **placement)
             future: Future[Any] = executor.submit(eval, _TASK_CODE, names)
         self._assigned[future] = worker
@@ -99,25 +94,22 @@ class DaskPool:
 
     def result(self, future: Future[Any]) -> TaskOutcome | str:
         del self._assigned[future]
-        try:
-            with self._while_connected():
-                error = future.exception()
-        except CancelledError:
-            raise _lost_scheduler() from None
+        with self._while_connected():
+            error = future.exception()
         if isinstance(error, distributed.KilledWorker):
             return "Each worker that tried it died, perhaps for lack of memory."
         return f"{type(error).__name__}: {error}" if error else future.result()
 
-    def _send(self, context: TaskContext) -> Any:
-        """Return Dask's future for a pickled context. Dask frees it once no task needs it."""
-        if context is not self._context:
+    def _send(self, experiment: Experiment[Any]) -> Any:
+        """Return Dask's future for a pickled experiment. Dask frees it once no task needs it."""
+        if experiment not in self._sent:
             # Unlike scattered data, the result of a call is restored if its worker dies.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                key = f"alstab-context-{uuid.uuid4().hex}"
-                self._sent_context = self._client.submit(bytes, pickle.dumps(context), key=key)
-            self._context = context
-        return self._sent_context
+                key = f"alstab-experiment-{uuid.uuid4().hex}"
+                future = self._client.submit(bytes, pickle.dumps(experiment), key=key)
+            self._sent = {experiment: future}
+        return self._sent[experiment]
 
     def _check_versions(self, workers: list[str]) -> None:
         """Refuse a worker whose Python or packages differ from ours."""
@@ -162,17 +154,17 @@ class DaskPool:
     @contextmanager
     def _while_connected(self) -> Iterator[None]:
         if self._client.status != "running":
-            raise _lost_scheduler()
+            raise AlstabError(_LOST)
         try:
             yield
         except Exception as error:
             if isinstance(error, OSError | CancelledError) or self._client.status != "running":
-                raise _lost_scheduler() from None
+                raise AlstabError(_LOST) from None
             raise
 
 
 def _connect_client(address: str) -> Any:
-    """It connects in a thread, because Dask waits for ever on a port that is open but silent."""
+    """Connect in a thread, because Dask waits for ever on a port that is open but silent."""
     answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def dial() -> None:
@@ -194,22 +186,6 @@ def _connect_client(address: str) -> Any:
     return answer
 
 
-@contextmanager
-def _without_dask_tracebacks() -> Iterator[None]:
+def _is_no_traceback(record: logging.LogRecord) -> bool:
     """Dask logs several when it loses its scheduler or a worker, and one message says it better."""
-
-    def is_plain(record: logging.LogRecord) -> bool:
-        return not record.exc_info and "Couldn't gather" not in record.getMessage()
-
-    handlers = logging.getLogger("distributed").handlers
-    for handler in handlers:
-        handler.addFilter(is_plain)
-    try:
-        yield
-    finally:
-        for handler in handlers:
-            handler.removeFilter(is_plain)
-
-
-def _lost_scheduler() -> AlstabError:
-    return AlstabError("Lost the Dask scheduler. The results so far are kept: run again to go on.")
+    return not record.exc_info and "Couldn't gather" not in record.getMessage()

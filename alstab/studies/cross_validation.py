@@ -25,10 +25,9 @@ from alstab.trees.coding import CodedTable, encode_table
 
 _MEAN_TRAINING_SHARE = 0.7  # of nine tenths and a half
 _MANY_CELLS = 50_000_000
+_FEWER_TREES = "Time grows with the number of trees. For less, start a study with fewer --trees."
 
-
-class _NoLearner(Learner):
-    name = registry.NO_LEARNER
+_ATTRIBUTE_BLOCK = [Attribute(f"x{number}") for number in range(5)]
 
 
 class CrossValidation(Experiment[ClassifierSettings]):
@@ -56,13 +55,13 @@ class CrossValidation(Experiment[ClassifierSettings]):
         self._dataset, self.class_count = dataset, len(dataset.classes)
         self._examples = np.flatnonzero(dataset.labels != UNLABELLED)
         self._labels = dataset.labels[self._examples]
-        self._has_ensembles = False
         check_usable(dataset.name, self._labels, len(dataset.attributes))
         self._splitter, settings = dataset.splitter.take(self._examples), self.settings
         if isinstance(settings, CrossValidationSettings):
             self._folds = folds_for(dataset, self._splitter, settings.folds, settings.repeats)
         else:
             self._folds = folds_for(dataset, self._splitter)
+        self.run_labels = [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in self._folds]
 
     @cached_property
     def _table(self) -> CodedTable:
@@ -73,12 +72,8 @@ class CrossValidation(Experiment[ClassifierSettings]):
         names = dataset.attributes, dataset.classes
         return CodedTable(coded, dataset.cells, *names, dataset.splitter, ordered=dataset.ordered)
 
-    def run_labels(self) -> list[str]:
-        return [f"{fold.scheme} {fold.repetition}.{fold.fold}" for fold in self._folds]
-
-    def check_method(self, method: Method) -> None:
+    def plan(self, method: Method) -> Size:
         assert isinstance(method, Classifier)
-        self._has_ensembles |= isinstance(method, Ensemble)
         if not method.takes(self.class_count):
             raise AlstabError(
                 f"{self._dataset.name} has {self.class_count} classes and {method.name} takes "
@@ -88,16 +83,10 @@ class CrossValidation(Experiment[ClassifierSettings]):
         for name in Learner.optional_settings:
             if getattr(self.settings, name) and name not in method.optional_settings:
                 self.notes.append(f"--{name.replace('_', '-')} does not apply to {method.name}.")
-
-    def advice(self) -> str | None:
-        cells = self._dataset.cells.size * self.settings.trees
-        if cells < _MANY_CELLS or not self._has_ensembles:
-            return None
-        return "Time grows with the number of trees. For less, start a study with fewer --trees."
-
-    def size(self, method: Method) -> Size:
-        assert isinstance(method, Classifier)
-        trees, cost_per_row = method.fit_size(self._dataset.cells.shape, self.settings)
+        cells = self._dataset.cells
+        if isinstance(method, Ensemble) and cells.size * self.settings.trees >= _MANY_CELLS:
+            self.advice = _FEWER_TREES
+        trees, cost_per_row = method.fit_size(cells.shape, self.settings)
         return Size(trees, _MEAN_TRAINING_SHARE * len(self._examples) * cost_per_row)
 
     def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
@@ -128,9 +117,6 @@ class Ensembles(CrossValidation):
         return [Ensemble(name, prune=settings.prune) for name in given]
 
 
-_ATTRIBUTE_BLOCK = [Attribute(f"x{number}") for number in range(5)]
-
-
 class Null(Experiment[NullSettings]):
     """A run is one trial on a fresh sample.
 
@@ -143,7 +129,7 @@ class Null(Experiment[NullSettings]):
     runs = 2000
     uses_datasets = False
 
-    def size(self, method: Method) -> Size:
+    def plan(self, method: Method) -> Size:
         trees = len(FOLDS) * (len(self.settings.advantages) + 1)
         return Size(trees, trees * self.settings.rows * len(_ATTRIBUTE_BLOCK))
 
@@ -166,16 +152,14 @@ class Null(Experiment[NullSettings]):
             return counts
 
         errors_b = fold_errors(noise_b + signs * settings.separation)
-        rows = [
-            fold.stored
-            | {"advantage": advantage, "tested": int(is_test.sum()), "errors_a": a, "errors_b": b}
-            for advantage in settings.advantages
-            for fold, is_test, a, b in zip(
-                FOLDS,
-                test_masks,
-                fold_errors(noise_a + signs * (settings.separation + advantage)),
-                errors_b,
-                strict=True,
-            )
-        ]
+        rows = []
+        for advantage in settings.advantages:
+            errors_a = fold_errors(noise_a + signs * (settings.separation + advantage))
+            for fold, is_test, a, b in zip(FOLDS, test_masks, errors_a, errors_b, strict=True):
+                counts = {"tested": int(is_test.sum()), "errors_a": a, "errors_b": b}
+                rows.append(fold.stored | {"advantage": advantage} | counts)
         return {"trial_folds": pa.Table.from_pylist(rows)}
+
+
+class _NoLearner(Learner):
+    name = registry.NO_LEARNER

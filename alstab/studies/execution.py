@@ -3,12 +3,11 @@
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
-from typing import NamedTuple, Self
 
 import joblib
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -25,37 +24,22 @@ from alstab.storage.store import Store
 from alstab.storage.studies import REDO, get_study
 from alstab.studies.local_pool import compute_locally
 from alstab.studies.options import Request
-from alstab.studies.planning import SplitPlan, StudyPlan, finish_redo, make_plan, register_plan
+from alstab.studies.planning import (
+    SeriesPlan,
+    StudyPlan,
+    finish_redo,
+    make_plan,
+    register_plan,
+    work_of,
+)
 from alstab.studies.tasks import Outcomes, Task
 from alstab.terminal import LIVE_DISPLAY, say, stderr
 from alstab.text import counted, printable
 
-_DEFAULT_WAIT_SECONDS = 60.0
 # Below this cost, about two seconds of work, starting other processes takes longer than it saves.
 _LEAST_PARALLEL_COST = 3e7
 
-_Compute = Callable[[Sequence[Task]], Outcomes]
-
-
-class RunListener:
-    """Receives a run's progress. This base class only raises the plan's notes as warnings."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        pass
-
-    def tell(self, message: str) -> None:
-        """Called when the run has to wait or to compile."""
-
-    def planned(self, plan: StudyPlan) -> None:
-        """Called once, before any task is computed."""
-        for note in plan.notes:
-            warnings.warn(note, AlstabWarning, stacklevel=4)
-
-    def advanced(self, task: Task) -> None:
-        """Called when a task has finished or failed."""
+_SECONDS_BETWEEN_LINES = 15
 
 
 @dataclass
@@ -75,10 +59,22 @@ class RunSummary:
     kind: str = "active"
 
 
-class _Attempt(NamedTuple):
-    task: Task
-    failure: str | None
-    seconds: float
+class RunListener(AbstractContextManager["RunListener"]):
+    """Receives a run's progress. This base class only raises the plan's notes as warnings."""
+
+    def __exit__(self, *_error: object) -> None:
+        pass
+
+    def tell(self, message: str) -> None:
+        """Called when the run has to wait or to compile."""
+
+    def planned(self, plan: StudyPlan) -> None:
+        """Called once, before any task is computed."""
+        for note in plan.notes:
+            warnings.warn(note, AlstabWarning, stacklevel=4)
+
+    def advanced(self, task: Task) -> None:
+        """Called when a task has finished or failed."""
 
 
 def run(
@@ -88,7 +84,7 @@ def run(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
-    wait: float = _DEFAULT_WAIT_SECONDS,
+    wait: float = 60.0,
     dry_run: bool = False,
 ) -> RunSummary:
     """Compute what a study lacks. If any task fails, this raises once the rest are stored."""
@@ -101,39 +97,45 @@ def run(
     if dry_run:
         plan = wait_for_lock(partial(_plan_only, store, request), wait, listener.tell)
         listener.planned(plan)
-        count = sum(part.task_count for part in plan.parts)
-        trees, seconds = sum(part.trees for part in plan.parts), time.monotonic() - started
-        return RunSummary(plan.study.name, count, trees, seconds, plan.notes, kind=plan.study.kind)
+        (count, size), seconds = work_of(plan.series), time.monotonic() - started
+        study = plan.study
+        return RunSummary(study.name, count, size.trees, seconds, plan.notes, kind=study.kind)
 
     if store.spool_folder.exists() and store.path.exists():
         Spool(store).drain_all(wait, listener.tell)  # what an interrupted run left
-    with _backend(jobs, scheduler, listener) as compute:
+    with ExitStack() as stack:
+        compute: Callable[[Sequence[Task]], Outcomes] = partial(_compute_here, jobs, listener)
+        if scheduler:
+            from alstab.studies.cluster import connect_to_cluster  # Dask is optional
+
+            compute = stack.enter_context(connect_to_cluster(scheduler, listener.tell)).compute
         plan, tasks = wait_for_lock(partial(_plan_and_save, store, request), wait, listener.tell)
         listener.planned(plan)
+        stack.callback(keep_digests_after_run, [*plan.scope.methods, *plan.scope.learners])
         spool = Spool(store, {task.series: task.run for task in tasks})  # runs come in order
-        try:
-            attempts = _spool_outcomes(compute(tasks), spool, listener) if tasks else []
-        finally:
-            keep_digests_after_run([*plan.scope.methods, *plan.scope.learners])
-    if plan.parts:
+        computed, failures = _spool_outcomes(compute(tasks), spool, listener) if tasks else ([], [])
+    if plan.series:
         spool.drain_all(wait, listener.tell)
-    failures = [attempt for attempt in attempts if attempt.failure]
     if plan.redone and not failures:
         with store.write(patience=wait) as connection:
             finish_redo(connection, plan)
-    summary = _summarize(plan, attempts, spool)
+    summary = _summarize(plan, computed, spool)
     if failures:
         with store.read(wait) as connection:
             study = get_study(connection, plan.study.name + (REDO if plan.redone else ""))
             cure = finishing(connection, study)
         raise AlstabError(
             f"{len(failures):,} of {counted(len(tasks), KINDS[study.kind].run_word)} failed, and "
-            f"{summary.units:,} were stored. The first to fail: {failures[0].task}: "
-            f"{failures[0].failure}\n`alstab status` lists them, and `alstab remove` gives up on a "
-            f"dataset or a method. {cure}"
+            f"{summary.units:,} were stored. The first to fail: {failures[0]}\n`alstab status` "
+            f"lists them, and `alstab remove` gives up on a dataset or a method. {cure}"
         )
     summary.seconds = time.monotonic() - started
     return summary
+
+
+def make_listener(progress: bool, dry_run: bool = False) -> RunListener:
+    """Return a listener that shows progress if asked to, and otherwise only warns."""
+    return ProgressListener(dry_run) if progress else RunListener()
 
 
 def _starts_warehouse(store: Store, request: Request) -> bool:
@@ -146,11 +148,8 @@ def _starts_warehouse(store: Store, request: Request) -> bool:
 
 
 def _plan_only(store: Store, request: Request, patience: float) -> StudyPlan:
-    with (
-        scratch_warehouse()
-        if _starts_warehouse(store, request)
-        else store.read(patience) as connection
-    ):
+    is_new = _starts_warehouse(store, request)
+    with scratch_warehouse() if is_new else store.read(patience) as connection:
         return make_plan(connection, request)
 
 
@@ -159,57 +158,52 @@ def _plan_and_save(store: Store, request: Request, patience: float) -> tuple[Stu
         _plan_only(store, request, patience)  # so that a request that is refused leaves no file
     with store.write(create=create, patience=patience) as connection:
         plan = make_plan(connection, request)
-        if plan.parts:  # the transaction that stores the results will checkpoint for both
+        if plan.series:  # the transaction that stores the results will checkpoint for both
             connection.execute("pragma disable_checkpoint_on_shutdown")
         return plan, register_plan(connection, plan)
-
-
-@contextmanager
-def _backend(jobs: int | None, scheduler: str | None, listener: RunListener) -> Iterator[_Compute]:
-    if not scheduler:
-        yield partial(_compute_here, jobs, listener)
-        return
-    from alstab.studies.cluster import connect_to_cluster  # Dask is optional
-
-    with connect_to_cluster(scheduler, listener.tell) as pool:
-        yield pool.compute
 
 
 def _compute_here(jobs: int | None, listener: RunListener, tasks: Sequence[Task]) -> Outcomes:
     # This comes before the workers start, so that they find the kernels cached.
     precompile.load_kernels({name for task in tasks for name in task.learner_names}, listener.tell)
     if jobs is None:
-        is_small = sum(task.cost for task in tasks) < _LEAST_PARALLEL_COST
+        is_small = sum(task.size.cost for task in tasks) < _LEAST_PARALLEL_COST
         jobs = 1 if is_small else int(joblib.cpu_count())  # within a container's or Slurm's limit
     return compute_locally(tasks, min(jobs, len(tasks)))
 
 
-def _spool_outcomes(outcomes: Outcomes, spool: Spool, listener: RunListener) -> list[_Attempt]:
-    """Spool each outcome as it arrives, while a thread stores those that came before."""
-    attempts, writer = [], SpoolWriter(spool, listener.tell)
+def _spool_outcomes(
+    outcomes: Outcomes, spool: Spool, listener: RunListener
+) -> tuple[list[tuple[Task, float]], list[str]]:
+    """Spool each outcome as it arrives, while a thread stores those that came before.
+
+    Returns the tasks that succeeded with their seconds, and a line on each that failed.
+    """
+    computed, failures, writer = [], [], SpoolWriter(spool, listener.tell)
     try:
         writer.start()
         with closing(outcomes):
             for task, outcome in outcomes:
                 spool.add(outcome.packed)
                 listener.advanced(task)
-                attempts.append(_Attempt(task, outcome.failure, outcome.seconds))
+                if outcome.failure:
+                    failures.append(f"{task}: {outcome.failure}")
+                else:
+                    computed.append((task, outcome.seconds))
                 if writer.error:
                     raise writer.error
                 if not spool.stored_seconds:
                     break  # all the series have been removed, so the rest could not be stored
     finally:
         writer.stop()
-    return attempts
+    return computed, failures
 
 
-def _summarize(plan: StudyPlan, attempts: Sequence[_Attempt], spool: Spool) -> RunSummary:
+def _summarize(plan: StudyPlan, computed: list[tuple[Task, float]], spool: Spool) -> RunSummary:
     """Count the results that the warehouse holds in the end, and warn of those that it lacks."""
     stored, discarded = [], Counter[str]()
-    for task, failure, seconds in attempts:
+    for task, seconds in computed:
         runs = spool.stored_seconds.get(task.series)
-        if failure:
-            continue
         if runs is None:
             discarded["the study or the dataset was removed or replaced meanwhile."] += 1
         elif task.run not in runs:
@@ -226,14 +220,11 @@ def _summarize(plan: StudyPlan, attempts: Sequence[_Attempt], spool: Spool) -> R
     return RunSummary(
         plan.study.name,
         units=len(stored),
-        trees=sum(task.trees for task in stored),
+        trees=sum(task.size.trees for task in stored),
         notes=[*plan.notes, *notes],
         discarded=discarded.total(),
         kind=plan.study.kind,
     )
-
-
-_SECONDS_BETWEEN_LINES = 15
 
 
 class ProgressListener(RunListener):
@@ -267,42 +258,36 @@ class ProgressListener(RunListener):
         say(message)
 
     def planned(self, plan: StudyPlan) -> None:
-        parts = [part for part in plan.parts if part.task_count]
-        self._count = sum(part.task_count for part in parts)
-        self._cost = sum(part.cost for part in parts)
+        self._count, (_, self._cost) = work_of(plan.series)
         self._word = KINDS[plan.study.kind].run_word
         by_dataset = defaultdict(list)
-        for part in parts:
-            if part.dataset:
-                by_dataset[part.dataset.name].append(part)
-        if not parts:
-            self.tell(f"The study {plan.study.name!r} has nothing missing.")
+        for one in plan.series:
+            if one.missing and one.ref.dataset:
+                by_dataset[one.ref.dataset].append(one)
+        where = f" on {counted(len(by_dataset), 'dataset')}" if by_dataset else ""
+        if self._count:
+            self.tell(f"The study {plan.study.name!r} needs {self._describe(plan.series, where)}.")
         else:
-            where = f" on {counted(len(by_dataset), 'dataset')}" if by_dataset else ""
-            self.tell(f"The study {plan.study.name!r} needs {self._describe_work(parts, where)}.")
-        for name, its_parts in by_dataset.items() if self._dry_run else ():
-            share = sum(part.cost for part in its_parts) / self._cost
-            self.tell(f"  {name}: {self._describe_work(its_parts)}, {share:.0%} of the time")
+            self.tell(f"The study {plan.study.name!r} has nothing missing.")
+        for name, series in by_dataset.items() if self._dry_run else ():
+            share = work_of(series)[1].cost / self._cost
+            self.tell(f"  {name}: {self._describe(series)}, {share:.0%} of the time")
         super().planned(plan)
-        if (
-            parts
-            and not self._dry_run
-            and stderr.is_terminal
-            and LIVE_DISPLAY.acquire(blocking=False)
-        ):
+        wants_bar = self._count and not self._dry_run and stderr.is_terminal
+        if wants_bar and LIVE_DISPLAY.acquire(blocking=False):
             self._bar.start()
 
-    def _describe_work(self, parts: list[SplitPlan], where: str = "") -> str:
-        trees = sum(part.trees for part in parts)
-        runs = counted(sum(part.task_count for part in parts), self._word)
-        return runs + where + (f", with {counted(trees, 'tree')} to grow" if trees else "")
+    def _describe(self, series: list[SeriesPlan], where: str = "") -> str:
+        count, size = work_of(series)
+        trees = f", with {counted(size.trees, 'tree')} to grow" if size.trees else ""
+        return counted(count, self._word) + where + trees
 
     def advanced(self, task: Task) -> None:
         now = time.monotonic()
         if self._done_count == 0:  # compiling and starting workers say nothing of the pace
             self._started = self._last_line = now
         self._done_count += 1
-        self._done_cost += task.cost
+        self._done_cost += task.size.cost
         share = min(self._done_cost / self._cost, 1)
         status = f"{self._done_count:,} of {counted(self._count, self._word)}"
         if self._done_count == self._count:
@@ -310,14 +295,9 @@ class ProgressListener(RunListener):
         elif now - self._started > 2:
             seconds_left = (now - self._started) * (1 - share) / share
             status += f", about {timedelta(seconds=round(seconds_left))} left"
-        if task.context.dataset:
-            status += f" ({printable(task.context.dataset.name)})"
+        if task.experiment.dataset:
+            status += f" ({printable(task.experiment.dataset.name)})"
         self._bar.update(self._bar_id, completed=share, description=status)
         if not stderr.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = now
             self.tell(f"{share:.0%}: {status}")
-
-
-def make_listener(progress: bool, dry_run: bool = False) -> RunListener:
-    """Return a listener that shows progress if asked to, and otherwise only warns."""
-    return ProgressListener(dry_run) if progress else RunListener()

@@ -2,8 +2,9 @@
 
 import math
 import time
+import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -29,13 +30,21 @@ from alstab.learners.settings import Settings
 from alstab.plugins import settings_for
 from alstab.registry import KINDS, Kind
 from alstab.studies.artifacts import Artifacts, Step, prediction_tables, split_table, tree_tables
-from alstab.studies.options import ActiveSettings, ResampleSettings, StabilitySettings, as_stored
+from alstab.studies.options import ActiveSettings, ResampleSettings, StabilitySettings
 from alstab.studies.problem import Problem, random_stream, require_folds
 from alstab.studies.samplers import Round, Sampler, choose_batch, find_samplers
 from alstab.trees.coding import CodedTable
 from alstab.trees.tree import Tree
 
 _FEWEST_ROWS = 10
+
+_MANY_ITERATIONS = 300
+_PAPERS_SUITE = "dwyer-holte"
+
+BY_GROUP = "by"
+_GROWING_BATCHES = 6
+# These grow several trees a run, for PrevStab to compare. The others grow one, for RunStab.
+_TREES_IN_A_RUN = {"halves": 2, "one-row": 2, "growing": 1 + _GROWING_BATCHES}
 
 # What a study compares: a sampler, a classifier, or the name of a perturbation.
 Method = str | Sampler | Classifier
@@ -48,9 +57,10 @@ def name_of(method: Method) -> str:
 
 
 class Experiment(ABC, Generic[_S]):
-    """One kind of study on one dataset. Making one is cheap; `compute` does the work.
+    """One kind of study on one split of a dataset. Making one is cheap; `compute` does the work.
 
-    A result follows from the dataset, the settings, the seed and the arguments of `compute` alone.
+    A result follows from the arguments of the constructor and of `compute` alone. So a copy or a
+    pickle holds only the former, and `key` tells a worker whether it has them already.
     """
 
     kind: ClassVar[Kind]
@@ -60,13 +70,20 @@ class Experiment(ABC, Generic[_S]):
     uses_datasets: ClassVar[bool] = True
 
     class_count = 2
+    run_labels: Sequence[str] = ()  # what each run stands for, if the data decide the runs
+    advice: str | None = None  # on how to shrink a job that will be slow
 
-    def __init__(self, dataset: Dataset | None, settings: _S, seed: int) -> None:
-        self.settings = settings
-        self.seed = seed
+    def __init__(self, dataset: Dataset | None, settings: _S, seed: int, split: int = 1) -> None:
+        self._arguments = dataset, settings, seed, split
+        self.dataset, self.settings, self.split = dataset, settings, split
+        self.seed = seed if split == 1 else split * 2**63 + seed  # which no study has as its own
+        self.key = uuid.uuid4().hex
         self.notes: list[str] = []
         if dataset is not None:
             self.prepare(dataset)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
 
     @classmethod
     def default_methods(cls, settings: _S) -> tuple[str, ...]:
@@ -74,15 +91,11 @@ class Experiment(ABC, Generic[_S]):
         return cls.methods
 
     @classmethod
-    def known_methods(cls, settings: _S) -> tuple[str, ...]:
-        """Return the names of the built-in methods that it can run."""
-        return cls.kind.methods
-
-    @classmethod
     def find_methods(cls, given: Sequence[Any], settings: _S) -> Sequence[Method]:
         """Turn what the user gave into methods, or raise AlstabError."""
+        known = (BY_GROUP,) if getattr(settings, "by", None) is not None else cls.kind.methods
         for name in given:
-            checks.choice(cls.kind.method_word, name, cls.known_methods(settings))
+            checks.choice(cls.kind.method_word, name, known)
         return list(given)
 
     @classmethod
@@ -90,7 +103,7 @@ class Experiment(ABC, Generic[_S]):
         """Turn what the user gave into learners, or raise AlstabError."""
         learners = find_learners(given)
         for learner in learners:
-            if learner.name not in cls.learners:
+            if not cls.kind.stores_trees and learner.name not in cls.learners:
                 raise AlstabError(
                     f"This kind of study grows its trees by {listing(cls.learners)}, not by "
                     f"{learner.name}. To compare learners, use `alstab run cv` or `run resample`."
@@ -100,24 +113,9 @@ class Experiment(ABC, Generic[_S]):
     def prepare(self, dataset: Dataset) -> None:
         """Take in the dataset, or raise AlstabError if this kind of study cannot use it."""
 
-    def run_labels(self) -> list[str] | None:
-        """Return what each run stands for, if the data and not the user decide the runs."""
-        return None
-
-    def split(self) -> pa.Table | None:
-        """Return the row of `stored_splits`, if the study stores trees."""
-        return None
-
-    def advice(self) -> str | None:
-        """Return advice on how to shrink a job that will be slow."""
-        return None
-
-    def check_method(self, method: Method) -> None:
-        """Raise AlstabError if the method cannot be run on this dataset."""
-
     @abstractmethod
-    def size(self, method: Method) -> Size:
-        """Estimate the work of one run."""
+    def plan(self, method: Method) -> Size:
+        """Estimate the work of one run, or raise AlstabError if the method cannot be run."""
 
     @abstractmethod
     def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
@@ -129,10 +127,8 @@ class TreeExperiment(Experiment[_T]):
 
     learners = registry.PAPER_LEARNERS
     runs = 25
-
-    @classmethod
-    def find_learners(cls, given: Sequence[Any]) -> Sequence[Classifier]:
-        return find_learners(given)
+    # Whether epsilon is a share of a column's whole range, as in the paper.
+    spans_outliers = False
 
     def hold_out(self, problem: Problem, strata: Array, left_out: str = "") -> None:
         """Set `evaluation` and `training`. `left_out` says why rows are missing, if they are."""
@@ -155,28 +151,9 @@ class TreeExperiment(Experiment[_T]):
                 f"{len(self.evaluation)} to evaluate on. Add rows, or change --evaluation-share."
             )
 
-    def split(self) -> pa.Table:
-        return split_table(self.problem, self.evaluation)
-
-
-def check_usable(name: str, labels: Array, attribute_count: int, left_out: str = "") -> None:
-    """Refuse a dataset that is too small for a study. `left_out` says why rows are missing."""
-    if attribute_count == 0:
-        lack = "no attribute"
-    elif len(labels) < _FEWEST_ROWS:
-        lack = f"only {len(labels)} rows"
-    elif labels.min() == labels.max():
-        lack = "only one class"
-    else:
-        return
-    raise AlstabError(
-        f"{name} has {lack}{left_out}. A study needs {_FEWEST_ROWS} labelled rows, two classes and "
-        "an attribute."
-    )
-
-
-_MANY_ITERATIONS = 300
-_PAPERS_SUITE = "dwyer-holte"
+    def split_row(self) -> pa.Table:
+        """Return the row of `stored_splits`."""
+        return split_table(self.problem, self.evaluation, with_outliers=self.spans_outliers)
 
 
 class Active(TreeExperiment[ActiveSettings]):
@@ -184,6 +161,7 @@ class Active(TreeExperiment[ActiveSettings]):
 
     kind = KINDS["active"]
     methods = registry.PAPER_SAMPLERS
+    spans_outliers = True
 
     @classmethod
     def find_methods(cls, given: Sequence[Any], settings: ActiveSettings) -> Sequence[Method]:
@@ -216,22 +194,15 @@ class Active(TreeExperiment[ActiveSettings]):
         batch = share_of(len(problem.examples), settings.batch_share)
         self.batch = min(max(batch, settings.min_batch), settings.max_batch)
         self.iterations = math.ceil(self.budget / self.batch) + 1
+        if self.iterations > _MANY_ITERATIONS:
+            self.advice = (
+                f"{dataset.name} takes {self.iterations:,} iterations of {self.batch} rows. For "
+                f"about 50, start a study with --max-batch {math.ceil(self.budget / 50)}."
+            )
 
-    def split(self) -> pa.Table:
-        """Return the split. The paper takes epsilon as a share of the whole range of a column."""
-        return split_table(self.problem, self.evaluation, with_outliers=True)
-
-    def advice(self) -> str | None:
-        if self.iterations <= _MANY_ITERATIONS:
-            return None
-        return (
-            f"{self.problem.dataset.name} takes {self.iterations:,} iterations of {self.batch} "
-            f"rows. For about 50, start a study with --max-batch {math.ceil(self.budget / 50)}."
-        )
-
-    def size(self, method: Method) -> Size:
+    def plan(self, method: Method) -> Size:
         assert isinstance(method, Sampler)
-        members = self._committee_size(method) if method.uses_committee else 0
+        members = settings_for(method, self.settings).committee if method.uses_committee else 0
         trees = self.iterations + members * (self.iterations - 1)
         cells = (self.initial + self.budget / 2) * len(self.problem.attributes)
         return Size(trees, trees * cells)
@@ -252,7 +223,7 @@ class Active(TreeExperiment[ActiveSettings]):
         )
         added, is_labelled = self.training[first], np.zeros(len(problem.examples), dtype=bool)
         final_size = max(self.initial + self.budget, len(added))
-        steps: list[Step[Any]] = []
+        steps: list[Step] = []
         tree, training_seconds, choosing_seconds = None, 0.0, 0.0
         while True:
             is_labelled[added] = True
@@ -269,7 +240,7 @@ class Active(TreeExperiment[ActiveSettings]):
                 labelled,
                 pool,
                 committee.fit(labelled, seed=seed) if committee else tree,
-                self._committee_size(method),
+                settings_for(method, self.settings).committee,
                 rng,
                 problem.splitter,
                 batch_size=min(self.batch, final_size - len(labelled)),
@@ -281,8 +252,115 @@ class Active(TreeExperiment[ActiveSettings]):
         timings = pa.table({"choosing": [choosing_seconds], "training": [training_seconds]})
         return tables_of(problem, self.evaluation, steps) | {"timings": timings}
 
-    def _committee_size(self, sampler: Sampler) -> int:
-        return settings_for(sampler, self.settings).committee
+
+class Resample(TreeExperiment[ResampleSettings]):
+    """Stability under resampling. A run grows trees on one perturbation of the training rows."""
+
+    kind = KINDS["resample"]
+
+    @classmethod
+    def default_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
+        return ("bootstrap",) if settings.by is None else (BY_GROUP,)
+
+    def prepare(self, dataset: Dataset) -> None:
+        examples, by = np.flatnonzero(dataset.labels != UNLABELLED), self.settings.by
+        names = [attribute.name for attribute in dataset.attributes]
+        self._groups = np.zeros(len(examples), dtype=np.intp)
+        if by is not None:
+            if by not in names:
+                raise unknown_name(f"column of {dataset.name} called", by, names)
+            examples = self._form_groups(dataset, by, examples)
+        problem = Problem.of(dataset, examples, np.flatnonzero([name != by for name in names]))
+        self.hold_out(problem, self._groups * len(problem.classes) + problem.labels)
+        trained = set(self._groups[self.training].tolist())
+        if empty := [name for at, name in enumerate(self.run_labels) if at not in trained]:
+            raise AlstabError(
+                f"Holding out whole groups or the latest rows leaves {by} = {listing(empty)} no "
+                "row to train on. Leave out --group and --time, or --by."
+            )
+
+    def _form_groups(self, dataset: Dataset, column: str, examples: Array) -> Array:
+        """Make a run of each group that is large enough, and return the examples in them."""
+        names, groups = groups_of(dataset.take(examples), column)
+        large = np.flatnonzero(np.bincount(groups[groups >= 0]) >= _FEWEST_ROWS)
+        if len(large) < 2:
+            raise AlstabError(
+                f"Fewer than two values of {column!r} have {_FEWEST_ROWS} rows or more. Give --by "
+                "a column that names a batch, such as a site or a month."
+            )
+        is_kept = np.isin(groups, large)
+        if not is_kept.all():
+            small = f" ({listing(np.delete(names, large))})" if len(large) < len(names) else ""
+            self.notes.append(
+                f"{dataset.name}: left out {(~is_kept).sum():,} rows whose {column!r} is unknown "
+                f"or has fewer than {_FEWEST_ROWS} rows{small}."
+            )
+        self.run_labels = [names[group] for group in large]
+        self._groups = large.searchsorted(groups[is_kept])
+        return examples[is_kept]
+
+    def plan(self, method: Method) -> Size:
+        trees = _TREES_IN_A_RUN.get(name_of(method), 1)
+        return Size(trees, trees * len(self.training) * len(self.problem.attributes))
+
+    def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
+        assert isinstance(learner, Learner)
+        grower = make_grower(learner, self.problem.table, self.settings)
+        seeds = random_stream(self.seed, "learner", name_of(method), run)
+        trees, earlier = [], np.empty(0, dtype=np.intp)
+        tree: Tree | None = None
+        for sample in self._samples(name_of(method), run):
+            added = sample[~np.isin(sample, earlier)]
+            # A tree on other rows altogether is a fresh start, and not an update.
+            previous = tree if len(added) < len(sample) else None
+            rows, repeats = np.unique(sample, return_counts=True)
+            tree = grower.fit(rows, repeats, previous=previous, seed=kernel_seed(seeds))
+            trees.append(Step(tree, len(sample), added))
+            earlier = sample
+        return tree_tables(self.problem, self.evaluation, trees)
+
+    def _samples(self, method: str, run: int) -> list[Array]:
+        """Return the training rows of each tree of a run. A bootstrap repeats some."""
+        rows = self.training
+        rng = random_stream(self.seed, "perturbation", method, run)
+        if method == BY_GROUP:
+            return [rows[self._groups[rows] == run - 1]]
+        splitter, count = self.problem.splitter.take(rows), len(rows)
+        if method == "bootstrap":
+            return [np.repeat(rows, splitter.bootstrap(count, rng))]
+        if method == "halves":
+            half, whole = splitter.nested_samples(count, [(count + 1) // 2, count], rng)
+            return [rows[half], rows[whole[len(half) :]]]
+        kept = min(max(share_of(count, self.settings.subsample_share), 1), count - 1)
+        sizes = [kept, kept + 1] if method == "one-row" else [kept]
+        if method == "growing":
+            sizes = list(map(round, np.linspace(max(count / 4, 1), count, 1 + _GROWING_BATCHES)))
+        return [rows[chosen] for chosen in splitter.nested_samples(count, sizes, rng)]
+
+
+def check_usable(name: str, labels: Array, attribute_count: int, left_out: str = "") -> None:
+    """Refuse a dataset that is too small for a study. `left_out` says why rows are missing."""
+    if attribute_count == 0:
+        lack = "no attribute"
+    elif len(labels) < _FEWEST_ROWS:
+        lack = f"only {len(labels)} rows"
+    elif labels.min() == labels.max():
+        lack = "only one class"
+    else:
+        return
+    raise AlstabError(
+        f"{name} has {lack}{left_out}. A study needs {_FEWEST_ROWS} labelled rows, two classes and "
+        "an attribute."
+    )
+
+
+def groups_of(dataset: Dataset, column: str) -> tuple[list[str], Array]:
+    """Return the values that occur in a column, and each row's index into them, or -1."""
+    position = [attribute.name for attribute in dataset.attributes].index(column)
+    cells, declared = dataset.cells[:, position], dataset.attributes[position].values
+    values = np.unique(cells[~np.isnan(cells)])
+    names = [f"{value:.15g}" if declared is None else declared[int(value)] for value in values]
+    return names, np.where(np.isnan(cells), -1, values.searchsorted(cells))
 
 
 class _PredictionGrower:
@@ -332,132 +410,3 @@ class _PredictionRound(Round):
             shares = softmax(shares, axis=1)
         result: Array = (shares + 1e-3) / (1 + 1e-3 * self.class_count) if laplace else shares
         return result
-
-
-BY_GROUP = "by"
-_GROWING_BATCHES = 6
-# These grow several trees a run, for PrevStab to compare. The others grow one, for RunStab.
-_TREES_IN_A_RUN = {"halves": 2, "one-row": 2, "growing": 1 + _GROWING_BATCHES}
-
-
-def resample_study_name(settings: Mapping[str, Any]) -> str:
-    """Name the study of `stability` after its settings, so that other settings get another."""
-    defaults = as_stored(ResampleSettings()) | {"seed": 0}
-    given = as_stored(ResampleSettings(**{k: v for k, v in settings.items() if k != "seed"}))
-    words = ["resample"]
-    for key, value in sorted((given | {"seed": settings["seed"]}).items()):
-        if value != defaults[key]:
-            shown = {"balance": "", "prefer": "-" + "-".join(given.get("prefer", ()))}
-            words.append(key.replace("_", "-") + shown.get(key, f"-{settings[key]}"))
-    return "-".join(words)
-
-
-def group_names(dataset: Dataset, column: str) -> list[str]:
-    """Return the values that occur in a column, in order."""
-    position = [attribute.name for attribute in dataset.attributes].index(column)
-    cells, declared = dataset.cells[:, position], dataset.attributes[position].values
-    return [_value_name(value, declared) for value in np.unique(cells[~np.isnan(cells)])]
-
-
-def _value_name(value: float, declared: tuple[str, ...] | None) -> str:
-    return f"{value:.15g}" if declared is None else declared[int(value)]
-
-
-class Resample(TreeExperiment[ResampleSettings]):
-    """Stability under resampling. A run grows trees on one perturbation of the training rows."""
-
-    kind = KINDS["resample"]
-
-    @classmethod
-    def default_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
-        return cls.known_methods(settings)[:1]
-
-    @classmethod
-    def known_methods(cls, settings: ResampleSettings) -> tuple[str, ...]:
-        return cls.kind.methods if settings.by is None else (BY_GROUP,)
-
-    def prepare(self, dataset: Dataset) -> None:
-        examples = np.flatnonzero(dataset.labels != UNLABELLED)
-        attributes = np.arange(len(dataset.attributes))
-        self._group_names: list[str] | None = None
-        self._groups = np.zeros(len(examples), dtype=np.intp)
-        if self.settings.by is not None:
-            names = [attribute.name for attribute in dataset.attributes]
-            if self.settings.by not in names:
-                raise unknown_name(f"column of {dataset.name} called", self.settings.by, names)
-            position = names.index(self.settings.by)
-            examples = self._form_groups(dataset, position, examples)
-            attributes = np.delete(attributes, position)
-        problem = Problem.of(dataset, examples, attributes)
-        self.hold_out(problem, self._groups * len(problem.classes) + problem.labels)
-        trained = set(self._groups[self.training].tolist())
-        groups = self.run_labels() or []
-        if empty := [name for at, name in enumerate(groups) if at not in trained]:
-            raise AlstabError(
-                f"Holding out whole groups or the latest rows leaves {self.settings.by} = "
-                f"{listing(empty)} no row to train on. Leave out --group and --time, or --by."
-            )
-
-    def _form_groups(self, dataset: Dataset, position: int, examples: Array) -> Array:
-        """Name the groups that are large enough, and return the examples in them."""
-        column, declared = dataset.attributes[position]
-        cells = dataset.cells[examples, position]
-        values, sizes = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        names = np.array([_value_name(value, declared) for value in values])
-        is_large = sizes >= _FEWEST_ROWS
-        if is_large.sum() < 2:
-            raise AlstabError(
-                f"Fewer than two values of {column!r} have {_FEWEST_ROWS} rows or more. Give --by "
-                "a column that names a batch, such as a site or a month."
-            )
-        is_kept = np.isin(cells, values[is_large])
-        if not is_kept.all():
-            small = f" ({listing(names[~is_large])})" if not is_large.all() else ""
-            self.notes.append(
-                f"{dataset.name}: left out {(~is_kept).sum():,} rows whose {column!r} is unknown "
-                f"or has fewer than {_FEWEST_ROWS} rows{small}."
-            )
-        self._group_names = names[is_large].tolist()
-        self._groups = np.searchsorted(values[is_large], cells[is_kept])
-        return examples[is_kept]
-
-    def run_labels(self) -> list[str] | None:
-        return self._group_names
-
-    def size(self, method: Method) -> Size:
-        trees = _TREES_IN_A_RUN.get(name_of(method), 1)
-        return Size(trees, trees * len(self.training) * len(self.problem.attributes))
-
-    def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
-        assert isinstance(learner, Learner)
-        grower = make_grower(learner, self.problem.table, self.settings)
-        seeds = random_stream(self.seed, "learner", name_of(method), run)
-        trees, earlier = [], np.empty(0, dtype=np.intp)
-        tree: Tree | None = None
-        for sample in self._samples(name_of(method), run):
-            added = sample[~np.isin(sample, earlier)]
-            # A tree on other rows altogether is a fresh start, and not an update.
-            previous = tree if len(added) < len(sample) else None
-            rows, repeats = np.unique(sample, return_counts=True)
-            tree = grower.fit(rows, repeats, previous=previous, seed=kernel_seed(seeds))
-            trees.append(Step(tree, len(sample), added))
-            earlier = sample
-        return tree_tables(self.problem, self.evaluation, trees)
-
-    def _samples(self, method: str, run: int) -> list[Array]:
-        """Return the training rows of each tree of a run. A bootstrap repeats some."""
-        rows = self.training
-        rng = random_stream(self.seed, "perturbation", method, run)
-        if method == BY_GROUP:
-            return [rows[self._groups[rows] == run - 1]]
-        splitter, count = self.problem.splitter.take(rows), len(rows)
-        if method == "bootstrap":
-            return [np.repeat(rows, splitter.bootstrap(count, rng))]
-        if method == "halves":
-            half, whole = splitter.nested_samples(count, [(count + 1) // 2, count], rng)
-            return [rows[half], rows[whole[len(half) :]]]
-        kept = min(max(share_of(count, self.settings.subsample_share), 1), count - 1)
-        sizes = [kept, kept + 1] if method == "one-row" else [kept]
-        if method == "growing":
-            sizes = list(map(round, np.linspace(max(count / 4, 1), count, 1 + _GROWING_BATCHES)))
-        return [rows[chosen] for chosen in splitter.nested_samples(count, sizes, rng)]

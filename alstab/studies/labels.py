@@ -87,16 +87,16 @@ def fill_in_labels(
         return loaded, []
     notes: list[str] = []
     labels: dict[int, str] = {}
-    lost = _assign(loaded, remembered, labels, [])
+    lost, _ = _assign(loaded, remembered, labels)
     if lost:
         notes.append(f"{counted(len(lost), 'label')} from earlier rounds now fit no row.")
     for source in sources:
         name, typed = _read_batch(loaded, source, notes)
-        corrected: list[int] = []
-        if strays := _assign(loaded, typed, labels, corrected):
+        unmatched, corrected = _assign(loaded, typed, labels)
+        if unmatched:
             raise AlstabError(
-                f"{name} has a label for row {listing(one.row_number for one in strays)}, but the "
-                "table has no such row. Check that the batch was made from this table."
+                f"{name} has a label for row {listing(one.row_number for one in unmatched)}, but "
+                "the table has no such row. Check that the batch was made from this table."
             )
         if corrected:
             notes.append(
@@ -114,92 +114,12 @@ def fill_in_labels(
     filled = loaded.table.with_column(replace(target, raw=pa.array(texts, TEXT)))
     origin = SourceInfo(dataset.name, dataset.source, dataset.positive)
     again = load_table(filled, origin, options)
-    readings = [*again.read_log, f"Labels from outside the table: {len(labels) - len(own):,}"]
+    read_log = [*again.read_log, f"Labels from outside the table: {len(labels) - len(own):,}"]
     kept = [
         TypedLabel(int(numbers[row]), _named_cells(dataset.attributes, dataset.cells[row]), label)
         for row, label in labels.items()
     ]
-    return replace(again, notes=again.notes + notes, read_log=readings), kept + lost
-
-
-def _read_batch(loaded: LoadedData, source: Any, notes: list[str]) -> tuple[str, list[TypedLabel]]:
-    """Read a batch with labels typed in, and return its name and those labels."""
-    dataset = loaded.dataset
-    number = "row"
-    while number in loaded.table.names:
-        number = f"alstab_{number}"
-    # The batch is alstab's file and has a header, however the table is laid out.
-    habits = loaded.schema.format | {"has_header": True}
-    wanted = (*dataset.attributes, Attribute(number))
-    matched = match(
-        source, InputSchema(wanted, loaded.schema.target, habits, [number]), Reading()
-    ).dataset
-    rows, name = np.flatnonzero(matched.labels != UNLABELLED), matched.source
-    if not len(rows):
-        notes.append(f"{name} has no labels yet: its column {dataset.target!r} is empty.")
-    if dataset.classes and (new := matched.classes[len(dataset.classes) :]):
-        notes.append(
-            f"{name} has a new class: {listing(map(repr, new))}. Check that it is no slip."
-        )
-    return name, [
-        TypedLabel(
-            int(np.nan_to_num(matched.cells[row, -1], nan=-1)),
-            _named_cells(matched.attributes[:-1], matched.cells[row, :-1]),
-            matched.classes[matched.labels[row]],
-        )
-        for row in rows
-    ]
-
-
-def _named_cells(attributes: Sequence[Attribute], cells: Array) -> dict[str, float | str | None]:
-    return {
-        name: None if np.isnan(cell) else cell if values is None else values[int(cell)]
-        for (name, values), cell in zip(attributes, cells.tolist(), strict=True)
-    }
-
-
-def _coded_cells(attributes: Sequence[Attribute], named: Sequence[Mapping[str, Any]]) -> Array:
-    """Undo `_named_cells` for some rows. A value that an attribute lacks becomes -1."""
-    cells = np.empty((len(named), len(attributes)))
-    for place, (name, values) in enumerate(attributes):
-        codes = {value: code for code, value in enumerate(values or ())}
-        given = (row.get(name) for row in named)
-        cells[:, place] = [codes.get(cell, -1) if isinstance(cell, str) else cell for cell in given]
-    return cells
-
-
-def _assign(
-    loaded: LoadedData, typed: Sequence[TypedLabel], labels: dict[int, str], corrected: list[int]
-) -> list[TypedLabel]:
-    """Enter the labels in `labels` by their rows' positions, and return those that fit no row."""
-    dataset = loaded.dataset
-    places = {number: place for place, number in enumerate(loaded.table.row_numbers.tolist())}
-    strays, taken = [], set()
-    coded = _coded_cells(dataset.attributes, [one.cells for one in typed])
-    for one, cells in zip(typed, coded, strict=True):
-        known = np.flatnonzero(~np.isnan(cells))
-        place = places.get(one.row_number)
-        alike = 0.0 if place is None else _share_alike(dataset.cells[[place]], cells, known)[0]
-        if alike < 1:  # the table has been sorted, or one of the two has been corrected
-            matches = np.flatnonzero(_share_alike(dataset.cells, cells, known) == 1).tolist()
-            free = [row for row in matches if row not in taken]
-            free.sort(key=lambda row: dataset.labels[row] != UNLABELLED)
-            place = free[0] if free else place if alike > 0.5 else None
-            if place is not None and not free:
-                corrected.append(one.row_number)
-        if place is None:
-            strays.append(one)
-        else:
-            labels[place] = one.label
-            taken.add(place)
-    return strays
-
-
-def _share_alike(rows: Array, cells: Array, known: Array) -> Array:
-    """Return for each row the share of the known `cells` that it has too."""
-    is_same = np.isclose(rows[:, known], cells[known], rtol=_ROUNDING, atol=0)
-    result: Array = is_same.mean(axis=1) if len(known) else np.ones(len(rows))
-    return result
+    return replace(again, notes=again.notes + notes, read_log=read_log), kept + lost
 
 
 def store_picks(connection: DuckDBPyConnection, study_id: int, table: Dataset, rows: Array) -> None:
@@ -236,6 +156,88 @@ def require_sample(store: Store, loaded: LoadedData, cure: str = "") -> LoadedDa
             f"random`, and use that.{cure}"
         )
     return loaded
+
+
+def _read_batch(loaded: LoadedData, source: Any, notes: list[str]) -> tuple[str, list[TypedLabel]]:
+    """Read a batch with labels typed in, and return its name and those labels."""
+    dataset = loaded.dataset
+    number = "row"
+    while number in loaded.table.names:
+        number = f"alstab_{number}"
+    # The batch is alstab's file and has a header, however the table is laid out.
+    column_format = loaded.schema.format | {"has_header": True}
+    wanted = (*dataset.attributes, Attribute(number))
+    schema = InputSchema(wanted, loaded.schema.target, column_format, [number])
+    matched = match(source, schema, Reading()).dataset
+    rows, name = np.flatnonzero(matched.labels != UNLABELLED), matched.source
+    if not len(rows):
+        notes.append(f"{name} has no labels yet: its column {dataset.target!r} is empty.")
+    if dataset.classes and (new := matched.classes[len(dataset.classes) :]):
+        notes.append(
+            f"{name} has a new class: {listing(map(repr, new))}. Check that it is no slip."
+        )
+    return name, [
+        TypedLabel(
+            int(np.nan_to_num(matched.cells[row, -1], nan=-1)),
+            _named_cells(matched.attributes[:-1], matched.cells[row, :-1]),
+            matched.classes[matched.labels[row]],
+        )
+        for row in rows
+    ]
+
+
+def _assign(
+    loaded: LoadedData, typed: Sequence[TypedLabel], labels: dict[int, str]
+) -> tuple[list[TypedLabel], list[int]]:
+    """Enter the labels in `labels` by their rows' positions.
+
+    Returns those that fit no row, and the numbers of the rows whose cells differ from the table's.
+    """
+    dataset = loaded.dataset
+    places = {number: place for place, number in enumerate(loaded.table.row_numbers.tolist())}
+    unmatched, corrected, taken = [], [], set()
+    coded = _coded_cells(dataset.attributes, [one.cells for one in typed])
+    for one, cells in zip(typed, coded, strict=True):
+        place = places.get(one.row_number)
+        alike = 0.0 if place is None else _share_alike(dataset.cells[[place]], cells)[0]
+        if alike < 1:  # the table has been sorted, or one of the two has been corrected
+            matches = np.flatnonzero(_share_alike(dataset.cells, cells) == 1).tolist()
+            free = [row for row in matches if row not in taken]
+            free.sort(key=lambda row: dataset.labels[row] != UNLABELLED)
+            place = free[0] if free else place if alike > 0.5 else None
+            if place is not None and not free:
+                corrected.append(one.row_number)
+        if place is None:
+            unmatched.append(one)
+        else:
+            labels[place] = one.label
+            taken.add(place)
+    return unmatched, corrected
+
+
+def _share_alike(rows: Array, cells: Array) -> Array:
+    """Return for each row the share of the known `cells` that it has too."""
+    known = np.flatnonzero(~np.isnan(cells))
+    is_same = np.isclose(rows[:, known], cells[known], rtol=_ROUNDING, atol=0)
+    result: Array = is_same.mean(axis=1) if len(known) else np.ones(len(rows))
+    return result
+
+
+def _named_cells(attributes: Sequence[Attribute], cells: Array) -> dict[str, float | str | None]:
+    return {
+        name: None if np.isnan(cell) else cell if values is None else values[int(cell)]
+        for (name, values), cell in zip(attributes, cells.tolist(), strict=True)
+    }
+
+
+def _coded_cells(attributes: Sequence[Attribute], named: Sequence[Mapping[str, Any]]) -> Array:
+    """Undo `_named_cells` for some rows. A value that an attribute lacks becomes -1."""
+    cells = np.empty((len(named), len(attributes)))
+    for place, (name, values) in enumerate(attributes):
+        codes = {value: code for code, value in enumerate(values or ())}
+        given = (row.get(name) for row in named)
+        cells[:, place] = [codes.get(cell, -1) if isinstance(cell, str) else cell for cell in given]
+    return cells
 
 
 def _has_too_many(dataset: Dataset, picks: Sequence[Record]) -> bool:

@@ -5,6 +5,7 @@ process pools of loky and the standard library fail every pending task when one 
 leave their workers running when the parent is killed.
 """
 
+import copy
 import os
 import pickle
 import queue
@@ -15,15 +16,16 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from typing import IO, NoReturn, cast
+from itertools import groupby
+from typing import Any, NoReturn
 
+from alstab.studies.experiments import Experiment
 from alstab.studies.tasks import (
     Outcomes,
+    Pool,
     Task,
-    TaskContext,
     TaskOutcome,
     compute,
-    compute_in_pool,
     compute_pickled,
     pickle_task,
 )
@@ -37,22 +39,24 @@ _WORKER_CODE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import 
 def compute_locally(tasks: Sequence[Task], jobs: int) -> Outcomes:
     """Yield each task with its outcome, from `jobs` processes. One job runs in this process."""
     if jobs == 1:
-        yield from ((task, compute(task)) for task in tasks)
+        for planned, its_tasks in groupby(tasks, lambda task: task.experiment):
+            experiment = copy.copy(planned)  # whose coded table is freed after its last task
+            yield from ((task, compute(task._replace(experiment=experiment))) for task in its_tasks)
         return
     crashed = []
     with closing(_ProcessPool(jobs)) as pool:
-        for task, outcome in compute_in_pool(pool, tasks):
+        for task, outcome in pool.compute(tasks):
             if outcome.failure == _CRASHED:
                 crashed.append(task)
             else:
                 yield task, outcome
     # These get a second try, with the machine's memory to themselves.
     with closing(_ProcessPool(1)) as pool:
-        yield from compute_in_pool(pool, crashed)
+        yield from pool.compute(crashed)
 
 
-class _ProcessPool:
-    """A `Pool` of up to `size` processes, each started when its thread first needs one."""
+class _ProcessPool(Pool):
+    """Up to `size` processes, each started when its thread first needs one."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -65,21 +69,18 @@ class _ProcessPool:
         return _TASKS_PER_WORKER * self._size
 
     def submit(self, task: Task) -> Future[TaskOutcome | str]:
-        return self._threads.submit(self._compute, task.context, pickle_task(task))
-
-    def result(self, future: Future[TaskOutcome | str]) -> TaskOutcome | str:
-        return future.result()
+        return self._threads.submit(self._compute, task.experiment, pickle_task(task))
 
     def close(self) -> None:
         with self._starting:
             self._is_closed = True
             for worker in self._workers.values():
-                worker.process.kill()
+                worker.kill()
         self._threads.shutdown(cancel_futures=True)
         for worker in self._workers.values():
             worker.close()
 
-    def _compute(self, context: TaskContext, pickled_task: bytes) -> TaskOutcome | str:
+    def _compute(self, experiment: Experiment[Any], pickled_task: bytes) -> TaskOutcome | str:
         thread = threading.get_ident()
         with self._starting:
             if self._is_closed:
@@ -87,41 +88,38 @@ class _ProcessPool:
             if thread not in self._workers:
                 self._workers[thread] = _WorkerProcess()
         try:
-            return self._workers[thread].compute(context, pickled_task)
+            return self._workers[thread].compute(experiment, pickled_task)
         except (OSError, EOFError, pickle.UnpicklingError):  # perhaps in the middle of a result
             with self._starting:
                 self._workers.pop(thread).close()
             return _CRASHED
 
 
-class _WorkerProcess:
+class _WorkerProcess(subprocess.Popen[bytes]):
     """A process that runs `serve`, seen from its parent."""
 
     def __init__(self) -> None:
-        self.process = subprocess.Popen(
+        super().__init__(
             [sys.executable, "-c", _WORKER_CODE, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         )
-        self._requests = cast(IO[bytes], self.process.stdin)
-        self._replies = cast(IO[bytes], self.process.stdout)
-        self._context: TaskContext | None = None
+        self._experiment: Experiment[Any] | None = None
 
-    def compute(self, context: TaskContext, pickled_task: bytes) -> TaskOutcome | str:
-        pickled_context = b"" if context is self._context else pickle.dumps(context)
-        self._context = context
-        pickle.dump((pickled_context, pickled_task), self._requests)
-        self._requests.flush()
-        reply: TaskOutcome | str = pickle.load(self._replies)
+    def compute(self, experiment: Experiment[Any], pickled_task: bytes) -> TaskOutcome | str:
+        assert self.stdin
+        assert self.stdout
+        unsent = b"" if experiment is self._experiment else pickle.dumps(experiment)
+        self._experiment = experiment
+        pickle.dump((unsent, pickled_task), self.stdin)
+        self.stdin.flush()
+        reply: TaskOutcome | str = pickle.load(self.stdout)
         return reply
 
     def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._replies.close()
-        with suppress(OSError):
-            self._requests.close()
+        with suppress(OSError), self:  # on leaving, it closes the pipes and waits
+            self.kill()
 
 
 def _block_ctrl_c() -> None:

@@ -54,19 +54,17 @@ class StabilitySettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("evaluation_share", self.evaluation_share, above=0, below=1)
-        object.__setattr__(self, "epsilons", checks.as_list(self.epsilons))
-        if not self.epsilons:
+        if not (epsilons := as_list(self.epsilons)):
             raise AlstabError("epsilons must hold at least one value, such as 0.")
-        for epsilon in self.epsilons:
+        for epsilon in epsilons:
             checks.number("epsilon", epsilon, at_least=0)
-        object.__setattr__(self, "epsilons", tuple(sorted(set(map(float, self.epsilons)))))
-        computable = registry.of_families("predictions", "shape", "stability")
-        self._keep_unusual("statistics", computable, registry.USUAL_STATISTICS)
+        object.__setattr__(self, "epsilons", tuple(sorted(set(map(float, epsilons)))))
+        self._keep_unusual("statistics", registry.TREE_STATISTICS, registry.USUAL_STATISTICS)
         self._keep_unusual("measures", registry.MEASURES, registry.USUAL_MEASURES)
 
     def _keep_unusual(self, name: str, known: tuple[str, ...], usual: tuple[str, ...]) -> None:
         """Check a list of names, and keep those that are not stored anyway."""
-        asked = checks.as_list(getattr(self, name))
+        asked = as_list(getattr(self, name))
         for one in asked:
             checks.choice(name.removesuffix("s"), one, known)
         object.__setattr__(self, name, tuple(n for n in known if n in asked and n not in usual))
@@ -311,7 +309,7 @@ class StabilityOptions:
 
     @property
     def named_learners(self) -> list[Any]:
-        return [*checks.as_list(self.criteria), *checks.as_list(self.learners)]
+        return [*as_list(self.criteria), *as_list(self.learners)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,9 @@ So a kill or an error in the user's code loses nothing, and old and new code are
 together.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import product
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, groupby, product
 from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -18,6 +17,7 @@ from alstab.errors import AlstabError
 from alstab.learners.learner import Classifier, Size, class_refusal
 from alstab.registry import KINDS
 from alstab.storage.datasets import dataset_id, load_dataset
+from alstab.storage.methods import Recorded
 from alstab.storage.results import Series, plan_all, series_keys, store_split
 from alstab.storage.sql import Record, column, literal, scalar, select, statement
 from alstab.storage.studies import (
@@ -32,11 +32,10 @@ from alstab.storage.studies import (
     series_name,
     tidy_redos,
 )
-from alstab.studies.experiments import Experiment, Method, name_of
+from alstab.studies.experiments import Experiment, Method, TreeExperiment, name_of
 from alstab.studies.options import Request
-from alstab.studies.problem import seed_of_split
 from alstab.studies.scope import Scope, changed_methods, record_methods, resolve_scope
-from alstab.studies.tasks import Task, TaskContext
+from alstab.studies.tasks import Task
 from alstab.text import counted
 
 
@@ -48,235 +47,201 @@ class SeriesRef(NamedTuple):
     method: str
     learner: str
 
+    def uses(self, *methods: Recorded) -> bool:
+        """Tell whether its method or its learner is one of these."""
+        return any(one.name == (self.learner if one.is_learner else self.method) for one in methods)
+
+
+_Runs = Mapping[SeriesRef, list[int]]  # the numbers of each series' stored runs
+
 
 class SeriesPlan(NamedTuple):
     """The number of runs that one series is to have, and which of them (from 1) it lacks."""
 
     ref: SeriesRef
-    method: Method
-    learner: Classifier
     runs: int
     missing: list[int]
-    size: Size  # of one run
-    is_redone: bool
-
-
-@dataclass
-class SplitPlan:
-    """The work on one split of one dataset."""
-
-    dataset: Dataset | None
-    split: int
     experiment: Experiment[Any]
-    series: list[SeriesPlan]
-
-    @property
-    def task_count(self) -> int:
-        return sum(len(series.missing) for series in self.series)
-
-    @property
-    def trees(self) -> int:
-        return sum(len(series.missing) * series.size.trees for series in self.series)
-
-    @property
-    def cost(self) -> float:
-        return sum(len(series.missing) * series.size.cost for series in self.series)
+    method: Method
+    learner: Classifier
+    size: Size  # of one run
 
 
-@dataclass
-class StudyPlan:
+class StudyPlan(NamedTuple):
     """The work that a study lacks, by split and then cheapest first, so that ranks come early."""
 
     study: Study
     scope: Scope
-    parts: list[SplitPlan] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def redone(self) -> list[SeriesRef]:
-        """The series whose stored results are to be replaced."""
-        return [series.ref for part in self.parts for series in part.series if series.is_redone]
+    series: list[SeriesPlan]
+    redone: list[SeriesRef]  # those whose stored results are to be replaced
+    notes: list[str]
 
 
 def make_plan(connection: DuckDBPyConnection, request: Request) -> StudyPlan:
     """Plan a request without writing anything. A dataset with nothing missing is not loaded."""
     scope = resolve_scope(connection, request)
-    experiment_type = KINDS[scope.study.kind].experiment_type
-    if request.datasets and not experiment_type.uses_datasets:
-        raise AlstabError(f"A {scope.study.kind} study draws its own data. Leave out --dataset.")
-    plan = StudyPlan(scope.study, scope, notes=list(scope.notes))
-    stored = _StoredRuns(connection, scope)
-    names: list[str | None] = [None]
-    if experiment_type.uses_datasets:
-        asked = request.datasets or [str(ref.dataset) for ref in stored.outdated]
-        names = list(dict.fromkeys(asked or _default_datasets(connection, scope.study)))
-    refusals = []
+    study, stored = scope.study, _stored_series(connection, scope, scope.study)
+    # What is redone goes on from the staging study's runs, which will replace the outdated ones.
+    outdated = {ref: row["runs"] or [] for ref, row in stored.items() if ref.uses(*scope.redone)}
+    usable = {ref: row["runs"] or [] for ref, row in stored.items() if ref not in outdated}
+    if staging := _resumable_redo(connection, scope):
+        staged = _stored_series(connection, scope, staging)
+        usable |= {ref: row["runs"] or [] for ref, row in staged.items() if ref.uses(*scope.redone)}
+
+    names = _datasets(connection, study, request.datasets, outdated)
+    parts, refusals = [], []  # a part is the series on one split of one dataset
     for name in names:
-        splits = [n for n in range(1, scope.splits + 1) if not stored.is_complete(name, n)]
+        splits = _unfinished_splits(scope, name, stored)
         dataset = load_dataset(connection, name) if name is not None and splits else None
         try:
-            parts = [_plan_split(scope, dataset, split, stored) for split in splits]
+            parts += [_plan_split(scope, dataset, split, usable, outdated) for split in splits]
         except AlstabError as refusal:
             if request.datasets:
                 raise
             refusals.append(str(refusal))
-            continue
-        plan.parts += parts
-        plan.notes += [note for part in parts if part.task_count for note in part.experiment.notes]
-    if refusals and len(refusals) == len(names):
+    if len(refusals) == len(names):
         raise AlstabError("\n".join(refusals))
-    plan.notes += [f"Skipped: {refusal}" for refusal in refusals]
-    plan.notes += filter(None, (part.experiment.advice() for part in plan.parts))
-    plan.notes += _check_redo(scope, stored.outdated, plan.redone)
-    plan.notes = list(dict.fromkeys(plan.notes))
-    plan.parts.sort(key=lambda part: (part.split, part.cost))
-    if fixed_runs := [len(runs) for part in plan.parts if (runs := part.experiment.run_labels())]:
-        plan.study = replace(plan.study, runs=max(fixed_runs))
-    return plan
+
+    notes = [note for part in parts if work_of(part)[0] for note in part[0].experiment.notes]
+    notes += [f"Skipped: {refusal}" for refusal in refusals]
+    notes += filter(None, (part[0].experiment.advice for part in parts))
+    parts.sort(key=lambda part: (part[0].ref.split, work_of(part)[1].cost))
+    series = list(chain(*parts))
+    if fixed_runs := [one.runs for one in series if one.experiment.run_labels]:
+        study = replace(study, runs=max(fixed_runs))
+    redone = [one.ref for one in series if one.ref.uses(*scope.redone)]
+    notes = [*scope.notes, *notes, *_check_redo(scope, outdated, redone)]
+    return StudyPlan(study, scope, series, redone, list(dict.fromkeys(notes)))
 
 
-class _StoredRuns:
-    """The runs that a study has already, by series.
+def register_plan(connection: DuckDBPyConnection, plan: StudyPlan) -> list[Task]:
+    """Record the study, its series and its splits, and return the tasks to compute."""
+    study, scope = replace(plan.study, study_id=save_study(connection, plan.study)), plan.scope
+    record_methods(connection, study, scope, skipped={one.name for one in scope.redone})
+    # These are splits that were once asked for, and given up before they had any result.
+    beyond = f"study_id = {study.study_id} and split > {study.splits}"
+    if KINDS[study.kind].stores_trees and column(connection, f"from stored_series where {beyond}"):
+        remove_results(connection, beyond)
+    kept = [one for one in plan.series if not one.ref.uses(*scope.redone)]
+    tasks = _register_series(connection, study, kept)
+    if redone := [one for one in plan.series if one.ref.uses(*scope.redone)]:
+        tasks += _register_series(connection, _begin_redo(connection, plan, study), redone)
+    return tasks
 
-    For a series that is being redone, `usable` has those of the staging study, and `outdated`
-    those that they will replace.
-    """
 
-    def __init__(self, connection: DuckDBPyConnection, scope: Scope) -> None:
-        self._scope = scope
-        self.usable: dict[SeriesRef, set[int]] = defaultdict(set)
-        self.outdated: dict[SeriesRef, list[int]] = {}
-        self._complete: set[SeriesRef] = set()
-        self._class_counts: dict[str | None, int] = defaultdict(int)
-        for ref, row in self._series(connection, scope.study):
-            self._class_counts[ref.dataset] = row["class_count"] or 0
-            if scope.redoes(ref.method, ref.learner):
-                self.outdated[ref] = row["runs"] or []
-                continue
-            self.usable[ref].update(row["runs"] or ())
-            if row["is_settled"]:
-                self._complete.add(ref)
-        if staging := _resumable_redo(connection, scope):
-            for ref, row in self._series(connection, staging):
-                if scope.redoes(ref.method, ref.learner):
-                    self.usable[ref].update(row["runs"] or ())
+def finish_redo(connection: DuckDBPyConnection, plan: StudyPlan) -> None:
+    """Move the staging study's series into the study itself, in place of the old ones."""
+    study = get_study(connection, plan.study.name)
+    staging = get_study(connection, plan.study.name + REDO)
+    refs = ", ".join(literal([str(part or "") for part in ref]) for ref in plan.redone)
+    old = statement("series_at", study_id=study.study_id, places=refs)
+    new = statement("series_at", study_id=staging.study_id, places=refs)
+    finished = f"select count(*) from stored_series where {new} and scored_runs = planned_runs"
+    if scalar(connection, finished) < len(plan.redone):
+        raise AlstabError(f"The results of {staging.name!r} changed meanwhile. Run again.")
+    remove_series(connection, old)
+    connection.execute(statement("copy_splits", source=staging.study_id, target=study.study_id))
+    connection.execute(f"update stored_series set study_id = {study.study_id} where {new}")
+    record_methods(connection, study, plan.scope)
+    tidy_redos(connection)
 
-    def is_complete(self, dataset: str | None, split: int) -> bool:
-        """Tell whether every series that is asked for on this split is stored and scored."""
-        learners = [one for one in self._scope.learners if one.takes(self._class_counts[dataset])]
-        return bool(learners) and all(
-            SeriesRef(dataset, split, name_of(method), learner.name) in self._complete
-            for method, learner in product(self._scope.methods, learners)
+
+def work_of(series: Iterable[SeriesPlan]) -> tuple[int, Size]:
+    """Count the tasks that some series lack, and add up their sizes."""
+    count, trees, cost = 0, 0, 0.0
+    for one in series:
+        count += len(one.missing)
+        trees += len(one.missing) * one.size.trees
+        cost += len(one.missing) * one.size.cost
+    return count, Size(trees, cost)
+
+
+def _stored_series(
+    connection: DuckDBPyConnection, scope: Scope, study: Study
+) -> dict[SeriesRef, Record]:
+    sql = statement("series_progress", runs=scope.runs, study_id=study.study_id)
+    return {
+        SeriesRef(row["name"], row["split"], row["method"], row["criterion"]): row
+        for row in select(connection, sql).records
+    }
+
+
+def _datasets(
+    connection: DuckDBPyConnection, study: Study, asked: Sequence[str], redone: Iterable[SeriesRef]
+) -> Sequence[str | None]:
+    """Name the datasets to plan: by default the user's own, the study's and its kind's suites."""
+    kind = KINDS[study.kind]
+    if not kind.experiment_type.uses_datasets:
+        if asked:
+            raise AlstabError(f"A {study.kind} study draws its own data. Leave out --dataset.")
+        return [None]
+    sql = statement("default_datasets", suites=literal(kind.suites), study_id=study.study_id)
+    if not (names := asked or [str(ref.dataset) for ref in redone] or column(connection, sql)):
+        raise AlstabError(
+            f"There is no dataset for a study of the kind {study.kind}. Add one with `alstab add`, "
+            "or name one of another suite with --dataset."
         )
+    return list(dict.fromkeys(names))
 
-    def _series(
-        self, connection: DuckDBPyConnection, study: Study
-    ) -> Iterator[tuple[SeriesRef, Record]]:
-        sql = statement("series_progress", runs=self._scope.runs, study_id=study.study_id)
-        for row in select(connection, sql).records:
-            yield SeriesRef(row["name"], row["split"], row["method"], row["criterion"]), row
+
+def _unfinished_splits(
+    scope: Scope, dataset: str | None, stored: Mapping[SeriesRef, Record]
+) -> list[int]:
+    """List a dataset's splits on which some series that is asked for is not stored and scored."""
+    own = {ref: row for ref, row in stored.items() if ref.dataset == dataset}
+    finished = {ref for ref in own if own[ref]["is_settled"] and not ref.uses(*scope.redone)}
+    class_count = max((row["class_count"] or 0 for row in own.values()), default=0)
+    learners = [one.name for one in scope.learners if one.takes(class_count)]
+    pairs = list(product(map(name_of, scope.methods), learners))
+    return [
+        split
+        for split in range(1, scope.splits + 1)
+        if not pairs or any(SeriesRef(dataset, split, *pair) not in finished for pair in pairs)
+    ]
 
 
 def _plan_split(
-    scope: Scope, dataset: Dataset | None, split: int, stored: _StoredRuns
-) -> SplitPlan:
-    name = None if dataset is None else dataset.name
-    seed = seed_of_split(scope.study.seed or 0, split)
-    experiment = KINDS[scope.study.kind].experiment_type(dataset, scope.settings, seed)
+    scope: Scope, dataset: Dataset | None, split: int, usable: _Runs, outdated: _Runs
+) -> list[SeriesPlan]:
+    name, study = None if dataset is None else dataset.name, scope.study
+    experiment = KINDS[study.kind].experiment_type(dataset, scope.settings, study.seed or 0, split)
     learners = [learner for learner in scope.learners if learner.takes(experiment.class_count)]
     for learner in scope.learners:
         if refusal := class_refusal(learner, str(name), experiment.class_count):
             if not learners:
                 raise AlstabError(refusal)
             experiment.notes.append(f"Left out {learner.name}: {refusal}")
-    for method in scope.methods:
-        experiment.check_method(method)
-    part = SplitPlan(dataset, split, experiment, [])
+    series = []
     for learner, method in product(learners, scope.methods):
-        ref = SeriesRef(name, split, name_of(method), learner.name)
-        runs = len(experiment.run_labels() or ()) or max(
-            [scope.runs, *stored.outdated.get(ref, ())]
-        )
-        missing = sorted(set(range(1, runs + 1)) - stored.usable[ref])
-        size, is_redone = experiment.size(method), scope.redoes(ref.method, ref.learner)
-        part.series.append(SeriesPlan(ref, method, learner, runs, missing, size, is_redone))
-    return part
-
-
-def _default_datasets(connection: DuckDBPyConnection, study: Study) -> list[str]:
-    """List the user's own datasets, those of the kind's suites, and any that the study has."""
-    suites = literal(KINDS[study.kind].suites)
-    sql = statement("default_datasets", suites=suites, study_id=study.study_id)
-    if not (names := column(connection, sql)):
-        raise AlstabError(
-            f"There is no dataset for a study of the kind {study.kind}. Add one with `alstab add`, "
-            "or name one of another suite with --dataset."
-        )
-    return names
-
-
-def register_plan(connection: DuckDBPyConnection, plan: StudyPlan) -> list[Task]:
-    """Record the study, its series and its splits, and return the tasks to compute."""
-    study, scope = replace(plan.study, study_id=save_study(connection, plan.study)), plan.scope
-    redone = {one.name for one in scope.redone}
-    methods = [one for one in scope.methods if name_of(one) not in redone]
-    record_methods(
-        connection, study, methods, [one for one in scope.learners if one.name not in redone]
-    )
-    # These are splits that were once asked for, and given up before they had any result.
-    beyond = f"study_id = {study.study_id} and split > {study.splits}"
-    if KINDS[study.kind].stores_trees and column(connection, f"from stored_series where {beyond}"):
-        remove_results(connection, beyond)
-    tasks = _register_series(connection, plan, study, is_redone=False)
-    if plan.redone:
-        staging = _begin_redo(connection, plan, study)
-        tasks += _register_series(connection, plan, staging, is_redone=True)
-    return tasks
+        ref, size = SeriesRef(name, split, name_of(method), learner.name), experiment.plan(method)
+        runs = len(experiment.run_labels) or max([scope.runs, *outdated.get(ref, ())])
+        missing = sorted(set(range(1, runs + 1)).difference(usable.get(ref, ())))
+        series.append(SeriesPlan(ref, runs, missing, experiment, method, learner, size))
+    return series
 
 
 def _register_series(
-    connection: DuckDBPyConnection, plan: StudyPlan, study: Study, *, is_redone: bool
+    connection: DuckDBPyConnection, study: Study, series: Sequence[SeriesPlan]
 ) -> list[Task]:
-    planned, rows = [], []
-    for part in plan.parts:
-        chosen = [series for series in part.series if series.is_redone == is_redone]
-        owner = None if part.dataset is None else dataset_id(connection, part.dataset.name)
-        experiment = part.experiment
-        if chosen and owner is not None and (split := experiment.split()) is not None:
-            store_split(connection, study.study_id, owner, split, part.split)
-        context = TaskContext(
-            study.kind, part.dataset, experiment.settings, experiment.seed, part.split
-        )
-        for series in chosen:
-            ref = series.ref
-            rows.append(Series(owner, ref.method, ref.learner, series.runs, ref.split))
-            planned.append((context, experiment.run_labels(), series))
-    ids = plan_all(connection, study.study_id, rows)
-    keys = series_keys(connection)
+    rows = []
+    for experiment, part in groupby(series, lambda one: one.experiment):
+        owner = dataset_id(connection, experiment.dataset.name) if experiment.dataset else None
+        if owner is not None and isinstance(experiment, TreeExperiment):
+            store_split(connection, study.study_id, owner, experiment.split_row(), experiment.split)
+        rows += [Series(owner, ref.method, ref.learner, runs, ref.split) for ref, runs, *_ in part]
+    ids, keys = plan_all(connection, study.study_id, rows), series_keys(connection)
     return [
-        Task(
-            context,
-            keys[series_id],
-            series.method,
-            series.learner,
-            run,
-            label=labels[run - 1] if labels else None,
-            cost=series.size.cost,
-            trees=series.size.trees,
-        )
-        for (context, labels, series), series_id in zip(planned, ids, strict=True)
-        for run in series.missing
+        Task(one.experiment, keys[series_id], one.method, one.learner, run, one.size)
+        for one, series_id in zip(series, ids, strict=True)
+        for run in one.missing
     ]
 
 
-def _check_redo(
-    scope: Scope, outdated: Mapping[SeriesRef, list[int]], redone: Sequence[SeriesRef]
-) -> list[str]:
+def _check_redo(scope: Scope, outdated: _Runs, redone: Sequence[SeriesRef]) -> list[str]:
     """Return a note on what a redo replaces. Raises if it would leave results of changed code."""
     left = [ref for ref, runs in outdated.items() if runs and ref not in redone]
     for one in scope.changed:
-        stale = [ref for ref in left if one.name == (ref.learner if one.is_learner else ref.method)]
-        if stale:
+        if stale := [ref for ref in left if ref.uses(one)]:
             raise AlstabError(
                 f"The {one.kind} {one.name!r} has changed, and this would leave results of its old "
                 f"code: {_list_series(stale)}. Redo those too, remove them, or give it a new name."
@@ -312,23 +277,6 @@ def _begin_redo(connection: DuckDBPyConnection, plan: StudyPlan, study: Study) -
     criteria = dict.fromkeys([*staging.criteria, *(ref.learner for ref in plan.redone)])
     staging = replace(staging, methods=tuple(methods), criteria=tuple(criteria))
     staging = replace(staging, study_id=save_study(connection, staging))
-    record_methods(connection, staging, plan.scope.methods, plan.scope.learners)
+    record_methods(connection, staging, plan.scope)
     connection.execute(statement("copy_splits", source=study.study_id, target=staging.study_id))
     return staging
-
-
-def finish_redo(connection: DuckDBPyConnection, plan: StudyPlan) -> None:
-    """Move the staging study's series into the study itself, in place of the old ones."""
-    study = get_study(connection, plan.study.name)
-    staging = get_study(connection, plan.study.name + REDO)
-    refs = ", ".join(literal([str(part or "") for part in ref]) for ref in plan.redone)
-    old = statement("series_at", study_id=study.study_id, places=refs)
-    new = statement("series_at", study_id=staging.study_id, places=refs)
-    finished = f"select count(*) from stored_series where {new} and scored_runs = planned_runs"
-    if scalar(connection, finished) < len(plan.redone):
-        raise AlstabError(f"The results of {staging.name!r} changed meanwhile. Run again.")
-    remove_series(connection, old)
-    connection.execute(statement("copy_splits", source=staging.study_id, target=study.study_id))
-    connection.execute(f"update stored_series set study_id = {study.study_id} where {new}")
-    record_methods(connection, study, plan.scope.methods, plan.scope.learners)
-    tidy_redos(connection)

@@ -5,6 +5,7 @@ import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,18 +105,13 @@ def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(int.from_bytes(key, "big")))
 
 
-def seed_of_split(seed: int, split: int) -> int:
-    """Return the study's own seed for its first split, and one that no study has for the others."""
-    return seed if split == 1 else split * 2**63 + seed
-
-
 class Fold(NamedTuple):
     """One fold of one repetition of a scheme of cross-validation. Both count from 1."""
 
     scheme: str
     repetition: int
     fold: int
-    out_of: int = 10  # folds in its repetition
+    out_of: int  # folds in its repetition
 
     @property
     def stored(self) -> dict[str, Any]:
@@ -131,9 +127,12 @@ class Fold(NamedTuple):
         return splitter.train_mask(is_test), is_test
 
 
-FOLDS = [Fold("10-fold", 1, fold) for fold in range(1, 11)] + [
-    Fold("5x2", repetition, fold, 2) for repetition in range(1, 6) for fold in (1, 2)
-]
+def _folds(scheme: str, count: int, repeats: int = 1) -> list[Fold]:
+    places = product(range(1, repeats + 1), range(1, count + 1))
+    return [Fold(scheme, repetition, fold, count) for repetition, fold in places]
+
+
+FOLDS = _folds("10-fold", 10) + _folds("5x2", 2, repeats=5)
 
 
 def folds_for(
@@ -144,8 +143,7 @@ def folds_for(
     Folds that go forward in time cannot be repeated.
     """
     if splitter.times is not None:
-        count = require_folds(dataset, splitter, 1, count or 10)
-        return [Fold("forward", 1, fold, count) for fold in range(1, count + 1)]
+        return _folds("forward", require_folds(dataset, splitter, 1, count or 10))
     require_folds(dataset, splitter, count or 10)
     if count is None:
         return FOLDS
@@ -153,11 +151,7 @@ def folds_for(
         raise AlstabError(
             f"{dataset.name} has {rows:,} labelled rows, too few for --folds {count}."
         )
-    return [
-        Fold(f"{count}-fold", repetition + 1, fold + 1, count)
-        for repetition in range(repeats)
-        for fold in range(count)
-    ]
+    return _folds(f"{count}-fold", count, repeats)
 
 
 def require_folds(dataset: Dataset, splitter: Splitter, fewest: int, most: int = 10) -> int:

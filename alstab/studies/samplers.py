@@ -3,6 +3,7 @@
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
@@ -10,54 +11,48 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from alstab import checks
 from alstab.arrays import Array
 from alstab.data.splitter import INDEPENDENT, Splitter
 from alstab.errors import AlstabError
 from alstab.kernels.committees import Member, bagged_trees, boosted_trees, count_votes
 from alstab.kernels.predict import pack_rows, probabilities
 from alstab.plugins import Role, copy_with_name, instantiate
-from alstab.registry import MAX_COMMITTEE, SAMPLERS
+from alstab.registry import SAMPLERS
+from alstab.studies.options import SuggestSettings
 from alstab.trees.coding import Coded
 from alstab.trees.tree import Grower, Tree
 
+_ROWS_PER_CLUSTER = 10
+# Linkage takes time and memory as the square of the rows, so a larger table is cut up first.
+_LARGEST_BLOCK = 2000
+_MAX_VALUES = 20  # of a nominal column; the rarer ones count as one
 
+# Every round of every run on a dataset asks for the same clusters.
+_last_clusters: tuple[weakref.ref[Any], Array, Array] | None = None
+
+_SHORTLISTED_PER_PICK = 10
+
+
+@dataclass(eq=False, repr=False)
 class Round:
-    """What a sampler may know when it chooses: everything but the pool's labels.
+    """What a sampler may know when it chooses: everything but the pool's labels."""
 
-    `labelled` and `pool` are row numbers into `cells`, which is (rows, attributes) with a nominal
-    value as its index and NaN for unknown. `labels` are the class codes of the labelled rows, and
-    `tree` was grown on them. Draw all random numbers from `rng`. `batch_size` rows are wanted, for
-    the batch numbered `iteration`, from 1.
-    """
+    _grower: Grower
+    cells: Array  # (rows, attributes), with a nominal value as its index and NaN for unknown
+    labelled: Array  # this and `pool` are row numbers into `cells`
+    pool: Array
+    tree: Tree  # grown on the labelled rows
+    _committee_size: int
+    rng: Generator  # draw all random numbers from it
+    _splitter: Splitter = INDEPENDENT
+    _: KW_ONLY
+    batch_size: int = 1  # how many rows are wanted
+    iteration: int = 1  # the number of the batch, from 1
 
-    def __init__(
-        self,
-        grower: Grower,
-        cells: Array,
-        labelled: Array,
-        pool: Array,
-        tree: Tree,
-        committee_size: int,
-        rng: Generator,
-        splitter: Splitter = INDEPENDENT,
-        *,
-        batch_size: int = 1,
-        iteration: int = 1,
-    ) -> None:
-        self.cells = cells
-        self.labelled = labelled
-        self.labels: Array = grower.data.labels[labelled]
-        self.class_count = grower.data.class_count
-        self.is_nominal: Array = grower.data.is_nominal
-        self.pool = pool
-        self.tree = tree
-        self.rng = rng
-        self.batch_size = batch_size
-        self.iteration = iteration
-        self._grower = grower
-        self._committee_size = committee_size
-        self._splitter = splitter
+    def __post_init__(self) -> None:
+        data = self._grower.data
+        self.labels: Array = data.labels[self.labelled]  # class codes
+        self.class_count, self.is_nominal = data.class_count, data.is_nominal
 
     def bagged(self) -> Iterator[Member]:
         """Grow a committee on bootstraps of the labelled rows. A member has `tree` and `vote`."""
@@ -105,6 +100,98 @@ class Sampler(ABC):
         return None
 
 
+def choose_batch(sampler: Sampler, state: Round, count: int) -> tuple[Array, Array]:
+    """Return up to `count` indexes into the pool, most wanted first, and their scores."""
+    scores = np.asarray(sampler.score(state), dtype=np.float64)
+    if scores.shape != state.pool.shape or not np.isfinite(scores).all():
+        raise AlstabError(f"The sampler {sampler.name!r} must give one finite score per pool row.")
+    if sampler.is_proportional and scores.min() < 0:
+        raise AlstabError(f"The sampler {sampler.name!r} draws by score, so none may be negative.")
+    chosen = sampler.make_batch(state, scores, count)
+    if chosen is None:
+        # The noise gives a draw by score without replacement (Efraimidis & Spirakis, 2006).
+        noise = state.rng.standard_exponential(len(scores)) if sampler.is_proportional else None
+        chosen = _take_highest(scores if noise is None else scores / noise, count, state.rng)
+    return chosen, scores[chosen]
+
+
+class Random(Sampler):
+    """The baseline: every row ties."""
+
+    name = "random"
+
+    def score(self, state: Round) -> Array:
+        return np.zeros(len(state.pool))
+
+
+class QBag(Sampler):
+    """Query by bagging (Abe & Mamitsuka, 1998): the most even vote of a bagged committee."""
+
+    name = "qbag"
+    uses_committee = True
+
+    def score(self, state: Round) -> Array:
+        return _evenness(state.votes(state.bagged()))
+
+
+class QBoost(Sampler):
+    """Query by boosting (Abe & Mamitsuka, 1998): the most even weighted vote."""
+
+    name = "qboost"
+    uses_committee = True
+
+    def score(self, state: Round) -> Array:
+        return _evenness(state.votes(state.boosted()))
+
+
+class BootLV(Sampler):
+    """Bootstrap-LV (Saar-Tsechansky & Provost, 2004): where probability estimates vary most."""
+
+    name = "bootlv"
+    is_proportional = True
+    uses_committee = True
+
+    def score(self, state: Round) -> Array:
+        estimates = [state.probabilities(member.tree, laplace=True) for member in state.bagged()]
+        rarest = np.bincount(state.labels, minlength=state.class_count).argmin()
+        return local_variance(estimates, int(rarest))
+
+
+class Uncertainty(Sampler):
+    """Uncertainty sampling (Lewis & Catlett, 1994): the one tree's most even leaves."""
+
+    name = "uncert"
+
+    def score(self, state: Round) -> Array:
+        return _evenness(state.probabilities(state.tree))
+
+
+class Margin(Sampler):
+    """Margin sampling (Scheffer et al., 2001), on the mean probabilities of a bagged committee."""
+
+    name = "margin"
+    uses_committee = True
+
+    def score(self, state: Round) -> Array:
+        total = np.zeros((len(state.pool), state.class_count))
+        for member in state.bagged():
+            total += state.probabilities(member.tree)
+        return _evenness(total)
+
+
+class ClusterMargin(Margin):
+    """Cluster-Margin (Citovsky et al., 2021): narrow margins, spread over clusters of like rows."""
+
+    name = "cluster-margin"
+
+    def make_batch(self, state: Round, scores: Array, count: int) -> Array:
+        shortlist = _take_highest(scores, _SHORTLISTED_PER_PICK * count, state.rng)
+        shortlist = state.rng.permutation(shortlist)
+        rows = np.sort(np.concatenate([state.labelled, state.pool]))
+        clusters = cluster_rows(state.cells, state.is_nominal, rows)
+        return shortlist[round_robin(clusters[rows.searchsorted(state.pool[shortlist])])[:count]]
+
+
 def _evenness(support: Array) -> Array:
     """Return 1 minus the margin between each row's top two classes, from (rows, classes) votes."""
     if support.shape[1] == 2:
@@ -116,20 +203,6 @@ def _evenness(support: Array) -> Array:
     # Rounded so that the order of a sum cannot break a tie.
     result: Array = np.round(1 - gap / total, 12)
     return result
-
-
-def choose_batch(sampler: Sampler, state: Round, count: int) -> tuple[Array, Array]:
-    """Return up to `count` indexes into the pool, most wanted first, and their scores."""
-    scores = np.asarray(sampler.score(state), dtype=np.float64)
-    if scores.shape != state.pool.shape or not np.isfinite(scores).all():
-        raise AlstabError(f"The sampler {sampler.name!r} must give one finite score per pool row.")
-    if sampler.is_proportional and scores.min() < 0:
-        raise AlstabError(f"The sampler {sampler.name!r} draws by score, so none may be negative.")
-    chosen = sampler.make_batch(state, scores, count)
-    if chosen is None:
-        pick = _draw_in_proportion if sampler.is_proportional else _take_highest
-        chosen = pick(scores, count, state.rng)
-    return chosen, scores[chosen]
 
 
 def _take_highest(scores: Array, count: int, rng: Generator) -> Array:
@@ -144,18 +217,23 @@ def _take_highest(scores: Array, count: int, rng: Generator) -> Array:
     return np.concatenate([above[np.argsort(-scores[above], kind="stable")], tied])
 
 
-def _draw_in_proportion(scores: Array, count: int, rng: Generator) -> Array:
-    """Draw indexes by score, without replacement (Efraimidis & Spirakis, 2006). Zeros are last."""
-    return _take_highest(scores / rng.standard_exponential(len(scores)), count, rng)
+def local_variance(estimates: list[Array], rarest: int) -> Array:
+    """Return each row's variance over (rows, classes) estimates, over the rarest class's mean."""
+    mean = sum(estimates[1:], estimates[0]) / len(estimates)
+    squares = sum(np.square(estimate - mean) for estimate in estimates)
+    score: Array = np.einsum("rc->r", squares) / mean[:, rarest]
+    return score
 
 
-_ROWS_PER_CLUSTER = 10
-# Linkage takes time and memory as the square of the rows, so a larger table is cut up first.
-_LARGEST_BLOCK = 2000
-_MAX_VALUES = 20  # of a nominal column; the rarer ones count as one
-
-# Every round of every run on a dataset asks for the same clusters.
-_last_clusters: tuple[weakref.ref[Any], Array, Array] | None = None
+def round_robin(clusters: Array) -> Array:
+    """Return an order that takes one row of each cluster in turn, from the smallest cluster."""
+    _, firsts, cluster, sizes = np.unique(
+        clusters, return_index=True, return_inverse=True, return_counts=True
+    )
+    together = np.argsort(cluster, kind="stable")
+    turn = np.empty(len(clusters), dtype=np.int64)
+    turn[together] = np.arange(len(clusters)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.lexsort((firsts[cluster], sizes[cluster], turn))
 
 
 def cluster_rows(cells: Array, is_nominal: Array, rows: Array) -> Array:
@@ -212,118 +290,10 @@ def _split_blocks(points: Array, rows: Array) -> Iterator[Array]:
         yield from _split_blocks(points, half)
 
 
-_SHORTLISTED_PER_PICK = 10
-
-
-class Margin(Sampler):
-    """Margin sampling (Scheffer et al., 2001), on the mean probabilities of a bagged committee."""
-
-    name = "margin"
-    uses_committee = True
-
-    def score(self, state: Round) -> Array:
-        total = np.zeros((len(state.pool), state.class_count))
-        for member in state.bagged():
-            total += state.probabilities(member.tree)
-        return _evenness(total)
-
-
-class ClusterMargin(Margin):
-    """Cluster-Margin (Citovsky et al., 2021): narrow margins, spread over clusters of like rows."""
-
-    name = "cluster-margin"
-
-    def make_batch(self, state: Round, scores: Array, count: int) -> Array:
-        shortlist = _take_highest(scores, _SHORTLISTED_PER_PICK * count, state.rng)
-        shortlist = state.rng.permutation(shortlist)
-        rows = np.sort(np.concatenate([state.labelled, state.pool]))
-        clusters = cluster_rows(state.cells, state.is_nominal, rows)
-        return shortlist[round_robin(clusters[rows.searchsorted(state.pool[shortlist])])[:count]]
-
-
-def round_robin(clusters: Array) -> Array:
-    """Return an order that takes one row of each cluster in turn, from the smallest cluster."""
-    _, firsts, cluster, sizes = np.unique(
-        clusters, return_index=True, return_inverse=True, return_counts=True
-    )
-    together = np.argsort(cluster, kind="stable")
-    turn = np.empty(len(clusters), dtype=np.int64)
-    turn[together] = np.arange(len(clusters)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.lexsort((firsts[cluster], sizes[cluster], turn))
-
-
-class Random(Sampler):
-    """The baseline: every row ties."""
-
-    name = "random"
-
-    def score(self, state: Round) -> Array:
-        return np.zeros(len(state.pool))
-
-
-class QBag(Sampler):
-    """Query by bagging (Abe & Mamitsuka, 1998): the most even vote of a bagged committee."""
-
-    name = "qbag"
-    uses_committee = True
-
-    def score(self, state: Round) -> Array:
-        return _evenness(state.votes(state.bagged()))
-
-
-class QBoost(Sampler):
-    """Query by boosting (Abe & Mamitsuka, 1998): the most even weighted vote."""
-
-    name = "qboost"
-    uses_committee = True
-
-    def score(self, state: Round) -> Array:
-        return _evenness(state.votes(state.boosted()))
-
-
-class BootLV(Sampler):
-    """Bootstrap-LV (Saar-Tsechansky & Provost, 2004): where probability estimates vary most."""
-
-    name = "bootlv"
-    is_proportional = True
-    uses_committee = True
-
-    def score(self, state: Round) -> Array:
-        estimates = [state.probabilities(member.tree, laplace=True) for member in state.bagged()]
-        rarest = np.bincount(state.labels, minlength=state.class_count).argmin()
-        return local_variance(estimates, int(rarest))
-
-
-def local_variance(estimates: list[Array], rarest: int) -> Array:
-    """Return each row's variance over (rows, classes) estimates, over the rarest class's mean."""
-    mean = np.zeros_like(estimates[0])
-    for estimate in estimates:
-        mean += estimate
-    mean /= len(estimates)
-    squares = np.zeros_like(mean)
-    for estimate in estimates:
-        squares += np.square(estimate - mean)
-    score: Array = np.einsum("rc->r", squares) / mean[:, rarest]
-    return score
-
-
-class Uncertainty(Sampler):
-    """Uncertainty sampling (Lewis & Catlett, 1994): the one tree's most even leaves."""
-
-    name = "uncert"
-
-    def score(self, state: Round) -> Array:
-        return _evenness(state.probabilities(state.tree))
-
-
 def _adapt_sampler(thing: Any, name: str) -> Sampler:
     if not isinstance(thing, Sampler):
         raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(thing).__name__}.")
     return thing if getattr(thing, "name", None) == name else copy_with_name(thing, name)
-
-
-def _check_committee(committee: int) -> None:
-    checks.whole("committee", committee, 2, MAX_COMMITTEE)
 
 
 _SAMPLER_ROLE: Role[Sampler] = Role(
@@ -333,6 +303,6 @@ _SAMPLER_ROLE: Role[Sampler] = Role(
     make=partial(instantiate, SAMPLERS),
     adapt=_adapt_sampler,
     arguments=lambda name: ["committee"] if instantiate(SAMPLERS, name).uses_committee else [],
-    check_argument=_check_committee,
+    check_argument=SuggestSettings,
 )
 find_samplers, find_sampler = _SAMPLER_ROLE.find_all, _SAMPLER_ROLE.find

@@ -6,6 +6,7 @@ Each fit is seeded and kept to one thread. Importing this module takes seconds.
 import re
 import threading
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -45,16 +46,18 @@ _warned: set[str] = set()
 # NumPy's global seed, the thread limits and the warnings are the process's, and Dask uses threads.
 _PROCESS_LOCK = threading.Lock()
 
+_MAX_CATEGORIES = 250  # of a nominal column; the rarer ones count as one
 
-class ScikitLearn(Classifier):
-    """Fits a new scikit-learn estimator for each fold. A subclass writes `make_estimator`."""
+
+class ScikitLearn(Classifier, ABC):
+    """Fits a new scikit-learn estimator for each fold."""
 
     # scikit-learn's global settings, which a user's file may change and a worker would lack.
     config: Mapping[str, Any] = {"transform_output": "default"}
 
+    @abstractmethod
     def make_estimator(self, table: CodedTable, settings: Settings, train: Array) -> Any:
         """Return an unfitted estimator for the rows `train`."""
-        raise NotImplementedError
 
     def inputs(self, table: CodedTable, rows: Array) -> Any:
         """Return `X` for these rows."""
@@ -72,13 +75,7 @@ class ScikitLearn(Classifier):
         if type(_last_step(estimator)).__module__.startswith("xgboost"):
             seen, declared = np.unique(codes), range(len(labels))  # it takes only 0 to k - 1
             labels = np.where(np.isin(declared, seen), seen.searchsorted(declared), -1)
-        with (
-            _PROCESS_LOCK,
-            threadpool_limits(1),
-            config_context(**self.config),
-            _seed_numpy(rng),
-            _warn_once(self.name),
-        ):
+        with _isolated(self.name, rng), config_context(**self.config):
             estimator.fit(self.inputs(table, train), labels[codes])
             X = self.inputs(table, test)
             if getattr(last := _last_step(estimator), "decision_function_shape", None) == "ovo":
@@ -90,28 +87,6 @@ class ScikitLearn(Classifier):
             raise ValueError(f"it gave {len(predicted)} predictions for {len(test)} rows")
         columns = _class_codes(getattr(estimator, "classes_", np.unique(labels[codes])), labels)
         return _with_scores(predicted, scores, columns, len(labels), method != "predict_proba")
-
-
-def _with_scores(
-    predicted: Array, scores: Array, columns: Array, class_count: int, are_scores: bool
-) -> Predictions:
-    """Check an estimator's probabilities or scores, and give them a column for every class.
-
-    `columns` holds the class code of each column of `scores`. Unusable scores are dropped.
-    """
-    if are_scores and scores.shape == predicted.shape:
-        scores = np.column_stack([-scores, scores])
-    is_valid = scores.shape == (len(predicted), len(columns)) and np.isfinite(scores).all()
-    if not are_scores:
-        if not (is_valid and scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3)):
-            raise ValueError("predict_proba must give each row a share for each class, in all 1")
-    elif not is_valid or (
-        len(columns) != 2 and (columns[scores.argmax(axis=1)] == predicted).mean() <= 0.8
-    ):
-        return Predictions(predicted, None)
-    by_class = np.full((len(predicted), class_count), scores.min() if are_scores else 0, float)
-    by_class[:, columns] = scores
-    return Predictions(predicted, by_class, are_scores)
 
 
 class UserClassifier(ScikitLearn):
@@ -147,76 +122,14 @@ class UserClassifier(ScikitLearn):
             ) from None
 
 
-def _last_step(estimator: Any) -> Any:
-    """Return the estimator that predicts, inside any pipelines and fitted searches."""
-    if hasattr(estimator, "best_estimator_"):
-        return _last_step(estimator.best_estimator_)
-    return _last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
-
-
-def _set_jobs_and_seeds(estimator: Any, rng: Generator | None) -> Any:
-    """Set one job, since the folds already fill the cores, and a seed wherever there is none.
-
-    Without `rng`, it only resets the jobs to None.
-    """
-    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    changes: dict[str, int | None] = {}
-    for path, value in sorted(settings.items()):
-        owner, _, name = path.rpartition("__")
-        # To other libraries than scikit-learn, None may mean all the cores.
-        is_foreign = not type(settings.get(owner, estimator)).__module__.startswith("sklearn")
-        if name == "n_jobs" and (value is not None or is_foreign):
-            changes[path] = 1 if rng else None
-        elif name == "random_state" and value is None and rng:
-            changes[path] = int(rng.integers(2**31))
-    if changes:
-        estimator.set_params(**changes)
-    return estimator
-
-
-@contextmanager
-def _seed_numpy(rng: Generator) -> Iterator[None]:
-    """Seed NumPy's global generator, for what `get_params` misses, such as shuffled folds."""
-    state = np.random.get_state()
-    np.random.seed(rng.integers(2**31))
-    try:
-        yield
-    finally:
-        np.random.set_state(state)
-
-
-@contextmanager
-def _warn_once(name: str) -> Iterator[None]:
-    """Pass each warning on once, under the classifier's name, and not once for each fold."""
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            yield
-    finally:
-        for text in {f"{name} warns: {warning.message}" for warning in caught} - _warned:
-            _warned.add(text)
-            warnings.warn(text, AlstabWarning, stacklevel=1)
-
-
-def _class_codes(found: Any, labels: Array) -> Array:
-    """Return the index in `labels` of each class that an estimator named."""
-    codes = {label: code for code, label in enumerate(labels.tolist())}
-    try:
-        return np.array([codes[label] for label in np.ravel(found).tolist()], dtype=np.int64)
-    except KeyError as label_error:
-        raise ValueError(f"it predicted {label_error}, which is not a class") from None
-
-
-_MAX_CATEGORIES = 250  # of a nominal column; the rarer ones count as one
-
-
 class _Baseline(ScikitLearn):
     """A built-in rival from scikit-learn, made to take nominal columns and unknown values."""
 
     optional_settings = ("balance",)
 
+    @abstractmethod
     def pipeline(self, nominal: Array, numeric: Array, class_weight: str | None) -> Any:
         """Return an estimator for the columns at the indexes `nominal` and `numeric`."""
-        raise NotImplementedError
 
     def inputs(self, table: CodedTable, rows: Array) -> Array:
         """Return the cells. A number that is infinite, or nearly so, counts as unknown."""
@@ -268,3 +181,80 @@ class GradientBoosting(_Baseline):
                 class_weight=class_weight,
             ),
         )
+
+
+def _with_scores(
+    predicted: Array, scores: Array, columns: Array, class_count: int, are_scores: bool
+) -> Predictions:
+    """Check an estimator's probabilities or scores, and give them a column for every class.
+
+    `columns` holds the class code of each column of `scores`. Unusable scores are dropped.
+    """
+    if are_scores and scores.shape == predicted.shape:
+        scores = np.column_stack([-scores, scores])
+    is_valid = scores.shape == (len(predicted), len(columns)) and np.isfinite(scores).all()
+    if not are_scores:
+        if not (is_valid and scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3)):
+            raise ValueError("predict_proba must give each row a share for each class, in all 1")
+    elif not is_valid or (
+        len(columns) != 2 and (columns[scores.argmax(axis=1)] == predicted).mean() <= 0.8
+    ):
+        return Predictions(predicted, None)
+    by_class = np.full((len(predicted), class_count), scores.min() if are_scores else 0, float)
+    by_class[:, columns] = scores
+    return Predictions(predicted, by_class, are_scores)
+
+
+def _class_codes(found: Any, labels: Array) -> Array:
+    """Return the index in `labels` of each class that an estimator named."""
+    codes = {label: code for code, label in enumerate(labels.tolist())}
+    try:
+        return np.array([codes[label] for label in np.ravel(found).tolist()], dtype=np.int64)
+    except KeyError as label_error:
+        raise ValueError(f"it predicted {label_error}, which is not a class") from None
+
+
+def _last_step(estimator: Any) -> Any:
+    """Return the estimator that predicts, inside any pipelines and fitted searches."""
+    if hasattr(estimator, "best_estimator_"):
+        return _last_step(estimator.best_estimator_)
+    return _last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def _set_jobs_and_seeds(estimator: Any, rng: Generator | None) -> Any:
+    """Set one job, since the folds already fill the cores, and a seed wherever there is none.
+
+    Without `rng`, it only resets the jobs to None.
+    """
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    changes: dict[str, int | None] = {}
+    for path, value in sorted(settings.items()):
+        owner, _, name = path.rpartition("__")
+        # To other libraries than scikit-learn, None may mean all the cores.
+        is_foreign = not type(settings.get(owner, estimator)).__module__.startswith("sklearn")
+        if name == "n_jobs" and (value is not None or is_foreign):
+            changes[path] = 1 if rng else None
+        elif name == "random_state" and value is None and rng:
+            changes[path] = int(rng.integers(2**31))
+    if changes:
+        estimator.set_params(**changes)
+    return estimator
+
+
+@contextmanager
+def _isolated(name: str, rng: Generator) -> Iterator[None]:
+    """Keep a fit to one thread, seed NumPy's global generator, and pass each warning on once.
+
+    The seed is for what `get_params` misses, such as shuffled folds.
+    """
+    with _PROCESS_LOCK, threadpool_limits(1):
+        state = np.random.get_state()
+        np.random.seed(rng.integers(2**31))
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                yield
+        finally:
+            np.random.set_state(state)
+            for text in {f"{name} warns: {warning.message}" for warning in caught} - _warned:
+                _warned.add(text)
+                warnings.warn(text, AlstabWarning, stacklevel=1)

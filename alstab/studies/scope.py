@@ -4,7 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -28,9 +28,11 @@ from alstab.studies.classifiers import find_classifiers
 from alstab.studies.experiments import Method, name_of
 from alstab.studies.options import METHOD_OPTIONS, RUN_OPTIONS, Request, as_stored
 
-_DEFAULT_SEED = 0
 MAX_RUNS = 1_000_000
 _MAX_SPLITS = 1_000
+
+_ALWAYS_USED = ("alstab", "numpy", "numba")
+_IS_RELEASE_1 = "starts_with(package_version, '1.')"
 
 
 @dataclass(frozen=True)
@@ -47,36 +49,46 @@ class Scope:
     redone: list[Recorded]  # the methods and learners that --redo names
     changed: list[Recorded]  # those of them whose stored results are of other code
 
-    def redoes(self, method: str, learner: str) -> bool:
-        """Return whether the results of this method under this learner are to be replaced."""
-        return any(one.name == (learner if one.is_learner else method) for one in self.redone)
-
 
 def resolve_scope(connection: DuckDBPyConnection, request: Request) -> Scope:
     """Fill a request in from the stored study and the defaults, or refuse it. This only reads."""
     study, settings = _find_study(connection, request)
     asked_methods, runs = _methods_and_runs(request, study)
-    splits = _splits(request, study)
+    splits = study.splits if request.splits is None else request.splits
+    checks.whole("splits", splits, 1, _MAX_SPLITS)
+    if splits > 1 and not KINDS[study.kind].stores_trees:
+        raise AlstabError(
+            f"A study of the kind {study.kind} holds out no evaluation set, so it takes no "
+            "--splits. That is for active and resample studies. For other folds or trials, start "
+            "another study with another --seed."
+        )
 
     stored = recorded(connection, study)
     named = [*request.redo, *request.unchanged]
     if unknown := [name for name in named if all(one.name != name for one in stored)]:
         raise unknown_name("method", unknown[0], [one.name for one in stored])
-    methods, learners, notes = _select(connection, request, study, settings, asked_methods, stored)
+    methods, learners, left_out = _select(request, study, settings, asked_methods, stored)
+    notes = []
+    if left_out:
+        notes.append(
+            f"Left out {listing(left_out)}, since code of your own runs only when you name it. "
+            + finishing(connection, study)
+        )
+    if not (methods and learners):
+        raise AlstabError(" ".join(notes))
     if long := [name for name in map(name_of, methods) if "(" in name and len(name) > 24]:
         notes.append(f"Tables will say {long[0]!r}. For a shorter name, put NAME= before it.")
 
     changed, unverified = changed_methods(connection, study, methods, learners)
-    for one in changed:
-        if one.name not in (named if one.is_own else request.redo):
-            raise _changed_error(connection, study, one)
+    changed = [one for one in changed if not (one.is_own and one.name in request.unchanged)]
+    if refused := [one for one in changed if one.name not in request.redo]:
+        raise _changed_error(connection, study, refused[0])
     notes += [
         f"The stored results of {one.name!r} have no fingerprint of this release. They are taken "
         f"to be of this code: if they are not, pass --redo {shlex.quote(one.name)}."
         for one in unverified
         if one.name not in named
     ]
-    changed = [one for one in changed if one.name not in request.unchanged or not one.is_own]
     redone = [one for one in stored if one.name in request.redo]
 
     [(scored_runs, begun_splits)] = connection.execute(
@@ -88,61 +100,11 @@ def resolve_scope(connection: DuckDBPyConnection, request: Request) -> Scope:
         methods=(*study.methods, *map(name_of, methods)),
         criteria=(*study.criteria, *(learner.name for learner in learners)),
         runs=max(runs, scored_runs or 0),
-        splits=max(splits, begun_splits or 0),
+        splits=max(int(splits), begun_splits or 0),
     )
     return Scope(
         order_methods(study), settings, methods, learners, runs, splits, notes, redone, changed
     )
-
-
-def _find_study(connection: DuckDBPyConnection, request: Request) -> tuple[Study, Settings]:
-    """Return the stored study that a request means, or a new one, and its settings."""
-    name = request.study if request.study is not None else request.kind or "active"
-    named = [*request.redo, *request.unchanged]
-    if named and request.study is None and request.kind is None:
-        name = study_with(connection, named[0]).name
-    if not name.strip() or name.endswith(REDO):
-        raise AlstabError(f"A study's name cannot be blank, or end in {REDO.strip()}.")
-    stored = all_studies(connection).get(name)
-    kind = request.kind or (stored.kind if stored and stored.kind in RUNNABLE else "active")
-    checks.choice("kind of study", kind, RUNNABLE)
-    if stored and stored.kind != kind:
-        raise AlstabError(
-            f"The study {name!r} is of the kind {stored.kind}, not {kind}. Use another --study."
-        )
-    settings, seed = fixed_settings(kind, request.settings, request.seed, stored, "--study NAME")
-    return stored or Study(name, kind, (), seed=seed, settings=as_stored(settings)), settings
-
-
-def _methods_and_runs(request: Request, study: Study) -> tuple[Sequence[Any], int]:
-    """Read the two options that each kind has its own word for, and refuse the other kinds'."""
-    kind = KINDS[study.kind]
-    options = vars(request)
-    given = {name: options[name] for name in METHOD_OPTIONS if options[name]}
-    given |= {name: options[name] for name in RUN_OPTIONS if options[name] is not None}
-    methods = given.pop(f"{kind.method_word}s", [])
-    runs = given.pop(f"{kind.run_word}s", study.runs or kind.experiment_type.runs)
-    if study.kind == "active":
-        given.pop("classifiers", None)  # which are among its learners
-    if given:
-        raise AlstabError(
-            f"A study of the kind {study.kind} has no {' or '.join(given)} to choose."
-        )
-    checks.whole(f"{kind.run_word}s", runs, 1, MAX_RUNS)
-    return methods, int(runs)
-
-
-def _splits(request: Request, study: Study) -> int:
-    if request.splits is None:
-        return study.splits
-    checks.whole("splits", request.splits, 1, _MAX_SPLITS)
-    if request.splits > 1 and not KINDS[study.kind].stores_trees:
-        raise AlstabError(
-            f"A study of the kind {study.kind} holds out no evaluation set, so it takes no "
-            "--splits. That is for active and resample studies. For other folds or trials, start "
-            "another study with another --seed."
-        )
-    return int(request.splits)
 
 
 def fixed_settings(
@@ -162,7 +124,7 @@ def fixed_settings(
     if seed is not None:
         checks.whole("seed", seed, 0, 2**63 - 1)
     if stored is None:
-        return settings_type(**given), int(seed or _DEFAULT_SEED)
+        return settings_type(**given), int(seed or 0)
     settings = settings_type(**{**stored.settings, **given})
     fixed = as_stored(settings_type(**stored.settings)) | {"seed": stored.seed}
     asked = as_stored(settings) | {"seed": stored.seed if seed is None else seed}
@@ -171,95 +133,7 @@ def fixed_settings(
             f"The study {stored.name!r} has {' and '.join(changes)}, and a study's settings are "
             f"fixed. Start another with {name_flag}, or delete this one with `alstab remove`."
         )
-    return settings, stored.seed or _DEFAULT_SEED
-
-
-def _select(
-    connection: DuckDBPyConnection,
-    request: Request,
-    study: Study,
-    settings: Settings,
-    asked_methods: Sequence[Any],
-    stored: Sequence[Recorded],
-) -> tuple[list[Method], list[Classifier], list[str]]:
-    """Return the methods and the learners to run, and a note on any that are left out."""
-    experiment = KINDS[study.kind].experiment_type
-    methods = list(experiment.find_methods(asked_methods, settings))
-    classifiers = find_classifiers(request.classifiers if study.kind == "active" else [])
-    asked_learners = [*request.criteria, *request.learners]
-    learners = [*(experiment.find_learners(asked_learners) if asked_learners else ()), *classifiers]
-    if len(set(map(name_of, learners))) < len(learners):
-        raise AlstabError("A learner and a classifier have one name. Rename one of them.")
-
-    named = [*request.redo, *request.unchanged]
-    more_methods, left_out = _add_stored([m for m in stored if not m.is_learner], methods, named)
-    more_learners, also_left = _add_stored([m for m in stored if m.is_learner], learners, named)
-    for one in more_methods:
-        methods += experiment.find_methods([_as_given(one)], settings)
-    for one in more_learners:
-        find = find_classifiers if one.kind == "classifier" else experiment.find_learners
-        learners += find([_as_given(one)])
-    if not (study.methods or methods):
-        methods += experiment.find_methods(experiment.default_methods(settings), settings)
-    if not (study.criteria or learners):
-        learners += experiment.find_learners(experiment.learners)
-
-    notes = []
-    if left_out := [*left_out, *also_left]:
-        notes.append(
-            f"Left out {listing(left_out)}, since code of your own runs only when you name it. "
-            + finishing(connection, study)
-        )
-    if not (methods and learners):
-        raise AlstabError(" ".join(notes))
-    return list({name_of(method): method for method in methods}.values()), learners, notes
-
-
-def _add_stored(
-    stored: Sequence[Recorded], asked: Sequence[Method], named: Sequence[str]
-) -> tuple[list[Recorded], list[str]]:
-    """Return the stored methods to run beside those `asked` for, and the names of those left out.
-
-    These are the ones `named` by --redo or --unchanged, or all if nothing is asked for or named. A
-    warehouse may come from anyone, so a user's code is never imported on its word alone.
-    """
-    wanted = [one for one in stored if one.name in named]
-    asked_names, added, left_out = set(map(name_of, asked)), [], []
-    for one in wanted if wanted or asked else stored:
-        if one.name in asked_names:
-            continue
-        if not one.is_own or (
-            one in wanted and one.call and was_typed(parse_method_spec(one.call))
-        ):
-            added.append(one)
-        elif one in wanted:
-            typed = one._replace(call=one.call or "module:object").typed
-            raise AlstabError(
-                f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
-                f"add {spell_flag(f'--{one.kind}', typed)[0]}"
-            )
-        else:
-            left_out.append(one.name)
-    return added, left_out
-
-
-def _as_given(method: Recorded) -> Any:
-    return method.name if method.call == method.name else {method.name: method.call}
-
-
-def _changed_error(connection: DuckDBPyConnection, study: Study, method: Recorded) -> AlstabError:
-    name = shlex.quote(method.name)
-    redo, unchanged = f"redo={method.name!r}", f"unchanged={method.name!r}"
-    if method.call:
-        redo = f"`{run_command(connection, study, [method], redo=method.name)}`"
-        unchanged = f"--unchanged {name}"
-    message = (
-        f"The {method.kind} {method.name!r} has changed since the study {study.name!r} stored its "
-        f"results. To compute them again: {redo}. To keep both, give this one a new name."
-    )
-    if method.is_own:
-        message += f" If the edit cannot affect its results, pass {unchanged}."
-    return AlstabError(message)
+    return settings, stored.seed or 0
 
 
 def order_methods(study: Study) -> Study:
@@ -271,15 +145,6 @@ def order_methods(study: Study) -> Study:
         methods=_in_order(study.methods, KINDS[study.kind].methods),
         criteria=_in_order(study.criteria, list(registry.LEARNERS)),
     )
-
-
-def _in_order(names: Sequence[str], built_in: Sequence[str]) -> tuple[str, ...]:
-    """Sort names: the built-in ones in their usual order, and then any others by the alphabet."""
-    return (*(name for name in built_in if name in names), *sorted(set(names) - set(built_in)))
-
-
-_ALWAYS_USED = ("alstab", "numpy", "numba")
-_IS_RELEASE_1 = "starts_with(package_version, '1.')"
 
 
 def changed_methods(
@@ -319,30 +184,23 @@ def changed_methods(
 
 
 def record_methods(
-    connection: DuckDBPyConnection,
-    study: Study,
-    methods: Sequence[Method],
-    learners: Sequence[Classifier],
+    connection: DuckDBPyConnection, study: Study, scope: Scope, skipped: Collection[str] = ()
 ) -> None:
     """Store the origin of each method and learner. A record stands while its digest does."""
-    kinds = [(KINDS[study.kind].method_word, one) for one in methods]
-    kinds += [("learner" if isinstance(one, Learner) else "classifier", one) for one in learners]
+    kinds = [(KINDS[study.kind].method_word, one) for one in scope.methods]
+    kinds += [("learner" if isinstance(x, Learner) else "classifier", x) for x in scope.learners]
     for kind, one in kinds:
         name, origin = name_of(one), origin_of(one)
-        row_key = f"study_id = {study.study_id} and kind = '{kind}' and method = {literal(name)}"
-        call = origin.call or (None if origin.digest else name)
-        is_same = (
-            f"source is not null and code_digest is not distinct from {literal(origin.digest)}"
-        )
-        if name == registry.NO_LEARNER:
+        if name == registry.NO_LEARNER or name in skipped:
             continue
-        if scalar(connection, f"select 1 from stored_methods where {row_key} and {is_same}"):
+        mine = f"study_id = {study.study_id} and kind = '{kind}' and method = {literal(name)}"
+        same = f"source is not null and code_digest is not distinct from {literal(origin.digest)}"
+        if scalar(connection, f"select 1 from stored_methods where {mine} and {same}"):
             if origin.call and origin.digest:
-                connection.execute(
-                    f'update stored_methods set "call" = {literal(call)} where {row_key}'
-                )
+                call = literal(origin.call)
+                connection.execute(f'update stored_methods set "call" = {call} where {mine}')
             continue
-        connection.execute(f"delete from stored_methods where {row_key}")
+        connection.execute(f"delete from stored_methods where {mine}")
         insert_row(
             connection,
             "stored_methods",
@@ -353,11 +211,124 @@ def record_methods(
             parameters=_parameters_json(origin),
             source_digest=origin.source_digest,
             code_digest=origin.digest,
-            git_commit=_git_commit(origin),
+            git_commit=None if origin.is_built_in else _git_commit(origin),
             packages=json.dumps(package_versions(origin)),
-            call=call,
+            call=origin.call or (None if origin.digest else name),
             max_classes=getattr(one, "max_classes", None),
         )
+
+
+def package_versions(origin: MethodOrigin) -> dict[str, str]:
+    """Return the version of each loaded package that a method's results depend on."""
+    names = {*_ALWAYS_USED, *origin.packages}
+    if origin.source in ("cart", *registry.BASELINES):
+        names.add("sklearn")
+    found = {
+        name: getattr(sys.modules.get(name), "__version__", None)
+        for name in sorted(names - sys.stdlib_module_names)
+    }
+    return {name: str(version) for name, version in found.items() if version}
+
+
+def _find_study(connection: DuckDBPyConnection, request: Request) -> tuple[Study, Settings]:
+    """Return the stored study that a request means, or a new one, and its settings."""
+    name = request.study if request.study is not None else request.kind or "active"
+    named = [*request.redo, *request.unchanged]
+    if named and request.study is None and request.kind is None:
+        name = study_with(connection, named[0]).name
+    if not name.strip() or name.endswith(REDO):
+        raise AlstabError(f"A study's name cannot be blank, or end in {REDO.strip()}.")
+    stored = all_studies(connection).get(name)
+    kind = request.kind or (stored.kind if stored and stored.kind in RUNNABLE else "active")
+    checks.choice("kind of study", kind, RUNNABLE)
+    if stored and stored.kind != kind:
+        raise AlstabError(
+            f"The study {name!r} is of the kind {stored.kind}, not {kind}. Use another --study."
+        )
+    settings, seed = fixed_settings(kind, request.settings, request.seed, stored, "--study NAME")
+    return stored or Study(name, kind, (), seed=seed, settings=as_stored(settings)), settings
+
+
+def _methods_and_runs(request: Request, study: Study) -> tuple[Sequence[Any], int]:
+    """Read the two options that each kind has its own word for, and refuse the other kinds'."""
+    kind = KINDS[study.kind]
+    options = vars(request)
+    given = {name: options[name] for name in METHOD_OPTIONS if options[name]}
+    given |= {name: options[name] for name in RUN_OPTIONS if options[name] is not None}
+    methods = given.pop(f"{kind.method_word}s", [])
+    runs = given.pop(f"{kind.run_word}s", study.runs or kind.experiment_type.runs)
+    if study.kind == "active":
+        given.pop("classifiers", None)  # which are among its learners
+    if given:
+        raise AlstabError(
+            f"A study of the kind {study.kind} has no {' or '.join(given)} to choose."
+        )
+    checks.whole(f"{kind.run_word}s", runs, 1, MAX_RUNS)
+    return methods, int(runs)
+
+
+def _select(
+    request: Request, study: Study, settings: Settings, asked: Sequence[Any], stored: list[Recorded]
+) -> tuple[list[Method], list[Classifier], list[str]]:
+    """Return the methods and the learners to run, and the names of stored ones that are left out.
+
+    Beside those that are given, it runs the stored ones that --redo or --unchanged names, or else
+    all of them. A warehouse may come from anyone, so it never imports code on its word alone.
+    """
+    experiment = KINDS[study.kind].experiment_type
+    methods = list(experiment.find_methods(asked, settings))
+    classifiers = find_classifiers(request.classifiers if study.kind == "active" else [])
+    asked_learners = [*request.criteria, *request.learners]
+    learners = [*(experiment.find_learners(asked_learners) if asked_learners else ()), *classifiers]
+    if len(set(map(name_of, learners))) < len(learners):
+        raise AlstabError("A learner and a classifier have one name. Rename one of them.")
+
+    named, left_out = [one for one in stored if one.name in (*request.redo, *request.unchanged)], []
+    given = {False: set(map(name_of, methods)), True: set(map(name_of, learners))}
+    for one in stored:
+        is_narrowed = given[one.is_learner] or any(n.is_learner == one.is_learner for n in named)
+        if one.name in given[one.is_learner] or (is_narrowed and one not in named):
+            continue
+        spelled = [one.name if one.call == one.name else {one.name: one.call}]
+        if one.is_own and one not in named:
+            left_out.append(one.name)
+        elif one.is_own and not (one.call and was_typed(parse_method_spec(one.call))):
+            typed = one._replace(call=one.call or "module:object").typed
+            raise AlstabError(
+                f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
+                f"add {spell_flag(f'--{one.kind}', typed)[0]}"
+            )
+        elif one.is_learner:
+            find = find_classifiers if one.kind == "classifier" else experiment.find_learners
+            learners += find(spelled)
+        else:
+            methods += experiment.find_methods(spelled, settings)
+
+    if not (study.methods or methods):
+        methods += experiment.find_methods(experiment.default_methods(settings), settings)
+    if not (study.criteria or learners):
+        learners += experiment.find_learners(experiment.learners)
+    return list({name_of(method): method for method in methods}.values()), learners, left_out
+
+
+def _changed_error(connection: DuckDBPyConnection, study: Study, method: Recorded) -> AlstabError:
+    name = shlex.quote(method.name)
+    redo, unchanged = f"redo={method.name!r}", f"unchanged={method.name!r}"
+    if method.call:
+        redo = f"`{run_command(connection, study, [method], redo=method.name)}`"
+        unchanged = f"--unchanged {name}"
+    message = (
+        f"The {method.kind} {method.name!r} has changed since the study {study.name!r} stored its "
+        f"results. To compute them again: {redo}. To keep both, give this one a new name."
+    )
+    if method.is_own:
+        message += f" If the edit cannot affect its results, pass {unchanged}."
+    return AlstabError(message)
+
+
+def _in_order(names: Sequence[str], built_in: Sequence[str]) -> tuple[str, ...]:
+    """Sort names: the built-in ones in their usual order, and then any others by the alphabet."""
+    return (*(name for name in built_in if name in names), *sorted(set(names) - set(built_in)))
 
 
 def _has_results(
@@ -384,24 +355,9 @@ def _plain(value: Any) -> Any:
 
 def _git_commit(origin: MethodOrigin) -> str | None:
     """Return the commit of the repository that holds a user's method, with -dirty if edited."""
-    if origin.is_built_in:
-        return None
     folder = next((Path(file).parent for file, _ in origin.files.values()), Path.cwd())
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
+    with suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=10)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.strip() or None
-
-
-def package_versions(origin: MethodOrigin) -> dict[str, str]:
-    """Return the version of each loaded package that a method's results depend on."""
-    names = {*_ALWAYS_USED, *origin.packages}
-    if origin.source in ("cart", *registry.BASELINES):
-        names.add("sklearn")
-    found = {
-        name: getattr(sys.modules.get(name), "__version__", None)
-        for name in sorted(names - sys.stdlib_module_names)
-    }
-    return {name: str(version) for name, version in found.items() if version}
+        return done.stdout.strip() or None
+    return None

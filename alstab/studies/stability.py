@@ -26,57 +26,24 @@ from alstab.storage.sql import Record, Rows, literal, select
 from alstab.storage.store import Store
 from alstab.studies.add import add_loaded
 from alstab.studies.execution import RunListener, make_listener, run
-from alstab.studies.experiments import BY_GROUP, Resample, group_names, resample_study_name
+from alstab.studies.experiments import BY_GROUP, Resample, groups_of
 from alstab.studies.labels import ANYWAY, require_sample
-from alstab.studies.options import Request, StabilityOptions
+from alstab.studies.options import Request, ResampleSettings, StabilityOptions, as_stored
 from alstab.studies.problem import random_stream
 from alstab.studies.scope import MAX_RUNS, fixed_settings
 from alstab.tables import Table, group_by, number, text
 from alstab.terminal import busy
 from alstab.text import counted, is_rare, share, told_apart
 
-_COLUMNS = ["chance_stability", "chance_agreement", "chance_low", "shuffles"]
 _MOST_SHUFFLES, _FEWEST_SHUFFLES = 19, 3
 _CELLS_IN_ALL = 4_000_000
-
-
-def _add_chance(rows: Rows, dataset: Dataset, asked: Request, jobs: int | None) -> None:
-    """Add to the rows of `stability --by` what the same study gives on shuffled groups.
-
-    The shuffled tables and their trees go into a temporary warehouse.
-    """
-    position = [attribute.name for attribute in dataset.attributes].index(asked.settings["by"])
-    shuffles = min(max(_CELLS_IN_ALL // dataset.cells.size, _FEWEST_SHUFFLES), _MOST_SHUFFLES)
-    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
-        store = Store(Path(folder) / "chance.duckdb")
-        with store.write(create=True) as connection:
-            for shuffle in range(shuffles):
-                cells = dataset.cells.copy()
-                rng = random_stream(asked.seed or 0, "chance", shuffle)
-                cells[:, position] = dataset.splitter.permute(cells[:, position], rng)
-                store_dataset(
-                    connection, replace(dataset, name=f"{shuffle}", cells=cells, suites=())
-                )
-        with warnings.catch_warnings(action="ignore", category=AlstabWarning):
-            run(store, replace(asked, study=None, datasets=()), RunListener(), jobs=jobs)
-        with store.read() as connection:
-            chance = select(
-                connection,
-                "from _chance_stability((select list(series_id) from series),"
-                f" {literal(rows.records[0]['epsilon'])})",
-            ).records
-    by_learner = {record.pop("criterion"): record for record in chance}
-    rows.columns += _COLUMNS
-    for record in rows.records:
-        record |= by_learner[record["criterion"]]
-
 
 # Rules of thumb for the wording alone: the figures are always given beside it.
 _STABLE, _PARTLY_STABLE = 0.8, 0.5
 _NEAR_IN_ERROR, _NEAR_IN_BALANCED_ERROR = 0.02, 0.05
 _LEAST_ERROR_REMOVED = 0.05
 _LIFT = 1.5
-_OFTEN_SILENT = 0.2
+_OFTEN_CONSTANT = 0.2
 _MOST_ARE_FOUND = 0.8
 
 _COMPARED = {
@@ -88,9 +55,52 @@ _COMPARED = {
     "by": "{runs} trees, one for each group",
 }
 
+_USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
 
-def has_rare_class(record: Record) -> bool:
-    return is_rare(record["rare_share"], 1 - record["majority_error"])
+
+@dataclass(frozen=True)
+class StabilityResult:
+    """The answer of `stability`."""
+
+    learners: Rows  # a row of the macro `series_stability` for each
+    best: Record  # the row of the learner that did best
+    target: str
+    summary: list[str]  # what was read
+    findings: list[str]  # what the figures mean
+
+
+def measure_stability(
+    store: Store,
+    source: Source,
+    loading: Loading,
+    options: StabilityOptions,
+    settings: Mapping[str, Any],
+    progress: bool,
+) -> StabilityResult:
+    """Store a table, run a resample study on it, and say how alike each learner's trees are."""
+    loaded, by = _read_table(store, source, loading, options.by)
+    dataset = loaded.dataset
+    request = _make_request(dataset, options, {**settings} | ({} if by is None else {"by": by}))
+    added = add_loaded(store, [loaded], options.replace)
+    for note in added.rows.notes:  # at once, since the study may take long, or fail
+        warnings.warn(note, AlstabWarning, stacklevel=4)
+    with make_listener(progress) as listener:
+        run(store, request, listener, jobs=options.jobs)
+    with store.read() as connection:
+        series = SeriesFilter(
+            study=request.study, datasets=dataset.name, methods=request.perturbations
+        )
+        rows = rules.stability(connection, options.epsilon, series)
+    wanted = [learner.name for learner in request.learners]
+    rows.records = [row for row in rows.records if row["criterion"] in wanted and row["split"] == 1]
+    if (stored := rows.records[0]["runs"]) > (request.runs or stored):
+        rows.notes.append(f"The study already has {stored} runs, and all of them count.")
+    if by is not None:
+        with busy("Shuffling the groups, to see what chance would give"):
+            _add_shuffled_baseline(rows, dataset, request, options.jobs)
+    findings = list(stability_findings(rows.records, request.settings))
+    best = best_learner(rows.records)
+    return StabilityResult(rows, best, dataset.target, loaded.summary, findings)
 
 
 def stability_tables(records: list[Record]) -> Iterator[Table]:
@@ -127,30 +137,11 @@ def stability_tables(records: list[Record]) -> Iterator[Table]:
         )
 
 
-def best_learner(records: Sequence[Record]) -> Record:
-    """Pick the most stable learner, class by class, of those nearly as accurate as any."""
-
-    def near(rivals: Sequence[Record], figure: str, gap: float) -> list[Record]:
-        least = min(rival[figure] for rival in rivals)
-        return [rival for rival in rivals if rival[figure] <= least + gap]
-
-    speaking = [record for record in records if not _is_silent(record)] or records
-    able = near(near(speaking, "balanced_error", _NEAR_IN_BALANCED_ERROR), "error", _NEAR_IN_ERROR)
-    return max(able, key=lambda record: record["balanced_stability"] or 0)
-
-
-def wants_balance(record: Record, settings: Mapping[str, Any]) -> bool:
-    """Tell whether a learner misses a class so often that --balance is worth advising."""
-    is_missed = has_rare_class(record) and record["recall"] < _MOST_ARE_FOUND
-    may_balance = not settings.get("balance") and record["criterion"] != "risk"
-    return may_balance and (is_missed or _is_silent(record))
-
-
 def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -> Iterator[str]:
     """Describe one dataset and perturbation, from its row for each learner."""
     best = best_learner(records)
     if has_rare_class(best):
-        yield from _on_rare_class(best)
+        yield _on_rare_class(best)
     yield _on_rules(best)
     error, guess = told_apart(best["error"], best["majority_error"])
     yield (
@@ -174,33 +165,142 @@ def stability_findings(records: Sequence[Record], settings: Mapping[str, Any]) -
     yield f"What to do: {_advice(best, settings)}"
 
 
-def _is_silent(record: Record) -> bool:
+def best_learner(records: Sequence[Record]) -> Record:
+    """Pick the most stable learner, class by class, of those nearly as accurate as any."""
+
+    def near(rivals: Sequence[Record], figure: str, gap: float) -> list[Record]:
+        least = min(rival[figure] for rival in rivals)
+        return [rival for rival in rivals if rival[figure] <= least + gap]
+
+    varied = [record for record in records if not _is_often_constant(record)] or records
+    best = near(near(varied, "balanced_error", _NEAR_IN_BALANCED_ERROR), "error", _NEAR_IN_ERROR)
+    return max(best, key=lambda record: record["balanced_stability"] or 0)
+
+
+def has_rare_class(record: Record) -> bool:
+    return is_rare(record["rare_share"], 1 - record["majority_error"])
+
+
+def wants_balance(record: Record, settings: Mapping[str, Any]) -> bool:
+    """Tell whether a learner misses a class so often that --balance is worth advising."""
+    is_missed = has_rare_class(record) and record["recall"] < _MOST_ARE_FOUND
+    may_balance = not settings.get("balance") and record["criterion"] != "risk"
+    return may_balance and (is_missed or _is_often_constant(record))
+
+
+def _read_table(
+    store: Store, source: Source, loading: Loading, by: str | None
+) -> tuple[LoadedData, str | None]:
+    """Read and examine the table, and return it with the column of --by as it spells that."""
+    as_names = replace(loading, nominal=[*as_texts(loading.nominal), *as_texts(by)])
+    with busy("Reading the table"):
+        try:
+            loaded = load(source, loading)
+        except AlstabError:
+            if by is None:
+                raise
+            # Batches such as 1.1 and 1.10 are no numbers.
+            loaded = load(source, loading := as_names)
+    if by is not None:
+        by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
+        if by not in attributes:
+            raise AlstabError("--by needs a column that is not the target, nor left out.")
+        if attributes[by] is None:
+            # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
+            name = loading.name or f"{loaded.dataset.name}-by-{by}"
+            named = load(source, replace(as_names, name=name))
+            if groups_of(named.dataset, by)[0] != groups_of(loaded.dataset, by)[0]:
+                loaded = named
+    with busy("Examining the table"):
+        return require_sample(store, examine(loaded, loading, by), ANYWAY), by
+
+
+def _make_request(
+    dataset: Dataset, options: StabilityOptions, settings: Mapping[str, Any]
+) -> Request:
+    """Describe the study. What it would refuse is found here, before the table is stored."""
+    if "by" in settings and (options.perturbation or options.runs):
+        raise AlstabError("--by grows one tree per group. Drop --perturbation and --runs.")
+    learners = find_learners(options.named_learners or _USUAL_LEARNERS)
+    checks.whole("runs", 2 if options.runs is None else options.runs, 2, MAX_RUNS)
+    checked, seed = fixed_settings("resample", settings, options.seed, None, "--study NAME")
+    Resample(dataset, checked, seed)
+    return Request(
+        "resample",
+        study=_study_name(settings, seed) if options.study is None else options.study,
+        datasets=[dataset.name],
+        perturbations=[BY_GROUP if "by" in settings else options.perturbation or "bootstrap"],
+        learners=learners,
+        runs=options.runs,
+        seed=options.seed,
+        settings=settings,
+    )
+
+
+def _study_name(settings: Mapping[str, Any], seed: int) -> str:
+    """Name a study after its settings, so that other settings get another."""
+    defaults = as_stored(ResampleSettings()) | {"seed": 0}
+    stored = as_stored(ResampleSettings(**settings))
+    stored["seed"] = seed
+    endings = {key: f"-{value}" for key, value in settings.items()}
+    endings |= {"seed": f"-{seed}", "balance": "", "prefer": "-" + "-".join(stored["prefer"])}
+    changed = sorted(key for key in stored if stored[key] != defaults[key])
+    return "-".join(["resample", *(key.replace("_", "-") + endings[key] for key in changed)])
+
+
+def _add_shuffled_baseline(rows: Rows, dataset: Dataset, asked: Request, jobs: int | None) -> None:
+    """Add to the rows of `stability --by` what the same study gives on shuffled groups.
+
+    The shuffled tables and their trees go into a temporary warehouse.
+    """
+    position = [attribute.name for attribute in dataset.attributes].index(asked.settings["by"])
+    shuffles = min(max(_CELLS_IN_ALL // dataset.cells.size, _FEWEST_SHUFFLES), _MOST_SHUFFLES)
+    with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
+        store = Store(Path(folder) / "chance.duckdb")
+        with store.write(create=True) as connection:
+            for shuffle in range(shuffles):
+                cells = dataset.cells.copy()
+                rng = random_stream(asked.seed or 0, "chance", shuffle)
+                cells[:, position] = dataset.splitter.permute(cells[:, position], rng)
+                shuffled = replace(dataset, name=str(shuffle), cells=cells, suites=())
+                store_dataset(connection, shuffled)
+        with warnings.catch_warnings(action="ignore", category=AlstabWarning):
+            run(store, replace(asked, study=None, datasets=()), RunListener(), jobs=jobs)
+        with store.read() as connection:
+            every = "(select list(series_id) from series)"
+            sql = f"from _chance_stability({every}, {literal(rows.records[0]['epsilon'])})"
+            found = select(connection, sql).records
+    by_learner = {record.pop("criterion"): record for record in found}
+    rows.columns += ["chance_stability", "chance_agreement", "chance_low", "shuffles"]
+    for record in rows.records:
+        record |= by_learner[record["criterion"]]
+
+
+def _is_often_constant(record: Record) -> bool:
     """Tell whether many of a learner's trees give every row the same class."""
-    return bool(record["one_class_share"] >= _OFTEN_SILENT)
-
-
-def _on_rare_class(record: Record) -> Iterator[str]:
-    opening = (
-        f"The class {record['rare_class']} is rare: {share(record['rare_share'])} of the rows."
-    )
-    if not record["recall"]:
-        yield f"{opening} The trees find none of them."
-        return
-    recall, precision = told_apart(record["recall"], record["precision"])
-    yield (
-        f"{opening} A tree finds {recall} of them (recall). When it says {record['rare_class']}, "
-        f"it is right {precision} of the time (precision)."
-    )
+    return bool(record["one_class_share"] >= _OFTEN_CONSTANT)
 
 
 def _level(record: Record) -> float:
-    """Return the stability that the verdict goes by. The commonest class must not speak for all."""
+    """Return the stability for the verdict: the lower of that on all rows and that by class."""
     others = record["rare_stability" if has_rare_class(record) else "balanced_stability"]
     return float(min(record["region_stability"] or 0, others or 0))
 
 
+def _on_rare_class(record: Record) -> str:
+    name = record["rare_class"]
+    opening = f"The class {name} is rare: {share(record['rare_share'])} of the rows."
+    if not record["recall"]:
+        return f"{opening} The trees find none of them."
+    recall, precision = told_apart(record["recall"], record["precision"])
+    return (
+        f"{opening} A tree finds {recall} of them (recall). When it says {name}, it is right "
+        f"{precision} of the time (precision)."
+    )
+
+
 def _on_rules(record: Record) -> str:
-    if _is_silent(record):
+    if _is_often_constant(record):
         return (
             f"{share(record['one_class_share'])} of the trees give every row the same class. Such "
             "trees are alike only because they say nothing."
@@ -214,8 +314,7 @@ def _on_rules(record: Record) -> str:
         rare, whole = told_apart(record["rare_stability"], record["region_stability"])
         return f"{opening} {rare} of that class's rows under the same rule, and {whole} of all."
     whole, by_class = told_apart(record["region_stability"], record["balanced_stability"])
-    is_close = abs(record["region_stability"] - (record["balanced_stability"] or 0)) < 0.05
-    if is_close:
+    if abs(record["region_stability"] - (record["balanced_stability"] or 0)) < 0.05:
         return f"{opening} {share(record['region_stability'])} of the rows under the same rule."
     return (
         f"{opening} {whole} of the rows under the same rule, and {by_class} of an average class's."
@@ -257,7 +356,7 @@ def _advice(record: Record, settings: Mapping[str, Any]) -> str:
         has_rare_class(record) and (record["precision"] or 0) > _LIFT * record["rare_share"]
     )
     is_useful = record["error"] < record["majority_error"] * (1 - _LEAST_ERROR_REMOVED)
-    if _is_silent(record) or not (is_useful or finds_rare):
+    if _is_often_constant(record) or not (is_useful or finds_rare):
         return (
             "do not rely on these trees: they are hardly better than a guess. More telling columns "
             "or more rows may help."
@@ -269,104 +368,4 @@ def _advice(record: Record, settings: Mapping[str, Any]) -> str:
     return (
         "keep one tree with the command fit, and present only those of its rules that recur. More "
         "rows, or a smaller tree by --max-leaves, may steady the rest."
-    )
-
-
-_USUAL_LEARNERS = (*registry.PAPER_LEARNERS, "stable")
-
-
-@dataclass(frozen=True)
-class StabilityResult:
-    """The answer of `stability`."""
-
-    learners: Rows  # a row of the macro `series_stability` for each
-    best: Record  # the row of the learner that did best
-    target: str
-    summary: list[str]  # what was read
-    findings: list[str]  # what the figures mean
-
-
-def measure_stability(
-    store: Store,
-    source: Source,
-    loading: Loading,
-    options: StabilityOptions,
-    settings: Mapping[str, Any],
-    progress: bool,
-) -> StabilityResult:
-    """Store a table, run a resample study on it, and say how alike each learner's trees are."""
-    loaded, by = _read_table(store, source, loading, options.by)
-    dataset = loaded.dataset
-    request = _make_request(dataset, options, {**settings} | ({} if by is None else {"by": by}))
-    added = add_loaded(store, [loaded], options.replace)
-    for note in added.rows.notes:  # at once, since the study may take long, or fail
-        warnings.warn(note, AlstabWarning, stacklevel=4)
-    with make_listener(progress) as progress_listener:
-        run(store, request, progress_listener, jobs=options.jobs)
-    with store.read() as connection:
-        series = SeriesFilter(
-            study=request.study, datasets=dataset.name, methods=request.perturbations
-        )
-        rows = rules.stability(connection, options.epsilon, series)
-    wanted = [learner.name for learner in request.learners]
-    rows.records = [row for row in rows.records if row["criterion"] in wanted and row["split"] == 1]
-    if (stored := rows.records[0]["runs"]) > (request.runs or stored):
-        rows.notes.append(f"The study already has {stored} runs, and all of them count.")
-    if by is not None:
-        with busy("Shuffling the groups, to see what chance would give"):
-            _add_chance(rows, dataset, request, options.jobs)
-    findings = list(stability_findings(rows.records, request.settings))
-    return StabilityResult(
-        rows, best_learner(rows.records), dataset.target, loaded.summary, findings
-    )
-
-
-def _read_table(
-    store: Store, source: Source, loading: Loading, by: str | None
-) -> tuple[LoadedData, str | None]:
-    """Read and examine the table, and return it with the column of --by as it spells that."""
-    as_names = replace(loading, nominal=[*as_texts(loading.nominal), *as_texts(by)])
-    with busy("Reading the table"):
-        try:
-            loaded = load(source, loading)
-        except AlstabError:
-            if by is None:
-                raise
-            # Batches such as 1.1 and 1.10 are no numbers.
-            loaded = load(source, loading := as_names)
-    if by is not None:
-        by, attributes = loaded.table.column(by).name, dict(loaded.dataset.attributes)
-        if by not in attributes:
-            raise AlstabError("--by needs a column that is not the target, nor left out.")
-        if attributes[by] is None:
-            # As numbers, dates would lose their names and batch 1.10 would be batch 1.1.
-            name = loading.name or f"{loaded.dataset.name}-by-{by}"
-            named = load(source, replace(as_names, name=name))
-            if group_names(named.dataset, by) != group_names(loaded.dataset, by):
-                loaded = named
-    with busy("Examining the table"):
-        return require_sample(store, examine(loaded, loading, by), ANYWAY), by
-
-
-def _make_request(
-    dataset: Dataset, options: StabilityOptions, settings: Mapping[str, Any]
-) -> Request:
-    """Describe the study. What it would refuse is found here, before the table is stored."""
-    if "by" in settings and (options.perturbation or options.runs):
-        raise AlstabError("--by grows one tree per group. Drop --perturbation and --runs.")
-    learners = find_learners(options.named_learners or _USUAL_LEARNERS)
-    checks.whole("runs", 2 if options.runs is None else options.runs, 2, MAX_RUNS)
-    checked, seed = fixed_settings("resample", settings, options.seed, None, "--study NAME")
-    Resample(dataset, checked, seed)
-    return Request(
-        "resample",
-        study=resample_study_name({**settings, "seed": seed})
-        if options.study is None
-        else options.study,
-        datasets=[dataset.name],
-        perturbations=[BY_GROUP if "by" in settings else options.perturbation or "bootstrap"],
-        learners=learners,
-        runs=options.runs,
-        seed=options.seed,
-        settings=settings,
     )

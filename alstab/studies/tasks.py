@@ -4,22 +4,19 @@ import pickle
 import threading
 import time
 import traceback
-import uuid
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from alstab import registry
-from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.learners import precompile
-from alstab.learners.learner import Classifier
+from alstab.learners.learner import Classifier, Size
 from alstab.plugins import describe_error, fresh_copy, origin_of, receive_files
-from alstab.registry import KINDS
 from alstab.storage.results import Result
 from alstab.storage.spool import pack
 from alstab.storage.studies import series_name
@@ -28,38 +25,24 @@ from alstab.studies.samplers import Sampler
 
 _POLL_SECONDS = 1.0
 
-# Each thread's latest context and experiment, so that a dataset is not coded again for each task.
+# Each thread's latest experiment and its key, so that a dataset is not coded again for each task.
 _latest = threading.local()
 
 
-@dataclass(frozen=True, eq=False)
-class TaskContext:
-    """What all the tasks on one split of a dataset share. `key` identifies it across processes."""
-
-    kind: str
-    dataset: Dataset | None
-    settings: Any
-    seed: int  # of the split
-    split: int = 1
-    key: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-
 class Task(NamedTuple):
-    """One run, fold or trial of one method and learner. The warehouse calls it a unit."""
+    """One run, fold or trial of one method and learner: a row of `stored_units`."""
 
-    context: TaskContext
+    experiment: Experiment[Any]
     series: str  # its key, from `series_keys`
     method: Method
     learner: Classifier
     run: int
-    label: str | None
-    cost: float
-    trees: int = 0
+    size: Size
 
     def __str__(self) -> str:
-        dataset = f"{self.context.dataset.name}, " if self.context.dataset else ""
-        series = series_name(name_of(self.method), self.learner.name, self.context.split)
-        return f"{dataset}{series}, {KINDS[self.context.kind].run_word} {self.run}"
+        dataset = f"{self.experiment.dataset.name}, " if self.experiment.dataset else ""
+        series = series_name(name_of(self.method), self.learner.name, self.experiment.split)
+        return f"{dataset}{series}, {self.experiment.kind.run_word} {self.run}"
 
     @property
     def learner_names(self) -> list[str]:
@@ -83,52 +66,53 @@ class TaskOutcome(NamedTuple):
 Outcomes = Generator[tuple[Task, TaskOutcome], None, None]
 
 
-class Pool(Protocol):
+class Pool(ABC):
     """Other processes that compute tasks, on this machine or on a cluster."""
 
+    def compute(self, tasks: Sequence[Task]) -> Outcomes:
+        """Yield each task with its outcome as it finishes. Few are in flight, to bound memory."""
+        waiting = deque(tasks)
+        running: dict[Future[Any], Task] = {}
+        while waiting or running:
+            done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+            capacity = self.poll()  # first, so that no result comes from a worker that is unchecked
+            finished = [(running.pop(future), self.result(future)) for future in done]
+            while waiting and len(running) < capacity:
+                task = waiting.popleft()
+                running[self.submit(task)] = task
+            for task, result in finished:
+                yield task, _failed(task, result) if isinstance(result, str) else result
+
+    @abstractmethod
     def poll(self) -> int:
         """Return how many tasks may be in flight now. Raises if the pool cannot be used."""
 
+    @abstractmethod
     def submit(self, task: Task) -> Future[Any]:
         """Start a task."""
 
-    def result(self, future: Future[Any]) -> TaskOutcome | str:
+    def result(self, future: Future[TaskOutcome | str]) -> TaskOutcome | str:
         """Return a finished task's outcome, or else why there is none."""
-
-
-def compute_in_pool(pool: Pool, tasks: Iterable[Task]) -> Outcomes:
-    """Yield each task with its outcome as it finishes. Few are in flight, to bound the memory."""
-    waiting = deque(tasks)
-    running: dict[Future[Any], Task] = {}
-    while waiting or running:
-        done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
-        capacity = pool.poll()  # first, so that no result comes from a worker that is unchecked
-        finished = [(running.pop(future), pool.result(future)) for future in done]
-        while waiting and len(running) < capacity:
-            task = waiting.popleft()
-            running[pool.submit(task)] = task
-        for task, result in finished:
-            yield task, _failed(task, result) if isinstance(result, str) else result
+        return future.result()
 
 
 def compute(task: Task) -> TaskOutcome:
     """Compute a task in this thread. An error becomes its outcome, so that the others go on."""
-    started = time.thread_time()
+    started, experiment = time.thread_time(), task.experiment
     try:
-        experiment = _experiment(task.context)
         tables = experiment.compute(fresh_copy(task.method), fresh_copy(task.learner), task.run)
     except (Exception, SystemExit) as error:
         return _failed(task, describe_error(error), traceback.format_exc())
     seconds = time.thread_time() - started
-    result = Result(task.series, task.run, tables, seconds, task.label)
-    return TaskOutcome(pack(result), None, seconds)
+    label = experiment.run_labels[task.run - 1] if experiment.run_labels else None
+    return TaskOutcome(pack(Result(task.series, task.run, tables, seconds, label)), None, seconds)
 
 
 def pickle_task(task: Task) -> bytes:
-    """Serialize a task for another process, with the user's source files but not its context."""
+    """Serialize a task for another process, with the user's files but not its experiment."""
     files = origin_of(task.method).files | origin_of(task.learner).files
     try:
-        return pickle.dumps((task.context.key, files, cloudpickle.dumps(task[1:])))
+        return pickle.dumps((task.experiment.key, files, cloudpickle.dumps(task[1:])))
     except Exception as error:
         raise AlstabError(
             f"The code for {task} cannot be sent to another process ({error}). Run it in this one, "
@@ -136,17 +120,17 @@ def pickle_task(task: Task) -> bytes:
         ) from None
 
 
-def compute_pickled(pickled_context: bytes, pickled_task: bytes) -> TaskOutcome | str:
+def compute_pickled(pickled_experiment: bytes, pickled_task: bytes) -> TaskOutcome | str:
     """On a worker: return the outcome of a task from `pickle_task`, or why it cannot be loaded.
 
-    `pickled_context` is read only if this thread's last task had another context.
+    `pickled_experiment` is read only if this thread's last task had another one.
     """
     key, files, fields = pickle.loads(pickled_task)
-    if not hasattr(_latest, "context") or _latest.context.key != key:
-        _latest.context = pickle.loads(pickled_context)
+    if getattr(_latest, "key", None) != key:
+        _latest.experiment, _latest.key = pickle.loads(pickled_experiment), key
     try:
         receive_files(files)
-        task = Task(_latest.context, *pickle.loads(fields))
+        task = Task(_latest.experiment, *pickle.loads(fields))
     except Exception as error:
         return (
             f"The worker could not load your code: {describe_error(error)}. Move what a script or "
@@ -154,15 +138,6 @@ def compute_pickled(pickled_context: bytes, pickled_task: bytes) -> TaskOutcome 
         )
     precompile.load_kernels(task.learner_names)
     return compute(task)
-
-
-def _experiment(context: TaskContext) -> Experiment[Any]:
-    if getattr(_latest, "experiment_key", None) != context.key:
-        experiment_type = KINDS[context.kind].experiment_type
-        _latest.experiment = experiment_type(context.dataset, context.settings, context.seed)
-        _latest.experiment_key = context.key
-    experiment: Experiment[Any] = _latest.experiment
-    return experiment
 
 
 def _failed(task: Task, cause: str, trace: str | None = None) -> TaskOutcome:
