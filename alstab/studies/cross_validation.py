@@ -20,7 +20,7 @@ from alstab.studies.artifacts import Artifacts
 from alstab.studies.classifiers import Ensemble, find_classifiers
 from alstab.studies.experiments import Experiment, Method, check_usable
 from alstab.studies.options import ClassifierSettings, CrossValidationSettings, NullSettings
-from alstab.studies.problem import FOLDS, folds_for, random_stream
+from alstab.studies.problem import FOLDS, folds_for, positive_code, random_stream
 from alstab.trees.coding import CodedTable, encode_table
 
 _MEAN_TRAINING_SHARE = 0.7  # of nine tenths and a half
@@ -70,7 +70,8 @@ class CrossValidation(Experiment[ClassifierSettings]):
             dataset.cells, dataset.attributes, dataset.labels, len(dataset.classes)
         )
         names = dataset.attributes, dataset.classes
-        return CodedTable(coded, dataset.cells, *names, dataset.splitter, ordered=dataset.ordered)
+        positive = positive_code(dataset, dataset.classes, dataset.labels)
+        return CodedTable(coded, dataset.cells, *names, dataset.splitter, positive, dataset.ordered)
 
     def plan(self, method: Method) -> Size:
         assert isinstance(method, Classifier)

@@ -63,9 +63,7 @@ class Problem:
 
     @property
     def positive(self) -> int:
-        """The code of the positive class of two: the one that is named so, or else the rarer."""
-        sizes = np.bincount(self.labels[self.labels != UNLABELLED], minlength=2)
-        return int(bool(self.dataset.positive) or sizes[1] <= sizes[0])
+        return positive_code(self.dataset, self.classes, self.labels)
 
     @property
     def coded(self) -> Coded:
@@ -87,6 +85,14 @@ class Problem:
                 for own in columns
             ]
         return np.clip(spans, 0, np.finfo(np.float64).max)
+
+
+def positive_code(dataset: Dataset, classes: tuple[str, ...], labels: Array) -> int:
+    """Return the code of the positive one of two `classes`: the one so named, or else the rarer."""
+    if dataset.positive:
+        return int(classes[:1] != dataset.positive)
+    sizes = np.bincount(labels[labels != UNLABELLED], minlength=2)
+    return int(sizes[1] <= sizes[0])
 
 
 def _without_outliers(values: Array) -> Array:

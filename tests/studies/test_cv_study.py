@@ -214,3 +214,13 @@ def test_scores_of_pairs_of_classes_are_not_taken_for_those_of_classes(db):
     areas = warehouse.scores("auc").set_index("method").score
     assert areas["ovo"] == areas["searched"] == areas["ovr"] > 0.98
     assert not areas["bagged"] < 0.9
+
+
+@pytest.mark.parametrize("order", [["bad", "ok"], ["ok", "bad"]])
+@pytest.mark.parametrize(("named", "wanted"), [((), "bad"), ("bad", "bad"), ("ok", "ok")])
+def test_a_learner_gets_the_positive_class_wherever_it_is_declared(order, named, wanted):
+    frame = table(class_sizes=(80, 20))
+    frame["class"] = pd.Categorical(frame["class"].map({"c0": "ok", "c1": "bad"}), order)
+    dataset = load(frame, name="t", positive=named).dataset
+    coded = CrossValidation(dataset, ClassifierSettings(), 0)._table
+    assert coded.classes[coded.positive] == wanted
