@@ -17,6 +17,7 @@ from duckdb import DuckDBPyConnection
 from alstab import migrations
 from alstab.storage import catalog
 from alstab.storage.connect import connected
+from alstab.storage.scores import score_new_statistics
 from alstab.storage.sql import scalar, statement
 from alstab.storage.user_objects import resolve_name_clashes
 
@@ -36,8 +37,9 @@ def migrate(connection: DuckDBPyConnection) -> None:
     connection.begin()
     connection.execute(";".join([*(step for step in steps if step not in indexes), script]))
     catalog.install_definitions(connection)
-    if not is_new:  # the SQL that checks a model's evaluations may have changed
+    if not is_new:  # the SQL that fills the caches may have changed
         connection.execute(f"delete from cached_model_checks; {statement('judge_evaluations')}")
+        score_new_statistics(connection)
     if script and scalar(connection, "select 1 from stored_models"):
         # A revision is only SQL, and this must predict rows. Models are a layer above this one.
         pkgutil.resolve_name("alstab.models.drift:profile_older_versions")(connection)

@@ -19,14 +19,26 @@ _LOOKUPS_PER_LEAF = 500
 
 def score_finished_series(connection: DuckDBPyConnection) -> None:
     """Score each series that now has all its planned runs."""
-    finished = column(connection, statement("finished_series"))
-    if not finished:
-        return
-    is_finished = f"series_id in ({', '.join(map(str, finished))})"
-    connection.execute(f"update stored_series set scored_runs = planned_runs where {is_finished}")
+    if finished := column(connection, statement("finished_series")):
+        connection.execute(
+            "update stored_series set scored_runs = planned_runs"
+            f" where series_id in (select unnest({literal(finished)}))"
+        )
+        _score_series(connection, finished)
+
+
+def score_new_statistics(connection: DuckDBPyConnection) -> None:
+    """Score each cv series again that lacks a statistic which was added after it was stored."""
+    wanted = literal(registry.of_families("predictions"))
+    if lacking := column(connection, statement("series_lacking_statistics", wanted=wanted)):
+        _score_series(connection, lacking)
+
+
+def _score_series(connection: DuckDBPyConnection, series_ids: list[int]) -> None:
+    is_chosen = f"series_id in ({', '.join(map(str, series_ids))})"
     for cache in CACHES:
-        connection.execute(f"delete from {cache} where {is_finished}")
-    for cache, query in computed_caches(connection, finished):
+        connection.execute(f"delete from {cache} where {is_chosen}")
+    for cache, query in computed_caches(connection, series_ids):
         connection.execute(f"insert into {cache} by name {query} order by all")
 
 

@@ -9,6 +9,7 @@ statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'seconds');
 -- The table has a row for each unit and group of classes: how many examples are
 -- in it (size), are predicted to be (called), and both (found). `is_class` marks the
 -- groups that balanced error averages, and `is_focus` those that the rest do.
+-- Groups may overlap, but those with `is_class` hold each example once.
 -- A group with no example has no recall, and one never called the precision 0.
 create or replace macro _class_means(count_table) as table
 select

@@ -43,6 +43,15 @@ where s.scored_runs <> s.planned_runs and u.run <= s.planned_runs
 group by s.series_id, s.planned_runs
 having count(*) = s.planned_runs
 
+-- name: series_lacking_statistics
+select series_id
+from cached_fold_scores
+join stored_series using (series_id)
+join stored_studies using (study_id)
+where kind = 'cv'
+group by series_id
+having not list_has_all(list(distinct statistic), $wanted)
+
 -- name: series_weights
 select series_id, sum(weight)
 from (

@@ -79,6 +79,21 @@ def test_views_of_another_release_are_replaced_and_a_user_s_own_are_kept(db):
     assert len(Warehouse(db).sql("from mine")) == 1
 
 
+def test_a_stored_cv_study_gains_a_statistic_of_a_later_release(db):
+    warehouse = Warehouse(db)
+    warehouse.add("iris")
+    warehouse.run("cv", classifiers="entropy", datasets="iris", jobs=1)
+    cached = "from cached_fold_scores order by all"
+    expected = warehouse.sql(cached)
+    change(
+        db,
+        "delete from cached_fold_scores where statistic = 'f1';"
+        "update stored_facts set value = 'old' where name = 'definitions'",
+    )
+    assert "f1" in set(expected.statistic)
+    assert warehouse.sql(cached).equals(expected)
+
+
 def test_the_list_of_revisions_is_alembic_s():
     scripts = ScriptDirectory(str(migrate.SCRIPTS)).walk_revisions()
     assert [script.revision for script in scripts][::-1] == catalog.REVISIONS
