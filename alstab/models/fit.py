@@ -52,8 +52,8 @@ def fit(
     usual = "risk" if decision else "stable"
     learner = find_learner(usual if options.learner is None else options.learner)
     model_settings = ModelSettings(
+        **options.to_keep(),
         tree=settings_for(learner, settings),
-        seed=int(options.seed or 0),
         decision=decision,
         first_learner=learner.name,
         fingerprint=origin_of(learner).digest or None,

@@ -114,6 +114,10 @@ class FitOptions(_DecisionOptions):
     def __post_init__(self) -> None:
         checks.whole("seed", self.seed or 0, 0, 2**63 - 1)
 
+    def to_keep(self) -> dict[str, Any]:
+        """Return the options that `ModelSettings` has a field for, and so a model stores."""
+        return _fields_of(ModelSettings, vars(self)) | {"seed": int(self.seed or 0)}
+
 
 @dataclass(frozen=True, kw_only=True)
 class PredictOptions:
