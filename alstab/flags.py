@@ -1,7 +1,7 @@
 """Options: each is declared once, as a type that carries its command-line flag and its help.
 
-Options that travel together are the fields of a frozen dataclass, and are passed whole.
-`flatten_options` turns such a class into keyword arguments where users call us.
+Related options are the fields of a frozen dataclass, which internal functions take as one argument.
+`flatten_options` lets a public method take those fields as keyword arguments instead.
 """
 
 import shlex
@@ -14,7 +14,7 @@ from typing import Any, TypeVar, get_args
 from alstab.checks import as_list
 from alstab.errors import unknown_name
 
-SEVERAL = list[str]
+REPEATABLE = list[str]  # the `kind` of an option that may be given more than once
 # The headings of the help.
 COLUMNS, RISK, TREE, FILE = "Columns and labels", "Risk", "The tree", "Reading the file"
 
@@ -68,14 +68,14 @@ def parameters_of(options: Any, *, positional: bool = False) -> list[Parameter]:
     ]
 
 
-def spell_flag(flag: str, given: Any) -> list[str]:
-    """Spell a flag as it is typed, once for each value. `--on/--off` is the form of a switch."""
+def format_flag(flag: str, given: Any) -> list[str]:
+    """Return the flag as typed in a shell, once for each value. A boolean one is `--on/--off`."""
     on, _, off = flag.partition("/")
-    spelled = [
+    arguments = [
         (on if value else off) if isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"
         for value in as_list(given)
     ]
-    return list(filter(None, spelled))
+    return list(filter(None, arguments))
 
 
 def flatten_options(method: Callable[..., _R]) -> Callable[..., _R]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from alstab import registry
 from alstab.data.options import Source
-from alstab.flags import COLUMNS, SEVERAL, Flag
+from alstab.flags import COLUMNS, REPEATABLE, Flag
 
 Place = str | os.PathLike[str]
 
@@ -31,7 +31,11 @@ TableFile = Annotated[Source, Flag("", "FILE", "Any table that `alstab add` read
 LabelFiles = Annotated[
     Any,
     Flag(
-        "--labels", "FILE", "A batch from `suggest`, with labels typed in.", SEVERAL, panel=COLUMNS
+        "--labels",
+        "FILE",
+        "A batch from `suggest`, with labels typed in.",
+        REPEATABLE,
+        panel=COLUMNS,
     ),
 ]
 RowFile = Annotated[
@@ -43,8 +47,8 @@ Replace = Annotated[
 
 # Growing trees
 
-Learners = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), SEVERAL)]
-Criteria = Annotated[Any, Flag("--criterion", "NAME", "Another name for --learner.", SEVERAL)]
+Learners = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), REPEATABLE)]
+Criteria = Annotated[Any, Flag("--criterion", "NAME", "Another name for --learner.", REPEATABLE)]
 Seed = Annotated[int | None, Flag("--seed", "N", "Decides every random choice. Default: 0.")]
 OneLearner = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), str)]
 Jobs = Annotated[int | None, Flag("--jobs", "N", "Processes to use, if not one for each core.")]

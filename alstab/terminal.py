@@ -13,7 +13,7 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
 # Held by whoever shows a spinner or a progress bar, since there is room for only one.
 LIVE_DISPLAY = threading.Lock()
 
-Tell = Callable[[str], None] | None
+Notify = Callable[[str], None] | None
 
 _QUIET_SECONDS = 2.0
 _spinner = ExitStack()

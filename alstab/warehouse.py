@@ -384,7 +384,7 @@ class Warehouse(Reporting):
         done = evaluate(self.store, name, source, reading, options)
         return done.rules.to_frame(
             metrics=done.evaluations[-1],
-            then=done.then,
+            then=done.model,
             evaluations=done.evaluations,
             is_weaker=done.is_weaker,
             summary=done.summary,
@@ -458,7 +458,8 @@ class Warehouse(Reporting):
     splits = _query_method(splits, lambda _: split_tables)
     cutoffs = _query_method(cutoffs, lambda _: cutoff_tables)
     history = _query_method(
-        history, lambda rows: partial(history_tables, then=rows.model, evaluations=rows.evaluations)
+        history,
+        lambda rows: partial(history_tables, model=rows.model, evaluations=rows.evaluations),
     )
     classes = _query_method(classes, lambda _: class_tables)
 

@@ -14,7 +14,7 @@ from typer.core import TyperArgument, TyperCommand
 
 from alstab.checks import as_list
 from alstab.data.options import Reading
-from alstab.flags import FILE, TREE, Flag, flatten_options, parameters_of, spell_flag
+from alstab.flags import FILE, TREE, Flag, flatten_options, format_flag, parameters_of
 from alstab.learners.settings import Settings
 from alstab.terminal import say, show_notes
 from alstab.warehouse import Warehouse
@@ -158,7 +158,7 @@ def command(warehouse: Warehouse, verb: str, *arguments: object, **flags: Any) -
     words = [
         word
         for name, given in flags.items()
-        for word in spell_flag("--" + name.replace("_", "-"), given)
+        for word in format_flag("--" + name.replace("_", "-"), given)
     ]
     named = [shlex.quote(str(argument)) for argument in arguments]
     is_like_a_flag = any(str(argument).startswith("-") for argument in arguments)

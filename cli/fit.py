@@ -115,14 +115,15 @@ def evaluate(
     from alstab.models.evaluate import evaluate
 
     result = evaluate(warehouse.store, name, source, reading, options)
-    then, now = result.then, result.evaluations[-1]
-    say_understood(f"Model {title(then)}", result.summary, result.rules.notes)
-    layout = partial(tables.evaluation_tables, then=then, evaluations=result.evaluations)
+    model, evaluation = result.model, result.evaluations[-1]
+    say_understood(f"Model {title(model)}", result.summary, result.rules.notes)
+    layout = partial(tables.evaluation_tables, model=model, evaluations=result.evaluations)
     _print_rules(result.rules, layout, result.findings, format)
     if format in ("csv", "json"):
-        say(", ".join(f"{key} {now[key]:.4g}" for key in _METRICS if now[key] is not None))
+        measured = [key for key in _METRICS if evaluation[key] is not None]
+        say(", ".join(f"{key} {evaluation[key]:.4g}" for key in measured))
     if result.is_weaker:
-        step = command(warehouse, "update", then["model"], source, **flags_of(reading), window=1)
+        step = command(warehouse, "update", model["model"], source, **flags_of(reading), window=1)
         say_next("To teach it these rows (with --window all, the older ones still count):", [step])
         if fail_on:
             raise typer.Exit(_ALARM)

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from alstab import checks
 from alstab.cli.building import Command, Format, calls
 from alstab.cli.output import print_rows, print_stream
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import REPEATABLE, Flag
 from alstab.models import tables
 from alstab.queries import rules
 from alstab.queries.parameters import Names
@@ -110,9 +110,9 @@ def diff(warehouse: Warehouse, options: showing.TwoTrees, format: Format = "tabl
 def sql(
     warehouse: Warehouse,
     query: Annotated[str | None, Flag("", "SQL", "The query, or - to read stdin.")] = None,
-    param: Annotated[Names, Flag("--param", "NAME=VALUE", "The value of $NAME.", SEVERAL)] = (),
+    param: Annotated[Names, Flag("--param", "NAME=VALUE", "The value of $NAME.", REPEATABLE)] = (),
     with_: Annotated[
-        Names, Flag("--with", "NAME=FILE", "A file, as the table NAME.", SEVERAL)
+        Names, Flag("--with", "NAME=FILE", "A file, as the table NAME.", REPEATABLE)
     ] = (),
     save: Annotated[
         str | None, Flag("--save", "NAME", "Keep the query as a view of your own.")

@@ -19,7 +19,7 @@ from alstab.cli.output import print_rows, print_sentences, print_stream, say_und
 from alstab.cli.query import print_query
 from alstab.data.options import Loading, Reading
 from alstab.errors import AlstabError
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import REPEATABLE, Flag
 from alstab.options import Replace, TableFile
 from alstab.queries.parameters import SeriesFilter
 from alstab.queries.rules import DEFAULT_MIN_SHARE, main_rules, rule_tables, rules
@@ -58,7 +58,7 @@ _SOURCES = (
 @calls()
 def add(
     warehouse: Warehouse,
-    sources: Annotated[Any, Flag("", "[FILE|NAME]...", _SOURCES, SEVERAL)] = (),
+    sources: Annotated[Any, Flag("", "[FILE|NAME]...", _SOURCES, REPEATABLE)] = (),
     *,
     loading: Loading,
     replace: Replace = False,

@@ -59,7 +59,7 @@ def examine(loaded: LoadedData, options: Loading, by: str | None = None) -> Load
     if dataset.target not in nominal:
         _require_classes(dataset)
     if "cut" in table_format:
-        cells, _ = ColumnParser(table, options).numbers(table.column(dataset.target), bounds=True)
+        cells, _ = ColumnParser(table, options).numbers(table.column(dataset.target), censored=True)
         check_sentinel(dataset.target, cells, options)
 
     lines = []

@@ -206,8 +206,8 @@ class _ScoreRoles:
         return [column for column in self.table.columns if column.name not in taken]
 
     def holds_words(self, column: RawColumn) -> bool:
-        cells, strays = self.parser.numbers(column)
-        return bool(len(strays) > np.count_nonzero(~np.isnan(cells)))
+        cells, unparsed = self.parser.numbers(column)
+        return bool(len(unparsed) > np.count_nonzero(~np.isnan(cells)))
 
     def is_whole(self, column: RawColumn) -> bool:
         cells, _ = self.parser.numbers(column)
@@ -396,8 +396,8 @@ def _collect_scores(roles: _ScoreRoles, file_name: str, notes: list[str]) -> tup
             keys[roles.across] = [roles.headers.get(column.name, column.name)] * len(table)
         totals = {name for role in keys.keys() & blocking for name in _summary_names(keys[role])}
         skipped += sorted(totals.difference(skipped))
-        cells, strays = roles.parser.numbers(column)
-        if len(wrong := np.union1d(strays, np.flatnonzero(np.isinf(cells)))):
+        cells, unparsed = roles.parser.numbers(column)
+        if len(wrong := np.union1d(unparsed, np.flatnonzero(np.isinf(cells)))):
             raise AlstabError(
                 f"{table.source}: column {column.name!r} has {table.cite(column, wrong)}. A score "
                 "must be a finite number; leave the cell empty if there is none."

@@ -27,8 +27,8 @@ from alstab.data.table import (
     TEXT,
     RawColumn,
     RawTable,
+    catch_corruption,
     clean_texts,
-    refusing_damage,
     shorten,
     to_floats,
     with_heading,
@@ -150,7 +150,7 @@ def frame_table(
 
 def read_parquet(path: Path) -> RawTable:
     """Read a Parquet file like a DataFrame, and keep its typed table for writing it again."""
-    with refusing_damage(path):
+    with catch_corruption(path):
         _check_parquet_size(path)
         # In nanoseconds, the usual last date of 9999-12-31 would wrap round.
         with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:

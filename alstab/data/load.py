@@ -18,7 +18,7 @@ from alstab import limits
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.dates import parse_periods
 from alstab.data.options import Loading, Reading, Source, as_texts, checked_name
-from alstab.data.parser import ColumnParser, ParsedColumn, StrayWordsError, parse_cut
+from alstab.data.parser import ColumnParser, ParsedColumn, UnparsedCellsError, parse_cut
 from alstab.data.schema import InputSchema, TableFormat
 from alstab.data.sources import SourceInfo, open_source
 from alstab.data.table import RawColumn, RawTable, default_name, is_in, matches, shorten
@@ -123,7 +123,9 @@ def load_table(table: RawTable, origin: SourceInfo, options: Loading) -> LoadedD
         lines.append(f"Left out, as the source asks: {listing(ignored)}")
     if spellings := sorted(parser.unknown_spellings):
         lines.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
-    return LoadedData(dataset, notes, lines, replace(table, decimal=parser.table_mark()), schema)
+    return LoadedData(
+        dataset, notes, lines, replace(table, decimal=parser.table_decimal_mark()), schema
+    )
 
 
 def match(source: Source, schema: InputSchema, reading: Reading) -> LoadedData:
@@ -145,7 +147,7 @@ def match(source: Source, schema: InputSchema, reading: Reading) -> LoadedData:
 
     parser = ColumnParser(table, reading, schema)
     dataset = _apply_schema(parser, schema)
-    table = replace(table, decimal=parser.table_mark())
+    table = replace(table, decimal=parser.table_decimal_mark())
     notes = [*table.notes, *parser.notes]
     gaps = _count_unknown(dataset).items()
     if counts := [f"{name!r} ({counted(n, 'row')})" for name, n in gaps if name in schema.needed]:
@@ -287,7 +289,7 @@ def _infer_labels(
     classes, codes = labels.attribute.values or (), labels.cells[~np.isnan(labels.cells)]
     has_one_class = len(np.unique(codes)) == 1
     if cut and has_one_class and len(codes) == len(table):
-        numbers, _ = parser.numbers(table.column(name), bounds=True)
+        numbers, _ = parser.numbers(table.column(name), censored=True)
         raise AlstabError(
             f"--positive {cut!r} leaves one class, since {name!r} runs from "
             f"{np.nanmin(numbers):g} to {np.nanmax(numbers):g}. Choose a cut between those."
@@ -516,7 +518,7 @@ def _side_column(parser: ColumnParser, column: RawColumn) -> pa.Array:
         return texts
     try:
         parsed = parser.infer(column)
-    except StrayWordsError:
+    except UnparsedCellsError:
         return texts
     cells, known = pa.array(parsed.cells, from_pandas=True), parsed.cells[~np.isnan(parsed.cells)]
     kind = parser.formats[column.name]["kind"]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias
 
 from alstab import checks
 from alstab.errors import AlstabError
-from alstab.flags import COLUMNS, FILE, SEVERAL, Flag
+from alstab.flags import COLUMNS, FILE, REPEATABLE, Flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +31,7 @@ _DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 _LONGEST_TIMEOUT = 86_400
 DATE_ORDERS = ("day-first", "month-first")
 
-Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", SEVERAL, panel=COLUMNS)]
+Drop = Annotated[Texts, Flag("--drop", "COL", "Leave a column out.", REPEATABLE, panel=COLUMNS)]
 Timeout = Annotated[
     float | None,
     Flag("--timeout", "SECONDS", "How long to wait for OpenML. Default: 30.", panel=FILE),
@@ -59,9 +59,11 @@ class Reading:
         str | None, _of_file("--dates", "ORDER", "day-first or month-first, for 01/02/2024.")
     ] = None
     unknown: Annotated[
-        Texts, _of_file("--unknown", "TEXT", "Also stands for unknown.", SEVERAL)
+        Texts, _of_file("--unknown", "TEXT", "Also stands for unknown.", REPEATABLE)
     ] = ()
-    known: Annotated[Texts, _of_file("--known", "TEXT", "A real value, such as NA.", SEVERAL)] = ()
+    known: Annotated[
+        Texts, _of_file("--known", "TEXT", "A real value, such as NA.", REPEATABLE)
+    ] = ()
     timeout: Timeout = None
     every_row: bool = False  # no row below the header is skipped, as a total or a remark would be
 
@@ -113,12 +115,12 @@ class Loading(Reading):
             "--positive",
             "VALUE",
             "A class to set against the rest, or a cut such as '>60'.",
-            SEVERAL,
+            REPEATABLE,
         ),
     ] = ()
     drop: Drop = ()
     nominal: Annotated[
-        Texts, _of_columns("--nominal", "COL", "Read a column's numbers as names.", SEVERAL)
+        Texts, _of_columns("--nominal", "COL", "Read a column's numbers as names.", REPEATABLE)
     ] = ()
     group: Annotated[
         str | None,
@@ -131,7 +133,8 @@ class Loading(Reading):
         _of_columns("--time", "COL", "The rows' order. Each is then predicted from earlier ones."),
     ] = None
     keep: Annotated[
-        Texts, _of_columns("--keep", "COL", "Use a column that looks like an identifier.", SEVERAL)
+        Texts,
+        _of_columns("--keep", "COL", "Use a column that looks like an identifier.", REPEATABLE),
     ] = ()
     independent: Annotated[
         bool, _of_columns("--independent", "", "The rows are independent, whatever they look like.")
@@ -149,17 +152,17 @@ def _role_flag(role: str, kind: object = None) -> Flag:
 class ScoreColumns:
     """Which columns and rows of a table of scores to use. A role that is None is inferred."""
 
-    dataset_column: Annotated[Texts, _role_flag("dataset", SEVERAL)] = None
-    method_column: Annotated[Texts, _role_flag("method", SEVERAL)] = None
+    dataset_column: Annotated[Texts, _role_flag("dataset", REPEATABLE)] = None
+    method_column: Annotated[Texts, _role_flag("method", REPEATABLE)] = None
     score_column: Annotated[str | None, _role_flag("score")] = None
     fold_column: Annotated[str | None, _role_flag("fold")] = None
     repetition_column: Annotated[str | None, _role_flag("repetition")] = None
     drop: Drop = ()
     keep: Annotated[
         Texts,
-        Flag("--keep", "METHOD", "Rank a method, though its scores look like counts.", SEVERAL),
+        Flag("--keep", "METHOD", "Rank a method, though its scores look like counts.", REPEATABLE),
     ] = ()
-    where: Annotated[Any, Flag("--where", "COL=VALUE", "Take only those rows.", SEVERAL)] = None
+    where: Annotated[Any, Flag("--where", "COL=VALUE", "Take only those rows.", REPEATABLE)] = None
 
 
 def as_texts(given: Texts) -> tuple[str, ...]:

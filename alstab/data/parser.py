@@ -51,15 +51,15 @@ from alstab.text import counted
 
 Cells = NDArray[np.float64]  # (rows,), with NaN for unknown
 # A column's numbers or dates, and the positions of the known cells that are neither.
-Measurements = tuple[Cells, NDArray[np.intp]]
+ParsedNumbers = tuple[Cells, NDArray[np.intp]]
 
-# Words among numbers are errors, and not nominal values, if they are this rare or the numbers are
-# this varied.
-_STRAY_SHARE = 0.05
-_NUMBERS_PER_STRAY_WORD = 15
+# Text in a column of numbers is a typo, and not a nominal value, if it fills at most this share of
+# the cells, or if there are this many distinct numbers for each distinct text.
+_MAX_TYPO_SHARE = 0.05
+_NUMBERS_PER_TYPO = 15
 _NEAR_YEARS = 30
-_BOUND = "^(?:[<>]=?|[≤≥]) ?"  # the start of a censored value, such as >200
-# Each sign of a cut, with its test and the sign of the other class.
+_CENSORED = "^(?:[<>]=?|[≤≥]) ?"  # the start of a censored value, such as >200
+# For each operator in a cut such as >60: its function, and the operator of the negative class.
 _COMPARISONS = {
     ">": (np.greater, "<="),
     ">=": (np.greater_equal, "<"),
@@ -68,8 +68,8 @@ _COMPARISONS = {
 }
 
 
-class StrayWordsError(AlstabError):
-    """A column of numbers or dates has a few words."""
+class UnparsedCellsError(AlstabError):
+    """A column of numbers or dates has a few cells that cannot be parsed."""
 
 
 class ParsedColumn(NamedTuple):
@@ -80,7 +80,7 @@ class ParsedColumn(NamedTuple):
 
 
 def parse_cut(text: str) -> str | None:
-    """Return a cut of a numeric target, such as >60, without blanks, or None for other text."""
+    """Return a threshold on a numeric target, such as >60, without spaces, or else None."""
     if not (found := re.fullmatch(r"\s*([<>]=?)\s*(\S+)\s*", text)) or not is_number(found[2]):
         return None
     if "," in found[2]:
@@ -106,7 +106,7 @@ class ColumnParser:
         self.formats: defaultdict[str, ColumnFormat] = defaultdict(ColumnFormat)
         self.can_drop = fitted is None  # whether a message may offer --drop and --nominal
         self._fitted = fitted
-        # These two go by the table's own column names, which may differ from the model's.
+        # These two use the table's own column names, which may differ from the model's.
         self._fitted_formats: defaultdict[str, ColumnFormat] = defaultdict(ColumnFormat)
         self._fitted_numeric: list[RawColumn] = []
         if fitted is not None:
@@ -120,9 +120,9 @@ class ColumnParser:
         """The decimal marks of the columns that have been parsed."""
         return {one["decimal"] for one in self.formats.values() if "decimal" in one}
 
-    def table_mark(self) -> str:
-        """Return the decimal mark of the table as a whole, for writing rows like its own."""
-        stated = self.reading.decimal or self.table.written_mark
+    def table_decimal_mark(self) -> str:
+        """Return the decimal mark of the table as a whole, to write output in the same format."""
+        stated = self.reading.decimal or self.table.workbook_decimal
         if self._fitted is None or self.decimal_marks or stated:
             return "," if "," in self.decimal_marks else stated or "."
         marks = detect_decimal_marks(one.raw[:1000].cast(TEXT) for one in self.table.columns)
@@ -142,14 +142,14 @@ class ColumnParser:
             self._record_years(column, cells)
         else:
             is_date = column.kind == "date" if is_declared else dates.may_be_dates(known)
-            cells, strays = measured = self._measurements(column, known, is_date=is_date)
-            if is_declared and len(strays):
+            cells, unparsed = numbers = self._numbers_or_dates(column, known, is_date=is_date)
+            if is_declared and len(unparsed):
                 raise AlstabError(
                     f"{self.table.source} declares {'dates' if is_date else 'numbers'} for "
-                    f"{column.name!r}, but it has {self.table.cite(column, strays)}. Correct "
+                    f"{column.name!r}, but it has {self.table.cite(column, unparsed)}. Correct "
                     "that, or write ? for unknown."
                 )
-            if not is_declared and self._is_nominal(column, known, measured, is_date=is_date):
+            if not is_declared and self._is_nominal(column, known, numbers, is_date=is_date):
                 self.formats.pop(column.name, None)  # what reading it as numbers recorded
                 return self.infer_nominal(column)
         self._record_unknowns(column, known)
@@ -159,7 +159,7 @@ class ColumnParser:
     def infer_nominal(self, column: RawColumn) -> ParsedColumn:
         """Parse the column as nominal values: those that it declares, or else those it has."""
         self._require_readable(column)
-        texts = null_unknowns(column.texts, self.reading, _context(column))
+        texts = null_unknowns(column.texts, self.reading, _unknowns_context(column))
         distinct = texts.drop_null().unique()
         if max(len(distinct), len(column.values or ())) > limits.MAX_NOMINAL_VALUES:
             what, cure = f"Column {column.name!r}", "Leave it out with --drop"
@@ -201,20 +201,20 @@ class ColumnParser:
         return parsed
 
     def _is_nominal(
-        self, column: RawColumn, known: pa.Array, measured: Measurements, *, is_date: bool
+        self, column: RawColumn, known: pa.Array, numbers: ParsedNumbers, *, is_date: bool
     ) -> bool:
-        """Return whether the words are values, as in 2, 4 and more. Raise if they may be typos."""
-        cells, strays = measured
+        """Return whether the column is nominal, like "2", "4", "more". Raise if it has typos."""
+        cells, unparsed = numbers
         parsed = cells[~np.isnan(cells)]
-        bounds = matches(known, _BOUND + "[-+.0-9]").sum() if _has_bounds(known) else 0
-        if bounds >= len(parsed):
+        censored = matches(known, _CENSORED + "[-+.0-9]").sum() if _has_censored(known) else 0
+        if censored >= len(parsed):
             return True
-        if not len(strays):
+        if not len(unparsed):
             return False
-        few = min(max(1, _STRAY_SHARE * (len(parsed) + len(strays))), len(parsed) - 1)
-        words = known.take(strays).unique()
-        if len(strays) <= few or len(np.unique(parsed)) >= _NUMBERS_PER_STRAY_WORD * len(words):
-            raise self._stray_words(column, strays, is_date=is_date)
+        few = min(max(1, _MAX_TYPO_SHARE * (len(parsed) + len(unparsed))), len(parsed) - 1)
+        words = known.take(unparsed).unique()
+        if len(unparsed) <= few or len(np.unique(parsed)) >= _NUMBERS_PER_TYPO * len(words):
+            raise self._unparsed_error(column, unparsed, is_date=is_date)
         return True
 
     # Encoding by an attribute that is fixed
@@ -232,7 +232,7 @@ class ColumnParser:
         known = {*as_texts(self.reading.known), *values} - set(as_texts(self.reading.unknown))
         coded = column.texts.dictionary_encode()
         reading = replace(self.reading, known=list(known))
-        texts = null_unknowns(coded.dictionary, reading, _context(column))
+        texts = null_unknowns(coded.dictionary, reading, _unknowns_context(column))
         vocabulary, loose_matches = Vocabulary(values), []
         codes: dict[str, int | None] = {}
         for text in texts.drop_null().to_pylist():
@@ -271,15 +271,15 @@ class ColumnParser:
                 return periods
             if known.null_count < len(known) and plain_numbers(known) is not None:
                 return self._numbers_as_dates(column, known)
-        cells, strays = self._measurements(column, known, is_date=is_date)
+        cells, unparsed = self._numbers_or_dates(column, known, is_date=is_date)
         if is_date:
             self._check_zone(column)
-        elif len(strays):
+        elif len(unparsed):
             parse = _parse_durations if fitted.get("duration") else _parse_booleans
-            cells[strays] = parse(known.take(strays))
-            strays = strays[np.isnan(cells[strays])]
-        if len(strays):
-            raise self._stray_words(column, strays, is_date=is_date)
+            cells[unparsed] = parse(known.take(unparsed))
+            unparsed = unparsed[np.isnan(cells[unparsed])]
+        if len(unparsed):
+            raise self._unparsed_error(column, unparsed, is_date=is_date)
         if fitted.get("kind") == "numeric" and np.nan_to_num(cells).any():
             self._check_unit(column)
         return cells
@@ -303,22 +303,28 @@ class ColumnParser:
         )
 
     def _check_zone(self, column: RawColumn) -> None:
-        then = self._fitted_formats[column.name].get("zoned")
-        now = self.formats[column.name].get("zoned")
-        if None not in (then, now) and then != now:
-            has, had = ("", "without") if now else ("no ", "with")
+        fitted = self._fitted_formats[column.name].get("zoned")
+        current = self.formats[column.name].get("zoned")
+        if None not in (fitted, current) and fitted != current:
+            has, had = ("", "without") if current else ("no ", "with")
             raise AlstabError(
                 f"Column {column.name!r} has {has}time zones, but the model was fitted on times "
                 f"{had} them, so the hours may not match. Write them {had} a zone"
-                + (", as in 2024-03-01 12:00+01:00." if then else ", in the local time of fitting.")
+                + (
+                    ", as in 2024-03-01 12:00+01:00."
+                    if fitted
+                    else ", in the local time of fitting."
+                )
             )
 
     def _check_unit(self, column: RawColumn) -> None:
-        then = self._fitted_formats[column.name].get("unit")
-        now = self.formats[column.name].get("unit")
+        fitted = self._fitted_formats[column.name].get("unit")
+        current = self.formats[column.name].get("unit")
         # 0.5 and 50% are on different scales, but 5 and $5 are not.
-        if then != now and ((then and now) or "%" in (then, now)):
-            before, after = (f"in {unit}" if unit else "in plain numbers" for unit in (then, now))
+        if fitted != current and ((fitted and current) or "%" in (fitted, current)):
+            before, after = (
+                f"in {unit}" if unit else "in plain numbers" for unit in (fitted, current)
+            )
             raise AlstabError(
                 f"Column {column.name!r} is {after}, but the model was fitted on it {before}. "
                 f"Write it {before}."
@@ -326,21 +332,21 @@ class ColumnParser:
 
     # Columns in other roles
 
-    def numbers(self, column: RawColumn, *, bounds: bool = False) -> Measurements:
-        """Parse the column as numbers, whatever it holds. `bounds` allows cells such as >200."""
-        return self._measurements(column, self._known_cells(column), bounds=bounds)
+    def numbers(self, column: RawColumn, *, censored: bool = False) -> ParsedNumbers:
+        """Parse the column as numbers, whatever it holds. `censored` allows cells such as >200."""
+        return self._numbers_or_dates(column, self._known_cells(column), censored=censored)
 
     def apply_cut(self, column: RawColumn, cut: str) -> RawColumn:
-        """Replace numbers by the two classes of a cut such as >60. A cell may already name one."""
-        numbers, strays = self.numbers(column, bounds=True)
+        """Binarise numbers at a cut such as >60. A cell that reads >60 or <=60 keeps that class."""
+        numbers, unparsed = self.numbers(column, censored=True)
         number = cut.lstrip("<>=")
-        compare, other_sign = _COMPARISONS[cut.removesuffix(number)]
-        classes = pa.array(names := (other_sign + number, cut), TEXT)
+        compare, opposite = _COMPARISONS[cut.removesuffix(number)]
+        classes = pa.array(names := (opposite + number, cut), TEXT)
         named = pc.index_in(column.texts, classes)
-        if len(strays := strays[to_mask(named.is_null())[strays]]):
+        if len(unparsed := unparsed[to_mask(named.is_null())[unparsed]]):
             raise AlstabError(
                 f"--positive {cut!r} needs numbers in {column.name!r}, which has "
-                f"{self.table.cite(column, strays)}. Correct that, or name with --unknown what "
+                f"{self.table.cite(column, unparsed)}. Correct that, or name with --unknown what "
                 "stands for unknown."
             )
         [threshold] = parse_numbers(pa.array([number], TEXT), ".")
@@ -349,7 +355,7 @@ class ColumnParser:
         return replace(column, raw=classes.take(codes), kind="nominal", values=names)
 
     def groups(self, column: RawColumn) -> pa.Array:
-        """Return each row's group as text. The blank rows form one, as they may belong together."""
+        """Return each row's group as text. Rows with none share a group: they may be related."""
         attribute, codes = self.infer_nominal(column)
         names = (*(attribute.values or ()), "")
         return pa.array(names, TEXT).take(np.nan_to_num(codes, nan=len(names) - 1).astype(np.int64))
@@ -378,24 +384,24 @@ class ColumnParser:
             spellings = column.texts.filter(known.is_null()).drop_null().unique()
             self.unknown_spellings.update(spellings.to_pylist())
 
-    def _stray_words(
-        self, column: RawColumn, strays: NDArray[np.intp], *, is_date: bool
+    def _unparsed_error(
+        self, column: RawColumn, unparsed: NDArray[np.intp], *, is_date: bool
     ) -> AlstabError:
-        word = shlex.quote(shorten(column.texts[int(strays[0])].as_py()))
+        word = shlex.quote(shorten(column.texts[int(unparsed[0])].as_py()))
         nominal = f" If the column holds names, pass --nominal {column.name!r}." * self.can_drop
-        return StrayWordsError(
+        return UnparsedCellsError(
             f"Column {column.name!r} holds {'dates' if is_date else 'numbers'} but also "
-            f"{self.table.cite(column, strays)}. Correct that, or pass --unknown={word} if it "
+            f"{self.table.cite(column, unparsed)}. Correct that, or pass --unknown={word} if it "
             f"stands for unknown.{nominal}"
         )
 
-    def _measurements(
-        self, column: RawColumn, known: pa.Array, *, is_date: bool = False, bounds: bool = True
-    ) -> Measurements:
+    def _numbers_or_dates(
+        self, column: RawColumn, known: pa.Array, *, is_date: bool = False, censored: bool = True
+    ) -> ParsedNumbers:
         if is_date:
             cells = self._dates(column, known)
-        elif bounds and _has_bounds(known):
-            cells = self._numbers(column, pc.replace_substring_regex(known, _BOUND, ""))
+        elif censored and _has_censored(known):
+            cells = self._numbers(column, pc.replace_substring_regex(known, _CENSORED, ""))
             # Move each number past its bound, just far enough that float32 tells the two apart.
             sides = matches(known, "^>[^=]").astype(np.int8) - matches(known, "^<[^=]")
             steps = sides * np.maximum(np.abs(np.nan_to_num(cells)), 1e-6) * 1e-6
@@ -481,13 +487,13 @@ class ColumnParser:
     @cached_property
     def _other_marks(self) -> set[str]:
         """The decimal marks that the table's columns show beyond doubt."""
-        # With a model, only its numeric columns count: a code such as 2.1 shows nothing.
+        # With a model, only its numeric columns count: a nominal value such as 2.1 is no evidence.
         undeclared = [column for column in self.table.columns if column.kind == "undeclared"]
         columns = self._fitted_numeric if self._fitted else undeclared
         known = (null_unknowns(column.texts, self.reading, "numbers") for column in columns)
         marks = detect_decimal_marks(known)
-        if self._fitted and self.table.written_mark and not marks:
-            return {self.table.written_mark}
+        if self._fitted and self.table.workbook_decimal and not marks:
+            return {self.table.workbook_decimal}
         return marks
 
     def _dates(self, column: RawColumn, known: pa.Array) -> Cells:
@@ -540,7 +546,7 @@ class ColumnParser:
     def _check_century(
         self, column: RawColumn, known: pa.Array, days: Cells, first_year: int
     ) -> None:
-        """Refuse isolated two-digit years of 90 years ago, which may as well lie a few ahead."""
+        """Raise if a two-digit year is an outlier 90 to 99 years ago: it may be in the future."""
         years = 1970 + days / dates.DAYS_IN_A_YEAR - first_year
         is_short = ~matches(known, r"\d{4}")
         if (is_early := (years < 10) & is_short).any() and not ((years > 10) & (years < 60)).any():
@@ -567,9 +573,9 @@ def _parse_durations(words: pa.Array) -> Cells:
     return np.asarray(pd.to_timedelta(clocks, errors="coerce").dt.total_seconds())
 
 
-def _context(column: RawColumn) -> Literal["declared", "words"]:
+def _unknowns_context(column: RawColumn) -> Literal["declared", "words"]:
     return "declared" if column.kind == "nominal" else "words"
 
 
-def _has_bounds(cells: pa.Array) -> bool:
+def _has_censored(cells: pa.Array) -> bool:
     return cells.type == TEXT and any(pc.starts_with(cells, sign).true_count for sign in "<>≤≥")

@@ -20,7 +20,7 @@ from alstab.errors import AlstabError, listing, unknown_name
 
 TEXT = pa.large_string()
 NO_CELLS = pa.array([], TEXT)  # of a column that is declared, but not read yet
-# Blanks, and what exports leave unseen: NUL, no-break and zero-width spaces, a byte-order mark.
+# Whitespace and invisible characters: NUL, no-break and zero-width spaces, a byte-order mark.
 PADDING = " \t\r\n\x0b\x0c\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -56,9 +56,9 @@ class RawTable:
     header_notes: tuple[str, ...] = ()  # those of the notes which say that the header was guessed
     target: str | None = None  # if the source names one
     ignored: frozenset[str] = frozenset()  # the columns that the source says to leave out
-    has_schema: bool = False  # its columns are declared, so that even an empty one is meant
+    has_schema: bool = False  # the source declares its columns, so an empty one is no accident
     separator: str | None = None  # between the cells of delimited text
-    written_mark: str | None = None  # the decimal mark in the texts of a workbook's numbers
+    workbook_decimal: str | None = None  # the decimal mark in the texts of a workbook's numbers
     decimal: str = "."  # the source's decimal mark, once its columns have been read
     parquet: pa.Table | None = None  # a Parquet file's whole table, with its own types
 
@@ -134,8 +134,8 @@ def mark_as_weights(source: str, column: RawColumn) -> RawColumn:
 
 
 @contextmanager
-def refusing_damage(path: Path) -> Iterator[None]:
-    """Report the file as damaged if a library fails to decode it, whatever that makes it raise."""
+def catch_corruption(path: Path) -> Iterator[None]:
+    """Turn any error from decoding the file into an AlstabError that says it is damaged."""
     try:
         yield
     except (AlstabError, MemoryError, PermissionError):

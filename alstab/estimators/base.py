@@ -24,7 +24,7 @@ from alstab.errors import AlstabError, listing
 from alstab.kernels.c45.grower import are_whole
 from alstab.trees.coding import Coded, CodedTable, encode_table, recode
 
-# Whole weights become repeated rows, up to this many rows or this many times the table.
+# Integer weights become repeated rows, up to this many rows or this many times the table.
 _MAX_REPEATED_ROWS, _MAX_REPEAT_RATIO = 100_000, 10
 
 
@@ -36,7 +36,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     class_weight: Any = None
-    _is_exact = False  # C4.5 rounds numbers to single precision
+    _keeps_float64 = False  # C4.5 rounds numbers to single precision
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -44,12 +44,12 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "classes_" in state and "_classes" not in state:  # pickled before the two were apart
+        if "classes_" in state and "_classes" not in state:  # an older pickle has only one
             declared = state["classes_"]
             state = state | {"_classes": declared, "classes_": sort_classes(declared)}
         super().__setstate__(state)
 
-    def _training(
+    def _prepare_fit(
         self,
         X: Any,
         y: Any,
@@ -61,7 +61,8 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> tuple[CodedTable, Array, Array | None, Array]:
         """Check and code the arguments of `fit`, and remember the columns and the classes.
 
-        Return the table, and the rows, weights and pool for `Grower.fit`. A row may be repeated.
+        Return the table, and for `Grower.fit` the rows, their weights and the unlabelled rows.
+        A row with an integer weight may be repeated.
         """
         frame = self._frame(X, y=y)
         classes, labels = _code_classes(y)
@@ -81,7 +82,10 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             cells = np.concatenate([cells, self._cells(unlabelled)])
         pool = np.arange(len(labels), len(cells))
         padded = np.pad(labels, (0, len(pool)))
-        data = encode_table(cells, self._attributes, padded, len(classes), exact=self._is_exact)
+        data = encode_table(
+            cells, self._attributes, padded, len(classes), exact=self._keeps_float64
+        )
+        # The coding without the rows, for `_code` to apply to new ones.
         self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
         self._training_rows = len(labels)
         names = [value_text(name) for name in classes]
@@ -109,7 +113,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         data = recode(self._cells(X), Coded._make(parts))
         return data, np.arange(len(data.codes))
 
-    def _by_sorted_class(self, shares: Array) -> Array:
+    def _sort_class_columns(self, shares: Array) -> Array:
         """Put columns that follow `_classes` in the order of `classes_`."""
         places = {name: place for place, name in enumerate(self._classes.tolist())}
         columns = [places.get(name, -1) for name in self.classes_.tolist()]
@@ -211,9 +215,9 @@ def _weighted_rows(
 ) -> tuple[Array, Array | None]:
     """Combine each row's weight and class factor into rows and weights, or None if all are 1.
 
-    A learner counts weight as rows, so weights that average less than 1 are scaled up to that.
-    Whole ones become repeated rows, so that random draws and rounding are those of repeated rows.
-    The class factors do so too if `repeat_for_classes`.
+    A learner takes a weight for a count of rows, so a mean weight below 1 is scaled up to 1.
+    Integer weights become repeated rows, so that they give the same tree as repeating the rows.
+    With `repeat_for_classes`, so do weights that are integers after the class factors.
     """
     rows, weights = _repeat_rows(np.arange(len(weights)), weights)
     weights = weights * factors[rows]

@@ -48,6 +48,6 @@ class C45Classifier(TreeClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. A weight counts as that many rows, once scaled to average at least 1."""
         options = TreeOptions(**{one.name: getattr(self, one.name) for one in fields(TreeOptions)})
-        table, rows, weights, _ = self._training(X, y, sample_weight)
+        table, rows, weights, _ = self._prepare_fit(X, y, sample_weight)
         self._tree = C45(table.coded, options).fit(rows, weights)
         return self

@@ -42,7 +42,7 @@ class _Ensemble(CodingClassifier):
         """Grow the trees. A weight counts as that many rows, so a resample draws by weight."""
         checks.whole("n_estimators", self.n_estimators, 1)
         recipe, options = self._recipe(), TreeOptions(min_cases=self.min_cases, prune=self.prune)
-        table, rows, weights, _ = self._training(X, y, sample_weight)
+        table, rows, weights, _ = self._prepare_fit(X, y, sample_weight)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         size = int(self.n_estimators)
         self._members = list(recipe.grow(table.coded, rows, options, size, rng, weights))
@@ -56,7 +56,7 @@ class _Ensemble(CodingClassifier):
 
     def predict_proba(self, X: Any) -> Array:
         """Return each class's share of the vote, as (rows, classes)."""
-        return self._by_sorted_class(self._vote_shares(X))
+        return self._sort_class_columns(self._vote_shares(X))
 
     def predict(self, X: Any) -> Array:
         """Return the class with most votes. A tie goes to the first declared or sorted."""

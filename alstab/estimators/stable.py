@@ -26,7 +26,7 @@ class _UpdatableTree(TreeClassifier, ABC):
     """The base of the two trees that use the stable search."""
 
     prefer: Any
-    _is_exact = True
+    _keeps_float64 = True
 
     def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Change the tree only where the rows demand it. Pass all the rows, old and new."""
@@ -106,7 +106,7 @@ class StableTreeClassifier(_UpdatableTree):
         checks.whole("min_cases", self.min_cases, 1)
         is_balanced = self.class_weight is not None
         given = X, y, sample_weight, unlabelled, groups
-        table, rows, weights, pool = self._training(*given, repeat_for_classes=not is_balanced)
+        table, rows, weights, pool = self._prepare_fit(*given, repeat_for_classes=not is_balanced)
         if isinstance(self.class_weight, Mapping):
             factors = {self.class_weight.get(name, 1) for name in self.classes_.tolist()}
             is_balanced = len(factors) > 1
@@ -163,7 +163,7 @@ class RiskTreeClassifier(_UpdatableTree):
     ) -> Self:
         checks.whole("max_leaves", self.max_leaves, 2)
         checks.whole("min_cases", self.min_cases, 1)
-        table, rows, weights, _ = self._training(X, y, sample_weight, None, groups)
+        table, rows, weights, _ = self._prepare_fit(X, y, sample_weight, None, groups)
         if len(table.classes) > 2:
             raise AlstabError(
                 f"Only binary classification is supported, and y has {len(table.classes)} classes. "

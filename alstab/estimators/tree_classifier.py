@@ -21,7 +21,7 @@ from alstab.trees.tree import LEAF, NO_BRANCH, Tree, parents_of, training_errors
 
 
 class TreeClassifier(CodingClassifier):
-    """One decision tree. A subclass's `fit` calls `_training`, and sets `_tree`."""
+    """One decision tree. A subclass's `fit` calls `_prepare_fit`, and sets `_tree`."""
 
     _tree: Tree
 
@@ -37,7 +37,7 @@ class TreeClassifier(CodingClassifier):
     def predict_proba(self, X: Any) -> Array:
         """Return (rows, classes). An unknown or undeclared value takes every branch of a test."""
         data, rows = self._code(X)
-        return self._by_sorted_class(predict.probabilities(self._tree, data, rows))
+        return self._sort_class_columns(predict.probabilities(self._tree, data, rows))
 
     def apply(self, X: Any) -> Array:
         """Return the number of each row's leaf. An unknown value takes the heaviest branch."""

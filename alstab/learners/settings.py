@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from alstab import checks
-from alstab.flags import SEVERAL, TREE, Flag
+from alstab.flags import REPEATABLE, TREE, Flag
 from alstab.trees.options import TreeOptions
 
 _flag = partial(Flag, panel=TREE)
@@ -42,7 +42,7 @@ class Settings:
             "--prefer",
             "COL",
             "A column for the stable learner to use where others do as well.",
-            SEVERAL,
+            REPEATABLE,
         ),
     ] = ()
 

@@ -1,4 +1,4 @@
-"""The batches of rows that a model has learnt from, and how a row is known when it comes again.
+"""The batches of rows that a model has learnt from, and the detection of repeated rows.
 
 Later batches only ever add nominal values and classes, so all batches of a model can be joined.
 """
@@ -19,21 +19,21 @@ from alstab.data.diagnostics import hash_rows
 from alstab.data.schema import InputSchema
 from alstab.models.version import NO_RULE
 
-SUITE = "model"  # keeps them out of the studies that take every dataset
+SUITE = "model"  # the batches' suite, which keeps them out of studies of all datasets
 
 _NEW = -1
 # A spreadsheet keeps 15 of a number's 17 digits.
 _LOST_BITS = 14
 _MOSTLY_DISTINCT = 0.9
 _SHORTEST_RUN = 4
-_UNLIKELY = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
 
 
 class Overlap(NamedTuple):
     """Which rows of a new batch are old ones."""
 
-    places: Array  # by new row: the old one that it is, counted through all batches, or -1
-    is_repeat: Array  # by new row: it says nothing new
+    old_rows: Array  # (new rows,): the index of the same row in the joined old batches, or -1
+    is_repeat: Array  # (new rows,): it is an old row, with the same label or none
     corrected: Array  # the old rows that now have another label
 
 
@@ -57,7 +57,7 @@ def concatenate(batches: Sequence[Dataset]) -> Dataset:
 
 
 def rows_in_window(batches: Sequence[Dataset], window: int, withdrawn: Sequence[int]) -> Array:
-    """List the rows of the last `window` batches, numbered through all, less the withdrawn ones."""
+    """Index the last `window` batches' rows in the joined batches, without `withdrawn` rows."""
     first, end = sum(map(len, batches[:-window])), sum(map(len, batches))
     return np.setdiff1d(np.arange(first, end), withdrawn)
 
@@ -82,13 +82,13 @@ def prediction_table(
 def rows_digest(batch: Dataset, fitted: InputSchema) -> str:
     """Hash the labelled rows of a batch, whatever their order."""
     classes = fitted.target.values if fitted.target else ()
-    labels = _stable_codes(batch.labels, batch.classes, classes).astype(np.int64)
+    labels = _reproducible_codes(batch.labels, batch.classes, classes).astype(np.int64)
     keys = _row_hashes(batch, fitted, label=labels)[batch.labels != UNLABELLED]
     return hashlib.sha256(np.sort(keys).tobytes()).hexdigest()[:16]
 
 
 def row_identities(batch: Dataset, fitted: InputSchema) -> Array:
-    """Give each row a number that it would have in another file too, whatever its label."""
+    """Return a key for each row that ignores its label, and is the same in any file."""
     return _make_distinct(_row_hashes(batch, fitted)).view(np.int64)
 
 
@@ -100,24 +100,26 @@ def _make_distinct(keys: Array) -> Array:
 def _row_hashes(batch: Dataset, fitted: InputSchema, **more: Array) -> Array:
     columns = zip(batch.cells.T, batch.attributes, fitted.attributes, strict=True)
     cells = np.column_stack(
-        [_stable_codes(own, now.values, then.values) for own, now, then in columns]
+        [_reproducible_codes(codes, new.values, old.values) for codes, new, old in columns]
     )
     groups = None if batch.groups is None else batch.groups.to_numpy(zero_copy_only=False)
     return hash_rows(cells, **more, time=batch.times, group=groups)
 
 
-def _stable_codes(codes: Array, now: Sequence[str] | None, then: Sequence[str] | None) -> Array:
+def _reproducible_codes(
+    codes: Array, values: Sequence[str] | None, fitted: Sequence[str] | None
+) -> Array:
     """Replace each new value's code by a hash, since the code depends on the rest of the file."""
-    if not now or len(now) == (count := len(then or ())):
+    if not values or len(values) == (count := len(fitted or ())):
         return codes
-    hashes = pd.util.hash_array(np.array(now, dtype=object)) % 2**40 + count
+    hashes = pd.util.hash_array(np.array(values, dtype=object)) % 2**40 + count
     return np.where(codes >= count, hashes[np.nan_to_num(codes).astype(np.intp)], codes)
 
 
 def find_overlap(
     batch: Dataset, earlier: Sequence[Dataset], withdrawn: Sequence[int] = ()
 ) -> Overlap:
-    """Find the rows of a new batch that a model has already, as when a log has grown or rolled on.
+    """Find the rows of a new batch that are in earlier ones, as when exports of a log overlap.
 
     A row that looks like an old one may be alike by chance. It is taken for the same row only if
     its neighbours match too, or if far more rows match than chance explains. `withdrawn` are the
@@ -127,34 +129,35 @@ def find_overlap(
     keys = _comparable_hashes(both, [*earlier, batch])
     labelled = hash_combine(keys, (both.labels + 1).astype(np.uint64))
     old, new = keys[:count], keys[count:]
-    places = _match_runs(new, old)
+    old_rows = _match_runs(new, old)
     start = 0
     for size in map(len, earlier):  # a table of few distinct rows may have no runs to go by
         own, given = labelled[start : start + size], labelled[count:]
         if np.array_equal(given[:size], own):
-            places[:size] = start + np.arange(size)
+            old_rows[:size] = start + np.arange(size)
         elif len(given) == size and np.array_equal(np.sort(given), np.sort(own)):
-            places[given.argsort()] = start + own.argsort()
+            old_rows[given.argsort()] = start + own.argsort()
         start += size
 
-    is_free = np.ones(count, dtype=bool)
-    is_free[list(withdrawn)] = False
-    live, is_alone = old[is_free], is_free.copy()
-    is_alone[is_free] = ~pd.Series(live).duplicated(keep=False).to_numpy()
-    is_sought = np.isin(places, withdrawn)  # their corrections lie in later batches
-    places[is_sought] = _NEW
-    is_free[places[places != _NEW]] = False
-    if _exceeds_chance(new[places == _NEW], live, old[is_alone & is_free]):
-        is_sought = places == _NEW
-    for by, is_offered in ((labelled, is_free), (keys, is_alone)):
-        wanting, offered = np.flatnonzero(is_sought), np.flatnonzero(is_free & is_offered)
-        found = _index_in(_make_distinct(by[count + wanting]), _make_distinct(by[offered]))
-        places[wanting[found >= 0]] = taken = offered[found[found >= 0]]
-        is_free[taken], is_sought[wanting[found >= 0]] = False, False
+    is_unmatched = np.ones(count, dtype=bool)
+    is_unmatched[list(withdrawn)] = False
+    current, is_unique = old[is_unmatched], is_unmatched.copy()
+    is_unique[is_unmatched] = ~pd.Series(current).duplicated(keep=False).to_numpy()
+    needs_match = np.isin(old_rows, withdrawn)  # their corrections lie in later batches
+    old_rows[needs_match] = _NEW
+    is_unmatched[old_rows[old_rows != _NEW]] = False
+    if _exceeds_chance(new[old_rows == _NEW], current, old[is_unique & is_unmatched]):
+        needs_match = old_rows == _NEW
+    for by, is_candidate in ((labelled, is_unmatched), (keys, is_unique)):
+        pending = np.flatnonzero(needs_match)
+        candidates = np.flatnonzero(is_unmatched & is_candidate)
+        found = _index_in(_make_distinct(by[count + pending]), _make_distinct(by[candidates]))
+        old_rows[pending[found >= 0]] = taken = candidates[found[found >= 0]]
+        is_unmatched[taken], needs_match[pending[found >= 0]] = False, False
 
-    then, now, is_old = both.labels[places], batch.labels, places != _NEW
-    is_repeat = is_old & ((now == then) | (now == UNLABELLED))
-    return Overlap(places, is_repeat, places[is_old & ~is_repeat & (then != UNLABELLED)])
+    old_labels, new_labels, is_old = both.labels[old_rows], batch.labels, old_rows != _NEW
+    is_repeat = is_old & ((new_labels == old_labels) | (new_labels == UNLABELLED))
+    return Overlap(old_rows, is_repeat, old_rows[is_old & ~is_repeat & (old_labels != UNLABELLED)])
 
 
 def _comparable_hashes(both: Dataset, batches: Sequence[Dataset]) -> Array:
@@ -173,9 +176,9 @@ def _index_in(keys: Array, among: Array) -> Array:
 def _match_runs(new: Array, old: Array) -> Array:
     """Find each new row's index in `old`, or _NEW, by matching runs of consecutive rows.
 
-    A run is twice as long as it takes to tell most positions in `old` apart.
+    The run length is twice that at which most runs in `old` are distinct.
     """
-    places, length, is_enough = np.full(len(new), _NEW), 1, False
+    old_rows, length, is_enough = np.full(len(new), _NEW), 1, False
     while length < _SHORTEST_RUN or not is_enough:
         is_enough = len(pd.unique(old)) >= _MOSTLY_DISTINCT * len(old)
         new, old = (hash_combine(runs[:-length], runs[length:]) for runs in (new, old))
@@ -183,23 +186,26 @@ def _match_runs(new: Array, old: Array) -> Array:
     starts = np.flatnonzero(~pd.Series(old).duplicated(keep=False).to_numpy())
     found = _index_in(new, old[starts])
     if len(matched := np.flatnonzero(found >= 0)):
-        rows = np.arange(matched[0], len(places))
+        rows = np.arange(matched[0], len(old_rows))
         latest = matched[matched.searchsorted(rows, "right") - 1]
-        places[rows] = np.where(rows - latest < length, starts[found[latest]] + rows - latest, _NEW)
-    return places
+        old_rows[rows] = np.where(
+            rows - latest < length, starts[found[latest]] + rows - latest, _NEW
+        )
+    return old_rows
 
 
-def _exceeds_chance(new: Array, old: Array, sought: Array) -> bool:
-    """Whether too many of the `sought` rows, which occur once in `old`, are there again.
+def _exceeds_chance(new: Array, old: Array, singletons: Array) -> bool:
+    """Whether more of the `singletons` of `old` recur in `new` than chance explains.
 
-    By Good and Turing, those that occur twice say how often that should be.
+    The chance rate is the Good-Turing estimate, from the rows that occur once and twice in `old`.
     """
     sizes = pd.Series(old).value_counts().to_numpy()
     once, twice = max((sizes == 1).sum(), 1), (sizes == 2).sum()
     rate = 2 * (twice + 2 * math.sqrt(twice) + 2) / once * len(new) / len(old)
-    expected = -math.expm1(-rate) * len(sought)
-    seen = np.isin(sought, new, kind="sort").sum()  # NumPy 2.0's other kind overflows on digests
+    expected = -math.expm1(-rate) * len(singletons)
+    # NumPy 2.0's other kind overflows on hashes.
+    seen = np.isin(singletons, new, kind="sort").sum()
     if seen <= expected:
         return False
     chernoff = seen - expected - seen * math.log(seen / expected)
-    return bool(chernoff < math.log(_UNLIKELY))
+    return bool(chernoff < math.log(_SIGNIFICANCE_LEVEL))

@@ -55,12 +55,12 @@ class _Unflagged(NamedTuple):
     clusters: Array | None
 
 
-def find_new_cause(then: PredictedRows, now: PredictedRows, classes: list[int]) -> Cause | None:
+def find_new_cause(training: PredictedRows, new: PredictedRows, classes: list[int]) -> Cause | None:
     """Look for a cause of the misses of whichever of `classes` has gained most of them."""
-    excess = {code: _excess(then, now, code) for code in classes}
+    excess = {code: _excess(training, new, code) for code in classes}
     if excess[code := max(excess, key=excess.__getitem__)] < 1.5:
         return None
-    before, after, dataset = then.not_given(code), now.not_given(code), now.dataset
+    before, after, dataset = training.not_given(code), new.not_given(code), new.dataset
     tests, counts, test_count = [], [], 0
     for place, (name, values) in enumerate(dataset.attributes):
         if name not in dataset.dates:  # any later date is new
@@ -81,9 +81,9 @@ def find_new_cause(then: PredictedRows, now: PredictedRows, classes: list[int]) 
     return Cause(code, text, _meets(dataset.cells[:, place], bounds))
 
 
-def _excess(then: PredictedRows, now: PredictedRows, code: int) -> float:
+def _excess(training: PredictedRows, new: PredictedRows, code: int) -> float:
     """Measure how far the misses of a class exceed those expected, in standard errors."""
-    before, after = (one.actual[one.predicted != code] == code for one in (then, now))
+    before, after = (one.actual[one.predicted != code] == code for one in (training, new))
     expected = len(after) * (before.sum() + 0.5) / (len(before) + 1)
     return (
         float((after.sum() - expected) / np.sqrt(expected)) if len(before) and len(after) else 0.0
@@ -93,7 +93,7 @@ def _excess(then: PredictedRows, now: PredictedRows, code: int) -> float:
 def _candidates(
     before: _Unflagged, after: _Unflagged, place: int, is_nominal: bool
 ) -> tuple[list[Bounds], Array]:
-    """List a column's tests, and count who passes each: (then or now, other or case, tests)."""
+    """List a column's tests, and count who passes each: (training or new, other or case, tests)."""
     column = after.cells[:, place]
     known = column[np.isfinite(column)]
     if is_nominal:
@@ -127,7 +127,7 @@ def _interactions(inside: Array, before: _Unflagged, after: _Unflagged) -> Array
     other rows have risen far less. A general rise may hit some rows harder, but it lifts them all.
     """
     totals = np.array([np.bincount(one.is_case, minlength=2) for one in (before, after)])
-    # (then or now, other or case, inside or outside, tests)
+    # (training or new, other or case, inside or outside, tests)
     seen = np.stack([inside, totals[:, :, None] - inside], axis=2).astype(np.float64)
     seen[0, 0] += 1  # a value may be new
     seen[0, 1] += _PRIOR_CASES * seen[0].sum(axis=0) / seen[0].sum(axis=(0, 1))

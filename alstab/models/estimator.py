@@ -61,7 +61,7 @@ class Model(TreeClassifier):
 
     def predict_proba(self, X: Any) -> Array:
         """Return (rows, classes): the shares of the training rows under each row's rule."""
-        return self._by_sorted_class(self._version.score(self._cells(X)).probabilities)
+        return self._sort_class_columns(self._version.score(self._cells(X)).probabilities)
 
     def rules(self, X: Any) -> Array:
         """Return each row's rule number, or 0 if it meets an unknown value."""

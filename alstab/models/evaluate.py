@@ -41,10 +41,10 @@ class EvaluateResult:
     """The answer of `evaluate`."""
 
     rules: Rows  # each rule's verdict, in each period
-    then: Record  # the version's row of the view `models`
+    model: Record  # the version's row of the view `models`, with the estimates from fitting
     evaluations: list[Record]  # a row of the view `model_evaluations` for each period
     summary: list[str]  # what was read
-    findings: list[str]  # what the figures mean
+    findings: list[str]  # sentences that explain the metrics
 
     @property
     def is_weaker(self) -> bool:
@@ -70,7 +70,7 @@ def evaluate(
     with store.write() as connection:
         catalogue.require_unchanged(connection, stored, stored.title)
         evaluations = judge(connection, stored, predictions, new.dataset.source, options)
-        rules, then = (
+        rules, model = (
             queries.evaluated_rules(connection, stored),
             queries.figures(connection, stored),
         )
@@ -85,9 +85,9 @@ def evaluate(
     latest = [rule for rule in rules.records if rule["period"] == evaluations[-1]["period"]]
     sentences = [
         *findings.on_periods(evaluations),
-        *findings.on_evaluation(then, evaluations[-1], latest),
+        *findings.on_evaluation(model, evaluations[-1], latest),
     ]
-    return EvaluateResult(rules, then, evaluations, summary, sentences)
+    return EvaluateResult(rules, model, evaluations, summary, sentences)
 
 
 def judge(
@@ -97,7 +97,7 @@ def judge(
     source: str,
     options: EvaluateOptions,
 ) -> list[Record]:
-    """Count and judge predictions in temporary tables, which even a reader may make.
+    """Count predictions and give verdicts, in temporary tables so that read access is enough.
 
     `new_evaluations` is then like `stored_model_evaluations`, and `new_checks` has the rows of
     `_checks`.
@@ -138,16 +138,16 @@ def read_labelled(
     return drop_duplicates(loaded)
 
 
-def unseen_part(loaded: LoadedData, shared: Overlap) -> LoadedData:
+def unseen_part(loaded: LoadedData, overlap: Overlap) -> LoadedData:
     """Keep the labelled rows that the model has not learnt from, under this label or another."""
-    is_trained_on = shared.is_repeat | np.isin(shared.places, shared.corrected)
+    is_trained_on = overlap.is_repeat | np.isin(overlap.old_rows, overlap.corrected)
     return loaded.take(np.flatnonzero((loaded.dataset.labels >= 0) & ~is_trained_on))
 
 
 def predict_labelled(
     stored: StoredVersion, history: Sequence[Dataset], loaded: LoadedData, every: str | None = None
 ) -> pa.Table:
-    """Predict new labelled rows. Each gets its period's digest, and any new cause found there."""
+    """Predict new labelled rows. Add each period's hash, and any test that marks new misses."""
     version, batch = stored.load(), loaded.dataset
     classes, codes = version.with_labels(batch.classes)
     learnt = concatenate([one for one in history if one.name in stored.batches])

@@ -1,7 +1,7 @@
 """What a model's figures and evaluations mean, in sentences that anyone can act on.
 
-`model` and `then` are rows of the view `models`, `rules` are the rows of one of a model's queries,
-and `now` is an evaluation from `queries.evaluations`.
+`model` is a row of the view `models`, `rules` are the rows of one of a model's queries,
+and `evaluation` is a row of `queries.evaluations`.
 """
 
 import re
@@ -161,7 +161,7 @@ def is_weaker(evaluation: Record) -> bool:
     return bool(evaluation["verdict"] == "weaker" or evaluation["weaker"])
 
 
-def is_fair(evaluation: Record) -> bool:
+def is_out_of_sample(evaluation: Record) -> bool:
     """Tell whether most of its rows were new to the model. Release 1.2 stored others too."""
     return bool(2 * (evaluation["learnt"] or 0) <= evaluation["row_count"])
 
@@ -177,61 +177,62 @@ def on_periods(evaluations: Sequence[Record]) -> Iterator[str]:
         yield f"Of {len(evaluations):,} periods, {found}. In the last, {name_of(evaluations[-1])}:"
 
 
-def on_action(now: Record) -> str:
-    if is_weaker(now):
-        return f"Act: the last check, on {name_of(now)}, failed. Update the model, or fit it again."
-    if now["verdict"] == "not measured":
-        return f"Its figures are those of the last check, on {name_of(now)}."
-    if now["verdict"] == "holds":
-        return f"No need to act: the model held in the last check, on {name_of(now)}."
-    return f"Check again with more rows: the last check, on {name_of(now)}, had too few to tell."
+def on_action(evaluation: Record) -> str:
+    name = name_of(evaluation)
+    if is_weaker(evaluation):
+        return f"Act: the last check, on {name}, failed. Update the model, or fit it again."
+    if evaluation["verdict"] == "not measured":
+        return f"Its figures are those of the last check, on {name}."
+    if evaluation["verdict"] == "holds":
+        return f"No need to act: the model held in the last check, on {name}."
+    return f"Check again with more rows: the last check, on {name}, had too few to tell."
 
 
-def on_whole(then: Record, now: Record) -> Iterator[str]:
+def on_whole(model: Record, evaluation: Record) -> Iterator[str]:
     """Give the verdict on the whole model, and the figures that it rests on."""
-    opening, has_decision = _OPENINGS[now["verdict"]], bool(decision_of(then))
+    opening, has_decision = _OPENINGS[evaluation["verdict"]], bool(decision_of(model))
     figure = "precision" if has_decision else "error"
-    before, after = told_apart(then[figure], now[figure])
+    before, after = told_apart(model[figure], evaluation[figure])
     facts = (
         f"{after} of the rows that it flags are cases" if has_decision else f"it gets {after} wrong"
     )
     facts = f"{facts if after else 'it flags no row'}{_against(after and before)}"
-    if now["missed_class"]:
+    if evaluation["missed_class"]:
         yield f"{opening}: {'it misses more cases' if has_decision else facts}."
-        yield from _on_misses(then, now, has_decision)
+        yield from _on_misses(model, evaluation, has_decision)
     else:
         yield f"{opening}: {facts}."
 
 
-def _on_misses(then: Record, now: Record, has_decision: bool) -> Iterator[str]:
-    others = "does not flag" if has_decision else f"does not call {now['missed_class']}"
-    cases = equation(then | {"positive": now["missed_class"]})
-    before, after = told_apart(now["missed_then"], now["missed_now"])
+def _on_misses(model: Record, evaluation: Record, has_decision: bool) -> Iterator[str]:
+    others = "does not flag" if has_decision else f"does not call {evaluation['missed_class']}"
+    cases = equation(model | {"positive": evaluation["missed_class"]})
+    before, after = told_apart(evaluation["missed_then"], evaluation["missed_now"])
     yield f"Of the rows that it {others}, {after} have {cases}, against {before} before."
-    if now["cause"]:
-        held, usual = told_apart(now["cause_cases"], now["cause_rows"])
+    if evaluation["cause"]:
+        held, usual = told_apart(evaluation["cause_cases"], evaluation["cause_rows"])
         yield (
-            f"The new cases lie where {now['cause']}. That holds for {held} of the cases that it "
-            f"misses, and for {usual} of all rows that it {others}."
+            f"The new cases lie where {evaluation['cause']}. That holds for {held} of the cases "
+            f"that it misses, and for {usual} of all rows that it {others}."
         )
 
 
-def on_evaluation(then: Record, now: Record, rules: Sequence[Record]) -> Iterator[str]:
+def on_evaluation(model: Record, evaluation: Record, rules: Sequence[Record]) -> Iterator[str]:
     """Give the verdict on the whole model, and then those on its rules."""
-    yield from on_whole(then, now)
-    rates = then["positive_share"], now["positive_share"]
-    if not now["missed_class"] and all(rates) and max(rates) > _RATE_CHANGE * min(rates):
+    yield from on_whole(model, evaluation)
+    rates = model["positive_share"], evaluation["positive_share"]
+    if not evaluation["missed_class"] and all(rates) and max(rates) > _RATE_CHANGE * min(rates):
         before, after = told_apart(*rates)
         yield (
-            f"Overall, {after} of the rows have {equation(then)}, against "
+            f"Overall, {after} of the rows have {equation(model)}, against "
             f"{before} before. That alone makes no rule weaker."
         )
-    if then["positive"] is not None and now["recall"] is not None:
-        before, after = told_apart(then["recall"], now["recall"])
-        yield f"It finds {after} of {subject(then)}{_against(before)}."
-    if not then["tested"]:
+    if model["positive"] is not None and evaluation["recall"] is not None:
+        before, after = told_apart(model["recall"], evaluation["recall"])
+        yield f"It finds {after} of {subject(model)}{_against(before)}."
+    if not model["tested"]:
         return
-    has_decision = bool(decision_of(then))
+    has_decision = bool(decision_of(model))
     weaker = [rule for rule in rules if rule["verdict"] == "weaker"]
     for rule in weaker[:5]:
         name = "risk" if has_decision else "right"

@@ -26,7 +26,7 @@ from alstab.storage.studies import all_studies
 from alstab.studies.experiments import check_usable
 from alstab.studies.labels import fill_in_labels, mark_if_chosen, stored_labels
 from alstab.studies.problem import Problem
-from alstab.terminal import Tell, busy
+from alstab.terminal import Notify, busy
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def fit(
     loading: Loading,
     options: FitOptions,
     settings: Settings,
-    tell: Tell = None,
+    notify: Notify = None,
 ) -> VersionResult:
     """Read a table, grow version 1 of a model on it, store that, and describe it."""
     decision = options.decision()
@@ -66,7 +66,7 @@ def fit(
         )
     loaded = _read_training_rows(store, source, replace(loading, keep_unlabelled=True), options)
     trainer = _first_trainer(loaded, learner, model_settings)
-    is_new = _train_and_save(store, trainer, options.replace, tell)
+    is_new = _train_and_save(store, trainer, options.replace, notify)
     with store.read() as connection:
         count = catalogue.version_count(connection, trainer.name)
         stored = catalogue.find_version(connection, f"{trainer.name}@1")
@@ -135,13 +135,13 @@ def _first_trainer(loaded: LoadedData, learner: Learner, settings: ModelSettings
     )
 
 
-def _train_and_save(store: Store, trainer: Trainer, may_replace: bool, tell: Tell) -> bool:
+def _train_and_save(store: Store, trainer: Trainer, may_replace: bool, notify: Notify) -> bool:
     """Grow the trees while the warehouse is free. Return False if the model is there already."""
     if store.path.exists() and not may_replace:
         with store.read() as connection:
             if _is_stored(connection, trainer):
                 return False
-    training = trainer.train(tell)
+    training = trainer.train(notify)
     with store.write(create=True) as connection:
         if not may_replace and _is_stored(connection, trainer):
             return False

@@ -1,13 +1,13 @@
 """A model's rules, their evaluation and their changes, laid out for a reader.
 
-`model` and `then` are rows of the view `models`, which holds the estimates from fitting.
+`model` is a row of the view `models`, which holds the estimates from fitting.
 """
 
 import math
 from collections.abc import Callable, Iterator
 
 from alstab.errors import listing
-from alstab.models.findings import equation, is_fair, name_of, subject, title
+from alstab.models.findings import equation, is_out_of_sample, name_of, subject, title
 from alstab.models.queries import decision_of, is_risk_model
 from alstab.storage.sql import Record
 from alstab.tables import Table, TableColumn, group_by, number, percent, text
@@ -107,51 +107,52 @@ def class_tables(classes: list[Record]) -> Iterator[Table]:
     yield Table.of(columns, classes, heading)
 
 
-def history_tables(_: list[Record], then: Record, evaluations: list[Record]) -> Iterator[Table]:
+def history_tables(_: list[Record], model: Record, evaluations: list[Record]) -> Iterator[Table]:
     """A row for each evaluation, after one with the estimates from fitting."""
     fitting: Record = {
         "name": "in fitting",
-        "row_count": then["tested"],
+        "row_count": model["tested"],
         "verdict": "",
         "weaker": [],
     }
-    rows = [then | fitting] + [
-        one | {"name": name_of(one), "verdict": one["verdict"] if is_fair(one) else "training rows"}
+    in_sample = {"verdict": "training rows"}
+    rows = [model | fitting] + [
+        one | {"name": name_of(one)} | ({} if is_out_of_sample(one) else in_sample)
         for one in evaluations[-_MOST_ROWS:]
     ]
     columns = [
         text("Rows of", "name"),
         number("Version", "version"),
         _ROW_COUNT,
-        *([percent("Cases", "positive_share", 1)] if then["positive"] else []),
+        *([percent("Cases", "positive_share", 1)] if model["positive"] else []),
         *(percent(name.title(), name, 1) for name in ("recall", "precision", "error")),
-        *([number("AUC", "auc", ".2f")] if then["auc"] else []),
+        *([number("AUC", "auc", ".2f")] if model["auc"] else []),
         text("Model", "verdict", _has_weakened),
         text("Weaker rules", lambda row: listing(row["weaker"])),
     ]
     legend = "--format csv lists every rule in each."
     if len(evaluations) > _MOST_ROWS:
         legend = f"These are the last {_MOST_ROWS} of {len(evaluations):,}. {legend}"
-    yield Table.of(columns, rows, f"The checks of {then['model']}", [legend])
+    yield Table.of(columns, rows, f"The checks of {model['model']}", [legend])
 
 
 def evaluation_tables(
-    rules: list[Record], then: Record, evaluations: list[Record]
+    rules: list[Record], model: Record, evaluations: list[Record]
 ) -> Iterator[Table]:
     """The whole model in each evaluation, and then its rules in the last."""
-    now = evaluations[-1]
+    evaluation = evaluations[-1]
     if len(evaluations) > 1:
-        yield from history_tables(rules, then, evaluations)
+        yield from history_tables(rules, model, evaluations)
     else:
-        yield _then_and_now(then, now)
-    rules = [rule for rule in rules if rule["period"] == now["period"]]
+        yield _then_and_now(model, evaluation)
+    rules = [rule for rule in rules if rule["period"] == evaluation["period"]]
     shown, remarks = _shorten(rules, _has_weakened)
-    heading, estimate = ("Risk", "risk") if decision_of(then) else ("Accuracy", "right")
-    if decision_of(then):
+    heading, estimate = ("Risk", "risk") if decision_of(model) else ("Accuracy", "right")
+    if decision_of(model):
         remarks.append(
             "A flagged rule is weaker if its risk falls, and any other if it rises too far."
         )
-    if then["group_column"] or then["time_column"]:
+    if model["group_column"] or model["time_column"]:
         remarks.append("Then: in fitting, where rows of one group or period count for less.")
 
     def estimate_at(time: str, rule: Record) -> str:
@@ -167,20 +168,22 @@ def evaluation_tables(
         text("Verdict", "verdict", _has_weakened),
         _WHEN,
     ]
-    period = f" in {now['period']}" if now["period"] else ""
+    period = f" in {evaluation['period']}" if evaluation["period"] else ""
     yield Table.of(columns, shown, f"Its rules{period}", remarks)
 
 
-def _then_and_now(then: Record, now: Record) -> Table:
-    rows = [{"metric": "Rows", "Then": f"{then['row_count']:,}", "Now": f"{now['row_count']:,}"}]
+def _then_and_now(model: Record, evaluation: Record) -> Table:
+    rows = [
+        {"metric": "Rows", "Then": f"{model['row_count']:,}", "Now": f"{evaluation['row_count']:,}"}
+    ]
     for label, name in _EVALUATED_METRICS.items():
-        before, after = told_apart(then[name], now[name], decimals=1)
+        before, after = told_apart(model[name], evaluation[name], decimals=1)
         rows.append({"metric": label, "Then": before, "Now": after})
-    of = equation(then) if then["positive"] else "the classes, on average"
+    of = equation(model) if model["positive"] else "the classes, on average"
     return Table.of(
         [text("", "metric"), number("Then"), number("Now")],
         rows,
-        f"{title(then)} on {now['source']}: {now['verdict']}",
+        f"{title(model)} on {evaluation['source']}: {evaluation['verdict']}",
         [f"Then: in fitting, on rows that it never saw. Recall and precision are of {of}."],
     )
 

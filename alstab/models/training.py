@@ -34,7 +34,7 @@ from alstab.models.version import NO_RULE, LeafValues, ModelVersion, with_others
 from alstab.plugins import describe_error, origin_of
 from alstab.studies.artifacts import Artifacts, Step, split_table, tree_tables
 from alstab.studies.problem import Problem, random_stream, require_folds
-from alstab.terminal import Tell, busy
+from alstab.terminal import Notify, busy
 from alstab.trees.conditions import NO_CLASS, Region
 from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import LEAF, Tree, in_full_precision
@@ -123,11 +123,11 @@ class Trainer:
                 self._fold_count = len(self.predecessor.fold_models)
             self._folds = self._assign_folds(history)[used]
 
-    def train(self, tell: Tell) -> Training:
+    def train(self, notify: Notify) -> Training:
         """Grow all the trees. A failure in the user's own learner becomes an AlstabError."""
         origin = origin_of(self.learner)
         if origin.is_built_in:
-            precompile.load_kernels([origin.source], tell)
+            precompile.load_kernels([origin.source], notify)
         threads = min(joblib.cpu_count(), _MOST_THREADS) if origin.is_built_in else 1
         with busy("Growing the tree, and others to test it"):
             try:

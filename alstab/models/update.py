@@ -28,7 +28,7 @@ from alstab.registry import LEARNERS
 from alstab.storage.sql import literal, scalar
 from alstab.storage.store import Store
 from alstab.studies.labels import mark_if_chosen
-from alstab.terminal import Tell
+from alstab.terminal import Notify
 from alstab.text import counted
 from alstab.trees.documents import from_document
 
@@ -39,7 +39,7 @@ def update(
     source: "Source | None",
     reading: Reading,
     options: UpdateOptions,
-    tell: Tell = None,
+    notify: Notify = None,
 ) -> VersionResult:
     """Grow the next version on any new rows, or give the same tree another budget or cost."""
     decision, window = options.decision(), options.batch_count()
@@ -82,7 +82,7 @@ def update(
     is_changed = True
     if has_new_rows or count != len(last.batches):
         trainer = _next_trainer(store, last, history, count, withdrawn, settings)
-        training = trainer.train(tell)
+        training = trainer.train(notify)
         with store.write() as connection:
             catalogue.require_unchanged(connection, last, last.model)
             save_trained(connection, trainer, training)
@@ -128,14 +128,14 @@ def _require_no_change(
         return
     predictions = predict_labelled(last, history, new)
     with store.read() as connection:
-        [now] = judge(connection, last, predictions, new.dataset.source, EvaluateOptions())
-        then = queries.figures(connection, last)
-    if now["verdict"] == "weaker":
+        [evaluation] = judge(connection, last, predictions, new.dataset.source, EvaluateOptions())
+        model = queries.figures(connection, last)
+    if evaluation["verdict"] == "weaker":
         raise AlstabError(
             f"The rows of {new.dataset.source} differ from those that {last.title} "
-            f"has learnt. {' '.join(findings.on_whole(then, now))} Older rows would outvote "
-            "them. Pass --window 1 to learn from these alone, --window N for the last N batches, "
-            "or --window all to learn from all of them."
+            f"has learnt. {' '.join(findings.on_whole(model, evaluation))} Older rows would "
+            "outvote them. Pass --window 1 to learn from these alone, --window N for the last "
+            "N batches, or --window all to learn from all of them."
         )
 
 

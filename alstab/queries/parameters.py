@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated
 
 from alstab import checks
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import REPEATABLE, Flag
 from alstab.registry import MEASURES, STATISTICS
 
 DEFAULT_ALPHA = 0.05
@@ -36,7 +36,7 @@ Names = str | Sequence[str] | None
 StudyName = Annotated[
     str | None, Flag("--study", "NAME", "Needed only if several studies could answer.")
 ]
-Datasets = Annotated[Names, Flag("--dataset", "NAME", "Only this dataset.", SEVERAL)]
+Datasets = Annotated[Names, Flag("--dataset", "NAME", "Only this dataset.", REPEATABLE)]
 LearnerAlias = Annotated[str | None, Flag("--criterion", "NAME", "Another name for --learner.")]
 StatisticName = Annotated[
     str | None, Flag("--statistic", "", "What to compare.", choices=STATISTICS)
@@ -51,13 +51,13 @@ Rope = Annotated[float | None, Flag("--rope", "R", _ROPE_HELP)]
 class SeriesFilter:
     """Which study a query is about, and which of its series. None leaves a choice open."""
 
-    learner: Annotated[Names, Flag("--learner", "NAME", "Only this learner.", SEVERAL)] = None
+    learner: Annotated[Names, Flag("--learner", "NAME", "Only this learner.", REPEATABLE)] = None
     criterion: LearnerAlias = None
     study: StudyName = None
     datasets: Datasets = None
-    methods: Annotated[Names, Flag("--method --sampler", "NAME", "Only this method.", SEVERAL)] = (
-        None
-    )
+    methods: Annotated[
+        Names, Flag("--method --sampler", "NAME", "Only this method.", REPEATABLE)
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +148,7 @@ class FoldTest(StudyTest):
     correction: Annotated[str, Flag("--correction", "", _CORRECTION_HELP, choices=CORRECTIONS)] = (
         "none"
     )
-    tests: Annotated[Names, Flag("--test", "NAME", _TESTS_HELP, SEVERAL)] = None
+    tests: Annotated[Names, Flag("--test", "NAME", _TESTS_HELP, REPEATABLE)] = None
     datasets: Datasets = None
 
 
@@ -157,7 +157,7 @@ class ReportOptions:
     """What the HTML report covers, and the level and the epsilon of its queries."""
 
     study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None
-    models: Annotated[Names, Flag("--model", "NAME", "Only this model.", SEVERAL)] = None
+    models: Annotated[Names, Flag("--model", "NAME", "Only this model.", REPEATABLE)] = None
     datasets: Datasets = None
     alpha: Alpha = DEFAULT_ALPHA
     epsilon: OptionalEpsilon = None

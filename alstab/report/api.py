@@ -136,9 +136,9 @@ class Reporting:
 
         alstab plot null --alpha 0.01 -o null.pdf
         """
-        from alstab.report.charts import null_figure
+        from alstab.report.charts import rejections_figure
 
-        return self._plot(output, null_figure, rejections, test)
+        return self._plot(output, rejections_figure, rejections, test)
 
     @flatten_options
     def plot_gain(self, model: ModelName = None, *, output: _Output) -> "Figure":

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
-from alstab.flags import flag_of, parameters_of, spell_flag
+from alstab.flags import flag_of, format_flag, parameters_of
 from alstab.models import findings
 from alstab.models import queries as models
 from alstab.models import tables as model_tables
@@ -129,7 +129,7 @@ def _add_evaluations(
     connection: DuckDBPyConnection, chapter: Chapter, model: StoredVersion, alpha: float
 ) -> None:
     history = models.history(connection, model.title)
-    if not (fair := list(filter(findings.is_fair, history.evaluations))):
+    if not (fair := list(filter(findings.is_out_of_sample, history.evaluations))):
         return
     now = fair[-1]
     checked = find_version(connection, title(now))
@@ -146,7 +146,7 @@ def _add_evaluations(
     tables = model_tables.history_tables(history.records, history.model, history.evaluations)
     figure = Illustration("The checks", partial(history_figure, history))
     chapter.add("Its history", "", Block(list(tables), [figure], sql=history.sql))
-    layout = partial(model_tables.evaluation_tables, then=fitted, evaluations=[now])
+    layout = partial(model_tables.evaluation_tables, model=fitted, evaluations=[now])
     chapter.add("The last check", "", table_block(rows, layout))
 
 
@@ -220,7 +220,7 @@ def _run_command(study: Study, datasets: list[str], methods: list[Recorded]) -> 
 def _run_flags(study: Study, datasets: list[str], methods: list[Recorded]) -> Iterator[str]:
     kind = KINDS[study.kind]
     typed = [(one, f"--{one.kind} {shlex.quote(one.typed)}") for one in methods if one.call]
-    yield from spell_flag("--study", study.name) + spell_flag("--seed", study.seed)
+    yield from format_flag("--study", study.name) + format_flag("--seed", study.seed)
     if study.settings.get("by") is None:  # the groups of --by are the runs, and the only method
         if kind.run_word != "fold":
             yield f"--{kind.run_word}s {study.runs}"
@@ -230,10 +230,10 @@ def _run_flags(study: Study, datasets: list[str], methods: list[Recorded]) -> It
         yield f"--splits {study.splits}"
     if kind.stores_trees:
         yield from (flag for one, flag in typed if one.is_learner)
-    yield from spell_flag("--dataset", datasets)
+    yield from format_flag("--dataset", datasets)
     for setting in parameters_of(kind.settings_type):
         if shown := flag_of(setting.annotation):
-            yield from spell_flag(shown.names[0], study.settings.get(setting.name))
+            yield from format_flag(shown.names[0], study.settings.get(setting.name))
 
 
 def _plain_text(value: Any) -> str:

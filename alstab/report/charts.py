@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
-from alstab.models.findings import is_fair, name_of, subject, title
+from alstab.models.findings import is_out_of_sample, name_of, subject, title
 from alstab.models.queries import CutoffRows, HistoryRows, decision_of
 from alstab.queries.coverage import SelectedRows
 from alstab.queries.labels import statistic_label
@@ -134,7 +134,7 @@ def tradeoff_figure(rows: SelectedRows) -> Figure:
 
 
 @house_style()
-def null_figure(rows: Rows) -> Figure:
+def rejections_figure(rows: Rows) -> Figure:
     """Draw the rows of `rejections`: the Type I error, and the power if it was measured."""
     records = rows.records
     tests = distinct(records, "test")
@@ -151,7 +151,7 @@ def null_figure(rows: Rows) -> Figure:
 
 @house_style()
 def gain_figure(rows: CutoffRows) -> Figure:
-    """Draw a model's cumulative gain: the share of cases found against that of rows flagged."""
+    """Draw a model's cumulative gain: recall against the share of rows flagged."""
     cutoffs, model = rows.records, rows.model
     figure = canvas.new_figure(4.2, 3.6, is_constrained=True)
     axes = figure.subplots()
@@ -175,7 +175,7 @@ def gain_figure(rows: CutoffRows) -> Figure:
 @house_style()
 def history_figure(rows: HistoryRows) -> Figure:
     """Draw a model's metrics in each evaluation, and below them its main rules' verdicts."""
-    evaluations = [one for one in rows.evaluations if is_fair(one)] or rows.evaluations
+    evaluations = [one for one in rows.evaluations if is_out_of_sample(one)] or rows.evaluations
     verdicts = _verdict_lines(rows.records, evaluations)
     heights = 2.0, 0.16 * len(verdicts) + 0.1
     figure = canvas.new_figure(6.0, sum(heights) + 1.3, is_constrained=True)

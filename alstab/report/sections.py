@@ -122,7 +122,7 @@ def write_null(chapter: StudyChapter) -> None:
     if not rows.records:
         return
     chapter.findings += page.rejection_findings(rows.records)
-    figure = Illustration("Type I error and power", partial(charts.null_figure, rows))
+    figure = Illustration("Type I error and power", partial(charts.rejections_figure, rows))
     chapter.add(
         "Type I error and power",
         "Two learners are compared on fresh samples. They start equally good, so that every "

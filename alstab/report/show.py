@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from alstab import checks, registry
 from alstab.errors import AlstabError, AlstabWarning
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import REPEATABLE, Flag
 from alstab.models import catalogue, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.queries import rules
@@ -69,7 +69,9 @@ class TwoTrees:
     _: KW_ONLY
     model: Annotated[
         Names,
-        Flag("--model", "NAME", "A model. One alone is set against its version before.", SEVERAL),
+        Flag(
+            "--model", "NAME", "A model. One alone is set against its version before.", REPEATABLE
+        ),
     ] = None
     epsilon: Epsilon = 0.0
     study: StudyName = None

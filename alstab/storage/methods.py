@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from alstab import registry
 from alstab.errors import listing
-from alstab.flags import spell_flag
+from alstab.flags import format_flag
 from alstab.registry import KINDS
 from alstab.storage.sql import Record, database_path, literal, select, statement
 from alstab.storage.store import Store
@@ -63,11 +63,11 @@ def run_command(
 ) -> str:
     """Spell the `alstab run` that resumes a study, naming `methods`."""
     is_default = study.name == "active" and redo is None
-    words = ["alstab run", *spell_flag("--study", None if is_default else study.name)]
-    words += spell_flag("--redo", redo)
-    words += [word for one in methods for word in spell_flag(f"--{one.kind}", one.typed)]
+    words = ["alstab run", *format_flag("--study", None if is_default else study.name)]
+    words += format_flag("--redo", redo)
+    words += [word for one in methods for word in format_flag(f"--{one.kind}", one.typed)]
     if (path := database_path(connection)) and Store(path).path.resolve() != Store().path.resolve():
-        words += spell_flag("--db", path)
+        words += format_flag("--db", path)
     return " ".join(words)
 
 

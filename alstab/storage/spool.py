@@ -106,10 +106,10 @@ class Spool:
             path.unlink(missing_ok=True)
         return size > _BYTES_PER_TRANSACTION
 
-    def drain_all(self, wait: float, tell: Callable[[str], None]) -> None:
+    def drain_all(self, wait: float, notify: Callable[[str], None]) -> None:
         """Store every waiting result, score every finished series, and remove the folder."""
         try:
-            while wait_for_lock(self.drain, wait, tell):
+            while wait_for_lock(self.drain, wait, notify):
                 time.sleep(_SHORTEST_PAUSE_SECONDS)
         except BusyError as busy:
             if not self.waiting():
@@ -125,10 +125,10 @@ class Spool:
 class SpoolWriter(threading.Thread):
     """Drains a spool every few seconds while the workers go on. A failure is kept in `error`."""
 
-    def __init__(self, spool: Spool, tell: Callable[[str], None]) -> None:
+    def __init__(self, spool: Spool, notify: Callable[[str], None]) -> None:
         super().__init__(name="alstab-writer")
         self._spool = spool
-        self._tell = tell
+        self._notify = notify
         self._stopping = threading.Event()
         self._stopped = threading.Event()
         self.error: Exception | None = None
@@ -158,20 +158,20 @@ class SpoolWriter(threading.Thread):
                     continue
             except BusyError as busy:
                 if busy.reason != last_reason:
-                    self._tell(f"Results are kept until the warehouse is free. {busy.reason}")
+                    self._notify(f"Results are kept until the warehouse is free. {busy.reason}")
                 last_reason = busy.reason
             age = time.monotonic() - started
             pause = min(_FIRST_PAUSE_SECONDS + age / 4, _LONGEST_PAUSE_SECONDS)
 
 
-def wait_for_lock(attempt: Callable[[float], _T], wait: float, tell: Callable[[str], None]) -> _T:
+def wait_for_lock(attempt: Callable[[float], _T], wait: float, notify: Callable[[str], None]) -> _T:
     """Return `attempt(patience)`. If the file stays locked, say why and allow it `wait` seconds."""
     try:
         return attempt(min(wait, BRIEF_PATIENCE_SECONDS))
     except BusyError as busy:
         if wait <= BRIEF_PATIENCE_SECONDS or not busy.can_wait:
             raise
-        tell(f"Waiting up to {wait:g} s for the warehouse. {busy.reason}")
+        notify(f"Waiting up to {wait:g} s for the warehouse. {busy.reason}")
     return attempt(wait)
 
 

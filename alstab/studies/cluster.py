@@ -38,28 +38,28 @@ _TASK_CODE = (
 
 
 @contextmanager
-def connect_to_cluster(address: str, tell: Callable[[str], None]) -> Iterator["DaskPool"]:
+def connect_to_cluster(address: str, notify: Callable[[str], None]) -> Iterator["DaskPool"]:
     """Connect to a scheduler, and refuse it if its workers have other versions than ours."""
     with ExitStack() as stack:
         for handler in logging.getLogger("distributed").handlers:
             handler.addFilter(_is_no_traceback)
             stack.callback(handler.removeFilter, _is_no_traceback)
-        yield DaskPool(stack.enter_context(_connect_client(address)), tell)
+        yield DaskPool(stack.enter_context(_connect_client(address)), notify)
 
 
 class DaskPool(Pool):
     """The workers of one scheduler, which may come and go."""
 
-    def __init__(self, client: Any, tell: Callable[[str], None]) -> None:
+    def __init__(self, client: Any, notify: Callable[[str], None]) -> None:
         self._client = client
-        self._tell = tell
+        self._notify = notify
         self._packages = ["alstab", "numpy", "sklearn"]  # whose versions may change a result
         self._threads: dict[str, int] = {}  # by address, of the workers that have been checked
         self._assigned: dict[Future[Any], str | None] = {}  # each task in flight, to its worker
-        self._sent: dict[Experiment[Any], Any] = {}  # only the latest
+        self._sent: dict[Experiment[Any], Any] = {}  # the latest experiment sent, and its future
         self.poll()
         if not self._threads:
-            tell("The scheduler has no workers yet. Waiting for some.")
+            notify("The scheduler has no workers yet. Waiting for some.")
 
     def compute(self, tasks: Sequence[Task]) -> Outcomes:
         methods = {id(one): one for task in tasks for one in (task.method, task.learner)}
@@ -73,7 +73,7 @@ class DaskPool(Pool):
             threads = self._client.nthreads()
         self._check_versions(list(threads.keys() - self._threads.keys()))
         if self._threads and not threads:
-            self._tell(
+            self._notify(
                 "The last Dask worker has gone. Waiting for another; after Ctrl-C, the next run "
                 "goes on from here."
             )
@@ -167,13 +167,13 @@ def _connect_client(address: str) -> Any:
     """Connect in a thread, because Dask waits for ever on a port that is open but silent."""
     answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def dial() -> None:
+    def connect() -> None:
         try:
             answers.put(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
         except Exception as error:
             answers.put(error)
 
-    threading.Thread(target=dial, daemon=True).start()
+    threading.Thread(target=connect, daemon=True).start()
     try:
         answer = answers.get(timeout=2 * _CONNECT_SECONDS)
     except queue.Empty:
@@ -187,5 +187,5 @@ def _connect_client(address: str) -> Any:
 
 
 def _is_no_traceback(record: logging.LogRecord) -> bool:
-    """Dask logs several when it loses its scheduler or a worker, and one message says it better."""
+    """Filter out the tracebacks that Dask logs for a lost scheduler or worker, which we report."""
     return not record.exc_info and "Couldn't gather" not in record.getMessage()

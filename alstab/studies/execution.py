@@ -65,7 +65,7 @@ class RunListener(AbstractContextManager["RunListener"]):
     def __exit__(self, *_error: object) -> None:
         pass
 
-    def tell(self, message: str) -> None:
+    def notify(self, message: str) -> None:
         """Called when the run has to wait or to compile."""
 
     def planned(self, plan: StudyPlan) -> None:
@@ -95,27 +95,27 @@ def run(
         if scheduler:
             raise AlstabError("--jobs counts local processes. Leave it out with --scheduler.")
     if dry_run:
-        plan = wait_for_lock(partial(_plan_only, store, request), wait, listener.tell)
+        plan = wait_for_lock(partial(_plan_only, store, request), wait, listener.notify)
         listener.planned(plan)
         (count, size), seconds = work_of(plan.series), time.monotonic() - started
         study = plan.study
         return RunSummary(study.name, count, size.trees, seconds, plan.notes, kind=study.kind)
 
     if store.spool_folder.exists() and store.path.exists():
-        Spool(store).drain_all(wait, listener.tell)  # what an interrupted run left
+        Spool(store).drain_all(wait, listener.notify)  # what an interrupted run left
     with ExitStack() as stack:
         compute: Callable[[Sequence[Task]], Outcomes] = partial(_compute_here, jobs, listener)
         if scheduler:
             from alstab.studies.cluster import connect_to_cluster  # Dask is optional
 
-            compute = stack.enter_context(connect_to_cluster(scheduler, listener.tell)).compute
-        plan, tasks = wait_for_lock(partial(_plan_and_save, store, request), wait, listener.tell)
+            compute = stack.enter_context(connect_to_cluster(scheduler, listener.notify)).compute
+        plan, tasks = wait_for_lock(partial(_plan_and_save, store, request), wait, listener.notify)
         listener.planned(plan)
         stack.callback(keep_digests_after_run, [*plan.scope.methods, *plan.scope.learners])
         spool = Spool(store, {task.series: task.run for task in tasks})  # runs come in order
         computed, failures = _spool_outcomes(compute(tasks), spool, listener) if tasks else ([], [])
     if plan.series:
-        spool.drain_all(wait, listener.tell)
+        spool.drain_all(wait, listener.notify)
     if plan.redone and not failures:
         with store.write(patience=wait) as connection:
             finish_redo(connection, plan)
@@ -165,7 +165,9 @@ def _plan_and_save(store: Store, request: Request, patience: float) -> tuple[Stu
 
 def _compute_here(jobs: int | None, listener: RunListener, tasks: Sequence[Task]) -> Outcomes:
     # This comes before the workers start, so that they find the kernels cached.
-    precompile.load_kernels({name for task in tasks for name in task.learner_names}, listener.tell)
+    precompile.load_kernels(
+        {name for task in tasks for name in task.learner_names}, listener.notify
+    )
     if jobs is None:
         is_small = sum(task.size.cost for task in tasks) < _LEAST_PARALLEL_COST
         jobs = 1 if is_small else int(joblib.cpu_count())  # within a container's or Slurm's limit
@@ -179,7 +181,7 @@ def _spool_outcomes(
 
     Returns the tasks that succeeded with their seconds, and a line on each that failed.
     """
-    computed, failures, writer = [], [], SpoolWriter(spool, listener.tell)
+    computed, failures, writer = [], [], SpoolWriter(spool, listener.notify)
     try:
         writer.start()
         with closing(outcomes):
@@ -252,9 +254,9 @@ class ProgressListener(RunListener):
             self._bar.stop()
             LIVE_DISPLAY.release()
         if error[0] is KeyboardInterrupt and self._done_count:
-            self.tell("Interrupted. What has finished is kept: run again to go on.")
+            self.notify("Interrupted. What has finished is kept: run again to go on.")
 
-    def tell(self, message: str) -> None:
+    def notify(self, message: str) -> None:
         say(message)
 
     def planned(self, plan: StudyPlan) -> None:
@@ -266,12 +268,14 @@ class ProgressListener(RunListener):
                 by_dataset[one.ref.dataset].append(one)
         where = f" on {counted(len(by_dataset), 'dataset')}" if by_dataset else ""
         if self._count:
-            self.tell(f"The study {plan.study.name!r} needs {self._describe(plan.series, where)}.")
+            self.notify(
+                f"The study {plan.study.name!r} needs {self._describe(plan.series, where)}."
+            )
         else:
-            self.tell(f"The study {plan.study.name!r} has nothing missing.")
+            self.notify(f"The study {plan.study.name!r} has nothing missing.")
         for name, series in by_dataset.items() if self._dry_run else ():
             share = work_of(series)[1].cost / self._cost
-            self.tell(f"  {name}: {self._describe(series)}, {share:.0%} of the time")
+            self.notify(f"  {name}: {self._describe(series)}, {share:.0%} of the time")
         super().planned(plan)
         wants_bar = self._count and not self._dry_run and stderr.is_terminal
         if wants_bar and LIVE_DISPLAY.acquire(blocking=False):
@@ -300,4 +304,4 @@ class ProgressListener(RunListener):
         self._bar.update(self._bar_id, completed=share, description=status)
         if not stderr.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = now
-            self.tell(f"{share:.0%}: {status}")
+            self.notify(f"{share:.0%}: {status}")

@@ -13,7 +13,7 @@ from alstab import checks, registry
 from alstab.checks import as_list
 from alstab.data.options import ScoreColumns, Source, Texts
 from alstab.errors import AlstabError
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import REPEATABLE, Flag
 from alstab.learners.settings import Prune, Settings
 from alstab.options import (
     Criteria,
@@ -45,10 +45,10 @@ class StabilitySettings(Settings):
         Flag("--epsilon", "PERCENT", "Store scores at this epsilon.", list[float]),
     ] = registry.DEFAULT_EPSILONS
     statistics: Annotated[
-        tuple[str, ...], Flag("--statistic", "NAME", "Store this statistic too.", SEVERAL)
+        tuple[str, ...], Flag("--statistic", "NAME", "Store this statistic too.", REPEATABLE)
     ] = ()
     measures: Annotated[
-        tuple[str, ...], Flag("--measure", "NAME", "Store this measure too.", SEVERAL)
+        tuple[str, ...], Flag("--measure", "NAME", "Store this measure too.", REPEATABLE)
     ] = ()
 
     def __post_init__(self) -> None:
@@ -229,14 +229,14 @@ class Request:
     _: KW_ONLY
     study: Annotated[str | None, Flag("--study", "NAME", "Its name, if not its kind.")] = None
     datasets: Annotated[
-        Sequence[str], Flag("--dataset", "NAME", "Only this dataset.", SEVERAL)
+        Sequence[str], Flag("--dataset", "NAME", "Only this dataset.", REPEATABLE)
     ] = ()
     samplers: Annotated[
-        Any, Flag("--sampler", "NAME", f"Active: {one_of(registry.SAMPLERS)}", SEVERAL)
+        Any, Flag("--sampler", "NAME", f"Active: {one_of(registry.SAMPLERS)}", REPEATABLE)
     ] = ()
     ensembles: Annotated[
         Sequence[str],
-        Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", SEVERAL),
+        Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", REPEATABLE),
     ] = ()
     classifiers: Annotated[
         Any,
@@ -244,12 +244,14 @@ class Request:
             "--classifier",
             "NAME",
             f"Cv, active: a learner, an ensemble, {one_of(registry.BASELINES)}",
-            SEVERAL,
+            REPEATABLE,
         ),
     ] = ()
     perturbations: Annotated[
         Sequence[str],
-        Flag("--perturbation", "NAME", f"Resample: {', '.join(registry.PERTURBATIONS)}.", SEVERAL),
+        Flag(
+            "--perturbation", "NAME", f"Resample: {', '.join(registry.PERTURBATIONS)}.", REPEATABLE
+        ),
     ] = ()
     learners: Learners = ()
     criteria: Criteria = ()
@@ -261,11 +263,11 @@ class Request:
     trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None
     redo: Annotated[
         Sequence[str],
-        Flag("--redo", "METHOD", "Compute its results again, and replace them.", SEVERAL),
+        Flag("--redo", "METHOD", "Compute its results again, and replace them.", REPEATABLE),
     ] = ()
     unchanged: Annotated[
         Sequence[str],
-        Flag("--unchanged", "METHOD", "Its results still stand, after an edit.", SEVERAL),
+        Flag("--unchanged", "METHOD", "Its results still stand, after an edit.", REPEATABLE),
     ] = ()
     seed: Seed = None
     # Only those that were given, since a stored study supplies the others.
@@ -330,7 +332,7 @@ ScoreFile = Annotated[Source, Flag("", "FILE", "A wide or a long table.", Path)]
 SuiteFolder = Annotated[
     Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
 ]
-SuiteMembers = Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", SEVERAL)]
+SuiteMembers = Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", REPEATABLE)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from alstab import checks, registry
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.fingerprints import without_addresses
-from alstab.flags import spell_flag
+from alstab.flags import format_flag
 from alstab.learners.learner import Classifier, Learner
 from alstab.learners.settings import Settings
 from alstab.plugins import MethodOrigin, origin_of, parse_method_spec, was_typed
@@ -296,7 +296,7 @@ def _select(
             typed = one._replace(call=one.call or "module:object").typed
             raise AlstabError(
                 f"Code is never imported on a warehouse's word, so name the {one.kind} too: "
-                f"add {spell_flag(f'--{one.kind}', typed)[0]}"
+                f"add {format_flag(f'--{one.kind}', typed)[0]}"
             )
         elif one.is_learner:
             find = find_classifiers if one.kind == "classifier" else experiment.find_learners

@@ -47,7 +47,7 @@ from alstab.studies.options import SuggestOptions, SuggestSettings, as_stored
 from alstab.studies.problem import Problem, random_stream
 from alstab.studies.samplers import Round, Sampler, choose_batch, find_sampler
 from alstab.studies.scope import fixed_settings
-from alstab.terminal import Tell, busy
+from alstab.terminal import Notify, busy
 from alstab.text import counted, share, told_apart
 from alstab.trees.coding import CodedTable
 from alstab.trees.documents import from_document, to_document
@@ -87,7 +87,7 @@ def suggest(
     loading: Loading,
     options: SuggestOptions,
     settings: Mapping[str, Any],
-    tell: Tell = None,
+    notify: Notify = None,
 ) -> SuggestResult:
     """Grow a tree on the rows labelled so far, store it as a round, and choose the next rows."""
     loading = replace(loading, keep_unlabelled=True)
@@ -100,7 +100,7 @@ def suggest(
     loaded, typed = fill_in_labels(own, earlier, options.labels, loading)
     loaded = examine(loaded, loading)
     table = loaded.dataset
-    precompile.load_kernels(["entropy", learner.name if learner else "stable"], tell)
+    precompile.load_kernels(["entropy", learner.name if learner else "stable"], notify)
     with busy("Growing the trees"), store.write(create=True) as connection:
         picked, scores, rounds, notes = _next_round(
             connection, table, typed, sampler, learner, options, settings

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from alstab import checks
-from alstab.flags import SEVERAL, Flag
+from alstab.flags import REPEATABLE, Flag
 from alstab.options import Place
 from alstab.queries.parameters import Datasets, Names
 
@@ -16,16 +16,16 @@ _EXPORT_FORMATS = ("parquet", "csv")
 class RemoveOptions:
     study: Annotated[str | None, Flag("--study", "NAME", "The study, with its results.")] = None
     datasets: Annotated[
-        Names, Flag("--dataset", "NAME", "The dataset, with its results.", SEVERAL)
+        Names, Flag("--dataset", "NAME", "The dataset, with its results.", REPEATABLE)
     ] = None
     models: Annotated[
-        Names, Flag("--model", "NAME", "The model, with all its versions.", SEVERAL)
+        Names, Flag("--model", "NAME", "The model, with all its versions.", REPEATABLE)
     ] = None
     methods: Annotated[
         Names,
-        Flag("--method", "NAME", "A sampler, learner or classifier, from one study.", SEVERAL),
+        Flag("--method", "NAME", "A sampler, learner or classifier, from one study.", REPEATABLE),
     ] = None
-    views: Annotated[Names, Flag("--view", "NAME", "A view of your own.", SEVERAL)] = None
+    views: Annotated[Names, Flag("--view", "NAME", "A view of your own.", REPEATABLE)] = None
     dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False
 
 
@@ -44,7 +44,7 @@ class ExportOptions:
     format: Annotated[str, Flag("--format", "", "The kind of file.", choices=_EXPORT_FORMATS)] = (
         "parquet"
     )
-    views: Annotated[Names, Flag("--view", "NAME", "Only this view.", SEVERAL)] = None
+    views: Annotated[Names, Flag("--view", "NAME", "Only this view.", REPEATABLE)] = None
     study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None
     datasets: Datasets = None
     replace: Annotated[bool, Flag("--replace", "", "Write over an earlier export.")] = False

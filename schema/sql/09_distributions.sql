@@ -1,10 +1,10 @@
--- The distributions that the tests need, which DuckDB lacks.
+-- The distributions that the statistical tests need, which DuckDB lacks.
 
 -- Upper tails of the normal and chi-square distributions. DuckDB has no erf.
--- In this file, lambda variables end in _ so as to hide no caller's column.
+-- In this file, lambda variables end in _ so that they cannot shadow a column.
 
--- For z >= 0: the midpoint rule on an integral for erfc, with the term that
--- its pole adds. It keeps its relative accuracy far into the tail.
+-- P(Z > z) for z >= 0, by the midpoint rule on an integral for erfc. The last term
+-- corrects for the integrand's pole. The relative error stays small far into the tail.
 create or replace macro normal_outer_tail(z) as
 z * exp(-z * z / 2) / (pi() * sqrt(8)) * list_sum(list_transform(
     range(1, 26, 2), lambda n_: exp(-n_ * n_ / 16) / (n_ * n_ / 16 + z * z / 2)
@@ -14,7 +14,7 @@ z * exp(-z * z / 2) / (pi() * sqrt(8)) * list_sum(list_transform(
 create or replace macro normal_tail(z) as
 (z < 0)::integer + (1 - 2 * (z < 0)::integer) * normal_outer_tail(abs(z));
 
--- A finite sum, since the degrees of freedom are whole.
+-- A finite sum, since the degrees of freedom are an integer.
 create or replace macro chi2_tail(x, df) as
 case
     when x <= 0 then 1
@@ -26,10 +26,8 @@ case
         )), 0)
 end;
 
--- The upper tail of F. The two tails of t are f_tail(t * t, 1, df).
-
--- The regularised incomplete beta function, by its continued fraction summed
--- from the far end. Needs 0 < x <= (a + 1) / (a + b + 2), and y = 1 - x.
+-- The regularised incomplete beta function, by its continued fraction, evaluated
+-- from the last term. Needs 0 < x <= (a + 1) / (a + b + 2), and y = 1 - x.
 create or replace macro incomplete_beta(a, b, x, y) as
 exp(a * ln(x) + b * ln(y) + lgamma(a + b) - lgamma(a + 1) - lgamma(b))
 / list_reduce(
@@ -44,6 +42,7 @@ exp(a * ln(x) + b * ln(y) + lgamma(a + b) - lgamma(a + 1) - lgamma(b))
     1::double
 );
 
+-- The CDF of Beta(a, b) at x = 1 / (1 + odds).
 create or replace macro beta_below(a, b, odds) as
 case
     when odds <= 0 then 1
@@ -53,6 +52,7 @@ case
         then 1 - incomplete_beta(b, a, odds / (1 + odds), 1 / (1 + odds))
 end;
 
+-- The upper tail of F. The two tails of t are f_tail(t * t, 1, df).
 create or replace macro f_tail(f, df1, df2) as
 beta_below(df2 / 2, df1 / 2, f::double * df1 / df2);
 
@@ -89,13 +89,13 @@ list_reduce(
     lambda q_, step_: q_ + step_ * sign(range_tail(q_, k) - tail)
 );
 
--- The exact distribution of Wilcoxon's rank sum, ties included. Ranks are
--- doubled to make them whole. Element w + 1 is the probability that the ranks given
--- a plus sign add up to w, for w from 0 to `largest_sum`.
+-- The exact null distribution of Wilcoxon's signed-rank statistic, ties included.
+-- Ranks are doubled to make them integers. Element w + 1 is the probability that the
+-- positive ranks add up to w, for w from 0 to `largest_sum`.
 create or replace macro signed_rank_chances(doubled_ranks, largest_sum) as
 list_reduce(
-    -- The limit travels in the list. DuckDB 1.5 can hand a reducing lambda
-    -- another row's columns when the rows' lists differ in length.
+    -- Each element carries `largest_sum`, because in DuckDB 1.5 a lambda of list_reduce
+    -- can read another row's columns when the rows' lists differ in length.
     list_transform(doubled_ranks, lambda rank_: [rank_, largest_sum]::double[]),
     lambda pmf_, next_: list_transform(
         list_resize(
@@ -118,7 +118,7 @@ list_reduce(
 create or replace macro _hash_step(bits) as
 (xor(bits, bits >> 16) * 73244475) & 4294967295;
 
--- A number between 0 and 1 for each whole number below 2^32 in a list.
+-- Hashes each integer below 2^32 in a list to a uniform number between 0 and 1.
 create or replace macro _uniforms(counters) as
 list_transform(
     list_transform(
@@ -127,9 +127,9 @@ list_transform(
     lambda n_: (xor(n_, n_ >> 16) + 0.5::double) / 4294967296
 );
 
--- Draws from Dirichlet(1/2, 1, ..., 1) with n ones, for each `n` in a table. They
--- are scaled so that those n `weights` add up to 1, and `totals` holds their
--- running sums from 0. `prior` is the first weight, on the same scale.
+-- For each `n` in a table, draws from the Dirichlet(1/2, 1, ..., 1) of n + 1 components.
+-- One row per draw: `prior` is the first component, and `weights` are the other n. All
+-- are scaled so that `weights` sum to 1. `totals` are their cumulative sums, from 0.
 --
 -- The gaps between sorted uniforms are the weights. The prior is the square of a
 -- Student's t with 2n degrees of freedom, over 2n, by Bailey's polar method.
@@ -155,7 +155,7 @@ select
         as weights
 from summed;
 
--- Wilson's 95% interval for a share: its lower end if `side` is -1, and its
+-- Wilson's 95% interval for a proportion: its lower end if `side` is -1, and its
 -- upper end if it is 1.
 create or replace macro _wilson(hits, trials, side) as
 case when trials > 0 then greatest(0, least(1,
@@ -174,13 +174,13 @@ exp((1.2104 + (0.7054 + (0.1754 + (0.1056 / df - 0.3276) / df) / df) / df) / df)
 create or replace macro _ln_choose(n, k) as
 lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
 
--- Fisher's exact test, one-sided: the probability of at most `hits_now` hits, if
--- the share of hits has not changed.
-create or replace macro _fisher_exact_p(hits_now, now, hits_then, earlier) as
+-- Fisher's exact test, one-sided: the probability of at most `hits` in `trials`,
+-- if the hit rate is the same as in the old sample.
+create or replace macro _fisher_exact_p(hits, trials, old_hits, old_trials) as
 least(1, list_sum(list_transform(
-    range(greatest(0, hits_now + hits_then - earlier)::bigint, (hits_now + 1)::bigint),
+    range(greatest(0, hits + old_hits - old_trials)::bigint, (hits + 1)::bigint),
     lambda k_: exp(
-        _ln_choose(now, k_) + _ln_choose(earlier, hits_now + hits_then - k_)
-        - _ln_choose(now + earlier, hits_now + hits_then)
+        _ln_choose(trials, k_) + _ln_choose(old_trials, hits + old_hits - k_)
+        - _ln_choose(trials + old_trials, hits + old_hits)
     )
 )));

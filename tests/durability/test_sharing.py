@@ -91,7 +91,7 @@ def test_threads_of_one_process_take_turns_to_write(db):
 
 def test_a_run_names_the_holder_and_goes_on_once_the_file_is_free(unrun, processes, monkeypatch):
     class Closer(execution.RunListener):
-        def tell(self, message):
+        def notify(self, message):
             if f"(PID {notebook.pid})" in message:
                 notebook.stdin.close()
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from alstab import limits
-from alstab.data.table import TEXT, refusing_damage, to_mask
+from alstab.data.table import TEXT, catch_corruption, to_mask
 from alstab.errors import AlstabError
 
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz")
@@ -74,7 +74,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
-    """Return a file's text with \\n as line end and accents in NFC. A guess is added to `notes`."""
+    """Return a file's text with \\n as line end and accents in NFC. `notes` gets any warning."""
     _check_size(path)
     data = b"".join(_blocks(path))
     text = _decode(path, data, encoding, notes)
@@ -133,7 +133,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
     """Yield the file's bytes in blocks, decompressed if its first bytes call for that."""
     start = first_bytes(path)
     unpack = next((how for mark, how in _DECOMPRESSORS.items() if start.startswith(mark)), None)
-    with unpack(path) if unpack else path.open("rb") as file, refusing_damage(path):
+    with unpack(path) if unpack else path.open("rb") as file, catch_corruption(path):
         while block := file.read(_BLOCK_BYTES):
             yield block
 
@@ -165,7 +165,7 @@ def _max_count(block: bytes, marks: bytes) -> int:
 
 
 def _word_count(block: bytes) -> int:
-    """Count the cells of text that only blanks separate."""
+    """Count the cells of space-separated text."""
     codes = np.frombuffer(block.replace(b"\0", b""), np.uint8)  # UTF-16 has zeros between blanks
     is_blank = (codes == ord(" ")) | (codes == ord("\n"))
     return int(np.count_nonzero(is_blank[1:] > is_blank[:-1]))

@@ -22,7 +22,7 @@ from alstab.data.options import Reading
 from alstab.data.readers.grid import NumberedRow, TextGrid, limit_text_size, pack_rows
 from alstab.data.readers.layout import GridSource, find_table
 from alstab.data.schema import InputSchema
-from alstab.data.table import RawColumn, RawTable, clean_texts, refusing_damage, set_null
+from alstab.data.table import RawColumn, RawTable, catch_corruption, clean_texts, set_null
 from alstab.data.values import detect_decimal_marks, value_text
 from alstab.errors import AlstabError, listing, unknown_name
 
@@ -37,7 +37,7 @@ def read_workbook(
 ) -> RawTable:
     """Read the sheet that --sheet names, or else the only one that holds a table."""
     # openpyxl warns of styles and extensions that it drops, none of which is data.
-    with refusing_damage(path), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    with catch_corruption(path), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         _check_archive(path)
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
             claimed = {s: (s.max_row or 0) * (s.max_column or 0) for s in book.worksheets}
@@ -53,7 +53,7 @@ def read_workbook(
     source = GridSource(path.name, form, notes, reading, has_even_rows=False)
     table = find_table(source, grid, schema)
     columns = tuple(reader.annotate(column, table) for column in table.columns)
-    return replace(table, columns=columns, written_mark=mark if has_fractions else None)
+    return replace(table, columns=columns, workbook_decimal=mark if has_fractions else None)
 
 
 def _check_archive(path: Path) -> None:

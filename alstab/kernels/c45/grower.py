@@ -214,7 +214,7 @@ def _build_tree(
     if not 0 < total <= len(work.x_log_x) - 1:
         return OUT_OF_ROOM
     work.random_state[0] = seed
-    work.has_training_marks[:] = False
+    work.is_in_training_ready[:] = False
     is_two_class = two_class.load_lists(data, work, pairs, attributes, weights)
     outcome = _grow(data, options, work, memory, pairs, is_two_class, attributes)
     if outcome < 0:

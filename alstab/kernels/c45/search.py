@@ -610,8 +610,8 @@ def place_cut(data: Coded, work: Workspace, candidate: Any, training: Array) -> 
     attribute = candidate.attribute
     first, last = data.first_level[attribute], data.first_level[attribute + 1]
     levels, is_in_training = data.levels[first:last], work.is_in_training[first:last]
-    if not work.has_training_marks[attribute]:
-        work.has_training_marks[attribute] = True
+    if not work.is_in_training_ready[attribute]:
+        work.is_in_training_ready[attribute] = True
         is_in_training[:] = False
         for index in range(len(training)):
             is_in_training[data.codes[training[index].row, attribute]] = True

@@ -139,7 +139,7 @@ def load_lists(
             continue
         first, last = data.first_level[attribute], data.first_level[attribute + 1]
         levels, is_in_training = data.levels[first:last], work.is_in_training[first:last]
-        work.has_training_marks[attribute], is_in_training[:] = True, False
+        work.is_in_training_ready[attribute], is_in_training[:] = True, False
         keys, items = pairs.order[location.place], pairs.lists[0, location.place]
         count = 0
         for index in range(len(keys)):
@@ -187,7 +187,7 @@ def load_tables(data: Coded, work: Workspace, tables: Array, node: int, height: 
     for attribute in range(len(work.locations) if node == 0 else 0):
         location = work.locations[attribute]
         if location.table >= 0:
-            work.has_training_marks[attribute] = True
+            work.is_in_training_ready[attribute] = True
             table = current[location.table :]
             marks = work.is_in_training[data.first_level[attribute] :]
             for code in range(data.first_level[attribute + 1] - data.first_level[attribute]):

@@ -1,7 +1,7 @@
 """The memory that C4.5's kernels work in, and how they send training cases down a tree in it.
 
 A node's cases are a slice of one array, sorted in place into its branches. A branch that also
-inherits cases with an unknown value gets a copy of its own, on top of the part in use.
+inherits cases with an unknown value gets a copy of its own, after the array's used part.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from alstab.trees.tree import NODE
 OUT_OF_ROOM = -1
 TOO_DEEP = -2
 
-# An attribute is counted into a table while it has at most this many cells per case at the node.
+# An attribute gets a contingency table if that has at most this many cells per case at the node.
 CELLS_PER_CASE = 4
 _LARGEST_TABLE = 1 << 15
 RADIX_BITS = 11
@@ -25,7 +25,7 @@ RADIX_BITS = 11
 # A training row, or the fraction of one that an unknown value sends down a branch.
 CASE = np.dtype([("row", np.uint32), ("weight", np.float32)], align=True)
 
-# Some weight of one class at one value.
+# The weight of cases that have one class and one value of an attribute.
 _ENTRY = np.dtype([("code", np.uint32), ("weight", np.float32), ("label", np.uint16)], align=True)
 
 # Where a node's cases lie in `Workspace.cases`.
@@ -39,7 +39,7 @@ _SPAN = np.dtype(
         ("known_weight", np.float32),
         ("share", np.float32),  # of each of those unknown cases
         ("depth", np.int32),
-        ("is_weighed", np.bool_),  # the node's figures, and its children's spans, fit these cases
+        ("is_weighed", np.bool_),  # the node's weights and its children's spans are up to date
         ("has_tables", np.bool_),  # the two-class search has saved its tables for this node
     ],
     align=True,
@@ -102,16 +102,16 @@ class Workspace(NamedTuple):
     candidates: Array  # (attributes,) of _CANDIDATE, for the current node
     classes: Array  # a list of those present at the current node
     raised_weights: Array  # (classes,): what a leaf would hold if its subtree were raised
-    has_training_marks: Array  # (attributes,): whether its part of `is_in_training` is filled
+    is_in_training_ready: Array  # (attributes,): whether its part of `is_in_training` is filled
     is_in_training: Array  # for each of `Coded.levels`, whether a training row has it
     x_log_x: Array  # x log2 x, for whole numbers up to the training set's weight
     random_state: Array  # one integer
     locations: Array  # (attributes,) of LOCATION; empty without the two-class search
-    cells: Array  # (rows, tabled attributes): each value's index in the two-class tables
+    cells: Array  # (rows, attributes with a table): each value's index in the two-class tables
 
 
 class SearchMemory(NamedTuple):
-    """The general search's arrays. They are apart because a kernel compiles slowly on many."""
+    """The general search's arrays. In `Workspace` they would slow the compiling of kernels."""
 
     tabled: Array  # of _TABLED: the attributes that `table` holds for the current node
     table: Array  # (classes, codes of all attributes): the weight of the cases
@@ -143,7 +143,7 @@ def allocate_workspace(data: Coded, case_count: int, room: int, x_log_x: Array) 
         candidates=np.zeros(attribute_count, _CANDIDATE),
         classes=np.zeros(data.class_count, np.uint16),
         raised_weights=np.zeros(data.class_count, np.float32),
-        has_training_marks=np.zeros(attribute_count, np.bool_),
+        is_in_training_ready=np.zeros(attribute_count, np.bool_),
         is_in_training=np.zeros(len(data.levels), np.bool_),
         x_log_x=x_log_x,
         random_state=np.zeros(1, np.uint64),
@@ -177,7 +177,7 @@ def allocate_search_memory(data: Coded, case_count: int) -> SearchMemory:
 
 @inline
 def start_span(work: Workspace, node: int, start: int, end: int) -> None:
-    """Give a node the cases at the top of the part in use."""
+    """Give a node the cases from `start` to `end`, after which the array is free."""
     span = work.spans[node]
     span.start, span.end, span.top = start, end, end
     span.unknown_start = span.unknown_end = 0

@@ -26,7 +26,8 @@ class ThresholdGrid(NamedTuple):
 
     first_threshold: Array  # (attributes + 1,): where each attribute's thresholds start
     thresholds: Array
-    fineness: Array  # for each threshold, -log2 of the share of the rows within one round step
+    # Low for a round threshold: -log2 of the share of rows within one step (see `_roundest`) of it.
+    fineness: Array
 
     def thresholds_of(self, attribute: int) -> Array:
         start, end = self.first_threshold[attribute : attribute + 2]

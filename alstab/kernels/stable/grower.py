@@ -108,7 +108,7 @@ class StableGrower:
             bins=bins,
             first_threshold=grid.first_threshold,
             fineness=grid.fineness,
-            value_counts=(np.diff(data.first_level) - 1) * data.is_nominal,
+            cardinalities=(np.diff(data.first_level) - 1) * data.is_nominal,
             preference_ranks=self._preference_ranks,
             attribute_icc=attribute_icc,
             class_factors=class_factors,

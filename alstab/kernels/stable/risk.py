@@ -118,7 +118,7 @@ class RiskGrower(StableGrower):
 
 def _stored_side(space: SearchSpace, test: _Test) -> Side:
     """Return a test's branch for unknown values and its set of values, as a `Tree` holds them."""
-    value_count = space.value_counts[test.attribute]
+    value_count = space.cardinalities[test.attribute]
     if not (test.routes_unknown or value_count):
         return None
     members = np.flatnonzero(test.sides[1 : 1 + value_count] == 0).tolist()
@@ -150,7 +150,7 @@ def _regrow_old_tree(space: SearchSpace, level: Level, top: _Node, old: Tree) ->
         for branches, record, index in zip(sides, records, indexes, strict=True):
             if record["branches"]:
                 unknown_side, *members = old_sides[index]
-                is_nominal = space.value_counts[record["attribute"]] > 0
+                is_nominal = space.cardinalities[record["attribute"]] > 0
                 branches[:] = is_nominal or np.arange(bin_count) > (record["cut"] or bin_count)
                 heavier = old.nodes["weight"][record["first_child"] :][:2].argmax()
                 branches[0] = heavier if unknown_side == NO_SIDE else unknown_side

@@ -1,8 +1,9 @@
 """The split search: finds the best test for each node of one level of a tree.
 
-G is a test's likelihood-ratio statistic, divided by its design effect, less a correction for the
-number of tests tried. A test's score is sqrt(G), whose standard error is about 1 at a node of any
-size. Penalties that do not depend on the sample then settle the near-ties.
+A test is a node's split condition, as in C4.5. G is its likelihood-ratio statistic, divided by its
+design effect, less a correction for the number of tests tried. Its score is sqrt(G), whose standard
+error is about 1 at a node of any size. Penalties that do not depend on the sample break near-ties.
+A risk tree estimates the probability of one class, and may test for a subset of nominal values.
 """
 
 import math
@@ -28,26 +29,26 @@ _PRIOR_COUNT = 3.0
 class Penalties(NamedTuple):
     """The method's constants, which are the same for every table."""
 
-    # A row counts for the size of its class to this power, so that a rare class keeps its rules.
+    # A row is weighted by its class's size to this power, so that a rare class keeps its rules.
     class_size_power: float = -1 / 3
 
     # For the search, in units of sqrt(G). The first two are multiplied by the node's share of rows.
     column_order: float = 2.0  # times ln(the attribute's rank in the order of preference)
-    fineness: float = 1.3  # times the threshold's `ThresholdGrid.fineness`
+    fineness: float = 1.3  # times `ThresholdGrid.fineness`, to favour round thresholds
     ancestor_bonus: float = 3.0  # times how near the attribute came to the best at a node above
 
     min_score_ratio: float = 0.5  # an attribute with less than this share of the best score is out
     subset: float = 3.0  # in units of G, times ln(the number of sets of values of that size)
 
     # For pruning, in standard errors of the tree's count of errors.
-    leaf: float = 0.08  # on top of one row of the leaf's class
-    test: float = 3.0  # just below the root, times the node's share of the rows
+    leaf: float = 0.08  # the cost of a leaf, added to the weight of one row of its class
+    test: float = 3.0  # the cost of a test at depth 1, times the node's share of the rows
     depth_decay: float = 0.4  # multiplies `test` at each level further down
-    clustering: float = 2.0  # times what a leaf costs more if it is charged per effective row
+    clustering: float = 2.0  # scales the extra cost of a test when rows are clustered
 
     # For an update of an old tree.
-    new_test: float = 0.15  # in standard errors of its node's errors
-    rebuild: float = 1.0  # on a subtree, times sqrt(the share of the old rules that it ends)
+    new_test: float = 0.15  # the cost of a new test, in standard errors of its node's errors
+    rebuild: float = 1.0  # the cost of regrowing a subtree, times sqrt(share of old rules lost)
 
 
 class SearchSpace(NamedTuple):
@@ -56,16 +57,16 @@ class SearchSpace(NamedTuple):
     bins: Array  # (attributes, rows); 0 is unknown
     first_threshold: Array  # (attributes + 1,), as in `ThresholdGrid`
     fineness: Array  # (thresholds,), as in `ThresholdGrid`
-    value_counts: Array  # (attributes,): the values of a nominal attribute; 0 for a numeric one
+    cardinalities: Array  # (attributes,): the number of nominal values; 0 for a numeric attribute
     preference_ranks: Array  # (attributes,): the lower, the more it is preferred
     attribute_icc: Array  # (attributes,): its intraclass correlation; 0 if rows are independent
     class_factors: Array  # (classes,): multiplies the weight of each row of the class
-    row_weights: Array  # (classes,): what one real row of the class weighs after that
+    row_weights: Array  # (classes,): the weight of one row of the class, which a leaf costs
     total_weight: float
     min_cases: float
     prunes: bool
     penalties: Penalties
-    # Only a risk tree has one. Its tests may be sets, and have a branch for unknown values.
+    # The positive class of a risk tree, whose tests send unknown values down one branch.
     risk_class: int = _NO_RISK_CLASS
 
 
@@ -92,9 +93,9 @@ class Level(NamedTuple):
 class Splits(NamedTuple):
     """The tests of the nodes of one level. Only a risk tree fills the last two arrays."""
 
-    nodes: Array  # (nodes,) of NODE, with cuts in bins
+    nodes: Array  # (nodes,) of NODE, whose `cut` is a bin number
     sides: Array  # (nodes, bins): the branch that each bin takes
-    set_corrections: Array  # (nodes,): what was taken off G for the choice among sets of values
+    set_corrections: Array  # (nodes,): the correction to G for the number of subsets tried
 
 
 class Histogram(NamedTuple):
@@ -113,7 +114,7 @@ class Histogram(NamedTuple):
     set_corrections: Array  # (attributes,): likewise
 
 
-class _Column(NamedTuple):
+class _AttributeStats(NamedTuple):
     """One attribute at one node, once its cases are counted into the `Histogram`."""
 
     attribute: int
@@ -128,7 +129,9 @@ class _Column(NamedTuple):
 
 def allocate_histogram(space: SearchSpace) -> Histogram:
     """Return scratch memory that is large enough for every attribute."""
-    bins = max(space.value_counts.max(initial=0), np.diff(space.first_threshold).max(initial=0)) + 2
+    bins = (
+        max(space.cardinalities.max(initial=0), np.diff(space.first_threshold).max(initial=0)) + 2
+    )
     attributes, classes = len(space.bins), len(space.class_factors)
     return Histogram(
         by_class=np.zeros((bins, classes)),
@@ -164,7 +167,7 @@ def find_splits(
     splits = Splits(np.zeros(count, dtype=NODE), sides, np.zeros(count))
     splits.nodes["attribute"] = LEAF
     scores_and_cuts = np.full((len(open_nodes), 2, len(space.bins)), np.nan)
-    if cache is not None:  # a new path's entry is a view, which the search fills
+    if cache is not None:  # a new entry is a view of this array, so the search fills both
         for slot, path in enumerate(level.path_hashes[open_nodes].tolist()):
             scores_and_cuts[slot] = cache.setdefault(path, scores_and_cuts[slot])
     _search_level(space, histogram, level, open_nodes, scores_and_cuts, ancestor_scores, splits)
@@ -197,8 +200,10 @@ def _search_level(
                 effect = 1 + level.cluster_inflation[index] * space.attribute_icc[attribute]
                 filled = _fill_histogram(space, histogram, cases, classes, attribute)
                 known, size, impurity = _sum_known(space, histogram, counts, classes)
-                column = _Column(attribute, classes, filled, share, effect, known, size, impurity)
-                scores[attribute], cuts[attribute] = _best_test(space, histogram, column, counts)
+                stats = _AttributeStats(
+                    attribute, classes, filled, share, effect, known, size, impurity
+                )
+                scores[attribute], cuts[attribute] = _best_test(space, histogram, stats, counts)
             top = max(top, scores[attribute])
         if top > _NO_SCORE:
             chosen = _choose_attribute(space, scores, top, share, ancestor_scores[index])
@@ -223,7 +228,7 @@ def _choose_attribute(
             score -= penalties.column_order * share * math.log(ranks[attribute])
             if score > best + _TIE or (score > best - _TIE and ranks[attribute] < ranks[chosen]):
                 best, chosen = score, attribute
-        # The 2 keeps the winner at a node with little evidence from counting for much.
+        # Adding 2 shrinks the bonus that comes from a node where even the best score is low.
         relative_score = scores[attribute] / (max(top, 0.0) + 2)
         ancestor_scores[attribute] = max(ancestor_scores[attribute], relative_score)
     return chosen
@@ -231,21 +236,21 @@ def _choose_attribute(
 
 @inline
 def _best_test(
-    space: SearchSpace, histogram: Histogram, column: _Column, counts: Array
+    space: SearchSpace, histogram: Histogram, stats: _AttributeStats, counts: Array
 ) -> tuple[float, int]:
     """Return the score and the cut of one attribute's best test, and clear the histogram."""
     if space.risk_class != _NO_RISK_CLASS:
-        best = _best_risk_test(space, histogram, column, counts)
-    elif column.filled < 2:
+        best = _best_risk_test(space, histogram, stats, counts)
+    elif stats.filled < 2:
         best = _NO_SCORE, 0
-    elif space.value_counts[column.attribute]:
-        best = _best_value(space, histogram, column)
+    elif space.cardinalities[stats.attribute]:
+        best = _best_value(space, histogram, stats)
     else:
-        best = _best_threshold(space, histogram, column)
-    histogram.filled[column.filled] = 0  # the bin of unknown values is cleared too
-    for code in histogram.filled[: column.filled + 1]:
+        best = _best_threshold(space, histogram, stats)
+    histogram.filled[stats.filled] = 0  # the bin of unknown values is cleared too
+    for code in histogram.filled[: stats.filled + 1]:
         histogram.by_bin[code] = 0
-        for label in column.classes:
+        for label in stats.classes:
             histogram.by_class[code, label] = 0
     return best
 
@@ -257,7 +262,7 @@ def _fill_histogram(
     """Count the cases by bin and class. Return how many bins of known values have a case."""
     bins, by_class, by_bin = space.bins[attribute], histogram.by_class, histogram.by_bin
     threshold_count = space.first_threshold[attribute + 1] - space.first_threshold[attribute]
-    bin_count, filled = max(space.value_counts[attribute], threshold_count) + 2, 0
+    bin_count, filled = max(space.cardinalities[attribute], threshold_count) + 2, 0
     if len(cases) < bin_count * len(classes):
         for case in cases:
             case_bin = bins[case.row]
@@ -282,7 +287,7 @@ def _fill_histogram(
 def _sum_known(
     space: SearchSpace, histogram: Histogram, counts: Array, classes: Array
 ) -> tuple[float, float, float]:
-    """Reset the histogram to an empty first branch, and return the last three of `_Column`."""
+    """Empty the first branch. Return the weight, size and impurity of cases with a known value."""
     weight = size = 0.0
     for label in classes:
         known = counts[label] - histogram.by_class[0, label]
@@ -303,9 +308,9 @@ def _x_log_x(x: float) -> float:
 
 
 @inline
-def _likelihood_ratio(column: _Column, entropy_terms: float, left: float) -> float:
+def _likelihood_ratio(stats: _AttributeStats, entropy_terms: float, left: float) -> float:
     """Return the uncorrected G of a test whose first branch has the weight `left`."""
-    return 2 * (column.impurity + entropy_terms - _x_log_x(left) - _x_log_x(column.weight - left))
+    return 2 * (stats.impurity + entropy_terms - _x_log_x(left) - _x_log_x(stats.weight - left))
 
 
 @inline
@@ -325,12 +330,14 @@ def _likelihood_ratio_bound(histogram: Histogram, classes: Array, left_share: fl
 
 
 @inline
-def _best_threshold(space: SearchSpace, histogram: Histogram, column: _Column) -> tuple[float, int]:
+def _best_threshold(
+    space: SearchSpace, histogram: Histogram, stats: _AttributeStats
+) -> tuple[float, int]:
     """Return the best score of a test `<=`, and the last bin of its first branch."""
-    classes, filled, design_effect = column.classes, column.filled, column.design_effect
-    fineness = space.fineness[space.first_threshold[column.attribute] :]
+    classes, filled, design_effect = stats.classes, stats.filled, stats.design_effect
+    fineness = space.fineness[space.first_threshold[stats.attribute] :]
     by_bin, terms = histogram.by_bin, histogram.entropy_terms
-    correction, inverse_weight = math.log(filled - 1), 1 / column.weight
+    correction, inverse_weight = math.log(filled - 1), 1 / stats.weight
     min_size = space.min_cases * design_effect - _TIE
     best, best_cut, left, left_size, code = _NO_SCORE, 0, 0.0, 0.0, 1
     while by_bin[code] == 0:
@@ -347,7 +354,7 @@ def _best_threshold(space: SearchSpace, histogram: Histogram, column: _Column) -
         while by_bin[code] == 0:  # these thresholds all split the cases alike: take the roundest
             cut = code if fineness[code - 1] < fineness[cut - 1] else cut
             code += 1
-        penalty = column.share * space.penalties.fineness * fineness[cut - 1]
+        penalty = stats.share * space.penalties.fineness * fineness[cut - 1]
         needed = (max(best + penalty, 0.0) ** 2 + correction) * design_effect
         if _likelihood_ratio_bound(histogram, classes, left * inverse_weight) < needed:
             continue
@@ -357,8 +364,8 @@ def _best_threshold(space: SearchSpace, histogram: Histogram, column: _Column) -
                 in_left = histogram.left[label]
                 terms[label] = _x_log_x(in_left) + _x_log_x(histogram.known[label] - in_left)
             term_sum += terms[label]
-        statistic = _likelihood_ratio(column, term_sum, left) / design_effect - correction
-        if statistic > _TIE and min(left_size, column.size - left_size) > min_size:
+        statistic = _likelihood_ratio(stats, term_sum, left) / design_effect - correction
+        if statistic > _TIE and min(left_size, stats.size - left_size) > min_size:
             score = math.sqrt(statistic) - penalty
             if score > best + _TIE:
                 best, best_cut = score, cut
@@ -366,44 +373,46 @@ def _best_threshold(space: SearchSpace, histogram: Histogram, column: _Column) -
 
 
 @inline
-def _best_value(space: SearchSpace, histogram: Histogram, column: _Column) -> tuple[float, int]:
+def _best_value(
+    space: SearchSpace, histogram: Histogram, stats: _AttributeStats
+) -> tuple[float, int]:
     """Return the best score of a test `=` against `!=`, and its cut: the value's code, negated."""
-    classes, filled, design_effect = column.classes, column.filled, column.design_effect
+    classes, filled, design_effect = stats.classes, stats.filled, stats.design_effect
     correction = math.log(filled) if filled > 2 else 0.0
     min_size = space.min_cases * design_effect - _TIE
     best, best_code = _NO_SCORE, 0
     for code in histogram.filled[:filled]:
-        if min(histogram.by_bin[code], column.size - histogram.by_bin[code]) < min_size:
+        if min(histogram.by_bin[code], stats.size - histogram.by_bin[code]) < min_size:
             continue
         left = term_sum = 0.0
         for label in classes:
             in_left = histogram.by_class[code, label] * space.class_factors[label]
             left += in_left
             term_sum += _x_log_x(in_left) + _x_log_x(histogram.known[label] - in_left)
-        statistic = _likelihood_ratio(column, term_sum, left) / design_effect - correction
+        statistic = _likelihood_ratio(stats, term_sum, left) / design_effect - correction
         if statistic > _TIE:
             score = math.sqrt(statistic)
             if score > best + _TIE or (score > best - _TIE and code < best_code):
                 best, best_code = score, code
     # An attribute of two values gets a branch for each, which reads better than `!=`.
-    return best, -best_code if space.value_counts[column.attribute] > 2 else 1
+    return best, -best_code if space.cardinalities[stats.attribute] > 2 else 1
 
 
 @inline
 def _best_risk_test(
-    space: SearchSpace, histogram: Histogram, column: _Column, counts: Array
+    space: SearchSpace, histogram: Histogram, stats: _AttributeStats, counts: Array
 ) -> tuple[float, int]:
-    """Return the best score of a threshold or a set, and the last bin of its first branch.
+    """Return the best score of a threshold or a subset, and the last bin of its first branch.
 
     Both are a cut in an order of the bins: numbers ascend, and nominal values go by their risk.
     The branch of each bin, and that of unknown values, are left in `histogram.sides`.
     """
-    attribute, filled, design_effect = column.attribute, column.filled, column.design_effect
+    attribute, filled, design_effect = stats.attribute, stats.filled, stats.design_effect
     order, by_bin = histogram.filled[:filled], histogram.by_bin
     by_class, risk_class = histogram.by_class, space.risk_class
     size, positives = counts[0] + counts[1], counts[risk_class]
     unknown, unknown_positives = by_bin[0], by_class[0, risk_class]
-    is_nominal = space.value_counts[attribute] > 0
+    is_nominal = space.cardinalities[attribute] > 0
     if is_nominal:
         _sort_by_risk(histogram, order, risk_class, positives / size, design_effect)
     else:
@@ -435,7 +444,7 @@ def _best_risk_test(
             gain -= _binary_impurity(size - first, positives - first_positives)
             statistic = 2 * gain / design_effect - correction - is_switched * _RISKY_SIDE_PENALTY
             if statistic > _TIE and min(first, size - first) > min_size:
-                score = math.sqrt(statistic) - column.share * penalty
+                score = math.sqrt(statistic) - stats.share * penalty
                 if score > best + _TIE:
                     best, best_count, best_cut, best_side = score, count, cut, side
                     histogram.set_corrections[attribute] = correction * is_nominal
@@ -488,7 +497,7 @@ def _write_sides(
 ) -> None:
     """Fill `sides` with each bin's branch, for the test that cuts `order` after `count` bins.
 
-    A rule lists the values of a set's first branch, so that has the fewer, or else the riskier.
+    Rules list the first branch's values, so it gets the smaller subset, or in a tie the riskier.
     """
     if is_nominal:
         is_swapped = 2 * count >= len(order)
