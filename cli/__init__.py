@@ -4,5 +4,5 @@ import atexit
 import gc
 
 # Imports make objects that last, and to look among them for garbage takes a tenth of a query.
-gc.set_threshold(100_000)
+gc.set_threshold(500_000)
 atexit.register(gc.freeze)

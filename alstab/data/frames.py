@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from alstab import limits
@@ -150,6 +149,8 @@ def frame_table(
 
 def read_parquet(path: Path) -> RawTable:
     """Read a Parquet file like a DataFrame, and keep its typed table for writing it again."""
+    import pyarrow.parquet as pq  # which would slow the start of every other command
+
     with catch_corruption(path):
         _check_parquet_size(path)
         # In nanoseconds, the usual last date of 9999-12-31 would wrap round.
@@ -159,6 +160,8 @@ def read_parquet(path: Path) -> RawTable:
 
 
 def _check_parquet_size(path: Path) -> None:
+    import pyarrow.parquet as pq
+
     metadata = pq.read_metadata(path)
     limits.check_shape(path.name, metadata.num_rows, metadata.num_columns)
     groups = map(metadata.row_group, range(metadata.num_row_groups))

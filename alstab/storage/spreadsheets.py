@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from alstab.arrays import Array
 from alstab.data.frames import named_frame
@@ -95,6 +94,8 @@ def _check_row_count(count: int) -> None:
 
 def _parquet_bytes(rows: pd.DataFrame, like: RawTable | None) -> bytes:
     """Columns that were read from Parquet keep their original types and values."""
+    import pyarrow.parquet as pq  # which would slow the start of every other command
+
     table = pa.Table.from_pandas(rows.rename(columns=str), preserve_index=False)
     if like and like.parquet is not None:
         own = like.parquet.take(like.row_numbers - 1)
