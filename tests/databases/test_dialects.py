@@ -186,7 +186,7 @@ def test_a_column_of_the_users_hides_none_of_ours(engine, small):
 
 def test_the_text_grows_as_the_tree_does_and_is_duckdbs_by_default(db):
     rng, warehouse = np.random.default_rng(0), Warehouse(db)
-    table = pd.DataFrame(rng.normal(size=(1000, 6)).round(2)).add_prefix("x")
+    table = pd.DataFrame(rng.normal(size=(3000, 6)).round(2)).add_prefix("x")
     table["y"] = pd.qcut(table.sum(axis=1) + rng.normal(size=len(table)), 10, labels=False)
     sizes = []
     for leaves in (60, 240):
