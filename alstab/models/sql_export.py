@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ _MOST_TERMS = 50  # SQLite limits how deep an expression is, and a long sum is d
 def model_sql(model: ModelVersion, dialect: str | None = None, table: str | None = None) -> str:
     """Write a select that scores `table`; or without a table, an expression for the class."""
     checks.choice("dialect", dialect := dialect or "duckdb", list(DIALECTS))
-    writer = _Writer(model, dialect)
+    writer = _Writer(model, dialect, in_lambdas=dialect == "duckdb" and not table)
     return writer.select(table) if table else writer.expression()
 
 
@@ -37,58 +38,92 @@ class _Step(NamedTuple):
     """One subquery of the SQL, which gives a row some more columns."""
 
     name: str
-    columns: str
-    names: str = ""  # of the columns, if they do not name themselves
+    columns: dict[str, str]  # the name of each column, and its SQL
+
+    def listed(self) -> str:
+        return _wrap(f"{sql} AS {name}," for name, sql in self.columns.items()).rstrip(",")
 
 
 def _lateral_joins(steps: list[_Step]) -> str:
     """Chain the steps as lateral joins. Those after the rule run only for a row that has none."""
     cells, rule, *mixing = steps
     parts = [
-        f"(SELECT\n{cells.columns}\n) AS c({cells.names})",
-        f"JOIN LATERAL (SELECT\n{rule.columns}\n) AS r",
+        f"(SELECT\n{_lines(cells.columns.values())}\n) AS c({', '.join(cells.columns)})",
+        f"JOIN LATERAL (SELECT\n  {rule.columns['rule']} AS rule\n) AS r",
     ]
-    for name, columns, _ in mixing:
-        parts.append(
-            f"LEFT JOIN LATERAL (SELECT\n{columns}\nWHERE r.rule IS NULL) AS {name} ON TRUE"
-        )
+    parts += [
+        f"LEFT JOIN LATERAL (SELECT\n{step.listed()}\nWHERE r.rule IS NULL) AS {step.name} ON TRUE"
+        for step in mixing
+    ]
     return "\n".join(parts)
+
+
+def _lambdas(steps: list[_Step], last: str) -> str:
+    """Chain the steps as DuckDB's lambdas, each on a list of one element.
+
+    DuckDB would make a join of a subquery, and so shuffle the table's rows.
+    """
+    cells, rule, *mixing = steps
+    read = _lines(f"{name}: {sql}" for name, sql in cells.columns.items())
+    sql = f"([{{\n{read}\n}}]).APPLY(LAMBDA c: ROW(\n  {rule.columns['rule']}, c\n))"
+    if mixing:
+        sql += ".APPLY(LAMBDA r: ROW(r[1], CASE WHEN r[1] IS NULL THEN ([r[2]])"
+        for before, step in pairwise([cells, *mixing]):
+            listed = _wrap(f"{one}," for one in step.columns.values()).rstrip(",")
+            sql += f".APPLY(LAMBDA {before.name[0]}: [\n{listed}\n])"
+        sql += "[1] END))"
+    return f"{sql}.APPLY(LAMBDA s:\n{last}\n)[1]"
+
+
+def _projections(steps: list[_Step], last: str, table: str) -> str:
+    """Chain the steps on the whole table, with no join, so that DuckDB keeps the rows' order."""
+    read = _lines(f"{sql} AS {name}" for name, sql in steps[0].columns.items())
+    parts = [f"alstab_c AS (SELECT alstab_row,\n{read}\nFROM {table} AS alstab_row)"]
+    parts += [
+        f"alstab_{step.name} AS (SELECT *,\n{step.listed()}\nFROM alstab_{before.name})"
+        for before, step in pairwise(steps)
+    ]
+    chained = ",\n".join(parts)
+    return f"WITH {chained}\nSELECT alstab_row.*,\n{last}\nFROM alstab_{steps[-1].name} AS r"
 
 
 class _Writer:
     """Writes one version of a model in one dialect."""
 
-    def __init__(self, model: ModelVersion, dialect: str) -> None:
+    def __init__(self, model: ModelVersion, dialect: str, *, in_lambdas: bool) -> None:
         self._model, self._tree, self._dialect = model, model.tree, DIALECTS[dialect]
         self._regions = model.tree.regions()
         self._leaves = sorted(self._regions, key=lambda leaf: model.rules[leaf])
         self._classes = [self._dialect.literal(name) for name in model.tree.classes]
         self._may_lack_rule = any(test and test.unknown is None for test in model.tree.tests)
+        self._in_lambdas, self._found_rule = in_lambdas, "s[1]" if in_lambdas else "r.rule"
         self._cells: dict[int, str] = {}
         self._names: dict[int, NominalReader] = {}
         for place in sorted(model.tree.tested):
             name, values = model.tree.attributes[place]
-            taken = {"rule", *(one[1:-1].lower() for one in self._cells.values())}
-            self._cells[place] = self._dialect.identifier(_unused_name(name, taken, True))
+            taken = {"rule", *(one.lower() for one in self._cells.values())}
+            self._cells[place] = _unused_name(name, taken, True)
             self._names[place] = NominalReader(self._dialect, values or ())
 
     def expression(self) -> str:
         steps, found = self._steps("", ["predicted"])
         if self._dialect.name == "mysql":
             return f"(SELECT\n{found[0]}\nFROM {_lateral_joins(steps)})"
+        if self._in_lambdas:
+            return _lambdas(steps, found[0])
         return f"({self._with(steps, found[0])})"
 
     def select(self, table: str) -> str:
         dialect, columns = self._dialect, ["predicted", "probability", "rule"]
         columns += ["risk"] * (self._model.positive is not None)
-        steps, found = self._steps("t.", columns)
+        steps, found = self._steps("" if dialect.name == "duckdb" else "t.", columns)
         if dialect.name == "mysql":  # under WITH, every row would get the cells of the first
             scores = f"LATERAL {_lateral_joins(steps)}"
         elif dialect.name == "sqlite":  # it has no LATERAL, but a function may give a table
             packed = self._with(steps, "JSON_ARRAY(JSON_ARRAY(\n" + ",\n".join(found) + "))")
             scores = f"JSON_EACH((\n{packed}\n)) AS s"
             found = [f"  JSON_EXTRACT(s.value, '$[{at}]')" for at in range(len(columns))]
-        else:
+        elif dialect.name == "postgres":
             query = self._with(steps, ",\n".join(found))
             scores = f"LATERAL (\n{query}\n) AS s({', '.join(columns)})"
             found = [f"  s.{name}" for name in columns]
@@ -100,23 +135,22 @@ class _Writer:
         names = (dialect.identifier(_unused_name(name, taken, is_folded)) for name in columns)
         listed = ",\n".join(f"{one} AS {name}" for one, name in zip(found, names, strict=True))
         source = ".".join(map(dialect.identifier, table.split(".")))
+        if dialect.name == "duckdb":
+            return _projections(steps, listed, source)
         return f"SELECT t.*,\n{listed}\nFROM {source} AS t,\n{scores}"
 
     def _steps(self, alias: str, columns: list[str]) -> tuple[list[_Step], list[str]]:
         """Return the steps for one row of the table, and the SQL of each column after them."""
         model, values = self._model, self._model.values
-        cells = ",\n".join(self._read(alias)) or "1"
-        steps = [
-            _Step("c", cells, ", ".join(self._cells.values()) or "one"),
-            _Step("r", self._rule()),
-        ]
+        names = map(self._dialect.identifier, self._cells.values())
+        cells = dict(zip(names, self._read(alias), strict=True))
+        steps = [_Step("c", cells or {"one": "1"}), _Step("r", {"rule": self._rule()})]
         mixed = {}
         if self._may_lack_rule:
-            mixture = _Mixture(model, self._dialect, self._test, self._leaves)
+            mixture = _Mixture(model, self._dialect, self._test, self._leaves, self._in_lambdas)
             mixed = {name: mixture.value(name, self._classes) for name in columns if name != "rule"}
             for name, defined in mixture.steps.items():
-                listed = _wrap(f"{sql} {as_}," for sql, as_ in defined.items())
-                steps.append(_Step(name, listed.rstrip(",")))
+                steps.append(_Step(name, {as_: sql for sql, as_ in defined.items()}))
         shares = _shares(values.by_class)[np.arange(len(model.decided)), model.decided]
         by_node = {
             "predicted": [self._classes[code] for code in model.decided],
@@ -124,26 +158,26 @@ class _Writer:
             "risk": list(map(_double, values.risks)) if "risk" in columns else [],
         }
         return steps, [
-            "  r.rule" if name == "rule" else self._lookup(by_node[name], mixed.get(name))
+            f"  {self._found_rule}"
+            if name == "rule"
+            else self._lookup(by_node[name], mixed.get(name))
             for name in columns
         ]
 
     def _with(self, steps: list[_Step], last: str) -> str:
         """Chain the steps in a WITH clause. Those after the rule are for a row that has none."""
         cells, rule, *mixing = steps
-        # DuckDB works those out for all rows sooner than it would join them to a few.
-        is_joined, fence = self._dialect.name != "duckdb", self._dialect.fence
+        fence, read = self._dialect.fence, _lines(cells.columns.values())
         parts = [
-            f"cells({cells.names}) AS (SELECT\n{cells.columns}\n{fence})",
-            f"r AS (SELECT *,\n{rule.columns}\nFROM cells {fence})",
+            f"cells({', '.join(cells.columns)}) AS (SELECT\n{read}\n{fence})",
+            f"r AS (SELECT *,\n  {rule.columns['rule']} AS rule\nFROM cells {fence})",
         ]
-        source = "r WHERE rule IS NULL" if is_joined else "r"
+        source = "r WHERE rule IS NULL"
         for step in mixing:
-            listed = " rule," * (not is_joined) + f"\n{step.columns}"
-            parts.append(f"{step.name} AS (SELECT{listed}\nFROM {source} {fence})")
+            parts.append(f"{step.name} AS (SELECT\n{step.listed()}\nFROM {source} {fence})")
             source = step.name
-        source = "r LEFT JOIN sums ON 1 = 1" if is_joined else "sums AS r"
-        return "WITH " + ",\n".join(parts) + f"\nSELECT\n{last}\nFROM {source if mixing else 'r'}"
+        source = "r LEFT JOIN sums ON 1 = 1" if mixing else "r"
+        return "WITH " + ",\n".join(parts) + f"\nSELECT\n{last}\nFROM {source}"
 
     def _read(self, alias: str) -> Iterator[str]:
         """Yield the SQL that reads each tested column."""
@@ -159,7 +193,7 @@ class _Writer:
                 read = self._names[place].cell(
                     x, named[place], model.table_format, model.takes_others(place)
                 )
-            yield f"  {read}"
+            yield read
 
     def _rule(self) -> str:
         lines = [
@@ -168,12 +202,14 @@ class _Writer:
             for leaf in self._leaves
             for bounds in [self._regions[leaf].bounds()]
         ]
-        return "\n".join(["  CASE", *lines, "  END AS rule"])
+        return "\n".join(["CASE", *lines, "  END"])
 
     def _test(self, place: int, bounds: Bounds) -> str:
         """Write a test on one column. It is null for an unknown cell, unless that passes."""
         dialect, tests = self._dialect, []
-        cell = "c." * (dialect.name == "mysql") + self._cells[place]
+        cell = "c." * (dialect.name == "mysql") + dialect.identifier(self._cells[place])
+        if self._in_lambdas:  # c.name could mean a column of the user's table c
+            cell = f"c[{dialect.literal(self._cells[place])}]"
         if bounds.among == frozenset():
             return f"{cell} IS NULL" if bounds.takes_unknown else "1 = 0"
         for sign, at in ((">", bounds.above), ("<=", bounds.at_most)):
@@ -190,7 +226,9 @@ class _Writer:
     def _lookup(self, by_node: list[str], otherwise: str | None) -> str:
         """Write a CASE that maps the row's rule to its leaf's entry in `by_node`."""
         cases = [f"WHEN {self._model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self._leaves]
-        return _wrap(["CASE r.rule", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"])
+        return _wrap(
+            [f"CASE {self._found_rule}", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"]
+        )
 
 
 class _Mixture:
@@ -207,10 +245,12 @@ class _Mixture:
         dialect: Dialect,
         test: Callable[[int, Bounds], str],
         leaves: list[int],
+        in_lambdas: bool,
     ) -> None:
         self._model, self._dialect, self._test, self._leaves = model, dialect, test, leaves
         self.steps: dict[str, dict[str, str]] = {"branches": {}, "weights": {}, "sums": {}}
         self._taken = {name.lower() for name in model.table_format.get("order", ())}
+        self._in_lambdas = in_lambdas
         self._paths_in = cache(self._paths)
 
     def value(self, column: str, classes: list[str]) -> str:
@@ -233,7 +273,10 @@ class _Mixture:
 
     def _named(self, step: str, sql: str) -> str:
         """Add a column to a step, unless it has that SQL already, and return its name."""
-        name = _unused_name(f"{step[0]}{len(self.steps[step])}", self._taken, True)
+        count = len(self.steps[step])
+        name = _unused_name(f"{step[0]}{count}", self._taken, True)
+        if self._in_lambdas:
+            name = f"{'s[2]' if step == 'sums' else step[0]}[{count + 1}]"
         return self.steps[step].setdefault(sql, name)
 
     def _mean(self, tree: Portable, by_node: Array) -> str:
@@ -291,6 +334,10 @@ def _shares(tree: Portable) -> Array:
 def _double(number: float) -> str:
     """Write a number with an exponent, since otherwise it would be a decimal of limited digits."""
     return text if "e" in (text := f"{number:.12g}") else f"{text}e0"
+
+
+def _lines(columns: Iterable[str]) -> str:
+    return ",\n".join(f"  {sql}" for sql in columns)
 
 
 def _wrap(words: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 import os
 from datetime import UTC, datetime, timedelta, timezone
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -182,6 +183,18 @@ def test_a_column_of_the_users_hides_none_of_ours(engine, small):
     ours = "risk" if dialect == "postgres" else "alstab_risk"
     cursor.execute(f"select {ours} from ({small.model('number').to_sql(dialect, 'later')}) as s")
     assert cursor.fetchall()[0][0] < 0.1
+
+
+def test_duckdb_keeps_the_order_of_the_rows(small):
+    # Without a key, the order is all that ties an expression's values to their rows.
+    table = pd.DataFrame({"heat": np.random.default_rng(0).integers(20, size=9000), "Risk": 1})
+    model = small.model("number")
+    due = small.predict("number", table).predicted.astype(str).tolist()
+    with duckdb.connect() as duck:
+        duck.register("c", table)
+        for sql in (f"select {model.to_sql()} as predicted from c", model.to_sql(table="c")):
+            assert "JOIN" not in duck.sql(sql).explain().upper()
+            assert duck.sql(sql).df().predicted.tolist() == due
 
 
 def test_the_text_grows_as_the_tree_does_and_is_duckdbs_by_default(db):

@@ -86,7 +86,7 @@ def test_the_sql_and_the_json_agree_with_predict(warehouse, learner):
             assert "day" in sql
             assert "is new" in sql
             found = database.execute(f"select {sql} from t").fetchall()
-            assert [row[0] for row in found] == scored.predicted.tolist()
+            np.testing.assert_array_equal([row[0] for row in found], scored.predicted)
 
     Path("m.json").write_text(alstab("show", "--model", "m", "--as", "json").out, "utf-16")
     model, shuffled = load_model("m.json"), table[table.columns[::-1]]
