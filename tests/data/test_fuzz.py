@@ -90,7 +90,7 @@ def places(value, path=()):
 def test_a_model_s_json(file, tmp_path):
     text, table, outcomes = file.read_text("utf-8"), gappy_iris()[::10], Counter()
 
-    @fuzzed
+    @settings(fuzzed, max_examples=60)
     @given(st.data())
     def damage(data):
         document = json.loads(text)

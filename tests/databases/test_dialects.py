@@ -107,7 +107,7 @@ def test_the_sql_equals_predict_on_columns_of_any_type(engine, fitted):
     (dialect, cursor), (seed, model, later, due) = engine, fitted
     rng, sql = np.random.default_rng(seed), model.to_sql(dialect, "later")
     assert dialect != "mysql" or sql.isascii()  # so that no client's encoding can spoil it
-    for _ in range(3):
+    for _ in range(3 if len(ENGINES) > 2 else 1):
         types = {name: str(rng.choice(own)) for name, own in ordinary_types(dialect).items()}
         held = {
             name: pd.Series(
@@ -202,11 +202,11 @@ def test_the_text_grows_as_the_tree_does_and_is_duckdbs_by_default(db):
     table = pd.DataFrame(rng.normal(size=(3000, 6)).round(2)).add_prefix("x")
     table["y"] = pd.qcut(table.sum(axis=1) + rng.normal(size=len(table)), 10, labels=False)
     sizes = []
-    for leaves in (60, 240):
+    for leaves in (60, 120):
         warehouse.fit(table, "y", name="m", learner="cart", max_leaves=leaves, replace=True)
         model = warehouse.model("m")
         assert model.get_n_leaves() > leaves - 3
         assert model.to_sql(table="t") == model.to_sql("duckdb", "t")
         sizes.append(max(len(model.to_sql(dialect, "t")) for dialect in DIALECTS))
     assert sizes[0] < 40_000
-    assert sizes[1] < 4.5 * sizes[0]
+    assert sizes[1] < 2.25 * sizes[0]

@@ -12,7 +12,6 @@ import duckdb
 import pytest
 
 from alstab import Warehouse, load_model
-from alstab.storage import catalog
 from formats.answers import answer
 from processes import needs_posix
 from support import alstab
@@ -94,13 +93,12 @@ def test_a_bare_connection_gets_the_recorded_answers_from_today_s_views(frozen, 
 
 
 @needs_posix
-def test_an_upgrade_that_is_killed_at_each_step_ends_the_same(revision, upgraded, tmp_path):
+def test_an_upgrade_that_is_killed_before_it_commits_ends_the_same(revision, upgraded, tmp_path):
     path = before_upgrade(revision, tmp_path / "killed.duckdb")
     command = [sys.executable, HERE.parent / "durability" / "next_release.py", "-", "status"]
-    steps = ["backup"] * (revision != catalog.REVISIONS[-1]) + ["revision", "views", "committed"]
-    for step in steps:
-        killed = subprocess.run([*command, "--db", path], env=os.environ | {"KILL_AT": step})
-        assert killed.returncode == -signal.SIGKILL
+    # By this step every revision has run. test_migrations.py kills an upgrade at the others too.
+    killed = subprocess.run([*command, "--db", path], env=os.environ | {"KILL_AT": "views"})
+    assert killed.returncode == -signal.SIGKILL
     assert alstab("status", "--db", path).status == 0
     assert tables_and_definitions(path) == tables_and_definitions(upgraded)
 

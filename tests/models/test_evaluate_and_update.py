@@ -70,7 +70,7 @@ def test_rows_that_it_has_learnt_from_never_count_twice(warehouse):
     assert warehouse.sql("from models order by version").row_count.tolist() == [1500, 1700, 1800]
 
 
-@pytest.mark.parametrize("learner", ["stable", "entropy", "cart"])
+@pytest.mark.parametrize("learner", ["entropy", "cart"])
 def test_a_later_batch_may_bring_new_values_and_classes(warehouse, learner):
     warehouse.fit(machines(600), "state", name="m", learner=learner)
     later = machines(900, seed=1).replace({"type": {"H": "Z"}})

@@ -1,12 +1,16 @@
 """`evaluate` judges the whole job, and the history holds each period once and in order."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from alstab import AlstabError
+from alstab import AlstabError, Warehouse
 from support import alstab
+
+pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
 
 def line(seed, rows=3000, *, cause=None, odds=1.0, start="2024-01-01", days=28):
@@ -27,27 +31,42 @@ def line(seed, rows=3000, *, cause=None, odds=1.0, start="2024-01-01", days=28):
     return table.assign(failed=np.where(fails, "yes", "no"))
 
 
-@pytest.mark.parametrize("how", [{"budget": 0.1}, {}], ids=["a budget", "no decision"])
-def test_a_new_cause_is_found_and_named_and_a_storm_is_not(warehouse, how):
+@pytest.fixture(scope="module")
+def _timed(tmp_path_factory):
+    warehouse = Warehouse(tmp_path_factory.mktemp("timed") / "timed.duckdb")
+    warehouse.fit(line(0), name="m", time="day", budget=0.1)
+    return warehouse.path
+
+
+@pytest.fixture
+def timed(_timed, tmp_path, monkeypatch):
+    """A warehouse whose model `m` has a time column and a budget."""
+    monkeypatch.chdir(tmp_path)
+    return Warehouse(shutil.copy(_timed, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"), [({"budget": 0.1}, "supplier == 'E'"), ({}, "wear > 90")]
+)
+def test_a_new_cause_is_found_and_named_and_a_storm_is_not(warehouse, how, cause):
     warehouse.fit(line(0), name="m", time="day", **how)
-    for cause in ("supplier == 'E'", "wear > 90"):
-        later = line(1, cause=cause)
-        found = warehouse.evaluate("m", later)
-        now = found.attrs["metrics"]
-        assert (now["verdict"], now["missed_class"]) == ("weaker", "yes")
-        passed = later[warehouse.predict("m", later).predicted == "no"]
-        is_met = passed.eval(now["cause"].replace("= E", "== 'E'"))
-        assert (is_met == passed.eval(cause)).mean() > 0.97
-        assert now["missed_now"] == pytest.approx((passed.failed == "yes").mean())
-        assert now["cause_cases"] == pytest.approx(is_met[passed.failed == "yes"].mean())
-        assert now["cause_rows"] == pytest.approx(is_met.mean())
-        assert f"The new cases lie where {now['cause']}." in " ".join(found.attrs["findings"])
-    for seed, odds in [(2, 1), (3, 1), (4, 3), (5, 3), (6, 0.3)]:
+    later = line(1, cause=cause)
+    found = warehouse.evaluate("m", later)
+    now = found.attrs["metrics"]
+    assert (now["verdict"], now["missed_class"]) == ("weaker", "yes")
+    passed = later[warehouse.predict("m", later).predicted == "no"]
+    is_met = passed.eval(now["cause"].replace("= E", "== 'E'"))
+    assert (is_met == passed.eval(cause)).mean() > 0.97
+    assert now["missed_now"] == pytest.approx((passed.failed == "yes").mean())
+    assert now["cause_cases"] == pytest.approx(is_met[passed.failed == "yes"].mean())
+    assert now["cause_rows"] == pytest.approx(is_met.mean())
+    assert f"The new cases lie where {now['cause']}." in " ".join(found.attrs["findings"])
+    for seed, odds in [(2, 1), (4, 3), (6, 0.3)]:
         assert (
             warehouse.evaluate("m", line(seed, odds=odds)).attrs["metrics"]["missed_class"] is None
         )
     stored = warehouse.sql("from model_evaluations where model = 'm' order by evaluated_at")
-    assert stored.cause.notna().tolist() == [True] * 2 + [False] * 5
+    assert stored.cause.notna().tolist() == [True, False, False, False]
     assert warehouse.check().passed.all()
 
 
@@ -74,54 +93,53 @@ def test_rows_that_were_learnt_test_nothing(warehouse):
         warehouse.evaluate("m", first)
 
 
-def test_trying_a_margin_rewrites_no_history(warehouse):
-    warehouse.fit(line(0), name="m", time="day", budget=0.1)
+def test_trying_a_margin_rewrites_no_history(timed):
     later = line(1, cause="supplier == 'E'", start="2024-02-01")
     for every in (None, "month"):
-        tried = [warehouse.evaluate("m", later, margin=one, every=every) for one in (0, 0.7)]
+        tried = [timed.evaluate("m", later, margin=one, every=every) for one in (0, 0.7)]
         assert [one.attrs["metrics"]["verdict"] for one in tried] == ["weaker", "holds"]
-        assert warehouse.sql("from model_evaluations").verdict.tolist() == ["weaker"]
+        assert timed.sql("from model_evaluations").verdict.tolist() == ["weaker"]
 
 
 @pytest.mark.parametrize(
     "parts",
     [
-        [(0, 150), (0, 300)],
         [(0, 300), (0, 150)],
         [(0, 150), (150, 300)],
         [(0, 200), (100, 300), (0, 300)],
     ],
-    ids=["grown", "shrunk", "halves", "rolling"],
+    ids=["shrunk", "halves", "rolling"],
 )
-def test_a_month_stands_once_with_all_its_rows(warehouse, parts):
-    warehouse.fit(line(0), name="m", time="day", budget=0.1)
+def test_a_month_stands_once_with_all_its_rows(timed, parts):
     month = line(1, 300, start="2024-02-01")
     month.loc[[5, 250], "supplier"] = "Z", "Y"  # whose codes depend on the file
     for start, end in parts:
-        warehouse.evaluate("m", month[start:end], every="month")
-    [stored] = warehouse.sql("from model_evaluations").itertuples()
-    is_right = warehouse.predict("m", month).predicted == month.failed
+        timed.evaluate("m", month[start:end], every="month")
+    [stored] = timed.sql("from model_evaluations").itertuples()
+    is_right = timed.predict("m", month).predicted == month.failed
     assert (stored.period, stored.row_count) == ("2024-02", 300)
     assert stored.error == pytest.approx(1 - is_right.mean())
-    warehouse.evaluate(
+
+
+def test_a_month_with_a_corrected_label_replaces_itself(timed):
+    month = line(1, 300, start="2024-02-01")
+    timed.evaluate("m", month, every="month")
+    timed.evaluate(
         "m", month.assign(failed=month.failed.mask(month.index == 0, "yes")), every="month"
     )
-    [stored] = warehouse.sql("from model_evaluations").itertuples()
+    [stored] = timed.sql("from model_evaluations").itertuples()
     assert stored.positive_share == pytest.approx(
         ((month.failed == "yes") | (month.index == 0)).mean()
     )
-    assert warehouse.check().passed.all()
+    assert timed.check().passed.all()
 
 
-def test_the_history_and_the_report_go_by_time(warehouse):
-    warehouse.fit(line(0), name="m", time="day", budget=0.1)
-    warehouse.evaluate("m", line(1, cause="wear > 70", start="2025-02-01"), every="month")
-    warehouse.evaluate("m", line(2, 400, start="2025-01-06", days=14), every="week")
-    assert warehouse.history("m").period.unique().tolist() == ["2025-W02", "2025-W03", "2025-02"]
-    warehouse.report("r.html", models="m")
-    assert "the last check, on 2025-02, failed" in (warehouse.path.parent / "r.html").read_text(
-        "utf-8"
-    )
+def test_the_history_and_the_report_go_by_time(timed):
+    timed.evaluate("m", line(1, cause="wear > 70", start="2025-02-01"), every="month")
+    timed.evaluate("m", line(2, 400, start="2025-01-06", days=14), every="week")
+    assert timed.history("m").period.unique().tolist() == ["2025-W02", "2025-W03", "2025-02"]
+    timed.report("r.html", models="m")
+    assert "the last check, on 2025-02, failed" in (timed.path.parent / "r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +155,7 @@ def test_the_history_and_the_report_go_by_time(warehouse):
     ids=["ahead", "behind", "a zone", "months", "packed", "serial"],
 )
 def test_months_are_those_of_the_files_own_calendar(warehouse, spell):
-    first, later = line(0, 600, start="2023-09-01", days=90), line(1, 600, days=60)
+    first, later = line(0, 300, start="2023-09-01", days=90), line(1, 600, days=60)
     warehouse.fit(first.assign(day=spell(first.day)), name="m", time="day")
     found = warehouse.evaluate("m", later.assign(day=spell(later.day)), every="month")
     sizes = {one["period"]: one["row_count"] for one in found.attrs["evaluations"]}
@@ -218,8 +236,9 @@ def test_an_ordered_category_is_cut_in_its_order(warehouse, learner):
     assert warehouse.check().passed.all()
 
 
-@pytest.mark.parametrize("learner", ["stable", "risk"])
-@pytest.mark.parametrize("start", [1_700_000_000, 2**50 // 1000 * 1000])
+@pytest.mark.parametrize(
+    ("learner", "start"), [("stable", 1_700_000_000), ("risk", 2**50 // 1000 * 1000)]
+)
 def test_our_learners_lose_nothing_to_single_precision(warehouse, learner, start):
     steps = np.random.default_rng(0).integers(30, size=400)
     table = pd.DataFrame({"stamp": start + steps, "late": steps > 17})

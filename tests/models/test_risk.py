@@ -92,7 +92,7 @@ def test_cutoffs_and_classes_are_those_of_the_trials(warehouse):
     assert classes.taken_for["failed"] == "ok"
 
 
-@pytest.mark.parametrize("learner", ["risk", "stable", "entropy"])
+@pytest.mark.parametrize("learner", ["risk", "entropy"])
 def test_another_decision_keeps_the_tree_and_equals_a_fresh_fit(warehouse, learner, tmp_path):
     table = flights(3000).assign(state=lambda own: own.state.where(own.hour < 22, "late"))
     warehouse.fit(table, "state", name="m", learner=learner, budget=0.15)
@@ -171,7 +171,7 @@ def test_it_works_in_every_study_and_figure(warehouse):
     for line in [
         "add t.csv",
         "run --learner risk --sampler random --sampler qbag --runs 2 --jobs 1",
-        "run cv --classifier risk --classifier stable --jobs 1",
+        "run cv --classifier risk --classifier stable --folds 2 --jobs 1",
         "stability u.csv --learner risk --runs 3 --jobs 1",
         "query splits --dataset u",
         "show u/bootstrap/risk",

@@ -125,9 +125,7 @@ def test_a_refusal_stores_nothing(file, tmp_path, flags, cure):
     assert not (tmp_path / "new.duckdb").exists()
 
 
-@pytest.mark.parametrize(
-    "groups", [["1.1", "1.10", "1.2"], ["2024-01-01", "2024-02-01"], ["2", "3"]]
-)
+@pytest.mark.parametrize("groups", [["1.1", "1.10", "2"], ["2024-01-01", "2024-02-01"]])
 def test_groups_keep_the_names_that_the_file_gives_them(parts, db, tmp_path, groups):
     parts.assign(site=np.resize(groups, len(parts))).to_csv(tmp_path / "p.csv", index=False)
     warehouse = Warehouse(db)

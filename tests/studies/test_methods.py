@@ -483,7 +483,7 @@ def test_every_sampler_works_with_classifiers_beside_a_tree(warehouse):
         datasets="d0",
         runs=2,
         committee=2,
-        min_batch=30,
+        min_batch=50,
         jobs=1,
     )
     having = warehouse.sql(
