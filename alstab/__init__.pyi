@@ -8,12 +8,12 @@ from .estimators.ensembles import C45RandomTreesClassifier as C45RandomTreesClas
 from .estimators.ensembles import C45SubspaceClassifier as C45SubspaceClassifier
 from .estimators.stable import RiskTreeClassifier as RiskTreeClassifier
 from .estimators.stable import StableTreeClassifier as StableTreeClassifier
+from .importing.two_trees import agreement as agreement
+from .importing.two_trees import region_stability as region_stability
 from .learners.learner import Learner as Learner
 from .learners.learner import Sample as Sample
 from .models.estimator import Model as Model
 from .models.estimator import load_model as load_model
-from .studies.imported import agreement as agreement
-from .studies.imported import region_stability as region_stability
 from .studies.samplers import Round as Round
 from .studies.samplers import Sampler as Sampler
 from .version import __version__ as __version__

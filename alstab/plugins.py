@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_loader
@@ -174,7 +175,10 @@ class Role(Generic[_M]):
             return name and name + (spec.brackets if spec else "")
         if spec:
             return spec.call
-        return getattr(thing, "name", None) or " ".join(repr(thing).split())
+        if isinstance(thing, partial):
+            thing = getattr(thing.func, "__self__", thing.func)
+        name = thing.__name__ if inspect.isfunction(thing) else getattr(thing, "name", None)
+        return name or " ".join(repr(thing).split())
 
     def _check_name(self, name: Any, thing: Any) -> str:
         if not isinstance(name, str) or not name.strip() or name in self.built_in:
@@ -283,13 +287,18 @@ class _ReceivedImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
 
 def _load_method(role: str, spec: MethodSpec) -> Any:
-    """Import a user's method. A class or a function is called, to make the object."""
+    """Import a user's method. A class or a function is called, to make the object.
+
+    A function that would still lack an argument is the sampler itself, and takes the `Round`.
+    """
     module, _, attribute = spec.reference.partition(":")
     module, (arguments, named) = module.removesuffix(".py"), spec.arguments()
     try:
         _import_from_here(module)
         found = pkgutil.resolve_name(f"{module}:{attribute}")
-        if inspect.isclass(found) or inspect.isfunction(found):
+        if role == "sampler" and _lacks_one_argument(found, arguments, named):
+            found = partial(found, **named) if named else found
+        elif inspect.isclass(found) or inspect.isfunction(found):
             found = found(*arguments, **named)
         elif (arguments or named) and hasattr(found, "set_params"):
             from sklearn.base import clone
@@ -306,6 +315,16 @@ def _load_method(role: str, spec: MethodSpec) -> Any:
         _typed_marker(spec).parent.mkdir(parents=True, exist_ok=True)
         _typed_marker(spec).touch()
     return found
+
+
+def _lacks_one_argument(found: Any, arguments: list[Any], named: dict[str, Any]) -> bool:
+    if not inspect.isfunction(found) or arguments:
+        return False
+    return any(
+        first.default is first.empty and first.name not in named
+        for first in list(inspect.signature(found).parameters.values())[:1]
+        if first.kind in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD)
+    )
 
 
 def _typed_marker(spec: MethodSpec) -> Path:

@@ -56,6 +56,8 @@ BASELINES = {
 CLASSIFIERS = (*LEARNERS, *ENSEMBLES, *BASELINES)
 # What `run cv` stores as the learner, since its methods are whole classifiers.
 NO_LEARNER = "none"
+# The learner of a study of imported trees, and the source of such trees in any other study.
+IMPORTED = "imported"
 
 # The databases that a model can be written for.
 DIALECTS = ("duckdb", "sqlite", "postgres", "mysql")
@@ -99,6 +101,12 @@ STATISTICS = {
         "Most alike across runs",
         "How alike the trees are of runs that began with different labelled rows.",
     ),
+    "overlap": Statistic(
+        "choices",
+        "Overlap",
+        "Fewest rows in common",
+        "The share of the rows that a sampler chose which it also chose in another run.",
+    ),
     "seconds": Statistic("cost", "CPU seconds", "Quickest"),
     "score": Statistic("imported", "Score", "Best score"),
 }
@@ -133,7 +141,9 @@ class Kind(NamedTuple):
     method_word: str = "method"  # with an s, the argument of `run` that chooses them
     run_word: str = "run"  # what messages call one of its runs
     suites: tuple[str, ...] = ()  # the suites whose datasets it takes by default
-    is_offered: bool = True  # a query may choose it without being told to
+    is_offered: bool = True  # if not, a query chooses it unasked only where no other could answer
+    # The default for comparing its trees' rules. At 0, few thresholds on a measurement recur.
+    epsilon: float = 5.0
 
     @property
     def stores_trees(self) -> bool:
@@ -151,12 +161,13 @@ class Kind(NamedTuple):
 KINDS = {
     "active": Kind(
         "Active learning",
-        statistics=(*TREE_STATISTICS, "auc", "seconds"),
+        statistics=(*TREE_STATISTICS, "auc", "overlap", "seconds"),
         experiment="alstab.studies.experiments:Active",
         settings="alstab.studies.options:ActiveSettings",
         methods=tuple(SAMPLERS),
         method_word="sampler",
         suites=("dwyer-holte",),
+        epsilon=0.0,
     ),
     "ensembles": Kind(
         "Ensembles",

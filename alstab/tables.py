@@ -35,6 +35,7 @@ _NARROWEST_WRAP = 16
 # In LaTeX, the columns that have a longer cell are wrapped, and share this part of the line.
 _LONGEST_UNWRAPPED = 40
 _WRAPPED_SHARE = 0.6
+_WIDEST_SHRUNK = 220  # characters; a wider grid could not be read, and is split
 
 # An underscore between letters or digits starts no emphasis.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -258,18 +259,24 @@ def markdown_lines(table: Table) -> Iterator[str]:
 
 
 def latex_lines(table: Table) -> Iterator[str]:
-    """The lines of a tabular that needs only the package booktabs, in a float if it has a title."""
-    for part in _split_to_fit(table, _PAGE_WIDTH):
+    """The lines of a tabular that needs only the package booktabs, in a float if it has a title.
+
+    A wide grid is shrunk to the line, if the document has loaded graphicx.
+    """
+    for part in _split_to_fit(table, _WIDEST_SHRUNK):
         if part.title:
             yield from (r"\begin{table}", rf"\caption{{{_latex(part.title)}}}")
             yield rf"\label{{tab:{_latex_label(part.label)}}}"
             yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
+        if is_wide := len(list(_split_to_fit(part, _PAGE_WIDTH))) > 1:
+            yield r"\providecommand{\resizebox}[3]{#3}% To fit the line, \usepackage{graphicx}."
+            yield r"\resizebox{\linewidth}{!}{%"
         yield rf"\begin{{tabular}}{{{_latex_alignment(part.cells_by_column())}}}"
         yield from (r"\toprule", " & ".join(map(_latex, part.header)) + r" \\", r"\midrule")
         for row in part.body:
             signed = [c._replace(text=_MINUS.sub("−", c.text)) if c.is_number else c for c in row]
             yield " & ".join(_marked_up(signed, _latex, r"\textbf{{{}}}")) + r" \\"
-        yield from (r"\bottomrule", r"\end{tabular}")
+        yield from (r"\bottomrule", r"\end{tabular}" + "}" * is_wide)
         for sentence in part.legend:
             yield rf"\par\smallskip {_latex(sentence)}"
         if part.title:

@@ -5,7 +5,7 @@ It imports that code only when it is called, so that help and queries start quic
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from alstab.data.options import Loading, Reading, Source, Timeout
 from alstab.flags import Flag, flatten_options
+from alstab.importing.options import TreeImport
 from alstab.learners.settings import Settings
 from alstab.models.catalogue import find_version
 from alstab.models.options import (
@@ -176,25 +177,20 @@ class Warehouse(Reporting):
         added = import_scores(self.store, source, options, reading, higher_is_better)
         return added.rows.to_frame(summary=added.summary)
 
+    @flatten_options
     def import_trees(
-        self,
-        trees: Sequence[Any] | Mapping[Any, Any],
-        X: Any,
-        y: Any = None,
-        *,
-        dataset: str,
-        method: str = "imported",
-        study: str = "trees",
-        replace: bool = False,
+        self, trees: Any = None, X: Any = None, y: Any = None, *, options: TreeImport
     ) -> Frame:
-        """Store fitted trees, scikit-learn's or ours, as the runs of one method.
+        """Store trees from elsewhere as the runs of one method. Returns their rows of `trees`.
 
-        They are measured on `X` and `y`, which should be held-out rows, and are stored as
-        `dataset`. A mapping's keys label its trees. Returns their rows of the view `trees`.
+        A tree is a file, nested dictionaries or a fitted estimator. Give a list of them, a list
+        of lists for runs and iterations, a mapping that labels them, or a forest. With `X` and
+        `y`, those rows are stored as `dataset`, which must otherwise be there already.
         """
-        from alstab.studies.imported import import_trees
+        from alstab.importing.import_trees import import_trees
 
-        return import_trees(self.store, trees, X, y, dataset, method, study, replace).to_frame()
+        done = import_trees(self.store, trees, X, y, options)
+        return done.trees.to_frame(summary=done.summary)
 
     # Studies
 

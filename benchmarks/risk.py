@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 from stable_common import PARTS, TARGET, options, show_means, tables
 
 from alstab import RiskTreeClassifier, StableTreeClassifier
-from alstab.studies.imported import read_fitted
+from alstab.importing.reading import read_fitted
 
 
 def cart() -> DecisionTreeClassifier:
@@ -48,7 +48,7 @@ def rules_of(model: object, X: pd.DataFrame) -> tuple[dict, np.ndarray] | None:
     model = getattr(model, "estimator_", model)
     if not hasattr(model, "get_n_leaves"):
         return None
-    tree = read_fitted(model, X).tree
+    tree = read_fitted(model, [f"x{place}" for place in range(X.shape[1])])
     return {leaf: one.conditions for leaf, one in tree.regions().items()}, model.apply(X)
 
 

@@ -20,6 +20,7 @@ from alstab.cli.query import print_query
 from alstab.data.options import Loading, Reading
 from alstab.errors import AlstabError
 from alstab.flags import REPEATABLE, Flag
+from alstab.importing.options import TreeImport
 from alstab.options import Replace, TableFile
 from alstab.queries.parameters import SeriesFilter
 from alstab.queries.rules import DEFAULT_MIN_SHARE, main_rules, rule_tables, rules
@@ -122,10 +123,34 @@ def import_scores(
     say_understood(headline, added.summary[row["study"]], added.rows.notes)
 
 
+@calls()
+def import_trees(
+    warehouse: Warehouse,
+    files: Annotated[
+        Any, Flag("", "[FILE]...", "What rpart or J48 printed, or JSON.", REPEATABLE)
+    ] = None,
+    *,
+    options: TreeImport,
+) -> None:
+    """Store trees that another program grew. Each file is a tree, and a run.
+
+    alstab import trees rpart-*.txt --dataset churn --method rpart
+    """
+    from alstab.importing.import_trees import import_trees
+
+    done = import_trees(warehouse.store, files, None, None, options)
+    trees = counted(len(done.trees.records), "tree")
+    headline = f"Stored {trees} as {options.method}, in the study {options.study}"
+    say_understood(headline, done.summary, done.trees.notes)
+    about = {"study": options.study, "dataset": options.dataset}
+    steps = command(warehouse, "query scores", statistic="runstab", **about)
+    say_next("To see how stable they are:", [steps, command(warehouse, "query rules", **about)])
+
+
 IMPORT = (
     "Bring in results from elsewhere.\n\n"
     "alstab import scores results.csv --study mine --higher-is-better",
-    {"scores": import_scores},
+    {"scores": import_scores, "trees": import_trees},
 )
 
 

@@ -92,6 +92,8 @@ def export(warehouse: Warehouse, options: ExportOptions) -> None:
     alstab export results --format csv --view scores --view ranks
 
     alstab export backup.duckdb
+
+    alstab export rows --training --study resample --dataset churn --format csv
     """
     from alstab.upkeep.export import export
 

@@ -487,6 +487,15 @@ _table(
 )
 
 _table(
+    "cached_overlaps",  # of an active study's series, from their second iteration
+    *_of_series(),
+    _required("iteration", Integer),
+    _required("labelled", Integer),
+    _required("score", Double),
+    _unique("series_id iteration"),
+)
+
+_table(
     "cached_model_checks",  # the rows of the macro _checks
     *_of_version(),
     _required("digest", String),

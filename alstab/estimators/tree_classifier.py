@@ -69,12 +69,9 @@ class TreeClassifier(CodingClassifier):
         return max(depths)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the tree as nested dictionaries, each of one of four forms.
+        """Return the tree as nested dictionaries, which docs/trees.md describes.
 
-        A leaf is `{"class", "weight", "errors"}`, where `errors` is the pessimistic estimate if
-        C4.5 has pruned. A numeric test is `{"attribute", "threshold", "children": [<=, >]}`. A
-        nominal test is `{"attribute", "children": {value: tree}}`, with every declared value, or
-        `{"attribute", "value", "children": [equal, other]}`.
+        A leaf's `errors` are the pessimistic estimate, if C4.5 has pruned the tree.
         """
         check_is_fitted(self)
         return to_dict(self._tree, self._table()._replace(classes=self._classes.tolist()))

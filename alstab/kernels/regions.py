@@ -28,15 +28,19 @@ class TreeOutline(NamedTuple):
     thresholds: Array  # (nodes,)
 
 
-def outline_tree(tree: Tree, data: Coded) -> TreeOutline:
-    """Return a tree's nodes in preorder, and the conditions of each of its leaves."""
+def outline_tree(tree: Tree, data: Coded, has_unknown: Array | None = None) -> TreeOutline:
+    """Return a tree's nodes in preorder, and the conditions of each of its leaves.
+
+    `has_unknown` is as in `Portable.regions`.
+    """
     preorder, parents, depths, stack = np.empty((4, len(tree.nodes)), dtype=np.int32)
     _walk(tree.nodes, preorder, parents, depths, stack)
     leaves = preorder[tree.nodes["attribute"][preorder] == LEAF]
     cuts = thresholds(tree, data)
-    if tree.sides is not None or tree.ranks is not None:
+    may_need_sets = has_unknown is not None and _excludes_several(tree, data)
+    if tree.sides is not None or tree.ranks is not None or may_need_sets:
         # The kernels know no sets and no branches for unknown values.
-        regions = unnamed_portable(tree, data).regions().values()
+        regions = unnamed_portable(tree, data).regions(has_unknown).values()
         listed = [
             [(LEAF, code, 0.0), *((*one[:2], one.threshold or 0.0) for one in own)]
             for code, own in regions
@@ -50,6 +54,15 @@ def outline_tree(tree: Tree, data: Coded) -> TreeOutline:
     lengths = np.empty(len(leaves), dtype=np.int32)
     used = _list_conditions(tree.nodes, cuts, data.first_level, parents, leaves, tests, lengths)
     return TreeOutline(preorder, leaves, tests[:used], lengths, cuts)
+
+
+def _excludes_several(tree: Tree, data: Coded) -> bool:
+    """Tell whether a path may rule out three values of a column, and still leave two."""
+    tested = tree.nodes["attribute"][tree.nodes["cut"] < 0]
+    if len(tested := tested[tested >= 0]) < 3:
+        return False
+    counts = np.bincount(tested, minlength=len(data.is_nominal))
+    return bool(((counts >= 3) & (np.diff(data.first_level) - 1 >= 5)).any())
 
 
 def distinct_regions(

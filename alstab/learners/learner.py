@@ -18,7 +18,7 @@ from alstab.kernels.predict import predict, probabilities, route
 from alstab.learners.settings import Settings
 from alstab.plugins import origin_of, settings_for
 from alstab.trees.coding import Coded, CodedTable
-from alstab.trees.formats import from_dict, from_one_hot, to_dict
+from alstab.trees.formats import from_dict, from_one_hot, one_hot_origins, to_dict
 from alstab.trees.portable import reencode
 from alstab.trees.tree import (
     LEAF,
@@ -271,12 +271,7 @@ class _SampleGrower:
         return _with_class_weights(tree, self.data, rows, weights)
 
     def _read_scikit_learn(self, fitted: Any) -> Tree:
-        origins = {}  # by the name that `pandas.get_dummies` gives a column
-        for position, (name, values) in enumerate(self._table.attributes):
-            if values is None:
-                origins[name] = position, -1
-            for code, value in enumerate(values or ()):
-                origins[f"{name}_{value}"] = position, code
+        origins = one_hot_origins(self._table.attributes)
         names = list(getattr(fitted, "feature_names_in_", ["its columns, which have no names"]))
         if unknown := [name for name in names if name not in origins]:
             raise AlstabError(

@@ -247,7 +247,9 @@ class Trainer:
 
     def _measure(self, tree: Tree, sample: Array) -> Artifacts:
         """Make a run of one tree that was grown on `sample`, measured on all labelled rows."""
-        return tree_tables(self._problem, self._rows, [Step(tree, len(sample), sample)])
+        return tree_tables(
+            self._problem, self._rows, [Step(tree, len(sample), sample)], as_models=True
+        )
 
     def _portable(self, tree: Tree) -> Portable:
         return to_portable(tree, self._table, len(self._rows))

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from duckdb import DuckDBPyConnection
 
@@ -11,13 +11,14 @@ from alstab.errors import listing
 from alstab.queries.selection import Selection
 from alstab.registry import KINDS, of_families
 from alstab.storage.methods import finishing, stale_notes
-from alstab.storage.sql import Rows, column, literal, scalar, select, statement
+from alstab.storage.sql import Rows, column, fill_table, literal, scalar, select, statement
 from alstab.tables import distinct, group_by
 
 ONE_DATASET_NOTE = "A test needs more datasets than one."
 _NO_RESULTS_HINTS = {
     "auc": " In an active study, auc is for those given with --classifier.",
     "runstab": " runstab needs two runs.",
+    "overlap": " overlap needs two runs.",
     "prevstab": " prevstab needs two iterations.",
     "finalstab": " finalstab needs two iterations.",
 }
@@ -48,23 +49,15 @@ def query_chosen(
 ) -> SelectedRows:
     """Run steps that read the query `source` as the table `chosen`. The notes are on its series.
 
-    The table is filled batch by batch, but the SQL that is returned makes it in one step.
+    Scores that are not cached are computed in batches, but in one step by the SQL that is returned.
     """
-    parts = [selection] if selection.is_cached else selection.batches()
-    fill_table(selection.connection, "chosen", map(source, parts))
+    fill_table(selection.connection, "chosen", [source(replace(selection, is_batched=True))])
     rows = select(selection.connection, with_steps(steps, final))
     notes = [*selection.notes, *(find_notes or series_notes)(selection)]
     if not rows.records:
         notes.append(no_results_note(selection))
     sql = with_steps({"chosen": source(selection), **steps}, final)
     return SelectedRows(rows.columns, rows.records, notes, sql, selection=selection)
-
-
-def fill_table(connection: DuckDBPyConnection, name: str, queries: Iterable[str]) -> None:
-    """Make a temporary table of the rows of several queries, which are run one at a time."""
-    for index, query in enumerate(queries):
-        opening = f"insert into {name}" if index else f"create or replace temp table {name} as"
-        connection.execute(f"{opening} {query}")
 
 
 def with_steps(steps: Mapping[str, str], final: str) -> str:

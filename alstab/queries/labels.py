@@ -6,6 +6,11 @@ from alstab.storage.sql import Record
 # The columns that together say which statistic a score is of.
 STATISTIC_KEY = ("statistic", "measure", "epsilon")
 
+OVERLAP_EXPLAINED = (
+    "Overlap is the share of its chosen rows that two runs have in common. That alone raises "
+    "RunStab, and `alstab run --disjoint` rules it out."
+)
+
 _SMALLEST_P = 0.0001
 _SUMMARY_NAMES = {
     "weighted": "weighted mean of the curve",
@@ -56,6 +61,14 @@ def comparison_title(record: Record) -> str:
     is_unnamed = record["statistic"] == "score" and "metric" not in record
     subject = f"Study {record['study']}" if is_unnamed else statistic_label(record)
     return _with_learner_and_summary(subject, record)
+
+
+def panel_name(record: Record, records: list[Record]) -> str:
+    """What tells the panel of one record from those of the others, such as `dkm`."""
+    keys = ("dataset", "criterion")
+    return ", ".join(
+        record[key] or "" for key in keys if len({one.get(key) for one in records}) > 1
+    )
 
 
 def _with_learner_and_summary(subject: str, record: Record) -> str:

@@ -19,6 +19,7 @@ POSTHOCS = ("nemenyi", "wilcoxon-holm")
 _EPSILON_FLAG = Flag(
     "--epsilon", "PERCENT", "How far thresholds may differ, in percent of their column's range."
 )
+_ACROSS_HELP = "What to compare: the methods by default, or the learners if there is one method."
 _ROPE_HELP = (
     "Count differences within R as none, and add the probability of better, equal and worse."
 )
@@ -42,7 +43,10 @@ StatisticName = Annotated[
     str | None, Flag("--statistic", "", "What to compare.", choices=STATISTICS)
 ]
 Epsilon = Annotated[float, _EPSILON_FLAG]
-OptionalEpsilon = Annotated[float | None, _EPSILON_FLAG]
+OptionalEpsilon = Annotated[
+    float | None,
+    Flag("--epsilon", "PERCENT", f"{_EPSILON_FLAG.help} Default: 5, or in an active study 0."),
+]
 Alpha = Annotated[float, Flag("--alpha", "LEVEL", "The significance level.")]
 Rope = Annotated[float | None, Flag("--rope", "R", _ROPE_HELP)]
 
@@ -71,9 +75,7 @@ class DatasetFilter(SeriesFilter):
 class RivalFilter(SeriesFilter):
     """The filter of a query that can compare learners in place of methods."""
 
-    across: Annotated[
-        str, Flag("--across", "", "Compare the study's methods, or its learners.", choices=ACROSS)
-    ] = "methods"
+    across: Annotated[str | None, Flag("--across", "", _ACROSS_HELP, choices=ACROSS)] = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,8 @@ class ScoreFilter(Aggregation, RivalFilter, Metric):
     @staticmethod
     def of(*groups: Metric | SeriesFilter | Aggregation) -> "ScoreFilter":
         """Join the groups of options that a query takes. The others get their defaults."""
-        return ScoreFilter(**{name: value for one in groups for name, value in vars(one).items()})
+        given = {name: value for one in groups for name, value in vars(one).items()}
+        return ScoreFilter(**{"across": "methods", **given})  # unless the query has that option
 
     def or_statistic(self, default: str) -> "ScoreFilter":
         """This filter, with `default` as its statistic if it names none."""

@@ -19,8 +19,8 @@ from alstab.queries.selection import (
     choose_names,
     make_selection,
 )
-from alstab.storage.sql import Record, literal
-from alstab.tables import Table, distinct, group_by, number, pivot, text
+from alstab.storage.sql import Record, literal, statement
+from alstab.tables import Table, distinct, group_by, number, percent, pivot, text
 from alstab.text import counted
 
 _CONTROL_P_VALUE = """(
@@ -42,6 +42,11 @@ _TEST_NAMES = {
 _STATISTIC = text("statistic", labels.statistic_name)
 _DATASETS_COUNT = number("N", "datasets")
 _P_VALUE = number("p", "p_value", labels.p_text)
+_BESIDE_RUNSTAB = (
+    number("mean", "mean_score", ".3f"),
+    percent("overlap", "overlap"),
+    number("rank on error", "error_rank", ".3f"),
+)
 
 
 def ranks(connection: DuckDBPyConnection, options: ScoreFilter, test: RankTest) -> SelectedRows:
@@ -68,14 +73,18 @@ def ranks(connection: DuckDBPyConnection, options: ScoreFilter, test: RankTest) 
         tests = "rank_z_tests('mean_ranks')" if posthoc == "holm" else "wilcoxon_of('chosen')"
         steps["single_tests"] = f"from {tests}"
         steps["pairs"] = f"from holm_pairs('single_tests', {literal(test.control)})"
-    columns = ["*", f"{literal(posthoc)} as posthoc"]
+    columns = ["r.*", f"{literal(posthoc)} as posthoc"]
     if test.control is not None:
         columns += [f"{literal(test.control)} as control", _CONTROL_P_VALUE]
+    source = f"ranking_of('mean_ranks', 'pairs', {literal(alpha)}) as r"
+    if list(selection.statistics) == ["runstab"]:
+        steps |= _beside_runstab(selection)
+        columns.append("mean_score, overlap, error_rank")
+        source += "\nleft join beside using (criterion, method)"
     rows = query_scores(
         selection,
         steps,
-        "select\n    " + ",\n    ".join(columns) + "\n"
-        f"from ranking_of('mean_ranks', 'pairs', {literal(alpha)}) as r\n"
+        "select\n    " + ",\n    ".join(columns) + f"\nfrom {source}\n"
         f"order by {selection.comparison_order()},\n    {selection.method_order()}",
     )
     if rows.records and len(selection.rivals) == 1:
@@ -203,6 +212,16 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
             yield Table.of(probabilities, group, title, [legend], label)
 
 
+def _beside_runstab(selection: Selection) -> dict[str, str]:
+    """Steps that show what a high RunStab can hide: shared rows, and trees that are poor alike."""
+    plain = replace(selection, measures=(), epsilon=None, decimals=None)
+    return {
+        "errors": replace(plain, statistics=["error"]).scores_sql(),
+        "shared_rows": replace(plain, statistics=["overlap"]).scores_sql(),
+        "beside": statement("beside_runstab"),
+    }
+
+
 def _select_pair(selection: Selection, a: str, b: str, sampler: str | None) -> Selection:
     """Narrow a selection to two of the study's methods, or to two of its learners."""
     study = selection.study
@@ -230,15 +249,19 @@ def _ranking(records: list[Record]) -> Table:
     def beaten(row: Record) -> str:
         return ", ".join(one["method"] for one in ordered if one["method"] in row["better_than"])
 
+    known = {name for row in records for name in row if row[name] is not None}
     columns = [
         text("method", bold_if=is_best),
         number("average rank", "average_rank", ".3f", is_best),
         *([number("adjusted p", "control_p_value", labels.p_text)] if "control" in first else []),
+        *(column for column in _BESIDE_RUNSTAB if column.value in known),
         text("significantly better than", beaten),
     ]
     datasets = counted(first["datasets"], "dataset")
     title = f"Ranks on {name} over {datasets} ({labels.scope_name(first)}); 1 is best"
     legend = list(_ranking_legend(first, any(row["better_than"] for row in records)))
+    if any(row.get("overlap") for row in records):
+        legend.append(labels.OVERLAP_EXPLAINED)
     return Table.of(columns, ordered, title, legend, labels.table_label("ranks", first, name))
 
 

@@ -13,9 +13,9 @@ from duckdb import DuckDBPyConnection
 from alstab import checks
 from alstab.errors import AlstabError, listing
 from alstab.flags import Flag
-from alstab.queries.coverage import fill_table, no_results_note
+from alstab.queries.coverage import no_results_note
 from alstab.queries.labels import scope_name
-from alstab.queries.parameters import Epsilon, SeriesFilter, check_epsilon
+from alstab.queries.parameters import OptionalEpsilon, SeriesFilter, check_epsilon
 from alstab.queries.selection import (
     KINDS_WITH_RUNS,
     Selection,
@@ -23,8 +23,8 @@ from alstab.queries.selection import (
     make_selection,
     sql_in,
 )
-from alstab.registry import TREE_KINDS
-from alstab.storage.sql import Record, Rows, literal, scalar, select, statement
+from alstab.registry import KINDS, TREE_KINDS
+from alstab.storage.sql import Record, Rows, fill_table, literal, scalar, select, statement
 from alstab.storage.studies import all_studies
 from alstab.tables import Table, TableColumn, distinct, group_by, number, percent, text
 from alstab.text import counted, percent_text, share
@@ -52,7 +52,7 @@ _MOST_THRESHOLDS = 4
 def rules(
     connection: DuckDBPyConnection,
     *,
-    epsilon: Epsilon = 0.0,
+    epsilon: OptionalEpsilon = None,
     min_share: Annotated[
         float, Flag("--min-share", "SHARE", "Of the runs, and two at least. 0 lists all.")
     ] = DEFAULT_MIN_SHARE,
@@ -78,7 +78,7 @@ def rules(
 def splits(
     connection: DuckDBPyConnection,
     *,
-    epsilon: Epsilon = 0.0,
+    epsilon: OptionalEpsilon = None,
     series: SeriesFilter,
     iteration: _Iteration = None,
 ) -> Rows:
@@ -279,7 +279,9 @@ def tree_size_text(tree: Record) -> str:
     """The size of a tree or model and of its training set, such as `5 leaves from 80 rows`."""
     if "model" in tree:
         return f"{counted(tree['rules'], 'rule')} from {counted(tree['row_count'], 'row')}"
-    return f"{counted(tree['leaves'], 'leaf', 'leaves')} from {counted(tree['labelled'], 'row')}"
+    # An imported tree may not say how many rows it was grown on.
+    origin = f" from {counted(tree['labelled'], 'row')}" if tree["labelled"] else ""
+    return counted(tree["leaves"], "leaf", "leaves") + origin
 
 
 def tree_heading(tree: Record) -> str:
@@ -321,7 +323,10 @@ def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
         yield branch_line(node["depth"], condition, leaf)
 
 
-def _macro_arguments(selection: Selection, epsilon: float, iteration: int | None = None) -> str:
+def _macro_arguments(
+    selection: Selection, epsilon: float | None, iteration: int | None = None
+) -> str:
+    epsilon = KINDS[selection.study.kind].epsilon if epsilon is None else epsilon
     arguments = f"{selection.series_ids()}, at_epsilon := {literal(check_epsilon(epsilon))}"
     if iteration is None:
         return arguments

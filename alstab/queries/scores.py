@@ -12,7 +12,7 @@ from alstab.errors import AlstabError
 from alstab.flags import Flag
 from alstab.queries import labels
 from alstab.queries.coverage import ONE_DATASET_NOTE, SelectedRows, query_chosen, query_scores
-from alstab.queries.parameters import DatasetFilter, Metric, ScoreFilter, SeriesFilter
+from alstab.queries.parameters import DatasetFilter, Metric, RivalFilter, ScoreFilter
 from alstab.queries.selection import KINDS_WITH_RUNS, Selection, choose_names, make_selection
 from alstab.registry import STABILITIES, TREE_KINDS, of_families
 from alstab.storage.sql import Record, Rows, literal, statement
@@ -55,7 +55,7 @@ def scores(connection: DuckDBPyConnection, options: ScoreFilter) -> SelectedRows
     return rows
 
 
-def curve(connection: DuckDBPyConnection, metric: Metric, series: SeriesFilter) -> SelectedRows:
+def curve(connection: DuckDBPyConnection, metric: Metric, series: RivalFilter) -> SelectedRows:
     """Show a statistic at each iteration.
 
     alstab query curve --statistic finalstab --dataset wdbc
@@ -72,7 +72,8 @@ def curve(connection: DuckDBPyConnection, metric: Metric, series: SeriesFilter) 
 def pool_curve(connection: DuckDBPyConnection, options: ScoreFilter) -> SelectedRows:
     """The curves of an active study, with the share of the pool that is labelled at each point."""
     selection = make_selection(connection, options, ["active"])
-    steps = {"pools": statement("pools", study=literal(selection.study.name))}
+    parts = 2 if selection.study.settings.get("disjoint") else 1
+    steps = {"pools": statement("pools", study=literal(selection.study.name), parts=parts)}
     final = (
         f"select\n    {_KEY_COLUMNS},\n"
         "    iteration, labelled, (labelled - initial) / pool as pool_share,\n"

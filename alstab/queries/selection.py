@@ -12,7 +12,7 @@ from alstab.queries import parameters
 from alstab.queries.parameters import ACROSS, Names, ScoreFilter, SeriesFilter, check_epsilon
 from alstab.registry import KINDS, MEASURES, SCORED_KINDS, STATISTICS
 from alstab.storage import scores
-from alstab.storage.sql import column, literal, statement
+from alstab.storage.sql import column, fill_table, literal, scalar, statement
 from alstab.storage.studies import Study, all_studies, get_study, study_datasets
 
 _LEAST_ALPHA = 1e-100
@@ -45,6 +45,7 @@ class Selection:
     is_learner_pair: bool = False  # two learners are compared, and stay in `criterion`
     notes: Sequence[str] = ()  # on options that were ignored
     batch: Sequence[int] = ()  # the ids of its series, if it is one of `batches`
+    is_batched: bool = False  # writing its SQL first computes, batch by batch, what is not cached
 
     @property
     def all_rivals(self) -> Sequence[str]:
@@ -62,13 +63,16 @@ class Selection:
         return list(self.statistics) == ["seconds"]
 
     @property
+    def is_overlap(self) -> bool:
+        return list(self.statistics) == ["overlap"]
+
+    @property
     def is_cached(self) -> bool:
         """Whether the warehouse stores these scores. Others are computed from trees or folds."""
-        return self.is_timing or (
-            self.epsilon in (None, *scores.stored_epsilons(self.study))
-            and set(self.statistics) <= set(scores.stored_statistics(self.study))
-            and set(self.measures) <= set(scores.stored_measures(self.study))
-        )
+        if self.statistics and self.statistics[0] not in registry.STABILITIES:
+            return set(self.statistics) <= set(scores.stored_statistics(self.study))
+        has_epsilon = self.epsilon in (None, *scores.stored_epsilons(self.study))
+        return has_epsilon and set(self.measures) <= set(scores.stored_measures(self.study))
 
     @property
     def summary_name(self) -> str | None:
@@ -92,7 +96,9 @@ class Selection:
         sql = f"where {self.series_condition()}{and_in(statistic=self.statistics)}"
         if self.measures:
             sql += f"\n    and (measure is null or {sql_in('measure', self.measures)})"
-        return sql if self.epsilon is None else f"{sql}\n    and epsilon = {literal(self.epsilon)}"
+        if self.epsilon is not None:
+            sql += f"\n    and (epsilon is null or epsilon = {literal(self.epsilon)})"
+        return sql
 
     def comparison_order(self) -> str:
         """Sort keys that put the comparisons in the order of the paper's Table 2."""
@@ -129,11 +135,16 @@ class Selection:
 
     def curves_sql(self) -> str:
         """A query for the selected curves, with the columns of the view `curves`."""
+        swapped = "select * replace (method as criterion, criterion as method)\n"
+        return (swapped if self.is_across_learners else "") + self._stored_curves_sql()
+
+    def _stored_curves_sql(self) -> str:
         if self.is_timing:
             raise AlstabError(
                 "seconds is of a whole run, and has no curve. Use `alstab query scores`."
             )
         source = "curves" if self.is_cached else self._from_trees("curves")
+        source = "overlap_curves()" if self.is_overlap else source
         return f"from {source}\n{self.where_clause()}"
 
     def _scores_source(self) -> str:
@@ -142,7 +153,9 @@ class Selection:
             return "timing_scores()"
         if self.summary:
             how = f"{literal(self.summary)}, at_labels := {literal(self.at_labels)}"
-            return _apply_macro(f"summaries_of('computed', {how})", self.curves_sql())
+            return _apply_macro(f"summaries_of('computed', {how})", self._stored_curves_sql())
+        if self.is_overlap:
+            return "overlap_scores()"
         if self.is_cached:
             return f"ensemble_scores({scheme})" if self.scheme else "scores"
         if self.study.kind in scores.FOLD_KINDS:
@@ -151,16 +164,23 @@ class Selection:
 
     def _from_trees(self, view: str) -> str:
         """A subquery that computes rows of the view `scores` or `curves` from the stored trees."""
-        series, statistics = self.series_ids(), literal(self.statistics)
-        call = f"class_{view}({series}, statistics := {statistics})"
-        if self.measures:
-            stored = scores.stored_epsilons(self.study)
-            epsilons = stored if self.epsilon is None else [self.epsilon]
-            call = (
-                f"region_{view}({series}, {literal(epsilons)}, statistics := {statistics}, "
-                f"measures := {literal(self.measures)})"
-            )
-        return _apply_macro(f"series_{view}('computed')", f"from {call}")
+        if not self.is_batched:
+            return _apply_macro(f"series_{view}('computed')", self._computed_sql(view))
+        # Splits are pooled, and learners compared, only once all the batches are there.
+        fill_table(self.connection, "computed", (one._computed_sql(view) for one in self.batches()))
+        return f"series_{view}('computed')"
+
+    def _computed_sql(self, view: str) -> str:
+        series, statistics = self.series_ids(), literal(self.statistics or None)
+        if not self.measures:
+            return f"from class_{view}({series}, statistics := {statistics})"
+        epsilons = scores.stored_epsilons(self.study) if self.epsilon is None else [self.epsilon]
+        sql = (
+            f"from region_{view}({series}, {literal(epsilons)}, statistics := {statistics}, "
+            f"measures := {literal(self.measures)})"
+        )
+        rest = f"from cached_{view} where epsilon is null and series_id in {series}"
+        return sql if self.statistics else f"{sql}\nunion all by name {rest}"
 
     def _completeness(self) -> str | None:
         """An expression for `is_ranked` that ignores what was not selected, if one is needed."""
@@ -206,6 +226,7 @@ def make_selection(
             f"The study {study.name!r} has no two learners to rank. Leave out --across."
         )
     learners = [*as_list(options.criterion), *as_list(options.learner)]
+    has_only_learners = len(study.methods) == 1 and len(set(learners or study.criteria)) > 1
     selection = Selection(
         connection,
         study,
@@ -213,7 +234,7 @@ def make_selection(
         learners=choose_names("learner", learners, study.criteria),
         datasets=choose_datasets(connection, [study], options.datasets),
         methods=choose_names("method", options.methods, study.methods),
-        is_across_learners=options.across == "learners",
+        is_across_learners=options.across == "learners" if options.across else has_only_learners,
     )
     return _with_aggregation(_with_measure(selection, options.measure, epsilon), options)
 
@@ -239,7 +260,7 @@ def choose_study(
         having = [one for one in candidates if wanted <= set(study_datasets(connection, [one]))]
         candidates = having or candidates
     usual = [study for study in candidates if study.name == kinds[0]]
-    offered = usual or [study for study in candidates if KINDS[study.kind].is_offered]
+    offered = usual or [study for study in candidates if KINDS[study.kind].is_offered] or candidates
     if len(offered) == 1:
         return offered[0]
     if candidates:
@@ -323,21 +344,32 @@ def _apply_macro(call: str, computed: str) -> str:
 
 
 def _with_measure(selection: Selection, measure: str | None, epsilon: float | None) -> Selection:
-    if not selection.statistics:
-        listed = selection.study.settings.get("measures") or ()
-        return replace(selection, measures=["agreement", "region", *listed])
-    if selection.statistics[0] not in registry.STABILITIES:
+    study, statistics = selection.study, selection.statistics
+    if statistics and statistics[0] not in registry.STABILITIES:
         if measure or epsilon is not None:
             return replace(selection, notes=["--measure and --epsilon apply only to stability."])
         return selection
-    selection = replace(selection, measures=[measure or "region"])
-    if selection.measures[0] not in registry.REGION_MEASURES:
-        if epsilon is not None:
-            return replace(selection, notes=["--epsilon applies only to the measures of regions."])
+    if measure and measure not in registry.REGION_MEASURES:
+        notes = [] if epsilon is None else ["--epsilon applies only to the measures of regions."]
+        return replace(selection, measures=[measure], notes=notes)
+    if not KINDS[study.kind].stores_trees:
         return selection
-    if epsilon is None and len(selection.statistics) == 1:
-        epsilon = 0.0
-    return replace(selection, epsilon=epsilon)
+    # The paper's Table 2 has all its epsilons.
+    if epsilon is None and (len(statistics) == 1 or study.kind != "active"):
+        epsilon = KINDS[study.kind].epsilon
+    measures = [measure or _default_measure(selection)]
+    if not statistics:
+        measures += ["agreement", *(study.settings.get("measures") or ())]
+    return replace(selection, measures=measures, epsilon=epsilon)
+
+
+def _default_measure(selection: Selection) -> str:
+    """The paper's measure in an active study. Elsewhere, one that a single leaf cannot win."""
+    study = selection.study
+    unlabelled = "select 1 from stored_splits where bit_count(is_labelled) = 0 and study_id ="
+    if study.kind == "active" or scalar(selection.connection, f"{unlabelled} {study.study_id}"):
+        return "region"
+    return "balanced-region"
 
 
 def _with_aggregation(selection: Selection, options: ScoreFilter) -> Selection:

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import Flag, flatten_options
-from alstab.models.queries import EPSILON, ModelName, cutoffs, history
+from alstab.models.queries import ModelName, cutoffs, history
 from alstab.options import Depth, FigureFile, Overwrite, Place
 from alstab.queries import parameters
-from alstab.queries.parameters import Metric, RankTest, RivalFilter, ScoreFilter, SeriesFilter
+from alstab.queries.parameters import Metric, RankTest, RivalFilter, ScoreFilter
 from alstab.queries.ranks import compare_all_pairs, ranks
 from alstab.queries.scores import TRADEOFF_STATISTICS, pool_curve, tradeoff
 from alstab.queries.selection import make_selection
@@ -44,10 +44,13 @@ _Against = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class _Output:
-    """The file to write a figure to, if any."""
+    """The file to write a figure to, if any, and how it is finished."""
 
     path: FigureFile = None
     replace: Overwrite = False
+    bare: Annotated[bool, Flag("--bare", "", "Leave out the title and caption, for a paper.")] = (
+        False
+    )
 
 
 class Reporting:
@@ -60,7 +63,7 @@ class Reporting:
 
     @flatten_options
     def plot_curve(
-        self, metric: Metric, *, x: _XAxis = "share", series: SeriesFilter, output: _Output
+        self, metric: Metric, *, x: _XAxis = "share", series: RivalFilter, output: _Output
     ) -> "Figure":
         """Draw a statistic against the share of the pool labelled.
 
@@ -169,8 +172,7 @@ class Reporting:
         from alstab.report.tree_plot import tree_figure
 
         def draw(shown: ShowResult) -> "Figure":
-            epsilon = EPSILON if "model" in shown.tree else options.epsilon
-            return tree_figure(shown.tree, shown.rows.records, epsilon, depth)
+            return tree_figure(shown.tree, shown.rows.records, shown.epsilon, depth)
 
         _check_depth(depth)
         return self._plot(output, draw, show, ShowOptions(**vars(options)))
@@ -241,7 +243,7 @@ class Reporting:
         *arguments: Any,
     ) -> "Figure":
         """Draw the result of `query(connection, *arguments)`. A bad path is refused beforehand."""
-        from alstab.report.canvas import render_figure, warn_of_missing_glyphs
+        from alstab.report.canvas import bare_figures, render_figure, warn_of_missing_glyphs
 
         file = None
         if output.path is not None:
@@ -253,7 +255,8 @@ class Reporting:
                 raise AlstabError(" ".join(["There is nothing to draw.", *result.notes]))
             for note in result.notes:
                 warnings.warn(note, AlstabWarning, stacklevel=4)
-        figure = draw(result)
+        with bare_figures(output.bare):
+            figure = draw(result)
         warn_of_missing_glyphs(figure)
         if file:
             file.write(render_figure(figure, file.path.suffix[1:].lower()))

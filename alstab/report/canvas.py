@@ -4,8 +4,10 @@ import io
 import re
 import unicodedata
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any
 
@@ -23,7 +25,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from alstab.errors import AlstabWarning, listing
-from alstab.registry import KINDS, LEARNERS
+from alstab.registry import BASELINES, ENSEMBLES, LEARNERS, PERTURBATIONS, SAMPLERS
 from alstab.text import printable
 
 SMALL, NORMAL, LARGE = 7.5, 8.5, 9.5
@@ -92,7 +94,14 @@ _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
 _DASHES = ((0, (4, 1.5)), "-", (0, (6, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1.2)))
 _MARKER_SIZES = {"s": 4.1, "D": 3.8, "*": 7.0, "P": 5.4, "X": 5.4}
 
-_BUILT_IN_METHODS = [*(kind.methods for kind in KINDS.values()), tuple(LEARNERS)]
+# Each built-in method's index into those. The first, a grey, is left to baselines.
+_USUAL_PLACES = {
+    name: place
+    for family in (SAMPLERS, PERTURBATIONS, ENSEMBLES, [*LEARNERS, *BASELINES])
+    for place, name in enumerate(family)
+}
+
+_IS_BARE = ContextVar("is_bare", default=False)
 
 _SHEET_MARGIN = 0.12
 
@@ -112,6 +121,19 @@ def house_style() -> Iterator[None]:
     """Use our matplotlib settings in place of the user's, in a block or a decorated function."""
     with style.context(["default", _STYLE]), _glyph_warnings_off():
         yield
+
+
+@contextmanager
+def bare_figures(is_bare: bool) -> Iterator[None]:
+    """Leave titles and captions out of the figures that a block draws, if `is_bare`.
+
+    A title's `panel` then stands in its place: the few words that tell one panel from the next.
+    """
+    token = _IS_BARE.set(is_bare)
+    try:
+        yield
+    finally:
+        _IS_BARE.reset(token)
 
 
 def new_figure(width: float, height: float, *, is_constrained: bool = False) -> Figure:
@@ -159,14 +181,21 @@ def warn_of_missing_glyphs(figure: Figure) -> None:
 
 
 class Palette:
-    """The style of each method. Given all of a study's, it is the same whichever are drawn."""
+    """The style of each method. Given all of a study's, it is the same whichever are drawn.
 
-    def __init__(self, methods: Iterable[str]) -> None:
-        names = list(methods)
-        built_in = max(
-            _BUILT_IN_METHODS, key=lambda family: (len({*family} & {*names}), -len(family))
-        )
-        self._indices = {name: n for n, name in enumerate(dict.fromkeys([*built_in, *names]))}
+    A method's name decides its style, so that it keeps it from study to study. Where two would
+    share a colour, the later takes the next that is free. `in_order` deals them out in turn.
+    """
+
+    def __init__(self, methods: Iterable[str], *, in_order: bool = False) -> None:
+        names = list(dict.fromkeys(methods))
+        count = max(len(names), len(_COLOURS))
+        holders: dict[int, str] = dict(enumerate(names)) if in_order else {}
+        for name in () if in_order else sorted(names, key=lambda name: name not in _USUAL_PLACES):
+            place = _USUAL_PLACES.get(name, zlib.crc32(name.encode(errors="replace")) % 7 + 1)
+            free = (one % count for one in range(place, place + count))
+            holders[next(one for one in free if one not in holders)] = name
+        self._indices = {name: place for place, name in holders.items()}
 
     def colour(self, method: str) -> str:
         return _COLOURS[self._indices[method] % len(_COLOURS)]
@@ -202,14 +231,20 @@ class DrawingSheet:
         centred = "center" if "\n" in text else "center_baseline"
         self._axes.text(x, y, text, **{"size": size, "va": centred, **style})
 
-    def title(self, x: float, y: float, text: str, room: float, va: str = "top") -> float:
+    def title(
+        self, x: float, y: float, text: str, room: float, va: str = "top", panel: str = ""
+    ) -> float:
         """Draw a bold title, wrapped to `room` inches. Returns its height."""
+        if not (text := panel if _IS_BARE.get() else text):
+            return 0
         lines = wrap_text(text, LARGE, room * _BOLD_SHARE)
         self.text(x, y, lines, LARGE, fontweight="bold", va=va)
         return text_height(lines, LARGE)
 
     def caption(self, x: float, y: float, text: str, room: float) -> float:
         """Draw small print below `y`, wrapped to `room` inches. Returns the y of its bottom."""
+        if _IS_BARE.get():
+            return y
         lines = wrap_text(text, SMALL, room)
         self.text(x, y, lines, SMALL, color=MUTED, va="top")
         return y + text_height(lines, SMALL)
@@ -260,8 +295,9 @@ def add_legend(figure: Figure, styles: Mapping[str, dict[str, Any]]) -> None:
     figure.set_size_inches(width, height + rows * (max(map(text_height, names)) + 0.06) + 0.1)
 
 
-def set_title(axes: Axes, title: str, room: float) -> None:
+def set_title(axes: Axes, title: str, room: float, panel: str = "") -> None:
     """Set a bold title, wrapped to `room` inches."""
+    title = panel if _IS_BARE.get() else title
     # A fixed y spares matplotlib a slow search for the title's place.
     axes.set_title(wrap_text(title, NORMAL, room * _BOLD_SHARE), fontweight="bold", y=1)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from alstab.models.findings import is_out_of_sample, name_of, subject, title
 from alstab.models.queries import CutoffRows, HistoryRows, decision_of
 from alstab.queries.coverage import SelectedRows
-from alstab.queries.labels import statistic_label
+from alstab.queries.labels import panel_name, statistic_label
 from alstab.registry import STATISTICS
 from alstab.report import canvas
 from alstab.report.canvas import INK, MUTED, NORMAL, SMALL, Palette, house_style, set_title
@@ -55,7 +55,7 @@ def curve_figure(rows: SelectedRows, x: str = "share") -> Figure:
         axes = figure.add_subplot(grid[place], sharey=scales.get(dataset))
         scales[dataset] = axes
         _draw_lines(axes, group, palette, "labelled" if x == "labels" else "pool_share")
-        set_title(axes, f"{dataset}, {learner}", width - 0.5)
+        set_title(axes, f"{dataset}, {learner}", width - 0.5, panel_name(group[0], records))
     for axes in scales.values():
         _limit_to_statistic(axes, records[0])
     has_bands = any(row["standard_error"] is not None for row in records)
@@ -117,7 +117,7 @@ def tradeoff_figure(rows: SelectedRows) -> Figure:
             axes.errorbar(row["error"], row["stability"], **bars, **style)
         first = group[0]
         title = first["dataset"] or f"Mean of {counted(first['datasets'], 'dataset')}"
-        set_title(axes, f"{title}, {first['criterion']}", width - 0.6)
+        set_title(axes, f"{title}, {first['criterion']}", width - 0.6, panel_name(first, records))
         axes.margins(0.12)
         canvas.set_round_ticks(axes.xaxis)
     _limit_to_statistic(panels[0], records[0])
@@ -138,7 +138,7 @@ def rejections_figure(rows: Rows) -> Figure:
     """Draw the rows of `rejections`: the Type I error, and the power if it was measured."""
     records = rows.records
     tests = distinct(records, "test")
-    palette = Palette(tests)
+    palette = Palette(tests, in_order=True)
     count = 2 if any(row["advantage"] for row in records) else 1
     figure = canvas.new_figure(_PANEL_WIDTH * count + 0.2, 2.9, is_constrained=True)
     [panels] = figure.subplots(1, count, squeeze=False)
@@ -270,7 +270,7 @@ def _draw_metrics(axes: Axes, model: Record, evaluations: list[Record]) -> None:
         labels["error"] = "error"
     if model["positive"]:
         labels["positive_share"] = "share of cases"
-    palette = Palette(["", *labels])  # the first colour is a grey, for baselines
+    palette = Palette(["", *labels], in_order=True)  # the first colour is a grey, for baselines
     for name, label in labels.items():
         style = palette.line(name)
         style.update(linestyle="-", markevery=len(evaluations) // _MOST_MARKS + 1)

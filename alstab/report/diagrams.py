@@ -14,6 +14,7 @@ from alstab.queries.labels import (
     gain_text,
     metric_name,
     p_phrase,
+    panel_name,
     significant_count,
 )
 from alstab.report.canvas import (
@@ -74,7 +75,10 @@ def rank_figure(rows: SelectedRows) -> Figure:
     top = 0.0
     for group in group_by(records, *STATISTIC_KEY, "criterion"):
         ordered = sorted(group, key=lambda row: row["average_rank"])
-        top = _RankDiagram(sheet, ordered, names, palette).draw(top) + 0.35
+        top = (
+            _RankDiagram(sheet, ordered, names, palette).draw(top, panel_name(group[0], records))
+            + 0.35
+        )
     return sheet.finish()
 
 
@@ -83,7 +87,7 @@ def matrix_figure(rows: Rows) -> Figure:
     """Draw the rows of `compare_all_pairs` as a matrix for each comparison."""
     sheet, top = DrawingSheet(), 0.0
     for group in group_by(rows.records, *STATISTIC_KEY, "criterion"):
-        top = _draw_matrix(sheet, group, top) + 0.35
+        top = _draw_matrix(sheet, group, top, panel_name(group[0], rows.records)) + 0.35
     return sheet.finish()
 
 
@@ -183,12 +187,14 @@ class _RankDiagram:
         self._stems = _spread_stems([self._x(row["average_rank"]) for row in ordered])
         self._groups = _indistinct_groups(ordered)
 
-    def draw(self, top: float) -> float:
+    def draw(self, top: float, panel: str) -> float:
         """Draw it below `top`, and return the y of its bottom."""
         margin = _NAME_INDENT + max(text_width(name, NORMAL) for name in self._names.values())
         left, right = min(0, self._stems[0]) - 0.1, max(self._length, self._stems[-1]) + 0.1
         room = right - left + 2 * margin
-        top += self._sheet.title(left - margin, top, comparison_title(self._first), room)
+        top += self._sheet.title(
+            left - margin, top, comparison_title(self._first), room, panel=panel
+        )
         axis = top + (0.58 if self._difference else 0.32)
         self._draw_axis(axis)
         below = self._draw_bars(axis + _FAN_HEIGHT + 0.08)
@@ -277,7 +283,7 @@ def _wrapped_names(records: list[Record], column: str, size: float) -> dict[str,
     return {name: wrap_text(name, size, _LONGEST_NAME) for name in distinct(records, column)}
 
 
-def _draw_matrix(sheet: DrawingSheet, records: list[Record], top: float) -> float:
+def _draw_matrix(sheet: DrawingSheet, records: list[Record], top: float, panel: str) -> float:
     """Draw one matrix below `top`, and return the y of its bottom."""
     first, names = records[0], _wrapped_names(records, "method", NORMAL)
     places = {name: place for place, name in enumerate(names)}
@@ -286,7 +292,7 @@ def _draw_matrix(sheet: DrawingSheet, records: list[Record], top: float) -> floa
     height = max(_PAIR_HEIGHT, *(text_height(label) + 0.22 for label in names.values()))
     left = -0.1 - max(text_width(text, NORMAL) for text in [*names.values(), *means.values()])
     room = max(len(places) * _PAIR_WIDTH - left, _NARROWEST_CAPTION)
-    title_height = sheet.title(left, top, comparison_title(first), room)
+    title_height = sheet.title(left, top, comparison_title(first), room, panel=panel)
     top += title_height + max(text_height(one, SMALL) for one in headings.values()) + 0.14
     for name, label in names.items():
         x, y = places[name] * _PAIR_WIDTH, top + (places[name] + 0.5) * height

@@ -15,9 +15,9 @@ from alstab.flags import REPEATABLE, Flag
 from alstab.models import catalogue, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.queries import rules
-from alstab.queries.parameters import Epsilon, Names, StudyName
+from alstab.queries.parameters import Names, OptionalEpsilon, StudyName
 from alstab.storage.sql import Record, Rows, literal, scalar
-from alstab.storage.studies import dataset_notes
+from alstab.storage.studies import dataset_notes, get_study
 
 _FORMS = ("tree", "rules", "sql", "json")
 _TreeName = Annotated[
@@ -39,7 +39,7 @@ class OneTree:
     tree: _TreeName = None
     _: KW_ONLY
     model: Annotated[str | None, Flag("--model", "NAME", "A model, in place of TREE.")] = None
-    epsilon: Epsilon = 0.0
+    epsilon: OptionalEpsilon = None
     study: StudyName = None
 
 
@@ -73,7 +73,7 @@ class TwoTrees:
             "--model", "NAME", "A model. One alone is set against its version before.", REPEATABLE
         ),
     ] = None
-    epsilon: Epsilon = 0.0
+    epsilon: OptionalEpsilon = None
     study: StudyName = None
 
 
@@ -83,6 +83,7 @@ class ShowResult(NamedTuple):
     rows: Rows  # the nodes in preorder, or with `--as rules` the rules
     tree: Record  # its row of the view `trees`, or of `models`
     text: str  # the indented tree, its SQL or its JSON
+    epsilon: float = queries.EPSILON  # at which its rules' recurrence was taken
 
 
 class DiffResult(NamedTuple):
@@ -99,9 +100,10 @@ def show(connection: DuckDBPyConnection, options: ShowOptions) -> ShowResult:
     if not isinstance(found, StoredVersion):
         if options.as_ != "tree":
             raise AlstabError(f"--as {options.as_} is for a model. Make one with `alstab fit`.")
-        rows = rules.tree_nodes(connection, found["tree_id"], options.epsilon)
+        epsilon = _epsilon(connection, found, options.epsilon)
+        rows = rules.tree_nodes(connection, found["tree_id"], epsilon)
         rows.notes += dataset_notes(connection, [found["dataset"]]).get(found["dataset"], [])
-        return ShowResult(rows, found, "\n".join(rules.tree_lines(rows.records)))
+        return ShowResult(rows, found, "\n".join(rules.tree_lines(rows.records)), epsilon)
     rows = queries.nodes(connection, found)
     text = "\n".join(rules.tree_lines(rows.records))
     if options.as_ == "rules":
@@ -122,13 +124,25 @@ def diff(
     """Find two trees, and list the regions that they share and those in which they differ."""
     models = checks.as_list(options.model)
     pair = _find(connection, [options.a, options.b], models, options.study, 2)
+    epsilon = _epsilon(connection, pair[0], options.epsilon)
     if versions := [one for one in pair if isinstance(one, StoredVersion)]:
-        return _diff_models(connection, versions, options.epsilon)
+        return _diff_models(connection, versions, epsilon)
     records = [one for one in pair if not isinstance(one, StoredVersion)]
     a, b = (record["tree_id"] for record in records)
-    regions = rules.diff_trees(connection, a, b, options.epsilon)
+    regions = rules.diff_trees(connection, a, b, epsilon)
     nodes = [rules.tree_nodes(connection, one).records for one in (a, b) if with_nodes]
     return DiffResult(regions, records, nodes)
+
+
+def _epsilon(
+    connection: DuckDBPyConnection, tree: Record | StoredVersion, given: float | None
+) -> float:
+    """The epsilon that was given, or else the default of the tree's kind of study."""
+    if given is not None:
+        return given
+    if isinstance(tree, StoredVersion):
+        return 0.0  # two versions are compared by their rules as printed
+    return registry.KINDS[get_study(connection, tree["study"]).kind].epsilon
 
 
 def _diff_models(
@@ -140,22 +154,18 @@ def _diff_models(
     are measured now, as imported trees in a warehouse in memory.
     """
     from alstab.data.frames import dataset_frame
+    from alstab.importing.two_trees import stored_pair
     from alstab.models.estimator import Model
     from alstab.storage.datasets import load_dataset
-    from alstab.storage.migrate import scratch_warehouse
-    from alstab.studies.imported import Import
 
     batch = load_dataset(connection, pair[1].batches[-1])
     # A cutoff is no part of a region.
-    classifiers = [Model.of(replace(stored.load(), cutoff=None)) for stored in pair]
-    imported = Import(classifiers, dataset_frame(batch).iloc[:, :-1], None, "rows")
+    a, b = (Model.of(replace(stored.load(), cutoff=None)) for stored in pair)
     nodes = [queries.nodes(connection, stored).records for stored in pair]
-    with scratch_warehouse() as empty:
-        measured = imported.store(empty, "pair", "given", replacing=False)
-        a, b = (row["tree_id"] for row in measured.records)
-        regions = rules.diff_trees(empty, a, b, epsilon)
-        for own, tree_id in zip(nodes, (a, b), strict=True):
-            for node, copy in zip(own, rules.tree_nodes(empty, tree_id).records, strict=True):
+    with stored_pair(a, b, dataset_frame(batch).iloc[:, :-1], as_models=True) as scratch:
+        regions = rules.diff_trees(scratch, 1, 2, epsilon)
+        for tree_id, own in enumerate(nodes, 1):
+            for node, copy in zip(own, rules.tree_nodes(scratch, tree_id).records, strict=True):
                 node["region_id"] = copy["region_id"]
     for row in regions.records:
         row.update(tree_a=pair[0].title, tree_b=pair[1].title)

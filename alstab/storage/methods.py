@@ -9,7 +9,7 @@ from alstab import registry
 from alstab.errors import listing
 from alstab.flags import format_flag
 from alstab.registry import KINDS
-from alstab.storage.sql import Record, database_path, literal, select, statement
+from alstab.storage.sql import Record, column, database_path, literal, select, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import REDO, Study
 
@@ -40,7 +40,7 @@ class Recorded(NamedTuple):
 
 
 def recorded(connection: DuckDBPyConnection, study: Study) -> list[Recorded]:
-    """List a study's methods, and then its learners."""
+    """List a study's methods, and then its learners, but for those whose trees were imported."""
     rows = select(connection, f"from stored_methods where study_id = {study.study_id}").records
     word, found = KINDS[study.kind].method_word, []
     for is_learner, kind, names, built_in in (
@@ -52,7 +52,13 @@ def recorded(connection: DuckDBPyConnection, study: Study) -> list[Recorded]:
             row = own.get(name, {})
             call = row.get("call", name if name in built_in else None)
             found.append(Recorded(row.get("kind", kind), name, is_learner, call, row))
-    return found
+    return [one for one in found if one.row.get("source") != registry.IMPORTED]
+
+
+def imported_methods(connection: DuckDBPyConnection, study: Study) -> list[str]:
+    """Name the methods and learners of a study whose trees were grown elsewhere."""
+    mine = f"study_id = {study.study_id} and source = '{registry.IMPORTED}'"
+    return column(connection, f"select method from stored_methods where {mine}")
 
 
 def run_command(

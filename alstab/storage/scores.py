@@ -8,7 +8,7 @@ from alstab import registry
 from alstab.storage.sql import column, literal, statement
 from alstab.storage.studies import Study, all_studies
 
-CACHES = ("cached_curves", "cached_scores", "cached_fold_scores")
+CACHES = ("cached_curves", "cached_scores", "cached_overlaps", "cached_fold_scores")
 FOLD_KINDS = ("ensembles", "cv")
 
 # Series are scored a few at a time, to bound the memory that the joins take.
@@ -28,7 +28,11 @@ def score_finished_series(connection: DuckDBPyConnection) -> None:
 
 
 def score_new_statistics(connection: DuckDBPyConnection) -> None:
-    """Score each cv series again that lacks a statistic which was added after it was stored."""
+    """Give stored series the statistics that were added after they were scored."""
+    if unmeasured := column(connection, statement("series_lacking_overlaps")):
+        connection.execute(
+            f"insert into cached_overlaps by name from _overlaps_of({unmeasured}) order by all"
+        )
     wanted = literal(registry.of_families("predictions"))
     if lacking := column(connection, statement("series_lacking_statistics", wanted=wanted)):
         _score_series(connection, lacking)
@@ -46,7 +50,8 @@ def stored_statistics(study: Study) -> tuple[str, ...]:
     """List the statistics that are cached for a study. Others are computed on demand."""
     if study.kind == "cv":
         return registry.of_families("predictions", "probabilities")
-    return (*registry.USUAL_STATISTICS, "score", "auc", *(study.settings.get("statistics") or ()))
+    named = study.settings.get("statistics") or ()
+    return (*registry.USUAL_STATISTICS, "score", "auc", "overlap", "seconds", *named)
 
 
 def stored_measures(study: Study) -> tuple[str, ...]:
@@ -83,6 +88,8 @@ def computed_caches(
             _score_trees(connection, study, literal(batch), extra)
             yield "cached_curves", "from _curves_of('batch_scores')"
             yield "cached_scores", "from _scores_of('batch_scores')"
+            if study.kind == "active":
+                yield "cached_overlaps", f"from _overlaps_of({literal(batch)})"
         if study.kind in FOLD_KINDS:
             wanted = literal(["error", *extra])
             yield "cached_fold_scores", f"from _fold_scores_of({literal(own)}, {wanted})"

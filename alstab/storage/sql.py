@@ -5,7 +5,7 @@ DuckDB 1.5 imports pandas to bind a parameter, which would double the time of a 
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -115,3 +115,10 @@ def frame_cells(frame: "pd.DataFrame") -> Iterator[list[Any]]:
     for start in range(0, len(frame), _ROWS_AT_A_TIME):
         part = frame.iloc[start : start + _ROWS_AT_A_TIME]
         yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()
+
+
+def fill_table(connection: Connection, name: str, queries: Iterable[str]) -> None:
+    """Make a temporary table of the rows of several queries, which are run one at a time."""
+    for index, query in enumerate(queries):
+        opening = f"insert into {name}" if index else f"create or replace temp table {name} as"
+        connection.execute(f"{opening} {query}")

@@ -1,16 +1,21 @@
 """Turns trees into the tables that the warehouse stores: regions, coverage and predictions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from alstab.arrays import Array
 from alstab.kernels.predict import predict, route
 from alstab.kernels.regions import distinct_regions, list_array, outline_tree
+from alstab.storage.datasets import dataset_id
+from alstab.storage.results import Series, store_series, store_split
+from alstab.storage.studies import Study, save_study
 from alstab.studies.problem import Problem
-from alstab.trees.tree import LEAF, stored_numbers
+from alstab.trees.tree import LEAF, stored_numbers, with_unknown_sides
 
 # Tables by the name of their stored table, less its prefix. Ids in them count from 0.
 Artifacts = dict[str, pa.Table]
@@ -45,16 +50,25 @@ def split_table(
     )
 
 
-def tree_tables(problem: Problem, evaluation: Array, run: Sequence[Step]) -> Artifacts:
-    """Return the tables of one run's trees and of their regions, on the `evaluation` rows."""
+def tree_tables(
+    problem: Problem, evaluation: Array, run: Sequence[Step], *, as_models: bool = False
+) -> Artifacts:
+    """Return the tables of one run's trees and of their regions, on the `evaluation` rows.
+
+    Equal partitions of the problem's values are spelled alike, but not `as_models`: a model's
+    rules must also say where the values go that it has yet to meet.
+    """
     data, trees = problem.coded, [step.model for step in run]
-    outlines = [outline_tree(tree, data) for tree in trees]
+    has_unknown = None if as_models else problem.has_unknown
+    if has_unknown is not None and data.has_unknown:
+        trees = [with_unknown_sides(tree, has_unknown) for tree in trees]
+    outlines = [outline_tree(tree, data, has_unknown) for tree in trees]
     region_of_leaf, regions = distinct_regions(outlines, problem.attributes)
     leaf_counts = [len(shape.leaves) for shape in outlines]
     region_ids = np.split(region_of_leaf, np.cumsum(leaf_counts)[:-1])
     coverage = _Coverage(len(regions["class_code"]))
     predictions, unrouted, tested, numbers, sides = [], [], [], [], []
-    for (tree, _, _, predicted), shape, ids in zip(run, outlines, region_ids, strict=True):
+    for tree, (*_, predicted), shape, ids in zip(trees, run, outlines, region_ids, strict=True):
         stops = route(tree, data, evaluation)
         coverage.add(len(tree.nodes), shape.leaves, ids, stops)
         is_unrouted = (tree.nodes["attribute"] != LEAF).take(stops)
@@ -96,6 +110,28 @@ def prediction_tables(problem: Problem, evaluation: Array, run: Sequence[Step]) 
     if probabilities:
         tables["chances"] = pa.Table.from_pylist(probabilities)
     return tables
+
+
+def store_measured(
+    connection: DuckDBPyConnection,
+    study: Study,
+    problem: Problem,
+    method: str,
+    criterion: str,
+    runs: Sequence[Artifacts],
+    labels: Sequence[str] = (),
+    *,
+    has_labels: bool = True,
+) -> int:
+    """Store runs that were measured on all the problem's rows, and return their series' id."""
+    methods = tuple(dict.fromkeys([*study.methods, method]))
+    criteria = tuple(dict.fromkeys([*study.criteria, criterion]))
+    study = replace(study, methods=methods, criteria=criteria, runs=max(study.runs, len(runs)))
+    study_id = save_study(connection, study)
+    owner = dataset_id(connection, problem.dataset.name)
+    store_split(connection, study_id, owner, split_table(problem, problem.examples, has_labels))
+    series = Series(owner, method, criterion, len(runs))
+    return store_series(connection, study_id, series, runs, labels)
 
 
 def _step_columns(

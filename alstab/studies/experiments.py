@@ -139,17 +139,32 @@ class TreeExperiment(Experiment[_T]):
         is_held = problem.splitter.hold_out(strata, self.settings.evaluation_share, rng)
         self.problem, self.class_count = problem, len(problem.classes)
         self.evaluation, self.training = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+        parts = 2 if self.settings.disjoint else 1
+        self.rows_per_run = len(self.training) // parts
         clusters = problem.splitter.take(self.training).clusters
-        if clusters is not None and not clusters.any():
+        if clusters is not None and clusters.max(initial=0) < 2 * parts - 1:
+            few = "under four groups or periods" if parts > 1 else "just one group or period"
             raise AlstabError(
-                f"{problem.dataset.name} has just one group or period left to train on, so its "
-                "samples cannot differ. Add rows, or lower --evaluation-share."
+                f"{problem.dataset.name} has {few} left to train on, so its samples cannot "
+                "differ. Add rows, or lower --evaluation-share."
             )
-        if len(self.evaluation) == 0 or len(self.training) < 4:
+        if len(self.evaluation) == 0 or self.rows_per_run < 4:
             raise AlstabError(
-                f"{problem.dataset.name} has {len(self.training)} rows to train on and "
+                f"{problem.dataset.name} has {self.rows_per_run} rows to train on and "
                 f"{len(self.evaluation)} to evaluate on. Add rows, or change --evaluation-share."
             )
+
+    def training_of(self, run: int) -> Array:
+        """Return the rows that a run may use. Under `disjoint`, runs 1 and 2 take a half each."""
+        if not self.settings.disjoint:
+            return self.training
+        pair, side = divmod(run - 1, 2)
+        return np.sort(self._halves(self.training, random_stream(self.seed, "pair", pair))[side])
+
+    def _halves(self, rows: Array, rng: np.random.Generator) -> list[Array]:
+        sizes = [(len(rows) + 1) // 2, len(rows)]
+        half, whole = self.problem.splitter.take(rows).nested_samples(len(rows), sizes, rng)
+        return [rows[half], rows[whole[len(half) :]]]
 
     def split_row(self) -> pa.Table:
         """Return the row of `stored_splits`."""
@@ -187,9 +202,15 @@ class Active(TreeExperiment[ActiveSettings]):
                 f"attributes{names} and {lost:,} of {len(dataset):,} rows."
             )
         self.hold_out(problem, problem.labels, left_out)
-        rest = len(self.training)
+        rest = self.rows_per_run
+        if settings.initial is not None and settings.initial >= rest:
+            raise AlstabError(
+                f"A run on {dataset.name} has {rest:,} rows, so --initial {settings.initial} "
+                "leaves it no pool. Start a study with fewer, or with --initial-share."
+            )
         # In rows: those labelled at first, those labelled later in all, and those of one batch.
-        self.initial = min(max(share_of(rest, settings.initial_share), 1), rest - 1)
+        initial = settings.initial or share_of(rest, settings.initial_share)
+        self.initial = min(max(initial, 1), rest - 1)
         self.budget = max(share_of(rest - self.initial, settings.pool_share), 1)
         batch = share_of(len(problem.examples), settings.batch_share)
         self.batch = min(max(batch, settings.min_batch), settings.max_batch)
@@ -218,16 +239,17 @@ class Active(TreeExperiment[ActiveSettings]):
             committee, round_type = None, _PredictionRound
         seeds = random_stream(self.seed, "learner", method.name, run)
         rng = random_stream(self.seed, "sampler", method.name, run)
-        [first] = problem.splitter.take(self.training).nested_samples(
-            len(self.training), [self.initial], random_stream(self.seed, "initial", run)
+        training = self.training_of(run)
+        [first] = problem.splitter.take(training).nested_samples(
+            len(training), [self.initial], random_stream(self.seed, "initial", run)
         )
-        added, is_labelled = self.training[first], np.zeros(len(problem.examples), dtype=bool)
-        final_size = max(self.initial + self.budget, len(added))
+        added, is_labelled = training[first], np.zeros(len(problem.examples), dtype=bool)
+        final_size = min(max(self.initial + self.budget, len(added)), len(training))
         steps: list[Step] = []
         tree, training_seconds, choosing_seconds = None, 0.0, 0.0
         while True:
             is_labelled[added] = True
-            labelled, pool = np.flatnonzero(is_labelled), self.training[~is_labelled[self.training]]
+            labelled, pool = np.flatnonzero(is_labelled), training[~is_labelled[training]]
             seed, started = kernel_seed(seeds), time.thread_time()
             tree = grower.fit(labelled, pool=pool, previous=tree, seed=seed)
             steps.append(Step(tree, len(labelled), added))
@@ -301,7 +323,7 @@ class Resample(TreeExperiment[ResampleSettings]):
 
     def plan(self, method: Method) -> Size:
         trees = _TREES_IN_A_RUN.get(name_of(method), 1)
-        return Size(trees, trees * len(self.training) * len(self.problem.attributes))
+        return Size(trees, trees * self.rows_per_run * len(self.problem.attributes))
 
     def compute(self, method: Method, learner: Classifier, run: int) -> Artifacts:
         assert isinstance(learner, Learner)
@@ -321,7 +343,7 @@ class Resample(TreeExperiment[ResampleSettings]):
 
     def _samples(self, method: str, run: int) -> list[Array]:
         """Return the training rows of each tree of a run. A bootstrap repeats some."""
-        rows = self.training
+        rows = self.training_of(run)
         rng = random_stream(self.seed, "perturbation", method, run)
         if method == BY_GROUP:
             return [rows[self._groups[rows] == run - 1]]
@@ -329,8 +351,7 @@ class Resample(TreeExperiment[ResampleSettings]):
         if method == "bootstrap":
             return [np.repeat(rows, splitter.bootstrap(count, rng))]
         if method == "halves":
-            half, whole = splitter.nested_samples(count, [(count + 1) // 2, count], rng)
-            return [rows[half], rows[whole[len(half) :]]]
+            return self._halves(rows, rng)
         kept = min(max(share_of(count, self.settings.subsample_share), 1), count - 1)
         sizes = [kept, kept + 1] if method == "one-row" else [kept]
         if method == "growing":

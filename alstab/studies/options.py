@@ -30,6 +30,7 @@ from alstab.options import (
 from alstab.queries.parameters import Epsilon, LearnerAlias, check_epsilon
 from alstab.registry import RUNNABLE
 
+_INITIAL_SHARE = 0.15
 _Committee = Annotated[int, Flag("--committee", "N", "Trees in a sampler's committee.")]
 
 
@@ -50,9 +51,14 @@ class StabilitySettings(Settings):
     measures: Annotated[
         tuple[str, ...], Flag("--measure", "NAME", "Store this measure too.", REPEATABLE)
     ] = ()
+    disjoint: Annotated[
+        bool,
+        Flag("--disjoint", "", "Make pairs of runs that share no row, and take RunStab in pairs."),
+    ] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        checks.choice("disjoint", self.disjoint, (True, False))
         checks.number("evaluation_share", self.evaluation_share, above=0, below=1)
         if not (epsilons := as_list(self.epsilons)):
             raise AlstabError("epsilons must hold at least one value, such as 0.")
@@ -85,7 +91,10 @@ class ActiveSettings(StabilitySettings):
     ] = None
     initial_share: Annotated[
         float, Flag("--initial-share", "SHARE", "The training rows that are labelled at first.")
-    ] = 0.15
+    ] = _INITIAL_SHARE
+    initial: Annotated[
+        int | None, Flag("--initial", "N", "The rows that are labelled at first, as a count.")
+    ] = None
     batch_share: Annotated[
         float, Flag("--batch-share", "SHARE", "A batch, as a share of all rows.")
     ] = 0.02
@@ -101,6 +110,10 @@ class ActiveSettings(StabilitySettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("initial_share", self.initial_share, above=0, below=1)
+        if self.initial is not None:
+            checks.whole("initial", self.initial, 1)
+            if self.initial_share != _INITIAL_SHARE:
+                raise AlstabError("Pass one of --initial and --initial-share.")
         checks.number("batch_share", self.batch_share, above=0, at_most=1)
         checks.number("pool_share", self.pool_share, above=0, at_most=1)
         checks.whole("committee", self.committee, 2, registry.MAX_COMMITTEE)
@@ -124,6 +137,8 @@ class ResampleSettings(StabilitySettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("subsample_share", self.subsample_share, above=0, below=1)
+        if self.disjoint and self.by is not None:
+            raise AlstabError("The groups of --by share no row already. Leave out --disjoint.")
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,11 @@ class Problem:
         return self.dataset.cells[self.examples].take(self.attributes, axis=1)
 
     @cached_property
+    def has_unknown(self) -> Array:
+        """(attributes,): whether any of the rows lacks a value."""
+        return np.asarray(np.isnan(self.cells).any(axis=0))
+
+    @cached_property
     def splitter(self) -> Splitter:
         return self.dataset.splitter.take(self.examples)
 

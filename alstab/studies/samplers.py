@@ -1,8 +1,9 @@
 """Samplers, which say which rows to label next: their interface, and those built in."""
 
+import pkgutil
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -290,10 +291,43 @@ def _split_blocks(points: Array, rows: Array) -> Iterator[Array]:
         yield from _split_blocks(points, half)
 
 
+class _Function(Sampler):
+    """A user's plain function, which does as `score` does."""
+
+    def __init__(self, name: str, function: Callable[[Round], Array]) -> None:
+        self.name, self.fingerprinted = name, function
+
+    def score(self, state: Round) -> Array:
+        return self.fingerprinted(state)
+
+
+class _Strategy(Sampler):
+    """One of scikit-activeml's strategies, or a `partial` of its `query`. It makes the batch."""
+
+    def __init__(self, name: str, strategy: Any) -> None:
+        self.name, self.fingerprinted = name, strategy
+
+    def score(self, state: Round) -> Array:
+        query_pool = pkgutil.resolve_name("alstab.studies.scikit_activeml:query_pool")
+        self._chosen, scores = query_pool(self.fingerprinted, state)
+        return np.asarray(scores)
+
+    def make_batch(self, state: Round, scores: Array, count: int) -> Array:
+        return np.asarray(self._chosen[:count])
+
+
 def _adapt_sampler(thing: Any, name: str) -> Sampler:
-    if not isinstance(thing, Sampler):
-        raise AlstabError(f"A sampler must be an alstab.Sampler, not a {type(thing).__name__}.")
-    return thing if getattr(thing, "name", None) == name else copy_with_name(thing, name)
+    if isinstance(thing, Sampler):
+        return thing if getattr(thing, "name", None) == name else copy_with_name(thing, name)
+    owner = getattr(thing.func, "__self__", None) if isinstance(thing, partial) else thing
+    if any(base.__name__ == "SingleAnnotatorPoolQueryStrategy" for base in type(owner).__mro__):
+        return _Strategy(name, thing)
+    if callable(thing) and not isinstance(thing, type):
+        return _Function(name, thing)
+    raise AlstabError(
+        "A sampler must be an alstab.Sampler, a function of the Round or one of scikit-activeml's "
+        f"pool strategies, not a {type(thing).__name__}."
+    )
 
 
 _SAMPLER_ROLE: Role[Sampler] = Role(

@@ -20,8 +20,8 @@ from alstab.learners.learner import Classifier, Learner
 from alstab.learners.settings import Settings
 from alstab.plugins import MethodOrigin, origin_of, parse_method_spec, was_typed
 from alstab.registry import KINDS, RUNNABLE
-from alstab.storage.methods import Recorded, finishing, recorded, run_command
-from alstab.storage.sql import literal, scalar
+from alstab.storage.methods import Recorded, finishing, imported_methods, recorded, run_command
+from alstab.storage.sql import literal, scalar, statement
 from alstab.storage.studies import REDO, Study, all_studies, study_with
 from alstab.storage.write import insert_row
 from alstab.studies.classifiers import find_classifiers
@@ -54,6 +54,8 @@ def resolve_scope(connection: DuckDBPyConnection, request: Request) -> Scope:
     """Fill a request in from the stored study and the defaults, or refuse it. This only reads."""
     study, settings = _find_study(connection, request)
     asked_methods, runs = _methods_and_runs(request, study)
+    if study.settings.get("disjoint"):  # its runs come in pairs
+        runs += runs % 2
     splits = study.splits if request.splits is None else request.splits
     checks.whole("splits", splits, 1, _MAX_SPLITS)
     if splits > 1 and not KINDS[study.kind].stores_trees:
@@ -68,6 +70,10 @@ def resolve_scope(connection: DuckDBPyConnection, request: Request) -> Scope:
     if unknown := [name for name in named if all(one.name != name for one in stored)]:
         raise unknown_name("method", unknown[0], [one.name for one in stored])
     methods, learners, left_out = _select(request, study, settings, asked_methods, stored)
+    if taken := {*map(name_of, [*methods, *learners])} & {*imported_methods(connection, study)}:
+        raise AlstabError(
+            f"The study has imported trees called {listing(taken)}. Use another name."
+        )
     notes = []
     if left_out:
         notes.append(
@@ -173,10 +179,7 @@ def changed_methods(
         else:  # an earlier release took its digest in another way, or took none
             parameters = without_addresses(stored.row.get("parameters") or _parameters_json(origin))
             is_same = stored.is_own != origin.is_built_in and parameters == _parameters_json(origin)
-        if not is_same or (
-            origin.source in registry.REVISED
-            and _has_results(connection, study, stored, _IS_RELEASE_1)
-        ):
+        if not is_same or _is_outdated(connection, study, stored, origin):
             changed.append(stored._replace(call=origin.call))
         elif not is_comparable and not origin.is_built_in:
             unverified.append(stored)
@@ -329,6 +332,18 @@ def _changed_error(connection: DuckDBPyConnection, study: Study, method: Recorde
 def _in_order(names: Sequence[str], built_in: Sequence[str]) -> tuple[str, ...]:
     """Sort names: the built-in ones in their usual order, and then any others by the alphabet."""
     return (*(name for name in built_in if name in names), *sorted(set(names) - set(built_in)))
+
+
+def _is_outdated(
+    connection: DuckDBPyConnection, study: Study, method: Recorded, origin: MethodOrigin
+) -> bool:
+    """Tell whether it has results from before release 2.0, which would now come out otherwise."""
+    if not _has_results(connection, study, method, _IS_RELEASE_1):
+        return False
+    if origin.source in registry.REVISED:
+        return True
+    respelled = statement("respelled_learners", prefix="")
+    return method.is_learner and (study.name, method.name) in connection.sql(respelled).fetchall()
 
 
 def _has_results(

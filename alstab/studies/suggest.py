@@ -33,8 +33,7 @@ from alstab.storage.sql import Record, literal, scalar, select
 from alstab.storage.store import Store
 from alstab.storage.studies import Study, all_studies, remove_dataset, save_study
 from alstab.storage.write import insert_row
-from alstab.studies.artifacts import Step, tree_tables
-from alstab.studies.imported import store_measured
+from alstab.studies.artifacts import Step, store_measured, tree_tables
 from alstab.studies.labels import (
     STUDY_PREFIX,
     TypedLabel,

@@ -5,7 +5,7 @@ Queries use this, so it imports no NumPy. `portable` applies the tests to rows.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -37,6 +37,8 @@ Side = Sequence[int] | None
 NO_SIDE = -1  # in place of that branch: an unknown value takes both
 
 _MAX_LISTED = 12
+# So many values are always written with `!=`, as the kernels write them.
+_FEW_EXCLUDED = 2
 
 
 class Condition(NamedTuple):
@@ -84,6 +86,24 @@ class Bounds(NamedTuple):
             frozenset.intersection(*sets) - excluded if sets else None,
             excluded,
             self.takes_unknown and other.takes_unknown,
+        )
+
+    def canonical(self, value_count: int, has_unknown: bool) -> "Bounds":
+        """Return the one spelling of these bounds, for a column whose values are all known.
+
+        `value_count` is 0 for numbers. A set names its own values, or the others if they are fewer.
+        """
+        among, excluded = self.among, self.excluded if self.among is None else frozenset[int]()
+        if value_count:
+            size = value_count - len(excluded) if among is None else len(among)
+            names_others = size > 1 and value_count - size < max(size, _FEW_EXCLUDED + 1)
+            if names_others and among is not None:
+                excluded, among = frozenset(range(value_count)).difference(among), None
+            elif not names_others and among is None:
+                among, excluded = frozenset(range(value_count)) - excluded, frozenset()
+        known = Bounds(self.above, self.at_most, among, excluded)
+        return known._replace(
+            takes_unknown=self.takes_unknown if has_unknown else known == Bounds()
         )
 
     def conditions(self, attribute: int) -> list[Condition]:
@@ -237,6 +257,13 @@ class EachValue(NodeTest):
 
     def _json_fields(self, values: Values) -> dict[str, Any]:
         return {}
+
+
+def set_test(attribute: int, members: Set[int], unknown: int | None = None) -> NodeTest:
+    """Build the test of some values against the others. Of one value, that is `=`."""
+    if len(members) == 1 and unknown is None:
+        return OneValue(attribute, *members)
+    return Among(attribute, frozenset(members), unknown=unknown)
 
 
 def decode_test(

@@ -1,34 +1,42 @@
 """Trees in the forms that users' code has: nested dictionaries, and scikit-learn's."""
 
+import math
+import reprlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from alstab import limits
 from alstab.arrays import Array
+from alstab.checks import as_list
 from alstab.data.dataset import Attribute
 from alstab.data.values import value_text
 from alstab.errors import AlstabError, unknown_name
 from alstab.trees.coding import LARGEST, CodedTable, to_float32
-from alstab.trees.conditions import EachValue, NodeTest, OneValue, Threshold, parse_test
+from alstab.trees.conditions import EachValue, NodeTest, OneValue, Threshold, set_test
+from alstab.trees.names import Names
 from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import Tree
 
 # What a tree's column stands for: an attribute, and the index of one of its values or else -1.
 ColumnOrigin = tuple[int, int]
 
+_NO_BRANCH = object()
 _FORMS = (
-    'A leaf is {"class"}. A test is {"attribute", "threshold", "children": [<=, >]} on a number, '
-    'and {"attribute", "value", "children": [=, !=]} or {"attribute", "children": {value: tree}} '
-    'on a nominal column. There a set is "values". "unknown" names the child for unknown values.'
+    'A leaf has "class". A test has "attribute" and two "children", with a "threshold" for a '
+    'number, or a "value" or "values" for a nominal column. Or "children" maps values to trees.'
 )
+_LEAF_KEYS = ("class", "weight", "errors", "risk")
+_TEST_KEYS = ("attribute", "children", "threshold", "value", "values", "unknown")
 
 
 def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
-    """Return a tree in the form that `TreeClassifier.to_dict` describes."""
+    """Return a tree as the nested dictionaries of docs/trees.md."""
     built: list[dict[str, Any]] = [{} for _ in tree.nodes]
     # C4.5 shows its thresholds in single precision.
     rounded = table.coded._replace(originals=table.coded.levels)
@@ -53,57 +61,86 @@ def to_dict(tree: Tree, table: CodedTable) -> dict[str, Any]:
 def from_dict(
     root: Mapping[str, Any], attributes: Sequence[Attribute], classes: Sequence[str]
 ) -> Portable:
-    """Read a user's tree. A value that a test has no branch for gets the test's first leaf."""
-    names = [attribute.name for attribute in attributes]
-    entries, children, tests, predicted = [root], list[range](), list[NodeTest | None](), []
+    """Read a user's tree. It has class weights if every leaf has a `weight`."""
+    names, weights = Names(attributes, classes), []
+    entries: list[Any] = [root]
+    children, tests, predicted = list[list[int]](), list[NodeTest | None](), []
     for entry in entries:  # grows as it is read: breadth first
-        if not isinstance(entry, Mapping) or not entry.keys() & {"class", "children"}:
-            raise AlstabError(f"A tree has the node {entry!r:.80}. {_FORMS}")
-        test, below = None, list[Any]()
-        if "children" in entry:
-            place = _index_of("column", entry.get("attribute"), names)
-            test, below = _read_test(entry, place, attributes[place])
-        children.append(range(len(entries), len(entries) + len(below)))
+        _check_keys(entry)
+        test, below = _read_test(entry, names) if "children" in entry else (None, [])
+        places = count(len(entries))
+        children.append([-1 if child is _NO_BRANCH else next(places) for child in below])
         tests.append(test)
-        predicted.append(0 if test else _index_of("class", entry["class"], classes))
-        entries += below
+        predicted.append(0 if test else names.class_code(value_text(entry["class"])))
+        weights.append(0.0 if test else _read_number(entry, "weight"))
+        entries += [child for child in below if child is not _NO_BRANCH]
         if len(entries) > limits.MAX_ROWS:
             raise limits.limit_error(
                 "A tree", limits.MAX_ROWS, "nodes", "Check that it has no cycle"
             )
-    return Portable(attributes, classes, 0, children, tests, np.array(predicted))
+    tree = Portable(attributes, classes, 0, children, tests, np.array(predicted))
+    if np.isfinite(weights).all() and min(weights) >= 0:
+        return tree.with_leaf_weights(np.array(weights))
+    return tree
 
 
-def _index_of(kind: str, name: object, known: Sequence[str]) -> int:
-    if value_text(name) not in known:
-        raise unknown_name(kind, value_text(name), known)
-    return known.index(value_text(name))
+def _check_keys(entry: object) -> None:
+    if not isinstance(entry, Mapping) or not entry.keys() & {"class", "children"}:
+        raise AlstabError(f"A tree has the node {reprlib.repr(entry)}. {_FORMS}")
+    kind, known = ("test", _TEST_KEYS) if "children" in entry else ("leaf", _LEAF_KEYS)
+    for key in entry:
+        if key not in known:
+            raise unknown_name(f"key of a tree's {kind} called", str(key), known)
 
 
-def _read_test(
-    entry: Mapping[str, Any], place: int, attribute: Attribute
-) -> tuple[NodeTest, list[Any]]:
+def _read_number(entry: Mapping[str, Any], key: str) -> float:
+    """Return the number under a key, or NaN if the key is absent."""
+    number = entry.get(key, math.nan)
+    if number in ("inf", "-inf") if isinstance(number, str) else isinstance(number, Real):
+        with suppress(OverflowError):
+            return float(number)
+    raise AlstabError(f"A tree's {key} must be a number, not {reprlib.repr(number)}.")
+
+
+def _read_test(entry: Mapping[str, Any], names: Names) -> tuple[NodeTest, list[Any]]:
     """Return a node's test, and its children in order."""
-    below, values = entry["children"], attribute.values
-    if values is not None and isinstance(below, Mapping) and below:
-        by_value = {value_text(value): child for value, child in below.items()}
-        for value in by_value.keys() - set(values):
-            _index_of("value", value, values)
-        spare = _first_leaf(entry)
-        return EachValue(place), [by_value.get(value, spare) for value in values]
-    if values is not None and "value" in entry:
-        entry = {**entry, "value": values[_index_of("value", entry["value"], values)]}
-    with suppress(KeyError, TypeError, ValueError):
-        test = parse_test(place, values, entry)
-        if isinstance(below, Sequence) and len(below) == 2 and test != EachValue(place):
-            return test, list(below)
-    raise AlstabError(f"A tree's test of {attribute.name!r} does not fit that column. {_FORMS}")
+    place = names.column(value_text(entry.get("attribute")))
+    (name, values), below = names.attributes[place], entry["children"]
+    keys = entry.keys() - {"attribute", "children"}
+    if values is not None and isinstance(below, Mapping) and below and not keys:
+        by_code = {names.value_code(place, value_text(value)): below[value] for value in below}
+        if len(by_code) == len(below):
+            return EachValue(place), [by_code.get(code, _NO_BRANCH) for code in range(len(values))]
+    if (unknown := entry.get("unknown")) not in (None, 0, 1) or isinstance(unknown, bool):
+        raise AlstabError(
+            f'In a tree\'s test of {name!r}, "unknown" must be 0 or 1: the child that gets the '
+            "rows with no value."
+        )
+    unknown = None if unknown is None else int(unknown)
+    if isinstance(below, list | tuple) and len(below) == 2:
+        keys -= {"unknown"}
+        if values is None and keys == {"threshold"}:
+            if not math.isnan(threshold := _read_number(entry, "threshold")):
+                return Threshold(place, threshold, unknown=unknown), list(below)
+        elif values is not None and keys in ({"value"}, {"values"}):
+            given = as_list(entry["values"]) if "values" in keys else [entry["value"]]
+            if codes := {names.value_code(place, value_text(value)) for value in given}:
+                return set_test(place, codes, unknown), list(below)
+    kind = "numeric" if values is None else "nominal"
+    raise AlstabError(f"A tree's test of {name!r} does not fit a {kind} column. {_FORMS}")
 
 
-def _first_leaf(entry: Any) -> Any:
-    while isinstance(entry, Mapping) and (below := entry.get("children")):
-        entry = next(iter(below.values() if isinstance(below, Mapping) else below))
-    return entry
+def one_hot_origins(attributes: Sequence[Attribute]) -> dict[str, ColumnOrigin]:
+    """Map the names that `pandas.get_dummies` gives the columns to what each stands for."""
+    origins: dict[str, ColumnOrigin] = {}
+    for place, (name, values) in enumerate(attributes):
+        origins |= {f"{name}_{value}": (place, code) for code, value in enumerate(values or ())}
+    for place, (name, values) in enumerate(attributes):
+        if values is None:
+            origins[name] = place, -1
+        elif set(values) == {"False", "True"}:  # which pandas leaves as one column
+            origins[name] = place, values.index("True")
+    return origins
 
 
 def from_one_hot(
@@ -113,7 +150,14 @@ def from_one_hot(
 
     `origins` has an entry for each of those columns, and `classes` names the tree's classes.
     """
-    tree = read_cart(fitted)
+    source = replace(on_attributes(read_cart(fitted), origins, table.attributes), classes=classes)
+    return reencode(source, table.in_single_precision())
+
+
+def on_attributes(
+    tree: Portable, origins: Sequence[ColumnOrigin], attributes: Sequence[Attribute]
+) -> Portable:
+    """Turn the tests of a tree from `read_cart` into tests of the attributes behind its columns."""
     children, tests, fallbacks = list(tree.children), list(tree.tests), np.array(tree.fallbacks)
     for node, test in enumerate(tests):
         if not isinstance(test, Threshold):
@@ -126,9 +170,7 @@ def from_one_hot(
             other, equal = children[node]
             tests[node], children[node] = OneValue(attribute, value), (equal, other)
             fallbacks[[equal, other]] = False, True
-    named = replace(tree, attributes=table.attributes, classes=classes)
-    source = replace(named, children=children, tests=tests, fallbacks=fallbacks)
-    return reencode(source, table.in_single_precision())
+    return replace(tree, attributes=attributes, children=children, tests=tests, fallbacks=fallbacks)
 
 
 def read_cart(classifier: Any) -> Portable:

@@ -1,7 +1,7 @@
 """A tree apart from the coding of the data that grew it. It scores any rows, with NumPy alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,16 +62,21 @@ class Portable:
         """The indexes of the attributes that some node tests."""
         return {test.attribute for test in self.tests if test}
 
-    def stops(self, cells: Array) -> Array:
-        """Return each row's stop."""
-        stops = np.zeros(len(cells), dtype=np.intp)
+    def visits(self, cells: Array) -> Iterator[tuple[int, Array]]:
+        """Yield each node that some rows reach, with those rows. A parent comes first."""
         pending = [(0, np.arange(len(cells)))]
         while pending:
             node, rows = pending.pop()
-            stops[rows] = node
+            yield node, rows
             if self.tests[node]:
                 parts = self._partition(node, cells, rows).items()
                 pending += [(child, rows[own]) for child, own in parts if child >= 0]
+
+    def stops(self, cells: Array) -> Array:
+        """Return each row's stop."""
+        stops = np.zeros(len(cells), dtype=np.intp)
+        for node, rows in self.visits(cells):
+            stops[rows] = node
         return stops
 
     def predict(self, cells: Array, stops: Array) -> Array:
@@ -127,8 +132,12 @@ class Portable:
             for child, part in zip(children, own, strict=True)
         }
 
-    def regions(self) -> dict[int, Region]:
-        """Return each leaf's region, from left to right."""
+    def regions(self, has_unknown: Array | None = None) -> dict[int, Region]:
+        """Return each leaf's region, from left to right.
+
+        `has_unknown` is (attributes,), for a table beyond which the tree is never used. Regions
+        that hold the same rows of any such table are then spelled alike.
+        """
         found, pending = {}, [(0, dict[int, Bounds]())]
         while pending:
             node, path = pending.pop()
@@ -142,11 +151,28 @@ class Portable:
             for child, bounds in reversed(list(branches)):
                 bounds = path[place] & bounds if place in path else bounds
                 leaves_one = bounds.among is None and 0 < len(bounds.excluded) == len(values) - 1
-                if leaves_one and self.ranks is None:  # a risk tree's `!=` also takes new values
+                if has_unknown is not None:
+                    bounds = bounds.canonical(len(values), bool(has_unknown[place]))
+                elif leaves_one and self.ranks is None:  # a risk tree's `!=` also takes new values
                     bounds = bounds._replace(among=frozenset(range(len(values))) - bounds.excluded)
                 if child >= 0:
                     pending.append((child, path | {place: bounds}))
         return found
+
+    def with_leaf_weights(self, rows: Array, errors: Array | float = 0.0) -> "Portable":
+        """Return the tree with class weights, from the training rows at each leaf.
+
+        Both arguments are (nodes,), in which parents come first. A leaf's `errors` are spread
+        evenly over the other classes.
+        """
+        is_own = np.arange(len(self.classes)) == self.predicted[:, np.newaxis]
+        rows, errors = (np.reshape(part, (-1, 1)) for part in (rows, errors))
+        weights = np.where(is_own, rows - errors, errors / max(len(self.classes) - 1, 1))
+        for node, below in reversed(list(enumerate(self.children))):
+            if self.tests[node]:
+                weights[node] = weights[[child for child in below if child >= 0]].sum(axis=0)
+        labelled = round(min(float(weights[0].sum()), 2**31 - 1))
+        return replace(self, class_weights=weights, labelled=labelled)
 
     def unrouted_rows(self, stops: Array) -> Array:
         """Return the indexes of the `stops` that are not leaves."""

@@ -114,6 +114,23 @@ def unpack_sides(tree: Tree) -> list[Side]:
     return [None] * len(tree.nodes) if tree.sides is None else list(tree.sides)
 
 
+def with_unknown_sides(tree: Tree, has_unknown: Array) -> Tree:
+    """Turn a tree's `fallbacks` into sides, so that a row with an unknown value has a region.
+
+    `has_unknown` is (attributes,). Tests of the other attributes stay as they are.
+    """
+    if tree.fallbacks is None:
+        return tree
+    nodes, sides = tree.nodes.copy(), unpack_sides(tree)
+    tests = np.flatnonzero(nodes["branches"] == 2)
+    for node in tests[has_unknown[nodes["attribute"][tests]]].tolist():
+        if sides[node] is None:
+            branch, cut = int(tree.fallbacks[nodes["first_child"][node] + 1]), nodes["cut"][node]
+            sides[node] = (branch,) if cut >= 0 else (branch, int(-cut - 1))
+            nodes["cut"][node] = cut if cut >= 0 else 1
+    return tree._replace(nodes=nodes, sides=pack_sides(sides))
+
+
 def is_equality(nodes: Array) -> Array:
     """Mark the nodes that test `=`, where only the code `-cut` takes the first branch."""
     result: Array = (nodes["cut"] < 0) & (nodes["branches"] > 0)

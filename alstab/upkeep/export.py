@@ -46,9 +46,11 @@ def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
     folder, views = Path(options.folder).expanduser(), checks.as_list(options.views)
     study, datasets = options.study, checks.as_list(options.datasets)
     if folder.suffix == ".duckdb":
-        if views or study is not None or datasets:
-            raise AlstabError("A backup is of the whole. Leave out --view, --study and --dataset.")
+        if views or study is not None or datasets or options.training:
+            raise AlstabError("A backup is of the whole. Leave out the options that narrow it.")
         return _back_up(connection, folder, options.replace)
+    if options.training:
+        return _export_training(connection, folder, options)
     known = [*catalog.view_names(), *list_user_tables(connection)]
     for view in views:
         checks.choice("view", view, known)
@@ -83,6 +85,21 @@ def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
             rows.notes.append(f"Left out your view {view!r}: {str(error).splitlines()[0]}")
             continue
         rows.records.append({"view": view, "row_count": count, "path": str(path)})
+    return rows
+
+
+def _export_training(connection: DuckDBPyConnection, folder: Path, options: ExportOptions) -> Rows:
+    from alstab.upkeep.training_rows import training_files  # which imports the learners
+
+    files = training_files(connection, options)
+    _prepare_folder(folder, [folder / name for name in files], options.replace)
+    rows = Rows(["row_count", "path"], [])
+    for name, write in files.items():
+        try:
+            with atomic_write(folder / name) as partial:
+                rows.records.append({"row_count": write(partial), "path": str(folder / name)})
+        except OSError as error:
+            raise _cannot_write(folder / name, error) from None
     return rows
 
 

@@ -255,6 +255,12 @@ def upgrade() -> None:
         *_required(row_count=sa.BigInteger, hits=sa.BigInteger, cluster_count=sa.BigInteger),
         *_required(sum_nn=sa.Double, sum_nh=sa.Double, sum_hh=sa.Double),
     )
+    op.create_table(
+        "cached_overlaps",  # filled after the upgrade, by a macro
+        *_required(
+            series_id=sa.Integer, iteration=sa.Integer, labelled=sa.Integer, score=sa.Double
+        ),
+    )
     for script in (_LAST_TIMES, _PICKS, _FOLD_ERRORS, _MODEL_NODES, _MODEL_SERIES):
         op.execute(script)
     op.drop_column("stored_models", "spans")

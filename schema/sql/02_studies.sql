@@ -113,7 +113,9 @@ from stored_studies;
 -- @failed_units: How many of those failed when they were last tried.
 -- @is_finished: Whether all of them are stored and scored.
 create or replace view study_progress as
-with counted as (
+-- `alstab run` has nothing to add to imported trees.
+with imported as (from stored_methods where source = 'imported'),
+counted as (
     select
         s.*,
         (
@@ -125,6 +127,9 @@ with counted as (
             where f.series_id = s.series_id and f.run <= s.planned_runs
         ) as failed
     from stored_series as s
+    where not exists (
+        from imported as i where i.study_id = s.study_id and i.method in (s.method, s.criterion)
+    )
 ),
 by_criterion as (
     select
@@ -154,7 +159,9 @@ select
     sum(case
         -- These are stored whole, and `alstab run` has nothing to add.
         when y.kind in ('suggest', 'trees') then c.planned
-        else c.runs * len(y.methods)
+        else c.runs * (len(y.methods) - (
+            select count(*) from imported as i where i.study_id = y.study_id and i.kind <> 'learner'
+        ))
     end)::bigint as planned_units,
     sum(c.stored)::bigint as stored_units,
     sum(c.failed)::bigint as failed_units,
@@ -166,8 +173,8 @@ group by y.name, d.name;
 
 -- One row per study and method or learner: what made its results.
 -- @kind: Sampler, learner, classifier, ensemble or perturbation.
--- @source: A built-in name, or module:object. This and the rest are null if the
---     results are from before format 0003.
+-- @source: A built-in name, module:object, or imported. This and the rest are null
+--     if the results are from before format 0003.
 -- @parameters: Its arguments, as a JSON object.
 -- @code_digest: Of its arguments, and of the user's own files that it uses.
 --     Null for a built-in method as it comes.

@@ -372,7 +372,8 @@ select
     _error(t.predicted, p.actual, p.is_labelled) as error,
     coalesce(bit_count(t.unrouted), 0) as unrouted,
     u.label,
-    s.split
+    s.split,
+    s.method
 from stored_trees as t
 join series as s using (series_id)
 join _series_splits() as p using (series_id)

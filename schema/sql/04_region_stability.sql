@@ -10,8 +10,16 @@ create or replace macro _exact_sum(x) as
 
 create or replace macro _exact_mean(x) as _exact_sum(x) / count(x);
 
+-- The series of the studies that were run with --disjoint.
+create or replace macro _disjoint_series() as table
+select series_id
+from stored_series
+join stored_studies using (study_id)
+where json_extract_string(settings, 'disjoint') = 'true';
+
 -- The trees that the statistics of some series cover. Those of one `scope` are
--- measured on the same examples.
+-- measured on the same examples. Runstab compares the runs of one `cohort`: all
+-- of a series' runs, or under --disjoint a pair.
 create or replace macro _scored_trees(series_ids) as table
 with wanted_series as materialized (
     select
@@ -21,11 +29,15 @@ with wanted_series as materialized (
         example_count,
         len(classes) as class_count,
         actual,
-        is_labelled
+        is_labelled,
+        series_id in (from _disjoint_series()) as is_disjoint
     from _series_splits()
     where series_id in (select unnest(series_ids))
 )
-select t.*, p.* exclude (series_id, scored_runs)
+select
+    t.*,
+    p.* exclude (series_id, scored_runs, is_disjoint),
+    case when p.is_disjoint then (t.run + 1) // 2 else 0 end as cohort
 from stored_trees as t
 join wanted_series as p using (series_id)
 where t.run <= p.scored_runs;
@@ -455,8 +467,8 @@ group by all;
 -- epsilons and the `wanted` statistics (null for all): of all examples, and within
 -- each given class.
 --
--- A bag with a positive id is that one tree. One with a negative id is all the
--- runs' trees at an iteration, which serves for runstab unless unknown values
+-- A bag with a positive id is that one tree. One with a negative id is a
+-- cohort's trees at an iteration, which serves for runstab unless unknown values
 -- give each pair its own set of examples to be compared on.
 create or replace macro _region_shares(
     tree_table, class_table, epsilons, wanted
@@ -471,7 +483,7 @@ with peers as materialized (
         count(*) over same_iteration - 1 as peer_count,
         count(unrouted) over same_iteration > 0 as has_unrouted
     from query_table(tree_table)
-    window same_iteration as (partition by series_id, iteration)
+    window same_iteration as (partition by series_id, cohort, iteration)
 ),
 all_comparisons as (
     select statistic, tree_id, other_id as bag_id

@@ -1,7 +1,7 @@
 -- Each tree's statistics, their averages over runs and splits, and any two trees compared.
 
 create or replace macro _is_higher_better(statistic) as
-statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'seconds');
+statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'overlap', 'seconds');
 
 -- The statistics of each `unit`, a tree or a fold, that follow from its classes'
 -- counts. To add one, add its column here and its entry in alstab/registry.py.
@@ -67,6 +67,7 @@ select
     labelled,
     tree_id,
     scope,
+    cohort,
     example_count,
     region_ids,
     unrouted,
@@ -93,6 +94,7 @@ with predicting_trees as materialized (
         iteration,
         labelled,
         tree_id,
+        cohort,
         example_count,
         class_count,
         predicted,
@@ -105,10 +107,10 @@ agreement_pairs as (
     union all
     select 'runstab', a.tree_id, b.tree_id
     from predicting_trees as a
-    join predicting_trees as b using (series_id, iteration)
+    join predicting_trees as b using (series_id, cohort, iteration)
     where a.run < b.run
 ),
--- A tree's runstab is its mean with the other runs' trees at the same iteration.
+-- A tree's runstab is its mean with its cohort's other trees at the same iteration.
 by_tree as (
     select tree_id, statistic, _exact_mean(p.agreement) as agreement, _exact_mean(p.kappa) as kappa
     from (
@@ -156,14 +158,16 @@ where wanted is null or list_contains(wanted, statistic);
 
 -- The standard error of a mean over runs. Runstab is a mean over pairs of runs,
 -- whose jackknife comes to a multiple of the figure for each run's own mean.
-create or replace macro _standard_error(statistic, x) as
+-- Under --disjoint each pair's value comes twice, which takes the root of that multiple.
+create or replace macro _standard_error(statistic, x, is_disjoint := false) as
 sqrt(
     case
         when min(x) = max(x) then 0
         else greatest(_exact_sum(x * x) - _exact_sum(x) * _exact_mean(x), 0)
     end / nullif(count(x) - 1, 0) / count(x)
 ) * case
-    when statistic = 'runstab' then 2 * (count(x) - 1) / nullif(count(x) - 2, 0)
+    when statistic = 'runstab'
+        then pow(2 * (count(x) - 1) / nullif(count(x) - 2, 0), if(is_disjoint, 0.5, 1))
     else 1
 end;
 
@@ -177,7 +181,8 @@ select
     iteration,
     round(avg(t.labelled))::integer as labelled,
     _exact_mean(t.score) as score,
-    _standard_error(statistic, t.score) as standard_error
+    _standard_error(statistic, t.score, is_disjoint := series_id in (from _disjoint_series()))
+        as standard_error
 from query_table(tree_score_table) as t
 group by series_id, statistic, measure, epsilon, iteration;
 
@@ -203,7 +208,8 @@ select
     measure,
     epsilon,
     _exact_mean(run_score) as score,
-    _standard_error(statistic, run_score) as standard_error
+    _standard_error(statistic, run_score, is_disjoint := series_id in (from _disjoint_series()))
+        as standard_error
 from by_run
 group by series_id, statistic, measure, epsilon;
 
@@ -211,8 +217,8 @@ group by series_id, statistic, measure, epsilon;
 create or replace macro _pooled_mean(x) as list_avg(list_sort(list(x)));
 
 -- Scores with their splits pooled, from a table with the columns of cached_scores.
--- It may lack measure and epsilon. It may also have the columns of cached_curves,
--- or `folds` to count in place of runs.
+-- It may lack measure, epsilon and standard_error. It may also have the columns of
+-- cached_curves, or `folds` to count in place of runs.
 create or replace macro _pooled_splits(score_table) as table
 select
     s.study,
@@ -238,7 +244,7 @@ from (
     from query_table(score_table)
     union all by name
     select
-        null::varchar as measure, null::double as epsilon,
+        null::varchar as measure, null::double as epsilon, null::double as standard_error,
         null::integer as iteration, null::integer as labelled, null::integer as folds
     where false
 ) as c
@@ -255,6 +261,63 @@ select * exclude (iteration, labelled) from _pooled_splits(cache_table);
 -- The view curves, from a table with the columns of cached_curves.
 create or replace macro series_curves(cache_table) as table
 select * exclude (higher_is_better, is_ranked) from _pooled_splits(cache_table);
+
+-- Rows of cached_overlaps: of the rows that a sampler has chosen up to an iteration,
+-- the share that another run of the cohort has chosen too. The nth run to choose a
+-- row comes to share it with n - 1 others, so no pair of runs need be compared.
+create or replace macro _overlaps_of(series_ids) as table
+with batches as materialized (
+    select
+        series_id, cohort, iteration, labelled, added_examples,
+        count(distinct run) over (partition by series_id, cohort) - 1 as peer_count
+    from _scored_trees(series_ids)
+    where iteration > 1 and len(added_examples) > 0
+),
+choices as (
+    select
+        series_id,
+        iteration,
+        row_number() over (partition by series_id, cohort, example order by iteration) - 1
+            as earlier
+    from (select series_id, cohort, iteration, unnest(added_examples) as example from batches)
+),
+by_iteration as (
+    select series_id, iteration, 2 * sum(earlier) as shared, count(*) as chosen
+    from choices
+    group by series_id, iteration
+)
+select
+    series_id,
+    iteration,
+    b.labelled,
+    sum(shared) over so_far / (b.peer_count * sum(chosen) over so_far) as score
+from by_iteration
+join (
+    select
+        series_id, iteration, round(avg(labelled))::integer as labelled,
+        max(peer_count) as peer_count
+    from batches
+    group by series_id, iteration
+) as b using (series_id, iteration)
+where b.peer_count > 0
+window so_far as (partition by series_id order by iteration);
+
+-- As the view curves, for the statistic overlap of active studies.
+create or replace macro overlap_curves() as table
+with points as (select *, 'overlap' as statistic from cached_overlaps)
+from series_curves('points');
+
+-- As the view scores, for the curves of overlap_curves.
+create or replace macro overlap_scores() as table
+with means as (
+    select
+        series_id,
+        'overlap' as statistic,
+        _exact_sum((iteration - 1) * o.score) / sum(iteration - 1) as score
+    from cached_overlaps as o
+    group by series_id
+)
+from series_scores('means');
 
 -- The standard error of a mean over datasets. These are fixed and their runs
 -- independent, so the variances add.
@@ -330,63 +393,96 @@ from series_scores('worked_out');
 
 -- Comparisons of any two trees that were measured on the same examples.
 
--- Two trees by id, for a comparison. They must be measured on the same rows.
-create or replace macro _two_trees(tree_a, tree_b) as table
-with found as materialized (
-    select t.*, p.dataset_id, p.examples, p.example_count, p.classes
-    from stored_trees as t
-    join _series_splits() as p using (series_id)
-    where t.tree_id in (tree_a, tree_b)
+-- The trees that a table of ids a, b names. The two of a pair must have been measured
+-- on the same examples, and so have one `scope`.
+create or replace macro _paired_trees(pair_table) as table
+with found_trees as materialized (
+    from stored_trees
+    where tree_id in (select unnest([a, b]) from query_table(pair_table))
 ),
+scopes as materialized (
+    select
+        series_id,
+        example_count,
+        len(classes) as class_count,
+        dense_rank() over (order by dataset_id, examples, classes) as scope
+    from _series_splits()
+    where series_id in (select series_id from found_trees)
+),
+placed_trees as materialized (from found_trees join scopes using (series_id)),
 checked as (
     select case
-        when count(*) < len(list_distinct([tree_a, tree_b]))
+        when bool_or(x.tree_id is null or y.tree_id is null)
             then error('There is no such tree. The view trees lists their ids.')
-        when count(distinct (dataset_id, examples, classes)) > 1
+        when bool_or(x.scope <> y.scope)
             then error('These trees were not measured on the same examples.')
         else true
     end as is_comparable
-    from found
+    from query_table(pair_table) as p
+    left join placed_trees as x on x.tree_id = p.a
+    left join placed_trees as y on y.tree_id = p.b
 )
-select
-    f.* exclude (examples, classes),
-    0 as scope,
-    _is_one_class(f.predicted, f.example_count, f.is_ranking) as is_one_class,
-    len(f.classes) as class_count
+select t.*, _is_one_class(t.predicted, t.example_count, t.is_ranking) as is_one_class
 from checked as v
-left join found as f on true
+left join placed_trees as t on true
 where v.is_comparable;
 
--- One row. The examples left out meet an unknown value in either tree.
-create or replace macro region_stability(
-    tree_a, tree_b, at_epsilon := 0
-) as table
-with two as materialized (from _two_trees(tree_a, tree_b)),
-question as (select tree_a as tree_id, tree_b as bag_id),
-bag as (select tree_b as bag_id, tree_b as tree_id),
+create or replace macro _two_trees(tree_a, tree_b) as table
+with only_pair as (select tree_a as a, tree_b as b)
+from _paired_trees('only_pair');
+
+-- One row for each row (tree_id, other_id) of a table, which has each pair once.
+create or replace macro _pair_regions(tree_table, pair_table, at_epsilon) as table
+with questions as materialized (select tree_id, other_id as bag_id from query_table(pair_table)),
+bags as (select distinct bag_id, bag_id as tree_id from questions),
 no_classes as (from _actual_classes([]::integer[]) limit 0),
-totals as (
+counted as (
     select
-        (
-            select coalesce(max(hits), 0)
-            from _region_hits('two', 'question', 'bag', 'no_classes', [at_epsilon])
-        ) as hits,
-        max(example_count) as example_count,
-        max(example_count) - coalesce(bit_count(bit_or(unrouted)), 0) as compared
-    from two
+        q.tree_id,
+        q.bag_id as other_id,
+        coalesce(h.hits, 0) as hits,
+        coalesce(bit_count(coalesce(a.unrouted | b.unrouted, a.unrouted, b.unrouted)), 0)
+            as left_out,
+        a.example_count - left_out as compared
+    from questions as q
+    join query_table(tree_table) as a on a.tree_id = q.tree_id
+    join query_table(tree_table) as b on b.tree_id = q.bag_id
+    left join _region_hits(tree_table, 'questions', 'bags', 'no_classes', [at_epsilon]) as h
+        on h.tree_id = q.tree_id and h.bag_id = q.bag_id
 )
-select
-    hits / nullif(compared, 0) as score,
-    hits,
-    compared,
-    example_count - compared as left_out
-from totals;
+select tree_id, other_id, hits / nullif(compared, 0) as score, hits, compared, left_out
+from counted;
+
+-- One row. The examples left out meet an unknown value in either tree.
+create or replace macro region_stability(tree_a, tree_b, at_epsilon := 0) as table
+with two as materialized (from _two_trees(tree_a, tree_b)),
+pair as (select tree_a as tree_id, tree_b as other_id from two limit 1)
+select p.score, p.hits, p.compared, p.left_out from _pair_regions('two', 'pair', at_epsilon) as p;
 
 -- One row: the share of examples given the same class, and Cohen's kappa.
 create or replace macro agreement(tree_a, tree_b) as table
 with two as materialized (from _two_trees(tree_a, tree_b)),
 pair as (select tree_a as tree_id, tree_b as other_id)
 select p.agreement as score, p.kappa from _pair_agreement('two', 'pair') as p;
+
+-- Region stability and agreement for each row of a table of tree ids a, b, given by
+-- its name. The rows keep their order.
+create or replace macro stability_of(pair_table, at_epsilon := 0) as table
+with _given_pairs as materialized (
+    select a::bigint as a, b::bigint as b, row_number() over () as place
+    from query_table(pair_table)
+),
+_given_trees as materialized (from _paired_trees('_given_pairs')),
+_distinct_pairs as materialized (
+    select distinct least(a, b) as tree_id, greatest(a, b) as other_id from _given_pairs
+)
+select p.a, p.b, r.score as region, g.agreement
+from _given_pairs as p
+left join _pair_regions('_given_trees', '_distinct_pairs', at_epsilon) as r
+    on r.tree_id = least(p.a, p.b) and r.other_id = greatest(p.a, p.b)
+left join _pair_agreement('_given_trees', '_distinct_pairs') as g
+    on g.tree_id = least(p.a, p.b) and g.other_id = greatest(p.a, p.b)
+order by p.place;
 
 -- One row per pair of equivalent regions, with the examples that lie in both.
 create or replace macro shared_regions(tree_a, tree_b, at_epsilon := 0) as table

@@ -44,7 +44,7 @@ select
     (select count(*) from splits as s
         where s.study = c.study and s.dataset = c.dataset and s.split = 1
             and part = 'training'
-    ) - initial as pool
+    ) // $parts - initial as pool
 from curves as c
 where study = $study and statistic = 'error'
 group by study, dataset
@@ -57,6 +57,17 @@ join errors as e using (study, dataset, criterion, method)
 where s.is_ranked
 qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
     over (partition by criterion, dataset) = count(distinct method) over (partition by criterion)
+
+-- name: beside_runstab
+select
+    criterion, method,
+    _exact_mean(c.score) as mean_score,
+    _exact_mean(o.score) as overlap,
+    avg(e.rank) as error_rank
+from complete_scores('chosen') as c
+left join shared_rows as o using (criterion, method, dataset)
+left join ranked_scores('errors') as e using (criterion, method, dataset)
+group by criterion, method
 
 -- name: across_learners
 -- As in the view series, a learner that is behind on every dataset is left out.

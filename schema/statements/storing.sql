@@ -52,6 +52,13 @@ where kind = 'cv'
 group by series_id
 having not list_has_all(list(distinct statistic), $wanted)
 
+-- name: series_lacking_overlaps
+select series_id
+from stored_series
+join stored_studies using (study_id)
+anti join cached_overlaps using (series_id)
+where kind = 'active' and scored_runs > 1
+
 -- name: series_weights
 select series_id, sum(weight)
 from (
@@ -262,3 +269,48 @@ group by all
 order by all;
 
 create or replace temp table new_checks as from _checks('new_evaluations')
+
+-- name: respelled_learners
+-- Before release 2.0, a set had several spellings, and a row with an unknown value had no region
+-- in a scikit-learn tree. These learners have such results, which newer ones would not match.
+with earlier as (
+    select distinct series_id, y.name as study, criterion
+    from ${prefix}stored_series
+    join ${prefix}stored_studies as y using (study_id)
+    join ${prefix}stored_units as u using (series_id)
+    where kind in ('active', 'resample') and criterion not in ('entropy', 'dkm')
+        and starts_with(u.package_version, '1.')
+)
+select study, criterion
+from earlier join ${prefix}stored_trees using (series_id)
+where unrouted is not null and len(region_ids) > 0
+union
+select study, criterion
+from earlier join ${prefix}stored_regions using (series_id)
+where list_max(outcomes) >= 1e9 or list_bool_or(list_transform(
+    outcomes, lambda outcome, i: outcomes[i + 2] < -2 and attributes[i + 2] = attributes[i]
+))
+
+-- name: unlike_rivals
+-- A note on an imported series whose rivals have other numbers of runs or of iterations.
+with shapes as (
+    select s.*, max(run) as runs, max(iteration) as iterations
+    from stored_series as s
+    join stored_trees using (series_id)
+    semi join (from stored_series where series_id = $series_id) using (study_id, dataset_id, split)
+    group by all
+)
+select distinct case
+    when other.runs <> own.runs then format(
+        'These have {} runs and others have {}. Only those with as many are ranked together.',
+        own.runs, other.runs
+    )
+    else format(
+        'A run has {} trees here and {} in others, so their scores are of unlike curves.',
+        own.iterations, other.iterations
+    )
+end
+from (from shapes where series_id = $series_id) as own
+join shapes as other on other.method = own.method or other.criterion = own.criterion
+where other.runs <> own.runs or other.iterations <> own.iterations
+order by all

@@ -86,3 +86,13 @@ from (
 )
 select kind, path, comment
 where database_name = current_database() and comment is not null
+
+-- name: training_samples
+-- A fresh tree has none of the rows of the one before it. An imported tree's rows are not known.
+select
+    dataset, method, criterion, series_id, split, run, iteration, labelled,
+    len(added_examples) = labelled as is_fresh
+from stored_trees
+join series using (series_id)
+where $series and run <= runs and len(added_examples) > 0
+order by dataset, method, criterion, split, run, iteration

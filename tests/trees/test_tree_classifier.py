@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from alstab import AlstabError, C45Classifier, C45ForestClassifier
 from alstab.data.dataset import Attribute
 from alstab.estimators.tree_classifier import TreeClassifier
-from alstab.studies.imported import read_fitted
+from alstab.importing.reading import read_fitted
 from alstab.trees.conditions import EachValue, OneValue, Threshold
 from alstab.trees.formats import read_cart
 from alstab.trees.portable import Portable
@@ -94,8 +94,8 @@ def test_the_text_of_a_small_tree():
 
 def test_a_tree_is_read_with_its_declared_classes():
     X, y = pd.DataFrame({"x": range(8)}), pd.Categorical(list("bbbbaaaa"), ["none", "b", "a"])
-    tree, predicted, _ = read_fitted(C45Classifier().fit(X, y), X)
-    assert [tree.classes[place] for place in predicted] == list(y)
+    tree = read_fitted(C45Classifier().fit(X, y), ["x"])
+    assert [tree.classes[place] for place in tree.predicted[tree.stops(X.to_numpy())]] == list(y)
 
 
 def test_an_ensemble_is_the_sum_of_its_trees():
@@ -119,4 +119,4 @@ def test_a_split_into_sets_of_values_is_refused():
     cart = DecisionTreeClassifier(categorical_features="from_dtype")
     with pytest.raises(AlstabError, match="get_dummies"):
         read_fitted(cart.fit(X, X.kind.isin(["a", "c"])), X)
-    assert read_fitted(cart.fit(X, X.x > 9), X).tree.tests[0].threshold == 9.5
+    assert read_fitted(cart.fit(X, X.x > 9), X).tests[0].threshold == 9.5

@@ -1,0 +1,481 @@
+"""Reads the text that R's rpart and Weka's J48 print of a tree.
+
+Neither program quotes a name, so a line is cut where the parts are names that the dataset has.
+"""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from alstab.arrays import Array
+from alstab.data.table import shorten
+from alstab.data.values import UNKNOWN_SPELLINGS
+from alstab.errors import AlstabError
+from alstab.trees.conditions import EachValue, NodeTest, Threshold, set_test
+from alstab.trees.names import Names
+from alstab.trees.portable import Portable
+
+_NUMBER = r"-?\d{1,400}(?:\.\d{1,400})?(?:[eE][-+]?\d{1,3})?"
+_KNITR = re.compile(r"^#[#>] ?", re.MULTILINE)
+_RPART_ROOT = re.compile(r"\s*1\) root ")
+_RPART_NODE = re.compile(r"\s*(\d{1,10})\) (.*) \(([-+.\de ]+)\)\s*(\*?)\s*")
+_RPART_COUNTS = re.compile(rf" (?=(\d{{1,9}})( +{_NUMBER} ))")
+_RPART_OPERATOR = re.compile("< ?|>= ?|=")
+_RPART_DIGITS, _ALL_DIGITS = 7, 16
+
+_J48_TITLE = re.compile(r"\s*J48 (?:un)?pruned tree")
+_J48_INDENT = re.compile(r"(?:\|\s+)*")
+_J48_LEAF = re.compile(rf"(.*) \(({_NUMBER})(?:/({_NUMBER}))?\)")
+_J48_OPERATOR = re.compile(" (?:<=|>|!=|=) ")
+_J48_FOOTER = re.compile(r"\s*Number of Leaves\s*:\s*(\d{1,9})")
+_J48_ROUNDING = 5e-7  # it prints six decimals
+
+_MOST_READINGS = 16
+_MOST_IN_DOUBT = 0.01  # of the rows
+_ENOUGH_FOR_A_RANGE = 100  # rows
+_CUT_OFF = "The file may be cut off. Save the whole printed tree again."
+
+
+class PrintedTree(NamedTuple):
+    """A tree, and the rows of the dataset for which its text does not settle the answer."""
+
+    tree: Portable
+    predicted: Array  # (rows,): indexes into `tree.classes`
+    is_near_threshold: Array  # (rows,)
+    needs_unprinted: Array  # (rows,): the program would use surrogates, or a leaf's other classes
+
+
+@dataclass(eq=False)
+class _Node:
+    """One line: the condition that leads to a node, and the node's class and training rows."""
+
+    line: int
+    column: int = -1
+    operator: str = ""
+    operand: str = ""
+    class_code: int | None = None  # J48 gives one only at a leaf
+    rows: float = 0
+    errors: float = 0
+    is_leaf: bool = False
+    children: list["_Node"] = field(default_factory=list)
+
+
+def read_printed(text: str, source: str, names: Names, cells: Array) -> PrintedTree:
+    """Read a printed tree on the columns of `names`. `cells` are all the dataset's rows."""
+    lines = _KNITR.sub("", text).replace("\xa0", " ").split("\n")
+    is_rpart = any(_RPART_ROOT.match(line) or "node), split" in line for line in lines)
+    return (_Rpart if is_rpart else _J48)(lines, source, names, cells).read()
+
+
+class _LineError(AlstabError):
+    """An error that already names its file and line."""
+
+
+class _Reader(ABC):
+    """What the two programs share: lines become nodes, and each node's branches one test."""
+
+    def __init__(self, lines: list[str], source: str, names: Names, cells: Array) -> None:
+        self._lines, self._source, self._names, self._cells = lines, source, names, cells
+        self._sorted_levels = cache(lambda place: np.sort(self._levels(place)))
+        self._rounding: dict[int, float] = {}  # by line: how far off its threshold may be
+        self._unlisted: dict[int, list[int]] = {}  # by line: the values that no branch names
+
+    def read(self) -> PrintedTree:
+        self._root = self._parse()
+        nodes = [self._root]
+        tests, children = list[NodeTest | None](), list[list[int]]()
+        for node in nodes:  # grows as it is read: breadth first
+            with self._at(node.children[0].line if node.children else node.line):
+                test, below = (None, []) if node.is_leaf else self._checked_test(node)
+            places = iter(range(len(nodes), len(nodes) + len(below)))
+            tests.append(test)
+            children.append([next(places) if child else -1 for child in below])
+            nodes += filter(None, below)
+        predicted = np.array([node.class_code or 0 for node in nodes])
+        tree = Portable(self._names.attributes, self._names.classes, 0, children, tests, predicted)
+        rows, errors = np.array([(one.rows, min(one.errors, one.rows)) for one in nodes]).T
+        return self._finish(tree.with_leaf_weights(rows, errors), nodes)
+
+    @abstractmethod
+    def _parse(self) -> _Node:
+        """Read the lines, and return the root."""
+
+    @abstractmethod
+    def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node | None]]:
+        """Return the test that has these branches, and the branches in the test's order."""
+
+    @abstractmethod
+    def _finish(self, tree: Portable, nodes: list[_Node]) -> PrintedTree:
+        """Predict the rows as the program would."""
+
+    @contextmanager
+    def _at(self, line: int) -> Iterator[None]:
+        try:
+            yield
+        except _LineError:
+            raise
+        except AlstabError as error:
+            raise self._error(line, str(error)) from None
+
+    def _error(self, line: int, message: str) -> AlstabError:
+        return _LineError(f"{self._source}, line {line}: {message}")
+
+    def _condition(self, node: _Node, text: str, operators: re.Pattern[str]) -> None:
+        """Cut a condition at the last operator that follows a column's name."""
+        found = list(operators.finditer(text))
+        if not found:
+            raise AlstabError(f"{shorten(text)!r} is no test. {_CUT_OFF}")
+        named = [one for one in found if self._names.find_column(text[: one.start()]) is not None]
+        sign = named[-1] if named else found[0]
+        node.column = self._names.column(text[: sign.start()])
+        node.operator, node.operand = sign[0].strip(), text[sign.end() :]
+
+    def _checked_test(self, node: _Node) -> tuple[NodeTest, Sequence[_Node | None]]:
+        if len(node.children) < 2:
+            raise AlstabError(f"This test lacks a branch. {_CUT_OFF}")
+        name, values = self._names.attributes[place := node.children[0].column]
+        if any(child.column != place for child in node.children):
+            raise AlstabError("The branches of this test name different columns.")
+        if values is None and node.children[0].operator in ("=", "!="):
+            raise AlstabError(
+                f"The tree takes {name!r} for nominal, and the dataset has it as numbers. Add the "
+                "dataset with --nominal, or grow the tree on numbers."
+            )
+        return self._test(node.children)
+
+    def _figure(self, branches: list[_Node], operators: set[str]) -> Decimal:
+        """Return the threshold of a numeric test's two branches."""
+        figure = branches[0].operand
+        is_pair = len(branches) == 2 and {one.operator for one in branches} == operators
+        if not (is_pair and branches[1].operand == figure and re.fullmatch(_NUMBER, figure)):
+            raise AlstabError("The branches of this test are not the two sides of one threshold.")
+        return Decimal(figure)
+
+    def _levels(self, place: int) -> Array:
+        """Return the distinct numbers in a column. A logical column's are 0 and 1."""
+        name, values = self._names.attributes[place]
+        if values is None:
+            column = self._cells[:, place]
+            return np.unique(column[np.isfinite(column)])
+        try:
+            return np.array([{"False": 0, "True": 1}.get(one, one) for one in values], np.float64)
+        except ValueError:
+            raise AlstabError(
+                f"The tree takes {name!r} for numbers, and the dataset has it as nominal. Grow the "
+                "tree on the same values."
+            ) from None
+
+    def _at_most(
+        self, threshold: float, low: _Node, high: _Node
+    ) -> tuple[NodeTest, Sequence[_Node]]:
+        name, values = self._names.attributes[low.column]
+        levels = self._sorted_levels(low.column)
+        if len(self._cells) >= _ENOUGH_FOR_A_RANGE and len(levels) > 1:
+            # Other rows may have grown the tree, so a deep test can lie a little outside.
+            slack = 0 if low in self._root.children else 10 * (levels[-1] - levels[0])
+            if not levels[0] - slack <= threshold < levels[-1] + slack:
+                raise AlstabError(
+                    f"The threshold {low.operand} lies outside the dataset's {name!r}, which runs "
+                    f"from {levels[0]:g} to {levels[-1]:g}. Grow the tree on the same units. A "
+                    "date counts days since 1970."
+                )
+        if values is None:
+            return Threshold(low.column, threshold), [low, high]
+        return self._among(set(np.flatnonzero(self._levels(low.column) <= threshold)), low, high)
+
+    def _among(
+        self, codes: set[int], first: _Node, second: _Node, takes_unknown: _Node | None = None
+    ) -> tuple[NodeTest, Sequence[_Node]]:
+        """Return the test that sends `codes` to `first`. It names the smaller of the two sets."""
+        everyone = set(range(len(self._names.attributes[first.column].values or ())))
+        sides = [(set(map(int, codes)), first), (everyone - codes, second)]
+        sides.sort(key=lambda side: (not side[0], len(side[0]), min(side[0], default=0)))
+        branches = [node for _, node in sides]
+        unknown = None if takes_unknown is None else int(takes_unknown is branches[1])
+        return set_test(first.column, sides[0][0], unknown), branches
+
+    def _near_thresholds(self, tree: Portable, nodes: list[_Node]) -> Array:
+        """Mark the rows that a threshold's rounding may have sent down the other branch."""
+        is_near, is_blurred = np.zeros((2, len(self._cells)), dtype=bool)
+        for index, rows in tree.visits(self._cells):
+            branch = next(iter(nodes[index].children), None)
+            if branch and (rounding := self._rounding.get(branch.line)):
+                values = self._cells[rows, branch.column]
+                is_inside = np.abs(values - float(branch.operand)) <= rounding
+                is_near[rows[is_inside]] = True
+                is_blurred[rows[is_inside]] |= len(np.unique(values[is_inside])) > 1
+                if is_blurred.mean() > _MOST_IN_DOUBT:
+                    raise self._error(
+                        branch.line,
+                        f"The threshold {branch.operand} is "
+                        f"too rounded to tell where {is_blurred.sum():,} rows go. In R, use "
+                        "print(fit, digits = 17). For Weka, grow the tree on larger numbers.",
+                    )
+        return is_near
+
+
+class _Rpart(_Reader):
+    """Reads `print(fit)`. Node n has the children 2n and 2n + 1, and `*` marks a leaf."""
+
+    def _parse(self) -> _Node:
+        nodes: dict[int, _Node] = {}
+        shares: list[str] = []
+        for number, line in enumerate(self._lines, 1):
+            with self._at(number):
+                if "node), split" in line and "loss, yval" not in line:
+                    raise AlstabError(
+                        "This is not one of rpart's classification trees. Grow it with method = "
+                        '"class", or make the target a factor.'
+                    )
+                if not re.match(r"\s*\d+\)", line):
+                    continue
+                if not (found := _RPART_NODE.fullmatch(line)):
+                    raise AlstabError(f"This is no node of a classification tree. {_CUT_OFF}")
+                if (place := int(found[1])) in nodes:
+                    raise AlstabError("A second tree starts here. Give each tree its own file.")
+                nodes[place] = node = self._node(number, found[2], is_root=place == 1)
+                node.is_leaf, shares = bool(found[4]), found[3].split()
+                if place != 1:
+                    if not (parent := nodes.get(place // 2)) or parent.is_leaf:
+                        raise AlstabError(f"The node {place} has no test above it. {_CUT_OFF}")
+                    parent.children.append(node)
+        if not nodes:
+            raise self._error(len(self._lines), f"No node follows. {_CUT_OFF}")
+        # Of up to four classes, the shares show the `digits` that the tree was printed with.
+        decimals = len(shares[0].partition(".")[2]) if 0 < len(shares) < 5 else _RPART_DIGITS
+        figures = (one.operand for one in nodes.values() if one.operator in ("<", ">="))
+        longest = max((len(re.sub(r"^[-0.]+|\.|[eE].*", "", one)) for one in figures), default=0)
+        self._digits = max(
+            longest, decimals if decimals >= _ALL_DIGITS else min(decimals, _RPART_DIGITS), 1
+        )
+        return nodes[1]
+
+    def _node(self, line: int, text: str, *, is_root: bool) -> _Node:
+        """Read `split n loss yval`, of which the first and the last may hold spaces and numbers."""
+        cuts = [(one, text[one.end(2) :]) for one in _RPART_COUNTS.finditer(text)]
+        if not cuts:
+            raise AlstabError(f"This is no node of a classification tree. {_CUT_OFF}")
+        known = [one for one in cuts if self._names.find_class(one[1]) is not None]
+        counts, label = (known or cuts)[-1]
+        node = _Node(line, class_code=self._names.class_code(label), rows=int(counts[1]))
+        if not is_root:
+            self._condition(node, text[: counts.start()], _RPART_OPERATOR)
+        return node
+
+    def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node]]:
+        if all(one.operator == "=" for one in branches):
+            return self._set_test(*branches)
+        figure = self._figure(branches, {"<", ">="})
+        low, high = sorted(branches, key=lambda one: one.operator)
+        threshold, levels = float(figure), self._sorted_levels(low.column)
+        rounding = 5 * 10.0 ** min(figure.adjusted() - self._digits, 300) if figure else 0.0
+        # Half way between whole numbers is exact, in print and in arithmetic.
+        if self._digits >= _ALL_DIGITS or (rounding < 0.1 and (levels == levels.round()).all()):
+            rounding = 0.0
+        place = int(levels.searchsorted(threshold))
+        is_a_value = place < len(levels) and levels[place] == threshold
+        if is_a_value and not (rounding and _midpoint_is_above(levels, place)):
+            # rpart sends that value to `>=`, and our `<=` must not take it.
+            below = levels[place - 1] if place else threshold - 1
+            threshold = float((Decimal(repr(float(below))) + figure) / 2)
+            threshold = min(threshold, math.nextafter(float(figure), -math.inf))
+        test = self._at_most(threshold, low, high)
+        self._rounding[branches[0].line] = rounding * isinstance(test[0], Threshold)
+        return test
+
+    def _set_test(self, first: _Node, second: _Node) -> tuple[NodeTest, Sequence[_Node]]:
+        readings = product(self._readings(first), self._readings(second))
+        found = [(a, b) for a, b in readings if len({*a, *b}) == len(a) + len(b)]
+        name, values = self._names.attributes[first.column]
+        if len({(frozenset(a), frozenset(b)) for a, b in found}) != 1:
+            raise AlstabError(
+                f"The values of {name!r} in this test cannot be told apart. Rename those that "
+                "hold commas, or that differ only by spaces."
+            )
+        left, right = map(set, found[0])
+        unlisted = set(range(len(values or ()))) - left - right
+        self._unlisted[first.line] = list(unlisted)
+        takes_unknown = first if -1 in left else second if -1 in right else None
+        codes = (left - {-1}) | (unlisted if first.rows > second.rows else set())
+        return self._among(codes, first, second, takes_unknown)
+
+    def _readings(self, branch: _Node) -> list[list[int]]:
+        """List the ways to cut a list of values at its commas. An unknown value has the code -1."""
+        place, parts = branch.column, branch.operand.split(",")
+        widest = 1 + max(one.count(",") for one in self._names.attributes[place].values or [""])
+        # The readings of the first n parts, each as its last code and the place of the rest.
+        upto: list[list[tuple[int, int, int]]] = [[(0, 0, 0)]]
+        for end in range(1, len(parts) + 1):
+            ways = []
+            for start in range(max(end - widest, 0), end):
+                text = ",".join(parts[start:end])
+                code = self._names.find_value(place, text)
+                if code is not None or text.strip() in UNKNOWN_SPELLINGS or not text.strip():
+                    ways += [
+                        (-1 if code is None else code, start, n) for n in range(len(upto[start]))
+                    ]
+            upto.append(ways[:_MOST_READINGS])
+        if not upto[-1]:
+            with self._at(branch.line):
+                stuck = max(end for end, ways in enumerate(upto) if ways)
+                self._names.value_code(place, parts[stuck])
+        readings = []
+        for code, start, way in upto[-1]:
+            readings.append([code])
+            while start:
+                code, start, way = upto[start][way]
+                readings[-1].append(code)
+        return readings
+
+    def _finish(self, tree: Portable, nodes: list[_Node]) -> PrintedTree:
+        # With no surrogate, rpart sends a row the way that most training rows went.
+        fallbacks, is_guess = (
+            np.zeros(len(nodes), dtype=bool),
+            np.zeros(len(self._cells), dtype=bool),
+        )
+        for node, below in zip(nodes, tree.children, strict=True):
+            if below:
+                sizes = [
+                    (nodes[one].rows, nodes[one].class_code == node.class_code) for one in below
+                ]
+                fallbacks[below[sizes[1] > sizes[0]]] = True
+        for index, rows in tree.visits(self._cells):
+            if branch := next(iter(nodes[index].children), None):
+                unlisted = self._unlisted.get(branch.line, [])
+                is_guess[rows] |= np.isin(self._cells[rows, branch.column], unlisted)
+        stops = tree.stops(self._cells)
+        is_guess[tree.unrouted_rows(stops)] = True
+        predicted = replace(tree, fallbacks=fallbacks).predict(self._cells, stops)
+        tree = replace(tree, labelled=int(nodes[0].rows))
+        return PrintedTree(tree, predicted, self._near_thresholds(tree, nodes), is_guess)
+
+
+def _midpoint_is_above(levels: Array, place: int) -> bool:
+    """Tell whether rpart's midpoint, though printed as this level, lies just above it.
+
+    (0.2 + 0.4) / 2 is above 0.3 in floating point. The nearest such pair is the likeliest.
+    """
+    level, lower = levels[place], levels[:place][::-1]
+    upper = levels[
+        levels.searchsorted(2 * level - lower - abs(level) * 1e-12).clip(max=len(levels) - 1)
+    ]
+    midpoints = (lower + upper) / 2
+    found = midpoints[np.isclose(midpoints, level, rtol=1e-12, atol=0)]
+    return bool(len(found) and found[0] > level)
+
+
+class _J48(_Reader):
+    """Reads the tree in Weka's output, or the tree alone. A line is a branch, indented by bars."""
+
+    def _parse(self) -> _Node:
+        root, path, leaves = _Node(1), list[_Node](), 0
+        for number, line in self._tree_lines():
+            with self._at(number):
+                indent = _J48_INDENT.match(line)
+                assert indent
+                node, depth = self._node(number, line[indent.end() :]), indent[0].count("|")
+                leaves += node.is_leaf
+                if node.column < 0 and not path:
+                    root, path = node, [node]
+                    continue
+                path = path or [root]
+                if depth >= len(path) or path[depth].is_leaf or node.column < 0:
+                    raise AlstabError("This branch has no test above it.")
+                path[depth].children.append(node)
+                path[depth + 1 :] = [node]
+        footers = [
+            (n, found)
+            for n, line in enumerate(self._lines, 1)
+            if (found := _J48_FOOTER.match(line))
+        ]
+        self._is_whole = bool(footers)
+        for number, footer in footers:
+            if int(footer[1]) != leaves:
+                raise self._error(
+                    number, f"The tree has {leaves:,} leaves, and not {footer[1]}. {_CUT_OFF}"
+                )
+        return root
+
+    def _tree_lines(self) -> list[tuple[int, str]]:
+        """Return the numbered lines from the title, if there is one, to the count of leaves."""
+        numbered = [
+            (n, line.strip()) for n, line in enumerate(self._lines, 1) if line.strip(" \t-")
+        ]
+        titles = [at for at, (_, line) in enumerate(numbered) if _J48_TITLE.match(line)]
+        footers = [at for at, (_, line) in enumerate(numbered) if _J48_FOOTER.match(line)]
+        for at in (*titles[1:], *footers[1:]):
+            raise self._error(
+                numbered[at][0], "A second tree is here. Give each tree its own file."
+            )
+        lines = numbered[titles[0] + 1 if titles else 0 : footers[0] if footers else None]
+        if titles and not lines:
+            raise self._error(numbered[titles[0]][0], f"No tree follows. {_CUT_OFF}")
+        if not titles and not (
+            lines and (_J48_OPERATOR.search(lines[0][1]) or lines[0][1].startswith(": "))
+        ):
+            raise self._error(
+                lines[0][0] if lines else 1,
+                "This is no classification "
+                "tree that alstab reads. It takes the text of rpart's print(fit), that of Weka's "
+                "J48, and JSON.",
+            )
+        return lines
+
+    def _node(self, line: int, text: str) -> _Node:
+        node = _Node(line)
+        if (leaf := _J48_LEAF.fullmatch(text)) and ": " in (text := leaf[1]):
+            cuts = [(text[: one.start()], text[one.end() :]) for one in re.finditer(": ", text)]
+            known = [one for one in cuts if self._names.find_class(one[1]) is not None]
+            text, label = known[0] if known else cuts[-1]
+            node.class_code, node.is_leaf = self._names.class_code(label), True
+            node.rows, node.errors = (min(abs(float(one or 0)), 1e30) for one in leaf.groups()[1:])
+        elif leaf:
+            text = leaf[0]
+        if text or not node.is_leaf:
+            self._condition(node, text, _J48_OPERATOR)
+        return node
+
+    def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node | None]]:
+        first, operators = branches[0], [one.operator for one in branches]
+        if first.operator in ("<=", ">"):
+            threshold, levels = (
+                float(self._figure(branches, {"<=", ">"})),
+                self._sorted_levels(first.column),
+            )
+            # Its threshold is a value of the column, so that value's other digits can be found.
+            same = levels[np.abs(levels - threshold) <= _J48_ROUNDING * 1.001]
+            low, high = sorted(branches, key=lambda one: one.operator)
+            test = self._at_most(float(same[-1]) if len(same) else threshold, low, high)
+            self._rounding[first.line] = _J48_ROUNDING * (len(same) > 1)
+            return test
+        by_code = {}
+        for branch in branches:
+            with self._at(branch.line):
+                by_code[self._names.value_code(first.column, branch.operand)] = branch
+        if operators == ["=", "!="] and len(by_code) == 1:
+            return self._among(set(by_code), *branches)
+        if set(operators) != {"="} or len(by_code) < len(branches):
+            raise AlstabError("The branches of this test do not each have a value of their own.")
+        count = len(self._names.attributes[first.column].values or ())
+        if len(by_code) < count and not self._is_whole:
+            raise AlstabError(
+                "This test lacks the branch of a value, and no line gives the Number of Leaves. "
+                + _CUT_OFF
+            )
+        return EachValue(first.column), list(map(by_code.get, range(count)))
+
+    def _finish(self, tree: Portable, nodes: list[_Node]) -> PrintedTree:
+        stops, is_guess = tree.stops(self._cells), np.zeros(len(self._cells), dtype=bool)
+        # Of two classes, a leaf's errors are all of the other one.
+        is_guess[tree.unrouted_rows(stops)] = len(tree.classes) > 2
+        predicted = tree.predict(self._cells, stops)
+        return PrintedTree(tree, predicted, self._near_thresholds(tree, nodes), is_guess)

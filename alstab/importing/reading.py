@@ -1,0 +1,151 @@
+"""Reads one tree onto a dataset's columns and classes: a file, a dictionary or an estimator."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alstab.arrays import Array
+from alstab.data.readers.grid import read_text
+from alstab.errors import AlstabError, listing
+from alstab.estimators.tree_classifier import TreeClassifier
+from alstab.importing.printed import PrintedTree, read_printed
+from alstab.models.estimator import Model
+from alstab.models.version import ModelVersion, from_json
+from alstab.trees.coding import to_float32
+from alstab.trees.conditions import Threshold
+from alstab.trees.formats import from_dict, on_attributes, one_hot_origins, read_cart
+from alstab.trees.names import Names
+from alstab.trees.portable import Portable
+
+_TRACE = 1e-6  # the weight of a leaf that no row reaches
+_LONGEST_ROUND_FIGURE = 12  # characters
+
+
+class ForeignTree(NamedTuple):
+    """A tree that was grown elsewhere. Its columns and classes have the dataset's names."""
+
+    tree: Portable
+    is_exact: bool = True  # it compares numbers in double precision
+    predicted: Array | None = None  # (rows,) of its own classes, if `tree` alone cannot tell
+    printed: PrintedTree | None = None
+
+
+def read_tree(given: Any, names: Names, cells: Array) -> ForeignTree:
+    """Read any one tree. `cells` are all the rows of the dataset that has these `names`."""
+    if isinstance(given, Path):
+        return _read_file(given, names, cells)
+    if isinstance(given, Mapping):
+        return _read_dictionary(given, names, cells)
+    if isinstance(given, Model):
+        return _read_model(given._version, names, cells)
+    tree = read_fitted(given, [attribute.name for attribute in names.attributes])
+    if isinstance(given, TreeClassifier):
+        return ForeignTree(_renamed(tree, names), given._scheme.is_exact)
+    origins = one_hot_origins(names.attributes)
+    for place in tree.tested:
+        if (name := tree.attributes[place].name) not in origins:
+            names.column(name)
+            raise AlstabError(
+                f"The tree takes {name!r} for numbers, and the dataset has it as nominal. Fit the "
+                "tree on `pandas.get_dummies(X)`."
+            )
+    listed = [origins.get(attribute.name, (0, -1)) for attribute in tree.attributes]
+    return ForeignTree(_renamed(on_attributes(tree, listed, names.attributes), names), False)
+
+
+def read_fitted(classifier: Any, columns: Sequence[str]) -> Portable:
+    """Read a fitted estimator. If it was fitted on an array, its columns are called `columns`."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    if not isinstance(classifier, TreeClassifier | DecisionTreeClassifier):
+        raise AlstabError(
+            "Expected one of alstab's trees, such as a C45Classifier, scikit-learn's "
+            f"DecisionTreeClassifier or nested dictionaries, not a {type(classifier).__name__}. "
+            "Give a forest by itself, and from a pipeline, pass the tree itself."
+        )
+    if not hasattr(classifier, "classes_"):
+        raise AlstabError(f"This {type(classifier).__name__} is not fitted yet. Call its `fit`.")
+    if getattr(classifier, "n_outputs_", 1) > 1:
+        raise AlstabError("This tree predicts several targets. Fit one tree for each.")
+    columns = getattr(classifier, "feature_names_in_", columns)
+    if len(columns) != classifier.n_features_in_:
+        raise AlstabError(
+            f"The table has {len(columns)} columns, but the tree was fitted on "
+            f"{classifier.n_features_in_}. Fit it on a DataFrame, or on just these columns."
+        )
+    tree = (
+        classifier._portable() if isinstance(classifier, TreeClassifier) else read_cart(classifier)
+    )
+    named = zip(tree.attributes, columns, strict=True)
+    return replace(tree, attributes=[one._replace(name=str(name)) for one, name in named])
+
+
+def _read_file(path: Path, names: Names, cells: Array) -> ForeignTree:
+    if not path.is_file():
+        raise AlstabError(f"There is no file {path}.")
+    text = read_text(path, None, [])
+    if not text.lstrip().startswith("{"):
+        printed = read_printed(text, str(path), names, cells)
+        return ForeignTree(printed.tree, True, printed.predicted, printed)
+    try:
+        document = json.loads(text)
+        if "written_by" in document:
+            return _read_model(from_json(text, "It"), names, cells)
+        return _read_dictionary(document, names, cells)
+    except json.JSONDecodeError as error:
+        raise AlstabError(
+            f"{path}, line {error.lineno}: This JSON is damaged or cut off ({error.msg})."
+        ) from None
+    except RecursionError:
+        raise AlstabError(f"{path} is nested too deeply for JSON. Pass it from Python.") from None
+    except ValueError as error:
+        raise AlstabError(f"{path}: {error}") from None
+
+
+def _read_dictionary(root: Mapping[str, Any], names: Names, cells: Array) -> ForeignTree:
+    tree = from_dict(root, names.attributes, names.classes)
+    if tree.class_weights is None:  # a row with no branch is then spread as the other rows are
+        reached = np.bincount(tree.stops(cells), minlength=len(tree.tests))
+        tree = replace(tree.with_leaf_weights(reached + _TRACE), labelled=0)
+    # Figures such as 0.699999988079071 are in single precision, and must take in 0.7.
+    cuts = [test.threshold for test in tree.tests if isinstance(test, Threshold)]
+    has_long_figure = any(len(repr(cut)) > _LONGEST_ROUND_FIGURE for cut in cuts)
+    return ForeignTree(tree, not (has_long_figure and to_float32(np.array(cuts)).tolist() == cuts))
+
+
+def _read_model(version: ModelVersion, names: Names, cells: Array) -> ForeignTree:
+    tree = _renamed(replace(version.tree, predicted=version.decided), names)
+    own_cells = np.full((len(cells), len(tree.attributes)), np.nan)
+    for place in tree.tested:
+        name, values = tree.attributes[place]
+        own_cells[:, place] = column = cells[:, at := names.column(name)]
+        if values is not None:  # a value that it has never met comes after those that it has
+            codes = {value: code for code, value in enumerate(values)}
+            recoded = [codes.get(one, len(values)) for one in names.attributes[at].values or ()]
+            own_cells[:, place] = np.take(
+                [*recoded, np.nan], np.nan_to_num(column, nan=-1).astype(int)
+            )
+    return ForeignTree(tree, True, version.score(own_cells).predicted)
+
+
+def _renamed(tree: Portable, names: Names) -> Portable:
+    """Spell a tree's classes as the dataset does, and check that it has the tested columns."""
+    kinds = {(name, values is None) for name, values in names.attributes}
+    for place in tree.tested:
+        name, values = tree.attributes[place]
+        if (name, values is None) not in kinds:
+            names.column(name)
+            raise AlstabError(
+                f"The tree and the dataset differ on whether {name!r} is nominal. Fit the tree on "
+                "the same kinds of column, or add the dataset with --nominal."
+            )
+    if unknown := [name for name in tree.classes if names.find_class(name) is None]:
+        raise AlstabError(
+            f"The tree has the classes {listing(unknown)}, and the dataset "
+            f"{listing(names.classes)}. Fit it on the same labels."
+        )
+    return replace(tree, classes=[names.classes[names.class_code(name)] for name in tree.classes])
