@@ -16,32 +16,53 @@ import pandas as pd
 from common import paper_dataset, parser, show
 
 from alstab import AlstabWarning, Warehouse
+from alstab.arrays import Array
 from alstab.data.frames import dataset_frame
+from alstab.importing.printed import read_printed
+from alstab.storage.datasets import load_dataset
+from alstab.trees.names import Names
 
-TABLES = ("autos", "breast-y", "car", "heart-c", "horse-colic", "nursery", "page", "promoters", "sick", "vote")
+TABLES = (
+    "autos",
+    "breast-y",
+    "car",
+    "heart-c",
+    "horse-colic",
+    "nursery",
+    "page",
+    "promoters",
+    "sick",
+    "vote",
+)
 RUNS = 3
 DISGUISES = ("{}, or so", "[{}]", "{} (3.0/1.0)", "a: {} 2 1", "<= {}", "{},{}", "it's {}")
 R_SCRIPT = """
 library(rpart)
-rows <- function(file) read.csv(file, na.strings = "", encoding = "UTF-8")
-everyone <- rows("all.csv")
+everyone <- read.csv("all.csv", na.strings = "", stringsAsFactors = TRUE)
 for (file in Sys.glob("run-*.csv")) {
-    training <- rows(file)
-    for (name in names(everyone)) if (is.character(everyone[[name]]) || is.factor(everyone[[name]])) {
-        everyone[[name]] <- factor(everyone[[name]])
-        training[[name]] <- factor(training[[name]], levels(everyone[[name]]))
+    training <- read.csv(file, na.strings = "")
+    for (name in names(Filter(is.factor, everyone))) {
+        training[[name]] <- factor(sub("^'", "", training[[name]]), levels(everyone[[name]]))
     }
     training$target <- droplevels(training$target)
     for (kind in c("rpart", "rpart-17", "rpart-plain")) {
         fit <- rpart(target ~ ., training, cp = 0.002, minsplit = 6, xval = 0,
                      maxsurrogate = if (kind == "rpart-plain") 0 else 5)
         stem <- paste0(kind, "/", sub(".csv", "", file))
-        capture.output(print(fit, digits = if (kind == "rpart") 7 else 17), file = paste0(stem, ".txt"))
+        digits <- if (kind == "rpart") 7 else 17
+        capture.output(print(fit, digits = digits), file = paste0(stem, ".txt"))
         writeLines(as.character(predict(fit, everyone, type = "class")), paste0(stem, ".out"))
     }
 }
 """
-WEKA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-cp", "/usr/share/java/weka.jar"]
+WEKA = [
+    "java",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-Dfile.encoding=UTF-8",
+    "-cp",
+    "/usr/share/java/weka.jar",
+]
 PROGRAMS = {
     "rpart": "rpart, as printed by default",
     "rpart-17": "rpart, digits = 17",
@@ -55,7 +76,9 @@ def disguised(name: str, folder: Path) -> pd.DataFrame:
     frame = dataset_frame(paper_dataset(name, folder, "ensembles"))
     for column in frame.select_dtypes("category"):
         values = frame[column].cat.remove_unused_categories()
-        forms = zip(np.resize(DISGUISES, len(values.cat.categories)), values.cat.categories, strict=True)
+        forms = zip(
+            np.resize(DISGUISES, len(values.cat.categories)), values.cat.categories, strict=True
+        )
         frame[column] = values.cat.rename_categories([form.format(one, one) for form, one in forms])
     return frame.set_axis([*(f"the {name} (x)" for name in frame.columns[:-1]), "target"], axis=1)
 
@@ -81,9 +104,27 @@ def grow_elsewhere(warehouse: Warehouse, name: str, folder: Path) -> None:
             )
             (folder / program / f"{file.stem}.txt").write_text(tree)
             # A line has the row's number, and then its actual and predicted class as 1:name.
-            codes = [int(line[18:28].split(":")[0]) - 1 for line in listed.splitlines() if re.match(r" *\d+ ", line)]
+            codes = [
+                int(line[18:28].split(":")[0]) - 1
+                for line in listed.splitlines()
+                if re.match(r" *\d+ ", line)
+            ]
             classes = table.target.cat.categories[codes]
             (folder / program / f"{file.stem}.out").write_text("\n".join(classes))
+
+
+def compare(warehouse: Warehouse, name: str, program: str, folder: Path) -> Array:
+    """Count the rows that the text settles and the others, and those of each that differ."""
+    with warehouse.store.read() as connection:
+        dataset = load_dataset(connection, name)
+    names, files = Names(dataset.attributes, dataset.classes), sorted(folder.glob("*.txt"))
+    trees, counts = warehouse.import_trees(files, dataset=name, method=program), np.zeros(4, int)
+    for file, tree_id in zip(files, trees.tree_id, strict=True):
+        ours = warehouse.sql(f"from predictions where tree_id = {tree_id} order by example")
+        differs = ours.predicted != file.with_suffix(".out").read_text().splitlines()
+        is_open = read_printed(file.read_text(), file.name, names, dataset.cells).needs_unprinted
+        counts += [(~is_open).sum(), differs[~is_open].sum(), is_open.sum(), differs[is_open].sum()]
+    return counts
 
 
 def main() -> None:
@@ -93,24 +134,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         warehouse = Warehouse(Path(scratch, "programs.duckdb"))
         for name in TABLES:
-            warehouse.add(disguised(name, options.folder), name=name, target="target", independent=True)
+            warehouse.add(
+                disguised(name, options.folder), name=name, target="target", independent=True
+            )
             warehouse.run("resample", datasets=name, learners="entropy", runs=RUNS, jobs=1)
             grow_elsewhere(warehouse, name, folder := Path(scratch, name))
-            for program in PROGRAMS:
-                files = sorted((folder / program).glob("*.txt"))
-                trees = warehouse.import_trees(files, dataset=name, method=program)
-                for file, tree_id in zip(files, trees.tree_id, strict=True):
-                    ours = warehouse.sql(f"from predictions where tree_id = {tree_id} order by example")
-                    differs = ours.predicted != file.with_suffix(".out").read_text().splitlines()
-                    is_routed = ours.region_id.notna()
-                    counts.append([program, name, is_routed.sum(), differs[is_routed].sum(), (~is_routed).sum(), differs[~is_routed].sum()])
+            counts += [[one, *compare(warehouse, name, one, folder / one)] for one in PROGRAMS]
         assert warehouse.check()["passed"].all()
-    header = ["rows with a leaf", "that differ", "rows that meet a blank", "that differ"]
-    table = pd.DataFrame(counts, columns=["program", "table", *"abcd"])
-    totals = table.drop(columns="table").groupby("program", sort=False).sum()
-    show(["program", *header], ([PROGRAMS[name], *map(int, row)] for name, row in totals.iterrows()))
-    by_table = table.groupby(["program", "table"], sort=False).sum().query("b > 0").reset_index()
-    show(["program", "table", *header], by_table.astype(object).itertuples(index=False))
+    totals = pd.DataFrame(counts).groupby(0, sort=False).sum()
+    header = ["program", "rows that the text settles", "that differ", "other rows", "that differ"]
+    show(header, ([PROGRAMS[name], *map(int, row)] for name, row in totals.iterrows()))
 
 
 if __name__ == "__main__":

@@ -49,9 +49,9 @@ def assert_readable(figure):
         assert not a.overlaps(b), (one, other)
 
 
-def assert_compiles(tables, folder):
-    """pdfLaTeX sets these tables with no package but booktabs."""
-    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + "\n"
+def assert_compiles(tables, folder, packages="booktabs"):
+    """pdfLaTeX sets these tables with no package but those named."""
+    opening = r"\documentclass{article}\usepackage{" + packages + "}\\begin{document}\n"
     (folder / "t.tex").write_text(
         opening + "\\clearpage\n".join(tables) + r"\end{document}", "utf-8"
     )

@@ -33,11 +33,11 @@ _RPART_OPERATOR = re.compile("< ?|>= ?|=")
 _RPART_DIGITS, _ALL_DIGITS = 7, 16
 
 _J48_TITLE = re.compile(r"\s*J48 (?:un)?pruned tree")
-_J48_INDENT = re.compile(r"(?:\|\s+)*")
+_J48_INDENT = re.compile(r"^(?:\|\s+)*")
 _J48_LEAF = re.compile(rf"(.*) \(({_NUMBER})(?:/({_NUMBER}))?\)")
 _J48_OPERATOR = re.compile(" (?:<=|>|!=|=) ")
 _J48_FOOTER = re.compile(r"\s*Number of Leaves\s*:\s*(\d{1,9})")
-_J48_ROUNDING = 5e-7  # it prints six decimals
+_J48_ROUNDING = 5e-7  # most of its versions print six decimals
 
 _MOST_READINGS = 16
 _MOST_IN_DOUBT = 0.01  # of the rows
@@ -378,11 +378,16 @@ class _J48(_Reader):
 
     def _parse(self) -> _Node:
         root, path, leaves = _Node(1), list[_Node](), 0
-        for number, line in self._tree_lines():
+        numbers, lines = zip(*self._tree_lines(), strict=True)
+        texts = [_J48_INDENT.sub("", line) for line in lines]
+        depths = [
+            line.removesuffix(text).count("|") for line, text in zip(lines, texts, strict=True)
+        ]
+        for number, text, depth, following in zip(
+            numbers, texts, depths, [*depths[1:], 0], strict=True
+        ):
             with self._at(number):
-                indent = _J48_INDENT.match(line)
-                assert indent
-                node, depth = self._node(number, line[indent.end() :]), indent[0].count("|")
+                node = self._node(number, text, is_leaf=following <= depth)
                 leaves += node.is_leaf
                 if node.column < 0 and not path:
                     root, path = node, [node]
@@ -430,16 +435,17 @@ class _J48(_Reader):
             )
         return lines
 
-    def _node(self, line: int, text: str) -> _Node:
+    def _node(self, line: int, text: str, *, is_leaf: bool) -> _Node:
         node = _Node(line)
-        if (leaf := _J48_LEAF.fullmatch(text)) and ": " in (text := leaf[1]):
+        if is_leaf:
+            if not (leaf := _J48_LEAF.fullmatch(text)) or ": " not in leaf[1]:
+                raise AlstabError(f"This branch has no class, and no test below it. {_CUT_OFF}")
+            text = leaf[1]
             cuts = [(text[: one.start()], text[one.end() :]) for one in re.finditer(": ", text)]
             known = [one for one in cuts if self._names.find_class(one[1]) is not None]
             text, label = known[0] if known else cuts[-1]
             node.class_code, node.is_leaf = self._names.class_code(label), True
             node.rows, node.errors = (min(abs(float(one or 0)), 1e30) for one in leaf.groups()[1:])
-        elif leaf:
-            text = leaf[0]
         if text or not node.is_leaf:
             self._condition(node, text, _J48_OPERATOR)
         return node
@@ -447,12 +453,13 @@ class _J48(_Reader):
     def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node | None]]:
         first, operators = branches[0], [one.operator for one in branches]
         if first.operator in ("<=", ">"):
-            threshold, levels = (
-                float(self._figure(branches, {"<=", ">"})),
-                self._sorted_levels(first.column),
-            )
+            figure, levels = self._figure(branches, {"<=", ">"}), self._sorted_levels(first.column)
             # Its threshold is a value of the column, so that value's other digits can be found.
-            same = levels[np.abs(levels - threshold) <= _J48_ROUNDING * 1.001]
+            threshold, rounding = (
+                float(figure),
+                _J48_ROUNDING * (int(figure.as_tuple().exponent) >= -6),
+            )
+            same = levels[np.abs(levels - threshold) <= rounding * 1.001]
             low, high = sorted(branches, key=lambda one: one.operator)
             test = self._at_most(float(same[-1]) if len(same) else threshold, low, high)
             self._rounding[first.line] = _J48_ROUNDING * (len(same) > 1)

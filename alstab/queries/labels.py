@@ -7,8 +7,8 @@ from alstab.storage.sql import Record
 STATISTIC_KEY = ("statistic", "measure", "epsilon")
 
 OVERLAP_EXPLAINED = (
-    "Overlap is the share of its chosen rows that two runs have in common. That alone raises "
-    "RunStab, and `alstab run --disjoint` rules it out."
+    "Overlap is the share of their chosen rows that two runs have in common. It raises RunStab by "
+    "itself, and a study run with --disjoint has none."
 )
 
 _SMALLEST_P = 0.0001

@@ -24,7 +24,7 @@ _FETCHED_ROWS = 2_048
 _PUBLIC_MACROS = """
     agreement changed_rules class_curves_in class_scores_in curves_at evaluated_rules friedman_of
     nemenyi_of ranks_of region_recurrence region_stability rules_at scores_at shared_regions
-    suggest_rounds wilcoxon_of
+    overlap_curves overlap_scores stability_of suggest_rounds wilcoxon_of
 
     class_curves class_scores comparison_of counted_verdicts differences_of efficiency_of
     ensemble_scores fold_means_of fold_rope_of fold_statistics_of fold_tests_of holm_pairs

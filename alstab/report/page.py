@@ -12,7 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from alstab.queries.labels import STATISTIC_KEY, metric_name, significant_count, statistic_label
+from alstab.queries.labels import (
+    OVERLAP_EXPLAINED,
+    STATISTIC_KEY,
+    metric_name,
+    significant_count,
+    statistic_label,
+)
 from alstab.registry import STATISTICS
 from alstab.report.canvas import legible, render_figure
 from alstab.storage.sql import Record, Rows
@@ -129,6 +135,10 @@ def leader_findings(records: list[Record]) -> Iterator[Finding]:
             (f"Under {group[0]['criterion']}, " if has_learners else "") + _leader_sentence(group)
             for group in group_by(comparison, "criterion")
         ]
+        if shares := [row["overlap"] for row in comparison if row.get("overlap")]:
+            sentences.append(
+                f"{OVERLAP_EXPLAINED} Here it is {min(shares):.0%} to {max(shares):.0%}."
+            )
         basis = statistic_label(first) if first["measure"] or "metric" in first else ""
         yield Finding(STATISTICS[first["statistic"]].best, "\n".join(sentences), basis)
 

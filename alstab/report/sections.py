@@ -92,6 +92,9 @@ def write_active(chapter: StudyChapter) -> None:
         chapter.findings += page.leader_findings(rows.records)
     drawn = (Block(figures=_rank_diagrams(rows), sql=rows.sql) for rows in rankings.values())
     chapter.add("Rank diagrams", "", *drawn)
+    chapter.add(
+        "RunStab, overlap and error", "", table_block(rankings["runstab"], ranks.rank_tables)
+    )
     _add_tradeoff(chapter)
     _add_learner_pairs(chapter)
     _add_scores(chapter)
@@ -167,9 +170,10 @@ def write_imported_trees(chapter: StudyChapter) -> None:
     else:
         for row in chapter.keep_notes(runstab).records:
             if row["score"] is not None:
+                which = "the rows" if row["measure"] == "region" else "a class's rows, on average,"
                 text = (
-                    f"Two of its {row['runs']:,} trees put {percent_text(row['score'])} of the "
-                    f"rows under the same rule, with {rules.tolerance_text(row['epsilon'])}."
+                    f"Two of its {row['runs']:,} trees put {percent_text(row['score'])} of {which} "
+                    f"under the same rule, with {rules.tolerance_text(row['epsilon'])}."
                 )
                 chapter.findings.append(Finding(row["method"], text, row["dataset"]))
     blocks = [

@@ -61,10 +61,10 @@ qualify count(*) filter (isfinite(s.score) and isfinite(e.score))
 -- name: beside_runstab
 select
     criterion, method,
-    _exact_mean(c.score) as mean_score,
-    _exact_mean(o.score) as overlap,
+    favg(c.score) as mean_score,
+    favg(o.score) as overlap,
     avg(e.rank) as error_rank
-from complete_scores('chosen') as c
+from ranked_scores('chosen') as c
 left join shared_rows as o using (criterion, method, dataset)
 left join ranked_scores('errors') as e using (criterion, method, dataset)
 group by criterion, method

@@ -5,8 +5,10 @@ import runpy
 import shlex
 import shutil
 
+import pandas as pd
 import pytest
 import typer
+from sklearn.base import clone
 
 from alstab import Warehouse
 from alstab.cli.main import application
@@ -27,9 +29,10 @@ def commands(text):
     return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
-def follow(page, skipping=()):
+def follow(page, skipping=(), names=None):
     """Run a page from top to bottom. A block of text shows lines of the last command's output."""
-    names, printed, steps = {"__name__": "example"}, "", 0
+    names, printed, steps = {} if names is None else names, "", 0
+    names["__name__"] = "example"
     for language, text in blocks(page):
         if language == "python":
             exec(text, names)
@@ -65,6 +68,26 @@ def demo(_demo, tmp_path, monkeypatch):
 def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert follow(DOCS / f"{name}.md") > 0
+
+
+def test_the_page_on_other_programs_trees_runs_and_converts_lightgbms_truly(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    assert follow(DOCS / "trees.md", ["churn", "churn.csv", "churn/rpart//rpart-1"], names) == 5
+    table = pd.read_csv(ROOT / "tests/importing/printed/parts.csv").rename(
+        columns={"heat (C)": "h"}
+    )
+    X, y = table[["h", "shifts", "paint", "gap"]].astype({"paint": "category"}), table.state
+    small = {"min_child_samples": 3, "min_data_per_group": 3, "max_cat_to_onehot": 1, "cat_l2": 0}
+    model = clone(names["model"]).set_params(cat_smooth=1, **small).fit(X, y)
+    root = model.booster_.dump_model()["tree_info"][0]["tree_structure"]
+    tree = names["convert"](root, X, model.classes_)
+    X.loc[::5, "gap"] = None  # where the tree has met no blank
+    [tree_id] = Warehouse().import_trees(tree, X, y, dataset="parts").tree_id
+    stored = Warehouse().sql(f"from predictions where tree_id = {tree_id} order by example")
+    assert stored.predicted.tolist() == model.predict(X).tolist()
+    assert stored.region_id.notna().all()
+    assert "'values'" in str(tree)
 
 
 @pytest.mark.parametrize(

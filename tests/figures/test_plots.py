@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from alstab import AlstabError, AlstabWarning, Warehouse
+from alstab import AlstabError, AlstabWarning, Warehouse, registry
 from alstab.report import tree_plot
 from alstab.report.canvas import Palette, font_families, missing_characters
 from alstab.storage.store import Store
@@ -73,6 +73,34 @@ def test_a_method_keeps_its_look_when_another_is_left_out(studied):
     assert len({line.get_color() for line in looks}) == 1
     assert looks[0].get_marker() == looks[1].get_marker()
     assert Palette(["mine", "uncert"]).line("uncert") == Palette(["uncert"]).line("uncert")
+
+
+def test_eight_methods_have_eight_colours_and_a_name_keeps_its_own():
+    known = [*registry.CLASSIFIERS, *registry.SAMPLERS, *(f"mine-{n}" for n in range(12))]
+    for seed in range(200):
+        names = np.random.default_rng(seed).choice(known, 8, replace=False).tolist()
+        assert len(set(map(Palette(names).colour, names))) == 8
+    for name, rivals in [("cart", (["dkm"], ["logistic", "risk"])), ("mine", ([], ["random"]))]:
+        assert len({Palette([*others, name]).colour(name) for others in rivals}) == 1
+
+
+@pytest.mark.parametrize(
+    ("figure", "asked", "gone", "kept"),
+    [
+        ("ranks", {}, "Error|Average rank", "dkm"),
+        ("matrix", {"learner": "dkm"}, "Error|dkm|row", "uncert"),
+        ("curve", {"datasets": "plain"}, "plain", "entropy"),
+        ("tree", {"tree": TREE}, "plain,|A leaf gives", "0%"),
+    ],
+)
+def test_a_bare_figure_has_no_title_or_caption_but_names_its_panels(
+    studied, figure, asked, gone, kept
+):
+    usual, bare = (getattr(studied, f"plot_{figure}")(bare=flag, **asked) for flag in (False, True))
+    assert re.search(gone, " ".join(texts(usual)))
+    assert not re.search(gone, " ".join(texts(bare)))
+    assert kept in texts(bare)
+    assert_readable(bare)
 
 
 def test_methods_differ_in_grey_print():

@@ -25,6 +25,22 @@ def test_older_trees_of_our_own_learners_gain_no_newer_ones(path):
         old.merge(redone.path)
 
 
+def test_older_trees_gain_newer_ones_unless_their_regions_are_now_spelled_otherwise(path):
+    more = {"study": "learners", "learners": "cart", "jobs": 1}
+    extended = Warehouse(shutil.copy(path, path.with_name("extended.duckdb")))
+    assert extended.run(runs=3, **more).units == 2
+    change(
+        path,
+        "update stored_regions set attributes = [0, 0, 0], outcomes = [-5, -4, -3]"
+        " where region_id = (select min(region_id) from regions join trees using (tree_id)"
+        " where criterion = 'cart')",
+    )
+    with pytest.raises(AlstabError, match="--redo cart"):
+        Warehouse(path).run(runs=3, **more)
+    with pytest.raises(AlstabError, match="cart from before release 2"):
+        extended.merge(path)
+
+
 def test_older_periods_get_their_place_in_time(path):
     names = {"2024-01": "2024-W09", "2024-02": "2024-Q1", "2024-03": "2024-02"}
     renamed = " ".join(f"when '{old}' then '{new}'" for old, new in names.items())

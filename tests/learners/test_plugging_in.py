@@ -126,7 +126,7 @@ def test_stability_and_suggest_take_a_learner_too(here):
         (3, "must return a fitted tree"),
         ({"class": "c9"}, "no class 'c9'"),
         ({"attribute": "xx", "threshold": 1, "children": []}, "Did you mean 'x'"),
-        ({"attribute": "x", "children": [{"class": "c0"}] * 2}, "does not fit that column"),
+        ({"attribute": "x", "children": [{"class": "c0"}] * 2}, "does not fit a numeric column"),
         (DecisionTreeClassifier().fit([[0], [1]], ["c0", "c1"]), "have no names"),
     ],
 )

@@ -112,7 +112,7 @@ def test_a_terminal_says_how_many_rows_it_leaves_out_and_other_formats_leave_non
         assert len(re.findall(r"row\d", capsys.readouterr().out)) == len(rows)
 
 
-@pytest.mark.parametrize(("format", "parts"), [("table", 3), ("latex", 3), ("markdown", 1)])
+@pytest.mark.parametrize(("format", "parts"), [("table", 3), ("latex", 2), ("markdown", 1)])
 def test_a_wide_grid_is_split_and_each_part_names_its_rows(capsys, format, parts):
     records = [{"dataset": "iris", "method": f"classifier-{n:02}", "score": n} for n in range(15)]
 
@@ -127,3 +127,15 @@ def test_a_wide_grid_is_split_and_each_part_names_its_rows(capsys, format, parts
         parts - 1,
         1,
     )
+
+
+@needs_latex
+def test_eight_methods_make_one_latex_table_that_fits_the_line(capsys, tmp_path):
+    records = [{"dataset": "iris", "method": f"m{n}", "score": ".123±.004 (3.5)"} for n in range(8)]
+    grid = pivot(records, [text("dataset")], text("method", "score"), "Scores")
+    print_rows(Rows([], records), "latex", lambda _: [grid])
+    out = capsys.readouterr().out
+    assert out.count(r"\begin{tabular}") == 1
+    for packages, fits in [("booktabs", False), ("booktabs,graphicx", True)]:
+        assert_compiles([out], tmp_path, packages)
+        assert ("Overfull" not in (tmp_path / "t.log").read_text("latin-1")) == fits

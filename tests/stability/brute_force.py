@@ -66,9 +66,12 @@ def point_inside(tests):
 class Tree:
     """A C4.5 tree and its results on the evaluation rows. `X` and `y` are indexed by example."""
 
+    is_paired = False  # its run is one of a disjoint pair
+
     def __init__(self, X, y, training, evaluation, **options):
         learner = C45Classifier(**options).fit(X.loc[training], y.loc[training])
-        paths = leaf_paths(learner.to_dict())
+        self.root = learner.to_dict()
+        paths = leaf_paths(self.root)
         self.labelled = len(training)
         self.depths = [len(path) for path in paths]
         self.tests = [without_implied(path) for path in paths]
@@ -179,7 +182,12 @@ def curve(runs, statistic, *measure):
         elif statistic == "finalstab":
             values = [similarity(run[i], run[last], *measure) for run in runs if i < last]
         else:
-            values = [similarity(a[i], b[i], *measure) for a, b in combinations(runs, 2)]
+            pairs = (
+                zip(runs[::2], runs[1::2], strict=True)
+                if runs[0][0].is_paired
+                else combinations(runs, 2)
+            )
+            values = [similarity(a[i], b[i], *measure) for a, b in pairs]
         if values:
             points[i + 1] = mean(values)
     return points
@@ -198,7 +206,9 @@ def figures(runs, *what):
 
 def with_errors(runs, statistic, *measure):
     """Return {iteration or None: (score, standard error)}. Too few runs give an error of None."""
-    if statistic == "runstab":
+    if statistic == "runstab" and runs[0][0].is_paired:
+        parts, factor = [runs[r : r + 2] for r in range(0, len(runs), 2)], math.sqrt(2 / len(runs))
+    elif statistic == "runstab":
         parts = [runs[:r] + runs[r + 1 :] for r in range(len(runs))]
         # The jackknife's variance is (n - 1) / n times the sum of squared deviations.
         factor = (len(runs) - 1) / math.sqrt(len(runs))

@@ -73,6 +73,8 @@ STUDIES = {
     "small regions": {"datasets": "five", "runs": 8, "prune": False},
     "one-class trees": {"datasets": "faint", "perturbations": PERTURBATIONS[1:3], "runs": 6},
     "by site": {"datasets": "holes", "by": "site"},
+    "apart": {"datasets": "five", "samplers": "qbag", "min_batch": 40, "disjoint": True, "runs": 5},
+    "apart, with blanks": {"datasets": "few holes", "disjoint": True, "runs": 6},
 }
 
 
@@ -122,6 +124,7 @@ def regrown(studied):
             prune = STUDIES[study].get("prune", True)
             run.append(Tree(X, y, training, evaluation, criterion=criterion, prune=prune))
             run[-1].tree_id, run[-1].examples = tree_id, evaluation
+            run[-1].is_paired = "disjoint" in STUDIES[study]
             run[-1].rare = rare_class(STUDIES[study]["datasets"])
         series.setdefault(key[:3], []).append(run)
     return series

@@ -91,7 +91,7 @@ def test_cart_and_c45_share_the_regions_that_mean_the_same(grown):
 def test_each_learner_s_stability(grown, measure):
     warehouse, trees = grown
     assert any("!=" in op for tree in trees["cart"] for tests in tree.tests for _, op in tests)
-    rows = warehouse.scores("runstab", measure=measure, epsilon=5)
+    rows = warehouse.scores("runstab", across="methods", measure=measure, epsilon=5)
     assert dict(zip(rows.criterion, rows.score, strict=True)) == pytest.approx(
         {
             name: figures([[tree] for tree in own], "runstab", measure, 5)[None]

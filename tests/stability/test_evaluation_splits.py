@@ -46,7 +46,8 @@ def by_split(three_splits):
 @pytest.mark.parametrize(
     "asked", [("error", None, None), ("runstab", "region", 5), ("prevstab", "balanced-region", 3)]
 )
-def test_scores_and_curves_pool_the_splits(three_splits, by_split, asked):
+def test_scores_and_curves_pool_the_splits(three_splits, by_split, asked, monkeypatch):
+    monkeypatch.setattr("alstab.storage.scores._LEAVES_PER_BATCH", 1)  # as in a large study
     statistic, measure, epsilon = asked
     options = {"measure": measure, "epsilon": epsilon, "methods": "random"}
     curve, score = (

@@ -43,6 +43,31 @@ def test_agreement_and_kappa(ask, pairs):
         assert found == pytest.approx([float(similarity(a, b, m)) for m in ("agreement", "kappa")])
 
 
+@pytest.mark.parametrize("epsilon", [0, 5])
+def test_any_table_of_pairs_is_scored_in_its_order(ask, regrown, epsilon):
+    studies = ("two classes", "five classes", "unknown values", "small regions")
+    rng = random.Random(0)
+    pairs = [rng.choices(trees_of(regrown, study), k=2) for study in studies * 60]
+    listed = ", ".join(f"({a.tree_id}, {b.tree_id})" for a, b in pairs)
+    # The name is one that the macros use inside too.
+    found = ask(
+        f"with questions (a, b) as (values {listed})"
+        f" from stability_of('questions', at_epsilon := {epsilon})"
+    )
+    assert found == [
+        pytest.approx(
+            (
+                a.tree_id,
+                b.tree_id,
+                similarity(a, b, "region", epsilon),
+                similarity(a, b, "agreement"),
+            )
+        )
+        for a, b in pairs
+    ]
+    assert ask("with none as (select 1 as a, 1 as b limit 0) from stability_of('none')") == []
+
+
 def test_shared_regions_are_the_equivalent_ones_even_if_empty(ask, pairs):
     ids = {row[:2]: row[2] for row in ask("select tree_id, leaf - 1, region_id from regions")}
     for a, b in pairs:
@@ -69,3 +94,10 @@ def test_trees_that_cannot_be_compared_are_refused(ask, regrown, macro):
         ask(f"from {macro}({a}, {b})")
     with pytest.raises(duckdb.Error, match="no such tree"):
         ask(f"from {macro}({a}, 123456789)")
+
+
+def test_one_pair_that_cannot_be_compared_stops_a_table_of_them(ask, regrown):
+    a, b = (trees_of(regrown, study)[0].tree_id for study in ("two classes", "one run"))
+    for other, message in [(b, "same examples"), ("null", "no such tree")]:
+        with pytest.raises(duckdb.Error, match=message):
+            ask(f"with p (a, b) as (values ({a}, {a}), ({a}, {other})) from stability_of('p')")

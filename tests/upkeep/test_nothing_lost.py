@@ -275,7 +275,7 @@ def test_a_bare_export_has_no_raw_rows(home):
         name
         for path in bare.path
         for name in re.findall(r"ville\d+", Path(path).read_text())
-        if "region" not in path
+        if not re.search("region|nodes", path)  # rules name values
     }
     [path] = home.export("raw", format="csv", views="example_values").path
     assert "Secret0ville7" in Path(path).read_text()

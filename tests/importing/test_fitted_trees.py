@@ -87,9 +87,8 @@ def test_a_column_of_truth_values_may_be_nominal_to_one_tree_and_numeric_to_the_
 
 
 def test_rows_that_meet_an_unknown_value_are_left_out_and_counted():
-    tree = cart(0, max_depth=1)
-    table = X.copy()
-    table.iloc[:10, tree.tree_.feature[0]] = np.nan
+    tree, table = C45Classifier().fit(X, y), X.copy()
+    table.loc[:9, tree.to_dict()["attribute"]] = np.nan
     with pytest.warns(AlstabWarning, match="10 of 178"):
         assert region_stability(tree, tree, table) == 1
     with pytest.warns(AlstabWarning, match="10 of 10"):
@@ -152,7 +151,7 @@ def test_a_method_is_replaced_only_on_request(db):
         (C45Classifier(), X, "not fitted"),
         (cart(1), X.drop(columns="ash"), "lacks columns.*ash"),
         (cart(1), X.to_numpy()[:, :3], "lacks columns"),
-        (cart(1), X.assign(ash="grey"), "cannot classify"),
+        (cart(1), X.assign(proline="high"), "'proline'.*high"),
         (cart(1), [1, 2, 3], "table of rows and columns"),
     ],
 )
