@@ -1,5 +1,6 @@
 """`import trees`: measures trees on a dataset's rows, and stores them as a series of a study."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -82,7 +83,8 @@ def import_trees(store: Store, trees: Any, X: Any, y: Any, options: TreeImport) 
         if split not in (target.splits or [1]):
             raise AlstabError(f"The study {options.study!r} has no split {split} of this dataset.")
         own, evaluation = list(group), target.evaluation(split)
-        tables, texts = measure_runs(own, target.problem, evaluation)
+        _require_fitting_runs(target, own)
+        tables, texts = measure_runs(own, target.problem, evaluation, encoding=options.encoding)
         _require_unseen(target, split, tables)
         measured[split] = tables, [run.label for run in own if run.label]
         printed += [(one, target.problem.examples[evaluation]) for one in texts]
@@ -107,7 +109,12 @@ def whole_problem(dataset: Dataset, examples: Array | None = None) -> Problem:
 
 
 def measure_runs(
-    runs: Sequence[Run], problem: Problem, evaluation: Array, *, as_models: bool = False
+    runs: Sequence[Run],
+    problem: Problem,
+    evaluation: Array,
+    *,
+    encoding: str | None = None,
+    as_models: bool = False,
 ) -> tuple[list[Artifacts], list[PrintedTree]]:
     """Read the runs' trees. Returns each run's tables, and those trees that were printed ones."""
     dataset = problem.dataset
@@ -119,10 +126,10 @@ def measure_runs(
     codes = {name: code for code, name in enumerate(problem.classes)} | codes
     names, tables, printed = Names(dataset.attributes, list(codes)), [], []
     for run in runs:
-        trees = [read_tree(tree, names, dataset.cells) for tree in run.trees]
+        trees = [read_tree(tree, names, dataset.cells, encoding) for tree in run.trees]
         steps = [_step(tree, problem, evaluation, codes) for tree in trees]
         for place, labelled in enumerate(run.labelled):
-            steps[place] = steps[place]._replace(labelled=labelled or steps[place].labelled)
+            steps[place] = steps[place]._replace(labelled=max(labelled, steps[place].labelled))
         tables.append(tree_tables(problem, evaluation, steps, as_models=as_models))
         printed += [tree.printed for tree in trees if tree.printed]
     return tables, printed
@@ -193,11 +200,22 @@ def _require_unseen(target: _Target, split: int, runs: Sequence[Artifacts]) -> N
             "trains on, so it has seen the rows that would test it. Grow it on the files of "
             "`alstab export --training`, or leave out --study."
         )
-    if len(runs) > target.study.runs:
+
+
+def _require_fitting_runs(target: _Target, runs: Sequence[Run]) -> None:
+    """Refuse runs that could not be ranked with those of a study of `run`."""
+    if target.splits and len(runs) > target.study.runs:
         raise AlstabError(
             f"These are {len(runs):,} runs, and the study has {target.study.runs:,}. Give as many, "
             f"or first extend it with `alstab run --runs {len(runs)}`."
         )
+    if target.study.settings.get("disjoint"):
+        numbers = [int(one[0]) for run in runs if (one := re.search(r"\d{1,9}(?=\D*$)", run.label))]
+        if len(runs) % 2 or numbers not in ([], list(range(1, len(runs) + 1))):
+            raise AlstabError(
+                f"The study {target.study.name!r} compares run 1 with run 2, 3 with 4, and so on. "
+                "Give whole pairs, numbered from 1 with no gap."
+            )
 
 
 def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImport) -> Study:
@@ -229,6 +247,18 @@ def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImp
         raise AlstabError(
             f"The study {study.name!r} already has trees of {options.method!r} on "
             f"{dataset.name!r}. Choose another --method, or pass --replace (replace=True)."
+        )
+    earlier = select(connection, statement("respelled_methods", prefix="")).records
+    if not (options.replace or target.splits) and (
+        unlike := [
+            row["name"]
+            for row in earlier
+            if (row["study"], row["dataset"]) == (study.name, dataset.name)
+        ]
+    ):
+        raise AlstabError(
+            f"The trees of {listing(unlike)} were imported before release 2.0, which may have given "
+            "them other regions. Choose another --study, or import all again with --replace."
         )
     remove_series(connection, series)
     if target.splits and options.method not in imported_methods(connection, study):

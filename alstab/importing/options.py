@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from alstab.data.options import checked_name
+from alstab.data.options import Reading, checked_name
 from alstab.flags import Flag
 
 _UNDER_HELP = (
@@ -22,8 +22,12 @@ class TreeImport:
         Any,
         Flag("--manifest", "FILE", "A table of file, run and iteration, in place of files.", Path),
     ] = None
+    encoding: Annotated[str | None, Flag("--encoding", "NAME", "Of the files, such as cp1251.")] = (
+        None
+    )
     replace: Annotated[bool, Flag("--replace", "", "Replace that method's trees.")] = False
 
     def __post_init__(self) -> None:
+        Reading(encoding=self.encoding)  # which checks it
         for name in ("dataset", "method", "study"):
             object.__setattr__(self, name, checked_name(f"--{name}", getattr(self, name)))

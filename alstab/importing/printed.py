@@ -27,7 +27,7 @@ from alstab.trees.portable import Portable
 _NUMBER = r"-?\d{1,400}(?:\.\d{1,400})?(?:[eE][-+]?\d{1,3})?"
 _KNITR = re.compile(r"^#[#>] ?", re.MULTILINE)
 _RPART_ROOT = re.compile(r"\s*1\) root ")
-_RPART_NODE = re.compile(r"\s*(\d{1,10})\) (.*) \(([-+.\de ]+)\)\s*(\*?)\s*")
+_RPART_NODE = re.compile(r"\s*([1-9]\d{0,9})\) (.*) \(([-+.\de ]+)\)\s*(\*?)\s*")
 _RPART_COUNTS = re.compile(rf" (?=(\d{{1,9}})( +{_NUMBER} ))")
 _RPART_OPERATOR = re.compile("< ?|>= ?|=")
 _RPART_DIGITS, _ALL_DIGITS = 7, 16

@@ -1,6 +1,7 @@
 """Reads one tree onto a dataset's columns and classes: a file, a dictionary or an estimator."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,10 +35,10 @@ class ForeignTree(NamedTuple):
     printed: PrintedTree | None = None
 
 
-def read_tree(given: Any, names: Names, cells: Array) -> ForeignTree:
+def read_tree(given: Any, names: Names, cells: Array, encoding: str | None) -> ForeignTree:
     """Read any one tree. `cells` are all the rows of the dataset that has these `names`."""
     if isinstance(given, Path):
-        return _read_file(given, names, cells)
+        return _read_file(given, names, cells, encoding)
     if isinstance(given, Mapping):
         return _read_dictionary(given, names, cells)
     if isinstance(given, Model):
@@ -84,15 +85,16 @@ def read_fitted(classifier: Any, columns: Sequence[str]) -> Portable:
     return replace(tree, attributes=[one._replace(name=str(name)) for one, name in named])
 
 
-def _read_file(path: Path, names: Names, cells: Array) -> ForeignTree:
+def _read_file(path: Path, names: Names, cells: Array, encoding: str | None) -> ForeignTree:
     if not path.is_file():
-        raise AlstabError(f"There is no file {path}.")
-    text = read_text(path, None, [])
+        cure = f" Name the files in it, as in {path / '*.txt'}." if path.is_dir() else ""
+        raise AlstabError(f"There is no file {path}.{cure}")
+    text = read_text(path, encoding, [])
     if not text.lstrip().startswith("{"):
         printed = read_printed(text, str(path), names, cells)
         return ForeignTree(printed.tree, True, printed.predicted, printed)
     try:
-        document = json.loads(text)
+        document = json.loads(text, object_pairs_hook=_each_key_once)
         if "written_by" in document:
             return _read_model(from_json(text, "It"), names, cells)
         return _read_dictionary(document, names, cells)
@@ -106,6 +108,13 @@ def _read_file(path: Path, names: Names, cells: Array) -> ForeignTree:
         raise AlstabError(f"{path}: {error}") from None
 
 
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise AlstabError(f"A node has the key {key!r} twice. Leave one out.")
+    return found
+
+
 def _read_dictionary(root: Mapping[str, Any], names: Names, cells: Array) -> ForeignTree:
     tree = from_dict(root, names.attributes, names.classes)
     if tree.class_weights is None:  # a row with no branch is then spread as the other rows are
@@ -113,7 +122,7 @@ def _read_dictionary(root: Mapping[str, Any], names: Names, cells: Array) -> For
         tree = replace(tree.with_leaf_weights(reached + _TRACE), labelled=0)
     # Figures such as 0.699999988079071 are in single precision, and must take in 0.7.
     cuts = [test.threshold for test in tree.tests if isinstance(test, Threshold)]
-    has_long_figure = any(len(repr(cut)) > _LONGEST_ROUND_FIGURE for cut in cuts)
+    has_long_figure = any(len(repr(cut)) > _LONGEST_ROUND_FIGURE and cut % 1 for cut in cuts)
     return ForeignTree(tree, not (has_long_figure and to_float32(np.array(cuts)).tolist() == cuts))
 
 

@@ -17,6 +17,7 @@ from alstab.data.options import Source
 from alstab.data.values import value_text
 from alstab.errors import AlstabError, listing
 
+_NODE_KEYS = {"class", "children", "attribute", "threshold"}  # a mapping with one is a tree
 _MANIFEST_COLUMNS = ("file", "run", "iteration", "labelled", "split")
 
 
@@ -25,17 +26,17 @@ class Run(NamedTuple):
 
     trees: list[Any]
     label: str = ""
-    labelled: tuple[int | None, ...] = ()  # each tree's training rows, if a manifest gives them
+    labelled: tuple[int, ...] = ()  # each tree's training rows, if more is known than it says
     split: int = 1
 
 
 def runs_of(given: Any) -> list[Run]:
     """Return a run for each tree, or for each inner list. A mapping's keys label its runs."""
     given = _best_of(given)
-    if isinstance(given, Mapping) and not given.keys() & {"class", "children", "attribute"}:
+    if isinstance(given, Mapping) and not given.keys() & _NODE_KEYS:
         return [Run(_iterations(one), str(label)) for label, one in given.items()]
     if hasattr(given, "estimators_"):
-        return [Run([tree]) for tree in _members(given)]
+        return _forest_runs(given)
     listed = [given] if isinstance(given, os.PathLike) else checks.as_list(given)
     if not all(isinstance(one, str | os.PathLike) for one in listed):
         return [Run(_iterations(one)) for one in listed]
@@ -60,7 +61,7 @@ def read_manifest(source: Source) -> list[Run]:
             "run has several trees."
         )
     rows = table.select([name for name in _MANIFEST_COLUMNS if name in table.column_names])
-    by_run = defaultdict[tuple[int, str], dict[int, tuple[Path, int | None]]](dict)
+    by_run = defaultdict[tuple[int, str], dict[int, tuple[Path, int]]](dict)
     for row in rows.to_pylist():
         where = f"{title}, in the row of {row['file']}:"
         if blank := [name for name, cell in row.items() if cell is None or cell != cell]:
@@ -74,10 +75,7 @@ def read_manifest(source: Source) -> list[Run]:
         run = by_run[int(texts.get("split", 1)), texts["run"]]
         if (iteration := int(texts.get("iteration", 1))) in run:
             raise AlstabError(f"{where} run {texts['run']} already has a tree at that iteration.")
-        run[iteration] = (
-            folder / texts["file"],
-            int(texts["labelled"]) if "labelled" in texts else None,
-        )
+        run[iteration] = folder / texts["file"], int(texts.get("labelled", 0))
     every, runs = sorted({iteration for run in by_run.values() for iteration in run}), []
     for split, label in sorted(by_run, key=lambda key: (key[0], _natural_order(key[1]))):
         run = by_run[split, label]
@@ -101,10 +99,18 @@ def _best_of(given: Any) -> Any:
     return getattr(given, "best_estimator_", given)
 
 
-def _members(forest: Any) -> list[Any]:
-    """Return a forest's trees, each with the names of the classes and columns that it saw."""
+def _forest_runs(forest: Any) -> list[Run]:
+    """Return a run for each of a forest's trees, named with the classes and columns that it saw."""
     from sklearn.base import is_classifier
+    from sklearn.ensemble import BaseEnsemble
 
+    if type(forest).__module__.startswith("alstab."):
+        return [Run([tree]) for tree in forest.estimators_]
+    if not isinstance(forest, BaseEnsemble) or getattr(forest, "n_outputs_", 1) > 1:
+        raise AlstabError(
+            f"The members of this {type(forest).__name__} do not each predict one target's classes. "
+            "Give a forest, a bagging or AdaBoost of trees, or a list of the trees themselves."
+        )
     members = list(np.ravel(np.array(forest.estimators_, dtype=object)))
     if not all(map(is_classifier, [forest, *members])):
         raise AlstabError(
@@ -124,7 +130,11 @@ def _members(forest: Any) -> list[Any]:
             member.feature_names_in_ = forest.feature_names_in_[subset]
         elif list(subset) != list(range(forest.n_features_in_)):
             raise AlstabError("These trees saw different columns. Fit the forest on a DataFrame.")
-    return members
+    # A member counts only the distinct rows of its bootstrap, though it could draw on them all.
+    rows = 1 + max(
+        (int(drawn.max()) for drawn in getattr(forest, "estimators_samples_", ())), default=-1
+    )
+    return [Run([member], labelled=(rows,)) for member in members]
 
 
 def _matching(name: str | os.PathLike[str]) -> list[Path]:

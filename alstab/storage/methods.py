@@ -93,6 +93,8 @@ def finishing(connection: DuckDBPyConnection, study: Study) -> str:
     if objects := [one for one in every if one.call is None]:
         named = ", ".join(f"the {one.kind} {one.name!r}" for one in objects)
         text += f", and pass {named} again, from Python or as NAME=module:object."
+    if imported := imported_methods(connection, study):
+        text += f" Only `import trees --replace` gives more runs to {listing(imported)}."
     return text
 
 

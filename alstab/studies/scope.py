@@ -342,7 +342,7 @@ def _is_outdated(
         return False
     if origin.source in registry.REVISED:
         return True
-    respelled = statement("respelled_learners", prefix="")
+    respelled = f"select study, name from ({statement('respelled_methods', prefix='')})"
     return method.is_learner and (study.name, method.name) in connection.sql(respelled).fetchall()
 
 

@@ -62,7 +62,7 @@ def from_dict(
     root: Mapping[str, Any], attributes: Sequence[Attribute], classes: Sequence[str]
 ) -> Portable:
     """Read a user's tree. It has class weights if every leaf has a `weight`."""
-    names, weights = Names(attributes, classes), []
+    names, counts = Names(attributes, classes), []
     entries: list[Any] = [root]
     children, tests, predicted = list[list[int]](), list[NodeTest | None](), []
     for entry in entries:  # grows as it is read: breadth first
@@ -72,16 +72,19 @@ def from_dict(
         children.append([-1 if child is _NO_BRANCH else next(places) for child in below])
         tests.append(test)
         predicted.append(0 if test else names.class_code(value_text(entry["class"])))
-        weights.append(0.0 if test else _read_number(entry, "weight"))
+        counts.append(
+            [0.0, 0.0] if test else [_read_count(entry, key) for key in ("weight", "errors")]
+        )
         entries += [child for child in below if child is not _NO_BRANCH]
         if len(entries) > limits.MAX_ROWS:
             raise limits.limit_error(
                 "A tree", limits.MAX_ROWS, "nodes", "Check that it has no cycle"
             )
     tree = Portable(attributes, classes, 0, children, tests, np.array(predicted))
-    if np.isfinite(weights).all() and min(weights) >= 0:
-        return tree.with_leaf_weights(np.array(weights))
-    return tree
+    weights, errors = np.array(counts).T
+    if np.isnan(weights).any():
+        return tree
+    return tree.with_leaf_weights(weights, np.fmin(np.nan_to_num(errors), weights / 2))
 
 
 def _check_keys(entry: object) -> None:
@@ -100,6 +103,12 @@ def _read_number(entry: Mapping[str, Any], key: str) -> float:
         with suppress(OverflowError):
             return float(number)
     raise AlstabError(f"A tree's {key} must be a number, not {reprlib.repr(number)}.")
+
+
+def _read_count(entry: Mapping[str, Any], key: str) -> float:
+    if (number := _read_number(entry, key)) < 0 or number > LARGEST:
+        raise AlstabError(f"A leaf's {key} must be a number of rows, not {number:g}.")
+    return number
 
 
 def _read_test(entry: Mapping[str, Any], names: Names) -> tuple[NodeTest, list[Any]]:

@@ -10,6 +10,7 @@ from alstab.data.values import Vocabulary
 from alstab.errors import unknown_name
 
 _GUARD = re.compile("^'(?=[-+=@])")  # our own CSV files put it before what looks like a formula
+_RESERVED_IN_R = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
 
 
 class Names:
@@ -61,4 +62,6 @@ def _find(vocabulary: Vocabulary, text: str) -> int | None:
 
 def _as_in_r(name: str) -> str:
     """Return the name that R's `read.csv` gives a column."""
+    if name in _RESERVED_IN_R:
+        return f"{name}."
     return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")

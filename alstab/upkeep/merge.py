@@ -135,7 +135,7 @@ def _name_conflicts(
         fault = f"--positive {there} there and {here} here" if is_same else "other data"
         yield f"the dataset {name!r} has {fault}"
     yield from column(connection, statement("conflicting_methods"))
-    here, there = (statement("respelled_learners", prefix=prefix) for prefix in ("", "other."))
+    here, there = (statement("respelled_methods", prefix=prefix) for prefix in ("", "other."))
     revised = statement("revised_methods", revised=literal(REVISED), ours=here, theirs=there)
     yield from column(connection, revised)
     for ours, theirs in shared:

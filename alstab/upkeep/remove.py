@@ -11,6 +11,7 @@ from alstab.errors import AlstabError, listing
 from alstab.models.catalogue import bare_name, batch_ids, find_version, remove_model
 from alstab.queries.selection import choose_names
 from alstab.storage.datasets import dataset_id
+from alstab.storage.methods import imported_methods
 from alstab.storage.sql import Rows, column, literal, select, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import (
@@ -94,7 +95,10 @@ def _remove_methods(connection: DuckDBPyConnection, options: RemoveOptions) -> R
         methods=tuple(one for one in study.methods if one not in methods),
         criteria=tuple(one for one in study.criteria if one not in methods),
     )
-    is_emptied = not left.methods or (study.criteria and not left.criteria)
+    imported = set(imported_methods(connection, study))  # `run` can do nothing with those alone
+    is_emptied = set(left.methods) <= imported or (
+        study.criteria and set(left.criteria) <= imported
+    )
     if (is_emptied and not datasets) or study.kind == "suggest":
         raise AlstabError(
             f"The study {study.name!r} cannot do without that. To remove all of it, leave out "

@@ -106,6 +106,13 @@ select
     splits
 from stored_studies;
 
+-- The series whose trees were imported into a study of `alstab run`.
+create or replace macro _imported_series() as table
+select series_id
+from stored_series as s
+join stored_methods as m on m.study_id = s.study_id and m.method in (s.method, s.criterion)
+where m.source = 'imported';
+
 -- One row per study and dataset. A unit of work is one run of one method under
 -- one criterion, on one split.
 -- @planned_units: How many units give every method of the study the same runs.
@@ -113,9 +120,7 @@ from stored_studies;
 -- @failed_units: How many of those failed when they were last tried.
 -- @is_finished: Whether all of them are stored and scored.
 create or replace view study_progress as
--- `alstab run` has nothing to add to imported trees.
-with imported as (from stored_methods where source = 'imported'),
-counted as (
+with counted as (
     select
         s.*,
         (
@@ -127,9 +132,7 @@ counted as (
             where f.series_id = s.series_id and f.run <= s.planned_runs
         ) as failed
     from stored_series as s
-    where not exists (
-        from imported as i where i.study_id = s.study_id and i.method in (s.method, s.criterion)
-    )
+    where series_id not in (from _imported_series())
 ),
 by_criterion as (
     select
@@ -160,7 +163,8 @@ select
         -- These are stored whole, and `alstab run` has nothing to add.
         when y.kind in ('suggest', 'trees') then c.planned
         else c.runs * (len(y.methods) - (
-            select count(*) from imported as i where i.study_id = y.study_id and i.kind <> 'learner'
+            select count(*) from stored_methods as m
+            where m.study_id = y.study_id and m.source = 'imported' and m.kind <> 'learner'
         ))
     end)::bigint as planned_units,
     sum(c.stored)::bigint as stored_units,

@@ -226,7 +226,7 @@ with means as (
         _standard_error('seconds', seconds) as standard_error
     from stored_units
     join stored_series using (series_id)
-    where run <= scored_runs
+    where run <= scored_runs and series_id not in (from _imported_series())
     group by series_id
 )
 from series_scores('means');

@@ -120,7 +120,7 @@ select format(
 )
 from (select study, unnest([method, criterion]) as name, package_version from sides)
 where name in $revised or name in (select method from stored_methods where source in $revised)
-    or (study, name) in (select (study, criterion) from (($ours) union ($theirs)))
+    or (study, name) in (select (study, name) from (($ours) union ($theirs)))
 group by study, name
 having count(distinct starts_with(package_version, '1.')) > 1
 order by all

@@ -270,22 +270,26 @@ order by all;
 
 create or replace temp table new_checks as from _checks('new_evaluations')
 
--- name: respelled_learners
+-- name: respelled_methods
 -- Before release 2.0, a set had several spellings, and a row with an unknown value had no region
--- in a scikit-learn tree. These learners have such results, which newer ones would not match.
+-- in a scikit-learn tree. These learners and imported methods may have such results.
 with earlier as (
-    select distinct series_id, y.name as study, criterion
-    from ${prefix}stored_series
+    select distinct
+        series_id, y.name as study, d.name as dataset,
+        if(y.kind = 'trees', s.method, s.criterion) as name
+    from ${prefix}stored_series as s
     join ${prefix}stored_studies as y using (study_id)
+    join ${prefix}stored_datasets as d using (dataset_id)
     join ${prefix}stored_units as u using (series_id)
-    where kind in ('active', 'resample') and criterion not in ('entropy', 'dkm')
-        and starts_with(u.package_version, '1.')
+    left join ${prefix}stored_methods as m on m.study_id = y.study_id and m.method = s.criterion
+    where y.kind in ('active', 'resample', 'trees') and starts_with(u.package_version, '1.')
+        and coalesce(m.source, s.criterion) not similar to 'entropy|dkm|alstab.*:C45Classifier'
 )
-select study, criterion
+select study, dataset, name
 from earlier join ${prefix}stored_trees using (series_id)
 where unrouted is not null and len(region_ids) > 0
 union
-select study, criterion
+select study, dataset, name
 from earlier join ${prefix}stored_regions using (series_id)
 where list_max(outcomes) >= 1e9 or list_bool_or(list_transform(
     outcomes, lambda outcome, i: outcomes[i + 2] < -2 and attributes[i + 2] = attributes[i]

@@ -26,7 +26,7 @@ def test_older_trees_of_our_own_learners_gain_no_newer_ones(path):
 
 
 def test_older_trees_gain_newer_ones_unless_their_regions_are_now_spelled_otherwise(path):
-    more = {"study": "learners", "learners": "cart", "jobs": 1}
+    more = {"study": "learners", "datasets": "tic-tac-toe", "learners": "cart", "jobs": 1}
     extended = Warehouse(shutil.copy(path, path.with_name("extended.duckdb")))
     assert extended.run(runs=3, **more).units == 2
     change(
@@ -39,6 +39,13 @@ def test_older_trees_gain_newer_ones_unless_their_regions_are_now_spelled_otherw
         Warehouse(path).run(runs=3, **more)
     with pytest.raises(AlstabError, match="cart from before release 2"):
         extended.merge(path)
+
+
+def test_older_imported_trees_that_left_rows_out_get_no_newer_rivals(path):
+    leaf, asked = {"class": "setosa"}, {"dataset": "held-out", "method": "deep"}
+    with pytest.raises(AlstabError, match="imported before release 2"):
+        Warehouse(path).import_trees(leaf, **asked | {"method": "new"})
+    assert len(Warehouse(path).import_trees(leaf, **asked, replace=True)) == 1
 
 
 def test_older_periods_get_their_place_in_time(path):

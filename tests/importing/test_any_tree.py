@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn import ensemble
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from alstab import AlstabError, AlstabWarning, C45Classifier, Warehouse
@@ -138,6 +139,7 @@ def test_forests_and_searches_give_their_trees_with_the_names_of_the_classes(war
         (stump(treshold=1), "Did you mean 'threshold'"),
         (stump([BAD, OK | {"samples": 3}], threshold=1), "leaf called 'samples'"),
         (stump(threshold=1) | BAD, "test called 'class'"),
+        (OK | {"weight": -1}, "number of rows"),
         (stump(threshold="high"), "must be a number"),
         (stump(threshold=float("nan")), "does not fit a numeric"),
         (stump(threshold=1, unknown="left"), "must be 0 or 1"),
@@ -271,3 +273,32 @@ def test_trees_join_an_active_study_under_what_the_user_names(warehouse):
     with pytest.raises(AlstabError, match="imported trees called mine"):
         warehouse.run(samplers="mine=qbag(committee=2)")
     assert "mine" in warehouse.report().read_text("utf-8")
+
+
+def test_trees_that_saw_the_held_out_rows_or_lack_their_partner_join_no_study(warehouse):
+    warehouse.run("resample", learners="entropy", runs=4, disjoint=True, jobs=1)
+    X, y = parts_of(warehouse)
+    forest = ensemble.RandomForestClassifier(2, random_state=0).fit(X[["gap"]], y)
+    Path("all.json").write_text(json.dumps(OK | {"weight": 160}))
+    listed = pd.DataFrame({"file": "all.json", "run": [1, 2], "labelled": 50})
+    for given, message in [
+        ({"trees": forest}, "has seen the rows"),
+        ({"manifest": listed}, "has seen the rows"),
+        ({"manifest": listed.assign(run=[2, 3])}, "whole pairs"),
+        (
+            {"trees": OneVsRestClassifier(DecisionTreeClassifier()).fit(X[["gap"]], y)},
+            "do not each",
+        ),
+    ]:
+        with pytest.raises(AlstabError, match=message):
+            warehouse.import_trees(**given, dataset="parts", study="resample")
+    warehouse.import_trees([OK] * 4, dataset="parts", study="resample")
+    assert warehouse.scores("seconds").method.tolist() == ["entropy"]
+    with pytest.raises(AlstabError, match="cannot do without"):
+        warehouse.remove(methods="entropy")
+
+
+def test_a_dictionarys_large_threshold_is_exact(db):
+    X, y = pd.DataFrame({"gap": 10**10 + np.arange(-5, 5)}), np.arange(-5, 5) > 0
+    tree = stump([{"class": False}, {"class": True}], threshold=10**10)
+    assert Warehouse(db).import_trees(tree, X, y, dataset="t").error.item() == 0
