@@ -142,7 +142,7 @@ def main() -> None:
             counts += [[one, *compare(warehouse, name, one, folder / one)] for one in PROGRAMS]
         assert warehouse.check()["passed"].all()
     totals = pd.DataFrame(counts).groupby(0, sort=False).sum()
-    header = ["program", "rows that the text settles", "that differ", "other rows", "that differ"]
+    header = ["program", "usual rows", "that differ", "open rows", "that differ"]
     show(header, ([PROGRAMS[name], *map(int, row)] for name, row in totals.iterrows()))
 
 

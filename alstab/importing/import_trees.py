@@ -13,10 +13,11 @@ from alstab import registry
 from alstab.arrays import Array
 from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError, listing, unknown_name
+from alstab.flags import format_flag
 from alstab.importing.given_rows import SUITE, given_dataset
 from alstab.importing.options import TreeImport
 from alstab.importing.printed import PrintedTree
-from alstab.importing.reading import ForeignTree, read_tree
+from alstab.importing.reading import ForeignTree, read_tree, require_same_units
 from alstab.importing.runs import Run, read_manifest, runs_of
 from alstab.kernels.predict import predict, route
 from alstab.registry import IMPORTED, KINDS
@@ -37,6 +38,10 @@ from alstab.trees.portable import reencode
 from alstab.trees.tree import LEAF
 
 _KIND = "trees"
+_CURE = (
+    " The dataset must have all that the tree names, so add the table that it was grown on, with "
+    "the same --target, and with --keep for an identifier."
+)
 
 
 class ImportResult(NamedTuple):
@@ -66,7 +71,10 @@ def import_trees(store: Store, trees: Any, X: Any, y: Any, options: TreeImport) 
     runs = [] if trees is None else runs_of(trees)
     if bool(runs) == (options.manifest is not None):
         raise AlstabError("Give the trees to import, or else a --manifest that lists them.")
-    runs = runs if options.manifest is None else read_manifest(options.manifest)
+    listed: dict[str, str] = {}
+    if options.manifest is not None:
+        runs, listed = read_manifest(options.manifest)
+        options = _as_exported(options, listed)
     if X is None:
         if y is not None:
             raise AlstabError("y goes with X. A stored dataset has its own labels.")
@@ -96,7 +104,20 @@ def import_trees(store: Store, trees: Any, X: Any, y: Any, options: TreeImport) 
         owned = f"select tree_id from stored_trees where series_id in {ids}"
         rows = select(connection, f"from trees where tree_id in ({owned}) order by tree_id")
         rows.notes += column(connection, statement("unlike_rivals", series_id=ids[0]))
-    return ImportResult(rows, [_rows_used(target, X is None), *_left_open(printed)])
+    return ImportResult(
+        rows, [*_describe(target, options, X is None, "study" in listed), *_left_open(printed)]
+    )
+
+
+def _as_exported(options: TreeImport, listed: dict[str, str]) -> TreeImport:
+    """Hold trees to the study and the dataset whose rows grew them, if their manifest says."""
+    for name in ("study", "dataset"):
+        if listed.get(name, given := getattr(options, name)) != given:
+            raise AlstabError(
+                f"The manifest's trees are of the {name} {listed[name]!r}, and not of {given!r}. "
+                f"Pass {format_flag(f'--{name}', listed[name])[0]}, or delete that column."
+            )
+    return replace(options, under=options.under or listed.get("under"))
 
 
 def whole_problem(dataset: Dataset, examples: Array | None = None) -> Problem:
@@ -124,9 +145,12 @@ def measure_runs(
     )
     codes = {dataset.classes[own]: joined for own, joined in sorted(known.items()) if own >= 0}
     codes = {name: code for code, name in enumerate(problem.classes)} | codes
-    names, tables, printed = Names(dataset.attributes, list(codes)), [], []
+    names, tables, printed = Names(dataset.attributes, list(codes), _CURE), [], []
     for run in runs:
         trees = [read_tree(tree, names, dataset.cells, encoding) for tree in run.trees]
+        for given, tree in zip(run.trees, trees, strict=True):
+            if SUITE not in dataset.suites:  # rows that come with the trees may be of any range
+                require_same_units(tree.tree, names, dataset.cells, given)
         steps = [_step(tree, problem, evaluation, codes) for tree in trees]
         for place, labelled in enumerate(run.labelled):
             steps[place] = steps[place]._replace(labelled=max(labelled, steps[place].labelled))
@@ -174,8 +198,7 @@ def _place(connection: DuckDBPyConnection, study: Study, options: TreeImport) ->
     if name in (*methods, *learners, *KINDS[study.kind].methods, *registry.LEARNERS):
         raise AlstabError(f"{name!r} is a method that alstab runs itself. Choose another --method.")
     choices = [*methods, *(learners if study.kind == "active" else ())]
-    only = [names[0] for names in (methods, learners) if len(names) == 1 and names[0] in choices]
-    if (under := options.under or next(iter(only), None)) is None:
+    if (under := options.under or (methods[0] if len(methods) == 1 else None)) is None:
         raise AlstabError(
             f"Say what these trees were grown under, with --under: {listing(choices)}. They are "
             "then ranked beside the others that share it."
@@ -183,7 +206,7 @@ def _place(connection: DuckDBPyConnection, study: Study, options: TreeImport) ->
     if under not in choices:
         raise unknown_name("choice for --under", under, choices)
     if name in (study.methods if under in methods else study.criteria):
-        raise AlstabError(f"The study has {name!r} in another role. Choose another --method.")
+        raise AlstabError(f"The study has {name!r} in another role. Remove it, or rename these.")
     return (under, name) if under in methods else (name, under)
 
 
@@ -192,12 +215,13 @@ def _require_unseen(target: _Target, split: int, runs: Sequence[Artifacts]) -> N
     if not target.splits:
         return
     dataset, allowed = target.problem.dataset, len(target.splits[split]["training_examples"])
+    allowed = (allowed + 1) // 2 if target.study.settings.get("disjoint") else allowed
     if dataset.splitter.clusters is not None:  # a bootstrap of groups varies in size
         allowed = len(target.problem.examples) - 1
     if (largest := max(max(run["trees"]["labelled"].to_pylist()) for run in runs)) > allowed:
         raise AlstabError(
-            f"A tree was grown on {largest:,} rows, more than the study {target.study.name!r} "
-            "trains on, so it has seen the rows that would test it. Grow it on the files of "
+            f"A tree was grown on {largest:,} rows, more than a run of {target.study.name!r} "
+            "may use, so it has seen the rows that would test it. Grow it on the files of "
             "`alstab export --training`, or leave out --study."
         )
 
@@ -257,8 +281,8 @@ def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImp
         ]
     ):
         raise AlstabError(
-            f"The trees of {listing(unlike)} were imported before release 2.0, which may have given "
-            "them other regions. Choose another --study, or import all again with --replace."
+            f"The trees of {listing(unlike)} were imported before release 2.0, which may have "
+            "given them other regions. Choose another --study, or import all with --replace."
         )
     remove_series(connection, series)
     if target.splits and options.method not in imported_methods(connection, study):
@@ -288,13 +312,21 @@ def _store(
     return store_series(connection, study.study_id, series, *measured)
 
 
-def _rows_used(target: _Target, is_stored: bool) -> str:
+def _describe(
+    target: _Target, options: TreeImport, is_stored: bool, is_exported: bool
+) -> Iterator[str]:
     name = target.problem.dataset.name
     rows = counted(len(target.evaluation(min(target.splits, default=1))), "row")
-    if target.splits:
-        return f"Measured on the {rows} of {name} that the study holds out"
-    caveat = ". On rows that grew a tree, its error is too low" if is_stored else ""
-    return f"Measured on all {rows} of {name}{caveat}"
+    if not target.splits:
+        caveat = ". On rows that grew a tree, its error is too low" if is_stored else ""
+        yield f"Measured on all {rows} of {name}{caveat}"
+        return
+    if options.method == target.learner:
+        yield f"It is a learner there, under {target.method}"
+    else:
+        yield f"It is a sampler there, under {target.learner}"
+    caveat = "" if is_exported else ", which is fair only if they were grown on none of those"
+    yield f"Measured on the {rows} of {name} that the study holds out{caveat}"
 
 
 def _left_open(printed: Sequence[tuple[PrintedTree, Array]]) -> Iterator[str]:

@@ -41,7 +41,6 @@ _J48_ROUNDING = 5e-7  # most of its versions print six decimals
 
 _MOST_READINGS = 16
 _MOST_IN_DOUBT = 0.01  # of the rows
-_ENOUGH_FOR_A_RANGE = 100  # rows
 _CUT_OFF = "The file may be cut off. Save the whole printed tree again."
 
 
@@ -90,8 +89,7 @@ class _Reader(ABC):
         self._unlisted: dict[int, list[int]] = {}  # by line: the values that no branch names
 
     def read(self) -> PrintedTree:
-        self._root = self._parse()
-        nodes = [self._root]
+        nodes = [self._parse()]
         tests, children = list[NodeTest | None](), list[list[int]]()
         for node in nodes:  # grows as it is read: breadth first
             with self._at(node.children[0].line if node.children else node.line):
@@ -177,18 +175,7 @@ class _Reader(ABC):
     def _at_most(
         self, threshold: float, low: _Node, high: _Node
     ) -> tuple[NodeTest, Sequence[_Node]]:
-        name, values = self._names.attributes[low.column]
-        levels = self._sorted_levels(low.column)
-        if len(self._cells) >= _ENOUGH_FOR_A_RANGE and len(levels) > 1:
-            # Other rows may have grown the tree, so a deep test can lie a little outside.
-            slack = 0 if low in self._root.children else 10 * (levels[-1] - levels[0])
-            if not levels[0] - slack <= threshold < levels[-1] + slack:
-                raise AlstabError(
-                    f"The threshold {low.operand} lies outside the dataset's {name!r}, which runs "
-                    f"from {levels[0]:g} to {levels[-1]:g}. Grow the tree on the same units. A "
-                    "date counts days since 1970."
-                )
-        if values is None:
+        if self._names.attributes[low.column].values is None:
             return Threshold(low.column, threshold), [low, high]
         return self._among(set(np.flatnonzero(self._levels(low.column) <= threshold)), low, high)
 
@@ -431,7 +418,7 @@ class _J48(_Reader):
                 lines[0][0] if lines else 1,
                 "This is no classification "
                 "tree that alstab reads. It takes the text of rpart's print(fit), that of Weka's "
-                "J48, and JSON.",
+                "J48, and JSON. A table of files goes with --manifest.",
             )
         return lines
 

@@ -16,7 +16,7 @@ from alstab.estimators.tree_classifier import TreeClassifier
 from alstab.importing.printed import PrintedTree, read_printed
 from alstab.models.estimator import Model
 from alstab.models.version import ModelVersion, from_json
-from alstab.trees.coding import to_float32
+from alstab.trees.coding import LARGEST, to_float32
 from alstab.trees.conditions import Threshold
 from alstab.trees.formats import from_dict, on_attributes, one_hot_origins, read_cart
 from alstab.trees.names import Names
@@ -24,6 +24,8 @@ from alstab.trees.portable import Portable
 
 _TRACE = 1e-6  # the weight of a leaf that no row reaches
 _LONGEST_ROUND_FIGURE = 12  # characters
+_ENOUGH_FOR_A_RANGE = 100  # rows
+_MANY_BEYOND = 0.05  # of the training rows
 
 
 class ForeignTree(NamedTuple):
@@ -58,6 +60,27 @@ def read_tree(given: Any, names: Names, cells: Array, encoding: str | None) -> F
     return ForeignTree(_renamed(on_attributes(tree, listed, names.attributes), names), False)
 
 
+def require_same_units(tree: Portable, names: Names, cells: Array, given: Any) -> None:
+    """Refuse a tree that sent many of its training rows where no value of the dataset lies."""
+    weights = np.asarray(tree.class_weights).sum(axis=1)
+    ranges = {}
+    for node, test in enumerate(tree.tests if len(cells) >= _ENOUGH_FOR_A_RANGE else ()):
+        if not isinstance(test, Threshold) or abs(test.threshold) >= LARGEST:
+            continue
+        if (name := tree.attributes[test.attribute].name) not in ranges:
+            column = cells[:, names.column(name)]
+            ranges[name] = np.fmin.reduce(column), np.fmax.reduce(column)
+        low, high = ranges[name]
+        is_beyond = test.threshold < low or (test.threshold >= high and test.unknown != 1)
+        beyond = weights[tree.children[node][int(test.threshold >= high)]]
+        if is_beyond and (node == 0 or beyond > _MANY_BEYOND * weights[0]):
+            raise AlstabError(
+                f"{given if isinstance(given, Path) else 'A tree'} cuts {name!r} at "
+                f"{test.threshold:g}, and the dataset's values run from {low:g} to {high:g}. Grow "
+                "it on the same units, with no scaling. A date counts days since 1970."
+            )
+
+
 def read_fitted(classifier: Any, columns: Sequence[str]) -> Portable:
     """Read a fitted estimator. If it was fitted on an array, its columns are called `columns`."""
     from sklearn.tree import DecisionTreeClassifier
@@ -66,7 +89,8 @@ def read_fitted(classifier: Any, columns: Sequence[str]) -> Portable:
         raise AlstabError(
             "Expected one of alstab's trees, such as a C45Classifier, scikit-learn's "
             f"DecisionTreeClassifier or nested dictionaries, not a {type(classifier).__name__}. "
-            "Give a forest by itself, and from a pipeline, pass the tree itself."
+            "Give a forest by itself. From a pipeline that scales nothing, pass the tree itself. "
+            "Turn any other library's tree into nested dictionaries, as docs/trees.md shows."
         )
     if not hasattr(classifier, "classes_"):
         raise AlstabError(f"This {type(classifier).__name__} is not fitted yet. Call its `fit`.")
@@ -89,7 +113,13 @@ def _read_file(path: Path, names: Names, cells: Array, encoding: str | None) -> 
     if not path.is_file():
         cure = f" Name the files in it, as in {path / '*.txt'}." if path.is_dir() else ""
         raise AlstabError(f"There is no file {path}.{cure}")
-    text = read_text(path, encoding, [])
+    try:
+        text = read_text(path, encoding, [])
+    except AlstabError:  # whose advice is for tables
+        raise AlstabError(
+            f"{path} cannot be read as text. Save the printed tree, and not the fitted object, or "
+            "name the file's --encoding."
+        ) from None
     if not text.lstrip().startswith("{"):
         printed = read_printed(text, str(path), names, cells)
         return ForeignTree(printed.tree, True, printed.predicted, printed)
@@ -155,6 +185,7 @@ def _renamed(tree: Portable, names: Names) -> Portable:
     if unknown := [name for name in tree.classes if names.find_class(name) is None]:
         raise AlstabError(
             f"The tree has the classes {listing(unknown)}, and the dataset "
-            f"{listing(names.classes)}. Fit it on the same labels."
+            f"{listing(names.classes)}. Fit it on the same labels, or if it is a forest's, give "
+            "the forest itself."
         )
     return replace(tree, classes=[names.classes[names.class_code(name)] for name in tree.classes])

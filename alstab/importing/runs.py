@@ -19,6 +19,8 @@ from alstab.errors import AlstabError, listing
 
 _NODE_KEYS = {"class", "children", "attribute", "threshold"}  # a mapping with one is a tree
 _MANIFEST_COLUMNS = ("file", "run", "iteration", "labelled", "split")
+# `export --training` writes these too, which hold the same in every row.
+_OPTION_COLUMNS = ("study", "dataset", "under")
 
 
 class Run(NamedTuple):
@@ -47,8 +49,13 @@ def runs_of(given: Any) -> list[Run]:
     return [Run([path], path.stem if have_own_stems else path.as_posix()) for path in paths]
 
 
-def read_manifest(source: Source) -> list[Run]:
-    """Return the runs that a table lists. Its files are named from the table's own folder."""
+def read_manifest(source: Source) -> tuple[list[Run], dict[str, str]]:
+    """Return the runs that a table lists, and any options that it gives.
+
+    Its files are named from the table's own folder. A folder stands for its manifest.csv.
+    """
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        source = Path(source, "manifest.csv")
     is_file = isinstance(source, str | os.PathLike)
     folder, title = (
         (Path(str(source)).expanduser().parent, source) if is_file else (Path(), "The manifest")
@@ -84,8 +91,15 @@ def read_manifest(source: Source) -> list[Run]:
                 f"{title} has no tree for iteration {gaps[0]} of run {label}. Add it."
             )
         paths, sizes = zip(*(run[iteration] for iteration in sorted(run)), strict=True)
+        if absent := [path for path in paths if not path.is_file()]:
+            raise AlstabError(f"{title} lists {absent[0]}, which is not there. Save its tree so.")
         runs.append(Run(list(paths), label, sizes, split))
-    return runs
+    given = {name: table[name].unique() for name in _OPTION_COLUMNS if name in table.column_names}
+    return runs, {
+        name: value_text(cells[0].as_py())
+        for name, cells in given.items()
+        if len(cells) == 1 and cells[0].is_valid
+    }
 
 
 def _iterations(given: Any) -> list[Any]:
@@ -108,7 +122,7 @@ def _forest_runs(forest: Any) -> list[Run]:
         return [Run([tree]) for tree in forest.estimators_]
     if not isinstance(forest, BaseEnsemble) or getattr(forest, "n_outputs_", 1) > 1:
         raise AlstabError(
-            f"The members of this {type(forest).__name__} do not each predict one target's classes. "
+            f"The members of this {type(forest).__name__} do not each predict the classes. "
             "Give a forest, a bagging or AdaBoost of trees, or a list of the trees themselves."
         )
     members = list(np.ravel(np.array(forest.estimators_, dtype=object)))

@@ -55,7 +55,11 @@ def query_chosen(
     rows = select(selection.connection, with_steps(steps, final))
     notes = [*selection.notes, *(find_notes or series_notes)(selection)]
     if not rows.records:
-        notes.append(no_results_note(selection))
+        notes.append(
+            no_results_note(
+                selection, has_chosen=bool(scalar(selection.connection, "select 1 from chosen"))
+            )
+        )
     sql = with_steps({"chosen": source(selection), **steps}, final)
     return SelectedRows(rows.columns, rows.records, notes, sql, selection=selection)
 
@@ -122,10 +126,12 @@ def no_probability_notes(selection: Selection) -> list[str]:
     ]
 
 
-def no_results_note(selection: Selection) -> str:
-    """The note for a query that has no rows."""
+def no_results_note(selection: Selection, *, has_chosen: bool = False) -> str:
+    """The note for a query that has no rows. If it `has_chosen` scores, the statistic exists."""
     statistics = selection.statistics
-    hint = _NO_RESULTS_HINTS.get(statistics[0], "") if len(statistics) == 1 else ""
+    hint = (
+        _NO_RESULTS_HINTS.get(statistics[0], "") if len(statistics) == 1 and not has_chosen else ""
+    )
     return f"The study {selection.study.name!r} has no finished results for this query.{hint}"
 
 
@@ -148,8 +154,29 @@ def _ranking_notes(selection: Selection) -> list[str]:
         return unranked + _unranked_method_notes(selection)
     if selection.is_learner_pair:
         return series_notes(selection)
-    finders = series_notes, _unranked_method_notes, _undefined_notes, no_probability_notes
+    finders = (
+        series_notes,
+        _seen_rows_notes,
+        _unranked_method_notes,
+        _undefined_notes,
+        no_probability_notes,
+    )
     return [note for find in finders for note in find(selection)]
+
+
+def _seen_rows_notes(selection: Selection) -> list[str]:
+    """A note on imported trees that were measured on a whole dataset, which may have grown them."""
+    if selection.study.kind != "trees":
+        return []
+    whole = column(
+        selection.connection,
+        "select distinct dataset from chosen join datasets using (dataset)"
+        " where not list_contains(suites, 'trees') order by dataset",
+    )
+    note = (
+        f"Measured on all rows of {listing(whole)}. On rows that grew a tree, its error is too low."
+    )
+    return [note] if whole else []
 
 
 def _finishing_advice(selection: Selection) -> str:

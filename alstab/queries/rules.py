@@ -11,7 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from alstab import checks
-from alstab.errors import AlstabError, listing
+from alstab.errors import AlstabError, listing, unknown_name
 from alstab.flags import Flag
 from alstab.queries.coverage import no_results_note
 from alstab.queries.labels import scope_name
@@ -19,7 +19,6 @@ from alstab.queries.parameters import OptionalEpsilon, SeriesFilter, check_epsil
 from alstab.queries.selection import (
     KINDS_WITH_RUNS,
     Selection,
-    choose_names,
     make_selection,
     sql_in,
 )
@@ -226,7 +225,7 @@ def rule_tables(records: list[Record]) -> Iterator[Table]:
     ]
     legend = (
         f"Runs: the share whose tree has this rule, with {tolerance_text(records[0]['epsilon'])}. "
-        "Covers: the share of the held-out rows that meet it. Accuracy: how many of those have "
+        "Covers: the share of the evaluation rows that meet it. Accuracy: how many of those have "
         "its class."
     )
     return _series_tables(columns, records, "Rules that recur", legend)
@@ -394,7 +393,8 @@ def _split_path(path: str, records: list[Record], part: str) -> tuple[str, str]:
 def _narrow(records: list[Record], part: str, wanted: str) -> list[Record]:
     """Keep the records whose `part` is `wanted`, or is as in the first if `wanted` is empty."""
     known = [str(value) for value in distinct(records, part)]
-    [chosen] = choose_names(part, wanted or known[0], known)
+    if (chosen := wanted or known[0]) not in known:
+        raise AlstabError(f"{unknown_name(part, chosen, known)} A tree is named as {_PATH}.")
     return [record for record in records if str(record[part]) == chosen]
 
 

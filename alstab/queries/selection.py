@@ -226,6 +226,10 @@ def make_selection(
             f"The study {study.name!r} has no two learners to rank. Leave out --across."
         )
     learners = [*as_list(options.criterion), *as_list(options.learner)]
+    # Ranked learners are listed as methods, and an imported one was named by --method.
+    methods = as_list(options.methods)
+    learners += [name for name in methods if name in set(study.criteria) - set(study.methods)]
+    methods = [name for name in methods if name in study.methods or name not in study.criteria]
     has_only_learners = len(study.methods) == 1 and len(set(learners or study.criteria)) > 1
     selection = Selection(
         connection,
@@ -233,7 +237,7 @@ def make_selection(
         statistics,
         learners=choose_names("learner", learners, study.criteria),
         datasets=choose_datasets(connection, [study], options.datasets),
-        methods=choose_names("method", options.methods, study.methods),
+        methods=choose_names("method", methods, study.methods),
         is_across_learners=options.across == "learners" if options.across else has_only_learners,
     )
     return _with_aggregation(_with_measure(selection, options.measure, epsilon), options)

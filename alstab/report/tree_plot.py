@@ -79,8 +79,9 @@ def tree_figure(
     sheet = DrawingSheet()
     [layout] = _lay_out([_truncate(nodes, depth, style_of)])
     bottom = _draw_with_title(sheet, tree, layout, 0) + 0.2
-    rows = "the rows that it learnt from" if "model" in tree else "its held-out rows"
-    caption = f"A leaf gives its class, {rows}, and how often it is right on held-out rows."
+    rows = "the rows that it learnt from" if "model" in tree else "its evaluation rows"
+    tested = "held-out rows" if "model" in tree else "those"
+    caption = f"A leaf gives its class, {rows}, and how often it is right on {tested}."
     if highest:
         caption = f"A leaf gives its risk of {equation(tree)}, and {rows}."
     if has_other_runs:

@@ -48,7 +48,14 @@ def query_pool(given: Any, state: Round) -> tuple[Array, Array]:
         raise AlstabError(f"{type(strategy).__name__} also needs {listing(lacking)}. {cure}")
     models = {name: value for name, value in models.items() if name in parameters}
     size = min(state.batch_size, len(state.pool))
-    picked, utilities = query(X, y, **models, batch_size=size, return_utilities=True)
+    try:
+        picked, utilities = query(X, y, **models, batch_size=size, return_utilities=True)
+    except TypeError as error:
+        if not models:
+            raise
+        raise AlstabError(
+            f"The run's own model does not suit it ({error}). {_OWN_ARGUMENTS}"
+        ) from None
     in_pool = np.full(len(rows), -1)
     in_pool[places := rows.searchsorted(state.pool)] = np.arange(len(state.pool))
     chosen = in_pool[np.ravel(picked)]

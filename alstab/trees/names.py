@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from alstab.data.dataset import Attribute
 from alstab.data.values import Vocabulary
-from alstab.errors import unknown_name
+from alstab.errors import AlstabError, unknown_name
 
 _GUARD = re.compile("^'(?=[-+=@])")  # our own CSV files put it before what looks like a formula
 _RESERVED_IN_R = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
@@ -16,8 +16,10 @@ _RESERVED_IN_R = {"if", "else", "repeat", "while", "function", "for", "in", "nex
 class Names:
     """The names of one table. A `find_` method returns None where the other raises AlstabError."""
 
-    def __init__(self, attributes: Sequence[Attribute], classes: Sequence[str]) -> None:
-        self.attributes, self.classes = attributes, classes
+    def __init__(
+        self, attributes: Sequence[Attribute], classes: Sequence[str], cure: str = ""
+    ) -> None:
+        self.attributes, self.classes, self._cure = attributes, classes, cure
         self._vocabulary = cache(lambda place: Vocabulary(attributes[place].values or ()))
         self._classes = Vocabulary(tuple(classes))
         rewritten = [_as_in_r(name) for name, _ in attributes]
@@ -36,19 +38,22 @@ class Names:
 
     def column(self, name: str) -> int:
         if (place := self.find_column(name)) is None:
-            raise unknown_name("column", name, (one.name for one in self.attributes))
+            raise self._lacks("column", name, (one.name for one in self.attributes))
         return place
 
     def value_code(self, place: int, text: str) -> int:
         if (code := self.find_value(place, text)) is None:
             name, values = self.attributes[place]
-            raise unknown_name(f"value of {name} called", text, values or ())
+            raise self._lacks(f"value of {name} called", text, values or ())
         return code
 
     def class_code(self, text: str) -> int:
         if (code := self.find_class(text)) is None:
-            raise unknown_name("class", text, self.classes)
+            raise self._lacks("class", text, self.classes)
         return code
+
+    def _lacks(self, kind: str, name: str, known: Iterable[str]) -> AlstabError:
+        return AlstabError(f"{unknown_name(kind, name, known)}{self._cure}")
 
 
 def _find(vocabulary: Vocabulary, text: str) -> int | None:

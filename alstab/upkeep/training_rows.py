@@ -58,21 +58,16 @@ def training_files(connection: DuckDBPyConnection, options: ExportOptions) -> di
     cells = np.column_stack([problem.cells, problem.labels])
     write = {"csv": _write_csv, "arff": _write_arff, "parquet": _write_parquet}[options.format]
 
-    def write_sample(first: int, last: int, path: Path) -> int:
-        ids = f"{trees[first]['series_id']} and run = {trees[first]['run']}"
-        span = f"{trees[first]['iteration']} and {trees[last]['iteration']}"
-        examples = connection.sql(
-            "select unnest(added_examples) as example from stored_trees"
-            f" where series_id = {ids} and iteration between {span} order by all"
-        ).fetchnumpy()["example"]
+    def write_sample(tree: Record, path: Path) -> int:
+        examples = connection.sql(statement("training_sample", **tree)).fetchnumpy()["example"]
         write(path, columns, cells[problem.examples.searchsorted(examples)])
         return len(examples)
 
-    files: dict[str, Writer] = {}
-    first, stems = 0, _stems(trees)
-    for place, (tree, stem) in enumerate(zip(trees, stems, strict=True)):
-        first = place if tree["is_fresh"] else first
-        files[f"{stem}.{options.format}"] = partial(write_sample, first, place)
+    stems = _stems(trees)
+    files: dict[str, Writer] = {
+        f"{stem}.{options.format}": partial(write_sample, tree)
+        for tree, stem in zip(trees, stems, strict=True)
+    }
     return files | {"manifest.csv": partial(_write_manifest, trees, stems)}
 
 
@@ -84,7 +79,7 @@ def _stems(trees: Sequence[Record]) -> list[str]:
 
 
 def _write_manifest(trees: Sequence[Record], stems: Sequence[str], path: Path) -> int:
-    keys = ["run", "iteration", "labelled", "split"]
+    keys = ["run", "iteration", "labelled", "split", "study", "dataset", "under"]
     rows = ([f"{stem}.txt", *map(tree.get, keys)] for tree, stem in zip(trees, stems, strict=True))
     with path.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, ["file", *keys], rows)

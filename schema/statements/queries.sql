@@ -5,7 +5,8 @@ with left_out as (
 )
 select 'Not ranked with ' || criterion
     || ', until all learners have the same splits and runs: '
-    || string_agg(dataset, ', ' order by dataset) || '.'
+    || string_agg(dataset, ', ' order by dataset)
+    || '. To rank only the learners that have them, name those with --learner.'
 from left_out group by criterion order by criterion
 
 -- name: undefined_statistics

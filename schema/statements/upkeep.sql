@@ -88,11 +88,18 @@ select kind, path, comment
 where database_name = current_database() and comment is not null
 
 -- name: training_samples
--- A fresh tree has none of the rows of the one before it. An imported tree's rows are not known.
+-- A tree has the rows that were added since `first`. An imported tree's rows are not known.
 select
-    dataset, method, criterion, series_id, split, run, iteration, labelled,
-    len(added_examples) = labelled as is_fresh
+    study, dataset, method, method as under, criterion, series_id, split, run, iteration, labelled,
+    max(if(len(added_examples) = labelled, iteration, 1))
+        over (partition by series_id, run order by iteration) as first
 from stored_trees
 join series using (series_id)
 where $series and run <= runs and len(added_examples) > 0
 order by dataset, method, criterion, split, run, iteration
+
+-- name: training_sample
+select unnest(added_examples) as example
+from stored_trees
+where series_id = $series_id and run = $run and iteration between $first and $iteration
+order by example

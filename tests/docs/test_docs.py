@@ -73,7 +73,7 @@ def test_a_page_can_be_followed_in_an_empty_folder(name, tmp_path, monkeypatch):
 def test_the_page_on_other_programs_trees_runs_and_converts_lightgbms_truly(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    assert follow(DOCS / "trees.md", ["churn", "churn.csv", "churn/rpart//rpart-1"], names) == 5
+    assert follow(DOCS / "trees.md", ["churn", "churn.csv", "churn/rpart"], names) == 5
     table = pd.read_csv(ROOT / "tests/importing/printed/parts.csv").rename(
         columns={"heat (C)": "h"}
     )

@@ -187,6 +187,7 @@ def test_a_loop_gets_prevstab_and_finalstab_from_a_manifest_or_from_lists(wareho
         (rows * 2, "already"),
     ]:
         manifest = pd.DataFrame(change, columns=["file", "run", "iteration"])
+        manifest["file"] = "loop/" + manifest.file
         with pytest.raises(AlstabError, match=message):
             warehouse.import_trees(manifest=manifest, dataset="parts", method="bad")
 
@@ -234,6 +235,8 @@ def test_exported_rows_grow_the_same_trees_which_then_join_the_study(
         classes = pd.Categorical(np.array(rows.classes)[rows.labels], ["other", "ba"])
         tree = C45Classifier().fit(frame, classes).to_dict()
         Path(path).with_suffix(".txt").write_text(json.dumps(tree))
+    with pytest.raises(AlstabError, match=f"Pass --study {kind}"):
+        warehouse.import_trees(manifest="rows", dataset="three")
     warehouse.import_trees(
         manifest="rows/manifest.csv", dataset="three", method="again", study=kind
     )
@@ -246,6 +249,7 @@ def test_exported_rows_grow_the_same_trees_which_then_join_the_study(
     )
     pd.testing.assert_frame_equal(ours, again)
     ranks = warehouse.ranks("error", study=kind)
+    assert set(warehouse.splits(study=kind, methods="again").criterion) == {"again"}
     assert dict(zip(ranks.method, ranks.average_rank, strict=True)) == {
         "entropy": 1.5,
         "again": 1.5,
@@ -302,3 +306,12 @@ def test_a_dictionarys_large_threshold_is_exact(db):
     X, y = pd.DataFrame({"gap": 10**10 + np.arange(-5, 5)}), np.arange(-5, 5) > 0
     tree = stump([{"class": False}, {"class": True}], threshold=10**10)
     assert Warehouse(db).import_trees(tree, X, y, dataset="t").error.item() == 0
+
+
+def test_a_tree_that_was_grown_on_scaled_columns_is_refused(warehouse):
+    X, y = parts_of(warehouse)
+    scaled = X[["gap", "shifts"]].assign(gap=X.gap - 5)
+    with pytest.raises(AlstabError, match=r"cuts 'gap' at -4.* same units"):
+        warehouse.import_trees(
+            DecisionTreeClassifier(max_depth=2, random_state=0).fit(scaled, y), dataset="parts"
+        )

@@ -98,7 +98,6 @@ def test_a_file_that_is_cut_off_is_refused_with_a_line_or_else_is_whole(read, na
         ("rpart", "30  0 bad: scrap 1 2", "30  0 worse", "line 8: There is no class 'worse'"),
         ("rpart", "shifts< 3 ", "shifts< 4 ", "line 8: .* two sides of one threshold"),
         ("rpart", "sealed", "paint", "line 7: .* 'paint' for numbers"),
-        ("rpart", "71.05", "71050", "line 19: .* same units"),
         ("rpart", "n= 120", TEXTS["rpart"], "line 38: A second tree"),
         ("j48", "paint = café\n", "paint = cafe\n", "line 14: .* Did you mean 'café'"),
         ("j48", "shifts <= 2\n", "shifts = 2\n", "line 18: .* --nominal"),
