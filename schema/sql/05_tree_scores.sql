@@ -290,7 +290,7 @@ select
     series_id,
     iteration,
     b.labelled,
-    sum(shared) over so_far / (b.peer_count * sum(chosen) over so_far) as score
+    sum(shared) over cumulative / (b.peer_count * sum(chosen) over cumulative) as score
 from by_iteration
 join (
     select
@@ -300,7 +300,7 @@ join (
     group by series_id, iteration
 ) as b using (series_id, iteration)
 where b.peer_count > 0
-window so_far as (partition by series_id order by iteration);
+window cumulative as (partition by series_id order by iteration);
 
 -- As the view curves, for the statistic overlap of active studies.
 create or replace macro overlap_curves() as table

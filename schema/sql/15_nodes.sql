@@ -13,7 +13,7 @@ with ordered_trees as (
         node_sides,
         -- Sorting twice gives each leaf its rank among the leaves, and other nodes a later one.
         list_select(region_ids, list_grade_up(list_grade_up(list_transform(
-            node_attributes, lambda position, i: if(position = -1, i, i + 1000000000)
+            node_attributes, lambda tested, i: if(tested = -1, i, i + 1000000000)
         )))) as node_regions
     from stored_trees
     join stored_series using (series_id)
@@ -81,10 +81,10 @@ closing as (
 deep as (
     select
         *,
-        (place - 1 - (sum(ends) over preorder - ends))::integer as depth,
-        if(first_sibling is null, null, lag(node) over preorder) as node_before
+        (place - 1 - (sum(ends) over downwards - ends))::integer as depth,
+        if(first_sibling is null, null, lag(node) over downwards) as node_before
     from closing
-    window preorder as (partition by tree_id order by place rows unbounded preceding)
+    window downwards as (partition by tree_id order by place rows unbounded preceding)
 ),
 levelled as (
     select *, row_number() over (partition by tree_id, depth order by place) as turn from deep
