@@ -203,9 +203,9 @@ class _Reader(ABC):
                 if is_blurred.mean() > _MOST_IN_DOUBT:
                     raise self._error(
                         branch.line,
-                        f"The threshold {branch.operand} is "
-                        f"too rounded to tell where {is_blurred.sum():,} rows go. In R, use "
-                        "print(fit, digits = 17). For Weka, grow the tree on larger numbers.",
+                        f"The threshold {branch.operand} is too rounded to tell where "
+                        f"{is_blurred.sum():,} rows go. In R, use print(fit, digits = 17). For "
+                        "Weka, grow the tree on larger numbers.",
                     )
         return is_near
 

@@ -184,7 +184,7 @@ class Palette:
     """The style of each method. Given all of a study's, it is the same whichever are drawn.
 
     A method's name decides its style, so that it keeps it from study to study. Where two would
-    share a colour, the later takes the next that is free. `in_order` deals them out in turn.
+    share a colour, the later takes the next that is free. `in_order` assigns them in turn.
     """
 
     def __init__(self, methods: Iterable[str], *, in_order: bool = False) -> None:
