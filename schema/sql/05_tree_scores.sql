@@ -167,7 +167,8 @@ sqrt(
     end / nullif(count(x) - 1, 0) / count(x)
 ) * case
     when statistic = 'runstab'
-        then pow(2 * (count(x) - 1) / nullif(count(x) - 2, 0), if(is_disjoint, 0.5, 1))
+        then (2 * (count(x) - 1) / nullif(count(x) - 2, 0))
+            ^ case when is_disjoint then 0.5 else 1 end
     else 1
 end;
 

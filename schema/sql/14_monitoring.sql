@@ -467,4 +467,7 @@ select kind, subject, share_then, share_now
 from tested
 where 2 * normal_outer_tail(z) * tests < 0.05
     -- Fewer unseen or outlying values are no cause for concern.
-    and if(kind in ('unknown', 'rule'), abs(share_now - share_then), share_now - share_then) >= 0.05;
+    and case
+        when kind in ('unknown', 'rule') then abs(share_now - share_then)
+        else share_now - share_then
+    end >= 0.05;

@@ -13,7 +13,7 @@ with ordered_trees as (
         node_sides,
         -- Sorting twice gives each leaf its rank among the leaves, and other nodes a later one.
         list_select(region_ids, list_grade_up(list_grade_up(list_transform(
-            node_attributes, lambda tested, i: if(tested = -1, i, i + 1000000000)
+            node_attributes, lambda tested, i: case when tested = -1 then i else i + 1000000000 end
         )))) as node_regions
     from stored_trees
     join stored_series using (series_id)
@@ -63,10 +63,10 @@ with stacked as (
 chained as (
     select
         *,
-        coalesce(last_value(if(branches = 0, place, null) ignore nulls) over (
+        coalesce(last_value(case when branches = 0 then place end ignore nulls) over (
             chain rows between unbounded preceding and 1 preceding
         ), 0) as last_chain_end,
-        first_value(if(branches = 0, support_so_far, null) ignore nulls) over (
+        first_value(case when branches = 0 then support_so_far end ignore nulls) over (
             chain rows between current row and unbounded following
         ) - support_so_far + leaf_support as support
     from stacked
@@ -75,14 +75,15 @@ chained as (
 closing as (
     select
         *,
-        if(branches = 0, count(*) over (partition by tree_id, waiting, last_chain_end), 0) as ends
+        (branches = 0)::integer * count(*) over (partition by tree_id, waiting, last_chain_end)
+            as ends
     from chained
 ),
 deep as (
     select
         *,
         (place - 1 - (sum(ends) over downwards - ends))::integer as depth,
-        if(first_sibling is null, null, lag(node) over downwards) as node_before
+        case when first_sibling is not null then lag(node) over downwards end as node_before
     from closing
     window downwards as (partition by tree_id order by place rows unbounded preceding)
 ),
@@ -92,8 +93,10 @@ levelled as (
 select
     tree_id, dataset_id, node, depth, position, cut, region_id, support,
     last_value(node_before ignore nulls) over siblings as parent,
-    last_value(if(first_sibling is null, null, test_before) ignore nulls) over siblings as above,
-    turn - last_value(if(first_sibling is null, null, turn) ignore nulls) over siblings as branch
+    last_value(case when first_sibling is not null then test_before end ignore nulls)
+        over siblings as above,
+    turn - last_value(case when first_sibling is not null then turn end ignore nulls)
+        over siblings as branch
 from levelled
 window siblings as (partition by tree_id, depth order by place rows unbounded preceding);
 
@@ -108,7 +111,7 @@ case
         when cut is null and side is null then '= ' || named[1]
         when len(named) = 1 then ['= ', '!= '][branch + 1] || named[1]
         else ['in (', 'not in ('][branch + 1] || array_to_string(named, ', ') || ')'
-    end || if(side[1] = branch, ' or unknown', '')
+    end || case when side[1] = branch then ' or unknown' else '' end
 end;
 
 -- One row per node of a tree.
@@ -130,7 +133,7 @@ with placed as (
         0 as depth,
         node_attributes[1] as position,
         node_thresholds[1] as cut,
-        if(position = -1, region_ids[1], null) as region_id,
+        case when position = -1 then region_ids[1] end as region_id,
         example_count - coalesce(bit_count(unrouted), 0) as support
     from stored_trees
     join _series_splits() using (series_id)
@@ -152,8 +155,8 @@ select
     node::integer as node,
     parent::integer as parent,
     depth,
-    if(position < 0, null, words['names'][own]) as attribute,
-    if(words['first_values'][own] is null, cut, null) as threshold,
+    case when position >= 0 then words['names'][own] end as attribute,
+    case when words['first_values'][own] is null then cut end as threshold,
     region_id,
     support::integer as support,
     words['names'][tested] || ' ' || _branch_text(
