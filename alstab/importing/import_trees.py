@@ -20,6 +20,7 @@ from alstab.importing.printed import PrintedTree
 from alstab.importing.reading import ForeignTree, read_tree, require_same_units
 from alstab.importing.runs import Run, read_manifest, runs_of
 from alstab.kernels.predict import predict, route
+from alstab.queries.selection import KINDS_WITH_RUNS
 from alstab.registry import IMPORTED, KINDS
 from alstab.storage.datasets import dataset_id, load_dataset, store_dataset
 from alstab.storage.methods import imported_methods
@@ -246,11 +247,7 @@ def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImp
     """Store the dataset if it is new, clear the series if that is allowed, and return the study."""
     dataset = target.problem.dataset
     study = all_studies(connection).get(options.study) or replace(target.study, study_id=0)
-    if (
-        study.kind != target.study.kind
-        or not KINDS[study.kind].stores_trees
-        or study.kind == "suggest"
-    ):
+    if study.kind != target.study.kind or study.kind not in KINDS_WITH_RUNS:
         raise AlstabError(f"The study {study.name!r} is of the kind {study.kind}. Choose another.")
     if study.name.endswith(REDO) or (target.splits and study.study_id != target.study.study_id):
         raise AlstabError(f"Trees cannot be stored under the name {study.name!r}. Choose another.")
@@ -272,18 +269,8 @@ def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImp
             f"The study {study.name!r} already has trees of {options.method!r} on "
             f"{dataset.name!r}. Choose another --method, or pass --replace (replace=True)."
         )
-    earlier = select(connection, statement("respelled_methods", prefix="")).records
-    if not (options.replace or target.splits) and (
-        unlike := [
-            row["name"]
-            for row in earlier
-            if (row["study"], row["dataset"]) == (study.name, dataset.name)
-        ]
-    ):
-        raise AlstabError(
-            f"The trees of {listing(unlike)} were imported before release 2.0, which may have "
-            "given them other regions. Choose another --study, or import all with --replace."
-        )
+    if not (options.replace or target.splits):
+        _require_same_spelling(connection, study, dataset)
     remove_series(connection, series)
     if target.splits and options.method not in imported_methods(connection, study):
         role = "learner" if options.method == target.learner else KINDS[study.kind].method_word
@@ -296,6 +283,17 @@ def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImp
         )
         save_study(connection, order_methods(study))
     return study
+
+
+def _require_same_spelling(connection: DuckDBPyConnection, study: Study, dataset: Dataset) -> None:
+    """Refuse to rank new trees beside older ones whose regions were spelled another way."""
+    earlier = select(connection, statement("respelled_methods", prefix="")).records
+    place = study.name, dataset.name
+    if unlike := [row["name"] for row in earlier if (row["study"], row["dataset"]) == place]:
+        raise AlstabError(
+            f"The trees of {listing(unlike)} were imported before release 2.0, which may have "
+            "given them other regions. Choose another --study, or import all with --replace."
+        )
 
 
 def _store(

@@ -416,9 +416,8 @@ class _J48(_Reader):
         ):
             raise self._error(
                 lines[0][0] if lines else 1,
-                "This is no classification "
-                "tree that alstab reads. It takes the text of rpart's print(fit), that of Weka's "
-                "J48, and JSON. A table of files goes with --manifest.",
+                "This is no classification tree that alstab reads. It takes the text of rpart's "
+                "print(fit), that of Weka's J48, and JSON. A table of files goes with --manifest.",
             )
         return lines
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from alstab.arrays import Array
 from alstab.data.readers.grid import read_text
@@ -20,7 +21,7 @@ from alstab.trees.coding import LARGEST, to_float32
 from alstab.trees.conditions import Threshold
 from alstab.trees.formats import from_dict, on_attributes, one_hot_origins, read_cart
 from alstab.trees.names import Names
-from alstab.trees.portable import Portable
+from alstab.trees.portable import Portable, attribute_key, cells_for
 
 _TRACE = 1e-6  # the weight of a leaf that no row reaches
 _LONGEST_ROUND_FIGURE = 12  # characters
@@ -83,8 +84,6 @@ def require_same_units(tree: Portable, names: Names, cells: Array, given: Any) -
 
 def read_fitted(classifier: Any, columns: Sequence[str]) -> Portable:
     """Read a fitted estimator. If it was fitted on an array, its columns are called `columns`."""
-    from sklearn.tree import DecisionTreeClassifier
-
     if not isinstance(classifier, TreeClassifier | DecisionTreeClassifier):
         raise AlstabError(
             "Expected one of alstab's trees, such as a C45Classifier, scikit-learn's "
@@ -158,26 +157,16 @@ def _read_dictionary(root: Mapping[str, Any], names: Names, cells: Array) -> For
 
 def _read_model(version: ModelVersion, names: Names, cells: Array) -> ForeignTree:
     tree = _renamed(replace(version.tree, predicted=version.decided), names)
-    own_cells = np.full((len(cells), len(tree.attributes)), np.nan)
-    for place in tree.tested:
-        name, values = tree.attributes[place]
-        own_cells[:, place] = column = cells[:, at := names.column(name)]
-        if values is not None:  # a value that it has never met comes after those that it has
-            codes = {value: code for code, value in enumerate(values)}
-            recoded = [codes.get(one, len(values)) for one in names.attributes[at].values or ()]
-            own_cells[:, place] = np.take(
-                [*recoded, np.nan], np.nan_to_num(column, nan=-1).astype(int)
-            )
+    own_cells = cells_for(tree, names.attributes, cells, keep_unseen=True)
     return ForeignTree(tree, True, version.score(own_cells).predicted)
 
 
 def _renamed(tree: Portable, names: Names) -> Portable:
     """Spell a tree's classes as the dataset does, and check that it has the tested columns."""
-    kinds = {(name, values is None) for name, values in names.attributes}
+    kinds = set(map(attribute_key, names.attributes))
     for place in tree.tested:
-        name, values = tree.attributes[place]
-        if (name, values is None) not in kinds:
-            names.column(name)
+        if attribute_key(tree.attributes[place]) not in kinds:
+            names.column(name := tree.attributes[place].name)
             raise AlstabError(
                 f"The tree and the dataset differ on whether {name!r} is nominal. Fit the tree on "
                 "the same kinds of column, or add the dataset with --nominal."

@@ -13,6 +13,7 @@ from alstab.importing.given_rows import given_dataset
 from alstab.importing.import_trees import measure_runs, whole_problem
 from alstab.importing.runs import Run
 from alstab.queries.parameters import check_epsilon
+from alstab.registry import IMPORTED
 from alstab.storage.datasets import store_dataset
 from alstab.storage.migrate import scratch_warehouse
 from alstab.storage.sql import Record, literal, select
@@ -55,7 +56,7 @@ def stored_pair(
     )
     with scratch_warehouse() as connection:
         store_dataset(connection, problem.dataset)
-        store_measured(connection, Study("pair", "trees", ()), problem, "given", "imported", runs)
+        store_measured(connection, Study("pair", "trees", ()), problem, "given", IMPORTED, runs)
         yield connection
 
 

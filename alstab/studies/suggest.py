@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from scipy.stats import rankdata
 
 from alstab.arrays import Array
-from alstab.data.dataset import UNLABELLED, Attribute, Dataset
+from alstab.data.dataset import UNLABELLED, Dataset
 from alstab.data.diagnostics import examine
 from alstab.data.load import load
 from alstab.data.options import Loading, Source
@@ -48,9 +48,14 @@ from alstab.studies.samplers import Round, Sampler, choose_batch, find_sampler
 from alstab.studies.scope import fixed_settings
 from alstab.terminal import Notify, busy
 from alstab.text import counted, share, told_apart
-from alstab.trees.coding import CodedTable
 from alstab.trees.documents import from_document, to_document
-from alstab.trees.portable import Portable, attribute_key, class_codes, reencode, to_portable
+from alstab.trees.portable import (
+    Portable,
+    cells_for,
+    class_codes,
+    reencode,
+    to_portable,
+)
 
 _MAX_LABELLED_COMPARED = 200
 
@@ -338,7 +343,7 @@ class _LabellingRound:
             self.notes.append(f"{change} So this round's tree cannot be compared with the last.")
             return []
         # On its own attributes, where a value that this table has lost keeps its branch.
-        cells = _cells_as(earlier.attributes, table)
+        cells = cells_for(earlier, table.attributes, table.cells)
         own_classes = earlier.predict(cells, earlier.stops(cells))
         predicted = class_codes(earlier, table.classes)[own_classes]
         return [Step(tree, earlier.labelled, np.empty(0, dtype=np.intp), predicted)]
@@ -383,22 +388,6 @@ def _store_kept_tree(
         prevstab=figures["prevstab_5"],
         kappa=figures["kept_kappa"],
     )
-
-
-def _cells_as(attributes: Sequence[Attribute], table: CodedTable) -> Array:
-    """Return a table's cells under earlier `attributes`. What those lack is unknown."""
-    places = {attribute_key(attribute): place for place, attribute in enumerate(table.attributes)}
-    cells = np.full((len(table.cells), len(attributes)), np.nan)
-    for position, attribute in enumerate(attributes):
-        if (place := places.get(attribute_key(attribute))) is None:
-            continue
-        column = table.cells[:, place]
-        if attribute.values is not None:
-            codes = {value: code for code, value in enumerate(attribute.values)}
-            theirs = [codes.get(value, np.nan) for value in table.attributes[place].values or ()]
-            column = np.array([*theirs, np.nan])[np.nan_to_num(column, nan=-1).astype(np.intp)]
-        cells[:, position] = column
-    return cells
 
 
 def _farthest_first(dataset: Dataset, count: int, seed: int) -> tuple[Array, Array]:

@@ -245,6 +245,28 @@ def attribute_key(attribute: Attribute) -> tuple[str, bool]:
     return attribute.name, attribute.values is None
 
 
+def cells_for(
+    source: Portable, attributes: Sequence[Attribute], cells: Array, *, keep_unseen: bool = False
+) -> Array:
+    """Return another table's cells under the tree's own attributes. What either lacks is unknown.
+
+    With `keep_unseen`, a value that the tree has never met gets the code after its last value's.
+    """
+    places = {attribute_key(attribute): place for place, attribute in enumerate(attributes)}
+    own_cells = np.full((len(cells), len(source.attributes)), np.nan)
+    for position, attribute in enumerate(source.attributes):
+        if (place := places.get(attribute_key(attribute))) is None:
+            continue
+        column = cells[:, place]
+        if attribute.values is not None:
+            codes = {value: code for code, value in enumerate(attribute.values)}
+            unseen = len(attribute.values) if keep_unseen else np.nan
+            theirs = [codes.get(value, unseen) for value in attributes[place].values or ()]
+            column = np.array([*theirs, np.nan])[np.nan_to_num(column, nan=-1).astype(np.intp)]
+        own_cells[:, position] = column
+    return own_cells
+
+
 def class_codes(source: Portable, classes: Sequence[str]) -> Array:
     """Return the index in `classes` of each of the tree's classes."""
     if missing := [name for name in source.classes if name not in classes]:

@@ -1,6 +1,7 @@
 """`export`: writes the public views to Parquet or CSV files, a chunk at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -76,11 +77,9 @@ def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
     write = _write_csv if options.format == "csv" else _write_parquet
     for view, path in paths.items():
         try:
-            with atomic_write(path) as partial:
+            with _writing(path), atomic_write(path) as partial:
                 queries = _chunk_queries(connection, view, filters)
                 count = write(connection, identifier(view), queries, partial)
-        except OSError as error:
-            raise _cannot_write(path, error) from None
         except _VIEW_ERRORS as error:
             rows.notes.append(f"Left out your view {view!r}: {str(error).splitlines()[0]}")
             continue
@@ -95,11 +94,9 @@ def _export_training(connection: DuckDBPyConnection, folder: Path, options: Expo
     _prepare_folder(folder, [folder / name for name in files], options.replace)
     rows = Rows(["row_count", "path"], [])
     for name, write in files.items():
-        try:
-            with atomic_write(folder / name) as partial:
-                rows.records.append({"row_count": write(partial), "path": str(folder / name)})
-        except OSError as error:
-            raise _cannot_write(folder / name, error) from None
+        path = folder / name
+        with _writing(path), atomic_write(path) as partial:
+            rows.records.append({"row_count": write(partial), "path": str(path)})
     return rows
 
 
@@ -172,16 +169,19 @@ def _prepare_folder(folder: Path, paths: Sequence[Path], replace: bool) -> None:
         )
     if folder.is_file():
         raise AlstabError(f"{folder} is a file. Name a folder, which gets one file for each view.")
-    try:
+    with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise _cannot_write(folder, error) from None
-
-
-def _cannot_write(path: Path, error: OSError) -> AlstabError:
-    return AlstabError(
-        f"Could not write {path}: {error.strerror or error}. Put that right, or export elsewhere."
-    )
+        raise AlstabError(
+            f"Could not write {path}: {error.strerror or error}. Put that right, or export "
+            "elsewhere."
+        ) from None
 
 
 def _write_parquet(

@@ -54,7 +54,8 @@ def training_files(connection: DuckDBPyConnection, options: ExportOptions) -> di
     )
     assert isinstance(experiment, TreeExperiment)
     problem = experiment.problem
-    columns = [*problem.table.attributes, Attribute(dataset.target, problem.classes)]
+    attributes = [dataset.attributes[position] for position in problem.attributes]
+    columns = [*attributes, Attribute(dataset.target, problem.classes)]
     cells = np.column_stack([problem.cells, problem.labels])
     write = {"csv": _write_csv, "arff": _write_arff, "parquet": _write_parquet}[options.format]
 
