@@ -47,6 +47,14 @@ OptionalEpsilon = Annotated[
     float | None,
     Flag("--epsilon", "PERCENT", f"{_EPSILON_FLAG.help} Default: 5, or in an active study 0."),
 ]
+PairEpsilon = Annotated[
+    float | None,
+    Flag(
+        "--epsilon",
+        "PERCENT",
+        f"{_EPSILON_FLAG.help} Default: 5, or 0 for models and in an active study.",
+    ),
+]
 Alpha = Annotated[float, Flag("--alpha", "LEVEL", "The significance level.")]
 Rope = Annotated[float | None, Flag("--rope", "R", _ROPE_HELP)]
 

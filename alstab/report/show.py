@@ -15,7 +15,7 @@ from alstab.flags import REPEATABLE, Flag
 from alstab.models import catalogue, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.queries import rules
-from alstab.queries.parameters import Names, OptionalEpsilon, StudyName
+from alstab.queries.parameters import Names, OptionalEpsilon, PairEpsilon, StudyName
 from alstab.storage.sql import Record, Rows, literal, scalar
 from alstab.storage.studies import dataset_notes, get_study
 
@@ -73,7 +73,7 @@ class TwoTrees:
             "--model", "NAME", "A model. One alone is set against its version before.", REPEATABLE
         ),
     ] = None
-    epsilon: OptionalEpsilon = None
+    epsilon: PairEpsilon = None
     study: StudyName = None
 
 
