@@ -24,12 +24,12 @@ from alstab.models.options import (
     UpdateOptions,
     VersionName,
 )
-from alstab.models.queries import classes, cutoffs, history
+from alstab.models.queries import classes, cutoffs, drivers, history
 from alstab.models.tables import class_tables, cutoff_tables, history_tables
 from alstab.options import Jobs, Place, Replace, TableFile
 from alstab.queries.claims import claim_tables, claims
 from alstab.queries.ranks import compare, compare_tables, rank_tables, ranks
-from alstab.queries.rules import rule_tables, rules, split_tables, splits
+from alstab.queries.rules import driver_tables, rule_tables, rules, split_tables, splits
 from alstab.queries.scores import (
     curve,
     curve_tables,
@@ -334,13 +334,14 @@ class Warehouse(Reporting):
     ) -> Frame:
         """Grow version 1 of a model on all labelled rows. Those with an empty target are its pool.
 
-        Returns its rows of the view `model_rules`; `attrs["metrics"]` is its row of `models`.
+        Returns its rows of the view `model_rules`; `attrs["metrics"]` is its row of `models`, and
+        `attrs["drivers"]` lists its rows of `drivers`.
         """
         from alstab.models.fit import fit
 
         done = fit(self.store, source, loading, options, settings, say if progress else None)
         return done.rules.to_frame(
-            metrics=done.metrics, summary=done.summary, findings=done.findings
+            metrics=done.metrics, summary=done.summary, findings=done.findings, drivers=done.drivers
         )
 
     @flatten_options
@@ -452,6 +453,7 @@ class Warehouse(Reporting):
     rejections = _query_method(rejections, lambda _: rejection_tables)
     rules = _query_method(rules, lambda _: rule_tables)
     splits = _query_method(splits, lambda _: split_tables)
+    drivers = _query_method(drivers, lambda _: driver_tables)
     cutoffs = _query_method(cutoffs, lambda _: cutoff_tables)
     history = _query_method(
         history,

@@ -49,18 +49,16 @@ def fit(
     settings: Settings,
     format: Format = "table",
 ) -> None:
-    """Grow a tree to keep, and print its rules.
+    """Grow a tree to keep, and print what drives the outcome and the tree's rules.
 
     alstab fit parts.csv --target faulty --name parts --budget 5%
-
-    Rows whose target is empty help to steady the tree.
     """
     from alstab.models.fit import fit
 
     result = fit(warehouse.store, source, loading, options, settings, say)
     name = result.metrics["model"]
     say_understood(f"Model {name}", result.summary, result.rules.notes)
-    layout = partial(tables.rule_tables, model=result.metrics)
+    layout = partial(tables.fit_tables, model=result.metrics, drivers=result.drivers)
     _print_rules(result.rules, layout, result.findings, format)
     steps = (command(warehouse, verb, name, "NEW.csv") for verb in ("predict", "evaluate"))
     say_next("To score new rows, and to check the rules once those rows have labels:", steps)
@@ -144,7 +142,7 @@ def update(
     alstab update parts new.csv
 
     This makes the next version. The older ones stay, as parts@1 and so on. With no file,
-    --budget or --miss-cost makes a version with the same tree.
+    --budget or --miss-cost changes which rows are flagged.
     """
     from alstab.models.update import update
 

@@ -441,6 +441,16 @@ _table(
 )
 
 _table(
+    "stored_model_baselines",  # counts of what other classifiers predict for the same folds
+    *_of_version(),
+    _required("baseline", String),
+    _required("predicted", String),
+    _required("actual", String),
+    Column("risk", Double),
+    _required("row_count", Integer),
+)
+
+_table(
     "stored_model_trials",  # counts of the out-of-fold predictions for its training rows
     *_of_version(),
     # The fold model's training rows in the leaf that they reach, and how many have its class.

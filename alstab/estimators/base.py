@@ -67,7 +67,7 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._frame(X, y=y)
         classes, labels = _code_classes(y)
         check_consistent_length(frame, labels)
-        weights = _check_sample_weight(sample_weight, len(labels))
+        weights = self._scaled(_check_sample_weight(sample_weight, len(labels)))
         factors = _class_factors(self.class_weight, classes, labels, weights)[labels]
         self.classes_ = sort_classes(classes[np.unique(labels)])
         if not (is_kept := weights * factors > 0).all():
@@ -94,6 +94,10 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if groups is not None:
             table = table._replace(splitter=ByGroup(_code_groups(groups, len(is_kept))[is_kept]))
         return table, *_weighted_rows(weights[is_kept], factors[is_kept], repeat_for_classes), pool
+
+    def _scaled(self, weights: Array) -> Array:
+        """Return `sample_weight` as the learner takes it."""
+        return weights
 
     def _frame(self, X: Any, **checks: Any) -> pd.DataFrame:
         named = named_frame(X)

@@ -15,8 +15,8 @@ from alstab.data.frames import recode_frame
 from alstab.data.values import conventional_positive
 from alstab.errors import AlstabError
 from alstab.estimators.tree_classifier import TreeClassifier
+from alstab.kernels.c45.grower import are_whole
 from alstab.kernels.stable.grower import StableGrower
-from alstab.kernels.stable.risk import DEFAULT_MAX_LEAVES, RiskGrower
 from alstab.trees.coding import CodedTable
 from alstab.trees.portable import Portable, reencode, threshold_coding, to_portable
 from alstab.trees.tree import Tree
@@ -52,6 +52,10 @@ class _UpdatableTree(TreeClassifier, ABC):
     def _preferred(self) -> list[str]:
         return [str(name) for name in checks.as_list(self.prefer)]
 
+    def _scaled(self, weights: Array) -> Array:
+        """Leave counts of rows as they are. Of any other weights, only the ratios count."""
+        return weights if _are_counts(weights) else weights / weights.max()
+
     def _set_tree(self, tree: Tree, table: CodedTable) -> Self:
         """Keep a tree, coded by its own thresholds, so that any new number takes its branch."""
         source = to_portable(tree, table)
@@ -66,12 +70,12 @@ class StableTreeClassifier(_UpdatableTree):
     """One decision tree, grown so that fresh rows are likely to give the same large rules.
 
     `X` is any table, array or sparse matrix. Categorical and text columns are nominal and NaN is
-    unknown. Of columns that do about equally well, it uses the earliest.
+    unknown.
 
     Parameters
     ----------
     prefer : column name or list of them, default None
-        Columns to put first in that order. An array's columns are called x0, x1 and so on.
+        Columns to use where others do about as well. An array's are called x0, x1 and so on.
     min_cases : int, default 2
         Both branches of a test must have this many rows.
     prune : bool, default True
@@ -91,7 +95,10 @@ class StableTreeClassifier(_UpdatableTree):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None, groups: Any = None
     ) -> Self:
-        """Grow the tree. A weight counts as that many rows, once scaled to average at least 1.
+        """Grow the tree.
+
+        If the weights are whole numbers and some are 1, they count rows. Otherwise only their
+        ratios matter.
 
         `unlabelled` is more rows, with the columns of `X`. A forest labels them, and the tree then
         depends less on which rows were chosen for labelling. Rows with one value of `groups`, such
@@ -115,7 +122,7 @@ class StableTreeClassifier(_UpdatableTree):
             self._preferred(),
             self.min_cases,
             prune=self.prune,
-            weights_are_counts=not is_balanced,
+            weights_are_counts=_are_counts(weights) and not is_balanced,
             is_balanced=is_balanced,
             is_anchored=True,
         )
@@ -127,7 +134,7 @@ class StableTreeClassifier(_UpdatableTree):
 
 @dataclass(repr=False, eq=False)
 class RiskTreeClassifier(_UpdatableTree):
-    """A small, stable tree that ranks rows by risk. `predict_proba` gives the risks.
+    """A stable tree that ranks rows by risk. `predict_proba` gives the risks.
 
     It takes two classes. A test is a threshold or a set of values, and has a side for values that
     it has not seen. It has one for NaN too, if its column had any in fitting. Otherwise NaN takes
@@ -135,14 +142,15 @@ class RiskTreeClassifier(_UpdatableTree):
 
     Parameters
     ----------
-    max_leaves : int, default 16
+    max_leaves : int or None, default None
+        With no limit, the evidence sets the size.
     prefer : column name or list of them, default None
         Columns to use where others do about as well.
     min_cases : int, default 2
-        A leaf must have this many rows, and also 1% of all.
+        A leaf must have this many rows.
     """
 
-    max_leaves: int = DEFAULT_MAX_LEAVES
+    max_leaves: int | None = None
     prefer: Any = None
     min_cases: int = 2
 
@@ -152,16 +160,14 @@ class RiskTreeClassifier(_UpdatableTree):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Grow the tree. A weight counts as that many rows.
-
-        Rows with one value of `groups` count as evidence only as far as they differ.
-        """
+        """Grow the tree. Weights and `groups` are as in `StableTreeClassifier.fit`."""
         return self._grow(None, X, y, sample_weight, None, groups)
 
     def _grow(
         self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
     ) -> Self:
-        checks.whole("max_leaves", self.max_leaves, 2)
+        if self.max_leaves is not None:
+            checks.whole("max_leaves", self.max_leaves, 2)
         checks.whole("min_cases", self.min_cases, 1)
         table, rows, weights, _ = self._prepare_fit(X, y, sample_weight, None, groups)
         if len(table.classes) > 2:
@@ -173,11 +179,11 @@ class RiskTreeClassifier(_UpdatableTree):
         positive = int(np.bincount(table.coded.labels[rows], weights).argmin())
         if spelled := conventional_positive(table.classes):
             positive = table.classes.index(spelled)
-        grower = RiskGrower(
+        grower = StableGrower(
             table,
             self._preferred(),
             self.min_cases,
-            weights_are_counts=True,
+            weights_are_counts=_are_counts(weights),
             is_anchored=True,
             positive=previous.ranks or 0 if previous else positive,
             max_leaves=self.max_leaves,
@@ -191,3 +197,7 @@ class RiskTreeClassifier(_UpdatableTree):
             if values is not None:  # a value that is new is not an unknown one
                 cells[np.isnan(cells[:, place]) & frame.iloc[:, place].notna(), place] = len(values)
         return cells
+
+
+def _are_counts(weights: Array | None) -> bool:
+    return weights is None or (are_whole(weights) and bool((weights == 1).any()))

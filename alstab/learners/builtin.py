@@ -1,15 +1,15 @@
 """The built-in learners, and how any learner that a user names is found."""
 
+from copy import copy
 from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from alstab import registry
 from alstab.errors import AlstabError
 from alstab.kernels.c45.grower import C45
+from alstab.kernels.stable.builder import Penalties
 from alstab.kernels.stable.grower import StableGrower
-from alstab.kernels.stable.risk import DEFAULT_MAX_LEAVES, RiskGrower
-from alstab.kernels.stable.search import Penalties
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.plugins import Role, copy_with_name, instantiate
@@ -43,7 +43,7 @@ class Stable(Learner):
 
     name = "stable"
     is_anchored = False
-    penalties = Penalties()
+    penalties: Penalties | None = None
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
         return StableGrower(
@@ -68,21 +68,30 @@ class Anchored(Stable):
 
 
 class Risk(Stable):
-    """A small tree that ranks rows by their risk of one class."""
+    """A tree that ranks rows by their risk of one class."""
 
     name = "risk"
     max_classes = 2
+    budget: float | None = None
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
-        return RiskGrower(
+        return StableGrower(
             table,
             settings.prefer,
             settings.min_cases,
+            max_leaves=settings.max_leaves,
             is_balanced=settings.balance,
             is_anchored=self.is_anchored,
             positive=table.positive,
-            max_leaves=settings.max_leaves or DEFAULT_MAX_LEAVES,
+            budget=self.budget,
+            penalties=self.penalties,
         )
+
+    def for_budget(self, budget: float | None) -> Self:
+        """Return a copy whose riskiest rules hold nearly this share of the rows."""
+        changed = copy(self)
+        changed.budget = budget
+        return changed
 
 
 class AnchoredRisk(Risk):

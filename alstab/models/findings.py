@@ -4,18 +4,22 @@
 and `evaluation` is a row of `queries.evaluations`.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 from alstab.errors import listing
 from alstab.models.options import ModelSettings
 from alstab.models.queries import NOT_MEASURED, decision_of, is_risk_model
-from alstab.queries.labels import unseen_rows
+from alstab.queries.labels import outcome_text, unseen_rows
+from alstab.queries.rules import NO_DRIVERS
 from alstab.storage.sql import Record
 from alstab.tables import distinct
-from alstab.text import counted, is_rare, share, told_apart
+from alstab.text import counted, is_rare, percent_text, share, told_apart
 
+OFTEN, SELDOM = 0.5, 0.2  # shares of samples in which a rule recurs
+_MOST_NAMED = 3
+_BASELINE_NAMES = {"logistic": "logistic regression", "gradient-boosting": "boosting"}
 _MOST_ARE_FOUND = 0.8
+_NEARLY_FULL = 0.85
 _USUAL_BUDGET = 0.1
 _RATE_CHANGE = 1.25
 _OPENINGS = {
@@ -31,42 +35,113 @@ def title(model: Record) -> str:
 
 
 def subject(model: Record) -> str:
-    return f"the rows with {equation(model)}"
+    return f"the rows with {outcome_text(model)}"
 
 
-def equation(model: Record) -> str:
-    """Say which rows are the cases, such as `state = failed` or `delay > 60`."""
-    cut = re.fullmatch(r"([<>]=?)(.+)", model["positive"])
-    return " ".join([model["target"], *(cut.groups() if cut else ("=", model["positive"]))])
+def on_drivers(model: Record, drivers: Sequence[Record]) -> str:
+    """Name the columns that matter most."""
+    if not drivers:
+        return NO_DRIVERS
+    named = [f"{one['attribute']} ({percent_text(one['importance'])})" for one in drivers]
+    most = " most" if named[_MOST_NAMED:] else ""
+    text = f"What drives {outcome_text(model)}{most}: {listing(named[:_MOST_NAMED])}."
+    if doubled := next((one for one in drivers[:_MOST_NAMED] if one["stand_in"]), None):
+        text += (
+            f" {doubled['attribute']} and {doubled['stand_in']} divide the rows nearly alike, so "
+            "these rows may not tell which of them is the cause."
+        )
+    return text
+
+
+def on_recurrence(model: Record, rules: Sequence[Record]) -> Iterator[str]:
+    """Say which rules another sample would give again."""
+    if len(rules) < 2:
+        return
+    firm = [rule for rule in rules if rule["recurrence"] >= OFTEN]
+    if not firm:
+        yield (
+            "No rule would come back in most other samples. The rules can still sort the rows, but "
+            "take the causes from the drivers."
+        )
+    elif len(firm) == len(rules):
+        yield "Every rule should come back in most other samples."
+    else:
+        numbers, held = (rule["rule"] for rule in firm), sum(rule["row_count"] for rule in firm)
+        yield (
+            f"Rely on {'rules' if firm[1:] else 'rule'} {listing(numbers)}, with "
+            f"{share(held / model['row_count'])} of the rows: most other samples should give "
+            f"{'them' if firm[1:] else 'it'} too."
+        )
+
+
+def on_baselines(model: Record, baselines: Sequence[Record]) -> Iterator[str]:
+    """Say what the tree gives up against other classifiers."""
+    if not baselines:
+        if model["tested"] and model["version"] == 1:
+            yield "To set it against logistic regression and boosting, add --baselines."
+        return
+    figure = "balanced_error" if is_balanced(model) else "error"
+    name = figure.replace("_", " ")
+    ours, *theirs = told_apart(*(one[figure] for one in (model, *baselines)))
+    if model["auc"] is not None:
+        name, (ours, *theirs) = "AUC", [f"{one['auc']:.3f}" for one in (model, *baselines)]
+    rivals = (_BASELINE_NAMES[one["baseline"]] for one in baselines)
+    others = " and ".join(map("{} for {}".format, theirs, rivals))
+    yield f"On the same folds, the tree's {name} is {ours}, against {others}."
+
+
+def is_balanced(model: Record) -> bool:
+    return ModelSettings.from_json(model["settings"]).tree.balance
 
 
 def _on_risks(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
-    """Say how many rows a risk model flags, and what share of the cases that finds."""
+    """Say how many rows a risk model flags, and how many of the cases that finds."""
     decision, cut = decision_of(model), next((one for one in cutoffs if one["chosen"]), None)
     if len(cutoffs) < 2:
         yield "No column tells risky rows from others, so all rows have one risk."
-    elif not decision:
-        cut = min(cutoffs, key=lambda one: abs(one["training_share"] - _USUAL_BUDGET))
-        yield "It flags only risks above one half. To flag more, pass --budget or --miss-cost."
+        return
+    if not decision:  # the cut that leads chance by most
+        cut = max(cutoffs[:-1], key=lambda one: one["recall"] - one["flagged"])
     elif decision.budget and cut:
-        flagged, budget = told_apart(cut["training_share"], decision.budget, decimals=1)
-        more = (one["training_share"] for one in cutoffs if one["risk"] < cut["risk"])
-        yield (
-            f"It flags {flagged} of these rows: all the rules that fit in {budget}. One more "
-            f"would make it {share(next(more, 1.0))}."
-        )
+        yield _on_budget(model, cut, cutoffs, decision.budget)
     else:
         flagged = share(cut["training_share"]) if cut else "none"
         yield (
             f"It flags {flagged} of these rows: those whose risk is above "
             f"{share(1 / (1 + (decision.miss_cost or 0)))}."
         )
-    if cut and cut["lift"] is not None and len(cutoffs) > 1:
+    if cut and cut["lift"] is not None:
+        cases = model["positive_share"] * model["tested"]
         yield (
-            f"On {unseen_rows(model)}, looking at the riskiest {share(cut['flagged'])} finds "
-            f"{share(cut['recall'])} of {subject(model)}: {cut['lift']:.1f} times as many as "
-            f"chance would (AUC {model['auc']:.2f})."
+            f"On {unseen_rows(model)}, looking at the riskiest {share(cut['flagged'])} "
+            f"({counted(round(cut['flagged'] * model['tested']), 'row')}) finds "
+            f"{share(cut['recall'])} of {subject(model)} ({cut['recall'] * cases:,.0f} of "
+            f"{cases:,.0f}): {cut['lift']:.1f} times as many as chance would (AUC "
+            f"{model['auc']:.2f})."
         )
+    if not decision:
+        error, guess = told_apart(model["error"], model["majority_error"])
+        yield (
+            f"It flags only risks above one half, and so gets {error} of all rows wrong; always "
+            f"giving the commonest class, {guess}. To choose how many rows it flags, pass --budget "
+            "or --miss-cost."
+        )
+
+
+def _on_budget(model: Record, cut: Record, cutoffs: Sequence[Record], budget: float) -> str:
+    flagged, allowed = told_apart(cut["training_share"], budget, decimals=1)
+    following = next((one for one in cutoffs if one["risk"] < cut["risk"]), cut)
+    if cut["training_share"] > budget + 1e-9:
+        return (
+            f"Its riskiest rule holds {flagged} of these rows, and the tree cannot tell them "
+            f"apart. It flags them all: to keep to {allowed}, take any of them."
+        )
+    opening = f"It flags {flagged} of these rows, for a budget of {allowed}."
+    if cut["training_share"] >= _NEARLY_FULL * budget:
+        return opening
+    if following["risk"] <= (model["positive_share"] or 0):
+        return f"{opening} No other rule is riskier than the average."
+    return f"{opening} One more rule would make it {share(following['training_share'])}."
 
 
 def on_figures(model: Record, cutoffs: Sequence[Record]) -> Iterator[str]:
@@ -95,13 +170,12 @@ def on_fit(model: Record, rules: Sequence[Record], cutoffs: Sequence[Record]) ->
     if is_risk_model(model) or not model["tested"]:
         yield from on_figures(model, cutoffs)
         return
-    is_balanced = ModelSettings.from_json(model["settings"]).tree.balance
     is_silent = len(distinct(rules, "class")) == 1
     if is_silent:
         yield f"This tree says {rules[0]['class']} for every row, so it has no rule to offer."
     yield from on_figures(model, cutoffs)
     rest = 1 - model["majority_error"]
-    if is_balanced:
+    if is_balanced(model):
         if model["error"] > model["majority_error"]:
             yield "That is the price of --balance: more false alarms, for fewer missed cases."
     elif is_silent or (is_rare(1 - rest, rest) and (model["recall"] or 0) < _MOST_ARE_FOUND):
@@ -206,7 +280,7 @@ def on_whole(model: Record, evaluation: Record) -> Iterator[str]:
 
 def _on_misses(model: Record, evaluation: Record, has_decision: bool) -> Iterator[str]:
     others = "does not flag" if has_decision else f"does not call {evaluation['missed_class']}"
-    cases = equation(model | {"positive": evaluation["missed_class"]})
+    cases = outcome_text(model | {"positive": evaluation["missed_class"]})
     before, after = told_apart(evaluation["missed_then"], evaluation["missed_now"])
     yield f"Of the rows that it {others}, {after} have {cases}, against {before} before."
     if evaluation["cause"]:
@@ -224,7 +298,7 @@ def on_evaluation(model: Record, evaluation: Record, rules: Sequence[Record]) ->
     if not evaluation["missed_class"] and all(rates) and max(rates) > _RATE_CHANGE * min(rates):
         before, after = told_apart(*rates)
         yield (
-            f"Overall, {after} of the rows have {equation(model)}, against "
+            f"Overall, {after} of the rows have {outcome_text(model)}, against "
             f"{before} before. That alone makes no rule weaker."
         )
     if model["positive"] is not None and evaluation["recall"] is not None:

@@ -1,5 +1,6 @@
 """`fit`: grows and stores the first version of a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,9 +19,10 @@ from alstab.models.batches import SUITE, batch_name
 from alstab.models.options import FitOptions, ModelSettings
 from alstab.models.save import require_sure_positive, require_two_classes, save_trained
 from alstab.models.training import Trainer
-from alstab.plugins import origin_of, settings_for
+from alstab.plugins import instantiate, origin_of, settings_for
+from alstab.registry import BASELINES
 from alstab.storage.datasets import find_dataset
-from alstab.storage.sql import Record, Rows
+from alstab.storage.sql import Record, Rows, literal, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import all_studies
 from alstab.studies.experiments import check_usable
@@ -37,6 +39,7 @@ class VersionResult:
     metrics: Record  # the version's row of the view `models`
     summary: list[str]  # what was read
     findings: list[str]  # what the figures mean
+    drivers: Sequence[Record] = ()
 
 
 def fit(
@@ -48,9 +51,10 @@ def fit(
     notify: Notify = None,
 ) -> VersionResult:
     """Read a table, grow version 1 of a model on it, store that, and describe it."""
-    decision = options.decision()
-    usual = "risk" if decision else "stable"
-    learner = find_learner(usual if options.learner is None else options.learner)
+    decision, named = options.decision(), options.learner
+    learner = None if named is None else find_learner(named)  # a wrong name is refused at once
+    loaded = _read_training_rows(store, source, replace(loading, keep_unlabelled=True), options)
+    learner = learner or find_learner("risk" if decision else _usual_learner(loaded, settings))
     model_settings = ModelSettings(
         **options.to_keep(),
         tree=settings_for(learner, settings),
@@ -64,20 +68,51 @@ def fit(
             "A risk is a class's true share, which --balance would distort. Leave it out: --budget "
             "or --miss-cost decides how many rows are flagged."
         )
-    loaded = _read_training_rows(store, source, replace(loading, keep_unlabelled=True), options)
     trainer = _first_trainer(loaded, learner, model_settings)
     is_new = _train_and_save(store, trainer, options.replace, notify)
+    if options.baselines and not loaded.dataset.is_chosen:
+        _add_baselines(store, trainer)
     with store.read() as connection:
         count = catalogue.version_count(connection, trainer.name)
         stored = catalogue.find_version(connection, f"{trainer.name}@1")
         rules, metrics = queries.rules(connection, stored), queries.figures(connection, stored)
         cutoffs = queries.cutoffs_of(connection, stored).records
+        drivers = queries.drivers_of(connection, stored).records
+        baselines = queries.baselines(connection, stored)
     rules.notes = list(loaded.notes)
     if not is_new:
         later = f" It has {count} versions, and this is the first." if count > 1 else ""
         rules.notes.append(f"The model was there already, and is unchanged.{later}")
-    sentences = list(findings.on_fit(metrics, rules.records, cutoffs))
-    return VersionResult(rules, metrics, loaded.summary, sentences)
+    sentences = [
+        findings.on_drivers(metrics, drivers),
+        *findings.on_recurrence(metrics, rules.records),
+        *findings.on_fit(metrics, rules.records, cutoffs),
+        *findings.on_baselines(metrics, baselines),
+    ]
+    return VersionResult(rules, metrics, loaded.summary, sentences, drivers)
+
+
+def _usual_learner(loaded: LoadedData, settings: Settings) -> str:
+    """Return `risk` for two classes, unless weights or chosen rows would distort its risks."""
+    dataset = loaded.dataset
+    has_two_classes = dataset.positive or sum(map(bool, dataset.class_sizes().values())) == 2
+    return "risk" if has_two_classes and not (settings.balance or dataset.is_chosen) else "stable"
+
+
+def _add_baselines(store: Store, trainer: Trainer) -> None:
+    """Store what the baselines predict for the folds of version 1, unless that is there."""
+    with store.read() as connection:
+        stored = catalogue.find_version(connection, f"{trainer.name}@1")
+        if queries.baselines(connection, stored):
+            return
+    with busy("Trying logistic regression and boosting"):
+        tried = {name: trainer.predict_folds(instantiate(BASELINES, name)) for name in BASELINES}
+    with store.write() as connection:
+        if _is_stored(connection, trainer) and not queries.baselines(connection, stored):
+            for name, held_out in tried.items():
+                connection.register("held_out", held_out)
+                owner = {"model": literal(trainer.name), "baseline": literal(name)}
+                connection.execute(statement("store_baseline", **owner))
 
 
 def _read_training_rows(

@@ -41,7 +41,7 @@ class _DecisionOptions:
         Flag(
             "--budget",
             "SHARE",
-            "Flag the riskiest rules that hold at most this share, such as 5%.",
+            "Grow the tree to flag the riskiest rows, up to this share, such as 5%.",
             str,
             panel=RISK,
         ),
@@ -90,12 +90,15 @@ class FitOptions(_DecisionOptions):
         Flag(
             "--learner",
             "NAME",
-            f"{one_of(registry.LEARNERS)} Default: risk with --budget or --miss-cost, and "
-            "otherwise stable.",
+            f"{one_of(registry.LEARNERS)} Default: risk for two classes, and stable for more.",
             str,
             panel=TREE,
         ),
     ] = None
+    baselines: Annotated[
+        bool,
+        Flag("--baselines", "", "Also try logistic regression and boosting on the same folds."),
+    ] = False
     labels: LabelFiles = None
     rounds: Annotated[
         str | None,

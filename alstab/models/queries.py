@@ -6,11 +6,19 @@ from typing import Annotated
 
 from duckdb import DuckDBPyConnection
 
+from alstab.checks import as_list
 from alstab.errors import AlstabError
 from alstab.flags import Flag
-from alstab.models.catalogue import StoredVersion, find_version
+from alstab.models.catalogue import StoredVersion, find_version, model_names
 from alstab.models.options import Decision, ModelSettings
-from alstab.queries.rules import NODE_COLUMNS, dataset_columns, stored_nodes
+from alstab.queries.parameters import SeriesFilter
+from alstab.queries.rules import (
+    NO_DRIVERS,
+    NODE_COLUMNS,
+    dataset_columns,
+    stored_nodes,
+    study_drivers,
+)
 from alstab.storage.sql import Record, Rows, literal, scalar, select, statement
 from alstab.storage.studies import dataset_notes
 from alstab.trees.conditions import Column, Columns, Region
@@ -65,6 +73,44 @@ def classes(connection: DuckDBPyConnection, model: ModelName = None) -> Rows:
         f"where {find_version(connection, model).condition}\norder by row_count, class",
     )
     return replace(rows, notes=[] if rows.records else [NOT_MEASURED])
+
+
+def drivers(
+    connection: DuckDBPyConnection, model: ModelName = None, *, series: SeriesFilter
+) -> Rows:
+    """Show which columns drive the outcome, in a model or in the trees of a study.
+
+    alstab query drivers --model line
+    """
+    names_series = any(as_list(choice) for choice in vars(series).values())
+    if model is not None and names_series:
+        raise AlstabError("Pass either --model, or the flags that choose a study's trees.")
+    if model is not None or (not names_series and model_names(connection)):
+        return drivers_of(connection, find_version(connection, model))
+    return study_drivers(connection, series)
+
+
+def drivers_of(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
+    """Return a version's rows of the view `drivers`, the most important first."""
+    own = f"from _model_series() where {stored.condition} and method = 'resample'"
+    if (series_id := scalar(connection, f"select any_value(series_id) {own}")) is None:
+        cure = "Update it with new rows, or fit it again."
+        return Rows(
+            [], [], notes=[f"{stored.title} is from a release that kept no drivers. {cure}"]
+        )
+    rows = select(
+        connection,
+        "select d.* exclude (study, dataset, criterion, method, split), m.target, m.positive\n"
+        f"from series_drivers([{series_id}]) as d\njoin models as m using (model, version)\n"
+        f"where {stored.condition}\norder by importance desc, attribute",
+    )
+    return replace(rows, notes=[] if rows.records else [NO_DRIVERS])
+
+
+def baselines(connection: DuckDBPyConnection, stored: StoredVersion) -> list[Record]:
+    """Return a version's rows of the view `model_baselines`."""
+    sql = f"from model_baselines where {stored.condition} order by baseline desc"
+    return select(connection, sql).records
 
 
 def history(connection: DuckDBPyConnection, model: ModelName = None) -> HistoryRows:
@@ -198,7 +244,7 @@ def nodes(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
         " recurrence, accuracy, row_count as support, runs"
         " from model_rules as r join _model_regions() using (model, version, rule)"
         " join _model_series() using (model, version)"
-        f" where {stored.condition} and method = 'bootstrap' order by leaf",
+        f" where {stored.condition} and method <> 'model' order by leaf",
     ).records
     records = stored_nodes(connection, leaves[0]["tree_id"], leaves, _columns(connection, stored))
     columns = [*NODE_COLUMNS, "rule", *more]

@@ -1,7 +1,6 @@
 """Stores a version of a model, and applies its decision on which rows to flag."""
 
 import json
-import math
 from dataclasses import asdict, replace
 
 from duckdb import DuckDBPyConnection
@@ -12,13 +11,13 @@ from alstab.models.catalogue import StoredVersion
 from alstab.models.drift import profile_of, store_indicators
 from alstab.models.options import Decision, ModelSettings
 from alstab.models.training import Trainer, Training
-from alstab.models.version import ModelVersion
+from alstab.models.version import RISK_STEP, ModelVersion
 from alstab.schema import MODEL_STUDY
 from alstab.storage.datasets import dataset_id, find_dataset, store_dataset
 from alstab.storage.results import Series, store_series, store_split
 from alstab.storage.sql import literal, select, statement
 from alstab.storage.write import insert_row, now
-from alstab.text import share, told_apart
+from alstab.text import share
 from alstab.trees.documents import to_document
 from alstab.version import __version__
 
@@ -111,7 +110,8 @@ def _save_decided(
         require_two_classes(version.target.name, tuple(version.tree.classes))
         rules = select(connection, f"from stored_model_rules where {mine}").records
         risks = [(rule["risk"], rule["reach"]) for rule in rules]
-        cutoff = _choose_cutoff(risks, decision)
+        sizes = version.counts[0]
+        cutoff = _choose_cutoff(risks, decision, sizes[version.values.positive] / sizes.sum())
         version = replace(version, cutoff=cutoff)
         [negative] = set(version.tree.classes) - {version.positive}
         flagging = statement(
@@ -133,23 +133,19 @@ def _save_decided(
     insert_row(connection, "stored_models", **row, package_version=__version__, created_at=now())
 
 
-def _choose_cutoff(rules: list[tuple[float, float]], decision: Decision) -> float:
-    """Return the least risk that is flagged.
+def _choose_cutoff(rules: list[tuple[float, float]], decision: Decision, average: float) -> float:
+    """Return the least risk that is flagged. Under a budget, that is above the `average`.
 
-    Each rule is its risk, and the share of the training rows that have that risk or more.
+    Each rule is its risk, and the share of the training rows that have that risk or more. The
+    riskiest is flagged even if it is too large for the budget, since nothing tells its rows apart.
     """
     if decision.budget is None:
         return 1 / (1 + (decision.miss_cost or 0)) + _ROUNDING
-    if fitting := [risk for risk, reach in rules if 0 < reach <= decision.budget + _ROUNDING]:
-        return min(fitting)
-    if len(rules) == 1:
+    risky = [(risk, reach) for risk, reach in rules if reach > 0 and risk > average + RISK_STEP]
+    if not risky:
         raise AlstabError(
-            "No column tells risky rows from others, so no rule fits the budget. More rows or "
+            "No column tells risky rows from others, so there is nothing to flag. More rows or "
             "more telling columns may help. To see the figures, leave out --budget."
         )
-    least = min(reach for _, reach in rules if reach > 0)
-    budget, riskiest = told_apart(decision.budget, least)
-    raise AlstabError(
-        f"No rule fits a budget of {budget}: the riskiest holds {riskiest} of the rows. Pass "
-        f"--budget {math.ceil(1000 * least) / 10:g}% or more, or use --miss-cost."
-    )
+    fitting = (risk for risk, reach in risky if reach <= decision.budget + _ROUNDING)
+    return min(fitting, default=max(risky)[0])

@@ -4,16 +4,23 @@
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, zip_longest
 
 from alstab.errors import listing
-from alstab.models.findings import equation, is_out_of_sample, name_of, subject, title
+from alstab.models.findings import SELDOM, is_out_of_sample, name_of, subject, title
 from alstab.models.queries import decision_of, is_risk_model
+from alstab.queries.labels import outcome_text
+from alstab.queries.rules import driver_tables
 from alstab.storage.sql import Record
 from alstab.tables import Table, TableColumn, group_by, number, percent, text
 from alstab.text import counted, percent_text, share, told_apart
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_AT_FIRST, _MOST_DRIVERS = 40, 14, 8
+_RECURS_EXPLAINED = (
+    "Recurs: how often another sample of this size should give the same rule; ? marks those that "
+    "seldom would."
+)
 _EVALUATED_METRICS = {
     "Recall": "recall",
     "Precision": "precision",
@@ -25,10 +32,18 @@ _RULE, _CLASS, _WHEN = number("Rule", "rule"), text("Class", "class"), text("Whe
 _ROW_COUNT = number("Rows", "row_count", ",")
 
 
-def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
+def fit_tables(rules: list[Record], model: Record, drivers: Sequence[Record]) -> Iterator[Table]:
+    """What `fit` prints: the main drivers, and then the main rules."""
+    if drivers:
+        yield from driver_tables(list(drivers[:_MOST_DRIVERS]))
+    yield from rule_tables(rules, model, _MOST_AT_FIRST)
+
+
+def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> Iterator[Table]:
     """A model's rules, each with its accuracy, or with its risk if it is a risk model."""
     unsupported = [rule["rule"] for rule in rules if rule["row_count"] <= 1]
-    shown, remarks = _shorten([rule for rule in rules if rule["row_count"] > 1] or rules)
+    supported = [rule for rule in rules if rule["row_count"] > 1] or rules
+    shown, remarks = _shorten(supported, _weight_of, most)
     if 0 < len(unsupported) < len(rules):
         remarks.append(
             f"Not shown, since they rest on one row or none: rule {listing(unsupported)}."
@@ -50,12 +65,21 @@ def rule_tables(rules: list[Record], model: Record) -> Iterator[Table]:
             "a 95% confidence interval."
         )
     yield Table.of(
-        [_RULE, *columns, percent("Recurs", "recurrence"), _WHEN],
+        [_RULE, *columns, percent("Recurs", "recurrence"), text("", _doubt), _WHEN],
         shown,
         f"{title(model)}: {counted(len(rules), 'rule')} for {model['target']}, from "
         f"{counted(model['row_count'], 'row')}",
-        [f"{legend} Recurs: how often other samples of the rows give the same rule.", *remarks],
+        [f"{legend} {_RECURS_EXPLAINED}", *remarks],
     )
+
+
+def _doubt(rule: Record) -> str:
+    return "?" * (rule["recurrence"] < SELDOM)
+
+
+def _weight_of(rule: Record) -> float:
+    """How much a rule deserves its line: first those that recur, and then the largest."""
+    return float(rule["row_count"] * (rule["recurrence"] + 0.1))
 
 
 def _accuracy(rule: Record) -> str:
@@ -179,7 +203,7 @@ def _then_and_now(model: Record, evaluation: Record) -> Table:
     for label, name in _EVALUATED_METRICS.items():
         before, after = told_apart(model[name], evaluation[name], decimals=1)
         rows.append({"metric": label, "Then": before, "Now": after})
-    of = equation(model) if model["positive"] else "the classes, on average"
+    of = outcome_text(model) if model["positive"] else "the classes, on average"
     return Table.of(
         [text("", "metric"), number("Then"), number("Now")],
         rows,
@@ -222,13 +246,13 @@ def _has_changed(rule: Record) -> bool:
 
 
 def _shorten(
-    rules: list[Record], comes_first: Callable[[Record], bool] = lambda _: False
+    rules: list[Record], weight: Callable[[Record], float], most: int = _MOST_ROWS
 ) -> tuple[list[Record], list[str]]:
-    """Cut a long list to the first rules of each class. Returns them, and a remark on the rest."""
-    if len(rules) <= _MOST_ROWS:
+    """Cut a long list to each class's weightiest rules. Returns them, and a remark on the rest."""
+    if len(rules) <= most:
         return rules, []
-    by_class = group_by(rules, "class")
-    each = max(_MOST_ROWS // len(by_class), 1)
-    shown = [rule for own in by_class for rule in sorted(own, key=comes_first, reverse=True)[:each]]
-    remark = f"There are {len(rules) - len(shown):,} more rules. --format csv lists them all."
-    return shown, [remark]
+    by_class = [sorted(own, key=weight, reverse=True) for own in group_by(rules, "class")]
+    in_turn = [rule["rule"] for rule in chain(*zip_longest(*by_class)) if rule]
+    kept = set(in_turn[: max(most, len(by_class))])
+    remark = f"There are {len(rules) - len(kept):,} more rules. --format csv lists them all."
+    return [rule for rule in rules if rule["rule"] in kept], [remark]

@@ -3,8 +3,9 @@
 Its *fold models* each lack one fold of the rows, and are updated whenever it is. So a held-out row
 has had no say in the fold model that predicts it, not even through an earlier version.
 
-Trees on bootstrap samples show how often its rules recur. They are grown afresh in every version,
-so that an update does not make a rule look surer just by keeping it.
+Trees on *resamples* of the rows show how often its rules recur, and which columns drive the
+outcome. They are grown afresh in every version, so that an update does not make a rule look surer
+just by keeping it.
 """
 
 import math
@@ -21,13 +22,14 @@ import pyarrow as pa
 from alstab.arrays import Array
 from alstab.data.dataset import UNLABELLED, Attribute, Dataset
 from alstab.data.schema import TableFormat
-from alstab.data.splitter import NO_FOLD
+from alstab.data.splitter import NO_FOLD, share_of
 from alstab.errors import AlstabError
 from alstab.kernels.committees import kernel_seed
 from alstab.kernels.predict import predict, route
 from alstab.kernels.regions import regions_of
 from alstab.learners import precompile
-from alstab.learners.learner import Learner, make_grower
+from alstab.learners.builtin import Risk
+from alstab.learners.learner import Classifier, Learner, make_grower
 from alstab.models.batches import concatenate, prediction_table, rows_in_window
 from alstab.models.options import ModelSettings
 from alstab.models.version import NO_RULE, LeafValues, ModelVersion, with_others
@@ -39,7 +41,7 @@ from alstab.trees.conditions import NO_CLASS, Region
 from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import LEAF, Tree, in_full_precision
 
-_BOOTSTRAPS = 20
+_RESAMPLES, _RESAMPLE_SHARE = 20, 0.632
 
 _MANY_ROWS = 50_000  # beyond which there are 5 folds, and not 10
 _MOST_THREADS = 8  # each has a workspace as large as the table
@@ -61,7 +63,7 @@ class Predecessor(NamedTuple):
     rules: dict[Region, int]  # their numbers
     next_rule: int
     batch_count: int  # of all batches up to that version
-    fresh_learner: Learner  # for the trees on bootstraps, which are not anchored
+    fresh_learner: Learner  # for the trees on resamples, which are not anchored
 
 
 class Training(NamedTuple):
@@ -71,7 +73,7 @@ class Training(NamedTuple):
     fold_models: list[FoldModel]
     rows: Dataset  # the labelled rows that it learnt from
     split: pa.Table  # those rows as the evaluation set of its trees
-    series: dict[str, list[Artifacts]]  # by method: the runs of its own tree, and the bootstraps
+    series: dict[str, list[Artifacts]]  # by method: the runs of its own tree, and the resamples
     rules: pa.Table  # rule, leaf, risk
     held_out: pa.Table  # a row for each out-of-fold prediction
     training_risks: pa.Table  # fold, risk, row_count
@@ -144,7 +146,7 @@ class Trainer:
         tree = self._fit(rows, self._pool, self.predecessor and self.predecessor.tree, "model")
         with ThreadPoolExecutor(threads) as workers:
             fold_models = list(workers.map(self._fit_without, range(self._fold_count)))
-            bootstraps = list(workers.map(self._fit_bootstrap, range(1, _BOOTSTRAPS + 1)))
+            resamples = list(workers.map(self._fit_resample, range(1, _RESAMPLES + 1)))
         stops = route(tree, problem.coded, rows)
         values = self._leaf_values(tree, rows, stops)
         regions = regions_of(tree, problem.coded)
@@ -174,13 +176,27 @@ class Trainer:
             fold_models=[FoldModel(self._portable(one), until) for one, until in fold_models],
             rows=problem.dataset.take(problem.examples[rows]),
             split=split_table(problem, rows),
-            series={"model": [self._measure(tree, rows)], "bootstrap": bootstraps},
+            series={"model": [self._measure(tree, rows)], "resample": resamples},
             rules=pa.table(
                 {"rule": rules[leaves], "leaf": np.arange(len(leaves)) + 1, "risk": leaf_risks}
             ),
             held_out=held_out,
             training_risks=_count_risks(risks),
         )
+
+    def predict_folds(self, classifier: Classifier) -> pa.Table:
+        """Predict each fold's rows by another classifier, which learns as its fold model does."""
+        rows, folds, settings = self._rows, self._folds[self._rows], self.settings
+        predicted, risks = np.full(len(rows), -1), np.full(len(rows), np.nan)
+        for fold in np.setdiff1d(folds, [NO_FOLD]).tolist():
+            is_held_out, rng = folds == fold, random_stream(settings.seed, classifier.name, fold)
+            train, test = rows[self._splitter.train_mask(is_held_out)], rows[is_held_out]
+            made = classifier.predict_held_out(self._table, settings.tree, train, test, rng)
+            predicted[is_held_out] = made.classes
+            if self.positive is not None and made.probabilities is not None:
+                risks[is_held_out] = made.probabilities[:, self._table.positive]
+        labels, rules = self._problem.labels[rows], np.full(len(rows), NO_RULE)
+        return prediction_table(self.classes, rules, predicted, labels, risk=risks.round(4))
 
     def _assign_folds(self, history: Dataset) -> Array:
         """Give each row a fold, batch by batch, so that it keeps that fold in later versions."""
@@ -200,15 +216,17 @@ class Trainer:
         pool: Array,
         previous: Portable | None,
         *purpose: str | int,
-        repeats: Array | None = None,
         learner: Learner | None = None,
     ) -> Tree:
         """Grow one tree, anchored to `previous`. `purpose` names its stream of random numbers."""
         table = self._table
         anchor = reencode(previous, table) if previous else None
         seed = kernel_seed(random_stream(self.settings.seed, *purpose))
-        grower = make_grower(learner or self.learner, table, self.settings.tree)
-        tree = grower.fit(rows, repeats, pool=pool, previous=anchor, seed=seed)
+        learner = learner or self.learner
+        if isinstance(learner, Risk) and self.settings.decision:
+            learner = learner.for_budget(self.settings.decision.budget)
+        grower = make_grower(learner, table, self.settings.tree)
+        tree = grower.fit(rows, pool=pool, previous=anchor, seed=seed)
         # By way of its portable form, which puts the nodes in breadth-first order.
         return reencode(to_portable(in_full_precision(tree, table.coded), table), table)
 
@@ -237,19 +255,18 @@ class Trainer:
         known = [*last.fold_models, FoldModel(last.tree, latest)]
         return next((one for one in known[::-1] if one.until < time), None)
 
-    def _fit_bootstrap(self, number: int) -> Artifacts:
-        rng = random_stream(self.settings.seed, "model bootstrap", number)
-        repeats = self._splitter.bootstrap(len(self._rows), rng)
-        rows, repeats = self._rows[repeats > 0], repeats[repeats > 0]
-        fresh = self.predecessor.fresh_learner if self.predecessor else None
-        tree = self._fit(rows, self._pool, None, "resample", number, repeats=repeats, learner=fresh)
-        return self._measure(tree, np.repeat(rows, repeats.astype(np.intp)))
+    def _fit_resample(self, number: int) -> Artifacts:
+        rng, count = random_stream(self.settings.seed, "model resample", number), len(self._rows)
+        [drawn] = self._splitter.nested_samples(count, [share_of(count, _RESAMPLE_SHARE)], rng)
+        is_seen = np.bincount(drawn, minlength=count) > 0
+        rows, fresh = self._rows[is_seen], self.predecessor and self.predecessor.fresh_learner
+        tree = self._fit(rows, self._pool, None, "resample", number, learner=fresh)
+        return self._measure(tree, rows, is_seen)
 
-    def _measure(self, tree: Tree, sample: Array) -> Artifacts:
-        """Make a run of one tree that was grown on `sample`, measured on all labelled rows."""
-        return tree_tables(
-            self._problem, self._rows, [Step(tree, len(sample), sample)], as_models=True
-        )
+    def _measure(self, tree: Tree, sample: Array, is_seen: Array | None = None) -> Artifacts:
+        """Make a run of one tree that was grown on `sample`, measured on the labelled rows."""
+        step = Step(tree, len(sample), sample, is_seen=is_seen)
+        return tree_tables(self._problem, self._rows, [step], as_models=True)
 
     def _portable(self, tree: Tree) -> Portable:
         return to_portable(tree, self._table, len(self._rows))

@@ -41,7 +41,7 @@ def update(
     options: UpdateOptions,
     notify: Notify = None,
 ) -> VersionResult:
-    """Grow the next version on any new rows, or give the same tree another budget or cost."""
+    """Grow the next version on any new rows or for a new budget, or give a tree another cost."""
     decision, window = options.decision(), options.batch_count()
     if source is None and options.window is None and not decision:
         raise AlstabError("Give a file of new rows, or else --budget, --miss-cost or --window.")
@@ -80,7 +80,8 @@ def update(
     if has_new_rows or options.window is not None:
         count = min(settings.window or len(history), len(history))
     is_changed = True
-    if has_new_rows or count != len(last.batches):
+    is_reshaped = _budget(settings) != _budget(last.settings) and last.load().tree.ranks is not None
+    if has_new_rows or count != len(last.batches) or is_reshaped:
         trainer = _next_trainer(store, last, history, count, withdrawn, settings)
         training = trainer.train(notify)
         with store.write() as connection:
@@ -97,6 +98,10 @@ def update(
         known = "learnt from these rows" if loaded else "that setting"
         notes.append(f"{last.model} has {known} already, so nothing changed.")
     return _describe(store, last, is_changed, loaded.summary if loaded else [], notes)
+
+
+def _budget(settings: ModelSettings) -> float | None:
+    return settings.decision and settings.decision.budget
 
 
 def _describe(

@@ -27,6 +27,7 @@ NO_RULE = 0
 # An empty leaf has its parent's shares of the classes, and next to no weight.
 _TRACE = 1e-6
 _RISK_DECIMALS = 6
+RISK_STEP = 10.0**-_RISK_DECIMALS
 
 
 class Scored(NamedTuple):

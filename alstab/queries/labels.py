@@ -1,5 +1,7 @@
 """How tables, figures and the report word a statistic, a study, a gain and a p-value."""
 
+import re
+
 from alstab.registry import REGION_MEASURES, STATISTICS
 from alstab.storage.sql import Record
 
@@ -117,3 +119,14 @@ def unseen_rows(about: Record) -> str:
             f", of a known or a new {group}" if group else ""
         )
     return f"the rows of a new {group}" if group else "rows that it never saw"
+
+
+def outcome_text(model: Record) -> str:
+    """Say which rows are a model's cases, such as `state = failed` or `delay > 60`.
+
+    With no positive class, it is the name of the target.
+    """
+    if model["positive"] is None:
+        return str(model["target"])
+    cut = re.fullmatch(r"([<>]=?)(.+)", model["positive"])
+    return " ".join([model["target"], *(cut.groups() if cut else ("=", model["positive"]))])

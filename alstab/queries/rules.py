@@ -14,7 +14,7 @@ from alstab import checks
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.flags import Flag
 from alstab.queries.coverage import no_results_note
-from alstab.queries.labels import scope_name
+from alstab.queries.labels import outcome_text, scope_name
 from alstab.queries.parameters import OptionalEpsilon, SeriesFilter, check_epsilon
 from alstab.queries.selection import (
     KINDS_WITH_RUNS,
@@ -27,7 +27,7 @@ from alstab.storage.sql import Record, Rows, fill_table, literal, scalar, select
 from alstab.storage.studies import all_studies
 from alstab.tables import Table, TableColumn, distinct, group_by, number, percent, text
 from alstab.text import counted, percent_text, share
-from alstab.trees.conditions import Column, Columns, decode_test
+from alstab.trees.conditions import Column, Columns, decode_test, number_text
 from alstab.trees.indented import branch_line
 
 DEFAULT_MIN_SHARE = 0.2
@@ -43,6 +43,7 @@ _LEAF_COLUMNS = ("region_id", "class", "support", "recurrence", "runs", "accurac
 NODE_COLUMNS = ["node", "parent", "depth", "branch", "attribute", *_LEAF_COLUMNS]
 
 MOST_RULES = 8
+NO_DRIVERS = "No column explains more of the held-out rows' classes than chance would."
 
 _SERIES_KEY = ("study", "dataset", "criterion", "method", "split")
 _MOST_THRESHOLDS = 4
@@ -90,6 +91,14 @@ def splits(
     order = "attribute_share desc, root_share desc, attribute, share desc, threshold, value"
     sql = f"from {call}{_series_order(selection, order)}"
     return _select_or_explain(selection, sql, iteration, "Every tree is a single leaf.")
+
+
+def study_drivers(connection: DuckDBPyConnection, series: SeriesFilter) -> Rows:
+    """Return the rows of the view `drivers` for some series of a study."""
+    selection = make_selection(connection, series, KINDS_WITH_RUNS)
+    sql = f"select * exclude (model, version)\nfrom series_drivers({selection.series_ids()})"
+    sql += _series_order(selection, "importance desc, attribute")
+    return _select_or_explain(selection, sql, None, NO_DRIVERS)
 
 
 def stability(connection: DuckDBPyConnection, epsilon: float, series: SeriesFilter) -> Rows:
@@ -246,6 +255,44 @@ def split_tables(records: list[Record]) -> Iterator[Table]:
     by_attribute = group_by(records, *_SERIES_KEY, "attribute")
     rows = [tests[0] | {"tests": _list_tests(tests)} for tests in by_attribute]
     return _series_tables(columns, rows, "Tests", legend)
+
+
+def driver_tables(records: list[Record]) -> Iterator[Table]:
+    """The rows of `query drivers`, as a table for the model or for each series."""
+    optional = [
+        (text("Riskier", "direction"), "direction", "the values with more of the positive class"),
+        (text("Cut", cut_text), "cut_low", "the range in which its main threshold falls"),
+        (
+            text("Stand-in", "stand_in"),
+            "stand_in",
+            "a column that does the same job in other trees",
+        ),
+    ]
+    optional = [one for one in optional if any(row[one[1]] is not None for row in records)]
+    columns = [text("Column", "attribute"), percent("Importance", "importance")]
+    columns += [percent("Trees", "frequency"), *(column for column, *_ in optional)]
+    legend = (
+        "Importance: the column's share of what the trees explain, on rows that they never saw. "
+        "Trees: the share that test it."
+    ) + "".join(f" {column.heading}: {meaning}." for column, _, meaning in optional)
+    if "model" in records[0]:
+        return iter([Table.of(columns, records, drivers_title(records[0]), [legend])])
+    return _series_tables(columns, records, "Drivers", legend)
+
+
+def drivers_title(driver: Record) -> str:
+    """Say whose drivers these are, from any one of their rows."""
+    if "model" in driver:
+        return f"{driver['model']}@{driver['version']}: what drives {outcome_text(driver)}"
+    return f"Drivers on {driver['dataset']}, {driver['method']} ({scope_name(driver)})"
+
+
+def cut_text(driver: Record) -> str | None:
+    """Word the range of a driver's main threshold."""
+    if driver["cut_low"] is None:
+        return None
+    ends = (number_text(driver[end], driver["is_date"]) for end in ("cut_low", "cut_high"))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def diff_tables(records: list[Record]) -> Iterator[Table]:
@@ -406,7 +453,8 @@ def _series_tables(
     for group in groups:
         first = group[0]
         split = f", split {first['split']}" if first["split"] > 1 else ""
-        scope = f"{scope_name(first)}, {counted(first['runs'], 'run')}{split}"
+        runs = f", {counted(first['runs'], 'run')}" if "runs" in first else ""
+        scope = f"{scope_name(first)}{runs}{split}"
         title = f"{subject} on {first['dataset']}, {first['method']} ({scope})"
         yield Table.of(columns, group, title, [legend] if group is groups[-1] else ())
 

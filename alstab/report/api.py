@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import Flag, flatten_options
-from alstab.models.queries import ModelName, cutoffs, history
+from alstab.models.queries import ModelName, cutoffs, drivers, history
 from alstab.options import Depth, FigureFile, Overwrite, Place
 from alstab.queries import parameters
 from alstab.queries.parameters import Metric, RankTest, RivalFilter, ScoreFilter
@@ -142,6 +142,18 @@ class Reporting:
         from alstab.report.charts import rejections_figure
 
         return self._plot(output, rejections_figure, rejections, test)
+
+    @flatten_options
+    def plot_drivers(
+        self, model: ModelName = None, *, series: parameters.SeriesFilter, output: _Output
+    ) -> "Figure":
+        """Draw the columns that drive the outcome, in a model or in the trees of a study.
+
+        alstab plot drivers --model line -o drivers.png
+        """
+        from alstab.report.charts import drivers_figure
+
+        return self._plot(output, drivers_figure, partial(drivers, series=series), model)
 
     @flatten_options
     def plot_gain(self, model: ModelName = None, *, output: _Output) -> "Figure":

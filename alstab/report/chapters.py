@@ -19,9 +19,10 @@ from alstab.models.findings import subject, title
 from alstab.models.queries import CutoffRows
 from alstab.queries.claims import claim_tables, claims
 from alstab.queries.parameters import DEFAULT_ALPHA, ReportOptions, check_epsilon
+from alstab.queries.rules import driver_tables
 from alstab.queries.selection import and_in, check_alpha, choose_datasets, choose_names
 from alstab.registry import KINDS
-from alstab.report.charts import gain_figure, history_figure
+from alstab.report.charts import drivers_figure, gain_figure, history_figure
 from alstab.report.page import Block, Chapter, Finding, Illustration, claim_findings, table_block
 from alstab.report.sections import WRITERS, StudyChapter
 from alstab.report.tree_plot import MOST_REPORTED_NODES, deepest_fit, tree_figure
@@ -75,10 +76,17 @@ def _model_chapter(connection: DuckDBPyConnection, name: str, alpha: float) -> C
     scope = f"version {model.version}, {counted(fitted['rules'], 'rule')} for {fitted['target']}"
     chapter = Chapter(f"Model: {model.model}", scope, notes=models.notes(connection, model))
     cutoffs = models.cutoffs_of(connection, model)
-    if not models.is_risk_model(fitted):
-        chapter.findings.append(Finding("Main rules", _main_rules_text(fitted, rules.records)))
-    quality = "\n".join(findings.on_figures(fitted, cutoffs.records))
-    chapter.findings.append(Finding("How good it is", quality))
+    drivers = chapter.keep_notes(models.drivers_of(connection, model))
+    if drivers.records:
+        chapter.findings.append(Finding("Drivers", findings.on_drivers(fitted, drivers.records)))
+        figure = Illustration("The drivers", partial(drivers_figure, drivers))
+        chapter.add("Drivers", "", replace(table_block(drivers, driver_tables), figures=[figure]))
+    main = [*_main_rules(fitted, rules.records), *findings.on_recurrence(fitted, rules.records)]
+    chapter.findings.append(Finding("Main rules", "\n".join(main)))
+    quality = [*findings.on_figures(fitted, cutoffs.records)]
+    if baselines := models.baselines(connection, model):
+        quality += findings.on_baselines(fitted, baselines)
+    chapter.findings.append(Finding("How good it is", "\n".join(quality)))
     chapter.add("Rules", "", table_block(rules, partial(model_tables.rule_tables, model=fitted)))
     if model.version > 1:
         changes = models.changes(connection, model, model.version - 1)
@@ -106,23 +114,31 @@ def _model_chapter(connection: DuckDBPyConnection, name: str, alpha: float) -> C
     return chapter
 
 
-def _main_rules_text(model: Record, rules: list[Record]) -> str:
-    leading = [rule for rule in rules if rule["class"] == rules[0]["class"]]
-    leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
-    lines = [_rule_sentence(rule, model["target"]) for rule in leading[:_LEADING_RULES]]
+def _main_rules(model: Record, rules: list[Record]) -> Iterator[str]:
+    """Word the rules that hold most of the rows of the first class, or most cases beyond chance."""
+    if models.is_risk_model(model):
+        leading = [rule for rule in rules if (rule["lift"] or 2) > 1]
+        leading.sort(key=lambda rule: -rule["row_count"] * ((rule["lift"] or 2) - 1))
+    else:
+        leading = [rule for rule in rules if rule["class"] == rules[0]["class"]]
+        leading.sort(key=lambda rule: -rule["row_count"] * (rule["accuracy"] or 0))
+    yield from (_rule_sentence(rule, model) for rule in leading[:_LEADING_RULES])
     if model["positive_share"] and len(leading) < len(rules):
-        lines.append(
-            f"For comparison, {subject(model)} make up {share(model['positive_share'])} of all."
-        )
-    return "\n".join(lines)
+        yield f"For comparison, {subject(model)} make up {share(model['positive_share'])} of all."
 
 
-def _rule_sentence(rule: Record, target: str) -> str:
-    then = f"{target} is {rule['class']}"
-    opening = f"Always: {then}." if rule["text"] == "always" else f"If {rule['when']}, then {then}."
+def _rule_sentence(rule: Record, model: Record) -> str:
+    then = f"{model['target']} is {rule['class']}"
+    if is_risk := models.is_risk_model(model):
+        then = f"the risk is {share(rule['risk'])}"
+    opening = f"Always: {then}" if rule["text"] == "always" else f"If {rule['when']}, then {then}"
+    doubt = ", which seldom recurs" * (rule["recurrence"] < findings.SELDOM)
+    if is_risk:
+        return f"{opening} (rule {rule['rule']}{doubt})."
     if rule["accuracy"] is None:
-        return f"{opening} This could not be tested."
-    return f"{opening} Right {percent_text(rule['accuracy'])} of the time (rule {rule['rule']})."
+        return f"{opening}. This could not be tested."
+    right = percent_text(rule["accuracy"])
+    return f"{opening}. Right {right} of the time (rule {rule['rule']}{doubt})."
 
 
 def _add_evaluations(

@@ -1,6 +1,7 @@
-"""The figures that have axes: curves, the tradeoff, rejection rates, gain and history."""
+"""The figures that have axes: curves, the tradeoff, rejection rates, drivers, gain and history."""
 
 import math
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
+from alstab.errors import AlstabError
 from alstab.models.findings import is_out_of_sample, name_of, subject, title
 from alstab.models.queries import CutoffRows, HistoryRows, decision_of
 from alstab.queries.coverage import SelectedRows
 from alstab.queries.labels import panel_name, statistic_label
+from alstab.queries.rules import cut_text, drivers_title
 from alstab.registry import STATISTICS
 from alstab.report import canvas
 from alstab.report.canvas import INK, MUTED, NORMAL, SMALL, Palette, house_style, set_title
@@ -30,6 +33,7 @@ _PANEL_WIDTH = 3.6
 
 _GAIN_COLOUR, _ALARM_COLOUR = "#0072b2", "#d55e00"
 _MOST_MARKS, _MOST_RULES, _MOST_TICKS = 40, 20, 12
+_MOST_DRIVERS, _MOST_PANELS = 12, 10
 _VERDICTS = {
     "holds": ("o", "#009e73"),
     "weaker": ("X", _ALARM_COLOUR),
@@ -150,6 +154,37 @@ def rejections_figure(rows: Rows) -> Figure:
 
 
 @house_style()
+def drivers_figure(rows: Rows) -> Figure:
+    """Draw the importance of the main drivers as bars, in a panel for each model or series."""
+    keys = [key for key in ("dataset", "criterion", "method", "split") if key in rows.records[0]]
+    groups = [group[:_MOST_DRIVERS] for group in group_by(rows.records, *keys)]
+    if len(groups) > _MOST_PANELS:
+        raise AlstabError(
+            f"That would be {len(groups)} panels. Choose {_MOST_PANELS} or fewer, with --dataset, "
+            "--method or --learner."
+        )
+    sizes = [len(group) + 0.5 for group in groups]
+    height = 0.3 * sum(sizes) + 0.5 * len(groups) + 0.4
+    figure = canvas.new_figure(6.4, height, is_constrained=True)
+    panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
+    for axes, group in zip(panels, groups, strict=True):
+        places = range(len(group))
+        axes.barh(places, *_columns(group, "importance"), 0.7, color=_GAIN_COLOUR)
+        names = [canvas.wrap_text(row["attribute"][:60], NORMAL, 2.0) for row in group]
+        axes.set_yticks(places, names, size=NORMAL, color=INK)
+        remarks = axes.secondary_yaxis("right")
+        remarks.set_yticks(places, list(map(_driver_remark, group)), size=SMALL)
+        remarks.spines[:].set_visible(False)
+        remarks.tick_params(length=0)
+        axes.set_ylim(len(group) - 0.4, -0.6)
+        axes.grid(False, axis="y")
+        canvas.set_round_ticks(axes.xaxis, is_share=True)
+        set_title(axes, drivers_title(group[0]), 4.2, group[0].get("method", ""))
+    figure.supxlabel("Share of what the trees explain on unseen rows")
+    return canvas.apply_fonts(figure)
+
+
+@house_style()
 def gain_figure(rows: CutoffRows) -> Figure:
     """Draw a model's cumulative gain: recall against the share of rows flagged."""
     cutoffs, model = rows.records, rows.model
@@ -215,6 +250,13 @@ def _limit_to_statistic(axes: Axes, record: Record) -> None:
     bottom, top = axes.get_ylim()
     margin = 0.03 * (top - bottom)
     axes.set_ylim(max(bottom, lowest - margin), min(top, highest + margin))
+
+
+def _driver_remark(driver: Record) -> str:
+    direction, cut = driver["direction"], cut_text(driver)
+    first = [direction and f"riskier: {textwrap.shorten(direction, 30)}", cut and f"cut at {cut}"]
+    second = driver["stand_in"] and f"stand-in: {driver['stand_in'][:40]}"
+    return "\n".join(filter(None, [", ".join(filter(None, first)), second]))
 
 
 def _draw_type_one(axes: Axes, records: list[Record], palette: Palette) -> None:

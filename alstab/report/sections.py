@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 
 from duckdb import DuckDBPyConnection
 
@@ -157,6 +158,7 @@ def write_resample(chapter: StudyChapter) -> None:
             chapter.findings.append(Finding(group[0]["dataset"], "\n".join(sentences), basis))
     best = [stability.best_learner(group) for group in groups]
     rare = {row["dataset"]: row["rare_class"] for row in best if stability.has_rare_class(row)}
+    _add_drivers(chapter, best)
     _add_rules(chapter, rare_classes=rare, first_learners=distinct(best, "criterion"))
     chapter.add("How alike the trees are", "", Block(tables, sql=rows.sql))
     _add_trees_and_splits(chapter, best)
@@ -341,6 +343,16 @@ def _add_curves(chapter: StudyChapter) -> None:
         "own scale.",
         Block(blocks=blocks, sql="\nunion all\n".join(f"({rows.sql})" for rows in results)),
     )
+
+
+def _add_drivers(chapter: StudyChapter, series: list[Record]) -> None:
+    """Add the columns that drive the outcome in the trees of each of `series`."""
+    rows = rules.study_drivers(chapter.connection, chapter.series)
+    key, blocks = itemgetter("dataset", "criterion", "method", "split"), []
+    wanted = set(map(key, series))
+    for own in group_by((row for row in rows.records if key(row) in wanted), "dataset"):
+        blocks.append(Block(list(rules.driver_tables(own)), summary=own[0]["dataset"]))
+    chapter.add("Drivers", "", _fold_blocks(blocks, rows.sql))
 
 
 def _add_rules(

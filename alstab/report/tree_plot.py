@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from alstab.errors import AlstabError
-from alstab.models.findings import equation
+from alstab.queries.labels import outcome_text
 from alstab.queries.rules import (
     leaf_remarks,
     leaf_title,
@@ -83,7 +83,7 @@ def tree_figure(
     tested = "held-out rows" if "model" in tree else "those"
     caption = f"A leaf gives its class, {rows}, and how often it is right on {tested}."
     if highest:
-        caption = f"A leaf gives its risk of {equation(tree)}, and {rows}."
+        caption = f"A leaf gives its risk of {outcome_text(tree)}, and {rows}."
     if has_other_runs:
         _draw_scale(sheet, bottom, highest)
         bottom += 0.25

@@ -31,6 +31,7 @@ class Step(NamedTuple):
     labelled: int  # the number of its training rows
     added: Array  # the rows that the run's previous step did not have
     predicted: Array | None = None  # (evaluation rows,), for a tree that was grown elsewhere
+    is_seen: Array | None = None  # (evaluation rows,): those it was grown on, which get no region
 
 
 def split_table(
@@ -68,14 +69,16 @@ def tree_tables(
     region_ids = np.split(region_of_leaf, np.cumsum(leaf_counts)[:-1])
     coverage = _Coverage(len(regions["class_code"]))
     predictions, unrouted, tested, numbers, sides = [], [], [], [], []
-    for tree, (*_, predicted), shape, ids in zip(trees, run, outlines, region_ids, strict=True):
-        stops = route(tree, data, evaluation)
-        coverage.add(len(tree.nodes), shape.leaves, ids, stops)
-        is_unrouted = (tree.nodes["attribute"] != LEAF).take(stops)
-        unrouted.append(_bitmap(is_unrouted) if is_unrouted.any() else None)
+    for tree, step, shape, ids in zip(trees, run, outlines, region_ids, strict=True):
+        stops, predicted = route(tree, data, evaluation), step.predicted
         if predicted is None:
             predicted = predict(tree, data, evaluation, stops)
         predictions.append(_bit_planes(predicted, data.class_count))
+        if step.is_seen is not None:
+            stops[step.is_seen] = 0
+        coverage.add(len(tree.nodes), shape.leaves, ids, stops)
+        is_unrouted = (tree.nodes["attribute"] != LEAF).take(stops)
+        unrouted.append(_bitmap(is_unrouted) if is_unrouted.any() else None)
         tested.append(tree.nodes["attribute"][shape.preorder])
         numbers.append(stored_numbers(tree, shape.thresholds)[shape.preorder])
         sides.append(None if tree.sides is None else tree.sides[shape.preorder].tolist())

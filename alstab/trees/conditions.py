@@ -106,6 +106,12 @@ class Bounds(NamedTuple):
             takes_unknown=self.takes_unknown if has_unknown else known == Bounds()
         )
 
+    def by_name(self, values: Values) -> "Bounds":
+        """Return `= c` for bounds that exclude all values but c, and otherwise these bounds."""
+        if self.among is None and self.excluded and len(self.excluded) == len(values or ()) - 1:
+            return self._replace(among=frozenset(range(len(self.excluded) + 1)) - self.excluded)
+        return self
+
     def conditions(self, attribute: int) -> list[Condition]:
         """Return these bounds as stored conditions. Equal bounds give equal lists."""
         if self.among == frozenset():
@@ -176,7 +182,8 @@ class Region(NamedTuple):
         """Word the region's conditions, joined by "and"."""
         by_attribute, parts = self.bounds(), []
         for attribute, bounds in by_attribute.items():
-            text = bounds.text(column := columns[attribute])
+            column = columns[attribute]
+            text = (bounds := bounds.by_name(column.values)).text(column)
             is_either = text != bounds.text(column._replace(has_unknown=False))
             parts.append(f"({text})" if is_either and len(by_attribute) > 1 else text)
         return " and ".join(parts) or "always"

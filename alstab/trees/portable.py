@@ -150,11 +150,10 @@ class Portable:
             branches = zip(self.children[node], test.bounds(values), strict=True)
             for child, bounds in reversed(list(branches)):
                 bounds = path[place] & bounds if place in path else bounds
-                leaves_one = bounds.among is None and 0 < len(bounds.excluded) == len(values) - 1
                 if has_unknown is not None:
                     bounds = bounds.canonical(len(values), bool(has_unknown[place]))
-                elif leaves_one and self.ranks is None:  # a risk tree's `!=` also takes new values
-                    bounds = bounds._replace(among=frozenset(range(len(values))) - bounds.excluded)
+                elif self.ranks is None:  # a risk tree's `!=` also takes new values
+                    bounds = bounds.by_name(values)
                 if child >= 0:
                     pending.append((child, path | {place: bounds}))
         return found

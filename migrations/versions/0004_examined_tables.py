@@ -256,6 +256,13 @@ def upgrade() -> None:
         *_required(sum_nn=sa.Double, sum_nh=sa.Double, sum_hh=sa.Double),
     )
     op.create_table(
+        "stored_model_baselines",
+        *_required(model=sa.String, version=sa.Integer, baseline=sa.String),
+        *_required(predicted=sa.String, actual=sa.String),
+        sa.Column("risk", sa.Double),
+        *_required(row_count=sa.Integer),
+    )
+    op.create_table(
         "cached_overlaps",  # filled after the upgrade, by a macro
         *_required(
             series_id=sa.Integer, iteration=sa.Integer, labelled=sa.Integer, score=sa.Double

@@ -1,7 +1,7 @@
 -- The versions of models: their rules, and their figures from cross-validation.
 
 -- The two series of each version of a model. That of the method 'model' has its
--- own tree, and that of 'bootstrap' has a run for each tree on a resample.
+-- own tree, and the other has a run for each tree on a resample.
 create or replace macro _model_series() as table
 select m.model, m.version, s.series_id, s.method, s.scored_runs as runs, p.spans
 from stored_models as m
@@ -244,6 +244,17 @@ join totals as t using (model, version)
 left join _model_metrics('held_out') as f using (model, version)
 join stored_datasets as d on d.name = m.batches[-1];
 
+-- One row per version that was fitted with --baselines, and classifier that was tried on
+-- its folds.
+-- @baseline: logistic or gradient-boosting.
+-- @error: The share of the rows that it gets wrong.
+-- @balanced_error: The mean over the classes of each one's error.
+-- @auc: The chance that it gives a positive row a higher risk than another row.
+create or replace view model_baselines as
+with tried as (select *, baseline as digest, null as unit from stored_model_baselines)
+select model, version, digest as baseline, error, balanced_error, auc
+from _model_metrics('tried');
+
 -- One row per rule of each version of a model.
 -- @class: The class that the rule gives.
 -- @text: Its tests.
@@ -352,7 +363,7 @@ judged as (
     left join _design_effects('marked') using (model, version, rule)
 ),
 
-resampled as materialized (from _model_series() where method = 'bootstrap'),
+resampled as materialized (from _model_series() where method <> 'model'),
 
 recurring as (
     select model, version, o.rule, count(distinct r.run) as held

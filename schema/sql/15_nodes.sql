@@ -1,9 +1,9 @@
 -- The nodes of the studies' trees. A tree is stored as lists in preorder, from which
 -- window functions recover its shape.
 
--- One row per node of every study's tree, with its test and its number of branches.
+-- One row per node of some rows of stored_trees, with its test and its number of branches.
 -- `place` counts from 1. A value that has no branch has a row too, with the position -2.
-create or replace macro _listed_nodes() as table
+create or replace macro _listed_nodes(tree_table) as table
 with ordered_trees as (
     select
         tree_id,
@@ -15,9 +15,8 @@ with ordered_trees as (
         list_select(region_ids, list_grade_up(list_grade_up(list_transform(
             node_attributes, lambda tested, i: case when tested = -1 then i else i + 1000000000 end
         )))) as node_regions
-    from stored_trees
+    from query_table(tree_table)
     join stored_series using (series_id)
-    where study_id > 0
 ),
 listed as (
     select
@@ -43,8 +42,8 @@ left join (
 ) as a using (dataset_id, position);
 
 -- The same rows, each with its `depth`, its `parent`, which `branch` of that it is,
--- from 0, and the evaluation examples in the leaves at or below it.
-create or replace macro _linked_nodes() as table
+-- from 0, the place at which its subtree ends, and the evaluation examples in that.
+create or replace macro _linked_nodes(tree_table) as table
 with stacked as (
     select
         n.*,
@@ -55,7 +54,7 @@ with stacked as (
         sum(leaf_support) over preorder as support_so_far,
         case when lag(branches) over preorder > 0 then place end as first_sibling,
         lag({'position': position, 'cut': cut, 'side': side}) over preorder as test_before
-    from _listed_nodes() as n
+    from _listed_nodes(tree_table) as n
     left join stored_regions as r using (region_id)
     window preorder as (partition by tree_id order by place rows unbounded preceding)
 ),
@@ -66,9 +65,9 @@ chained as (
         coalesce(last_value(case when branches = 0 then place end ignore nulls) over (
             chain rows between unbounded preceding and 1 preceding
         ), 0) as last_chain_end,
-        first_value(case when branches = 0 then support_so_far end ignore nulls) over (
+        first_value(case when branches = 0 then [place, support_so_far] end ignore nulls) over (
             chain rows between current row and unbounded following
-        ) - support_so_far + leaf_support as support
+        ) as chain_end
     from stacked
     window chain as (partition by tree_id, waiting order by place)
 ),
@@ -91,7 +90,9 @@ levelled as (
     select *, row_number() over (partition by tree_id, depth order by place) as turn from deep
 )
 select
-    tree_id, dataset_id, node, depth, position, cut, region_id, support,
+    tree_id, dataset_id, node, depth, position, cut, side, region_id, place,
+    chain_end[1]::bigint as last_place,
+    chain_end[2] - support_so_far + leaf_support as support,
     last_value(node_before ignore nulls) over siblings as parent,
     last_value(case when first_sibling is not null then test_before end ignore nulls)
         over siblings as above,
@@ -102,10 +103,10 @@ window siblings as (partition by tree_id, depth order by place rows unbounded pr
 
 -- The condition on one branch of a test, after its attribute's name. `named` lists the
 -- values that it names. The first element of `side` is the branch for unknown values.
-create or replace macro _branch_text(cut, side, branch, is_date, named) as
+create or replace macro _condition_text(cut, side, branch, is_date, named) as
 case
-    when named is null and cut = 'inf'::double and side[1] = 1
-        then ['is known', 'is unknown'][branch + 1]
+    when len(named) = 0 or (cut = 'inf'::double and side[1] = 1)
+        then case when side[1] = branch then 'is unknown' else 'is known' end
     else case
         when named is null then ['<= ', '> '][branch + 1] || _number_text(cut, is_date)
         when cut is null and side is null then '= ' || named[1]
@@ -113,6 +114,16 @@ case
         else ['in (', 'not in ('][branch + 1] || array_to_string(named, ', ') || ')'
     end || case when side[1] = branch then ' or unknown' else '' end
 end;
+
+-- The same, for a test's `cut` and `side`, and its attribute's place in `words`.
+create or replace macro _branch_text(test, branch, tested, words) as
+_condition_text(
+    test.cut, test.side, branch, words['are_dates'][tested],
+    case when words['first_values'][tested] is not null then list_transform(
+        coalesce(test.side[2:], [coalesce(test.cut, branch)::integer]),
+        lambda code: words['values'][words['first_values'][tested] + code + 1]
+    ) end
+);
 
 -- One row per node of a tree.
 -- @node: The node's place in preorder. The root is 0.
@@ -124,8 +135,11 @@ end;
 -- @support: How many evaluation examples fall in the leaves at or below it.
 -- @test: The condition that leads to it from its parent. Null at the root.
 create or replace view nodes as
+with study_trees as not materialized (
+    from stored_trees where series_id not in (from _series_of_models())
+),
 -- The roots come apart, so that a query on depth 0 need not walk the trees.
-with placed as (
+placed as (
     select
         tree_id,
         dataset_id,
@@ -135,11 +149,11 @@ with placed as (
         node_thresholds[1] as cut,
         case when position = -1 then region_ids[1] end as region_id,
         example_count - coalesce(bit_count(unrouted), 0) as support
-    from stored_trees
+    from study_trees
     join _series_splits() using (series_id)
-    where study_id > 0 and len(node_attributes) > 0
+    where len(node_attributes) > 0
     union all by name
-    from _linked_nodes() where depth > 0 and position > -2
+    from _linked_nodes('study_trees') where depth > 0 and position > -2
 ),
 worded as (
     select
@@ -159,11 +173,5 @@ select
     case when words['first_values'][own] is null then cut end as threshold,
     region_id,
     support::integer as support,
-    words['names'][tested] || ' ' || _branch_text(
-        above.cut, above.side, branch, words['are_dates'][tested],
-        case when words['first_values'][tested] is not null then list_transform(
-            coalesce(above.side[2:], [coalesce(above.cut, branch)::integer]),
-            lambda code: words['values'][words['first_values'][tested] + code + 1]
-        ) end
-    ) as test
+    words['names'][tested] || ' ' || _branch_text(above, branch, tested, words) as test
 from worded;

@@ -240,6 +240,14 @@ asof left join cuts on position <= place
 group by all
 order by all
 
+-- name: store_baseline
+insert into stored_model_baselines by name
+select $model as model, 1 as version, $baseline as baseline, * exclude (rule), count(*) as row_count
+from held_out
+where predicted is not null
+group by all
+order by all
+
 -- name: decide
 update stored_model_rules as r set decided = d.class_code
 from (select unnest($rules) as number, unnest($class_codes) as class_code) as d

@@ -1,5 +1,5 @@
 """The stable, anchored and risk trees. docs/stable-trees.md gives the method.
 
-`grower` is the entry point. It has `binning` turn numbers into bins, and `builder` grow, prune or
-update a tree, whose tests come from `search`. `risk` uses that search with a pruning of its own.
+`grower` is the entry point. It has `builder` grow and prune a tree, whose tests come from `search`,
+and `revising` update an old one or fit one to a budget.
 """

@@ -1,379 +1,417 @@
-"""Grows a stable tree level by level, prunes it by cost, and updates an old tree.
+"""Grows one tree on ranked rows: chooses its tests, places their thresholds, and prunes it.
 
-Costs are in errors. `sigma` is the standard error of the whole tree's count of errors.
+Gains and costs are in units of G, the likelihood-ratio statistic.
 """
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from alstab.arrays import Array, hash_combine
-from alstab.kernels.compiling import inline, kernel
-from alstab.kernels.nodes import branch_taken
-from alstab.kernels.stable.search import Level, SearchSpace, allocate_histogram, find_splits
-from alstab.trees.tree import LEAF, NODE, child_indexes, link_breadth_first, list_reachable
+from alstab.arrays import Array
+from alstab.kernels.stable.search import Limits, Ranked, allocate, plausible_cuts, search_node
+from alstab.trees.conditions import Among, EachValue, NodeTest, OneValue, Threshold
+from alstab.trees.tree import shrunk_risks
 
-# `fraction` is how much of its row a case is, after the tests that the row has no value for.
-CASE = np.dtype(
-    [("row", np.uint32), ("label", np.uint32), ("weight", np.float64), ("fraction", np.float64)]
+_LARGEST, _LARGEST_POWER = float(np.finfo(np.float64).max), 300
+_MAX_DIGITS = 16  # double precision tells no more figures apart
+_TIE = 1e-7
+
+
+# A branch stops growing once its tests have fallen this far short of their costs.
+_PATIENCE, _MOST_SHORTFALL = 12.0, 7.2
+# A preferred column wins unless its evidence is this much lower in the root, or under this share.
+_PREFERENCE, _LEAST_EVIDENCE_RATIO = 2.0, 0.8
+_MOST_LIFTED_NODES = 24
+# However many rows there are, a test must explain this share of what the whole tree does.
+_LEAST_SHARE_EXPLAINED = 0.0003
+
+
+class Penalties(NamedTuple):
+    """The method's constants, which are the same for every table. See docs/stable-trees.md."""
+
+    test: float = 6.0
+    small: float = 0.8
+    relative: float = 0.22
+    share_power: float = 0.54
+    decay: float = 0.65
+    waive: float = 4.5
+    class_size_power: float = -0.3
+    prior: float = 3.0
+    z: float = 1.6
+    ceiling: float = 4.0
+    old_test: float = 1.5
+    new_test: float = 3.0
+    lost_rule: float = 1.0
+    lost_share: float = 1.0
+    pool: float = 2.0
+    budget_test: float = 2.0
+
+
+STABLE = Penalties()
+RISK = Penalties(
+    test=7.5,
+    relative=0.01,
+    share_power=0.75,
+    decay=1,
+    waive=0,
+    class_size_power=0,
+    z=1.8,
+    ceiling=6,
 )
-# A smaller piece joins the heaviest branch, so that unknown values cannot multiply cases for ever.
-_MIN_FRACTION = 1 / 16
-_NO_SIDES = np.zeros((0, 0), dtype=np.uint8)
-# The cost of tests is lowered step by step, before a tree is left as one leaf.
-_DISCOUNTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
-# From this depth on, an update regrows only at powers of two, so that a deep tree is quick.
-_ALWAYS_REGROWN_DEPTH = 16
-_ROUNDING = 1e-6
 
 
-class Subtrees(NamedTuple):
-    """One or more trees in one array, breadth first, so that the roots come first."""
+@dataclass(eq=False)
+class Node:
+    """A node with its training rows. It is a leaf if it has no `test`."""
 
-    nodes: Array  # (nodes,) of NODE, with cuts in bins
-    counts: Array  # (nodes, classes): the weight of the cases
-    depths: Array  # (nodes,): in the whole tree
-    error_factors: Array  # (nodes,): the root of its test's design effect, which scales `sigma`
+    rows: Array
+    counts: Array  # (classes,): their weight
+    depth: int = 0
+    # (m - 1) times the class's intraclass correlation, where a cluster has m of the node's rows.
+    inflation: float = 0.0
+    test: NodeTest | None = None
+    children: list["Node"] = field(default_factory=list)
+    correction: float = 0.0  # to G, for the number of tests that were tried
+    former_test: NodeTest | None = None  # in the tree that is being updated
+    former_class: int = 0  # there too, which it keeps if it has no rows
+
+    def __post_init__(self) -> None:
+        own = [count for count in self.counts.tolist() if count > 0]
+        self.weight = sum(own)
+        self.deviance = -2 * sum(count * math.log(count / self.weight) for count in own)
+
+    def walk(self) -> list["Node"]:
+        """List the subtree's nodes, breadth first."""
+        order = [self]
+        for node in order:  # grows as it is read
+            order += node.children
+        return order
+
+    def leaves(self) -> list["Node"]:
+        return [node for node in self.walk() if not node.test]
+
+    def take_over(self, other: "Node | None") -> None:
+        """Take the test and the children of a node with the same rows, or else become a leaf."""
+        self.test, self.children = (other.test, other.children) if other else (None, [])
+        self.correction = other.correction if other else 0.0
+
+    def as_leaf(self) -> "Node":
+        return Node(self.rows, self.counts, self.depth, self.inflation)
 
 
-# Sending cases down a tree
+@dataclass(eq=False)
+class Builder:
+    """Grows a tree on `data`, in which every attribute with an order counts as a number.
 
-
-def root_level(labels: Array, weights: Array, class_count: int, cluster_inflation: float) -> Level:
-    """Return a level of one node, which has a case for each row."""
-    cases = np.empty(len(labels), dtype=CASE)
-    cases["row"], cases["label"] = np.arange(len(labels)), labels
-    cases["weight"], cases["fraction"] = weights, 1
-    return Level(
-        cases,
-        starts=np.array([0, len(cases)]),
-        counts=np.bincount(labels, weights, class_count)[np.newaxis],
-        cluster_inflation=np.array([cluster_inflation]),
-        path_hashes=np.ones(1, dtype=np.uint64),
-    )
-
-
-def next_level(space: SearchSpace, level: Level, nodes: Array, sides: Array = _NO_SIDES) -> Level:
-    """Send a level's cases through the tests of its `nodes`, and return the level of the children.
-
-    A risk tree gives `sides`, as in `Splits`. In any other, an unknown value takes every branch.
+    In clustered rows, a test's design effect is 1 + (m - 1) * class ICC * attribute ICC, where m is
+    the size of a cluster at the node and ICC is the intraclass correlation (Moulton, 1986).
     """
-    child_count = int(nodes["branches"].sum())
-    known, sizes = np.zeros(child_count), np.zeros(child_count + 1, dtype=np.int64)
-    counts = np.zeros((child_count, level.counts.shape[1]))
-    source = nodes, space.bins, sides, level.cases, level.starts
-    _partition(*source, known, sizes[1:], level.cases[:0], counts)
-    starts = sizes.cumsum()
-    cases = np.empty(starts[-1], dtype=CASE)
-    if len(cases):
-        _partition(*source, known, starts.copy(), cases, counts)
 
-    inflation, parents = np.zeros(child_count), np.arange(len(nodes)).repeat(nodes["branches"])
-    if level.cluster_inflation.any():  # a test that splits a cluster leaves smaller clusters
-        icc = space.attribute_icc[nodes["attribute"][parents]]
-        shares = counts.sum(axis=1) / level.counts.sum(axis=1)[parents].clip(1e-12)
-        inflation = level.cluster_inflation[parents] * (icc + (1 - icc) * shares)
+    data: Ranked
+    values: Sequence[Array]  # for each attribute, the value of each rank; NaN for the rank 0
+    class_count: int
+    penalties: Penalties
+    min_cases: float
+    preferences: Array  # (attributes,): 1 for the most preferred, and 0 for those that are not
+    inflation: float  # the root's
+    attribute_icc: Array  # (attributes,)
 
-    hashes = level.path_hashes
-    for field in ("attribute", "cut", "branches"):
-        hashes = hash_combine(hashes, nodes[field].astype(np.uint64))
-    branches = np.arange(child_count) - (nodes["branches"].cumsum() - nodes["branches"])[parents]
-    hashes = hash_combine(hashes[parents], branches.astype(np.uint64))
-    return Level(cases, starts, counts, inflation, hashes)
+    def __post_init__(self) -> None:
+        self.root = self._node(np.arange(len(self.data.labels)), 0)
+        self.root.inflation = self.inflation
+        self._space = allocate(self.data, self.class_count)
+        self._has_unknown = ~self.data.ranks.all(axis=1)
+        sizes = self.root.counts
+        self._class_factors = np.maximum(sizes, 1) ** self.penalties.class_size_power
+        self._class_factors *= sizes.sum() / (self._class_factors @ sizes)
+        self.explained = 0.0  # the G by which the tree's tests stand out from chance
 
+    def _node(self, rows: Array, depth: int) -> Node:
+        weights = self.data.weights.take(rows)
+        return Node(
+            rows, np.bincount(self.data.labels.take(rows), weights, self.class_count), depth
+        )
 
-@kernel
-def _partition(
-    nodes: Array,
-    bins: Array,
-    sides: Array,
-    cases: Array,
-    starts: Array,
-    known: Array,
-    ends: Array,
-    child_cases: Array,
-    counts: Array,
-) -> None:
-    """Append each case to its child, at `ends[child]` in `child_cases`, and add it to `counts`.
+    # Tests
 
-    A first pass, with `child_cases` empty, only counts each child's cases in `ends`, and adds up
-    in `known` the weight of those that have a value.
-    """
-    first = 0
-    for index in range(len(nodes)):
-        node = nodes[index]
-        if node.branches == 0:
-            continue
-        column, node_cases = bins[node.attribute], cases[starts[index] : starts[index + 1]]
-        has_unknown = False
-        for case in node_cases:
-            code = column[case.row]
-            if sides.shape[1]:
-                child = first + sides[index, code]
-            elif code == 0:
-                has_unknown = True
+    def branches(self, test: NodeTest, rows: Array) -> Array:
+        """Return each row's branch. With no side of their own, unknown values take the largest."""
+        ranks, values = self.data.ranks[test.attribute].take(rows), self.values[test.attribute]
+        if isinstance(test, Threshold):
+            branches = ranks > values[1:].searchsorted(test.threshold, "right")
+        elif isinstance(test, Among):
+            is_second = np.ones(len(values), bool)
+            is_second[[member + 1 for member in test.members]] = False
+            branches = is_second.take(ranks)
+        else:
+            branches = ranks != test.value + 1 if isinstance(test, OneValue) else ranks - 1
+        if self._has_unknown[test.attribute]:
+            side, is_known = test.unknown, ranks > 0
+            if side is None:
+                sizes = np.bincount(branches[is_known], self.data.weights[rows[is_known]], 1)
+                side = int(sizes.argmax())
+            branches[~is_known] = side
+        return np.asarray(branches)
+
+    def split(self, node: Node, test: NodeTest, correction: float = 0.0) -> None:
+        """Give a node a test, with a leaf for each branch."""
+        branches, icc = self.branches(test, node.rows), self.attribute_icc[test.attribute]
+        count = len(self.values[test.attribute]) - 1 if isinstance(test, EachValue) else 2
+        node.test, node.correction = test, correction
+        parts = (node.rows[branches == branch] for branch in range(count))
+        node.children = [self._node(rows, node.depth + 1) for rows in parts]
+        if node.inflation:  # a test that splits a cluster leaves smaller clusters
+            for child in node.children:
+                child.inflation = node.inflation * (icc + (1 - icc) * child.weight / node.weight)
+
+    def copy_tests(self, source: Node, target: Node) -> Node:
+        """Give the leaf `target` the subtree of `source`, on its own rows, and return it."""
+        pending = [(source, target)]
+        for old, new in pending:  # grows as it is read
+            if old.test:
+                self.split(new, old.test, old.correction)
+                pending += zip(old.children, new.children, strict=True)
+        return target
+
+    def design_effect(self, node: Node) -> float:
+        if not (node.test and node.inflation):
+            return 1.0
+        return float(1 + node.inflation * self.attribute_icc[node.test.attribute])
+
+    def gain(self, node: Node) -> float:
+        """Return the evidence for a node's test."""
+        statistic = node.deviance - sum(child.deviance for child in node.children)
+        return statistic / self.design_effect(node) - node.correction
+
+    def _saved(self, node: Node) -> float:
+        """Return the errors that a node's test saves. At a leaf, the most that one could save."""
+        every = float(node.counts @ self._class_factors)
+        return (sum(map(self._right, node.children)) if node.test else every) - self._right(node)
+
+    def _right(self, node: Node) -> float:
+        label = node.counts.argmax()
+        return float(node.counts[label] * self._class_factors[label])
+
+    def cost(self, node: Node) -> float:
+        """Return what a test must gain. That is more where it would change many rows' rules."""
+        penalties, share = self.penalties, node.weight / self.root.weight
+        chance = penalties.test + math.log(max(len(self.values), 1) / 10)
+        if not node.depth:
+            return chance
+        chance -= penalties.small * math.log(max(share, 1 / 64))
+        reach = penalties.decay**node.depth * share**penalties.share_power
+        upheaval = (penalties.relative * reach + _LEAST_SHARE_EXPLAINED) * self.explained
+        if penalties.waive:
+            upheaval = max(upheaval - penalties.waive * max(self._saved(node), 0), 0)
+        return chance + upheaval
+
+    def note_gain(self, gain: float) -> None:
+        """Count a test of the whole tree towards `explained`, on which the costs depend."""
+        self.explained += max(gain - self.penalties.test, 0)
+
+    def surplus(self, top: Node) -> float:
+        """Return what a subtree's tests gain beyond their cost."""
+        return sum(self.gain(node) - self.cost(node) for node in top.walk() if node.test)
+
+    # Growing
+
+    def choose_test(self, node: Node, limits: Limits, bonus: Array) -> Array | None:
+        """Split a leaf by its best test within `limits`, once each attribute has its `bonus` in G.
+
+        Returns each attribute's strength there, from 0 to 1, or None if the leaf has no test.
+        """
+        effects, splits = 1 + node.inflation * self.attribute_icc, self._space.splits
+        search_node(self.data, self._space, node.rows, node.counts, effects, limits)
+        scores = evidence = splits["evidence"] + bonus
+        if (top := evidence.max(initial=-math.inf)) == -math.inf:
+            return None
+        roots = np.sqrt(evidence.clip(0))  # whose noise is about 1 at a node of any size
+        if top > 0:
+            is_close = evidence >= _LEAST_EVIDENCE_RATIO * top
+            scores = roots + _PREFERENCE * self.preferences * is_close
+        attribute = int((scores > scores.max() - _TIE).argmax())
+        _, correction, cut, side = splits[attribute].tolist()
+        unknown = side if self._has_unknown[attribute] else None
+        values, test = self.values[attribute], None
+        if self.data.is_nominal[attribute]:
+            members = np.flatnonzero(self._space.is_first[attribute, 1:]).tolist()
+            test = Among(attribute, frozenset(members), unknown=unknown)
+        elif cut:
+            test = Threshold(attribute, roundest(*values[cut : cut + 2].tolist()), unknown=unknown)
+        test = test or Threshold(attribute, math.inf, unknown=1)
+        self.split(node, test, correction - bonus[attribute])
+        return np.asarray(roots / (roots.max() + 2))
+
+    def grow(self, top: Node, *, is_pruned: bool = True) -> None:
+        """Grow a subtree from a leaf. A column that was strong at a node above gets a bonus."""
+        penalties, limits = self.penalties, Limits(self.min_cases)
+        pending = [(top, 0.0, np.zeros(len(self.values)))]
+        for node, shortfall, above in pending:  # grows as it is read
+            if node.deviance <= self.cost(node) * is_pruned + _TIE:
                 continue
-            else:
-                child = first + branch_taken(node, code)
-            if len(child_cases) == 0:
-                known[child] += case.weight
-            _append_case(case, 1.0, child, ends, child_cases, counts)
-        if has_unknown:
-            total, heaviest = 0.0, first
-            for child in range(first, first + node.branches):
-                total += known[child]
-                heaviest = child if known[child] > known[heaviest] else heaviest
-            for case in node_cases:
-                if column[case.row] == 0:
-                    rest = 1.0
-                    for child in range(first, first + node.branches):
-                        part = known[child] / total
-                        if child != heaviest and part * case.fraction >= _MIN_FRACTION:
-                            _append_case(case, part, child, ends, child_cases, counts)
-                            rest -= part
-                    _append_case(case, rest, heaviest, ends, child_cases, counts)
-        first += node.branches
+            if (strengths := self.choose_test(node, limits, penalties.prior * above)) is None:
+                continue
+            least = self.cost(node) * is_pruned
+            if self.gain(node) > least:
+                self.place_threshold(node)
+            gain = self.gain(node)
+            if top is self.root:
+                self.note_gain(gain)
+            shortfall = max(shortfall + min(least - gain, _MOST_SHORTFALL), 0)
+            if shortfall < _PATIENCE or not is_pruned:
+                pending += [(one, shortfall, np.maximum(above, strengths)) for one in node.children]
+
+    def prune(self, top: Node) -> float:
+        """Keep the subtree whose tests gain most beyond their cost, and return that surplus."""
+        surplus: dict[Node, float] = {}
+        for node in reversed(top.walk()):
+            below = sum(surplus.pop(child) for child in node.children)
+            surplus[node] = max(below + self.gain(node) - self.cost(node), 0) if node.test else 0
+            if not surplus[node]:
+                node.take_over(None)
+        return surplus[top]
+
+    def polish(self, top: Node) -> float:
+        """Prune a grown subtree, and mend what the greedy search could not foresee."""
+        self.prune(top)
+        for _ in range(2):
+            pending, is_changed = [top], False
+            for node in pending:  # grows as it is read
+                if node.test:
+                    is_changed |= self.place_threshold(node, is_placed=True) | self._lift(node)
+                    pending += node.children
+            surplus = self.prune(top)
+            if not is_changed:
+                break
+        return surplus
+
+    def place_threshold(self, node: Node, *, is_placed: bool = False) -> bool:
+        """Move a threshold to the roundest number that the rows cannot tell from the best.
+
+        The best is where the two subtrees fit best. One that `is_placed` moves only if it is no
+        longer plausible. Returns whether it moved.
+        """
+        test, penalties = node.test, self.penalties
+        if not isinstance(test, Threshold) or test.threshold == math.inf:
+            return False
+        ranks, values = self.data.ranks[test.attribute].take(node.rows), self.values[test.attribute]
+        order = ranks.argsort()
+        if self._has_unknown[test.attribute]:
+            order = order[len(ranks) - np.count_nonzero(ranks) :]
+        rows, effect = node.rows.take(order), self.design_effect(node)
+        first, second = (self._log_shares(child, rows, node, 2) for child in node.children)
+        limits = penalties.z * math.sqrt(effect), effect, penalties.ceiling * effect
+        gains, weights = 2 * (first - second), self.data.weights.take(rows)
+        low, best, high = plausible_cuts(ranks.take(order), gains, weights, self.min_cases, limits)
+        if not best or (is_placed and values[low] <= test.threshold < values[high]):
+            return False
+        threshold = roundest(*values[[low, high, best]].tolist())
+        if threshold != test.threshold:
+            old = node.children
+            self.split(node, replace(test, threshold=threshold), node.correction)
+            for source, target in zip(old, node.children, strict=True):
+                self.copy_tests(source, target)
+        return bool(threshold != test.threshold)
+
+    def _log_shares(self, node: Node, rows: Array, parent: Node, depth: int) -> Array:
+        """Return the log of the probability that a subtree's top levels give each row's class."""
+        if not (node.test and depth):
+            shares = (node.counts + (parent.counts + 1e-3) / (parent.weight + 1e-3)) / (
+                node.weight + 1
+            )
+            return np.asarray(np.log(shares).take(self.data.labels.take(rows)))
+        branches, result = self.branches(node.test, rows), np.empty(len(rows))
+        for branch, child in enumerate(node.children):
+            own = np.flatnonzero(branches == branch)
+            result[own] = self._log_shares(child, rows.take(own), node, depth - 1)
+        return result
+
+    def _lift(self, node: Node) -> bool:
+        """Put a test from lower down above a node's own, if that makes another test needless."""
+        below = [child.walk() for child in node.children]
+        if sum(map(len, below)) > _MOST_LIFTED_NODES:
+            return False
+        assert node.test
+        tested = [{one.test.attribute for one in own if one.test} for own in below]
+        repeated = set.intersection(*tested) | {node.test.attribute}
+        best, needed = None, None
+        for lower in (one for own in below for one in own[:3]):
+            if lower.test and lower.test.attribute in repeated:
+                needed = self.surplus(node) + 1 if needed is None else needed
+                trial = node.as_leaf()
+                self.split(trial, lower.test, lower.correction)
+                for child in trial.children:
+                    self._drop_idle_tests(self.copy_tests(node, child), lower.test)
+                    self.prune(child)
+                if min(child.weight for child in trial.children) < self.min_cases:
+                    continue
+                self.place_threshold(trial, is_placed=True)
+                surplus = self.surplus(trial)
+                if surplus > needed and len(trial.walk()) <= sum(map(len, below)):
+                    best, needed = trial, surplus
+        if best:
+            node.take_over(best)
+        return best is not None
+
+    def _drop_idle_tests(self, top: Node, lifted: NodeTest) -> None:
+        """Replace each test that a lifted one has all but answered by its larger branch."""
+        pending = [top]
+        for node in pending:  # grows as it is read
+            while node.test:
+                smaller, larger = sorted(node.children, key=lambda child: child.weight)
+                is_idle = smaller.weight < self.min_cases
+                if not is_idle and node.test.attribute != lifted.attribute:
+                    break
+                trial = self.copy_tests(larger, node.as_leaf())
+                if not is_idle and self.surplus(trial) < self.surplus(node):
+                    break
+                node.take_over(trial)
+            pending += node.children
+
+    def risks(self, positive: int) -> dict[Node, float]:
+        """Return each node's shrunk risk of a class, breadth first."""
+        places = {node: place for place, node in enumerate(self.root.walk())}
+        children = [[places[child] for child in node.children] for node in places]
+        figures = [(one.weight, one.counts[positive], self.design_effect(one)) for one in places]
+        return dict(
+            zip(places, shrunk_risks(children, *np.transpose(figures)).tolist(), strict=True)
+        )
+
+    def limit_leaves(self, most: int) -> None:
+        """Undo the weakest of the lowest tests, until at most so many leaves are left."""
+        tests = {node: self.gain(node) for node in self.root.walk() if node.test}
+        count = len(self.root.leaves())
+        while count > most:
+            lowest = (node for node in tests if not any(child.test for child in node.children))
+            weakest = min(lowest, key=tests.__getitem__)
+            count -= len(weakest.children) - 1
+            weakest.take_over(None)
+            del tests[weakest]
 
 
-@inline
-def _append_case(
-    case: Any, part: float, child: int, ends: Array, child_cases: Array, counts: Array
-) -> None:
-    if len(child_cases):
-        piece = child_cases[ends[child]]
-        piece.row, piece.label = case.row, case.label
-        piece.weight, piece.fraction = case.weight * part, case.fraction * part
-        counts[child, case.label] += piece.weight
-    ends[child] += 1
+def roundest(low: float, high: float, near: float | None = None) -> float:
+    """Return the roundest number from `low` to below `high`, and of several the one nearest `near`.
 
-
-# Growing
-
-
-def grow_tree(space: SearchSpace, root: Level) -> Subtrees:
-    """Grow a tree. Pruning keeps a test if the errors that it saves outweigh its instability."""
-    tree = _grow_subtrees(space, root, 0, np.zeros((1, len(space.bins))))
-    if not space.prunes:
-        return tree
-    sigma = _standard_error(space, tree)
-    leaf_costs = _leaf_costs(space, tree.counts, sigma)
-    test_costs = _test_costs(space, tree, sigma)
-    cluster_costs = _cluster_costs(space, tree, sigma)
-    for discount in _DISCOUNTS:
-        _, is_test = min_cost_pruning(tree.nodes, leaf_costs, discount * test_costs + cluster_costs)
-        if is_test[0]:
-            break
-    return _extract_tree(tree, is_test, np.arange(len(is_test)))
-
-
-def _grow_subtrees(
-    space: SearchSpace,
-    level: Level,
-    depth: int,
-    ancestor_scores: Array,
-    may_grow: Array | bool = True,
-    cache: dict[int, Array] | None = None,
-) -> Subtrees:
-    """Grow an unpruned subtree from each node of `level` that `may_grow`. The others are leaves.
-
-    `ancestor_scores` and `cache` are as in `find_splits`, and are updated in place.
+    It is a multiple of the largest possible step, of 1, 2, 5, 10, 20 and so on.
     """
-    histogram, root_count = allocate_histogram(space), len(level.counts)
-    levels, finished_errors = [], 0.0
-    while len(level.counts):
-        errors = _leaf_errors(space, level.counts)
-        # Pruning would undo a test with fewer errors to save than one more leaf costs.
-        sigma = math.sqrt(max(finished_errors + errors.sum(), 0))
-        min_leaf_cost = (1 + space.penalties.leaf * sigma) * space.row_weights.min()
-        is_open = may_grow & (errors > space.prunes * min_leaf_cost)
-        nodes = find_splits(space, histogram, level, is_open, ancestor_scores, cache).nodes
-        levels.append(_level_subtrees(space, level, nodes, depth))
-        finished_errors += errors[nodes["branches"] == 0].sum()
-        ancestor_scores = ancestor_scores.repeat(nodes["branches"], axis=0)
-        level, depth, may_grow = next_level(space, level, nodes), depth + 1, True
-    subtrees = _concatenate(levels)
-    link_breadth_first(subtrees.nodes, root_count)
-    return subtrees
-
-
-def _level_subtrees(space: SearchSpace, level: Level, nodes: Array, depth: int) -> Subtrees:
-    factors = np.sqrt(level.design_effects(space, nodes).astype(np.float32), dtype=np.float64)
-    return Subtrees(nodes, level.counts, np.full(len(nodes), depth), factors)
-
-
-def _concatenate(parts: list[Subtrees]) -> Subtrees:
-    nodes, *others = zip(*parts, strict=True)
-    # As bytes, or else NumPy compares the fields of every part, which takes longer than growing it.
-    records = np.concatenate([part.view(np.uint8) for part in nodes]).view(NODE)
-    return Subtrees(records, *map(np.concatenate, others))
-
-
-# Pruning
-
-
-def min_cost_pruning(nodes: Array, leaf_costs: Array, test_costs: Array) -> tuple[Array, Array]:
-    """Return, for each node, the least that its subtree can cost and whether it is then a test."""
-    costs, is_test = leaf_costs.copy(), np.zeros(len(nodes), dtype=bool)
-    _minimise_bottom_up(nodes, test_costs, costs, is_test)
-    return costs, is_test
-
-
-@kernel
-def _minimise_bottom_up(nodes: Array, test_costs: Array, costs: Array, is_test: Array) -> None:
-    for index in range(len(nodes) - 1, -1, -1):
-        first, cost = nodes[index].first_child, test_costs[index]
-        for child in range(first, first + nodes[index].branches):
-            cost += costs[child]
-        if nodes[index].branches and cost < costs[index]:
-            costs[index], is_test[index] = cost, True
-
-
-def _standard_error(space: SearchSpace, tree: Subtrees) -> float:
-    """Return sigma: the root of a pessimistic count of the errors of the best pruning."""
-    errors = _leaf_errors(space, tree.counts)
-    spread = np.sqrt(errors * (1 - errors / (tree.counts @ space.class_factors)).clip(0))
-    costs, _ = min_cost_pruning(tree.nodes, errors + spread + 0.5, np.zeros(len(errors)))
-    return math.sqrt(costs[0])
-
-
-def _leaf_errors(space: SearchSpace, counts: Array) -> Array:
-    """Return each node's errors as a leaf of its commonest class, with the class factors."""
-    weighted = counts * space.class_factors
-    errors: Array = weighted.sum(axis=1) - weighted[np.arange(len(counts)), counts.argmax(axis=1)]
-    return errors
-
-
-def _leaf_costs(space: SearchSpace, counts: Array, sigma: float) -> Array:
-    """Return each node's cost as a leaf: its errors, and a little over one row of its class."""
-    one_row = space.row_weights[counts.argmax(axis=1)]
-    costs: Array = _leaf_errors(space, counts) + (1 + space.penalties.leaf * sigma) * one_row
-    return costs
-
-
-def _test_costs(space: SearchSpace, trees: Subtrees, sigma: float) -> Array:
-    """Return the cost of each node's test, for the stability that it puts at risk.
-
-    Deep regions are seldom found again in any case, and a tree of one leaf has none to lose.
-    """
-    shares = trees.counts @ space.class_factors / space.total_weight
-    decay = space.penalties.depth_decay ** (trees.depths - 1.0) * (trees.depths > 0)
-    costs: Array = space.penalties.test * sigma * shares * decay
-    return costs
-
-
-def _cluster_costs(space: SearchSpace, trees: Subtrees, sigma: float) -> Array:
-    """Return what each test costs more in clustered rows, where a leaf must save more rows."""
-    factors = trees.error_factors
-    costs: Array = factors**2 - 1 + space.penalties.leaf * sigma * (factors - 1)
-    costs *= space.penalties.clustering * space.row_weights.max()
-    return costs
-
-
-def _extract_tree(trees: Subtrees, is_test: Array, replacements: Array) -> Subtrees:
-    """Return the tree from the first root, with the node `replacements[i]` in place of each i.
-
-    A node becomes a leaf unless it `is_test`.
-    """
-    trees.nodes["branches"] *= is_test
-    order = list_reachable(trees.nodes, replacements)
-    tree = Subtrees(*(part.take(order, axis=0) for part in trees))
-    nodes = tree.nodes
-    is_pruned = ~is_test[order] & (nodes["attribute"] >= 0)
-    nodes["attribute"][is_pruned], nodes["cut"][is_pruned] = LEAF, 0
-    link_breadth_first(nodes)
-    return tree
-
-
-# Updating
-
-
-def update_tree(space: SearchSpace, root: Level, old_nodes: Array) -> Subtrees:
-    """Change an old tree only where the rows demand it. `old_nodes` have their cuts in bins.
-
-    From the bottom up, each old subtree is set against one that is regrown on its cases.
-    """
-    old_levels, regrown_levels = _regrow_every_node(space, root, old_nodes)
-    penalties, sigma = space.penalties, _standard_error(space, regrown_levels[0])
-
-    # All go in one array: the old tree, and then the subtrees regrown from each of its levels.
-    old_tree = _concatenate(old_levels)
-    link_breadth_first(old_tree.nodes)
-    parts, is_test = [old_tree], [old_tree.nodes["branches"] > 0]
-    replacements = np.arange(len(old_tree.nodes) + sum(len(one.nodes) for one in regrown_levels))
-    level_start = node_count = len(old_tree.nodes)
-    share_per_rule = 1 / np.count_nonzero(~is_test[0])
-    # For each node of the level below: its cost, the errors of its old subtree, and the share of
-    # all old rules that are still under it.
-    costs = old_errors = rule_shares = np.empty(0)
-    for old, regrown in zip(old_levels[::-1], regrown_levels[::-1], strict=True):
-        width = len(old.nodes)
-        level_start -= width
-        # An old test is free, since keeping it costs no stability. So is a leaf with no rows.
-        leaf_costs = _leaf_costs(space, old.counts, sigma) * old.counts.any(axis=1)
-        old_costs = _subtree_sums(old.nodes, leaf_costs, costs)
-        old_errors = _subtree_sums(old.nodes, _leaf_errors(space, old.counts), old_errors)
-        rule_shares = _subtree_sums(old.nodes, np.full(width, share_per_rule), rule_shares)
-
-        new_costs, new_errors, is_new_test = _prune_regrown(space, regrown, width, sigma)
-        is_new_leaf = ~is_new_test[:width]
-        is_rebuilt = (old.nodes["branches"] > 0) & ~is_new_leaf
-        factors = regrown.error_factors[:width]
-        rebuild_costs = penalties.rebuild * sigma * np.sqrt(rule_shares) * factors
-        is_replaced = new_costs + is_rebuilt * rebuild_costs < old_costs
-        # To be smaller is not enough, unless the old tests have come to save next to nothing.
-        leeway = is_new_leaf * penalties.new_test * np.sqrt(old_costs) - _ROUNDING
-        is_replaced &= new_errors < old_errors + leeway
-
-        replaced = np.flatnonzero(is_replaced)
-        replacements[level_start + replaced] = node_count + replaced
-        costs, rule_shares[replaced] = np.where(is_replaced, new_costs, old_costs), 0
-        regrown.nodes["first_child"] += node_count
-        parts.append(regrown)
-        is_test.append(is_new_test)
-        node_count += len(regrown.nodes)
-    return _extract_tree(_concatenate(parts), np.concatenate(is_test), replacements)
-
-
-def _regrow_every_node(
-    space: SearchSpace, level: Level, old_nodes: Array
-) -> tuple[list[Subtrees], list[Subtrees]]:
-    """Return two lists by depth: the old nodes with their cases, and subtrees grown from those."""
-    old_levels, regrown_levels = [], []
-    ancestor_scores, cache = np.zeros((1, len(space.bins))), dict[int, Array]()
-    nodes, depth = old_nodes.take([0]), 0
-    while len(nodes):
-        for index in np.flatnonzero(nodes["branches"]):
-            rows = level.cases["row"][level.starts[index] : level.starts[index + 1]]
-            if not space.bins[nodes["attribute"][index], rows].any():  # no row can answer the test
-                nodes["branches"][index] = 0
-        old_levels.append(_level_subtrees(space, level, nodes, depth))
-        is_regrown = depth < _ALWAYS_REGROWN_DEPTH or depth.bit_count() == 1
-        may_grow = is_regrown | (nodes["branches"] == 0)
-        regrown_levels.append(_grow_subtrees(space, level, depth, ancestor_scores, may_grow, cache))
-        ancestor_scores = ancestor_scores.repeat(nodes["branches"], axis=0)
-        level, depth = next_level(space, level, nodes), depth + 1
-        nodes = old_nodes.take(child_indexes(nodes))
-    return old_levels, regrown_levels
-
-
-def _subtree_sums(nodes: Array, leaf_values: Array, child_values: Array) -> Array:
-    """Return, for each node of a level, its own value at a leaf or else its children's sum."""
-    branches = nodes["branches"]
-    sums = np.bincount(np.arange(len(nodes)).repeat(branches), child_values, len(nodes))
-    return np.where(branches, sums, leaf_values)
-
-
-def _prune_regrown(
-    space: SearchSpace, trees: Subtrees, root_count: int, sigma: float
-) -> tuple[Array, Array, Array]:
-    """Return the cost and the errors of each pruned subtree, and which of all nodes stay tests."""
-    leaf_errors = _leaf_errors(space, trees.counts)
-    test_costs = _test_costs(space, trees, sigma) + _cluster_costs(space, trees, sigma)
-    test_costs += space.penalties.new_test * np.sqrt(leaf_errors) * trees.error_factors
-    leaf_costs = _leaf_costs(space, trees.counts, sigma)
-    costs, is_test = min_cost_pruning(trees.nodes, leaf_costs, test_costs)
-    # Infinite costs force the same pruning again, which then adds up the errors alone.
-    leaf_errors[is_test] = np.inf
-    errors, _ = min_cost_pruning(trees.nodes, leaf_errors, np.where(is_test, 0, np.inf))
-    return costs[:root_count], errors[:root_count], is_test
+    if math.isinf(low):
+        low = min(high, 0.0) - 2 * abs(high) - 1 if math.isfinite(high) else -1.0
+    if math.isinf(high):
+        high = max(low, 0.0) + 2 * abs(low) + 1
+    if low <= 0 < high:
+        return 0.0
+    low = max(low, -_LARGEST)
+    near = max(low, low if near is None else near)
+    top = int(min(math.log10(max(abs(low), abs(high))), _LARGEST_POWER)) + 1
+    for power in range(top, max(top - _MAX_DIGITS, -_LARGEST_POWER) - 1, -1):
+        # Dividing by a power of ten gives the decimal's own double. Multiplying by 0.1 would not.
+        above, below = 10.0 ** max(power, 0), 10.0 ** max(-power, 0)
+        for digit in (5.0, 2.0, 1.0):
+            count = round(near / (digit * above / below))
+            for offset in (0, 1, -1):
+                if low <= (multiple := (count + offset) * digit * above / below) < high:
+                    return multiple
+    return low
