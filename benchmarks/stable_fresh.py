@@ -26,7 +26,7 @@ from stable_common import (
 from stable_rivals import ConditionalInference, Optimal
 
 from alstab import Warehouse
-from alstab.kernels.stable.search import Penalties
+from alstab.kernels.stable.builder import STABLE
 from alstab.learners.builtin import Entropy, Stable
 from alstab.learners.settings import Settings
 from alstab.report import canvas
@@ -47,7 +47,7 @@ class Pruned(Entropy):
 
 class Altered(Stable):
     def __init__(self, **changes: float) -> None:
-        self.penalties = Penalties(**changes)
+        self.penalties = STABLE._replace(**changes)
 
 
 RIVALS: dict[str, dict[str, Any]] = {
@@ -64,10 +64,9 @@ RIVALS: dict[str, dict[str, Any]] = {
     "STreeD": {Optimal.name: Optimal()},
 }
 ABLATIONS = {
-    "no order of columns": Altered(column_order=0.0),
-    "no penalty on fine thresholds": Altered(fineness=0.0),
     "no bonus from the nodes above": Altered(ancestor_bonus=0.0),
-    "no penalty on tests": Altered(test=0.0),
+    "no cost for upheaval": Altered(upheaval=0.0),
+    "no credit for saved errors": Altered(saved_error=0.0),
     "no weight for rare classes": Altered(class_size_power=0.0),
 }
 

@@ -93,18 +93,15 @@ def drivers(
 def drivers_of(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
     """Return a version's rows of the view `drivers`, the most important first."""
     own = f"from _model_series() where {stored.condition} and method = 'resample'"
-    if (series_id := scalar(connection, f"select any_value(series_id) {own}")) is None:
-        cure = "Update it with new rows, or fit it again."
-        return Rows(
-            [], [], notes=[f"{stored.title} is from a release that kept no drivers. {cure}"]
-        )
+    series_id = scalar(connection, f"select coalesce(any_value(series_id), -1) {own}")
     rows = select(
         connection,
         "select d.* exclude (study, dataset, criterion, method, split), m.target, m.positive\n"
         f"from series_drivers([{series_id}]) as d\njoin models as m using (model, version)\n"
         f"where {stored.condition}\norder by importance desc, attribute",
     )
-    return replace(rows, notes=[] if rows.records else [NO_DRIVERS])
+    old = f"{stored.title} is from a release that kept no drivers. Update it, or fit it again."
+    return replace(rows, notes=[] if rows.records else [old if series_id < 0 else NO_DRIVERS])
 
 
 def baselines(connection: DuckDBPyConnection, stored: StoredVersion) -> list[Record]:

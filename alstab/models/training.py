@@ -41,7 +41,7 @@ from alstab.trees.conditions import NO_CLASS, Region
 from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import LEAF, Tree, in_full_precision
 
-_RESAMPLES, _RESAMPLE_SHARE = 20, 0.632
+_RESAMPLES, _RESAMPLE_SHARE = 20, 0.5
 
 _MANY_ROWS = 50_000  # beyond which there are 5 folds, and not 10
 _MOST_THREADS = 8  # each has a workspace as large as the table

@@ -80,7 +80,10 @@ def update(
     if has_new_rows or options.window is not None:
         count = min(settings.window or len(history), len(history))
     is_changed = True
-    is_reshaped = _budget(settings) != _budget(last.settings) and last.load().tree.ranks is not None
+    is_reshaped = (
+        _budget(settings) not in (None, _budget(last.settings))
+        and last.load().tree.ranks is not None
+    )
     if has_new_rows or count != len(last.batches) or is_reshaped:
         trainer = _next_trainer(store, last, history, count, withdrawn, settings)
         training = trainer.train(notify)

@@ -255,6 +255,12 @@ with tried as (select *, baseline as digest, null as unit from stored_model_base
 select model, version, digest as baseline, error, balanced_error, auc
 from _model_metrics('tried');
 
+-- How often a fresh sample gives a rule that this share of the trees on halves of the rows have.
+-- Those share their rows with the model, and so flatter it. docs/stable-trees.md tests the curve.
+-- Before format 0004 the trees were of bootstraps, and their share is given as it is.
+create or replace macro _recurrence(share, method) as
+case when method = 'resample' then share * (0.5 + 0.4 * share) else share end;
+
 -- One row per rule of each version of a model.
 -- @class: The class that the rule gives.
 -- @text: Its tests.
@@ -266,8 +272,8 @@ from _model_metrics('tried');
 --     rows, less what leaves like it lose in cross-validation. Null if untested.
 -- @accuracy_low: The lower end of Wilson's 95% interval.
 -- @accuracy_high: The upper end.
--- @recurrence: The share of trees on bootstraps that have the rule, with
---     thresholds within 5% of their column's range.
+-- @recurrence: How often a tree on a fresh sample of this size should have the rule,
+--     with thresholds within 5% of their columns' ranges.
 -- @since: The first version that had it.
 -- @risk: Its share of the positive class, drawn towards that of the larger part
 --     of the tree round it as far as its rows are few. Null with no such class.
@@ -404,7 +410,7 @@ select
     j.accuracy,
     _wilson(j.accuracy * j.tested, j.tested, -1) as accuracy_low,
     _wilson(j.accuracy * j.tested, j.tested, 1) as accuracy_high,
-    coalesce(r.held, 0) / s.runs as recurrence,
+    _recurrence(coalesce(r.held, 0) / s.runs, s.method) as recurrence,
     min(version) over (partition by model, rule) as since,
     coalesce(shrunk, j.raw_risk) as risk,
     case when is_measured then _wilson(risk * j.effective_size, j.effective_size, -1) end as risk_low,

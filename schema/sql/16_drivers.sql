@@ -127,7 +127,7 @@ where likeness between 0.7 and 1 and shared >= greatest(larger / 2, 20)
 group by series_id, position;
 
 -- One row per series and column that matters in the last trees of its runs. That takes 1% of
--- what they explain, and several times what its tests would explain by chance.
+-- what they explain, and more than its tests would vary by chance.
 create or replace macro _series_drivers(series_ids) as table
 with driver_trees as materialized (from _one_tree_a_run(series_ids, null)),
 driver_nodes as materialized (from _linked_nodes('driver_trees')),
@@ -135,6 +135,7 @@ tests as materialized (
     select
         g.*,
         series_id,
+        run_count,
         cut is not null and isfinite(cut) and words['first_values'][tested] is null as is_cut,
         case
             when is_cut then ['lower', 'higher'][riskiest + 1]
@@ -146,7 +147,7 @@ tests as materialized (
         from _test_gains('driver_nodes', series_ids)
         join _first_attributes() using (dataset_id)
     ) as g
-    join (select series_id, tree_id from driver_trees) using (tree_id)
+    join (select series_id, tree_id, run_count from driver_trees) using (tree_id)
 ),
 by_column as materialized (
     select
@@ -155,7 +156,7 @@ by_column as materialized (
         position,
         greatest(_exact_sum(gain), 0) as explained,
         explained / nullif(sum(explained) over (partition by series_id), 0) as importance,
-        explained > _exact_sum(by_chance) and importance >= 0.01 as matters
+        explained > sqrt(any_value(run_count) * sum(by_chance ^ 2)) and importance >= 0.01 as matters
     from tests
     group by series_id, dataset_id, position
 ),
@@ -194,13 +195,27 @@ main_cuts as (
     where is_cut and gain > by_chance and t.direction is not distinct from d.usual
     group by series_id, position, tree_id
 ),
-ranges as (
-    select series_id, position, min(main_cut) as cut_low, max(main_cut) as cut_high
+spreads as (
+    select series_id, position, min(main_cut) as low, max(main_cut) as high
     from (
         from main_cuts
         qualify main_gain >= median(main_gain) over (partition by series_id, position) / 2
     )
     group by series_id, position
+),
+-- The trees share their rows and their taste for round numbers, so their cuts spread too little.
+-- Unless the column seems to hold whole numbers, the range is widened and rounded outwards.
+ranges as (
+    select
+        series_id,
+        position,
+        spans[position + 1] as span,
+        case when low % 1 <> 0 or high % 1 <> 0 or span % 1 <> 0 then nullif(span, 0) / 1000 end as margin,
+        case when isfinite(margin) then -floor(log10((high - low) / 2 + margin))::integer end as digits,
+        coalesce(round(floor((low - margin) * 10 ^ digits) / 10 ^ digits, digits), low) as cut_low,
+        coalesce(round(ceil((high + margin) * 10 ^ digits) / 10 ^ digits, digits), high) as cut_high
+    from spreads
+    join _series_splits() using (series_id)
 ),
 best_tests as materialized (
     from tests

@@ -16,4 +16,4 @@ def machines(rows=1500, seed=0, *, cured=False, unknown=0.0):
     )
     fails = (frame.heat > 90) & (not cured) | (frame.wear > 150) & (frame.type == "L")
     frame = frame.mask(rng.random(frame.shape) < unknown)
-    return frame.assign(state=np.where(fails ^ (rng.random(rows) < 0.02), "failed", "ok"))
+    return frame.assign(state=np.where(fails ^ (frame.index % 50 == 3), "failed", "ok"))

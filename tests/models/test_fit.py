@@ -15,7 +15,7 @@ def test_the_rare_class_comes_first_and_its_rules_are_the_true_ones(warehouse):
     rules = warehouse.fit(machines(), "state", name="line")
     assert rules.rule.tolist() == list(range(1, len(rules) + 1))
     assert rules["class"].tolist() == sorted(rules["class"])
-    assert rules.text[0] == "heat > 90"
+    assert set(rules.text[:2]) == {"heat > 90", "heat <= 90 and wear > 150 and type = L"}
     assert rules.row_count.sum() == 1500
     assert rules.recurrence[0] > 0.5
     assert "unchanged" in rules.attrs["notes"][-1]
@@ -71,7 +71,9 @@ def test_balance_finds_more_and_probabilities_stay_shares_of_real_rows(warehouse
     fails = np.random.default_rng(9).random(1500) < np.where(table.heat > 80, 0.2, 0.005)
     table["state"] = np.where(fails, "failed", "ok")
     plain, even = (
-        warehouse.fit(table, "state", name=f"m{balance}", balance=balance, max_leaves=3)
+        warehouse.fit(
+            table, "state", name=f"m{balance}", learner="stable", balance=balance, max_leaves=3
+        )
         for balance in (False, True)
     )
     assert "--balance" in " ".join(plain.attrs["findings"])

@@ -41,7 +41,7 @@ def notes(frame):
 @pytest.fixture
 def fitted_rows(monkeypatch):
     """For each tree that is grown, its rows and their weights."""
-    load_kernels(["stable", "anchored"])  # which grows some tiny trees, once
+    load_kernels(["stable", "anchored", "risk"])  # which grows some tiny trees, once
     calls, fit = [], StableGrower.fit
 
     def watched(self, rows, repeats=None, **given):
@@ -60,7 +60,7 @@ def test_noise_by_group_gives_a_tiny_tree_and_the_error_of_chance(warehouse):
         warehouse.fit(visits(), "state", name="c", drop="patient")
     assert 0.4 < honest.attrs["metrics"]["error"] < 0.65
     assert len(honest) <= 5 < len(optimistic) / 5
-    assert "a new patient" in honest.attrs["findings"][-2]
+    assert not honest.attrs["drivers"]
     assert (honest["tested"] <= honest["row_count"] / 7).all()
     assert warehouse.check().passed.all()
 
@@ -76,11 +76,7 @@ def test_a_fold_model_never_meets_the_groups_that_it_predicts_even_after_updates
             fitted_rows.clear()
             warehouse.update("m", batch)
         patients = pd.concat(batches[:version]).patient.to_numpy()
-        fold_models = [
-            set(patients[rows])
-            for rows, repeats in fitted_rows
-            if repeats is None and len(rows) < len(patients)
-        ]
+        fold_models = [set(patients[rows]) for rows, _ in fitted_rows[1:-20]]  # then the resamples
         held = [set(patients) - learnt for learnt in fold_models]
         assert sorted(name for part in held for name in part) == sorted(set(patients))
         assert all(any(before <= now for now in held) for before in seen)

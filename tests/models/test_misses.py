@@ -267,7 +267,7 @@ def test_chosen_rows_give_no_figure_until_random_ones_do(warehouse):
         rules = warehouse.fit(table, name="m", replace=True, **how)
         assert (rules.attrs["metrics"]["tested"], rules.attrs["metrics"]["recall"]) == (0, None)
         assert rules[["accuracy", "risk_low", "lift"]].isna().all(axis=None)
-        assert "not measured" in rules.attrs["findings"][0]
+        assert "not measured" in " ".join(rules.attrs["findings"])
         now = warehouse.evaluate("m", truth.loc[drawn]).attrs["metrics"]
         assert (now["verdict"], now["row_count"], now["recall"] > 0.3) == (
             "not measured",

@@ -124,7 +124,7 @@ def test_chosen_rows_are_no_sample_and_settling_is_of_the_kept_tree(warehouse):
         rules = warehouse.fit("t.csv", "state", name="m", replace=True)
         assert picked.attrs["rounds"][-1]["kept_leaves"] == len(rules)
         table.loc[picked.row - 2, "state"] = truth.state
-    assert "--sampler random" in rules.attrs["findings"][0]
+    assert "--sampler random" in " ".join(rules.attrs["findings"])
     assert warehouse.check().passed.all()
 
 

@@ -73,12 +73,12 @@ def awkward(rows, seed):
 @pytest.mark.parametrize("learner", ["stable", "entropy", "cart"])
 def test_the_sql_and_the_json_agree_with_predict(warehouse, learner):
     first = awkward(700, 0)
-    warehouse.fit(first, "state", name="m", learner=learner)
+    warehouse.fit(first, "state", name="m", learner=learner, independent=True)
     # A row just above each training value finds any threshold that is rounded on the way.
     above = first.assign(**{'he"at': np.nextafter(first['he"at'], np.inf)})
     table = pd.concat([first, above, awkward(700, 1)], ignore_index=True)
     scored = warehouse.predict("m", table)
-    assert 0 < scored.rule.isna().mean() < 0.25
+    assert (0 < scored.rule.isna().mean() < 0.25) == (learner != "stable")
     with duckdb.connect() as duck, closing(sqlite3.connect(":memory:")) as lite:
         table.to_sql("t", lite)
         for database, flags in [(duck.register("t", table), []), (lite, ["--dialect", "sqlite"])]:

@@ -25,13 +25,13 @@ def test_a_version_s_tree_covers_the_rows_that_meet_its_rules(warehouse):
 
 def test_the_macros_of_studies_take_its_resamples(warehouse):
     trees = warehouse.sql(f"select method, tree_id, added_examples {TREES} order by tree_id")
-    assert trees.method.tolist() == ["model", *["bootstrap"] * 20]
-    assert all(len(rows) == 1500 > len(set(rows)) + 450 for rows in trees.added_examples[1:])
+    assert trees.method.tolist() == ["model", *["resample"] * 20]
+    assert all(len(rows) == len(set(rows)) == 750 for rows in trees.added_examples[1:])
     shared = pd.concat(
         warehouse.sql(f"from shared_regions({trees.tree_id[0]}, {other}, at_epsilon := 5)")
         for other in trees.tree_id[1:6]
     )
-    assert shared.overlap.sum() > 0.5 * 5 * 1500
+    assert shared.overlap.sum() > 0.5 * 5 * 750
     assert shared.distance.max() <= 5
 
 

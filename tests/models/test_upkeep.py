@@ -72,7 +72,7 @@ def test_export_the_figure_and_the_report_show_a_model_with_its_text_as_text(war
     assert "<b>[red]heat > 90" in alstab("show", "odd@1").out
     texts = [text.get_text() for text in warehouse.plot_tree(model="line").axes[0].texts]
     assert "rule 1" in texts
-    assert any(text.endswith("% right") for text in texts)
+    assert any(text.startswith("risk") for text in texts)
     page = warehouse.report(models="odd").read_text("utf-8")
     assert page.index("Rule 1 is weaker") < page.index("Main rules") < page.index("What changed")
     assert "<b>[red]" not in page

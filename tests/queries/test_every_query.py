@@ -51,6 +51,7 @@ CASES = {
     "rejections": ("full", "rejections", {}),
     "rules": ("full", "rules", {"min_share": 0, "datasets": "iris"}),
     "splits": ("full", "splits", {"datasets": "iris"}),
+    "drivers": ("full", "drivers", {"datasets": "iris"}),
     "cutoffs": ("full", "cutoffs", {"model": "risky"}),
     "classes": ("full", "classes", {"model": "flowers"}),
     "history": ("full", "history", {"model": "risky"}),

@@ -94,3 +94,15 @@ def test_an_overgrown_cart_tree_gets_better():
     new = grow(table, np.arange(2000), previous=old)
     right = [(predict(t, table.coded, held) == table.coded.labels[held]).mean() for t in (old, new)]
     assert right[1] > right[0] + 0.05
+
+
+@pytest.mark.parametrize("blank_class", [0, 1])
+def test_an_old_test_gets_a_side_for_the_blanks_that_it_now_meets(blank_class):
+    numbers = np.arange(400.0) % 10
+    old = grow(table := table_of(numbers[:, None], numbers > 6))
+    is_blank = np.arange(400) % 7 == 0
+    labels = np.where(is_blank, blank_class, numbers > 6)
+    later = table_of(np.where(is_blank, np.nan, numbers)[:, None], labels)
+    new = grow(later, previous=planted(nested(old, table), table.attributes, later))
+    assert rules(nested(new, later)) == rules(nested(old, table))
+    assert (predict(new, later.coded, np.arange(400)) == labels).all()

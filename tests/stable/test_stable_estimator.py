@@ -35,8 +35,8 @@ def test_whole_weights_are_repeated_rows_in_any_order(class_weight):
 
 def test_can_be_boosted():
     X, y = load_breast_cancer(return_X_y=True)
-    boosted = AdaBoostClassifier(StableTreeClassifier(min_cases=20), n_estimators=5).fit(X, y)
-    assert min(tree.get_n_leaves() for tree in boosted.estimators_) > 1
+    boosted = AdaBoostClassifier(StableTreeClassifier(), n_estimators=5).fit(X, y)
+    assert len({tree.to_text() for tree in boosted.estimators_}) > 2
     assert boosted.score(X, y) > boosted.estimators_[0].score(X, y)
 
 
@@ -56,7 +56,7 @@ def test_update_changes_the_tree_in_place_and_takes_new_values_and_classes():
     X, y = frame(0, rows=1500)
     tree = StableTreeClassifier().fit(X, y)
     before = rules(tree.to_dict())
-    more = X[(X["x0"] <= 5)].assign(kind="e")
+    more = X[X["x0"] <= 4.9].assign(kind="e")
     both = pd.concat([X.astype({"kind": str}), more]), np.append(y, [7] * len(more))
     assert tree.update(*both) is tree
     assert len(before - rules(tree.to_dict())) == 1

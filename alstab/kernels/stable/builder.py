@@ -20,47 +20,34 @@ _MAX_DIGITS = 16  # double precision tells no more figures apart
 _TIE = 1e-7
 
 
-# A branch stops growing once its tests have fallen this far short of their costs.
+# A branch stops growing once its tests have fallen this far short of their costs, in all and each.
 _PATIENCE, _MOST_SHORTFALL = 12.0, 7.2
-# A preferred column wins unless its evidence is this much lower in the root, or under this share.
+# What `prefer` adds to the root of a column's evidence, if that is at least this share of the best.
 _PREFERENCE, _LEAST_EVIDENCE_RATIO = 2.0, 0.8
-_MOST_LIFTED_NODES = 24
+# A rounded threshold may lose this many standard errors of G, and in any case this much.
+_ROUNDING_Z, _FREE_ROUNDING = 1.6, 1.0
 # However many rows there are, a test must explain this share of what the whole tree does.
 _LEAST_SHARE_EXPLAINED = 0.0003
+_MOST_LIFTED_NODES = 24
+_TIE_BREAK = 1e-4
 
 
 class Penalties(NamedTuple):
-    """The method's constants, which are the same for every table. See docs/stable-trees.md."""
+    """The constants in which the learners differ. docs/stable-trees.md puts them together."""
 
-    test: float = 6.0
-    small: float = 0.8
-    relative: float = 0.22
-    share_power: float = 0.54
-    decay: float = 0.65
-    waive: float = 4.5
-    class_size_power: float = -0.3
-    prior: float = 3.0
-    z: float = 1.6
-    ceiling: float = 4.0
-    old_test: float = 1.5
-    new_test: float = 3.0
-    lost_rule: float = 1.0
-    lost_share: float = 1.0
-    pool: float = 2.0
-    budget_test: float = 2.0
+    test: float  # what a test costs at the root of a table of ten columns
+    small: float  # and how much more for each unit of -ln(the node's share of the rows)
+    upheaval: float  # the share of the whole tree's G that it costs, for the rules that it changes
+    share_power: float  # that falls with the node's share of the rows
+    depth_decay: float  # and with its depth
+    saved_error: float  # and by so much for each error that the test saves
+    class_size_power: float  # an error counts as its class's size to this power
+    rounding: float  # the most G that rounding may lose; 7.35 ends a change point's 95% interval
+    ancestor_bonus: float = 3.0  # the most that a column gains for being strong at a node above
 
 
-STABLE = Penalties()
-RISK = Penalties(
-    test=7.5,
-    relative=0.01,
-    share_power=0.75,
-    decay=1,
-    waive=0,
-    class_size_power=0,
-    z=1.8,
-    ceiling=6,
-)
+STABLE = Penalties(4.5, 0.7, 0.3, 0.54, 0.62, saved_error=8.0, class_size_power=-0.3, rounding=7.35)
+RISK = Penalties(7.5, 0.8, 0.01, 0.75, 1.0, saved_error=0.0, class_size_power=0.0, rounding=5.0)
 
 
 @dataclass(eq=False)
@@ -76,7 +63,8 @@ class Node:
     children: list["Node"] = field(default_factory=list)
     correction: float = 0.0  # to G, for the number of tests that were tried
     former_test: NodeTest | None = None  # in the tree that is being updated
-    former_class: int = 0  # there too, which it keeps if it has no rows
+    former_class: int = -1  # there too, which it keeps if it has no rows
+    is_left_out: bool = False  # of a budget, so that it ranks below a sibling of the same risk
 
     def __post_init__(self) -> None:
         own = [count for count in self.counts.tolist() if count > 0]
@@ -163,7 +151,7 @@ class Builder:
         node.test, node.correction = test, correction
         parts = (node.rows[branches == branch] for branch in range(count))
         node.children = [self._node(rows, node.depth + 1) for rows in parts]
-        if node.inflation:  # a test that splits a cluster leaves smaller clusters
+        if node.inflation and node.weight:  # a test that splits a cluster leaves smaller clusters
             for child in node.children:
                 child.inflation = node.inflation * (icc + (1 - icc) * child.weight / node.weight)
 
@@ -202,15 +190,11 @@ class Builder:
         if not node.depth:
             return chance
         chance -= penalties.small * math.log(max(share, 1 / 64))
-        reach = penalties.decay**node.depth * share**penalties.share_power
-        upheaval = (penalties.relative * reach + _LEAST_SHARE_EXPLAINED) * self.explained
-        if penalties.waive:
-            upheaval = max(upheaval - penalties.waive * max(self._saved(node), 0), 0)
+        reach = penalties.depth_decay**node.depth * share**penalties.share_power
+        upheaval = (penalties.upheaval * reach + _LEAST_SHARE_EXPLAINED) * self.explained
+        if penalties.saved_error:
+            upheaval = max(upheaval - penalties.saved_error * max(self._saved(node), 0), 0)
         return chance + upheaval
-
-    def note_gain(self, gain: float) -> None:
-        """Count a test of the whole tree towards `explained`, on which the costs depend."""
-        self.explained += max(gain - self.penalties.test, 0)
 
     def surplus(self, top: Node) -> float:
         """Return what a subtree's tests gain beyond their cost."""
@@ -218,7 +202,7 @@ class Builder:
 
     # Growing
 
-    def choose_test(self, node: Node, limits: Limits, bonus: Array) -> Array | None:
+    def choose_test(self, node: Node, limits: Limits, bonus: Array | float = 0.0) -> Array | None:
         """Split a leaf by its best test within `limits`, once each attribute has its `bonus` in G.
 
         Returns each attribute's strength there, from 0 to 1, or None if the leaf has no test.
@@ -242,7 +226,7 @@ class Builder:
         elif cut:
             test = Threshold(attribute, roundest(*values[cut : cut + 2].tolist()), unknown=unknown)
         test = test or Threshold(attribute, math.inf, unknown=1)
-        self.split(node, test, correction - bonus[attribute])
+        self.split(node, test, correction - np.broadcast_to(bonus, len(splits))[attribute])
         return np.asarray(roots / (roots.max() + 2))
 
     def grow(self, top: Node, *, is_pruned: bool = True) -> None:
@@ -252,14 +236,16 @@ class Builder:
         for node, shortfall, above in pending:  # grows as it is read
             if node.deviance <= self.cost(node) * is_pruned + _TIE:
                 continue
-            if (strengths := self.choose_test(node, limits, penalties.prior * above)) is None:
+            if (
+                strengths := self.choose_test(node, limits, penalties.ancestor_bonus * above)
+            ) is None:
                 continue
             least = self.cost(node) * is_pruned
             if self.gain(node) > least:
                 self.place_threshold(node)
             gain = self.gain(node)
-            if top is self.root:
-                self.note_gain(gain)
+            if not top.depth:
+                self.explained += max(gain - penalties.test, 0)
             shortfall = max(shortfall + min(least - gain, _MOST_SHORTFALL), 0)
             if shortfall < _PATIENCE or not is_pruned:
                 pending += [(one, shortfall, np.maximum(above, strengths)) for one in node.children]
@@ -294,16 +280,16 @@ class Builder:
         The best is where the two subtrees fit best. One that `is_placed` moves only if it is no
         longer plausible. Returns whether it moved.
         """
-        test, penalties = node.test, self.penalties
+        test = node.test
         if not isinstance(test, Threshold) or test.threshold == math.inf:
             return False
         ranks, values = self.data.ranks[test.attribute].take(node.rows), self.values[test.attribute]
         order = ranks.argsort()
         if self._has_unknown[test.attribute]:
             order = order[len(ranks) - np.count_nonzero(ranks) :]
-        rows, effect = node.rows.take(order), self.design_effect(node)
+        rows = node.rows.take(order)
         first, second = (self._log_shares(child, rows, node, 2) for child in node.children)
-        limits = penalties.z * math.sqrt(effect), effect, penalties.ceiling * effect
+        limits = _ROUNDING_Z, _FREE_ROUNDING, self.penalties.rounding
         gains, weights = 2 * (first - second), self.data.weights.take(rows)
         low, best, high = plausible_cuts(ranks.take(order), gains, weights, self.min_cases, limits)
         if not best or (is_placed and values[low] <= test.threshold < values[high]):
@@ -376,9 +362,14 @@ class Builder:
         places = {node: place for place, node in enumerate(self.root.walk())}
         children = [[places[child] for child in node.children] for node in places]
         figures = [(one.weight, one.counts[positive], self.design_effect(one)) for one in places]
-        return dict(
-            zip(places, shrunk_risks(children, *np.transpose(figures)).tolist(), strict=True)
-        )
+        risks = shrunk_risks(children, *np.transpose(figures))
+        for node in places:
+            for left_out in (child for child in node.children if child.is_left_out):
+                pair = [places[child] for child in node.children]
+                if risks[places[left_out]] > risks[pair].max() * (1 - _TIE_BREAK):
+                    risks[pair] = risks[places[node]]  # the rows do not tell the two apart
+                    risks[[places[below] for below in left_out.walk()]] *= 1 - _TIE_BREAK
+        return dict(zip(places, risks.tolist(), strict=True))
 
     def limit_leaves(self, most: int) -> None:
         """Undo the weakest of the lowest tests, until at most so many leaves are left."""

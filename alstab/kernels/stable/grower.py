@@ -6,22 +6,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alstab.arrays import Array
+from alstab.arrays import Array, hash_combine
 from alstab.data.splitter import intraclass_correlation
 from alstab.errors import AlstabError, unknown_name
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.committees import Member, count_votes
-from alstab.kernels.stable.builder import RISK, STABLE, Builder, Node, Penalties
-from alstab.kernels.stable.revising import fill_budget, update
+from alstab.kernels.stable.anchoring import update
+from alstab.kernels.stable.budget import fill_budget
+from alstab.kernels.stable.builder import RISK, STABLE, Builder, Penalties
 from alstab.kernels.stable.search import Ranked
 from alstab.trees.coding import CodedTable
-from alstab.trees.conditions import Among, NodeTest, Threshold, set_test
+from alstab.trees.conditions import Among, EachValue, NodeTest, Threshold, set_test
 from alstab.trees.options import TreeOptions
 from alstab.trees.portable import Portable, reencode, to_portable
 from alstab.trees.tree import Tree, training_errors
 
 # However large a pool is, it weighs at most this many times the labelled rows.
 _MAX_POOL_RATIO = 6
+# A vote is less evidence than a label. Together they are at most this many times the labels.
+_MAX_POOL_EVIDENCE = 3
 _FOREST_TREES = 30
 _MAX_FOREST_DRAWS = 20_000
 _SMALL_CLASS = 30
@@ -88,8 +91,7 @@ class StableGrower:
             and len(previous.nodes) > 1
             and not (is_risk and previous.ranks is None)
         ):
-            _copy_tree(builder, to_portable(previous, self.table))
-            update(builder)
+            update(builder, to_portable(previous, self.table))
         else:
             builder.grow(root, is_pruned=self.prune)
             if self.prune:
@@ -119,8 +121,7 @@ class StableGrower:
         if len(pool):
             labelled = ranked.weights.sum()
             each = min(_MAX_POOL_RATIO * labelled / len(pool), 1.0)
-            # A vote is less evidence than a label.
-            excess = max((1 + each * len(pool) / labelled) / penalties.pool, 1.0)
+            excess = max((1 + each * len(pool) / labelled) / _MAX_POOL_EVIDENCE, 1.0)
             ranked, scale = (
                 ranked._replace(
                     labels=np.append(labels, self._label_pool(ranked, seed)),
@@ -149,8 +150,16 @@ class StableGrower:
 
     def _label_pool(self, rows: Ranked, seed: int) -> Array:
         """Return a random forest's label for each of the `rows` beyond those that have one."""
-        order = np.argsort(self._names)  # so that the table's own order has no say in the draws
-        labelled, weights, widths = len(rows.labels), rows.weights, rows.rank_counts[order] + 1
+        # The table's own order, of columns or of rows, must have no say in the draws.
+        order, hashes = np.argsort(self._names), rows.labels.astype(np.uint64)
+        for attribute in order:
+            hashes = hash_combine(hashes, rows.ranks[attribute, : len(hashes)].astype(np.uint64))
+        drawn_from = hashes.argsort()
+        labelled, weights, widths = (
+            len(rows.labels),
+            rows.weights[drawn_from],
+            rows.rank_counts[order] + 1,
+        )
         first_level = np.append(0, widths.cumsum())
         levels = np.arange(first_level[-1]) - np.repeat(first_level[:-1], widths)
         data = self.data._replace(
@@ -168,7 +177,7 @@ class StableGrower:
         grower = C45(data, options, max_features=-(-len(order) // 3))
         draws, shares = int(np.clip(weights.sum(), 1, _MAX_FOREST_DRAWS)), weights / weights.sum()
         members = (
-            Member(grower.fit(np.arange(labelled), rng.multinomial(draws, shares), seed=own_seed))
+            Member(grower.fit(drawn_from, rng.multinomial(draws, shares), seed=own_seed))
             for own_seed in rng.integers(2**32, size=_FOREST_TREES).tolist()
         )
         votes = count_votes(members, data, np.arange(labelled, len(data.codes)))
@@ -179,6 +188,12 @@ class StableGrower:
         nodes, table = builder.root.walk(), self.table
         places = {node: place for place, node in enumerate(nodes)}
         children = [[places[child] for child in node.children] for node in nodes]
+        for node in nodes:  # a value that neither the old tree nor any row has still has no branch
+            if isinstance(node.test, EachValue):
+                children[places[node]] = [
+                    places[one] if one.weight or one.former_class >= 0 else -1
+                    for one in node.children
+                ]
         counts = scale * np.array([node.counts for node in nodes])
         if self.positive is not None and self.data.class_count == 2:
             risks, sizes = np.array([*builder.risks(self.positive).values()]), counts.sum(axis=1)
@@ -186,7 +201,7 @@ class StableGrower:
                 sizes * risks,
                 sizes * (1 - risks),
             )
-        former = [node.former_class for node in nodes]
+        former = [max(node.former_class, 0) for node in nodes]
         predicted = np.where(counts.any(axis=1), counts.astype(np.float32).argmax(axis=1), former)
         tests = [node.test and self._stored_test(node.test) for node in nodes]
         by_node = children, tests, predicted, counts
@@ -208,18 +223,6 @@ class StableGrower:
         if isinstance(test, Among) and self.positive is None:
             return set_test(test.attribute, test.members, test.unknown)
         return test
-
-
-def _copy_tree(builder: Builder, old: Portable) -> None:
-    """Give the builder's root the tests of an old tree."""
-    pending: list[tuple[int, Node]] = [(0, builder.root)]
-    for place, node in pending:  # grows as it is read
-        node.former_test, node.former_class = old.tests[place], old.predicted[place]
-        if node.former_test:
-            builder.split(node, node.former_test)
-            for child, own in zip(old.children[place], node.children, strict=True):
-                own.former_class = node.former_class
-                pending += [(child, own)] * (child >= 0)
 
 
 def _row_weight(labels: Array, weights: Array, is_balanced: bool) -> float:

@@ -23,7 +23,7 @@ _TIE = 1e-7
 # The correction, for each unit of the logarithm of the number of thresholds, or of sets of values.
 _THRESHOLD_COST, _SET_COST = 1.4, 2.2
 # Unknown values take the larger branch, unless the other raises G by this much.
-_SMALL_SIDE_COST = 4.0
+SMALL_SIDE_COST = 4.0
 # A nominal value's share of a class is shrunk towards its node's, by so many rows of that class.
 _PRIOR_COUNT = 3.0
 
@@ -196,7 +196,7 @@ def _try(
     larger = int(2 * left <= column.weight - column.unknown_weight)
     for is_switched in range(1 + (column.unknown_weight > 0)):
         side = larger ^ is_switched
-        cost = correction + is_switched * _SMALL_SIDE_COST
+        cost = correction + is_switched * SMALL_SIDE_COST
         _improves(best, _statistic(space, column, left, side), cost, cut, side)
 
 
