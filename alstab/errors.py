@@ -14,11 +14,11 @@ class AlstabWarning(UserWarning):
     """A note that the command line would print beside a result."""
 
 
-def listing(names: Iterable[object]) -> str:
+def listing(names: Iterable[object], most: int = _MOST_LISTED) -> str:
     """Join names with commas, and cut the list short when there are many."""
     texts = [str(name) for name in names]
-    rest = len(texts) - _MOST_LISTED
-    return ", ".join(texts[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(texts) - most
+    return ", ".join(texts[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> AlstabError:

@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 from stable_common import (
     PARTS,
     RESAMPLE_FIGURES,
-    TARGET,
     Table,
     by_split,
     options,
@@ -71,12 +69,6 @@ ABLATIONS = {
 }
 
 
-def shuffled(table: Table, number: int) -> Table:
-    columns = table.frame.columns.drop(TARGET)
-    order = np.random.default_rng([number, *table.frame.shape]).permutation(columns)
-    return Table(f"{table.name}-{number}", table.frame[[*order, TARGET]], table.part)
-
-
 @canvas.house_style()
 def draw(scores: pd.DataFrame, path: Path) -> None:
     means = scores.groupby("learner")[["error", "balanced error", "stability"]].mean()
@@ -119,24 +111,19 @@ def measured(
 def main() -> None:
     parser = options(__doc__, runs=4)
     parser.add_argument("--splits", type=int, default=5, help="how many evaluation sets")
-    parser.add_argument("--shuffles", type=int, default=4, help="how many orders of the columns")
     parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     parser.add_argument("--ablate", action="store_true", help="also leave out each part in turn")
     parser.add_argument("--figure", type=Path, help="draw stability against error here")
     arguments = parser.parse_args()
     given = tables(arguments)
-    mixed = [shuffled(table, number) for table in given for number in range(arguments.shuffles)]
     others = {name: one for family in arguments.rivals for name, one in RIVALS[family].items()}
     others |= ABLATIONS if arguments.ablate else {}
-    with warehouse(arguments, given + mixed) as store:
+    with warehouse(arguments, given) as store:
         scores = measured(store, "fresh", given, others, arguments, arguments.splits)
         show_spread(by_split(store, "fresh"), PAIR)
         show_pair(scores, *PAIR)
         show_means(scores, given, [*PAIR, *others], PARTS)
         show_tests(store, "fresh", PAIR, RESAMPLE_FIGURES)
-        if mixed:
-            print("With the columns shuffled:\n")
-            show_means(measured(store, "shuffled", mixed, {}, arguments, 1), mixed, PAIR, PARTS)
     if arguments.figure:
         draw(scores, arguments.figure)
 

@@ -292,7 +292,7 @@ def suggest(
         flags["rounds"] = result.table if result.typed_labels else None
         flags["learner"] = options.learner or options.criterion
         fit = command(warehouse, "fit", source, **flags)
-        say_next("To keep a tree, which the unlabelled rows help to steady:", [fit])
+        say_next("To keep a tree:", [fit])
 
 
 _DemoDb = Annotated[Path, Flag("--db", "PATH", "The warehouse.")]

@@ -43,8 +43,7 @@ def on_drivers(model: Record, drivers: Sequence[Record]) -> str:
     if not drivers:
         return NO_DRIVERS
     named = [f"{one['attribute']} ({percent_text(one['importance'])})" for one in drivers]
-    most = " most" if named[_MOST_NAMED:] else ""
-    text = f"What drives {outcome_text(model)}{most}: {listing(named[:_MOST_NAMED])}."
+    text = f"What drives {outcome_text(model)}: {listing(named, _MOST_NAMED)}."
     if doubled := next((one for one in drivers[:_MOST_NAMED] if one["stand_in"]), None):
         text += (
             f" {doubled['attribute']} and {doubled['stand_in']} divide the rows nearly alike, so "

@@ -74,7 +74,7 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
 
 
 def _doubt(rule: Record) -> str:
-    return "?" * (rule["recurrence"] < SELDOM)
+    return "?" if rule["recurrence"] < SELDOM else ""
 
 
 def _weight_of(rule: Record) -> float:

@@ -43,7 +43,7 @@ from alstab.trees.tree import LEAF, Tree, in_full_precision
 
 _RESAMPLES, _RESAMPLE_SHARE = 20, 0.5
 
-_MANY_ROWS = 50_000  # beyond which there are 5 folds, and not 10
+_MANY_ROWS = 50_000  # beyond which there are half as many folds and resamples
 _MOST_THREADS = 8  # each has a workspace as large as the table
 _OWN_TREE = -1  # in place of a fold
 
@@ -108,7 +108,12 @@ class Trainer:
         self._rows = np.flatnonzero(labels != UNLABELLED)
         self._pool = np.flatnonzero(labels == UNLABELLED)
         self._splitter = self._problem.splitter.take(self._rows)
-        self._table = self._problem.table._replace(positive=int(self.positive != self.classes[0]))
+        self._table = self._problem.table._replace(
+            positive=int(self.positive != self.classes[0]),
+            with_unknown=np.flatnonzero(
+                ~self._problem.coded.codes[self._rows].all(axis=0)
+            ).tolist(),
+        )
         self._is_chosen = any(batch.is_chosen for batch in self.batches[-self.window :])
         is_timed = history.times is not None
         named = replace(history, name=history.source)
@@ -144,9 +149,10 @@ class Trainer:
     def _train(self, threads: int) -> Training:
         problem, rows = self._problem, self._rows
         tree = self._fit(rows, self._pool, self.predecessor and self.predecessor.tree, "model")
+        resample_count = _RESAMPLES // (1 + (len(rows) > _MANY_ROWS))
         with ThreadPoolExecutor(threads) as workers:
             fold_models = list(workers.map(self._fit_without, range(self._fold_count)))
-            resamples = list(workers.map(self._fit_resample, range(1, _RESAMPLES + 1)))
+            resamples = list(workers.map(self._fit_resample, range(1, resample_count + 1)))
         stops = route(tree, problem.coded, rows)
         values = self._leaf_values(tree, rows, stops)
         regions = regions_of(tree, problem.coded)

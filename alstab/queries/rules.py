@@ -364,7 +364,7 @@ def tree_lines(nodes: Sequence[Record]) -> Iterator[str]:
         if node["parent"] is not None:
             condition = f"{nodes[node['parent']]['attribute']} {node['branch']}"
         if node["attribute"] is None:
-            recurs = [f"in {percent_text(node['recurrence'])} of runs"] if has_other_runs else []
+            recurs = [f"recurs {percent_text(node['recurrence'])}"] if has_other_runs else []
             leaf = f"{leaf_title(node)} ({', '.join([*leaf_remarks(node), *recurs])})"
         yield branch_line(node["depth"], condition, leaf)
 

@@ -1,7 +1,6 @@
 """The figures that have axes: curves, the tradeoff, rejection rates, drivers, gain and history."""
 
 import math
-import textwrap
 from functools import partial
 from typing import Any
 
@@ -254,7 +253,8 @@ def _limit_to_statistic(axes: Axes, record: Record) -> None:
 
 def _driver_remark(driver: Record) -> str:
     direction, cut = driver["direction"], cut_text(driver)
-    first = [direction and f"riskier: {textwrap.shorten(direction, 30)}", cut and f"cut at {cut}"]
+    direction = direction and direction[:30] + "…" * bool(direction[30:])
+    first = [direction and f"riskier: {direction}", cut and f"cut at {cut}"]
     second = driver["stand_in"] and f"stand-in: {driver['stand_in'][:40]}"
     return "\n".join(filter(None, [", ".join(filter(None, first)), second]))
 

@@ -87,11 +87,11 @@ def tree_figure(
     if has_other_runs:
         _draw_scale(sheet, bottom, highest)
         bottom += 0.25
-        others = "trees on other samples" if "model" in tree else "runs, this one included,"
-        caption += (
-            f" It recurs in that share of the {runs:,} {others} which have the same rule, with "
-            f"{tolerance_text(epsilon)}."
-        )
+        same = f"the same rule, with {tolerance_text(epsilon)}."
+        if "model" in tree:
+            caption += f" Recurs is how often another sample of this size should give {same}"
+        else:
+            caption += f" Recurs is the share of the {runs:,} runs, with this one, that have {same}"
     sheet.caption(0, bottom, caption, max(layout.width, 4.0))
     return sheet.finish()
 

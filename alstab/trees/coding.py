@@ -47,6 +47,8 @@ class CodedTable(NamedTuple):
     splitter: Splitter = INDEPENDENT
     positive: int = 1  # of two classes, the one whose risk is wanted
     ordered: Sequence[str] = ()  # the nominal attributes whose values are in order
+    # The attributes whose tests need a branch for unknown values, even in a sample that has none.
+    with_unknown: Sequence[int] = ()
 
     def in_single_precision(self) -> "CodedTable":
         """Return the table for a tree whose thresholds are meant for float32 values."""

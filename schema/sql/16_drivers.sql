@@ -139,6 +139,10 @@ tests as materialized (
         cut is not null and isfinite(cut) and words['first_values'][tested] is null as is_cut,
         case
             when is_cut then ['lower', 'higher'][riskiest + 1]
+            when len(side) = 2 and side[1] < 0 and len(nominal_values) = 2
+                then '= ' || nominal_values[1 + xor(side[2], riskiest)]
+            when cut is not null and side is null and len(nominal_values) = 2
+                then '= ' || nominal_values[1 + xor(cut::integer, riskiest)]
             when riskiest is not null
                 then _branch_text({'cut': cut, 'side': side}, riskiest, tested, words)
         end as direction
@@ -146,6 +150,7 @@ tests as materialized (
         select *, first_attribute + position as tested, _vocabulary() as words
         from _test_gains('driver_nodes', series_ids)
         join _first_attributes() using (dataset_id)
+        join (select dataset_id, position, nominal_values from stored_attributes) using (dataset_id, position)
     ) as g
     join (select series_id, tree_id, run_count from driver_trees) using (tree_id)
 ),

@@ -60,9 +60,10 @@ def test_the_root_has_the_best_evidence_by_scipy(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_pruning_keeps_the_best_of_all_subtrees(seed):
     table, rows = mixed(seed, rows=200, noise=0.6), np.arange(200)
-    grower = StableGrower(table, min_cases=12, penalties=STABLE._replace(test=1.0))
+    grower = StableGrower(table, min_cases=12, penalties=STABLE._replace(test=1.0, upheaval=0.0))
     builder, _ = grower._builder(rows, np.ones(200), rows[:0], 0)
     builder.grow(builder.root, is_pruned=False)
+    builder.explained = 0
 
     def surpluses(node):
         if not node.test:
@@ -75,7 +76,11 @@ def test_pruning_keeps_the_best_of_all_subtrees(seed):
 
     every = surpluses(builder.root)
     assert len(every) > 20
-    assert builder.prune(builder.root) == pytest.approx(max(every)) == builder.surplus(builder.root)
+    assert (
+        builder.surplus(builder.root, prunes=True)
+        == pytest.approx(max(every))
+        == builder.surplus(builder.root)
+    )
 
 
 def test_of_like_columns_it_takes_the_preferred_and_no_other_is_favoured():

@@ -6,12 +6,20 @@ Gains and costs are in units of G, the likelihood-ratio statistic.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from alstab.arrays import Array
-from alstab.kernels.stable.search import Limits, Ranked, allocate, plausible_cuts, search_node
+from alstab.kernels.stable.search import (
+    Limits,
+    Ranked,
+    allocate,
+    partition,
+    plausible_cuts,
+    search_node,
+)
 from alstab.trees.conditions import Among, EachValue, NodeTest, OneValue, Threshold
 from alstab.trees.tree import shrunk_risks
 
@@ -24,8 +32,8 @@ _TIE = 1e-7
 _PATIENCE, _MOST_SHORTFALL = 12.0, 7.2
 # What `prefer` adds to the root of a column's evidence, if that is at least this share of the best.
 _PREFERENCE, _LEAST_EVIDENCE_RATIO = 2.0, 0.8
-# A rounded threshold may lose this many standard errors of G, and in any case this much.
-_ROUNDING_Z, _FREE_ROUNDING = 1.6, 1.0
+# Rounding a threshold may always lose this much G.
+_FREE_ROUNDING = 1.0
 # However many rows there are, a test must explain this share of what the whole tree does.
 _LEAST_SHARE_EXPLAINED = 0.0003
 _MOST_LIFTED_NODES = 24
@@ -40,14 +48,35 @@ class Penalties(NamedTuple):
     upheaval: float  # the share of the whole tree's G that it costs, for the rules that it changes
     share_power: float  # that falls with the node's share of the rows
     depth_decay: float  # and with its depth
-    saved_error: float  # and by so much for each error that the test saves
+    saved_error: float  # and by so much for each error that its subtree saves
     class_size_power: float  # an error counts as its class's size to this power
-    rounding: float  # the most G that rounding may lose; 7.35 ends a change point's 95% interval
+    rounding_z: float  # rounding may lose so many standard errors of G
+    rounding_loss: float  # but no more G than this; 7.35 bounds a change point's 95% interval
     ancestor_bonus: float = 3.0  # the most that a column gains for being strong at a node above
 
 
-STABLE = Penalties(4.5, 0.7, 0.3, 0.54, 0.62, saved_error=8.0, class_size_power=-0.3, rounding=7.35)
-RISK = Penalties(7.5, 0.8, 0.01, 0.75, 1.0, saved_error=0.0, class_size_power=0.0, rounding=5.0)
+STABLE = Penalties(
+    test=4.8,
+    small=1.0,
+    upheaval=0.75,
+    share_power=0.4,
+    depth_decay=0.42,
+    saved_error=4.5,
+    class_size_power=-0.25,
+    rounding_z=2.0,
+    rounding_loss=7.35,
+)
+RISK = Penalties(
+    test=7.5,
+    small=0.8,
+    upheaval=0.015,
+    share_power=0.75,
+    depth_decay=1.0,
+    saved_error=8.0,
+    class_size_power=0.0,
+    rounding_z=1.6,
+    rounding_loss=5.0,
+)
 
 
 @dataclass(eq=False)
@@ -106,22 +135,18 @@ class Builder:
     preferences: Array  # (attributes,): 1 for the most preferred, and 0 for those that are not
     inflation: float  # the root's
     attribute_icc: Array  # (attributes,)
+    with_unknown: Sequence[int] = ()  # as in `CodedTable`
 
     def __post_init__(self) -> None:
-        self.root = self._node(np.arange(len(self.data.labels)), 0)
-        self.root.inflation = self.inflation
+        counts = np.bincount(self.data.labels, self.data.weights, self.class_count)
+        self.root = Node(np.arange(len(self.data.labels)), counts, 0, self.inflation)
         self._space = allocate(self.data, self.class_count)
-        self._has_unknown = ~self.data.ranks.all(axis=1)
+        self._has_unknown = np.asarray(~self.data.ranks.all(axis=1))
+        self._has_unknown[list(self.with_unknown)] = True
         sizes = self.root.counts
         self._class_factors = np.maximum(sizes, 1) ** self.penalties.class_size_power
         self._class_factors *= sizes.sum() / (self._class_factors @ sizes)
         self.explained = 0.0  # the G by which the tree's tests stand out from chance
-
-    def _node(self, rows: Array, depth: int) -> Node:
-        weights = self.data.weights.take(rows)
-        return Node(
-            rows, np.bincount(self.data.labels.take(rows), weights, self.class_count), depth
-        )
 
     # Tests
 
@@ -142,15 +167,17 @@ class Builder:
                 sizes = np.bincount(branches[is_known], self.data.weights[rows[is_known]], 1)
                 side = int(sizes.argmax())
             branches[~is_known] = side
-        return np.asarray(branches)
+        return np.asarray(branches, np.int32)
 
     def split(self, node: Node, test: NodeTest, correction: float = 0.0) -> None:
         """Give a node a test, with a leaf for each branch."""
         branches, icc = self.branches(test, node.rows), self.attribute_icc[test.attribute]
         count = len(self.values[test.attribute]) - 1 if isinstance(test, EachValue) else 2
         node.test, node.correction = test, correction
-        parts = (node.rows[branches == branch] for branch in range(count))
-        node.children = [self._node(rows, node.depth + 1) for rows in parts]
+        counts, ends = np.zeros((count, self.class_count)), np.zeros(count, np.intp)
+        partition(self.data, node.rows, branches, counts, ends, rows := np.empty_like(node.rows))
+        parts = zip(pairwise([0, *ends.tolist()]), counts, strict=True)
+        node.children = [Node(rows[start:end], own, node.depth + 1) for (start, end), own in parts]
         if node.inflation and node.weight:  # a test that splits a cluster leaves smaller clusters
             for child in node.children:
                 child.inflation = node.inflation * (icc + (1 - icc) * child.weight / node.weight)
@@ -174,31 +201,48 @@ class Builder:
         statistic = node.deviance - sum(child.deviance for child in node.children)
         return statistic / self.design_effect(node) - node.correction
 
-    def _saved(self, node: Node) -> float:
-        """Return the errors that a node's test saves. At a leaf, the most that one could save."""
-        every = float(node.counts @ self._class_factors)
-        return (sum(map(self._right, node.children)) if node.test else every) - self._right(node)
-
-    def _right(self, node: Node) -> float:
-        label = node.counts.argmax()
-        return float(node.counts[label] * self._class_factors[label])
-
     def cost(self, node: Node) -> float:
-        """Return what a test must gain. That is more where it would change many rows' rules."""
-        penalties, share = self.penalties, node.weight / self.root.weight
-        chance = penalties.test + math.log(max(len(self.values), 1) / 10)
-        if not node.depth:
-            return chance
-        chance -= penalties.small * math.log(max(share, 1 / 64))
-        reach = penalties.depth_decay**node.depth * share**penalties.share_power
-        upheaval = (penalties.upheaval * reach + _LEAST_SHARE_EXPLAINED) * self.explained
-        if penalties.saved_error:
-            upheaval = max(upheaval - penalties.saved_error * max(self._saved(node), 0), 0)
-        return chance + upheaval
+        """Return what a test must gain to stand out from chance."""
+        columns, share = max(len(self.values), 1), max(node.weight / self.root.weight, 1 / 64)
+        return self.penalties.test + math.log(columns / 10) - self.penalties.small * math.log(share)
 
-    def surplus(self, top: Node) -> float:
-        """Return what a subtree's tests gain beyond their cost."""
-        return sum(self.gain(node) - self.cost(node) for node in top.walk() if node.test)
+    def _upheaval(self, node: Node) -> float:
+        """Return what a test costs beyond that, for the rows whose rules would change with it."""
+        penalties, share = self.penalties, node.weight / self.root.weight
+        reach = penalties.depth_decay**node.depth * share**penalties.share_power
+        return (
+            (node.depth > 0)
+            * self.explained
+            * float(penalties.upheaval * reach + _LEAST_SHARE_EXPLAINED)
+        )
+
+    def _credit(self, node: Node) -> float:
+        """Return the upheaval that a test pays for, by the errors that it saves."""
+        labels = [(one.counts, one.counts.argmax()) for one in (node, *node.children)]
+        own, *below = (
+            float(counts[label] * self._class_factors[label]) for counts, label in labels
+        )
+        return self.penalties.saved_error * max(sum(below) - own, 0)
+
+    def surplus(self, top: Node, *, prunes: bool = False) -> float:
+        """Return what a subtree's tests gain beyond their costs. It `prunes` any that gain less.
+
+        What is left of a test's credit goes towards the tests above it.
+        """
+        surplus, credit = dict[Node, float](), dict[Node, float]()
+        for node in reversed(top.walk()):
+            surplus[node] = credit[node] = 0.0
+            if node.test:
+                left = (
+                    self._credit(node) + sum(map(credit.pop, node.children)) - self._upheaval(node)
+                )
+                own = self.gain(node) - self.cost(node) + min(left, 0)
+                total = own + sum(map(surplus.pop, node.children))
+                if prunes and total <= 0:
+                    node.take_over(None)
+                else:
+                    surplus[node], credit[node] = total, max(left, 0)
+        return surplus[top]
 
     # Growing
 
@@ -219,13 +263,13 @@ class Builder:
         attribute = int((scores > scores.max() - _TIE).argmax())
         _, correction, cut, side = splits[attribute].tolist()
         unknown = side if self._has_unknown[attribute] else None
-        values, test = self.values[attribute], None
+        values = self.values[attribute]
+        test: NodeTest = Threshold(attribute, math.inf, unknown=1)
         if self.data.is_nominal[attribute]:
             members = np.flatnonzero(self._space.is_first[attribute, 1:]).tolist()
             test = Among(attribute, frozenset(members), unknown=unknown)
         elif cut:
             test = Threshold(attribute, roundest(*values[cut : cut + 2].tolist()), unknown=unknown)
-        test = test or Threshold(attribute, math.inf, unknown=1)
         self.split(node, test, correction - np.broadcast_to(bonus, len(splits))[attribute])
         return np.asarray(roots / (roots.max() + 2))
 
@@ -240,8 +284,10 @@ class Builder:
                 strengths := self.choose_test(node, limits, penalties.ancestor_bonus * above)
             ) is None:
                 continue
-            least = self.cost(node) * is_pruned
-            if self.gain(node) > least:
+            least = self.cost(node) + max(
+                _LEAST_SHARE_EXPLAINED * self.explained - self._credit(node), 0
+            )
+            if self.gain(node) > least * is_pruned:
                 self.place_threshold(node)
             gain = self.gain(node)
             if not top.depth:
@@ -250,57 +296,43 @@ class Builder:
             if shortfall < _PATIENCE or not is_pruned:
                 pending += [(one, shortfall, np.maximum(above, strengths)) for one in node.children]
 
-    def prune(self, top: Node) -> float:
-        """Keep the subtree whose tests gain most beyond their cost, and return that surplus."""
-        surplus: dict[Node, float] = {}
-        for node in reversed(top.walk()):
-            below = sum(surplus.pop(child) for child in node.children)
-            surplus[node] = max(below + self.gain(node) - self.cost(node), 0) if node.test else 0
-            if not surplus[node]:
-                node.take_over(None)
-        return surplus[top]
-
     def polish(self, top: Node) -> float:
         """Prune a grown subtree, and mend what the greedy search could not foresee."""
-        self.prune(top)
-        for _ in range(2):
-            pending, is_changed = [top], False
-            for node in pending:  # grows as it is read
-                if node.test:
-                    is_changed |= self.place_threshold(node, is_placed=True) | self._lift(node)
-                    pending += node.children
-            surplus = self.prune(top)
-            if not is_changed:
-                break
-        return surplus
+        self.surplus(top, prunes=True)
+        pending = [top]
+        for node in pending:  # grows as it is read
+            if node.test:
+                self.place_threshold(node, is_placed=self.gain(node) > self.cost(node))
+                self._lift(node)
+                pending += node.children
+        return self.surplus(top, prunes=True)
 
-    def place_threshold(self, node: Node, *, is_placed: bool = False) -> bool:
+    def place_threshold(self, node: Node, *, is_placed: bool = False) -> None:
         """Move a threshold to the roundest number that the rows cannot tell from the best.
 
         The best is where the two subtrees fit best. One that `is_placed` moves only if it is no
-        longer plausible. Returns whether it moved.
+        longer plausible.
         """
         test = node.test
         if not isinstance(test, Threshold) or test.threshold == math.inf:
-            return False
+            return
         ranks, values = self.data.ranks[test.attribute].take(node.rows), self.values[test.attribute]
         order = ranks.argsort()
         if self._has_unknown[test.attribute]:
             order = order[len(ranks) - np.count_nonzero(ranks) :]
         rows = node.rows.take(order)
         first, second = (self._log_shares(child, rows, node, 2) for child in node.children)
-        limits = _ROUNDING_Z, _FREE_ROUNDING, self.penalties.rounding
+        limits = self.penalties.rounding_z, _FREE_ROUNDING, self.penalties.rounding_loss
         gains, weights = 2 * (first - second), self.data.weights.take(rows)
         low, best, high = plausible_cuts(ranks.take(order), gains, weights, self.min_cases, limits)
         if not best or (is_placed and values[low] <= test.threshold < values[high]):
-            return False
+            return
         threshold = roundest(*values[[low, high, best]].tolist())
         if threshold != test.threshold:
             old = node.children
             self.split(node, replace(test, threshold=threshold), node.correction)
             for source, target in zip(old, node.children, strict=True):
                 self.copy_tests(source, target)
-        return bool(threshold != test.threshold)
 
     def _log_shares(self, node: Node, rows: Array, parent: Node, depth: int) -> Array:
         """Return the log of the probability that a subtree's top levels give each row's class."""
@@ -315,11 +347,11 @@ class Builder:
             result[own] = self._log_shares(child, rows.take(own), node, depth - 1)
         return result
 
-    def _lift(self, node: Node) -> bool:
+    def _lift(self, node: Node) -> None:
         """Put a test from lower down above a node's own, if that makes another test needless."""
         below = [child.walk() for child in node.children]
         if sum(map(len, below)) > _MOST_LIFTED_NODES:
-            return False
+            return
         assert node.test
         tested = [{one.test.attribute for one in own if one.test} for own in below]
         repeated = set.intersection(*tested) | {node.test.attribute}
@@ -331,16 +363,15 @@ class Builder:
                 self.split(trial, lower.test, lower.correction)
                 for child in trial.children:
                     self._drop_idle_tests(self.copy_tests(node, child), lower.test)
-                    self.prune(child)
-                if min(child.weight for child in trial.children) < self.min_cases:
+                    self.surplus(child, prunes=True)
+                is_smaller = len(trial.walk()) <= sum(map(len, below))
+                if not is_smaller or min(child.weight for child in trial.children) < self.min_cases:
                     continue
                 self.place_threshold(trial, is_placed=True)
-                surplus = self.surplus(trial)
-                if surplus > needed and len(trial.walk()) <= sum(map(len, below)):
+                if (surplus := self.surplus(trial)) > needed:
                     best, needed = trial, surplus
         if best:
             node.take_over(best)
-        return best is not None
 
     def _drop_idle_tests(self, top: Node, lifted: NodeTest) -> None:
         """Replace each test that a lifted one has all but answered by its larger branch."""

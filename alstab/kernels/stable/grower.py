@@ -129,7 +129,13 @@ class StableGrower:
                 ),
                 scale * excess,
             )
-        figures = self.min_cases / scale, self._preferences, inflation, attribute_icc
+        figures = (
+            self.min_cases / scale,
+            self._preferences,
+            inflation,
+            attribute_icc,
+            self.table.with_unknown,
+        )
         return Builder(ranked, values, data.class_count, penalties, *figures), scale
 
     def _rank(self, rows: Array) -> tuple[Array, list[Array]]:

@@ -289,3 +289,23 @@ def plausible_cuts(
                     break
                 low, high = min(low, cut), max(high, cut)
     return ranks[low], ranks[best], ranks[high + 1]
+
+
+@kernel
+def partition(
+    data: Ranked, rows: Array, branches: Array, counts: Array, ends: Array, parted: Array
+) -> None:
+    """Sort `rows` into `parted` by their `branches`, and add up their weights in `counts`.
+
+    `counts` is (branches, classes). `ends` starts as zeros, and gets where each branch's rows end.
+    """
+    for branch in branches:
+        ends[branch] += 1
+    start = 0
+    for branch in range(len(ends)):
+        ends[branch], start = start, start + ends[branch]
+    for place, row in enumerate(rows):
+        branch = branches[place]
+        parted[ends[branch]] = row
+        ends[branch] += 1
+        counts[branch, data.labels[row]] += data.weights[row]
