@@ -97,6 +97,14 @@ def test_a_page_can_be_followed_after_the_demo(demo, name, skipping):
     assert follow(DOCS / f"{name}.md", skipping) > 3
 
 
+def test_the_readme_opens_with_what_fit_prints(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readme = blocks(ROOT / "README.md")
+    [place] = [place for place, (language, _) in enumerate(readme) if language == "text"]
+    printed = alstab(*commands(readme[place - 1][1])[0]).out
+    assert set(readme[place][1].splitlines()) - {"..."} <= set(printed.splitlines()), printed
+
+
 def test_the_readmes_python_runs_after_the_demo(demo):
     (example,) = (text for language, text in blocks(ROOT / "README.md") if language == "python")
     names = {}
