@@ -30,7 +30,7 @@ _PUBLIC_MACROS = """
     ensemble_scores fold_means_of fold_rope_of fold_statistics_of fold_tests_of holm_pairs
     intelligibility_of judged_claims nemenyi_pairs null_checks pair_checks poster_checks rank_checks
     rank_z_tests ranked_scores ranking_of region_curves region_scores rejections_of score_checks
-    series_among series_curves series_rules series_scores series_split_usage sides_of
+    series_among series_curves series_drivers series_rules series_scores series_split_usage sides_of
     signed_rank_rope_of summaries_of timing_scores verdict_of verdicts_of
 """.split()  # noqa: SIM905
 _EXPLAIN = re.compile(r"\s*explain\s+(analy[sz]e\s+|\([\w\s,]*\))?", re.IGNORECASE)

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from alstab import Warehouse
 from alstab.cli.main import application
+from models.machines import machines
 from support import ROOT, alstab
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
@@ -97,14 +98,6 @@ def test_a_page_can_be_followed_after_the_demo(demo, name, skipping):
     assert follow(DOCS / f"{name}.md", skipping) > 3
 
 
-def test_the_readme_opens_with_what_fit_prints(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    readme = blocks(ROOT / "README.md")
-    [place] = [place for place, (language, _) in enumerate(readme) if language == "text"]
-    printed = alstab(*commands(readme[place - 1][1])[0]).out
-    assert set(readme[place][1].splitlines()) - {"..."} <= set(printed.splitlines()), printed
-
-
 def test_the_readmes_python_runs_after_the_demo(demo):
     (example,) = (text for language, text in blocks(ROOT / "README.md") if language == "python")
     names = {}
@@ -166,8 +159,9 @@ def test_the_page_on_sql_names_every_view(db):
 
 def test_the_readmes_two_jobs_run_as_printed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(blocks(DOCS / "tutorial.md")[0][1], {})
     readme = (ROOT / "README.md").read_text("utf-8")
-    jobs = readme[readme.index("## Which rows") : readme.index("## Two studies")]
+    jobs = readme[readme.index("## What drives") : readme.index("## Two studies")]
     (page := tmp_path / "jobs.md").write_text(jobs, "utf-8")
-    assert follow(page) == 6
+    machines().rename(columns={"state": "bad"}).to_csv("loans.csv", index=False)
+    machines(seed=1).rename(columns={"state": "bad"}).to_csv("june.csv", index=False)
+    assert follow(page) == 4

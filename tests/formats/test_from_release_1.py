@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from alstab import AlstabError, Warehouse
+from support import alstab
 from warehouses import change, gappy_iris, thawed
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
@@ -67,3 +68,8 @@ def test_an_older_month_gives_way_to_a_fuller_one(path):
     sizes = Warehouse(path).sql("from model_evaluations where period = '2024-02'").row_count
     assert sizes.tolist() == [150]
     assert Warehouse(path).check().passed.all()
+
+
+def test_an_older_model_says_how_to_get_drivers(path):
+    said = alstab("query", "drivers", "--model", "risky", "--db", path)
+    assert (said.status, "Update it, or fit it again" in " ".join(said.err.split())) == (0, True)

@@ -5,7 +5,10 @@ import pandas as pd
 
 
 def machines(rows=1500, seed=0, *, cured=False, unknown=0.0):
-    """They fail when hot, or when worn and of type L. `cured` takes the first cause away."""
+    """They fail when hot, or when worn and of type L. `cured` takes the first cause away.
+
+    The default rows hold no evidence between `heat > 89.8` and `heat > 90`, and the first is found.
+    """
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {

@@ -140,11 +140,6 @@ def test_a_rule_names_the_one_value_that_is_left(warehouse):
     assert "unknown\n" not in said
 
 
-def test_a_model_of_an_older_release_says_how_to_get_drivers(full):
-    said = alstab("query", "drivers", "--model", "risky", "--db", full)
-    assert (said.status, "Update it, or fit it again" in " ".join(said.err.split())) == (0, True)
-
-
 def test_a_rule_recurs_in_samples_that_lack_the_tables_one_blank(warehouse):
     frame = table(lambda own: 0.05 + 0.9 * (own.a > 70))
     frame.loc[0, "a"] = np.nan

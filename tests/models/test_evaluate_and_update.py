@@ -31,7 +31,7 @@ def test_each_rule_is_tested_as_scipy_would_with_holms_correction(warehouse):
         assert rule.p_value == pytest.approx(stats.fisher_exact(counts, "less").pvalue, rel=1e-6)
     holm = (tested.p_value * np.arange(len(tested), 0, -1)).cummax().clip(upper=1)
     assert tested.adjusted_p_value.tolist() == pytest.approx(holm.tolist())
-    assert rules[rules.verdict == "weaker"].text.tolist() == ["heat > 90"]
+    assert rules[rules.verdict == "weaker"].text.tolist() == ["heat > 89.8"]
 
 
 def test_unchanged_rows_hold_and_a_few_are_too_few(warehouse):

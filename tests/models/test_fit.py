@@ -15,7 +15,7 @@ def test_the_rare_class_comes_first_and_its_rules_are_the_true_ones(warehouse):
     rules = warehouse.fit(machines(), "state", name="line")
     assert rules.rule.tolist() == list(range(1, len(rules) + 1))
     assert rules["class"].tolist() == sorted(rules["class"])
-    assert set(rules.text[:2]) == {"heat > 90", "heat <= 90 and wear > 150 and type = L"}
+    assert set(rules.text[:2]) == {"heat > 89.8", "heat <= 89.8 and wear > 150 and type = L"}
     assert rules.row_count.sum() == 1500
     assert rules.recurrence[0] > 0.5
     assert "unchanged" in rules.attrs["notes"][-1]

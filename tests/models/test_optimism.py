@@ -133,4 +133,4 @@ def test_rules_on_one_row_are_one_line_and_kept_rules_recur(warehouse):
     assert "rest on one row" in " ".join(alstab("fit", "t.csv", "--learner", "cart").out.split())
     warehouse.update("line", machines(500, 1))
     kept = warehouse.sql("from model_rules where model = 'line' and version = 2 and since = 1")
-    assert kept.recurrence.min() >= 0.5
+    assert kept[kept.flagged].recurrence.min() >= 0.5

@@ -27,7 +27,7 @@ def test_the_users_cells_come_back_as_typed_in_their_dialect(warehouse):
     scored = read("out.csv", sep=";")
     assert scored.iloc[:, :6].equals(read("new.csv", sep=";").replace("=1+1", "'=1+1"))
     assert scored.predicted.tolist() == ["failed", "ok"]
-    assert scored.alstab_rule[0] == "1"
+    assert scored.alstab_rule[0] == "2"
     assert scored.probability[0].startswith("0,9")
 
 

@@ -229,7 +229,7 @@ def test_parquet_keeps_its_types_and_a_sheet_its_limits(warehouse):
 
 
 def test_the_json_names_nobody_and_scores_as_evaluate_does(warehouse, tmp_path):
-    table = machines(600).assign(owner=["Ann", "Bo"] * 300)
+    table = machines(600).assign(owner=["Ann", "Ann", "Bo", "Bo"] * 150)
     table["state"] = table.state.where(table.state == "failed", table.type)
     warehouse.fit(table, "state", name="m", positive="failed")
     (path := tmp_path / "m.json").write_text(warehouse.show("m", as_="json").attrs["text"])

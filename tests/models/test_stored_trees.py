@@ -31,7 +31,7 @@ def test_the_macros_of_studies_take_its_resamples(warehouse):
         warehouse.sql(f"from shared_regions({trees.tree_id[0]}, {other}, at_epsilon := 5)")
         for other in trees.tree_id[1:6]
     )
-    assert shared.overlap.sum() > 0.5 * 5 * 750
+    assert shared.overlap.sum() > 0.12 * 5 * 750  # the two causes hold 15% of the rows
     assert shared.distance.max() <= 5
 
 

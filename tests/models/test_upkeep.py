@@ -50,7 +50,7 @@ def test_a_merge_brings_later_versions_and_refuses_rival_ones(warehouse):
     ("damage", "found"),
     [
         ("delete from stored_model_rules where rule = 2", "other rules"),
-        ("update stored_regions set thresholds = [7] where thresholds = [90]", "another rule 1"),
+        ("update stored_regions set thresholds = [7] where thresholds = [89.8]", "another rule 2"),
         ("delete from stored_model_trials where rule = 3", "other rows"),
         ("update stored_models set document = document[:99]", "cannot be read"),
         ("update stored_models set version = 2", "version"),
@@ -69,11 +69,11 @@ def test_export_the_figure_and_the_report_show_a_model_with_its_text_as_text(war
     warehouse.evaluate("odd", later)
     warehouse.update("odd", later, window=1)
     assert warehouse.export("out", views="models").row_count.tolist() == [3]
-    assert "<b>[red]heat > 90" in alstab("show", "odd@1").out
+    assert "<b>[red]heat > 89.8" in alstab("show", "odd@1").out
     texts = [text.get_text() for text in warehouse.plot_tree(model="line").axes[0].texts]
     assert "rule 1" in texts
     assert any(text.startswith("risk") for text in texts)
     page = warehouse.report(models="odd").read_text("utf-8")
-    assert page.index("Rule 1 is weaker") < page.index("Main rules") < page.index("What changed")
+    assert page.index("Rule 2 is weaker") < page.index("Main rules") < page.index("What changed")
     assert "<b>[red]" not in page
     assert "Model: line" not in page

@@ -113,8 +113,8 @@ def test_a_tree_prints_with_the_users_text_as_typed(db):
     table = pd.DataFrame({"[bold]x": [1, 2, 3, 4] * 9, "class": ["<a>", "<a>", "50%", "50%"] * 9})
     Warehouse(db).stability(table, runs=2, learners="entropy", jobs=1)
     assert alstab("show", "data", "--db", db).out.splitlines() == [
-        "[bold]x <= 2: <a> (6 rows, 100% right, in 100% of runs)",
-        "[bold]x > 2: 50% (6 rows, 100% right, in 100% of runs)",
+        "[bold]x <= 2: <a> (6 rows, 100% right, recurs 100%)",
+        "[bold]x > 2: 50% (6 rows, 100% right, recurs 100%)",
     ]
 
 

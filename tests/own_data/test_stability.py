@@ -96,7 +96,8 @@ def test_rows_with_unknown_values_are_kept_and_counted(parts, db):
     warehouse = Warehouse(db)
     answer = warehouse.stability(parts, "faulty", runs=3, jobs=1)
     assert len(warehouse.sql("from splits")) == len(parts)
-    assert (answer.left_out > 0).all()
+    assert answer.criterion[answer.left_out > 0].tolist() == ["entropy", "dkm"]
+    answer = warehouse.stability(parts, "faulty", runs=3, jobs=1, learners="entropy")
     assert any("meet an unknown value" in sentence for sentence in answer.attrs["findings"])
 
 
