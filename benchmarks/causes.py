@@ -6,10 +6,11 @@ import re
 import runpy
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from common import show
+from common import show, whole_problem
 from risk import pruned_cart, same_rule
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
@@ -18,11 +19,14 @@ from sklearn.tree import DecisionTreeClassifier
 from stable_common import PARTS, TARGET, Table, options, show_means, tables, warehouse
 
 from alstab import RiskTreeClassifier, StableTreeClassifier, Warehouse
+from alstab.data.load import load
+from alstab.data.options import Loading
 from alstab.models.catalogue import find_version
 
 # The constants were chosen on the seeds below 120.
 SEEDS, SIZES = range(1000, 1090), (1500, 4000, 10_000)
 SAMPLE_SIZE, SAMPLE_COUNT = 1100, 6
+FIRST_SHUFFLE = 10  # the curve of Recurs was chosen on earlier ones
 BANDS = [-1, 0.1, 0.3, 0.5, 0.75, 1]
 BUDGETS = 0.05, 0.15
 _MOST_ROWS = 9000
@@ -132,10 +136,12 @@ def halves(store: Warehouse, arguments: argparse.Namespace) -> None:
 
 
 def samples(arguments: argparse.Namespace) -> Iterator[tuple[Table, list[pd.DataFrame]]]:
-    """Disjoint samples of each table that has enough rows for four."""
-    for table in two_class(arguments):
-        if (count := min(len(table.frame) // SAMPLE_SIZE, SAMPLE_COUNT)) >= 4:
-            yield table, [table.frame[part * SAMPLE_SIZE :][:SAMPLE_SIZE] for part in range(count)]
+    """Disjoint samples of each table that has enough rows for four, drawn anew in each run."""
+    for table, run in product(two_class(arguments), range(arguments.runs)):
+        frame = table.frame.sample(frac=1, random_state=FIRST_SHUFFLE + run)
+        if (count := min(len(frame) // SAMPLE_SIZE, SAMPLE_COUNT)) >= 4:
+            parts = [frame[part * SAMPLE_SIZE :][:SAMPLE_SIZE] for part in range(count)]
+            yield table._replace(name=f"{table.name}-{run}"), parts
 
 
 def show_bands(rows: list[list[object]], figure: str) -> None:
@@ -157,7 +163,9 @@ def recurs(store: Warehouse, arguments: argparse.Namespace) -> None:
         for learner in ("risk", "stable"):
             fitted = [regions(store, part, learner) for part in parts]
             for own, part in zip(fitted, parts, strict=True):
-                reach = 0.05 * part.select_dtypes("number").agg(np.ptp)
+                dataset = load(part, Loading(TARGET, known="99999")).dataset
+                spans = whole_problem(dataset).spans()  # without outliers, as in a model
+                reach = pd.Series(0.05 * spans, [one.name for one in dataset.attributes])
                 for recurrence, rule in own:
                     others = (other for other in fitted if other is not own)
                     has = [any(same_rule(rule, one, reach) for _, one in other) for other in others]
@@ -191,16 +199,17 @@ def regions(store: Warehouse, frame: pd.DataFrame, learner: str) -> list[tuple[f
 
 def stability(store: Warehouse, arguments: argparse.Namespace) -> None:
     """The figure of `stability` on one sample, against trees on all the disjoint samples."""
-    rows, learners = [], ["entropy", "stable", "risk"]
+    rows, learners = {"bootstrap": [], "halves": []}, ["entropy", "stable", "risk"]
     asked = {"target": TARGET, "independent": True, "known": "99999", "learners": learners}
     for table, parts in samples(arguments):
         joined = pd.concat(part.assign(sample=f"s{place}") for place, part in enumerate(parts))
         fresh = store.stability(joined, name=table.name, by="sample", **asked)
-        for place, part in enumerate(parts[:3]):
-            says = store.stability(part, name=f"{table.name}-{place}", **asked)
+        for (place, part), (way, own) in product(enumerate(parts[:2]), rows.items()):
+            says = store.stability(part, name=f"{table.name}-{place}", perturbation=way, **asked)
             both = says.merge(fresh, on="criterion")[["region_stability_x", "region_stability_y"]]
-            rows += [[table.part, *pair] for pair in both.to_numpy()]
-    show_bands(rows, "stability")
+            own += [[table.part, *pair] for pair in both.to_numpy()]
+    for way, own in rows.items():
+        show_bands(own, f"stability under {way}")
 
 
 def budget(store: Warehouse, arguments: argparse.Namespace) -> None:
@@ -228,13 +237,14 @@ def budget(store: Warehouse, arguments: argparse.Namespace) -> None:
         rows, columns=["learner", "dataset", "budget used", "found", "CART finds"]
     )
     show_means(scores, given, scores["learner"].unique(), PARTS)
-    is_short = (scores["budget used"] < 0.85) | (scores["found"] < 0.95 * scores["CART finds"])
+    is_short = ~scores["budget used"].between(0.85, 1.25)
+    is_short |= scores["found"] < 0.95 * scores["CART finds"]
     show(["budget", *scores.columns[1:]], scores[is_short].itertuples(index=False))
 
 
 def main() -> None:
     trials = {one.__name__: one for one in (rules, drivers, halves, recurs, stability, budget)}
-    parser = options(__doc__, runs=1)
+    parser = options(__doc__, runs=3)
     parser.add_argument("--trials", nargs="+", choices=trials, default=list(trials))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -108,6 +108,17 @@ def test_a_rule_of_cases_alone_is_narrowed_to_fit_and_a_new_budget_reshapes_it(w
     assert warehouse.check().passed.all()
 
 
+def test_a_budget_that_no_rule_fits_takes_the_least_that_it_can(warehouse):
+    def risk(own):
+        return np.where(own.a < 2, 0.9 - 0.02 * own.a, 0.1)
+
+    frame = pd.DataFrame({"a": np.arange(3000) % 10})
+    frame["bad"] = np.where(np.arange(3000) // 10 % 100 < 100 * risk(frame), "yes", "no")
+    rules = warehouse.fit(frame, "bad", name="m", budget="5%", independent=True)
+    assert rules[rules.flagged].row_count.tolist() == [300]
+    assert "It flags them all" in " ".join(rules.attrs["findings"])
+
+
 def test_a_budget_on_rows_that_nothing_tells_apart_is_refused(warehouse):
     frame = table(lambda own: 0.1).assign(
         a=1, b=np.arange(3000) % 2, c=1, bad=["yes", "yes", "no", "no", "no", "no"] * 500

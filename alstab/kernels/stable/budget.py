@@ -55,7 +55,10 @@ class _Cutter:
             found = self._best([self._try(leaf, test, side, as_before) for side in (0, 1)])
         if not found and self.cut_if_clear(leaf):
             return True
-        for window in (room - (1 - _FILLED) * self.whole, room), (room / 2, room):
+        windows = [(room - (1 - _FILLED) * self.whole, room), (room / 2, room)]
+        if room == self.whole:  # the whole leaf would be flagged, so any part of it is nearer
+            windows.append((room, leaf.weight - 1))
+        for window in windows:
             found = found or self._best_within(leaf, window)
         leaf.take_over(found)
         return bool(found)
