@@ -83,7 +83,7 @@ def install_definitions(connection: DuckDBPyConnection) -> None:
     statements += [
         "delete from stored_facts where name in ('release', 'definitions')",
         f"insert into stored_facts values ('release', {literal(__version__)}),"
-        f" ('definitions', {literal(_definitions_digest())})",
+        f" ('definitions', {literal(definitions_digest())})",
     ]
     connection.execute(";".join(statements))
 
@@ -130,7 +130,7 @@ def is_current(connection: DuckDBPyConnection, path: Path) -> bool:
             f"{path} was written by a newer alstab (release {release}, format {found}) than this "
             f"one ({__version__}), and was left untouched. Upgrade alstab to open it."
         )
-    return found == REVISIONS[-1] and facts.get("definitions") == _definitions_digest()
+    return found == REVISIONS[-1] and facts.get("definitions") == definitions_digest()
 
 
 @cache
@@ -149,7 +149,7 @@ def _definitions(kind: str) -> dict[str, tuple[str, str]]:
 
 
 @cache
-def _definitions_digest() -> str:
+def definitions_digest() -> str:
     """Return a hash that changes whenever a view, a macro or a comment does."""
     return hashlib.sha256((_script() + _GLOSSARY.read_text("utf-8")).encode()).hexdigest()[:16]
 

@@ -6,20 +6,24 @@ import pkgutil
 import re
 import tempfile
 import threading
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import duckdb
+import platformdirs
 from duckdb import DuckDBPyConnection
 
 from alstab import migrations
 from alstab.storage import catalog
+from alstab.storage.atomic import atomic_write
 from alstab.storage.connect import connected
 from alstab.storage.scores import score_new_statistics
 from alstab.storage.sql import scalar, statement
 from alstab.storage.user_objects import resolve_name_clashes
+from alstab.version import __version__
 
 SCRIPTS = Path(migrations.__file__).parent
 
@@ -50,13 +54,23 @@ def migrate(connection: DuckDBPyConnection) -> None:
 
 @cache
 def empty_warehouse() -> bytes:
-    """Return the bytes of a new warehouse, built only once since that takes most of a second."""
+    """Return the bytes of a new warehouse. Building one takes a second, so they are cached."""
+    sources = b"".join(path.read_bytes() for path in sorted(SCRIPTS.rglob("*.py")))
+    key = f"{__version__}-{duckdb.__version__}-{catalog.definitions_digest()}-{zlib.crc32(sources)}"
+    cached = platformdirs.user_cache_path("alstab") / f"empty-{key}.zlib"
+    with suppress(OSError, zlib.error):
+        return zlib.decompress(cached.read_bytes())
     with tempfile.TemporaryDirectory(prefix="alstab-") as folder:
         path = Path(folder, "empty.duckdb")
         with connected(path, read_only=False, patience=0) as connection:
             migrate(connection)
             connection.execute("checkpoint")  # closing does it too, but hides a full disk
-        return path.read_bytes()
+        built = path.read_bytes()
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(cached) as partial:
+            partial.write_bytes(zlib.compress(built, 1))
+    return built
 
 
 @contextmanager

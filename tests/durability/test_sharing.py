@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 import duckdb
+import platformdirs
 import pytest
 
 from alstab import AlstabError, AlstabWarning, Warehouse
@@ -132,13 +133,27 @@ def test_sql_works_beside_a_read_only_connection_and_leaves_its_settings(unrun):
         assert notebook.execute(settings).fetchall() == before
 
 
-def test_threads_each_create_a_warehouse(tmp_path):
+def test_threads_each_create_a_warehouse(tmp_path, monkeypatch):
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
     migrate._revisions_after.cache_clear()
     migrate.empty_warehouse.cache_clear()
     warehouses = [Warehouse(tmp_path / f"w{number}.duckdb") for number in range(2)]
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda warehouse: warehouse.add("iris"), warehouses))
     assert [len(warehouse.sql("from examples")) for warehouse in warehouses] == [150] * 2
+
+
+def test_a_new_warehouse_comes_from_the_cache_unless_that_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+    build = migrate.empty_warehouse.__wrapped__
+    first = build()
+    [cached] = (tmp_path / "cache").iterdir()
+    with monkeypatch.context() as patch:
+        patch.delattr(migrate, "migrate")
+        assert build() == first
+    cached.write_bytes(cached.read_bytes()[:-9])
+    (tmp_path / "new.duckdb").write_bytes(build())
+    assert Warehouse(tmp_path / "new.duckdb").check().passed.all()
 
 
 LOCK = 'IO Error: Could not set lock on file "a.duckdb": '
