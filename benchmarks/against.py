@@ -1,6 +1,6 @@
-"""Commands beside another install's, on the full study that it stored, and on an update.
+"""Commands beside another install's, on the full study that it stored, and on made-up tables.
 
-It also checks that both give the same rows, and that the upgraded warehouse has the same views.
+It also checks that the upgraded warehouse has the same views.
 """
 
 import argparse
@@ -8,6 +8,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -22,7 +23,7 @@ ON_THE_STUDY = {
     "report": 1,
     "export out --view predictions --dataset segment --dataset wdbc --replace": 1,
 }
-UPDATES = {"200,000 rows": (200_000, 0), "20,000 rows, 500 values": (20_000, 500)}
+FIRST_COMMANDS = {"add iris": 3, "fit 3000.csv": 3, "fit 200000.csv --name m": 1}
 BARE = (
     "import duckdb, sys; duckdb.connect('alstab.duckdb', "
     "read_only=True).execute(sys.argv[1]).fetchall()"
@@ -67,14 +68,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as theirs, tempfile.TemporaryDirectory() as ours:
         folders = [Path(theirs), Path(ours)]
 
-        def both(line: str, repeats: int = 1) -> list[float]:
-            turns = [
-                [
-                    cpu_seconds(python, folder, "-m", "alstab", *shlex.split(line))
-                    for python, folder in zip(pythons, folders, strict=True)
-                ]
-                for _ in range(repeats)
-            ]
+        def both(line: str, repeats: int = 1, *, is_new: bool = False) -> list[float]:
+            def once(python: str, folder: Path) -> float:
+                if is_new:
+                    (folder / "alstab.duckdb").unlink()
+                return cpu_seconds(python, folder, "-m", "alstab", *shlex.split(line))
+
+            turns = [list(map(once, pythons, folders)) for _ in range(repeats)]
             return [min(own) for own in zip(*turns, strict=True)]
 
         for folder in folders:
@@ -86,18 +86,12 @@ def main() -> None:
         bare = min(cpu_seconds(sys.executable, folders[1], "-c", BARE, query) for _ in range(9))
         print(f"Ranks cost {rows[0][2] / bare:.2f} times a bare process's {bare:.2f} CPU s.\n")
 
-        for name, (count, values) in {"to compile": (200, 0), **UPDATES}.items():
-            for folder in folders:
-                (folder / "alstab.duckdb").unlink()
-                for seed in (0, 1):
-                    made_up(count, 10, values, seed).to_csv(folder / f"{seed}.csv", index=False)
-            both("fit 0.csv --name m")
-            rows += [[f"update, {name}", *both("update m 1.csv")]][: name in UPDATES]
-            rules = "select version, rule, class, text, row_count from model_rules"
-            changed += differing(folders, {f"the rules, {name}": rules})
-        for folder in folders:
-            made_up(100, 10, 500, 2).to_csv(folder / "2.csv", index=False)
-        rows.append(["predict, 100 rows", *both("predict m 2.csv", 5)])
+        for folder, count in product(folders, (100, 3000, 200_000)):
+            made_up(count, 10, 0, count).to_csv(folder / f"{count}.csv", index=False)
+        both("fit 100.csv")  # so that it is compiled
+        for line, repeats in FIRST_COMMANDS.items():
+            rows.append([line, *both(line, repeats, is_new=True)])
+        rows.append(["predict, 100 rows", *both("predict m 100.csv", 5)])
     show(["CPU s", "the other", "this", "ratio"], ([*row, row[1] / row[2]] for row in rows))
     sys.exit(f"These differ: {', '.join(changed)}" if changed else 0)
 

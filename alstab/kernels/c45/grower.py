@@ -24,6 +24,7 @@ from alstab.kernels.c45.workspace import (
     load_cases,
     majority_class,
     partition_cases,
+    weigh_branches,
     weigh_node,
 )
 from alstab.kernels.compiling import for_arguments, inline, kernel, spliced
@@ -278,6 +279,7 @@ def _grow(
         if span.depth >= options.max_depth:
             return TOO_DEEP
         partition_cases(data, work, node)
+        weigh_branches(data, work, node)
         largest = largest_branch(work, node)
         bottom, pending = pending, _push_children(work, node, largest, pending)
         if is_two_class or _may_subtract(options, work, criterion, node, largest):

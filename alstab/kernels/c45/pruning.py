@@ -15,6 +15,7 @@ from alstab.kernels.c45.workspace import (
     majority_class,
     partition_cases,
     start_span,
+    weigh_branches,
     weigh_node,
 )
 from alstab.kernels.compiling import inline, spliced
@@ -89,6 +90,7 @@ def _queue_children(
         weigh_node(data, work, node)
         if record.branches:
             partition_cases(data, work, node)
+            weigh_branches(data, work, node)
     if record.branches == 0:
         record.errors = _leaf_estimate(options, record.weight, work.class_weights[node])
         return pending

@@ -40,6 +40,7 @@ _SPAN = np.dtype(
         ("share", np.float32),  # of each of those unknown cases
         ("depth", np.int32),
         ("is_weighed", np.bool_),  # the node's weights and its children's spans are up to date
+        ("is_counted", np.bool_),  # `weigh_branches` has given the node its class weights
         ("has_tables", np.bool_),  # the two-class search has saved its tables for this node
     ],
     align=True,
@@ -181,7 +182,7 @@ def start_span(work: Workspace, node: int, start: int, end: int) -> None:
     span = work.spans[node]
     span.start, span.end, span.top = start, end, end
     span.unknown_start = span.unknown_end = 0
-    span.is_weighed = span.has_tables = False
+    span.is_weighed = span.is_counted = span.has_tables = False
 
 
 @inline
@@ -264,8 +265,11 @@ def majority_class(class_weights: Array, incumbent: int) -> int:
 def weigh_node(data: Coded, work: Workspace, node: int) -> None:
     """Set a node's weight, class weights and class from its cases."""
     span, record, class_weights = work.spans[node], work.nodes[node], work.class_weights[node]
-    class_weights[:] = 0
-    record.weight = add_classes(data, work.cases[span.start : span.end], class_weights)
+    if span.is_counted:
+        record.weight = span.known_weight
+    else:
+        class_weights[:] = 0
+        record.weight = add_classes(data, work.cases[span.start : span.end], class_weights)
     record.label = majority_class(class_weights, np.int64(record.label))  # type: ignore[arg-type]
 
 
@@ -287,7 +291,7 @@ def partition_cases(data: Coded, work: Workspace, node: int) -> None:
         ends[1] = len(cases)
     else:
         _sort_by_branch(work, record, cases, values, ends)
-    _set_child_spans(work, node)
+    _set_child_spans(work, node, data.has_unknown)
 
 
 @inline
@@ -326,7 +330,7 @@ def _sort_by_branch(work: Workspace, record: Any, cases: Array, values: Array, e
 
 
 @inline
-def _set_child_spans(work: Workspace, node: int) -> None:
+def _set_child_spans(work: Workspace, node: int, has_unknown: bool) -> None:
     """Give each child its slice of the sorted cases, and its share of the unknown ones."""
     record, span = work.nodes[node], work.spans[node]
     children = work.spans[record.first_child : record.first_child + record.branches]
@@ -336,14 +340,44 @@ def _set_child_spans(work: Workspace, node: int) -> None:
         child = children[branch]
         child.start, child.end = start, span.start + work.branch_ends[branch]
         child.unknown_start, child.unknown_end = unknown_start, span.end
-        child.top, child.depth, child.is_weighed = span.top, span.depth + 1, False
-        child.known_weight = _weight_of(work.cases[start : child.end])
+        child.top, child.depth = span.top, span.depth + 1
+        child.is_weighed = child.is_counted = False
+        if has_unknown:  # or else `weigh_branches` does it
+            child.known_weight = _weight_of(work.cases[start : child.end])
         start = child.end
     if unknown_start < span.end:
         known = _weight_of(work.cases[span.start : span.end])
         known -= _weight_of(work.cases[unknown_start : span.end])
         for branch in range(len(children)):
             children[branch].share = children[branch].known_weight / known
+
+
+@inline
+def weigh_branches(data: Coded, work: Workspace, node: int) -> None:
+    """Weigh the children of a weighed node. The one with most cases gets what the others leave.
+
+    That needs exact sums, so it does nothing if there are unknown values.
+    """
+    if data.has_unknown:
+        return
+    record, spans = work.nodes[node], work.spans
+    most: int = record.first_child + 0
+    children = range(most, most + record.branches)
+    for child in children:
+        if spans[child].end - spans[child].start > spans[most].end - spans[most].start:
+            most = child
+    rest, spans[most].known_weight = work.class_weights[most], record.weight
+    for label in range(len(rest)):
+        rest[label] = work.class_weights[node, label]
+    for child in children:
+        span, own = spans[child], work.class_weights[child]
+        span.is_counted = True
+        if child != most:
+            own[:] = 0
+            span.known_weight = add_classes(data, work.cases[span.start : span.end], own)
+            spans[most].known_weight -= span.known_weight
+            for label in range(len(rest)):
+                rest[label] -= own[label]
 
 
 @inline
