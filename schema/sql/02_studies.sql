@@ -1,21 +1,13 @@
 -- The studies: their series, their methods, and how far they have got.
 
--- One row per unit of work that failed when it was last tried. The next run
--- tries it again.
+-- One row per unit of work that failed when it was last tried. The next run tries it again.
 -- @cause: What went wrong.
 -- @failed_at: When it last failed, in UTC.
 -- @traceback: Python's, in full.
 create or replace view failures as
 select
-    y.name as study,
-    d.name as dataset,
-    s.criterion,
-    s.method,
-    f.run,
-    f.cause,
-    f.failed_at,
-    s.split,
-    f.traceback
+    y.name as study, d.name as dataset, s.criterion, s.method,
+    f.run, f.cause, f.failed_at, s.split, f.traceback
 from stored_failures as f
 join stored_series as s using (series_id)
 join stored_studies as y using (study_id)
@@ -26,14 +18,8 @@ where f.run <= s.planned_runs;
 create or replace macro series_among(of_methods) as table
 with totals as (
     select
-        s.series_id,
-        y.name as study,
-        y.kind,
-        d.name as dataset,
-        s.criterion,
-        s.method,
-        s.scored_runs as runs,
-        s.split,
+        s.series_id, y.name as study, y.kind, d.name as dataset,
+        s.criterion, s.method, s.scored_runs as runs, s.split,
         sum(s.scored_runs) over (partition by y.name, d.name, s.criterion, s.method) as total
     from stored_series as s
     join stored_studies as y using (study_id)
@@ -94,16 +80,8 @@ create or replace view series as from series_among(null::varchar[]);
 -- @splits: How many evaluation splits it is repeated on.
 create or replace view studies as
 select
-    name as study,
-    kind,
-    seed,
-    settings,
-    methods,
-    criteria,
-    runs,
-    package_version,
-    created_at,
-    splits
+    name as study, kind, seed, settings, methods,
+    criteria, runs, package_version, created_at, splits
 from stored_studies;
 
 -- The series whose trees were imported into a study of `alstab run`.
@@ -136,8 +114,7 @@ with counted as (
 ),
 by_criterion as (
     select
-        study_id,
-        dataset_id,
+        study_id, dataset_id,
         max(planned_runs) as runs,
         sum(planned_runs) as planned,
         sum(stored) as stored,
@@ -157,8 +134,7 @@ by_criterion as (
     having not bool_or(criterion = m.method)
 )
 select
-    y.name as study,
-    d.name as dataset,
+    y.name as study, d.name as dataset,
     sum(case
         -- These are stored whole, and `alstab run` has nothing to add.
         when y.kind in ('suggest', 'trees') then c.planned
@@ -187,8 +163,7 @@ group by y.name, d.name;
 create or replace view methods as
 with named as (
     select
-        study_id,
-        name as study,
+        study_id, name as study,
         case kind
             when 'active' then 'sampler'
             when 'cv' then 'classifier'
@@ -203,12 +178,7 @@ with named as (
 select
     n.study,
     coalesce(m.kind, case when is_learner then 'learner' else word end) as kind,
-    n.method,
-    m.source,
-    m.parameters,
-    m.code_digest,
-    m.git_commit,
-    m.packages
+    n.method, m.source, m.parameters, m.code_digest, m.git_commit, m.packages
 from named as n
 left join stored_methods as m
     on m.study_id = n.study_id and m.method = n.method and (m.kind <> word) = is_learner

@@ -7,10 +7,7 @@
 create or replace macro _differences(a, b) as
 case
     when len(a) = 1 then xor(a[1], b[1])
-    else list_reduce(
-        list_transform(a, lambda plane, i: xor(plane, b[i])),
-        lambda x, y: x | y
-    )
+    else list_reduce(list_transform(a, lambda plane, i: xor(plane, b[i])), lambda x, y: x | y)
 end;
 
 create or replace macro _class_code_at(planes, place) as
@@ -22,22 +19,17 @@ list_sum(list_transform(
 create or replace macro _having_class(planes, code) as
 list_reduce(
     list_transform(
-        planes,
-        lambda plane, i:
-            case when (code >> (i - 1)) & 1 = 1 then plane else ~plane end
+        planes, lambda plane, i: case when (code >> (i - 1)) & 1 = 1 then plane else ~plane end
     ),
     lambda x, y: x & y
 );
 
 create or replace macro _set_bits(bitmap) as
-list_filter(
-    range(bit_length(bitmap))::integer[], lambda i: get_bit(bitmap, i) = 1
-);
+list_filter(range(bit_length(bitmap))::integer[], lambda i: get_bit(bitmap, i) = 1);
 
 -- Null if the evaluation set has no labels.
 create or replace macro _error(predicted, actual, is_labelled) as
-bit_count(_differences(predicted, actual) & is_labelled)
-    / nullif(bit_count(is_labelled), 0);
+bit_count(_differences(predicted, actual) & is_labelled) / nullif(bit_count(is_labelled), 0);
 
 -- Whether a tree gives every evaluation example the same class.
 create or replace macro _is_one_class(predicted, example_count, is_ranking) as
@@ -61,8 +53,7 @@ select series_id from stored_series where study_id < 0;
 create or replace macro _leaves() as table
 with leaves as (
     select
-        tree_id,
-        series_id,
+        tree_id, series_id,
         unnest(region_ids) as region_id,
         generate_subscripts(region_ids, 1) as leaf
     from stored_trees, _weight()
@@ -76,8 +67,7 @@ left join stored_series as s on s.series_id = l.series_id;
 -- One row per class of each study and dataset, to be joined on its code.
 create or replace macro _class_names() as table
 select
-    study_id,
-    dataset_id,
+    study_id, dataset_id,
     unnest(classes) as class,
     generate_subscripts(classes, 1) - 1 as class_code
 from (select distinct study_id, dataset_id, classes from stored_splits);
@@ -85,17 +75,8 @@ from (select distinct study_id, dataset_id, classes from stored_splits);
 -- Each series of trees with what it is measured on.
 create or replace macro _series_splits() as table
 select
-    s.series_id,
-    s.study_id,
-    s.dataset_id,
-    s.split,
-    s.scored_runs,
-    p.classes,
-    p.examples,
-    c.example_count,
-    p.actual,
-    p.is_labelled,
-    p.spans
+    s.series_id, s.study_id, s.dataset_id, s.split, s.scored_runs,
+    p.classes, p.examples, c.example_count, p.actual, p.is_labelled, p.spans
 from stored_series as s
 join stored_splits as p using (study_id, dataset_id, split)
 -- Counted apart, or the planner may copy the list to each row of a join first.
@@ -129,27 +110,22 @@ create or replace macro _vocabulary() as (
 create or replace macro _first_attributes() as table
 select
     dataset_id,
-    (sum(count(*)) over (order by dataset_id) - count(*) + 1)::bigint
-        as first_attribute
+    (sum(count(*)) over (order by dataset_id) - count(*) + 1)::bigint as first_attribute
 from stored_attributes
 group by dataset_id;
 
--- A number as people write it: 3, not 3.0. A date has its time only if that is
--- not midnight.
+-- A number as people write it: 3, not 3.0. A date has its time only if that is not midnight.
 create or replace macro _number_text(number, is_date) as
 case
     when is_date and number between -700000 and 2900000 then replace(
-        make_timestamp(floor(number * 86400 + 0.5)::bigint * 1000000)::varchar,
-        ' 00:00:00',
-        ''
+        make_timestamp(floor(number * 86400 + 0.5)::bigint * 1000000)::varchar, ' 00:00:00', ''
     )
     else regexp_replace(number::varchar, '\.0$', '')
 end;
 
 create or replace macro _op(outcome) as
 case
-    when outcome >= 2000000000
-        then ['or unknown', 'is known', 'is unknown'][outcome - 1999999999]
+    when outcome >= 2000000000 then ['or unknown', 'is known', 'is unknown'][outcome - 1999999999]
     when outcome >= 1000000000 then 'in'
     when outcome >= 0 then '='
     when outcome = -1 then '<='
@@ -179,9 +155,7 @@ case
 end || case when op = 'in' and closes then ')' else '' end;
 
 -- A region's tests as text.
-create or replace macro _rule_text(
-    attributes, outcomes, thresholds, first_attribute, words
-) as
+create or replace macro _rule_text(attributes, outcomes, thresholds, first_attribute, words) as
 coalesce(nullif(array_to_string(
     list_transform(
         attributes,
@@ -205,20 +179,14 @@ coalesce(nullif(array_to_string(
 )[6:], ''), 'always');
 
 -- One row per tree and evaluation example.
--- @region_id: The region that the example falls in. Null if it meets an
---     unknown value on its path.
+-- @region_id: The region that the example falls in. Null if it meets an unknown value on its path.
 -- @predicted: The class that the tree gives it.
 -- @actual: Its class, as the study sees it.
 create or replace view predictions as
 -- `alstab check` verifies that a tree predicts its regions' classes.
 with placed as (
     select
-        tree_id,
-        study_id,
-        dataset_id,
-        split,
-        region_id,
-        class_code,
+        tree_id, study_id, dataset_id, split, region_id, class_code,
         unnest(coalesce(_set_bits(cover), members)) as place
     from _leaves()
     where class_code >= 0
@@ -246,20 +214,12 @@ with placed as (
 -- A row for each example, since a join would copy a split's lists to every row.
 evaluated as (
     select
-        study_id,
-        dataset_id,
-        split,
-        place,
-        example,
+        study_id, dataset_id, split, place, example,
         case
-            when get_bit(is_labelled, place) = 1
-                then classes[_class_code_at(actual, place) + 1]
+            when get_bit(is_labelled, place) = 1 then classes[_class_code_at(actual, place) + 1]
         end as actual
     from (
-        select
-            *,
-            unnest(examples) as example,
-            unnest(range(len(examples))::integer[]) as place
+        select *, unnest(examples) as example, unnest(range(len(examples))::integer[]) as place
         from stored_splits
         where study_id > 0
     )
@@ -278,27 +238,19 @@ left join _class_names() as c using (study_id, dataset_id, class_code);
 create or replace view region_tests as
 with tests as (
     select
-        series_id,
-        region_id,
+        series_id, region_id,
         unnest(attributes) as position,
         unnest(outcomes) as outcome,
         unnest(thresholds) as threshold
     from stored_regions, _weight()
     where series_id not in (from _series_of_models())
 )
-select
-    t.region_id,
-    a.name as attribute,
-    _op(t.outcome) as op,
-    t.threshold,
-    n.value
+select t.region_id, a.name as attribute, _op(t.outcome) as op, t.threshold, n.value
 from tests as t
 join stored_series as s using (series_id)
 join stored_attributes as a using (dataset_id, position)
 left join _nominal_values() as n
-    on n.dataset_id = a.dataset_id
-    and n.position = a.position
-    and n.code = _value_code(t.outcome);
+    on n.dataset_id = a.dataset_id and n.position = a.position and n.code = _value_code(t.outcome);
 
 -- One row per leaf of a tree.
 -- @leaf: The leaf's place in the tree, from 1 at the left.
@@ -313,10 +265,7 @@ with described as (
     left join _first_attributes() using (dataset_id)
 )
 select
-    tree_id,
-    region_id,
-    class,
-    support,
+    tree_id, region_id, class, support,
     _rule_text(attributes, outcomes, thresholds, first_attribute, words) as rule,
     leaf
 from described;
@@ -325,12 +274,7 @@ from described;
 -- @iteration: The first tree to be grown on it; 1 for the initial set.
 create or replace view selections as
 select
-    s.study,
-    s.dataset,
-    s.method as sampler,
-    s.criterion,
-    t.run,
-    t.iteration,
+    s.study, s.dataset, s.method as sampler, s.criterion, t.run, t.iteration,
     unnest(t.added_examples) as example,
     s.split
 from stored_trees as t
@@ -340,12 +284,10 @@ join series as s using (series_id);
 -- @part: evaluation, or training for the initial sets and the pool.
 create or replace view splits as
 with parts as (
-    select
-        study_id, dataset_id, split, 'evaluation' as part, unnest(examples) as example
+    select study_id, dataset_id, split, 'evaluation' as part, unnest(examples) as example
     from stored_splits
     union all
-    select study_id, dataset_id, split, 'training', unnest(training_examples)
-    from stored_splits
+    select study_id, dataset_id, split, 'training', unnest(training_examples) from stored_splits
 )
 select y.name as study, d.name as dataset, p.example, p.part, p.split
 from parts as p
@@ -360,20 +302,11 @@ join stored_datasets as d using (dataset_id);
 -- @label: What its run stands for, such as a site or an imported tree's name.
 create or replace view trees as
 select
-    t.tree_id,
-    s.study,
-    s.dataset,
-    s.method as sampler,
-    s.criterion,
-    t.run,
-    t.iteration,
-    t.labelled,
+    t.tree_id, s.study, s.dataset, s.method as sampler, s.criterion, t.run, t.iteration, t.labelled,
     len(t.region_ids) as leaves,
     _error(t.predicted, p.actual, p.is_labelled) as error,
     coalesce(bit_count(t.unrouted), 0) as unrouted,
-    u.label,
-    s.split,
-    s.method
+    u.label, s.split, s.method
 from stored_trees as t
 join series as s using (series_id)
 join _series_splits() as p using (series_id)
@@ -387,22 +320,18 @@ with counted as (
     select dataset_id, class_code, count(*) as size
     from stored_labels
     where class_code is not null and dataset_id in (
-        select dataset_id from stored_series
-        where series_id in (select unnest(series_ids))
+        select dataset_id from stored_series where series_id in (select unnest(series_ids))
     )
     group by dataset_id, class_code
 )
 select
-    dataset_id,
-    c.class_code,
+    dataset_id, c.class_code,
     d.classes[c.class_code + 1] as class,
     len(d.positive) > 0 as has_positive,
     has_positive or count(*) over (partition by dataset_id) = 2 as has_focus,
     case
         when has_positive then list_contains(d.positive, class)
-        else row_number() over (
-            partition by dataset_id order by c.size, c.class_code desc
-        ) = 1
+        else row_number() over (partition by dataset_id order by c.size, c.class_code desc) = 1
     end as is_rare
 from counted as c
 join stored_datasets as d using (dataset_id);
@@ -411,16 +340,12 @@ join stored_datasets as d using (dataset_id);
 -- marks the evaluation examples that have it, and `size` counts them.
 create or replace macro _actual_classes(series_ids) as table
 select
-    series_id,
-    class_code,
-    class,
+    series_id, class_code, class,
     _having_class(actual, class_code) & is_labelled as mask,
     bit_count(mask) as size
 from (
     select
-        series_id,
-        actual,
-        is_labelled,
+        series_id, actual, is_labelled,
         unnest(classes) as class,
         generate_subscripts(classes, 1) - 1 as class_code
     from _series_splits()
@@ -431,10 +356,8 @@ from (
 -- positive classes into one, which comes after the rest.
 create or replace macro _judged_classes(series_ids) as table
 select
-    a.*,
-    d.has_focus,
-    case when d.has_positive then a.class_code = 1 else a.class = d.class end
-        as is_rare
+    a.*, d.has_focus,
+    case when d.has_positive then a.class_code = 1 else a.class = d.class end as is_rare
 from _actual_classes(series_ids) as a
 join stored_series as s using (series_id)
 join (
@@ -443,8 +366,7 @@ join (
 
 -- One row per labelled evaluation example, from a table like _actual_classes.
 create or replace macro _labelled_places(class_table) as table
-select series_id, class_code, unnest(_set_bits(mask)) as place
-from query_table(class_table);
+select series_id, class_code, unnest(_set_bits(mask)) as place from query_table(class_table);
 
 -- For rows of stored_regions: the share of each one's labelled examples that have
 -- its class. A region with none has no row.
@@ -452,11 +374,7 @@ create or replace macro _accuracies(region_table, series_ids) as table
 with own_classes as (from _actual_classes(series_ids))
 select m.region_id, avg((l.class_code = m.class_code)::integer) as accuracy
 from (
-    select
-        series_id,
-        region_id,
-        class_code,
-        unnest(coalesce(_set_bits(cover), members)) as place
+    select series_id, region_id, class_code, unnest(coalesce(_set_bits(cover), members)) as place
     from query_table(region_table)
     where class_code >= 0
 ) as m

@@ -23,13 +23,11 @@ where json_extract_string(settings, 'disjoint') = 'true';
 create or replace macro _scored_trees(series_ids) as table
 with wanted_series as materialized (
     select
-        series_id,
-        scored_runs,
+        series_id, scored_runs,
         min(series_id) over (partition by study_id, dataset_id, split) as scope,
         example_count,
         len(classes) as class_count,
-        actual,
-        is_labelled,
+        actual, is_labelled,
         series_id in (from _disjoint_series()) as is_disjoint
     from _series_splits()
     where series_id in (select unnest(series_ids))
@@ -60,20 +58,14 @@ select statistic, tree_id, other_id
 from neighbours
 unpivot (other_id for statistic in (prevstab, finalstab));
 
--- One row per distinct region of some trees, with the ids of its copies. Regions
--- that differ at most in their thresholds have one shape_id, and shape_size
--- counts them. Both ids are region ids. Only the trees of one `scope`, a column
--- of their table, share them.
+-- One row per distinct region of some trees, with the ids of its copies. Regions that differ at
+-- most in their thresholds have one shape_id, and shape_size counts them. Both ids are region ids.
+-- Only the trees of one `scope`, a column of their table, share them.
 create or replace macro _keyed_regions(tree_table) as table
-with wanted_runs as (
-    select distinct series_id, run, scope from query_table(tree_table)
-),
+with wanted_runs as (select distinct series_id, run, scope from query_table(tree_table)),
 by_key as (
     select
-        w.scope,
-        r.class_code,
-        r.attributes,
-        r.outcomes,
+        w.scope, r.class_code, r.attributes, r.outcomes,
         {
             'key_id': min(r.region_id),
             'support': any_value(r.support),
@@ -96,18 +88,14 @@ select unnest(copies), shape_id, shape_size from by_shape;
 -- One row per leaf of the trees, from a table of their _keyed_regions.
 create or replace macro _keyed_leaves(tree_table, key_table) as table
 select t.tree_id, region_id, k.key_id, k.shape_id, k.shape_size, k.support
-from (
-    select tree_id, unnest(region_ids) as region_id from query_table(tree_table)
-) as t
+from (select tree_id, unnest(region_ids) as region_id from query_table(tree_table)) as t
 join (
-    select * exclude (region_ids), unnest(region_ids) as region_id
-    from query_table(key_table)
+    select * exclude (region_ids), unnest(region_ids) as region_id from query_table(key_table)
 ) as k using (region_id);
 
 -- The planner cannot tell how few regions are wanted, and would hash them all.
 create or replace macro _regions_of(tree_table) as table
-from stored_regions
-where series_id in (select series_id from query_table(tree_table));
+from stored_regions where series_id in (select series_id from query_table(tree_table));
 
 -- Finding the equivalents of a region among those of its shape.
 --
@@ -148,13 +136,10 @@ create or replace macro _steps(x, step) as coalesce(floor(x / step), 0);
 --
 -- A shape with many keys is also cut into a grid, along two thresholds. A key
 -- lies in one column and row, and its equivalents in those or the next ones.
-create or replace macro _boxes(
-    tree_table, key_table, largest_epsilon, must_overlap
-) as table
+create or replace macro _boxes(tree_table, key_table, largest_epsilon, must_overlap) as table
 with numeric_tests as (
     select
-        k.key_id,
-        k.shape_size,
+        k.key_id, k.shape_size,
         list_transform(r.thresholds, lambda x: x is not null) as is_numeric,
         list_where(r.thresholds, is_numeric) as cuts,
         list_where(r.attributes, is_numeric) as places,
@@ -169,9 +154,7 @@ bounded as (
         *,
         -- Clamped, since infinity minus infinity is NaN.
         list_transform(cuts[:6], lambda x: least(greatest(x, -1e308), 1e308)) as firsts,
-        list_transform(
-            own_spans[:6], lambda x: _reach(x, largest_epsilon * 1.000001)
-        ) as reaches
+        list_transform(own_spans[:6], lambda x: _reach(x, largest_epsilon * 1.000001)) as reaches
     from numeric_tests
 ),
 ranged as (
@@ -181,10 +164,7 @@ ranged as (
         _first_six(list_transform(own_spans[:6], lambda x: nullif(x, 0)), 1) as span,
         _first_six(list_transform(firsts, lambda x, i: greatest(
             x - reaches[i],
-            case
-                when must_overlap and i > 1 and places[i - 1] = places[i]
-                    then firsts[i - 1]
-            end
+            case when must_overlap and i > 1 and places[i - 1] = places[i] then firsts[i - 1] end
         )), 0) as low,
         _first_six(list_transform(firsts, lambda x, i: least(
             x + reaches[i],
@@ -201,10 +181,8 @@ select
     * exclude (step_a, step_c),
     _steps(cut.a, step_a) as column_in,
     _steps(cut.c, step_c) as row_in,
-    list_distinct([_steps(low.a, step_a), column_in, _steps(high.a, step_a)])
-        as columns_near,
-    list_distinct([_steps(low.c, step_c), row_in, _steps(high.c, step_c)])
-        as rows_near
+    list_distinct([_steps(low.a, step_a), column_in, _steps(high.a, step_a)]) as columns_near,
+    list_distinct([_steps(low.c, step_c), row_in, _steps(high.c, step_c)]) as rows_near
 from ranged;
 
 -- The pairs of a row of one table and a row of another that are in the same bag
@@ -228,10 +206,7 @@ holders as materialized (
 ),
 boxed as materialized (
     select
-        a.bag_id,
-        a.key_id,
-        h.other,
-        a.has_later,
+        a.bag_id, a.key_id, h.other, a.has_later,
         greatest(
             abs(a.cut.a - h.cut.a) / a.span.a, abs(a.cut.b - h.cut.b) / a.span.b,
             abs(a.cut.c - h.cut.c) / a.span.c, abs(a.cut.d - h.cut.d) / a.span.d,
@@ -252,14 +227,10 @@ boxed as materialized (
         and a.key_id <> h.key_id
 ),
 measured as (
-    select bag_id, key_id, other, _gap(widest, 0, 1) as distance
-    from boxed
-    where not has_later
+    select bag_id, key_id, other, _gap(widest, 0, 1) as distance from boxed where not has_later
     union all
     select
-        p.bag_id,
-        p.key_id,
-        p.other,
+        p.bag_id, p.key_id, p.other,
         greatest(_gap(p.widest, 0, 1), list_max(list_transform(
             a.later_cuts, lambda x, i: _gap(x, b.later_cuts[i], a.later_spans[i])
         )))
@@ -270,10 +241,9 @@ measured as (
 )
 from measured where distance <= largest_epsilon;
 
--- For each row (key_a, key_b) of a table: how many evaluation examples lie in
--- both regions. The class_code -1 counts them all, and each row of a table like
--- _actual_classes adds a count within that class. A count may come in several
--- rows, to be added up, or if it is 0 in none.
+-- For each row (key_a, key_b) of a table: how many evaluation examples lie in both regions. The
+-- class_code -1 counts them all, and each row of a table like _actual_classes adds a count within
+-- that class. A count may come in several rows, to be added up, or if it is 0 in none.
 --
 -- Two bitmaps are intersected whole. Otherwise each example of the smaller
 -- region is looked up in the larger.
@@ -281,14 +251,11 @@ create or replace macro _overlaps(tree_table, key_pair_table, class_table) as ta
 with involved as materialized (
     select region_id, series_id, support, cover, members
     from _regions_of(tree_table)
-    where region_id in (
-        select unnest([key_a, key_b]) from query_table(key_pair_table)
-    )
+    where region_id in (select unnest([key_a, key_b]) from query_table(key_pair_table))
 ),
 sized as materialized (
     select
-        k.key_a,
-        k.key_b,
+        k.key_a, k.key_b,
         a.cover is not null and b.cover is not null as are_bitmaps,
         a.cover is null and b.cover is null as are_lists,
         case when a.support <= b.support then k.key_a else k.key_b end as small_id,
@@ -324,23 +291,18 @@ found as (
     join listed as m on m.region_id = s.small_id
     -- Without coalesce, the planner hashes all the look-ups in place of the lists.
     where s.are_lists and coalesce(
-        (s.large_id << 31) + m.place in (select (region_id << 31) + place from listed),
-        false
+        (s.large_id << 31) + m.place in (select (region_id << 31) + place from listed), false
     )
 ),
 looked_up as (select *, count(*) as overlap from found group by all)
 select
-    key_a,
-    key_b,
-    unnest(case when class_code is null then [-1] else [-1, class_code] end)
-        as class_code,
+    key_a, key_b,
+    unnest(case when class_code is null then [-1] else [-1, class_code] end) as class_code,
     overlap
 from looked_up
 union all
 select
-    s.key_a,
-    s.key_b,
-    c.class_code,
+    s.key_a, s.key_b, c.class_code,
     case
         when c.mask is null then bit_count(a.cover & b.cover)
         else bit_count(a.cover & b.cover & c.mask)
@@ -351,10 +313,9 @@ join involved as b on b.region_id = s.key_b
 join strata as c on c.series_id = a.series_id
 where s.are_bitmaps;
 
--- For each row (tree_id, bag_id) of a table of questions, and each epsilon: how
--- many evaluation examples have equivalent regions in the tree and in a member
--- of the bag, summed over the members. The bags are rows (bag_id, tree_id), and
--- one with a positive id has a single member.
+-- For each row (tree_id, bag_id) of a table of questions, and each epsilon: how many evaluation
+-- examples have equivalent regions in the tree and in a member of the bag, summed over the members.
+-- The bags are rows (bag_id, tree_id), and one with a positive id has a single member.
 --
 -- The class_code -1 counts all examples. Each row of a table like
 -- _actual_classes adds a count within that class, to which a tree that gives
@@ -365,9 +326,7 @@ where s.are_bitmaps;
 create or replace macro _region_hits(
     tree_table, question_table, bag_table, class_table, epsilons
 ) as table
-with region_keys as materialized (
-    from _keyed_regions(tree_table) where support > 0
-),
+with region_keys as materialized (from _keyed_regions(tree_table) where support > 0),
 keyed_leaves as materialized (from _keyed_leaves(tree_table, 'region_keys')),
 -- A tree is informative unless it gives every example one class.
 members as (
@@ -403,18 +362,13 @@ unsettled as materialized (
 ),
 unsettled_keys as materialized (select distinct bag_id, shape_id, key_id from unsettled),
 candidates as (from bag_contents semi join unsettled_keys using (bag_id, shape_id)),
-key_boxes as materialized (
-    from _boxes(tree_table, 'region_keys', list_max(epsilons), true)
-),
+key_boxes as materialized (from _boxes(tree_table, 'region_keys', list_max(epsilons), true)),
 matches as materialized (
     select
-        bag_id,
-        key_id,
+        bag_id, key_id,
         least(key_id, other.key_id) as key_a,
         greatest(key_id, other.key_id) as key_b,
-        other.holders,
-        other.informative_holders,
-        distance
+        other.holders, other.informative_holders, distance
     from _near_pairs('unsettled_keys', 'candidates', 'key_boxes', list_max(epsilons))
 ),
 matched_keys as materialized (
@@ -427,10 +381,7 @@ shared as materialized (from _overlaps(tree_table, 'matched_keys', class_table))
 levels as (select unnest(epsilons)::double as epsilon),
 near as (
     select
-        m.bag_id,
-        m.key_id,
-        o.class_code,
-        e.epsilon,
+        m.bag_id, m.key_id, o.class_code, e.epsilon,
         sum(
             o.overlap
             * case when o.class_code < 0 then m.holders else m.informative_holders end
@@ -447,8 +398,7 @@ identical as (
     union all
     select a.tree_id, a.bag_id, o.class_code, sum(o.overlap * a.informative_holders)::bigint
     from asked as a
-    join (from shared where key_a = key_b and class_code >= 0) as o
-        on o.key_a = a.key_id
+    join (from shared where key_a = key_b and class_code >= 0) as o on o.key_a = a.key_id
     group by all
 )
 select tree_id, h.bag_id, h.class_code, h.epsilon, sum(h.hits)::bigint as hits
@@ -463,22 +413,16 @@ join query_table(tree_table) as t using (tree_id)
 where h.class_code < 0 or not t.is_one_class
 group by all;
 
--- The share of examples on which a tree and a bag have equivalent regions, for some
--- epsilons and the `wanted` statistics (null for all): of all examples, and within
--- each given class.
+-- The share of examples on which a tree and a bag have equivalent regions, for some epsilons and
+-- the `wanted` statistics (null for all): of all examples, and within each given class.
 --
 -- A bag with a positive id is that one tree. One with a negative id is a
 -- cohort's trees at an iteration, which serves for runstab unless unknown values
 -- give each pair its own set of examples to be compared on.
-create or replace macro _region_shares(
-    tree_table, class_table, epsilons, wanted
-) as table
+create or replace macro _region_shares(tree_table, class_table, epsilons, wanted) as table
 with peers as materialized (
     select
-        series_id,
-        tree_id,
-        example_count,
-        unrouted,
+        series_id, tree_id, example_count, unrouted,
         -min(tree_id) over same_iteration as peer_bag,
         count(*) over same_iteration - 1 as peer_count,
         count(unrouted) over same_iteration > 0 as has_unrouted
@@ -486,12 +430,9 @@ with peers as materialized (
     window same_iteration as (partition by series_id, cohort, iteration)
 ),
 all_comparisons as (
-    select statistic, tree_id, other_id as bag_id
-    from _pairs_in_runs(tree_table)
+    select statistic, tree_id, other_id as bag_id from _pairs_in_runs(tree_table)
     union all
-    select 'runstab', tree_id, peer_bag
-    from peers
-    where peer_count > 0 and not has_unrouted
+    select 'runstab', tree_id, peer_bag from peers where peer_count > 0 and not has_unrouted
     union all
     select 'runstab', a.tree_id, b.tree_id
     from (from peers where has_unrouted) as a
@@ -505,29 +446,20 @@ questions as materialized (select distinct tree_id, bag_id from comparisons),
 bags as (
     select distinct bag_id, bag_id as tree_id from questions where bag_id > 0
     union all
-    select peer_bag, tree_id
-    from peers
-    where peer_bag in (select bag_id from questions)
+    select peer_bag, tree_id from peers where peer_bag in (select bag_id from questions)
 ),
 strata as (
-    select distinct series_id, -1 as class_code, null::bit as mask, example_count as size
-    from peers
+    select distinct series_id, -1 as class_code, null::bit as mask, example_count as size from peers
     union all
-    select series_id, class_code, mask, size
-    from query_table(class_table)
-    where size > 0
+    select series_id, class_code, mask, size from query_table(class_table) where size > 0
 )
 select
-    c.tree_id,
-    c.statistic,
-    c.bag_id,
-    s.class_code,
+    c.tree_id, c.statistic, c.bag_id, s.class_code,
     case when s.class_code < 0 then 'region' else 'balanced-region' end as measure,
     e.epsilon,
     case
         -- The bag holds the tree itself, which matches on every example.
-        when c.bag_id < 0
-            then greatest(h.hits - s.size, 0) / (a.peer_count * s.size)
+        when c.bag_id < 0 then greatest(h.hits - s.size, 0) / (a.peer_count * s.size)
         -- Examples that meet an unknown value in either tree are left out.
         else coalesce(h.hits, 0) / nullif(s.size - coalesce(
             bit_count(coalesce(a.unrouted | b.unrouted, a.unrouted, b.unrouted) & s.mask),

@@ -14,8 +14,7 @@ statistic not in ('error', 'balanced-error', 'log-loss', 'size', 'overlap', 'sec
 create or replace macro _class_means(count_table) as table
 select
     unit,
-    _exact_mean(case when is_class then 1 - found / nullif(size, 0) end)
-        as "balanced-error",
+    _exact_mean(case when is_class then 1 - found / nullif(size, 0) end) as "balanced-error",
     _exact_mean(case when is_focus then found / nullif(size, 0) end) as recall,
     _exact_mean(case when is_focus then found / greatest(called, 1) end) as "precision",
     _exact_mean(case when is_focus then 2 * found / (size + called) end) as f1
@@ -61,16 +60,8 @@ from compared;
 
 create or replace macro _region_trees(series_ids) as table
 select
-    series_id,
-    run,
-    iteration,
-    labelled,
-    tree_id,
-    scope,
-    cohort,
-    example_count,
-    region_ids,
-    unrouted,
+    series_id, run, iteration, labelled, tree_id,
+    scope, cohort, example_count, region_ids, unrouted,
     _is_one_class(predicted, example_count, is_ranking) as is_one_class
 from _scored_trees(series_ids)
 where len(region_ids) > 0;
@@ -89,15 +80,7 @@ from _mean_shares('region_trees', 'region_shares');
 create or replace macro _tree_prediction_scores(series_ids) as table
 with predicting_trees as materialized (
     select
-        series_id,
-        run,
-        iteration,
-        labelled,
-        tree_id,
-        cohort,
-        example_count,
-        class_count,
-        predicted,
+        series_id, run, iteration, labelled, tree_id, cohort, example_count, class_count, predicted,
         _error(predicted, actual, is_labelled) as error,
         nullif(len(region_ids), 0)::double as size
     from _scored_trees(series_ids)
@@ -137,10 +120,8 @@ join predicting_trees as t using (tree_id);
 -- One row per tree and class that occurs, for _class_statistics.
 create or replace macro _tree_class_counts(series_ids) as table
 select
-    {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled}
-        as unit,
-    c.is_rare,
-    true as is_class,
+    {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled} as unit,
+    c.is_rare, true as is_class,
     c.is_rare or not c.has_focus as is_focus,
     c.size,
     bit_count(_having_class(t.predicted, c.class_code) & t.is_labelled) as called,
@@ -151,8 +132,7 @@ where c.size > 0;
 
 create or replace macro _tree_class_scores(series_ids, wanted) as table
 with class_counts as (from _tree_class_counts(series_ids))
-select
-    unnest(unit), statistic, null::varchar as measure, null::double as epsilon, score
+select unnest(unit), statistic, null::varchar as measure, null::double as epsilon, score
 from _class_statistics('class_counts')
 where wanted is null or list_contains(wanted, statistic);
 
@@ -175,11 +155,7 @@ end;
 -- Rows of cached_curves, from a table of tree scores.
 create or replace macro _curves_of(tree_score_table) as table
 select
-    series_id,
-    statistic,
-    measure,
-    epsilon,
-    iteration,
+    series_id, statistic, measure, epsilon, iteration,
     round(avg(t.labelled))::integer as labelled,
     _exact_mean(t.score) as score,
     _standard_error(statistic, t.score, is_disjoint := series_id in (from _disjoint_series()))
@@ -192,10 +168,7 @@ group by series_id, statistic, measure, epsilon, iteration;
 create or replace macro _scores_of(tree_score_table) as table
 with by_run as (
     select
-        series_id,
-        statistic,
-        measure,
-        epsilon,
+        series_id, statistic, measure, epsilon,
         _exact_sum(point * score) / sum(point) as run_score
     from (
         select *, iteration - (statistic = 'prevstab')::integer as point
@@ -204,10 +177,7 @@ with by_run as (
     group by series_id, statistic, measure, epsilon, run
 )
 select
-    series_id,
-    statistic,
-    measure,
-    epsilon,
+    series_id, statistic, measure, epsilon,
     _exact_mean(run_score) as score,
     _standard_error(statistic, run_score, is_disjoint := series_id in (from _disjoint_series()))
         as standard_error
@@ -222,14 +192,7 @@ create or replace macro _pooled_mean(x) as list_avg(list_sort(list(x)));
 -- cached_curves, or `folds` to count in place of runs.
 create or replace macro _pooled_splits(score_table) as table
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    c.statistic,
-    c.measure,
-    c.epsilon,
-    c.iteration,
+    s.study, s.dataset, s.criterion, s.method, c.statistic, c.measure, c.epsilon, c.iteration,
     round(avg(c.labelled))::integer as labelled,
     _pooled_mean(c.score) as score,
     -- The spread of the splits' scores includes the runs' noise, so it is at least that.
@@ -276,8 +239,7 @@ with batches as materialized (
 ),
 choices as (
     select
-        series_id,
-        iteration,
+        series_id, iteration,
         row_number() over (partition by series_id, cohort, example order by iteration) - 1
             as earlier
     from (select series_id, cohort, iteration, unnest(added_examples) as example from batches)
@@ -288,9 +250,7 @@ by_iteration as (
     group by series_id, iteration
 )
 select
-    series_id,
-    iteration,
-    b.labelled,
+    series_id, iteration, b.labelled,
     sum(shared) over cumulative / (b.peer_count * sum(chosen) over cumulative) as score
 from by_iteration
 join (
@@ -312,8 +272,7 @@ from series_curves('points');
 create or replace macro overlap_scores() as table
 with means as (
     select
-        series_id,
-        'overlap' as statistic,
+        series_id, 'overlap' as statistic,
         _exact_sum((iteration - 1) * o.score) / sum(iteration - 1) as score
     from cached_overlaps as o
     group by series_id
@@ -355,8 +314,7 @@ from _scores_of('tree_scores');
 create or replace macro _series_ids(wanted_study, wanted_dataset) as (
     select list(series_id)
     from series
-    where coalesce(study = wanted_study, true)
-        and coalesce(dataset = wanted_dataset, true)
+    where coalesce(study = wanted_study, true) and coalesce(dataset = wanted_dataset, true)
 );
 
 -- As the views curves and scores, for region or balanced-region at any epsilon.
@@ -365,9 +323,7 @@ create or replace macro curves_at(
     at_epsilon, in_study := null, in_dataset := null, of_measure := 'region'
 ) as table
 with worked_out as (
-    from region_curves(
-        _series_ids(in_study, in_dataset), [at_epsilon], measures := [of_measure]
-    )
+    from region_curves(_series_ids(in_study, in_dataset), [at_epsilon], measures := [of_measure])
 )
 from series_curves('worked_out');
 
@@ -376,9 +332,7 @@ create or replace macro scores_at(
     at_epsilon, in_study := null, in_dataset := null, of_measure := 'region'
 ) as table
 with worked_out as (
-    from region_scores(
-        _series_ids(in_study, in_dataset), [at_epsilon], measures := [of_measure]
-    )
+    from region_scores(_series_ids(in_study, in_dataset), [at_epsilon], measures := [of_measure])
 )
 select * exclude (higher_is_better, is_ranked) from series_scores('worked_out');
 
@@ -398,13 +352,11 @@ from series_scores('worked_out');
 -- on the same examples, and so have one `scope`.
 create or replace macro _paired_trees(pair_table) as table
 with found_trees as materialized (
-    from stored_trees
-    where tree_id in (select unnest([a, b]) from query_table(pair_table))
+    from stored_trees where tree_id in (select unnest([a, b]) from query_table(pair_table))
 ),
 scopes as materialized (
     select
-        series_id,
-        example_count,
+        series_id, example_count,
         len(classes) as class_count,
         dense_rank() over (order by dataset_id, examples, classes) as scope
     from _series_splits()
@@ -439,8 +391,7 @@ bags as (select distinct bag_id, bag_id as tree_id from questions),
 no_classes as (from _actual_classes([]::integer[]) limit 0),
 counted as (
     select
-        q.tree_id,
-        q.bag_id as other_id,
+        q.tree_id, q.bag_id as other_id,
         coalesce(h.hits, 0) as hits,
         coalesce(bit_count(coalesce(a.unrouted | b.unrouted, a.unrouted, b.unrouted)), 0)
             as left_out,
@@ -489,9 +440,7 @@ order by p.place;
 create or replace macro shared_regions(tree_a, tree_b, at_epsilon := 0) as table
 with two as materialized (from _two_trees(tree_a, tree_b)),
 two_keys as materialized (from _keyed_regions('two')),
-two_leaves as materialized (
-    select *, 0 as bag_id from _keyed_leaves('two', 'two_keys')
-),
+two_leaves as materialized (select *, 0 as bag_id from _keyed_leaves('two', 'two_keys')),
 leaves_a as (from two_leaves where tree_id = tree_a),
 leaves_b as (from two_leaves where tree_id = tree_b),
 two_boxes as materialized (from _boxes('two', 'two_keys', at_epsilon, false)),
@@ -505,10 +454,6 @@ alike as materialized (
     join leaves_b as b using (key_id)
 ),
 no_classes as (from _actual_classes([]::integer[]) limit 0)
-select
-    key_a as region_a,
-    key_b as region_b,
-    distance,
-    coalesce(o.overlap, 0) as overlap
+select key_a as region_a, key_b as region_b, distance, coalesce(o.overlap, 0) as overlap
 from alike
 left join _overlaps('two', 'alike', 'no_classes') as o using (key_a, key_b);

@@ -6,26 +6,16 @@
 create or replace view fold_predictions as
 with held_out as (
     select
-        series_id,
-        scheme,
-        repetition,
-        fold,
+        series_id, scheme, repetition, fold,
         unnest(examples) as example,
         unnest(predicted) as predicted_code
     from stored_folds
 )
 select
-    y.name as study,
-    d.name as dataset,
-    s.method,
-    h.scheme,
-    h.repetition,
-    h.fold,
-    h.example,
+    y.name as study, d.name as dataset, s.method, h.scheme, h.repetition, h.fold, h.example,
     d.classes[h.predicted_code + 1] as predicted,
     d.classes[l.class_code + 1] as actual,
-    s.criterion,
-    s.split
+    s.criterion, s.split
 from held_out as h
 join stored_series as s using (series_id)
 join stored_studies as y using (study_id)
@@ -50,13 +40,7 @@ with by_example as (
     where probabilities is not null and are_scores is not true
 )
 select
-    y.name as study,
-    d.name as dataset,
-    s.method,
-    h.scheme,
-    h.repetition,
-    h.fold,
-    h.example,
+    y.name as study, d.name as dataset, s.method, h.scheme, h.repetition, h.fold, h.example,
     unnest(d.classes) as class,
     unnest(h.shares) as probability,
     d.classes[l.class_code + 1] as actual
@@ -70,9 +54,7 @@ join stored_labels as l using (dataset_id, example);
 -- the examples `inside` and `outside` the group at each `probability`. An example
 -- beats those below it, and half of those tied with it.
 create or replace macro _areas(level_table) as table
-select
-    unit,
-    sum(inside * (2 * reached - outside)) / (2 * sum(inside) * sum(outside)) as area
+select unit, sum(inside * (2 * reached - outside)) / (2 * sum(inside) * sum(outside)) as area
 from (
     select *, sum(outside) over (partition by unit, group_id order by probability) as reached
     from query_table(level_table)
@@ -92,10 +74,7 @@ with own_folds as not materialized (
             'repetition': f.repetition,
             'fold': f.fold
         } as unit,
-        s.dataset_id,
-        f.examples,
-        f.predicted,
-        f.probabilities,
+        s.dataset_id, f.examples, f.predicted, f.probabilities,
         coalesce(f.are_scores, false) as are_scores,
         len(f.probabilities) // len(f.examples) as width
     from stored_folds as f
@@ -105,8 +84,7 @@ with own_folds as not materialized (
 -- Each class is a group of its own. The rare classes together are the group -1.
 groups as materialized (
     select
-        dataset_id,
-        group_id,
+        dataset_id, group_id,
         group_id < 0 or not has_focus as is_focus,
         list(class_code order by class_code) as codes
     from (
@@ -120,11 +98,7 @@ groups as materialized (
 confusions as materialized (
     select unit, dataset_id, l.class_code, h.predicted_code, count(*) as examples
     from (
-        select
-            unit,
-            dataset_id,
-            unnest(examples) as example,
-            unnest(predicted) as predicted_code
+        select unit, dataset_id, unnest(examples) as example, unnest(predicted) as predicted_code
         from own_folds
     ) as h
     join stored_labels as l using (dataset_id, example)
@@ -150,12 +124,10 @@ estimates as materialized (
     select h.unit, dataset_id, l.class_code, h.shares
     from (
         select
-            unit,
-            dataset_id,
+            unit, dataset_id,
             unnest(examples) as example,
             unnest(list_transform(
-                range(len(examples)),
-                lambda i: probabilities[i * width + 1:(i + 1) * width]
+                range(len(examples)), lambda i: probabilities[i * width + 1:(i + 1) * width]
             )) as shares
         from own_folds
         where width > 0 and list_has_any(wanted, ['auc', 'log-loss'])
@@ -164,8 +136,7 @@ estimates as materialized (
 ),
 levels as (
     select
-        u.unit,
-        g.group_id,
+        u.unit, g.group_id,
         list_sum(list_transform(g.codes, lambda code: u.shares[code + 1])) as probability,
         count(*) filter (u.class_code in g.codes) as inside,
         count(*) - inside as outside
@@ -176,8 +147,7 @@ levels as (
 ),
 statistics as (
     select
-        unit,
-        'error' as statistic,
+        unit, 'error' as statistic,
         sum(examples * (predicted_code <> class_code)::integer)::integer / sum(examples)::integer
             as score
     from confusions
@@ -189,8 +159,7 @@ statistics as (
     union all
     -- As in scikit-learn, no probability counts as less than 2^-52.
     select
-        unit,
-        'log-loss',
+        unit, 'log-loss',
         _exact_mean(-ln(least(greatest(shares[class_code + 1], pow(2, -52)), 1)))
     from estimates
     group by unit
@@ -204,13 +173,11 @@ left join statistics using (unit, statistic)
 where (width > 0 or statistic not in ('auc', 'log-loss'))
     and not (are_scores and statistic = 'log-loss');
 
--- The AUC of each classifier that an active study has in a tree's place, as rows
--- of tree scores.
+-- The AUC of each classifier that an active study has in a tree's place, as rows of tree scores.
 create or replace macro _tree_areas(series_ids) as table
 with estimates as (
     select
-        {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled}
-            as unit,
+        {'series_id': series_id, 'run': run, 'iteration': iteration, 'labelled': labelled} as unit,
         series_id,
         len(chances) // example_count as width,
         unnest(chances) as probability,
@@ -224,9 +191,7 @@ own_classes as materialized (
 ),
 levels as (
     select
-        unit,
-        group_id,
-        probability,
+        unit, group_id, probability,
         count(*) filter (l.class_code = group_id) as inside,
         count(*) - inside as outside
     from (

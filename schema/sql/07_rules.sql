@@ -3,15 +3,11 @@
 -- One tree of each run of some series: at an iteration, or if null the last.
 create or replace macro _one_tree_a_run(series_ids, at_iteration) as table
 with chosen_trees as (
-    select
-        series_id, run, tree_id, region_ids, node_attributes, node_thresholds, node_sides
+    select series_id, run, tree_id, region_ids, node_attributes, node_thresholds, node_sides
     from _scored_trees(series_ids)
-    qualify iteration = coalesce(
-        at_iteration, max(iteration) over (partition by series_id, run)
-    )
+    qualify iteration = coalesce(at_iteration, max(iteration) over (partition by series_id, run))
 )
-select *, series_id as scope, count(*) over (partition by series_id) as run_count
-from chosen_trees;
+select *, series_id as scope, count(*) over (partition by series_id) as run_count from chosen_trees;
 
 -- One row per distinct region of such trees and leaf that is equivalent to it,
 -- its own included: that leaf's tree, its region and, as `other_key`, its key.
@@ -23,9 +19,7 @@ holdings as materialized (
     from _keyed_leaves(tree_table, 'rule_keys')
 ),
 wanted_keys as materialized (
-    select distinct bag_id, shape_id, key_id
-    from holdings
-    where coalesce(tree_id = only_tree, true)
+    select distinct bag_id, shape_id, key_id from holdings where coalesce(tree_id = only_tree, true)
 ),
 rule_boxes as materialized (from _boxes(tree_table, 'rule_keys', at_epsilon, false))
 select key_id, other.tree_id, other.region_id, other.key_id as other_key
@@ -35,9 +29,8 @@ select key_id, tree_id, region_id, key_id
 from holdings
 semi join wanted_keys using (key_id);
 
--- One row per leaf of a tree: the share of its series' runs that hold an
--- equivalent region at the same iteration, and its accuracy on the labelled
--- evaluation examples.
+-- One row per leaf of a tree: the share of its series' runs that hold an equivalent region at the
+-- same iteration, and its accuracy on the labelled evaluation examples.
 create or replace macro region_recurrence(tree, at_epsilon := 0) as table
 with peer_trees as materialized (
     select series_id, t.run, t.tree_id, t.region_ids, 0 as scope
@@ -46,8 +39,7 @@ with peer_trees as materialized (
 ),
 counted as (
     select
-        any_value(region_id) filter (tree_id = tree and other_key = key_id)
-            as region_id,
+        any_value(region_id) filter (tree_id = tree and other_key = key_id) as region_id,
         count(distinct tree_id) as held
     from _equivalent_leaves('peer_trees', at_epsilon, tree)
     group by key_id
@@ -77,13 +69,11 @@ with recursive contest (better, worse) as (
     (
         with undecided as materialized (from contest where better is not null),
         beaten as materialized (
-            select distinct worse from undecided
-            where better not in (select worse from undecided)
+            select distinct worse from undecided where better not in (select worse from undecided)
         )
         select null, worse from beaten
         union all
-        from undecided
-        where better not in (from beaten) and worse not in (from beaten)
+        from undecided where better not in (from beaten) and worse not in (from beaten)
     )
 )
 select worse from contest where better is null;
@@ -107,20 +97,15 @@ counted as (
 ),
 candidates as materialized (
     select
-        c.*,
-        t.run_count,
-        row_number() over (order by held desc, held_exactly desc, r.thresholds)
-            as priority
+        c.*, t.run_count,
+        row_number() over (order by held desc, held_exactly desc, r.thresholds) as priority
     from counted as c
     join _regions_of('rule_trees') as r using (region_id)
     join (select distinct series_id, run_count from rule_trees) as t using (series_id)
-    where held / run_count >= min_share
-        and (held > 1 or run_count = 1 or min_share = 0)
+    where held / run_count >= min_share and (held > 1 or run_count = 1 or min_share = 0)
 ),
 near_candidates as (
-    select
-        least(a.priority, b.priority) as better,
-        greatest(a.priority, b.priority) as worse
+    select least(a.priority, b.priority) as better, greatest(a.priority, b.priority) as worse
     from equivalents as e
     join candidates as a on a.key_id = e.key_id
     join candidates as b on b.key_id = e.other_key
@@ -144,27 +129,16 @@ described as (
     left join _first_attributes() using (dataset_id)
 )
 select
-    study,
-    dataset,
-    criterion,
-    method,
-    at_epsilon::double as epsilon,
+    study, dataset, criterion, method, at_epsilon::double as epsilon,
     _rule_text(attributes, outcomes, thresholds, first_attribute, words) as rule,
     class,
     held / run_count as share,
     support / example_count as coverage,
-    accuracy,
-    held,
-    run_count as runs,
-    support::bigint as support,
-    region_id,
-    split
+    accuracy, held, run_count as runs, support::bigint as support, region_id, split
 from described;
 
 -- The rules of each run's last tree.
-create or replace macro rules_at(
-    at_epsilon, in_study := null, in_dataset := null
-) as table
+create or replace macro rules_at(at_epsilon, in_study := null, in_dataset := null) as table
 from series_rules(_series_ids(in_study, in_dataset), at_epsilon := at_epsilon);
 
 -- The greedy merging of rules, for thresholds. The candidates come best first, each
@@ -181,19 +155,16 @@ list_reduce(
     []::double[]
 );
 
--- One row per attribute and threshold that the trees of some series test, with
--- the share of runs that do. Thresholds within epsilon are merged as rules are.
--- A test of one nominal value against the others has that `value` instead, and one
--- of a set has a row for each of its values.
+-- One row per attribute and threshold that the trees of some series test, with the share of runs
+-- that do. Thresholds within epsilon are merged as rules are. A test of one nominal value against
+-- the others has that `value` instead, and one of a set has a row for each of its values.
 create or replace macro series_split_usage(
     series_ids, at_epsilon := 0, at_iteration := null
 ) as table
 with nodes as materialized (
     from (
         select
-            series_id,
-            run,
-            run_count,
+            series_id, run, run_count,
             unnest(node_attributes) as position,
             unnest(node_thresholds) as threshold,
             unnest(node_sides)[2:] as members,
@@ -210,9 +181,7 @@ tests as materialized (
 ),
 by_attribute as (
     select
-        series_id,
-        position,
-        run_count,
+        series_id, position, run_count,
         count(distinct run) / run_count as attribute_share,
         (count(*) filter (is_root)) / run_count as root_share
     from nodes
@@ -220,10 +189,8 @@ by_attribute as (
 ),
 reaches as (
     select
-        p.series_id,
-        position,
-        case when a.nominal_values is null then _reach(p.span, at_epsilon) else 0 end
-            as reach
+        p.series_id, position,
+        case when a.nominal_values is null then _reach(p.span, at_epsilon) else 0 end as reach
     from (
         select series_id, dataset_id, unnest(spans) as span,
             generate_subscripts(spans, 1) - 1 as position
@@ -235,9 +202,7 @@ reaches as (
 -- The equivalents of a threshold are a range of its attribute's sorted tests.
 ranged as (
     select
-        series_id,
-        position,
-        threshold,
+        series_id, position, threshold,
         count(*) over nearby as uses,
         count(distinct run) over nearby as held,
         min(threshold) over nearby as lowest,
@@ -256,8 +221,7 @@ kept as (
     from near
     semi join (
         select
-            series_id,
-            position,
+            series_id, position,
             unnest(_spaced_thresholds(list(
                 [threshold, lowest, highest]
                 order by held desc, exact_uses desc, threshold
@@ -268,20 +232,10 @@ kept as (
     ) using (series_id, position, threshold)
 )
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    at_epsilon::double as epsilon,
-    a.name as attribute,
+    s.study, s.dataset, s.criterion, s.method, at_epsilon::double as epsilon, a.name as attribute,
     case when v.value is null then n.threshold end as threshold,
     n.held / b.run_count as share,
-    b.attribute_share,
-    b.root_share,
-    n.uses,
-    b.run_count as runs,
-    v.value,
-    s.split,
+    b.attribute_share, b.root_share, n.uses, b.run_count as runs, v.value, s.split,
     case when a.is_date then _number_text(n.threshold, true) end as date
 from kept as n
 join by_attribute as b using (series_id, position)
@@ -298,14 +252,12 @@ create or replace macro series_stability(series_ids, at_epsilon := 0) as table
 with shapes as materialized (
     select
         series_id,
-        case when max(iteration) > 1 then 'prevstab' else 'runstab' end
-            as statistic,
+        case when max(iteration) > 1 then 'prevstab' else 'runstab' end as statistic,
         any_value(example_count) as evaluated,
         _exact_mean(_error(predicted, actual, is_labelled)) as error,
         avg(len(region_ids)) as leaves,
         avg(coalesce(bit_count(unrouted), 0)) as left_out,
-        avg(_is_one_class(predicted, example_count, is_ranking)::integer)
-            as one_class_share
+        avg(_is_one_class(predicted, example_count, is_ranking)::integer) as one_class_share
     from _scored_trees(series_ids)
     group by series_id
 ),
@@ -313,10 +265,7 @@ region_trees as materialized (from _region_trees(series_ids)),
 judged_classes as materialized (from _judged_classes(series_ids)),
 region_shares as materialized (
     from _region_shares(
-        'region_trees',
-        'judged_classes',
-        list_distinct([0, at_epsilon]),
-        ['prevstab', 'runstab']
+        'region_trees', 'judged_classes', list_distinct([0, at_epsilon]), ['prevstab', 'runstab']
     )
 ),
 all_shares as (
@@ -332,10 +281,8 @@ tree_scores as (from _mean_shares('region_trees', 'all_shares')),
 stabilities as (
     select
         series_id,
-        any_value(score) filter (measure = 'region' and epsilon = 0)
-            as exact_stability,
-        any_value(score) filter (measure = 'region' and epsilon = at_epsilon)
-            as region_stability,
+        any_value(score) filter (measure = 'region' and epsilon = 0) as exact_stability,
+        any_value(score) filter (measure = 'region' and epsilon = at_epsilon) as region_stability,
         any_value(score) filter (measure = 'balanced-region' and epsilon = at_epsilon)
             as balanced_stability,
         any_value(score) filter (measure = 'rare-region' and epsilon = at_epsilon)
@@ -350,9 +297,7 @@ stabilities as (
     join shapes using (series_id, statistic)
     group by series_id
 ),
-rare_counts as (
-    select * replace (is_rare as is_focus) from _tree_class_counts(series_ids)
-),
+rare_counts as (select * replace (is_rare as is_focus) from _tree_class_counts(series_ids)),
 rare_scores as (
     select
         unit.series_id,
@@ -372,32 +317,11 @@ sizes as (
     group by series_id
 )
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    s.runs,
-    at_epsilon::double as epsilon,
-    l.region_stability,
-    l.exact_stability,
-    l.agreement,
-    l.kappa,
-    h.error,
-    c.majority_error,
-    h.leaves,
-    h.evaluated,
-    h.left_out,
-    l.balanced_stability,
-    f.balanced_error,
-    c.rare_class,
-    c.rare_share,
-    f.recall,
-    f."precision",
-    l.rare_stability,
-    h.one_class_share,
-    s.split,
-    d.group_column,
-    d.time_column
+    s.study, s.dataset, s.criterion, s.method, s.runs, at_epsilon::double as epsilon,
+    l.region_stability, l.exact_stability, l.agreement, l.kappa, h.error,
+    c.majority_error, h.leaves, h.evaluated, h.left_out, l.balanced_stability,
+    f.balanced_error, c.rare_class, c.rare_share, f.recall, f."precision",
+    l.rare_stability, h.one_class_share, s.split, d.group_column, d.time_column
 from shapes as h
 join series as s using (series_id)
 join stored_datasets as d on d.name = s.dataset
@@ -434,9 +358,7 @@ changes as (
 )
 select
     regexp_extract(s.dataset, '[0-9]+$')::integer as round,
-    s.dataset,
-    s.method,
-    s.criterion,
+    s.dataset, s.method, s.criterion,
     t.* exclude (series_id),
     c.* exclude (series_id, kappa),
     -- Those of the tree that `fit` would keep.

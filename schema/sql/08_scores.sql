@@ -6,16 +6,8 @@
 -- @tested: How many rows were held out.
 create or replace view fold_errors as
 select
-    s.study,
-    s.dataset,
-    s.method,
-    f.scheme,
-    f.repetition,
-    f.fold,
-    f.score as error,
-    f.tested,
-    s.criterion,
-    s.split
+    s.study, s.dataset, s.method, f.scheme, f.repetition,
+    f.fold, f.score as error, f.tested, s.criterion, s.split
 from cached_fold_scores as f
 join series as s using (series_id)
 where s.runs > 0 and f.statistic = 'error';
@@ -28,11 +20,9 @@ with places as (
     select distinct study_id, dataset, repetition, fold, higher_is_better
     from stored_imported_scores
 ),
-
 shapes as (
     select
-        study_id,
-        dataset,
+        study_id, dataset,
         count(distinct coalesce(repetition, 1)) as repetitions,
         count(distinct fold) as folds,
         case
@@ -43,21 +33,14 @@ shapes as (
     from places
     group by study_id, dataset
 ),
-
 expected as (
     select p.*, h.scheme, y.name as study, unnest(y.methods) as method
     from places as p
     join shapes as h using (study_id, dataset)
     join stored_studies as y using (study_id)
 )
-
 select
-    e.study,
-    e.dataset,
-    e.method,
-    e.scheme,
-    e.repetition,
-    e.fold,
+    e.study, e.dataset, e.method, e.scheme, e.repetition, e.fold,
     case when isfinite(i.score) then i.score end as score,
     e.higher_is_better
 from expected as e
@@ -75,8 +58,7 @@ left join stored_imported_scores as i
 create or replace macro fold_means(fold_table, wanted_scheme) as table
 with by_split as (
     select
-        series_id,
-        statistic,
+        series_id, statistic,
         favg(f.score) as score,
         stddev_samp(f.score) / sqrt(count(f.score)) as standard_error,
         count(f.score) as folds
@@ -94,13 +76,8 @@ from fold_means('cached_fold_scores', wanted_scheme);
 create or replace macro imported_scores() as table
 with means as (
     select
-        study,
-        dataset,
-        null::varchar as criterion,
-        method,
-        'score' as statistic,
-        null::varchar as measure,
-        null::double as epsilon,
+        study, dataset, null::varchar as criterion, method,
+        'score' as statistic, null::varchar as measure, null::double as epsilon,
         case when count(c.score) = count(*) then favg(c.score) end as score,
         stddev_samp(c.score) / sqrt(count(c.score)) as standard_error,
         count(c.score)::integer as runs,
@@ -108,11 +85,7 @@ with means as (
     from imported_cells() as c
     group by study, dataset, method, higher_is_better
 )
-
-select
-    *,
-    bool_and(score is not null) over (partition by study, dataset) as is_ranked,
-    1 as splits
+select *, bool_and(score is not null) over (partition by study, dataset) as is_ranked, 1 as splits
 from means;
 
 -- One row per method, dataset and statistic: the weighted average of a curve,
@@ -121,8 +94,7 @@ from means;
 --     jackknife for runstab. Null with too few.
 -- @runs: How many runs or folds the score covers, in all its splits.
 -- @higher_is_better: The direction of the statistic.
--- @is_ranked: Whether every method has finished this dataset, so that it may
---     enter a ranking.
+-- @is_ranked: Whether every method has finished this dataset, so that it may enter a ranking.
 create or replace view scores as
 from series_scores('cached_scores')
 union all
@@ -132,15 +104,13 @@ from imported_scores();
 
 -- One row per iteration of a method on a dataset, for each stored statistic,
 -- measure and epsilon. Splits are pooled. curves_at(epsilon) gives any other epsilon.
-create or replace view curves as
-from series_curves('cached_curves');
+create or replace view curves as from series_curves('cached_curves');
 
 -- One row per cell of an imported table: a dataset and method, and a fold if it
 -- has folds. These are numbered from 1, however the file numbers them.
 -- @score: The figure in the cell. Null if it is empty or not finite.
 -- @higher_is_better: The direction that was given for the table.
-create or replace view imported_results as
-from imported_cells();
+create or replace view imported_results as from imported_cells();
 
 -- One row per finished series of trees and statistic: its score on one split,
 -- which the view scores pools with the others.
@@ -148,34 +118,17 @@ from imported_cells();
 -- @is_ranked: Whether every method has finished this dataset.
 create or replace view split_scores as
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    c.statistic,
-    c.measure,
-    c.epsilon,
-    c.score,
-    c.standard_error,
-    s.runs,
+    s.study, s.dataset, s.criterion, s.method, c.statistic,
+    c.measure, c.epsilon, c.score, c.standard_error, s.runs,
     _is_higher_better(c.statistic) as higher_is_better,
-    s.is_ranked,
-    s.split
+    s.is_ranked, s.split
 from cached_scores as c
 join series as s using (series_id);
 
 create or replace macro _named_folds(fold_table) as table
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    s.split,
-    f.scheme,
-    f.repetition,
-    f.fold,
-    f.statistic,
-    f.score,
+    s.study, s.dataset, s.criterion, s.method, s.split,
+    f.scheme, f.repetition, f.fold, f.statistic, f.score,
     _is_higher_better(f.statistic) as higher_is_better
 from query_table(fold_table) as f
 join series as s using (series_id)
@@ -184,8 +137,7 @@ where s.runs > 0;
 -- One row per fold of a finished series, for each stored statistic.
 -- @score: Null if the fold does not define it, as when it has no positive row.
 -- @higher_is_better: The direction of the statistic.
-create or replace view fold_statistics as
-from _named_folds('cached_fold_scores');
+create or replace view fold_statistics as from _named_folds('cached_fold_scores');
 
 -- The view fold_statistics for some series and any statistics, stored or not.
 create or replace macro fold_statistics_of(series_ids, statistics) as table
@@ -203,15 +155,8 @@ from fold_means('worked_out', wanted_scheme);
 -- @training_seconds: What its learner took on the labelled rows. Null likewise.
 create or replace view timings as
 select
-    s.study,
-    s.dataset,
-    s.criterion,
-    s.method,
-    s.split,
-    u.run,
-    u.seconds,
-    t.choosing as choosing_seconds,
-    t.training as training_seconds
+    s.study, s.dataset, s.criterion, s.method, s.split, u.run, u.seconds,
+    t.choosing as choosing_seconds, t.training as training_seconds
 from stored_units as u
 join series as s using (series_id)
 left join stored_timings as t using (series_id, run);
@@ -220,8 +165,7 @@ left join stored_timings as t using (series_id, run);
 create or replace macro timing_scores() as table
 with means as (
     select
-        series_id,
-        'seconds' as statistic,
+        series_id, 'seconds' as statistic,
         _exact_mean(seconds) as score,
         _standard_error('seconds', seconds) as standard_error
     from stored_units
@@ -231,10 +175,9 @@ with means as (
 )
 from series_scores('means');
 
--- One number for each curve of a table with the columns of curves, with those of
--- scores. `summary` is 'final', the last point; 'area', the mean height over the
--- labels by trapezoids; or 'at', the last point with at most `at_labels` labels,
--- if the curve gets that far.
+-- One number for each curve of a table with the columns of curves, with those of scores. `summary`
+-- is 'final', the last point; 'area', the mean height over the labels by trapezoids; or 'at', the
+-- last point with at most `at_labels` labels, if the curve gets that far.
 create or replace macro summaries_of(curve_table, summary, at_labels := null) as table
 with points as (
     select
@@ -247,7 +190,6 @@ with points as (
         order by iteration
     )
 ),
-
 summed as (
     select
         study, dataset, criterion, method, statistic, measure, epsilon,
@@ -264,7 +206,6 @@ summed as (
     from points
     group by study, dataset, criterion, method, statistic, measure, epsilon
 )
-
 select
     study, dataset, criterion, method, statistic, measure, epsilon,
     point.score, point.standard_error, c.runs,
@@ -289,55 +230,37 @@ end;
 
 -- Equal for the rows of one comparison, though some of its parts may be null.
 create or replace macro comparison_of(t) as
-to_json([t.study, t.criterion, t.statistic, t.measure, t.epsilon::varchar])
-    ::varchar;
+to_json([t.study, t.criterion, t.statistic, t.measure, t.epsilon::varchar])::varchar;
 
 -- The rows of those datasets on which every method has a score. `block`
 -- numbers the datasets of all the comparisons.
 create or replace macro complete_scores(score_table) as table
 with keyed_scores as (
-    select *, comparison_of(s) as comparison
-    from query_table(score_table) as s
-    where is_ranked
+    select *, comparison_of(s) as comparison from query_table(score_table) as s where is_ranked
 )
-
 select *, dense_rank() over (order by comparison, dataset) as block
 from keyed_scores
 qualify
-    count(case when isfinite(score) then 1 end)
-        over (partition by comparison, dataset)
+    count(case when isfinite(score) then 1 end) over (partition by comparison, dataset)
     = count(distinct method) over (partition by comparison);
 
--- One row per method and leaf threshold from 1 to 25, from a table with the
--- columns of scores. A crossing is a dataset on which the baseline's trees are
--- within the threshold and the method's are not. size_ratio is the mean over
--- the datasets of the method's leaves divided by the baseline's.
+-- One row per method and leaf threshold from 1 to 25, from a table with the columns of scores. A
+-- crossing is a dataset on which the baseline's trees are within the threshold and the method's are
+-- not. size_ratio is the mean over the datasets of the method's leaves divided by the baseline's.
 create or replace macro intelligibility_of(score_table, baseline_method) as table
-with sizes as (
-    from complete_scores(score_table) where statistic = 'size'
-),
-
+with sizes as (from complete_scores(score_table) where statistic = 'size'),
 size_pairs as (
     select
-        m.study,
-        m.criterion,
-        m.method,
-        b.method as baseline,
+        m.study, m.criterion, m.method, b.method as baseline,
         m.score / b.score as ratio,
         unnest(range(1, 26)) as threshold,
-        m.score as leaves,
-        b.score as baseline_leaves
+        m.score as leaves, b.score as baseline_leaves
     from sizes as m
     join sizes as b on m.block = b.block and m.method <> b.method
     where b.method = baseline_method
 )
-
 select
-    study,
-    criterion,
-    method,
-    baseline,
-    threshold,
+    study, criterion, method, baseline, threshold,
     count(*) filter (
         lead_over(baseline_leaves, threshold, true) <= 0
         and lead_over(leaves, threshold, true) > 0
@@ -352,36 +275,23 @@ group by study, criterion, method, baseline, threshold;
 -- null if it never does. The baseline spent `budget` labels in all, and `ratio`
 -- is labelled / budget. With a `target` error the baseline may be null.
 create or replace macro efficiency_of(curve_table, baseline_method, target := null) as table
-with error_curves as (
-    from query_table(curve_table) where statistic = 'error'
-),
-
+with error_curves as (from query_table(curve_table) where statistic = 'error'),
 targets as (
     select
-        study,
-        dataset,
-        criterion,
+        study, dataset, criterion,
         coalesce(target, arg_max(score, iteration)) as target_error,
         max(labelled) as budget
     from error_curves
     where coalesce(method = baseline_method, true)
     group by all
 ),
-
 arrivals as (
     select
-        study,
-        dataset,
-        criterion,
-        c.method,
-        baseline_method::varchar as baseline,
-        t.target_error,
-        t.budget,
-        min(c.labelled) filter (lead_over(c.score, t.target_error, false) >= 0)
-            as labelled
+        study, dataset, criterion, c.method,
+        baseline_method::varchar as baseline, t.target_error, t.budget,
+        min(c.labelled) filter (lead_over(c.score, t.target_error, false) >= 0) as labelled
     from error_curves as c
     join targets as t using (study, dataset, criterion)
     group by study, dataset, criterion, c.method, t.target_error, t.budget
 )
-
 select *, labelled / budget as ratio from arrivals;

@@ -21,8 +21,7 @@ case
     when x > 0 then
         df % 2 * 2 * normal_outer_tail(sqrt(x))
         + coalesce(list_sum(list_transform(
-            range(df % 2, df, 2),
-            lambda j_: exp(j_ / 2 * ln(x / 2) - x / 2 - lgamma(j_ / 2 + 1))
+            range(df % 2, df, 2), lambda j_: exp(j_ / 2 * ln(x / 2) - x / 2 - lgamma(j_ / 2 + 1))
         )), 0)
 end;
 
@@ -46,10 +45,8 @@ exp(a * ln(x) + b * ln(y) + lgamma(a + b) - lgamma(a + 1) - lgamma(b))
 create or replace macro beta_below(a, b, odds) as
 case
     when odds <= 0 then 1
-    when odds >= (b + 1) / (a + 1)
-        then incomplete_beta(a, b, 1 / (1 + odds), odds / (1 + odds))
-    when odds > 0
-        then 1 - incomplete_beta(b, a, odds / (1 + odds), 1 / (1 + odds))
+    when odds >= (b + 1) / (a + 1) then incomplete_beta(a, b, 1 / (1 + odds), odds / (1 + odds))
+    when odds > 0 then 1 - incomplete_beta(b, a, odds / (1 + odds), 1 / (1 + odds))
 end;
 
 -- The upper tail of F. The two tails of t are f_tail(t * t, 1, df).
@@ -65,10 +62,7 @@ create or replace macro t_tail(t, df) as
 
 -- 1 - (1 - p)^n, without cancellation when p is tiny.
 create or replace macro chance_of_any(p, n) as
-case
-    when n * p < 1e-6 then n * p * (1 - (n - 1) * p / 2)
-    else 1 - pow(1 - p, n)
-end;
+case when n * p < 1e-6 then n * p * (1 - (n - 1) * p / 2) else 1 - pow(1 - p, n) end;
 
 -- The trapezoid rule over the largest value z: all the others lie below z,
 -- and at least one of them below z - q.
@@ -98,16 +92,9 @@ list_reduce(
     -- can read another row's columns when the rows' lists differ in length.
     list_transform(doubled_ranks, lambda rank_: [rank_, largest_sum]::double[]),
     lambda pmf_, next_: list_transform(
-        list_resize(
-            pmf_,
-            least(len(pmf_) + next_[1], next_[2] + 1)::bigint,
-            0
-        ),
+        list_resize(pmf_, least(len(pmf_) + next_[1], next_[2] + 1)::bigint, 0),
         lambda mass_, place_: (
-            mass_ + case
-                when place_ > next_[1] then pmf_[place_ - next_[1]::bigint]
-                else 0
-            end
+            mass_ + case when place_ > next_[1] then pmf_[place_ - next_[1]::bigint] else 0 end
         ) / 2
     ),
     [1::double]
@@ -121,9 +108,7 @@ create or replace macro _hash_step(bits) as
 -- Hashes each integer below 2^32 in a list to a uniform number between 0 and 1.
 create or replace macro _uniforms(counters) as
 list_transform(
-    list_transform(
-        list_transform(counters, lambda n_: _hash_step(n_)), lambda n_: _hash_step(n_)
-    ),
+    list_transform(list_transform(counters, lambda n_: _hash_step(n_)), lambda n_: _hash_step(n_)),
     lambda n_: (xor(n_, n_ >> 16) + 0.5::double) / 4294967296
 );
 
@@ -139,8 +124,7 @@ with numbered as (
     from query_table(size_table)
 ),
 drawn as (
-    select n, _uniforms(range(draw * (n + 1) + 1, (draw + 1) * (n + 1) + 1)) as u
-    from numbered
+    select n, _uniforms(range(draw * (n + 1) + 1, (draw + 1) * (n + 1) + 1)) as u from numbered
 ),
 summed as (
     select
@@ -149,10 +133,7 @@ summed as (
         [0::double] || list_sort(u[3:]) || [1::double] as totals
     from drawn
 )
-select
-    *,
-    list_transform(range(1, n + 1), lambda i_: totals[i_ + 1] - totals[i_])
-        as weights
+select *, list_transform(range(1, n + 1), lambda i_: totals[i_ + 1] - totals[i_]) as weights
 from summed;
 
 -- Wilson's 95% interval for a proportion: its lower end if `side` is -1, and its

@@ -8,12 +8,10 @@ with placed_amounts as (
     select
         *,
         row_number() over ascending as place,
-        amount - lag(amount) over ascending
-            > greatest(noise, lag(noise) over ascending) as is_step
+        amount - lag(amount) over ascending > greatest(noise, lag(noise) over ascending) as is_step
     from query_table(amount_table)
     window ascending as (partition by block order by amount, noise)
 ),
-
 grouped_amounts as (
     select
         *,
@@ -21,11 +19,9 @@ grouped_amounts as (
             over (partition by block order by place) as first_place
     from placed_amounts
 )
-
 select
     * exclude (place, is_step, first_place),
-    first_place + (count(*) over (partition by block, first_place) - 1) / 2
-        as rank
+    first_place + (count(*) over (partition by block, first_place) - 1) / 2 as rank
 from grouped_amounts;
 
 create or replace macro _widened(any_table) as table
@@ -64,9 +60,7 @@ with oriented_scores as (
         float_noise(score, 0) as noise
     from complete_scores(score_table)
 )
-
-select * exclude (comparison, block, amount, noise)
-from mid_ranks('oriented_scores');
+select * exclude (comparison, block, amount, noise) from mid_ranks('oriented_scores');
 
 -- Scores of two methods, or of two criteria, relabelled as the methods 'a' and
 -- 'b'. `side` says which column they differ in; the other becomes `criterion`.
@@ -74,8 +68,7 @@ create or replace macro sides_of(score_table, side, name_a) as table
 select * replace (
     case when side = 'method' then criterion else method end as criterion,
     case
-        when name_a = case when side = 'method' then method else criterion end
-            then 'a'
+        when name_a = case when side = 'method' then method else criterion end then 'a'
         else 'b'
     end as method
 )
@@ -83,16 +76,10 @@ from query_table(score_table);
 
 create or replace macro _ranks(score_table) as table
 select
-    study,
-    criterion,
-    statistic,
-    measure,
-    epsilon,
-    method,
+    study, criterion, statistic, measure, epsilon, method,
     avg(rank) as average_rank,
     count(*) as datasets,
-    count(*) over (partition by study, criterion, statistic, measure, epsilon)
-        as method_count
+    count(*) over (partition by study, criterion, statistic, measure, epsilon) as method_count
 from ranked_scores(score_table)
 group by study, criterion, statistic, measure, epsilon, method;
 
@@ -108,9 +95,7 @@ from _ranks('given_scores');
 
 -- A table of ranks as it is, or else the ranks of a table of scores.
 create or replace macro _as_ranks(any_table, higher) as table
-select
-    study, criterion, statistic, measure, epsilon, method, average_rank, datasets,
-    method_count
+select study, criterion, statistic, measure, epsilon, method, average_rank, datasets, method_count
 from _widened(any_table)
 where average_rank is not null and dataset is null
 union all
@@ -119,36 +104,22 @@ from ranks_of(any_table, higher := higher);
 create or replace macro _friedman(rank_table) as table
 with rank_spreads as (
     select
-        study,
-        criterion,
-        statistic,
-        measure,
-        epsilon,
-        datasets,
-        method_count,
+        study, criterion, statistic, measure, epsilon, datasets, method_count,
         -- Doubled rank sums are whole, so unanimity is found without error.
-        3 * sum(pow(round(datasets * (2 * average_rank - method_count - 1)), 2))
-            as spread
+        3 * sum(pow(round(datasets * (2 * average_rank - method_count - 1)), 2)) as spread
     from query_table(rank_table)
     group by all
 ),
-
 friedman_statistics as (
     select
         *,
         method_count - 1 as df1,
         df1 * (datasets - 1) as df2,
-        pow(datasets, 2) * method_count * (method_count + 1) * df1 - spread
-            as slack,
-        case
-            when df2 > 0
-                then spread / datasets / method_count / (method_count + 1)
-        end as chi2,
-        case when df2 > 0 and slack > 0 then (datasets - 1) * spread / slack end
-            as f
+        pow(datasets, 2) * method_count * (method_count + 1) * df1 - spread as slack,
+        case when df2 > 0 then spread / datasets / method_count / (method_count + 1) end as chi2,
+        case when df2 > 0 and slack > 0 then (datasets - 1) * spread / slack end as f
     from rank_spreads
 )
-
 select
     * exclude (spread, df1, df2, slack),
     case
@@ -164,8 +135,7 @@ from friedman_statistics;
 -- @chi2_p_value: The p-value of chi2, which is the more cautious.
 -- @f: Iman and Davenport's F. Null, being infinite, if every dataset puts the
 --     methods in the same order.
--- @p_value: The p-value of F. Where F is infinite, the exact chance that all
---     the datasets agree.
+-- @p_value: The p-value of F. Where F is infinite, the exact chance that all the datasets agree.
 create or replace view friedman as from _friedman('ranks');
 
 -- The view friedman for any table that ranks_of takes, or gives.
@@ -177,29 +147,19 @@ create or replace macro rank_standard_error(k, n) as sqrt(k * (k + 1) / 6 / n);
 
 create or replace macro rank_pairs(rank_table) as table
 select
-    a.study,
-    a.criterion,
-    a.statistic,
-    a.measure,
-    a.epsilon,
-    a.method as method_a,
-    b.method as method_b,
-    a.datasets,
-    a.method_count,
+    a.study, a.criterion, a.statistic, a.measure, a.epsilon,
+    a.method as method_a, b.method as method_b, a.datasets, a.method_count,
     b.average_rank - a.average_rank as rank_difference,
     rank_difference / rank_standard_error(a.method_count, a.datasets) as z
 from query_table(rank_table) as a
-join query_table(rank_table) as b
-    on comparison_of(a) = comparison_of(b) and a.method < b.method
+join query_table(rank_table) as b on comparison_of(a) = comparison_of(b) and a.method < b.method
 where a.datasets > 1;
 
 -- The view nemenyi for a table with the columns of ranks.
 create or replace macro nemenyi_pairs(rank_table) as table
-select *, range_tail(abs(z) * sqrt(2), method_count) as p_value
-from rank_pairs(rank_table);
+select *, range_tail(abs(z) * sqrt(2), method_count) as p_value from rank_pairs(rank_table);
 
--- The least difference of average ranks that is significant, for k methods on
--- n datasets.
+-- The least difference of average ranks that is significant, for k methods on n datasets.
 create or replace macro critical_difference(k, n, alpha) as
 range_quantile(alpha, k) / sqrt(2) * rank_standard_error(k, n);
 
@@ -221,12 +181,9 @@ from nemenyi_pairs('given_ranks');
 -- between the two sums, after one is dropped if their number is odd.
 create or replace macro signed_rank_sums(score_table) as table
 with contenders as (
-    select
-        *,
-        dense_rank() over (order by comparison, method) as contender
+    select *, dense_rank() over (order by comparison, method) as contender
     from complete_scores(score_table)
 ),
-
 leads as (
     select
         (a.contender << 31) + b.contender as pair,
@@ -235,7 +192,6 @@ leads as (
     from contenders as a
     join contenders as b on a.block = b.block and a.contender < b.contender
 ),
-
 magnitudes as (
     select
         pair as block,
@@ -244,7 +200,6 @@ magnitudes as (
         case when lead = 0 then 0 else noise end as noise
     from leads
 ),
-
 -- Dropping a zero lowers every rank above the zeros by one.
 sides as (
     select
@@ -256,8 +211,7 @@ sides as (
         ties % 2 as dropped,
         ties - dropped as zeros,
         zeros * (zeros + 1) / 4 as half_of_zeros,
-        sum(case when side > 0 then rank else 0 end) - wins * dropped
-            + half_of_zeros as rank_sum_a,
+        sum(case when side > 0 then rank else 0 end) - wins * dropped + half_of_zeros as rank_sum_a,
         sum(case when side < 0 then rank else 0 end) - losses * dropped
             + half_of_zeros as rank_sum_b,
         _pooled_mean(side * amount) as difference,
@@ -265,17 +219,12 @@ sides as (
     from mid_ranks('magnitudes')
     group by block
 ),
-
 labels as (
-    select distinct
-        contender, study, criterion, statistic, measure, epsilon, method
-    from contenders
+    select distinct contender, study, criterion, statistic, measure, epsilon, method from contenders
 )
-
 select
     a.* exclude (contender, method),
-    a.method as method_a,
-    b.method as method_b,
+    a.method as method_a, b.method as method_b,
     s.* exclude (pair, dropped, undropped_ranks),
     list_sort(list_transform(
         s.undropped_ranks, lambda rank_: (2 * (rank_ - s.dropped))::integer
@@ -300,38 +249,31 @@ with rank_sums as (
         wins + losses + zeros <= 50 as is_exact
     from signed_rank_sums(score_table)
 ),
-
 -- Pairs with the same ranks share one distribution.
 distributions as (
-    select
-        doubled_ranks,
-        signed_rank_chances(doubled_ranks, max(doubled_t)) as pmf
+    select doubled_ranks, signed_rank_chances(doubled_ranks, max(doubled_t)) as pmf
     from rank_sums
     where is_exact
     group by doubled_ranks
 )
-
 select
     s.* exclude (zeros, half_of_zeros, doubled_ranks, doubled_t, difference),
     case
         when s.datasets < 2 then null
         when s.is_exact then least(1, 2 * list_sum(d.pmf[:s.doubled_t + 1]))
         else 2 * normal_tail(abs(s.z))
-    end as p_value,
-    s.difference
+    end as p_value, s.difference
 from rank_sums as s
 left join distributions as d using (doubled_ranks);
 
--- One row per pair of methods in a comparison: Wilcoxon's signed-rank test over
--- the datasets.
+-- One row per pair of methods in a comparison: Wilcoxon's signed-rank test over the datasets.
 -- @wins: On how many datasets method_a is better.
 -- @ties: On how many datasets the two are equal.
 -- @losses: On how many datasets method_b is better.
 -- @rank_sum_a: The ranks of method_a's wins, plus half of those of the ties.
 -- @rank_sum_b: The same for method_b.
 -- @t: The smaller rank sum.
--- @z: The normal approximation, corrected for ties: positive if method_a is
---     better.
+-- @z: The normal approximation, corrected for ties: positive if method_a is better.
 -- @is_exact: Whether the p-value counts all sign flips, as it does for up to
 --     50 ranked differences. If not, it comes from z.
 -- @p_value: Two-sided, for this pair alone. Null with one dataset.
@@ -354,24 +296,20 @@ both_ways as (
         difference, wins, ties, losses, p_value, datasets
     from tested
     union all
-    select
-        comparison, method_b, method_a,
-        0 - difference, losses, ties, wins, p_value, datasets
+    select comparison, method_b, method_a, 0 - difference, losses, ties, wins, p_value, datasets
     from tested
 ),
 means as (
     select
-        comparison, study, criterion, statistic, measure, epsilon, higher_is_better,
-        method,
+        comparison, study, criterion, statistic, measure, epsilon, higher_is_better, method,
         _pooled_mean(score) as mean
     from complete_scores(score_table)
     group by all
 )
 select * exclude (comparison) from means join both_ways using (comparison, method);
 
--- Adds `adjusted_p_value` to a table with the columns family and p_value.
--- `how` is 'none', 'bonferroni' or 'holm'. A null p-value stays null, and
--- still counts as one of its family's tests.
+-- Adds `adjusted_p_value` to a table with the columns family and p_value. `how` is 'none',
+-- 'bonferroni' or 'holm'. A null p-value stays null, and still counts as one of its family's tests.
 create or replace macro corrected(test_table, how) as table
 with scaled_tests as (
     select
@@ -384,7 +322,6 @@ with scaled_tests as (
         end as scaled
     from query_table(test_table)
 )
-
 select
     * exclude (family, scaled),
     case
@@ -408,7 +345,6 @@ with family_pairs as (
     from query_table(pair_table) as p
     where control_method is null or control_method in (method_a, method_b)
 )
-
 from corrected('family_pairs', 'holm');
 
 -- The pairs of a table of ranks, each tested alone by its z.
@@ -420,10 +356,8 @@ select *, 2 * normal_tail(abs(z)) as p_value from rank_pairs(rank_table);
 -- They count only where Friedman's test rejects, unless there is just one.
 create or replace macro ranking_of(rank_table, pair_table, level) as table
 with omnibus as (
-    select comparison_of(o) as comparison, chi2, f, p_value
-    from _friedman(rank_table) as o
+    select comparison_of(o) as comparison, chi2, f, p_value from _friedman(rank_table) as o
 ),
-
 victories as (
     select
         comparison_of(p) as comparison,
@@ -434,40 +368,28 @@ victories as (
     from query_table(pair_table) as p
     group by all
 ),
-
 -- The search for a quantile is slow, so it is made once for each size.
 thresholds as (
-    select
-        *,
-        critical_difference(method_count, datasets, level) as difference
+    select *, critical_difference(method_count, datasets, level) as difference
     from (
         select distinct method_count, datasets from query_table(rank_table)
         where method_count > 1 and datasets > 1
     )
 )
-
 select
     r.* exclude (datasets, method_count),
     case
-        when r.method_count = 2 or o.p_value <= level
-            then list_sort(coalesce(v.beaten, []))
+        when r.method_count = 2 or o.p_value <= level then list_sort(coalesce(v.beaten, []))
         else []
-    end as better_than,
-    r.datasets,
-    o.chi2,
-    o.f,
+    end as better_than, r.datasets, o.chi2, o.f,
     case
-        when r.method_count = 2
-            then min(v.least_p_value) over (partition by o.comparison)
+        when r.method_count = 2 then min(v.least_p_value) over (partition by o.comparison)
         else o.p_value
-    end as p_value,
-    level as alpha,
-    t.difference as critical_difference
+    end as p_value, level as alpha, t.difference as critical_difference
 from query_table(rank_table) as r
 join omnibus as o on o.comparison = comparison_of(r)
 left join victories as v on v.comparison = o.comparison and v.method = r.method
-left join thresholds as t
-    on t.method_count = r.method_count and t.datasets = r.datasets;
+left join thresholds as t on t.method_count = r.method_count and t.datasets = r.datasets;
 
 -- One row per pair of methods: the Bayesian signed-rank test of Benavoli et al.
 -- (2017), from a table with the columns of scores. It gives the
@@ -480,13 +402,8 @@ create or replace macro signed_rank_rope_of(score_table, rope) as table
 with contenders as (from complete_scores(score_table)),
 pairs as (
     select
-        a.study,
-        a.criterion,
-        a.statistic,
-        a.measure,
-        a.epsilon,
-        a.method as method_a,
-        b.method as method_b,
+        a.study, a.criterion, a.statistic, a.measure,
+        a.epsilon, a.method as method_a, b.method as method_b,
         count(*) as n,
         list_sort(list(lead_over(a.score, b.score, a.higher_is_better))) as leads,
         greatest(2 * max(float_noise(a.score, b.score)), 1e-300) as noise
@@ -495,8 +412,7 @@ pairs as (
     group by all
     having n > 1
 ),
--- The leader goes first, so that naming the two the other way round only
--- mirrors the answer.
+-- The leader goes first, so that naming the two the other way round only mirrors the answer.
 oriented as materialized (
     select
         *,
@@ -512,13 +428,11 @@ oriented as materialized (
 -- that is level with a bound counts half, so each bound is taken from both sides.
 ends as materialized (
     select
-        pair,
-        n,
+        pair, n,
         list_transform(
             [-2 * rope - noise, -2 * rope + noise, 2 * rope - noise, 2 * rope + noise],
             lambda bound_: list_transform(
-                [0::double] || z,
-                lambda x_: 1 + len(list_filter(z, lambda y_: x_ + y_ < bound_))
+                [0::double] || z, lambda x_: 1 + len(list_filter(z, lambda y_: x_ + y_ < bound_))
             )
         ) as places
     from oriented

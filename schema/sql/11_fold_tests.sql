@@ -4,41 +4,24 @@
 -- A test has a `statistic` of its own, so here what is scored is the `metric`.
 create or replace macro fold_scores() as table
 select
-    study, dataset, method, scheme, repetition, fold,
-    score,
-    higher_is_better,
-    criterion,
-    split,
-    statistic as metric
+    study, dataset, method, scheme, repetition, fold, score,
+    higher_is_better, criterion, split, statistic as metric
 from fold_statistics
 union all
 select
     study, dataset, method, scheme, coalesce(repetition, 1), fold,
-    score,
-    higher_is_better,
-    null,
-    1,
-    'score'
+    score, higher_is_better, null, 1, 'score'
 from imported_cells()
 where scheme is not null;
 
--- One row per fold and ordered pair of methods, from such a table. The difference
--- is positive if the method did better than the baseline, and null if either has
--- no score.
+-- One row per fold and ordered pair of methods, from such a table. The difference is positive if
+-- the method did better than the baseline, and null if either has no score.
 create or replace macro differences_of(fold_score_table) as table
 select
-    m.study,
-    m.dataset,
-    m.method,
-    b.method as baseline,
-    m.scheme,
-    m.repetition,
-    m.fold,
+    m.study, m.dataset, m.method, b.method as baseline, m.scheme, m.repetition, m.fold,
     lead_over(m.score, b.score, m.higher_is_better) as difference,
     float_noise(m.score, b.score) as noise,
-    m.criterion,
-    m.split,
-    m.metric
+    m.criterion, m.split, m.metric
 from query_table(fold_score_table) as m
 join query_table(fold_score_table) as b
     using (study, dataset, split, metric, scheme, repetition, fold)
@@ -53,8 +36,7 @@ from differences_of('every_fold');
 create or replace macro fold_summaries(difference_table) as table
 with by_repetition as (
     select
-        study, dataset, criterion, split, metric, method, baseline,
-        scheme, repetition,
+        study, dataset, criterion, split, metric, method, baseline, scheme, repetition,
         count(*) as folds,
         count(*) - count(difference) as missing,
         avg(difference) as mean,
@@ -65,13 +47,11 @@ with by_repetition as (
     from query_table(difference_table)
     group by all
 )
-
 select
     study, dataset, criterion, split, metric, method, baseline, scheme,
     count(*) as repetitions,
     max(r.folds) as folds,
-    case when abs(avg(r.mean)) > max(r.noise) then avg(r.mean) else 0 end
-        as difference,
+    case when abs(avg(r.mean)) > max(r.noise) then avg(r.mean) else 0 end as difference,
     -- The variance of all the differences: within repetitions, plus between.
     (
         sum((r.folds - 1) * r.variance) + sum(r.folds) * var_pop(r.mean)
@@ -98,12 +78,10 @@ with fitting_tests as (
         end) as test
     from fold_summaries(difference_table)
 ),
-
 test_statistics as (
     select
         *,
-        case when scheme = '5x2' then variance_within else variance end
-            as spread,
+        case when scheme = '5x2' then variance_within else variance end as spread,
         case
             when sqrt(variance) <= noise then 0
             else sqrt(variance * (1 / (repetitions * folds) + 1 / (folds - 1)))
@@ -120,14 +98,10 @@ test_statistics as (
         case when scheme = '5x2' then 5 else repetitions * folds - 1 end as df2
     from fitting_tests
 ),
-
 f_statistics as (
-    select
-        *,
-        case when test = '5x2cv-f' then statistic else pow(statistic, 2) end as f
+    select *, case when test = '5x2cv-f' then statistic else pow(statistic, 2) end as f
     from test_statistics
 )
-
 select
     study, dataset, method, baseline, scheme, test, difference, statistic,
     f_tail(f, df1, df2) as p_value,
@@ -141,8 +115,7 @@ from f_statistics;
 -- @difference: The mean over the folds: positive if the method is better.
 -- @statistic: F, or t with the sign of a better method positive. 0 if no fold
 --     differs. Null, being undefined, if the differences do not vary.
--- @metric: What the folds are scored by: error, another statistic, or score if
---     imported.
+-- @metric: What the folds are scored by: error, another statistic, or score if imported.
 -- @standard_error: Of the difference, with Nadeau and Bengio's correction for
 --     training sets that overlap.
 -- @folds: How many folds there are in all the repetitions.
@@ -154,14 +127,9 @@ from fold_tests_of('every_difference');
 -- Adds a verdict at `level` to a table with the columns of fold_tests. The
 -- correction `how` covers all the table's rows under one test.
 create or replace macro verdicts_of(fold_test_table, level, how) as table
-with test_families as (
-    select *, test as family from query_table(fold_test_table)
-)
-
+with test_families as (select *, test as family from query_table(fold_test_table))
 select
-    *,
-    level as alpha,
-    how as correction,
+    *, level as alpha, how as correction,
     verdict_of(case
         when adjusted_p_value > level or statistic is null then null
         when test = '5x2cv-f' then difference  -- F has no sign
@@ -201,8 +169,7 @@ with tails as (
         _probability_above(within, -difference, standard_error, folds - 1) as p_worse
     from query_table(fold_test_table)
 )
-select *, greatest(1 - p_better - p_worse, 0) as p_equal, within as rope
-from tails;
+select *, greatest(1 - p_better - p_worse, 0) as p_equal, within as rope from tails;
 
 -- One row per advantage and test in a null study: how often the test rejects
 -- at `level`, with Wilson's 95% interval. At advantage 0 that is its Type I
@@ -211,29 +178,18 @@ create or replace macro rejections_of(null_study, level) as table
 with trial_differences as (
     -- Each trial takes the place of a dataset, and each advantage of a method.
     select
-        s.study,
-        f.run as dataset,
-        f.advantage as method,
-        'b' as baseline,
-        f.scheme,
-        f.repetition,
-        f.fold,
+        s.study, f.run as dataset, f.advantage as method,
+        'b' as baseline, f.scheme, f.repetition, f.fold,
         (f.errors_b - f.errors_a) / f.tested as difference,
         float_noise(1, 1) as noise,
-        s.criterion,
-        1 as split,
-        'error' as metric
+        s.criterion, 1 as split, 'error' as metric
     from stored_trial_folds as f
     join series as s using (series_id)
     where s.study = null_study
 ),
-
 rates as (
     select
-        study,
-        method as advantage,
-        test,
-        level as alpha,
+        study, method as advantage, test, level as alpha,
         count(*) as trials,
         count(*) filter (p_value <= level) as rejections,
         rejections / trials as rate,
@@ -241,7 +197,6 @@ rates as (
     from fold_tests_of('trial_differences')
     group by study, method, test
 )
-
 select
     * exclude (mean_difference),
     _wilson(rejections, trials, -1) as rate_low,

@@ -6,15 +6,11 @@
 -- The claims that rest on Table 2. They need all five samplers, and each
 -- comparison is tested at the level that the paper used for it.
 create or replace macro rank_checks(score_table, published_table) as table
-with our_ranks as (
-    from _ranks(score_table) where method_count = 5 and datasets > 1
-),
-
+with our_ranks as (from _ranks(score_table) where method_count = 5 and datasets > 1),
 their_ranks as (
     from query_table(published_table)
     unpivot (published for method in (random, qbag, qboost, bootlv, uncert))
 ),
-
 both_ranks as (
     select o.*, t.alpha::double as alpha, t.published::double as published
     from our_ranks as o
@@ -25,24 +21,18 @@ both_ranks as (
         and o.measure is not distinct from t.measure
         and o.epsilon is not distinct from t.epsilon::double
 ),
-
 standings as (
     select
         comparison_of(b) as comparison,
-        statistic,
-        measure,
-        alpha,
+        statistic, measure, alpha,
         map(list(method), list(average_rank)) as rank_of,
         min(average_rank) as best
     from both_ranks as b
     group by all
 ),
-
 outcomes as (
     select
-        s.statistic,
-        s.measure,
-        s.best,
+        s.statistic, s.measure, s.best,
         any_value(s.rank_of) as r,
         coalesce(list(case
             when n.z > 0 then n.method_a || '>' || n.method_b
@@ -53,7 +43,6 @@ outcomes as (
     join _friedman('our_ranks') as o on comparison_of(o) = s.comparison
     group by s.comparison, s.statistic, s.measure, s.best
 ),
-
 conditions as (
     select '1' as claim, list_contains(found, unnest([
         'qbag>random', 'qboost>random', 'bootlv>random', 'qbag>uncert'
@@ -73,13 +62,11 @@ conditions as (
     select '4b', list_contains(found, 'qbag>uncert')
     from outcomes where measure = 'region' and statistic = 'runstab'
     union all
-    select '5', len(found) = 0
-    from outcomes where measure = 'region' and statistic <> 'runstab'
+    select '5', len(found) = 0 from outcomes where measure = 'region' and statistic <> 'runstab'
     union all
     select '8', len(list_filter(found, lambda pair_: pair_ like '%>qbag')) = 0
     from outcomes where measure is not null
 )
-
 select *, null::varchar as figure from conditions
 union all
 select
@@ -94,18 +81,13 @@ create or replace macro pair_checks(score_table) as table
 with structural_scores as (
     from query_table(score_table) where measure = 'region' or statistic = 'error'
 ),
-
-sampler_scores as (
-    from structural_scores where method in ('qbag', 'random')
-),
-
+sampler_scores as (from structural_scores where method in ('qbag', 'random')),
 -- In the first, `criterion` holds the sampler, so the two sets stay apart.
 both_sides as (
     from sides_of('structural_scores', 'criterion', 'dkm')
     union all
     from sides_of('sampler_scores', 'method', 'qbag')
 ),
-
 paired_tests as (
     select
         *,
@@ -114,7 +96,6 @@ paired_tests as (
     from _wilcoxon('both_sides')
     where datasets > 1
 ),
-
 conditions as (
     select '6a' as claim, wins > losses as holds
     from paired_tests where is_of_criteria and measure = 'region'
@@ -122,39 +103,30 @@ conditions as (
     select '6b', is_won
     from paired_tests where statistic = 'error' and criterion in ('qbag', 'bootlv')
     union all
-    select '7a', is_won
-    from paired_tests where not is_of_criteria and statistic = 'finalstab'
+    select '7a', is_won from paired_tests where not is_of_criteria and statistic = 'finalstab'
     union all
-    select '7b', not is_won
-    from paired_tests where not is_of_criteria and statistic = 'prevstab'
+    select '7b', not is_won from paired_tests where not is_of_criteria and statistic = 'prevstab'
 )
-
 select *, null::varchar as figure from conditions;
 
 -- The claims that rest on the scores themselves: size, Table 1 and Figure 2.
 create or replace macro score_checks(score_table, published_table) as table
-with qbag_sizes as (
-    from intelligibility_of(score_table, 'random') where method = 'qbag'
-),
-
+with qbag_sizes as (from intelligibility_of(score_table, 'random') where method = 'qbag'),
 their_errors as (
     from query_table(published_table)
     unpivot (published for method in (random, qbag, qboost, bootlv, uncert))
 ),
-
 error_gaps as (
     select abs(s.score - t.published::double) as gap
     from query_table(score_table) as s
     join their_errors as t using (dataset, method)
     where s.statistic = 'error' and s.criterion = 'dkm' and s.is_ranked
 ),
-
 chess_scores as (
     from query_table(score_table)
     where dataset = 'kr-vs-kp' and criterion = 'dkm' and is_ranked
         and statistic = 'finalstab' and epsilon = 0 and method <> 'qboost'
 )
-
 select
     '2b' as claim,
     abs(avg(size_ratio) - 1.38) <= 0.1 as holds,
@@ -169,10 +141,7 @@ select
 from qbag_sizes
 group by criterion
 union all
-select
-    'table-1',
-    avg(gap) <= 0.015,
-    format('gap {:.4f} over {}', avg(gap), count(*))
+select 'table-1', avg(gap) <= 0.015, format('gap {:.4f} over {}', avg(gap), count(*))
 from error_gaps
 having count(*) > 0
 union all
@@ -190,18 +159,15 @@ having count(*) = 4;
 create or replace macro poster_checks(fold_test_table, published_table) as table
 with their_verdicts as (
     select
-        dataset,
-        ensemble as method,
+        dataset, ensemble as method,
         unnest(['10-fold-t', '5x2cv-t']) as test,
         unnest([tenfold, five_by_two]) as published
     from query_table(published_table)
 ),
-
 both_verdicts as (
     from verdicts_of(fold_test_table, 0.05, 'none')
     join their_verdicts using (dataset, method, test)
 ),
-
 findings as (
     select
         level,
@@ -211,7 +177,6 @@ findings as (
     from both_verdicts, (values (0.05), (0.01)) as levels(level)
     group by level
 ),
-
 directions as (
     select
         test,
@@ -222,7 +187,6 @@ directions as (
     where published <> 'none'
     group by test
 )
-
 select
     'poster-1' as claim,
     tenfold > five_by_two as holds,
@@ -246,12 +210,10 @@ with null_rates as (
     from rejections_of(null_study, 0.05)
     where advantage = 0
 )
-
 select
     'poster-3' as claim,
     tenfold_low > greatest(0.05, five_by_two) as holds,
-    format('{:.3f} and {:.3f} in {} trials', tenfold, five_by_two, trials)
-        as figure
+    format('{:.3f} and {:.3f} in {} trials', tenfold, five_by_two, trials) as figure
 from null_rates
 where trials > 0;
 
@@ -263,8 +225,7 @@ where trials > 0;
 create or replace macro judged_claims(claim_table, check_table) as table
 with tallies as (
     select
-        claim,
-        k.split,
+        claim, k.split,
         count(*) as checked,
         count(*) filter (k.holds) as held,
         string_agg(k.figure, ', ' order by k.figure) as figures,
@@ -274,26 +235,20 @@ with tallies as (
     join query_table(claim_table) as c using (claim)
     group by claim, k.split
 ),
-
 by_split as (
     select claim, count(*) filter (is_run) as splits, count(*) filter (is_held) as held_in
     from tallies
     where split is not null
     group by claim
 )
-
 select
-    claim,
-    c.statement,
-    c.published,
+    claim, c.statement, c.published,
     coalesce(t.figures, t.held || ' of ' || t.checked) as ours,
     case
         when t.is_held then 'reproduced'
         when t.is_run then 'not reproduced'
         else 'not run'
-    end as verdict,
-    c.rule,
-    c.source,
+    end as verdict, c.rule, c.source,
     coalesce(s.splits, t.is_run::integer, 0) as splits,
     coalesce(s.held_in, t.is_held::integer, 0) as held_in
 from query_table(claim_table) as c

@@ -15,9 +15,7 @@ join stored_splits as p
 create or replace macro _model_regions() as table
 with leaves as (
     select
-        model,
-        version,
-        tree_id,
+        model, version, tree_id,
         unnest(region_ids) as region_id,
         generate_subscripts(region_ids, 1) as leaf
     from _model_series()
@@ -33,16 +31,14 @@ join (from stored_regions where series_id in (from _series_of_models())) as r us
 -- the share of them with a higher risk (`above`), and with that risk or more (`reach`).
 create or replace macro _risk_shares(risk_table) as table
 select
-    fold,
-    risk,
+    fold, risk,
     (sum(size) over so_far - size)::bigint / (sum(size) over whole)::bigint as above,
     (sum(size) over so_far)::bigint / (sum(size) over whole)::bigint as reach
 from (select fold, risk, sum(row_count) as size from query_table(risk_table) group by all)
 window whole as (partition by fold), so_far as (partition by fold order by risk desc);
 
--- One row per model, version and digest, from a table of counts by predicted and
--- actual class. Recall, precision and F1 are the positive class's, or without
--- one the means over the classes.
+-- One row per model, version and digest, from a table of counts by predicted and actual class.
+-- Recall, precision and F1 are the positive class's, or without one the means over the classes.
 create or replace macro _model_metrics(count_table) as table
 with sides as (
     select
@@ -56,11 +52,9 @@ with sides as (
     join stored_models as m using (model, version)
     where predicted is not null
 ),
-
 by_class as (
     select
-        subject as unit,
-        true as is_class,
+        subject as unit, true as is_class,
         positive is not null as has_positive,
         coalesce(class = positive, true) as is_focus,
         sum(size) as size,
@@ -69,12 +63,10 @@ by_class as (
     from sides
     group by subject, class, positive
 ),
-
 risk_levels as (
     select
         {'model': model, 'version': version, 'digest': digest} as unit,
-        0 as group_id,
-        risk as probability,
+        0 as group_id, risk as probability,
         sum(row_count * (actual = m.positive)::integer) as inside,
         sum(row_count) - inside as outside
     from (select * exclude (unit) from query_table(count_table))
@@ -82,7 +74,6 @@ risk_levels as (
     where risk is not null
     group by model, version, digest, risk
 ),
-
 briers as (
     select
         unit,
@@ -91,7 +82,6 @@ briers as (
     from risk_levels
     group by unit
 ),
-
 totals as (
     select
         unit,
@@ -105,7 +95,6 @@ totals as (
     from by_class
     group by unit
 )
-
 select
     unnest(unit), row_count, error, majority_error, "balanced-error" as balanced_error,
     recall, case when is_called then m."precision" end as "precision", f1,
@@ -119,10 +108,9 @@ left join briers using (unit);
 -- period (`unit`) with their `hits`: the design effect, by which the number of
 -- rows is divided to give the effective sample size.
 --
--- It is the larger of what the rule's own units show and what all rules' do, since
--- a small or pure rule shows little. Few units then cost what Student's t does
--- (Korn and Graubard, 1998). An evaluation with under five borrows from fitting,
--- whose digest is ''.
+-- It is the larger of what the rule's own units show and what all rules' do, since a small or pure
+-- rule shows little. Few units then cost what Student's t does (Korn and Graubard, 1998). An
+-- evaluation with under five borrows from fitting, whose digest is ''.
 create or replace macro _design_effects(hit_table) as table
 with by_unit as (
     select model, version, digest, rule, sum(row_count) as n, sum(hits) as h
@@ -130,7 +118,6 @@ with by_unit as (
     where unit is not null and rule is not null
     group by model, version, digest, rule, unit
 ),
-
 by_rule as (
     select
         model, version, digest, rule,
@@ -144,7 +131,6 @@ by_rule as (
     from by_unit
     group by model, version, digest, rule
 ),
-
 pooled as (
     select
         model, version, digest,
@@ -152,17 +138,14 @@ pooled as (
             _exact_sum(case when scatter is not null then by_chance * (size - 1) end), 0
         ) as correlation,
         digest <> '' and max(df) < 4 as is_short,
-        any_value(correlation) filter (digest = '') over (partition by model, version)
-            as fitted
+        any_value(correlation) filter (digest = '') over (partition by model, version) as fitted
     from by_rule
     group by model, version, digest
 )
-
 select
     model, version, digest, rule,
     case
-        when is_short and fitted is not null
-            then 1 + (size - 1) * least(greatest(fitted, 0.01), 1)
+        when is_short and fitted is not null then 1 + (size - 1) * least(greatest(fitted, 0.01), 1)
         else least(size, greatest(
             1, 1 + (size - 1) * coalesce(correlation, 1), scatter / nullif(by_chance, 0)
         )) * pow(_t_over_z(df), 2)
@@ -208,44 +191,29 @@ with held_out as (select *, '' as digest from stored_model_trials),
 
 totals as (
     select
-        model,
-        version,
+        model, version,
         sum(row_count)::bigint as row_count,
         nullif(count(distinct unit), 0) as units
     from stored_model_trials
     group by model, version
 )
-
 select
-    m.model,
-    m.version,
-    m.learner,
-    d.target,
-    m.positive,
+    m.model, m.version, m.learner, d.target, m.positive,
     (
         select count(rule) from stored_model_rules as r
         where r.model = m.model and r.version = m.version
     ) as rules,
     t.row_count,
     f.* exclude (model, version, digest, row_count, auc, brier, positive_share),
-    m.batches,
-    d.source,
-    m.settings,
-    m.created_at,
-    d.group_column,
-    d.time_column,
+    m.batches, d.source, m.settings, m.created_at, d.group_column, d.time_column,
     coalesce(f.row_count, 0) as tested,
-    t.units,
-    f.auc,
-    f.brier,
-    f.positive_share
+    t.units, f.auc, f.brier, f.positive_share
 from stored_models as m
 join totals as t using (model, version)
 left join _model_metrics('held_out') as f using (model, version)
 join stored_datasets as d on d.name = m.batches[-1];
 
--- One row per version that was fitted with --baselines, and classifier that was tried on
--- its folds.
+-- One row per version that was fitted with --baselines, and classifier that was tried on its folds.
 -- @baseline: logistic or gradient-boosting.
 -- @error: The share of the rows that it gets wrong.
 -- @balanced_error: The mean over the classes of each one's error.
@@ -265,9 +233,8 @@ case when method = 'resample' then 0.65 * share + 0.3 * share ** 8 else share en
 -- @class: The class that the rule gives.
 -- @text: Its tests.
 -- @row_count: How many of the labelled training rows meet it.
--- @tested: How many rows its accuracy rests on: its own, or the held-out rows
---     of leaves like it if those are fewer. Rows of one group or period count
---     for less.
+-- @tested: How many rows its accuracy rests on: its own, or the held-out rows of leaves like it if
+--     those are fewer. Rows of one group or period count for less.
 -- @accuracy: How often it is right on unseen rows: its share of right training
 --     rows, less what leaves like it lose in cross-validation. Null if untested.
 -- @accuracy_low: The lower end of Wilson's 95% interval.
@@ -291,56 +258,37 @@ with own as materialized (
     from _model_regions() as r
     join stored_models as m using (model, version)
 ),
-
 marked as (
     select
-        t.*,
-        o.class,
-        o.positive,
-        '' as digest,
+        t.*, o.class, o.positive, '' as digest,
         t.row_count * (t.actual = o.class)::integer as hits
     from stored_model_trials as t
     join own as o using (model, version, rule)
 ),
-
 trained as (
     select
-        model,
-        version,
-        rule,
-        class,
+        model, version, rule, class,
         sum(t.row_count)::bigint as row_count,
         sum(hits) / sum(t.row_count) as share,
         sum(t.row_count * (actual = positive)::integer) / sum(t.row_count) as raw_risk
     from marked as t
     group by model, version, rule, class
 ),
-
--- A rule is in the tree because its rows agree with it, so even trees that lack
--- some of those rows overrate it. What they do show fairly is how much
--- worse leaves of one class and size fare on unseen rows than on their own,
--- since the leaves that the unseen rows refute count too.
+-- A rule is in the tree because its rows agree with it, so even trees that lack some of those rows
+-- overrate it. What they do show fairly is how much worse leaves of one class and size fare on
+-- unseen rows than on their own, since the leaves that the unseen rows refute count too.
 shortfalls as (
     select
-        model,
-        version,
-        predicted as class,
-        leaf_rows,
+        model, version, predicted as class, leaf_rows,
         sum(row_count) as held_out,
-        _exact_sum(
-            row_count * (leaf_hits / leaf_rows - (predicted = actual)::integer)
-        ) as shortfall
+        _exact_sum(row_count * (leaf_hits / leaf_rows - (predicted = actual)::integer)) as shortfall
     from stored_model_trials
     where leaf_rows > 0
     group by model, version, predicted, leaf_rows
 ),
-
 by_size as (
     select
-        model,
-        version,
-        class,
-        t.row_count,
+        model, version, class, t.row_count,
         sum(s.held_out) as held_out,
         least(t.row_count, sum(s.held_out))::bigint as tested,
         greatest(_exact_sum(s.shortfall) / sum(s.held_out), 0) as optimism
@@ -349,13 +297,9 @@ by_size as (
     where s.leaf_rows between t.row_count / 2 and t.row_count * 2
     group by model, version, class, t.row_count
 ),
-
 judged as (
     select
-        model,
-        version,
-        rule,
-        row_count,
+        model, version, rule, row_count,
         -- Among groups, what is taken off for optimism is itself unsure.
         case
             when b.tested > 0
@@ -368,7 +312,6 @@ judged as (
     left join by_size as b using (model, version, class, row_count)
     left join _design_effects('marked') using (model, version, rule)
 ),
-
 resampled as materialized (from _model_series() where method <> 'model'),
 
 recurring as (
@@ -380,30 +323,23 @@ recurring as (
     where _distance(attributes, o.thresholds, r.thresholds, s.spans) <= 5
     group by all
 ),
-
 base_rates as (
     select
-        model,
-        version,
+        model, version,
         sum(row_count * (actual = positive)::integer) / sum(row_count) as base_rate,
         count(predicted) > 0 as is_measured
     from stored_model_trials
     join stored_models using (model, version)
     group by model, version
 ),
-
 described as (
     select o.* rename (risk as shrunk), f.first_attribute, _vocabulary() as words
     from own as o
     join stored_datasets as d on d.name = o.batch
     join _first_attributes() as f using (dataset_id)
 )
-
 select
-    model,
-    version,
-    rule,
-    class,
+    model, version, rule, class,
     _rule_text(attributes, outcomes, thresholds, first_attribute, words) as text,
     coalesce(j.row_count, 0) as row_count,
     coalesce(j.tested, 0) as tested,
@@ -423,9 +359,8 @@ left join recurring as r using (model, version, rule)
 left join resampled as s using (model, version)
 left join base_rates using (model, version);
 
--- One row for each place at which a model's rules, riskiest first, can be cut.
--- The figures are from unseen rows: each fold model cuts where it flags the same
--- share of its own training rows.
+-- One row for each place at which a model's rules, riskiest first, can be cut. The figures are from
+-- unseen rows: each fold model cuts where it flags the same share of its own training rows.
 -- @risk: The least risk that is flagged.
 -- @flagged: The share of the rows that are flagged.
 -- @recall: The share of the positive rows that are.
@@ -436,9 +371,7 @@ left join base_rates using (model, version);
 create or replace view model_cutoffs as
 with places as (
     select
-        model,
-        version,
-        place,
+        model, version, place,
         sum(row_count) as size,
         sum(row_count * (actual = positive)::integer) as cases
     from stored_model_trials
@@ -446,12 +379,9 @@ with places as (
     where place is not null
     group by model, version, place
 ),
-
 running as (
     select
-        model,
-        version,
-        place,
+        model, version, place,
         sum(size) over so_far / sum(size) over whole as flagged,
         sum(cases) over so_far / nullif(sum(cases) over whole, 0) as recall,
         sum(cases) over so_far / sum(size) over so_far as "precision"
@@ -460,13 +390,9 @@ running as (
         whole as (partition by model, version),
         so_far as (partition by model, version order by place)
 ),
-
 cuts as (
     select
-        model,
-        version,
-        risk,
-        reach,
+        model, version, risk, reach,
         bool_or(regexp_matches(settings, '"(budget|miss_cost)":')
             and classes[decided + 1] = positive) as is_flagged
     from stored_model_rules
@@ -475,21 +401,16 @@ cuts as (
     where reach > 0
     group by model, version, risk, reach
 )
-
 select
-    c.model,
-    c.version,
-    c.risk,
+    c.model, c.version, c.risk,
     coalesce(r.flagged, 0) as flagged,
     coalesce(r.recall, 0) as recall,
     r."precision",
     r.recall / r.flagged as lift,
     c.reach as training_share,
-    is_flagged and c.risk = min(c.risk) over (partition by c.model, c.version, is_flagged)
-        as chosen
+    is_flagged and c.risk = min(c.risk) over (partition by c.model, c.version, is_flagged) as chosen
 from cuts as c
-asof left join running as r
-    on r.model = c.model and r.version = c.version and c.reach >= r.place;
+asof left join running as r on r.model = c.model and r.version = c.version and c.reach >= r.place;
 
 -- One row per class of each version of a model, from unseen rows.
 -- @class: The class.
@@ -505,22 +426,15 @@ with confusion as (
     where predicted is not null
     group by all
 ),
-
 called as (
-    select model, version, predicted as actual, sum(size) as called
-    from confusion
-    group by all
+    select model, version, predicted as actual, sum(size) as called from confusion group by all
 )
-
 select
-    model,
-    version,
-    actual as class,
+    model, version, actual as class,
     sum(size)::bigint as row_count,
     coalesce(sum(size) filter (predicted = actual), 0) / sum(size) as recall,
     coalesce(sum(size) filter (predicted = actual), 0) / any_value(called) as "precision",
-    first(predicted order by size desc, predicted) filter (predicted <> actual)
-        as taken_for,
+    first(predicted order by size desc, predicted) filter (predicted <> actual) as taken_for,
     max(size) filter (predicted <> actual) / sum(size) as taken_share
 from confusion
 left join called using (model, version, actual)
@@ -533,7 +447,6 @@ with either as (
     from model_rules
     where model = of_model and version in (earlier, later)
 )
-
 select
     rule,
     arg_max(class, version) as class,

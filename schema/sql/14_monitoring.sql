@@ -10,11 +10,10 @@ share * later * (1 - earlier)
 -- One row per evaluation: whether the model now misses more rows of a class. It
 -- takes the counts of `_checks`, in which those from fitting have the digest ''.
 --
--- A class's `rate` is its share of the rows that are not given it. The model is
--- weaker if Fisher's test finds a rise in that, and recall has fallen. The test has
--- half of the level, since false alarms are tested too. A storm is excused: the new
--- cases lie in no one place, and the log odds have risen where the class is given
--- too, by half as much or to within two standard errors.
+-- A class's `rate` is its share of the rows that are not given it. The model is weaker if Fisher's
+-- test finds a rise in that, and recall has fallen. The test has half of the level, since false
+-- alarms are tested too. A storm is excused: the new cases lie in no one place, and the log odds
+-- have risen where the class is given too, by half as much or to within two standard errors.
 create or replace macro _missed(asked_table, count_table) as table
 with commonest as (
     select distinct on (model, version) model, version, actual as class
@@ -23,7 +22,6 @@ with commonest as (
     group by all
     order by model, version, sum(row_count) desc, class
 ),
-
 -- With no decision, misses of the commonest class already show in the error.
 watched as (
     select distinct model, version, a.class, list_position(classes, a.class) as rule
@@ -34,7 +32,6 @@ watched as (
     join commonest as c using (model, version)
     where has_decision or a.class <> c.class
 ),
-
 sides as materialized (
     select
         model, version, digest, w.rule, class, unit, cause, has_cause,
@@ -47,7 +44,6 @@ sides as materialized (
     where predicted is not null
     group by all
 ),
-
 passed_over as (from sides where not is_given),
 
 rates as materialized (
@@ -74,11 +70,9 @@ rates as materialized (
     left join _design_effects('passed_over') using (model, version, digest, rule)
     group by model, version, digest, class
 ),
-
 compared as (
     select
-        n.*,
-        t.rate as rate_then,
+        n.*, t.rate as rate_then,
         _fisher_exact_p(
             ceil((1 - n.rate) * n.effective_size - 1e-6), n.effective_size,
             floor((1 - t.rate) * t.effective_size + 1e-6), t.effective_size
@@ -104,7 +98,6 @@ compared as (
     join (from rates where digest = '') as t using (model, version, class)
     where n.size > 0 and t.size > 0
 )
-
 select distinct on (model, version, digest)
     model, version, digest, is_missed,
     bool_or(may_miss) over (partition by model, version, digest) as may_miss,
@@ -117,15 +110,13 @@ select distinct on (model, version, digest)
 from compared
 order by model, version, digest, is_missed desc, named is null, p_value, class;
 
--- One row per evaluation and rule, from rows of stored_model_evaluations. Rule 0
--- is the whole model: its errors, or with a budget or a cost its false alarms, and
--- the cases that it misses.
+-- One row per evaluation and rule, from rows of stored_model_evaluations. Rule 0 is the whole
+-- model: its errors, or with a budget or a cost its false alarms, and the cases that it misses.
 --
--- `due` is how often a rule should be right now if only the classes' shares had
--- changed, going by the rows outside it. A model with a decision is tested against
--- that, and an unflagged rule is excused while its risk is far below the flagged
--- ones', unless the model misses more. Any other model is excused a drop of which
--- `due` explains half or more.
+-- `due` is how often a rule should be right now if only the classes' shares had changed, going by
+-- the rows outside it. A model with a decision is tested against that, and an unflagged rule is
+-- excused while its risk is far below the flagged ones', unless the model misses more. Any other
+-- model is excused a drop of which `due` explains half or more.
 create or replace macro _checks(evaluation_table) as table
 with asked as materialized (
     select distinct
@@ -136,7 +127,6 @@ with asked as materialized (
     from query_table(evaluation_table) as e
     join stored_models using (model, version)
 ),
-
 counts as materialized (
     select *, row_count * (predicted = actual)::integer as hits
     from (
@@ -150,10 +140,8 @@ counts as materialized (
         semi join asked using (model, version)
         qualify count(predicted) over (partition by model, version) > 0
     )
-    join (select distinct model, version, positive, has_decision from asked)
-        using (model, version)
+    join (select distinct model, version, positive, has_decision from asked) using (model, version)
 ),
-
 own_rules as materialized (from model_rules semi join asked using (model, version)),
 
 by_rule as materialized (
@@ -161,13 +149,11 @@ by_rule as materialized (
     from counts as c
     join own_rules using (model, version, rule)
 ),
-
 as_whole as materialized (
     select * replace (0 as rule)
     from counts
     where predicted is not null and (predicted = positive or not has_decision)
 ),
-
 parts as materialized (
     select
         model, version, digest, rule,
@@ -181,7 +167,6 @@ parts as materialized (
     ) using (model, version, digest, rule)
     group by model, version, digest, rule
 ),
-
 -- The share of positive rows outside each rule.
 rests as materialized (
     select
@@ -200,13 +185,11 @@ rests as materialized (
     ) as t using (model, version, digest)
     where t.size > p.size and is_whole = (rule = 0)
 ),
-
 by_class as materialized (
     select model, version, digest, actual, sum(row_count) as size, sum(hits) as hits
     from as_whole
     group by all
 ),
-
 reweighed as (
     select
         model, version, n.digest,
@@ -215,26 +198,21 @@ reweighed as (
     left join (from by_class where digest = '') as t using (model, version, actual)
     group by model, version, n.digest
 ),
-
 fitted as (
-    select model, version, rule, class, text, tested, accuracy, risk, flagged
-    from own_rules
+    select model, version, rule, class, text, tested, accuracy, risk, flagged from own_rules
     union all
     select
         model, version, 0, null, null, coalesce(effective_size, 0), hits / size, cases / size, true
     from (select distinct model, version from asked)
     left join (from parts where digest = '' and rule = 0) using (model, version)
 ),
-
 side_by_side as (
     select
         a.* exclude (classes),
         m.* exclude (model, version, digest),
         (a.model, a.version) in (select (model, version) from counts where digest = '')
             as is_measured,
-        f.rule,
-        f.class,
-        f.text,
+        f.rule, f.class, f.text,
         case when has_decision then coalesce(t.effective_size, 0) else f.tested end as rows_then,
         case
             when not has_decision then f.accuracy
@@ -244,8 +222,7 @@ side_by_side as (
         coalesce(n.size, 0) as rows_now,
         n.hits / n.size as right_now,
         coalesce(n.effective_size, 0) as effective_size,
-        f.risk as risk_then,
-        f.flagged,
+        f.risk as risk_then, f.flagged,
         min(f.risk) filter (f.flagged and f.rule > 0) over (partition by model, version)
             as least_flagged,
         n.cases / n.size as risk_now,
@@ -273,7 +250,6 @@ side_by_side as (
     left join (from rests where digest = '') as earlier using (model, version, rule)
     left join reweighed as w on (w.model, w.version, w.digest) = (a.model, a.version, a.digest)
 ),
-
 tested as (
     select
         *,
@@ -292,7 +268,6 @@ tested as (
         end as is_excused
     from side_by_side
 )
-
 select
     * exclude (is_weaker),
     case
@@ -313,11 +288,10 @@ from (
     from corrected('tested', 'holm')
 );
 
--- One row per rule: its figures in fitting, and on the rows of one evaluation.
--- A rule is weaker if Fisher's test says so at `level`, after Holm's correction
--- for the number of rules, and a change in the classes' shares does not explain
--- it. It holds if the rows rule out a large drop. Rows of one group or period
--- count for less, and a drop of `margin` or less for nothing.
+-- One row per rule: its figures in fitting, and on the rows of one evaluation. A rule is weaker if
+-- Fisher's test says so at `level`, after Holm's correction for the number of rules, and a change
+-- in the classes' shares does not explain it. It holds if the rows rule out a large drop. Rows of
+-- one group or period count for less, and a drop of `margin` or less for nothing.
 create or replace macro evaluated_rules(
     of_model, of_version, of_digest, level := 0.05, margin := 0
 ) as table
@@ -326,7 +300,6 @@ with evaluation as (
     from stored_model_evaluations
     where model = of_model and version = of_version and digest = of_digest
 )
-
 select
     rule, class, text, rows_then, right_then, rows_now, right_now, p_value, verdict,
     adjusted_p_value, risk_then, risk_now
@@ -336,9 +309,8 @@ where rule > 0;
 -- The rows of `_checks`, as cached_model_checks holds them.
 create or replace macro _as_cached(check_table) as table
 select
-    model, version, digest, rule, rows_now as row_count, right_now as accuracy,
-    risk_now as risk, verdict, missed_class, missed_then, missed_now, cause, cause_cases,
-    cause_rows
+    model, version, digest, rule, rows_now as row_count, right_now as accuracy, risk_now as risk,
+    verdict, missed_class, missed_then, missed_now, cause, cause_cases, cause_rows
 from query_table(check_table);
 
 create or replace macro _evaluations(
@@ -368,8 +340,7 @@ left join (
 -- @brier: The mean squared error of the risks.
 -- @positive_share: The share of the rows that have the positive class.
 -- @period: Under --every, such as 2024-03.
--- @learnt: How many of the rows the model had learnt from. Since release 2.0 those
---     are left out.
+-- @learnt: How many of the rows the model had learnt from. Since release 2.0 those are left out.
 -- @verdict: Of the whole model: holds, weaker or too few rows. It is not measured
 --     if the model has no figures from fitting to compare with.
 -- @last_time: The latest of the rows' times, which orders the history. A date is in
@@ -418,9 +389,7 @@ create or replace macro _deviance(share, pooled) as
 create or replace macro _drift(of_model, of_version, count_table) as table
 with fitted as (
     select
-        kind,
-        subject,
-        row_count as rows_then,
+        kind, subject, row_count as rows_then,
         hits / row_count as share_then,
         sum_nn / row_count as cluster_size,
         0 < hits and hits < row_count as is_mixed,

@@ -6,11 +6,7 @@
 create or replace macro _listed_nodes(tree_table) as table
 with ordered_trees as (
     select
-        tree_id,
-        dataset_id,
-        node_attributes,
-        node_thresholds,
-        node_sides,
+        tree_id, dataset_id, node_attributes, node_thresholds, node_sides,
         -- Sorting twice gives each leaf its rank among the leaves, and other nodes a later one.
         list_select(region_ids, list_grade_up(list_grade_up(list_transform(
             node_attributes, lambda tested, i: case when tested = -1 then i else i + 1000000000 end
@@ -20,8 +16,7 @@ with ordered_trees as (
 ),
 listed as (
     select
-        tree_id,
-        dataset_id,
+        tree_id, dataset_id,
         generate_subscripts(node_attributes, 1) as place,
         unnest(node_attributes) as position,
         unnest(node_thresholds) as cut,
@@ -141,10 +136,7 @@ with study_trees as not materialized (
 -- The roots come apart, so that a query on depth 0 need not walk the trees.
 placed as (
     select
-        tree_id,
-        dataset_id,
-        0 as node,
-        0 as depth,
+        tree_id, dataset_id, 0 as node, 0 as depth,
         node_attributes[1] as position,
         node_thresholds[1] as cut,
         case when position = -1 then region_ids[1] end as region_id,
@@ -165,13 +157,9 @@ worded as (
     left join _first_attributes() using (dataset_id)
 )
 select
-    tree_id,
-    node::integer as node,
-    parent::integer as parent,
-    depth,
+    tree_id, node::integer as node, parent::integer as parent, depth,
     case when position >= 0 then words['names'][own] end as attribute,
     case when words['first_values'][own] is null then cut end as threshold,
-    region_id,
-    support::integer as support,
+    region_id, support::integer as support,
     words['names'][tested] || ' ' || _branch_text(above, branch, tested, words) as test
 from worded;

@@ -11,9 +11,7 @@ create or replace macro _resample_ids() as (
 create or replace macro _node_counts(node_table, series_ids) as table
 with focused as (
     select
-        c.series_id,
-        c.class_code,
-        c.mask,
+        c.series_id, c.class_code, c.mask,
         case when c.has_focus then coalesce(c.class = m.positive, c.is_rare) end as is_positive
     from _judged_classes(series_ids) as c
     left join (
@@ -23,10 +21,7 @@ with focused as (
 ),
 leaf_counts as (
     select
-        tree_id,
-        place,
-        class_code,
-        is_positive,
+        tree_id, place, class_code, is_positive,
         coalesce(
             bit_count(cover & mask), len(list_filter(members, lambda i: get_bit(mask, i) = 1))
         ) as size
@@ -48,8 +43,7 @@ by_class as (
     group by all
 )
 select
-    tree_id,
-    node,
+    tree_id, node,
     sum(own) as size,
     sum(own * is_positive::integer) as cases,
     sum(own * own) / sum(own) as squares
@@ -65,8 +59,7 @@ with counted_nodes as materialized (
 ),
 branching as (
     select
-        tree_id,
-        parent as node,
+        tree_id, parent as node,
         _exact_sum(squares) as squares,
         count(*) - 1 as df,
         first(branch order by cases / size desc, branch) filter (cases is not null) as riskiest
@@ -110,9 +103,7 @@ sampled as (
 routed as materialized (from placed join sampled using (region_id)),
 compared as (
     select
-        series_id,
-        a.position,
-        b.position as other,
+        series_id, a.position, b.position as other,
         round(abs(corr(a.is_first, b.is_first)), 9) as likeness,
         count(a.is_first + b.is_first) as shared,
         greatest(count(a.is_first), count(b.is_first)) as larger
@@ -133,9 +124,7 @@ with driver_trees as materialized (from _one_tree_a_run(series_ids, null)),
 driver_nodes as materialized (from _linked_nodes('driver_trees')),
 tests as materialized (
     select
-        g.*,
-        series_id,
-        run_count,
+        g.*, series_id, run_count,
         cut is not null and isfinite(cut) and words['first_values'][tested] is null as is_cut,
         case
             when is_cut then ['lower', 'higher'][riskiest + 1]
@@ -156,9 +145,7 @@ tests as materialized (
 ),
 by_column as materialized (
     select
-        series_id,
-        dataset_id,
-        position,
+        series_id, dataset_id, position,
         greatest(_exact_sum(gain), 0) as explained,
         explained / nullif(sum(explained) over (partition by series_id), 0) as importance,
         explained > sqrt(any_value(run_count) * sum(by_chance ^ 2)) and importance >= 0.01 as matters
@@ -173,8 +160,7 @@ frequencies as (
 ),
 directions as (
     select
-        series_id,
-        position,
+        series_id, position,
         first(direction order by weight desc, direction) as usual,
         case
             when first(is_cut order by weight desc, direction) and max(weight) < 0.75 * sum(weight)
@@ -191,8 +177,7 @@ directions as (
 -- A tree's main cut of a column is the one that gains most, in the usual direction.
 main_cuts as (
     select
-        series_id,
-        position,
+        series_id, position,
         first(cut order by gain desc, node) as main_cut,
         max(gain) as main_gain
     from tests as t
@@ -212,8 +197,7 @@ spreads as (
 -- Unless the column seems to hold whole numbers, the range is widened and rounded outwards.
 ranges as (
     select
-        series_id,
-        position,
+        series_id, position,
         spans[position + 1] as span,
         case when low % 1 <> 0 or high % 1 <> 0 or span % 1 <> 0 then nullif(span, 0) / 1000 end as margin,
         case when isfinite(margin) then -floor(log10((high - low) / 2 + margin))::integer end as digits,
@@ -228,15 +212,9 @@ best_tests as materialized (
     qualify row_number() over (partition by series_id, position order by gain desc, tree_id, node) = 1
 )
 select
-    series_id,
-    a.name as attribute,
+    series_id, a.name as attribute,
     round(importance, 12) as importance,
-    frequency,
-    direction,
-    cut_low,
-    cut_high,
-    other.name as stand_in,
-    a.is_date
+    frequency, direction, cut_low, cut_high, other.name as stand_in, a.is_date
 from by_column as c
 join frequencies using (series_id, position)
 left join directions using (series_id, position)
@@ -262,8 +240,7 @@ left join series as s using (series_id);
 --     number, and otherwise a condition such as = red. Null with no such class.
 -- @cut_low: The lower end of the range in which its main threshold falls.
 -- @cut_high: The upper end. Both are null for a column that has no thresholds.
--- @stand_in: A column that takes its place in other trees, and divides the rows
---     nearly alike.
+-- @stand_in: A column that takes its place in other trees, and divides the rows nearly alike.
 -- @is_date: Whether the cuts are dates, as days since 1970.
 create or replace view drivers as
 from series_drivers(list_concat(_series_ids(null, null), _resample_ids()));

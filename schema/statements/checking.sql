@@ -34,18 +34,15 @@ brought as (
     join own using (model)
     group by all
 ),
-
 history as (
     select name, l.class_code, row_number() over (order by version, l.example) - 1 as place
     from brought
     join stored_datasets using (name)
     join stored_labels as l using (dataset_id)
 )
-
 select count(class_code)
 from history
-where name in (select unnest(batches) from own)
-    and place not in (select unnest(withdrawn) from own)
+where name in (select unnest(batches) from own) and place not in (select unnest(withdrawn) from own)
 
 -- name: gaps
 select series_id, 'run ' || run || ' is scored but not stored' as text
@@ -101,8 +98,7 @@ faults as (
 select
     null::integer as series_id,
     concat(
-        'the split', ' ' || nullif(split, 1), ' of ', d.name, ' in the study ', y.name,
-        ' ', fault
+        'the split', ' ' || nullif(split, 1), ' of ', d.name, ' in the study ', y.name, ' ', fault
     ) as text
 from faults
 join stored_studies as y using (study_id)
@@ -114,8 +110,7 @@ select name, digest, (
 ) = row_count * (
     select count(*) from stored_attributes as a where a.dataset_id = d.dataset_id
 )
-from stored_datasets as d
-order by name
+from stored_datasets as d order by name
 
 -- name: pieces_of_series
 with sizes as (

@@ -10,10 +10,7 @@ select 'Not ranked with ' || criterion
 from left_out group by criterion order by criterion
 
 -- name: undefined_statistics
-with wanted as (
-    select distinct criterion, dataset from $source
-    where is_ranked and $series
-),
+with wanted as (select distinct criterion, dataset from $source where is_ranked and $series),
 offered as (
     select criterion, statistic, measure, epsilon, count(distinct method) as methods
     from chosen where is_ranked group by all
@@ -29,8 +26,7 @@ found as (
     group by w.dataset, o.criterion, o.statistic, o.measure, o.epsilon, o.methods
 )
 select distinct
-    concat_ws(' ', statistic, '(' || measure || ')', 'under ' || nullif(criterion, 'none'))
-        as name,
+    concat_ws(' ', statistic, '(' || measure || ')', 'under ' || nullif(criterion, 'none')) as name,
     list(dataset order by dataset) filter (not is_whole) as lacking,
     count(*) filter (is_whole) as datasets
 from found
@@ -43,16 +39,14 @@ select
     study, dataset,
     min(labelled) as initial,
     (select count(*) from splits as s
-        where s.study = c.study and s.dataset = c.dataset and s.split = 1
-            and part = 'training'
+        where s.study = c.study and s.dataset = c.dataset and s.split = 1 and part = 'training'
     ) // $parts - initial as pool
 from curves as c
 where study = $study and statistic = 'error'
 group by study, dataset
 
 -- name: tradeoff_points
-select
-    s.*, e.score as error, e.standard_error as error_standard_error
+select s.*, e.score as error, e.standard_error as error_standard_error
 from chosen as s
 join errors as e using (study, dataset, criterion, method)
 where s.is_ranked
@@ -99,10 +93,9 @@ select
         else 'b'
     end as held_by,
     coalesce(a.class, b.class) as class,
-    a.rule as rule_a, b.rule as rule_b,
-    a.support as support_a, b.support as support_b, s.overlap,
-    a.region_id as region_a, b.region_id as region_b,
-    $a as tree_a, $b as tree_b, $epsilon as epsilon,
+    a.rule as rule_a, b.rule as rule_b, a.support as support_a,
+    b.support as support_b, s.overlap, a.region_id as region_a,
+    b.region_id as region_b, $a as tree_a, $b as tree_b, $epsilon as epsilon,
     r.score as region_stability, g.score as agreement, g.kappa, r.compared, r.left_out
 from a
 left join shared_regions($a, $b, at_epsilon := $epsilon) as s on s.region_a = a.region_id
@@ -119,11 +112,8 @@ from _evaluations(evaluation_table := 'own', check_table := 'judged')
 join _model_metrics('own') using (model, version, digest)
 join (
     select
-        model,
-        version,
-        digest,
-        coalesce(list(rule order by rule) filter (verdict = 'weaker' and rule > 0), [])
-            as weaker
+        model, version, digest,
+        coalesce(list(rule order by rule) filter (verdict = 'weaker' and rule > 0), []) as weaker
     from judged
     group by all
 ) using (model, version, digest)
@@ -131,9 +121,7 @@ order by $order
 
 -- name: evaluated_rules
 with evaluation as (
-    select * replace (coalesce($level, at_level) as at_level)
-    from $evaluations
-    where $mine
+    select * replace (coalesce($level, at_level) as at_level) from $evaluations where $mine
 )
 select
     rule, class, text, rows_then, right_then, rows_now, right_now, p_value, verdict,

@@ -83,9 +83,7 @@ where s.study_id = $study_id
 -- name: default_datasets
 select name from stored_datasets
 where len(suites) = 0 or list_has_any(suites, $suites)
-    or dataset_id in (
-        select dataset_id from stored_series where study_id = $study_id
-    )
+    or dataset_id in (select dataset_id from stored_series where study_id = $study_id)
 order by name
 
 -- name: judge_evaluations

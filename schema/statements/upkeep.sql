@@ -2,8 +2,7 @@
 -- Assigns each tree that is to be exported to a chunk.
 create or replace temporary table chosen_trees as
 select
-    t.tree_id,
-    p.example_count,
+    t.tree_id, p.example_count,
     list_min(t.region_ids) as first_region,
     list_max(t.region_ids) as last_region,
     sum(p.example_count) over so_far // $rows as piece_of_examples,
@@ -27,9 +26,7 @@ with units as (select series_id, count(*) as units from stored_units group by al
 trees as (select series_id, count(*) as trees from stored_trees group by all),
 items as (
     select
-        'results' as item,
-        y.name as study,
-        d.name as dataset,
+        'results' as item, y.name as study, d.name as dataset,
         coalesce(sum(u.units), 0) as units,
         coalesce(sum(t.trees), 0) as trees
     from (from stored_series where $is_result) as s
@@ -55,8 +52,7 @@ where $mine and (dataset_id, split) not in (select dataset_id, split from stored
 
 -- name: study_status
 select
-    y.name as study,
-    y.kind,
+    y.name as study, y.kind,
     count(p.dataset) + (
         select count(distinct i.dataset) from stored_imported_scores as i
         where i.study_id = y.study_id
@@ -84,8 +80,7 @@ from (
     select 'column', database_name, [schema_name, table_name, column_name], comment
     from duckdb_columns()
 )
-select kind, path, comment
-where database_name = current_database() and comment is not null
+select kind, path, comment where database_name = current_database() and comment is not null
 
 -- name: training_samples
 -- A tree has the rows that were added since `first`. An imported tree's rows are not known.
