@@ -1,38 +1,51 @@
 """Examined tables, chosen rows, missed cases, and models whose trees are stored as series."""
 
-from typing import Any
-
-import sqlalchemy as sa
 from alembic import op
 
 revision = "0004"
 down_revision = "0003"
 
-_COLUMNS: dict[str, dict[str, Any]] = {
-    "stored_datasets": {
-        "notes": sa.ARRAY(sa.String),
-        "is_independent": sa.Boolean,
-        "is_chosen": sa.Boolean,
-        "ordered": sa.ARRAY(sa.String),
-    },
-    "stored_methods": {"source_digest": sa.String},
-    "stored_models": {"grown_in": sa.Integer},
-    "cached_fold_scores": {"tested": sa.Integer},
-    "stored_model_evaluations": {
-        "last_time": sa.Double,
-        "row_keys": sa.ARRAY(sa.BigInteger),
-        "cause": sa.String,
-        "cause_class": sa.String,
-        "has_cause": sa.Boolean,
-    },
-    "cached_model_checks": {
-        "missed_class": sa.String,
-        "missed_then": sa.Double,
-        "missed_now": sa.Double,
-        "cause": sa.String,
-        "cause_cases": sa.Double,
-        "cause_rows": sa.Double,
-    },
+_COLUMNS = {
+    "stored_datasets": """
+        notes varchar[], is_independent boolean, is_chosen boolean, ordered varchar[]
+    """,
+    "stored_methods": "source_digest varchar",
+    "stored_models": "grown_in integer",
+    "cached_fold_scores": "tested integer",
+    "stored_model_evaluations": """
+        last_time double, row_keys bigint[], cause varchar, cause_class varchar, has_cause boolean
+    """,
+    "cached_model_checks": """
+        missed_class varchar, missed_then double, missed_now double, cause varchar,
+        cause_cases double, cause_rows double
+    """,
+}
+
+_TABLES = {
+    "stored_picks": """
+        study_id integer not null, batch integer not null, cells varchar not null,
+        share double not null
+    """,
+    "stored_model_rules": """
+        model varchar not null, version integer not null, rule integer not null,
+        leaf integer not null, decided integer, risk double, reach double
+    """,
+    # Filled after the upgrade, since that takes Python.
+    "stored_model_indicators": """
+        model varchar not null, version integer not null, kind varchar not null,
+        subject varchar not null, row_count bigint not null, hits bigint not null,
+        cluster_count bigint not null, sum_nn double not null, sum_nh double not null,
+        sum_hh double not null
+    """,
+    "stored_model_baselines": """
+        model varchar not null, version integer not null, baseline varchar not null,
+        predicted varchar not null, actual varchar not null, risk double, row_count integer not null
+    """,
+    # Filled after the upgrade, by a macro.
+    "cached_overlaps": """
+        series_id integer not null, iteration integer not null, labelled integer not null,
+        score double not null
+    """,
 }
 
 # The last day of the period, from its name. A bare number may not be a year, and keeps its order.
@@ -230,44 +243,12 @@ _MODEL_SERIES = """
 """
 
 
-def _required(**kinds: Any) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind, nullable=False) for name, kind in kinds.items()]
-
-
 def upgrade() -> None:
     for table, columns in _COLUMNS.items():
-        for name, kind in columns.items():
-            op.add_column(table, sa.Column(name, kind))
-    op.create_table(
-        "stored_picks",
-        *_required(study_id=sa.Integer, batch=sa.Integer, cells=sa.String, share=sa.Double),
-    )
-    op.create_table(
-        "stored_model_rules",
-        *_required(model=sa.String, version=sa.Integer, rule=sa.Integer, leaf=sa.Integer),
-        sa.Column("decided", sa.Integer),
-        sa.Column("risk", sa.Double),
-        sa.Column("reach", sa.Double),
-    )
-    op.create_table(
-        "stored_model_indicators",  # filled after the upgrade, since that takes Python
-        *_required(model=sa.String, version=sa.Integer, kind=sa.String, subject=sa.String),
-        *_required(row_count=sa.BigInteger, hits=sa.BigInteger, cluster_count=sa.BigInteger),
-        *_required(sum_nn=sa.Double, sum_nh=sa.Double, sum_hh=sa.Double),
-    )
-    op.create_table(
-        "stored_model_baselines",
-        *_required(model=sa.String, version=sa.Integer, baseline=sa.String),
-        *_required(predicted=sa.String, actual=sa.String),
-        sa.Column("risk", sa.Double),
-        *_required(row_count=sa.Integer),
-    )
-    op.create_table(
-        "cached_overlaps",  # filled after the upgrade, by a macro
-        *_required(
-            series_id=sa.Integer, iteration=sa.Integer, labelled=sa.Integer, score=sa.Double
-        ),
-    )
+        for column in columns.split(","):
+            op.execute(f"alter table {table} add column {column}")
+    for table, columns in _TABLES.items():
+        op.execute(f"create table {table} ({columns})")
     for script in (_LAST_TIMES, _PICKS, _FOLD_ERRORS, _MODEL_NODES, _MODEL_SERIES):
         op.execute(script)
     op.drop_column("stored_models", "spans")
