@@ -109,8 +109,7 @@ create or replace macro _vocabulary() as (
 -- Where each dataset's attributes start in those lists.
 create or replace macro _first_attributes() as table
 select
-    dataset_id,
-    (sum(count(*)) over (order by dataset_id) - count(*) + 1)::bigint as first_attribute
+    dataset_id, (sum(count(*)) over (order by dataset_id) - count(*) + 1)::bigint as first_attribute
 from stored_attributes
 group by dataset_id;
 
@@ -165,8 +164,7 @@ coalesce(nullif(array_to_string(
             coalesce(
                 _number_text(thresholds[i], words['are_dates'][first_attribute + place]),
                 words['values'][
-                    words['first_values'][first_attribute + place]
-                    + _value_code(outcomes[i]) + 1
+                    words['first_values'][first_attribute + place] + _value_code(outcomes[i]) + 1
                 ]
             ),
             i = 1 or attributes[i - 1] <> place,

@@ -383,8 +383,7 @@ near as (
     select
         m.bag_id, m.key_id, o.class_code, e.epsilon,
         sum(
-            o.overlap
-            * case when o.class_code < 0 then m.holders else m.informative_holders end
+            o.overlap * case when o.class_code < 0 then m.holders else m.informative_holders end
         )::bigint as hits
     from matches as m
     join shared as o using (key_a, key_b)

@@ -168,8 +168,7 @@ group by series_id, statistic, measure, epsilon, iteration;
 create or replace macro _scores_of(tree_score_table) as table
 with by_run as (
     select
-        series_id, statistic, measure, epsilon,
-        _exact_sum(point * score) / sum(point) as run_score
+        series_id, statistic, measure, epsilon, _exact_sum(point * score) / sum(point) as run_score
     from (
         select *, iteration - (statistic = 'prevstab')::integer as point
         from query_table(tree_score_table)

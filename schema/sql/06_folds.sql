@@ -69,10 +69,7 @@ create or replace macro _fold_scores_of(series_ids, wanted) as table
 with own_folds as not materialized (
     select
         {
-            'series_id': series_id,
-            'scheme': f.scheme,
-            'repetition': f.repetition,
-            'fold': f.fold
+            'series_id': series_id, 'scheme': f.scheme, 'repetition': f.repetition, 'fold': f.fold
         } as unit,
         s.dataset_id, f.examples, f.predicted, f.probabilities,
         coalesce(f.are_scores, false) as are_scores,
@@ -112,8 +109,7 @@ class_counts as (
         sum(c.examples * (c.class_code in g.codes)::integer) as size,
         sum(c.examples * (c.predicted_code in g.codes)::integer) as called,
         sum(
-            c.examples
-            * (c.class_code in g.codes and c.predicted_code in g.codes)::integer
+            c.examples * (c.class_code in g.codes and c.predicted_code in g.codes)::integer
         ) as found
     from confusions as c
     join groups as g using (dataset_id)
@@ -159,8 +155,7 @@ statistics as (
     union all
     -- As in scikit-learn, no probability counts as less than 2^-52.
     select
-        unit, 'log-loss',
-        _exact_mean(-ln(least(greatest(shares[class_code + 1], pow(2, -52)), 1)))
+        unit, 'log-loss', _exact_mean(-ln(least(greatest(shares[class_code + 1], pow(2, -52)), 1)))
     from estimates
     group by unit
 )

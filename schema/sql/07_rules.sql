@@ -223,8 +223,7 @@ kept as (
         select
             series_id, position,
             unnest(_spaced_thresholds(list(
-                [threshold, lowest, highest]
-                order by held desc, exact_uses desc, threshold
+                [threshold, lowest, highest] order by held desc, exact_uses desc, threshold
             ))) as threshold
         from near
         where lowest < highest

@@ -262,8 +262,7 @@ size_pairs as (
 select
     study, criterion, method, baseline, threshold,
     count(*) filter (
-        lead_over(baseline_leaves, threshold, true) <= 0
-        and lead_over(leaves, threshold, true) > 0
+        lead_over(baseline_leaves, threshold, true) <= 0 and lead_over(leaves, threshold, true) > 0
     ) as crossings,
     count(*) as datasets,
     avg(ratio) as size_ratio

@@ -90,9 +90,7 @@ both_sides as (
 ),
 paired_tests as (
     select
-        *,
-        criterion not in ('entropy', 'dkm') as is_of_criteria,
-        p_value <= 0.1 and z > 0 as is_won
+        *, criterion not in ('entropy', 'dkm') as is_of_criteria, p_value <= 0.1 and z > 0 as is_won
     from _wilcoxon('both_sides')
     where datasets > 1
 ),
@@ -149,8 +147,7 @@ select
     'figure-2',
     list(method order by score desc, method desc)[:2] = ['qbag', 'random'],
     string_agg(
-        method || ' ' || ltrim(format('{:.3f}', score), '0'), ', '
-        order by score desc, method desc
+        method || ' ' || ltrim(format('{:.3f}', score), '0'), ', ' order by score desc, method desc
     )
 from chess_scores
 having count(*) = 4;

@@ -188,7 +188,6 @@ end::bigint;
 -- @positive_share: The share of the tested rows that have the positive class.
 create or replace view models as
 with held_out as (select *, '' as digest from stored_model_trials),
-
 totals as (
     select
         model, version,
@@ -260,8 +259,7 @@ with own as materialized (
 ),
 marked as (
     select
-        t.*, o.class, o.positive, '' as digest,
-        t.row_count * (t.actual = o.class)::integer as hits
+        t.*, o.class, o.positive, '' as digest, t.row_count * (t.actual = o.class)::integer as hits
     from stored_model_trials as t
     join own as o using (model, version, rule)
 ),
@@ -313,7 +311,6 @@ judged as (
     left join _design_effects('marked') using (model, version, rule)
 ),
 resampled as materialized (from _model_series() where method <> 'model'),
-
 recurring as (
     select model, version, o.rule, count(distinct r.run) as held
     from own as o

@@ -45,7 +45,6 @@ sides as materialized (
     group by all
 ),
 passed_over as (from sides where not is_given),
-
 rates as materialized (
     select
         model, version, digest, class,
@@ -143,7 +142,6 @@ counts as materialized (
     join (select distinct model, version, positive, has_decision from asked) using (model, version)
 ),
 own_rules as materialized (from model_rules semi join asked using (model, version)),
-
 by_rule as materialized (
     select c.* replace (c.row_count * (actual = class)::integer as hits)
     from counts as c

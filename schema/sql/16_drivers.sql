@@ -177,9 +177,7 @@ directions as (
 -- A tree's main cut of a column is the one that gains most, in the usual direction.
 main_cuts as (
     select
-        series_id, position,
-        first(cut order by gain desc, node) as main_cut,
-        max(gain) as main_gain
+        series_id, position, first(cut order by gain desc, node) as main_cut, max(gain) as main_gain
     from tests as t
     left join directions as d using (series_id, position)
     where is_cut and gain > by_chance and t.direction is not distinct from d.usual

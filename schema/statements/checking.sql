@@ -27,7 +27,6 @@ from (
 
 -- name: rows_learnt
 with own as (from stored_models where $mine),
-
 brought as (
     select m.batches[-1] as name, min(m.version) as version
     from stored_models as m
