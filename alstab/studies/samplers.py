@@ -104,8 +104,14 @@ class Sampler(ABC):
 def choose_batch(sampler: Sampler, state: Round, count: int) -> tuple[Array, Array]:
     """Return up to `count` indexes into the pool, most wanted first, and their scores."""
     scores = np.asarray(sampler.score(state), dtype=np.float64)
-    if scores.shape != state.pool.shape or not np.isfinite(scores).all():
-        raise AlstabError(f"The sampler {sampler.name!r} must give one finite score per pool row.")
+    demand = f"The sampler {sampler.name!r} must give one finite score per pool row"
+    if scores.shape != state.pool.shape:
+        raise AlstabError(
+            f"{demand}. It gave the shape {scores.shape} for {len(state.pool):,} rows."
+        )
+    if wrong := np.count_nonzero(~np.isfinite(scores)):
+        hint = " In `cells`, an unknown value is NaN." if np.isnan(state.cells).any() else ""
+        raise AlstabError(f"{demand}. Of its scores, {wrong:,} are NaN or infinite.{hint}")
     if sampler.is_proportional and scores.min() < 0:
         raise AlstabError(f"The sampler {sampler.name!r} draws by score, so none may be negative.")
     chosen = sampler.make_batch(state, scores, count)

@@ -111,10 +111,23 @@ compared as (
     join routed as b using (series_id, example)
     where a.tree_id <> b.tree_id
     group by series_id, a.position, b.position
+    having likeness between 0.7 and 1 and shared >= greatest(larger / 2, 20)
+),
+-- Two numbers that are nearly one, such as minutes and their price, may be cut at other places.
+numbers as materialized (
+    select series_id, position, example, value
+    from query_table(test_table) join stored_values using (dataset_id, position)
+    where is_cut and example < 2000 and abs(value) < 1e100
+),
+correlated as (
+    select series_id, a.position, b.position as other, round(abs(corr(a.value, b.value)), 9) as r
+    from numbers as a join numbers as b using (series_id, example)
+    where a.position <> b.position
+    group by series_id, a.position, b.position
+    having r between 0.98 and 1 and count(*) >= 20
 )
-select series_id, position, first(other order by likeness desc, other) as other
-from compared
-where likeness between 0.7 and 1 and shared >= greatest(larger / 2, 20)
+select series_id, position, first(other order by likeness desc nulls last, r desc, other) as other
+from (from compared union all by name from correlated)
 group by series_id, position;
 
 -- One row per series and column that matters in the last trees of its runs. That takes 1% of

@@ -50,6 +50,15 @@ def test_a_column_that_divides_the_rows_alike_is_a_stand_in(warehouse):
     assert "may not tell which of them is the cause" in rules.attrs["findings"][0]
 
 
+def test_a_number_in_another_unit_is_a_stand_in_wherever_it_is_cut(warehouse):
+    frame = table(lambda own: 0.03 + 0.8 * (own.b > 80) + 0.5 * (own.a > 75) * (own.b <= 80))
+    frame["bad"] = frame.bad.mask((frame.a < 12) & (frame.b > 30), "yes")
+    frame["c"] = (frame.a / 7).round(1)
+    warehouse.fit(frame, "bad", name="m")
+    stand_ins = warehouse.drivers("m").set_index("attribute").stand_in.dropna()
+    assert stand_ins.to_dict() == {"a": "c", "c": "a"}
+
+
 def test_noise_has_no_driver_even_in_an_overgrown_tree(warehouse):
     warehouse.fit(table(lambda own: 0.4), "bad", name="m", learner="entropy")
     assert warehouse.drivers("m").empty
