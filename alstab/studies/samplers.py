@@ -106,9 +106,7 @@ def choose_batch(sampler: Sampler, state: Round, count: int) -> tuple[Array, Arr
     scores = np.asarray(sampler.score(state), dtype=np.float64)
     demand = f"The sampler {sampler.name!r} must give one finite score per pool row"
     if scores.shape != state.pool.shape:
-        raise AlstabError(
-            f"{demand}. It gave the shape {scores.shape} for {len(state.pool):,} rows."
-        )
+        raise AlstabError(f"{demand}. Its shape is {scores.shape}, not {state.pool.shape}.")
     if wrong := np.count_nonzero(~np.isfinite(scores)):
         hint = " In `cells`, an unknown value is NaN." if np.isnan(state.cells).any() else ""
         raise AlstabError(f"{demand}. Of its scores, {wrong:,} are NaN or infinite.{hint}")
