@@ -44,6 +44,8 @@ _CURE = (
     "the same --target, and with --keep for an identifier."
 )
 
+_Measured = tuple[list[Artifacts], list[str]]  # the tables and the labels of one split's runs
+
 
 class ImportResult(NamedTuple):
     """The answer of `import trees`."""
@@ -105,9 +107,8 @@ def import_trees(store: Store, trees: Any, X: Any, y: Any, options: TreeImport) 
         owned = f"select tree_id from stored_trees where series_id in {ids}"
         rows = select(connection, f"from trees where tree_id in ({owned}) order by tree_id")
         rows.notes += column(connection, statement("unlike_rivals", series_id=ids[0]))
-    return ImportResult(
-        rows, [*_describe(target, options, X is None, "study" in listed), *_left_open(printed)]
-    )
+    summary = [*_describe(target, options, X is None, "study" in listed), *_left_open(printed)]
+    return ImportResult(rows, summary)
 
 
 def _as_exported(options: TreeImport, listed: dict[str, str]) -> TreeImport:
@@ -141,9 +142,8 @@ def measure_runs(
     """Read the runs' trees. Returns each run's tables, and those trees that were printed ones."""
     dataset = problem.dataset
     # A tree may know the dataset's own classes, or those that a study has made by joining them.
-    known = dict(
-        zip(dataset.labels[problem.examples].tolist(), problem.labels.tolist(), strict=True)
-    )
+    own_labels = dataset.labels[problem.examples].tolist()
+    known = dict(zip(own_labels, problem.labels.tolist(), strict=True))
     codes = {dataset.classes[own]: joined for own, joined in sorted(known.items()) if own >= 0}
     codes = {name: code for code, name in enumerate(problem.classes)} | codes
     names, tables, printed = Names(dataset.attributes, list(codes), _CURE), [], []
@@ -276,11 +276,8 @@ def _make_room(connection: DuckDBPyConnection, target: _Target, options: TreeImp
         role = "learner" if options.method == target.learner else KINDS[study.kind].method_word
         row: Record = {"kind": role, "method": options.method, "source": IMPORTED}
         insert_row(connection, "stored_methods", study_id=study.study_id, **row)
-        study = replace(
-            study,
-            methods=(*study.methods, target.method),
-            criteria=(*study.criteria, target.learner),
-        )
+        methods, criteria = (*study.methods, target.method), (*study.criteria, target.learner)
+        study = replace(study, methods=methods, criteria=criteria)
         save_study(connection, order_methods(study))
     return study
 
@@ -296,12 +293,7 @@ def _require_same_spelling(connection: DuckDBPyConnection, study: Study, dataset
         )
 
 
-def _store(
-    connection: DuckDBPyConnection,
-    target: _Target,
-    split: int,
-    measured: tuple[list[Artifacts], list[str]],
-) -> int:
+def _store(connection: DuckDBPyConnection, target: _Target, split: int, measured: _Measured) -> int:
     study, method, learner, problem, splits = target
     if not splits:
         return store_measured(connection, study, problem, method, learner, *measured)

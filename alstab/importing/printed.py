@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +66,12 @@ class _Node:
     errors: float = 0
     is_leaf: bool = False
     children: list["_Node"] = field(default_factory=list)
+    # The first branch of a test holds these two.
+    rounding: float = 0  # how far off the printed threshold may be
+    unlisted: Sequence[int] = ()  # the values that no branch names
+
+
+_Split = tuple[NodeTest, Sequence[_Node | None]]  # a test, and its branches in the test's order
 
 
 def read_printed(text: str, source: str, names: Names, cells: Array) -> PrintedTree:
@@ -85,8 +91,6 @@ class _Reader(ABC):
     def __init__(self, lines: list[str], source: str, names: Names, cells: Array) -> None:
         self._lines, self._source, self._names, self._cells = lines, source, names, cells
         self._sorted_levels = cache(lambda place: np.sort(self._levels(place)))
-        self._rounding: dict[int, float] = {}  # by line: how far off its threshold may be
-        self._unlisted: dict[int, list[int]] = {}  # by line: the values that no branch names
 
     def read(self) -> PrintedTree:
         nodes = [self._parse()]
@@ -108,8 +112,8 @@ class _Reader(ABC):
         """Read the lines, and return the root."""
 
     @abstractmethod
-    def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node | None]]:
-        """Return the test that has these branches, and the branches in the test's order."""
+    def _test(self, branches: list[_Node]) -> _Split:
+        """Return the test that has these branches."""
 
     @abstractmethod
     def _finish(self, tree: Portable, nodes: list[_Node]) -> PrintedTree:
@@ -137,7 +141,7 @@ class _Reader(ABC):
         node.column = self._names.column(text[: sign.start()])
         node.operator, node.operand = sign[0].strip(), text[sign.end() :]
 
-    def _checked_test(self, node: _Node) -> tuple[NodeTest, Sequence[_Node | None]]:
+    def _checked_test(self, node: _Node) -> _Split:
         if len(node.children) < 2:
             raise AlstabError(f"This test lacks a branch. {_CUT_OFF}")
         name, values = self._names.attributes[place := node.children[0].column]
@@ -172,16 +176,14 @@ class _Reader(ABC):
                 "tree on the same values."
             ) from None
 
-    def _at_most(
-        self, threshold: float, low: _Node, high: _Node
-    ) -> tuple[NodeTest, Sequence[_Node]]:
+    def _at_most(self, threshold: float, low: _Node, high: _Node) -> _Split:
         if self._names.attributes[low.column].values is None:
             return Threshold(low.column, threshold), [low, high]
         return self._among(set(np.flatnonzero(self._levels(low.column) <= threshold)), low, high)
 
     def _among(
         self, codes: set[int], first: _Node, second: _Node, takes_unknown: _Node | None = None
-    ) -> tuple[NodeTest, Sequence[_Node]]:
+    ) -> _Split:
         """Return the test that sends `codes` to `first`. It names the smaller of the two sets."""
         everyone = set(range(len(self._names.attributes[first.column].values or ())))
         sides = [(set(map(int, codes)), first), (everyone - codes, second)]
@@ -190,14 +192,23 @@ class _Reader(ABC):
         unknown = None if takes_unknown is None else int(takes_unknown is branches[1])
         return set_test(first.column, sides[0][0], unknown), branches
 
-    def _near_thresholds(self, tree: Portable, nodes: list[_Node]) -> Array:
-        """Mark the rows that a threshold's rounding may have sent down the other branch."""
-        is_near, is_blurred = np.zeros((2, len(self._cells)), dtype=bool)
+    def _route(self, tree: Portable, nodes: list[_Node], *, can_spread: bool) -> PrintedTree:
+        """Send the rows down the tree, and mark those whose way the text does not settle.
+
+        `can_spread` says that the text has all that is needed to predict a row with no branch.
+        """
+        stops = np.zeros(len(self._cells), dtype=np.intp)
+        is_near, is_blurred, is_guess = np.zeros((3, len(self._cells)), dtype=bool)
         for index, rows in tree.visits(self._cells):
-            branch = next(iter(nodes[index].children), None)
-            if branch and (rounding := self._rounding.get(branch.line)):
-                values = self._cells[rows, branch.column]
-                is_inside = np.abs(values - float(branch.operand)) <= rounding
+            stops[rows] = index
+            if not nodes[index].children:
+                continue
+            branch = nodes[index].children[0]
+            values = self._cells[rows, branch.column]
+            if branch.unlisted:
+                is_guess[rows] |= np.isin(values, branch.unlisted)
+            if branch.rounding:
+                is_inside = np.abs(values - float(branch.operand)) <= branch.rounding
                 is_near[rows[is_inside]] = True
                 is_blurred[rows[is_inside]] |= len(np.unique(values[is_inside])) > 1
                 if is_blurred.mean() > _MOST_IN_DOUBT:
@@ -207,7 +218,8 @@ class _Reader(ABC):
                         f"{is_blurred.sum():,} rows go. In R, use print(fit, digits = 17). For "
                         "Weka, grow the tree on larger numbers.",
                     )
-        return is_near
+        is_guess[tree.unrouted_rows(stops)] = not can_spread
+        return PrintedTree(tree, tree.predict(self._cells, stops), is_near, is_guess)
 
 
 class _Rpart(_Reader):
@@ -241,9 +253,8 @@ class _Rpart(_Reader):
         decimals = len(shares[0].partition(".")[2]) if 0 < len(shares) < 5 else _RPART_DIGITS
         figures = (one.operand for one in nodes.values() if one.operator in ("<", ">="))
         longest = max((len(re.sub(r"^[-0.]+|\.|[eE].*", "", one)) for one in figures), default=0)
-        self._digits = max(
-            longest, decimals if decimals >= _ALL_DIGITS else min(decimals, _RPART_DIGITS), 1
-        )
+        shown = decimals if decimals >= _ALL_DIGITS else min(decimals, _RPART_DIGITS)
+        self._digits = max(longest, shown, 1)
         return nodes[1]
 
     def _node(self, line: int, text: str, *, is_root: bool) -> _Node:
@@ -258,7 +269,7 @@ class _Rpart(_Reader):
             self._condition(node, text[: counts.start()], _RPART_OPERATOR)
         return node
 
-    def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node]]:
+    def _test(self, branches: list[_Node]) -> _Split:
         if all(one.operator == "=" for one in branches):
             return self._set_test(*branches)
         figure = self._figure(branches, {"<", ">="})
@@ -276,10 +287,10 @@ class _Rpart(_Reader):
             threshold = float((Decimal(repr(float(below))) + figure) / 2)
             threshold = min(threshold, math.nextafter(float(figure), -math.inf))
         test = self._at_most(threshold, low, high)
-        self._rounding[branches[0].line] = rounding * isinstance(test[0], Threshold)
+        branches[0].rounding = rounding * isinstance(test[0], Threshold)
         return test
 
-    def _set_test(self, first: _Node, second: _Node) -> tuple[NodeTest, Sequence[_Node]]:
+    def _set_test(self, first: _Node, second: _Node) -> _Split:
         readings = product(self._readings(first), self._readings(second))
         found = [(a, b) for a, b in readings if len({*a, *b}) == len(a) + len(b)]
         name, values = self._names.attributes[first.column]
@@ -290,7 +301,7 @@ class _Rpart(_Reader):
             )
         left, right = map(set, found[0])
         unlisted = set(range(len(values or ()))) - left - right
-        self._unlisted[first.line] = list(unlisted)
+        first.unlisted = list(unlisted)
         takes_unknown = first if -1 in left else second if -1 in right else None
         codes = (left - {-1}) | (unlisted if first.rows > second.rows else set())
         return self._among(codes, first, second, takes_unknown)
@@ -307,9 +318,8 @@ class _Rpart(_Reader):
                 text = ",".join(parts[start:end])
                 code = self._names.find_value(place, text)
                 if code is not None or text.strip() in UNKNOWN_SPELLINGS or not text.strip():
-                    ways += [
-                        (-1 if code is None else code, start, n) for n in range(len(upto[start]))
-                    ]
+                    code = -1 if code is None else code
+                    ways += [(code, start, way) for way in range(len(upto[start]))]
             upto.append(ways[:_MOST_READINGS])
         if not upto[-1]:
             with self._at(branch.line):
@@ -325,25 +335,13 @@ class _Rpart(_Reader):
 
     def _finish(self, tree: Portable, nodes: list[_Node]) -> PrintedTree:
         # With no surrogate, rpart sends a row the way that most training rows went.
-        fallbacks, is_guess = (
-            np.zeros(len(nodes), dtype=bool),
-            np.zeros(len(self._cells), dtype=bool),
-        )
+        fallbacks = np.zeros(len(nodes), dtype=bool)
         for node, below in zip(nodes, tree.children, strict=True):
+            sizes = [(nodes[one].rows, nodes[one].class_code == node.class_code) for one in below]
             if below:
-                sizes = [
-                    (nodes[one].rows, nodes[one].class_code == node.class_code) for one in below
-                ]
                 fallbacks[below[sizes[1] > sizes[0]]] = True
-        for index, rows in tree.visits(self._cells):
-            if branch := next(iter(nodes[index].children), None):
-                unlisted = self._unlisted.get(branch.line, [])
-                is_guess[rows] |= np.isin(self._cells[rows, branch.column], unlisted)
-        stops = tree.stops(self._cells)
-        is_guess[tree.unrouted_rows(stops)] = True
-        predicted = replace(tree, fallbacks=fallbacks).predict(self._cells, stops)
-        tree = replace(tree, labelled=int(nodes[0].rows))
-        return PrintedTree(tree, predicted, self._near_thresholds(tree, nodes), is_guess)
+        routed = self._route(replace(tree, fallbacks=fallbacks), nodes, can_spread=False)
+        return routed._replace(tree=replace(tree, labelled=int(nodes[0].rows)))
 
 
 def _midpoint_is_above(levels: Array, place: int) -> bool:
@@ -352,9 +350,8 @@ def _midpoint_is_above(levels: Array, place: int) -> bool:
     (0.2 + 0.4) / 2 is above 0.3 in floating point. The nearest such pair is the likeliest.
     """
     level, lower = levels[place], levels[:place][::-1]
-    upper = levels[
-        levels.searchsorted(2 * level - lower - abs(level) * 1e-12).clip(max=len(levels) - 1)
-    ]
+    mirrored = levels.searchsorted(2 * level - lower - abs(level) * 1e-12)
+    upper = levels.take(mirrored, mode="clip")
     midpoints = (lower + upper) / 2
     found = midpoints[np.isclose(midpoints, level, rtol=1e-12, atol=0)]
     return bool(len(found) and found[0] > level)
@@ -365,16 +362,12 @@ class _J48(_Reader):
 
     def _parse(self) -> _Node:
         root, path, leaves = _Node(1), list[_Node](), 0
-        numbers, lines = zip(*self._tree_lines(), strict=True)
-        texts = [_J48_INDENT.sub("", line) for line in lines]
-        depths = [
-            line.removesuffix(text).count("|") for line, text in zip(lines, texts, strict=True)
-        ]
-        for number, text, depth, following in zip(
-            numbers, texts, depths, [*depths[1:], 0], strict=True
-        ):
-            with self._at(number):
-                node = self._node(number, text, is_leaf=following <= depth)
+        lines = self._tree_lines()
+        texts = [_J48_INDENT.sub("", line) for _, line in lines]
+        depths = [line.removesuffix(texts[at]).count("|") for at, (_, line) in enumerate(lines)]
+        for at, (depth, following) in enumerate(pairwise([*depths, 0])):
+            with self._at(number := lines[at][0]):
+                node = self._node(number, texts[at], is_leaf=following <= depth)
                 leaves += node.is_leaf
                 if node.column < 0 and not path:
                     root, path = node, [node]
@@ -384,38 +377,30 @@ class _J48(_Reader):
                     raise AlstabError("This branch has no test above it.")
                 path[depth].children.append(node)
                 path[depth + 1 :] = [node]
-        footers = [
-            (n, found)
-            for n, line in enumerate(self._lines, 1)
-            if (found := _J48_FOOTER.match(line))
-        ]
-        self._is_whole = bool(footers)
-        for number, footer in footers:
-            if int(footer[1]) != leaves:
-                raise self._error(
-                    number, f"The tree has {leaves:,} leaves, and not {footer[1]}. {_CUT_OFF}"
-                )
+        self._is_whole = False
+        for number, line in enumerate(self._lines, 1):
+            if footer := _J48_FOOTER.match(line):
+                self._is_whole = True
+                if int(footer[1]) != leaves:
+                    problem = f"The tree has {leaves:,} leaves, and not {footer[1]}."
+                    raise self._error(number, f"{problem} {_CUT_OFF}")
         return root
 
     def _tree_lines(self) -> list[tuple[int, str]]:
         """Return the numbered lines from the title, if there is one, to the count of leaves."""
-        numbered = [
-            (n, line.strip()) for n, line in enumerate(self._lines, 1) if line.strip(" \t-")
-        ]
-        titles = [at for at, (_, line) in enumerate(numbered) if _J48_TITLE.match(line)]
-        footers = [at for at, (_, line) in enumerate(numbered) if _J48_FOOTER.match(line)]
-        for at in (*titles[1:], *footers[1:]):
+        lines = [(n, line.strip()) for n, line in enumerate(self._lines, 1) if line.strip(" \t-")]
+        titles = [n for n, line in lines if _J48_TITLE.match(line)]
+        footers = [n for n, line in lines if _J48_FOOTER.match(line)]
+        for number in (*titles[1:], *footers[1:]):
+            raise self._error(number, "A second tree is here. Give each tree its own file.")
+        title, footer = min(titles, default=0), min(footers, default=math.inf)
+        lines = [(n, line) for n, line in lines if title < n < footer]
+        if title and not lines:
+            raise self._error(title, f"No tree follows. {_CUT_OFF}")
+        number, first = lines[0] if lines else (1, "")
+        if not (title or _J48_OPERATOR.search(first) or first.startswith(": ")):
             raise self._error(
-                numbered[at][0], "A second tree is here. Give each tree its own file."
-            )
-        lines = numbered[titles[0] + 1 if titles else 0 : footers[0] if footers else None]
-        if titles and not lines:
-            raise self._error(numbered[titles[0]][0], f"No tree follows. {_CUT_OFF}")
-        if not titles and not (
-            lines and (_J48_OPERATOR.search(lines[0][1]) or lines[0][1].startswith(": "))
-        ):
-            raise self._error(
-                lines[0][0] if lines else 1,
+                number,
                 "This is no classification tree that alstab reads. It takes the text of rpart's "
                 "print(fit), that of Weka's J48, and JSON. A table of files goes with --manifest.",
             )
@@ -436,19 +421,17 @@ class _J48(_Reader):
             self._condition(node, text, _J48_OPERATOR)
         return node
 
-    def _test(self, branches: list[_Node]) -> tuple[NodeTest, Sequence[_Node | None]]:
+    def _test(self, branches: list[_Node]) -> _Split:
         first, operators = branches[0], [one.operator for one in branches]
         if first.operator in ("<=", ">"):
             figure, levels = self._figure(branches, {"<=", ">"}), self._sorted_levels(first.column)
             # Its threshold is a value of the column, so that value's other digits can be found.
-            threshold, rounding = (
-                float(figure),
-                _J48_ROUNDING * (int(figure.as_tuple().exponent) >= -6),
-            )
+            threshold = float(figure)
+            rounding = _J48_ROUNDING * (int(figure.as_tuple().exponent) >= -6)
             same = levels[np.abs(levels - threshold) <= rounding * 1.001]
             low, high = sorted(branches, key=lambda one: one.operator)
             test = self._at_most(float(same[-1]) if len(same) else threshold, low, high)
-            self._rounding[first.line] = _J48_ROUNDING * (len(same) > 1)
+            first.rounding = _J48_ROUNDING * (len(same) > 1)
             return test
         by_code = {}
         for branch in branches:
@@ -467,8 +450,5 @@ class _J48(_Reader):
         return EachValue(first.column), list(map(by_code.get, range(count)))
 
     def _finish(self, tree: Portable, nodes: list[_Node]) -> PrintedTree:
-        stops, is_guess = tree.stops(self._cells), np.zeros(len(self._cells), dtype=bool)
         # Of two classes, a leaf's errors are all of the other one.
-        is_guess[tree.unrouted_rows(stops)] = len(tree.classes) > 2
-        predicted = tree.predict(self._cells, stops)
-        return PrintedTree(tree, predicted, self._near_thresholds(tree, nodes), is_guess)
+        return self._route(tree, nodes, can_spread=len(tree.classes) <= 2)

@@ -54,12 +54,10 @@ def read_manifest(source: Source) -> tuple[list[Run], dict[str, str]]:
 
     Its files are named from the table's own folder. A folder stands for its manifest.csv.
     """
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        source = Path(source, "manifest.csv")
-    is_file = isinstance(source, str | os.PathLike)
-    folder, title = (
-        (Path(str(source)).expanduser().parent, source) if is_file else (Path(), "The manifest")
-    )
+    folder, title = Path(), "The manifest"
+    if isinstance(source, str | os.PathLike):
+        source = Path(source, "manifest.csv") if Path(source).is_dir() else source
+        folder, title = Path(source).expanduser().parent, str(source)
     table = side_table(source)
     table = table.rename_columns([name.lower() for name in table.column_names])
     if lacking := [name for name in ("file", "run") if name not in table.column_names]:
@@ -131,10 +129,8 @@ def _forest_runs(forest: Any) -> list[Run]:
             f"The trees of a {type(forest).__name__} predict numbers, and alstab takes only trees "
             "that predict classes."
         )
-    subsets = getattr(
-        forest, "estimators_features_", [np.arange(forest.n_features_in_)] * len(members)
-    )
-    for place, subset in enumerate(subsets):
+    all_columns = [np.arange(forest.n_features_in_)] * len(members)
+    for place, subset in enumerate(getattr(forest, "estimators_features_", all_columns)):
         if not hasattr(members[place], "tree_"):
             continue
         member = members[place] = copy.copy(members[place])
@@ -145,9 +141,8 @@ def _forest_runs(forest: Any) -> list[Run]:
         elif list(subset) != list(range(forest.n_features_in_)):
             raise AlstabError("These trees saw different columns. Fit the forest on a DataFrame.")
     # A member counts only the distinct rows of its bootstrap, though it could draw on them all.
-    rows = 1 + max(
-        (int(drawn.max()) for drawn in getattr(forest, "estimators_samples_", ())), default=-1
-    )
+    samples = getattr(forest, "estimators_samples_", ())
+    rows = max((int(drawn.max()) + 1 for drawn in samples), default=0)
     return [Run([member], labelled=(rows,)) for member in members]
 
 

@@ -51,9 +51,8 @@ def stored_pair(
 ) -> Iterator[DuckDBPyConnection]:
     """Yield a warehouse in memory, which holds the two as the trees 1 and 2, measured on `X`."""
     problem = whole_problem(given_dataset(X, None, [tree, other], "X"))
-    runs, _ = measure_runs(
-        [Run([tree]), Run([other])], problem, problem.examples, as_models=as_models
-    )
+    pair = [Run([tree]), Run([other])]
+    runs, _ = measure_runs(pair, problem, problem.examples, as_models=as_models)
     with scratch_warehouse() as connection:
         store_dataset(connection, problem.dataset)
         store_measured(connection, Study("pair", "trees", ()), problem, "given", IMPORTED, runs)
