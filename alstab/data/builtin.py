@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from alstab.arrays import Array
 from alstab.data.dataset import Attribute, Dataset
 
 # RandomState, unlike Generator, promises the same stream in every release of numpy.
@@ -23,21 +22,11 @@ def load_builtin(name: str) -> Dataset:
 
 
 def _dataset(
-    attributes: Sequence[Attribute],
-    cells: NDArray[Any],
-    classes: Sequence[object],
-    labels: NDArray[Any],
-    source: str,
+    attributes: list[Attribute], cells: Array, classes: Sequence[object], labels: Array, source: str
 ) -> Dataset:
-    return Dataset(
-        name="",
-        attributes=tuple(attributes),
-        cells=np.asarray(cells, dtype=np.float64),
-        target="class",
-        classes=tuple(map(str, classes)),
-        labels=np.asarray(labels, dtype=np.int32),
-        source=source,
-    )
+    cells, labels = np.asarray(cells, np.float64), np.asarray(labels, np.int32)
+    names = tuple(map(str, classes))
+    return Dataset("", tuple(attributes), cells, "class", names, labels, source=source)
 
 
 def _numbered_attributes(count: int) -> list[Attribute]:

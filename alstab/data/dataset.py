@@ -98,9 +98,8 @@ class Dataset:
         if self.groups is not None:
             content.update(json.dumps([self.group_column, self.groups.to_pylist()]).encode())
         if self.times is not None:
-            content.update(
-                f"{self.time_column}".encode() + (self.times + 0.0).astype("<f8").tobytes()
-            )
+            content.update(f"{self.time_column}".encode())
+            content.update((self.times + 0.0).astype("<f8").tobytes())
         return content.hexdigest()
 
     def complete_cases(self, max_unknown: float = 0.1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -244,8 +244,7 @@ def _out_of_fold_errors(
     tree = DecisionTreeClassifier(
         criterion="entropy", min_samples_leaf=2, max_features=tried, random_state=0
     )
-    count = int(min(_FOLDS, splitter.max_folds()))
-    folds = splitter.folds(labels, count, rng)
+    folds = splitter.folds(labels, int(min(_FOLDS, splitter.max_folds())), rng)
     errors = np.full(len(folds), np.nan)
     for is_held_out in (folds == fold for fold in np.unique(folds[folds >= 0])):
         if (rows := splitter.train_mask(is_held_out)).any():

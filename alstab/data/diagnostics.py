@@ -20,13 +20,7 @@ from alstab.data.load import LoadedData
 from alstab.data.options import Loading
 from alstab.data.parser import ColumnParser
 from alstab.data.table import RawTable, name_words
-from alstab.data.values import (
-    check_sentinel,
-    default_positive,
-    is_number,
-    list_groups,
-    near_duplicates,
-)
+from alstab.data.values import check_sentinel, default_positive, is_number, list_alike
 from alstab.errors import AlstabError, listing
 from alstab.text import counted
 
@@ -174,7 +168,7 @@ def _dataset_notes(dataset: Dataset, table: RawTable) -> Iterator[str]:
         if values is None and name not in dataset.dates:
             yield from _precision_notes(name, np.unique(cells[np.isfinite(cells)]))
         elif values and name not in declared:
-            if alike := list_groups(near_duplicates(values)):
+            if alike := list_alike(values):
                 yield (
                     f"Column {name!r} has values that differ only by case, spacing or a full stop: "
                     f"{alike}. They are kept apart; if they mean the same, spell them alike."

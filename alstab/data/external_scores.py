@@ -15,14 +15,7 @@ from alstab.data.parser import ColumnParser
 from alstab.data.readers.layout import TOTAL_LABEL
 from alstab.data.sources import open_source
 from alstab.data.table import RawColumn, RawTable, matches, to_mask
-from alstab.data.values import (
-    is_number,
-    list_groups,
-    near_duplicates,
-    normalise_value,
-    sorted_values,
-    value_text,
-)
+from alstab.data.values import is_number, list_alike, normalise_value, sorted_values, value_text
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.text import counted
 
@@ -122,7 +115,7 @@ def load_scores(source: Source, columns: ScoreColumns, reading: Reading) -> Exte
     datasets = tuple(dict.fromkeys(key.dataset for key in rows))
     _check_comparable(roles, methods, scores)
     for kind, names in (("Methods", methods), ("Datasets", datasets)):
-        if alike := list_groups(near_duplicates(names)):
+        if alike := list_alike(names):
             notes.append(f"{kind} that differ only by case or spacing are kept apart: {alike}.")
     complete = _fill_missing(table.source, methods, rows, scores, notes)
     if set(datasets) == {score.dataset for score in complete if score.score is None}:

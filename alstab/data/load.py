@@ -26,7 +26,7 @@ from alstab.data.values import (
     are_versions,
     conventional_positive,
     is_number,
-    list_groups,
+    list_alike,
     near_duplicates,
     normalise_value,
 )
@@ -123,9 +123,8 @@ def load_table(table: RawTable, origin: SourceInfo, options: Loading) -> LoadedD
         lines.append(f"Left out, as the source asks: {listing(ignored)}")
     if spellings := sorted(parser.unknown_spellings):
         lines.append(f"Read as unknown: {listing(spellings)} (--known keeps one as a value)")
-    return LoadedData(
-        dataset, notes, lines, replace(table, decimal=parser.table_decimal_mark()), schema
-    )
+    table = replace(table, decimal=parser.table_decimal_mark())
+    return LoadedData(dataset, notes, lines, table, schema)
 
 
 def match(source: Source, schema: InputSchema, reading: Reading) -> LoadedData:
@@ -321,7 +320,7 @@ def _check_spellings(table: RawTable, target: RawColumn, labels: ParsedColumn) -
         suspects = {name for group in alike for name in group}
         rarest = next(code for code in sizes.argsort() if classes[code] in suspects)
         raise AlstabError(
-            f"The target {target.name!r} has a class in two spellings: {list_groups(alike)}. See "
+            f"The target {target.name!r} has a class in two spellings: {list_alike(classes)}. See "
             f"{table.cite(target, np.flatnonzero(codes == rarest))}. Spell them alike, or if they "
             f"are different classes, pass --nominal {target.name!r}."
         )
@@ -411,10 +410,10 @@ def _encode_labels(
         column = parser.apply_cut(column, cut)
     labels = parser.encode_nominal(column, target, noun="class")
     fitted, classes = target.values or (), labels.attribute.values or ()
-    if (alike := near_duplicates(classes)) != near_duplicates(fitted):
+    if near_duplicates(classes) != near_duplicates(fitted):
         cited = parser.table.cite(column, np.flatnonzero(labels.cells >= len(fitted)))
         raise AlstabError(
-            f"The target {column.name!r} has a class in two spellings: {list_groups(alike)}. Its "
+            f"The target {column.name!r} has a class in two spellings: {list_alike(classes)}. Its "
             f"new labels are {cited}. Spell them as they were in fitting."
         )
     if len(classes) > limits.MAX_CLASSES:
@@ -447,9 +446,8 @@ def _describe(dataset: Dataset) -> list[str]:
         names = [name for name, values in dataset.attributes if (values is None) == is_numeric]
         if names:
             lines.append(f"{kind} ({len(names):,}): {listing(map(shorten, names))}")
-    is_labelled = dataset.labels != UNLABELLED
-    sizes = np.bincount(dataset.labels[is_labelled], minlength=len(dataset.classes))
-    classes = (f"{shorten(name)} ({n:,})" for name, n in zip(dataset.classes, sizes, strict=True))
+    sizes = dataset.class_sizes()
+    classes = (f"{shorten(name)} ({sizes.get(name, 0):,})" for name in dataset.classes)
     lines.append(f"Classes of {dataset.target!r}: {listing(classes) or 'none yet'}")
     if dataset.positive:
         lines.append(f"Positive, against the rest: {listing(dataset.positive)}")
@@ -458,8 +456,8 @@ def _describe(dataset: Dataset) -> list[str]:
     if dataset.times is not None:
         count = len(np.unique(dataset.times))
         lines.append(f"Times, by {dataset.time_column!r}: {count:,} different")
-    if not is_labelled.all():
-        lines.append(f"Without a label: {counted(int((~is_labelled).sum()), 'row')}")
+    if unlabelled := len(dataset) - sum(sizes.values()):
+        lines.append(f"Without a label: {counted(unlabelled, 'row')}")
     counts = _count_unknown(dataset)
     by_column = listing(f"{shorten(name)} ({count:,})" for name, count in counts.items())
     unknown = f"{counted(sum(counts.values()), 'cell')}, in {by_column}"

@@ -37,7 +37,7 @@ from alstab.data.values import (
     find_ambiguous_numbers,
     has_decimal_mark,
     is_number,
-    list_groups,
+    list_alike,
     near_duplicates,
     normalise_value,
     null_unknowns,
@@ -256,8 +256,8 @@ class ColumnParser:
                 f"{counted(int((cells >= len(values)).sum()), 'row')}: "
                 f"{listing(repr(shorten(value)) for value in new)}."
             )
-            if (alike := near_duplicates((*values, *new))) != near_duplicates(values):
-                note += f" If they mean the same, spell these alike: {list_groups(alike)}."
+            if near_duplicates((*values, *new)) != near_duplicates(values):
+                note += f" If they mean the same, spell these alike: {list_alike((*values, *new))}."
             self.notes.append(note)
         return ParsedColumn(Attribute(attribute.name, (*values, *new)), cells)
 
@@ -307,14 +307,10 @@ class ColumnParser:
         current = self.formats[column.name].get("zoned")
         if None not in (fitted, current) and fitted != current:
             has, had = ("", "without") if current else ("no ", "with")
+            how = "as in 2024-03-01 12:00+01:00" if fitted else "in the local time of fitting"
             raise AlstabError(
                 f"Column {column.name!r} has {has}time zones, but the model was fitted on times "
-                f"{had} them, so the hours may not match. Write them {had} a zone"
-                + (
-                    ", as in 2024-03-01 12:00+01:00."
-                    if fitted
-                    else ", in the local time of fitting."
-                )
+                f"{had} them, so the hours may not match. Write them {had} a zone, {how}."
             )
 
     def _check_unit(self, column: RawColumn) -> None:
@@ -322,9 +318,7 @@ class ColumnParser:
         current = self.formats[column.name].get("unit")
         # 0.5 and 50% are on different scales, but 5 and $5 are not.
         if fitted != current and ((fitted and current) or "%" in (fitted, current)):
-            before, after = (
-                f"in {unit}" if unit else "in plain numbers" for unit in (fitted, current)
-            )
+            before, after = (f"in {unit or 'plain numbers'}" for unit in (fitted, current))
             raise AlstabError(
                 f"Column {column.name!r} is {after}, but the model was fitted on it {before}. "
                 f"Write it {before}."
@@ -446,10 +440,8 @@ class ColumnParser:
             return mark
         if not len(ambiguous := find_ambiguous_numbers(known)):
             return "."
-        if (
-            2 * np.count_nonzero(~np.isnan(parse_numbers(known, ".")))
-            <= len(known) - known.null_count
-        ):
+        numbers = np.count_nonzero(~np.isnan(parse_numbers(known, ".")))
+        if 2 * numbers <= len(known) - known.null_count:
             return "."  # the column is not numeric, so the mark does not matter
         return self._mark_from_context(column, known, ambiguous)
 

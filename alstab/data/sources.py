@@ -117,7 +117,7 @@ def _read_file(
     if start.startswith(b"PK\x03\x04"):
         from alstab.data.readers.workbook import read_workbook  # openpyxl is slow to import
 
-        return read_workbook(path, reading, notes, schema)
+        return read_workbook(path, reading, schema)
     if start.startswith(b"PAR1") and (ending == ".parquet" or start[4:5] == b"\x15"):
         return read_parquet(path)
     if start.startswith(_OLD_OFFICE):

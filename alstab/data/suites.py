@@ -20,10 +20,8 @@ from alstab.data.sources import open_source
 from alstab.errors import AlstabError, listing, unknown_name
 
 _SUITES = ("dwyer-holte", "ensembles")
-
 _ALIASES = {"krkp": "kr-vs-kp"}
 _ENDINGS = (".arff", ".arff.gz", ".csv", ".csv.gz", ".parquet", ".names")
-
 
 _Recipe = dict[str, str]  # a row of recipes.csv
 
@@ -59,17 +57,14 @@ def _split_list(cell: str) -> tuple[str, ...]:
     return tuple(cell.split("|")) if cell else ()
 
 
-def _find_files(folder: Path, chosen: list[_Recipe]) -> dict[str, Path]:
+def _find_files(folder: Path, chosen: list[_Recipe]) -> dict[str, Path | None]:
     if not folder.is_dir():
         raise AlstabError(f"There is no folder {folder}. Check --from.")
-    files, missing = {}, []
+    files = {}
     for name in (recipe["name"] for recipe in chosen if recipe["openml_id"]):
         paths = (folder / (name + ending) for ending in _ENDINGS)
-        if path := next(filter(Path.is_file, paths), None):
-            files[name] = path
-        else:
-            missing.append(f"{name}.arff")
-    if missing:
+        files[name] = next(filter(Path.is_file, paths), None)
+    if missing := [f"{name}.arff" for name, path in files.items() if path is None]:
         raise AlstabError(
             f"{folder} lacks {listing(missing)}. Check --from, or choose datasets with --only."
         )

@@ -230,9 +230,9 @@ def near_duplicates(values: Iterable[str]) -> list[list[str]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def list_groups(groups: Iterable[list[str]]) -> str:
-    """Write groups of values for a message, as in "'ok' and 'OK', 'no' and 'No'"."""
-    return listing(" and ".join(map(repr, group)) for group in groups)
+def list_alike(values: Iterable[str]) -> str:
+    """Write the near duplicates for a message, as in "'ok' and 'OK', 'no' and 'No'"."""
+    return listing(" and ".join(map(repr, group)) for group in near_duplicates(values))
 
 
 def are_versions(texts: pa.Array) -> bool:

@@ -45,7 +45,7 @@ _JAVA_DATE_FIELDS = {
     **{"h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f", "Z": "%z", "XXX": "%z"},
 }
 
-
+_Lines = Iterator[tuple[int, str]]  # each with its number
 _Declaration = tuple[RawColumn, str]  # a column without cells, and the format of its dates
 
 
@@ -91,7 +91,7 @@ def _with_roles(table: RawTable, roles: dict[str, list[str]]) -> RawTable:
     return replace(table, form="KEEL data", target=target, ignored=frozenset(others) - {target})
 
 
-def _content_lines(text: str) -> Iterator[tuple[int, str]]:
+def _content_lines(text: str) -> _Lines:
     """Yield each line that is not blank, with its number and without its comment."""
     for number, line in enumerate(lines(text), start=1):
         if "%" in line:
@@ -101,9 +101,7 @@ def _content_lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _read_header(
-    source: str, content: Iterator[tuple[int, str]]
-) -> tuple[list[_Declaration], dict[str, list[str]]]:
+def _read_header(source: str, content: _Lines) -> tuple[list[_Declaration], dict[str, list[str]]]:
     """Consume the lines up to @data. Return the attributes, and the names under KEEL's roles."""
     declared: list[_Declaration] = []
     roles: dict[str, list[str]] = {}
@@ -128,7 +126,7 @@ def _read_header(
     raise AlstabError(f"{source} has no @data line. Check that it is a whole ARFF file.")
 
 
-def _join_value_list(start: str, content: Iterator[tuple[int, str]]) -> str:
+def _join_value_list(start: str, content: _Lines) -> str:
     """Consume and join the lines of a list of values, which may run over several."""
     parts = [start]
     while not parts[-1].endswith("}"):
@@ -156,10 +154,7 @@ def _parse_attribute(name: str, kind: str) -> _Declaration:
 
 
 def _read_rows(
-    source: str,
-    content: Iterator[tuple[int, str]],
-    columns: list[RawColumn],
-    weights: dict[int, str],
+    source: str, content: _Lines, columns: list[RawColumn], weights: dict[int, str]
 ) -> Iterator[NumberedRow]:
     """Yield the data rows, and record each weight other than 1 in `weights` by line number."""
     # What a sparse row leaves out is zero, which for a nominal attribute is its first value.

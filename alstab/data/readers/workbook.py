@@ -32,9 +32,7 @@ _PENDING_MARK = "\x01"
 _STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 
 
-def read_workbook(
-    path: Path, reading: Reading, notes: list[str], schema: InputSchema | None = None
-) -> RawTable:
+def read_workbook(path: Path, reading: Reading, schema: InputSchema | None = None) -> RawTable:
     """Read the sheet that --sheet names, or else the only one that holds a table."""
     # openpyxl warns of styles and extensions that it drops, none of which is data.
     with catch_corruption(path), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
@@ -50,7 +48,7 @@ def read_workbook(
     has_fractions = pc.match_substring(grid.cells, _PENDING_MARK).true_count
     grid = replace(grid, cells=pc.replace_substring(grid.cells, _PENDING_MARK, mark))
     form = f"a workbook, sheet {sheet.title!r}"
-    source = GridSource(path.name, form, notes, reading, has_even_rows=False)
+    source = GridSource(path.name, form, [], reading, has_even_rows=False)
     table = find_table(source, grid, schema)
     columns = tuple(reader.annotate(column, table) for column in table.columns)
     return replace(table, columns=columns, workbook_decimal=mark if has_fractions else None)
