@@ -23,18 +23,6 @@ from alstab.warehouse import QUERIES, Warehouse
 _ShowSql = Annotated[bool, Flag("--show-sql", "", "Print the SQL that gives the rows instead.")]
 
 
-def print_query(
-    warehouse: Warehouse, name: str, format: str, show_sql: bool = False, **options: Any
-) -> None:
-    """Run the query of that name, and print its rows and notes, or its SQL."""
-    with warehouse.store.read() as connection:
-        rows = QUERIES[name].run(connection, **options)
-    if show_sql:
-        print(rows.sql + ";")
-    else:
-        print_rows(rows, format, QUERIES[name].layout_for(rows))
-
-
 def _query_command(name: str) -> Command:
     method = getattr(Warehouse, name)
 
@@ -42,7 +30,12 @@ def _query_command(name: str) -> Command:
     def command(
         warehouse: Warehouse, format: Format = "table", show_sql: _ShowSql = False, **options: Any
     ) -> None:
-        print_query(warehouse, name, format, show_sql, **options)
+        with warehouse.store.read() as connection:
+            rows = QUERIES[name].run(connection, **options)
+        if show_sql:
+            print(rows.sql + ";")
+        else:
+            print_rows(rows, format, QUERIES[name].layout_for(rows))
 
     return command
 

@@ -1,6 +1,5 @@
 """The commands of the studies: `add`, `import`, `run`, `stability`, `suggest` and `demo`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,16 +15,17 @@ from alstab.cli.building import (
     settings_of,
 )
 from alstab.cli.output import print_rows, print_sentences, print_stream, say_understood
-from alstab.cli.query import print_query
 from alstab.data.options import Loading, Reading
 from alstab.errors import AlstabError
 from alstab.flags import REPEATABLE, Flag
 from alstab.importing.options import TreeImport
 from alstab.options import Replace, TableFile
-from alstab.queries.parameters import SeriesFilter
+from alstab.queries.parameters import RankTest, ScoreFilter, SeriesFilter
+from alstab.queries.ranks import first_ranking_tables, ranks
 from alstab.queries.rules import DEFAULT_MIN_SHARE, main_rules, rule_tables, rules
 from alstab.registry import KINDS, RUNNABLE
 from alstab.storage.sql import Record, frame_cells
+from alstab.storage.studies import get_study
 from alstab.studies.options import (
     ScoreFile,
     ScoreOptions,
@@ -297,6 +297,7 @@ def suggest(
 
 _DemoDb = Annotated[Path, Flag("--db", "PATH", "The warehouse.")]
 _NEXT_STEPS = (
+    "query ranks --statistic runstab",
     "query scores --statistic error",
     "query compare qbag random",
     "query rules --dataset wdbc --sampler qbag --epsilon 5",
@@ -311,8 +312,10 @@ def demo(warehouse: Warehouse, format: Format = "table", **options: Any) -> None
     alstab demo
     """
     warehouse.demo(progress=True, **options)
-    print_query(warehouse, "ranks", format)
-    say("\nTry next:")
-    for step in _NEXT_STEPS:
-        say(f"  alstab {step} --db {shlex.quote(str(warehouse.path))}")
-    say("On a table of your own:\n  alstab stability FILE.csv --target COLUMN")
+    with warehouse.store.read() as connection:
+        study = get_study(connection, "active")
+        statistic = "runstab" if study.runs > 1 else "error"  # RunStab compares two runs
+        wanted = ScoreFilter(statistic, study=study.name, learner=study.criteria[0])
+        print_rows(ranks(connection, wanted, RankTest()), format, first_ranking_tables)
+    say_next("Try next:", (command(warehouse, step) for step in _NEXT_STEPS))
+    say_next("On a table of your own:", ["alstab stability FILE.csv --target COLUMN"])

@@ -170,6 +170,28 @@ def rank_tables(records: list[Record]) -> Iterator[Table]:
     return map(_ranking, group_by(records, "criterion", *labels.STATISTIC_KEY))
 
 
+def first_ranking_tables(records: list[Record]) -> Iterator[Table]:
+    """One ranking of samplers for a newcomer: on RunStab and error, or on error alone."""
+    first = records[0]
+    columns = [text("sampler", "method"), number("rank on error", "average_rank", ".2f")]
+    legend = [
+        "A sampler chooses which rows to label. On each dataset the samplers are ranked, 1 being "
+        "best, and the table shows each one's average rank."
+    ]
+    if first["statistic"] == "runstab":
+        columns[1:] = [
+            number("rank on RunStab", "average_rank", ".2f"),
+            number("rank on error", "error_rank", ".2f"),
+        ]
+        legend.append(
+            "RunStab is how alike a sampler's trees are when it starts again from other labelled "
+            "rows: the share of held-out rows that two such trees put under the same rule."
+        )
+    datasets = counted(first["datasets"], "dataset")
+    title = f"The samplers on {datasets}, with the learner {first['criterion']}"
+    yield Table.of(columns, sorted(records, key=lambda row: row["average_rank"]), title, legend)
+
+
 def compare_tables(records: list[Record]) -> Iterator[Table]:
     """A table for each learner under which two methods are compared, or for each sampler."""
     a, b = records[0]["a"], records[0]["b"]

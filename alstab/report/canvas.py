@@ -282,7 +282,7 @@ def add_legend(figure: Figure, styles: Mapping[str, dict[str, Any]]) -> None:
     legend = figure.legend(
         handles,
         ["name"] * len(names),
-        loc="outside upper center" if figure.get_layout_engine() else "center",
+        loc="outside upper center",
         ncols=columns,
         handlelength=2.6,
         handletextpad=0.5,

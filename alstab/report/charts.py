@@ -23,7 +23,6 @@ from alstab.storage.sql import Record, Rows
 from alstab.tables import distinct, group_by
 from alstab.text import counted, share
 
-_X_LABEL = "Share of the pool labelled"
 _MOST_COLUMNS = 4
 _MARKERS_PER_LINE = 5
 _BAND: dict[str, Any] = {"alpha": 0.16, "linewidth": 0}
@@ -62,46 +61,12 @@ def curve_figure(rows: SelectedRows, x: str = "share") -> Figure:
     for axes in scales.values():
         _limit_to_statistic(axes, records[0])
     has_bands = any(row["standard_error"] is not None for row in records)
-    label = "Labelled rows" if x == "labels" else _X_LABEL
+    label = "Labelled rows" if x == "labels" else "Share of the pool labelled"
     figure.supxlabel(f"{label} (bands: ± standard error)" if has_bands else label)
     figure.supylabel(statistic_label(records[0]))
     canvas.add_legend(
         figure, {method: palette.line(method) for method in distinct(records, "method")}
     )
-    return canvas.apply_fonts(figure)
-
-
-@house_style()
-def tile_figure() -> Figure:
-    """An empty figure for `curve_tile` to draw on."""
-    figure = canvas.new_figure(3.1, 2.15)
-    figure.add_axes((0.14, 0.19, 0.82, 0.68))
-    return figure
-
-
-@house_style()
-def curve_tile(records: list[Record], palette: Palette, figure: Figure) -> Figure:
-    """Draw one small panel with no legend, for a page that shows many.
-
-    It replaces what `figure` showed, since creating axes costs more than drawing on them.
-    """
-    [axes] = figure.axes
-    for artist in [*axes.lines, *axes.collections]:
-        artist.remove()
-    axes.relim()
-    axes.autoscale()
-    _draw_lines(axes, records, palette)
-    _limit_to_statistic(axes, records[0])
-    set_title(axes, statistic_label(records[0]), 2.6)
-    axes.set_xlabel(_X_LABEL)
-    return canvas.apply_fonts(figure)
-
-
-@house_style()
-def legend_figure(methods: list[str], palette: Palette) -> Figure:
-    """Draw the legend of the tiles as a figure of its own."""
-    figure = canvas.new_figure(5.4, 0.01)
-    canvas.add_legend(figure, {method: palette.line(method) for method in methods})
     return canvas.apply_fonts(figure)
 
 
@@ -221,7 +186,7 @@ def history_figure(rows: HistoryRows) -> Figure:
     return canvas.apply_fonts(figure)
 
 
-def _draw_lines(axes: Axes, records: list[Record], palette: Palette, x: str = "pool_share") -> None:
+def _draw_lines(axes: Axes, records: list[Record], palette: Palette, x: str) -> None:
     lines = group_by(records, "method")
     for number, points in enumerate(lines):
         method, step = points[0]["method"], max(1, round(len(points) / _MARKERS_PER_LINE))

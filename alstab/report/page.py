@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -59,7 +58,6 @@ class Block:
     tables: list[Table] = field(default_factory=list)
     figures: list[Illustration] = field(default_factory=list)
     blocks: list["Block"] = field(default_factory=list)
-    heading: str = ""
     command: str = ""
     sql: str = ""
     summary: str = ""
@@ -106,7 +104,7 @@ def table_block(rows: Rows, layout: Layout, summary: str = "") -> Block:
 
 def render_page(title: str | None, warehouse: Path, chapters: list[Chapter]) -> str:
     """Draw the chapters' figures, and return the whole page as HTML."""
-    numbers, draw = count(1), cache(_draw_svg)  # a legend is shown many times
+    numbers = count(1)
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -120,7 +118,7 @@ def render_page(title: str | None, warehouse: Path, chapters: list[Chapter]) -> 
         subtitle=f"From the warehouse {warehouse.name}",
         chapters=chapters,
         version=__version__,
-        svg=lambda figure: _inline_svg(figure.description, *draw(figure), f"f{next(numbers)}-"),
+        svg=lambda figure: _inline_svg(figure, f"f{next(numbers)}-"),
     )
 
 
@@ -250,20 +248,16 @@ def _list_rates(records: list[Record]) -> str:
     )
 
 
-def _draw_svg(illustration: Illustration) -> tuple[str, float]:
-    """Draw a figure. Returns its SVG, and its width on the page in pixels."""
+def _inline_svg(illustration: Illustration, prefix: str) -> Markup:
+    """Draw a figure as an element of the page, so that its text can be searched and copied."""
     figure = illustration.draw()
-    return render_figure(figure, "svg").decode(), figure.get_figwidth() * _PIXELS_PER_INCH
-
-
-def _inline_svg(description: str, svg: str, width: float, prefix: str) -> Markup:
-    """A figure as an element of the page, so that its text can be searched and copied."""
+    svg, width = render_figure(figure, "svg").decode(), figure.get_figwidth() * _PIXELS_PER_INCH
     opening = re.search(r'<svg [^>]*(viewBox="[^"]+")[^>]*>', svg)
     assert opening
     # matplotlib escapes < and > in text, so only its own tags are rewritten.
     body = _TAG.sub(lambda tag: _tidy_tag(tag[0], prefix), svg[opening.end() :])
     return Markup(
-        f'<svg {opening[1]} role="img" aria-label="{escape(legible(description))}" '
+        f'<svg {opening[1]} role="img" aria-label="{escape(legible(illustration.description))}" '
         f'style="width: {width:.0f}px; min-width: {width * _LEAST_SCALE:.0f}px">{body}'
     )
 

@@ -8,19 +8,19 @@ from operator import itemgetter
 
 from duckdb import DuckDBPyConnection
 
+from alstab.flags import format_flag
 from alstab.queries import parameters, ranks, rules, scores, verdicts
 from alstab.queries.coverage import SelectedRows
 from alstab.queries.labels import STATISTIC_KEY, statistic_label
 from alstab.queries.parameters import DatasetFilter, RankTest, ScoreFilter
 from alstab.registry import STABILITIES, STATISTICS, USUAL_STATISTICS
 from alstab.report import charts, diagrams, page
-from alstab.report.canvas import Palette
 from alstab.report.page import Block, Chapter, Finding, Illustration, table_block
 from alstab.report.show import DiffResult
 from alstab.report.tree_plot import MOST_REPORTED_NODES, deepest_fit, diff_figure, tree_figure
 from alstab.storage.scores import FOLD_KINDS
 from alstab.storage.sql import Record, literal, select
-from alstab.storage.studies import Study
+from alstab.storage.studies import Study, study_datasets
 from alstab.studies import stability, suggest
 from alstab.tables import Table, distinct, group_by, number, percent, plain_table
 from alstab.text import counted, percent_text
@@ -28,6 +28,7 @@ from alstab.text import counted, percent_text
 # A threshold seldom recurs exactly, so at epsilon 0 numeric data would show no stable rule.
 _RULE_EPSILON = 5.0
 _MOST_IN_MATRIX = 12
+_MOST_WITH_CURVES = 3
 # These perturbations grow trees in sequence, so each tree is compared with the one before.
 _SEQUENTIAL_PERTURBATIONS = ("halves", "one-row", "growing")
 _RANKED_STATISTICS = ("error", "runstab", "finalstab", "size")
@@ -320,29 +321,26 @@ def _score_block(rows: SelectedRows) -> Block:
 
 
 def _add_curves(chapter: StudyChapter) -> None:
-    results = [scores.pool_curve(chapter.connection, chapter.filter(s)) for s in _CURVE_STATISTICS]
-    records = [record for rows in results for record in rows.records]
-    palette, figure = Palette(chapter.study.methods), charts.tile_figure()
-    methods = distinct(records, "method")
-    legend = Illustration("Legend", partial(charts.legend_figure, methods, palette))
-
-    def tile(curves: list[Record]) -> Illustration:
-        description = f"{statistic_label(curves[0])} on {curves[0]['dataset']}"
-        return Illustration(description, partial(charts.curve_tile, curves, palette, figure))
-
-    blocks: list[Block] = []
-    for of_dataset in group_by(records, "dataset"):
-        block = Block(figures=[legend], summary=of_dataset[0]["dataset"], is_open=not blocks)
-        for group in group_by(of_dataset, "criterion"):
-            tiles = list(map(tile, group_by(group, "statistic")))
-            block.blocks.append(Block(figures=tiles, heading=group[0]["criterion"]))
-        blocks.append(block)
-    chapter.add(
-        "Curves by dataset",
-        "Each line is a mean over the runs, with a band of one standard error. Each panel has its "
-        "own scale.",
-        Block(blocks=blocks, sql="\nunion all\n".join(f"({rows.sql})" for rows in results)),
-    )
+    """Add the curves of a few datasets. Many would be slow to draw, so they get the commands."""
+    datasets = chapter.datasets or study_datasets(chapter.connection, [chapter.study])
+    if len(datasets) > _MOST_WITH_CURVES:
+        flags = format_flag("--study", chapter.study.name) + format_flag("--dataset", datasets[0])
+        verbs = [*(f"plot curve --statistic {name}" for name in _CURVE_STATISTICS), "report"]
+        commands = "\n".join(" ".join(["alstab", verb, *flags]) for verb in verbs)
+        text = (
+            f"A report draws the curves of up to {_MOST_WITH_CURVES} datasets. These commands draw "
+            "those of any one, as figures or in a report of its own."
+        )
+        chapter.add("Curves by dataset", text, Block(command=commands))
+        return
+    blocks = []
+    for statistic in _CURVE_STATISTICS:
+        if (rows := scores.pool_curve(chapter.connection, chapter.filter(statistic))).records:
+            description = f"Curves of {statistic_label(rows.records[0])}"
+            figure = Illustration(description, partial(charts.curve_figure, rows))
+            blocks.append(Block(figures=[figure], sql=rows.sql))
+    text = "Each line is a mean over the runs. Each dataset has its own scale."
+    chapter.add("Curves by dataset", text, *blocks)
 
 
 def _add_drivers(chapter: StudyChapter, series: list[Record]) -> None:

@@ -106,11 +106,24 @@ def test_the_readmes_python_runs_after_the_demo(demo):
 
 
 def test_the_demo_ranks_the_samplers_and_its_next_queries_run(demo):
-    assert "qbag" in demo.out
+    ranked = Warehouse().ranks("runstab", learner="entropy")
+    rows = re.findall(r"^(\w+) +(\d\.\d\d) +(\d\.\d\d)$", demo.out, re.MULTILINE)
+    assert len(rows) == 5
+    assert rows == [
+        (row.method, f"{row.average_rank:.2f}", f"{row.error_rank:.2f}")
+        for row in ranked.sort_values("average_rank", kind="stable").itertuples()
+    ]
+    assert len(demo.out.splitlines()) < 15
+    assert all(words in demo.out for words in ("RunStab is how alike", "are ranked, 1 being"))
     queries = [shlex.split(line)[1:] for line in demo.err.splitlines() if "alstab query" in line]
-    assert len(queries) == 3
+    assert len(queries) == 4
     for words in queries:
         assert alstab(*words).out
+
+
+def test_a_demo_of_one_run_has_no_runstab_and_ranks_on_error(db):
+    result = alstab("demo", "--runs", 1, "--jobs", 1, "--db", db)
+    assert re.search(r"^sampler +rank on error$.*^qbag", result.out, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from alstab import Warehouse
+from alstab.report import sections
 from alstab.report.page import leader_findings
 from alstab.storage.store import Store
 from keyword_queries import ranks
@@ -78,6 +79,22 @@ def test_the_command_in_the_report_repeats_the_study(studied, report, tmp_path):
     assert result.status == 0, result.err
     first, second = (copy.scores("size", study=name)["score"] for name in ("active", "again"))
     assert list(first) == list(second)
+
+
+def test_few_datasets_get_curves_and_many_the_commands(studied, report, tmp_path, monkeypatch):
+    def curves(page):
+        return len(contents(page, 'aria-label="Curves of ', '"'))
+
+    assert curves(report) == 3
+    monkeypatch.setattr(sections, "_MOST_WITH_CURVES", 1)
+    monkeypatch.chdir(tmp_path)
+    page = studied.report("many.html", study="active")
+    assert curves(page) == 0
+    for line in contents(page, '<pre class="command">', "</pre>")[0].splitlines():
+        result = alstab(*shlex.split(line)[1:], "--db", studied.path)
+        assert result.status == 0, result.err
+    assert (tmp_path / "curve.png").exists()
+    assert curves(tmp_path / "report.html") == 3
 
 
 def test_imported_folds_get_verdicts_and_an_empty_cell_a_note(db, tmp_path):
