@@ -21,7 +21,6 @@ from alstab.report.tree_plot import MOST_REPORTED_NODES, deepest_fit, diff_figur
 from alstab.storage.scores import FOLD_KINDS
 from alstab.storage.sql import Record, literal, select
 from alstab.storage.studies import Study, study_datasets
-from alstab.studies import stability, suggest
 from alstab.tables import Table, distinct, group_by, number, percent, plain_table
 from alstab.text import counted, percent_text
 
@@ -138,6 +137,8 @@ def write_null(chapter: StudyChapter) -> None:
 
 def write_resample(chapter: StudyChapter) -> None:
     """Write the chapter on a study of how trees change when the rows are resampled."""
+    from alstab.studies import stability  # it loads Numba, which other chapters do without
+
     settings = chapter.study.settings
     rows = rules.stability(chapter.connection, chapter.rule_epsilon, chapter.series)
     compared = [row for row in rows.records if row["agreement"] is not None and row["split"] == 1]
@@ -193,10 +194,12 @@ def write_imported_trees(chapter: StudyChapter) -> None:
 
 def write_suggest(chapter: StudyChapter) -> None:
     """Write the chapter on the rounds of `suggest`."""
+    from alstab.studies.suggest import round_findings
+
     sql = f"from suggest_rounds({literal(chapter.study.name)})\norder by round"
     if not (rounds := select(chapter.connection, sql).records):
         return
-    sentences = "\n".join(suggest.round_findings(rounds))
+    sentences = "\n".join(round_findings(rounds))
     chapter.findings.append(Finding("Has the tree settled?", sentences))
     columns = [
         *map(number, ("round", "labelled", "leaves")),

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -95,6 +96,14 @@ def test_few_datasets_get_curves_and_many_the_commands(studied, report, tmp_path
         assert result.status == 0, result.err
     assert (tmp_path / "curve.png").exists()
     assert curves(tmp_path / "report.html") == 3
+
+
+def test_a_report_on_an_active_study_loads_no_learner(studied, tmp_path):
+    code = (
+        "import sys, alstab; alstab.Warehouse(sys.argv[1]).report(sys.argv[2], study='active');"
+        "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, studied.path, tmp_path / "a.html"], check=True)
 
 
 def test_imported_folds_get_verdicts_and_an_empty_cell_a_note(db, tmp_path):
