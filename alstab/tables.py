@@ -198,9 +198,8 @@ def plain_cell(value: Any) -> TableCell:
     """Any value as a cell. A float gets six significant digits."""
     if isinstance(value, float):
         return TableCell(f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}", True)
-    return TableCell(
-        as_text(value), isinstance(value, int | Decimal) and not isinstance(value, bool)
-    )
+    is_number = isinstance(value, int | Decimal) and not isinstance(value, bool)
+    return TableCell(as_text(value), is_number)
 
 
 def group_by(records: Iterable[Record], *columns: str) -> list[list[Record]]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from inspect import Parameter
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
@@ -125,9 +126,8 @@ def _for_typer(parameter: Parameter) -> Parameter:
     }
     if flag.names:
         display["rich_help_panel"] = flag.panel
-        shown = typer.Option(
-            *flag.names, help=f"{flag.help} Repeatable." if repeats else flag.help, **display
-        )
+        help = f"{flag.help} Repeatable." if repeats else flag.help
+        shown = typer.Option(*flag.names, help=help, **display)
     else:
         shown = typer.Argument(help=flag.help, **display)
     return declared(parameter.name, Annotated[kind, shown], default)
@@ -144,27 +144,20 @@ def _repeats(parameters: Iterable[Parameter]) -> Iterator[str]:
 
 
 # The learner's settings that the commands on a user's own table offer.
-TREE_SETTINGS = list(
-    settings_of(
-        {"": Settings}, ["balance", "max_leaves", "prefer", "min_cases", "confidence"], TREE
-    )
-)
+_TREE_NAMES = ["balance", "max_leaves", "prefer", "min_cases", "confidence"]
+TREE_SETTINGS = list(settings_of({"": Settings}, _TREE_NAMES, TREE))
 
 
 def command(warehouse: Warehouse, verb: str, *arguments: object, **flags: Any) -> str:
     """Spell a command to paste. A flag that is True stands alone, and a list is repeated."""
     if warehouse.path != Warehouse().path:
         flags["db"] = warehouse.path
-    words = [
-        word
-        for name, given in flags.items()
-        for word in format_flag("--" + name.replace("_", "-"), given)
-    ]
+    spelled = (format_flag("--" + name.replace("_", "-"), given) for name, given in flags.items())
+    words = [*chain(*spelled)]
     named = [shlex.quote(str(argument)) for argument in arguments]
-    is_like_a_flag = any(str(argument).startswith("-") for argument in arguments)
-    return " ".join(
-        ["alstab", verb, *([*words, "--", *named] if is_like_a_flag else named + words)]
-    )
+    if any(str(argument).startswith("-") for argument in arguments):
+        return " ".join(["alstab", verb, *words, "--", *named])
+    return " ".join(["alstab", verb, *named, *words])
 
 
 def flags_of(options: Reading, **first: Any) -> dict[str, Any]:

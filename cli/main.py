@@ -73,9 +73,8 @@ def _group(commands: Commands, words: list[str] | None, **options: Any) -> typer
             rest = words and words[1:] if is_named else []
             group.add_typer(_group(entry[1], rest, help=entry[0]), name=name)
         else:
-            group.command(name, cls=SectionedCommand, help=entry.__doc__)(
-                entry if is_named else _placeholder
-            )
+            function = entry if is_named else _placeholder
+            group.command(name, cls=SectionedCommand, help=entry.__doc__)(function)
     return group
 
 

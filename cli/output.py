@@ -7,17 +7,10 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from alstab import tables
 from alstab.storage.output_files import to_json_value, write_csv
 from alstab.storage.sql import Rows
-from alstab.tables import (
-    Layout,
-    Table,
-    latex_lines,
-    markdown_lines,
-    plain_table,
-    terminal_lines,
-    wrap_sentence,
-)
+from alstab.tables import Layout, Table, latex_lines, markdown_lines, terminal_lines
 from alstab.terminal import say, show_notes
 from alstab.text import counted
 
@@ -45,7 +38,7 @@ def print_sentences(sentences: Iterable[str]) -> None:
     """Print findings below the table that they are about."""
     print()
     for sentence in sentences:
-        print(*wrap_sentence(sentence), sep="\n")
+        print(*tables.wrap_sentence(sentence), sep="\n")
     sys.stdout.flush()
 
 
@@ -58,7 +51,7 @@ def print_stream(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: 
     else:
         rows = iter(rows)
         shown = islice(rows, _MOST_TERMINAL_ROWS if format == "table" else None)
-        _print_table(plain_table(columns, shown), format, rows)
+        _print_table(tables.plain_table(columns, shown), format, rows)
     sys.stdout.flush()
 
 
@@ -96,8 +89,7 @@ def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         keys.append(key)
     opening = "["
     for row in rows:
-        sys.stdout.write(
-            f"{opening}\n{json.dumps(dict(zip(keys, map(to_json_value, row), strict=True)))}"
-        )
+        record = dict(zip(keys, map(to_json_value, row), strict=True))
+        sys.stdout.write(f"{opening}\n{json.dumps(record)}")
         opening = ","
     print("[]" if opening == "[" else "\n]")

@@ -81,8 +81,7 @@ def show(warehouse: Warehouse, options: showing.ShowOptions, format: Format = "t
         print_rows(rows, format)
     else:
         say(rules.tree_heading(shown.tree), "bold")
-        for line in rules.tree_lines(rows.records):
-            print(printable(line).replace("\n", "\\n"))
+        print(shown.text)
     show_notes(shown.rows.notes)
 
 
@@ -119,9 +118,7 @@ def sql(
     alstab sql 'from ranks where method = $m' --param m=qbag
     """
     text = sys.stdin.read() if query == "-" else query
-    params = {
-        name: _parameter_value(value) for name, value in checks.pairs("--param", param).items()
-    }
+    params = {key: _parameter_value(value) for key, value in checks.pairs("--param", param).items()}
     tables = checks.pairs("--with", with_)
     with run_user_sql(warehouse.store, text, params, tables, save, describe, replace) as result:
         columns = [column[0] for column in result.description]

@@ -4,16 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from alstab.checks import as_list
-from alstab.cli.building import (
-    TREE_SETTINGS,
-    Format,
-    calls,
-    command,
-    declared,
-    flags_of,
-    say_next,
-    settings_of,
-)
+from alstab.cli import building
+from alstab.cli.building import Format, calls, command, flags_of, say_next, settings_of
 from alstab.cli.output import print_rows, print_sentences, print_stream, say_understood
 from alstab.data.options import Loading, Reading
 from alstab.errors import AlstabError
@@ -174,7 +166,7 @@ def run(warehouse: Warehouse, **options: Any) -> None:
         say(f"Stored {stored} in {summary.seconds:,.0f} s.")
 
 
-@calls(TREE_SETTINGS)
+@calls(building.TREE_SETTINGS)
 def stability(
     warehouse: Warehouse,
     source: TableFile,
@@ -223,12 +215,8 @@ def stability(
 
 
 def _print_main_rules(warehouse: Warehouse, best: Record, rare_class: str | None) -> None:
-    series = SeriesFilter(
-        study=best["study"],
-        datasets=best["dataset"],
-        methods=best["method"],
-        learner=best["criterion"],
-    )
+    place = {"study": best["study"], "datasets": best["dataset"], "methods": best["method"]}
+    series = SeriesFilter(learner=best["criterion"], **place)
     with warehouse.store.read() as connection:
         found = rules(connection, epsilon=best["epsilon"], series=series)
     found.records, found.notes = main_rules(found.records, rare_class), []
@@ -258,7 +246,7 @@ def _as_typed(learner: str, options: StabilityOptions) -> str:
     return typed.get(learner, learner)
 
 
-@calls(settings_of({"": SuggestSettings}, ["committee"]), TREE_SETTINGS)
+@calls(settings_of({"": SuggestSettings}, ["committee"]), building.TREE_SETTINGS)
 def suggest(
     warehouse: Warehouse,
     source: TableFile,
@@ -305,7 +293,7 @@ _NEXT_STEPS = (
 )
 
 
-@calls(Warehouse.demo, [declared("db", _DemoDb, Path("alstab-demo.duckdb"))])
+@calls(Warehouse.demo, [building.declared("db", _DemoDb, Path("alstab-demo.duckdb"))])
 def demo(warehouse: Warehouse, format: Format = "table", **options: Any) -> None:
     """Run the active-learning study on built-in data, offline.
 

@@ -55,11 +55,8 @@ def query_chosen(
     rows = select(selection.connection, with_steps(steps, final))
     notes = [*selection.notes, *(find_notes or series_notes)(selection)]
     if not rows.records:
-        notes.append(
-            no_results_note(
-                selection, has_chosen=bool(scalar(selection.connection, "select 1 from chosen"))
-            )
-        )
+        has_chosen = bool(scalar(selection.connection, "select 1 from chosen"))
+        notes.append(no_results_note(selection, has_chosen=has_chosen))
     sql = with_steps({"chosen": source(selection), **steps}, final)
     return SelectedRows(rows.columns, rows.records, notes, sql, selection=selection)
 
@@ -128,10 +125,8 @@ def no_probability_notes(selection: Selection) -> list[str]:
 
 def no_results_note(selection: Selection, *, has_chosen: bool = False) -> str:
     """The note for a query that has no rows. If it `has_chosen` scores, the statistic exists."""
-    statistics = selection.statistics
-    hint = (
-        _NO_RESULTS_HINTS.get(statistics[0], "") if len(statistics) == 1 and not has_chosen else ""
-    )
+    names = selection.statistics
+    hint = _NO_RESULTS_HINTS.get(names[0], "") if len(names) == 1 and not has_chosen else ""
     return f"The study {selection.study.name!r} has no finished results for this query.{hint}"
 
 
@@ -154,14 +149,9 @@ def _ranking_notes(selection: Selection) -> list[str]:
         return unranked + _unranked_method_notes(selection)
     if selection.is_learner_pair:
         return series_notes(selection)
-    finders = (
-        series_notes,
-        _seen_rows_notes,
-        _unranked_method_notes,
-        _undefined_notes,
-        no_probability_notes,
-    )
-    return [note for find in finders for note in find(selection)]
+    notes = series_notes(selection) + _seen_rows_notes(selection)
+    notes += _unranked_method_notes(selection) + _undefined_notes(selection)
+    return notes + no_probability_notes(selection)
 
 
 def _seen_rows_notes(selection: Selection) -> list[str]:
@@ -173,10 +163,8 @@ def _seen_rows_notes(selection: Selection) -> list[str]:
         "select distinct dataset from chosen join datasets using (dataset)"
         " where not list_contains(suites, 'trees') order by dataset",
     )
-    note = (
-        f"Measured on all rows of {listing(whole)}. On rows that grew a tree, its error is too low."
-    )
-    return [note] if whole else []
+    note = "Measured on all rows of {}. On rows that grew a tree, its error is too low."
+    return [note.format(listing(whole))] if whole else []
 
 
 def _finishing_advice(selection: Selection) -> str:
@@ -216,9 +204,8 @@ def _empty_cell_notes(selection: Selection) -> list[str]:
 
 def _undefined_notes(selection: Selection) -> list[str]:
     """Notes on finished datasets that lack a statistic, as runstab is lacking after one run."""
-    sql = statement(
-        "undefined_statistics", series=selection.series_condition(), source=selection.series_source
-    )
+    series, source = selection.series_condition(), selection.series_source
+    sql = statement("undefined_statistics", series=series, source=source)
     return [
         f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
         for row in select(selection.connection, sql).records

@@ -68,9 +68,8 @@ def comparison_title(record: Record) -> str:
 def panel_name(record: Record, records: list[Record]) -> str:
     """What tells the panel of one record from those of the others, such as `dkm`."""
     keys = ("dataset", "criterion")
-    return ", ".join(
-        record[key] or "" for key in keys if len({one.get(key) for one in records}) > 1
-    )
+    varying = (key for key in keys if len({one.get(key) for one in records}) > 1)
+    return ", ".join(record[key] or "" for key in varying)
 
 
 def _with_learner_and_summary(subject: str, record: Record) -> str:
@@ -115,9 +114,8 @@ def unseen_rows(about: Record) -> str:
     """Say which rows the figures of a model, or of a study of one table, hold for."""
     group, time = about["group_column"], about["time_column"]
     if time:
-        return f"rows with a later {time} than it saw" + (
-            f", of a known or a new {group}" if group else ""
-        )
+        whose = f", of a known or a new {group}" if group else ""
+        return f"rows with a later {time} than it saw{whose}"
     return f"the rows of a new {group}" if group else "rows that it never saw"
 
 

@@ -16,9 +16,9 @@ SUMMARIES = ("weighted", "final", "area")
 CORRECTIONS = ("none", "bonferroni", "holm")
 POSTHOCS = ("nemenyi", "wilcoxon-holm")
 
-_EPSILON_FLAG = Flag(
-    "--epsilon", "PERCENT", "How far thresholds may differ, in percent of their column's range."
-)
+_EPSILON_HELP = "How far thresholds may differ, in percent of their column's range."
+_OPTIONAL_HELP = f"{_EPSILON_HELP} Default: 5, or in an active study 0."
+_PAIR_HELP = f"{_EPSILON_HELP} Default: 5, or 0 for models and in an active study."
 _ACROSS_HELP = "What to compare: the methods by default, or the learners if there is one method."
 _ROPE_HELP = (
     "Count differences within R as none, and add the probability of better, equal and worse."
@@ -27,6 +27,8 @@ _POSTHOC_HELP = "The test of each pair. The default is Wilcoxon's, or in an acti
 _BASELINE_HELP = (
     f"The method to compare with, if not {DEFAULT_ENSEMBLE} or the first in a cv study's tables."
 )
+_MEASURE_HELP = "What a stability compares, if not regions."
+_CONTROL_HELP = "Test only against this method, by Holm's procedure."
 _CORRECTION_HELP = "For the number of results under each test."
 _TESTS_HELP = (
     "Only this test: 5x2cv-f, 5x2cv-t, nadeau-bengio, or 10-fold-t, which rejects too often."
@@ -42,21 +44,12 @@ LearnerAlias = Annotated[str | None, Flag("--criterion", "NAME", "Another name f
 StatisticName = Annotated[
     str | None, Flag("--statistic", "", "What to compare.", choices=STATISTICS)
 ]
-Epsilon = Annotated[float, _EPSILON_FLAG]
-OptionalEpsilon = Annotated[
-    float | None,
-    Flag("--epsilon", "PERCENT", f"{_EPSILON_FLAG.help} Default: 5, or in an active study 0."),
-]
-PairEpsilon = Annotated[
-    float | None,
-    Flag(
-        "--epsilon",
-        "PERCENT",
-        f"{_EPSILON_FLAG.help} Default: 5, or 0 for models and in an active study.",
-    ),
-]
+Epsilon = Annotated[float, Flag("--epsilon", "PERCENT", _EPSILON_HELP)]
+OptionalEpsilon = Annotated[float | None, Flag("--epsilon", "PERCENT", _OPTIONAL_HELP)]
+PairEpsilon = Annotated[float | None, Flag("--epsilon", "PERCENT", _PAIR_HELP)]
 Alpha = Annotated[float, Flag("--alpha", "LEVEL", "The significance level.")]
 Rope = Annotated[float | None, Flag("--rope", "R", _ROPE_HELP)]
+_Correction = Annotated[str, Flag("--correction", "", _CORRECTION_HELP, choices=CORRECTIONS)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +85,7 @@ class Metric:
 
     statistic: StatisticName = None
     _: KW_ONLY
-    measure: Annotated[
-        str | None,
-        Flag("--measure", "", "What a stability compares, if not regions.", choices=MEASURES),
-    ] = None
+    measure: Annotated[str | None, Flag("--measure", "", _MEASURE_HELP, choices=MEASURES)] = None
     epsilon: OptionalEpsilon = None
 
 
@@ -136,10 +126,7 @@ class RankTest:
 
     alpha: Alpha = DEFAULT_ALPHA
     posthoc: Annotated[str | None, Flag("--posthoc", "", _POSTHOC_HELP, choices=POSTHOCS)] = None
-    control: Annotated[
-        str | None,
-        Flag("--control", "METHOD", "Test only against this method, by Holm's procedure."),
-    ] = None
+    control: Annotated[str | None, Flag("--control", "METHOD", _CONTROL_HELP)] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,9 +143,7 @@ class FoldTest(StudyTest):
 
     statistic: StatisticName = None
     baseline: Annotated[str | None, Flag("--baseline", "METHOD", _BASELINE_HELP)] = None
-    correction: Annotated[str, Flag("--correction", "", _CORRECTION_HELP, choices=CORRECTIONS)] = (
-        "none"
-    )
+    correction: _Correction = "none"
     tests: Annotated[Names, Flag("--test", "NAME", _TESTS_HELP, REPEATABLE)] = None
     datasets: Datasets = None
 
@@ -177,3 +162,8 @@ class ReportOptions:
 def check_epsilon(epsilon: float) -> float:
     checks.number("--epsilon, a percentage,", epsilon, at_least=0)
     return abs(float(epsilon))  # -0.0 passes the check
+
+
+def check_rope(rope: float) -> float:
+    checks.number("--rope, a difference of scores,", rope, at_least=0)
+    return abs(float(rope))

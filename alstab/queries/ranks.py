@@ -12,13 +12,7 @@ from alstab.flags import Flag
 from alstab.queries import labels, parameters
 from alstab.queries.coverage import ONE_DATASET_NOTE, SelectedRows, query_scores
 from alstab.queries.parameters import DEFAULT_ALPHA, POSTHOCS, RankTest, ScoreFilter
-from alstab.queries.selection import (
-    Selection,
-    check_alpha,
-    check_rope,
-    choose_names,
-    make_selection,
-)
+from alstab.queries.selection import Selection, check_alpha, choose_names, make_selection
 from alstab.storage.sql import Record, literal, statement
 from alstab.tables import Table, distinct, group_by, number, percent, pivot, text
 from alstab.text import counted
@@ -77,20 +71,15 @@ def ranks(connection: DuckDBPyConnection, options: ScoreFilter, test: RankTest) 
     if test.control is not None:
         columns += [f"{literal(test.control)} as control", _CONTROL_P_VALUE]
     source = f"ranking_of('mean_ranks', 'pairs', {literal(alpha)}) as r"
-    if list(selection.statistics) == ["runstab"]:
+    if selection.is_only("runstab"):
         steps |= _beside_runstab(selection)
         columns.append("mean_score, overlap, error_rank")
         source += "\nleft join beside using (criterion, method)"
-    rows = query_scores(
-        selection,
-        steps,
-        "select\n    " + ",\n    ".join(columns) + f"\nfrom {source}\n"
-        f"order by {selection.comparison_order()},\n    {selection.method_order()}",
-    )
+    order = f"{selection.comparison_order()},\n    {selection.method_order()}"
+    final = "select\n    " + ",\n    ".join(columns) + f"\nfrom {source}\norder by {order}"
+    rows = query_scores(selection, steps, final)
     if rows.records and len(selection.rivals) == 1:
-        rows.notes.append(
-            "There is only one method to rank. `alstab query scores` shows its scores."
-        )
+        rows.notes += ["There is only one method to rank. `alstab query scores` shows its scores."]
     elif any(row["datasets"] == 1 for row in rows.records):
         rows.notes.append(ONE_DATASET_NOTE)
     return rows
@@ -125,7 +114,7 @@ def compare(
     steps = {"sides": f"from sides_of('chosen', {literal(side)}, {literal(a)})"}
     steps["paired"], probabilities = "from wilcoxon_of('sides')", ""
     if rope is not None:
-        within = literal(check_rope(rope))
+        within = literal(parameters.check_rope(rope))
         steps["paired"] = _WILCOXON_WITH_ROPE.format(within)
         probabilities = f",\n    p_better, p_equal, p_worse, {within} as rope"
     steps["tested"] = (
@@ -195,7 +184,10 @@ def first_ranking_tables(records: list[Record]) -> Iterator[Table]:
 def compare_tables(records: list[Record]) -> Iterator[Table]:
     """A table for each learner under which two methods are compared, or for each sampler."""
     a, b = records[0]["a"], records[0]["b"]
-    winners = {"win": a, "loss": b, "none": "neither"}
+
+    def winner(row: Record) -> object:
+        return {"win": a, "loss": b, "none": "neither"}[row["verdict"]]
+
     columns = [
         _STATISTIC,
         number("gain", "difference", labels.gain_text),
@@ -203,11 +195,7 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
         *map(number, ("wins", "ties", "losses")),
         number("T", "t", ".10g"),
         _P_VALUE,
-        text(
-            "significantly better",
-            lambda row: winners[row["verdict"]],
-            bold_if=lambda row: row["verdict"] != "none",
-        ),
+        text("significantly better", winner, bold_if=lambda row: row["verdict"] != "none"),
     ]
     probabilities = [
         _STATISTIC,

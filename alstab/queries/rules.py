@@ -16,12 +16,7 @@ from alstab.flags import Flag
 from alstab.queries.coverage import no_results_note
 from alstab.queries.labels import outcome_text, scope_name
 from alstab.queries.parameters import OptionalEpsilon, SeriesFilter, check_epsilon
-from alstab.queries.selection import (
-    KINDS_WITH_RUNS,
-    Selection,
-    make_selection,
-    sql_in,
-)
+from alstab.queries.selection import KINDS_WITH_RUNS, Selection, make_selection, sql_in
 from alstab.registry import KINDS, TREE_KINDS
 from alstab.storage.sql import Record, Rows, fill_table, literal, scalar, select, statement
 from alstab.storage.studies import all_studies
@@ -259,14 +254,11 @@ def split_tables(records: list[Record]) -> Iterator[Table]:
 
 def driver_tables(records: list[Record]) -> Iterator[Table]:
     """The rows of `query drivers`, as a table for the model or for each series."""
+    stand_in = "a column that does the same job in other trees"
     optional = [
         (text("Riskier", "direction"), "direction", "the values with more of the positive class"),
         (text("Cut", cut_text), "cut_low", "the range in which its main threshold falls"),
-        (
-            text("Stand-in", "stand_in"),
-            "stand_in",
-            "a column that does the same job in other trees",
-        ),
+        (text("Stand-in", "stand_in"), "stand_in", stand_in),
     ]
     optional = [one for one in optional if any(row[one[1]] is not None for row in records)]
     columns = [text("Column", "attribute"), percent("Importance", "importance")]
@@ -300,18 +292,13 @@ def diff_tables(records: list[Record]) -> Iterator[Table]:
     first, label = records[0], text("Class", "class")
     for side in ("a", "b"):
         if own := [record for record in records if record["held_by"] == side]:
-            yield Table.of(
-                [number("Rows", f"support_{side}"), label, text("Rule", f"rule_{side}")],
-                own,
-                f"Only in tree {first[f'tree_{side}']}: {counted(len(own), 'region')}",
-            )
+            columns = [number("Rows", f"support_{side}"), label, text("Rule", f"rule_{side}")]
+            title = f"Only in tree {first[f'tree_{side}']}: {counted(len(own), 'region')}"
+            yield Table.of(columns, own, title)
     shared = [record for record in records if record["held_by"] == "both"]
-    yield Table.of(
-        [number("Rows", "overlap"), label, text("Rule", _both_rules)],
-        shared,
-        f"In both, with {tolerance_text(first['epsilon'])}: {counted(len(shared), 'region')}",
-        list(_diff_legend(first)),
-    )
+    columns = [number("Rows", "overlap"), label, text("Rule", _both_rules)]
+    title = f"In both, with {tolerance_text(first['epsilon'])}: {counted(len(shared), 'region')}"
+    yield Table.of(columns, shared, title, list(_diff_legend(first)))
 
 
 def tree_title(tree: Record) -> str:
@@ -409,13 +396,10 @@ def _find_series(connection: DuckDBPyConnection, study: str | None, path: str) -
     ).records
     if not candidates:
         raise AlstabError("This warehouse holds no trees. Grow some with `alstab run`.")
-    candidates.sort(
-        key=lambda row: (
-            row["dataset"],
-            studies[row["study"]].methods.index(row["method"]),
-            studies[row["study"]].criteria.index(row["learner"]),
-        )
-    )
+    for row in candidates:
+        own = studies[row["study"]]
+        row["place"] = own.methods.index(row["method"]), own.criteria.index(row["learner"])
+    candidates.sort(key=lambda row: (row["dataset"], row["place"]))
     dataset, path = _split_path(path, candidates, "dataset")
     method, path = _split_path(path, candidates, "method")
     for part, wanted in (("study", study), ("dataset", dataset), ("method", method)):
@@ -463,11 +447,8 @@ def _list_tests(tests: Sequence[Record]) -> str:
     """The commonest tests of one attribute, each with the share of the runs that have it."""
     if len(tests) == 1 and tests[0]["threshold"] is None and tests[0]["value"] is None:
         return _test_text(tests[0])
-    shown = (
-        f"{_test_text(one)} ({percent_text(one['share'])})" for one in tests[:_MOST_THRESHOLDS]
-    )
-    rest = len(tests) - _MOST_THRESHOLDS
-    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
+    shown = (f"{_test_text(one)} ({percent_text(one['share'])})" for one in tests)
+    return listing(shown, _MOST_THRESHOLDS)
 
 
 def _test_text(test: Record) -> str:

@@ -204,9 +204,7 @@ def _score_grid(records: list[Record], decimals: int | None) -> Table:
             shown = _score_text(row, specification) + (f" ({row['rank']:g})" if row["rank"] else "")
             cells.append(row | {"shown": shown, "is_best": row["rank"] == best_rank})
     best = _least(ranked, "average_rank")
-    averages = number(
-        "average rank", "average_rank", ".3f", lambda row: row["average_rank"] == best
-    )
+    averages = number("average rank", "average_rank", ".3f", lambda r: r["average_rank"] == best)
     legend = (
         f"{'Higher' if first['higher_is_better'] else 'Lower'} is better. Ranks are in brackets, "
         f"and averaged over N = {len(distinct(ranked, 'dataset'))}."

@@ -58,13 +58,8 @@ class Selection:
         named = self.learners if self.is_across_learners else self.methods
         return [name for name in self.all_rivals if not named or name in named]
 
-    @property
-    def is_timing(self) -> bool:
-        return list(self.statistics) == ["seconds"]
-
-    @property
-    def is_overlap(self) -> bool:
-        return list(self.statistics) == ["overlap"]
+    def is_only(self, statistic: str) -> bool:
+        return list(self.statistics) == [statistic]
 
     @property
     def is_cached(self) -> bool:
@@ -77,7 +72,7 @@ class Selection:
     @property
     def summary_name(self) -> str | None:
         """How a curve was reduced to a score, or None if the scores are not of curves."""
-        if self.is_timing or not (self.summary or self.study.kind == "active"):
+        if self.is_only("seconds") or not (self.summary or self.study.kind == "active"):
             return None
         return f"at {self.at_labels} labels" if self.at_labels else self.summary or "weighted"
 
@@ -109,7 +104,6 @@ class Selection:
         )
 
     def method_order(self) -> str:
-        """A sort key that puts the methods in the study's order."""
         return sql_position("method", self.rivals)
 
     def learner_order(self) -> str:
@@ -139,22 +133,22 @@ class Selection:
         return (swapped if self.is_across_learners else "") + self._stored_curves_sql()
 
     def _stored_curves_sql(self) -> str:
-        if self.is_timing:
+        if self.is_only("seconds"):
             raise AlstabError(
                 "seconds is of a whole run, and has no curve. Use `alstab query scores`."
             )
         source = "curves" if self.is_cached else self._from_trees("curves")
-        source = "overlap_curves()" if self.is_overlap else source
+        source = "overlap_curves()" if self.is_only("overlap") else source
         return f"from {source}\n{self.where_clause()}"
 
     def _scores_source(self) -> str:
         scheme = literal(self.scheme or parameters.SCHEMES[0])
-        if self.is_timing:
+        if self.is_only("seconds"):
             return "timing_scores()"
         if self.summary:
             how = f"{literal(self.summary)}, at_labels := {literal(self.at_labels)}"
             return _apply_macro(f"summaries_of('computed', {how})", self._stored_curves_sql())
-        if self.is_overlap:
+        if self.is_only("overlap"):
             return "overlap_scores()"
         if self.is_cached:
             return f"ensemble_scores({scheme})" if self.scheme else "scores"
@@ -299,13 +293,7 @@ def check_alpha(alpha: float) -> float:
     return float(alpha)
 
 
-def check_rope(rope: float) -> float:
-    checks.number("--rope, a difference of scores,", rope, at_least=0)
-    return abs(float(rope))
-
-
 def sql_in(column: str, names: Iterable[str]) -> str:
-    """The condition that `column` is among `names`."""
     return f"{column} in ({', '.join(map(literal, names))})"
 
 

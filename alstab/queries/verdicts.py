@@ -7,22 +7,10 @@ from duckdb import DuckDBPyConnection
 
 from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
-from alstab.queries import labels, parameters
+from alstab.queries import labels, parameters, selection
 from alstab.queries.coverage import empty_cells, no_probability_notes, with_steps
 from alstab.queries.parameters import DEFAULT_ENSEMBLE, FoldTest
-from alstab.queries.selection import (
-    Selection,
-    and_in,
-    check_alpha,
-    check_rope,
-    check_statistics,
-    choose_datasets,
-    choose_names,
-    choose_study,
-    kinds_with,
-    sql_in,
-    sql_position,
-)
+from alstab.queries.selection import Selection, and_in, choose_names, sql_in, sql_position
 from alstab.registry import KINDS, STATISTICS
 from alstab.storage.scores import FOLD_KINDS
 from alstab.storage.sql import Record, Rows, column, literal, select
@@ -50,17 +38,17 @@ def verdicts(
     study with the most trees, or else from the cv study. Only an ensemble study shows the plain
     t test on the folds unless you ask for it, since it finds differences that are not there.
     """
-    alpha = check_alpha(test.alpha)
+    alpha = selection.check_alpha(test.alpha)
     choose_names("correction", test.correction, parameters.CORRECTIONS)
     choose_names("statistic", test.statistic, STATISTICS)
     studies = _choose_fold_studies(connection, test)
     statistic = test.statistic or KINDS[studies[0].kind].statistics[0]
-    check_statistics(studies[0], [statistic])
+    selection.check_statistics(studies[0], [statistic])
     if statistic == "seconds":
         raise AlstabError("These tests are for predictions. For seconds, use `alstab query ranks`.")
     methods = list(dict.fromkeys(method for each in studies for method in each.methods))
     baseline = _choose_baseline(studies[0], methods, test.baseline)
-    datasets = choose_datasets(connection, studies, test.datasets)
+    datasets = selection.choose_datasets(connection, studies, test.datasets)
     chosen, notes = fold_tests_query(connection, studies, baseline, datasets, statistic)
     # An ensemble study is about the difference between the tests, so it shows them all.
     shown: Sequence[str] = () if studies[0].kind == "ensembles" else _SOUND_TESTS
@@ -70,7 +58,7 @@ def verdicts(
     chosen += and_in(test=shown)
     steps, probabilities = {"chosen": chosen}, ""
     if rope is not None:
-        within = literal(check_rope(rope))
+        within = literal(parameters.check_rope(rope))
         steps = {"tested": chosen, "chosen": f"from fold_rope_of('tested', {within})"}
         probabilities = ",\n    p_better, p_equal, p_worse, rope"
     steps["judged"] = f"from verdicts_of('chosen', {literal(alpha)}, {literal(test.correction)})"
@@ -98,8 +86,8 @@ def rejections(connection: DuckDBPyConnection, test: parameters.StudyTest) -> Ro
 
     alstab query rejections --alpha 0.01
     """
-    alpha = check_alpha(test.alpha)
-    chosen = choose_study(connection, test.study, ["null"])
+    alpha = selection.check_alpha(test.alpha)
+    chosen = selection.choose_study(connection, test.study, ["null"])
     call = f"rejections_of({literal(chosen.name)}, {literal(alpha)})"
     rows = select(connection, f"from {call}\norder by advantage, {_TEST_ORDER}")
     done = max((row["trials"] for row in rows.records), default=0)
@@ -116,9 +104,8 @@ def ensemble_studies(connection: DuckDBPyConnection) -> list[Study]:
 
 def imported_fold_studies(connection: DuckDBPyConnection) -> list[str]:
     """The names of the imported tables that hold cross-validation folds."""
-    return column(
-        connection, "select distinct study from imported_cells() where scheme is not null"
-    )
+    sql = "select distinct study from imported_cells() where scheme is not null"
+    return column(connection, sql)
 
 
 def fold_tests_query(
@@ -224,7 +211,7 @@ def _choose_fold_studies(connection: DuckDBPyConnection, test: FoldTest) -> list
     kinds: Sequence[str] = [*FOLD_KINDS, "scores"]
     with_folds = imported_fold_studies(connection)
     if name is None:
-        kinds = kinds_with(as_list(test.statistic), kinds)
+        kinds = selection.kinds_with(as_list(test.statistic), kinds)
         stored = {study.kind for study in all_studies(connection).values()}
         if "ensembles" in stored.intersection(kinds):
             studies = ensemble_studies(connection)
@@ -235,7 +222,7 @@ def _choose_fold_studies(connection: DuckDBPyConnection, test: FoldTest) -> list
             kinds = ["cv"]
         elif len(with_folds) == 1:
             name = with_folds[0]
-    study = choose_study(connection, name, kinds, test.datasets)
+    study = selection.choose_study(connection, name, kinds, test.datasets)
     if study.kind == "scores" and study.name not in with_folds:
         raise AlstabError(
             f"The study {study.name!r} holds no cross-validation folds, which these tests need. "
@@ -317,15 +304,9 @@ def _test_table(records: list[Record], subject: str) -> Table:
 
 
 def _probability_table(records: list[Record], subject: str) -> Table:
-    columns = [
-        text("dataset"),
-        text("method"),
-        text("folds of", "test"),
-        _GAIN,
-        number("better", "p_better", ".3f"),
-        number("practically equal", "p_equal", ".3f"),
-        number("worse", "p_worse", ".3f"),
-    ]
+    headings = {"p_better": "better", "p_equal": "practically equal", "p_worse": "worse"}
+    columns = [text("dataset"), text("method"), text("folds of", "test"), _GAIN]
+    columns += [number(heading, key, ".3f") for key, heading in headings.items()]
     # Tests on the same folds share their probabilities, so the first stands for them all.
     firsts = [rows[0] for rows in group_by(records, "dataset", "method")]
     legend = [f"Differences within {records[0]['rope']:g} count as none (Bayesian correlated t)."]

@@ -40,6 +40,7 @@ _XAxis = Annotated[
 _Against = Annotated[
     str, Flag("--against", "", "What to set stability against.", choices=TRADEOFF_STATISTICS)
 ]
+_Bare = Annotated[bool, Flag("--bare", "", "Leave out the title and caption, for a paper.")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,9 +49,7 @@ class _Output:
 
     path: FigureFile = None
     replace: Overwrite = False
-    bare: Annotated[bool, Flag("--bare", "", "Leave out the title and caption, for a paper.")] = (
-        False
-    )
+    bare: _Bare = False
 
 
 class Reporting:

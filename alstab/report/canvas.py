@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -104,9 +104,9 @@ _USUAL_PLACES = {
 _IS_BARE = ContextVar("is_bare", default=False)
 
 _SHEET_MARGIN = 0.12
-
 _HANDLE_WIDTH = 0.55
 _LONGEST_ENTRY = 2.4
+_LEGEND: dict[str, Any] = {"handlelength": 2.6, "handletextpad": 0.5, "columnspacing": 1.4}
 
 
 class NotebookFigure(Figure):
@@ -272,22 +272,14 @@ class DrawingSheet:
         return self._figure
 
 
-def add_legend(figure: Figure, styles: Mapping[str, dict[str, Any]]) -> None:
+def add_legend(figure: Figure, entries: list[str], style_of: Callable[[str], Any]) -> None:
     """Add a legend above the panels, from each name's line style. The figure grows to hold it."""
     width, height = figure.get_size_inches()
-    names = [wrap_text(name, NORMAL, _LONGEST_ENTRY) for name in styles]
+    names = [wrap_text(name, NORMAL, _LONGEST_ENTRY) for name in entries]
     widths = [text_width(name, NORMAL) + _HANDLE_WIDTH for name in names]
     columns = len(names) if sum(widths) < width else max(1, int(width / max(widths)))
-    handles = [Line2D([], [], **style) for style in styles.values()]
-    legend = figure.legend(
-        handles,
-        ["name"] * len(names),
-        loc="outside upper center",
-        ncols=columns,
-        handlelength=2.6,
-        handletextpad=0.5,
-        columnspacing=1.4,
-    )
+    handles, blanks = [Line2D([], [], **style_of(name)) for name in entries], ["name"] * len(names)
+    legend = figure.legend(handles, blanks, loc="outside upper center", ncols=columns, **_LEGEND)
     # Set afterwards, since matplotlib would drop a name that starts with an underscore.
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)

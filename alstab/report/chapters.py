@@ -33,7 +33,6 @@ from alstab.tables import Table, distinct, number, plain_cell, plain_table, text
 from alstab.text import counted, percent_text, share
 
 _LINE_LENGTH = 84
-
 _LEADING_RULES = 3
 
 
@@ -80,7 +79,7 @@ def _model_chapter(connection: DuckDBPyConnection, name: str, alpha: float) -> C
     if drivers.records:
         chapter.findings.append(Finding("Drivers", findings.on_drivers(fitted, drivers.records)))
         figure = Illustration("The drivers", partial(drivers_figure, drivers))
-        chapter.add("Drivers", "", replace(table_block(drivers, driver_tables), figures=[figure]))
+        chapter.add("Drivers", "", table_block(drivers, driver_tables, figure))
     main = [*_main_rules(fitted, rules.records), *findings.on_recurrence(fitted, rules.records)]
     chapter.findings.append(Finding("Main rules", "\n".join(main)))
     quality = [*findings.on_figures(fitted, cutoffs.records)]
@@ -96,20 +95,17 @@ def _model_chapter(connection: DuckDBPyConnection, name: str, alpha: float) -> C
         layout = partial(model_tables.change_tables, model=fitted)
         chapter.add("What changed", "", table_block(changes, layout))
     if models.is_risk_model(fitted) and cutoffs.records:
-        gain = partial(gain_figure, CutoffRows(cutoffs.columns, cutoffs.records, model=fitted))
-        block = table_block(cutoffs, model_tables.cutoff_tables)
-        chapter.add("Where to cut", "", replace(block, figures=[Illustration("The gain", gain)]))
+        draw = partial(gain_figure, CutoffRows(cutoffs.columns, cutoffs.records, model=fitted))
+        gain = Illustration("The gain", draw)
+        chapter.add("Where to cut", "", table_block(cutoffs, model_tables.cutoff_tables, gain))
     _add_evaluations(connection, chapter, model, alpha)
     nodes = models.nodes(connection, model).records
     if sum(node["depth"] == 1 for node in nodes) <= MOST_REPORTED_NODES:
         depth = deepest_fit(nodes) or 1
         draw = partial(tree_figure, fitted, nodes, models.EPSILON, depth)
         chapter.add("The tree", "", Block(figures=[Illustration(f"The tree of {name}", draw)]))
-    versions = select(
-        connection,
-        f"from models\nwhere model = {literal(model.model)} and version <= {model.version}"
-        "\norder by version",
-    )
+    own = f"model = {literal(model.model)} and version <= {model.version}"
+    versions = select(connection, f"from models\nwhere {own}\norder by version")
     chapter.add("Versions", "", table_block(versions, model_tables.version_tables))
     return chapter
 
@@ -150,9 +146,8 @@ def _add_evaluations(
     now = fair[-1]
     checked = find_version(connection, title(now))
     fitted = models.figures(connection, checked)
-    rows = models.evaluated_rules(
-        connection, checked, now["digest"], None if alpha == DEFAULT_ALPHA else alpha
-    )
+    level = None if alpha == DEFAULT_ALPHA else alpha
+    rows = models.evaluated_rules(connection, checked, now["digest"], level)
     action = findings.on_action(now)
     if now["version"] < model.version:
         action = f"This version has not been checked yet. For version {now['version']}:"
@@ -218,8 +213,8 @@ def _add_settings(chapter: StudyChapter) -> None:
             introduction += " Run it in the folder that has your code."
         if objects := [one.name for one in methods if one.call is None]:
             introduction += f" It leaves out {listing(objects)}, which only Python can give."
-    settings = table_block(registered, partial(_settings_tables, study), "As a table")
-    listed = table_block(datasets, _dataset_tables, "Datasets")
+    settings = table_block(registered, partial(_settings_tables, study), summary="As a table")
+    listed = table_block(datasets, _dataset_tables, summary="Datasets")
     chapter.add("Settings", introduction, Block(command=command), settings, listed)
 
 
@@ -265,14 +260,9 @@ def _settings_tables(study: Study, records: list[Record]) -> list[Table]:
 
 
 def _dataset_tables(records: list[Record]) -> list[Table]:
-    columns = [
-        text("dataset"),
-        *map(number, ("rows", "attributes", "classes")),
-        text("target"),
-        text("positive", lambda row: _plain_text(row["positive"])),
-        text("source"),
-    ]
-    return [Table.of(columns, records)]
+    sizes = map(number, ("rows", "attributes", "classes"))
+    positive = text("positive", lambda row: _plain_text(row["positive"]))
+    return [Table.of([text("dataset"), *sizes, text("target"), positive, text("source")], records)]
 
 
 def _claims_chapter(connection: DuckDBPyConnection) -> Chapter:

@@ -26,9 +26,7 @@ from alstab.text import counted, share
 _MOST_COLUMNS = 4
 _MARKERS_PER_LINE = 5
 _BAND: dict[str, Any] = {"alpha": 0.16, "linewidth": 0}
-
 _PANEL_WIDTH = 3.6
-
 _GAIN_COLOUR, _ALARM_COLOUR = "#0072b2", "#d55e00"
 _MOST_MARKS, _MOST_RULES, _MOST_TICKS = 40, 20, 12
 _MOST_DRIVERS, _MOST_PANELS = 12, 10
@@ -64,9 +62,7 @@ def curve_figure(rows: SelectedRows, x: str = "share") -> Figure:
     label = "Labelled rows" if x == "labels" else "Share of the pool labelled"
     figure.supxlabel(f"{label} (bands: ± standard error)" if has_bands else label)
     figure.supylabel(statistic_label(records[0]))
-    canvas.add_legend(
-        figure, {method: palette.line(method) for method in distinct(records, "method")}
-    )
+    canvas.add_legend(figure, distinct(records, "method"), palette.line)
     return canvas.apply_fonts(figure)
 
 
@@ -95,9 +91,7 @@ def tradeoff_figure(rows: SelectedRows) -> Figure:
     corner = "right" if records[0]["higher_is_better"] else "left"
     figure.supxlabel(f"{against}; top {corner} is best")
     panels[0].set_ylabel(statistic_label(records[0]))
-    canvas.add_legend(
-        figure, {name: palette.point(name, 1.5) for name in distinct(records, "method")}
-    )
+    canvas.add_legend(figure, distinct(records, "method"), partial(palette.point, scale=1.5))
     return canvas.apply_fonts(figure)
 
 
@@ -113,7 +107,7 @@ def rejections_figure(rows: Rows) -> Figure:
     _draw_type_one(panels[0], [row for row in records if not row["advantage"]], palette)
     if count == 2:
         _draw_power(panels[1], records, palette)
-        canvas.add_legend(figure, {test: palette.line(test) for test in tests})
+        canvas.add_legend(figure, tests, palette.line)
     return canvas.apply_fonts(figure)
 
 
@@ -231,9 +225,8 @@ def _draw_type_one(axes: Axes, records: list[Record], palette: Palette) -> None:
         axes.plot(row["rate"], place, label=row["test"], **palette.point(row["test"], 1.6))
     alpha = records[0]["alpha"]
     axes.axvline(alpha, color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
-    axes.annotate(
-        f"alpha {alpha:g}", (alpha, -0.5), (3, 0), textcoords="offset points", color=MUTED
-    )
+    label = f"alpha {alpha:g}"
+    axes.annotate(label, (alpha, -0.5), (3, 0), textcoords="offset points", color=MUTED)
     axes.set_yticks(range(len(records)), distinct(records, "test"), size=NORMAL, color=INK)
     axes.set(xlim=(0, None), ylim=(len(records) - 0.5, -0.8))
     axes.set_xlabel("Rejections of equal learners, 95% interval")
@@ -290,10 +283,8 @@ def _draw_metrics(axes: Axes, model: Record, evaluations: list[Record]) -> None:
 
 def _draw_verdicts(axes: Axes, lines: dict[str, dict[int, str]], evaluations: list[Record]) -> None:
     for verdict, (marker, colour) in _VERDICTS.items():
-        points = [
-            (x, y) for y, line in enumerate(lines.values()) for x in line if line[x] == verdict
-        ]
-        xs, ys = [x for x, _ in points], [y for _, y in points]
+        cells = [(x, y) for y, row in enumerate(lines.values()) for x in row if row[x] == verdict]
+        xs, ys = [x for x, _ in cells], [y for _, y in cells]
         axes.plot(xs, ys, marker, color=colour, label=verdict)
     axes.set_yticks(range(len(lines)), list(lines))
     axes.set(ylim=(len(lines) - 0.4, -0.6), xlim=(-0.5, len(evaluations) - 0.5))

@@ -1,38 +1,20 @@
 """The figures that compare methods: the critical-difference diagram, matrix and verdicts."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from alstab.queries import labels
 from alstab.queries.coverage import SelectedRows
-from alstab.queries.labels import (
-    STATISTIC_KEY,
-    alpha_text,
-    comparison_title,
-    gain_text,
-    metric_name,
-    p_phrase,
-    panel_name,
-    significant_count,
-)
-from alstab.report.canvas import (
-    FAINT,
-    INK,
-    MUTED,
-    NORMAL,
-    SMALL,
-    DrawingSheet,
-    Palette,
-    house_style,
-    text_height,
-    text_width,
-    wrap_text,
-)
+from alstab.report import canvas
+from alstab.report.canvas import INK, MUTED, NORMAL, SMALL, DrawingSheet, text_height, text_width
 from alstab.storage.sql import Record, Rows
 from alstab.tables import distinct, group_by
 from alstab.text import counted
+
+_Names = dict[str, str]  # each name, and the same wrapped
 
 # All lengths are in inches.
 _LONGEST_NAME = 2.0  # of a method or a dataset, before it is wrapped
@@ -45,6 +27,7 @@ _BAR_DOT = {"marker": "o", "markersize": 3.6, "markerfacecolor": "white", "marke
 _OVERHANG = 0.035
 _NAME_INDENT = 0.54
 _MOST_RANK_TICKS = 20
+_POSTHOC_NAMES = {"nemenyi": "Nemenyi's test", "holm": "Holm's procedure"}
 
 # The matrix
 _PAIR_WIDTH, _PAIR_HEIGHT = 0.92, 0.54
@@ -66,32 +49,27 @@ _OUTCOMES = {
 }
 
 
-@house_style()
+@canvas.house_style()
 def rank_figure(rows: SelectedRows) -> Figure:
     """Draw the rows of `ranks` as a critical-difference diagram for each comparison."""
-    records, palette = rows.records, Palette(rows.selection.all_rivals)
-    sheet = DrawingSheet()
-    names = _wrapped_names(records, "method", NORMAL)
-    top = 0.0
-    for group in group_by(records, *STATISTIC_KEY, "criterion"):
-        ordered = sorted(group, key=lambda row: row["average_rank"])
-        top = (
-            _RankDiagram(sheet, ordered, names, palette).draw(top, panel_name(group[0], records))
-            + 0.35
-        )
+    records, palette = rows.records, canvas.Palette(rows.selection.all_rivals)
+    sheet, top, names = DrawingSheet(), 0.0, _wrapped_names(records, "method", NORMAL)
+    for group in group_by(records, *labels.STATISTIC_KEY, "criterion"):
+        diagram = _RankDiagram(sheet, group, names, palette)
+        top = diagram.draw(top, labels.panel_name(group[0], records)) + 0.35
     return sheet.finish()
 
 
-@house_style()
+@canvas.house_style()
 def matrix_figure(rows: Rows) -> Figure:
     """Draw the rows of `compare_all_pairs` as a matrix for each comparison."""
     sheet, top = DrawingSheet(), 0.0
-    for group in group_by(rows.records, *STATISTIC_KEY, "criterion"):
-        top = _draw_matrix(sheet, group, top, panel_name(group[0], rows.records)) + 0.35
+    for group in group_by(rows.records, *labels.STATISTIC_KEY, "criterion"):
+        top = _draw_matrix(sheet, group, top, labels.panel_name(group[0], rows.records)) + 0.35
     return sheet.finish()
 
 
-@house_style()
+@canvas.house_style()
 def verdict_figure(rows: Rows) -> Figure:
     """Draw the rows of `verdicts` as a grid for each test, side by side."""
     sheet, records = DrawingSheet(), rows.records
@@ -116,7 +94,7 @@ def verdict_figure(rows: Rows) -> Figure:
                     outcome = "undefined"
                 _draw_outcome(sheet, x, line * height, width, height, outcome)
                 shown.add(outcome)
-        count = f"{significant_count(group[0])} significant"
+        count = f"{labels.significant_count(group[0])} significant"
         sheet.text(left, -0.27, group[0]["test"], fontweight="bold")
         if has_parts:
             sheet.text(left, -0.43, f"{group[0]['criterion']}, split {group[0]['split']}", SMALL)
@@ -137,10 +115,8 @@ def _indistinct_groups(ordered: Sequence[Record]) -> list[list[int]]:
         return []
 
     def are_alike(a: int, b: int) -> bool:
-        one, other = ordered[a], ordered[b]
-        return (
-            one["method"] not in other["better_than"] and other["method"] not in one["better_than"]
-        )
+        pairs = permutations([ordered[a], ordered[b]])
+        return not any(one["method"] in other["better_than"] for one, other in pairs)
 
     if "control" in first:
         control = [row["method"] for row in ordered].index(first["control"])
@@ -176,8 +152,9 @@ class _RankDiagram:
     """One diagram: an axis of ranks, a stem from it to each method's name, and bars."""
 
     def __init__(
-        self, sheet: DrawingSheet, ordered: list[Record], names: dict[str, str], palette: Palette
+        self, sheet: DrawingSheet, rows: list[Record], names: _Names, palette: canvas.Palette
     ) -> None:
+        ordered = sorted(rows, key=lambda row: row["average_rank"])
         self._sheet, self._ordered, self._names, self._palette = sheet, ordered, names, palette
         self._first = ordered[0]
         is_nemenyi = self._first["posthoc"] == "nemenyi"
@@ -192,9 +169,8 @@ class _RankDiagram:
         margin = _NAME_INDENT + max(text_width(name, NORMAL) for name in self._names.values())
         left, right = min(0, self._stems[0]) - 0.1, max(self._length, self._stems[-1]) + 0.1
         room = right - left + 2 * margin
-        top += self._sheet.title(
-            left - margin, top, comparison_title(self._first), room, panel=panel
-        )
+        title = labels.comparison_title(self._first)
+        top += self._sheet.title(left - margin, top, title, room, panel=panel)
         axis = top + (0.58 if self._difference else 0.32)
         self._draw_axis(axis)
         below = self._draw_bars(axis + _FAN_HEIGHT + 0.08)
@@ -244,13 +220,9 @@ class _RankDiagram:
             method, rank = self._ordered[place]["method"], self._ordered[place]["average_rank"]
             height = text_height(self._names[method]) + 0.05
             y, stem = top + height / 2, self._stems[place]
-            sheet.line(
-                [self._x(rank), stem, stem, edge],
-                [axis, axis + _FAN_HEIGHT, y, y],
-                color=self._palette.colour(method),
-                linewidth=0.9,
-                label=f"stem of {method}",
-            )
+            xs, ys = [self._x(rank), stem, stem, edge], [axis, axis + _FAN_HEIGHT, y, y]
+            colour = self._palette.colour(method)
+            sheet.line(xs, ys, color=colour, linewidth=0.9, label=f"stem of {method}")
             sheet.line([edge], [y], **self._palette.point(method, 1.35))
             sheet.text(edge + side * 0.27, y, f"{rank:.2f}", SMALL, color=MUTED, ha="center")
             sheet.text(edge + side * (_NAME_INDENT - 0.05), y, self._names[method], ha=align)
@@ -262,15 +234,13 @@ class _RankDiagram:
         opening = f"Average rank over {counted(first['datasets'], 'dataset')}; 1 is best."
         if first["p_value"] is None:
             return f"{opening} No test was made: that needs two datasets and two methods."
-        level, p = alpha_text(first["alpha"]), p_phrase(first["p_value"])
+        level, p = labels.alpha_text(first["alpha"]), labels.p_phrase(first["p_value"])
         if first["p_value"] > first["alpha"]:
             test = "Wilcoxon" if first["posthoc"] == "wilcoxon" else "Iman and Davenport"
             return f"{opening} {test}'s test finds no difference at {level} ({p})."
         if first["posthoc"] == "wilcoxon":
             return f"{opening} The two differ by Wilcoxon's test at {level} ({p})."
-        test = {"nemenyi": "Nemenyi's test", "holm": "Holm's procedure"}.get(
-            first["posthoc"], "Wilcoxon's test with Holm's correction"
-        )
+        test = _POSTHOC_NAMES.get(first["posthoc"], "Wilcoxon's test with Holm's correction")
         whom = f"from {first['control']}" if "control" in first else "apart"
         opening += f" Iman and Davenport's {p}."
         if not self._groups:
@@ -279,27 +249,27 @@ class _RankDiagram:
         return f"{opening} {bars}"
 
 
-def _wrapped_names(records: list[Record], column: str, size: float) -> dict[str, str]:
-    return {name: wrap_text(name, size, _LONGEST_NAME) for name in distinct(records, column)}
+def _wrapped_names(records: list[Record], column: str, size: float) -> _Names:
+    return {name: canvas.wrap_text(name, size, _LONGEST_NAME) for name in distinct(records, column)}
 
 
 def _draw_matrix(sheet: DrawingSheet, records: list[Record], top: float, panel: str) -> float:
     """Draw one matrix below `top`, and return the y of its bottom."""
     first, names = records[0], _wrapped_names(records, "method", NORMAL)
     places = {name: place for place, name in enumerate(names)}
-    headings = {name: wrap_text(name, SMALL, _PAIR_WIDTH - 0.06) for name in names}
+    headings = {name: canvas.wrap_text(name, SMALL, _PAIR_WIDTH - 0.06) for name in names}
     means = {row["method"]: f"mean {row['mean']:#.4g}".removesuffix(".") for row in records}
     height = max(_PAIR_HEIGHT, *(text_height(label) + 0.22 for label in names.values()))
     left = -0.1 - max(text_width(text, NORMAL) for text in [*names.values(), *means.values()])
     room = max(len(places) * _PAIR_WIDTH - left, _NARROWEST_CAPTION)
-    title_height = sheet.title(left, top, comparison_title(first), room, panel=panel)
+    title_height = sheet.title(left, top, labels.comparison_title(first), room, panel=panel)
     top += title_height + max(text_height(one, SMALL) for one in headings.values()) + 0.14
     for name, label in names.items():
         x, y = places[name] * _PAIR_WIDTH, top + (places[name] + 0.5) * height
         sheet.text(x + _PAIR_WIDTH / 2, top - 0.05, headings[name], SMALL, ha="center", va="bottom")
         sheet.text(-0.1, y - 0.07, label, ha="right")
         sheet.text(-0.1, y + text_height(label) / 2, means[name], SMALL, ha="right", color=MUTED)
-        sheet.line([x + 0.38, x + _PAIR_WIDTH - 0.38], [y, y], color=FAINT, linewidth=1.5)
+        sheet.line([x + 0.38, x + _PAIR_WIDTH - 0.38], [y, y], color=canvas.FAINT, linewidth=1.5)
     largest = max(abs(row["difference"]) for row in records)
     for row in records:
         x, y = places[row["rival"]] * _PAIR_WIDTH, top + places[row["method"]] * height
@@ -320,9 +290,9 @@ def _write_pair(sheet: DrawingSheet, row: Record, x: float, y: float) -> None:
     is_tested = row["p_value"] is not None
     weight = "bold" if is_tested and row["p_value"] <= row["alpha"] else "normal"
     lines = [
-        gain_text(row["difference"]).replace("-", "−"),
+        labels.gain_text(row["difference"]).replace("-", "−"),
         "{wins} / {ties} / {losses}".format(**row),
-        *([p_phrase(row["p_value"])] if is_tested else []),
+        *([labels.p_phrase(row["p_value"])] if is_tested else []),
     ]
     for number, text in enumerate(lines):
         offset = (number - (len(lines) - 1) / 2) * _PAIR_LINE_HEIGHT
@@ -338,7 +308,7 @@ def _matrix_caption(record: Record) -> str:
         return f"{opening} A test needs two datasets."
     return (
         f"{opening} p is Wilcoxon's for that pair alone, not corrected for the number of pairs, "
-        f"and bold marks those significant at {alpha_text(record['alpha'])}."
+        f"and bold marks those significant at {labels.alpha_text(record['alpha'])}."
     )
 
 
@@ -362,7 +332,7 @@ def _draw_outcome_key(
             x += _CELL + text_width(meaning, SMALL) + 0.22
     whose = "no" if record["correction"] == "none" else f"{record['correction'].capitalize()}'s"
     caption = (
-        f"Each method against {record['baseline']} on {metric_name(record['metric'])} at "
-        f"{alpha_text(record['alpha'])}, with {whose} correction for the number of tests."
+        f"Each method against {record['baseline']} on {labels.metric_name(record['metric'])} at "
+        f"{labels.alpha_text(record['alpha'])}, with {whose} correction for the number of tests."
     )
     sheet.caption(0, y + _CELL + 0.08, caption, max(room, x))

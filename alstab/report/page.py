@@ -11,13 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from alstab.queries.labels import (
-    OVERLAP_EXPLAINED,
-    STATISTIC_KEY,
-    metric_name,
-    significant_count,
-    statistic_label,
-)
+from alstab.queries import labels
 from alstab.registry import STATISTICS
 from alstab.report.canvas import legible, render_figure
 from alstab.storage.sql import Record, Rows
@@ -96,10 +90,10 @@ class Chapter:
         return rows
 
 
-def table_block(rows: Rows, layout: Layout, summary: str = "") -> Block:
-    """A block with the tables of a query, and its SQL."""
+def table_block(rows: Rows, layout: Layout, *figures: Illustration, summary: str = "") -> Block:
+    """A block with the tables of a query, any figures of it, and its SQL."""
     tables = list(layout(rows.records)) if rows.records else []
-    return Block(tables, sql=rows.sql, summary=summary)
+    return Block(tables, list(figures), sql=rows.sql, summary=summary)
 
 
 def render_page(title: str | None, warehouse: Path, chapters: list[Chapter]) -> str:
@@ -127,17 +121,16 @@ def leader_findings(records: list[Record]) -> Iterator[Finding]:
     if len(distinct(records, "method")) < 2:
         return
     has_learners = len(distinct(records, "criterion")) > 1
-    for comparison in group_by(records, *STATISTIC_KEY):
+    for comparison in group_by(records, *labels.STATISTIC_KEY):
         first = comparison[0]
         sentences = [
             (f"Under {group[0]['criterion']}, " if has_learners else "") + _leader_sentence(group)
             for group in group_by(comparison, "criterion")
         ]
         if shares := [row["overlap"] for row in comparison if row.get("overlap")]:
-            sentences.append(
-                f"{OVERLAP_EXPLAINED} Here it is {min(shares):.0%} to {max(shares):.0%}."
-            )
-        basis = statistic_label(first) if first["measure"] or "metric" in first else ""
+            span = f"{min(shares):.0%} to {max(shares):.0%}"
+            sentences.append(f"{labels.OVERLAP_EXPLAINED} Here it is {span}.")
+        basis = labels.statistic_label(first) if first["measure"] or "metric" in first else ""
         yield Finding(STATISTICS[first["statistic"]].best, "\n".join(sentences), basis)
 
 
@@ -145,7 +138,7 @@ def order_findings(records: list[Record]) -> Iterator[Finding]:
     """From `query ranks`: the whole ranking on the first statistic."""
     if len(distinct(records, "method")) < 2:
         return
-    comparison = group_by(records, *STATISTIC_KEY)[0]
+    comparison = group_by(records, *labels.STATISTIC_KEY)[0]
     groups = group_by(comparison, "criterion")
     lines = []
     for group in groups:
@@ -154,7 +147,7 @@ def order_findings(records: list[Record]) -> Iterator[Finding]:
         under = f" under {group[0]['criterion']}" if len(groups) > 1 else ""
         over = counted(group[0]["datasets"], "dataset")
         lines.append(f"By average rank over {over}{under}, the best first: {places}.")
-    yield Finding("Ranking", "\n".join(lines), statistic_label(comparison[0]))
+    yield Finding("Ranking", "\n".join(lines), labels.statistic_label(comparison[0]))
 
 
 def learner_findings(records: list[Record]) -> Iterator[Finding]:
@@ -169,20 +162,16 @@ def learner_findings(records: list[Record]) -> Iterator[Finding]:
     ]
     if tied := [row["method"] for row in records if row["verdict"] == "none"]:
         clauses.append(f"neither is significantly better with {_and_list(tied)}")
-    yield Finding("Steadier learner", "; ".join(clauses) + ".", statistic_label(first))
+    yield Finding("Steadier learner", "; ".join(clauses) + ".", labels.statistic_label(first))
 
 
 def verdict_findings(records: list[Record]) -> Iterator[Finding]:
     """From `query verdicts`: how many differences each test finds significant."""
     for group in group_by(records, "criterion", "split"):
-        counts = (
-            f"{significant_count(row)} by {row['test']}" for row, *_ in group_by(group, "test")
-        )
-        yield Finding(
-            f"Against {group[0]['baseline']}",
-            f"Of the comparisons on single datasets, these are significant: {_and_list(counts)}.",
-            metric_name(group[0]["metric"]),
-        )
+        first, tests = group[0], [rows[0] for rows in group_by(group, "test")]
+        counts = _and_list(f"{labels.significant_count(row)} by {row['test']}" for row in tests)
+        text = f"Of the comparisons on single datasets, these are significant: {counts}."
+        yield Finding(f"Against {first['baseline']}", text, labels.metric_name(first["metric"]))
 
 
 def rejection_findings(records: list[Record]) -> Iterator[Finding]:
@@ -193,10 +182,8 @@ def rejection_findings(records: list[Record]) -> Iterator[Finding]:
     verdict = f"No rate is clearly above the {100 * alpha:g}% that alpha allows."
     if excessive:
         verdict = f"For {_and_list(excessive)} that is clearly above the {100 * alpha:g}% allowed."
-    yield Finding(
-        "False alarms",
-        f"Two equal learners are called different in {_list_rates(equal)}. {verdict}",
-    )
+    text = f"Two equal learners are called different in {_list_rates(equal)}. {verdict}"
+    yield Finding("False alarms", text)
     if largest := max(row["advantage"] for row in records):
         found = [row for row in records if row["advantage"] == largest]
         yield Finding("Power", f"An advantage of {largest:g} is found in {_list_rates(found)}.")
@@ -205,11 +192,9 @@ def rejection_findings(records: list[Record]) -> Iterator[Finding]:
 def claim_findings(records: list[Record]) -> Iterator[Finding]:
     """From `query claims`: which claims have each verdict."""
     for group in group_by(records, "verdict"):
-        yield Finding(
-            group[0]["verdict"].capitalize(),
-            f"{len(group)} of {counted(len(records), 'claim')}: "
-            f"{_and_list(row['claim'] for row in group)}.",
-        )
+        names = _and_list(row["claim"] for row in group)
+        text = f"{len(group)} of {counted(len(records), 'claim')}: {names}."
+        yield Finding(group[0]["verdict"].capitalize(), text)
 
 
 def _and_list(names: Iterable[str]) -> str:
@@ -225,12 +210,8 @@ def _leader_sentence(records: list[Record]) -> str:
     if first["p_value"] is None:
         return f"{names} {ranks} first, on one dataset, which is too few for a test."
     lead = f"{names} {ranks} first ({best:.2f} on average)"
-    beaten = [
-        row["method"]
-        for row in records
-        if all(row["method"] in leader["better_than"] for leader in leaders)
-    ]
-    if beaten:
+    beaten_by_all = set.intersection(*(set(row["better_than"]) for row in leaders))
+    if beaten := [row["method"] for row in records if row["method"] in beaten_by_all]:
         return f"{lead} and {are} significantly better than {_and_list(beaten)}."
     if winners := [row for row in records if row["better_than"]]:
         # Wilcoxon's test weighs the gaps, so it can favour the method that wins less often.

@@ -81,7 +81,6 @@ class StudyChapter(Chapter):
 
 
 def write_active(chapter: StudyChapter) -> None:
-    """Write the chapter on an active-learning study."""
     overview = chapter.keep_notes(chapter.ranks(chapter.filter()))
     if overview.records:
         terms = plain_table(["term", "meaning"], _TERMS.items())
@@ -93,15 +92,14 @@ def write_active(chapter: StudyChapter) -> None:
         chapter.findings += page.leader_findings(rows.records)
     drawn = (Block(figures=_rank_diagrams(rows), sql=rows.sql) for rows in rankings.values())
     chapter.add("Rank diagrams", "", *drawn)
-    chapter.add(
-        "RunStab, overlap and error", "", table_block(rankings["runstab"], ranks.rank_tables)
-    )
+    by_runstab = rankings["runstab"]
+    chapter.add("RunStab, overlap and error", "", table_block(by_runstab, ranks.rank_tables))
     _add_tradeoff(chapter)
     _add_learner_pairs(chapter)
     _add_scores(chapter)
     _add_curves(chapter)
-    if by_runstab := rankings["runstab"].records:
-        most_stable = min(by_runstab, key=lambda row: row["average_rank"])["method"]
+    if by_runstab.records:
+        most_stable = min(by_runstab.records, key=lambda row: row["average_rank"])["method"]
         choice = f"From each run's last tree with {most_stable}, which has the best RunStab rank. "
         _add_rules(chapter, most_stable, choice)
 
@@ -120,7 +118,6 @@ def write_scores(chapter: StudyChapter) -> None:
 
 
 def write_null(chapter: StudyChapter) -> None:
-    """Write the chapter on a study of the tests under a true null hypothesis."""
     test = parameters.StudyTest(study=chapter.study.name, alpha=chapter.alpha)
     rows = chapter.keep_notes(verdicts.rejections(chapter.connection, test))
     if not rows.records:
@@ -131,12 +128,11 @@ def write_null(chapter: StudyChapter) -> None:
         "Type I error and power",
         "Two learners are compared on fresh samples. They start equally good, so that every "
         "rejection is a false alarm; then one is given a growing advantage.",
-        replace(table_block(rows, verdicts.rejection_tables), figures=[figure]),
+        table_block(rows, verdicts.rejection_tables, figure),
     )
 
 
 def write_resample(chapter: StudyChapter) -> None:
-    """Write the chapter on a study of how trees change when the rows are resampled."""
     from alstab.studies import stability  # it loads Numba, which other chapters do without
 
     settings = chapter.study.settings
@@ -167,7 +163,6 @@ def write_resample(chapter: StudyChapter) -> None:
 
 
 def write_imported_trees(chapter: StudyChapter) -> None:
-    """Write the chapter on trees that were fitted elsewhere."""
     runstab, errors, sizes = map(chapter.scores, ("runstab", "error", "size"))
     if len(chapter.study.methods) > 1 and len(distinct(runstab.records, "dataset")) > 1:
         _add_ranking(chapter, chapter.filter("runstab"))
@@ -180,20 +175,13 @@ def write_imported_trees(chapter: StudyChapter) -> None:
                     f"under the same rule, with {rules.tolerance_text(row['epsilon'])}."
                 )
                 chapter.findings.append(Finding(row["method"], text, row["dataset"]))
-    blocks = [
-        _score_block(rows)
-        for rows in (runstab, errors, sizes)
-        if any(row["score"] is not None for row in rows.records)
-    ]
-    chapter.add("Scores", "", *blocks)
+    chapter.add("Scores", "", *_score_blocks(runstab, errors, sizes))
     _add_rules(chapter)
-    _add_trees_and_splits(
-        chapter, [row for row, *_ in group_by(sizes.records, "dataset", "method")]
-    )
+    series = [row for row, *_ in group_by(sizes.records, "dataset", "method")]
+    _add_trees_and_splits(chapter, series)
 
 
 def write_suggest(chapter: StudyChapter) -> None:
-    """Write the chapter on the rounds of `suggest`."""
     from alstab.studies.suggest import round_findings
 
     sql = f"from suggest_rounds({literal(chapter.study.name)})\norder by round"
@@ -216,7 +204,6 @@ def write_suggest(chapter: StudyChapter) -> None:
     chapter.add("The latest tree", "", Block(figures=_tree_figures(chapter, [last])))
 
 
-# The writer of each kind of study's chapter.
 WRITERS = {
     "active": write_active,
     "ensembles": write_scores,
@@ -240,7 +227,7 @@ def _add_ranking(chapter: StudyChapter, options: ScoreFilter) -> None:
     chapter.findings += [*page.order_findings(rows.records), *page.leader_findings(rows.records)]
     groups = group_by(rows.records, *STATISTIC_KEY)
     first, *others = (_rank_diagrams(replace(rows, records=group)) for group in groups)
-    shown = replace(table_block(rows, ranks.rank_tables), figures=first)
+    shown = table_block(rows, ranks.rank_tables, *first)
     folded = Block(figures=[*chain(*others)], summary="Diagrams of the other statistics")
     chapter.add("Ranks", _RANKS_EXPLAINED, shown, folded)
     options = options.or_statistic(rows.records[0]["statistic"])
@@ -279,7 +266,7 @@ def _add_verdicts(chapter: StudyChapter) -> None:
         "Verdicts",
         f"Each method is tested against {baseline}{choice} on the folds of each dataset.",
         Block(figures=[Illustration(f"Wins and losses against {baseline}", draw)]),
-        table_block(rows, verdicts.verdict_tables, "As tables"),
+        table_block(rows, verdicts.verdict_tables, summary="As tables"),
     )
 
 
@@ -304,23 +291,26 @@ def _add_learner_pairs(chapter: StudyChapter) -> None:
         on_runstab = compare(rival, usual, metric=chapter.filter("runstab"))
         chapter.findings += page.learner_findings(on_runstab.records)
         rows = compare(rival, usual, metric=chapter.filter())
-        block = table_block(rows, ranks.compare_tables, "Wins and losses by sampler")
+        block = table_block(rows, ranks.compare_tables, summary="Wins and losses by sampler")
         text = "The two learners, head to head over the datasets."
         chapter.add(f"{rival} against {usual}", text, block)
 
 
 def _add_scores(chapter: StudyChapter) -> None:
-    results = map(chapter.scores, _RANKED_STATISTICS)
-    blocks = [_score_block(rows) for rows in results if rows.records]
+    blocks = _score_blocks(*map(chapter.scores, _RANKED_STATISTICS))
     if scores.BASELINE_SAMPLER in chapter.study.methods and len(chapter.study.methods) > 1:
         labels = scores.efficiency(chapter.connection, series=chapter.series)
         summary = f"Labels needed to match {scores.BASELINE_SAMPLER}"
-        blocks.append(table_block(labels, scores.efficiency_tables, summary))
+        blocks.append(table_block(labels, scores.efficiency_tables, summary=summary))
     chapter.add("Scores by dataset", "", *blocks)
 
 
-def _score_block(rows: SelectedRows) -> Block:
-    return table_block(rows, scores.score_tables, statistic_label(rows.records[0]))
+def _score_blocks(*results: SelectedRows) -> list[Block]:
+    return [
+        table_block(rows, scores.score_tables, summary=statistic_label(rows.records[0]))
+        for rows in results
+        if any(row["score"] is not None for row in rows.records)
+    ]
 
 
 def _add_curves(chapter: StudyChapter) -> None:

@@ -9,33 +9,30 @@ from typing import Annotated, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from alstab import checks, registry
+from alstab import checks
 from alstab.errors import AlstabError, AlstabWarning
 from alstab.flags import REPEATABLE, Flag
 from alstab.models import catalogue, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.queries import rules
 from alstab.queries.parameters import Names, OptionalEpsilon, PairEpsilon, StudyName
+from alstab.registry import DIALECTS, KINDS
 from alstab.storage.sql import Record, Rows, literal, scalar
 from alstab.storage.studies import dataset_notes, get_study
 
 _FORMS = ("tree", "rules", "sql", "json")
-_TreeName = Annotated[
-    int | str | None,
-    Flag(
-        "",
-        "TREE",
-        "A model, an id from the view trees, or DATASET/METHOD/LEARNER/RUN/ITERATION. A part that "
-        "is left off means the first, and for the iteration the last.",
-        str,
-    ),
-]
+_DIALECT_HELP = "The database that the SQL is for."
+_TABLE_HELP = "Make the SQL a select that scores this table."
+_PAIR_HELP = "A model. One alone is set against its version before."
+_TREE_HELP = (
+    "A model, an id from the view trees, or DATASET/METHOD/LEARNER/RUN/ITERATION. A part that is "
+    "left off means the first, and for the iteration the last."
+)
+_TreeName = Annotated[int | str | None, Flag("", "TREE", _TREE_HELP, str)]
 
 
 @dataclass(frozen=True)
 class OneTree:
-    """The options that name a tree."""
-
     tree: _TreeName = None
     _: KW_ONLY
     model: Annotated[str | None, Flag("--model", "NAME", "A model, in place of TREE.")] = None
@@ -46,13 +43,8 @@ class OneTree:
 @dataclass(frozen=True, kw_only=True)
 class ShowOptions(OneTree):
     as_: Annotated[str, Flag("--as", "", "How to write a model.", choices=_FORMS)] = "tree"
-    dialect: Annotated[
-        str | None,
-        Flag("--dialect", "", "The database that the SQL is for.", choices=registry.DIALECTS),
-    ] = None
-    table: Annotated[
-        str | None, Flag("--table", "NAME", "Make the SQL a select that scores this table.")
-    ] = None
+    dialect: Annotated[str | None, Flag("--dialect", "", _DIALECT_HELP, choices=DIALECTS)] = None
+    table: Annotated[str | None, Flag("--table", "NAME", _TABLE_HELP)] = None
 
     def __post_init__(self) -> None:
         checks.choice("form", self.as_, _FORMS)
@@ -62,24 +54,15 @@ class ShowOptions(OneTree):
 
 @dataclass(frozen=True)
 class TwoTrees:
-    """The options that name a pair of trees."""
-
     a: _TreeName = None
     b: _TreeName = None
     _: KW_ONLY
-    model: Annotated[
-        Names,
-        Flag(
-            "--model", "NAME", "A model. One alone is set against its version before.", REPEATABLE
-        ),
-    ] = None
+    model: Annotated[Names, Flag("--model", "NAME", _PAIR_HELP, REPEATABLE)] = None
     epsilon: PairEpsilon = None
     study: StudyName = None
 
 
 class ShowResult(NamedTuple):
-    """The answer of `show`."""
-
     rows: Rows  # the nodes in preorder, or with `--as rules` the rules
     tree: Record  # its row of the view `trees`, or of `models`
     text: str  # the indented tree, its SQL or its JSON
@@ -87,8 +70,6 @@ class ShowResult(NamedTuple):
 
 
 class DiffResult(NamedTuple):
-    """The answer of `diff`."""
-
     regions: Rows
     trees: list[Record]  # their rows of the view `trees`, or of `models`
     nodes: list[list[Record]]  # those of each tree, if they were asked for
@@ -142,7 +123,7 @@ def _epsilon(
         return given
     if isinstance(tree, StoredVersion):
         return 0.0  # two versions are compared by their rules as printed
-    return registry.KINDS[get_study(connection, tree["study"]).kind].epsilon
+    return KINDS[get_study(connection, tree["study"]).kind].epsilon
 
 
 def _diff_models(

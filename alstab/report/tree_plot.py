@@ -11,26 +11,10 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from alstab.errors import AlstabError
+from alstab.queries import rules
 from alstab.queries.labels import outcome_text
-from alstab.queries.rules import (
-    leaf_remarks,
-    leaf_title,
-    tolerance_text,
-    tree_size_text,
-    tree_title,
-)
-from alstab.report.canvas import (
-    FAINT,
-    INK,
-    MUTED,
-    NORMAL,
-    SMALL,
-    DrawingSheet,
-    house_style,
-    text_height,
-    text_width,
-    wrap_text,
-)
+from alstab.report import canvas
+from alstab.report.canvas import INK, MUTED, NORMAL, SMALL, DrawingSheet, text_height, text_width
 from alstab.report.show import DiffResult
 from alstab.storage.sql import Record
 from alstab.text import counted, percent_text
@@ -57,7 +41,7 @@ _SCALE_STEPS = (0, 0.25, 0.5, 0.75, 1)
 _SWATCH = 0.42
 
 
-@house_style()
+@canvas.house_style()
 def tree_figure(
     tree: Record, nodes: list[Record], epsilon: float, depth: int | None = None
 ) -> Figure:
@@ -70,11 +54,11 @@ def tree_figure(
     highest = max((node.get("risk") or 0 for node in nodes), default=0)
 
     def style_of(node: Record) -> LeafStyle:
+        name, remarks = rules.leaf_title(node), rules.leaf_remarks(node)
         if not has_other_runs:
-            return LeafStyle(leaf_title(node), leaf_remarks(node))
-        recurs = f"recurs {percent_text(node['recurrence'])}"
+            return LeafStyle(name, remarks)
         shade = _shade(node["risk"] / highest, "Reds") if highest else _shade(node["recurrence"])
-        return LeafStyle(leaf_title(node), [*leaf_remarks(node), recurs], *shade)
+        return LeafStyle(name, [*remarks, f"recurs {percent_text(node['recurrence'])}"], *shade)
 
     sheet = DrawingSheet()
     [layout] = _lay_out([_truncate(nodes, depth, style_of)])
@@ -87,7 +71,7 @@ def tree_figure(
     if has_other_runs:
         _draw_scale(sheet, bottom, highest)
         bottom += 0.25
-        same = f"the same rule, with {tolerance_text(epsilon)}."
+        same = f"the same rule, with {rules.tolerance_text(epsilon)}."
         if "model" in tree:
             caption += f" Recurs is how often another sample of this size should give {same}"
         else:
@@ -96,7 +80,7 @@ def tree_figure(
     return sheet.finish()
 
 
-@house_style()
+@canvas.house_style()
 def diff_figure(compared: DiffResult, depth: int | None = None) -> Figure:
     """Draw two trees side by side, as in the paper's Fig. 1."""
     regions, nodes = compared.regions.records, compared.nodes
@@ -105,9 +89,10 @@ def diff_figure(compared: DiffResult, depth: int | None = None) -> Figure:
     pairs.sort(key=lambda pair: places[pair["region_a"]])
 
     def style_of(side: str, node: Record) -> LeafStyle:
+        name, remarks = rules.leaf_title(node), rules.leaf_remarks(node)
         if tags := [f"#{n}" for n, pair in enumerate(pairs, 1) if pair[side] == node["region_id"]]:
-            return LeafStyle(leaf_title(node), [*leaf_remarks(node), " ".join(tags)], _SHARED)
-        return LeafStyle(leaf_title(node), leaf_remarks(node))
+            return LeafStyle(name, [*remarks, " ".join(tags)], _SHARED)
+        return LeafStyle(name, remarks)
 
     sheet, left, bottom = DrawingSheet(), 0.0, 0.0
     sides = zip(nodes, ("region_a", "region_b"), strict=True)
@@ -221,12 +206,12 @@ class IndentedLayout:
             f"{attributes[node['parent']]} {_branch_text(node)}" if node["depth"] else "always"
             for node in self._nodes
         ]
-        self._tests = [wrap_text(test, SMALL, _LONGEST_INDENTED) for test in tests]
+        self._tests = [canvas.wrap_text(test, SMALL, _LONGEST_INDENTED) for test in tests]
         self._ends = [
             node["depth"] * _INDENT + text_width(test, SMALL)
             for node, test in zip(self._nodes, self._tests, strict=True)
         ]
-        self._names = {key: wrap_text(leaf.name, SMALL, 1.6) for key, leaf in leaves.items()}
+        self._names = {key: canvas.wrap_text(leaf.name, SMALL, 1.6) for key, leaf in leaves.items()}
         cells = [[self._names[key], *leaf.remarks] for key, leaf in leaves.items()]
         self._columns = [
             max(text_width(text, SMALL) for text in column) + 2 * _PADDING
@@ -249,7 +234,7 @@ class IndentedLayout:
                 starts[node["parent"]] = middle
             sheet.text(x, middle, test, SMALL)
             if leaf := self._leaves.get(key):
-                sheet.line([left + end + 0.06, column], [middle] * 2, color=FAINT)
+                sheet.line([left + end + 0.06, column], [middle] * 2, color=canvas.FAINT)
                 leaf.draw_box(sheet, column, y, sum(self._columns), height)
                 sheet.text(column + _PADDING, middle, self._names[key], SMALL, color=leaf.ink)
                 for place, remark in enumerate(leaf.remarks):
@@ -259,16 +244,16 @@ class IndentedLayout:
         return y
 
 
+_TreeLayout = TopDownLayout | IndentedLayout
+
+
 def _branch_text(node: Record) -> str:
     # Only the leading operator is typeset, since the rest is the user's text.
     return re.sub("^<=", "≤", node["branch"])
 
 
 def _wrap_for_box(text: str, size: float) -> str:
-    return wrap_text(text, size, _LONGEST_IN_BOX, longest_word=2 * _LONGEST_IN_BOX)
-
-
-_TreeLayout = TopDownLayout | IndentedLayout
+    return canvas.wrap_text(text, size, _LONGEST_IN_BOX, longest_word=2 * _LONGEST_IN_BOX)
 
 
 def _draw_scale(sheet: DrawingSheet, y: float, highest_risk: float) -> None:
@@ -322,8 +307,8 @@ def _lay_out(trees: list[tuple[list[Record], dict[int, LeafStyle]]]) -> Sequence
 
 def _draw_with_title(sheet: DrawingSheet, tree: Record, layout: _TreeLayout, left: float) -> float:
     room = max(layout.width, _LEAST_WIDTH)
-    sheet.title(left, -0.04, tree_title(tree), room, va="bottom")
-    facts = tree_size_text(tree)
+    sheet.title(left, -0.04, rules.tree_title(tree), room, va="bottom")
+    facts = rules.tree_size_text(tree)
     if "model" not in tree:
         run = tree["label"] or f"run {tree['run']}"
         facts = f"Tree {tree['tree_id']}: {run}, iteration {tree['iteration']}; {facts}"
@@ -332,7 +317,7 @@ def _draw_with_title(sheet: DrawingSheet, tree: Record, layout: _TreeLayout, lef
 
 
 def _diff_caption(first: Record, shared: int) -> str:
-    tolerance = tolerance_text(first["epsilon"])
+    tolerance = rules.tolerance_text(first["epsilon"])
     caption = f"The trees share no region, with {tolerance}."
     if shared:
         caption = f"Shaded: {counted(shared, 'region')} that the trees share, with {tolerance}."
