@@ -23,18 +23,6 @@ from alstab.warehouse import QUERIES, Warehouse
 _ShowSql = Annotated[bool, Flag("--show-sql", "", "Print the SQL that gives the rows instead.")]
 
 
-def print_query(
-    warehouse: Warehouse, name: str, format: str, show_sql: bool = False, **options: Any
-) -> None:
-    """Run the query of that name, and print its rows and notes, or its SQL."""
-    with warehouse.store.read() as connection:
-        rows = QUERIES[name].run(connection, **options)
-    if show_sql:
-        print(rows.sql + ";")
-    else:
-        print_rows(rows, format, QUERIES[name].layout_for(rows))
-
-
 def _query_command(name: str) -> Command:
     method = getattr(Warehouse, name)
 
@@ -42,7 +30,12 @@ def _query_command(name: str) -> Command:
     def command(
         warehouse: Warehouse, format: Format = "table", show_sql: _ShowSql = False, **options: Any
     ) -> None:
-        print_query(warehouse, name, format, show_sql, **options)
+        with warehouse.store.read() as connection:
+            rows = QUERIES[name].run(connection, **options)
+        if show_sql:
+            print(rows.sql + ";")
+        else:
+            print_rows(rows, format, QUERIES[name].layout_for(rows))
 
     return command
 
@@ -88,8 +81,7 @@ def show(warehouse: Warehouse, options: showing.ShowOptions, format: Format = "t
         print_rows(rows, format)
     else:
         say(rules.tree_heading(shown.tree), "bold")
-        for line in rules.tree_lines(rows.records):
-            print(printable(line).replace("\n", "\\n"))
+        print(shown.text)
     show_notes(shown.rows.notes)
 
 
@@ -126,9 +118,7 @@ def sql(
     alstab sql 'from ranks where method = $m' --param m=qbag
     """
     text = sys.stdin.read() if query == "-" else query
-    params = {
-        name: _parameter_value(value) for name, value in checks.pairs("--param", param).items()
-    }
+    params = {key: _parameter_value(value) for key, value in checks.pairs("--param", param).items()}
     tables = checks.pairs("--with", with_)
     with run_user_sql(warehouse.store, text, params, tables, save, describe, replace) as result:
         columns = [column[0] for column in result.description]

@@ -1,31 +1,23 @@
 """The commands of the studies: `add`, `import`, `run`, `stability`, `suggest` and `demo`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 from alstab.checks import as_list
-from alstab.cli.building import (
-    TREE_SETTINGS,
-    Format,
-    calls,
-    command,
-    declared,
-    flags_of,
-    say_next,
-    settings_of,
-)
+from alstab.cli import building
+from alstab.cli.building import Format, calls, command, flags_of, say_next, settings_of
 from alstab.cli.output import print_rows, print_sentences, print_stream, say_understood
-from alstab.cli.query import print_query
 from alstab.data.options import Loading, Reading
 from alstab.errors import AlstabError
 from alstab.flags import REPEATABLE, Flag
 from alstab.importing.options import TreeImport
 from alstab.options import Replace, TableFile
-from alstab.queries.parameters import SeriesFilter
+from alstab.queries.parameters import RankTest, ScoreFilter, SeriesFilter
+from alstab.queries.ranks import first_ranking_tables, ranks
 from alstab.queries.rules import DEFAULT_MIN_SHARE, main_rules, rule_tables, rules
 from alstab.registry import KINDS, RUNNABLE
 from alstab.storage.sql import Record, frame_cells
+from alstab.storage.studies import get_study
 from alstab.studies.options import (
     ScoreFile,
     ScoreOptions,
@@ -174,7 +166,7 @@ def run(warehouse: Warehouse, **options: Any) -> None:
         say(f"Stored {stored} in {summary.seconds:,.0f} s.")
 
 
-@calls(TREE_SETTINGS)
+@calls(building.TREE_SETTINGS)
 def stability(
     warehouse: Warehouse,
     source: TableFile,
@@ -223,12 +215,8 @@ def stability(
 
 
 def _print_main_rules(warehouse: Warehouse, best: Record, rare_class: str | None) -> None:
-    series = SeriesFilter(
-        study=best["study"],
-        datasets=best["dataset"],
-        methods=best["method"],
-        learner=best["criterion"],
-    )
+    place = {"study": best["study"], "datasets": best["dataset"], "methods": best["method"]}
+    series = SeriesFilter(learner=best["criterion"], **place)
     with warehouse.store.read() as connection:
         found = rules(connection, epsilon=best["epsilon"], series=series)
     found.records, found.notes = main_rules(found.records, rare_class), []
@@ -258,7 +246,7 @@ def _as_typed(learner: str, options: StabilityOptions) -> str:
     return typed.get(learner, learner)
 
 
-@calls(settings_of({"": SuggestSettings}, ["committee"]), TREE_SETTINGS)
+@calls(settings_of({"": SuggestSettings}, ["committee"]), building.TREE_SETTINGS)
 def suggest(
     warehouse: Warehouse,
     source: TableFile,
@@ -297,6 +285,7 @@ def suggest(
 
 _DemoDb = Annotated[Path, Flag("--db", "PATH", "The warehouse.")]
 _NEXT_STEPS = (
+    "query ranks --statistic runstab",
     "query scores --statistic error",
     "query compare qbag random",
     "query rules --dataset wdbc --sampler qbag --epsilon 5",
@@ -304,15 +293,17 @@ _NEXT_STEPS = (
 )
 
 
-@calls(Warehouse.demo, [declared("db", _DemoDb, Path("alstab-demo.duckdb"))])
+@calls(Warehouse.demo, [building.declared("db", _DemoDb, Path("alstab-demo.duckdb"))])
 def demo(warehouse: Warehouse, format: Format = "table", **options: Any) -> None:
     """Run the active-learning study on built-in data, offline.
 
     alstab demo
     """
     warehouse.demo(progress=True, **options)
-    print_query(warehouse, "ranks", format)
-    say("\nTry next:")
-    for step in _NEXT_STEPS:
-        say(f"  alstab {step} --db {shlex.quote(str(warehouse.path))}")
-    say("On a table of your own:\n  alstab stability FILE.csv --target COLUMN")
+    with warehouse.store.read() as connection:
+        study = get_study(connection, "active")
+        statistic = "runstab" if study.runs > 1 else "error"  # RunStab compares two runs
+        wanted = ScoreFilter(statistic, study=study.name, learner=study.criteria[0])
+        print_rows(ranks(connection, wanted, RankTest()), format, first_ranking_tables)
+    say_next("Try next:", (command(warehouse, step) for step in _NEXT_STEPS))
+    say_next("On a table of your own:", ["alstab stability FILE.csv --target COLUMN"])

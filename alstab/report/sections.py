@@ -8,26 +8,26 @@ from operator import itemgetter
 
 from duckdb import DuckDBPyConnection
 
+from alstab.flags import format_flag
 from alstab.queries import parameters, ranks, rules, scores, verdicts
 from alstab.queries.coverage import SelectedRows
 from alstab.queries.labels import STATISTIC_KEY, statistic_label
 from alstab.queries.parameters import DatasetFilter, RankTest, ScoreFilter
 from alstab.registry import STABILITIES, STATISTICS, USUAL_STATISTICS
 from alstab.report import charts, diagrams, page
-from alstab.report.canvas import Palette
 from alstab.report.page import Block, Chapter, Finding, Illustration, table_block
 from alstab.report.show import DiffResult
 from alstab.report.tree_plot import MOST_REPORTED_NODES, deepest_fit, diff_figure, tree_figure
 from alstab.storage.scores import FOLD_KINDS
 from alstab.storage.sql import Record, literal, select
-from alstab.storage.studies import Study
-from alstab.studies import stability, suggest
+from alstab.storage.studies import Study, study_datasets
 from alstab.tables import Table, distinct, group_by, number, percent, plain_table
 from alstab.text import counted, percent_text
 
 # A threshold seldom recurs exactly, so at epsilon 0 numeric data would show no stable rule.
 _RULE_EPSILON = 5.0
 _MOST_IN_MATRIX = 12
+_MOST_WITH_CURVES = 3
 # These perturbations grow trees in sequence, so each tree is compared with the one before.
 _SEQUENTIAL_PERTURBATIONS = ("halves", "one-row", "growing")
 _RANKED_STATISTICS = ("error", "runstab", "finalstab", "size")
@@ -81,7 +81,6 @@ class StudyChapter(Chapter):
 
 
 def write_active(chapter: StudyChapter) -> None:
-    """Write the chapter on an active-learning study."""
     overview = chapter.keep_notes(chapter.ranks(chapter.filter()))
     if overview.records:
         terms = plain_table(["term", "meaning"], _TERMS.items())
@@ -93,15 +92,14 @@ def write_active(chapter: StudyChapter) -> None:
         chapter.findings += page.leader_findings(rows.records)
     drawn = (Block(figures=_rank_diagrams(rows), sql=rows.sql) for rows in rankings.values())
     chapter.add("Rank diagrams", "", *drawn)
-    chapter.add(
-        "RunStab, overlap and error", "", table_block(rankings["runstab"], ranks.rank_tables)
-    )
+    by_runstab = rankings["runstab"]
+    chapter.add("RunStab, overlap and error", "", table_block(by_runstab, ranks.rank_tables))
     _add_tradeoff(chapter)
     _add_learner_pairs(chapter)
     _add_scores(chapter)
     _add_curves(chapter)
-    if by_runstab := rankings["runstab"].records:
-        most_stable = min(by_runstab, key=lambda row: row["average_rank"])["method"]
+    if by_runstab.records:
+        most_stable = min(by_runstab.records, key=lambda row: row["average_rank"])["method"]
         choice = f"From each run's last tree with {most_stable}, which has the best RunStab rank. "
         _add_rules(chapter, most_stable, choice)
 
@@ -120,7 +118,6 @@ def write_scores(chapter: StudyChapter) -> None:
 
 
 def write_null(chapter: StudyChapter) -> None:
-    """Write the chapter on a study of the tests under a true null hypothesis."""
     test = parameters.StudyTest(study=chapter.study.name, alpha=chapter.alpha)
     rows = chapter.keep_notes(verdicts.rejections(chapter.connection, test))
     if not rows.records:
@@ -131,12 +128,13 @@ def write_null(chapter: StudyChapter) -> None:
         "Type I error and power",
         "Two learners are compared on fresh samples. They start equally good, so that every "
         "rejection is a false alarm; then one is given a growing advantage.",
-        replace(table_block(rows, verdicts.rejection_tables), figures=[figure]),
+        table_block(rows, verdicts.rejection_tables, figure),
     )
 
 
 def write_resample(chapter: StudyChapter) -> None:
-    """Write the chapter on a study of how trees change when the rows are resampled."""
+    from alstab.studies import stability  # it loads Numba, which other chapters do without
+
     settings = chapter.study.settings
     rows = rules.stability(chapter.connection, chapter.rule_epsilon, chapter.series)
     compared = [row for row in rows.records if row["agreement"] is not None and row["split"] == 1]
@@ -165,7 +163,6 @@ def write_resample(chapter: StudyChapter) -> None:
 
 
 def write_imported_trees(chapter: StudyChapter) -> None:
-    """Write the chapter on trees that were fitted elsewhere."""
     runstab, errors, sizes = map(chapter.scores, ("runstab", "error", "size"))
     if len(chapter.study.methods) > 1 and len(distinct(runstab.records, "dataset")) > 1:
         _add_ranking(chapter, chapter.filter("runstab"))
@@ -178,24 +175,19 @@ def write_imported_trees(chapter: StudyChapter) -> None:
                     f"under the same rule, with {rules.tolerance_text(row['epsilon'])}."
                 )
                 chapter.findings.append(Finding(row["method"], text, row["dataset"]))
-    blocks = [
-        _score_block(rows)
-        for rows in (runstab, errors, sizes)
-        if any(row["score"] is not None for row in rows.records)
-    ]
-    chapter.add("Scores", "", *blocks)
+    chapter.add("Scores", "", *_score_blocks(runstab, errors, sizes))
     _add_rules(chapter)
-    _add_trees_and_splits(
-        chapter, [row for row, *_ in group_by(sizes.records, "dataset", "method")]
-    )
+    series = [row for row, *_ in group_by(sizes.records, "dataset", "method")]
+    _add_trees_and_splits(chapter, series)
 
 
 def write_suggest(chapter: StudyChapter) -> None:
-    """Write the chapter on the rounds of `suggest`."""
+    from alstab.studies.suggest import round_findings
+
     sql = f"from suggest_rounds({literal(chapter.study.name)})\norder by round"
     if not (rounds := select(chapter.connection, sql).records):
         return
-    sentences = "\n".join(suggest.round_findings(rounds))
+    sentences = "\n".join(round_findings(rounds))
     chapter.findings.append(Finding("Has the tree settled?", sentences))
     columns = [
         *map(number, ("round", "labelled", "leaves")),
@@ -212,7 +204,6 @@ def write_suggest(chapter: StudyChapter) -> None:
     chapter.add("The latest tree", "", Block(figures=_tree_figures(chapter, [last])))
 
 
-# The writer of each kind of study's chapter.
 WRITERS = {
     "active": write_active,
     "ensembles": write_scores,
@@ -236,7 +227,7 @@ def _add_ranking(chapter: StudyChapter, options: ScoreFilter) -> None:
     chapter.findings += [*page.order_findings(rows.records), *page.leader_findings(rows.records)]
     groups = group_by(rows.records, *STATISTIC_KEY)
     first, *others = (_rank_diagrams(replace(rows, records=group)) for group in groups)
-    shown = replace(table_block(rows, ranks.rank_tables), figures=first)
+    shown = table_block(rows, ranks.rank_tables, *first)
     folded = Block(figures=[*chain(*others)], summary="Diagrams of the other statistics")
     chapter.add("Ranks", _RANKS_EXPLAINED, shown, folded)
     options = options.or_statistic(rows.records[0]["statistic"])
@@ -275,7 +266,7 @@ def _add_verdicts(chapter: StudyChapter) -> None:
         "Verdicts",
         f"Each method is tested against {baseline}{choice} on the folds of each dataset.",
         Block(figures=[Illustration(f"Wins and losses against {baseline}", draw)]),
-        table_block(rows, verdicts.verdict_tables, "As tables"),
+        table_block(rows, verdicts.verdict_tables, summary="As tables"),
     )
 
 
@@ -300,49 +291,49 @@ def _add_learner_pairs(chapter: StudyChapter) -> None:
         on_runstab = compare(rival, usual, metric=chapter.filter("runstab"))
         chapter.findings += page.learner_findings(on_runstab.records)
         rows = compare(rival, usual, metric=chapter.filter())
-        block = table_block(rows, ranks.compare_tables, "Wins and losses by sampler")
+        block = table_block(rows, ranks.compare_tables, summary="Wins and losses by sampler")
         text = "The two learners, head to head over the datasets."
         chapter.add(f"{rival} against {usual}", text, block)
 
 
 def _add_scores(chapter: StudyChapter) -> None:
-    results = map(chapter.scores, _RANKED_STATISTICS)
-    blocks = [_score_block(rows) for rows in results if rows.records]
+    blocks = _score_blocks(*map(chapter.scores, _RANKED_STATISTICS))
     if scores.BASELINE_SAMPLER in chapter.study.methods and len(chapter.study.methods) > 1:
         labels = scores.efficiency(chapter.connection, series=chapter.series)
         summary = f"Labels needed to match {scores.BASELINE_SAMPLER}"
-        blocks.append(table_block(labels, scores.efficiency_tables, summary))
+        blocks.append(table_block(labels, scores.efficiency_tables, summary=summary))
     chapter.add("Scores by dataset", "", *blocks)
 
 
-def _score_block(rows: SelectedRows) -> Block:
-    return table_block(rows, scores.score_tables, statistic_label(rows.records[0]))
+def _score_blocks(*results: SelectedRows) -> list[Block]:
+    return [
+        table_block(rows, scores.score_tables, summary=statistic_label(rows.records[0]))
+        for rows in results
+        if any(row["score"] is not None for row in rows.records)
+    ]
 
 
 def _add_curves(chapter: StudyChapter) -> None:
-    results = [scores.pool_curve(chapter.connection, chapter.filter(s)) for s in _CURVE_STATISTICS]
-    records = [record for rows in results for record in rows.records]
-    palette, figure = Palette(chapter.study.methods), charts.tile_figure()
-    methods = distinct(records, "method")
-    legend = Illustration("Legend", partial(charts.legend_figure, methods, palette))
-
-    def tile(curves: list[Record]) -> Illustration:
-        description = f"{statistic_label(curves[0])} on {curves[0]['dataset']}"
-        return Illustration(description, partial(charts.curve_tile, curves, palette, figure))
-
-    blocks: list[Block] = []
-    for of_dataset in group_by(records, "dataset"):
-        block = Block(figures=[legend], summary=of_dataset[0]["dataset"], is_open=not blocks)
-        for group in group_by(of_dataset, "criterion"):
-            tiles = list(map(tile, group_by(group, "statistic")))
-            block.blocks.append(Block(figures=tiles, heading=group[0]["criterion"]))
-        blocks.append(block)
-    chapter.add(
-        "Curves by dataset",
-        "Each line is a mean over the runs, with a band of one standard error. Each panel has its "
-        "own scale.",
-        Block(blocks=blocks, sql="\nunion all\n".join(f"({rows.sql})" for rows in results)),
-    )
+    """Add the curves of a few datasets. Many would be slow to draw, so they get the commands."""
+    datasets = chapter.datasets or study_datasets(chapter.connection, [chapter.study])
+    if len(datasets) > _MOST_WITH_CURVES:
+        flags = format_flag("--study", chapter.study.name) + format_flag("--dataset", datasets[0])
+        verbs = [*(f"plot curve --statistic {name}" for name in _CURVE_STATISTICS), "report"]
+        commands = "\n".join(" ".join(["alstab", verb, *flags]) for verb in verbs)
+        text = (
+            f"A report draws the curves of up to {_MOST_WITH_CURVES} datasets. These commands draw "
+            "those of any one, as figures or in a report of its own."
+        )
+        chapter.add("Curves by dataset", text, Block(command=commands))
+        return
+    blocks = []
+    for statistic in _CURVE_STATISTICS:
+        if (rows := scores.pool_curve(chapter.connection, chapter.filter(statistic))).records:
+            description = f"Curves of {statistic_label(rows.records[0])}"
+            figure = Illustration(description, partial(charts.curve_figure, rows))
+            blocks.append(Block(figures=[figure], sql=rows.sql))
+    text = "Each line is a mean over the runs. Each dataset has its own scale."
+    chapter.add("Curves by dataset", text, *blocks)
 
 
 def _add_drivers(chapter: StudyChapter, series: list[Record]) -> None:

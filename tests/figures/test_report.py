@@ -6,11 +6,13 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from alstab import Warehouse
+from alstab.report import sections
 from alstab.report.page import leader_findings
 from alstab.storage.store import Store
 from keyword_queries import ranks
@@ -78,6 +80,30 @@ def test_the_command_in_the_report_repeats_the_study(studied, report, tmp_path):
     assert result.status == 0, result.err
     first, second = (copy.scores("size", study=name)["score"] for name in ("active", "again"))
     assert list(first) == list(second)
+
+
+def test_few_datasets_get_curves_and_many_the_commands(studied, report, tmp_path, monkeypatch):
+    def curves(page):
+        return len(contents(page, 'aria-label="Curves of ', '"'))
+
+    assert curves(report) == 3
+    monkeypatch.setattr(sections, "_MOST_WITH_CURVES", 1)
+    monkeypatch.chdir(tmp_path)
+    page = studied.report("many.html", study="active")
+    assert curves(page) == 0
+    for line in contents(page, '<pre class="command">', "</pre>")[0].splitlines():
+        result = alstab(*shlex.split(line)[1:], "--db", studied.path)
+        assert result.status == 0, result.err
+    assert (tmp_path / "curve.png").exists()
+    assert curves(tmp_path / "report.html") == 3
+
+
+def test_a_report_on_an_active_study_loads_no_learner(studied, tmp_path):
+    code = (
+        "import sys, alstab; alstab.Warehouse(sys.argv[1]).report(sys.argv[2], study='active');"
+        "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, studied.path, tmp_path / "a.html"], check=True)
 
 
 def test_imported_folds_get_verdicts_and_an_empty_cell_a_note(db, tmp_path):
