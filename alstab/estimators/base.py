@@ -82,9 +82,8 @@ class CodingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             cells = np.concatenate([cells, self._cells(unlabelled)])
         pool = np.arange(len(labels), len(cells))
         padded = np.pad(labels, (0, len(pool)))
-        data = encode_table(
-            cells, self._attributes, padded, len(classes), exact=self._keeps_float64
-        )
+        exact = self._keeps_float64
+        data = encode_table(cells, self._attributes, padded, len(classes), exact=exact)
         # The coding without the rows, for `_code` to apply to new ones.
         self._scheme = data._replace(codes=data.codes[:0].copy(), labels=data.labels[:0].copy())
         self._training_rows = len(labels)
@@ -145,9 +144,8 @@ def _code_classes(y: Any) -> tuple[Array, Array]:
         y = column_or_1d(y, warn=True)
         is_missing = pd.isna(y)
     if is_missing.any():
-        raise AlstabError(
-            f"Input y contains NaN, as in row {is_missing.argmax()}. Drop those rows."
-        )
+        row = is_missing.argmax()
+        raise AlstabError(f"Input y contains NaN, as in row {row}. Drop those rows.")
     if isinstance(y, np.ndarray):
         check_classification_targets(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
         classes, labels = np.unique(y, return_inverse=True)

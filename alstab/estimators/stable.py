@@ -26,6 +26,7 @@ class _UpdatableTree(TreeClassifier, ABC):
     """The base of the two trees that use the stable search."""
 
     prefer: Any
+    min_cases: int
     _keeps_float64 = True
 
     def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -39,18 +40,17 @@ class _UpdatableTree(TreeClassifier, ABC):
             raise
 
     @abstractmethod
-    def _grow(
-        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
-    ) -> Self:
-        """Fit the tree afresh, or as an update of `old`."""
+    def _grow(self, old: Portable | None, *given: Any) -> Self:
+        """Fit the tree afresh, or as an update of `old`. `given` is for `_prepare_fit`."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_tree" in state:  # an older pickle lacks its thresholds among its levels
             self._set_tree(self._tree, self._table())
 
-    def _preferred(self) -> list[str]:
-        return [str(name) for name in checks.as_list(self.prefer)]
+    def _grower(self, table: CodedTable, **own: Any) -> StableGrower:
+        prefer = [str(name) for name in checks.as_list(self.prefer)]
+        return StableGrower(table, prefer, self.min_cases, is_anchored=True, **own)
 
     def _scaled(self, weights: Array) -> Array:
         """Leave counts of rows as they are. Of any other weights, only the ratios count."""
@@ -106,25 +106,17 @@ class StableTreeClassifier(_UpdatableTree):
         """
         return self._grow(None, X, y, sample_weight, unlabelled, groups)
 
-    def _grow(
-        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
-    ) -> Self:
+    def _grow(self, old: Portable | None, *given: Any) -> Self:
         checks.choice("prune", self.prune, (True, False))
         checks.whole("min_cases", self.min_cases, 1)
         is_balanced = self.class_weight is not None
-        given = X, y, sample_weight, unlabelled, groups
         table, rows, weights, pool = self._prepare_fit(*given, repeat_for_classes=not is_balanced)
         if isinstance(self.class_weight, Mapping):
             factors = {self.class_weight.get(name, 1) for name in self.classes_.tolist()}
             is_balanced = len(factors) > 1
-        grower = StableGrower(
-            table,
-            self._preferred(),
-            self.min_cases,
-            prune=self.prune,
-            weights_are_counts=_are_counts(weights) and not is_balanced,
-            is_balanced=is_balanced,
-            is_anchored=True,
+        are_counts = _are_counts(weights) and not is_balanced
+        grower = self._grower(
+            table, prune=self.prune, weights_are_counts=are_counts, is_balanced=is_balanced
         )
         previous = reencode(old, table) if old else None
         seed = check_random_state(self.random_state).randint(2**31) if len(pool) else 0
@@ -163,13 +155,11 @@ class RiskTreeClassifier(_UpdatableTree):
         """Grow the tree. Weights and `groups` are as in `StableTreeClassifier.fit`."""
         return self._grow(None, X, y, sample_weight, None, groups)
 
-    def _grow(
-        self, old: Portable | None, X: Any, y: Any, sample_weight: Any, unlabelled: Any, groups: Any
-    ) -> Self:
+    def _grow(self, old: Portable | None, *given: Any) -> Self:
         if self.max_leaves is not None:
             checks.whole("max_leaves", self.max_leaves, 2)
         checks.whole("min_cases", self.min_cases, 1)
-        table, rows, weights, _ = self._prepare_fit(X, y, sample_weight, None, groups)
+        table, rows, weights, _ = self._prepare_fit(*given)
         if len(table.classes) > 2:
             raise AlstabError(
                 f"Only binary classification is supported, and y has {len(table.classes)} classes. "
@@ -179,12 +169,9 @@ class RiskTreeClassifier(_UpdatableTree):
         positive = int(np.bincount(table.coded.labels[rows], weights).argmin())
         if spelled := conventional_positive(table.classes):
             positive = table.classes.index(spelled)
-        grower = StableGrower(
+        grower = self._grower(
             table,
-            self._preferred(),
-            self.min_cases,
             weights_are_counts=_are_counts(weights),
-            is_anchored=True,
             positive=previous.ranks or 0 if previous else positive,
             max_leaves=self.max_leaves,
         )

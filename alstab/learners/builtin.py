@@ -46,14 +46,12 @@ class Stable(Learner):
     penalties: Penalties | None = None
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
+        return self._grower(table, settings, prune=settings.prune)
+
+    def _grower(self, table: CodedTable, settings: Settings, **own: Any) -> Grower:
+        own |= {"is_anchored": self.is_anchored, "penalties": self.penalties}
         return StableGrower(
-            table,
-            settings.prefer,
-            settings.min_cases,
-            prune=settings.prune,
-            is_balanced=settings.balance,
-            is_anchored=self.is_anchored,
-            penalties=self.penalties,
+            table, settings.prefer, settings.min_cases, is_balanced=settings.balance, **own
         )
 
     def committee(self, table: CodedTable, settings: Settings) -> Grower:
@@ -75,17 +73,8 @@ class Risk(Stable):
     budget: float | None = None
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
-        return StableGrower(
-            table,
-            settings.prefer,
-            settings.min_cases,
-            max_leaves=settings.max_leaves,
-            is_balanced=settings.balance,
-            is_anchored=self.is_anchored,
-            positive=table.positive,
-            budget=self.budget,
-            penalties=self.penalties,
-        )
+        risks = {"positive": table.positive, "budget": self.budget}
+        return self._grower(table, settings, max_leaves=settings.max_leaves, **risks)
 
     def for_budget(self, budget: float | None) -> Self:
         """Return a copy whose riskiest rules hold nearly this share of the rows."""

@@ -54,9 +54,7 @@ class _OneHotGrower:
     """Fits a scikit-learn tree, with the nominal columns one-hot."""
 
     def __init__(self, estimator: Any, table: CodedTable) -> None:
-        self.data = table.coded
-        self._estimator = estimator
-        self._table = table
+        self.data, self._estimator, self._table = table.coded, estimator, table
 
     def fit(self, rows: Array, weights: Array | None = None, *, seed: int = 0, **_: Any) -> Tree:
         if weights is not None and (weights == np.round(weights)).all():
@@ -93,9 +91,7 @@ class _OneHotGrower:
             origins += [(position, value) for value in present]
         entries = np.where(self.data.is_nominal, ~np.isnan(cells), cells.clip(-LARGEST, LARGEST))
         starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
-        columns = sparse.csr_matrix(
-            (entries.ravel().astype(np.float32), indices.ravel(), starts),
-            (len(cells), len(origins)),
-        )
+        parts = entries.ravel().astype(np.float32), indices.ravel(), starts
+        columns = sparse.csr_matrix(parts, (len(cells), len(origins)))
         is_wide = len(origins) > _SPARSE_FROM * cells.shape[1] and not np.isnan(entries).any()
         return (columns.tocsc() if is_wide else columns.toarray()), origins

@@ -20,15 +20,7 @@ from alstab.plugins import origin_of, settings_for
 from alstab.trees.coding import Coded, CodedTable
 from alstab.trees.formats import from_dict, from_one_hot, one_hot_origins, to_dict
 from alstab.trees.portable import reencode
-from alstab.trees.tree import (
-    LEAF,
-    Grower,
-    Tree,
-    child_slices,
-    link_breadth_first,
-    list_reachable,
-    parents_of,
-)
+from alstab.trees.tree import LEAF, Grower, Tree, child_slices, parents_of
 
 # Sending rows down a tree costs about as much as trying so many attributes.
 ROUTING_COST = 3
@@ -202,9 +194,11 @@ def limit_leaves(tree: Tree, max_leaves: int) -> Tree:
         for above in path[1:]:
             heapq.heappush(queue, entry(above))
 
-    order = list_reachable(nodes, np.arange(len(nodes)))
+    order = [0]
+    for node in order:  # grows as it is read: breadth first
+        first, nodes["first_child"][node] = nodes["first_child"][node], len(order)
+        order += range(first, first + nodes["branches"][node])
     nodes = nodes[order]
-    link_breadth_first(nodes)
     cuts, fallbacks, sides = (None if part is None else part[order] for part in tree[2:5])
     if cuts is not None:
         cuts[nodes["branches"] == 0] = np.nan

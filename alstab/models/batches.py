@@ -19,8 +19,7 @@ from alstab.data.diagnostics import hash_rows
 from alstab.data.schema import InputSchema
 from alstab.models.version import NO_RULE
 
-SUITE = "model"  # the batches' suite, which keeps them out of studies of all datasets
-
+_SUITE = "model"  # the batches' suite, which keeps them out of studies of all datasets
 _NEW = -1
 # A spreadsheet keeps 15 of a number's 17 digits.
 _LOST_BITS = 14
@@ -37,8 +36,8 @@ class Overlap(NamedTuple):
     corrected: Array  # the old rows that now have another label
 
 
-def batch_name(model: str, version: int) -> str:
-    return f"{model}:batch-{version}"
+def as_batch(rows: Dataset, model: str, version: int) -> Dataset:
+    return replace(rows, name=f"{model}:batch-{version}", suites=(_SUITE,))
 
 
 def concatenate(batches: Sequence[Dataset]) -> Dataset:
@@ -99,11 +98,9 @@ def _make_distinct(keys: Array) -> Array:
 
 def _row_hashes(batch: Dataset, fitted: InputSchema, **more: Array) -> Array:
     columns = zip(batch.cells.T, batch.attributes, fitted.attributes, strict=True)
-    cells = np.column_stack(
-        [_reproducible_codes(codes, new.values, old.values) for codes, new, old in columns]
-    )
+    cells = [_reproducible_codes(codes, new.values, old.values) for codes, new, old in columns]
     groups = None if batch.groups is None else batch.groups.to_numpy(zero_copy_only=False)
-    return hash_rows(cells, **more, time=batch.times, group=groups)
+    return hash_rows(np.column_stack(cells), **more, time=batch.times, group=groups)
 
 
 def _reproducible_codes(
@@ -188,9 +185,8 @@ def _match_runs(new: Array, old: Array) -> Array:
     if len(matched := np.flatnonzero(found >= 0)):
         rows = np.arange(matched[0], len(old_rows))
         latest = matched[matched.searchsorted(rows, "right") - 1]
-        old_rows[rows] = np.where(
-            rows - latest < length, starts[found[latest]] + rows - latest, _NEW
-        )
+        offsets = rows - latest
+        old_rows[rows] = np.where(offsets < length, starts[found[latest]] + offsets, _NEW)
     return old_rows
 
 

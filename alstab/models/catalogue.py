@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from alstab.errors import AlstabError, listing, unknown_name
 from alstab.models.options import ModelSettings
-from alstab.storage.sql import Record, column, literal, select
+from alstab.storage.sql import column, literal, select
 from alstab.storage.studies import remove_dataset
 from alstab.storage.write import delete_rows
 
@@ -76,7 +76,13 @@ def bare_name(name: str) -> str:
 def all_versions(connection: DuckDBPyConnection, condition: str = "true") -> list[StoredVersion]:
     """List the versions that meet a condition on `stored_models`, oldest first."""
     rows = select(connection, f"from stored_models where {condition} order by model, version")
-    return list(map(_stored_version, rows.records))
+    for row in rows.records:
+        profile = json.loads(row["profile"] or "{}")
+        row["profile"] = Profile(profile.get("ranges", {}), profile.get("has_unknown", []))
+        row["settings"] = ModelSettings.from_json(row["settings"])
+        row["withdrawn"] = row["withdrawn"] or []
+    names = [one.name for one in fields(StoredVersion)]
+    return [StoredVersion(**{name: row[name] for name in names}) for row in rows.records]
 
 
 def version_count(connection: DuckDBPyConnection, model: str) -> int:
@@ -136,13 +142,3 @@ def remove_model(connection: DuckDBPyConnection, model: str) -> None:
     delete_rows(connection, "stored_models", f"model = {literal(model)}")
     for dataset_id in batches:
         remove_dataset(connection, dataset_id)
-
-
-def _stored_version(row: Record) -> StoredVersion:
-    profile = json.loads(row["profile"] or "{}")
-    row |= {
-        "settings": ModelSettings.from_json(row["settings"]),
-        "withdrawn": row["withdrawn"] or [],
-        "profile": Profile(profile.get("ranges", {}), profile.get("has_unknown", [])),
-    }
-    return StoredVersion(**{one.name: row[one.name] for one in fields(StoredVersion)})

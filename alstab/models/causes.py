@@ -5,7 +5,6 @@ by the model or not. The cause is the test under which the class has risen most,
 that all those rows share.
 """
 
-from collections.abc import Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -34,11 +33,9 @@ class PredictedRows(NamedTuple):
         """Take the rows that the model does not give this class, thinned out if they are many."""
         rows = np.flatnonzero(self.predicted != code)
         rows = rows[:: len(rows) // _MOST_ROWS + 1]
-        clusters = self.dataset.splitter.clusters
+        cells, clusters = self.dataset.cells[rows], self.dataset.splitter.clusters
         is_case = self.actual[rows] == code
-        return _Unflagged(
-            self.dataset.cells[rows], is_case, None if clusters is None else clusters[rows]
-        )
+        return _Unflagged(cells, is_case, None if clusters is None else clusters[rows])
 
 
 class Cause(NamedTuple):
@@ -72,9 +69,7 @@ def find_new_cause(training: PredictedRows, new: PredictedRows, classes: list[in
         return None
     evidence = _interactions(np.concatenate(counts, axis=-1), before, after)
     place, bounds = tests[int(evidence.argmax())]
-    effect = max(
-        _design_effect(one, _meets(one.cells[:, place], bounds)) for one in (before, after)
-    )
+    effect = max(_design_effect(one, place, bounds) for one in (before, after))
     if evidence.max() / effect < NormalDist().inv_cdf(_LEVEL / test_count) ** 2:
         return None
     text = bounds.text(Column(*dataset.attributes[place]))
@@ -85,9 +80,7 @@ def _excess(training: PredictedRows, new: PredictedRows, code: int) -> float:
     """Measure how far the misses of a class exceed those expected, in standard errors."""
     before, after = (one.actual[one.predicted != code] == code for one in (training, new))
     expected = len(after) * (before.sum() + 0.5) / (len(before) + 1)
-    return (
-        float((after.sum() - expected) / np.sqrt(expected)) if len(before) and len(after) else 0.0
-    )
+    return float((after.sum() - expected) / np.sqrt(expected)) if len(before) and expected else 0.0
 
 
 def _candidates(
@@ -107,14 +100,14 @@ def _candidates(
         tests = [Bounds(at_most=point) for point in points.tolist()]
         tests += [Bounds(above=point) for point in points.tolist()]
 
-    def passing(cells: Array) -> Iterator[Array]:
+    def passing(cells: Array) -> Array:
         ordered = np.sort(cells[~np.isnan(cells)])
         below, up_to = ordered.searchsorted(points), ordered.searchsorted(points, "right")
-        yield from [up_to - below] if is_nominal else [up_to, len(ordered) - up_to]
-        yield np.array([len(cells) - len(ordered)])
+        by_test = [up_to - below] if is_nominal else [up_to, len(ordered) - up_to]
+        return np.concatenate([*by_test, [len(cells) - len(ordered)]])
 
     counts = [
-        [np.concatenate([*passing(one.cells[one.is_case == side, place])]) for side in (0, 1)]
+        [passing(one.cells[one.is_case == side, place]) for side in (0, 1)]
         for one in (before, after)
     ]
     return [*tests, Bounds(among=frozenset(), takes_unknown=True)], np.array(counts)
@@ -154,10 +147,11 @@ def _meets(cells: Array, bounds: Bounds) -> Array:
     return is_met
 
 
-def _design_effect(rows: _Unflagged, is_met: Array) -> float:
+def _design_effect(rows: _Unflagged, place: int, bounds: Bounds) -> float:
     """Estimate the design effect of groups or periods on a comparison of a test's two sides."""
     if rows.clusters is None:
         return 1.0
+    is_met = _meets(rows.cells[:, place], bounds)
     rates = np.bincount(is_met, rows.is_case, 2) / np.bincount(is_met, minlength=2).clip(1)
     scores = (rows.is_case - rates[is_met.astype(np.intp)]) * (is_met - is_met.mean())
     by_cluster = np.bincount(rows.clusters, scores)

@@ -22,22 +22,25 @@ _BLANKS = ("", "?", "NA", "NaN", "nan", "NULL")
 
 
 class Dialect(NamedTuple):
-    """The SQL templates of one database. In them {x} is the column, and {text} its text."""
+    """The SQL templates of one database. In them {x} is the column, and {text} its text.
+
+    The defaults are what DuckDB and PostgreSQL have in common.
+    """
 
     name: str
-    quote: str
-    text: str
+    trimmed: str
     number: str
     code: str  # a nominal value's number, or null
     matches: str  # a regular expression
-    moment: str
-    zoned_moment: str
     seconds: str
     error: str  # as a number
     is_text: str
-    part: str  # 1 or 0 by a test, or the part if the test is null
-    fence: str  # ends a step, so that the next one does not repeat its work
-    trimmed: str = "TRIM({text})"
+    quote: str = '"'
+    text: str = "CAST({x} AS TEXT)"
+    moment: str = "CAST({text} AS TIMESTAMP)"
+    zoned_moment: str = "TIMEZONE('UTC', CAST({text} AS TIMESTAMPTZ))"
+    part: str = "COALESCE(({test})::INT::FLOAT8, {part})"  # 1 or 0, or the part if a test is null
+    fence: str = ""  # ends a step, so that the next one does not repeat its work
 
     def identifier(self, name: str) -> str:
         return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
@@ -52,33 +55,25 @@ class Dialect(NamedTuple):
         listed = list(map(self.literal, texts))
         if self.name == "duckdb" and len(listed) > 4:  # DuckDB 1.5 makes a join of a longer IN
             return f"{cell} IN [{', '.join(listed)}]"
-        return (
-            f"{cell} IN ({', '.join(listed or ['NULL'])})"
-            if len(listed) != 1
-            else f"{cell} = {listed[0]}"
-        )
+        if len(listed) == 1:
+            return f"{cell} = {listed[0]}"
+        return f"{cell} IN ({', '.join(listed or ['NULL'])})"
 
 
 DIALECTS = {
     "duckdb": Dialect(
         "duckdb",
-        '"',
-        text="CAST({x} AS TEXT)",
         trimmed="TRIM({text}, E' \\t\\r\\n' || CHR(160))",
         number="CAST({text} AS DOUBLE)",
         code="TRY_CAST({text} AS DOUBLE)",
         matches="REGEXP_MATCHES({text}, {pattern})",
-        moment="CAST({text} AS TIMESTAMP)",
-        zoned_moment="TIMEZONE('UTC', CAST({text} AS TIMESTAMPTZ))",
         seconds="EPOCH(CAST({text} AS INTERVAL))",
         error="ERROR({message})",
         is_text="TYPEOF({x}) = 'VARCHAR'",
-        part="COALESCE(({test})::INT::FLOAT8, {part})",
-        fence="",
     ),
     "sqlite": Dialect(
         "sqlite",
-        "`",  # in double quotes, a column that is not there would be taken for a text
+        quote="`",  # in double quotes, a column that is not there would be taken for a text
         text="{x}",
         trimmed="TRIM({text}, CHAR(32, 9, 13, 10, 160))",
         number="CASE WHEN CAST({x} AS REAL) = +{x} THEN CAST({x} AS REAL) ELSE {error} END",
@@ -94,23 +89,18 @@ DIALECTS = {
     ),
     "postgres": Dialect(
         "postgres",
-        '"',
-        text="CAST({x} AS TEXT)",
         trimmed="BTRIM({text}, E' \\t\\r\\n' || CHR(160))",
         number="CAST({text} AS FLOAT8)",
         code=f"CASE WHEN {{text}} ~ {_FIGURE} THEN CAST({{text}} AS FLOAT8) END",
         matches="{text} ~ {pattern}",
-        moment="CAST({text} AS TIMESTAMP)",
-        zoned_moment="TIMEZONE('UTC', CAST({text} AS TIMESTAMPTZ))",
         seconds="EXTRACT(EPOCH FROM CAST({text} AS INTERVAL))",
         error="CAST({message} AS FLOAT8)",
         is_text="PG_TYPEOF({x})::TEXT ~ 'text|char'",
-        part="COALESCE(({test})::INT::FLOAT8, {part})",
         fence="OFFSET 0",
     ),
     "mysql": Dialect(
         "mysql",
-        "`",
+        quote="`",
         text="CONCAT({x})",
         trimmed="TRIM(TRIM(X'09' FROM TRIM(X'0D' FROM CONVERT({text} USING utf8mb4))))"
         " COLLATE utf8mb4_bin",
@@ -128,7 +118,6 @@ DIALECTS = {
         error="UUID_TO_BIN({message}) + 0e0",
         is_text="COERCIBILITY({x}) < 5",
         part="COALESCE({test}, {part})",
-        fence="",
     ),
 }
 
@@ -155,25 +144,18 @@ def read_number(
 ) -> str:
     """Write the SQL that reads a numeric cell: a double, a time in UTC, or null if unknown."""
     text, is_date = dialect.text.format(x=x), column_format.get("kind") == "date"
-    kind = (
-        "date"
-        if is_date
-        else "percentage like 5%"
-        if column_format.get("unit") == "%"
-        else "number"
-    )
+    unit = column_format.get("unit")
+    kind = "date" if is_date else "percentage like 5%" if unit == "%" else "number"
     message = dialect.literal(f"{name} is no {kind}: ")
     joined = f"CONCAT({message}, {x})" if dialect.name == "mysql" else f"{message} || {text}"
     parts = {"x": x, "text": text, "error": dialect.error.format(message=joined)}
     unknown = table_format.get("unknown", [])
     blanks = [one for one in (*_BLANKS, *unknown) if one not in table_format.get("known", ())]
     lines = [f"WHEN {x} IS NULL OR {dialect.is_in(text, blanks)} THEN NULL"]
-    bare = {}
-    if unit := column_format.get("unit"):
-        bare = dict.fromkeys(("x", "text"), f"REPLACE({text}, {dialect.literal(unit)}, '')")
+    bare = f"REPLACE({text}, {dialect.literal(unit)}, '')" if unit else None
     if unit == "%":  # 0.5 could be 50%, or half of one
-        lines.append(f"WHEN {text} = {bare['text']} THEN {parts['error']}")
-    read = dialect.number.format(**parts | bare)
+        lines.append(f"WHEN {text} = {bare} THEN {parts['error']}")
+    read = dialect.number.format(**parts | ({"x": bare, "text": bare} if bare else {}))
     for code in Vocabulary(tuple(unknown)).by_number:
         read = f"NULLIF({read}, {number_literal(float(code))})"
     if is_date:
@@ -183,13 +165,11 @@ def read_number(
         failing = {"mysql": parts["error"], "sqlite": "NULL"}.get(dialect.name, joined)
         read = dialect.moment.format(**parts | {"text": failing})
     elif column_format.get("decimal") == ",":  # so the text 1.234 may be above a thousand
-        lines.append(
-            f"WHEN {dialect.is_text.format(x=x)} AND {text} LIKE '%.___' THEN {parts['error']}"
-        )
+        is_text = dialect.is_text.format(x=x)
+        lines.append(f"WHEN {is_text} AND {text} LIKE '%.___' THEN {parts['error']}")
     elif column_format.get("duration"):
-        lines.append(
-            f"WHEN {text} LIKE '%:%' OR {text} LIKE '%day%' THEN {dialect.seconds.format(**parts)}"
-        )
+        seconds = dialect.seconds.format(**parts)
+        lines.append(f"WHEN {text} LIKE '%:%' OR {text} LIKE '%day%' THEN {seconds}")
     return f"CASE {' '.join(lines)} ELSE {read} END"
 
 
@@ -211,11 +191,8 @@ class NominalReader:
 
     def keys(self, codes: Iterable[int]) -> list[str]:
         """List the keys of the values with these codes."""
-        values, by_lower_case = self._values, self._known.by_lower_case
-        return [
-            lower if (lower := values[code].lower()) in by_lower_case else values[code]
-            for code in sorted(codes)
-        ]
+        values = (self._values[code] for code in sorted(codes))
+        return [one.lower() if one.lower() in self._known.by_lower_case else one for one in values]
 
     def cell(self, x: str, named: set[int], table_format: TableFormat, takes_others: bool) -> str:
         """Write the SQL for a cell's key, or null if unknown. The rules name the codes `named`."""

@@ -9,7 +9,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,8 +23,8 @@ from alstab.errors import AlstabError
 from alstab.models.batches import concatenate, rows_in_window
 from alstab.models.catalogue import Profile, all_versions, load_batches
 from alstab.models.version import ModelVersion
-from alstab.storage.sql import literal
-from alstab.storage.write import insert_table
+from alstab.storage.sql import Record, literal
+from alstab.storage.write import insert_table, update_rows
 from alstab.text import told_apart
 
 _TAIL = 0.01
@@ -37,12 +36,6 @@ _WORDING = {
     "extreme": "{!r} is far outside its fitted range",
     "rule": "Rule {} applies",
 }
-
-
-class _Indicator(NamedTuple):
-    kind: str  # a key of _WORDING
-    subject: str  # a column's name, or a rule's number
-    holds: Array  # (rows,)
 
 
 def profile_of(version: ModelVersion, rows: Dataset) -> Profile:
@@ -71,16 +64,9 @@ def store_indicators(
         hits = holds.astype(np.float64) if clusters is None else np.bincount(clusters, holds)
         sums = {"hits": hits.sum(), "sum_nh": sizes @ hits, "sum_hh": hits @ hits}
         counts.append({"kind": kind, "subject": subject} | sums)
-    insert_table(
-        connection,
-        "stored_model_indicators",
-        pa.Table.from_pylist(counts),
-        model=version.name,
-        version=version.version,
-        row_count=len(rows),
-        cluster_count=len(sizes),
-        sum_nn=float(sizes @ sizes),
-    )
+    same: Record = {"model": version.name, "version": version.version, "row_count": len(rows)}
+    same |= {"cluster_count": len(sizes), "sum_nn": float(sizes @ sizes)}
+    insert_table(connection, "stored_model_indicators", pa.Table.from_pylist(counts), **same)
 
 
 def profile_older_versions(connection: DuckDBPyConnection) -> None:
@@ -94,10 +80,8 @@ def profile_older_versions(connection: DuckDBPyConnection) -> None:
             rows = history.take(used[history.labels[used] != UNLABELLED])
             profile = profile_of(version, rows)
             store_indicators(connection, version, profile, rows)
-            text = literal(json.dumps(asdict(profile)))
-            connection.execute(
-                f"update stored_models set profile = {text} where {stored.condition}"
-            )
+            text = json.dumps(asdict(profile))
+            update_rows(connection, "stored_models", stored.condition, profile=text)
 
 
 def find_drift(
@@ -110,10 +94,8 @@ def find_drift(
     """Return a sentence on each indicator that has drifted in these rows."""
     if not len(cells):
         return []
-    counts = {
-        (kind, subject): int(holds.sum())
-        for kind, subject, holds in _indicators(version, profile, cells, rules)
-    }
+    indicators = _indicators(version, profile, cells, rules)
+    counts = {(kind, subject): int(holds.sum()) for kind, subject, holds in indicators}
     values = ", ".join(
         f"({literal(kind)}, {literal(subject)}, {hits}, {len(cells)})"
         for (kind, subject), hits in counts.items()
@@ -157,18 +139,18 @@ def require_same_units(
 
 def _indicators(
     version: ModelVersion, profile: Profile, cells: Array, rules: Array
-) -> Iterator[_Indicator]:
-    """Yield those of each tested column, and then those of the largest rules."""
+) -> Iterator[tuple[str, str, Array]]:
+    """Yield each one's kind, its column or rule, and whether it holds for each row."""
     for place in sorted(version.tree.tested):
         (name, values), column = version.tree.attributes[place], cells[:, place]
-        yield _Indicator("unknown", name, np.isnan(column))
+        yield "unknown", name, np.isnan(column)
         if values is not None:
-            yield _Indicator("unseen", name, column >= len(values))
+            yield "unseen", name, column >= len(values)
         elif name in profile.ranges:
             least, low, high, most = profile.ranges[name]
-            yield _Indicator("unusual", name, (column < low) | (column > high))
-            yield _Indicator("extreme", name, (column < least) | (column > most))
+            yield "unusual", name, (column < low) | (column > high)
+            yield "extreme", name, (column < least) | (column > most)
     leaves = np.flatnonzero(version.rules)
     largest = leaves[np.argsort(-version.counts[leaves].sum(axis=1), kind="stable")[:_MOST_RULES]]
     for rule in version.rules[largest]:
-        yield _Indicator("rule", str(rule), rules == rule)
+        yield "rule", str(rule), rules == rule

@@ -35,10 +35,8 @@ class Model(TreeClassifier):
         """Wrap a version as a fitted classifier."""
         model = cls()
         model._version = version
-        model._adopt(
-            replace(version.tree, predicted=version.decided), typed_classes(version.tree.classes)
-        )
-        return model
+        tree = replace(version.tree, predicted=version.decided)
+        return model._adopt(tree, typed_classes(tree.classes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_kept" in state:  # its name before release 2.0
@@ -70,16 +68,12 @@ class Model(TreeClassifier):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, with each label taken for its class as in `evaluate`."""
         target = self._version.target
-        labels = pd.DataFrame(
-            {target.name: pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)}
-        )
+        column = pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).reset_index(drop=True)
+        labels = column.to_frame(target.name)
         read = match(labels, InputSchema((), target, self._version.table_format), Reading()).dataset
         actual = np.take([*self._version.with_labels(read.classes)[1], -1], read.labels)
-        return float(
-            accuracy_score(
-                actual, self._version.score(self._cells(X)).predicted, sample_weight=sample_weight
-            )
-        )
+        predicted = self._version.score(self._cells(X)).predicted
+        return float(accuracy_score(actual, predicted, sample_weight=sample_weight))
 
     def to_sql(self, dialect: str | None = None, table: str | None = None) -> str:
         """Return what `alstab show --as sql` prints, with the same `dialect` and `table`."""

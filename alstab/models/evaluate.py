@@ -15,15 +15,7 @@ from alstab.data.diagnostics import drop_duplicates
 from alstab.data.load import LoadedData, match
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError, listing
-from alstab.models import catalogue, findings, queries
-from alstab.models.batches import (
-    Overlap,
-    concatenate,
-    find_overlap,
-    prediction_table,
-    row_identities,
-    rows_digest,
-)
+from alstab.models import batches, catalogue, findings, queries
 from alstab.models.catalogue import StoredVersion
 from alstab.models.causes import PredictedRows, find_new_cause
 from alstab.models.options import EvaluateOptions
@@ -59,7 +51,7 @@ def evaluate(
         stored = catalogue.find_version(connection, name)
         history = catalogue.load_batches(connection, stored)
     loaded = read_labelled(stored.load(), source, reading)
-    new = unseen_part(loaded, find_overlap(loaded.dataset, history, stored.withdrawn))
+    new = unseen_part(loaded, batches.find_overlap(loaded.dataset, history, stored.withdrawn))
     if not len(new.dataset):
         raise AlstabError(
             f"{stored.title} has learnt from every labelled row of {loaded.table.source}, so they "
@@ -70,10 +62,8 @@ def evaluate(
     with store.write() as connection:
         catalogue.require_unchanged(connection, stored, stored.title)
         evaluations = judge(connection, stored, predictions, new.dataset.source, options)
-        rules, model = (
-            queries.evaluated_rules(connection, stored),
-            queries.figures(connection, stored),
-        )
+        rules = queries.evaluated_rules(connection, stored)
+        model = queries.figures(connection, stored)
         connection.execute(statement("store_evaluations", mine=stored.condition))
         connection.execute(statement("judge_evaluations"))
     rules.notes = [*loaded.notes, *findings.on_rows_without_rule(predictions["rule"].null_count)]
@@ -83,10 +73,8 @@ def evaluate(
     if learnt := labelled - len(new.dataset):
         summary.append(f"Left out {counted(learnt, 'row')} that {stored.title} has learnt from")
     latest = [rule for rule in rules.records if rule["period"] == evaluations[-1]["period"]]
-    sentences = [
-        *findings.on_periods(evaluations),
-        *findings.on_evaluation(model, evaluations[-1], latest),
-    ]
+    verdicts = findings.on_evaluation(model, evaluations[-1], latest)
+    sentences = [*findings.on_periods(evaluations), *verdicts]
     return EvaluateResult(rules, model, evaluations, summary, sentences)
 
 
@@ -120,10 +108,9 @@ def read_labelled(
     version: ModelVersion, source: Source, reading: Reading, *, for_training: bool = False
 ) -> LoadedData:
     """Read new rows for a model. `for_training` says that it will be fitted on them."""
+    schema = replace(version.input_schema(labelled=True), for_training=for_training)
     with busy("Reading the table"):
-        loaded = match(
-            source, replace(version.input_schema(labelled=True), for_training=for_training), reading
-        )
+        loaded = match(source, schema, reading)
     labels = loaded.dataset.labels[loaded.dataset.labels >= 0]
     if not len(labels):
         raise AlstabError(
@@ -138,7 +125,7 @@ def read_labelled(
     return drop_duplicates(loaded)
 
 
-def unseen_part(loaded: LoadedData, overlap: Overlap) -> LoadedData:
+def unseen_part(loaded: LoadedData, overlap: batches.Overlap) -> LoadedData:
     """Keep the labelled rows that the model has not learnt from, under this label or another."""
     is_trained_on = overlap.is_repeat | np.isin(overlap.old_rows, overlap.corrected)
     return loaded.take(np.flatnonzero((loaded.dataset.labels >= 0) & ~is_trained_on))
@@ -150,11 +137,10 @@ def predict_labelled(
     """Predict new labelled rows. Add each period's hash, and any test that marks new misses."""
     version, batch = stored.load(), loaded.dataset
     classes, codes = version.with_labels(batch.classes)
-    learnt = concatenate([one for one in history if one.name in stored.batches])
+    learnt = batches.concatenate([one for one in history if one.name in stored.batches])
     learnt = learnt.take(np.flatnonzero(learnt.labels >= 0))
-    before = PredictedRows(
-        learnt, np.take(codes, learnt.labels), version.score(learnt.cells).predicted
-    )
+    actual = np.take(codes, learnt.labels)
+    before = PredictedRows(learnt, actual, version.score(learnt.cells).predicted)
     watched = [version.values.positive or 0]
     if version.cutoff is None:  # misses of the commonest class already show in the error
         watched = np.delete(range(len(version.tree.classes)), version.counts[0].argmax()).tolist()
@@ -163,21 +149,20 @@ def predict_labelled(
         part = batch.take(rows)
         after = PredictedRows(part, np.take(codes, part.labels), scored.predicted[rows])
         cause = find_new_cause(before, after, watched)
-        table = prediction_table(
+        keys = batches.row_identities(part, loaded.schema) if period else None
+        table = batches.prediction_table(
             classes,
             scored.rules[rows],
             after.predicted,
             after.actual,
             unit=part.splitter.clusters,
-            row_key=row_identities(part, loaded.schema)
-            if period
-            else np.zeros(len(rows), np.int64),
+            row_key=np.zeros(len(rows), np.int64) if keys is None else keys,
             risk=None if scored.risks is None else scored.risks[rows],
             has_cause=cause.is_met if cause else np.zeros(len(rows), dtype=bool),
             last_time=None if part.times is None else np.full(len(rows), part.times.max()),
         )
         texts = {
-            "digest": rows_digest(part, loaded.schema),
+            "digest": batches.rows_digest(part, loaded.schema),
             "period": period,
             "cause": cause.text if cause else None,
             "cause_class": classes[cause.class_code] if cause else None,
@@ -211,7 +196,5 @@ def _periods(
             f"--every {every} needs dates, and {column!r} holds numbers. Write them like "
             "2024-03-01 and fit again, or evaluate a file for each period."
         )
-    return [
-        (str(name), np.asarray(rows))
-        for name, rows in sorted(pd.Series(names).groupby(names).indices.items())
-    ]
+    by_name = pd.Series(names).groupby(names).indices
+    return [(str(name), np.asarray(rows)) for name, rows in sorted(by_name.items())]

@@ -20,7 +20,6 @@ _MOST_NAMED = 3
 _BASELINE_NAMES = {"logistic": "logistic regression", "gradient-boosting": "boosting"}
 _MOST_ARE_FOUND = 0.8
 _NEARLY_FULL = 0.85
-_USUAL_BUDGET = 0.1
 _RATE_CHANGE = 1.25
 _OPENINGS = {
     "weaker": "The model is weaker",
@@ -199,26 +198,12 @@ def on_update(
     batches = counted(len(model["batches"]), "batch", "batches")
     yield f"{title(model)} has learnt from {model['row_count']:,} rows in {batches}."
     yield on_changes(changes)
-    yield from _on_flags(before, changes, model["positive"])
-    yield from on_figures(model, cutoffs)
-
-
-def _on_flags(
-    before: Sequence[Record], changes: Sequence[Record], positive: str | None
-) -> Iterator[str]:
-    """Name the kept rules of a risk tree that have gained or lost their flag."""
     classes = {rule["rule"]: rule["class"] for rule in before}
-    for rule in changes:
+    for rule in changes:  # a kept rule of a risk tree may gain or lose its flag
         if classes.get(rule["rule"], rule["class"]) != rule["class"]:
-            state = "now" if rule["class"] == positive else "no longer"
+            state = "now" if rule["class"] == model["positive"] else "no longer"
             yield f"Rule {rule['rule']} is {state} flagged, at a risk of {share(rule['risk'])}."
-
-
-def on_overlap(repeated: int, corrected: int) -> Iterator[str]:
-    if repeated:
-        yield f"Left out {counted(repeated, 'row')} from earlier batches."
-    if corrected:
-        yield f"Took the new label for {counted(corrected, 'row')} from earlier batches."
+    yield from on_figures(model, cutoffs)
 
 
 def on_rows_without_rule(count: int) -> list[str]:
@@ -270,14 +255,10 @@ def on_whole(model: Record, evaluation: Record) -> Iterator[str]:
         f"{after} of the rows that it flags are cases" if has_decision else f"it gets {after} wrong"
     )
     facts = f"{facts if after else 'it flags no row'}{_against(after and before)}"
-    if evaluation["missed_class"]:
-        yield f"{opening}: {'it misses more cases' if has_decision else facts}."
-        yield from _on_misses(model, evaluation, has_decision)
-    else:
+    if not evaluation["missed_class"]:
         yield f"{opening}: {facts}."
-
-
-def _on_misses(model: Record, evaluation: Record, has_decision: bool) -> Iterator[str]:
+        return
+    yield f"{opening}: {'it misses more cases' if has_decision else facts}."
     others = "does not flag" if has_decision else f"does not call {evaluation['missed_class']}"
     cases = outcome_text(model | {"positive": evaluation["missed_class"]})
     before, after = told_apart(evaluation["missed_then"], evaluation["missed_now"])

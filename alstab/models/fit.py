@@ -15,7 +15,7 @@ from alstab.learners.builtin import Risk, find_learner
 from alstab.learners.learner import Learner
 from alstab.learners.settings import Settings
 from alstab.models import catalogue, findings, queries
-from alstab.models.batches import SUITE, batch_name
+from alstab.models.batches import as_batch
 from alstab.models.options import FitOptions, ModelSettings
 from alstab.models.save import require_sure_positive, require_two_classes, save_trained
 from alstab.models.training import Trainer
@@ -145,7 +145,7 @@ def _first_trainer(loaded: LoadedData, learner: Learner, settings: ModelSettings
     problem = Problem.whole(dataset)
     is_labelled = problem.labels != UNLABELLED
     check_usable(name, problem.labels[is_labelled], len(dataset.attributes), " with a label")
-    batch = replace(_without_absent_classes(dataset), name=batch_name(name, 1), suites=(SUITE,))
+    batch = as_batch(_without_absent_classes(dataset), name, 1)
     codes = np.zeros(len(batch.classes), dtype=int)
     codes[batch.labels[is_labelled]] = problem.labels[is_labelled]
     positive = None
@@ -153,9 +153,8 @@ def _first_trainer(loaded: LoadedData, learner: Learner, settings: ModelSettings
         positive = problem.classes[problem.positive]
     if settings.decision or isinstance(learner, Risk):
         require_two_classes(dataset.target, problem.classes)
-    if settings.decision and (
-        not dataset.positive or "is_positive_assumed" in loaded.schema.format
-    ):
+    is_named = dataset.positive and "is_positive_assumed" not in loaded.schema.format
+    if settings.decision and not is_named:
         require_sure_positive(dataset.target, dataset.class_sizes(), positive, "Pass")
     return Trainer(
         name=name,
@@ -203,10 +202,9 @@ def _is_stored(connection: DuckDBPyConnection, trainer: Trainer) -> bool:
 
 def _without_absent_classes(dataset: Dataset) -> Dataset:
     """Drop the classes that are declared but have no row, so that they count as new later on."""
-    present = np.unique(dataset.labels[dataset.labels != UNLABELLED])
-    labels = np.where(
-        dataset.labels == UNLABELLED, UNLABELLED, present.searchsorted(dataset.labels)
-    )
+    is_labelled = dataset.labels != UNLABELLED
+    present = np.unique(dataset.labels[is_labelled])
+    labels = np.where(is_labelled, present.searchsorted(dataset.labels), UNLABELLED)
     classes = tuple(dataset.classes[code] for code in present)
     positive = tuple(name for name in dataset.positive if name in classes)
     return replace(dataset, classes=classes, labels=labels.astype(np.int32), positive=positive)

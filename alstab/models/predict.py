@@ -13,14 +13,8 @@ from alstab.models.catalogue import find_version
 from alstab.models.drift import find_drift, require_same_units
 from alstab.models.options import PredictOptions
 from alstab.models.version import NO_RULE
+from alstab.storage import spreadsheets
 from alstab.storage.output_files import OutputFile
-from alstab.storage.spreadsheets import (
-    ROW_ENDINGS,
-    add_columns,
-    check_output_fits,
-    input_rows,
-    write_rows,
-)
 from alstab.storage.store import Store
 from alstab.terminal import busy
 from alstab.text import counted
@@ -44,27 +38,28 @@ def predict(
     """Score the rows of a table, look for drift in them, and write them to any output file."""
     with store.read() as connection:
         stored = find_version(connection, name)
-    version = stored.load()
-    file = None if options.output is None else OutputFile(store, options.output, ROW_ENDINGS)
+    version, output = stored.load(), options.output
+    file = None if output is None else OutputFile(store, output, spreadsheets.ROW_ENDINGS)
     with busy("Scoring the table"):
         loaded = match(source, version.input_schema(labelled=False), reading)
         if not options.allow_drift:
             known = [*as_texts(reading.known), *version.table_format.get("known", ())]
             require_same_units(version, stored.profile, loaded, Reading(known=known))
-        notes = [*loaded.notes, *(check_output_fits(file.path, loaded.table) if file else ())]
-        cells, frame = loaded.dataset.cells, input_rows(source, loaded.table)
+        notes = list(loaded.notes)
+        notes += spreadsheets.check_output_fits(file.path, loaded.table) if file else ()
+        cells, frame = loaded.dataset.cells, spreadsheets.input_rows(source, loaded.table)
         scored = version.score(cells)
         columns = {
             "predicted": typed_classes(version.tree.classes)[scored.predicted],
             "probability": scored.probabilities[np.arange(len(cells)), scored.predicted],
             "rule": pd.arrays.IntegerArray(scored.rules, scored.rules == NO_RULE),
         } | ({} if scored.risks is None else {"risk": scored.risks})
-        add_columns(frame, columns, at=frame.shape[1])
+        spreadsheets.add_columns(frame, columns, at=frame.shape[1])
         notes += findings.on_rows_without_rule(int((scored.rules == NO_RULE).sum()))
         with store.read() as connection:
             drift = find_drift(connection, version, stored.profile, cells, scored.rules)
         notes += [f"Drift: {sentence}" for sentence in drift]
-        if file and (formulas := write_rows(file, frame, loaded.table)):
+        if file and (formulas := spreadsheets.write_rows(file, frame, loaded.table)):
             notes.append(
                 f"{counted(formulas, 'cell')} that a spreadsheet would run as a formula got "
                 "a leading '. In xlsx and parquet no cell is changed."

@@ -11,14 +11,9 @@ from alstab.errors import AlstabError
 from alstab.flags import Flag
 from alstab.models.catalogue import StoredVersion, find_version, model_names
 from alstab.models.options import Decision, ModelSettings
+from alstab.queries import rules as tree_queries
 from alstab.queries.parameters import SeriesFilter
-from alstab.queries.rules import (
-    NO_DRIVERS,
-    NODE_COLUMNS,
-    dataset_columns,
-    stored_nodes,
-    study_drivers,
-)
+from alstab.queries.rules import NO_DRIVERS, NODE_COLUMNS
 from alstab.storage.sql import Record, Rows, literal, scalar, select, statement
 from alstab.storage.studies import dataset_notes
 from alstab.trees.conditions import Column, Columns, Region
@@ -87,7 +82,7 @@ def drivers(
         raise AlstabError("Pass either --model, or the flags that choose a study's trees.")
     if model is not None or (not names_series and model_names(connection)):
         return drivers_of(connection, find_version(connection, model))
-    return study_drivers(connection, series)
+    return tree_queries.study_drivers(connection, series)
 
 
 def drivers_of(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
@@ -150,9 +145,8 @@ def require_risks(connection: DuckDBPyConnection, stored: StoredVersion) -> None
         raise AlstabError(
             f"{stored.title} has no positive class. Fit it again with --positive CLASS."
         )
-    if not scalar(
-        connection, f"select count(reach) from stored_model_rules where {stored.condition}"
-    ):
+    reaches = f"select count(reach) from stored_model_rules where {stored.condition}"
+    if not scalar(connection, reaches):
         raise AlstabError(
             f"{stored.title} is from a release that kept no risks of unseen rows. Update it with "
             "new rows, or fit it again."
@@ -162,10 +156,8 @@ def require_risks(connection: DuckDBPyConnection, stored: StoredVersion) -> None
 def cutoffs_of(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
     """Return a version's gain curve, riskiest first."""
     columns = 'risk, flagged, recall, "precision", lift, training_share, chosen, model, version'
-    return select(
-        connection,
-        f"select {columns}\nfrom model_cutoffs\nwhere {stored.condition}\norder by risk desc",
-    )
+    sql = f"select {columns}\nfrom model_cutoffs\nwhere {stored.condition}\norder by risk desc"
+    return select(connection, sql)
 
 
 def regions(
@@ -243,7 +235,8 @@ def nodes(connection: DuckDBPyConnection, stored: StoredVersion) -> Rows:
         " join _model_series() using (model, version)"
         f" where {stored.condition} and method <> 'model' order by leaf",
     ).records
-    records = stored_nodes(connection, leaves[0]["tree_id"], leaves, _columns(connection, stored))
+    tree_id, wording = leaves[0]["tree_id"], _columns(connection, stored)
+    records = tree_queries.stored_nodes(connection, tree_id, leaves, wording)
     columns = [*NODE_COLUMNS, "rule", *more]
     return Rows(columns, [{name: row.get(name) for name in columns} for row in records])
 
@@ -258,17 +251,11 @@ def _up_to(stored: StoredVersion) -> str:
 
 def _columns(connection: DuckDBPyConnection, stored: StoredVersion) -> Columns:
     """Describe a version's columns, for wording its tests."""
-    columns = dataset_columns(connection, f"name = {literal(stored.batches[-1])}")
+    columns = tree_queries.dataset_columns(connection, f"name = {literal(stored.batches[-1])}")
     formats = json.loads(stored.document)["reading"].get("columns", {})  # older batches do not say
-    return [
-        Column(
-            name,
-            values,
-            is_date=formats.get(name, {}).get("kind") == "date",
-            has_unknown=name in stored.profile.has_unknown,
-        )
-        for name, values, *_ in columns
-    ]
+    dates = {name for name, own in formats.items() if own.get("kind") == "date"}
+    blank = stored.profile.has_unknown
+    return [Column(name, values, name in dates, name in blank) for name, values, *_ in columns]
 
 
 def _select_rules(

@@ -1,7 +1,7 @@
 """Writes a model as SQL, in steps that read a row's cells, find its rule, and look up the rest."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,14 +10,8 @@ import numpy as np
 
 from alstab import checks
 from alstab.arrays import Array
-from alstab.models.dialects import (
-    DIALECTS,
-    Dialect,
-    NominalReader,
-    number_literal,
-    read_number,
-    threshold_literal,
-)
+from alstab.models import dialects
+from alstab.models.dialects import DIALECTS, NominalReader
 from alstab.models.version import ModelVersion, named_values
 from alstab.trees.conditions import Bounds
 from alstab.trees.portable import TIE, Portable
@@ -91,31 +85,31 @@ class _Writer:
     """Writes one version of a model in one dialect."""
 
     def __init__(self, model: ModelVersion, dialect: str, *, in_lambdas: bool) -> None:
-        self._model, self._tree, self._dialect = model, model.tree, DIALECTS[dialect]
-        self._regions = model.tree.regions()
-        self._leaves = sorted(self._regions, key=lambda leaf: model.rules[leaf])
-        self._classes = [self._dialect.literal(name) for name in model.tree.classes]
+        self.model, self._tree, self.dialect = model, model.tree, DIALECTS[dialect]
+        self._regions, self._named = model.tree.regions(), named_values(model.tree)
+        self.leaves = sorted(self._regions, key=lambda leaf: model.rules[leaf])
+        self._classes = [self.dialect.literal(name) for name in model.tree.classes]
         self._may_lack_rule = any(test and test.unknown is None for test in model.tree.tests)
-        self._in_lambdas, self._found_rule = in_lambdas, "s[1]" if in_lambdas else "r.rule"
+        self.in_lambdas, self._found_rule = in_lambdas, "s[1]" if in_lambdas else "r.rule"
         self._cells: dict[int, str] = {}
         self._names: dict[int, NominalReader] = {}
         for place in sorted(model.tree.tested):
             name, values = model.tree.attributes[place]
             taken = {"rule", *(one.lower() for one in self._cells.values())}
             self._cells[place] = _unused_name(name, taken, True)
-            self._names[place] = NominalReader(self._dialect, values or ())
+            self._names[place] = NominalReader(self.dialect, values or ())
 
     def expression(self) -> str:
         steps, found = self._steps("", ["predicted"])
-        if self._dialect.name == "mysql":
+        if self.dialect.name == "mysql":
             return f"(SELECT\n{found[0]}\nFROM {_lateral_joins(steps)})"
-        if self._in_lambdas:
+        if self.in_lambdas:
             return _lambdas(steps, found[0])
         return f"({self._with(steps, found[0])})"
 
     def select(self, table: str) -> str:
-        dialect, columns = self._dialect, ["predicted", "probability", "rule"]
-        columns += ["risk"] * (self._model.positive is not None)
+        dialect, columns = self.dialect, ["predicted", "probability", "rule"]
+        columns += ["risk"] * (self.model.positive is not None)
         steps, found = self._steps("" if dialect.name == "duckdb" else "t.", columns)
         if dialect.name == "mysql":  # under WITH, every row would get the cells of the first
             scores = f"LATERAL {_lateral_joins(steps)}"
@@ -128,10 +122,8 @@ class _Writer:
             scores = f"LATERAL (\n{query}\n) AS s({', '.join(columns)})"
             found = [f"  s.{name}" for name in columns]
         is_folded = dialect.name != "postgres"  # the others take Risk for risk
-        taken = {
-            name.lower() if is_folded else name
-            for name in self._model.table_format.get("order", ())
-        }
+        order = self.model.table_format.get("order", ())
+        taken = {name.lower() if is_folded else name for name in order}
         names = (dialect.identifier(_unused_name(name, taken, is_folded)) for name in columns)
         listed = ",\n".join(f"{one} AS {name}" for one, name in zip(found, names, strict=True))
         source = ".".join(map(dialect.identifier, table.split(".")))
@@ -141,13 +133,13 @@ class _Writer:
 
     def _steps(self, alias: str, columns: list[str]) -> tuple[list[_Step], list[str]]:
         """Return the steps for one row of the table, and the SQL of each column after them."""
-        model, values = self._model, self._model.values
-        names = map(self._dialect.identifier, self._cells.values())
-        cells = dict(zip(names, self._read(alias), strict=True))
+        model, values = self.model, self.model.values
+        quoted = self.dialect.identifier
+        cells = {quoted(name): self._read(place, alias) for place, name in self._cells.items()}
         steps = [_Step("c", cells or {"one": "1"}), _Step("r", {"rule": self._rule()})]
         mixed = {}
         if self._may_lack_rule:
-            mixture = _Mixture(model, self._dialect, self._test, self._leaves, self._in_lambdas)
+            mixture = _Mixture(self)
             mixed = {name: mixture.value(name, self._classes) for name in columns if name != "rule"}
             for name, defined in mixture.steps.items():
                 steps.append(_Step(name, {as_: sql for sql, as_ in defined.items()}))
@@ -157,17 +149,14 @@ class _Writer:
             "probability": list(map(_double, shares)),
             "risk": list(map(_double, values.risks)) if "risk" in columns else [],
         }
-        return steps, [
-            f"  {self._found_rule}"
-            if name == "rule"
-            else self._lookup(by_node[name], mixed.get(name))
-            for name in columns
-        ]
+        found = {name: self._lookup(own, mixed.get(name)) for name, own in by_node.items() if own}
+        found["rule"] = f"  {self._found_rule}"
+        return steps, [found[name] for name in columns]
 
     def _with(self, steps: list[_Step], last: str) -> str:
         """Chain the steps in a WITH clause. Those after the rule are for a row that has none."""
         cells, rule, *mixing = steps
-        fence, read = self._dialect.fence, _lines(cells.columns.values())
+        fence, read = self.dialect.fence, _lines(cells.columns.values())
         parts = [
             f"cells({', '.join(cells.columns)}) AS (SELECT\n{read}\n{fence})",
             f"r AS (SELECT *,\n  {rule.columns['rule']} AS rule\nFROM cells {fence})",
@@ -179,43 +168,35 @@ class _Writer:
         source = "r LEFT JOIN sums ON 1 = 1" if mixing else "r"
         return "WITH " + ",\n".join(parts) + f"\nSELECT\n{last}\nFROM {source}"
 
-    def _read(self, alias: str) -> Iterator[str]:
-        """Yield the SQL that reads each tested column."""
-        model, named = self._model, named_values(self._tree)
-        for place in self._cells:
-            name, values = self._tree.attributes[place]
-            x = alias + self._dialect.identifier(name)
-            if values is None:
-                read = read_number(
-                    self._dialect, x, name, self._model.column_format(place), model.table_format
-                )
-            else:
-                read = self._names[place].cell(
-                    x, named[place], model.table_format, model.takes_others(place)
-                )
-            yield read
+    def _read(self, place: int, alias: str) -> str:
+        """Write the SQL that reads a tested column."""
+        model, (name, values) = self.model, self._tree.attributes[place]
+        x, reading = alias + self.dialect.identifier(name), model.table_format
+        if values is None:
+            return dialects.read_number(self.dialect, x, name, model.column_format(place), reading)
+        return self._names[place].cell(x, self._named[place], reading, model.takes_others(place))
 
     def _rule(self) -> str:
         lines = [
-            f"    WHEN {' AND '.join(self._test(*one) for one in bounds.items()) or '1 = 1'} "
-            f"THEN {self._model.rules[leaf]}"
-            for leaf in self._leaves
+            f"    WHEN {' AND '.join(self.test(*one) for one in bounds.items()) or '1 = 1'} "
+            f"THEN {self.model.rules[leaf]}"
+            for leaf in self.leaves
             for bounds in [self._regions[leaf].bounds()]
         ]
         return "\n".join(["CASE", *lines, "  END"])
 
-    def _test(self, place: int, bounds: Bounds) -> str:
+    def test(self, place: int, bounds: Bounds) -> str:
         """Write a test on one column. It is null for an unknown cell, unless that passes."""
-        dialect, tests = self._dialect, []
+        dialect, tests = self.dialect, []
         cell = "c." * (dialect.name == "mysql") + dialect.identifier(self._cells[place])
-        if self._in_lambdas:  # c.name could mean a column of the user's table c
+        if self.in_lambdas:  # c.name could mean a column of the user's table c
             cell = f"c[{dialect.literal(self._cells[place])}]"
         if bounds.among == frozenset():
             return f"{cell} IS NULL" if bounds.takes_unknown else "1 = 0"
         for sign, at in ((">", bounds.above), ("<=", bounds.at_most)):
             if at is not None:  # databases have no literal for an infinity in common
                 sign = {">": ">=", "<=": "<"}[sign] if at == -math.inf else sign
-                threshold = threshold_literal(dialect, at, self._model.column_format(place))
+                threshold = dialects.threshold_literal(dialect, at, self.model.column_format(place))
                 tests.append(f"{cell} {sign} {threshold}")
         if named := bounds.among or bounds.excluded:
             is_in = dialect.is_in(cell, self._names[place].keys(named))
@@ -225,10 +206,9 @@ class _Writer:
 
     def _lookup(self, by_node: list[str], otherwise: str | None) -> str:
         """Write a CASE that maps the row's rule to its leaf's entry in `by_node`."""
-        cases = [f"WHEN {self._model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self._leaves]
-        return _wrap(
-            [f"CASE {self._found_rule}", *cases, *[f"ELSE {otherwise}"] * bool(otherwise), "END"]
-        )
+        cases = [f"WHEN {self.model.rules[leaf]} THEN {by_node[leaf]}" for leaf in self.leaves]
+        cases += [f"ELSE {otherwise}"] if otherwise else []
+        return _wrap([f"CASE {self._found_rule}", *cases, "END"])
 
 
 class _Mixture:
@@ -239,18 +219,10 @@ class _Mixture:
     divided by that leaf's weight, and sums over the leaves by those parts.
     """
 
-    def __init__(
-        self,
-        model: ModelVersion,
-        dialect: Dialect,
-        test: Callable[[int, Bounds], str],
-        leaves: list[int],
-        in_lambdas: bool,
-    ) -> None:
-        self._model, self._dialect, self._test, self._leaves = model, dialect, test, leaves
+    def __init__(self, writer: _Writer) -> None:
+        self._writer, self._model, self._dialect = writer, writer.model, writer.dialect
         self.steps: dict[str, dict[str, str]] = {"branches": {}, "weights": {}, "sums": {}}
-        self._taken = {name.lower() for name in model.table_format.get("order", ())}
-        self._in_lambdas = in_lambdas
+        self._taken = {name.lower() for name in writer.model.table_format.get("order", ())}
         self._paths_in = cache(self._paths)
 
     def value(self, column: str, classes: list[str]) -> str:
@@ -261,13 +233,11 @@ class _Mixture:
             classes = [self._mean(values.by_class, own) for own in _shares(values.by_class).T]
         if model.cutoff is not None:
             flagged, other = classes[values.positive or 0], classes[1 - (values.positive or 0)]
-            test = f"{self.value('risk', classes)} > {number_literal(model.cutoff - TIE)}"
+            test = f"{self.value('risk', classes)} > {dialects.number_literal(model.cutoff - TIE)}"
             return f"CASE WHEN {test} THEN {flagged} ELSE {other} END"
         means = (self._mean(model.tree, own) for own in _shares(model.tree).T)
         leads = [f"{mean}-{code * TIE:.3g}" if code else mean for code, mean in enumerate(means)]
-        cases = " ".join(
-            f"WHEN {lead} THEN {own}" for lead, own in zip(leads, classes, strict=True)
-        )
+        cases = " ".join(map("WHEN {} THEN {}".format, leads, classes))
         most = "MAX" if self._dialect.name == "sqlite" else "GREATEST"
         return f"CASE {most}({', '.join(leads)}) {cases} END"
 
@@ -275,7 +245,7 @@ class _Mixture:
         """Add a column to a step, unless it has that SQL already, and return its name."""
         count = len(self.steps[step])
         name = _unused_name(f"{step[0]}{count}", self._taken, True)
-        if self._in_lambdas:
+        if self._writer.in_lambdas:
             name = f"{'s[2]' if step == 'sums' else step[0]}[{count + 1}]"
         return self.steps[step].setdefault(sql, name)
 
@@ -284,7 +254,7 @@ class _Mixture:
         paths, terms = self._paths_in(tree), []
         # A share times its leaf's weight is mostly a whole number, which is shorter.
         weights = np.asarray(tree.class_weights).astype(np.float32).sum(axis=1, dtype=np.float64)
-        for leaf in (leaf for leaf in self._leaves if by_node[leaf]):
+        for leaf in (leaf for leaf in self._writer.leaves if by_node[leaf]):
             weight = weights[leaf] or 1
             part = self._named("weights", f"{'*'.join(paths[leaf])}/{_double(weight)}")
             factor = f"{by_node[leaf] * weight:.9g}".removeprefix("0")
@@ -304,15 +274,14 @@ class _Mixture:
                 continue
             parts, below = tree.fractions(node), tree.children[node]
             lost = frozenset(code for code, child in enumerate(below) if child < 0)
-            for child, bounds in zip(
-                below, test.bounds(tree.attributes[test.attribute].values), strict=True
-            ):
+            branches = test.bounds(tree.attributes[test.attribute].values)
+            for child, bounds in zip(below, branches, strict=True):
                 if len(parts) == len(below) == 2 and child == below[1]:
                     paths[child] = [*paths[node], f"(1-{paths[below[0]][-1]})"]
                 elif child >= 0:
-                    asked = self._test(test.attribute, bounds)
+                    asked = self._writer.test(test.attribute, bounds)
                     if lost:
-                        has_branch = self._test(test.attribute, Bounds(excluded=lost))
+                        has_branch = self._writer.test(test.attribute, Bounds(excluded=lost))
                         asked = f"CASE WHEN {has_branch} THEN {asked} END"
                     part = parts[child] / (sum(parts.values()) or 1) if test.unknown is None else 0
                     sql = self._dialect.part.format(test=asked, part=_double(part))

@@ -64,17 +64,14 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
             "Accuracy: how often the rule should be right on new rows, by cross-validation, with "
             "a 95% confidence interval."
         )
+    doubt = text("", lambda rule: "?" if rule["recurrence"] < SELDOM else "")
     yield Table.of(
-        [_RULE, *columns, percent("Recurs", "recurrence"), text("", _doubt), _WHEN],
+        [_RULE, *columns, percent("Recurs", "recurrence"), doubt, _WHEN],
         shown,
         f"{title(model)}: {counted(len(rules), 'rule')} for {model['target']}, from "
         f"{counted(model['row_count'], 'row')}",
         [f"{legend} {_RECURS_EXPLAINED}", *remarks],
     )
-
-
-def _doubt(rule: Record) -> str:
-    return "?" if rule["recurrence"] < SELDOM else ""
 
 
 def _weight_of(rule: Record) -> float:
@@ -133,12 +130,7 @@ def class_tables(classes: list[Record]) -> Iterator[Table]:
 
 def history_tables(_: list[Record], model: Record, evaluations: list[Record]) -> Iterator[Table]:
     """A row for each evaluation, after one with the estimates from fitting."""
-    fitting: Record = {
-        "name": "in fitting",
-        "row_count": model["tested"],
-        "verdict": "",
-        "weaker": [],
-    }
+    fitting = {"name": "in fitting", "row_count": model["tested"], "verdict": "", "weaker": []}
     in_sample = {"verdict": "training rows"}
     rows = [model | fitting] + [
         one | {"name": name_of(one)} | ({} if is_out_of_sample(one) else in_sample)
@@ -197,9 +189,8 @@ def evaluation_tables(
 
 
 def _then_and_now(model: Record, evaluation: Record) -> Table:
-    rows = [
-        {"metric": "Rows", "Then": f"{model['row_count']:,}", "Now": f"{evaluation['row_count']:,}"}
-    ]
+    sizes = {"Then": f"{model['row_count']:,}", "Now": f"{evaluation['row_count']:,}"}
+    rows = [{"metric": "Rows"} | sizes]
     for label, name in _EVALUATED_METRICS.items():
         before, after = told_apart(model[name], evaluation[name], decimals=1)
         rows.append({"metric": label, "Then": before, "Now": after})
@@ -215,12 +206,9 @@ def _then_and_now(model: Record, evaluation: Record) -> Table:
 def change_tables(rules: list[Record], model: Record) -> Iterator[Table]:
     """The rules that an update added or dropped, and then those that it kept."""
     shown, remarks = _shorten(rules, _has_changed)
-    yield Table.of(
-        [_RULE, _CLASS, text("Change", "change", _has_changed), _WHEN],
-        sorted(shown, key=_has_changed, reverse=True),
-        f"The rules of {title(model)}",
-        remarks,
-    )
+    shown = sorted(shown, key=_has_changed, reverse=True)
+    columns = [_RULE, _CLASS, text("Change", "change", _has_changed), _WHEN]
+    yield Table.of(columns, shown, f"The rules of {title(model)}", remarks)
 
 
 def version_tables(versions: list[Record]) -> Iterator[Table]:

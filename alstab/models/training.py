@@ -108,12 +108,9 @@ class Trainer:
         self._rows = np.flatnonzero(labels != UNLABELLED)
         self._pool = np.flatnonzero(labels == UNLABELLED)
         self._splitter = self._problem.splitter.take(self._rows)
-        self._table = self._problem.table._replace(
-            positive=int(self.positive != self.classes[0]),
-            with_unknown=np.flatnonzero(
-                ~self._problem.coded.codes[self._rows].all(axis=0)
-            ).tolist(),
-        )
+        with_unknown = np.flatnonzero(~self._problem.coded.codes[self._rows].all(axis=0)).tolist()
+        positive = int(self.positive != self.classes[0])
+        self._table = self._problem.table._replace(positive=positive, with_unknown=with_unknown)
         self._is_chosen = any(batch.is_chosen for batch in self.batches[-self.window :])
         is_timed = history.times is not None
         named = replace(history, name=history.source)
@@ -122,9 +119,8 @@ class Trainer:
         self._folds = np.full(len(used), NO_FOLD)
         if is_timed:
             rng = random_stream(self.settings.seed, "model folds")
-            self._folds[self._rows] = self._splitter.folds(
-                labels[self._rows], self._fold_count, rng
-            )
+            folds = self._splitter.folds(labels[self._rows], self._fold_count, rng)
+            self._folds[self._rows] = folds
         else:
             if self.predecessor:
                 self._fold_count = len(self.predecessor.fold_models)
@@ -164,14 +160,15 @@ class Trainer:
             leaf_risks = pa.array(values.risks[leaves])
             # A budget is a share of the table, and chosen rows are no sample of it.
             every = np.append(rows, self._pool) if self._is_chosen else rows
-            risks[_OWN_TREE] = self._risks(values, every, route(tree, problem.coded, every))
-        newest = self.batches[-1]
+            reached = route(tree, problem.coded, every)
+            risks[_OWN_TREE] = values.row_risks(problem.cells, reached, every)
+        by_leaf = {"rule": rules[leaves], "leaf": np.arange(len(leaves)) + 1, "risk": leaf_risks}
         return Training(
             version=ModelVersion(
                 name=self.name,
                 version=self.version,
                 learner=self.learner.name,
-                target=Attribute(newest.target, newest.classes),
+                target=Attribute(self.batches[-1].target, self.batches[-1].classes),
                 class_codes=tuple(self.class_codes),
                 positive=self.positive,
                 table_format=with_others(self.table_format, values.tree),
@@ -183,9 +180,7 @@ class Trainer:
             rows=problem.dataset.take(problem.examples[rows]),
             split=split_table(problem, rows),
             series={"model": [self._measure(tree, rows)], "resample": resamples},
-            rules=pa.table(
-                {"rule": rules[leaves], "leaf": np.arange(len(leaves)) + 1, "risk": leaf_risks}
-            ),
+            rules=pa.table(by_leaf),
             held_out=held_out,
             training_risks=_count_risks(risks),
         )
@@ -289,13 +284,6 @@ class Trainer:
         positive = None if self.positive is None else self.classes.index(self.positive)
         return LeafValues(self._portable(tree), counts, positive)
 
-    def _risks(self, values: LeafValues, rows: Array, stops: Array) -> Array:
-        """Return each row's risk, copying the cells of only those that stop at a test."""
-        risks: Array = values.risks[stops]
-        if len(stuck := values.tree.unrouted_rows(stops)):
-            risks[stuck] = values.row_risks(self._problem.cells[rows[stuck]], stops[stuck])
-        return risks
-
     def _number_rules(self, regions: dict[int, Region], values: LeafValues) -> list[int]:
         """Number the leaves. A kept rule keeps its number, and the most telling new ones follow."""
         last, counts = self.predecessor, values.counts
@@ -330,11 +318,10 @@ class Trainer:
             predicted[is_held_out] = predict(tree, data, rows[is_held_out], reached)
             counts = values.counts[reached] * (tree.nodes["attribute"][reached] == LEAF)[:, None]
             leaf_rows[is_held_out] = counts.sum(axis=1)
-            leaf_hits[is_held_out] = counts[
-                np.arange(len(counts)), tree.nodes["predicted"][reached]
-            ]
+            said = tree.nodes["predicted"][reached]
+            leaf_hits[is_held_out] = counts[np.arange(len(counts)), said]
             if self.positive is not None:
-                every = self._risks(values, rows, stops)
+                every = values.row_risks(self._problem.cells, stops, rows)
                 risks[is_held_out], training_risks[fold] = every[is_held_out], every[is_training]
         table = prediction_table(
             self.classes,

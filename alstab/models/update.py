@@ -11,18 +11,12 @@ from alstab.data.load import MIN_ROWS, LoadedData
 from alstab.data.options import Reading, Source
 from alstab.errors import AlstabError
 from alstab.learners.builtin import AnchoredRisk, Risk, Stable, find_learner
-from alstab.models import catalogue, findings, queries
-from alstab.models.batches import SUITE, batch_name, find_overlap
+from alstab.models import catalogue, findings, queries, save
+from alstab.models.batches import as_batch, find_overlap
 from alstab.models.catalogue import StoredVersion
 from alstab.models.evaluate import judge, predict_labelled, read_labelled, unseen_part
 from alstab.models.fit import VersionResult
 from alstab.models.options import EvaluateOptions, ModelSettings, UpdateOptions
-from alstab.models.save import (
-    require_sure_positive,
-    require_two_classes,
-    save_trained,
-    save_with_settings,
-)
 from alstab.models.training import FoldModel, Predecessor, Trainer
 from alstab.registry import LEARNERS
 from alstab.storage.sql import literal, scalar
@@ -50,9 +44,9 @@ def update(
         if catalogue.find_version(connection, name).version != last.version:
             raise AlstabError(f"Only the last version can be updated. Name it as {last.model}.")
         history = catalogue.load_batches(connection, last)
-    loaded = (
-        None if source is None else read_labelled(last.load(), source, reading, for_training=True)
-    )
+    loaded = None
+    if source is not None:
+        loaded = read_labelled(last.load(), source, reading, for_training=True)
     notes, withdrawn = list(loaded.notes if loaded else ()), last.withdrawn
     settings = replace(last.settings, decision=decision or last.settings.decision)
     if decision:
@@ -70,41 +64,38 @@ def update(
         new = mark_if_chosen(store, unseen_part(loaded, overlap))
         if options.window is None and settings.window != 1:
             _require_no_change(store, last, history, new)
-        notes += findings.on_overlap(int(overlap.is_repeat.sum()), len(overlap.corrected))
+        if repeated := int(overlap.is_repeat.sum()):
+            notes.append(f"Left out {counted(repeated, 'row')} from earlier batches.")
+        if changed := len(overlap.corrected):
+            notes.append(f"Took the new label for {counted(changed, 'row')} from earlier batches.")
         batch = loaded.dataset.take(np.flatnonzero(~overlap.is_repeat))
-        title = batch_name(last.model, last.version + 1)
-        history.append(replace(batch, name=title, suites=(SUITE,), is_chosen=new.dataset.is_chosen))
+        batch = replace(batch, is_chosen=new.dataset.is_chosen)
+        history.append(as_batch(batch, last.model, last.version + 1))
         withdrawn = sorted({*withdrawn, *overlap.corrected.tolist()})
 
     count = len(last.batches)
     if has_new_rows or options.window is not None:
         count = min(settings.window or len(history), len(history))
     is_changed = True
-    is_reshaped = (
-        _budget(settings) not in (None, _budget(last.settings))
-        and last.load().tree.ranks is not None
-    )
+    has_new_budget = decision and decision.budget and decision != last.settings.decision
+    is_reshaped = has_new_budget and last.load().tree.ranks is not None
     if has_new_rows or count != len(last.batches) or is_reshaped:
         trainer = _next_trainer(store, last, history, count, withdrawn, settings)
         training = trainer.train(notify)
         with store.write() as connection:
             catalogue.require_unchanged(connection, last, last.model)
-            save_trained(connection, trainer, training)
+            save.save_trained(connection, trainer, training)
     elif is_changed := settings != last.settings:
         with store.write() as connection:
             catalogue.require_unchanged(connection, last, last.model)
             if settings.decision:
-                require_two_classes(last.load().target.name, tuple(last.classes))
+                save.require_two_classes(last.load().target.name, tuple(last.classes))
                 queries.require_risks(connection, last)
-            save_with_settings(connection, last, settings)
+            save.save_with_settings(connection, last, settings)
     else:
         known = "learnt from these rows" if loaded else "that setting"
         notes.append(f"{last.model} has {known} already, so nothing changed.")
     return _describe(store, last, is_changed, loaded.summary if loaded else [], notes)
-
-
-def _budget(settings: ModelSettings) -> float | None:
-    return settings.decision and settings.decision.budget
 
 
 def _describe(
@@ -125,7 +116,8 @@ def _require_sure_positive(last: StoredVersion, history: Sequence[Dataset]) -> N
     is_named = history[0].positive and "is_positive_assumed" not in version.table_format
     if len(version.tree.classes) == 2 and version.cutoff is None and not is_named:
         sizes = dict(zip(version.tree.classes, version.counts[0].tolist(), strict=True))
-        require_sure_positive(version.target.name, sizes, version.positive, "Fit it again with")
+        cure = "Fit it again with"
+        save.require_sure_positive(version.target.name, sizes, version.positive, cure)
 
 
 def _require_no_change(
@@ -158,9 +150,8 @@ def _next_trainer(
     """Prepare to grow a tree that is anchored to the last version's."""
     version = last.load()
     classes, codes = version.with_labels(history[-1].classes)
-    labels = np.concatenate(
-        [np.take(codes, one.labels[one.labels >= 0]) for one in history[-window:]]
-    )
+    given = np.concatenate([one.labels for one in history[-window:]])
+    labels = np.take(codes, given[given >= 0])
     if len(labels) < MIN_ROWS or len(set(labels)) < 2:
         raise AlstabError(
             f"--window {window} leaves {counted(len(labels), 'row')} of "
@@ -175,12 +166,10 @@ def _next_trainer(
     fresh = find_learner(settings.first_learner) if settings.first_learner in LEARNERS else Stable()
     if is_risk_tree or not fresh.takes(len(classes)):
         fresh = Risk() if is_risk_tree else Stable()
+    documents = map(json.loads, last.fold_trees)
     predecessor = Predecessor(
         tree=version.tree,
-        fold_models=[
-            FoldModel(from_document(document), document.get("until", 0.0))
-            for document in map(json.loads, last.fold_trees)
-        ],
+        fold_models=[FoldModel(from_document(one), one.get("until", 0.0)) for one in documents],
         rules={region: rule for rule, region in regions.items()},
         next_rule=next_rule,
         batch_count=[batch.name for batch in history].index(last.batches[-1]) + 1,

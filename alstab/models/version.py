@@ -4,7 +4,7 @@ import copy
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from alstab.version import __version__
 
 # Every later release reads every earlier format.
 _FORMAT = 3
+_SIGNS_OF_DAMAGE = AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError
 NO_RULE = 0
 
 # An empty leaf has its parent's shares of the classes, and next to no weight.
@@ -66,20 +67,20 @@ class LeafValues:
     def risks(self) -> Array:
         """(nodes,): the share of the positive class, shrunk towards that of the parent."""
         if self.tree.ranks is None:
-            risks = shrunk_risks(
-                self.tree.children, self.counts.sum(axis=1), self.counts[:, self.positive]
-            )
+            sizes, cases = self.counts.sum(axis=1), self.counts[:, self.positive]
+            risks = shrunk_risks(self.tree.children, sizes, cases)
         else:  # its learner has shrunk them, and knew of any groups
             weights = np.asarray(self.tree.class_weights, np.float64)
             risks = weights[:, self.positive] / weights.sum(axis=1).clip(_TRACE)
         return risks.round(_RISK_DECIMALS)
 
-    def row_risks(self, cells: Array, stops: Array) -> Array:
-        """Return each row's risk. One that stops at a test gets the mean over its branches."""
+    def row_risks(self, cells: Array, stops: Array, rows: Array | None = None) -> Array:
+        """Return the risks of `rows`, or of all. One that stops at a test gets the mean below."""
         risks: Array = self.risks[stops]
         if len(stuck := self.tree.unrouted_rows(stops)):
+            own = cells[stuck if rows is None else rows[stuck]]
             by_leaf = np.column_stack([1 - self.risks, self.risks])
-            risks[stuck] = self.by_class.shares(cells[stuck], stops[stuck], by_leaf)[:, 1]
+            risks[stuck] = self.by_class.shares(own, stops[stuck], by_leaf)[:, 1]
         return risks
 
 
@@ -112,9 +113,8 @@ class ModelVersion:
         """Describe the columns that a new table must have, and how each is read."""
         attributes = tuple(self.tree.attributes)
         needed = {attributes[place].name for place in self.tree.tested}
-        return InputSchema(
-            attributes, self.target if labelled else None, self.table_format, needed, labelled
-        )
+        target = self.target if labelled else None
+        return InputSchema(attributes, target, self.table_format, needed, labelled)
 
     @cached_property
     def values(self) -> LeafValues:
@@ -185,9 +185,8 @@ class ModelVersion:
                 needed = confusable_values(values, [values[code] for code in named[place]])
                 document["attributes"][place]["values"] = needed
                 table_format.setdefault("columns", {}).setdefault(name, {})["is_abridged"] = True
-        for node, counts, rule in zip(
-            nodes, self.counts.tolist(), self.rules.tolist(), strict=True
-        ):
+        by_node = zip(nodes, self.counts.tolist(), self.rules.tolist(), strict=True)
+        for node, counts, rule in by_node:
             node.update({"rows": counts} | ({"rule": rule} if rule != NO_RULE else {}))
         for leaf in np.flatnonzero(self.rules) if self.positive else ():
             nodes[leaf] |= {"risk": float(self.values.risks[leaf])}
@@ -203,10 +202,10 @@ class ModelVersion:
             "positive": self.positive,
             "reading": table_format,
         } | ({} if self.cutoff is None else {"cutoff": self.cutoff})
-        lines = [
-            f"{_ascii_json(key)}: {_ascii_json(value)}," for key, value in (head | document).items()
-        ]
-        listed = ",\n".join(map(_ascii_json, nodes))
+        # In ASCII, so that it survives whichever encoding a shell saves it in.
+        dump = partial(json.dumps, allow_nan=False)
+        lines = [f"{dump(key)}: {dump(value)}," for key, value in (head | document).items()]
+        listed = ",\n".join(map(dump, nodes))
         return "\n".join(["{", *lines, '"nodes": [', listed, "]}"])
 
 
@@ -262,14 +261,7 @@ def from_json(text: str, source: str) -> ModelVersion:
         return version
     except AlstabError:
         raise
-    except (
-        AttributeError,
-        LookupError,
-        OverflowError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise AlstabError(
             f"{source} is not a model, or is damaged ({type(error).__name__}: {error}). Write it "
             "again with `alstab show --model NAME --as json`."
@@ -302,11 +294,6 @@ def _check(version: ModelVersion, format: int) -> None:
     for what, is_wrong in faults.items():
         if is_wrong:
             raise ValueError(f"{what} cannot be right")
-
-
-def _ascii_json(value: Any) -> str:
-    # In ASCII, so that it survives whichever encoding a shell saves it in.
-    return json.dumps(value, allow_nan=False)
 
 
 Kept = ModelVersion  # the name in pickles of release 1.1

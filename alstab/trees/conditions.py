@@ -69,10 +69,9 @@ class Bounds(NamedTuple):
     def of(cls, conditions: Sequence[Condition]) -> Self:
         """Combine stored conditions on one column."""
         limits = {one.outcome: one.threshold for one in conditions}
-        named = [(one.outcome >= 0, one.value) for one in conditions if one.value is not None]
-        among, excluded = (
-            frozenset(v for is_in, v in named if is_in == side) for side in (True, False)
-        )
+        named = [(one.outcome, one.value) for one in conditions if one.value is not None]
+        among = frozenset(value for outcome, value in named if outcome >= 0)
+        excluded = frozenset(value for outcome, value in named if outcome < 0)
         takes_unknown = bool(limits.keys() & {_OR_UNKNOWN, _UNKNOWN_ONLY}) and _KNOWN not in limits
         listed = among if among or _UNKNOWN_ONLY in limits else None
         return cls(limits.get(ABOVE), limits.get(AT_MOST), listed, excluded, takes_unknown)
@@ -102,9 +101,8 @@ class Bounds(NamedTuple):
             elif not names_others and among is None:
                 among, excluded = frozenset(range(value_count)) - excluded, frozenset()
         known = Bounds(self.above, self.at_most, among, excluded)
-        return known._replace(
-            takes_unknown=self.takes_unknown if has_unknown else known == Bounds()
-        )
+        takes_unknown = self.takes_unknown if has_unknown else known == Bounds()
+        return known._replace(takes_unknown=takes_unknown)
 
     def by_name(self, values: Values) -> "Bounds":
         """Return `= c` for bounds that exclude all values but c, and otherwise these bounds."""
@@ -149,15 +147,10 @@ class Bounds(NamedTuple):
 
 
 def number_text(number: float, is_date: bool = False) -> str:
-    """Format a threshold as its shortest figure, or as a date."""
-    return (is_date and _date_text(number)) or repr(number).removesuffix(".0")
-
-
-def _date_text(days: float) -> str | None:
-    """Format days since 1970, to the second. Return None for a date beyond the calendar."""
-    if not -700_000 <= days <= 2_900_000:
-        return None
-    moment = datetime(1970, 1, 1) + timedelta(seconds=math.floor(days * 86_400 + 0.5))
+    """Format a threshold as its shortest figure, or as a date if the calendar reaches that far."""
+    if not (is_date and -700_000 <= number <= 2_900_000):
+        return repr(number).removesuffix(".0")
+    moment = datetime(1970, 1, 1) + timedelta(seconds=math.floor(number * 86_400 + 0.5))
     return moment.isoformat(" ").removesuffix(" 00:00:00")
 
 

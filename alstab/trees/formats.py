@@ -72,14 +72,11 @@ def from_dict(
         children.append([-1 if child is _NO_BRANCH else next(places) for child in below])
         tests.append(test)
         predicted.append(0 if test else names.class_code(value_text(entry["class"])))
-        counts.append(
-            [0.0, 0.0] if test else [_read_count(entry, key) for key in ("weight", "errors")]
-        )
+        counts.append([0.0 if test else _read_count(entry, key) for key in ("weight", "errors")])
         entries += [child for child in below if child is not _NO_BRANCH]
         if len(entries) > limits.MAX_ROWS:
-            raise limits.limit_error(
-                "A tree", limits.MAX_ROWS, "nodes", "Check that it has no cycle"
-            )
+            cure = "Check that it has no cycle"
+            raise limits.limit_error("A tree", limits.MAX_ROWS, "nodes", cure)
     tree = Portable(attributes, classes, 0, children, tests, np.array(predicted))
     weights, errors = np.array(counts).T
     if np.isnan(weights).any():

@@ -95,7 +95,7 @@ class Portable:
         assert self.class_weights is not None
         weights = self.class_weights.astype(np.float32)
         by_leaf = leaf_probabilities(weights, self.predicted) if by_leaf is None else by_leaf
-        result, unrouted = by_leaf[stops], self.unrouted_rows(stops)
+        result: Array = by_leaf[stops]
 
         def below(node: int, rows: Array, parts: Array) -> Iterator[tuple[int, Array, Array]]:
             sent = self._partition(node, cells, rows)
@@ -106,6 +106,7 @@ class Portable:
                 if len(own) or spread.any():
                     yield child, rows[np.append(own, branchless)], np.append(parts[own], spread)
 
+        unrouted = self.unrouted_rows(stops)
         result[unrouted] = 0
         paths = [iter([(0, unrouted, np.ones(len(unrouted)))])]
         while paths:
@@ -116,8 +117,7 @@ class Portable:
             else:
                 result[step[1]] += step[2][:, np.newaxis] * by_leaf[step[0]]
         result[unrouted] /= result[unrouted].sum(axis=1, keepdims=True)
-        shares: Array = result
-        return shares
+        return result
 
     def fractions(self, node: int) -> dict[int, float]:
         """Return the part that each child gets of a row that has no branch at `node`."""
@@ -127,10 +127,8 @@ class Portable:
         weights = np.asarray(self.class_weights)[[node, *children]].astype(np.float32)
         total, *own = weights.sum(axis=1).tolist()
         even = 1 / len(self.children[node])
-        return {
-            child: part / total if total > 0 else even
-            for child, part in zip(children, own, strict=True)
-        }
+        parts = (part / total if total > 0 else even for part in own)
+        return dict(zip(children, parts, strict=True))
 
     def regions(self, has_unknown: Array | None = None) -> dict[int, Region]:
         """Return each leaf's region, from left to right.
@@ -201,11 +199,10 @@ def to_portable(tree: Tree, table: CodedTable, labelled: int = 0) -> Portable:
     places = np.where(nodes["attribute"] == NO_BRANCH, -1, np.arange(len(nodes))).tolist()
     children = [places[below] for below in child_slices(nodes)]
     numbers = stored_numbers(tree, thresholds(tree, table.coded)).tolist()
+    stored = zip(nodes["attribute"].tolist(), numbers, sides, children, strict=True)
     tests = [
         decode_test(place, attributes[place].values, number, side) if below else None
-        for place, number, side, below in zip(
-            nodes["attribute"].tolist(), numbers, sides, children, strict=True
-        )
+        for place, number, side, below in stored
     ]
     by_node = nodes["predicted"], tree.class_weights, tree.fallbacks, tree.ranks
     return Portable(attributes, table.classes, labelled, children, tests, *by_node)

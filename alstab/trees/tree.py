@@ -69,39 +69,19 @@ class Grower(Protocol):
         ...
 
 
-def link_breadth_first(nodes: Array, root_count: int = 1) -> None:
-    """Set `first_child` in nodes that lie in breadth-first order."""
-    nodes["first_child"] = root_count + nodes["branches"].cumsum() - nodes["branches"]
-
-
 def child_slices(nodes: Array) -> list[slice]:
     """Return, for each node, where its children lie."""
     links = zip(nodes["first_child"].tolist(), nodes["branches"].tolist(), strict=True)
     return [slice(first, first + count) for first, count in links]
 
 
-def child_indexes(nodes: Array) -> Array:
-    """Return the indexes of all the children of `nodes` in one array, in order."""
-    branches = nodes["branches"]
-    offsets = nodes["first_child"] - (branches.cumsum() - branches)
-    indexes: Array = offsets.repeat(branches) + np.arange(branches.sum())
-    return indexes
-
-
 def parents_of(nodes: Array) -> Array:
     """Return the index of each node's parent. The root is its own."""
-    parents = np.zeros(len(nodes), dtype=np.intp)
-    parents[child_indexes(nodes)] = np.arange(len(nodes)).repeat(nodes["branches"])
+    parents, branches = np.zeros(len(nodes), dtype=np.intp), nodes["branches"]
+    offsets = nodes["first_child"] - (branches.cumsum() - branches)
+    children = offsets.repeat(branches) + np.arange(branches.sum())
+    parents[children] = np.arange(len(nodes)).repeat(branches)
     return parents
-
-
-def list_reachable(nodes: Array, replacements: Array) -> Array:
-    """List a tree's nodes breadth first, with the node `replacements[i]` in place of each i."""
-    firsts, counts = nodes["first_child"].tolist(), nodes["branches"].tolist()
-    new, order = replacements.tolist(), replacements[:1].tolist()
-    for node in order:  # grows as it is read
-        order += new[firsts[node] : firsts[node] + counts[node]]
-    return np.array(order)
 
 
 def pack_sides(sides: Sequence[Side]) -> Array | None:
