@@ -91,7 +91,8 @@ def predict(
         say("")
         print_stream(list(result.rows.columns), frame_cells(result.rows), format)
     if result.flagged is not None and count:
-        say(f"It flags {counted(result.flagged, 'row')} ({share(result.flagged / count)}).")
+        flagged = f"{counted(result.flagged, 'row')} ({share(result.flagged / count)})"
+        say(f"It flags {flagged}. To look at more or fewer, sort them all by risk.")
     if fail_on and result.drift:
         raise typer.Exit(_ALARM)
 

@@ -58,8 +58,8 @@ def on_recurrence(model: Record, rules: Sequence[Record]) -> Iterator[str]:
     firm = [rule for rule in rules if rule["recurrence"] >= OFTEN]
     if not firm:
         yield (
-            "No rule would come back in most other samples. The rules can still sort the rows, but "
-            "take the causes from the drivers."
+            "Each rule has less than an even chance of coming back in another sample. The rules "
+            "still sort the rows, but the drivers say more reliably what goes with the outcome."
         )
     elif len(firm) == len(rules):
         yield "Every rule should come back in most other samples."

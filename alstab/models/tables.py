@@ -5,10 +5,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, zip_longest
 
 from alstab.errors import listing
-from alstab.models.findings import SELDOM, is_out_of_sample, name_of, subject, title
+from alstab.models.findings import OFTEN, SELDOM, is_out_of_sample, name_of, subject, title
 from alstab.models.queries import decision_of, is_risk_model
 from alstab.queries.labels import outcome_text
 from alstab.queries.rules import driver_tables
@@ -43,7 +44,7 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
     """A model's rules, each with its accuracy, or with its risk if it is a risk model."""
     unsupported = [rule["rule"] for rule in rules if rule["row_count"] <= 1]
     supported = [rule for rule in rules if rule["row_count"] > 1] or rules
-    shown, remarks = _shorten(supported, _weight_of, most)
+    shown, remarks = _shorten(supported, partial(_weight_of, is_risk_model(model)), most)
     if 0 < len(unsupported) < len(rules):
         remarks.append(
             f"Not shown, since they rest on one row or none: rule {listing(unsupported)}."
@@ -53,8 +54,8 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
         risk, lift = number("Risk", "risk", share), number("Lift", "lift", ".1f")
         columns = [flag, _ROW_COUNT, risk, _interval("risk"), lift]
         legend = (
-            f"Risk: the share of {subject(model)}, with a 95% confidence interval. Lift: that, as "
-            "a multiple of the share among all rows."
+            f"Risk: the estimated share of {subject(model)}, with a 95% confidence interval. "
+            "Lift: the risk, as a multiple of the share among all rows."
             if model["tested"]
             else f"Risk: the share of {subject(model)} among the chosen rows, and not in the table."
         )
@@ -74,8 +75,10 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
     )
 
 
-def _weight_of(rule: Record) -> float:
-    """How much a rule deserves its line: first those that recur, and then the largest."""
+def _weight_of(by_risk: bool, rule: Record) -> float:
+    """How much a rule deserves its line: first those that recur, then the riskiest or largest."""
+    if by_risk:
+        return float((rule["recurrence"] >= OFTEN) + rule["risk"])
     return float(rule["row_count"] * (rule["recurrence"] + 0.1))
 
 
@@ -103,9 +106,9 @@ def cutoff_tables(cutoffs: list[Record]) -> Iterator[Table]:
         text("", lambda cut: "the model cuts here" if cut["chosen"] else ""),
     ]
     legend = [
-        "Each line flags the rules with that risk or more. On rows that the tree never saw, that "
-        "is this share of the rows (Flagged) and of the cases (Recall). Precision: the share of "
-        "the flagged rows that are cases.",
+        "Each line flags the rules with that risk or more. Flagged: the share of the rows to "
+        "look at. Recall: the share of the cases that this finds. Precision: the share of the "
+        "flagged rows that are cases. All three are from rows that the tree never saw.",
         *(["--format csv lists every place."] if step > 1 else []),
     ]
     yield Table.of(columns, shown, f"Where to cut {title(cutoffs[0])}", legend)
@@ -166,7 +169,7 @@ def evaluation_tables(
     heading, estimate = ("Risk", "risk") if decision_of(model) else ("Accuracy", "right")
     if decision_of(model):
         remarks.append(
-            "A flagged rule is weaker if its risk falls, and any other if it rises too far."
+            "A flagged rule is weaker if its risk fell. Any other rule is weaker if its risk rose."
         )
     if model["group_column"] or model["time_column"]:
         remarks.append("Then: in fitting, where rows of one group or period count for less.")

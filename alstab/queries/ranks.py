@@ -207,7 +207,7 @@ def compare_tables(records: list[Record]) -> Iterator[Table]:
         first = group[0]
         scope = ", ".join(filter(None, [labels.scope_name(first), first["method"]]))
         legend = (
-            f"The mean gain, wins and losses are {a}'s, over the datasets. Wilcoxon's "
+            f"A win, or a mean gain above 0, means that {a} is better. Wilcoxon's "
             f"signed-rank test, two-sided, at {labels.alpha_text(first['alpha'])}."
         )
         label = labels.table_label("compare", first, first["method"], a, b)
@@ -265,7 +265,7 @@ def _ranking(records: list[Record]) -> Table:
         number("average rank", "average_rank", ".3f", is_best),
         *([number("adjusted p", "control_p_value", labels.p_text)] if "control" in first else []),
         *(column for column in _BESIDE_RUNSTAB if column.value in known),
-        text("significantly better than", beaten),
+        *([text("significantly better than", beaten)] if any(map(beaten, records)) else []),
     ]
     datasets = counted(first["datasets"], "dataset")
     title = f"Ranks on {name} over {datasets} ({labels.scope_name(first)}); 1 is best"

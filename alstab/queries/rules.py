@@ -174,6 +174,8 @@ def stored_nodes(
             column = columns[index]
             below = decode_test(index, column.values, threshold, side).bounds(column.values)
             unnamed = column._replace(name="")
+            if len(column.values or ()) == 2:  # as in a rule, `!= no` reads `= yes`
+                below = [one.by_name(column.values) for one in below]
             pending += [(len(records), depth + 1, one.text(unnamed)) for one in reversed(below)]
             records.append(record | {"attribute": column.name})
         elif index == _LEAF:  # any other is a value that has no branch

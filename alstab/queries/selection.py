@@ -267,6 +267,8 @@ def choose_study(
     cure = f"`alstab run {kinds[0]}`" if kinds[0] != "active" else "`alstab run`"
     if "scores" in kinds:
         cure += ", or bring your own with `alstab import scores`"
+    if kinds[0] == "ensembles":
+        cure += ". To test two samplers over their datasets, use `alstab query compare`"
     raise AlstabError(f"No study in this warehouse can answer this query. Start one with {cure}.")
 
 

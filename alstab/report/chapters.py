@@ -148,12 +148,14 @@ def _add_evaluations(
     fitted = models.figures(connection, checked)
     level = None if alpha == DEFAULT_ALPHA else alpha
     rows = models.evaluated_rules(connection, checked, now["digest"], level)
-    action = findings.on_action(now)
-    if now["version"] < model.version:
+    is_current, action = now["version"] == model.version, findings.on_action(now)
+    if not is_current:
         action = f"This version has not been checked yet. For version {now['version']}:"
     text = "\n".join([action, *findings.on_evaluation(fitted, now, rows.records)])
-    basis = f"version {now['version']}, on {now['source']}"
-    chapter.findings.insert(0, Finding("Do the rules still hold?", text, basis))
+    check = Finding(
+        "Do the rules still hold?", text, f"version {now['version']}, on {now['source']}"
+    )
+    chapter.findings.insert(0 if is_current else len(chapter.findings), check)
     tables = model_tables.history_tables(history.records, history.model, history.evaluations)
     figure = Illustration("The checks", partial(history_figure, history))
     chapter.add("Its history", "", Block(list(tables), [figure], sql=history.sql))
