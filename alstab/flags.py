@@ -45,6 +45,11 @@ class Flag:
         self.panel = panel
 
 
+def repeatable(names: str, help: str, metavar: str = "NAME", panel: str | None = None) -> Flag:
+    """Return the flag of an option that takes a text, and may be given more than once."""
+    return Flag(names, metavar, help, REPEATABLE, panel=panel)
+
+
 def flag_of(annotation: Any) -> Flag | None:
     return next((part for part in get_args(annotation) if isinstance(part, Flag)), None)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from alstab import registry
 from alstab.data.options import Source
-from alstab.flags import COLUMNS, REPEATABLE, Flag
+from alstab.flags import COLUMNS, Flag, repeatable
 
 Place = str | os.PathLike[str]
 
@@ -29,14 +29,7 @@ Depth = Annotated[int | None, Flag("--depth", "N", "Draw only the first N tests 
 
 TableFile = Annotated[Source, Flag("", "FILE", "Any table that `alstab add` reads.", str)]
 LabelFiles = Annotated[
-    Any,
-    Flag(
-        "--labels",
-        "FILE",
-        "A batch from `suggest`, with labels typed in.",
-        REPEATABLE,
-        panel=COLUMNS,
-    ),
+    Any, repeatable("--labels", "A batch from `suggest`, with labels typed in.", "FILE", COLUMNS)
 ]
 RowFile = Annotated[
     Place | None, Flag("--output -o", "FILE", "Write csv, tsv, xlsx or parquet.", Path)
@@ -47,8 +40,6 @@ Replace = Annotated[
 
 # Growing trees
 
-Learners = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), REPEATABLE)]
-Criteria = Annotated[Any, Flag("--criterion", "NAME", "Another name for --learner.", REPEATABLE)]
+Learners = Annotated[Any, repeatable("--learner", one_of(registry.LEARNERS))]
 Seed = Annotated[int | None, Flag("--seed", "N", "Decides every random choice. Default: 0.")]
-OneLearner = Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), str)]
 Jobs = Annotated[int | None, Flag("--jobs", "N", "Processes to use, if not one for each core.")]

@@ -117,12 +117,7 @@ class Warehouse(Reporting):
     # Inputs
 
     @flatten_options
-    def add(
-        self,
-        *sources: Source,
-        loading: Loading,
-        replace: Replace = False,
-    ) -> Frame:
+    def add(self, *sources: Source, loading: Loading, replace: Replace = False) -> Frame:
         """Examine and store datasets: files, built-in names, `openml:ID`, or tables in memory.
 
         Returns a row for each, whose `outcome` is added, unchanged, updated or replaced.
@@ -159,12 +154,7 @@ class Warehouse(Reporting):
 
     @flatten_options
     def import_scores(
-        self,
-        source: ScoreFile,
-        options: ScoreOptions,
-        *,
-        higher_is_better: bool,
-        reading: Reading,
+        self, source: ScoreFile, options: ScoreOptions, *, higher_is_better: bool, reading: Reading
     ) -> Frame:
         """Store a wide or long table of scores, or per-fold results, as a study.
 

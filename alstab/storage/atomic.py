@@ -23,16 +23,12 @@ def atomic_write(target: Path, *, replace: bool = True, sweep: bool = True) -> I
         if replace:
             partial.replace(target)
         else:
-            _move_unless_taken(partial, target)
+            try:
+                os.link(partial, target)  # unlike a rename, it spares another process's file
+            except OSError:
+                if not target.exists():  # the file system has no hard links
+                    partial.rename(target)
     finally:
         for leftover in target.parent.glob(f"{prefix}*") if sweep else [partial]:
             with suppress(OSError):
                 leftover.unlink()
-
-
-def _move_unless_taken(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)  # unlike a rename, this never replaces another process's file
-    except OSError:
-        if not target.exists():  # the file system has no hard links
-            source.rename(target)

@@ -31,9 +31,8 @@ def dataset_id(connection: DuckDBPyConnection, name: str) -> int:
     """Return the id of a dataset, or raise AlstabError with the names that exist."""
     if stored := find_dataset(connection, name):
         return int(stored["dataset_id"])
-    raise unknown_name(
-        "dataset", name, column(connection, "select name from stored_datasets order by name")
-    )
+    known = column(connection, "select name from stored_datasets order by name")
+    raise unknown_name("dataset", name, known)
 
 
 def store_dataset(
@@ -63,9 +62,7 @@ def load_dataset(connection: DuckDBPyConnection, name: str) -> Dataset:
         "select name, nominal_values, is_date from stored_attributes"
         f" where {mine} order by position"
     ).fetchall()
-    attributes = tuple(
-        Attribute(name, None if own is None else tuple(own)) for name, own, _ in columns
-    )
+    attributes = [Attribute(name, None if own is None else tuple(own)) for name, own, _ in columns]
     values = connection.execute(
         f"select position, example, coalesce(value, 'nan') as value from stored_values where {mine}"
     ).fetchnumpy()
@@ -76,13 +73,11 @@ def load_dataset(connection: DuckDBPyConnection, name: str) -> Dataset:
         f" where {mine} order by example"
     ).to_arrow_table()
     groups = rows["in_group"].combine_chunks()
-    fields: Record = {
-        **{key: stored[key] for key in _TEXTS},
-        **{key: tuple(stored[key] or ()) for key in _LISTS},
-        **{key: bool(stored[key]) for key in _FLAGS},
-    }
+    fields = {key: stored[key] for key in _TEXTS}
+    fields |= {key: tuple(stored[key] or ()) for key in _LISTS}
+    fields |= {key: bool(stored[key]) for key in _FLAGS}
     return Dataset(
-        attributes=attributes,
+        attributes=tuple(attributes),
         cells=cells,
         labels=np.array(rows["code"], dtype=np.int32),
         groups=groups.cast(pa.large_string()) if stored["group_column"] else None,
@@ -134,12 +129,8 @@ def _insert(connection: DuckDBPyConnection, dataset: Dataset) -> None:
     insert_row(connection, "stored_datasets", dataset_id=new_id, **row)
     examples = np.arange(len(dataset), dtype=np.int32)
     codes = pa.array(dataset.labels, mask=dataset.labels == UNLABELLED)
-    rows = {
-        "example": examples,
-        "class_code": codes,
-        "in_group": dataset.groups,
-        "at_time": dataset.times,
-    }
+    rows = {"example": examples, "class_code": codes}
+    rows |= {"in_group": dataset.groups, "at_time": dataset.times}
     labels = pa.table({name: values for name, values in rows.items() if values is not None})
     insert_table(connection, "stored_labels", labels, dataset_id=new_id)
     insert_table(connection, "stored_attributes", _attribute_table(dataset), dataset_id=new_id)
@@ -156,8 +147,8 @@ def _insert(connection: DuckDBPyConnection, dataset: Dataset) -> None:
 
 
 def _attribute_table(dataset: Dataset) -> pa.Table:
-    is_numeric = np.array([attribute.values is None for attribute in dataset.attributes])
-    counted = np.isfinite(dataset.cells) & is_numeric
+    declared = [attribute.values for attribute in dataset.attributes]
+    counted = np.isfinite(dataset.cells) & np.array([values is None for values in declared])
     has_no_range = ~counted.any(axis=0)
     lowest = dataset.cells.min(axis=0, where=counted, initial=np.inf)
     highest = dataset.cells.max(axis=0, where=counted, initial=-np.inf)
@@ -165,9 +156,7 @@ def _attribute_table(dataset: Dataset) -> pa.Table:
         {
             "position": np.arange(len(dataset.attributes)),
             "name": [attribute.name for attribute in dataset.attributes],
-            "nominal_values": pa.array(
-                [attribute.values for attribute in dataset.attributes], pa.list_(pa.string())
-            ),
+            "nominal_values": pa.array(declared, pa.list_(pa.string())),
             "minimum": pa.array(lowest, mask=has_no_range),
             "maximum": pa.array(highest, mask=has_no_range),
             "unknown_count": np.isnan(dataset.cells).sum(axis=0),

@@ -10,18 +10,17 @@ import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TextIO
 
 from alstab.errors import AlstabError
+from alstab.options import Place
 from alstab.storage.atomic import atomic_write
 from alstab.storage.connect import BusyError
 from alstab.storage.sql import literal, scalar
 from alstab.storage.store import BRIEF_PATIENCE_SECONDS, Store
-
-Destination = str | os.PathLike[str]
 
 FIGURE_ENDINGS = (".png", ".svg", ".pdf")
 REPORT_ENDINGS = (".html", ".htm")
@@ -37,11 +36,7 @@ class OutputFile:
     """
 
     def __init__(
-        self,
-        store: Store,
-        destination: Destination,
-        endings: Sequence[str],
-        replace: bool | None = None,
+        self, store: Store, destination: Place, endings: Sequence[str], replace: bool | None = None
     ) -> None:
         self._store, self._replace = store, replace
         self.path = path = Path(destination).expanduser()
@@ -129,6 +124,14 @@ def write_csv(
         map(cell, row) for row in chain([columns], rows)
     )
     return formulas
+
+
+def save_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> int:
+    """Write a CSV file, and return its number of rows."""
+    written = count()
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, columns, (row for row, _ in zip(rows, written, strict=False)))
+    return next(written)
 
 
 def to_json_value(value: Any) -> Any:

@@ -51,13 +51,9 @@ def series_keys(connection: DuckDBPyConnection) -> dict[int, str]:
 
 def plan_all(connection: DuckDBPyConnection, study_id: int, series: Sequence[Series]) -> list[int]:
     """Register series, or change how many runs they are to have, and return their ids."""
-    stored = {
-        tuple(row[1:]): row[0]
-        for row in connection.execute(
-            "select series_id, dataset_id, method, criterion, split from stored_series"
-            f" where study_id = {study_id}"
-        ).fetchall()
-    }
+    listed = "select series_id, dataset_id, method, criterion, split from stored_series"
+    rows = connection.execute(f"{listed} where study_id = {study_id}").fetchall()
+    stored = {row[1:]: row[0] for row in rows}
     new_ids = itertools.count(next_id(connection, "stored_series", "series_id"))
     ids = [stored.get((*one[:3], one.split)) or next(new_ids) for one in series]
     if series:

@@ -30,9 +30,8 @@ def score_finished_series(connection: DuckDBPyConnection) -> None:
 def score_new_statistics(connection: DuckDBPyConnection) -> None:
     """Give stored series the statistics that were added after they were scored."""
     if unmeasured := column(connection, statement("series_lacking_overlaps")):
-        connection.execute(
-            f"insert into cached_overlaps by name from _overlaps_of({unmeasured}) order by all"
-        )
+        overlaps = f"from _overlaps_of({unmeasured}) order by all"
+        connection.execute(f"insert into cached_overlaps by name {overlaps}")
     wanted = literal(registry.of_families("predictions"))
     if lacking := column(connection, statement("series_lacking_statistics", wanted=wanted)):
         _score_series(connection, lacking)
@@ -79,11 +78,8 @@ def computed_caches(
             continue
         # Error is always scored, and AUC has its own source unless it is of folds.
         apart = ("error",) if study.kind == "cv" else ("error", "auc")
-        extra = [
-            name
-            for name in registry.of_families("predictions", "probabilities")
-            if name in stored_statistics(study) and name not in apart
-        ]
+        possible = registry.of_families("predictions", "probabilities")
+        extra = [one for one in possible if one in stored_statistics(study) and one not in apart]
         for batch in batches(connection, own):
             _score_trees(connection, study, literal(batch), extra)
             yield "cached_curves", "from _curves_of('batch_scores')"
@@ -97,11 +93,8 @@ def computed_caches(
 
 def batches(connection: DuckDBPyConnection, series_ids: Sequence[int]) -> Iterator[list[int]]:
     """Split those of the series that have trees into groups that fit in memory together."""
-    sizes = connection.execute(
-        statement(
-            "series_weights", lookups_per_leaf=_LOOKUPS_PER_LEAF, series_ids=literal(series_ids)
-        )
-    ).fetchall()
+    parts = {"lookups_per_leaf": _LOOKUPS_PER_LEAF, "series_ids": literal(series_ids)}
+    sizes = connection.execute(statement("series_weights", **parts)).fetchall()
     batch: list[int] = []
     total = 0
     for series_id, leaves in sizes:

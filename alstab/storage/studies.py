@@ -1,8 +1,8 @@
 """The register of studies, and how a study or a dataset is deleted with all that it owns."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -30,6 +30,12 @@ class Study:
     settings: dict[str, Any] = field(default_factory=dict)
     study_id: int = 0
     splits: int = 1
+
+    def widened(self, methods: Iterable[str], criteria: Iterable[str], **changes: Any) -> "Study":
+        """Return the study with these methods and learners too, and with any other `changes`."""
+        methods = tuple(dict.fromkeys([*self.methods, *methods]))
+        criteria = tuple(dict.fromkeys([*self.criteria, *criteria]))
+        return replace(self, methods=methods, criteria=criteria, **changes)
 
 
 def series_name(method: Any, criterion: Any, split: Any) -> str:
@@ -65,9 +71,8 @@ def study_with(connection: DuckDBPyConnection, method: str) -> Study:
         names = listing(study.name for study in having)
         raise AlstabError(f"Several studies have {method!r}. Choose with --study: {names}.")
     if not having:
-        raise unknown_name(
-            "method", method, {name: 1 for one in studies for name in (*one.methods, *one.criteria)}
-        )
+        known = {name: 1 for one in studies for name in (*one.methods, *one.criteria)}
+        raise unknown_name("method", method, known)
     return having[0]
 
 
@@ -78,10 +83,8 @@ def save_study(connection: DuckDBPyConnection, study: Study) -> int:
         update_rows(connection, "stored_studies", f"study_id = {study.study_id}", **scope)
         return study.study_id
     study_id = next_id(connection, "stored_studies", "study_id")
-    row: dict[str, Any] = asdict(study) | {
-        "study_id": study_id,
-        "settings": json.dumps(study.settings, sort_keys=True),
-    }
+    row = asdict(study)
+    row |= {"study_id": study_id, "settings": json.dumps(study.settings, sort_keys=True)}
     insert_row(connection, "stored_studies", **row, package_version=__version__, created_at=now())
     return study_id
 

@@ -46,11 +46,8 @@ class UserObject(NamedTuple):
     def mentions(self, other: "UserObject") -> bool:
         """Tell whether this object's SQL appears to use the other."""
         word = _name_pattern(other.name)
-        use = (
-            rf"{word} ?\("
-            if other.kind == "macro"
-            else rf"(FROM|JOIN|FROM .*,) (\w+\.)*{word}|'{word}'"
-        )
+        as_table = rf"(FROM|JOIN|FROM .*,) (\w+\.)*{word}|'{word}'"
+        use = rf"{word} ?\(" if other.kind == "macro" else as_table
         return bool(re.search(use, _CREATE.sub("", self.sql, 1), re.DOTALL))
 
 

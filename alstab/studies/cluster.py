@@ -18,7 +18,7 @@ from alstab.errors import AlstabError
 from alstab.plugins import origin_of
 from alstab.studies.experiments import Experiment
 from alstab.studies.scope import package_versions
-from alstab.studies.tasks import Outcomes, Pool, Task, TaskOutcome, compute_pickled, pickle_task
+from alstab.studies.tasks import Outcomes, Pool, Task, TaskOutcome, compute_pickled
 
 try:
     import distributed
@@ -86,7 +86,7 @@ class DaskPool(Pool):
         worker = min(self._threads, key=lambda one: load[one] / self._threads[one], default=None)
         placement = {"workers": [worker], "allow_other_workers": True} if worker else {}
         with self._while_connected():
-            names = {"experiment": self._send(task.experiment), "task": pickle_task(task)}
+            names = {"experiment": self._send(task.experiment), "task": task.pickled()}
             executor = self._client.get_executor(pure=False, **placement)
             future: Future[Any] = executor.submit(eval, _TASK_CODE, names)
         self._assigned[future] = worker

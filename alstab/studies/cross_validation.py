@@ -65,13 +65,11 @@ class CrossValidation(Experiment[ClassifierSettings]):
 
     @cached_property
     def _table(self) -> CodedTable:
-        dataset = self._dataset
-        coded = encode_table(
-            dataset.cells, dataset.attributes, dataset.labels, len(dataset.classes)
-        )
+        dataset, cells, labels = self._dataset, self._dataset.cells, self._dataset.labels
+        coded = encode_table(cells, dataset.attributes, labels, self.class_count)
         names = dataset.attributes, dataset.classes
-        positive = positive_code(dataset, dataset.classes, dataset.labels)
-        return CodedTable(coded, dataset.cells, *names, dataset.splitter, positive, dataset.ordered)
+        positive = positive_code(dataset, dataset.classes, labels)
+        return CodedTable(coded, cells, *names, dataset.splitter, positive, dataset.ordered)
 
     def plan(self, method: Method) -> Size:
         assert isinstance(method, Classifier)

@@ -22,16 +22,10 @@ from alstab.storage.migrate import scratch_warehouse
 from alstab.storage.spool import Spool, SpoolWriter, wait_for_lock
 from alstab.storage.store import Store
 from alstab.storage.studies import REDO, get_study
+from alstab.studies import planning
 from alstab.studies.local_pool import compute_locally
 from alstab.studies.options import Request
-from alstab.studies.planning import (
-    SeriesPlan,
-    StudyPlan,
-    finish_redo,
-    make_plan,
-    register_plan,
-    work_of,
-)
+from alstab.studies.planning import SeriesPlan, StudyPlan, work_of
 from alstab.studies.tasks import Outcomes, Task
 from alstab.terminal import LIVE_DISPLAY, say, stderr
 from alstab.text import counted, printable
@@ -118,7 +112,7 @@ def run(
         spool.drain_all(wait, listener.notify)
     if plan.redone and not failures:
         with store.write(patience=wait) as connection:
-            finish_redo(connection, plan)
+            planning.finish_redo(connection, plan)
     summary = _summarize(plan, computed, spool)
     if failures:
         with store.read(wait) as connection:
@@ -150,24 +144,23 @@ def _starts_warehouse(store: Store, request: Request) -> bool:
 def _plan_only(store: Store, request: Request, patience: float) -> StudyPlan:
     is_new = _starts_warehouse(store, request)
     with scratch_warehouse() if is_new else store.read(patience) as connection:
-        return make_plan(connection, request)
+        return planning.make_plan(connection, request)
 
 
 def _plan_and_save(store: Store, request: Request, patience: float) -> tuple[StudyPlan, list[Task]]:
     if create := _starts_warehouse(store, request):
         _plan_only(store, request, patience)  # so that a request that is refused leaves no file
     with store.write(create=create, patience=patience) as connection:
-        plan = make_plan(connection, request)
+        plan = planning.make_plan(connection, request)
         if plan.series:  # the transaction that stores the results will checkpoint for both
             connection.execute("pragma disable_checkpoint_on_shutdown")
-        return plan, register_plan(connection, plan)
+        return plan, planning.register_plan(connection, plan)
 
 
 def _compute_here(jobs: int | None, listener: RunListener, tasks: Sequence[Task]) -> Outcomes:
     # This comes before the workers start, so that they find the kernels cached.
-    precompile.load_kernels(
-        {name for task in tasks for name in task.learner_names}, listener.notify
-    )
+    learners = {name for task in tasks for name in task.learner_names}
+    precompile.load_kernels(learners, listener.notify)
     if jobs is None:
         is_small = sum(task.size.cost for task in tasks) < _LEAST_PARALLEL_COST
         jobs = 1 if is_small else int(joblib.cpu_count())  # within a container's or Slurm's limit
@@ -267,12 +260,8 @@ class ProgressListener(RunListener):
             if one.missing and one.ref.dataset:
                 by_dataset[one.ref.dataset].append(one)
         where = f" on {counted(len(by_dataset), 'dataset')}" if by_dataset else ""
-        if self._count:
-            self.notify(
-                f"The study {plan.study.name!r} needs {self._describe(plan.series, where)}."
-            )
-        else:
-            self.notify(f"The study {plan.study.name!r} has nothing missing.")
+        needs = f"needs {self._describe(plan.series, where)}" if self._count else None
+        self.notify(f"The study {plan.study.name!r} {needs or 'has nothing missing'}.")
         for name, series in by_dataset.items() if self._dry_run else ():
             share = work_of(series)[1].cost / self._cost
             self.notify(f"  {name}: {self._describe(series)}, {share:.0%} of the time")

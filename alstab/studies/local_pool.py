@@ -20,15 +20,7 @@ from itertools import groupby
 from typing import Any, NoReturn
 
 from alstab.studies.experiments import Experiment
-from alstab.studies.tasks import (
-    Outcomes,
-    Pool,
-    Task,
-    TaskOutcome,
-    compute,
-    compute_pickled,
-    pickle_task,
-)
+from alstab.studies.tasks import Outcomes, Pool, Task, TaskOutcome, compute_pickled
 
 _TASKS_PER_WORKER = 3
 _CRASHED = "The worker process died, perhaps for lack of memory."
@@ -41,7 +33,8 @@ def compute_locally(tasks: Sequence[Task], jobs: int) -> Outcomes:
     if jobs == 1:
         for planned, its_tasks in groupby(tasks, lambda task: task.experiment):
             experiment = copy.copy(planned)  # whose coded table is freed after its last task
-            yield from ((task, compute(task._replace(experiment=experiment))) for task in its_tasks)
+            for task in its_tasks:
+                yield task, task._replace(experiment=experiment).compute()
         return
     crashed = []
     with closing(_ProcessPool(jobs)) as pool:
@@ -69,7 +62,7 @@ class _ProcessPool(Pool):
         return _TASKS_PER_WORKER * self._size
 
     def submit(self, task: Task) -> Future[TaskOutcome | str]:
-        return self._threads.submit(self._compute, task.experiment, pickle_task(task))
+        return self._threads.submit(self._compute, task.experiment, task.pickled())
 
     def close(self) -> None:
         with self._starting:

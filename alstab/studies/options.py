@@ -13,24 +13,14 @@ from alstab import checks, registry
 from alstab.checks import as_list
 from alstab.data.options import ScoreColumns, Source, Texts
 from alstab.errors import AlstabError
-from alstab.flags import REPEATABLE, Flag
+from alstab.flags import Flag, repeatable
 from alstab.learners.settings import Prune, Settings
-from alstab.options import (
-    Criteria,
-    Jobs,
-    LabelFiles,
-    Learners,
-    OneLearner,
-    Place,
-    Replace,
-    RowFile,
-    Seed,
-    one_of,
-)
+from alstab.options import Jobs, LabelFiles, Learners, Place, Replace, RowFile, Seed, one_of
 from alstab.queries.parameters import Epsilon, LearnerAlias, check_epsilon
 from alstab.registry import RUNNABLE
 
 _INITIAL_SHARE = 0.15
+_Criteria = Annotated[Any, repeatable("--criterion", "Another name for --learner.")]
 _Committee = Annotated[int, Flag("--committee", "N", "Trees in a sampler's committee.")]
 
 
@@ -46,11 +36,9 @@ class StabilitySettings(Settings):
         Flag("--epsilon", "PERCENT", "Store scores at this epsilon.", list[float]),
     ] = registry.DEFAULT_EPSILONS
     statistics: Annotated[
-        tuple[str, ...], Flag("--statistic", "NAME", "Store this statistic too.", REPEATABLE)
+        tuple[str, ...], repeatable("--statistic", "Store this statistic too.")
     ] = ()
-    measures: Annotated[
-        tuple[str, ...], Flag("--measure", "NAME", "Store this measure too.", REPEATABLE)
-    ] = ()
+    measures: Annotated[tuple[str, ...], repeatable("--measure", "Store this measure too.")] = ()
     disjoint: Annotated[
         bool,
         Flag("--disjoint", "", "Make pairs of runs that share no row, and take RunStab in pairs."),
@@ -243,33 +231,23 @@ class Request:
     ] = None
     _: KW_ONLY
     study: Annotated[str | None, Flag("--study", "NAME", "Its name, if not its kind.")] = None
-    datasets: Annotated[
-        Sequence[str], Flag("--dataset", "NAME", "Only this dataset.", REPEATABLE)
-    ] = ()
-    samplers: Annotated[
-        Any, Flag("--sampler", "NAME", f"Active: {one_of(registry.SAMPLERS)}", REPEATABLE)
-    ] = ()
+    datasets: Annotated[Sequence[str], repeatable("--dataset", "Only this dataset.")] = ()
+    samplers: Annotated[Any, repeatable("--sampler", f"Active: {one_of(registry.SAMPLERS)}")] = ()
     ensembles: Annotated[
-        Sequence[str],
-        Flag("--ensemble", "NAME", f"Ensembles: {', '.join(registry.ENSEMBLES)}.", REPEATABLE),
+        Sequence[str], repeatable("--ensemble", f"Ensembles: {', '.join(registry.ENSEMBLES)}.")
     ] = ()
     classifiers: Annotated[
         Any,
-        Flag(
-            "--classifier",
-            "NAME",
-            f"Cv, active: a learner, an ensemble, {one_of(registry.BASELINES)}",
-            REPEATABLE,
+        repeatable(
+            "--classifier", f"Cv, active: a learner, an ensemble, {one_of(registry.BASELINES)}"
         ),
     ] = ()
     perturbations: Annotated[
         Sequence[str],
-        Flag(
-            "--perturbation", "NAME", f"Resample: {', '.join(registry.PERTURBATIONS)}.", REPEATABLE
-        ),
+        repeatable("--perturbation", f"Resample: {', '.join(registry.PERTURBATIONS)}."),
     ] = ()
     learners: Learners = ()
-    criteria: Criteria = ()
+    criteria: _Criteria = ()
     runs: Annotated[int | None, Flag("--runs", "N", "Active, resample: 25 at first.")] = None
     splits: Annotated[
         int | None,
@@ -278,11 +256,11 @@ class Request:
     trials: Annotated[int | None, Flag("--trials", "N", "Null: 2,000 at first.")] = None
     redo: Annotated[
         Sequence[str],
-        Flag("--redo", "METHOD", "Compute its results again, and replace them.", REPEATABLE),
+        repeatable("--redo", "Compute its results again, and replace them.", "METHOD"),
     ] = ()
     unchanged: Annotated[
         Sequence[str],
-        Flag("--unchanged", "METHOD", "Its results still stand, after an edit.", REPEATABLE),
+        repeatable("--unchanged", "Its results still stand, after an edit.", "METHOD"),
     ] = ()
     seed: Seed = None
     # Only those that were given, since a stored study supplies the others.
@@ -310,7 +288,7 @@ class StabilityOptions:
     runs: Annotated[int | None, Flag("--runs", "N", "Trees or pairs, if not 25.")] = None
     epsilon: Epsilon = 5.0
     learners: Learners = None
-    criteria: Criteria = None
+    criteria: _Criteria = None
     replace: Replace = False
     study: Annotated[
         str | None, Flag("--study", "NAME", "Where to keep the trees, if not by their settings.")
@@ -335,7 +313,7 @@ class SuggestOptions:
     output: RowFile = None
     labels: LabelFiles = None
     sampler: Annotated[Any, Flag("--sampler", "NAME", one_of(registry.SAMPLERS), str)] = "qbag"
-    learner: OneLearner = None
+    learner: Annotated[Any, Flag("--learner", "NAME", one_of(registry.LEARNERS), str)] = None
     criterion: LearnerAlias = None
     seed: Seed = None
 
@@ -347,7 +325,7 @@ ScoreFile = Annotated[Source, Flag("", "FILE", "A wide or a long table.", Path)]
 SuiteFolder = Annotated[
     Place | None, Flag("--from", "DIR", "The suite's files, if not OpenML's.", Path)
 ]
-SuiteMembers = Annotated[Texts, Flag("--only", "NAME", "Only this one of the suite.", REPEATABLE)]
+SuiteMembers = Annotated[Texts, repeatable("--only", "Only this one of the suite.")]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,22 +16,12 @@ from alstab.data.dataset import Dataset
 from alstab.errors import AlstabError
 from alstab.learners.learner import Classifier, Size, class_refusal
 from alstab.registry import KINDS
+from alstab.storage import studies
 from alstab.storage.datasets import dataset_id, load_dataset
 from alstab.storage.methods import Recorded
 from alstab.storage.results import Series, plan_all, series_keys, store_split
 from alstab.storage.sql import Record, column, literal, scalar, select, statement
-from alstab.storage.studies import (
-    REDO,
-    Study,
-    all_studies,
-    get_study,
-    remove_results,
-    remove_series,
-    remove_study,
-    save_study,
-    series_name,
-    tidy_redos,
-)
+from alstab.storage.studies import REDO, Study, all_studies, get_study, series_name
 from alstab.studies.experiments import Experiment, Method, TreeExperiment, name_of
 from alstab.studies.options import Request
 from alstab.studies.scope import Scope, changed_methods, record_methods, resolve_scope
@@ -116,12 +106,13 @@ def make_plan(connection: DuckDBPyConnection, request: Request) -> StudyPlan:
 
 def register_plan(connection: DuckDBPyConnection, plan: StudyPlan) -> list[Task]:
     """Record the study, its series and its splits, and return the tasks to compute."""
-    study, scope = replace(plan.study, study_id=save_study(connection, plan.study)), plan.scope
+    study_id = studies.save_study(connection, plan.study)
+    study, scope = replace(plan.study, study_id=study_id), plan.scope
     record_methods(connection, study, scope, skipped={one.name for one in scope.redone})
     # These are splits that were once asked for, and given up before they had any result.
     beyond = f"study_id = {study.study_id} and split > {study.splits}"
     if KINDS[study.kind].stores_trees and column(connection, f"from stored_series where {beyond}"):
-        remove_results(connection, beyond)
+        studies.remove_results(connection, beyond)
     kept = [one for one in plan.series if not one.ref.uses(*scope.redone)]
     tasks = _register_series(connection, study, kept)
     if redone := [one for one in plan.series if one.ref.uses(*scope.redone)]:
@@ -139,11 +130,11 @@ def finish_redo(connection: DuckDBPyConnection, plan: StudyPlan) -> None:
     finished = f"select count(*) from stored_series where {new} and scored_runs = planned_runs"
     if scalar(connection, finished) < len(plan.redone):
         raise AlstabError(f"The results of {staging.name!r} changed meanwhile. Run again.")
-    remove_series(connection, old)
+    studies.remove_series(connection, old)
     connection.execute(statement("copy_splits", source=staging.study_id, target=study.study_id))
     connection.execute(f"update stored_series set study_id = {study.study_id} where {new}")
     record_methods(connection, study, plan.scope)
-    tidy_redos(connection)
+    studies.tidy_redos(connection)
 
 
 def work_of(series: Iterable[SeriesPlan]) -> tuple[int, Size]:
@@ -271,12 +262,11 @@ def _begin_redo(connection: DuckDBPyConnection, plan: StudyPlan, study: Study) -
     """Create or resume the staging study, with the evaluation sets of `study`, and return it."""
     if not (staging := _resumable_redo(connection, plan.scope)):
         if abandoned := all_studies(connection, with_redos=True).get(study.name + REDO):
-            remove_study(connection, abandoned.study_id)
+            studies.remove_study(connection, abandoned.study_id)
         staging = replace(study, name=study.name + REDO, study_id=0, methods=(), criteria=())
-    methods = dict.fromkeys([*staging.methods, *(ref.method for ref in plan.redone)])
-    criteria = dict.fromkeys([*staging.criteria, *(ref.learner for ref in plan.redone)])
-    staging = replace(staging, methods=tuple(methods), criteria=tuple(criteria))
-    staging = replace(staging, study_id=save_study(connection, staging))
+    refs = plan.redone
+    staging = staging.widened((ref.method for ref in refs), (ref.learner for ref in refs))
+    staging = replace(staging, study_id=studies.save_study(connection, staging))
     record_methods(connection, staging, plan.scope)
     connection.execute(statement("copy_splits", source=study.study_id, target=staging.study_id))
     return staging

@@ -26,10 +26,8 @@ def query_pool(given: Any, state: Round) -> tuple[Array, Array]:
     if strategy.random_state is None:
         strategy.random_state = int(state.rng.integers(2**31))
     rows = np.sort(np.concatenate([state.labelled, state.pool]))
-    X, y = (
-        _as_numbers(state.cells[rows], state.is_nominal),
-        np.full(len(rows), strategy.missing_label),
-    )
+    X = _as_numbers(state.cells[rows], state.is_nominal)
+    y = np.full(len(rows), strategy.missing_label)
     y[rows.searchsorted(state.labelled)] = state.labels
     everyone, known = replace(state, pool=rows), {row.tobytes(): at for at, row in enumerate(X)}
 

@@ -101,24 +101,13 @@ def resolve_scope(connection: DuckDBPyConnection, request: Request) -> Scope:
         "select max(scored_runs), max(split) from stored_series"
         f" semi join stored_units using (series_id) where study_id = {study.study_id}"
     ).fetchall()
-    study = replace(
-        study,
-        methods=(*study.methods, *map(name_of, methods)),
-        criteria=(*study.criteria, *(learner.name for learner in learners)),
-        runs=max(runs, scored_runs or 0),
-        splits=max(int(splits), begun_splits or 0),
-    )
-    return Scope(
-        order_methods(study), settings, methods, learners, runs, splits, notes, redone, changed
-    )
+    sizes = {"runs": max(runs, scored_runs or 0), "splits": max(int(splits), begun_splits or 0)}
+    study = order_methods(study.widened(map(name_of, methods), map(name_of, learners), **sizes))
+    return Scope(study, settings, methods, learners, runs, splits, notes, redone, changed)
 
 
 def fixed_settings(
-    kind: str,
-    given: Mapping[str, Any],
-    seed: int | None,
-    stored: Study | None,
-    name_flag: str,
+    kind: str, given: Mapping[str, Any], seed: int | None, stored: Study | None, name_flag: str
 ) -> tuple[Any, int]:
     """Return a study's settings and seed, and refuse any that differ from the `stored` study's.
 
@@ -146,11 +135,8 @@ def order_methods(study: Study) -> Study:
     """Return the study with its methods and learners in their standard order, each once."""
     if study.kind not in RUNNABLE:
         return study
-    return replace(
-        study,
-        methods=_in_order(study.methods, KINDS[study.kind].methods),
-        criteria=_in_order(study.criteria, list(registry.LEARNERS)),
-    )
+    methods = _in_order(study.methods, KINDS[study.kind].methods)
+    return replace(study, methods=methods, criteria=_in_order(study.criteria, [*registry.LEARNERS]))
 
 
 def changed_methods(
@@ -226,10 +212,8 @@ def package_versions(origin: MethodOrigin) -> dict[str, str]:
     names = {*_ALWAYS_USED, *origin.packages}
     if origin.source in ("cart", *registry.BASELINES):
         names.add("sklearn")
-    found = {
-        name: getattr(sys.modules.get(name), "__version__", None)
-        for name in sorted(names - sys.stdlib_module_names)
-    }
+    outside = sorted(names - sys.stdlib_module_names)
+    found = {name: getattr(sys.modules.get(name), "__version__", None) for name in outside}
     return {name: str(version) for name, version in found.items() if version}
 
 

@@ -86,10 +86,8 @@ def measure_stability(
         warnings.warn(note, AlstabWarning, stacklevel=4)
     with make_listener(progress) as listener:
         run(store, request, listener, jobs=options.jobs)
+    series = SeriesFilter(study=request.study, datasets=dataset.name, methods=request.perturbations)
     with store.read() as connection:
-        series = SeriesFilter(
-            study=request.study, datasets=dataset.name, methods=request.perturbations
-        )
         rows = rules.stability(connection, options.epsilon, series)
     wanted = [learner.name for learner in request.learners]
     rows.records = [row for row in rows.records if row["criterion"] in wanted and row["split"] == 1]
@@ -240,8 +238,7 @@ def _make_request(
 def _study_name(settings: Mapping[str, Any], seed: int) -> str:
     """Name a study after its settings, so that other settings get another."""
     defaults = as_stored(ResampleSettings()) | {"seed": 0}
-    stored = as_stored(ResampleSettings(**settings))
-    stored["seed"] = seed
+    stored: Record = as_stored(ResampleSettings(**settings)) | {"seed": seed}
     endings = {key: f"-{value}" for key, value in settings.items()}
     endings |= {"seed": f"-{seed}", "balance": "", "prefer": "-" + "-".join(stored["prefer"])}
     changed = sorted(key for key in stored if stored[key] != defaults[key])
@@ -352,9 +349,8 @@ def _advice(record: Record, settings: Mapping[str, Any]) -> str:
             return f"{balance} It finds more of those rows, at the price of more false alarms."
         return f"these trees are hardly better than a guess. Before you blame the data, {balance}"
     # With a rare class, a useful tree may well make more errors than one that ignores it.
-    finds_rare = (
-        has_rare_class(record) and (record["precision"] or 0) > _LIFT * record["rare_share"]
-    )
+    lifted = _LIFT * record["rare_share"]
+    finds_rare = has_rare_class(record) and (record["precision"] or 0) > lifted
     is_useful = record["error"] < record["majority_error"] * (1 - _LEAST_ERROR_REMOVED)
     if _is_often_constant(record) or not (is_useful or finds_rare):
         return (

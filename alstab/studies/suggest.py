@@ -33,15 +33,9 @@ from alstab.storage.sql import Record, literal, scalar, select
 from alstab.storage.store import Store
 from alstab.storage.studies import Study, all_studies, remove_dataset, save_study
 from alstab.storage.write import insert_row
+from alstab.studies import labels
 from alstab.studies.artifacts import Step, store_measured, tree_tables
-from alstab.studies.labels import (
-    STUDY_PREFIX,
-    TypedLabel,
-    fill_in_labels,
-    store_labels,
-    store_picks,
-    stored_labels,
-)
+from alstab.studies.labels import STUDY_PREFIX, TypedLabel
 from alstab.studies.options import SuggestOptions, SuggestSettings, as_stored
 from alstab.studies.problem import Problem, random_stream
 from alstab.studies.samplers import Round, Sampler, choose_batch, find_sampler
@@ -49,13 +43,7 @@ from alstab.studies.scope import fixed_settings
 from alstab.terminal import Notify, busy
 from alstab.text import counted, share, told_apart
 from alstab.trees.documents import from_document, to_document
-from alstab.trees.portable import (
-    Portable,
-    cells_for,
-    class_codes,
-    reencode,
-    to_portable,
-)
+from alstab.trees.portable import Portable, cells_for, class_codes, reencode, to_portable
 
 _MAX_LABELLED_COMPARED = 200
 
@@ -100,8 +88,8 @@ def suggest(
     file = None if options.output is None else OutputFile(store, options.output, ROW_ENDINGS)
     with busy("Reading the table"):
         own = load(source, loading)
-    earlier = stored_labels(store, own.dataset.name)
-    loaded, typed = fill_in_labels(own, earlier, options.labels, loading)
+    earlier = labels.stored_labels(store, own.dataset.name)
+    loaded, typed = labels.fill_in_labels(own, earlier, options.labels, loading)
     loaded = examine(loaded, loading)
     table = loaded.dataset
     precompile.load_kernels(["entropy", learner.name if learner else "stable"], notify)
@@ -195,10 +183,10 @@ def _next_round(
         )
     study = replace(study, study_id=save_study(connection, study))
     if typed:
-        store_labels(connection, study.study_id, typed)
+        labels.store_labels(connection, study.study_id, typed)
     if (class_count := len(Problem.whole(table).classes)) < 2:
         rows, scores = _farthest_first(table, batch, seed)
-        store_picks(connection, study.study_id, table, rows)
+        labels.store_picks(connection, study.study_id, table, rows)
         return rows, scores, [], [_NO_TREE_YET]
 
     newest = find_dataset(connection, rounds[-1]["dataset"]) if rounds else None
@@ -216,7 +204,7 @@ def _next_round(
     now = _LabellingRound(snapshot, learner or default_c45(class_count), settings, seed, earlier)
     rows, scores = now.pick(sampler, batch, number)
     if origin_of(sampler).source != "random":
-        store_picks(connection, study.study_id, table, rows)
+        labels.store_picks(connection, study.study_id, table, rows)
 
     notes = _pool_notes(len(now.pool), batch, scores, sampler)
     if again:

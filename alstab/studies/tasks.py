@@ -29,6 +29,14 @@ _POLL_SECONDS = 1.0
 _latest = threading.local()
 
 
+class TaskOutcome(NamedTuple):
+    """A task's result, packed for the spool, with the cause if it failed and its CPU time."""
+
+    packed: bytes
+    failure: str | None
+    seconds: float = 0.0
+
+
 class Task(NamedTuple):
     """One run, fold or trial of one method and learner: a row of `stored_units`."""
 
@@ -54,13 +62,32 @@ class Task(NamedTuple):
         has_committee = isinstance(self.method, Sampler) and learner != "cart"
         return [learner, registry.PAPER_LEARNERS[0]] if has_committee else [learner]
 
+    def compute(self) -> TaskOutcome:
+        """Compute it in this thread. An error becomes its outcome, so that the others go on."""
+        started, experiment = time.thread_time(), self.experiment
+        try:
+            tables = experiment.compute(fresh_copy(self.method), fresh_copy(self.learner), self.run)
+        except (Exception, SystemExit) as error:
+            return self.failed(describe_error(error), traceback.format_exc())
+        seconds = time.thread_time() - started
+        label = experiment.run_labels[self.run - 1] if experiment.run_labels else None
+        result = Result(self.series, self.run, tables, seconds, label)
+        return TaskOutcome(pack(result), None, seconds)
 
-class TaskOutcome(NamedTuple):
-    """A task's result, packed for the spool, with the cause if it failed and its CPU time."""
+    def failed(self, cause: str, trace: str | None = None) -> TaskOutcome:
+        result = Result(self.series, self.run, {}, failure=cause, traceback=trace)
+        return TaskOutcome(pack(result), cause)
 
-    packed: bytes
-    failure: str | None
-    seconds: float = 0.0
+    def pickled(self) -> bytes:
+        """Serialize it for another process, with the user's files but not its experiment."""
+        files = origin_of(self.method).files | origin_of(self.learner).files
+        try:
+            return pickle.dumps((self.experiment.key, files, cloudpickle.dumps(self[1:])))
+        except Exception as error:
+            raise AlstabError(
+                f"The code for {self} cannot be sent to another process ({error}). Run it in this "
+                "one, with jobs=1."
+            ) from None
 
 
 Outcomes = Generator[tuple[Task, TaskOutcome], None, None]
@@ -81,7 +108,7 @@ class Pool(ABC):
                 task = waiting.popleft()
                 running[self.submit(task)] = task
             for task, result in finished:
-                yield task, _failed(task, result) if isinstance(result, str) else result
+                yield task, task.failed(result) if isinstance(result, str) else result
 
     @abstractmethod
     def poll(self) -> int:
@@ -96,32 +123,8 @@ class Pool(ABC):
         return future.result()
 
 
-def compute(task: Task) -> TaskOutcome:
-    """Compute a task in this thread. An error becomes its outcome, so that the others go on."""
-    started, experiment = time.thread_time(), task.experiment
-    try:
-        tables = experiment.compute(fresh_copy(task.method), fresh_copy(task.learner), task.run)
-    except (Exception, SystemExit) as error:
-        return _failed(task, describe_error(error), traceback.format_exc())
-    seconds = time.thread_time() - started
-    label = experiment.run_labels[task.run - 1] if experiment.run_labels else None
-    return TaskOutcome(pack(Result(task.series, task.run, tables, seconds, label)), None, seconds)
-
-
-def pickle_task(task: Task) -> bytes:
-    """Serialize a task for another process, with the user's files but not its experiment."""
-    files = origin_of(task.method).files | origin_of(task.learner).files
-    try:
-        return pickle.dumps((task.experiment.key, files, cloudpickle.dumps(task[1:])))
-    except Exception as error:
-        raise AlstabError(
-            f"The code for {task} cannot be sent to another process ({error}). Run it in this one, "
-            "with jobs=1."
-        ) from None
-
-
 def compute_pickled(pickled_experiment: bytes, pickled_task: bytes) -> TaskOutcome | str:
-    """On a worker: return the outcome of a task from `pickle_task`, or why it cannot be loaded.
+    """On a worker: return the outcome of a task from `Task.pickled`, or why it cannot be loaded.
 
     `pickled_experiment` is read only if this thread's last task had another one.
     """
@@ -137,9 +140,4 @@ def compute_pickled(pickled_experiment: bytes, pickled_task: bytes) -> TaskOutco
             "notebook defines to a file of its own, and install any package on the worker too."
         )
     precompile.load_kernels(task.learner_names)
-    return compute(task)
-
-
-def _failed(task: Task, cause: str, trace: str | None = None) -> TaskOutcome:
-    result = Result(task.series, task.run, {}, failure=cause, traceback=trace)
-    return TaskOutcome(pack(result), cause)
+    return task.compute()

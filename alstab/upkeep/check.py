@@ -16,7 +16,7 @@ from alstab.schema import MODEL_STUDY
 from alstab.storage import catalog
 from alstab.storage.datasets import load_dataset
 from alstab.storage.scores import CACHES, computed_caches
-from alstab.storage.sql import Record, Rows, column, scalar, select, statement
+from alstab.storage.sql import Record, Rows, column, fill_table, scalar, select, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import series_name
 from alstab.storage.write import declared_tables, foreign_keys, unique_keys
@@ -119,24 +119,50 @@ def _changed_datasets(connection: DuckDBPyConnection) -> Iterator[Defect]:
 class _Regions:
     """The regions of some runs, and the evaluation examples in each."""
 
-    def __init__(self, connection: DuckDBPyConnection, runs: str) -> None:
+    def __init__(self, connection: DuckDBPyConnection, runs: str, example_count: int) -> None:
         table = connection.sql(
             "select region_id, class_code, support, cover::blob as cover, members"
             f" from stored_regions where {runs} order by region_id"
         ).to_arrow_table()
-        self.ids, self.classes, self.supports = (table[index].to_numpy() for index in range(3))
-        self.is_used = np.zeros(len(table), dtype=bool)
+        self.ids, self._classes, self._supports = (table[index].to_numpy() for index in range(3))
+        self.is_used, self._example_count = np.zeros(len(table), dtype=bool), example_count
         covers = table["cover"].to_pylist()
         members = table["members"].combine_chunks()
         listed, starts = members.values.to_numpy(False), members.offsets.to_pylist()
-
-        @lru_cache(_BITMAPS_KEPT)
-        def covered(index: int) -> Array:
-            return np.flatnonzero(_bits(covers[index]))
-
-        self.examples: Callable[[int], Array] = lambda index: (
+        covered = lru_cache(_BITMAPS_KEPT)(lambda index: np.flatnonzero(_bits(covers[index])))
+        self._examples: Callable[[int], Array] = lambda index: (
             listed[starts[index] : starts[index + 1]] if covers[index] is None else covered(index)
         )
+
+    def tree_fault(
+        self, region_ids: list[int], leaf_count: int, planes: list[bytes], unrouted: bytes | None
+    ) -> str | None:
+        """Say what is wrong with a tree of these runs, and mark its regions as used."""
+        wanted, count = np.array(region_ids, dtype=np.int64), self._example_count
+        leaves = np.searchsorted(self.ids, wanted)
+        leaves = leaves[leaves < len(self.ids)]
+        self.is_used[leaves] = True
+        if not 0 < len(leaves) == leaf_count or not np.array_equal(self.ids[leaves], wanted):
+            return "has a leaf with no region"
+        parts = [self._examples(leaf) for leaf in leaves.tolist()]
+        supports = [len(part) for part in parts]
+        if supports != self._supports[leaves].tolist():
+            return "has a region whose support is not the number of its examples"
+        routed = np.concatenate(parts)
+        placed = routed if unrouted is None else np.append(routed, np.flatnonzero(_bits(unrouted)))
+        is_inside = len(placed) == count and 0 <= placed.min() <= placed.max() < count
+        if not is_inside or not np.bincount(placed, minlength=count).all():
+            return "has regions that do not partition the evaluation set"
+        # An example that meets an unknown value has no region to agree with.
+        classes = np.repeat(self._classes[leaves], supports)
+        routed, classes = routed[classes != NO_CLASS], classes[classes != NO_CLASS]
+        for plane in planes:
+            if len(plane) != (count + 7) // 8:
+                return "has predictions for another evaluation set"
+            if (_bits(plane).take(routed) != classes & 1).any():
+                return "predicts another class than its region for an example"
+            classes >>= 1
+        return "lacks some of its predictions" if classes.any() or not planes else None
 
 
 def _broken_trees(connection: DuckDBPyConnection) -> Iterator[Defect]:
@@ -144,55 +170,19 @@ def _broken_trees(connection: DuckDBPyConnection) -> Iterator[Defect]:
 
     NumPy does this in time that grows with the examples. In SQL it would take a bitmap per leaf.
     """
-    for series_id, first, last, example_count in connection.execute(
-        statement("pieces_of_series", regions=_REGIONS_PER_READ)
-    ).fetchall():
+    pieces = statement("pieces_of_series", regions=_REGIONS_PER_READ)
+    for series_id, first, last, example_count in connection.execute(pieces).fetchall():
         runs = f"series_id = {series_id} and run between {first} and {last}"
-        regions = _Regions(connection, runs)
+        regions = _Regions(connection, runs, example_count)
         for tree_id, *tree in connection.execute(
             "select tree_id, region_ids, len(list_filter(node_attributes, lambda a: a = -1)),"
             f" predicted::blob[], unrouted::blob from stored_trees where {runs}"
             " and len(node_attributes) > 0 order by tree_id"
         ).fetchall():
-            if fault := _tree_fault(regions, example_count, *tree):
+            if fault := regions.tree_fault(*tree):
                 yield Defect(f"tree {tree_id} {fault}", series_id)
         if unused := regions.ids[~regions.is_used].tolist():
             yield Defect(f"region {unused[0]} belongs to no tree", series_id, len(unused))
-
-
-def _tree_fault(
-    regions: _Regions,
-    example_count: int,
-    region_ids: list[int],
-    leaf_count: int,
-    planes: list[bytes],
-    unrouted: bytes | None,
-) -> str | None:
-    wanted = np.array(region_ids, dtype=np.int64)
-    leaves = np.searchsorted(regions.ids, wanted)
-    leaves = leaves[leaves < len(regions.ids)]
-    regions.is_used[leaves] = True
-    if not 0 < len(leaves) == leaf_count or not np.array_equal(regions.ids[leaves], wanted):
-        return "has a leaf with no region"
-    parts = [regions.examples(leaf) for leaf in leaves.tolist()]
-    supports = [len(part) for part in parts]
-    if supports != regions.supports[leaves].tolist():
-        return "has a region whose support is not the number of its examples"
-    routed = np.concatenate(parts)
-    placed = routed if unrouted is None else np.append(routed, np.flatnonzero(_bits(unrouted)))
-    is_inside = len(placed) == example_count and 0 <= placed.min() <= placed.max() < example_count
-    if not is_inside or not np.bincount(placed, minlength=example_count).all():
-        return "has regions that do not partition the evaluation set"
-    # An example that meets an unknown value has no region to agree with.
-    classes = np.repeat(regions.classes[leaves], supports)
-    routed, classes = routed[classes != NO_CLASS], classes[classes != NO_CLASS]
-    for plane in planes:
-        if len(plane) != (example_count + 7) // 8:
-            return "has predictions for another evaluation set"
-        if (_bits(plane).take(routed) != classes & 1).any():
-            return "predicts another class than its region for an example"
-        classes >>= 1
-    return "lacks some of its predictions" if classes.any() or not planes else None
 
 
 def _bits(bitmap: bytes) -> Array:
@@ -203,9 +193,7 @@ def _stale_scores(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Compute the cached scores again, and find those that differ."""
     scored = column(connection, "select series_id from stored_series where scored_runs > 0")
     for cache in CACHES:
-        connection.execute(
-            f"create or replace temporary table fresh_{cache} as from {cache} limit 0"
-        )
+        fill_table(connection, f"fresh_{cache}", [f"from {cache} limit 0"])
     for cache, query in computed_caches(connection, scored) if scored else ():
         connection.execute(f"insert into fresh_{cache} by name {query}")
     for cache in CACHES:
@@ -230,11 +218,8 @@ def _stale_scores(connection: DuckDBPyConnection) -> Iterator[Defect]:
 
 def _broken_models(connection: DuckDBPyConnection) -> Iterator[Defect]:
     """Find models whose stored parts are missing, or disagree with one another."""
-    yield from _defects_of(
-        connection,
-        "select null::integer as series_id, concat('the model ', model, ' ', fault) as text"
-        f" from ({statement('model_gaps')})",
-    )
+    shown = "null::integer as series_id, concat('the model ', model, ' ', fault) as text"
+    yield from _defects_of(connection, f"select {shown} from ({statement('model_gaps')})")
     for stored in catalogue.all_versions(connection):
         if fault := _model_fault(connection, stored):
             yield Defect(f"{stored.title} {fault}")

@@ -16,7 +16,7 @@ from alstab.storage import catalog
 from alstab.storage.atomic import atomic_write
 from alstab.storage.connect import copy_database, wal_path
 from alstab.storage.datasets import dataset_id
-from alstab.storage.output_files import write_csv
+from alstab.storage.output_files import save_csv
 from alstab.storage.sql import Rows, column, database_path, identifier, literal, scalar, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import get_study
@@ -37,25 +37,23 @@ def export(store: Store, options: ExportOptions) -> Rows:
 
     If the folder's name ends in .duckdb, it is instead a file that gets a backup of the whole.
     """
+    folder = Path(options.folder).expanduser()
     with store.read() as connection:
-        rows = _export(connection, options)
+        if folder.suffix == ".duckdb":
+            rows = _back_up(connection, folder, options)
+        else:
+            write = _export_training if options.training else _export_views
+            rows = write(connection, folder, options)
     rows.notes += spool_notes(store)
     return rows
 
 
-def _export(connection: DuckDBPyConnection, options: ExportOptions) -> Rows:
-    folder, views = Path(options.folder).expanduser(), checks.as_list(options.views)
-    study, datasets = options.study, checks.as_list(options.datasets)
-    if folder.suffix == ".duckdb":
-        if views or study is not None or datasets or options.training:
-            raise AlstabError("A backup is of the whole. Leave out the options that narrow it.")
-        return _back_up(connection, folder, options.replace)
-    if options.training:
-        return _export_training(connection, folder, options)
+def _export_views(connection: DuckDBPyConnection, folder: Path, options: ExportOptions) -> Rows:
+    views = checks.as_list(options.views)
     known = [*catalog.view_names(), *list_user_tables(connection)]
     for view in views:
         checks.choice("view", view, known)
-    filters = _filters(connection, study, datasets)
+    filters = _filters(connection, options)
     is_chosen = " and ".join(filters.values()) or "true"
     connection.execute(statement("choose_trees", rows=_ROWS_PER_CHUNK, condition=is_chosen))
     rows = Rows(["view", "row_count", "path"], [])
@@ -100,23 +98,24 @@ def _export_training(connection: DuckDBPyConnection, folder: Path, options: Expo
     return rows
 
 
-def _back_up(connection: DuckDBPyConnection, path: Path, replace: bool) -> Rows:
+def _back_up(connection: DuckDBPyConnection, path: Path, options: ExportOptions) -> Rows:
+    named = [*checks.as_list(options.views), *checks.as_list(options.datasets)]
+    if named or options.study is not None or options.training:
+        raise AlstabError("A backup is of the whole. Leave out the options that narrow it.")
     if path.is_dir() or (path.exists() and path.samefile(database_path(connection))):
         raise AlstabError(f"{path} is a folder, or is this warehouse. Name another file.")
-    _prepare_folder(path.parent, [path], replace)
+    _prepare_folder(path.parent, [path], options.replace)
     copy_database(connection, path)
     wal_path(path).unlink(missing_ok=True)  # of a file that it has replaced
     return Rows(["path"], [{"path": str(path)}])
 
 
-def _filters(
-    connection: DuckDBPyConnection, study: str | None, datasets: Sequence[str]
-) -> dict[str, str]:
+def _filters(connection: DuckDBPyConnection, options: ExportOptions) -> dict[str, str]:
     """Map each column that the export is filtered on to its SQL condition."""
     filters = {}
-    if study is not None:
-        filters["study"] = f"study = {literal(get_study(connection, study).name)}"
-    if datasets:
+    if options.study is not None:
+        filters["study"] = f"study = {literal(get_study(connection, options.study).name)}"
+    if datasets := checks.as_list(options.datasets):
         imported = column(connection, "select distinct dataset from stored_imported_scores")
         for name in datasets:
             if name not in imported:
@@ -200,15 +199,5 @@ def _write_parquet(
 def _write_csv(
     connection: DuckDBPyConnection, view: str, queries: Iterable[str], path: Path
 ) -> int:
-    count = 0
-
-    def rows() -> Iterator[Sequence[object]]:
-        nonlocal count
-        for query in queries:
-            for row in fetch_rows(connection.execute(query)):
-                count += 1
-                yield row
-
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, column(connection, f"describe {view}"), rows())
-    return count
+    rows = (row for query in queries for row in fetch_rows(connection.execute(query)))
+    return save_csv(path, column(connection, f"describe {view}"), rows)

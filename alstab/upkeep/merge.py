@@ -1,10 +1,8 @@
 """`merge`: copies what another warehouse holds and this one lacks, or stops at a conflict."""
 
-import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import duckdb
@@ -14,21 +12,15 @@ from alstab.errors import AlstabError, listing
 from alstab.options import Place
 from alstab.registry import KINDS, REVISED
 from alstab.schema import MODEL_STUDY
-from alstab.storage import catalog
+from alstab.storage import catalog, write
 from alstab.storage.connect import is_lock_error
 from alstab.storage.scores import CACHES, score_finished_series
 from alstab.storage.sql import Record, Rows, column, identifier, literal, scalar, select, statement
 from alstab.storage.store import Store
 from alstab.storage.studies import Study, all_studies, save_study
 from alstab.storage.user_objects import UserObject, list_user_objects
-from alstab.storage.write import (
-    declared_tables,
-    delete_rows,
-    next_id,
-    shifted_ids,
-    tables_of,
-    unique_keys,
-)
+from alstab.storage.write import declared_tables, tables_of, unique_keys
+from alstab.studies.options import as_stored
 from alstab.studies.scope import order_methods
 from alstab.upkeep.status import spool_notes
 
@@ -87,8 +79,10 @@ def _try_merge(store: Store, other: Store) -> Record | None:
         _refuse(_result_conflicts(connection), other.path)
         _copy_results(connection)
         new_versions = _copy_models(connection)
-        for pair in shared:
-            save_study(connection, order_methods(_widened(*pair)))
+        for here, there in shared:
+            sizes = {"runs": max(here.runs, there.runs), "splits": max(here.splits, there.splits)}
+            widened = here.widened(there.methods, there.criteria, **sizes)
+            save_study(connection, order_methods(widened))
         score_finished_series(connection)
         _refuse(_copy_user_objects(connection, our_objects, their_objects), other.path)
         summary = statement("merged", source=literal(str(other.path)), new_versions=new_versions)
@@ -128,9 +122,8 @@ def _name_conflicts(
     """Find the models, datasets, methods and studies that differ under one name."""
     for model, version in connection.execute(statement("conflicting_versions")).fetchall():
         yield f"the model {model!r} has another version {version}"
-    for name, is_same, *positives in connection.execute(
-        statement("conflicting_datasets")
-    ).fetchall():
+    conflicts = connection.execute(statement("conflicting_datasets")).fetchall()
+    for name, is_same, *positives in conflicts:
         here, there = (listing(classes) or "none" for classes in positives)
         fault = f"--positive {there} there and {here} here" if is_same else "other data"
         yield f"the dataset {name!r} has {fault}"
@@ -149,7 +142,7 @@ def _study_differences(connection: DuckDBPyConnection, ours: Study, theirs: Stud
         return
     kind = KINDS[ours.kind]
     # A study from an older file lacks the later settings.
-    defaults = json.loads(json.dumps(asdict(kind.settings_type()))) if kind.settings else {}
+    defaults = as_stored(kind.settings_type()) if kind.settings else {}
     here, there = ({"seed": study.seed} | defaults | study.settings for study in (ours, theirs))
     for name in here | there:
         if here.get(name) != there.get(name):
@@ -186,9 +179,7 @@ def _copy_named(connection: DuckDBPyConnection) -> None:
     for register, key in (("stored_datasets", "dataset_id"), ("stored_studies", "study_id")):
         _pair(connection, register, key, f"from other.{register}")
         _copy_missing(connection, register)
-    connection.execute(
-        f"insert into study_pairs (study_id, other_id) values ({MODEL_STUDY}, {MODEL_STUDY})"
-    )
+    write.insert_row(connection, "study_pairs", study_id=MODEL_STUDY, other_id=MODEL_STUDY)
     for table in sorted({*tables_of("stored_datasets")} - {"stored_series", "stored_splits"}):
         _copy(connection, table, "dataset_id in (select other_id from dataset_pairs where is_new)")
     connection.execute(statement("widen_datasets"))
@@ -204,16 +195,16 @@ def _copy_results(connection: DuckDBPyConnection) -> None:
     shifts = {}
     for counter, key in (("trees", "tree_id"), ("regions", "region_id")):
         first = scalar(connection, f"select min({key}) from other.stored_{counter} where {is_new}")
-        shifts[counter] = next_id(connection, f"stored_{counter}", key) - (first or 0)
+        shifts[counter] = write.next_id(connection, f"stored_{counter}", key) - (first or 0)
     for table in (*tables_of("stored_units"), "stored_units"):
-        _copy(connection, table, is_new, **shifted_ids(table, shifts))
+        _copy(connection, table, is_new, **write.shifted_ids(table, shifts))
     _copy_missing(connection, "stored_failures")
     is_stored = "(series_id, run) in (select series_id, run from stored_units)"
-    delete_rows(connection, "stored_failures", is_stored)
+    write.delete_rows(connection, "stored_failures", is_stored)
     # Where the other's scores cover more runs, they are those that this file would compute.
     connection.execute(statement("further_series"))
     for cache in CACHES:
-        delete_rows(connection, cache, "series_id in (select series_id from further_pairs)")
+        write.delete_rows(connection, cache, "series_id in (select series_id from further_pairs)")
         _copy(connection, cache, "series_id in (select other_id from further_pairs)")
 
 
@@ -222,26 +213,14 @@ def _copy_models(connection: DuckDBPyConnection) -> int:
     count = "select count(*) from stored_models"
     before = scalar(connection, count)
     for table in ("stored_models", *tables_of("stored_models")):
-        columns = declared_tables()[table].columns
-        _copy_missing(
-            connection, table, [k for k in ("model", "version", "digest") if k in columns]
-        )
+        key = [k for k in ("model", "version", "digest") if k in declared_tables()[table].columns]
+        _copy_missing(connection, table, key)
     return int(scalar(connection, count) - before)
-
-
-def _widened(ours: Study, theirs: Study) -> Study:
-    return replace(
-        ours,
-        methods=tuple(dict.fromkeys(ours.methods + theirs.methods)),
-        criteria=tuple(dict.fromkeys(ours.criteria + theirs.criteria)),
-        runs=max(ours.runs, theirs.runs),
-        splits=max(ours.splits, theirs.splits),
-    )
 
 
 def _pair(connection: DuckDBPyConnection, table: str, key: str, theirs: str) -> None:
     """Make a table of their rows, each with its id here, its `other_id` and whether it `is_new`."""
-    last = next_id(connection, table, key) - 1
+    last = write.next_id(connection, table, key) - 1
     connection.execute(
         f"""
         create or replace temporary table {_PAIRS[key]} as

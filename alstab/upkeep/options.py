@@ -6,46 +6,34 @@ from typing import Annotated
 
 from alstab import checks
 from alstab.errors import AlstabError
-from alstab.flags import REPEATABLE, Flag
+from alstab.flags import Flag, repeatable
 from alstab.options import Place
 from alstab.queries.parameters import Datasets, Names
 
 _EXPORT_FORMATS = ("parquet", "csv", "arff")
+_FOLDER_HELP = "It gets a file for each view. A name that ends in .duckdb gets a whole copy."
 
 
 @dataclass(frozen=True, kw_only=True)
 class RemoveOptions:
     study: Annotated[str | None, Flag("--study", "NAME", "The study, with its results.")] = None
-    datasets: Annotated[
-        Names, Flag("--dataset", "NAME", "The dataset, with its results.", REPEATABLE)
-    ] = None
-    models: Annotated[
-        Names, Flag("--model", "NAME", "The model, with all its versions.", REPEATABLE)
-    ] = None
+    datasets: Annotated[Names, repeatable("--dataset", "The dataset, with its results.")] = None
+    models: Annotated[Names, repeatable("--model", "The model, with all its versions.")] = None
     methods: Annotated[
-        Names,
-        Flag("--method", "NAME", "A sampler, learner or classifier, from one study.", REPEATABLE),
+        Names, repeatable("--method", "A sampler, learner or classifier, from one study.")
     ] = None
-    views: Annotated[Names, Flag("--view", "NAME", "A view of your own.", REPEATABLE)] = None
+    views: Annotated[Names, repeatable("--view", "A view of your own.")] = None
     dry_run: Annotated[bool, Flag("--dry-run", "", "Say what would go.")] = False
 
 
 @dataclass(frozen=True)
 class ExportOptions:
-    folder: Annotated[
-        Place,
-        Flag(
-            "",
-            "FOLDER",
-            "It gets a file for each view. A name that ends in .duckdb gets a whole copy.",
-            Path,
-        ),
-    ]
+    folder: Annotated[Place, Flag("", "FOLDER", _FOLDER_HELP, Path)]
     _: KW_ONLY
     format: Annotated[str, Flag("--format", "", "The kind of file.", choices=_EXPORT_FORMATS)] = (
         "parquet"
     )
-    views: Annotated[Names, Flag("--view", "NAME", "Only this view.", REPEATABLE)] = None
+    views: Annotated[Names, repeatable("--view", "Only this view.")] = None
     study: Annotated[str | None, Flag("--study", "NAME", "Only this study.")] = None
     datasets: Datasets = None
     training: Annotated[

@@ -10,24 +10,12 @@ from alstab.checks import as_list
 from alstab.errors import AlstabError, listing
 from alstab.models.catalogue import bare_name, batch_ids, find_version, remove_model
 from alstab.queries.selection import choose_names
+from alstab.storage import studies
 from alstab.storage.datasets import dataset_id
 from alstab.storage.methods import imported_methods
 from alstab.storage.sql import Rows, column, literal, select, statement
 from alstab.storage.store import Store
-from alstab.storage.studies import (
-    REDO,
-    Study,
-    all_studies,
-    get_study,
-    remove_dataset,
-    remove_results,
-    remove_series,
-    remove_study,
-    require_no_model,
-    save_study,
-    study_with,
-    tidy_redos,
-)
+from alstab.storage.studies import REDO, Study, all_studies, get_study, study_with
 from alstab.storage.user_objects import list_user_objects
 from alstab.upkeep.options import RemoveOptions
 
@@ -69,19 +57,19 @@ def _remove_results(connection: DuckDBPyConnection, options: RemoveOptions) -> R
     snapshots = column(connection, statement("snapshots", is_result=is_result))
     dataset_ids = sorted({*dataset_ids, *snapshots})
     for one in dataset_ids:
-        require_no_model(connection, one)
+        studies.require_no_model(connection, one)
     losses = _losses(connection, is_result, study_ids, dataset_ids)
     if not losses.records:
         raise AlstabError(
             f"The study {study!r} has no results on those datasets. See `alstab status`."
         )
     if not options.dry_run:
-        remove_results(connection, is_result)
+        studies.remove_results(connection, is_result)
         for one in study_ids:
-            remove_study(connection, one)
+            studies.remove_study(connection, one)
         for one in dataset_ids:
-            remove_dataset(connection, one)
-        tidy_redos(connection)
+            studies.remove_dataset(connection, one)
+        studies.tidy_redos(connection)
     return losses
 
 
@@ -109,12 +97,12 @@ def _remove_methods(connection: DuckDBPyConnection, options: RemoveOptions) -> R
     is_result += f" and list_has_any([method, criterion], {literal(methods)})"
     losses = _losses(connection, is_result)
     if not options.dry_run:
-        remove_series(connection, is_result)
-        tidy_redos(connection)
+        studies.remove_series(connection, is_result)
+        studies.tidy_redos(connection)
         if not datasets:
             mine = f"study_id = {study.study_id}"
             connection.execute(statement("forget_methods", mine=mine, methods=literal(methods)))
-            save_study(connection, left)
+            studies.save_study(connection, left)
     nothing = dict.fromkeys(losses.columns) | {"item": "method", "study": study.name}
     records = [one | {"method": ", ".join(methods)} for one in losses.records or [nothing]]
     return Rows([*losses.columns, "method"], records)

@@ -16,27 +16,11 @@ from alstab.text import counted
 
 # Each row is one item, and fills the columns that apply to it.
 _STATUS_COLUMNS = [
-    "item",
-    "study",
-    "kind",
-    "dataset",
-    "row_count",
-    "attribute_count",
-    "class_count",
-    "datasets",
-    "planned_units",
-    "stored_units",
-    "failed_units",
-    "waiting_units",
-    "is_finished",
-    "criterion",
-    "method",
-    "run",
-    "cause",
-    "split",
-    "model",
-    "versions",
-    "rules",
+    *("item", "study", "kind", "dataset"),
+    *("row_count", "attribute_count", "class_count"),
+    *("datasets", "planned_units", "stored_units", "failed_units", "waiting_units", "is_finished"),
+    *("criterion", "method", "run", "cause", "split"),
+    *("model", "versions", "rules"),
 ]
 
 _ITEM_QUERIES = {
@@ -137,9 +121,7 @@ def _failure_table(failures: list[Record]) -> Table:
     groups = group_by(failures, "study", "dataset", "criterion", "method", "cause")
     causes = []
     for group in groups[:_MOST_CAUSES]:
-        runs = ", ".join(str(row["run"]) for row in group[:_MOST_RUNS])
-        if len(group) > _MOST_RUNS:
-            runs += f" and {len(group) - _MOST_RUNS:,} more"
+        runs = listing((row["run"] for row in group), _MOST_RUNS)
         causes.append(group[0] | {"runs": runs, "criterion": learner_name(group[0])})
     columns = [text(name) for name in ("study", "dataset", "criterion", "method", "runs", "cause")]
     rest = sum(map(len, groups[_MOST_CAUSES:]))

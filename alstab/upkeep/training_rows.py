@@ -1,13 +1,12 @@
 """`export --training`: the rows that each tree of a series was grown on, for another program."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from alstab.arrays import Array
 from alstab.data.dataset import Attribute
 from alstab.data.frames import cells_frame
 from alstab.data.values import value_text
@@ -16,7 +15,7 @@ from alstab.queries.parameters import SeriesFilter
 from alstab.queries.selection import make_selection
 from alstab.registry import KINDS
 from alstab.storage.datasets import load_dataset
-from alstab.storage.output_files import write_csv
+from alstab.storage.output_files import save_csv
 from alstab.storage.sql import Record, select, statement
 from alstab.studies.experiments import TreeExperiment
 from alstab.tables import distinct
@@ -41,35 +40,39 @@ def training_files(connection: DuckDBPyConnection, options: ExportOptions) -> di
         raise AlstabError(f"The study {study.name!r} has no finished runs of its own for that.")
     # A perturbation draws the same rows for every learner. A sampler does not.
     flags = {"dataset": "--dataset", "method": "--method"}
-    for key, flag in (
-        flags | ({"criterion": "--learner"} if study.kind == "active" else {})
-    ).items():
+    if study.kind == "active":
+        flags["criterion"] = "--learner"
+    for key, flag in flags.items():
         if len(names := distinct(trees, key)) > 1:
             raise AlstabError(f"Say whose training rows to write, with {flag}: {listing(names)}.")
     trees = [tree for tree in trees if tree["criterion"] == trees[0]["criterion"]]
 
     kind, dataset = KINDS[study.kind], load_dataset(connection, trees[0]["dataset"])
-    experiment = kind.experiment_type(
-        dataset, kind.settings_type(**study.settings), study.seed or 0
-    )
+    settings = kind.settings_type(**study.settings)
+    experiment = kind.experiment_type(dataset, settings, study.seed or 0)
     assert isinstance(experiment, TreeExperiment)
     problem = experiment.problem
     attributes = [dataset.attributes[position] for position in problem.attributes]
     columns = [*attributes, Attribute(dataset.target, problem.classes)]
     cells = np.column_stack([problem.cells, problem.labels])
-    write = {"csv": _write_csv, "arff": _write_arff, "parquet": _write_parquet}[options.format]
 
     def write_sample(tree: Record, path: Path) -> int:
         examples = connection.sql(statement("training_sample", **tree)).fetchnumpy()["example"]
-        write(path, columns, cells[problem.examples.searchsorted(examples)])
+        frame = cells_frame(cells[problem.examples.searchsorted(examples)], columns)
+        if options.format == "parquet":
+            frame.to_parquet(path, index=False)
+        elif options.format == "csv":
+            save_csv(path, [name for name, _ in columns], frame.itertuples(index=False))
+        else:
+            _write_arff(path, columns, frame.itertuples(index=False))
         return len(examples)
 
-    stems = _stems(trees)
-    files: dict[str, Writer] = {
-        f"{stem}.{options.format}": partial(write_sample, tree)
-        for tree, stem in zip(trees, stems, strict=True)
-    }
-    return files | {"manifest.csv": partial(_write_manifest, trees, stems)}
+    files: dict[str, Writer] = {}
+    keys, manifest = ["run", "iteration", "labelled", "split", "study", "dataset", "under"], []
+    for tree, stem in zip(trees, _stems(trees), strict=True):
+        files[f"{stem}.{options.format}"] = partial(write_sample, tree)
+        manifest.append([f"{stem}.txt", *map(tree.get, keys)])
+    return files | {"manifest.csv": partial(save_csv, columns=["file", *keys], rows=manifest)}
 
 
 def _stems(trees: Sequence[Record]) -> list[str]:
@@ -79,25 +82,9 @@ def _stems(trees: Sequence[Record]) -> list[str]:
     return ["-".join(f"{key}-{tree[key]:0{widths[key]}}" for key in widths) for tree in trees]
 
 
-def _write_manifest(trees: Sequence[Record], stems: Sequence[str], path: Path) -> int:
-    keys = ["run", "iteration", "labelled", "split", "study", "dataset", "under"]
-    rows = ([f"{stem}.txt", *map(tree.get, keys)] for tree, stem in zip(trees, stems, strict=True))
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, ["file", *keys], rows)
-    return len(trees)
-
-
-def _write_parquet(path: Path, columns: Sequence[Attribute], cells: Array) -> None:
-    cells_frame(cells, columns).to_parquet(path, index=False)
-
-
-def _write_csv(path: Path, columns: Sequence[Attribute], cells: Array) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        rows = cells_frame(cells, columns).itertuples(index=False)
-        write_csv(file, [name for name, _ in columns], rows)
-
-
-def _write_arff(path: Path, columns: Sequence[Attribute], cells: Array) -> None:
+def _write_arff(
+    path: Path, columns: Sequence[Attribute], rows: Iterable[Iterable[str | float]]
+) -> None:
     """Write Weka's own format, which declares the values that a sample lacks too."""
 
     def quoted(text: str) -> str:
@@ -114,5 +101,5 @@ def _write_arff(path: Path, columns: Sequence[Attribute], cells: Array) -> None:
             kind = "numeric" if values is None else "{" + ",".join(map(quoted, values)) + "}"
             print("@attribute", quoted(name), kind, file=file)
         print("@data", file=file)
-        for row in cells_frame(cells, columns).itertuples(index=False):
+        for row in rows:
             print(",".join(map(cell, row)), file=file)
