@@ -187,7 +187,7 @@ class Warehouse(Reporting):
     def demo(
         self,
         *,
-        runs: Annotated[int, Flag("--runs", "N", "The paper has 25.")] = 5,
+        runs: Annotated[int, Flag("--runs", "N", "Dwyer & Holte have 25.")] = 5,
         jobs: Jobs = None,
         progress: bool = False,
     ) -> "RunSummary":

@@ -156,7 +156,7 @@ def run(warehouse: Warehouse, **options: Any) -> None:
 
     A method may have a name and arguments: 'low=mine:Dense(beta=0.5)', 'q20=qbag(committee=20)'.
 
-    A new study has the paper's five samplers and two learners, unless you name others. It can gain
+    A new study has Dwyer & Holte's five samplers and two learners, unless you name others. It can gain
     datasets, methods, learners, runs and splits. Its other settings are fixed, and a later run uses
     them.
     """

@@ -80,11 +80,6 @@ def _of_version() -> list[Any]:
     return [_required("model", String), _required("version", Integer), owner]
 
 
-def _serial(name: str, kind: Any, counter: str) -> Column[Any]:
-    """A column of tree or region ids. Incoming ones are shifted past the highest in `counter`."""
-    return Column(name, kind, nullable=False, info={"counter": counter})
-
-
 def _key(name: str) -> Column[int]:
     return Column(name, Integer, primary_key=True, autoincrement=False)
 
@@ -283,11 +278,11 @@ _table(
 _table(
     "stored_trees",
     *_of_run(),
-    _serial("tree_id", BigInteger, "trees"),
+    _required("tree_id", BigInteger),
     _required("iteration", Integer),
     _required("labelled", Integer),
     _required("added_examples", ARRAY(Integer)),  # since the run's previous tree
-    _serial("region_ids", ARRAY(BigInteger), "regions"),  # the leaves, left to right
+    _required("region_ids", ARRAY(BigInteger)),  # the leaves, left to right
     # The nodes in preorder: a position, -1 for a leaf, -2 for a value that has no branch.
     _required("node_attributes", ARRAY(Integer)),
     _required("node_thresholds", ARRAY(Double)),  # or the value's index at an =/!= test
@@ -303,7 +298,7 @@ _table(
 _table(
     "stored_regions",  # shared by the trees of one run
     *_of_run(),
-    _serial("region_id", BigInteger, "regions"),
+    _required("region_id", BigInteger),
     _required("class_code", Integer),
     # One element per test, sorted by attribute and outcome.
     _required("attributes", ARRAY(Integer)),

@@ -48,7 +48,7 @@ def ranks(connection: DuckDBPyConnection, options: ScoreFilter, test: RankTest) 
 
     alstab query ranks --statistic runstab --epsilon 5
 
-    Without a statistic it gives them all, as the paper's Table 2 does.
+    Without a statistic it gives them all, as Dwyer & Holte's Table 2 does.
     """
     alpha = check_alpha(test.alpha)
     choose_names("post-hoc test", test.posthoc, POSTHOCS)

@@ -106,7 +106,7 @@ def stale_notes(connection: DuckDBPyConnection, study: Study) -> list[str]:
         command = run_command(connection, study, [stale], redo=stale.name)
         notes.append(
             f"The results of {stale.name!r} are of other code than those of {row['latest']!r}: "
-            f"{stale.row['source']} was edited in between. To compute them again: "
-            + (f"`{command}`" if stale.call else f"redo={stale.name!r}")
+            f"{stale.row['source']} was edited in between. You may keep both. To replace the "
+            "older results instead: " + (f"`{command}`" if stale.call else f"redo={stale.name!r}")
         )
     return notes

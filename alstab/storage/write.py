@@ -1,6 +1,6 @@
 """Inserts, updates and deletes rows, and reads the keys that `schema/tables.py` declares."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -54,15 +54,14 @@ def next_id(connection: DuckDBPyConnection, table: str, key: str) -> int:
     return int(scalar(connection, f"select coalesce(max({key}), 0) + 1 from {table}"))
 
 
-def shifted_ids(table: str, shifts: Mapping[str, object]) -> dict[str, str]:
-    """Map each of a table's columns of tree or region ids to SQL that adds its counter's shift."""
-    return {
-        column.name: f"list_transform({column.name}, lambda id: id + {shifts[counter]})"
-        if column.type.python_type is list
-        else f"{column.name} + {shifts[counter]}"
-        for column in declared_tables()[table].columns
-        if (counter := column.info.get("counter"))
+def shifted_ids(columns: Iterable[str], trees: object, regions: object) -> dict[str, str]:
+    """Map each of the `columns` that holds tree or region ids to SQL that adds their shift."""
+    shifted = {
+        "tree_id": f"tree_id + {trees}",
+        "region_id": f"region_id + {regions}",
+        "region_ids": f"list_transform(region_ids, lambda id: id + {regions})",
     }
+    return {name: shifted[name] for name in columns if name in shifted}
 
 
 def insert_row(connection: DuckDBPyConnection, table: str, /, **values: Value) -> None:

@@ -74,7 +74,7 @@ class ActiveSettings(StabilitySettings):
             "--max-unknown",
             "SHARE",
             "Drop the columns with more unknown values, and then the rows with any. By default "
-            "only the paper's suite loses any, at 0.1.",
+            "only the suite dwyer-holte loses any, at 0.1.",
         ),
     ] = None
     initial_share: Annotated[

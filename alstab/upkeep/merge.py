@@ -197,7 +197,8 @@ def _copy_results(connection: DuckDBPyConnection) -> None:
         first = scalar(connection, f"select min({key}) from other.stored_{counter} where {is_new}")
         shifts[counter] = write.next_id(connection, f"stored_{counter}", key) - (first or 0)
     for table in (*tables_of("stored_units"), "stored_units"):
-        _copy(connection, table, is_new, **write.shifted_ids(table, shifts))
+        columns = write.declared_tables()[table].columns.keys()
+        _copy(connection, table, is_new, **write.shifted_ids(columns, **shifts))
     _copy_missing(connection, "stored_failures")
     is_stored = "(series_id, run) in (select series_id, run from stored_units)"
     write.delete_rows(connection, "stored_failures", is_stored)
