@@ -156,9 +156,9 @@ def run(warehouse: Warehouse, **options: Any) -> None:
 
     A method may have a name and arguments: 'low=mine:Dense(beta=0.5)', 'q20=qbag(committee=20)'.
 
-    A new study has Dwyer & Holte's five samplers and two learners, unless you name others. It can gain
-    datasets, methods, learners, runs and splits. Its other settings are fixed, and a later run uses
-    them.
+    A new study has Dwyer & Holte's five samplers and two learners, unless you name others. It can
+    gain datasets, methods, learners, runs and splits. Its other settings are fixed, and a later run
+    uses them.
     """
     summary = warehouse.run(progress=True, **options)
     if (summary.units or summary.discarded) and not options["dry_run"]:

@@ -114,7 +114,8 @@ def test_the_demo_ranks_the_samplers_and_its_next_queries_run(demo):
         for row in ranked.sort_values("average_rank", kind="stable").itertuples()
     ]
     assert len(demo.out.splitlines()) < 15
-    assert all(words in demo.out for words in ("RunStab is how alike", "are ranked, 1 being"))
+    said = " ".join(demo.out.split())
+    assert all(words in said for words in ("RunStab is how alike", "are ranked, 1 being"))
     queries = [shlex.split(line)[1:] for line in demo.err.splitlines() if "alstab query" in line]
     assert len(queries) == 4
     for words in queries:

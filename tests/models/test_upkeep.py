@@ -74,6 +74,6 @@ def test_export_the_figure_and_the_report_show_a_model_with_its_text_as_text(war
     assert "rule 1" in texts
     assert any(text.startswith("risk") for text in texts)
     page = warehouse.report(models="odd").read_text("utf-8")
-    assert page.index("Rule 2 is weaker") < page.index("Main rules") < page.index("What changed")
+    assert page.index("Main rules") < page.index("What changed") < page.index("Rule 2 is weaker")
     assert "<b>[red]" not in page
     assert "Model: line" not in page
