@@ -306,4 +306,4 @@ def demo(warehouse: Warehouse, format: Format = "table", **options: Any) -> None
         wanted = ScoreFilter(statistic, study=study.name, learner=study.criteria[0])
         print_rows(ranks(connection, wanted, RankTest()), format, first_ranking_tables)
     say_next("Try next:", (command(warehouse, step) for step in _NEXT_STEPS))
-    say_next("On a table of your own:", ["alstab stability FILE.csv --target COLUMN"])
+    say_next("On a table of your own:", ["alstab fit FILE.csv --target COLUMN"])

@@ -179,7 +179,8 @@ def _train_and_save(store: Store, trainer: Trainer, may_replace: bool, notify: N
     with store.write(create=True) as connection:
         if not may_replace and _is_stored(connection, trainer):
             return False
-        catalogue.remove_model(connection, trainer.name)
+        if trainer.name in catalogue.model_names(connection):
+            catalogue.remove_model(connection, trainer.name)
         save_trained(connection, trainer, training)
     return True
 

@@ -43,6 +43,7 @@ from alstab.trees.tree import LEAF, Tree, in_full_precision
 
 _RESAMPLES, _RESAMPLE_SHARE = 20, 0.5
 
+_LEAST_THREADED_ROWS = 10_000  # smaller trees are mostly Python, where threads only take turns
 _MANY_ROWS = 50_000  # beyond which there are half as many folds and resamples
 _MOST_THREADS = 8  # each has a workspace as large as the table
 _OWN_TREE = -1  # in place of a fold
@@ -131,7 +132,8 @@ class Trainer:
         origin = origin_of(self.learner)
         if origin.is_built_in:
             precompile.load_kernels([origin.source], notify)
-        threads = min(joblib.cpu_count(), _MOST_THREADS) if origin.is_built_in else 1
+        is_shared = origin.is_built_in and len(self._rows) >= _LEAST_THREADED_ROWS
+        threads = min(joblib.cpu_count(), _MOST_THREADS) if is_shared else 1
         with busy("Growing the tree, and others to test it"):
             try:
                 return self._train(threads)
