@@ -40,9 +40,7 @@ def follow(page, skipping=(), names=None):
         elif language == "sql":
             assert len(Warehouse().sql(text)), text
         elif language == "text":
-            # The rule under a heading is left out, since its length depends on Rich's release.
-            shown = {line for line in text.splitlines() if line.strip(".- ")}
-            assert shown <= set(printed.splitlines()), printed
+            assert set(text.splitlines()) - {"..."} <= set(printed.splitlines()), printed
         for words in commands(text) if language == "sh" else ():
             if not set(words) & set(skipping):
                 result = alstab(*words)
