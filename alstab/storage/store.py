@@ -105,12 +105,19 @@ class Store:
             yield connection
             connection.commit()
 
+    @property
+    def compaction_mark(self) -> Path:
+        """A file that exists from a removal until the end of its compaction."""
+        return self.path.with_name(self.path.name + ".compacting")
+
     def compact(self) -> None:
         """Write the file afresh. DuckDB leaves deleted rows readable in its free space."""
+        self.compaction_mark.touch()
         with self._connect(read_only=False, patience=_PATIENCE_SECONDS) as connection:
             connection.execute("checkpoint; pragma disable_checkpoint_on_shutdown")
             copy_database(connection, self.path.resolve())
             time.sleep(0.1)  # so that a process that has just opened the old file finds it locked
+        self.compaction_mark.unlink(missing_ok=True)
 
     def backups(self) -> list[Path]:
         """List the backups that upgrades have left beside the file."""

@@ -25,6 +25,8 @@ def remove(store: Store, options: RemoveOptions) -> Rows:
     of_studies = options.study is not None or as_list(options.datasets) or options.methods
     if sum(map(bool, (options.models, options.views, of_studies))) > 1:
         raise AlstabError("Remove models, and views, with a command of their own.")
+    if store.compaction_mark.exists():  # an earlier removal was cut short
+        store.compact()
     if options.views:
         rows = _remove_views(store, options)
     elif options.models or of_studies:
@@ -35,6 +37,8 @@ def remove(store: Store, options: RemoveOptions) -> Rows:
                 rows = _remove_methods(connection, options)
             else:
                 rows = _remove_results(connection, options)
+            if not options.dry_run:
+                store.compaction_mark.touch()
     else:
         raise AlstabError(
             "Name what to remove, with --study, --dataset, --method, --model or --view."

@@ -280,3 +280,21 @@ def test_a_bare_export_has_no_raw_rows(home):
     [path] = home.export("raw", format="csv", views="example_values").path
     assert "Secret0ville7" in Path(path).read_text()
     assert file_digest(home.path) == before
+
+
+def test_a_removal_that_was_cut_short_is_finished_by_the_next(tmp_path, monkeypatch):
+    def cut_short(_store):
+        raise KeyboardInterrupt
+
+    warehouse = Warehouse(tmp_path / "w.duckdb")
+    warehouse.add("iris", "wine")
+    with monkeypatch.context() as patch:
+        patch.setattr(type(warehouse.store), "compact", cut_short)
+        with pytest.raises(KeyboardInterrupt):
+            warehouse.remove(datasets="wine")
+    before = warehouse.path.stat().st_ino
+    with pytest.raises(AlstabError, match="wine"):
+        warehouse.remove(datasets="wine")
+    assert warehouse.path.stat().st_ino != before
+    assert b"flavanoids" not in warehouse.path.read_bytes()
+    assert [path.name for path in tmp_path.iterdir()] == ["w.duckdb"]
