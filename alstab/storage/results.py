@@ -136,7 +136,7 @@ def _insert_results(connection: DuckDBPyConnection, results: Sequence[tuple[int,
         firsts = {name: first + len(result.tables.get(name, ())) for name, first in firsts.items()}
     for name, pieces in parts.items():
         rows = pa.concat_tables(pieces, promote_options="permissive").combine_chunks()
-        shifted = shifted_ids(rows.column_names, *firsts)
+        shifted = shifted_ids(rows.column_names, trees="trees", regions="regions")
         kept = (key for key in rows.column_names if key not in firsts)
         columns = ", ".join(f"{shifted.get(key, key)} as {key}" for key in kept)
         execute_with(connection, f"insert into {name} by name select {columns} from incoming", rows)

@@ -1,92 +1,190 @@
 """The first format."""
 
+import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects.postgresql import BIT
 
 revision = "0001"
 down_revision = None
 
-_TABLES = {
-    "stored_facts": "name varchar not null, value varchar not null",
-    "stored_datasets": """
-        dataset_id integer not null, name varchar not null, digest varchar not null,
-        target varchar not null, classes varchar[] not null, positive varchar[] not null,
-        suites varchar[] not null, source varchar not null, row_count integer not null,
-        added_at timestamp not null, primary key (dataset_id)
-    """,
-    "stored_attributes": """
-        dataset_id integer not null, position integer not null, name varchar not null,
-        nominal_values varchar[], minimum double, maximum double, unknown_count integer not null
-    """,
-    "stored_values": """
-        dataset_id integer not null, position integer not null, example integer not null,
-        value double
-    """,
-    "stored_labels": "dataset_id integer not null, example integer not null, class_code integer",
-    "stored_studies": """
-        study_id integer not null, name varchar not null, kind varchar not null, seed bigint,
-        settings varchar not null, methods varchar[] not null, criteria varchar[] not null,
-        runs integer not null, package_version varchar not null, created_at timestamp not null,
-        primary key (study_id)
-    """,
-    "stored_splits": """
-        study_id integer not null, dataset_id integer not null, classes varchar[] not null,
-        examples integer[] not null, actual bit[] not null, is_labelled bit not null,
-        training_examples integer[] not null, spans double[] not null
-    """,
-    "stored_series": """
-        series_id integer not null, study_id integer not null, dataset_id integer,
-        method varchar not null, criterion varchar not null, planned_runs integer not null,
-        scored_runs integer not null, primary key (series_id)
-    """,
-    "stored_units": """
-        series_id integer not null, run integer not null, label varchar,
-        package_version varchar not null, seconds double not null, stored_at timestamp not null
-    """,
-    "stored_failures": """
-        series_id integer not null, run integer not null, cause varchar not null,
-        failed_at timestamp not null
-    """,
-    "stored_trees": """
-        series_id integer not null, run integer not null, tree_id bigint not null,
-        iteration integer not null, labelled integer not null, added_examples integer[] not null,
-        region_ids bigint[] not null, node_attributes integer[] not null,
-        node_thresholds double[] not null, predicted bit[] not null, unrouted bit
-    """,
-    "stored_regions": """
-        series_id integer not null, run integer not null, region_id bigint not null,
-        class_code integer not null, attributes integer[] not null, outcomes integer[] not null,
-        thresholds double[] not null, support integer not null, cover bit,
-        members integer[] not null
-    """,
-    "stored_folds": """
-        series_id integer not null, run integer not null, scheme varchar not null,
-        repetition integer not null, fold integer not null, examples integer[] not null,
-        predicted integer[] not null
-    """,
-    "stored_trial_folds": """
-        series_id integer not null, run integer not null, advantage double not null,
-        scheme varchar not null, repetition integer not null, fold integer not null,
-        tested integer not null, errors_a integer not null, errors_b integer not null
-    """,
-    "stored_imported_scores": """
-        study_id integer not null, dataset varchar not null, method varchar not null,
-        repetition integer, fold integer, score double, higher_is_better boolean not null
-    """,
-    "cached_curves": """
-        series_id integer not null, statistic varchar not null, measure varchar, epsilon double,
-        score double, standard_error double, iteration integer not null, labelled integer not null
-    """,
-    "cached_scores": """
-        series_id integer not null, statistic varchar not null, measure varchar, epsilon double,
-        score double, standard_error double
-    """,
-    "cached_fold_errors": """
-        series_id integer not null, scheme varchar not null, repetition integer not null,
-        fold integer not null, tested integer not null, errors integer not null
-    """,
-}
-
 
 def upgrade() -> None:
-    for table, columns in _TABLES.items():
-        op.execute(f"create table {table} ({columns})")
+    op.create_table(
+        "stored_facts",
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("value", sa.String, nullable=False),
+    )
+    op.create_table(
+        "stored_datasets",
+        sa.Column("dataset_id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("digest", sa.String, nullable=False),
+        sa.Column("target", sa.String, nullable=False),
+        sa.Column("classes", sa.ARRAY(sa.String), nullable=False),
+        sa.Column("positive", sa.ARRAY(sa.String), nullable=False),
+        sa.Column("suites", sa.ARRAY(sa.String), nullable=False),
+        sa.Column("source", sa.String, nullable=False),
+        sa.Column("row_count", sa.Integer, nullable=False),
+        sa.Column("added_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "stored_attributes",
+        sa.Column("dataset_id", sa.Integer, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("nominal_values", sa.ARRAY(sa.String)),
+        sa.Column("minimum", sa.Double),
+        sa.Column("maximum", sa.Double),
+        sa.Column("unknown_count", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "stored_values",
+        sa.Column("dataset_id", sa.Integer, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("example", sa.Integer, nullable=False),
+        sa.Column("value", sa.Double),
+    )
+    op.create_table(
+        "stored_labels",
+        sa.Column("dataset_id", sa.Integer, nullable=False),
+        sa.Column("example", sa.Integer, nullable=False),
+        sa.Column("class_code", sa.Integer),
+    )
+    op.create_table(
+        "stored_studies",
+        sa.Column("study_id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("seed", sa.BigInteger),
+        sa.Column("settings", sa.String, nullable=False),
+        sa.Column("methods", sa.ARRAY(sa.String), nullable=False),
+        sa.Column("criteria", sa.ARRAY(sa.String), nullable=False),
+        sa.Column("runs", sa.Integer, nullable=False),
+        sa.Column("package_version", sa.String, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "stored_splits",
+        sa.Column("study_id", sa.Integer, nullable=False),
+        sa.Column("dataset_id", sa.Integer, nullable=False),
+        sa.Column("classes", sa.ARRAY(sa.String), nullable=False),
+        sa.Column("examples", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("actual", sa.ARRAY(BIT), nullable=False),
+        sa.Column("is_labelled", BIT, nullable=False),
+        sa.Column("training_examples", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("spans", sa.ARRAY(sa.Double), nullable=False),
+    )
+    op.create_table(
+        "stored_series",
+        sa.Column("series_id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("study_id", sa.Integer, nullable=False),
+        sa.Column("dataset_id", sa.Integer),
+        sa.Column("method", sa.String, nullable=False),
+        sa.Column("criterion", sa.String, nullable=False),
+        sa.Column("planned_runs", sa.Integer, nullable=False),
+        sa.Column("scored_runs", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "stored_units",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("label", sa.String),
+        sa.Column("package_version", sa.String, nullable=False),
+        sa.Column("seconds", sa.Double, nullable=False),
+        sa.Column("stored_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "stored_failures",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("cause", sa.String, nullable=False),
+        sa.Column("failed_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "stored_trees",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("tree_id", sa.BigInteger, nullable=False),
+        sa.Column("iteration", sa.Integer, nullable=False),
+        sa.Column("labelled", sa.Integer, nullable=False),
+        sa.Column("added_examples", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("region_ids", sa.ARRAY(sa.BigInteger), nullable=False),
+        sa.Column("node_attributes", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("node_thresholds", sa.ARRAY(sa.Double), nullable=False),
+        sa.Column("predicted", sa.ARRAY(BIT), nullable=False),
+        sa.Column("unrouted", BIT),
+    )
+    op.create_table(
+        "stored_regions",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("region_id", sa.BigInteger, nullable=False),
+        sa.Column("class_code", sa.Integer, nullable=False),
+        sa.Column("attributes", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("outcomes", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("thresholds", sa.ARRAY(sa.Double), nullable=False),
+        sa.Column("support", sa.Integer, nullable=False),
+        sa.Column("cover", BIT),
+        sa.Column("members", sa.ARRAY(sa.Integer), nullable=False),
+    )
+    op.create_table(
+        "stored_folds",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("scheme", sa.String, nullable=False),
+        sa.Column("repetition", sa.Integer, nullable=False),
+        sa.Column("fold", sa.Integer, nullable=False),
+        sa.Column("examples", sa.ARRAY(sa.Integer), nullable=False),
+        sa.Column("predicted", sa.ARRAY(sa.Integer), nullable=False),
+    )
+    op.create_table(
+        "stored_trial_folds",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("advantage", sa.Double, nullable=False),
+        sa.Column("scheme", sa.String, nullable=False),
+        sa.Column("repetition", sa.Integer, nullable=False),
+        sa.Column("fold", sa.Integer, nullable=False),
+        sa.Column("tested", sa.Integer, nullable=False),
+        sa.Column("errors_a", sa.Integer, nullable=False),
+        sa.Column("errors_b", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "stored_imported_scores",
+        sa.Column("study_id", sa.Integer, nullable=False),
+        sa.Column("dataset", sa.String, nullable=False),
+        sa.Column("method", sa.String, nullable=False),
+        sa.Column("repetition", sa.Integer),
+        sa.Column("fold", sa.Integer),
+        sa.Column("score", sa.Double),
+        sa.Column("higher_is_better", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "cached_curves",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("statistic", sa.String, nullable=False),
+        sa.Column("measure", sa.String),
+        sa.Column("epsilon", sa.Double),
+        sa.Column("score", sa.Double),
+        sa.Column("standard_error", sa.Double),
+        sa.Column("iteration", sa.Integer, nullable=False),
+        sa.Column("labelled", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "cached_scores",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("statistic", sa.String, nullable=False),
+        sa.Column("measure", sa.String),
+        sa.Column("epsilon", sa.Double),
+        sa.Column("score", sa.Double),
+        sa.Column("standard_error", sa.Double),
+    )
+    op.create_table(
+        "cached_fold_errors",
+        sa.Column("series_id", sa.Integer, nullable=False),
+        sa.Column("scheme", sa.String, nullable=False),
+        sa.Column("repetition", sa.Integer, nullable=False),
+        sa.Column("fold", sa.Integer, nullable=False),
+        sa.Column("tested", sa.Integer, nullable=False),
+        sa.Column("errors", sa.Integer, nullable=False),
+    )

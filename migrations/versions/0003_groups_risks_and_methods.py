@@ -5,20 +5,31 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
-_COLUMNS = {
-    "stored_datasets": "group_column varchar, time_column varchar",
-    "stored_attributes": "is_date boolean default false",
-    "stored_labels": "in_group varchar, at_time double",
-    "stored_failures": "traceback varchar",
-    "stored_folds": "are_scores boolean",
-    "stored_trees": "node_sides integer[][], is_ranking boolean",
-    "stored_models": "withdrawn integer[], profile varchar",
-    "stored_model_regions": "decided integer, risk double, reach double",
-    "stored_model_trials": "unit integer, risk double, place double",
-    "stored_model_evaluations": """
-        unit integer, risk double, period varchar, at_margin double, at_level double, learnt integer
-    """,
-}
+_COLUMNS = [
+    ("stored_datasets", "group_column varchar"),
+    ("stored_datasets", "time_column varchar"),
+    ("stored_attributes", "is_date boolean default false"),
+    ("stored_labels", "in_group varchar"),
+    ("stored_labels", "at_time double"),
+    ("stored_failures", "traceback varchar"),
+    ("stored_folds", "are_scores boolean"),
+    ("stored_trees", "node_sides integer[][]"),
+    ("stored_trees", "is_ranking boolean"),
+    ("stored_models", "withdrawn integer[]"),
+    ("stored_models", "profile varchar"),
+    ("stored_model_regions", "decided integer"),
+    ("stored_model_regions", "risk double"),
+    ("stored_model_regions", "reach double"),
+    ("stored_model_trials", "unit integer"),
+    ("stored_model_trials", "risk double"),
+    ("stored_model_trials", "place double"),
+    ("stored_model_evaluations", "unit integer"),
+    ("stored_model_evaluations", "risk double"),
+    ("stored_model_evaluations", "period varchar"),
+    ("stored_model_evaluations", "at_margin double"),
+    ("stored_model_evaluations", "at_level double"),
+    ("stored_model_evaluations", "learnt integer"),
+]
 
 _TABLES = {
     "stored_methods": """
@@ -68,9 +79,8 @@ _METHODS = """
 
 def upgrade() -> None:
     op.execute("alter table stored_model_trials alter column predicted drop not null")
-    for table, columns in _COLUMNS.items():
-        for column in columns.split(","):
-            op.execute(f"alter table {table} add column {column}")
+    for table, column in _COLUMNS:
+        op.execute(f"alter table {table} add column {column}")
     for table, columns in _TABLES.items():
         op.execute(f"create table {table} ({columns})")
     op.execute(_METHODS)
