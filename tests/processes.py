@@ -88,6 +88,8 @@ class Processes:
             if process.group():
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+            if process.stdin:
+                process.stdin.close()
 
     def start(self, *command, **options):
         log = self._folder / f"process-{len(self._started)}.log"

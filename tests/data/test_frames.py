@@ -176,7 +176,7 @@ def test_a_column_with_none_of_the_fitted_values_gets_a_warning(recwarn):
     fitted = [Attribute("colour", ("blue", "red"))]
     recode_frame(pd.DataFrame({"colour": ["red", "green"]}), fitted)
     recode_frame(pd.DataFrame({"colour": [None, None]}), fitted)
-    assert not recwarn.list
+    assert AlstabWarning not in [one.category for one in recwarn]
     with pytest.warns(AlstabWarning, match="'colour' has none of the values"):
         recode_frame(pd.DataFrame({"colour": [0, 1]}), fitted)
 

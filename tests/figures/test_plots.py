@@ -203,6 +203,7 @@ def test_a_character_that_no_font_has_is_named_once(db, tmp_path):
         add_table(connection, "odd", {"a\u0378": [1, 1], "b\x07" + "w" * 80: [2, 2]})
     with pytest.warns(AlstabWarning, match=r"No installed font has .*U\+0378") as warned:
         figure = Warehouse(db).plot_ranks(path=tmp_path / "odd.svg")
-    assert len(warned) == 1
+    # Not every warning: the collector may warn of another test's garbage at any time.
+    assert sum(issubclass(one.category, UserWarning) for one in warned) == 1
     assert "b\\x07" in "".join(ElementTree.parse(tmp_path / "odd.svg").getroot().itertext())
     assert figure.get_figwidth() < 9

@@ -101,7 +101,7 @@ def test_what_a_ranking_leaves_out_is_named(changeable):
         assert words in note
     with pytest.warns(AlstabWarning) as warnings:
         Warehouse(changeable).ranks("error")
-    assert len(warnings) == 4
+    assert [one.category for one in warnings].count(AlstabWarning) == 4
 
 
 def test_a_study_with_nothing_finished_gives_no_rows_and_says_why(changeable):

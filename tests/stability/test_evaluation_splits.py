@@ -95,7 +95,7 @@ def test_a_dataset_is_ranked_only_while_all_methods_have_the_same_splits(three_s
     undo("random")
     with pytest.warns(AlstabWarning) as notes:
         assert warehouse.ranks("error").empty
-    assert "the same splits and runs: t." in str(notes[0].message)
+    assert "the same splits and runs: t." in str(notes.pop(AlstabWarning).message)
     undo("uncert")
     with pytest.warns(AlstabWarning, match=r"Fewer splits than the 3 planned: t \(2\)"):
         assert warehouse.scores("error")["rank"].notna().all()

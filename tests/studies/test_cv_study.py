@@ -137,7 +137,7 @@ def test_a_warning_is_passed_on_once_with_the_classifier_s_name():
     hasty = {"hasty": clone(BAYES).set_params(gaussiannb=LogisticRegression(max_iter=1))}
     with pytest.warns(AlstabWarning, match="hasty warns: .*converge") as warned:
         predicted(hasty), predicted(hasty)
-    assert len(warned) == 1
+    assert sum(issubclass(one.category, UserWarning) for one in warned) == 1
 
 
 def test_a_bare_scikit_learn_tree_takes_nominal_columns():
