@@ -25,8 +25,8 @@ CACHE_ROOT = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_d
 @cache
 def _imports(source: Path) -> frozenset[Path]:
     """Return the files under `kernels` and `trees` that a file imports."""
-    names = []
-    for statement in ast.parse(source.read_bytes()).body:
+    names, head = [], source.read_text("utf-8").partition("\n\n\n")[0]  # up to the first definition
+    for statement in ast.parse(head).body:
         if isinstance(statement, ast.ImportFrom):
             names += [f"{statement.module}.{alias.name}" for alias in statement.names]
             names.append(str(statement.module))

@@ -70,12 +70,12 @@ def with_steps(steps: Mapping[str, str], final: str) -> str:
 def series_notes(selection: Selection) -> list[str]:
     """Notes on datasets that are unfinished, have fewer runs than planned, or lack a learner."""
     connection, study = selection.connection, selection.study
+    _choose_series(selection)
     progress = select(
         connection,
         "select criterion, dataset, bool_or(is_ranked) as is_complete,"
         " max(runs) as runs, count(distinct split) filter (runs > 0) as splits"
-        f" from {selection.series_source} where {selection.series_condition()}"
-        " group by all order by all",
+        " from chosen_series group by all order by all",
     ).records
     splits = scalar(connection, f"select splits from studies where study = {literal(study.name)}")
     planned = {"runs": study.runs if study.kind == "active" else 0, "splits": splits}
@@ -140,11 +140,18 @@ def empty_cells(connection: DuckDBPyConnection, condition: str) -> list[str]:
     )
 
 
+def _choose_series(selection: Selection) -> None:
+    """Keep the selected series as the table `chosen_series`, since their view is slow to plan."""
+    selected = f"from {selection.series_source} where {selection.series_condition()}"
+    fill_table(selection.connection, "chosen_series", [selected])
+
+
 def _ranking_notes(selection: Selection) -> list[str]:
     """Notes that name everything missing from a ranking of the table `chosen`, and give N."""
     if selection.study.kind == "scores":
         return _empty_cell_notes(selection)
     if selection.is_across_learners:
+        _choose_series(selection)
         unranked = column(selection.connection, statement("unranked_learners"))
         return unranked + _unranked_method_notes(selection)
     if selection.is_learner_pair:
@@ -175,13 +182,14 @@ def _finishing_advice(selection: Selection) -> str:
 def _unranked_method_notes(selection: Selection) -> list[str]:
     """Notes on methods or learners whose code has changed, or that are ranked on no dataset."""
     connection = selection.connection
-    selected = f"from {selection.series_source} where {selection.series_condition()}"
     name = "criterion" if selection.is_across_learners else "method"
-    source = "from chosen where true" if selection.is_across_learners else selected
+    source = "chosen" if selection.is_across_learners else "chosen_series"
     notes = stale_notes(connection, selection.study)
-    if not (ranked := column(connection, f"select distinct method {source} and is_ranked")):
+    if not (ranked := column(connection, f"select distinct method from {source} where is_ranked")):
         return notes
-    unranked = f"select {name} {selected} group by all having {name} not in {literal(ranked)}"
+    unranked = (
+        f"select {name} from chosen_series group by all having {name} not in {literal(ranked)}"
+    )
     if selection.is_across_learners:  # a classifier may have finished, and yet have no regions
         unranked += f" and (max(runs) = 0 or {name} in (select method from chosen))"
     if behind := sorted(column(connection, unranked)):
@@ -204,11 +212,9 @@ def _empty_cell_notes(selection: Selection) -> list[str]:
 
 def _undefined_notes(selection: Selection) -> list[str]:
     """Notes on finished datasets that lack a statistic, as runstab is lacking after one run."""
-    series, source = selection.series_condition(), selection.series_source
-    sql = statement("undefined_statistics", series=series, source=source)
     return [
         f"{row['name']} is undefined on {listing(row['lacking'])}. So N = {row['datasets']}."
-        for row in select(selection.connection, sql).records
+        for row in select(selection.connection, statement("undefined_statistics")).records
     ]
 
 

@@ -60,8 +60,9 @@ unpivot (other_id for statistic in (prevstab, finalstab));
 
 -- One row per distinct region of some trees, with the ids of its copies. Regions that differ at
 -- most in their thresholds have one shape_id, and shape_size counts them. Both ids are region ids.
--- Only the trees of one `scope`, a column of their table, share them.
-create or replace macro _keyed_regions(tree_table) as table
+-- Only the trees of one `scope`, a column of their table, share them. Unless `only_held`, which
+-- pays for a few trees of each run, the regions of their runs' other trees are there too.
+create or replace macro _keyed_regions(tree_table, only_held := false) as table
 with wanted_runs as (select distinct series_id, run, scope from query_table(tree_table)),
 by_key as (
     select
@@ -73,6 +74,7 @@ by_key as (
         } as copies
     from stored_regions as r
     join wanted_runs as w using (series_id, run)
+    where not only_held or region_id in (select unnest(region_ids) from query_table(tree_table))
     group by w.scope, r.class_code, r.attributes, r.outcomes, r.thresholds
 ),
 by_shape as (

@@ -13,7 +13,7 @@ select *, series_id as scope, count(*) over (partition by series_id) as run_coun
 -- its own included: that leaf's tree, its region and, as `other_key`, its key.
 -- If `only_tree` is not null, there are rows for that tree's regions alone.
 create or replace macro _equivalent_leaves(tree_table, at_epsilon, only_tree) as table
-with rule_keys as materialized (from _keyed_regions(tree_table)),
+with rule_keys as materialized (from _keyed_regions(tree_table, only_held := true)),
 holdings as materialized (
     select 0 as bag_id, shape_id, key_id, region_id, tree_id
     from _keyed_leaves(tree_table, 'rule_keys')
@@ -117,8 +117,8 @@ kept as materialized (
     join _regions_of('rule_trees') as r using (region_id)
     where r.support > 0 and c.priority not in (from _outranked('near_candidates'))
 ),
-described as (
-    select *, _vocabulary() as words
+-- Materialized, or else each join would copy the vocabulary to every row.
+described as materialized (
     from kept
     left join _accuracies('kept', series_ids) using (region_id)
     left join series using (series_id)
@@ -135,7 +135,7 @@ select
     held / run_count as share,
     support / example_count as coverage,
     accuracy, held, run_count as runs, support::bigint as support, region_id, split
-from described;
+from (select *, _vocabulary() as words from described);
 
 -- The rules of each run's last tree.
 create or replace macro rules_at(at_epsilon, in_study := null, in_dataset := null) as table

@@ -10,7 +10,7 @@ select 'Not ranked with ' || criterion
 from left_out group by criterion order by criterion
 
 -- name: undefined_statistics
-with wanted as (select distinct criterion, dataset from $source where is_ranked and $series),
+with wanted as (select distinct criterion, dataset from chosen_series where is_ranked),
 offered as (
     select criterion, statistic, measure, epsilon, count(distinct method) as methods
     from chosen where is_ranked group by all
