@@ -92,7 +92,8 @@ def predict(
         print_stream(list(result.rows.columns), frame_cells(result.rows), format)
     if result.flagged is not None and count:
         flagged = f"{counted(result.flagged, 'row')} ({share(result.flagged / count)})"
-        say(f"It flags {flagged}. To look at more or fewer, sort them all by risk.")
+        budget = f", for a budget of {share(result.budget)}" if result.budget else ""
+        say(f"It flags {flagged}{budget}. To look at more or fewer, sort them all by risk.")
     if fail_on and result.drift:
         raise typer.Exit(_ALARM)
 

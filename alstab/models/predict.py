@@ -30,6 +30,7 @@ class PredictResult:
     notes: list[str]
     drift: list[str]  # how the rows differ from those in fitting
     flagged: int | None  # how many rows are flagged, if the model has a budget or a cost
+    budget: float | None
 
 
 def predict(
@@ -67,4 +68,5 @@ def predict(
     flagged = None
     if version.cutoff is not None:
         flagged = int((scored.predicted == version.values.positive).sum())
-    return PredictResult(frame, version.title, loaded.summary, notes, drift, flagged)
+    budget = stored.settings.decision.budget if stored.settings.decision else None
+    return PredictResult(frame, version.title, loaded.summary, notes, drift, flagged, budget)

@@ -50,9 +50,8 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
             f"Not shown, since they rest on one row or none: rule {listing(unsupported)}."
         )
     if is_risk_model(model):
-        flag = text("Flag", lambda r: "yes" if r["flagged"] else "no", lambda r: r["flagged"])
         risk, lift = number("Risk", "risk", share), number("Lift", "lift", ".1f")
-        columns = [flag, _ROW_COUNT, risk, _interval("risk"), lift]
+        columns = [_class_or_flag(model), _ROW_COUNT, risk, _interval("risk"), lift]
         legend = (
             f"Risk: the estimated share of {subject(model)}, with a 95% confidence interval. "
             "Lift: the risk, as a multiple of the share among all rows."
@@ -73,6 +72,16 @@ def rule_tables(rules: list[Record], model: Record, most: int = _MOST_ROWS) -> I
         f"{counted(model['row_count'], 'row')}",
         [f"{legend} {_RECURS_EXPLAINED}", *remarks],
     )
+
+
+def _class_or_flag(model: Record) -> TableColumn:
+    """The column of a rule's class. A risk model's rule of the positive class is flagged."""
+
+    def is_flagged(rule: Record) -> bool:
+        return bool(rule["class"] == model["positive"])
+
+    flag = text("Flag", lambda rule: "yes" if is_flagged(rule) else "no", is_flagged)
+    return flag if is_risk_model(model) else _CLASS
 
 
 def _weight_of(by_risk: bool, rule: Record) -> float:
@@ -171,6 +180,8 @@ def evaluation_tables(
         remarks.append(
             "A flagged rule is weaker if its risk fell. Any other rule is weaker if its risk rose."
         )
+    if any(rule["verdict"] == "holds" for rule in shown):
+        remarks.append("Holds: the rows rule out a large drop, and chance could explain any other.")
     if model["group_column"] or model["time_column"]:
         remarks.append("Then: in fitting, where rows of one group or period count for less.")
 
@@ -181,7 +192,7 @@ def evaluation_tables(
 
     columns = [
         _RULE,
-        _CLASS,
+        _class_or_flag(model),
         number(f"{heading} then", lambda rule: estimate_at("then", rule)),
         number(f"{heading} now", lambda rule: estimate_at("now", rule)),
         text("Verdict", "verdict", _has_weakened),
@@ -210,7 +221,7 @@ def change_tables(rules: list[Record], model: Record) -> Iterator[Table]:
     """The rules that an update added or dropped, and then those that it kept."""
     shown, remarks = _shorten(rules, _has_changed)
     shown = sorted(shown, key=_has_changed, reverse=True)
-    columns = [_RULE, _CLASS, text("Change", "change", _has_changed), _WHEN]
+    columns = [_RULE, _class_or_flag(model), text("Change", "change", _has_changed), _WHEN]
     yield Table.of(columns, shown, f"The rules of {title(model)}", remarks)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from alstab.registry import REGION_MEASURES, STATISTICS
+from alstab.registry import REGION_MEASURES, STABILITIES, STATISTICS
 from alstab.storage.sql import Record
 
 # The columns that together say which statistic a score is of.
@@ -23,11 +23,11 @@ _SUMMARY_NAMES = {
 
 def metric_name(name: str) -> str:
     """A statistic as a sentence spells it. The name of an imported metric stays as it is."""
-    return name.upper() if name in ("auc", "f1") else name
+    return STATISTICS[name].label if name in ("auc", "f1", *STABILITIES) else name
 
 
 def statistic_name(record: Record) -> str:
-    """A record's statistic as tables name it, such as `runstab, ε = 5`."""
+    """A record's statistic as tables name it, such as `RunStab, ε = 5`."""
     measure = None if record["measure"] == "region" else record["measure"]
     epsilon = None if record["epsilon"] is None else f"ε = {record['epsilon']:g}"
     name = record.get("metric") or metric_name(record["statistic"])

@@ -223,7 +223,7 @@ select model, version, digest as baseline, error, balanced_error, auc
 from _model_metrics('tried');
 
 -- How often a fresh sample gives a rule that this share of the trees on halves of the rows have.
--- Those share their rows with the model, and so flatter any rule that some of them lack.
+-- Those share their rows with the model, and so are optimistic about a rule that some lack.
 -- Before format 0004 the trees were of bootstraps, and their share is given as it is.
 create or replace macro _recurrence(share, method) as
 case when method = 'resample' then 0.65 * share + 0.3 * share ** 8 else share end;
