@@ -51,15 +51,19 @@ def macro_names() -> list[str]:
     return list(_definitions("macro"))
 
 
-def released_names(revision: str) -> set[str]:
-    """Return the names of alstab's views and macros in a warehouse of the given format."""
-    released = tomllib.loads((_FOLDER / "released.toml").read_text("utf-8"))
-    found = {name for key in released if key <= revision for name in released[key].split()}
-    return found if revision in released else {*found, *view_names(), *macro_names()}
+def own_names(connection: DuckDBPyConnection) -> set[str]:
+    """Return the names of the views and macros that any release has put in this warehouse."""
+    if listed := scalar(connection, "select value from stored_facts where name = 'names'"):
+        return set(listed.split())
+    released, found = (
+        tomllib.loads((_FOLDER / "released.toml").read_text("utf-8")),
+        revision(connection),
+    )
+    return {name for key in released if key <= found for name in released[key].split()}
 
 
-def install_definitions(connection: DuckDBPyConnection) -> None:
-    """Create or replace our views and macros, and record that this release wrote them."""
+def install_definitions(connection: DuckDBPyConnection, kept: set[str]) -> None:
+    """Create or replace our views and macros. Record their names, and those `kept` from before."""
     connection.execute(_script())
     with _GLOSSARY.open(encoding="utf-8", newline="") as file:
         glossary = {row["column"]: row["meaning"] for row in csv.DictReader(file)}
@@ -80,10 +84,11 @@ def install_definitions(connection: DuckDBPyConnection) -> None:
             for name in columns[view]
             if name in meanings
         ]
+    names = " ".join(sorted({*kept, *view_names(), *macro_names()}))
     statements += [
-        "delete from stored_facts where name in ('release', 'definitions')",
+        "delete from stored_facts where name in ('release', 'definitions', 'names')",
         f"insert into stored_facts values ('release', {literal(__version__)}),"
-        f" ('definitions', {literal(definitions_digest())})",
+        f" ('definitions', {literal(definitions_digest())}), ('names', {literal(names)})",
     ]
     connection.execute(";".join(statements))
 

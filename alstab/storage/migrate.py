@@ -35,12 +35,16 @@ def migrate(connection: DuckDBPyConnection) -> None:
     """Run the missing revisions and replace the views and macros, in one transaction."""
     is_new = not scalar(connection, "from duckdb_tables() where table_name = 'alembic_version'")
     script = _revisions_after("base" if is_new else catalog.revision(connection))
-    steps = [] if is_new else [*resolve_name_clashes(connection), *_drop_retired(connection)]
+    earlier = set() if is_new else catalog.own_names(connection)
+    # A public macro that this release lacks stays, since a user's view may call it.
+    retired = {name for name in earlier - set(catalog.macro_names()) if name.startswith("_")}
+    steps = [] if is_new else resolve_name_clashes(connection)
+    steps += [f"drop macro if exists {name}" for name in sorted(retired)]
     # DuckDB 1.5 crashes if one transaction renames a table and indexes it.
     indexes = [step for step in steps if re.match("CREATE (UNIQUE )?INDEX", step)]
     connection.begin()
     connection.execute(";".join([*(step for step in steps if step not in indexes), script]))
-    catalog.install_definitions(connection)
+    catalog.install_definitions(connection, earlier - retired)
     if not is_new:  # the SQL that fills the caches may have changed
         connection.execute(f"delete from cached_model_checks; {statement('judge_evaluations')}")
         score_new_statistics(connection)
@@ -55,7 +59,8 @@ def migrate(connection: DuckDBPyConnection) -> None:
 @cache
 def empty_warehouse() -> bytes:
     """Return the bytes of a new warehouse. Building one takes a second, so they are cached."""
-    sources = b"".join(path.read_bytes() for path in sorted(SCRIPTS.rglob("*.py")))
+    builders = [Path(catalog.__file__), *sorted(SCRIPTS.rglob("*.py"))]
+    sources = b"".join(path.read_bytes() for path in builders)
     key = f"{__version__}-{duckdb.__version__}-{catalog.definitions_digest()}-{zlib.crc32(sources)}"
     cached = platformdirs.user_cache_path("alstab") / f"empty-{key}.zlib"
     with suppress(OSError, zlib.error):
@@ -83,12 +88,6 @@ def scratch_warehouse() -> Iterator[DuckDBPyConnection]:
             yield connection
         finally:
             connection.rollback()
-
-
-def _drop_retired(connection: DuckDBPyConnection) -> list[str]:
-    """Write statements that drop the private macros which this release no longer has."""
-    retired = catalog.released_names(catalog.revision(connection)) - set(catalog.macro_names())
-    return [f"drop macro if exists {name}" for name in sorted(retired) if name.startswith("_")]
 
 
 @cache

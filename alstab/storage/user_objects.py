@@ -119,8 +119,7 @@ def resolve_name_clashes(connection: DuckDBPyConnection) -> list[str]:
 
 
 def _our_names(connection: DuckDBPyConnection) -> set[str]:
-    released = catalog.released_names(catalog.revision(connection))
-    return {"alembic_version", *declared_tables(), *released}
+    return {"alembic_version", *declared_tables(), *catalog.own_names(connection)}
 
 
 def _in_dependency_order(objects: Sequence[UserObject]) -> list[UserObject]:

@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.schema import CreateTable
 
-from alstab import Warehouse
+from alstab import AlstabWarning, Warehouse
 from alstab.schema.tables import metadata
 from alstab.storage import catalog, migrate
 from processes import needs_posix
@@ -77,6 +77,19 @@ def test_views_of_another_release_are_replaced_and_a_user_s_own_are_kept(db):
     )
     assert "cause" in Warehouse(db).sql("from failures")
     assert len(Warehouse(db).sql("from mine")) == 1
+
+
+def test_a_release_with_no_new_format_tells_its_new_names_from_a_user_s(db):
+    change(
+        db,
+        "create or replace view failures as select 1 as mine; create macro _retired() as 1;"
+        "update stored_facts set value = 'old' where name = 'definitions';"
+        "update stored_facts set value = replace(value, ' failures ', ' _retired ')"
+        " where name = 'names'",
+    )
+    with pytest.warns(AlstabWarning, match="now my_failures"):
+        assert "mine" in Warehouse(db).sql("from my_failures")
+    assert Warehouse(db).sql("from duckdb_functions() where function_name = '_retired'").empty
 
 
 def test_a_stored_cv_study_gains_a_statistic_of_a_later_release(db):

@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pytest
 
 from alstab import Warehouse, load_model
 from formats.answers import answer
+from formats.freeze import rows_for
 from processes import needs_posix
 from support import alstab
 from warehouses import change, gappy_iris, partly_labelled, thawed
@@ -130,8 +132,8 @@ def test_its_models_predict_as_they_did_and_can_be_updated(frozen, revision):
         )
         name = json.loads(file.read_text("utf-8"))["model"]
         for model in (load_model(file), warehouse.model(f"{name}@1")):
-            assert model.predict(table).tolist() == recorded["classes"]
-            assert model.rules(table).tolist() == recorded["rules"]
+            assert model.predict(rows_for(name)).tolist() == recorded["classes"]
+            assert model.rules(rows_for(name)).tolist() == recorded["rules"]
     assert "kept" in set(warehouse.update("flowers", table[::3].assign(a=5.55)).change)
 
 
@@ -140,8 +142,11 @@ def test_its_rounds_of_suggest_go_on(frozen):
     assert (rounds[-1]["round"], rounds[-1]["agreement"] > 0.8) == (3, True)
 
 
-def test_its_rounds_still_mark_the_rows_that_they_chose(frozen):
+def test_its_rounds_still_mark_the_rows_that_they_chose(frozen, revision):
     table = gappy_iris()
     chosen = table[(table.index % 3 == 0) & (table.index % 7 > 0)]  # between the two rounds
+    if revision >= "0004":  # which stores what was picked, and need not infer it
+        picks = pd.DataFrame(map(json.loads, Warehouse(frozen).sql("from stored_picks")["cells"]))
+        chosen = table.merge(picks.drop_duplicates())
     assert Warehouse(frozen).fit(chosen, "species", name="m").attrs["metrics"]["tested"] == 0
     assert Warehouse(frozen).fit(table, "species", name="n").attrs["metrics"]["tested"] == 150

@@ -32,6 +32,16 @@ DIGESTS = {
     "0003/predicted-2.json": "03e9efd3267212dc",
     "0003/predicted.json": "37f818bbd7cda431",
     "0003/warehouse.xz": "4b1997aa9db55e2d",
+    "0004/answers.json": "baa9fc4d427c0691",
+    "0004/estimators.json": "4699740478157643",
+    "0004/estimators.pickle.xz": "fd59989e049987df",
+    "0004/model-2.json": "c174f52f780e571c",
+    "0004/model-3.json": "a0591a121fcb68ce",
+    "0004/model.json": "1769f6dbce92b891",
+    "0004/predicted-2.json": "fece144b0aae6470",
+    "0004/predicted-3.json": "ad663e6b95d136d0",
+    "0004/predicted.json": "37f818bbd7cda431",
+    "0004/warehouse.xz": "3e4f3e804587ac5d",
 }
 RELEASED = sorted({name.partition("/")[0] for name in DIGESTS})
 
