@@ -50,9 +50,8 @@ class Stable(Learner):
 
     def _grower(self, table: CodedTable, settings: Settings, **own: Any) -> Grower:
         own |= {"is_anchored": self.is_anchored, "penalties": self.penalties}
-        return StableGrower(
-            table, settings.prefer, settings.min_cases, is_balanced=settings.balance, **own
-        )
+        own |= {"max_leaves": settings.max_leaves, "is_balanced": settings.balance}
+        return StableGrower(table, settings.prefer, settings.min_cases, **own)
 
     def committee(self, table: CodedTable, settings: Settings) -> Grower:
         return default_c45(len(table.classes)).on(table, settings)
@@ -74,7 +73,7 @@ class Risk(Stable):
 
     def on(self, table: CodedTable, settings: Settings) -> Grower:
         risks = {"positive": table.positive, "budget": self.budget}
-        return self._grower(table, settings, max_leaves=settings.max_leaves, **risks)
+        return self._grower(table, settings, **risks)
 
     def for_budget(self, budget: float | None) -> Self:
         """Return a copy whose riskiest rules hold nearly this share of the rows."""

@@ -48,7 +48,8 @@ def update(
     if source is not None:
         loaded = read_labelled(last.load(), source, reading, for_training=True)
     notes, withdrawn = list(loaded.notes if loaded else ()), last.withdrawn
-    settings = replace(last.settings, decision=decision or last.settings.decision)
+    former = _settings_of(last)
+    settings = replace(former, decision=decision or former.decision)
     if decision:
         _require_sure_positive(last, history)
     if options.window is not None:
@@ -85,7 +86,7 @@ def update(
         with store.write() as connection:
             catalogue.require_unchanged(connection, last, last.model)
             save.save_trained(connection, trainer, training)
-    elif is_changed := settings != last.settings:
+    elif is_changed := settings != former:
         with store.write() as connection:
             catalogue.require_unchanged(connection, last, last.model)
             if settings.decision:
@@ -96,6 +97,14 @@ def update(
         known = "learnt from these rows" if loaded else "that setting"
         notes.append(f"{last.model} has {known} already, so nothing changed.")
     return _describe(store, last, is_changed, loaded.summary if loaded else [], notes)
+
+
+def _settings_of(last: StoredVersion) -> ModelSettings:
+    """Return a version's settings, with the cap on a risk tree that release 1.2 did not store."""
+    settings, is_older = last.settings, json.loads(last.document)["format"] < 3
+    if is_older and last.load().tree.ranks is not None and not settings.tree.max_leaves:
+        return replace(settings, tree=replace(settings.tree, max_leaves=16))
+    return settings
 
 
 def _describe(

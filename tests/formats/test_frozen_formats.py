@@ -150,3 +150,11 @@ def test_its_rounds_still_mark_the_rows_that_they_chose(frozen, revision):
         chosen = table.merge(picks.drop_duplicates())
     assert Warehouse(frozen).fit(chosen, "species", name="m").attrs["metrics"]["tested"] == 0
     assert Warehouse(frozen).fit(table, "species", name="n").attrs["metrics"]["tested"] == 150
+
+
+def test_a_risk_model_of_0003_keeps_its_cap_on_leaves_through_updates(tmp_path):
+    warehouse = Warehouse(thawed("0003", tmp_path / "old.duckdb"))
+    warehouse.update("risky", miss_cost=3)
+    warehouse.update("risky", budget=0.3)
+    later = warehouse.sql("select settings from models where model = 'risky' and version > 1")
+    assert [json.loads(one)["max_leaves"] for one in later["settings"]] == [16, 16]

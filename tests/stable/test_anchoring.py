@@ -5,8 +5,9 @@ from stable.growing_trees import KINDS, grow, mixed, nested, rules, table_of
 from alstab.data.dataset import Attribute
 from alstab.kernels.c45.grower import C45
 from alstab.kernels.predict import predict, probabilities
-from alstab.learners.builtin import Stable
+from alstab.learners.builtin import AnchoredRisk, Stable
 from alstab.learners.cart import Cart
+from alstab.learners.learner import make_grower
 from alstab.learners.settings import Settings
 from alstab.trees.formats import from_dict
 from alstab.trees.options import TreeOptions
@@ -106,3 +107,36 @@ def test_an_old_test_gets_a_side_for_the_blanks_that_it_now_meets(blank_class):
     new = grow(later, previous=planted(nested(old, table), table.attributes, later))
     assert rules(nested(new, later)) == rules(nested(old, table))
     assert (predict(new, later.coded, np.arange(400)) == labels).all()
+
+
+def waves(seed, rows):
+    """Two classes, whose risk takes far more than six leaves to describe."""
+    rng = np.random.default_rng(seed)
+    cells = rng.uniform(0, 10, (rows, 3))
+    risk = 0.5 + np.sin(cells[:, 0] * 1.5) / 4 + np.sin(cells[:, 1]) / 5
+    return cells, (rng.random(rows) < risk).astype(int)
+
+
+def capped(table, rows, previous=None):
+    grower = make_grower(AnchoredRisk(), table, Settings(max_leaves=6))
+    return grower.fit(np.arange(rows), previous=previous)
+
+
+def paths(tree, table):
+    return {rule[:-1] for rule in rules(nested(tree, table))}
+
+
+def test_a_full_tree_is_seldom_changed_by_more_rows_of_the_same_kind():
+    unchanged = 0
+    for seed in range(30):
+        old = capped(table := table_of(*waves(seed, 6000)), 3000)
+        unchanged += paths(capped(table, 6000, old), table) == paths(old, table)
+    assert unchanged > 20  # about half are, if fresh subtrees may outgrow the cap
+
+
+def test_a_full_tree_makes_room_for_a_new_cause():
+    cells, labels = waves(0, 6000)
+    changed = table_of(cells, labels | (cells[:, 2] > 8))
+    new = paths(capped(changed, 6000, capped(table_of(cells, labels), 3000)), changed)
+    assert len(new) <= 6
+    assert any(("x2", 8, 1) in path for path in new)

@@ -41,10 +41,11 @@ def _with_unknown_side(builder: Builder, node: Node, test: NodeTest) -> NodeTest
     return replace(test, unknown=larger ^ (builder.gain(trial) > gain + SMALL_SIDE_COST))
 
 
-def update(builder: Builder, old: Portable) -> None:
+def update(builder: Builder, old: Portable, max_leaves: float) -> None:
     """Give the builder an old tree, changed only where its rows now demand it.
 
-    From the bottom up, each subtree is set against one that is grown afresh on its rows.
+    From the bottom up, each subtree is set against one that is grown afresh on its rows. That gets
+    only the leaves that `max_leaves` has to spare, or else it would win by its size alone.
     """
     root = builder.root
     builder.grow(whole := root.as_leaf())  # first, since what it explains sets the costs
@@ -64,7 +65,12 @@ def update(builder: Builder, old: Portable) -> None:
             worth[node] = at_stake[node] = 0
         needed = max(worth[node], 0) + _CHANGE_COST + math.sqrt(builder.explained * at_stake[node])
         fresh = whole if node is root else node.deviance > needed and _regrow(builder, node)
-        if fresh and (surplus := builder.polish(fresh)) > needed:
+        if not fresh or (surplus := builder.polish(fresh)) <= needed:
+            continue
+        if max_leaves < math.inf:
+            builder.limit_leaves(fresh, max_leaves - len(root.leaves()) + len(node.leaves()))
+            surplus = builder.surplus(fresh, prunes=True)
+        if surplus > needed:
             node.take_over(fresh)
             worth[node], at_stake[node] = surplus, 0
 

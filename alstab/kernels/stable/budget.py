@@ -22,10 +22,11 @@ _RISK_STEP = 2e-6
 Window = tuple[float, float]  # the least and the most weight
 
 
-def fill_budget(builder: Builder, positive: int, budget: float, max_leaves: float) -> None:
+def fill_budget(builder: Builder, positive: int, budget: float, max_leaves: float) -> bool:
     """Cut leaves until the riskiest hold nearly the share `budget` of the rows, and no more.
 
-    It stops short where no further rows are riskier than the average.
+    It stops short where no further rows are riskier than the average. Returns False if it ran out
+    of leaves.
     """
     root = builder.root
     cutter = _Cutter(builder, positive, budget * root.weight)
@@ -36,10 +37,13 @@ def fill_budget(builder: Builder, positive: int, budget: float, max_leaves: floa
         others = ranked[len(risky) :]
         while risky and risky[0].weight <= room:
             room -= risky.pop(0).weight
-        if room <= (1 - _FILLED) * cutter.whole or len(ranked) >= max_leaves:
-            return
+        if room <= (1 - _FILLED) * cutter.whole:
+            break
+        if len(ranked) >= max_leaves:
+            return room <= (1 - _FILLED_AS_BEFORE) * cutter.whole
         if not (cutter.cut(risky[0], room) if risky else any(map(cutter.cut_if_clear, others[:3]))):
-            return
+            break
+    return True
 
 
 class _Cutter:

@@ -402,11 +402,11 @@ class Builder:
                     risks[[places[below] for below in left_out.walk()]] *= 1 - _TIE_BREAK
         return dict(zip(places, risks.tolist(), strict=True))
 
-    def limit_leaves(self, most: int) -> None:
-        """Undo the weakest of the lowest tests, until at most so many leaves are left."""
-        tests = {node: self.gain(node) for node in self.root.walk() if node.test}
-        count = len(self.root.leaves())
-        while count > most:
+    def limit_leaves(self, top: Node, most: float) -> None:
+        """Undo the weakest of a subtree's lowest tests, until at most so many leaves are left."""
+        tests = {node: self.gain(node) for node in top.walk() if node.test}
+        count = len(top.leaves())
+        while count > max(most, 1):
             lowest = (node for node in tests if not any(child.test for child in node.children))
             weakest = min(lowest, key=tests.__getitem__)
             count -= len(weakest.children) - 1

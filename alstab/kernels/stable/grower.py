@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -85,21 +86,26 @@ class StableGrower:
         root = builder.root
         if is_risk and self.data.class_count < 2:
             return self._tree(builder, scale)
+        most, budget = self.max_leaves or math.inf, self.budget if is_risk else None
+        fill = partial(fill_budget, builder, self.positive or 0, budget or 0, most)
+        spare = most - bool(budget)  # one leaf is kept for the budget's cut
         if (
             self.is_anchored
             and previous
             and len(previous.nodes) > 1
             and not (is_risk and previous.ranks is None)
         ):
-            update(builder, to_portable(previous, self.table))
+            update(builder, to_portable(previous, self.table), spare)
+            if len(root.leaves()) <= most and (not budget or fill()):
+                return self._tree(builder, scale)
         else:
             builder.grow(root, is_pruned=self.prune)
             if self.prune:
                 builder.polish(root)
-        if self.max_leaves:
-            builder.limit_leaves(max(self.max_leaves - bool(self.budget), 1))
-        if self.positive is not None and self.budget:
-            fill_budget(builder, self.positive, self.budget, self.max_leaves or math.inf)
+        if is_risk:  # any other tree is cut by its errors, as every learner's is
+            builder.limit_leaves(root, spare)
+        if budget:
+            fill()
         return self._tree(builder, scale)
 
     def _builder(
