@@ -21,8 +21,8 @@ from hypothesis import strategies as st
 
 from alstab import AlstabError, load_model
 from alstab.plugins import parse_method_spec
+from formats.freeze import rows_for
 from support import load
-from warehouses import gappy_iris
 
 pytestmark = pytest.mark.filterwarnings("ignore::alstab.AlstabWarning")
 
@@ -88,7 +88,8 @@ def places(value, path=()):
 
 @pytest.mark.parametrize("file", MODELS, ids=lambda file: f"{file.parent.name}-{file.stem}")
 def test_a_model_s_json(file, tmp_path):
-    text, table, outcomes = file.read_text("utf-8"), gappy_iris()[::10], Counter()
+    text, outcomes = file.read_text("utf-8"), Counter()
+    table = rows_for(json.loads(text)["model"])[::10]
 
     @settings(fuzzed, max_examples=60)
     @given(st.data())
