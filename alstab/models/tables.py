@@ -181,7 +181,7 @@ def evaluation_tables(
             "A flagged rule is weaker if its risk fell. Any other rule is weaker if its risk rose."
         )
     if any(rule["verdict"] == "holds" for rule in shown):
-        remarks.append("Holds: the rows rule out a large drop, and chance could explain any other.")
+        remarks.append("Holds: it is not much weaker, and chance could explain any small loss.")
     if model["group_column"] or model["time_column"]:
         remarks.append("Then: in fitting, where rows of one group or period count for less.")
 
