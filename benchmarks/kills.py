@@ -147,6 +147,8 @@ def trial(name: str, start: Path, kills: int, chance: random.Random) -> Counter[
             old, (changes, status) = apart(state, line), watch(line)
             new, names = apart(state, line), set(files())
             assert (status, changes > 0) == (0, True), line
+            watch(line)
+            twice = apart(state, line)  # a second --redo stores the same results under other ids
         while outcomes["kills"] < kills:
             shutil.rmtree(folder := Path(scratch, "killed"), ignore_errors=True)
             with chdir(shutil.copytree(start, folder)):
@@ -160,7 +162,7 @@ def trial(name: str, start: Path, kills: int, chance: random.Random) -> Counter[
                     ["kills", "old" if found == old else "new" if found == new else part]
                 )
                 watch(line)
-                outcomes["not mended"] += apart(state, line) != new
+                outcomes["not mended"] += apart(state, line) != (twice if found == new else new)
                 if left := set(files()) - names:
                     outcomes["files left"] += 1
                     print(f"{name} left {sorted(left)}", file=sys.stderr)

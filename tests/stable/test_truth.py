@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from alstab import RiskTreeClassifier, StableTreeClassifier
+from alstab import C45Classifier, RiskTreeClassifier, StableTreeClassifier
 
 EITHER = pytest.mark.parametrize("kind", [RiskTreeClassifier, StableTreeClassifier])
 
@@ -106,3 +106,11 @@ def test_noise_seldom_gives_a_test(kind):
     rng = np.random.default_rng(0)
     trees = [kind().fit(rng.normal(size=(500, 8)), rng.random(500) < 0.3) for _ in range(30)]
     assert np.mean([tree.get_n_leaves() > 1 for tree in trees]) <= 0.25
+
+
+def test_many_classes_that_shade_into_each_other_are_told_apart_nearly_as_by_c45():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(16_000, 4))
+    y = pd.qcut(X.sum(axis=1) + rng.normal(0, 0.3, len(X)), 20, labels=False)
+    ours, c45 = (one.fit(X[::2], y[::2]) for one in (StableTreeClassifier(), C45Classifier()))
+    assert ours.score(X[1::2], y[1::2]) > 0.85 * c45.score(X[1::2], y[1::2])

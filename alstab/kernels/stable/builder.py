@@ -146,6 +146,8 @@ class Builder:
         sizes = self.root.counts
         self._class_factors = np.maximum(sizes, 1) ** self.penalties.class_size_power
         self._class_factors *= sizes.sum() / (self._class_factors @ sizes)
+        # G grows with the classes' entropy, but a row is still only one error to save.
+        self._bits = max(self.root.deviance / (2 * math.log(2) * self.root.weight), 1.0)
         self.explained = 0.0  # the G by which the tree's tests stand out from chance
 
     # Tests
@@ -212,7 +214,7 @@ class Builder:
         reach = penalties.depth_decay**node.depth * share**penalties.share_power
         return (
             (node.depth > 0)
-            * self.explained
+            * (self.explained / self._bits)
             * float(penalties.upheaval * reach + _LEAST_SHARE_EXPLAINED)
         )
 
@@ -285,7 +287,7 @@ class Builder:
             ) is None:
                 continue
             least = self.cost(node) + max(
-                _LEAST_SHARE_EXPLAINED * self.explained - self._credit(node), 0
+                _LEAST_SHARE_EXPLAINED * self.explained / self._bits - self._credit(node), 0
             )
             if self.gain(node) > least * is_pruned:
                 self.place_threshold(node)
