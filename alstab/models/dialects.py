@@ -53,8 +53,10 @@ class Dialect(NamedTuple):
 
     def is_in(self, cell: str, texts: Iterable[str]) -> str:
         listed = list(map(self.literal, texts))
-        if self.name == "duckdb" and len(listed) > 4:  # DuckDB 1.5 makes a join of a longer IN
-            return f"{cell} IN [{', '.join(listed)}]"
+        # DuckDB makes a join of a longer list, even in LIST_CONTAINS, and so shuffles the rows.
+        if self.name == "duckdb" and len(listed) > 4:
+            keys = ", ".join(f"{one}: 0" for one in dict.fromkeys(listed))
+            return f"MAP_CONTAINS(MAP {{{keys}}}, {cell})"
         if len(listed) == 1:
             return f"{cell} = {listed[0]}"
         return f"{cell} IN ({', '.join(listed or ['NULL'])})"

@@ -74,7 +74,9 @@ def _projections(steps: list[_Step], last: str, table: str) -> str:
     read = _lines(f"{sql} AS {name}" for name, sql in steps[0].columns.items())
     parts = [f"alstab_c AS (SELECT alstab_row,\n{read}\nFROM {table} AS alstab_row)"]
     parts += [
-        f"alstab_{step.name} AS (SELECT *,\n{step.listed()}\nFROM alstab_{before.name})"
+        # Unless it is materialized, the rule is copied into each use, which takes seconds to plan.
+        f"alstab_{step.name} AS {'MATERIALIZED ' * (step.name == 'r')}(SELECT *,\n{step.listed()}"
+        f"\nFROM alstab_{before.name})"
         for before, step in pairwise(steps)
     ]
     chained = ",\n".join(parts)

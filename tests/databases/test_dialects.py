@@ -197,6 +197,20 @@ def test_duckdb_keeps_the_order_of_the_rows(small):
             assert duck.sql(sql).df().predicted.tolist() == due
 
 
+def test_duckdb_keeps_that_order_on_several_threads_and_with_nominal_columns(db):
+    rng, sites = np.random.default_rng(0), list("abcdefghijkl")
+    table = pd.DataFrame({"site": rng.choice(sites, 300_000), "heat": rng.normal(size=300_000)})
+    table["y"] = (table.site > "f") & (table.heat > 0)
+    Warehouse(db).fit(table[:2000], "y", name="m", independent=True)
+    model = Warehouse(db).model("m")
+    with duckdb.connect(config={"threads": 4}) as duck:
+        duck.register("given", table.reset_index(names="id"))
+        duck.execute("create table c as from given")
+        for sql in (f"select id, {model.to_sql()} from c", model.to_sql(table="c")):
+            assert "JOIN" not in str(duck.execute(f"explain {sql}").fetchall()).upper()
+            assert (np.diff(duck.execute(sql).fetchnumpy()["id"]) == 1).all()
+
+
 def test_the_text_grows_as_the_tree_does_and_is_duckdbs_by_default(db):
     rng, warehouse = np.random.default_rng(0), Warehouse(db)
     table = pd.DataFrame(rng.normal(size=(3000, 6)).round(2)).add_prefix("x")
