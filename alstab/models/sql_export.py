@@ -72,11 +72,11 @@ def _lambdas(steps: list[_Step], last: str) -> str:
 def _projections(steps: list[_Step], last: str, table: str) -> str:
     """Chain the steps on the whole table, with no join, so that DuckDB keeps the rows' order."""
     read = _lines(f"{sql} AS {name}" for name, sql in steps[0].columns.items())
+    # Without UNNEST, the rule is copied into each of its uses, which can take seconds to plan.
+    steps = [steps[0], _Step("r", {"rule": f"UNNEST([{steps[1].columns['rule']}])"}), *steps[2:]]
     parts = [f"alstab_c AS (SELECT alstab_row,\n{read}\nFROM {table} AS alstab_row)"]
     parts += [
-        # Unless it is materialized, the rule is copied into each use, which takes seconds to plan.
-        f"alstab_{step.name} AS {'MATERIALIZED ' * (step.name == 'r')}(SELECT *,\n{step.listed()}"
-        f"\nFROM alstab_{before.name})"
+        f"alstab_{step.name} AS (SELECT *,\n{step.listed()}\nFROM alstab_{before.name})"
         for before, step in pairwise(steps)
     ]
     chained = ",\n".join(parts)
