@@ -55,10 +55,8 @@ def own_names(connection: DuckDBPyConnection) -> set[str]:
     """Return the names of the views and macros that any release has put in this warehouse."""
     if listed := scalar(connection, "select value from stored_facts where name = 'names'"):
         return set(listed.split())
-    released, found = (
-        tomllib.loads((_FOLDER / "released.toml").read_text("utf-8")),
-        revision(connection),
-    )
+    released = tomllib.loads((_FOLDER / "released.toml").read_text("utf-8"))
+    found = revision(connection)
     return {name for key in released if key <= found for name in released[key].split()}
 
 
